@@ -1,0 +1,94 @@
+// The value of one cell of text. Twin of src/kernels/cells.ts.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <string>
+
+#include "xxh64.h"
+
+namespace recloom {
+
+using Text = std::string_view;
+
+inline bool isDigit(char c) { return c >= '0' && c <= '9'; }
+
+inline Text trim(Text cell) {
+  while (!cell.empty() && cell.front() == ' ') cell.remove_prefix(1);
+  while (!cell.empty() && cell.back() == ' ') cell.remove_suffix(1);
+  return cell;
+}
+
+inline bool isMissing(Text cell) {
+  if (cell.empty() || cell.size() > 4) return cell.empty();
+  for (Text word : {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "?"}) {
+    if (cell == word) return true;
+  }
+  return false;
+}
+
+inline bool parseWhole(Text cell, char decimal, uint64_t& id) {
+  const bool negative = !cell.empty() && cell[0] == '-';
+  const size_t first = negative;
+  size_t at = first;
+  for (id = 0; at < cell.size() && isDigit(cell[at]); at++) {
+    if (__builtin_mul_overflow(id, 10, &id) || __builtin_add_overflow(id, cell[at] - '0', &id)) return false;
+  }
+  if (at == first || (cell[first] == '0' && (negative || at > first + 1))) return false;
+  if (at < cell.size() && (cell[at] != decimal || at + 1 == cell.size() || cell.find_first_not_of('0', at + 1) != Text::npos)) return false;
+  if (negative && id > uint64_t{1} << 63) return false;
+  if (negative) id = 0 - id;
+  return true;
+}
+
+inline uint64_t parseId(Text cell, char decimal) {
+  uint64_t id;
+  return parseWhole(cell, decimal, id) ? id : xxh64(isMissing(cell) ? Text("") : cell);
+}
+
+inline bool parseHex(Text cell, uint64_t& id) {
+  static constexpr auto digits = [] {
+    std::array<uint8_t, 256> table{};
+    for (int c = 0; c < 256; c++) table[c] = c >= '0' && c <= '9' ? c - '0' : (c | 32) >= 'a' && (c | 32) <= 'f' ? (c | 32) - 'a' + 10 : 16;
+    return table;
+  }();
+  uint64_t value = 0;
+  unsigned seen = 0;
+  for (uint8_t c : cell) {
+    seen |= digits[c];
+    value = value << 4 | digits[c];
+  }
+  const bool valid = seen < 16 && cell.size() <= 16;
+  id = valid ? value : 0;
+  return valid || isMissing(cell);
+}
+
+// Missing is NaN. Values beyond float32 are refused.
+inline bool parseNumber(Text cell, char decimal, float& value) {
+  static constexpr double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const size_t size = cell.size();
+  size_t at = size > 0 && (cell[0] == '-' || cell[0] == '+'), digits = 0, fraction = 0;
+  uint64_t mantissa = 0;
+  for (; at < size && isDigit(cell[at]); at++, digits++) mantissa = mantissa * 10 + (cell[at] - '0');
+  if (at < size && cell[at] == decimal) {
+    for (at++; at < size && isDigit(cell[at]); at++, digits++, fraction++) mantissa = mantissa * 10 + (cell[at] - '0');
+  }
+  if (digits == 0) {
+    value = NAN;
+    return isMissing(cell);
+  }
+  if (at == size && digits <= 15) {
+    const double exact = fraction ? static_cast<int64_t>(mantissa) / powers[fraction] : static_cast<int64_t>(mantissa);
+    value = cell[0] == '-' ? -exact : exact;
+    return true;
+  }
+  if (at < size && (cell[at] | 32) != 'e') return false;
+  std::string copy(cell);
+  if (const size_t point = copy.find(decimal); point != Text::npos) copy[point] = '.';
+  char* end;
+  value = std::strtod(copy.c_str(), &end);
+  return end == copy.c_str() + size && std::isfinite(value);
+}
+
+}  // namespace recloom

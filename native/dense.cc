@@ -1,0 +1,145 @@
+// Runs plans on row tiles, and prepares and updates dense weights. See src/kernels/plan.ts and dense.ts.
+#include "binding.h"
+
+namespace recloom {
+namespace {
+
+enum Scope { Absent, Shared, Batch, Lane };
+constexpr int kCallWords = 4 + 3 * kOperands;
+constexpr size_t kGrain = 1 << 14;
+
+// What a call touches of an operand. kEachRow stands for the rows of the tile or batch.
+struct Extent {
+  int64_t rows, columns;
+  bool optional = false;
+};
+constexpr int64_t kEachRow = -1;
+
+int64_t packedSize(int64_t width, int64_t depth) { return (width + kPanel - 1) / kPanel * kPanel * depth; }
+
+Extent extentOf(Op op, int operand, int64_t width, int64_t depth) {
+  const Extent wide{kEachRow, width}, maybeWide{kEachRow, width, true}, deep{kEachRow, depth}, one{kEachRow, 1}, none{0, 0, true};
+  const Extent pairs{kEachRow, width * (width - 1) / 2}, vectors{kEachRow, width * depth};
+  const Extent extents[][kOperands] = {
+      {wide, deep, {1, packedSize(width, depth)}, maybeWide, maybeWide},  // Product
+      {{depth, width}, {1, width, true}, deep, wide, none},               // WeightGradient
+      {wide, wide, maybeWide, maybeWide, none},                           // MultiplyAdd
+      {wide, wide, none, none, none},                                     // Mask
+      {one, wide, none, none, none},                                      // RowSum
+      {wide, one, maybeWide, none, none},                                 // Spread
+      {pairs, vectors, none, none, none},                                 // Dots
+      {vectors, vectors, pairs, {kEachRow, width * depth, true}, none},   // DotsGradient
+      {wide, wide, wide, wide, wide},                                     // Loss
+  };
+  return extents[static_cast<int>(op)][operand];
+}
+
+struct Plan {
+  Span<float> arena;
+  Span<int32_t> calls;
+  int64_t rows, tileRows, lanes, laneSize;
+
+  void check(const int32_t* words) const {
+    require(words[0] >= 0 && words[0] < static_cast<int>(Op::Count) && words[1] >= 0 && words[2] >= 0, "calls");
+    for (int i = 0; i < kOperands; i++) {
+      const int64_t scope = words[4 + 3 * i], offset = words[5 + 3 * i], stride = words[6 + 3 * i];
+      const Extent extent = extentOf(static_cast<Op>(words[0]), i, words[1], words[2]);
+      require(scope == Absent ? extent.optional : scope >= Shared && scope <= Lane && offset >= 0 && stride >= 0, "operand");
+      if (scope == Absent) continue;
+      require(scope != Batch || extent.rows == kEachRow, "operand");
+      const int64_t height = extent.rows != kEachRow ? extent.rows : scope == Batch ? rows : tileRows;
+      const int64_t start = offset + (scope == Lane ? (lanes - 1) * laneSize : 0);
+      require(extent.columns <= INT_MAX && start + std::max<int64_t>(height - 1, 0) * stride + extent.columns <= static_cast<int64_t>(arena.size), "arena");
+    }
+  }
+
+  Call resolve(const int32_t* words, int64_t lane, int64_t firstRow) const {
+    Call call{static_cast<Op>(words[0]), words[1], words[2], words[3] != 0, {}};
+    for (int i = 0; i < kOperands; i++) {
+      const int64_t scope = words[4 + 3 * i], offset = words[5 + 3 * i], stride = words[6 + 3 * i];
+      if (scope == Absent) continue;
+      call.operands[i] = {arena.data + offset + (scope == Batch ? firstRow * stride : scope == Lane ? lane * laneSize : 0), stride};
+    }
+    return call;
+  }
+};
+
+double runPlan(Backend& backend, const Args& args) {
+  const Plan plan{args.floats("arena"), args.ints("calls"), args.integer("rows"), args.integer("tileRows", 1), args.integer("lanes", 1), args.integer("laneSize")};
+  require(plan.calls.size % kCallWords == 0, "calls");
+  size_t scratchFloats = 0;
+  for (size_t at = 0; at < plan.calls.size; at += kCallWords) {
+    plan.check(&plan.calls[at]);
+    scratchFloats = std::max(scratchFloats, backend.simd.scratchFloats(plan.resolve(&plan.calls[at], 0, 0), plan.tileRows));
+  }
+  backend.pool.run(plan.lanes, [&](int lane) {
+    float* scratch = threadScratch<float>(scratchFloats);
+    const int64_t begin = plan.rows * lane / plan.lanes, end = plan.rows * (lane + 1) / plan.lanes;
+    for (int64_t row = begin; row < end; row += plan.tileRows) {
+      for (size_t at = 0; at < plan.calls.size; at += kCallWords) {
+        backend.simd.run(plan.resolve(&plan.calls[at], lane, row), std::min(plan.tileRows, end - row), row == begin, scratch);
+      }
+    }
+  });
+  return 0;
+}
+
+double packWeights(Backend& backend, const Args& args) {
+  struct Job {
+    int32_t source, target, width, depth, transposed;
+  };
+  const auto arena = args.floats("arena");
+  const auto words = args.ints("jobs");
+  const auto* jobs = reinterpret_cast<const Job*>(words.data);
+  std::vector<std::pair<Job, ptrdiff_t>> panels;
+  for (size_t i = 0; i < words.size / 5; i++) {
+    const Job job = jobs[i];
+    const int64_t size = arena.size;
+    require(job.source >= 0 && job.target >= 0 && job.width >= 0 && job.depth >= 0, "jobs");
+    require(job.source + int64_t{job.width} * job.depth <= size && job.target + packedSize(job.width, job.depth) <= size, "arena");
+    for (ptrdiff_t column = 0; column < job.width; column += kPanel) panels.emplace_back(job, column);
+  }
+  backend.pool.split(panels.size(), 4, [&](size_t begin, size_t end) {
+    for (; begin < end; begin++) {
+      const auto [job, column] = panels[begin];
+      const ptrdiff_t columnStride = job.transposed ? job.depth : 1, depthStride = job.transposed ? 1 : job.width;
+      backend.simd.packPanel(arena.data + job.source + column * columnStride, columnStride, depthStride,
+                             std::min<int>(kPanel, job.width - column), job.depth, arena.data + job.target + column * job.depth);
+    }
+  });
+  return 0;
+}
+
+double sumLanes(Backend& backend, const Args& args) {
+  const size_t length = args.integer("length"), lanes = args.integer("lanes", 1), laneSize = args.integer("laneSize", length);
+  const auto values = args.floats("values", (lanes - 1) * laneSize + length);
+  backend.pool.split(lanes > 1 ? length : 0, kGrain, [&](size_t begin, size_t end) {
+    for (size_t lane = 1; lane < lanes; lane++) backend.simd.add(&values[begin], &values[lane * laneSize + begin], end - begin);
+  });
+  return 0;
+}
+
+double updateDense(Backend& backend, const Args& args) {
+  const Rule rule = readRule(args);
+  const auto weights = args.floats("weights"), gradient = args.floats("gradient", weights.size);
+  const auto slots = args.floats("slots", slotCount(rule) * weights.size);
+  backend.pool.split(weights.size, kGrain, [&](size_t begin, size_t end) {
+    backend.simd.updateDense(rule, &weights[begin], &gradient[begin], slots.data + begin, weights.size, end - begin);
+  });
+  return 0;
+}
+
+}  // namespace
+
+Rule readRule(const Args& args) {
+  const Args rule = args.nested("rule");
+  const auto field = [&](const char* name) { return static_cast<float>(rule.number(name)); };
+  return {static_cast<Update>(rule.integer("update", 0, static_cast<int>(Update::Ftrl))), field("rate"), field("decay"), field("beta1"),
+          field("beta2"), field("epsilon"), field("l1"), field("l2")};
+}
+
+size_t slotCount(const Rule& rule) { return rule.update == Update::Sgd ? 0 : rule.update < Update::Adam ? 1 : 2; }
+
+const std::vector<Kernel> denseKernels{{"runPlan", runPlan}, {"packWeights", packWeights}, {"sumLanes", sumLanes}, {"updateDense", updateDense}};
+
+}  // namespace recloom

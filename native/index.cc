@@ -1,0 +1,168 @@
+// Probing of the id index. Its layout is described in src/kernels/id-index.ts.
+#include <cstring>
+
+#include "hash.h"
+#include "pages.h"
+
+namespace recloom {
+namespace {
+
+constexpr int kSegments = 64, kHeaderWords = 4, kAhead = 12;
+constexpr int32_t kAbsent = 0, kWaiting = 1;
+constexpr uint32_t kChanged = 0x80000000u;
+enum Field { Low, High, Place, Count, LastStep, LastTime };
+enum Header { Size, Limit };
+
+// Where the search for an id starts.
+struct Home {
+  uint32_t *header, *entry, *end;
+};
+
+class Table {
+ public:
+  Table(const Pages& pages, Span<int32_t> tables, size_t table) {
+    require(table < tables.size / 2, "table");
+    split_ = tables[2 * table] != 0;
+    words = tables[2 * table + 1];
+    require(words == 4 || words == 6, "tables");
+    for (int i = 0; i < (split_ ? kSegments : 1); i++) {
+      const auto page = pages.page(table * kSegments + i);
+      require(page.size >= kHeaderWords + words, "pages");
+      headers_[i] = reinterpret_cast<uint32_t*>(page.data);
+      capacities_[i] = (page.size - kHeaderWords) / words;
+    }
+  }
+
+  Home home(const uint32_t* id) const {
+    const uint32_t hash = hashId(id[Low], id[High], kGolden);
+    const int segment = split_ ? mix32(hash ^ id[High] ^ kGolden) >> 26 : 0;
+    uint32_t* entries = headers_[segment] + kHeaderWords;
+    const uint64_t capacity = capacities_[segment];
+    return {headers_[segment], entries + ((hash >> 7) * capacity >> 25) * words, entries + capacity * words};
+  }
+
+  // The id's entry, or the empty one where it would go.
+  uint32_t* probe(const Home& home, const uint32_t* id) const {
+    uint32_t* entry = home.entry;
+    while (entry[Place] != kAbsent && (entry[Low] != id[Low] || entry[High] != id[High])) {
+      if ((entry += words) == home.end) entry = home.header + kHeaderWords;
+      require(entry != home.entry, "a segment has no empty entry");
+    }
+    return entry;
+  }
+
+  // The id's entry, made if new; null if its segment is at its limit.
+  uint32_t* claim(const uint32_t* id) const {
+    const Home start = home(id);
+    uint32_t* entry = probe(start, id);
+    if (entry[Place] != kAbsent) return entry;
+    if (start.header[Size] >= start.header[Limit]) return nullptr;
+    start.header[Size]++;
+    entry[Low] = id[Low];
+    entry[High] = id[High];
+    entry[Place] = kWaiting;
+    return entry;
+  }
+
+  void fetch(const uint32_t* id) const {
+    const uint32_t* entry = home(id).entry;
+    __builtin_prefetch(entry);
+    __builtin_prefetch(entry + 16);
+  }
+
+  size_t words;
+
+ private:
+  bool split_;
+  uint32_t* headers_[kSegments];
+  uint32_t capacities_[kSegments];
+};
+
+struct Index {
+  const Pages& pages;
+  Span<int32_t> tables;
+  explicit Index(const Args& index) : pages(Pages::from(index)), tables(index.ints("tables")) {}
+};
+
+double observe(Backend& backend, const Args& args) {
+  const Index index(args.nested("index"));
+  const auto places = args.ints("places"), starts = args.ints("starts", 1);
+  const size_t tables = starts.size - 1;
+  const auto next = args.ints("next", tables), thresholds = args.ints("thresholds", tables), occurrences = args.ints("occurrences", places.size);
+  const auto keys = args.array<uint32_t>("keys", 3 * places.size);
+  const int32_t* latest = args.optionalInts("latest", places.size);
+  const int step = args.integer("step");
+  backend.pool.run(tables, [&](int number) {
+    size_t i = next[number], end = starts[number + 1];
+    require(i <= end && end <= places.size, "starts");
+    if (i == end) return;
+    const Table table(index.pages, index.tables, number);
+    for (; i < end; i++) {
+      if (i + kAhead < end) table.fetch(&keys[3 * (i + kAhead)]);
+      uint32_t* entry = table.claim(&keys[3 * i]);
+      if (!entry) break;
+      const uint32_t count = std::min((entry[Count] & ~kChanged) + occurrences[i], ~kChanged);
+      entry[Count] = count | kChanged;
+      if (table.words > LastStep) {
+        entry[LastStep] = step;
+        if (latest) entry[LastTime] = std::max<uint32_t>(entry[LastTime], latest[i]);
+      }
+      places[i] = entry[Place] == kWaiting && static_cast<int32_t>(count) >= thresholds[number] ? kAbsent : entry[Place];
+    }
+    next[number] = i;
+  });
+  return 0;
+}
+
+// Calls body(entry, place) for keys of any tables, in parallel.
+template <class Body>
+double visit(Backend& backend, const Args& args, Body body) {
+  const Index index(args.nested("index"));
+  const auto places = args.ints("places");
+  const auto keys = args.array<uint32_t>("keys", 3 * places.size);
+  std::vector<Table> tables;
+  tables.reserve(index.tables.size / 2);
+  for (size_t i = 0; i < index.tables.size / 2; i++) tables.emplace_back(index.pages, index.tables, i);
+  for (size_t i = 0; i < places.size; i++) require(keys[3 * i + 2] < tables.size(), "keys");
+  backend.pool.split(places.size, 1024, [&](size_t i, size_t end) {
+    for (const uint32_t* key = &keys[3 * i]; i < end; i++, key += 3) {
+      if (i + kAhead < end) tables[key[3 * kAhead + 2]].fetch(key + 3 * kAhead);
+      const Table& table = tables[key[2]];
+      body(table.probe(table.home(key), key), places[i]);
+    }
+  });
+  return 0;
+}
+
+double findPlaces(Backend& backend, const Args& args) {
+  return visit(backend, args, [](const uint32_t* entry, int32_t& place) { place = entry[Place]; });
+}
+
+double setPlaces(Backend& backend, const Args& args) {
+  return visit(backend, args, [](uint32_t* entry, int32_t place) {
+    require(entry[Place] != kAbsent && place != kAbsent, "keys");
+    entry[Place] = place;
+  });
+}
+
+double putEntries(Backend&, const Args& args) {
+  const Index index(args.nested("index"));
+  const Table table(index.pages, index.tables, args.integer("table"));
+  const auto entries = args.array<uint32_t>("entries");
+  size_t at = 0;
+  for (; at + table.words <= entries.size; at += table.words) {
+    if (at + (kAhead + 1) * table.words <= entries.size) table.fetch(&entries[at + kAhead * table.words]);
+    if (entries[at + Place] == kAbsent) continue;
+    uint32_t* entry = table.claim(&entries[at]);
+    if (!entry) break;
+    std::memmove(entry, &entries[at], 16);
+    if (table.words > LastStep) std::memmove(entry + LastStep, &entries[at + LastStep], 8);
+  }
+  return at;
+}
+
+}  // namespace
+
+const std::vector<Kernel> indexKernels{{"observe", observe}, {"findPlaces", findPlaces}, {"setPlaces", setPlaces}, {"putEntries", putEntries}};
+
+}  // namespace recloom

@@ -1,0 +1,121 @@
+// Table rows: first values, gathering, pooling and updates.
+#pragma once
+
+#include "../hash.h"
+#include "update.h"
+
+namespace recloom {
+namespace {
+
+constexpr int kFirstSlot = 2;  // places below this have no row in memory
+constexpr int kAhead = 12;     // rows fetched ahead of the one in hand
+
+typedef uint16_t Half __attribute__((may_alias));
+
+INLINE float* recordAt(const Rows& rows, int32_t place) {
+  const ptrdiff_t within = place & ((1 << rows.pageShift) - 1);
+  return reinterpret_cast<float*>(rows.pages[place >> rows.pageShift] + within * rows.recordWords);
+}
+
+INLINE void fetchAhead(const Rows& rows, const int32_t* places, int i, int end, int words) {
+  if (i + kAhead < end && places[i + kAhead] >= kFirstSlot) prefetch(recordAt(rows, places[i + kAhead]), 4 * words);
+}
+
+INLINE void widen(float* __restrict to, const Half* __restrict from, int length) {
+  for (int j = 0; j < length; j++) to[j] = __builtin_bit_cast(float, static_cast<uint32_t>(from[j]) << 16);
+}
+
+INLINE uint32_t keyHash(const int32_t* key, const int32_t* seeds, uint32_t salt) {
+  return hashId(key[0], key[1], seeds[key[2]] + salt);
+}
+
+void initRows(const Rows& rows, const int32_t* places, const int32_t* keys, const int32_t* seeds,
+              const float* slotStarts, float deviation, int begin, int end) {
+  // Four 16-bit uniform values sum to a near-normal one, in integers, so every CPU gets the same bits.
+  const float scale = deviation * (1.0f / 37837.0f);
+  const int width = rows.width;
+  for (int i = begin; i < end; i++) {
+    fetchAhead(rows, places, i, end, rows.recordWords);
+    if (places[i] < kFirstSlot) continue;
+    float* record = recordAt(rows, places[i]);
+    const uint32_t one = keyHash(keys + 3 * i, seeds, 0), other = keyHash(keys + 3 * i, seeds, kGolden);
+    const auto draw = [&](uint32_t j) {
+      const uint32_t a = mix32(one + j * kGolden), b = mix32(other + j * kGolden);
+      return static_cast<float>(static_cast<int32_t>((a & 0xffff) + (a >> 16) + (b & 0xffff) + (b >> 16)) - 131070) * scale;
+    };
+    if (rows.bf16) {
+      record[rows.weightWords - 1] = 0;
+      for (int j = 0; j < width; j++) reinterpret_cast<Half*>(record)[j] = (__builtin_bit_cast(uint32_t, draw(j)) + 0x8000) >> 16;
+    } else {
+      for (int j = 0; j < width; j++) record[j] = draw(j);
+    }
+    copyRow(record + rows.weightWords, slotStarts, rows.recordWords - rows.weightWords);
+  }
+}
+
+void gatherRows(const Rows& rows, const int32_t* places, float* out, int begin, int end) {
+  for (int i = begin; i < end; i++) {
+    fetchAhead(rows, places, i, end, rows.weightWords);
+    float* row = out + static_cast<ptrdiff_t>(i) * rows.width;
+    if (places[i] < kFirstSlot) forChunks(rows.width, [&](auto at) { at.store(row, at.zero()); });
+    else if (rows.bf16) widen(row, reinterpret_cast<Half*>(recordAt(rows, places[i])), rows.width);
+    else copyRow(row, recordAt(rows, places[i]), rows.width);
+  }
+}
+
+void updateRows(const Rows& rows, const RowUpdate& update, float* scratch, int begin, int end) {
+  const int from = update.from, length = update.to - from;
+  withRule(update.rule.update, [&](auto kind) {
+    for (int i = begin; i < end; i++) {
+      fetchAhead(rows, update.places, i, end, rows.recordWords);
+      if (update.places[i] < kFirstSlot) continue;
+      float* record = recordAt(rows, update.places[i]);
+      float* slots = record + rows.weightWords + from;
+      Half* halves = reinterpret_cast<Half*>(record) + from;
+      if (rows.bf16) widen(scratch, halves, length);
+      applyRule<decltype(kind)::value>(update.rule, rows.bf16 ? scratch : record + from,
+                                       update.gradient + static_cast<ptrdiff_t>(i) * rows.width + from, slots,
+                                       slots + rows.width, length);
+      if (!rows.bf16) continue;
+      const uint32_t noise = keyHash(update.keys + 3 * i, update.seeds, mix32(update.step + 1)) + from * kGolden;
+      for (int j = 0; j < length; j++) {
+        halves[j] = (__builtin_bit_cast(uint32_t, scratch[j]) + (mix32(noise + j * kGolden) >> 16)) >> 16;
+      }
+    }
+  });
+}
+
+void pool(const Bags& shared, int begin, int end) {
+  const Bags bags = shared;
+  for (int row = begin; row < end; row++) {
+    const int first = bags.offsets[row], last = bags.offsets[row + 1];
+    float* out = bags.pooled.data + row * bags.pooled.stride;
+    if (last - first == 1) {
+      copyRow(out, bags.rows.data + bags.inverse[first] * bags.rows.stride, bags.width);
+      continue;
+    }
+    const float scale = bags.mean && last > first ? 1.0f / (last - first) : 1.0f;
+    forChunks(bags.width, [&](auto at) {
+      auto sum = at.zero();
+      for (int i = first; i < last; i++) sum += at.load(bags.rows.data + bags.inverse[i] * bags.rows.stride);
+      at.store(out, sum * scale);
+    });
+  }
+}
+
+void unpool(const Bags& shared, int begin, int end) {
+  const Bags bags = shared;
+  for (int row = begin; row < end; row++) {
+    const int first = bags.offsets[row], last = bags.offsets[row + 1];
+    const float* gradient = bags.pooled.data + row * bags.pooled.stride;
+    if (row + kAhead < end) prefetch(gradient + kAhead * bags.pooled.stride, 4 * bags.width);
+    const float scale = bags.mean && last > first ? 1.0f / (last - first) : 1.0f;
+    for (int i = first; i < last; i++) {
+      float* sum = bags.rows.data + bags.inverse[i] * bags.rows.stride;
+      forChunks(bags.width, [&](auto at) { at.store(sum, at.load(sum) + at.load(gradient) * scale); });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace recloom

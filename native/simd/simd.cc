@@ -1,0 +1,36 @@
+// Compiled once for each instruction set, with SIMD_NAME and VECTOR_BYTES set. It uses no library
+// templates: the linker could otherwise give every caller a copy built for the widest set.
+#include "elementwise.h"
+#include "product.h"
+#include "rows.h"
+
+namespace recloom {
+namespace {
+
+void run(const Call& call, int rows, bool first, float* scratch) {
+  switch (call.op) {
+    case Op::Product: return product(call, rows);
+    case Op::WeightGradient: return weightGradient(call, rows, first, scratch);
+    case Op::MultiplyAdd: return multiplyAdd(call, rows);
+    case Op::Mask: return mask(call, rows);
+    case Op::RowSum: return rowSum(call, rows);
+    case Op::Spread: return spread(call, rows);
+    case Op::Dots: return dots(call, rows, scratch);
+    case Op::DotsGradient: return dotsGradient(call, rows, scratch);
+    case Op::Loss: return loss(call, rows);
+    case Op::Count: return;
+  }
+}
+
+size_t scratchFloats(const Call& call, int rows) {
+  if (call.op == Op::WeightGradient) return static_cast<size_t>(rows) * kStrip;
+  if (call.op != Op::Dots && call.op != Op::DotsGradient) return 0;
+  const size_t fields = roundUp(call.width, kPanel);
+  return fields * (fields + roundUp(call.depth, kPanel));
+}
+
+}  // namespace
+
+extern const Simd SIMD_NAME{run, scratchFloats, packPanel, add, updateDense, initRows, gatherRows, updateRows, pool, unpool};
+
+}  // namespace recloom

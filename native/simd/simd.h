@@ -1,0 +1,79 @@
+// The inner loops that are compiled once for each instruction set. They trust their arguments:
+// the bindings check every length first.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace recloom {
+
+// Columns in one panel of a packed matrix, on every instruction set.
+constexpr int kPanel = 16;
+
+// Rows of floats. An absent operand has no data.
+struct Matrix {
+  float* data;
+  ptrdiff_t stride;
+};
+
+// The order of the operations and of each one's operands is set in src/kernels/plan.ts.
+enum class Op { Product, WeightGradient, MultiplyAdd, Mask, RowSum, Spread, Dots, DotsGradient, Loss, Count };
+constexpr int kOperands = 5;
+
+struct Call {
+  Op op;
+  int width, depth;
+  bool relu;
+  Matrix operands[kOperands];
+};
+
+enum class Update { Sgd, Momentum, Nesterov, Adagrad, Adam, Ftrl };
+
+struct Rule {
+  Update update;
+  float rate, decay, beta1, beta2, epsilon, l1, l2;
+};
+
+// Where the records of table rows are, and what each holds: weights, then optimizer slots.
+struct Rows {
+  int32_t* const* pages;
+  int pageShift, recordWords, width, weightWords;
+  bool bf16;
+};
+
+struct RowUpdate {
+  Rule rule;
+  int from, to;
+  uint32_t step;
+  const int32_t *places, *keys, *seeds;
+  const float* gradient;
+};
+
+// One feature's bags, and the columns of its rows that they pool.
+struct Bags {
+  const int32_t *offsets, *inverse;
+  bool mean;
+  Matrix rows, pooled;
+  int width;
+};
+
+struct Simd {
+  // `scratch` holds scratchFloats(call, rows). `first` marks the first tile of a lane.
+  void (*run)(const Call& call, int rows, bool first, float* scratch);
+  size_t (*scratchFloats)(const Call& call, int rows);
+  void (*packPanel)(const float* source, ptrdiff_t columnStride, ptrdiff_t depthStride, int columns, int depth,
+                    float* panel);
+  void (*add)(float* sum, const float* term, size_t length);
+  void (*updateDense)(const Rule& rule, float* weights, const float* gradient, float* slots, size_t slotStride,
+                      int length);
+  void (*initRows)(const Rows& rows, const int32_t* places, const int32_t* keys, const int32_t* seeds,
+                   const float* slotStarts, float deviation, int begin, int end);
+  void (*gatherRows)(const Rows& rows, const int32_t* places, float* out, int begin, int end);
+  void (*updateRows)(const Rows& rows, const RowUpdate& update, float* scratch, int begin, int end);
+  void (*pool)(const Bags& bags, int begin, int end);
+  void (*unpool)(const Bags& bags, int begin, int end);
+};
+
+extern const Simd baseline, avx2, avx512;
+
+}  // namespace recloom

@@ -1,0 +1,88 @@
+// Compiles the native kernels. It calls the C++ compiler itself because node-gyp needs Python.
+//   --if-possible  a missing or failing compiler is a notice, not an error (npm's install step)
+//   --sanitize     build with AddressSanitizer, beside the ordinary addon
+import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { availableParallelism } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseArgs, promisify } from "node:util";
+
+const { values: options } = parseArgs({
+  options: { "if-possible": { type: "boolean" }, sanitize: { type: "boolean" } },
+});
+const require = createRequire(import.meta.url);
+const root = fileURLToPath(new URL("..", import.meta.url));
+const native = join(root, "native");
+const compiler = (process.env.CXX || "c++").trim().split(/\s+/);
+const name = options.sanitize ? "sanitized" : `${process.platform}-${process.arch}`;
+const addon = join(root, "build", `recloom-${name}.node`);
+
+const common = [
+  ...["-std=c++17", "-fPIC", "-pthread", "-fvisibility=hidden", "-fno-math-errno", "-Wall", "-Wextra"],
+  ...(options["if-possible"] ? [] : ["-Werror"]),
+  ...(options.sanitize ? ["-O1", "-g1", "-fsanitize=address", "-DEMULATE_AVX512"] : ["-O3"]),
+];
+const nodeApi = [
+  ...["-DNAPI_VERSION=8", "-DNODE_ADDON_API_CPP_EXCEPTIONS", "-DNODE_ADDON_API_CPP_EXCEPTIONS_ALL"],
+  ...["-isystem", require("node-api-headers").include_dir],
+  ...["-isystem", dirname(require.resolve("node-addon-api"))],
+];
+
+function instructionSets() {
+  const baseline = { name: "baseline", bytes: 16, flags: [] };
+  if (process.arch !== "x64") return [baseline];
+  // Generic tuning splits unaligned 256-bit loads, which only the first AVX processors wanted.
+  const avx2 = ["-mavx2", "-mfma", "-mtune=skylake"];
+  // The sanitized build runs AVX-512's block shapes on AVX2, so machines without it test them too.
+  const avx512 = options.sanitize ? [...avx2, "-Wno-psabi"] : [...avx2, "-mavx512f", "-mprefer-vector-width=512"];
+  return [{ name: "avx512", bytes: 64, flags: avx512 }, { name: "avx2", bytes: 32, flags: avx2 }, baseline];
+}
+
+const sources = readdirSync(native, { recursive: true }).filter((file) => /\.(cc|h)$/.test(file)).sort();
+const units = [
+  ...instructionSets().map((set) => [
+    join(native, "simd", "simd.cc"),
+    ...[`-DSIMD_NAME=${set.name}`, `-DVECTOR_BYTES=${set.bytes}`, "-ffp-contract=fast", ...set.flags],
+  ]),
+  ...sources.filter((file) => /^\w+\.cc$/.test(file)).map((file) => [join(native, file), ...nodeApi]),
+];
+
+const compile = (flags) => promisify(execFile)(compiler[0], [...compiler.slice(1), ...common, ...flags]);
+
+async function build(folder) {
+  const objects = units.map((_, index) => join(folder, `${index}.o`));
+  const queue = units.entries();
+  const work = async () => {
+    for (const [index, unit] of queue) await compile(["-c", ...unit, "-o", objects[index]]);
+  };
+  const results = await Promise.allSettled(Array.from({ length: availableParallelism() }, work));
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+  const linking = process.platform === "darwin" ? ["-undefined", "dynamic_lookup"] : [];
+  await compile(["-shared", ...linking, ...objects, "-o", join(folder, "addon")]);
+  renameSync(join(folder, "addon"), addon);
+}
+
+const fingerprint = createHash("sha256").update(readFileSync(fileURLToPath(import.meta.url)));
+for (const file of sources) fingerprint.update(readFileSync(join(native, file)));
+// An install's warnings are not errors, so its build does not stand in for a strict one.
+const stamp = `${fingerprint.digest("hex")} ${options["if-possible"] ? "install" : "strict"}`;
+const stampFile = `${addon}.sources`;
+
+if (!(existsSync(addon) && existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp)) {
+  mkdirSync(dirname(addon), { recursive: true });
+  const folder = mkdtempSync(join(dirname(addon), "objects-"));
+  try {
+    await build(folder);
+    writeFileSync(stampFile, stamp);
+  } catch (error) {
+    console.error(error.stderr || error.message);
+    console.error("recloom: the native kernels were not built, so the slow TypeScript ones will run.");
+    console.error("Install a C++17 compiler and run `npm rebuild`.");
+    process.exitCode = options["if-possible"] ? 0 : 1;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,31 @@
+import { distance } from "fastest-levenshtein";
+
+/** A user's text as it stands in a message: quoted, escaped and short. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 57)}...` : text);
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function listOf(names: readonly string[], most = 12): string {
+  const shown = names.slice(0, most).map((name) => (/^[\p{L}\p{N}_.-]{1,60}$/u.test(name) ? name : quote(name)));
+  return shown.join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+}
+
+/** Names the nearest choice if one is near, else lists them. */
+export function suggest(wrong: string, choices: readonly string[]): string {
+  const gap = (choice: string): number => distance(wrong.toLowerCase(), choice.toLowerCase());
+  const [nearest] = choices.toSorted((a, b) => gap(a) - gap(b));
+  const near = nearest !== undefined && (gap(nearest) <= Math.max(2, wrong.length / 3) || nearest.startsWith(wrong));
+  return near ? `did you mean ${quote(nearest)}?` : `choose from ${listOf(choices, 20)}`;
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${Number((bytes / 1024 ** power).toPrecision(3))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+/** Receives progress and warnings, a line at a time. */
+export type Log = (line: string) => void;

@@ -1,0 +1,138 @@
+// Probing of the id index: open addressing with linear probing, in segments that grow one at a time.
+//
+// Table t has one segment, in page 64 t, or once it is split, 64 from that page on. A segment is a
+// header and then entries.
+import { KEY_WORDS } from "./bags.js";
+import { GOLDEN, hashId, mix32 } from "./hash.js";
+import type { ArrayPages, Pages } from "./pages.js";
+
+export const SEGMENTS = 64;
+export const PARTITIONS = 1024;
+/** A segment takes no new entry once its size is at its limit. */
+export const Header = { size: 0, limit: 1, words: 4 } as const;
+/** An entry has the first four words, or all six. `lastTime` is unsigned. */
+export const Entry = { low: 0, high: 1, place: 2, count: 3, lastStep: 4, lastTime: 5 } as const;
+/** An id's place: one of these, its slot in memory from `firstSlot` up, or the complement of its address on disk. */
+export const Place = { absent: 0, waiting: 1, firstSlot: 2 } as const;
+/** The bit of a count that is set when the id is seen. The count saturates below it. */
+export const CHANGED = 1 << 31;
+
+export interface IdIndex {
+  pages: Pages;
+  /** Two words a table: 1 if it is split, and the words in an entry. */
+  tables: Int32Array;
+}
+
+/** The unit that checkpoints are ordered by. A split table's segment holds 16 partitions in a row. */
+export function partitionOf(low: number, high: number): number {
+  return mix32(hashId(low, high, GOLDEN) ^ high ^ GOLDEN) >>> 22;
+}
+
+export function pageOf(index: IdIndex, table: number, low: number, high: number): number {
+  return table * SEGMENTS + (index.tables[2 * table] ? partitionOf(low, high) >>> 4 : 0);
+}
+
+/** The word at which the search for an id starts. It takes 25 bits of the hash, so doubles hold the product. */
+export function homeOf(segment: Int32Array, entryWords: number, low: number, high: number): number {
+  const capacity = (segment.length - Header.words) / entryWords;
+  return Header.words + Math.floor(((hashId(low, high, GOLDEN) >>> 7) * capacity) / 2 ** 25) * entryWords;
+}
+
+/** The word at which the id's entry starts, or the empty entry where it would go. */
+export function probe(segment: Int32Array, entryWords: number, low: number, high: number): number {
+  let at = homeOf(segment, entryWords, low, high);
+  while (segment[at + Entry.place] !== Place.absent && (segment[at] !== low || segment[at + Entry.high] !== high)) {
+    at += entryWords;
+    if (at === segment.length) at = Header.words;
+  }
+  return at;
+}
+
+function locate(index: IdIndex, table: number, low: number, high: number): [Int32Array, number] {
+  const segment = (index.pages as ArrayPages).words[pageOf(index, table, low, high)];
+  return [segment, probe(segment, index.tables[2 * table + 1], low, high)];
+}
+
+function claim(index: IdIndex, table: number, low: number, high: number): [Int32Array, number] | undefined {
+  const [segment, at] = locate(index, table, low, high);
+  if (segment[at + Entry.place] === Place.absent) {
+    if (segment[Header.size] >= segment[Header.limit]) return undefined;
+    segment[Header.size]++;
+    segment.set([low, high, Place.waiting], at);
+  }
+  return [segment, at];
+}
+
+export interface PlacesArgs {
+  index: IdIndex;
+  keys: Int32Array;
+  /** One for each key. */
+  places: Int32Array;
+}
+
+export interface ObserveArgs extends PlacesArgs {
+  starts: Int32Array;
+  /** Each table's next key. It stops short of the table's last where a segment has to grow first. */
+  next: Int32Array;
+  occurrences: Int32Array;
+  latest?: Int32Array;
+  step: number;
+  /** The count at which each table's ids are due a row. */
+  thresholds: Int32Array;
+}
+
+/** Counts a training step's keys and gives their places. An id that is due a row and has none gets `absent`. */
+export function observe(args: ObserveArgs): void {
+  const { index, keys, places, starts, next, latest } = args;
+  for (let table = 0; table < starts.length - 1; table++) {
+    for (; next[table] < starts[table + 1]; next[table]++) {
+      const i = next[table];
+      const found = claim(index, table, keys[KEY_WORDS * i], keys[KEY_WORDS * i + 1]);
+      if (!found) break;
+      const [segment, at] = found;
+      const count = Math.min((segment[at + Entry.count] & ~CHANGED) + args.occurrences[i], ~CHANGED);
+      segment[at + Entry.count] = count | CHANGED;
+      if (index.tables[2 * table + 1] > Entry.lastStep) {
+        segment[at + Entry.lastStep] = args.step;
+        if (latest) segment[at + Entry.lastTime] = Math.max(segment[at + Entry.lastTime] >>> 0, latest[i] >>> 0);
+      }
+      const place = segment[at + Entry.place];
+      places[i] = place === Place.waiting && count >= args.thresholds[table] ? Place.absent : place;
+    }
+  }
+}
+
+export function findPlaces({ index, keys, places }: PlacesArgs): void {
+  for (let i = 0, key = 0; i < places.length; i++, key += KEY_WORDS) {
+    const [segment, at] = locate(index, keys[key + 2], keys[key], keys[key + 1]);
+    places[i] = segment[at + Entry.place];
+  }
+}
+
+/** Moves ids that the index holds. */
+export function setPlaces({ index, keys, places }: PlacesArgs): void {
+  for (let i = 0, key = 0; i < places.length; i++, key += KEY_WORDS) {
+    const [segment, at] = locate(index, keys[key + 2], keys[key], keys[key + 1]);
+    segment[at + Entry.place] = places[i];
+  }
+}
+
+export interface PutEntriesArgs {
+  index: IdIndex;
+  table: number;
+  /** Laid out as in a segment; empty ones are passed over. */
+  entries: Int32Array;
+}
+
+/** Adds or replaces entries. Returns the words that it got through: all, unless a segment has to grow first. */
+export function putEntries({ index, table, entries }: PutEntriesArgs): number {
+  const words = index.tables[2 * table + 1];
+  let at = 0;
+  for (; at < entries.length; at += words) {
+    if (entries[at + Entry.place] === Place.absent) continue;
+    const found = claim(index, table, entries[at], entries[at + Entry.high]);
+    if (!found) break;
+    found[0].set(entries.subarray(at, at + words), found[1]);
+  }
+  return at;
+}

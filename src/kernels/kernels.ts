@@ -1,0 +1,48 @@
+import { dedupe, pool, unpool } from "./bags.js";
+import { packWeights, sumLanes, updateDense } from "./dense.js";
+import { findPlaces, observe, putEntries, setPlaces } from "./id-index.js";
+import { ArrayPages, type Pages } from "./pages.js";
+import { gatherRows, initRows, readRecords, updateRows, writeRecords } from "./rows.js";
+import { runPlan } from "./run-plan.js";
+import { collate, scanText } from "./text.js";
+
+/** The plain implementations: the specification of the native kernels, their test oracle and their fall-back. */
+const twins = {
+  runPlan,
+  packWeights,
+  sumLanes,
+  updateDense,
+  dedupe,
+  pool,
+  unpool,
+  observe,
+  findPlaces,
+  setPlaces,
+  putEntries,
+  initRows,
+  gatherRows,
+  updateRows,
+  readRecords,
+  writeRecords,
+  scanText,
+  collate,
+};
+
+export type KernelFunctions = typeof twins;
+
+export const KERNEL_NAMES = ["avx512", "avx2", "baseline", "typescript"] as const;
+export type KernelsName = (typeof KERNEL_NAMES)[number];
+
+/** The inner loops. Kernels keep no state, and take only pages that the same back end made. */
+export interface Kernels extends KernelFunctions {
+  readonly name: KernelsName;
+  readonly threads: number;
+  createPages(hugePages: boolean): Pages;
+}
+
+export const typescriptKernels: Kernels = {
+  ...twins,
+  name: "typescript",
+  threads: 1,
+  createPages: () => new ArrayPages(),
+};

@@ -1,0 +1,63 @@
+// A plan is a flat list of calls over one arena of floats. Its rows are split among lanes, and each
+// lane runs every call on one tile of its rows at a time.
+
+/** Columns in one panel of a packed matrix, which is laid out as [panel][depth][column]. */
+export const PANEL = 16;
+
+export function packedSize(width: number, depth: number): number {
+  return Math.ceil(width / PANEL) * PANEL * depth;
+}
+
+/** `shared` is the same for all; `batch` has a row for each row of the batch; `lane` is repeated for each lane. */
+export const Scope = { shared: 1, batch: 2, lane: 3 } as const;
+
+/** Rows of floats in the arena. With a stride of 0, one row stands for all. */
+export interface Operand {
+  scope: number;
+  offset: number;
+  stride: number;
+}
+
+/** Each operation's operands, in order. An output may be its own addend. */
+export const Op = {
+  /** out, in, packed, addend?, mask?: out = in × packed + addend, through ReLU if asked, and 0 where mask <= 0. */
+  product: 0,
+  /** weights, bias?, in, gradient: a lane's sums of inᵀ × gradient and of gradient. */
+  weightGradient: 1,
+  /** out, a, b?, addend?: out = a * b + addend. */
+  multiplyAdd: 2,
+  /** gradient, activation: gradient = 0 where activation <= 0. */
+  mask: 3,
+  /** out, in: out = the sum of in's columns. */
+  rowSum: 4,
+  /** out, in, addend?: every column of out = in + addend. */
+  spread: 5,
+  /** out, in: the dot products of `width` vectors of `depth` values, in the order (1,0), (2,0), (2,1)... */
+  dots: 6,
+  /** out, in, gradient, addend?: the gradient of `dots` for its input, + addend. */
+  dotsGradient: 7,
+  /** losses, gradient, logits, labels, weights: weighted binary cross-entropy. */
+  loss: 8,
+} as const;
+
+export interface Call {
+  op: number;
+  width: number;
+  depth?: number;
+  relu?: boolean;
+  operands: (Operand | undefined)[];
+}
+
+export const OPERANDS = 5;
+export const CALL_WORDS = 4 + 3 * OPERANDS;
+
+export function encodeCalls(calls: readonly Call[]): Int32Array {
+  const words = new Int32Array(calls.length * CALL_WORDS);
+  for (const [index, call] of calls.entries()) {
+    words.set([call.op, call.width, call.depth ?? 0, call.relu ? 1 : 0], index * CALL_WORDS);
+    for (const [slot, operand] of call.operands.entries()) {
+      if (operand) words.set([operand.scope, operand.offset, operand.stride], index * CALL_WORDS + 4 + 3 * slot);
+    }
+  }
+  return words;
+}
