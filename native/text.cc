@@ -23,7 +23,7 @@ inline bool endsLine(char c) { return c == '\n' || c == '\r'; }
 
 class Scanner {
  public:
-  explicit Scanner(const Args& args) : records_(args.ints("records")), starts_(args.ints("starts")), cursor_(args.ints("cursor", CursorWords)) {
+  explicit Scanner(const Args& args) : records_(args.ints("records")), starts_(args.ints("starts")), rowOffsets_(args.ints("rowOffsets", starts_.size)), cursor_(args.ints("cursor", CursorWords)) {
     const Args layout = args.nested("layout");
     const auto text = args.array<char>("text");
     const auto columns = layout.ints("columns", 3), labels = layout.ints("labels");
@@ -57,6 +57,7 @@ class Scanner {
         cursor_[RowEnd] = at_ - begin_;
         return status;
       }
+      rowOffsets_[cursor_[Rows]] = cursor_[Offset];
       starts_[cursor_[Rows]++] = start;
       cursor_[Words] += used_;
     }
@@ -178,7 +179,7 @@ class Scanner {
     return Done;
   }
 
-  Span<int32_t> records_, starts_, cursor_;
+  Span<int32_t> records_, starts_, rowOffsets_, cursor_;
   Span<Column> columns_;
   Span<LabelValue> labels_;
   const char *begin_, *end_, *at_;

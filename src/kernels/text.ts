@@ -3,6 +3,7 @@
 // A record is 32-bit words: labels and numbers as floats, two words for each id feature, two for each
 // position, and then the ids of its lists. An id is its low and high word. A list feature's two words
 // are where its ids start in the record and how many they are.
+import { asFloats } from "../base/arrays.js";
 import { type Decimal, isMissing, parseHex, parseId, parseNumber, trim } from "./cells.js";
 import { endsLine, type Row, splitRow } from "./split-row.js";
 
@@ -36,6 +37,8 @@ export interface ScanTextArgs {
   records: Int32Array;
   /** Receives the first word of each record. */
   starts: Int32Array;
+  /** Receives where each row starts in the text. */
+  rowOffsets: Int32Array;
   cursor: Int32Array;
 }
 
@@ -49,7 +52,7 @@ class RecordWriter {
     private readonly records: Int32Array,
     private readonly layout: TextLayout,
   ) {
-    this.#floats = new Float32Array(records.buffer, records.byteOffset, records.length);
+    this.#floats = asFloats(records);
     this.#decimal = String.fromCharCode(layout.decimal) as Decimal;
   }
 
@@ -120,7 +123,7 @@ export function idWords(id: bigint): [number, number] {
 }
 
 /** Appends a record for each row from the cursor on. It stops before a row that is faulty or does not fit. */
-export function scanText({ text, layout, records, starts, cursor }: ScanTextArgs): number {
+export function scanText({ text, layout, records, starts, rowOffsets, cursor }: ScanTextArgs): number {
   const writer = new RecordWriter(records, layout);
   for (let at = cursor[Cursor.offset]; ; ) {
     while (endsLine(text[at])) at++;
@@ -141,6 +144,7 @@ export function scanText({ text, layout, records, starts, cursor }: ScanTextArgs
       cursor[Cursor.rowEnd] = row.end;
       return status;
     }
+    rowOffsets[cursor[Cursor.rows]] = at;
     starts[cursor[Cursor.rows]++] = start;
     cursor[Cursor.words] += writer.used;
     at = row.end;
@@ -165,7 +169,7 @@ export interface CollateArgs {
 /** Returns how many ids the rows hold. If `ids` is too short for them, the outputs are incomplete. */
 export function collate(args: CollateArgs): number {
   const { records, starts, labelCount, numberCount, lists, offsets, ids } = args;
-  const floats = new Float32Array(records.buffer, records.byteOffset, records.length);
+  const floats = asFloats(records);
   for (const [row, start] of starts.entries()) {
     args.labels.set(floats.subarray(start, start + labelCount), row * labelCount);
     args.numbers.set(floats.subarray(start + labelCount, start + labelCount + numberCount), row * numberCount);

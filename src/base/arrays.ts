@@ -1,0 +1,31 @@
+type Growable = Int32Array | Float32Array;
+
+/** The array itself if it is long enough, else a longer copy with room to spare. */
+export function grown<T extends Growable>(array: T, length: number): T {
+  if (length <= array.length) return array;
+  const Kind = array.constructor as new (length: number) => T;
+  const longer = new Kind(Math.max(length, Math.min(2 ** 31 - 1, Math.ceil(array.length * 1.5))));
+  longer.set(array);
+  return longer;
+}
+
+export function asFloats(words: Int32Array): Float32Array {
+  return new Float32Array(words.buffer, words.byteOffset, words.length);
+}
+
+export function asBytes(array: ArrayBufferView): Buffer {
+  return Buffer.from(array.buffer, array.byteOffset, array.byteLength);
+}
+
+export function sum(values: Iterable<number>): number {
+  let total = 0;
+  for (const value of values) total += value;
+  return total;
+}
+
+/** The most frequent value; of equals, the first. */
+export function mostCommon<T>(values: Iterable<T>): T | undefined {
+  const counts = new Map<T, number>();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
+}

@@ -1,0 +1,92 @@
+// Configs from TOML files and from `--set`.
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { parse, TomlError } from "smol-toml";
+import { explainFileError, InputError } from "../base/errors.js";
+import { quote } from "../base/words.js";
+import { decodeText } from "../formats/text-encoding.js";
+import { type Config, configSchema } from "./schema.js";
+import { validate } from "./validate.js";
+
+const LARGEST_CONFIG = 4 * 2 ** 20;
+
+type Table = Record<string, unknown>;
+
+function isTable(value: unknown): value is Table {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function splitKey(key: string): string[] {
+  return [...key.matchAll(/"([^"]*)"|'([^']*)'|([^.]+)/g)].map((part) => part[1] ?? part[2] ?? part[3].trim()).filter(Boolean);
+}
+
+/** The line and column that come nearest to naming a path. The parser keeps no positions. */
+function findKey(text: string, path: readonly PropertyKey[]): string {
+  let section: string[] = [];
+  let best = { depth: 0, place: "" };
+  for (const [index, line] of text.split("\n").entries()) {
+    const [, indent, header, key] = /^(\s*)(?:\[+([^\]]*)\]|([^#=\s][^=]*)=)/.exec(line) ?? [];
+    if (indent === undefined) continue;
+    if (header !== undefined) section = splitKey(header);
+    const parts = header === undefined ? [...section, ...splitKey(key)] : section;
+    const depth = Math.min(parts.length, path.length);
+    if (depth > best.depth && parts.slice(0, depth).every((part, at) => part === String(path[at]))) {
+      best = { depth, place: `, line ${index + 1}, column ${indent.length + 1}` };
+    }
+  }
+  return best.place;
+}
+
+/** Reads and checks a TOML config. */
+export async function readConfig(path: string): Promise<Config> {
+  const bytes = await buffer(createReadStream(path, { end: LARGEST_CONFIG })).catch((error: unknown) => {
+    throw explainFileError(error, "read the config", path);
+  });
+  if (bytes.length > LARGEST_CONFIG) throw new InputError(`${path} is over 4 MiB, too large for a config; name a TOML file`);
+  const text = decodeText(bytes).replace(/\r\n?/g, "\n");
+  let table: Table;
+  try {
+    table = parse(text, { maxDepth: 16 });
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    const reason = error.message.split("\n")[0].replace("Invalid TOML document: ", "");
+    const line = quote(text.split("\n")[error.line - 1] ?? "");
+    throw new InputError(
+      `${path}, line ${error.line}, column ${error.column}: ${reason}, in ${line}; write TOML, as in: type = "dlrm"`,
+    );
+  }
+  return validate(configSchema, table, (key) => path + findKey(text, key));
+}
+
+function parseValue(text: string): unknown {
+  try {
+    const { value, ...rest } = parse(`value = ${text}`, { maxDepth: 16 });
+    return value instanceof Date || Object.keys(rest).length > 0 ? text : value;
+  } catch {
+    return text;
+  }
+}
+
+/** `key=value`, where the value is TOML or a bare word. */
+export function parseSetting(setting: string): Config {
+  const [, key, text] = /^((?:"[^"]*"|[^="])+)=(.*)$/s.exec(setting) ?? [];
+  const where = `--set ${quote(setting)}`;
+  if (key === undefined) throw new InputError(`${where}: expected key=value, as in train.batch_size=256`);
+  const nest = (value: unknown): unknown => splitKey(key).reduceRight((inner, part) => ({ [part]: inner }), value);
+  const asToml = nest(parseValue(text));
+  // A column or folder may be named 2024.
+  const isBareWord = !configSchema.safeParse(asToml).success && configSchema.safeParse(nest(text)).success;
+  return validate(configSchema, isBareWord && /^[\w.]+$/.test(text) ? nest(text) : asToml, () => where);
+}
+
+function merge(base: unknown, over: unknown): unknown {
+  if (!isTable(base) || !isTable(over)) return over ?? base;
+  const own = (table: Table, key: string): unknown => (Object.hasOwn(table, key) ? table[key] : undefined);
+  const keys = new Set([...Object.keys(base), ...Object.keys(over)]);
+  return Object.fromEntries([...keys].map((key) => [key, merge(own(base, key), own(over, key))]));
+}
+
+/** Later configs win, key by key. */
+export function mergeConfigs(...configs: Config[]): Config {
+  return configs.reduce<unknown>(merge, {}) as Config;
+}

@@ -1,0 +1,42 @@
+/** How far reading has come. With the files and the seed, it determines every later batch. */
+export interface Position {
+  epoch: number;
+  /** The current shuffle window: its number, the blocks wholly before it, and the next block's rows before it. */
+  window: number;
+  blocks: number;
+  blockRows: number;
+  /** Rows of the window that batches have taken. */
+  taken: number;
+}
+
+export const START: Position = { epoch: 0, window: 0, blocks: 0, blockRows: 0, taken: 0 };
+
+/** What `predict` has to know of a row beside its features. */
+export interface RowNote {
+  /** A bad row, kept as a blank so that the output lines up with the input. */
+  skipped: boolean;
+  kept: string[];
+}
+
+/** Columns in typed arrays, which may be longer than the rows need. */
+export interface Batch {
+  rows: number;
+  /** Row by row. */
+  labels: Float32Array;
+  dense: Float32Array;
+  /** Low and high words, feature by feature: row r of feature f starts at id `offsets[f * rows + r]`. */
+  ids: Int32Array;
+  offsets: Int32Array;
+  notes?: RowNote[];
+  /** Where reading goes on after this batch. */
+  position: Position;
+}
+
+export function emptyBatch(): Batch {
+  const [labels, dense] = [new Float32Array(0), new Float32Array(0)];
+  return { rows: 0, labels, dense, ids: new Int32Array(0), offsets: new Int32Array(0), position: START };
+}
+
+export function buffersOf({ labels, dense, ids, offsets }: Batch): ArrayBuffer[] {
+  return [labels, dense, ids, offsets].map((array) => array.buffer as ArrayBuffer);
+}

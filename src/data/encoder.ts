@@ -1,0 +1,72 @@
+import { grown } from "../base/arrays.js";
+import type { Kernels } from "../kernels/kernels.js";
+import type { Batch } from "./batch.js";
+import { bucketOf, transformNumber } from "./numbers.js";
+import { type BucketFeature, denseCount, fixedWords, isBucketed, type Schema, type Transform } from "./schema.js";
+
+/** Turns row records into a batch. Every use of a model goes through it. */
+export class Encoder {
+  readonly #lists: Int32Array;
+  readonly #denseCount: number;
+  #numbers = new Float32Array(0);
+
+  constructor(
+    private readonly schema: Schema,
+    private readonly kernels: Kernels,
+  ) {
+    this.#lists = Int32Array.from(schema.ids, (feature) => (feature.separator === undefined ? 0 : 1));
+    this.#denseCount = denseCount(schema);
+  }
+
+  recordLength(records: Int32Array, start: number): number {
+    const firstId = start + this.schema.labels.length + this.schema.numbers.length;
+    const listed = this.#lists.reduce((total, isList, feature) => total + isList * records[firstId + 2 * feature + 1], 0);
+    return fixedWords(this.schema) + 2 * listed;
+  }
+
+  /** Fills `batch` with the records at `starts`, reusing its arrays where they are long enough. */
+  encode(records: Int32Array, starts: Int32Array, batch: Batch): void {
+    const rows = starts.length;
+    const numberCount = this.schema.numbers.length;
+    const labelCount = this.schema.labels.length;
+    const bucketIds = (numberCount - this.#denseCount) * rows;
+    this.#numbers = grown(this.#numbers, rows * numberCount);
+    batch.rows = rows;
+    batch.labels = grown(batch.labels, rows * labelCount);
+    batch.dense = grown(batch.dense, rows * this.#denseCount);
+    batch.offsets = grown(batch.offsets, this.#lists.length * rows + bucketIds + 1);
+    const collate = (room: number): number => {
+      batch.ids = grown(batch.ids, 2 * (room + bucketIds));
+      const { labels, offsets } = batch;
+      const ids = batch.ids.subarray(0, batch.ids.length - 2 * bucketIds);
+      const args = { records, starts, labelCount, numberCount, lists: this.#lists, labels, numbers: this.#numbers, offsets, ids };
+      const total = this.kernels.collate(args);
+      return 2 * total > ids.length ? collate(total) : total;
+    };
+    collate(this.#lists.length * rows);
+
+    let denseColumn = 0;
+    let idFeature = this.#lists.length;
+    for (const [column, feature] of this.schema.numbers.entries()) {
+      if (isBucketed(feature)) this.#bucket(feature.edges, column, idFeature++, batch);
+      else this.#transform(feature.transform, column, denseColumn++, batch);
+    }
+  }
+
+  #transform(transform: Transform, column: number, denseColumn: number, { rows, dense }: Batch): void {
+    const stride = this.schema.numbers.length;
+    for (let row = 0; row < rows; row++) {
+      dense[row * this.#denseCount + denseColumn] = transformNumber(transform, this.#numbers[row * stride + column]);
+    }
+  }
+
+  #bucket(edges: BucketFeature["edges"], column: number, feature: number, { rows, ids, offsets }: Batch): void {
+    const stride = this.schema.numbers.length;
+    for (let row = 0, id = offsets[feature * rows]; row < rows; row++, id++) {
+      const bucket = bucketOf(edges, this.#numbers[row * stride + column]);
+      ids[2 * id] = bucket;
+      ids[2 * id + 1] = bucket >> 31;
+      offsets[feature * rows + row + 1] = id + 1;
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { globSync, isDynamicPattern } from "tinyglobby";
+import { explainFileError, InputError } from "../base/errors.js";
+import { type Log, listOf } from "../base/words.js";
+
+export const STANDARD_INPUT = "-";
+
+/** day_2 before day_10, whatever the locale. */
+function sortNaturally(paths: string[]): string[] {
+  const key = (path: string): string => `${path.replace(/\d+/g, (digits) => digits.padStart(24, "0"))}\0${path}`;
+  return paths.map((path) => [key(path), path]).sort(([a], [b]) => (a < b ? -1 : 1)).map(([, path]) => path);
+}
+
+/** Hidden files are not data either; they are passed over unannounced, as a shell's `*` does. */
+const NOT_DATA = /(^|\/)_|(^|\/)(readme|license)[^/]*$|\.(crc|md|toml)$/i;
+
+function filesIn(folder: string, log: Log): string[] {
+  const names = sortNaturally(globSync("**", { cwd: folder }));
+  const others = names.filter((name) => NOT_DATA.test(name));
+  if (others.length > 0) log(`${folder}: passing over ${listOf(others, 4)}.`);
+  if (others.length === names.length) throw new InputError(`${folder} holds no data files; name a file, or a folder of them`);
+  return names.filter((name) => !NOT_DATA.test(name)).map((name) => join(folder, name));
+}
+
+function expandPath(path: string, log: Log): string[] {
+  if (path === STANDARD_INPUT) return [path];
+  if (!existsSync(path) && isDynamicPattern(path)) {
+    const matches = globSync(path, { onlyFiles: false, expandDirectories: false, absolute: path.startsWith("/") });
+    if (matches.length === 0) throw new InputError(`no file matches ${path}; check the pattern`);
+    // `**` matches a folder and its files alike.
+    return [...new Set(sortNaturally(matches).flatMap((match) => expandPath(match, log)))];
+  }
+  try {
+    return statSync(path).isDirectory() ? filesIn(path, log) : [path];
+  } catch (error) {
+    throw explainFileError(error, "read", path);
+  }
+}
+
+/** Files, folders and globs to files. */
+export function expandPaths(paths: readonly string[], log: Log): string[] {
+  if (paths.filter((path) => path === STANDARD_INPUT).length > 1) {
+    throw new InputError("standard input can be read only once; give - once");
+  }
+  return paths.flatMap((path) => expandPath(path, log));
+}

@@ -1,0 +1,55 @@
+import { grown } from "../base/arrays.js";
+import { InputError } from "../base/errors.js";
+import type { RowNote } from "./batch.js";
+
+/** A queue of encoded rows, in the layout that src/kernels/text.ts describes. */
+export class Records {
+  words = new Int32Array(0);
+  /** The first word of each record. */
+  starts = new Int32Array(0);
+  rows = 0;
+  used = 0;
+  /** One for each row, where rows need them. */
+  notes: RowNote[] = [];
+
+  constructor(private readonly fixedWords: number) {}
+
+  reserve(rows: number): void {
+    this.starts = grown(this.starts, rows);
+    this.#reserveWords(this.used + (rows - this.rows) * this.fixedWords);
+  }
+
+  /** Makes room for lists, whose size is not known before they are read. */
+  widen(): void {
+    this.#reserveWords(this.words.length + 1024);
+  }
+
+  #reserveWords(words: number): void {
+    if (words >= 2 ** 31) throw new InputError("the rows shuffled together would take over 8 GiB; lower data.shuffle_rows");
+    this.words = grown(this.words, words);
+  }
+
+  appendBlank(): void {
+    this.reserve(this.rows + 1);
+    this.words.fill(0, this.used, this.used + this.fixedWords);
+    this.starts[this.rows++] = this.used;
+    this.used += this.fixedWords;
+  }
+
+  /** Drops the first `count` rows and packs the rest to the front. `lengthOf` gives a record's words. */
+  drop(count: number, lengthOf: (start: number) => number): void {
+    const left = this.starts.subarray(count, this.rows);
+    const moved = new Map<number, number>();
+    this.used = 0;
+    // In the order of memory, so that no record is overwritten before it has moved.
+    for (const start of left.toSorted()) {
+      const length = lengthOf(start);
+      this.words.copyWithin(this.used, start, start + length);
+      moved.set(start, this.used);
+      this.used += length;
+    }
+    this.starts.set(left.map((start) => moved.get(start) as number));
+    this.rows = left.length;
+    this.notes.splice(0, count);
+  }
+}

@@ -1,0 +1,116 @@
+// The first lines of an input, which tell what it is.
+import { closeSync, fstatSync, openSync, read } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import { promisify } from "node:util";
+import { constants, gunzipSync } from "node:zlib";
+import { errorCode, explainFileError, InputError } from "../../base/errors.js";
+import { detectUtf16, type Utf16 } from "../../formats/text-encoding.js";
+import { STANDARD_INPUT } from "../paths.js";
+
+export const LONGEST_ROW = 16 * 2 ** 20;
+/** A stream is judged by this many rows, however its bytes arrive. */
+export const STREAM_SAMPLE_ROWS = 1000;
+const FILE_HEAD_LINES = 64;
+
+/** What is needed to read an input's bytes as UTF-8. */
+export interface Source {
+  path: string;
+  /** For messages. */
+  name: string;
+  bytes: number;
+  gzip: boolean;
+  utf16?: Utf16;
+  /** A pipe can be read only once, so it stays open and keeps the bytes already taken from it. */
+  stream?: { descriptor: number; head: Uint8Array };
+}
+
+export interface Head {
+  source: Source;
+  /** Whole lines, decompressed, and transcoded if they were UTF-16. */
+  text: Buffer;
+  /** The share of the input that `text` stands for. */
+  share: number;
+}
+
+const OTHER_FORMATS: [RegExp, string][] = [
+  [/^PK\x03\x04|^\xd0\xcf\x11\xe0/, "a zip archive or a workbook; unpack it, or save it as CSV"],
+  [/^PAR1/, "Parquet; convert it to CSV"],
+  [/^\x28\xb5\x2f\xfd|^BZh\d1AY|^\xfd7zXZ/, "compressed, but not with gzip; unpack it into `recloom train -`, or use gzip"],
+  [/^(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*\{)/, "JSON; convert it to CSV"],
+  [/^[^\0]{0,1024}\0/, "not text; give CSV, TSV or Criteo text, plain or gzip"],
+];
+
+export function damagedGzip(name: string, error: unknown): unknown {
+  if (!errorCode(error)?.startsWith("Z_")) return explainFileError(error, "read", name);
+  return new InputError(`${name} is a cut-off or damaged gzip file (${(error as Error).message}); fetch or write it again`);
+}
+
+export function rowTooLong(where: string): InputError {
+  return new InputError(`${where}: a row is longer than the limit of 16 MiB; check the file's line ends and quotes`);
+}
+
+export function countLines(text: Buffer, newline: number): number {
+  let lines = 0;
+  for (let at = text.indexOf(newline); at >= 0; at = text.indexOf(newline, at + 1)) lines++;
+  return lines;
+}
+
+export function afterLastLine(text: Buffer): number {
+  const feed = text.lastIndexOf(0x0a) + 1;
+  return feed + text.subarray(feed).lastIndexOf(0x0d) + 1;
+}
+
+async function readSome(descriptor: number, bytes: number): Promise<Buffer> {
+  for (const buffer = Buffer.allocUnsafe(bytes); ; await setTimeout(10)) {
+    try {
+      return buffer.subarray(0, (await promisify(read)(descriptor, buffer, 0, bytes, null)).bytesRead);
+    } catch (error) {
+      if (errorCode(error) !== "EAGAIN") throw error;
+    }
+  }
+}
+
+function decode(raw: Buffer, name: string): Pick<Source, "gzip" | "utf16"> & { text: Buffer } {
+  const gzip = raw[0] === 0x1f && raw[1] === 0x8b;
+  const plain = gzip ? gunzipSync(raw, { finishFlush: constants.Z_SYNC_FLUSH }) : raw;
+  const utf16 = detectUtf16(plain);
+  const text = utf16 ? Buffer.from(new TextDecoder(utf16).decode(plain)) : plain;
+  const start = text.toString("latin1", 0, 1025);
+  const other = OTHER_FORMATS.find(([pattern]) => pattern.test(start));
+  if (other) throw new InputError(`${name} is ${other[1]}`);
+  return { gzip, utf16, text };
+}
+
+async function readFrom(descriptor: number, path: string, name: string): Promise<Head> {
+  const stats = fstatSync(descriptor);
+  const isStream = path === STANDARD_INPUT || !stats.isFile();
+  for (let raw = Buffer.alloc(0); ; ) {
+    const more = await readSome(descriptor, Math.max(2 ** 16, raw.length));
+    raw = Buffer.concat([raw, more]);
+    const ended = more.length === 0 || (!isStream && raw.length === stats.size);
+    const { text, gzip, utf16 } = decode(raw, name);
+    const lines = Math.max(countLines(text, 0x0a), countLines(text, 0x0d));
+    const wanted = FILE_HEAD_LINES + (isStream ? STREAM_SAMPLE_ROWS : 0);
+    if (!ended && lines < wanted && text.length <= LONGEST_ROW) continue;
+    if (lines === 0 && text.length > LONGEST_ROW) throw rowTooLong(`${name}, line 1`);
+    const stream = isStream ? { descriptor, head: raw } : undefined;
+    const whole = ended ? text : text.subarray(0, afterLastLine(text));
+    const share = ended ? 1 : (raw.length / stats.size) * (whole.length / text.length);
+    return { source: { path, name, bytes: isStream ? 0 : stats.size, gzip, utf16, stream }, text: whole, share };
+  }
+}
+
+export async function readHead(path: string): Promise<Head> {
+  const name = path === STANDARD_INPUT ? "standard input" : path;
+  let descriptor: number | undefined;
+  let head: Head | undefined;
+  try {
+    descriptor = path === STANDARD_INPUT ? 0 : openSync(path, "r");
+    head = await readFrom(descriptor, path, name);
+    return head;
+  } catch (error) {
+    throw damagedGzip(name, error);
+  } finally {
+    if (descriptor && !head?.source.stream) closeSync(descriptor);
+  }
+}

@@ -1,0 +1,68 @@
+// Inputs that can only be read from their start: gzip, UTF-16 and pipes.
+import { createReadStream, fstatSync } from "node:fs";
+import { Socket } from "node:net";
+import { pipeline, Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { afterLastLine, countLines, damagedGzip, LONGEST_ROW, rowTooLong } from "./head.js";
+import type { TextFile } from "./text-file.js";
+
+const CHUNK = 2 ** 18;
+
+function openRaw({ path, stream }: TextFile): Readable {
+  if (!stream) return createReadStream(path, { highWaterMark: CHUNK });
+  const stats = fstatSync(stream.descriptor);
+  // A blocking read of an idle pipe would keep the process from ever ending.
+  const rest =
+    stats.isFIFO() || stats.isSocket()
+      ? new Socket({ fd: stream.descriptor, readable: true, writable: false })
+      : createReadStream("", { fd: stream.descriptor, highWaterMark: CHUNK, autoClose: stream.descriptor !== 0 });
+  rest.unshift(stream.head);
+  return rest;
+}
+
+async function* decodedChunks(file: TextFile, raw: Readable): AsyncGenerator<Buffer> {
+  // A failure of either stream reaches the loop below, through the last one.
+  const plain = file.gzip ? pipeline(raw, createGunzip({ chunkSize: CHUNK }), () => {}) : raw;
+  const decoder = file.utf16 && new TextDecoder(file.utf16);
+  try {
+    for await (const chunk of plain) yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
+  } catch (error) {
+    throw damagedGzip(file.name, error);
+  }
+}
+
+async function* wholeLines(file: TextFile, raw: Readable): AsyncGenerator<Buffer> {
+  let skip = file.headBytes;
+  let lines = file.headLines;
+  let held: Buffer[] = [];
+  let heldBytes = 0;
+  for await (const whole of decodedChunks(file, raw)) {
+    const chunk = whole.subarray(skip);
+    skip = Math.max(0, skip - whole.length);
+    const end = afterLastLine(chunk);
+    if (end > 0) {
+      lines += countLines(chunk, file.newline);
+      yield Buffer.concat([...held, chunk.subarray(0, end)]);
+      held = [];
+      heldBytes = 0;
+    }
+    held.push(chunk.subarray(end));
+    heldBytes += chunk.length - end;
+    if (heldBytes > LONGEST_ROW) throw rowTooLong(`${file.name}, line ${lines + 1}`);
+  }
+  if (heldBytes > 0) yield Buffer.concat(held);
+}
+
+/** The rows' text, in pieces of whole lines. */
+export function streamPieces(file: TextFile): AsyncGenerator<Buffer> {
+  return wholeLines(file, openRaw(file));
+}
+
+/** The same for the bytes of a pipe that were taken to find its dialect. Its last line may be cut short. */
+export async function* headPieces(file: TextFile, head: Uint8Array): AsyncGenerator<Buffer> {
+  try {
+    yield* wholeLines(file, Readable.from([Buffer.from(head)]));
+  } catch {
+    // A gzip stream is cut off here by design. Real damage is met again when the rows are read.
+  }
+}

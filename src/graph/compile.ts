@@ -1,0 +1,148 @@
+// From a graph to kernel calls: each op's forward pass, and its gradient in reverse mode.
+import { type Call, Op, type Operand, Scope } from "../kernels/plan.js";
+import type { Graph } from "./graph.js";
+import type { Layer, Layout, Parameter } from "./layout.js";
+
+const PRODUCT_MASK = 4;
+
+function fromColumn(operand: Operand, column: number): Operand {
+  return { ...operand, offset: operand.offset + column };
+}
+
+/** Each input of a concat, with its first column there. */
+function parts(graph: Graph, inputs: number[]): [number, number][] {
+  let end = 0;
+  return inputs.map((input) => {
+    end += graph[input].width;
+    return [input, end - graph[input].width];
+  });
+}
+
+function forwardCalls(graph: Graph, layout: Layout, number: number): Call[] {
+  const node = graph[number];
+  const { width } = node;
+  const out = layout.values[number];
+  const [a, b, c] = node.inputs.map((input) => layout.values[input]);
+  const depth = graph[node.inputs[0]]?.width;
+  switch (node.op) {
+    case "input":
+      return [];
+    case "linear": {
+      const { packed, bias } = layout.layers.get(number) as Layer;
+      const addend = bias && { scope: Scope.shared, offset: bias.offset, stride: 0 };
+      return [{ op: Op.product, width, depth, relu: node.relu, operands: [out, a, packed, addend] }];
+    }
+    case "concat":
+      return parts(graph, node.inputs).map(([input, column]) => ({
+        op: Op.multiplyAdd,
+        width: graph[input].width,
+        operands: [fromColumn(out, column), layout.values[input]],
+      }));
+    case "add":
+      return [{ op: Op.multiplyAdd, width, operands: [out, a, undefined, b] }];
+    case "multiplyAdd":
+      return [{ op: Op.multiplyAdd, width, operands: [out, a, b, c] }];
+    case "sum":
+      return [{ op: Op.rowSum, width: depth, operands: [out, a] }];
+    case "dots":
+      return [{ op: Op.dots, width: depth / node.dim, depth: node.dim, operands: [out, a] }];
+  }
+}
+
+export function compileForward(graph: Graph, layout: Layout): Call[] {
+  return graph.flatMap((_, number) => forwardCalls(graph, layout, number));
+}
+
+class BackwardPass {
+  readonly calls: Call[] = [];
+  /** The latest call that wrote each node's gradient. The first overwrites, so nothing has to be cleared. */
+  readonly #writers = new Map<number, Call>();
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly layout: Layout,
+  ) {
+    const logits = graph.length - 1;
+    this.#flow(logits, (gradient) => ({
+      op: Op.loss,
+      width: graph[logits].width,
+      operands: [layout.losses, gradient, layout.values[logits], layout.labels, layout.lossWeights],
+    }));
+    for (let number = logits; number >= 0; number--) if (this.#writers.has(number)) this.#visit(number);
+  }
+
+  #flow(target: number, make: (gradient: Operand, earlier: Operand | undefined) => Call): void {
+    const gradient = this.layout.gradients[target];
+    if (!gradient) return;
+    const call = make(gradient, this.#writers.has(target) ? gradient : undefined);
+    this.#writers.set(target, call);
+    this.calls.push(call);
+  }
+
+  #pass(target: number, gradient: Operand, factor?: number): void {
+    const by = factor === undefined ? undefined : this.layout.values[factor];
+    const { width } = this.graph[target];
+    this.#flow(target, (out, earlier) => ({ op: Op.multiplyAdd, width, operands: [out, gradient, by, earlier] }));
+  }
+
+  #visit(number: number): void {
+    const node = this.graph[number];
+    const gradient = this.layout.gradients[number] as Operand;
+    const [a, b, c] = node.inputs;
+    const depth = this.graph[a]?.width;
+    switch (node.op) {
+      case "linear":
+        if (node.relu) this.#mask(number, gradient);
+        this.#linear(number, gradient);
+        break;
+      case "concat":
+        for (const [input, column] of parts(this.graph, node.inputs)) this.#pass(input, fromColumn(gradient, column));
+        break;
+      case "add":
+        for (const input of node.inputs) this.#pass(input, gradient);
+        break;
+      case "multiplyAdd":
+        this.#pass(a, gradient, b);
+        this.#pass(b, gradient, a);
+        this.#pass(c, gradient);
+        break;
+      case "sum":
+        this.#flow(a, (out, earlier) => ({ op: Op.spread, width: depth, operands: [out, gradient, earlier] }));
+        break;
+      case "dots":
+        this.#flow(a, (out, earlier) => ({
+          op: Op.dotsGradient,
+          width: depth / node.dim,
+          depth: node.dim,
+          operands: [out, this.layout.values[a], gradient, earlier],
+        }));
+    }
+  }
+
+  /** ReLU's gradient, fused into the product that completed the gradient where there is one. */
+  #mask(number: number, gradient: Operand): void {
+    const writer = this.#writers.get(number) as Call;
+    const activation = this.layout.values[number];
+    if (writer.op === Op.product) writer.operands[PRODUCT_MASK] = activation;
+    else this.calls.push({ op: Op.mask, width: this.graph[number].width, operands: [gradient, activation] });
+  }
+
+  #linear(number: number, gradient: Operand): void {
+    const { weight, bias, packedBack } = this.layout.layers.get(number) as Layer;
+    const [depth, width] = weight.shape;
+    const [input] = this.graph[number].inputs;
+    const sumOf = ({ offset }: Parameter): Operand => ({ scope: Scope.lane, offset: this.layout.laneStart + offset, stride: width });
+    this.calls.push({
+      op: Op.weightGradient,
+      width,
+      depth,
+      operands: [sumOf(weight), bias && sumOf(bias), this.layout.values[input], gradient],
+    });
+    this.#flow(input, (out, earlier) => ({ op: Op.product, width: depth, depth: width, operands: [out, gradient, packedBack, earlier] }));
+  }
+}
+
+/** The loss and every gradient, to run after the forward calls on the same tile. */
+export function compileBackward(graph: Graph, layout: Layout): Call[] {
+  return new BackwardPass(graph, layout).calls;
+}

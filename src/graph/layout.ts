@@ -1,0 +1,111 @@
+// Where a graph's weights, activations and gradients lie in the arena.
+import { InputError } from "../base/errors.js";
+import { type Operand, PANEL, packedSize, Scope } from "../kernels/plan.js";
+import type { Graph } from "./graph.js";
+
+export const TILE_ROWS = 192;
+
+export interface Parameter {
+  name: string;
+  /** [inputs, outputs] for weights, [outputs] for a bias. */
+  shape: number[];
+  fanIn: number;
+  /** Among the weights, which open the arena; the same among a lane's gradients. */
+  offset: number;
+  length: number;
+}
+
+export interface Layer {
+  weight: Parameter;
+  bias?: Parameter;
+  packed: Operand;
+  /** The transposed weights, packed, where a gradient flows to the input. */
+  packedBack?: Operand;
+}
+
+const align = (floats: number): number => Math.ceil(floats / PANEL) * PANEL;
+
+/** An odd number of cache lines, so that the rows of a tile spread over all cache sets. */
+function paddedStride(width: number): number {
+  return width < PANEL ? width : ((align(width) / PANEL) | 1) * PANEL;
+}
+
+export class Layout {
+  readonly parameters: Parameter[] = [];
+  readonly layers = new Map<number, Layer>();
+  readonly values: Operand[];
+  /** Absent for nodes that no gradient has to reach. */
+  readonly gradients: (Operand | undefined)[];
+  readonly labels: Operand;
+  readonly lossWeights: Operand;
+  readonly losses: Operand;
+  readonly weightCount: number;
+  readonly laneStart: number;
+  readonly laneSize: number;
+  readonly size: number;
+  #end = 0;
+
+  constructor(graph: Graph, maxRows: number, lanes: number, training: boolean) {
+    const learns: boolean[] = [];
+    for (const node of graph) {
+      learns.push(training && (node.op === "input" ? node.trainable : node.op === "linear" || node.inputs.some((input) => learns[input])));
+    }
+    this.#placeLayers(graph, learns);
+    this.weightCount = align(this.parameters.reduce((end, { offset, length }) => Math.max(end, offset + length), 0));
+
+    const logits = graph.length - 1;
+    const inBatch = (stride: number): Operand => ({ scope: Scope.batch, offset: this.#take(maxRows * stride), stride });
+    const inLane = (stride: number): Operand => ({ scope: Scope.lane, offset: this.#take(TILE_ROWS * stride), stride });
+    [this.labels, this.lossWeights, this.losses] = [0, 1, 2].map(() => inBatch(graph[logits].width));
+    const exposed = graph.map((node, number) => {
+      if (node.op !== "input") return number === logits ? [inBatch(node.width)] : [];
+      const stride = node.trainable ? paddedStride(node.width) : node.width;
+      return learns[number] ? [inBatch(stride), inBatch(stride)] : [inBatch(stride)];
+    });
+
+    this.laneStart = this.#take(training ? this.weightCount : 0);
+    this.values = graph.map((node, number) => exposed[number][0] ?? inLane(paddedStride(node.width)));
+    this.gradients = graph.map((node, number) => (learns[number] ? (exposed[number][1] ?? inLane(paddedStride(node.width))) : undefined));
+    this.laneSize = this.#end - this.laneStart;
+    this.size = this.laneStart + lanes * this.laneSize;
+    if (this.size >= 2 ** 31) {
+      throw new InputError("the model's buffers would take over 8 GiB; lower train.batch_size, the layers' widths or --threads");
+    }
+  }
+
+  #take(floats: number): number {
+    const offset = this.#end;
+    this.#end += align(floats);
+    return offset;
+  }
+
+  #placeLayers(graph: Graph, learns: boolean[]): void {
+    const parameter = (name: string, shape: number[], fanIn: number): Parameter => {
+      const length = shape.reduce((product, size) => product * size);
+      const made = { name, shape, fanIn, offset: this.#take(length), length };
+      this.parameters.push(made);
+      return made;
+    };
+    const owned = [...graph.entries()].flatMap(([number, node]) => {
+      if (node.op !== "linear") return [];
+      const depth = graph[node.inputs[0]].width;
+      const weight = parameter(`${node.name}.weight`, [depth, node.width], depth);
+      const bias = node.bias ? parameter(`${node.name}.bias`, [node.width], depth) : undefined;
+      return [{ number, weight, bias, flowsBack: learns[node.inputs[0]] }];
+    });
+    const pack = (width: number, depth: number): Operand => ({ scope: Scope.shared, offset: this.#take(packedSize(width, depth)), stride: 0 });
+    for (const { number, weight, bias, flowsBack } of owned) {
+      const [depth, width] = weight.shape;
+      this.layers.set(number, { weight, bias, packed: pack(width, depth), packedBack: flowsBack ? pack(depth, width) : undefined });
+    }
+  }
+
+  /** The jobs of the `packWeights` kernel. */
+  packJobs(): Int32Array {
+    const jobs = [...this.layers.values()].flatMap(({ weight, packed, packedBack }) => {
+      const [depth, width] = weight.shape;
+      return [weight.offset, packed.offset, width, depth, 0, ...(packedBack ? [weight.offset, packedBack.offset, depth, width, 1] : [])];
+    });
+    return Int32Array.from(jobs);
+  }
+}

@@ -1,0 +1,132 @@
+import type { OptimizerSettings } from "../config/schema.js";
+import { deriveSeed, randomWord } from "../kernels/hash.js";
+import type { Kernels } from "../kernels/kernels.js";
+import { encodeCalls, type Operand } from "../kernels/plan.js";
+import { ruleAt, slotStarts } from "../optim/optimizer.js";
+import { compileBackward, compileForward } from "./compile.js";
+import type { Graph } from "./graph.js";
+import { Layout, type Parameter, TILE_ROWS } from "./layout.js";
+
+/** Fewer rows than this do not repay a lane's copy of the gradients. */
+const LEAST_LANE_ROWS = 24;
+/** The rows in a block of the native product. */
+const BLOCK_ROWS = 6;
+
+export interface Matrix {
+  values: Float32Array;
+  stride: number;
+}
+
+export interface NetworkOptions {
+  maxRows: number;
+  /** Without one, the network only runs forward. */
+  optimizer?: OptimizerSettings;
+}
+
+/** A compiled graph with its weights. Callers fill the inputs in place, run it, and read the outputs. */
+export class Network {
+  readonly parameters: readonly Parameter[];
+  /** Call `weightsChanged` after writing to these. */
+  readonly weights: Float32Array;
+  /** After `backward`, laid out as `weights`. */
+  readonly gradient: Float32Array;
+  /** Each optimizer slot in turn, laid out as `weights`. */
+  readonly slots: Float32Array;
+  readonly logits: Float32Array;
+  readonly labels: Float32Array;
+  readonly #layout: Layout;
+  readonly #arena: Float32Array;
+  readonly #forward: Int32Array;
+  readonly #training: Int32Array;
+  readonly #packJobs: Int32Array;
+
+  constructor(
+    readonly graph: Graph,
+    private readonly kernels: Kernels,
+    private readonly options: NetworkOptions,
+  ) {
+    const { maxRows, optimizer } = options;
+    const layout = new Layout(graph, maxRows, this.#lanesFor(maxRows), optimizer !== undefined);
+    const forward = compileForward(graph, layout);
+    this.#layout = layout;
+    this.#forward = encodeCalls(forward);
+    this.#training = encodeCalls(optimizer ? [...forward, ...compileBackward(graph, layout)] : []);
+    this.#packJobs = layout.packJobs();
+    this.#arena = new Float32Array(kernels.createPages(true).allocate(0, layout.size).buffer);
+    this.parameters = layout.parameters;
+    this.weights = this.#arena.subarray(0, layout.weightCount);
+    this.gradient = this.#arena.subarray(layout.laneStart, layout.laneStart + (optimizer ? layout.weightCount : 0));
+    this.logits = this.#view(layout.values[graph.length - 1]).values;
+    this.labels = this.#view(layout.labels).values;
+    const starts = optimizer ? slotStarts(optimizer) : [];
+    this.slots = new Float32Array(starts.length * layout.weightCount);
+    for (const [slot, start] of starts.entries()) this.slots.fill(start, slot * layout.weightCount);
+  }
+
+  /** Uniform within 1/sqrt(inputs), from the seed and each parameter's name. */
+  initialize(seed: number): void {
+    for (const { name, offset, length, fanIn } of this.parameters) {
+      const stream = deriveSeed(seed, "dense", name);
+      const bound = 1 / Math.sqrt(Math.max(1, fanIn));
+      for (let i = 0; i < length; i++) this.weights[offset + i] = ((randomWord(stream, i) + 0.5) / 2 ** 31 - 1) * bound;
+    }
+    this.weightsChanged();
+  }
+
+  weightsChanged(): void {
+    this.kernels.packWeights({ arena: this.#arena, jobs: this.#packJobs });
+  }
+
+  input(name: string): Matrix {
+    return this.#view(this.#layout.values[this.#inputNode(name)]);
+  }
+
+  inputGradient(name: string): Matrix {
+    return this.#view(this.#layout.gradients[this.#inputNode(name)] as Operand);
+  }
+
+  forward(rows: number): void {
+    this.#run(this.#forward, rows);
+  }
+
+  /** Runs forward and backward, and returns the mean loss over rows and labels. */
+  backward(rows: number): number {
+    const { laneStart, laneSize, weightCount, lossWeights, losses } = this.#layout;
+    const count = rows * losses.stride;
+    this.#arena.fill(1 / count, lossWeights.offset, lossWeights.offset + count);
+    const lanes = this.#run(this.#training, rows);
+    this.kernels.sumLanes({ values: this.#arena.subarray(laneStart), length: weightCount, lanes, laneSize });
+    let loss = 0;
+    for (let i = 0; i < count; i++) loss += this.#arena[losses.offset + i];
+    return loss;
+  }
+
+  update(step: number, factor: number): void {
+    const rule = ruleAt(this.options.optimizer as OptimizerSettings, step, factor);
+    if (!rule) return;
+    this.kernels.updateDense({ rule, weights: this.weights, gradient: this.gradient, slots: this.slots });
+    this.weightsChanged();
+  }
+
+  #inputNode(name: string): number {
+    return this.graph.findIndex((node) => node.op === "input" && node.name === name);
+  }
+
+  #view({ offset, stride }: Operand): Matrix {
+    return { values: this.#arena.subarray(offset, offset + this.options.maxRows * stride), stride };
+  }
+
+  #lanesFor(rows: number): number {
+    return Math.max(1, Math.min(this.kernels.threads, Math.floor(rows / LEAST_LANE_ROWS)));
+  }
+
+  #run(calls: Int32Array, rows: number): number {
+    if (rows > this.options.maxRows) throw new RangeError(`${rows} rows do not fit a network of ${this.options.maxRows}`);
+    const lanes = this.#lanesFor(rows);
+    const laneRows = Math.max(1, Math.ceil(rows / lanes));
+    // Equal tiles: a last one of a few rows would still stream every weight.
+    const tileRows = Math.ceil(laneRows / Math.ceil(laneRows / TILE_ROWS) / BLOCK_ROWS) * BLOCK_ROWS;
+    this.kernels.runPlan({ arena: this.#arena, calls, rows, tileRows, lanes, laneSize: this.#layout.laneSize });
+    return lanes;
+  }
+}

@@ -1,0 +1,40 @@
+// From an optimizer's settings to what the update kernels take.
+import type { OptimizerSettings } from "../config/schema.js";
+import { type Rule, Update } from "../kernels/update.js";
+
+const ADAM_SLOTS = ["momentum", "velocity"];
+const SLOTS: Record<OptimizerSettings["name"], string[]> = {
+  sgd: [],
+  momentum: ["momentum"],
+  adagrad: ["accumulator"],
+  adam: ADAM_SLOTS,
+  lazy_adam: ADAM_SLOTS,
+  ftrl: ["accumulator", "linear"],
+};
+
+export function slotNames({ name }: OptimizerSettings): string[] {
+  return SLOTS[name];
+}
+
+export function slotStarts(optimizer: OptimizerSettings): number[] {
+  return slotNames(optimizer).map((slot) => (slot === "accumulator" ? optimizer.initial_accumulator : 0));
+}
+
+/**
+ * The rule for a step counted from 0, at `factor` times the base rate. FTRL divides by its rate, so it has
+ * no rule at a rate of 0. Rows outside a batch never change, which makes `adam` and `lazy_adam` the same.
+ */
+export function ruleAt(optimizer: OptimizerSettings, step: number, factor: number): Rule | undefined {
+  const { name, beta1, beta2, l1, l2 } = optimizer;
+  const rate = optimizer.lr * factor;
+  const rule = { rate, decay: optimizer.weight_decay, beta1, beta2, epsilon: optimizer.eps, l1, l2 };
+  switch (name) {
+    case "momentum":
+      return { ...rule, update: optimizer.nesterov ? Update.nesterov : Update.momentum, beta1: optimizer.momentum };
+    case "adam":
+    case "lazy_adam":
+      return { ...rule, update: Update.adam, rate: (rate * Math.sqrt(1 - beta2 ** (step + 1))) / (1 - beta1 ** (step + 1)) };
+    default:
+      return name === "ftrl" && rate === 0 ? undefined : { ...rule, update: Update[name] };
+  }
+}
