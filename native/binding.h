@@ -85,6 +85,7 @@ struct Kernel {
   double (*run)(Backend&, const Args&);  // Kernels without a result return 0.
 };
 
-extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, rowKernels, textKernels;
+extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, rowKernels, textKernels, fileKernels;
+Napi::Value readScatteredLater(const Napi::CallbackInfo& info);
 
 }  // namespace recloom

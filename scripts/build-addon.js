@@ -3,7 +3,16 @@
 //   --sanitize     build with AddressSanitizer, beside the ordinary addon
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
 import { dirname, join } from "node:path";
@@ -41,7 +50,9 @@ function instructionSets() {
   return [{ name: "avx512", bytes: 64, flags: avx512 }, { name: "avx2", bytes: 32, flags: avx2 }, baseline];
 }
 
-const sources = readdirSync(native, { recursive: true }).filter((file) => /\.(cc|h)$/.test(file)).sort();
+const sources = readdirSync(native, { recursive: true })
+  .filter((file) => /\.(cc|h)$/.test(file))
+  .sort();
 const units = [
   ...instructionSets().map((set) => [
     join(native, "simd", "simd.cc"),

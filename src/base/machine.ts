@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
+import { availableParallelism, totalmem } from "node:os";
 import { dirname, join } from "node:path";
+import { errorCode } from "./errors.js";
 
 function readText(path: string): string {
   try {
@@ -32,4 +33,28 @@ export function usableCpus(root = "/", visible = availableParallelism()): number
     return quota > 0 && period > 0 ? Math.ceil(quota / period) : visible;
   });
   return Math.min(visible, ...quotas);
+}
+
+/** Bytes that can still be taken before the machine or container runs out. The page cache counts as free. */
+export function memoryHeadroom(root = "/"): number {
+  const field = (text: string, name: string): number => Number(new RegExp(`^${name}:?\\s+(\\d+)`, "m").exec(text)?.[1]);
+  const groups = controlGroups("memory", root).map((folder) => {
+    const limit = readText(join(folder, "memory.max")) || readText(join(folder, "memory.limit_in_bytes"));
+    const stat = readText(join(folder, "memory.stat"));
+    const used = (field(stat, "anon") || field(stat, "total_rss")) + (field(stat, "shmem") || 0);
+    return Number.parseInt(limit, 10) - used;
+  });
+  const machine =
+    1024 * field(readText(join(root, "proc/meminfo")), "MemAvailable") || totalmem() - process.memoryUsage.rss();
+  return Math.min(machine, ...groups.filter(Number.isFinite));
+}
+
+export function isRunning(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+  } catch (error) {
+    if (errorCode(error) !== "EPERM") return false;
+  }
+  // A killed process that nobody has reaped still has its id.
+  return !/\) [ZX] /.test(readText(`/proc/${pid}/stat`));
 }

@@ -17,7 +17,9 @@ function isTable(value: unknown): value is Table {
 }
 
 function splitKey(key: string): string[] {
-  return [...key.matchAll(/"([^"]*)"|'([^']*)'|([^.]+)/g)].map((part) => part[1] ?? part[2] ?? part[3].trim()).filter(Boolean);
+  return [...key.matchAll(/"([^"]*)"|'([^']*)'|([^.]+)/g)]
+    .map((part) => part[1] ?? part[2] ?? part[3].trim())
+    .filter(Boolean);
 }
 
 /** The line and column that come nearest to naming a path. The parser keeps no positions. */
@@ -42,7 +44,8 @@ export async function readConfig(path: string): Promise<Config> {
   const bytes = await buffer(createReadStream(path, { end: LARGEST_CONFIG })).catch((error: unknown) => {
     throw explainFileError(error, "read the config", path);
   });
-  if (bytes.length > LARGEST_CONFIG) throw new InputError(`${path} is over 4 MiB, too large for a config; name a TOML file`);
+  if (bytes.length > LARGEST_CONFIG)
+    throw new InputError(`${path} is over 4 MiB, too large for a config; name a TOML file`);
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
   let table: Table;
   try {

@@ -11,7 +11,13 @@ export function stated<T extends object>(values: T | undefined): Partial<T> {
 }
 
 /** Only the keys that apply, with a warning for each stated one that does not. */
-function applicable<T extends object>(settings: T, keys: readonly string[], given: object, owner: string, log: Log): Partial<T> {
+function applicable<T extends object>(
+  settings: T,
+  keys: readonly string[],
+  given: object,
+  owner: string,
+  log: Log,
+): Partial<T> {
   const [section, name] = owner.split(" ");
   for (const key of Object.keys(stated(given))) {
     if (!keys.includes(key)) log(`Warning: ${section}.${key} has no effect on ${name}.`);
@@ -28,7 +34,15 @@ const MODEL_KEYS: Record<ModelSettings["type"], string[]> = {
 export function resolveModel(given: Config["model"] = {}): ModelSettings {
   const type = given.type ?? "dcnv2";
   const dim = given.embedding_dim ?? (type === "widedeep" ? 8 : 16);
-  return { type, embedding_dim: dim, bottom: [64, dim], hidden: [256, 128], cross_layers: 2, cross_rank: 32, ...stated(given) };
+  return {
+    type,
+    embedding_dim: dim,
+    bottom: [64, dim],
+    hidden: [256, 128],
+    cross_layers: 2,
+    cross_rank: 32,
+    ...stated(given),
+  };
 }
 
 const ADAM = { lr: 0.001, keys: ["beta1", "beta2", "eps"] };
@@ -72,7 +86,9 @@ export function resolveOptimizers({ dense, sparse, wide }: Config["optimizer"] =
 export function resolveSchedule(given: Config["schedule"] = {}): Schedule {
   const { warmup_steps = 0, decay_steps = 0, decay_start_step = warmup_steps } = given;
   if (given.decay_start_step !== undefined && given.decay_steps === undefined) {
-    throw new InputError("schedule.decay_start_step is set, but not how long the decay lasts; set schedule.decay_steps");
+    throw new InputError(
+      "schedule.decay_start_step is set, but not how long the decay lasts; set schedule.decay_steps",
+    );
   }
   return { warmup_steps, decay_start_step, decay_steps };
 }
@@ -85,6 +101,15 @@ function chooseBatchSize(rows: number | undefined): number {
 /** 131,072 rows, or as many as fit in about 128 MiB. */
 function chooseShuffleRows(recordBytes: number): number {
   return Math.min(2 ** 17, 2 ** Math.floor(Math.log2(2 ** 27 / recordBytes)));
+}
+
+/** Such a run needs its rows in the order of time. */
+export function evictsByDataTime({ embedding }: Config): boolean {
+  const tables = [
+    embedding,
+    ...Object.values(embedding?.tables ?? {}).map((table) => ({ ...embedding, ...stated(table) })),
+  ];
+  return tables.some((table) => table?.eviction_threshold !== undefined && table.eviction_clock !== "wall");
 }
 
 export interface DataShape {
@@ -117,7 +142,7 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
   return {
     ...given,
     data: {
-      shuffle_rows: shape.rows === undefined ? 0 : chooseShuffleRows(shape.recordBytes),
+      shuffle_rows: shape.rows === undefined || evictsByDataTime(given) ? 0 : chooseShuffleRows(shape.recordBytes),
       bad_rows: "error",
       ...stated(given.data),
     },

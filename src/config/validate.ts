@@ -41,11 +41,7 @@ function explain(issue: z.core.$ZodIssue): string {
 }
 
 /** `locate` names where a key was written, such as a file and line. */
-export function validate<T>(
-  schema: z.ZodType<T>,
-  value: unknown,
-  locate: (path: readonly PropertyKey[]) => string,
-): T {
+export function validate<T>(schema: z.ZodType<T>, value: unknown, locate: (path: readonly PropertyKey[]) => string): T {
   const result = schema.safeParse(value, { reportInput: true });
   if (result.success) return result.data;
   const [issue] = result.error.issues;

@@ -27,6 +27,8 @@ export interface Batch {
   /** Low and high words, feature by feature: row r of feature f starts at id `offsets[f * rows + r]`. */
   ids: Int32Array;
   offsets: Int32Array;
+  /** Each row's time in unsigned seconds, if the data has a timestamp. */
+  times: Int32Array;
   notes?: RowNote[];
   /** Where reading goes on after this batch. */
   position: Position;
@@ -34,9 +36,17 @@ export interface Batch {
 
 export function emptyBatch(): Batch {
   const [labels, dense] = [new Float32Array(0), new Float32Array(0)];
-  return { rows: 0, labels, dense, ids: new Int32Array(0), offsets: new Int32Array(0), position: START };
+  return {
+    rows: 0,
+    labels,
+    dense,
+    ids: new Int32Array(0),
+    offsets: new Int32Array(0),
+    times: new Int32Array(0),
+    position: START,
+  };
 }
 
-export function buffersOf({ labels, dense, ids, offsets }: Batch): ArrayBuffer[] {
-  return [labels, dense, ids, offsets].map((array) => array.buffer as ArrayBuffer);
+export function buffersOf({ labels, dense, ids, offsets, times }: Batch): ArrayBuffer[] {
+  return [labels, dense, ids, offsets, times].map((array) => array.buffer as ArrayBuffer);
 }

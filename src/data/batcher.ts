@@ -14,10 +14,17 @@ export interface ReadJob extends SourceOptions {
   schema: Schema;
   batchSize: number;
   /** One pass in file order, if absent. */
-  order?: { seed: number; shuffleRows: number; epochs: number; dropRemainder: boolean; from: Position };
+  order?: {
+    seed: number;
+    shuffleRows: number;
+    shuffleBlocks: boolean;
+    epochs: number;
+    dropRemainder: boolean;
+    from: Position;
+  };
 }
 
-const FILE_ORDER = { seed: 0, shuffleRows: 0, epochs: 1, dropRemainder: false, from: START };
+const FILE_ORDER = { seed: 0, shuffleRows: 0, shuffleBlocks: false, epochs: 1, dropRemainder: false, from: START };
 
 /** Cuts the data into batches. Blocks are shuffled, and then the rows within each window of `shuffleRows`. */
 export class Batcher {
@@ -85,7 +92,7 @@ export class Batcher {
   }
 
   async #startEpoch(from: Position): Promise<void> {
-    const { seed, shuffleRows, epochs } = this.#order;
+    const { seed, shuffleRows, shuffleBlocks, epochs } = this.#order;
     this.#started = true;
     this.#window = from;
     this.#head = this.#records.rows;
@@ -94,19 +101,29 @@ export class Batcher {
     this.#epochBatches = from.window + from.taken;
     if (from.epoch >= epochs) return;
     // Data that fits one window is read in order, so how its text falls into blocks makes no difference.
-    const mixesBlocks = shuffleRows > 0 && sum(this.job.inputs.map(({ file }) => file.rows)) > shuffleRows;
+    const mixesBlocks =
+      shuffleBlocks && shuffleRows > 0 && sum(this.job.inputs.map(({ file }) => file.rows)) > shuffleRows;
     await this.#source.seek(mixesBlocks ? deriveSeed(seed, from.epoch) : undefined, from.blocks, from.blockRows);
     await this.#readWindow(from.window);
     this.#head += from.taken;
   }
 
   #endEpoch(leftOver: number): void {
-    const names = listOf(this.job.inputs.map(({ file }) => file.name), 3);
+    const names = listOf(
+      this.job.inputs.map(({ file }) => file.name),
+      3,
+    );
     if (this.#epochBatches === 0 && leftOver > 0) {
-      throw new InputError(`${names}: train.drop_remainder would drop all ${count(leftOver, "row")}; lower train.batch_size, or turn it off`);
+      throw new InputError(
+        `${names}: train.drop_remainder would drop all ${count(leftOver, "row")}; lower train.batch_size, or turn it off`,
+      );
     }
-    if (this.#epochBatches === 0) throw new InputError(`${names}: no usable row among ${count(this.skipped, "bad row")}; mend the rows named above`);
-    if (leftOver > 0 && !this.#source.repeating) this.log(`Leaving out the last ${count(leftOver, "row")} of each epoch, as train.drop_remainder asks.`);
+    if (this.#epochBatches === 0)
+      throw new InputError(
+        `${names}: no usable row among ${count(this.skipped, "bad row")}; mend the rows named above`,
+      );
+    if (leftOver > 0 && !this.#source.repeating)
+      this.log(`Leaving out the last ${count(leftOver, "row")} of each epoch, as train.drop_remainder asks.`);
     this.#source.repeating = true;
   }
 

@@ -15,12 +15,20 @@ async function openFiles(paths: readonly string[], hints: TextHints, log: Log): 
   for (const path of expandPaths(paths, log)) files.push(await openTextFile(path, hints, log));
   // Jobs that write many parts leave some empty, but a file named by itself is meant to hold rows.
   const empty = files.filter((file) => file.rows === 0);
-  const named = empty.find((file) => paths.includes(file.path) && paths.length === 1) ?? (empty.length === files.length ? empty[0] : undefined);
+  const named =
+    empty.find((file) => paths.includes(file.path) && paths.length === 1) ??
+    (empty.length === files.length ? empty[0] : undefined);
   if (named) {
     const state = named.hasHeader ? "has a header but no rows" : "is empty";
     throw new InputError(`${named.name}, line ${named.headLines + 1}: the file ${state}; give one that has rows`);
   }
-  if (empty.length > 0) log(`Passing over files without rows: ${listOf(empty.map((file) => file.name), 4)}.`);
+  if (empty.length > 0)
+    log(
+      `Passing over files without rows: ${listOf(
+        empty.map((file) => file.name),
+        4,
+      )}.`,
+    );
   return files.filter((file) => file.rows > 0);
 }
 
@@ -31,9 +39,18 @@ export function openNewData(paths: readonly string[], { data, features }: Config
 }
 
 /** Files to be read with a schema. Their columns may be in any order. */
-export function openKnownData(paths: readonly string[], schema: Schema, data: DataConfig | undefined, log: Log): Promise<TextFile[]> {
+export function openKnownData(
+  paths: readonly string[],
+  schema: Schema,
+  data: DataConfig | undefined,
+  log: Log,
+): Promise<TextFile[]> {
   const unlabelled = schema.columns.filter((name) => !schema.labels.some((label) => label.name === name));
-  return openFiles(paths, { ...data, expected: schema.columns.filter(Boolean), headerless: [schema.columns, unlabelled] }, log);
+  return openFiles(
+    paths,
+    { ...data, expected: schema.columns.filter(Boolean), headerless: [schema.columns, unlabelled] },
+    log,
+  );
 }
 
 /** An estimate; there is none with a stream among the files. */

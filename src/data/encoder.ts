@@ -2,7 +2,15 @@ import { grown } from "../base/arrays.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { Batch } from "./batch.js";
 import { bucketOf, transformNumber } from "./numbers.js";
-import { type BucketFeature, denseCount, fixedWords, isBucketed, type Schema, type Transform } from "./schema.js";
+import {
+  type BucketFeature,
+  denseCount,
+  fixedWords,
+  isBucketed,
+  type Schema,
+  timeWord,
+  type Transform,
+} from "./schema.js";
 
 /** Turns row records into a batch. Every use of a model goes through it. */
 export class Encoder {
@@ -20,7 +28,10 @@ export class Encoder {
 
   recordLength(records: Int32Array, start: number): number {
     const firstId = start + this.schema.labels.length + this.schema.numbers.length;
-    const listed = this.#lists.reduce((total, isList, feature) => total + isList * records[firstId + 2 * feature + 1], 0);
+    const listed = this.#lists.reduce(
+      (total, isList, feature) => total + isList * records[firstId + 2 * feature + 1],
+      0,
+    );
     return fixedWords(this.schema) + 2 * listed;
   }
 
@@ -34,12 +45,22 @@ export class Encoder {
     batch.rows = rows;
     batch.labels = grown(batch.labels, rows * labelCount);
     batch.dense = grown(batch.dense, rows * this.#denseCount);
-    batch.offsets = grown(batch.offsets, this.#lists.length * rows + bucketIds + 1);
+    batch.offsets = grown(batch.offsets, (this.#lists.length + this.schema.repeats.length) * rows + bucketIds + 1);
     const collate = (room: number): number => {
       batch.ids = grown(batch.ids, 2 * (room + bucketIds));
       const { labels, offsets } = batch;
       const ids = batch.ids.subarray(0, batch.ids.length - 2 * bucketIds);
-      const args = { records, starts, labelCount, numberCount, lists: this.#lists, labels, numbers: this.#numbers, offsets, ids };
+      const args = {
+        records,
+        starts,
+        labelCount,
+        numberCount,
+        lists: this.#lists,
+        labels,
+        numbers: this.#numbers,
+        offsets,
+        ids,
+      };
       const total = this.kernels.collate(args);
       return 2 * total > ids.length ? collate(total) : total;
     };
@@ -51,6 +72,25 @@ export class Encoder {
       if (isBucketed(feature)) this.#bucket(feature.edges, column, idFeature++, batch);
       else this.#transform(feature.transform, column, denseColumn++, batch);
     }
+    for (const { of } of this.schema.repeats) {
+      this.#repeat(
+        this.schema.ids.findIndex(({ name }) => name === of),
+        idFeature++,
+        batch,
+      );
+    }
+    if (this.schema.timestamp === undefined) return;
+    const word = timeWord(this.schema);
+    batch.times = grown(batch.times, rows);
+    for (let row = 0; row < rows; row++) batch.times[row] = records[starts[row] + word];
+  }
+
+  #repeat(source: number, feature: number, batch: Batch): void {
+    const { rows, offsets } = batch;
+    const [from, to, start] = [offsets[source * rows], offsets[(source + 1) * rows], offsets[feature * rows]];
+    batch.ids = grown(batch.ids, 2 * (start + to - from));
+    batch.ids.copyWithin(2 * start, 2 * from, 2 * to);
+    for (let row = 1; row <= rows; row++) offsets[feature * rows + row] = offsets[source * rows + row] - from + start;
   }
 
   #transform(transform: Transform, column: number, denseColumn: number, { rows, dense }: Batch): void {

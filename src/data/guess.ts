@@ -12,7 +12,8 @@ const DATE_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/;
 /** 1,234.5 or $5 or 12%: meant as numbers, so they must be refused as such and not pass as ids. */
 const DRESSED_NUMBER = /^[-+−(]?[$€£]? ?-?(\d{1,3}([,.'\s’]\d{3})+|\d+)([.,]\d+)?\s?[%$€£)-]?$|^[-+]?inf(inity)?$/i;
 
-const share = (cells: readonly string[], test: (cell: string) => boolean): number => cells.filter(test).length / cells.length;
+const share = (cells: readonly string[], test: (cell: string) => boolean): number =>
+  cells.filter(test).length / cells.length;
 
 export function numbersIn(cells: readonly string[]): number[] {
   return cells.map((cell) => parseNumber(cell, ".") ?? Number.NaN).filter((value) => !Number.isNaN(value));
@@ -20,7 +21,12 @@ export function numbersIn(cells: readonly string[]): number[] {
 
 export function guessSeparator(cells: readonly string[]): string | undefined {
   const present = cells.filter((cell) => !isMissing(cell));
-  const lists: [string, RegExp][] = [["|", /\|/], [";", /^[^\s;]+(;[^\s;]+)+$/], [",", /^[^\s,]+(,[^\s,]+)+$/], [" ", /^\d+( \d+)+$/]];
+  const lists: [string, RegExp][] = [
+    ["|", /\|/],
+    [";", /^[^\s;]+(;[^\s;]+)+$/],
+    [",", /^[^\s,]+(,[^\s,]+)+$/],
+    [" ", /^\d+( \d+)+$/],
+  ];
   return lists.find(([, pattern]) => share(present, (cell) => pattern.test(cell)) >= 0.1)?.[0];
 }
 
@@ -55,7 +61,11 @@ export function guessColumn(column: string, cells: readonly string[], rowNumbers
 export function fitStandardize(values: readonly number[]): Extract<Transform, { kind: "standardize" }> {
   const mean = sum(values) / Math.max(1, values.length);
   const deviation = Math.sqrt(sum(values.map((value) => (value - mean) ** 2)) / Math.max(1, values.length));
-  return { kind: "standardize", mean, deviation: deviation > 1e-6 * Math.abs(mean) ? deviation : Math.max(1, Math.abs(mean)) };
+  return {
+    kind: "standardize",
+    mean,
+    deviation: deviation > 1e-6 * Math.abs(mean) ? deviation : Math.max(1, Math.abs(mean)),
+  };
 }
 
 /** Counts and amounts have a long right tail, which a logarithm tames. */
@@ -67,7 +77,10 @@ export function guessTransform(values: readonly number[]): "log" | "standardize"
 
 export function fitQuantiles(values: readonly number[], buckets: number): number[] {
   const sorted = values.toSorted((a, b) => a - b);
-  const edges = Array.from({ length: buckets - 1 }, (_, edge) => sorted[Math.floor(((edge + 1) * sorted.length) / buckets)]);
+  const edges = Array.from(
+    { length: buckets - 1 },
+    (_, edge) => sorted[Math.floor(((edge + 1) * sorted.length) / buckets)],
+  );
   // A column that is mostly its least value would otherwise be one bucket.
   const second = sorted.find((value) => value > sorted[0]);
   return second === undefined ? [] : [...new Set(edges.map((edge) => Math.max(edge, second)))];

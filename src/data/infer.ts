@@ -8,7 +8,16 @@ import { keyPath } from "../config/validate.js";
 import { isMissing, parseHex, parseId } from "../kernels/cells.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "./criteo.js";
 import { fitQuantiles, fitStandardize, guessColumn, guessSeparator, guessTransform, numbersIn } from "./guess.js";
-import { findColumn, type IdFeature, type Label, type NumberFeature, type Schema, type TableUse, tableUses } from "./schema.js";
+import {
+  findColumn,
+  type IdFeature,
+  type Label,
+  type NumberFeature,
+  type RepeatFeature,
+  type Schema,
+  type TableUse,
+  tableUses,
+} from "./schema.js";
 import type { Sample } from "./text/sample.js";
 import type { TextFile } from "./text/text-file.js";
 
@@ -35,9 +44,12 @@ export interface Inference {
 function requireColumn(file: TextFile, name: string, source: string): string {
   const column = findColumn(file.columns, name);
   if (column >= 0) return file.columns[column];
-  const remedy = file.hasHeader || file.format === "criteo" ? "" : " (the file has no header; add one, or set data.columns)";
+  const remedy =
+    file.hasHeader || file.format === "criteo" ? "" : " (the file has no header; add one, or set data.columns)";
   const line = Math.max(1, file.headLines);
-  throw new InputError(`${file.name}, line ${line}: ${source} is ${quote(name)}, but no column has that name; ${suggest(name, file.columns)}${remedy}`);
+  throw new InputError(
+    `${file.name}, line ${line}: ${source} is ${quote(name)}, but no column has that name; ${suggest(name, file.columns)}${remedy}`,
+  );
 }
 
 export function findUsualLabel(file: TextFile): string[] {
@@ -48,20 +60,28 @@ export function chooseLabels(file: TextFile, config: Config): string[] {
   const names = config.data?.label === undefined ? findUsualLabel(file) : toList(config.data.label);
   if (names.length > 0) return names;
   if (file.format === "criteo" && !file.hasHeader) {
-    throw new InputError(`${file.name}, line 1: the rows have 39 fields, so there is no label; train on a file with all 40`);
+    throw new InputError(
+      `${file.name}, line 1: the rows have 39 fields, so there is no label; train on a file with all 40`,
+    );
   }
   const header = file.hasHeader ? "" : " (the file has no header)";
-  throw new InputError(`${file.name}: which column is the label? Name one with --label: ${listOf(file.columns)}${header}`);
+  throw new InputError(
+    `${file.name}: which column is the label? Name one with --label: ${listOf(file.columns)}${header}`,
+  );
 }
 
 async function fitLabel(name: string, { file, config, sample }: InferenceInput): Promise<Label> {
   if (config.data?.positive === undefined) return { name };
   const cells = (await sample()).columns[file.columns.indexOf(name)].filter((cell) => !isMissing(cell));
   const given = String(config.data.positive);
-  const positive = cells.includes(given) ? given : (cells.find((cell) => cell.toLowerCase() === given.toLowerCase()) ?? given);
+  const positive = cells.includes(given)
+    ? given
+    : (cells.find((cell) => cell.toLowerCase() === given.toLowerCase()) ?? given);
   const others = cells.filter((cell) => parseId(cell, ".") !== parseId(positive, "."));
   if (others.length === cells.length && new Set(others).size > 1) {
-    throw new InputError(`data.positive is ${quote(given)}, but ${file.name} has no such ${quote(name)}; ${suggest(given, [...new Set(others)])}`);
+    throw new InputError(
+      `data.positive is ${quote(given)}, but ${file.name} has no such ${quote(name)}; ${suggest(given, [...new Set(others)])}`,
+    );
   }
   return { name, positive, negative: mostCommon(others) };
 }
@@ -111,9 +131,21 @@ class SchemaBuilder {
 
   async addIds(column: number, feature: FeatureConfig): Promise<FeatureConfig> {
     const name = this.input.file.columns[column];
-    const separator = feature.type === "ids" ? (feature.separator ?? guessSeparator(await this.#cells(column)) ?? "|") : undefined;
+    const separator =
+      feature.type === "ids" ? (feature.separator ?? guessSeparator(await this.#cells(column)) ?? "|") : undefined;
     this.ids.push({ ...this.#use(name, feature), encoding: feature.encoding ?? "auto", separator });
     return stated({ ...feature, separator });
+  }
+
+  repeat(name: string, { column = "", ...feature }: FeatureConfig): RepeatFeature {
+    const key = keyPath(["features", name, "column"]);
+    const source = this.ids.find((one) => one.name === requireColumn(this.input.file, column, key));
+    if (!source)
+      throw new InputError(`${key} is ${quote(column)}, which is not read as ids; name a column of type id or ids`);
+    if (findColumn(this.input.file.columns, name) >= 0)
+      throw new InputError(`${key} is set, but the data has a column ${quote(name)}; name the look-up otherwise`);
+    checkKeys(name, feature, "second look-up", true);
+    return { ...this.#use(name, { table: source.table, ...stated(feature) }), of: source.name };
   }
 
   async addNumber(column: number, feature: FeatureConfig): Promise<FeatureConfig> {
@@ -124,12 +156,18 @@ class SchemaBuilder {
       throw new InputError(`${keyPath(["features", name, "buckets"])} must ascend; sort the edges and drop repeats`);
     }
     if (buckets !== undefined) {
-      this.numbers.push({ ...this.#use(name, feature), edges: Array.isArray(buckets) ? buckets : fitQuantiles(await values(), buckets) });
+      this.numbers.push({
+        ...this.#use(name, feature),
+        edges: Array.isArray(buckets) ? buckets : fitQuantiles(await values(), buckets),
+      });
       return feature;
     }
     const kind = feature.transform ?? guessTransform(await values());
     if (this.input.bucketsNumbers) {
-      this.numbers.push({ ...this.#use(name, feature), edges: kind === "log" ? kind : fitQuantiles(await values(), DEFAULT_BUCKETS) });
+      this.numbers.push({
+        ...this.#use(name, feature),
+        edges: kind === "log" ? kind : fitQuantiles(await values(), DEFAULT_BUCKETS),
+      });
     } else {
       this.numbers.push({ name, transform: kind === "standardize" ? fitStandardize(await values()) : { kind } });
     }
@@ -153,8 +191,12 @@ function settleWidths(uses: TableUse[], statedDim: (name: string) => number | un
 export async function inferSchema(input: InferenceInput): Promise<Inference> {
   const { file, config } = input;
   const labelNames = [...new Set(input.labels.map((name) => requireColumn(file, name, "the label")))];
+  const timestamp = config.data?.timestamp && requireColumn(file, config.data.timestamp, "data.timestamp");
+  const entries = Object.entries(config.features ?? {});
   const listed = new Map(
-    Object.entries(config.features ?? {}).map(([name, feature]) => [requireColumn(file, name, "a key of [features]"), stated(feature)]),
+    entries
+      .filter(([, feature]) => feature.column === undefined)
+      .map(([name, feature]) => [requireColumn(file, name, "a key of [features]"), stated(feature)]),
   );
   const known = await criteoDefaults(input);
   const builder = new SchemaBuilder(input);
@@ -162,12 +204,17 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
   const ignored: Inference["ignored"] = [];
   for (const [column, name] of file.columns.entries()) {
     const given = listed.get(name) ?? {};
-    if (labelNames.includes(name)) {
-      if (listed.has(name)) throw new InputError(`${quote(name)} is the label, so it cannot be a feature; remove ${keyPath(["features", name])}`);
+    if (labelNames.includes(name) || name === timestamp) {
+      const role = name === timestamp ? "timestamp" : "label";
+      if (listed.has(name) && given.type !== "ignore")
+        throw new InputError(
+          `${quote(name)} is the ${role}, so it cannot be a feature; remove ${keyPath(["features", name])}`,
+        );
       continue;
     }
     const preset = known.get(column);
-    const namesTableOnly = given.transform === undefined && given.encoding === undefined && given.separator === undefined;
+    const namesTableOnly =
+      given.transform === undefined && given.encoding === undefined && given.separator === undefined;
     let type = given.type ?? (preset && namesTableOnly && given.buckets === undefined ? preset.type : undefined);
     let reason = "the config says so";
     if (type === undefined) {
@@ -178,7 +225,8 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
       type = implied === "id" && fitsGuess ? guess.type : (implied ?? guess.type);
       if (guess.type === "ignore") reason = guess.reason;
     }
-    const inherited = preset && (preset.type === "number") === (type === "number") && given.buckets === undefined ? preset : {};
+    const inherited =
+      preset && (preset.type === "number") === (type === "number") && given.buckets === undefined ? preset : {};
     if (type === "ignore") {
       ignored.push({ name, reason });
       if (name !== "") features.set(name, { type });
@@ -186,10 +234,19 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
     }
     checkKeys(name, given, type, type !== "number" || given.buckets !== undefined || input.bucketsNumbers);
     const feature = { ...inherited, ...given, type };
-    features.set(name, await (type === "number" ? builder.addNumber(column, feature) : builder.addIds(column, feature)));
+    features.set(
+      name,
+      await (type === "number" ? builder.addNumber(column, feature) : builder.addIds(column, feature)),
+    );
   }
   const labels = await Promise.all(labelNames.map((name) => fitLabel(name, input)));
-  const schema = { columns: file.columns, labels, numbers: builder.numbers, ids: builder.ids };
-  settleWidths(tableUses(schema), (name) => listed.get(name)?.dim);
+  const repeats = entries
+    .filter(([, feature]) => feature.column !== undefined)
+    .map(([name, feature]) => {
+      features.set(name, feature);
+      return builder.repeat(name, feature);
+    });
+  const schema = { columns: file.columns, labels, numbers: builder.numbers, ids: builder.ids, repeats, timestamp };
+  settleWidths(tableUses(schema), (name) => features.get(name)?.dim);
   return { schema, features: Object.fromEntries(features), ignored };
 }

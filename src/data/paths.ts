@@ -9,7 +9,10 @@ export const STANDARD_INPUT = "-";
 /** day_2 before day_10, whatever the locale. */
 function sortNaturally(paths: string[]): string[] {
   const key = (path: string): string => `${path.replace(/\d+/g, (digits) => digits.padStart(24, "0"))}\0${path}`;
-  return paths.map((path) => [key(path), path]).sort(([a], [b]) => (a < b ? -1 : 1)).map(([, path]) => path);
+  return paths
+    .map((path) => [key(path), path])
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, path]) => path);
 }
 
 /** Hidden files are not data either; they are passed over unannounced, as a shell's `*` does. */
@@ -19,7 +22,8 @@ function filesIn(folder: string, log: Log): string[] {
   const names = sortNaturally(globSync("**", { cwd: folder }));
   const others = names.filter((name) => NOT_DATA.test(name));
   if (others.length > 0) log(`${folder}: passing over ${listOf(others, 4)}.`);
-  if (others.length === names.length) throw new InputError(`${folder} holds no data files; name a file, or a folder of them`);
+  if (others.length === names.length)
+    throw new InputError(`${folder} holds no data files; name a file, or a folder of them`);
   return names.filter((name) => !NOT_DATA.test(name)).map((name) => join(folder, name));
 }
 

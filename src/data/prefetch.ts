@@ -1,4 +1,3 @@
-import { on } from "node:events";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
@@ -11,24 +10,45 @@ import type { JobMessage, ReaderMessage } from "./reader-thread.js";
 export class BatchQueue {
   /** Bad rows passed over so far. */
   skipped = 0;
-  readonly #messages: AsyncIterator<unknown[]>;
+  readonly #messages: ReaderMessage[] = [];
+  #wake = (): void => {};
 
   constructor(
     private readonly port: MessagePort,
     private readonly log: Log,
-    signal: AbortSignal,
   ) {
-    this.#messages = on(port, "message", { signal });
+    port.on("message", (message: ReaderMessage) => this.push(message));
   }
 
-  async take(): Promise<Batch | undefined> {
+  push(message: ReaderMessage): void {
+    this.#messages.push(message);
+    this.#wake();
+  }
+
+  /** The next batch, if it is ready. */
+  peek(): Batch | undefined {
+    return this.#messages.find((message) => message.kind === "batch")?.batch;
+  }
+
+  /** The next batch, or "end". It gives "idle" if there is none after `patience` milliseconds. */
+  async take(patience: number): Promise<Batch | "end" | "idle"> {
     for (;;) {
-      const message = (await this.#messages.next()).value[0] as ReaderMessage;
+      if (this.#messages.length === 0) {
+        await new Promise<void>((resolve) => {
+          const timer = setTimeout(resolve, patience);
+          this.#wake = () => {
+            clearTimeout(timer);
+            resolve();
+          };
+        });
+      }
+      const message = this.#messages.shift();
+      if (!message) return "idle";
       if (message.kind === "failure") throw message.isInput ? new InputError(message.error.message) : message.error;
       if (message.kind === "log") this.log(message.line);
       else {
         this.skipped = message.skipped;
-        return message.kind === "batch" ? message.batch : undefined;
+        return message.kind === "batch" ? message.batch : "end";
       }
     }
   }
@@ -39,14 +59,14 @@ export class BatchQueue {
   }
 
   close(): void {
-    void this.#messages.return?.();
     this.port.close();
   }
 
   /** Each batch is valid until the next is asked for. */
   async *[Symbol.asyncIterator](): AsyncGenerator<Batch> {
     try {
-      for (let batch = await this.take(); batch; batch = await this.take()) {
+      for (let batch = await this.take(1000); batch !== "end"; batch = await this.take(1000)) {
+        if (batch === "idle") continue;
         yield batch;
         this.recycle(batch);
       }
@@ -64,24 +84,36 @@ function queueDepth({ batchSize, order }: ReadJob): number {
 /** Reads on a thread of its own. Make it early: the thread starts while the files are opened. */
 export class Prefetcher {
   // The host program's flags, such as --input-type, need not make sense for this thread.
-  readonly #worker = new Worker(new URL("./reader-thread.js", import.meta.url), { execArgv: [], trackUnmanagedFds: false });
-  readonly #crashed = new AbortController();
+  readonly #worker = new Worker(new URL("./reader-thread.js", import.meta.url), {
+    execArgv: [],
+    trackUnmanagedFds: false,
+  });
+  readonly #queues = new Set<BatchQueue>();
+  #crash: Error | undefined;
 
   constructor(
     private readonly kernels: KernelsName,
     private readonly log: Log,
   ) {
-    this.#worker.on("error", (error) => this.#crashed.abort(error));
+    this.#worker.on("error", (error) => {
+      this.#crash = error;
+      for (const queue of this.#queues) queue.push({ kind: "failure", error, isInput: false });
+    });
   }
 
   read(job: ReadJob): BatchQueue {
+    if (this.#crash) throw this.#crash;
     const { port1, port2 } = new MessageChannel();
     const message: JobMessage = { job, kernels: this.kernels, depth: queueDepth(job), port: port2 };
     this.#worker.postMessage(message, [port2]);
-    return new BatchQueue(port1, this.log, this.#crashed.signal);
+    const queue = new BatchQueue(port1, this.log);
+    this.#queues.add(queue);
+    port1.once("close", () => this.#crash || this.#queues.delete(queue));
+    return queue;
   }
 
   async close(): Promise<void> {
+    for (const queue of this.#queues) queue.close();
     await this.#worker.terminate();
   }
 }

@@ -38,7 +38,10 @@ async function serve({ job, kernels, depth, port }: JobMessage): Promise<void> {
     batcher = new Batcher(job, loadKernels({ name: kernels, threads: 1 }), (line) => send({ kind: "log", line }));
     while (!closed) {
       const batch = free.pop();
-      if (!batch) await new Promise<void>((resolve) => { wake = resolve; });
+      if (!batch)
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+        });
       else if (await batcher.next(batch)) send({ kind: "batch", batch, skipped: batcher.skipped }, buffersOf(batch));
       else break;
     }

@@ -25,7 +25,8 @@ export class Records {
   }
 
   #reserveWords(words: number): void {
-    if (words >= 2 ** 31) throw new InputError("the rows shuffled together would take over 8 GiB; lower data.shuffle_rows");
+    if (words >= 2 ** 31)
+      throw new InputError("the rows shuffled together would take over 8 GiB; lower data.shuffle_rows");
     this.words = grown(this.words, words);
   }
 

@@ -47,7 +47,8 @@ export class RowSource implements RowListener {
     private readonly log: Log,
   ) {
     this.#reader = new BlockReader(kernels, this);
-    for (const [at, { file }] of options.inputs.entries()) this.#firstBlocks.push(this.#firstBlocks[at] + blockCount(file));
+    for (const [at, { file }] of options.inputs.entries())
+      this.#firstBlocks.push(this.#firstBlocks[at] + blockCount(file));
     this.#makesNotes = options.badRows === "blank" || options.inputs.some((input) => input.keep?.length);
   }
 
@@ -64,7 +65,10 @@ export class RowSource implements RowListener {
     const { repeating } = this;
     this.repeating = true;
     while (this.blocks === blocks && this.blockRows < blockRows) {
-      await this.#fill(new Records(this.options.inputs[0].layout.fixedWords), Math.min(4096, blockRows - this.blockRows));
+      await this.#fill(
+        new Records(this.options.inputs[0].layout.fixedWords),
+        Math.min(4096, blockRows - this.blockRows),
+      );
     }
     this.repeating = repeating;
   }
@@ -114,6 +118,9 @@ export class RowSource implements RowListener {
     if (!this.repeating && this.skipped++ < FAULTS_SHOWN) this.log(`Skipping ${describeFault(fault).split("; ")[0]}.`);
     if (this.options.badRows !== "blank") return;
     this.records.appendBlank();
-    this.records.notes.push({ skipped: true, kept: (this.#input?.keep ?? []).map((column) => fault.cells[column] ?? "") });
+    this.records.notes.push({
+      skipped: true,
+      kept: (this.#input?.keep ?? []).map((column) => fault.cells[column] ?? ""),
+    });
   }
 }

@@ -20,6 +20,11 @@ export interface IdFeature extends TableUse {
   separator?: string;
 }
 
+/** A second look-up of another id feature's ids. */
+export interface RepeatFeature extends TableUse {
+  of: string;
+}
+
 export type Transform = { kind: "log" | "none" } | { kind: "standardize"; mean: number; deviation: number };
 
 export interface DenseFeature {
@@ -40,6 +45,8 @@ export interface Schema {
   labels: Label[];
   numbers: NumberFeature[];
   ids: IdFeature[];
+  repeats: RepeatFeature[];
+  timestamp?: string;
 }
 
 export function isBucketed(feature: NumberFeature): feature is BucketFeature {
@@ -52,11 +59,15 @@ export function denseCount(schema: Schema): number {
 
 /** The features that a batch holds ids for, in its order. */
 export function tableUses(schema: Schema): TableUse[] {
-  return [...schema.ids, ...schema.numbers.filter(isBucketed)];
+  return [...schema.ids, ...schema.numbers.filter(isBucketed), ...schema.repeats];
 }
 
 /** The words of a record before the ids of its lists. */
-export function fixedWords({ labels, numbers, ids }: Schema): number {
+export function fixedWords(schema: Schema): number {
+  return timeWord(schema) + (schema.timestamp === undefined ? 0 : 2);
+}
+
+export function timeWord({ labels, numbers, ids }: Schema): number {
   return labels.length + numbers.length + 2 * ids.length;
 }
 

@@ -5,8 +5,10 @@ export type Utf16 = "utf-16le" | "utf-16be";
 
 /** By its byte-order mark, or by the zero bytes that UTF-16 gives to ASCII. */
 export function detectUtf16(head: Uint8Array): Utf16 | undefined {
-  if ((head[0] === 0xff && head[1] === 0xfe) || (head[0] && head[1] === 0 && head[2] && head[3] === 0)) return "utf-16le";
-  if ((head[0] === 0xfe && head[1] === 0xff) || (head[0] === 0 && head[1] && head[2] === 0 && head[3])) return "utf-16be";
+  if ((head[0] === 0xff && head[1] === 0xfe) || (head[0] && head[1] === 0 && head[2] && head[3] === 0))
+    return "utf-16le";
+  if ((head[0] === 0xfe && head[1] === 0xff) || (head[0] === 0 && head[1] && head[2] === 0 && head[3]))
+    return "utf-16be";
   return undefined;
 }
 

@@ -131,14 +131,23 @@ class BackwardPass {
     const { weight, bias, packedBack } = this.layout.layers.get(number) as Layer;
     const [depth, width] = weight.shape;
     const [input] = this.graph[number].inputs;
-    const sumOf = ({ offset }: Parameter): Operand => ({ scope: Scope.lane, offset: this.layout.laneStart + offset, stride: width });
+    const sumOf = ({ offset }: Parameter): Operand => ({
+      scope: Scope.lane,
+      offset: this.layout.laneStart + offset,
+      stride: width,
+    });
     this.calls.push({
       op: Op.weightGradient,
       width,
       depth,
       operands: [sumOf(weight), bias && sumOf(bias), this.layout.values[input], gradient],
     });
-    this.#flow(input, (out, earlier) => ({ op: Op.product, width: depth, depth: width, operands: [out, gradient, packedBack, earlier] }));
+    this.#flow(input, (out, earlier) => ({
+      op: Op.product,
+      width: depth,
+      depth: width,
+      operands: [out, gradient, packedBack, earlier],
+    }));
   }
 }
 

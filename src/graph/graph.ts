@@ -70,7 +70,8 @@ export class GraphBuilder {
   /** Reads a row as vectors of `dim` values, and gives the dot product of each pair. */
   dots(input: Tensor, dim: number): Tensor {
     const vectors = input.width / dim;
-    if (!Number.isInteger(vectors)) throw new RangeError(`dots cannot cut ${input.width} columns into vectors of ${dim}`);
+    if (!Number.isInteger(vectors))
+      throw new RangeError(`dots cannot cut ${input.width} columns into vectors of ${dim}`);
     return this.#add({ op: "dots", dim, width: (vectors * (vectors - 1)) / 2, inputs: [input.node] });
   }
 

@@ -48,7 +48,10 @@ export class Layout {
   constructor(graph: Graph, maxRows: number, lanes: number, training: boolean) {
     const learns: boolean[] = [];
     for (const node of graph) {
-      learns.push(training && (node.op === "input" ? node.trainable : node.op === "linear" || node.inputs.some((input) => learns[input])));
+      learns.push(
+        training &&
+          (node.op === "input" ? node.trainable : node.op === "linear" || node.inputs.some((input) => learns[input])),
+      );
     }
     this.#placeLayers(graph, learns);
     this.weightCount = align(this.parameters.reduce((end, { offset, length }) => Math.max(end, offset + length), 0));
@@ -65,11 +68,15 @@ export class Layout {
 
     this.laneStart = this.#take(training ? this.weightCount : 0);
     this.values = graph.map((node, number) => exposed[number][0] ?? inLane(paddedStride(node.width)));
-    this.gradients = graph.map((node, number) => (learns[number] ? (exposed[number][1] ?? inLane(paddedStride(node.width))) : undefined));
+    this.gradients = graph.map((node, number) =>
+      learns[number] ? (exposed[number][1] ?? inLane(paddedStride(node.width))) : undefined,
+    );
     this.laneSize = this.#end - this.laneStart;
     this.size = this.laneStart + lanes * this.laneSize;
     if (this.size >= 2 ** 31) {
-      throw new InputError("the model's buffers would take over 8 GiB; lower train.batch_size, the layers' widths or --threads");
+      throw new InputError(
+        "the model's buffers would take over 8 GiB; lower train.batch_size, the layers' widths or --threads",
+      );
     }
   }
 
@@ -93,10 +100,19 @@ export class Layout {
       const bias = node.bias ? parameter(`${node.name}.bias`, [node.width], depth) : undefined;
       return [{ number, weight, bias, flowsBack: learns[node.inputs[0]] }];
     });
-    const pack = (width: number, depth: number): Operand => ({ scope: Scope.shared, offset: this.#take(packedSize(width, depth)), stride: 0 });
+    const pack = (width: number, depth: number): Operand => ({
+      scope: Scope.shared,
+      offset: this.#take(packedSize(width, depth)),
+      stride: 0,
+    });
     for (const { number, weight, bias, flowsBack } of owned) {
       const [depth, width] = weight.shape;
-      this.layers.set(number, { weight, bias, packed: pack(width, depth), packedBack: flowsBack ? pack(depth, width) : undefined });
+      this.layers.set(number, {
+        weight,
+        bias,
+        packed: pack(width, depth),
+        packedBack: flowsBack ? pack(depth, width) : undefined,
+      });
     }
   }
 
@@ -104,7 +120,14 @@ export class Layout {
   packJobs(): Int32Array {
     const jobs = [...this.layers.values()].flatMap(({ weight, packed, packedBack }) => {
       const [depth, width] = weight.shape;
-      return [weight.offset, packed.offset, width, depth, 0, ...(packedBack ? [weight.offset, packedBack.offset, depth, width, 1] : [])];
+      return [
+        weight.offset,
+        packed.offset,
+        width,
+        depth,
+        0,
+        ...(packedBack ? [weight.offset, packedBack.offset, depth, width, 1] : []),
+      ];
     });
     return Int32Array.from(jobs);
   }

@@ -121,7 +121,8 @@ export class Network {
   }
 
   #run(calls: Int32Array, rows: number): number {
-    if (rows > this.options.maxRows) throw new RangeError(`${rows} rows do not fit a network of ${this.options.maxRows}`);
+    if (rows > this.options.maxRows)
+      throw new RangeError(`${rows} rows do not fit a network of ${this.options.maxRows}`);
     const lanes = this.#lanesFor(rows);
     const laneRows = Math.max(1, Math.ceil(rows / lanes));
     // Equal tiles: a last one of a few rows would still stream every weight.

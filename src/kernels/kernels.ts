@@ -1,5 +1,6 @@
 import { dedupe, pool, unpool } from "./bags.js";
 import { packWeights, sumLanes, updateDense } from "./dense.js";
+import { crc32c, readScattered, readScatteredLater } from "./files.js";
 import { findPlaces, observe, putEntries, setPlaces } from "./id-index.js";
 import { ArrayPages, type Pages } from "./pages.js";
 import { gatherRows, initRows, readRecords, updateRows, writeRecords } from "./rows.js";
@@ -26,6 +27,9 @@ const twins = {
   writeRecords,
   scanText,
   collate,
+  readScattered,
+  readScatteredLater,
+  crc32c,
 };
 
 export type KernelFunctions = typeof twins;

@@ -32,7 +32,10 @@ export function readCell(text: Buffer, from: number, delimiter: number): Cell | 
     let close = text.indexOf(QUOTE, start + 1);
     while (close >= 0 && text[close + 1] === QUOTE) close = text.indexOf(QUOTE, close + 2);
     if (close < 0) return "open";
-    const inside = text.toString("utf8", start + 1, close).replaceAll('""', '"').replace(/\r\n?/g, "\n");
+    const inside = text
+      .toString("utf8", start + 1, close)
+      .replaceAll('""', '"')
+      .replace(/\r\n?/g, "\n");
     let end = close + 1;
     while (text[end] === SPACE) end++;
     if (endsCell(end)) return { value: trim(inside), end };

@@ -9,7 +9,15 @@ import { endsLine, type Row, splitRow } from "./split-row.js";
 
 /** `position` stores where the cell starts and ends in the text, for the caller to read. */
 export const ColumnKind = { skip: 0, label: 1, number: 2, id: 3, hex: 4, position: 5 } as const;
-export const ScanStatus = { done: 0, full: 1, openQuote: 2, strayQuote: 3, ragged: 4, badCell: 5, longList: 6 } as const;
+export const ScanStatus = {
+  done: 0,
+  full: 1,
+  openQuote: 2,
+  strayQuote: 3,
+  ragged: 4,
+  badCell: 5,
+  longList: 6,
+} as const;
 /** The words of a scan's cursor. A fault sets the last two; for a ragged row, `faultColumn` counts its cells. */
 export const Cursor = { offset: 0, rows: 1, words: 2, faultColumn: 3, rowEnd: 4, length: 5 } as const;
 export const LONGEST_LIST = 65_536;

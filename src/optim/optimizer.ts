@@ -33,7 +33,11 @@ export function ruleAt(optimizer: OptimizerSettings, step: number, factor: numbe
       return { ...rule, update: optimizer.nesterov ? Update.nesterov : Update.momentum, beta1: optimizer.momentum };
     case "adam":
     case "lazy_adam":
-      return { ...rule, update: Update.adam, rate: (rate * Math.sqrt(1 - beta2 ** (step + 1))) / (1 - beta1 ** (step + 1)) };
+      return {
+        ...rule,
+        update: Update.adam,
+        rate: (rate * Math.sqrt(1 - beta2 ** (step + 1))) / (1 - beta1 ** (step + 1)),
+      };
     default:
       return name === "ftrl" && rate === 0 ? undefined : { ...rule, update: Update[name] };
   }

@@ -17,17 +17,23 @@ export interface Fault {
 
 function badCell({ file, layout, column, cells }: Fault): string {
   const cell = cells[column];
-  const setting = (key: string, value: string): string => `set ${keyPath(["features", file.columns[column], key])} = "${value}"`;
+  const setting = (key: string, value: string): string =>
+    `set ${keyPath(["features", file.columns[column], key])} = "${value}"`;
   switch (layout.columns[3 * column]) {
     case ColumnKind.label:
       return isMissing(cell)
         ? "the label is missing; fill it in"
         : `the label is ${quote(cell)}, but it must be one of two values (0 or 1, -1 or 1, true or false, yes or no, or data.positive and one other); correct it, name the positive value in data.positive`;
+    case ColumnKind.position:
+      return `${quote(cell)} is not a time from 1970 on; write Unix seconds, milliseconds or ISO 8601 (2024-05-31T23:59:00Z)`;
     case ColumnKind.hex:
       return `${quote(cell)} is not an id of up to 16 hex digits; correct it, ${setting("encoding", "auto")} for training`;
     default: {
       const otherMark = file.decimal === "." ? "," : ".";
-      const hint = /\d/.test(cell) && cell.includes(otherMark) ? ` (the decimal mark here is "${file.decimal}"; data.decimal sets it)` : "";
+      const hint =
+        /\d/.test(cell) && cell.includes(otherMark)
+          ? ` (the decimal mark here is "${file.decimal}"; data.decimal sets it)`
+          : "";
       return `${quote(cell)} is not a number${hint}; write plain digits within float32's range, ${setting("type", "id")} for training`;
     }
   }

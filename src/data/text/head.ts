@@ -35,14 +35,19 @@ export interface Head {
 const OTHER_FORMATS: [RegExp, string][] = [
   [/^PK\x03\x04|^\xd0\xcf\x11\xe0/, "a zip archive or a workbook; unpack it, or save it as CSV"],
   [/^PAR1/, "Parquet; convert it to CSV"],
-  [/^\x28\xb5\x2f\xfd|^BZh\d1AY|^\xfd7zXZ/, "compressed, but not with gzip; unpack it into `recloom train -`, or use gzip"],
+  [
+    /^\x28\xb5\x2f\xfd|^BZh\d1AY|^\xfd7zXZ/,
+    "compressed, but not with gzip; unpack it into `recloom train -`, or use gzip",
+  ],
   [/^(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*\{)/, "JSON; convert it to CSV"],
   [/^[^\0]{0,1024}\0/, "not text; give CSV, TSV or Criteo text, plain or gzip"],
 ];
 
 export function damagedGzip(name: string, error: unknown): unknown {
   if (!errorCode(error)?.startsWith("Z_")) return explainFileError(error, "read", name);
-  return new InputError(`${name} is a cut-off or damaged gzip file (${(error as Error).message}); fetch or write it again`);
+  return new InputError(
+    `${name} is a cut-off or damaged gzip file (${(error as Error).message}); fetch or write it again`,
+  );
 }
 
 export function rowTooLong(where: string): InputError {

@@ -49,29 +49,57 @@ function widthUnder(header: HeadRow, rows: HeadRow[]): number {
   return padded.every((row) => !row.cells.slice(shorter).some(Boolean)) ? usual : header.cells.length;
 }
 
-function candidate(text: Buffer, from: number, delimiter: string, expected: Set<string>): { table: Table; score: number[] } {
+function candidate(
+  text: Buffer,
+  from: number,
+  delimiter: string,
+  expected: Set<string>,
+): { table: Table; score: number[] } {
   const rows = splitRows(text, from, delimiter);
   const usual = mostCommon(rows.map((row) => row.cells.length)) ?? 1;
   const regular = usual > 1 ? rows.filter((row) => row.cells.length === usual).length : 0;
   const named = rows.map((row) => new Set(row.cells.map(foldName).filter((cell) => expected.has(cell))).size);
   // A title has few cells. A first row of data may be as short, but then it starts with a number.
   const isTitle = (row: HeadRow): boolean =>
-    usual > 1 && !isNumber(row.cells[0] ?? "") && (row.cells[0]?.startsWith("#") ? row.cells.length !== usual : filled(row) <= 1 || filled(row) < usual / 2);
-  const first = Math.max(0, rows.findIndex((row) => !isTitle(row)));
+    usual > 1 &&
+    !isNumber(row.cells[0] ?? "") &&
+    (row.cells[0]?.startsWith("#") ? row.cells.length !== usual : filled(row) <= 1 || filled(row) < usual / 2);
+  const first = Math.max(
+    0,
+    rows.findIndex((row) => !isTitle(row)),
+  );
   // Among rows of data, a name that we look for is only a value.
   const firstData = rows.findIndex((row, at) => at > first && row.cells.length === usual && row.cells.some(isNumber));
   const [best] = [...named.keys()]
-    .filter((at) => named[at] > 0 && (firstData < 0 || at < firstData) && (named[at] > 1 || rows[at].cells.filter(isNumber).length <= 1 || at === first))
-    .sort((a, b) => named[b] - named[a] || Number(rows[b].cells.length === usual) - Number(rows[a].cells.length === usual));
+    .filter(
+      (at) =>
+        named[at] > 0 &&
+        (firstData < 0 || at < firstData) &&
+        (named[at] > 1 || rows[at].cells.filter(isNumber).length <= 1 || at === first),
+    )
+    .sort(
+      (a, b) => named[b] - named[a] || Number(rows[b].cells.length === usual) - Number(rows[a].cells.length === usual),
+    );
   const start = best ?? first;
   const header = best !== undefined || (rows[start] && looksLikeHeader(rows[start])) ? rows[start] : undefined;
   const data = rows.slice(header ? start + 1 : start);
-  const table = { delimiter, above: rows.slice(0, start), header, rows: data, width: header ? widthUnder(header, data) : usual };
+  const table = {
+    delimiter,
+    above: rows.slice(0, start),
+    header,
+    rows: data,
+    width: header ? widthUnder(header, data) : usual,
+  };
   return { table, score: [named[best] ?? 0, regular] };
 }
 
 /** `expected` are names that the header is likely to hold. */
-export function findTable(text: Buffer, from: number, delimiter: string | undefined, expected: readonly string[]): Table {
+export function findTable(
+  text: Buffer,
+  from: number,
+  delimiter: string | undefined,
+  expected: readonly string[],
+): Table {
   const names = new Set(expected.map(foldName));
   // Excel's way to state the delimiter.
   const [hint, hinted] = /^"?sep=([\t;,|])"?(?=[\r\n])/i.exec(text.toString("latin1", from, from + 9)) ?? [""];

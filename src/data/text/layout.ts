@@ -26,37 +26,43 @@ export function shapeLayout(file: TextFile): TextLayout {
 export function columnOf(file: TextFile, name: string, role: string): number {
   const column = findColumn(file.columns, name);
   if (column < 0) {
-    const remedy = file.hasHeader || file.format === "criteo" ? "add or rename it" : "add a header line, or set data.columns";
+    const remedy =
+      file.hasHeader || file.format === "criteo" ? "add or rename it" : "add a header line, or set data.columns";
     throw new InputError(
       `${file.name}, line ${Math.max(1, file.headLines)}: no column is named ${quote(name)}, ${role}; the columns are ${listOf(file.columns)}; ${remedy}`,
     );
   }
   const twin = file.columns.indexOf(file.columns[column], column + 1);
   if (twin >= 0) {
-    throw new InputError(`${file.name}, line ${file.headLines}: columns ${column + 1} and ${twin + 1} are both named ${quote(name)}; rename one`);
+    throw new InputError(
+      `${file.name}, line ${file.headLines}: columns ${column + 1} and ${twin + 1} are both named ${quote(name)}; rename one`,
+    );
   }
   return column;
 }
 
 /** A file writes the negative class as 0 or as -1; one with both is not binary. */
 function labelValues({ positive, negative }: Label, lowValue: number): [string[], string[]] {
-  if (positive === undefined) return [POSITIVE, [...NEGATIVE, ...(lowValue >= 0 ? ["0"] : []), ...(lowValue <= 0 ? ["-1"] : [])]];
+  if (positive === undefined)
+    return [POSITIVE, [...NEGATIVE, ...(lowValue >= 0 ? ["0"] : []), ...(lowValue <= 0 ? ["-1"] : [])]];
   return [[positive], negative === undefined ? [] : [negative]];
 }
 
-/** Without `labelled`, the label columns may be absent, and are not read. */
-export function schemaLayout(file: TextFile, schema: Schema, labelled: boolean): TextLayout {
+/** Only training reads the timestamp, and prediction reads no label. */
+export function schemaLayout(file: TextFile, schema: Schema, use: "train" | "evaluate" | "predict"): TextLayout {
   const layout = { ...shapeLayout(file), fixedWords: fixedWords(schema) };
   const labels: number[] = [];
   const place = (name: string, role: string, kind: number, word: number, option = 0): number => {
     const column = columnOf(file, name, role);
     if (layout.columns[3 * column] !== ColumnKind.skip) {
-      throw new InputError(`${file.name}: column ${quote(file.columns[column])} would be read twice, once as ${quote(name)}; give each its own column`);
+      throw new InputError(
+        `${file.name}: column ${quote(file.columns[column])} would be read twice, once as ${quote(name)}; give each its own column`,
+      );
     }
     layout.columns.set([kind, word, option], 3 * column);
     return column;
   };
-  for (const [word, label] of labelled ? schema.labels.entries() : []) {
+  for (const [word, label] of use === "predict" ? [] : schema.labels.entries()) {
     const othersAreNegative = label.positive !== undefined && label.negative === undefined;
     const column = place(label.name, "the label", ColumnKind.label, word, Number(othersAreNegative));
     const [positives, negatives] = labelValues(label, file.lowValues[column]);
@@ -69,9 +75,17 @@ export function schemaLayout(file: TextFile, schema: Schema, labelled: boolean):
   let word = schema.labels.length;
   for (const { name } of schema.numbers) place(name, "a feature of the model", ColumnKind.number, word++);
   for (const { name, encoding, separator } of schema.ids) {
-    place(name, "a feature of the model", encoding === "hex" ? ColumnKind.hex : ColumnKind.id, word, separator?.charCodeAt(0));
+    place(
+      name,
+      "a feature of the model",
+      encoding === "hex" ? ColumnKind.hex : ColumnKind.id,
+      word,
+      separator?.charCodeAt(0),
+    );
     word += 2;
   }
+  if (schema.timestamp !== undefined && use === "train")
+    place(schema.timestamp, "the timestamp", ColumnKind.position, word);
   // In a file with no label, a row of nothing but missing values is still a row to score.
   const skipsEmptyRows = schema.labels.some(({ name }) => findColumn(file.columns, name) >= 0);
   return { ...layout, labels: Int32Array.from(labels), skipsEmptyRows };

@@ -36,14 +36,17 @@ export class RangeReader {
   read(file: TextFile, block: number): { text: Buffer; offset: number } {
     return this.#opened(file, () => {
       const layout = shapeLayout(file);
-      const [offset, end] = [block, block + 1].map((number) => this.#boundary(file, layout, file.headBytes + number * BLOCK_BYTES));
+      const [offset, end] = [block, block + 1].map((number) =>
+        this.#boundary(file, layout, file.headBytes + number * BLOCK_BYTES),
+      );
       return { text: this.#bytes(file, offset, end - offset), offset };
     });
   }
 
   /** Counts from the file's start, so it is for messages only. */
   linesBefore(file: TextFile, offset: number): number {
-    if (this.#counted.path !== file.path || this.#counted.offset > offset) this.#counted = { path: file.path, offset: 0, lines: 0 };
+    if (this.#counted.path !== file.path || this.#counted.offset > offset)
+      this.#counted = { path: file.path, offset: 0, lines: 0 };
     const counted = this.#counted;
     const reader = new RangeReader(this.kernels);
     reader.#opened(file, () => {
@@ -74,7 +77,8 @@ export class RangeReader {
     if (length > this.#buffer.length) this.#buffer = Buffer.allocUnsafe(length);
     for (let filled = 0; filled < length; ) {
       const got = readSync(this.#descriptor, this.#buffer, filled, length - filled, offset + filled);
-      if (got === 0) throw new InputError(`${file.name} became shorter while it was read; run again when it is complete`);
+      if (got === 0)
+        throw new InputError(`${file.name} became shorter while it was read; run again when it is complete`);
       filled += got;
     }
     return this.#buffer.subarray(0, length);

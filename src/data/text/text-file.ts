@@ -44,12 +44,14 @@ function looksLikeCriteo({ rows, width }: Table): boolean {
 
 function nameColumns(table: Table, hints: TextHints): Pick<TextFile, "columns" | "format"> {
   const { header, width } = table;
-  const named = (name: (column: number) => string): string[] => Array.from({ length: width }, (_, column) => name(column));
+  const named = (name: (column: number) => string): string[] =>
+    Array.from({ length: width }, (_, column) => name(column));
   if (header) return { columns: named((column) => header.cells[column] ?? ""), format: hints.format ?? "csv" };
   if (hints.columns) return { columns: hints.columns, format: hints.format ?? "csv" };
   if (hints.format === "criteo" || (hints.format === undefined && looksLikeCriteo(table))) {
     const trailing = table.rows.every((row) => !row.cells.slice(CRITEO_COLUMNS.length).some(Boolean));
-    const padded = trailing && width > CRITEO_COLUMNS.length ? named((column) => CRITEO_COLUMNS[column] ?? "") : CRITEO_COLUMNS;
+    const padded =
+      trailing && width > CRITEO_COLUMNS.length ? named((column) => CRITEO_COLUMNS[column] ?? "") : CRITEO_COLUMNS;
     return { columns: width === CRITEO_COLUMNS.length - 1 ? CRITEO_COLUMNS.slice(1) : padded, format: "criteo" };
   }
   const known = hints.headerless?.find((columns) => columns.length === width);
@@ -74,14 +76,18 @@ export async function openTextFile(path: string, hints: TextHints, log: Log): Pr
     table.header = undefined;
   }
   if (table.width > MOST_COLUMNS) {
-    throw new InputError(`${source.name} has ${count(table.width, "column")}, over the limit of 10,000; join ids into list columns`);
+    throw new InputError(
+      `${source.name} has ${count(table.width, "column")}, over the limit of 10,000; join ids into list columns`,
+    );
   }
   if (table.above.length > 0) {
     const title = quote(text.toString("utf8", table.above[0].start, table.above[0].end));
     log(`${source.name}: passing over ${count(table.above.length, "line")} above the table, from ${title}.`);
   }
 
-  const firstRow = table.header ? text.indexOf(newline, table.header.end) + 1 || text.length : (table.rows[0]?.start ?? text.length);
+  const firstRow = table.header
+    ? text.indexOf(newline, table.header.end) + 1 || text.length
+    : (table.rows[0]?.start ?? text.length);
   const headLines = countLines(text.subarray(0, firstRow), newline);
   let headBytes = mark;
   for (let line = 0; line < headLines; line++) headBytes = raw.indexOf(newline, headBytes) + 1;
@@ -99,6 +105,11 @@ export async function openTextFile(path: string, hints: TextHints, log: Log): Pr
     headLines,
     headBytes: firstRow === text.length && share === 1 ? raw.length : headBytes,
     lowValues: columns.map((_, column) => lowValue(table, column)),
-    rows: table.rows.length === 0 && share === 1 ? 0 : Math.round(Math.max(1, (body.toString("latin1").match(/[^\r\n]+/g) ?? []).length) / (source.stream ? 1 : share)),
+    rows:
+      table.rows.length === 0 && share === 1
+        ? 0
+        : Math.round(
+            Math.max(1, (body.toString("latin1").match(/[^\r\n]+/g) ?? []).length) / (source.stream ? 1 : share),
+          ),
   };
 }

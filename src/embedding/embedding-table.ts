@@ -1,0 +1,217 @@
+import { tmpdir } from "node:os";
+import { z } from "zod";
+import { grown } from "../base/arrays.js";
+import { InputError } from "../base/errors.js";
+import type { Log } from "../base/words.js";
+import { DEFAULT_SEED, resolveOptimizer } from "../config/resolve.js";
+import { type OptimizerConfig, optimizerSchema, type TableConfig, tableSchema } from "../config/schema.js";
+import { validate } from "../config/validate.js";
+import { Place } from "../kernels/id-index.js";
+import { loadKernels } from "../kernels/load.js";
+import type { PoolArgs } from "../kernels/bags.js";
+import { DataClock, wallClock } from "./clock.js";
+import { DistinctIds } from "./distinct-ids.js";
+import { evict } from "./eviction.js";
+import { exportPieces, PieceBuffers } from "./pieces.js";
+import { tableSettings } from "./settings.js";
+import { TableGroup, type TableStatistics } from "./table-group.js";
+
+/** Signed and unsigned ids with the same 64 bits are one id. */
+export type Ids = BigInt64Array | BigUint64Array;
+
+/** The keys of `[embedding]`, and those below. */
+export interface EmbeddingTableOptions extends TableConfig {
+  dim: number;
+  /** With `seed`, it sets each row's first values. Default "table". */
+  name?: string;
+  seed?: number;
+  /** The keys of `[optimizer.sparse]`. */
+  optimizer?: OptimizerConfig;
+  threads?: number;
+  log?: Log;
+}
+
+export interface TableEntry {
+  id: bigint;
+  values: Float32Array;
+  count: number;
+}
+
+const optionsSchema = tableSchema.partial().extend({
+  dim: z.int().min(1).max(4096),
+  name: z.string().optional(),
+  seed: z.int().min(0).optional(),
+  optimizer: optimizerSchema.partial().optional(),
+  threads: z.int().optional(),
+  log: z.custom<Log>((value) => typeof value === "function").optional(),
+});
+
+function wordsOf(ids: Ids): Int32Array {
+  if (!(ids instanceof BigInt64Array || ids instanceof BigUint64Array))
+    throw new InputError("ids must be a BigInt64Array or a BigUint64Array");
+  return new Int32Array(ids.buffer, ids.byteOffset, 2 * ids.length);
+}
+
+/** One table, for a model of your own. A training step is `lookup` and then `applyGradients`. */
+export class EmbeddingTable {
+  readonly dim: number;
+  readonly #group: TableGroup;
+  readonly #clock: DataClock;
+  readonly #log: Log;
+  readonly #training: DistinctIds;
+  readonly #reading: DistinctIds;
+  #offsets = new Int32Array(1);
+  #values = new Float32Array(0);
+  #step = 0;
+  #time = 0;
+  #awaitsGradients = false;
+  #changes = 0;
+  #closed = false;
+
+  constructor(options: EmbeddingTableOptions) {
+    const {
+      dim,
+      name = "table",
+      seed = DEFAULT_SEED,
+      optimizer,
+      threads,
+      log = () => {},
+      ...config
+    } = validate(optionsSchema, options, () => "EmbeddingTable");
+    const kernels = loadKernels({ threads, log });
+    const settings = tableSettings(name, config, {}, tmpdir());
+    const parts = [{ from: 0, to: dim, optimizer: resolveOptimizer(optimizer, "sparse") }];
+    this.dim = dim;
+    this.#log = log;
+    this.#clock = new DataClock(settings.evictionSeconds, log);
+    this.#group = new TableGroup({ kernels, tables: [settings], width: dim, parts, seed, budgetShare: 1, log });
+    [this.#training, this.#reading] = [0, 1].map(() => new DistinctIds(kernels, 1, new Int32Array(4)));
+  }
+
+  /**
+   * Counts the ids, admits those that are due, and returns `dim` values for each: zeros if it has no row.
+   * `time` is when they were seen, in Unix seconds; `eviction_threshold` needs it. `out` receives the values.
+   */
+  lookup(ids: Ids, { time, out }: { time?: number; out?: Float32Array } = {}): Float32Array {
+    const { wallClock: usesWall, evictionSeconds } = this.#group.tables[0];
+    if (!usesWall && Number.isFinite(evictionSeconds) && !(time !== undefined && time >= 0 && time < 2 ** 32)) {
+      throw new InputError(
+        'eviction_threshold needs lookup(ids, { time }) in Unix seconds; give it, or set eviction_clock to "wall"',
+      );
+    }
+    const result = this.#output(ids, out);
+    const seen = usesWall ? wallClock() : Math.floor(time ?? 0);
+    this.#clock.advance(Int32Array.of(seen));
+    this.#time = this.#clock.now;
+    this.#collect(this.#training, ids, seen > 0 ? new Int32Array(ids.length).fill(seen) : undefined);
+    this.#changes++;
+    this.#group.admit(this.#training, this.#step);
+    this.#awaitsGradients = true;
+    return this.#expand(this.#training, result);
+  }
+
+  /** As `lookup`, but it counts and admits nothing. */
+  read(ids: Ids, { out }: { out?: Float32Array } = {}): Float32Array {
+    const result = this.#output(ids, out);
+    this.#group.find(this.#collect(this.#reading, ids, undefined));
+    return this.#expand(this.#reading, result);
+  }
+
+  /**
+   * Takes the gradient of the last `lookup`'s result, sums it for each id, updates each row once, and evicts.
+   * `rateFactor` scales the optimizer's rate for this step.
+   */
+  applyGradients(gradients: Float32Array, { rateFactor = 1 }: { rateFactor?: number } = {}): void {
+    const distinct = this.#training;
+    if (!this.#awaitsGradients)
+      throw new InputError("applyGradients needs a lookup before it, with no remove or close between them");
+    if (!(gradients instanceof Float32Array) || gradients.length !== distinct.bags.rows * this.dim) {
+      throw new InputError(
+        `gradients must be a Float32Array of ${distinct.bags.rows * this.dim} values, as the last lookup gave`,
+      );
+    }
+    this.#group.kernels.unpool({ ...this.#poolArgs(distinct, gradients), starts: distinct.starts });
+    this.#group.update(distinct, this.#values, this.#step, rateFactor);
+    this.#awaitsGradients = false;
+    this.#changes++;
+    evict(this.#group, this.#step++, this.#time, this.#log);
+  }
+
+  /** Forgets the ids' rows, slots and counts. Returns how many of them had a row. */
+  remove(ids: Ids): number {
+    const words = wordsOf(ids);
+    this.#checkOpen();
+    this.#awaitsGradients = false;
+    this.#changes++;
+    let removed = 0;
+    for (let at = 0; at < words.length; at += 2) {
+      const place = this.#group.remove(0, words[at], words[at + 1]);
+      if (place !== Place.absent && place !== Place.waiting) removed++;
+    }
+    return removed;
+  }
+
+  /** Every row, with its id as a signed integer, in no set order. */
+  *[Symbol.iterator](): Generator<TableEntry> {
+    this.#checkOpen();
+    const changes = this.#changes;
+    const buffers = new PieceBuffers();
+    for (const { ids, weights, counts } of exportPieces({ group: this.#group, number: 0 }, false, () => buffers)) {
+      if (!weights || !counts) return;
+      for (const [i, id] of new BigInt64Array(ids.buffer, ids.byteOffset, counts.length).entries()) {
+        yield { id, values: weights.slice(i * this.dim, (i + 1) * this.dim), count: counts[i] };
+        if (changes !== this.#changes)
+          throw new InputError("the table changed while it was iterated; collect the entries first");
+      }
+    }
+  }
+
+  statistics(): TableStatistics {
+    this.#checkOpen();
+    return this.#group.statistics(0);
+  }
+
+  /** Frees the memory, and deletes the disk tier's files. */
+  close(): void {
+    if (!this.#closed) this.#group.close();
+    this.#closed = true;
+    this.#awaitsGradients = false;
+    this.#changes++;
+  }
+
+  #checkOpen(): void {
+    if (this.#closed) throw new InputError("the table is closed; make a new one");
+  }
+
+  #output(ids: Ids, out: Float32Array | undefined): Float32Array {
+    this.#checkOpen();
+    const length = (wordsOf(ids).length / 2) * this.dim;
+    if (out && out.length !== length) throw new InputError(`out must hold ${length} values, not ${out.length}`);
+    return out ?? new Float32Array(length);
+  }
+
+  #collect(distinct: DistinctIds, ids: Ids, times: Int32Array | undefined): DistinctIds {
+    if (this.#offsets.length <= ids.length) this.#offsets = Int32Array.from({ length: ids.length + 1 }, (_, i) => i);
+    return distinct.collect({ rows: ids.length, ids: wordsOf(ids), offsets: this.#offsets }, times);
+  }
+
+  #poolArgs(distinct: DistinctIds, pooled: Float32Array): PoolArgs {
+    this.#values = grown(this.#values, distinct.places.length * this.dim);
+    return {
+      ...distinct.bags,
+      values: this.#values,
+      rowWidth: this.dim,
+      from: 0,
+      to: this.dim,
+      pooled,
+      stride: this.dim,
+    };
+  }
+
+  #expand(distinct: DistinctIds, out: Float32Array): Float32Array {
+    const args = this.#poolArgs(distinct, out);
+    this.#group.gather(distinct, args.values);
+    this.#group.kernels.pool(args);
+    return out;
+  }
+}

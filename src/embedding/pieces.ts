@@ -1,0 +1,251 @@
+// A table's state as bounded pieces, out and in. A piece does not depend on where rows are kept.
+import { asFloats, grown } from "../base/arrays.js";
+import { KEY_WORDS } from "../kernels/bags.js";
+import { CHANGED, Entry, Header, PARTITIONS, Place, partitionOf } from "../kernels/id-index.js";
+import { narrowToBf16, weightWords } from "../kernels/rows.js";
+import type { TableHandle } from "./embeddings.js";
+import { KeyList } from "./key-list.js";
+import type { TableGroup } from "./table-group.js";
+
+export const PIECE_BYTES = 16 * 2 ** 20;
+
+/** Ids of one kind, in the order of their partitions. Removed ids have nothing but `ids`. */
+export interface TablePiece {
+  kind: "removed" | "rows" | "waiting";
+  /** Low and high words. */
+  ids: Int32Array;
+  counts?: Int32Array;
+  lastSteps?: Int32Array;
+  lastTimes?: Int32Array;
+  weights?: Float32Array;
+  /** For each row, each slot in turn. */
+  slots?: Float32Array;
+}
+
+/** Arrays that pieces are written into, so that a large table makes no garbage. */
+export class PieceBuffers {
+  readonly #arrays = new Map<string, Int32Array>();
+
+  take(name: string, length: number): Int32Array {
+    const array = grown(this.#arrays.get(name) ?? new Int32Array(0), length);
+    this.#arrays.set(name, array);
+    return array.subarray(0, length);
+  }
+}
+
+/** Sorts the numbers of ids, each of which has its low word at `words[number]`, by partition. */
+function byPartition(words: Int32Array, numbers: Int32Array, buffers: PieceBuffers): Int32Array {
+  const partitions = buffers.take("partitions", numbers.length);
+  const sorted = buffers.take("sorted", numbers.length);
+  const starts = new Int32Array(PARTITIONS + 1);
+  for (let i = 0; i < numbers.length; i++) {
+    partitions[i] = partitionOf(words[numbers[i]], words[numbers[i] + 1]);
+    starts[partitions[i] + 1]++;
+  }
+  for (let partition = 0; partition < PARTITIONS; partition++) starts[partition + 1] += starts[partition];
+  for (let i = 0; i < numbers.length; i++) sorted[starts[partitions[i]]++] = numbers[i];
+  return sorted;
+}
+
+function select(
+  segment: Int32Array,
+  words: number,
+  waiting: boolean,
+  changedOnly: boolean,
+  buffers: PieceBuffers,
+): Int32Array {
+  const chosen = buffers.take("chosen", segment[Header.size]);
+  let count = 0;
+  for (let at = Header.words; at < segment.length; at += words) {
+    const place = segment[at + Entry.place];
+    if (
+      place !== Place.absent &&
+      (place === Place.waiting) === waiting &&
+      (!changedOnly || segment[at + Entry.count] < 0)
+    )
+      chosen[count++] = at;
+  }
+  return byPartition(segment, chosen.subarray(0, count), buffers);
+}
+
+function column(entries: Int32Array, words: number, word: number, into: Int32Array, mask = -1): Int32Array {
+  for (let i = 0; i < into.length; i++) into[i] = entries[i * words + word] & mask;
+  return into;
+}
+
+function keysOf(ids: Int32Array, table: number, buffers: PieceBuffers): Int32Array {
+  const keys = buffers.take("keys", (KEY_WORDS * ids.length) / 2);
+  for (let i = 0; i < ids.length / 2; i++) {
+    keys[KEY_WORDS * i] = ids[2 * i];
+    keys[KEY_WORDS * i + 1] = ids[2 * i + 1];
+    keys[KEY_WORDS * i + 2] = table;
+  }
+  return keys;
+}
+
+function toPiece(
+  { group, number }: TableHandle,
+  entries: Int32Array,
+  waiting: boolean,
+  buffers: PieceBuffers,
+): TablePiece {
+  const { store, kernels } = group;
+  const words = group.index.entryWords(number);
+  const count = entries.length / words;
+  const field = (name: string, word: number, mask?: number): Int32Array =>
+    column(entries, words, word, buffers.take(name, count), mask);
+  const ids = buffers.take("ids", 2 * count);
+  for (let i = 0; i < count; i++) {
+    ids[2 * i] = entries[i * words];
+    ids[2 * i + 1] = entries[i * words + Entry.high];
+  }
+  const recency = words > Entry.lastStep && {
+    lastSteps: field("steps", Entry.lastStep),
+    lastTimes: field("times", Entry.lastTime),
+  };
+  const piece = { ids, counts: field("counts", Entry.count, ~CHANGED), ...recency };
+  if (waiting) return { kind: "waiting", ...piece };
+
+  const [keys, places] = [keysOf(ids, number, buffers), field("places", Entry.place)];
+  const weights = asFloats(buffers.take("weights", count * store.width));
+  const [from, stride] = [weightWords(store), store.slots * store.width];
+  const slots = buffers.take("slots", count * stride);
+  group.gather({ keys, places }, weights);
+  kernels.readRecords({ store, places, from, to: from + stride, buffer: slots, stride });
+  if (stride > 0)
+    group.disk?.peek(keys, places, (i, records, at) =>
+      slots.set(records.subarray(at + from, at + from + stride), i * stride),
+    );
+  return { kind: "rows", ...piece, weights, slots: asFloats(slots) };
+}
+
+/**
+ * The whole table, or what changed since `markSaved`. Each piece lies in the buffers that `nextBuffers` gave for it.
+ * The table must not change meanwhile.
+ */
+export function* exportPieces(
+  table: TableHandle,
+  changedOnly: boolean,
+  nextBuffers: () => PieceBuffers,
+): Generator<TablePiece> {
+  const { group, number } = table;
+  const scratch = new PieceBuffers();
+  const { removed } = group.tables[number];
+  if (changedOnly && removed) {
+    const order = byPartition(
+      removed.ids,
+      Int32Array.from({ length: removed.count }, (_, i) => 2 * i),
+      scratch,
+    );
+    for (let first = 0; first < order.length; first += PIECE_BYTES / 8) {
+      const part = order.subarray(first, first + PIECE_BYTES / 8);
+      yield {
+        kind: "removed",
+        ids: Int32Array.from({ length: 2 * part.length }, (_, at) => removed.ids[part[at >> 1] + (at & 1)]),
+      };
+    }
+  }
+  const words = group.index.entryWords(number);
+  for (const waiting of [false, true]) {
+    const size = waiting ? group.index.size(number) - group.tables[number].rows : group.tables[number].rows;
+    const most = Math.min(
+      size,
+      Math.ceil(PIECE_BYTES / 4 / (words + (waiting ? 0 : (1 + group.store.slots) * group.store.width))),
+    );
+    const entries = scratch.take("entries", most * words);
+    let filled = 0;
+    for (const segment of size > 0 ? group.index.segments(number) : []) {
+      const chosen = select(segment, words, waiting, changedOnly, scratch);
+      for (let i = 0; i < chosen.length; i++) {
+        for (let word = 0; word < words; word++) entries[filled++] = segment[chosen[i] + word];
+        if (filled < entries.length) continue;
+        yield toPiece(table, entries, waiting, nextBuffers());
+        filled = 0;
+      }
+    }
+    if (filled > 0) yield toPiece(table, entries.subarray(0, filled), waiting, nextBuffers());
+  }
+}
+
+/** From now on, changes and removals are tracked against the table as it is. */
+export function markSaved({ group, number }: TableHandle): void {
+  const words = group.index.entryWords(number);
+  for (const segment of group.index.segments(number)) {
+    for (let at = Header.words + Entry.count; at < segment.length; at += words)
+      if (segment[at] < 0) segment[at] &= ~CHANGED;
+  }
+  group.tables[number].removed = { ids: new Int32Array(0), count: 0 };
+}
+
+function writeRows(
+  { store, kernels }: TableGroup,
+  places: Int32Array,
+  weights: Float32Array,
+  slots: Float32Array | undefined,
+): void {
+  const words = weightWords(store);
+  const wordsOf = (floats: Float32Array): Int32Array => new Int32Array(floats.buffer, floats.byteOffset, floats.length);
+  const buffer = store.bf16 ? new Int32Array(places.length * words) : wordsOf(weights);
+  for (let i = 0; store.bf16 && i < places.length; i++) {
+    for (let j = 0; j < store.width; j++)
+      buffer[i * words + (j >> 1)] |= narrowToBf16(weights[i * store.width + j]) << (16 * (j & 1));
+  }
+  kernels.writeRecords({ store, places, from: 0, to: words, buffer, stride: words });
+  const stride = store.slots * store.width;
+  if (slots && stride > 0)
+    kernels.writeRecords({ store, places, from: words, to: words + stride, buffer: wordsOf(slots), stride });
+}
+
+const importing = { buffers: new PieceBuffers(), fresh: new KeyList() };
+
+/**
+ * Adds a piece's ids, which must be distinct, or replaces them. Rows without slots get new ones, ids without
+ * counts count as just admitted, and ids without a last step and time count as seen at `seen`.
+ */
+export function importPiece(
+  { group, number }: TableHandle,
+  piece: TablePiece,
+  seen: { step: number; time: number },
+): void {
+  const { ids, counts, lastSteps, lastTimes, weights, slots } = piece;
+  const count = ids.length / 2;
+  if (piece.kind === "removed") {
+    for (let i = 0; i < count; i++) group.remove(number, ids[2 * i], ids[2 * i + 1]);
+    return;
+  }
+  const { buffers, fresh } = importing;
+  const { width } = group.store;
+  const words = group.index.entryWords(number);
+  const threshold = group.tables[number].accessThreshold;
+  const most = Math.min(2 ** 16, group.disk?.capacity ?? count);
+  for (let first = 0; first < count; first += most) {
+    const end = Math.min(count, first + most);
+    const keys = keysOf(ids.subarray(2 * first, 2 * end), number, buffers);
+    const places = buffers.take("places", end - first).fill(Place.waiting);
+    if (weights) {
+      group.find({ keys, places });
+      fresh.reset(places.length);
+      for (let i = 0; i < places.length; i++)
+        if (places[i] === Place.absent || places[i] === Place.waiting) fresh.pick(keys, i, Place.absent);
+      group.createRows(keys, places, fresh);
+      const perRow = (slots?.length ?? 0) / count;
+      writeRows(
+        group,
+        places,
+        weights.subarray(first * width, end * width),
+        slots?.subarray(first * perRow, end * perRow),
+      );
+    }
+    const entries = buffers.take("entries", places.length * words);
+    for (let i = first, at = 0; i < end; i++, at += words) {
+      entries[at] = ids[2 * i];
+      entries[at + Entry.high] = ids[2 * i + 1];
+      entries[at + Entry.place] = places[i - first];
+      entries[at + Entry.count] = counts ? counts[i] : threshold;
+      if (words <= Entry.lastStep) continue;
+      entries[at + Entry.lastStep] = lastSteps ? lastSteps[i] : seen.step;
+      entries[at + Entry.lastTime] = lastTimes?.[i] || seen.time;
+    }
+    group.index.put(number, entries);
+  }
+}

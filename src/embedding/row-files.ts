@@ -1,0 +1,195 @@
+import { randomBytes } from "node:crypto";
+import { closeSync, ftruncateSync, mkdirSync, openSync, readdirSync, rmdirSync, rmSync, writeSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { asBytes } from "../base/arrays.js";
+import { explainFileError, RunError } from "../base/errors.js";
+import { isRunning } from "../base/machine.js";
+import type { ScatteredReads } from "../kernels/files.js";
+import type { Kernels } from "../kernels/kernels.js";
+
+const SEGMENT_BYTES = 2 ** 20;
+const FREE = -1;
+
+interface RowFile {
+  path: string;
+  descriptor: number;
+  /** The folder, if it was made for this file. */
+  made?: string;
+}
+
+/** Every file has a name of its own, so runs can share a folder but never a file. */
+function createFile(folder: string): RowFile {
+  const prefix = `recloom-${hostname().replace(/\W/g, "_")}-`;
+  try {
+    const made = mkdirSync(folder, { recursive: true }) && folder;
+    for (const name of readdirSync(folder)) {
+      const owner = name.startsWith(prefix) && /^(\d+)-[\da-f]{12}\.rows$/.exec(name.slice(prefix.length));
+      if (owner && !isRunning(Number(owner[1]))) rmSync(join(folder, name), { force: true });
+    }
+    const path = join(folder, `${prefix}${process.pid}-${randomBytes(6).toString("hex")}.rows`);
+    return { path, descriptor: openSync(path, "wx+", 0o600), made };
+  } catch (error) {
+    throw explainFileError(error, "keep rows in embedding.ssd_data_path", folder);
+  }
+}
+
+/**
+ * Fixed-width records in scratch files, addressed by number. They are only ever appended, to segments that
+ * lie in the files by turns; a segment is used again once all its records are dead.
+ */
+export class RowFiles {
+  readonly segmentRecords: number;
+  readonly #files: RowFile[] = [];
+  /** Live records in each segment. */
+  readonly #live: number[] = [];
+  #liveTotal = 0;
+  #usedSegments = 0;
+  #open = FREE;
+  #filled: number;
+
+  constructor(
+    private readonly kernels: Kernels,
+    folders: readonly string[],
+    readonly words: number,
+  ) {
+    this.segmentRecords = Math.ceil(SEGMENT_BYTES / 4 / words);
+    this.#filled = this.segmentRecords;
+    try {
+      for (const folder of folders) this.#files.push(createFile(folder));
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  /** Writes a record for each of `addresses`, which receives where it went. */
+  append(records: Int32Array, addresses: Int32Array): void {
+    for (let done = 0; done < addresses.length; ) {
+      if (this.#filled === this.segmentRecords) this.#openSegment();
+      const count = Math.min(addresses.length - done, this.segmentRecords - this.#filled);
+      const first = this.#open * this.segmentRecords + this.#filled;
+      this.#write(first, asBytes(records.subarray(done * this.words, (done + count) * this.words)));
+      for (let i = 0; i < count; i++) addresses[done++] = first + i;
+      this.#filled += count;
+      this.#live[this.#open] += count;
+      this.#liveTotal += count;
+    }
+  }
+
+  discard(address: number): void {
+    this.#live[Math.floor(address / this.segmentRecords)]--;
+    this.#liveTotal--;
+  }
+
+  read(addresses: Int32Array, buffer: Int32Array): void {
+    try {
+      this.kernels.readScattered(this.#reads(addresses, buffer));
+    } catch (error) {
+      throw this.damaged((error as Error).message);
+    }
+  }
+
+  readLater(addresses: Int32Array, buffer: Int32Array): Promise<void> {
+    return this.kernels.readScatteredLater(this.#reads(addresses, buffer)).catch((error: Error) => {
+      throw this.damaged(error.message);
+    });
+  }
+
+  damaged(detail: string): RunError {
+    const paths = this.#files.map((file) => file.path).join(", ");
+    return new RunError(
+      `cannot read rows back from ${paths}: ${detail}; check the disk, leave the file alone while a run uses it, and --resume`,
+    );
+  }
+
+  /**
+   * Keeps the files within twice the live records. `rescue` gets a segment's records and first address,
+   * and has to append and discard those that are live.
+   */
+  reclaim(rescue: (records: Int32Array, first: number) => void): void {
+    let records: Int32Array | undefined;
+    while ((this.#usedSegments - 2) * this.segmentRecords > 2 * this.#liveTotal) {
+      const segment = this.#emptiest();
+      if (this.#live[segment] > 0) {
+        records ??= new Int32Array(this.segmentRecords * this.words);
+        const requests = Int32Array.of(this.#fileOf(segment).descriptor, Math.floor(segment / this.#files.length));
+        try {
+          this.kernels.readScattered({ requests, words: records.length, buffer: records });
+        } catch (error) {
+          throw this.damaged((error as Error).message);
+        }
+        rescue(records, segment * this.segmentRecords);
+        if (this.#live[segment] !== 0) throw this.damaged("a row is not the one that was written");
+      }
+      this.#live[segment] = FREE;
+      this.#usedSegments--;
+    }
+    while (this.#live.at(-1) === FREE) {
+      this.#live.pop();
+      ftruncateSync(
+        this.#fileOf(this.#live.length).descriptor,
+        4 * this.words * this.#numberInFile(this.#live.length * this.segmentRecords),
+      );
+    }
+  }
+
+  close(): void {
+    for (const { path, descriptor, made } of this.#files.splice(0).reverse()) {
+      closeSync(descriptor);
+      rmSync(path, { force: true });
+      if (made && readdirSync(made).length === 0) rmdirSync(made);
+    }
+  }
+
+  #emptiest(): number {
+    let best = FREE;
+    for (let segment = 0; segment < this.#live.length; segment++) {
+      if (
+        segment !== this.#open &&
+        this.#live[segment] !== FREE &&
+        (best === FREE || this.#live[segment] <= this.#live[best])
+      )
+        best = segment;
+    }
+    return best;
+  }
+
+  #openSegment(): void {
+    this.#open = this.#usedSegments < this.#live.length ? this.#live.indexOf(FREE) : this.#live.length;
+    if ((this.#open + 1) * this.segmentRecords >= 2 ** 31)
+      throw new RunError("the disk tier has reached 2^31 records; set embedding.max_rows");
+    this.#live[this.#open] = 0;
+    this.#usedSegments++;
+    this.#filled = 0;
+  }
+
+  #fileOf(segment: number): RowFile {
+    return this.#files[segment % this.#files.length];
+  }
+
+  #numberInFile(address: number): number {
+    const segment = Math.floor(address / this.segmentRecords);
+    return Math.floor(segment / this.#files.length) * this.segmentRecords + (address % this.segmentRecords);
+  }
+
+  #reads(addresses: Int32Array, buffer: Int32Array): ScatteredReads {
+    const requests = new Int32Array(2 * addresses.length);
+    for (let i = 0; i < addresses.length; i++) {
+      requests[2 * i] = this.#fileOf(Math.floor(addresses[i] / this.segmentRecords)).descriptor;
+      requests[2 * i + 1] = this.#numberInFile(addresses[i]);
+    }
+    return { requests, words: this.words, buffer };
+  }
+
+  #write(address: number, bytes: Buffer): void {
+    const { path, descriptor } = this.#fileOf(Math.floor(address / this.segmentRecords));
+    const start = 4 * this.words * this.#numberInFile(address);
+    try {
+      for (let done = 0; done < bytes.length; )
+        done += writeSync(descriptor, bytes, done, bytes.length - done, start + done);
+    } catch (error) {
+      throw explainFileError(error, "write rows to", path);
+    }
+  }
+}

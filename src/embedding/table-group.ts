@@ -1,0 +1,241 @@
+import { asFloats, grown } from "../base/arrays.js";
+import { InputError } from "../base/errors.js";
+import { count, type Log } from "../base/words.js";
+import type { OptimizerSettings } from "../config/schema.js";
+import { deriveSeed } from "../kernels/hash.js";
+import { Place } from "../kernels/id-index.js";
+import type { Kernels } from "../kernels/kernels.js";
+import { type RowShape, recordWords, widenBf16 } from "../kernels/rows.js";
+import { ruleAt, slotNames, slotStarts } from "../optim/optimizer.js";
+import { cachedRowBytes, DiskTier } from "./disk-tier.js";
+import type { DistinctIds } from "./distinct-ids.js";
+import { KeyList } from "./key-list.js";
+import { MemoryRows } from "./memory-rows.js";
+import { type TableSettings, tracksRecency } from "./settings.js";
+import { TableIndex } from "./table-index.js";
+
+const FIRST_DEVIATION = 0.01;
+
+/** Columns of a row that one optimizer updates. */
+export interface RowPart {
+  from: number;
+  to: number;
+  optimizer: OptimizerSettings;
+}
+
+/** What a table has done since training began. A checkpoint keeps these. */
+export interface TableCounters {
+  admitted: number;
+  /** Rows removed for their age, and by `max_rows`; counts removed by `max_waiting`. */
+  evicted: number;
+  capped: number;
+  waiting_capped: number;
+  /** Distinct ids of each step, and those of them whose row was in memory. */
+  lookups: number;
+  hits: number;
+}
+
+export interface TableStatistics extends TableCounters {
+  name: string;
+  width: number;
+  rows: number;
+  /** Ids that are counted, but have no row yet. */
+  waiting: number;
+  hit_rate: number | null;
+  memory_bytes: number;
+  disk_bytes: number;
+}
+
+export interface Table extends TableSettings {
+  rows: number;
+  counters: TableCounters;
+  /** Ids removed since the last save, as low and high words, where deltas need them. */
+  removed?: { ids: Int32Array; count: number };
+}
+
+export interface GroupOptions {
+  kernels: Kernels;
+  tables: TableSettings[];
+  width: number;
+  /** None, if the rows are only read. */
+  parts: RowPart[];
+  seed: number;
+  /** This group's part of its tables' `memory_mb`. */
+  budgetShare: number;
+  log: Log;
+}
+
+export function rowShape({ tables, width, parts }: Pick<GroupOptions, "tables" | "width" | "parts">): RowShape {
+  return { width, bf16: tables[0].bf16, slots: Math.max(0, ...parts.map((part) => slotNames(part.optimizer).length)) };
+}
+
+/** Tables whose rows have one shape and one home, so that each kernel call serves them all. */
+export class TableGroup {
+  readonly kernels: Kernels;
+  readonly tables: Table[];
+  readonly index: TableIndex;
+  readonly store: MemoryRows;
+  readonly disk: DiskTier | undefined;
+  readonly #seeds: Int32Array;
+  readonly #thresholds: Int32Array;
+  readonly #slotStarts: Float32Array;
+  readonly #fresh = new KeyList();
+  #hasFitted = false;
+
+  constructor(private readonly options: GroupOptions) {
+    const { kernels, tables, width, parts, seed } = options;
+    const [{ hugePages, disk }] = tables;
+    const shape = rowShape(options);
+    this.kernels = kernels;
+    this.tables = tables.map((table) => {
+      const counters = { admitted: 0, evicted: 0, capped: 0, waiting_capped: 0, lookups: 0, hits: 0 };
+      return { ...table, rows: 0, counters };
+    });
+    this.index = new TableIndex(
+      kernels,
+      tables.map((table) => (tracksRecency(table) ? 6 : 4)),
+      hugePages,
+    );
+    this.store = new MemoryRows(kernels, shape, hugePages);
+    // Lower case, so that a header in another case trains the same model.
+    this.#seeds = Int32Array.from(tables, (table) => deriveSeed(seed, "table", table.name.toLowerCase()));
+    this.#thresholds = Int32Array.from(tables, (table) => table.accessThreshold);
+    this.#slotStarts = new Float32Array(shape.slots * width);
+    for (const { from, to, optimizer } of parts) {
+      for (const [slot, start] of slotStarts(optimizer).entries())
+        this.#slotStarts.fill(start, slot * width + from, slot * width + to);
+    }
+    const capacity = Math.floor(((disk?.memoryMb ?? 0) * 2 ** 20 * options.budgetShare) / cachedRowBytes(shape));
+    this.disk = disk && new DiskTier(kernels, this.index, this.store, disk.folders, Math.max(1, capacity));
+  }
+
+  /** Counts a training step's ids, admits those that are due, and leaves all their rows in memory. */
+  admit(distinct: DistinctIds, step: number): void {
+    const { keys, places, starts, occurrences, latest } = distinct;
+    this.index.observe({ keys, places, starts, occurrences, latest, step, thresholds: this.#thresholds });
+    const fresh = this.#fresh.reset(places.length);
+    let waiting = 0;
+    for (const [table, { counters }] of this.tables.entries()) {
+      const before = fresh.length;
+      let hits = 0;
+      for (let i = starts[table], end = starts[table + 1]; i < end; i++) {
+        if (places[i] >= Place.firstSlot) hits++;
+        else if (places[i] === Place.absent) fresh.pick(keys, i, Place.absent);
+        else if (places[i] === Place.waiting) waiting++;
+      }
+      counters.lookups += starts[table + 1] - starts[table];
+      counters.hits += hits;
+      counters.admitted += fresh.length - before;
+    }
+    this.#checkBudget(places.length - waiting, distinct);
+    this.createRows(keys, places, fresh);
+    this.kernels.setPlaces({ index: this.index, keys: fresh.keys, places: fresh.places });
+  }
+
+  /** Gives each key of `fresh` a new row, and brings the other keys' rows into memory. The index is the caller's to update. */
+  createRows(keys: Int32Array, places: Int32Array, fresh: KeyList): void {
+    this.disk?.makeResident(keys, places, fresh.length);
+    const { keys: freshKeys, places: slots, origins } = fresh;
+    for (let i = 0; i < slots.length; i++) {
+      slots[i] = this.store.take();
+      places[origins[i]] = slots[i];
+      this.tables[freshKeys[3 * i + 2]].rows++;
+      this.disk?.adopt(slots[i], freshKeys, i);
+    }
+    const start = { seeds: this.#seeds, deviation: FIRST_DEVIATION, slotStarts: this.#slotStarts };
+    this.kernels.initRows({ store: this.store, keys: freshKeys, places: slots, ...start });
+  }
+
+  find({ keys, places }: Pick<DistinctIds, "keys" | "places">): void {
+    this.kernels.findPlaces({ index: this.index, keys, places });
+  }
+
+  /** Copies out the weights at `places`, wherever they are. An id without a row reads as zeros. */
+  gather({ keys, places }: Pick<DistinctIds, "keys" | "places">, values: Float32Array): void {
+    const { width, bf16 } = this.store;
+    this.kernels.gatherRows({ store: this.store, places, values });
+    let floats: Float32Array | undefined;
+    this.disk?.peek(keys, places, (i, records, at) => {
+      floats ??= asFloats(records);
+      for (let j = 0; j < width; j++) {
+        values[i * width + j] = bf16 ? widenBf16(records[at + (j >> 1)] >>> (16 * (j & 1))) : floats[at + j];
+      }
+    });
+  }
+
+  /** Applies one summed gradient to each row that `admit` placed. */
+  update({ keys, places }: DistinctIds, gradient: Float32Array, step: number, factor: number): void {
+    for (const { from, to, optimizer } of this.options.parts) {
+      const rule = ruleAt(optimizer, step, factor);
+      if (rule)
+        this.kernels.updateRows({
+          store: this.store,
+          keys,
+          places,
+          seeds: this.#seeds,
+          rule,
+          gradient,
+          from,
+          to,
+          step,
+        });
+    }
+  }
+
+  /** Forgets an id: its count, its row and its slots. Returns the place that it had. */
+  remove(number: number, low: number, high: number): number {
+    const table = this.tables[number];
+    const place = this.index.remove(number, low, high);
+    if (place === Place.absent) return place;
+    if (table.removed) {
+      const { removed } = table;
+      removed.ids = grown(removed.ids, 2 * removed.count + 2);
+      removed.ids[2 * removed.count] = low;
+      removed.ids[2 * removed.count++ + 1] = high;
+    }
+    if (place === Place.waiting) return place;
+    table.rows--;
+    this.disk?.forget(number, place);
+    if (place >= Place.firstSlot) this.store.free(place);
+    return place;
+  }
+
+  statistics(number: number): TableStatistics {
+    const { name, rows, counters } = this.tables[number];
+    const cold = this.disk?.coldRows[number] ?? 0;
+    const rowBytes = this.disk ? cachedRowBytes(this.store) : 4 * recordWords(this.store);
+    return {
+      name,
+      width: this.store.width,
+      rows,
+      waiting: this.index.size(number) - rows,
+      ...counters,
+      hit_rate: counters.lookups > 0 ? counters.hits / counters.lookups : null,
+      memory_bytes: this.index.bytes(number) + (rows - cold) * rowBytes,
+      disk_bytes: cold * (this.disk?.recordBytes ?? 0),
+    };
+  }
+
+  close(): void {
+    this.disk?.close();
+    this.index.release();
+    this.store.release();
+  }
+
+  /** The first batch must fit. A later, larger one stretches the budget, which is better than losing the run. */
+  #checkBudget(needed: number, distinct: DistinctIds): void {
+    const settings = this.tables[0].disk;
+    if (!this.disk || !settings) return;
+    // Ids that are still waiting will need rows soon.
+    const rows = this.#hasFitted ? needed : distinct.places.length;
+    if (rows > this.disk.capacity) {
+      const enough =
+        Math.ceil((10 * distinct.idCount * cachedRowBytes(this.store)) / this.options.budgetShare / 2 ** 20) / 10;
+      const problem = `${settings.budgetKey} = ${settings.memoryMb} holds ${count(this.disk.capacity, "row")}, but one batch needs ${rows.toLocaleString("en-US")}`;
+      if (!this.#hasFitted) throw new InputError(`${problem}; set it to ${enough} or more, or lower train.batch_size`);
+      this.options.log(`Warning: ${problem}, so it is exceeded; ${enough} would do.`);
+      this.disk.capacity = Math.ceil(1.1 * rows);
+    }
+    this.#hasFitted = true;
+  }
+}
