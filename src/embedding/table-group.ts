@@ -53,6 +53,11 @@ export interface Table extends TableSettings {
   removed?: { ids: Int32Array; count: number };
 }
 
+interface PlacedKeys {
+  keys: Int32Array;
+  places: Int32Array;
+}
+
 export interface GroupOptions {
   kernels: Kernels;
   tables: TableSettings[];
@@ -146,12 +151,12 @@ export class TableGroup {
     this.kernels.initRows({ store: this.store, keys: freshKeys, places: slots, ...start });
   }
 
-  find({ keys, places }: Pick<DistinctIds, "keys" | "places">): void {
+  find({ keys, places }: PlacedKeys): void {
     this.kernels.findPlaces({ index: this.index, keys, places });
   }
 
   /** Copies out the weights at `places`, wherever they are. An id without a row reads as zeros. */
-  gather({ keys, places }: Pick<DistinctIds, "keys" | "places">, values: Float32Array): void {
+  gather({ keys, places }: PlacedKeys, values: Float32Array): void {
     const { width, bf16 } = this.store;
     this.kernels.gatherRows({ store: this.store, places, values });
     let floats: Float32Array | undefined;
