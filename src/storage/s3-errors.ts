@@ -1,0 +1,49 @@
+import { errorCode, InputError, RunError } from "../base/errors.js";
+
+const WRONG_CREDENTIALS = /^(InvalidAccessKeyId|SignatureDoesNotMatch|InvalidToken|ExpiredToken|InvalidSecurityToken)$/;
+const WRONG_REGION = /^(PermanentRedirect|AuthorizationHeaderMalformed|IllegalLocationConstraintException)$/;
+
+export function httpStatus(error: unknown): number | undefined {
+  return (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode;
+}
+
+/**
+ * Turns a failure to `action` a place into a message for its user. Only the error's code is kept: its text may
+ * quote a key or a signed request.
+ */
+export function explainS3Error(error: unknown, action: string, place: string, store: string): Error {
+  const code = errorCode(error) ?? (error as Error).name;
+  const status = httpStatus(error);
+  const cannot = `cannot ${action} ${place}`;
+  if (code === "CredentialsProviderError" || code === "TokenProviderError") {
+    return new InputError(
+      `${cannot}: no usable credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE`,
+    );
+  }
+  if (WRONG_CREDENTIALS.test(code) || code === "ERR_INVALID_CHAR" || status === 401) {
+    return new InputError(
+      `${cannot}: the credentials for ${store} are wrong or expired (${code}); ` +
+        "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or AWS_PROFILE",
+    );
+  }
+  if (code === "NoSuchBucket" || code === "InvalidBucketName") {
+    return new InputError(`${cannot}: ${store} has no such bucket; create it, or check its name`);
+  }
+  if (WRONG_REGION.test(code)) {
+    return new InputError(`${cannot}: the bucket is in another region (${code}); set AWS_REGION to it`);
+  }
+  if (code === "RequestTimeTooSkewed") {
+    return new RunError(`${cannot}: this machine's clock is far from that of ${store}; set the clock`);
+  }
+  if (status === 403) {
+    return new InputError(
+      `${cannot}: ${store} denies access (${code}); use credentials that may list, get, put and delete there`,
+    );
+  }
+  if (status === undefined) {
+    return new RunError(`${cannot}: cannot reach ${store} (${code}); check the network and AWS_ENDPOINT_URL`);
+  }
+  return new RunError(
+    `${cannot}: ${store} answered with HTTP ${status} (${code}); check AWS_ENDPOINT_URL and the store's health and space`,
+  );
+}

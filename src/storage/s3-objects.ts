@@ -1,0 +1,124 @@
+import type { IncomingMessage } from "node:http";
+import type { S3 } from "@aws-sdk/client-s3";
+import { ATTEMPTS, SILENCE_MS } from "./s3-client.js";
+import { explainS3Error, httpStatus } from "./s3-errors.js";
+
+export interface StoredObject {
+  bytes: Buffer;
+  etag: string | undefined;
+  /** Seconds since it was written, by the store's clock. */
+  age: number;
+}
+
+async function fill(bytes: Buffer, body: IncomingMessage): Promise<void> {
+  body.setTimeout(SILENCE_MS, () => body.destroy(Object.assign(new Error("silent"), { code: "ETIMEDOUT" })));
+  let filled = 0;
+  for await (const chunk of body as AsyncIterable<Buffer>) filled += chunk.copy(bytes, filled);
+}
+
+/** The objects under one prefix of a bucket. Every failure comes out explained. */
+export class S3Objects {
+  readonly location: string;
+
+  constructor(
+    private readonly client: S3,
+    private readonly store: string,
+    private readonly bucket: string,
+    private readonly prefix: string,
+  ) {
+    this.location = this.place("");
+  }
+
+  /** Fails now, not at the first save, if the store, the bucket or the credentials are wrong. */
+  async check(): Promise<void> {
+    await this.client
+      .listObjectsV2({ Bucket: this.bucket, Prefix: this.folderKey(""), MaxKeys: 1 })
+      .catch((error) => this.fail(error, "open", ""));
+  }
+
+  async list(folder: string): Promise<string[]> {
+    const start = this.folderKey(folder);
+    const names = new Set<string>();
+    let token: string | undefined;
+    do {
+      const page = await this.client
+        .listObjectsV2({ Bucket: this.bucket, Prefix: start, Delimiter: "/", ContinuationToken: token })
+        .catch((error) => this.fail(error, "list", folder));
+      for (const { Key = "" } of page.Contents ?? []) names.add(Key.slice(start.length));
+      for (const { Prefix = "" } of page.CommonPrefixes ?? []) names.add(Prefix.slice(start.length, -1));
+      token = page.NextContinuationToken;
+    } while (token);
+    // Consoles mark a folder with an object of its own name.
+    names.delete("");
+    return [...names];
+  }
+
+  async get(path: string, allocate: (bytes: number) => Buffer): Promise<StoredObject | undefined> {
+    // The SDK retries a request, but not a body that breaks off.
+    for (let attempt = 1; ; attempt++) {
+      const answer = await this.client
+        .getObject({ Bucket: this.bucket, Key: this.key(path) })
+        .catch((error: Error) => (error.name === "NoSuchKey" ? undefined : this.fail(error, "read", path)));
+      if (!answer) return undefined;
+      const body = answer.Body as IncomingMessage;
+      try {
+        const size =
+          answer.ContentLength ?? this.fail({ name: "no Content-Length", $metadata: answer.$metadata }, "read", path);
+        const bytes = allocate(size).subarray(0, size);
+        const age = (Date.parse(body.headers.date ?? "") - Number(answer.LastModified)) / 1000;
+        try {
+          await fill(bytes, body);
+          return { bytes, etag: answer.ETag, age };
+        } catch (error) {
+          if (attempt === ATTEMPTS) this.fail(error, "read", path);
+        }
+      } finally {
+        body.destroy();
+      }
+    }
+  }
+
+  async put(path: string, bytes: Uint8Array): Promise<void> {
+    await this.client
+      .putObject({ Bucket: this.bucket, Key: this.key(path), Body: bytes })
+      .catch((error) => this.fail(error, "write", path));
+  }
+
+  /**
+   * Writes unless the object has changed from `seen`, where the store can tell. Read it back to learn the outcome:
+   * some stores ignore the condition, and a retry may be refused because its first attempt got through.
+   */
+  async putIfUnchanged(path: string, bytes: Uint8Array, seen: StoredObject | undefined): Promise<void> {
+    const condition = seen ? { IfMatch: seen.etag } : { IfNoneMatch: "*" };
+    try {
+      await this.client.putObject({ Bucket: this.bucket, Key: this.key(path), Body: bytes, ...condition });
+    } catch (error) {
+      const status = httpStatus(error);
+      if (status === 400 || status === 501) await this.put(path, bytes);
+      else if (status !== 404 && status !== 409 && status !== 412) this.fail(error, "write", path);
+    }
+  }
+
+  async delete(path: string): Promise<void> {
+    await this.client.deleteObject({ Bucket: this.bucket, Key: this.key(path) }).catch((error: Error) => {
+      if (error.name !== "NoSuchKey") this.fail(error, "remove", path);
+    });
+  }
+
+  private key(path: string): string {
+    return `${this.prefix}/${path}`.split("/").filter(Boolean).join("/");
+  }
+
+  private folderKey(folder: string): string {
+    const key = this.key(folder);
+    return key && `${key}/`;
+  }
+
+  private place(path: string): string {
+    return `s3://${this.bucket}/${this.key(path)}`.replace(/\/$/, "");
+  }
+
+  private fail(error: unknown, action: string, path: string): never {
+    throw explainS3Error(error, action, this.place(path), this.store);
+  }
+}

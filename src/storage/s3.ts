@@ -1,0 +1,102 @@
+import { InputError } from "../base/errors.js";
+import { createClient } from "./s3-client.js";
+import { Lease } from "./s3-lease.js";
+import { S3Objects } from "./s3-objects.js";
+import type { Draft, Storage } from "./storage.js";
+
+// A key has at most 1024 bytes, and a checkpoint's own names need room.
+const MAX_PREFIX_BYTES = 700;
+
+/** A refused URL is not quoted: it may hold a password or a signature. */
+function parseUrl(url: string): { bucket: string; prefix: string } {
+  const [, bucket, prefix = ""] = /^s3:\/\/([a-z0-9][\w.-]{1,61}[a-z0-9])(?:\/([^?#\p{Cc}]*))?$/u.exec(url) ?? [];
+  if (bucket === undefined || prefix.split("/").some((part) => part === "." || part === "..")) {
+    throw new InputError(
+      "the S3 URL is not s3://bucket/prefix; give a bucket of 3 to 63 lower-case letters, digits, dots or hyphens, " +
+        'and a prefix without "?", "#", control characters, or "." or ".." as a part',
+    );
+  }
+  if (Buffer.byteLength(prefix) > MAX_PREFIX_BYTES) {
+    throw new InputError(`the S3 URL's prefix is over ${MAX_PREFIX_BYTES} bytes; choose a shorter one`);
+  }
+  return { bucket, prefix };
+}
+
+/** A bucket cannot rename, so files go straight to their place, and the last one makes them count. */
+class S3Draft implements Draft {
+  private readonly writes = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly folder: string,
+  ) {}
+
+  write(name: string, parts: readonly Uint8Array[]): Promise<void> {
+    const written = this.storage.write(`${this.folder}/${name}`, parts.length === 1 ? parts[0] : Buffer.concat(parts));
+    this.writes.set(name, written);
+    return written;
+  }
+
+  async publish(name: string, bytes: Uint8Array): Promise<void> {
+    await Promise.all(this.writes.values());
+    await this.write(name, [bytes]);
+  }
+
+  async discard(): Promise<void> {
+    await Promise.allSettled(this.writes.values());
+    // Backwards, so that a last file whose answer was lost never outlives the others.
+    await this.storage.remove(this.folder, [...this.writes.keys()].reverse()).catch(() => {});
+  }
+}
+
+class S3Storage implements Storage {
+  readonly location: string;
+  private lease: Lease | undefined;
+
+  constructor(private readonly objects: S3Objects) {
+    this.location = objects.location;
+  }
+
+  list(folder: string): Promise<string[]> {
+    return this.objects.list(folder);
+  }
+
+  async read(path: string, allocate: (bytes: number) => Buffer): Promise<Buffer | undefined> {
+    return (await this.objects.get(path, allocate))?.bytes;
+  }
+
+  async write(path: string, bytes: Uint8Array): Promise<void> {
+    await this.lease?.confirm();
+    await this.objects.put(path, bytes);
+  }
+
+  async draft(folder: string): Promise<Draft> {
+    return new S3Draft(this, folder);
+  }
+
+  async remove(folder: string, names: readonly string[]): Promise<void> {
+    for (const name of names) {
+      await this.lease?.confirm();
+      await this.objects.delete(`${folder}/${name}`);
+    }
+  }
+
+  async lock(): Promise<() => Promise<void>> {
+    const lease = new Lease(this.objects);
+    await lease.acquire();
+    this.lease = lease;
+    return async () => {
+      // A lost lease stays, to go on refusing writes.
+      if ((await lease.release()) && this.lease === lease) this.lease = undefined;
+    };
+  }
+}
+
+/** Opens `s3://bucket/prefix`, with the endpoint, region and credentials from the standard AWS variables and files. */
+export async function openS3(url: string): Promise<Storage> {
+  const { bucket, prefix } = parseUrl(url);
+  const { client, store } = await createClient();
+  const objects = new S3Objects(client, store, bucket, prefix);
+  await objects.check();
+  return new S3Storage(objects);
+}
