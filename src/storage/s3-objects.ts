@@ -99,8 +99,17 @@ export class S3Objects {
     }
   }
 
-  async delete(path: string): Promise<void> {
-    await this.client.deleteObject({ Bucket: this.bucket, Key: this.key(path) }).catch((error: Error) => {
+  delete(path: string): Promise<void> {
+    return this.deleteKey(this.key(path), path);
+  }
+
+  /** Stores that keep real folders, as SeaweedFS does, go on listing one that has been emptied. */
+  async deleteFolderIfEmpty(folder: string): Promise<void> {
+    if (folder && (await this.list(folder)).length === 0) await this.deleteKey(this.folderKey(folder), folder);
+  }
+
+  private async deleteKey(key: string, path: string): Promise<void> {
+    await this.client.deleteObject({ Bucket: this.bucket, Key: key }).catch((error: Error) => {
       if (error.name !== "NoSuchKey") this.fail(error, "remove", path);
     });
   }

@@ -79,6 +79,7 @@ class S3Storage implements Storage {
       await this.lease?.confirm();
       await this.objects.delete(`${folder}/${name}`);
     }
+    await this.objects.deleteFolderIfEmpty(folder);
   }
 
   async lock(): Promise<() => Promise<void>> {

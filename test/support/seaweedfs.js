@@ -11,6 +11,7 @@ const HOST = "127.0.0.1";
 const BUCKET = "recloom-test";
 const ACCESS_KEY = "test-access-key";
 const SECRET_KEY = "test-secret-key";
+const SERVICES = ["s3", "master", "volume", "filer"];
 const START_MS = 90_000;
 
 const candidates = process.env.RECLOOM_WEED
@@ -32,14 +33,13 @@ export async function freePorts(count) {
 }
 
 function serverArguments(folder, ports) {
-  const services = ["s3", "master", "volume", "filer"];
   return [
     "-logtostderr",
     "server",
     `-dir=${folder}`,
     `-ip=${HOST}`,
     `-ip.bind=${HOST}`,
-    ...services.flatMap((name, i) => [`-${name}.port=${ports[2 * i]}`, `-${name}.port.grpc=${ports[2 * i + 1]}`]),
+    ...SERVICES.flatMap((name, i) => [`-${name}.port=${ports[2 * i]}`, `-${name}.port.grpc=${ports[2 * i + 1]}`]),
     "-master.telemetry=false",
     "-master.peers=none",
     "-master.volumeSizeLimitMB=1024",
@@ -91,7 +91,7 @@ export async function startSeaweedfs() {
   const identity = { name: "test", credentials, actions: ["Admin", "Read", "Write", "List"] };
   writeFileSync(join(folder, "s3.json"), JSON.stringify({ identities: [identity] }));
 
-  const ports = await freePorts(8);
+  const ports = await freePorts(2 * SERVICES.length);
   const log = openSync(join(folder, "log"), "w");
   const server = spawn(weed, serverArguments(folder, ports), {
     cwd: folder,
@@ -107,6 +107,9 @@ export async function startSeaweedfs() {
     kill();
     await closed;
     rmSync(folder, { recursive: true, force: true });
+    // The server has no setting for the place of these.
+    for (const [i, name] of SERVICES.entries())
+      rmSync(`/tmp/seaweedfs-${name}-grpc-${ports[2 * i + 1]}.sock`, { force: true });
   };
 
   const endpoint = `http://${HOST}:${ports[0]}`;
