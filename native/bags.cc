@@ -95,6 +95,12 @@ double dedupe(Backend& backend, const Args& args) {
     taken[lookup->feature] = true;
     before[lookup->table + 1] += offsets[lookups.rows] - offsets[0];
   }
+  // Features that overlapped would have threads write the same part of `inverse`.
+  for (size_t feature = 0, end = 0; feature < taken.size(); feature++) {
+    if (!taken[feature]) continue;
+    require(static_cast<size_t>(lookups.offsets[feature * lookups.rows]) >= end, "offsets");
+    end = lookups.offsets[(feature + 1) * lookups.rows];
+  }
   for (int table = 0; table < tables; table++) before[table + 1] += before[table];
   require(keys.size >= 3 * before[tables] && occurrences.size >= before[tables], "keys");
   int32_t* latest = args.optionalInts("latest", before[tables]);
@@ -152,6 +158,7 @@ double pool(Backend& backend, const Args& args) {
 double unpool(Backend& backend, const Args& args) {
   const Pooling pooling(args);
   const auto starts = args.ints("starts", 1);
+  require(pooling.first == pooling.last || static_cast<size_t>(pooling.last[-1].table) < starts.size - 1, "lookups");
   backend.pool.run(starts.size - 1, [&](int table) {
     const int32_t begin = starts[table], end = starts[table + 1];
     require(begin >= 0 && begin <= end && static_cast<size_t>(end) <= pooling.values.size / pooling.rowWidth, "starts");

@@ -70,7 +70,7 @@ double runPlan(Backend& backend, const Args& args) {
   size_t scratchFloats = 0;
   for (size_t at = 0; at < plan.calls.size; at += kCallWords) {
     plan.check(&plan.calls[at]);
-    scratchFloats = std::max(scratchFloats, backend.simd.scratchFloats(plan.resolve(&plan.calls[at], 0, 0), plan.tileRows));
+    scratchFloats = std::max(scratchFloats, backend.simd.scratchFloats(plan.resolve(&plan.calls[at], 0, 0), std::min(plan.tileRows, plan.rows)));
   }
   backend.pool.run(plan.lanes, [&](int lane) {
     float* scratch = threadScratch<float>(scratchFloats);

@@ -95,6 +95,7 @@ export class Network {
     const count = rows * losses.stride;
     this.#arena.fill(1 / count, lossWeights.offset, lossWeights.offset + count);
     const lanes = this.#run(this.#training, rows);
+    if (rows === 0) this.gradient.fill(0); // A lane without rows leaves the last gradient in place.
     this.kernels.sumLanes({ values: this.#arena.subarray(laneStart), length: weightCount, lanes, laneSize });
     let loss = 0;
     for (let i = 0; i < count; i++) loss += this.#arena[losses.offset + i];
