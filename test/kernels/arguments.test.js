@@ -1,0 +1,218 @@
+// A wrong call must throw, and never corrupt memory.
+import { describe, expect } from "vitest";
+import { encodeCalls, Op, Scope } from "../../dist/kernels/plan.js";
+import { Update } from "../../dist/kernels/update.js";
+import { makeIndex, makeLayout, makeScan, makeStore } from "./inputs.js";
+import { nameOf, natives, nativeTest, range, ruleOf, seeded, twin } from "./support.js";
+
+const ints = (...values) => Int32Array.from(values);
+const floats = (length) => new Float32Array(length);
+const MOST = 2 ** 31 - 1;
+
+const bags = () => ({ rows: 2, offsets: ints(0, 1, 3), lookups: ints(0, 0, 1, 0), inverse: ints(0, 1, 0) });
+const pooling = () => ({ ...bags(), values: floats(6), rowWidth: 3, from: 0, to: 3, pooled: floats(6), stride: 3 });
+const POOLING = ["offsets", "inverse", "values", "pooled", "offsets.0=-1", "offsets.1=4", "offsets.2=4"].concat(
+  ["inverse.0=2", "inverse.0=-1", "lookups.1=1", "lookups.3=1", "lookups.3=-1"],
+  ["rows=3", "to=4", "from=4", "stride=2", "rowWidth=0"],
+);
+
+function placed(kernels) {
+  const index = makeIndex(kernels, [{ words: 4, capacity: 4 }]);
+  kernels.putEntries({ index, table: 0, entries: ints(5, 0, 2, 1) });
+  return { index, keys: ints(5, 0, 0), places: ints(3) };
+}
+const INDEX = ["index.tables", "index.tables.0=1", "index.tables.1=5"];
+
+const selection = (kernels) => ({
+  store: makeStore(kernels, { width: 3, slots: 1, bf16: true }, 8),
+  places: ints(2, 7),
+  keys: ints(1, 0, 0, 2, 0, 0),
+  seeds: ints(1),
+});
+const ROWS = ["places.1=8", `places.1=${MOST}`, "store.slots=2", "store.pageShift=31", "store.width=0"];
+const SEEDED = [...ROWS, "keys", "seeds", "keys.2=1", "keys.5=-1"];
+const copying = (kernels) => ({ ...selection(kernels), from: 0, to: 5, buffer: new Int32Array(10), stride: 5 });
+const COPYING = [...ROWS, "buffer", "to=6", "from=6", "stride=4", "stride=6"];
+
+function plan() {
+  const at = (scope, offset, stride) => ({ scope, offset, stride });
+  const operands = [at(Scope.lane, 44, 2), at(Scope.batch, 32, 2), at(Scope.shared, 0, 0)];
+  const calls = encodeCalls([{ op: Op.product, width: 2, depth: 2, operands }]);
+  return { arena: floats(52), calls, rows: 6, tileRows: 2, lanes: 2, laneSize: 4 };
+}
+
+/** For each kernel, a call with nothing to spare and ways to spoil it: `path=value`, or an array to cut short. */
+const CASES = {
+  runPlan: [
+    plan,
+    ["arena", "calls", "rows=11", "rows=-1", "tileRows=3", "tileRows=0", "lanes=3", "lanes=0", "laneSize=5"],
+    ["calls.0=9", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.4=0", "calls.4=4"],
+    ["calls.5=45", "calls.5=-1", "calls.6=-2", `calls.9=${MOST}`, "calls.10=2", "calls.11=21"],
+  ],
+  packWeights: [
+    () => ({ arena: floats(36), jobs: ints(0, 4, 2, 2, 0) }),
+    ["arena", "jobs.0=33", "jobs.0=-1", "jobs.1=5", "jobs.2=17", `jobs.2=${MOST}`, "jobs.3=-1"],
+  ],
+  sumLanes: [() => ({ values: floats(7), length: 3, lanes: 2, laneSize: 4 }), ["values", "lanes=3", "length=5"]],
+  updateDense: [
+    () => ({ rule: ruleOf(Update.adam), weights: floats(3), gradient: floats(3), slots: floats(6) }),
+    ["gradient", "slots", "rule.update=6"],
+  ],
+  dedupe: [
+    () => ({
+      ...bags(),
+      ids: ints(1, 0, 2, 0, 3, 0),
+      times: ints(1, 2),
+      keys: new Int32Array(9),
+      starts: ints(0, 0),
+      occurrences: ints(0, 0, 0),
+      latest: ints(0, 0, 0),
+    }),
+    ["ids", "times", "keys", "starts", "occurrences", "latest", "inverse", "offsets"],
+    ["offsets.0=-1", "offsets.1=9", "offsets.2=4", "lookups.0=1", "lookups.0=-1", "lookups.1=1"],
+  ],
+  pool: [pooling, POOLING],
+  unpool: [() => ({ ...pooling(), starts: ints(0, 2) }), POOLING, ["starts.0=1", "starts.1=3", "lookups.0=1"]],
+  observe: [
+    (kernels) => ({
+      ...placed(kernels),
+      starts: ints(0, 1),
+      next: ints(0),
+      occurrences: ints(1),
+      latest: ints(1),
+      step: 0,
+      thresholds: ints(1),
+    }),
+    [...INDEX, "keys", "places", "next", "occurrences", "latest", "thresholds", "starts.1=2", "next.0=-1", "next.0=2"],
+  ],
+  findPlaces: [placed, [...INDEX, "keys", "keys.2=1", "keys.2=-1"]],
+  setPlaces: [placed, [...INDEX, "keys", "keys.2=1", "keys.0=6", "places.0=0"]],
+  putEntries: [(kernels) => ({ ...placed(kernels), table: 0, entries: ints(6, 0, 2, 1) }), [...INDEX, "table=1"]],
+  initRows: [(kernels) => ({ ...selection(kernels), deviation: 1, slotStarts: floats(3) }), [...SEEDED, "slotStarts"]],
+  gatherRows: [(kernels) => ({ ...selection(kernels), values: floats(6) }), [...ROWS, "values"]],
+  updateRows: [
+    (kernels) => ({
+      ...selection(kernels),
+      rule: ruleOf(Update.adagrad),
+      gradient: floats(6),
+      from: 0,
+      to: 3,
+      step: 0,
+    }),
+    [...SEEDED, "gradient", "to=4", "from=-1", `rule.update=${Update.adam}`],
+  ],
+  readRecords: [copying, COPYING],
+  writeRecords: [copying, COPYING],
+  scanText: [
+    () => makeScan("1,2|3", makeLayout(["number", ["id", "|"]]), { rows: 1, words: 7 }),
+    ["cursor", "rowOffsets", "cursor.0=6", "cursor.0=-1", "cursor.1=-1", "cursor.2=8", "cursor.2=-1"],
+    ["layout.fixedWords=2", "layout.columns.0=6", "layout.columns.1=-1", "layout.columns.4=2", "layout.delimiter=0"],
+  ],
+  collate: [
+    () => ({
+      records: ints(0, 0, 4, 1, 9, 9),
+      starts: ints(0),
+      labelCount: 1,
+      numberCount: 1,
+      lists: ints(1),
+      labels: floats(1),
+      numbers: floats(1),
+      offsets: ints(0, 0),
+      ids: ints(0, 0),
+    }),
+    ["records", "labels", "numbers", "offsets", "starts.0=3", "starts.0=-1", "records.2=5", "records.3=-1"],
+  ],
+};
+
+function replace(args, path, change) {
+  const keys = path.split(".");
+  const owner = keys.slice(0, -1).reduce((object, key) => object[key], args);
+  owner[keys.at(-1)] = change(owner[keys.at(-1)]);
+}
+
+/** The path of every number that says where or how much. */
+function integerPaths(value, prefix = []) {
+  if (typeof value === "number") return [prefix.join(".")];
+  if (!(value instanceof Int32Array || value?.constructor === Object)) return [];
+  return Object.keys(value).flatMap((key) => integerPaths(value[key], [...prefix, key]));
+}
+
+describe.each(Object.entries(CASES))("%s", (name, [make, ...spoilers]) => {
+  nativeTest("refuses wrong lengths, offsets and places, and works afterwards", () => {
+    for (const kernels of natives) {
+      for (const spoiler of spoilers.flat()) {
+        const [path, value] = spoiler.split("=");
+        const args = make(kernels);
+        replace(args, path, (old) => (value === undefined ? old.slice(0, -1) : Number(value)));
+        expect(() => kernels[name](args), `${spoiler}, ${nameOf(kernels)}`).toThrow(/out of range/);
+      }
+      kernels[name](make(kernels));
+    }
+  });
+
+  nativeTest("refuses arguments of the wrong type", () => {
+    const [kernels] = natives;
+    for (const args of [undefined, null, 5, {}]) expect(() => kernels[name](args)).toThrow();
+    const arrays = Object.keys(make(kernels)).filter((key) => make(kernels)[key] instanceof Float32Array);
+    for (const key of arrays) {
+      for (const wrong of [new Float64Array(99), new Int32Array(99), range(99), undefined]) {
+        expect(() => kernels[name]({ ...make(kernels), [key]: wrong }), key).toThrow(/out of range/);
+      }
+    }
+  });
+
+  // A miss here is a crash, or a report from the sanitizer.
+  nativeTest("runs or refuses whatever integers it is given", () => {
+    const random = seeded(17);
+    for (const kernels of natives) {
+      for (const _ of range(150)) {
+        const args = make(kernels);
+        for (const _ of range(1 + random.below(2))) {
+          const value = random.pick([-MOST - 1, -1, 0, 1, 2, 3, 5, 17, 65_536, MOST]);
+          replace(args, random.pick(integerPaths(args)), () => value);
+        }
+        try {
+          kernels[name](args);
+        } catch (error) {
+          expect(error.message).toMatch(/out of range/);
+        }
+      }
+    }
+  });
+});
+
+describe.skipIf(natives.length === 0).each(natives)("$name on $threads threads", (kernels) => {
+  const gather = (args) => () => kernels.gatherRows({ ...args, values: floats(6) });
+
+  nativeTest("refuses the twin's pages, and a released page", () => {
+    expect(gather(selection(twin))).toThrow(/pages/);
+    const args = selection(kernels);
+    args.store.pages.release(0);
+    expect(gather(args)).toThrow(/places/);
+    expect(args.store.views[0]).toHaveLength(0);
+  });
+
+  nativeTest("refuses a page of no size or an impossible number", () => {
+    const pages = kernels.createPages(false);
+    for (const words of [0, -1, 2 ** 31]) expect(() => pages.allocate(0, words)).toThrow(/words/);
+    expect(() => pages.allocate(-1, 1)).toThrow(/page/);
+  });
+
+  nativeTest("does not probe a full segment for ever", () => {
+    const args = placed(kernels);
+    args.index.segments[0][0].fill(9);
+    expect(() => kernels.findPlaces(args)).toThrow(/no empty entry/);
+  });
+
+  nativeTest("refuses features whose ids overlap, which threads would fight over", () => {
+    const args = { ...CASES.dedupe[0](), rows: 1, offsets: ints(0, 1, 0, 1), starts: ints(0, 0, 0) };
+    expect(() => kernels.dedupe({ ...args, lookups: ints(0, 0, 0, 0, 1, 2, 0, 0) })).toThrow(/offsets/);
+  });
+
+  nativeTest("refuses a short buffer before it reads, and bytes that are not bytes", async () => {
+    const reads = { requests: ints(-1, 0), words: 2, buffer: ints(0) };
+    expect(() => kernels.readScattered(reads)).toThrow(/buffer/);
+    await expect(async () => kernels.readScatteredLater(reads)).rejects.toThrow(/buffer/);
+    expect(() => kernels.crc32c({ bytes: "text", previous: 0 })).toThrow(/bytes/);
+  });
+});

@@ -1,0 +1,67 @@
+import { expect, test } from "vitest";
+import { expectAgreement, nativeTest, range, seeded } from "./support.js";
+
+/** Feature 3 and table 1 are unused; features 0, 2 and 4 share a table. */
+const FEATURES = [
+  { table: 0, feature: 0, mean: 0, longest: 1 },
+  { table: 0, feature: 2, mean: 1, longest: 5 },
+  { table: 0, feature: 4, mean: 0, longest: 3 },
+  { table: 2, feature: 1, mean: 1, longest: 9 },
+];
+
+function deduped(kernels, rows, width, timed) {
+  const random = seeded(rows + width);
+  const offsets = [0];
+  for (const feature of range(5)) {
+    const longest = FEATURES.find((one) => one.feature === feature)?.longest ?? 2;
+    for (const _ of range(rows)) offsets.push(offsets.at(-1) + random.below(longest + 1));
+  }
+  const count = offsets.at(-1);
+  const filled = (length) => new Int32Array(length).fill(-7);
+  const args = {
+    rows,
+    offsets: Int32Array.from(offsets),
+    lookups: Int32Array.from(FEATURES.flatMap((one) => [one.table, one.feature, one.mean, one.feature * width])),
+    // Some ids differ only in their high word.
+    ids: Int32Array.from(range(count).flatMap(() => [random.below(rows) - 2, random.pick([0, 0, 1, -1])])),
+    inverse: filled(count),
+    keys: filled(3 * count),
+    starts: filled(4),
+    occurrences: filled(count),
+    ...(timed && { times: random.words(rows), latest: filled(count) }),
+  };
+  kernels.dedupe(args);
+  return args;
+}
+
+test.each([0, 1, 2, 63, 64, 65, 700])("dedupe of %i rows agrees with its twin and names each id once", (rows) => {
+  for (const timed of [false, true]) {
+    const { keys, starts, inverse, ids, occurrences } = expectAgreement("dedupe", (kernels) => {
+      const { rows: _, ...arrays } = deduped(kernels, rows, 1, timed);
+      return arrays;
+    });
+    const names = range(starts[3]).map((key) => keys.subarray(3 * key, 3 * key + 3).join());
+    expect(new Set(names).size).toBe(names.length);
+    const used = range(inverse.length).filter((i) => inverse[i] >= 0);
+    expect(used.map((i) => [keys[3 * inverse[i]], keys[3 * inverse[i] + 1]])).toEqual(
+      used.map((i) => [ids[2 * i], ids[2 * i + 1]]),
+    );
+    expect(occurrences.subarray(0, starts[3]).reduce((a, b) => a + b, 0)).toBe(used.length);
+  }
+});
+
+nativeTest.each(["pool", "unpool"])("%s agrees with its twin", (name) => {
+  for (const rows of [0, 1, 13, 64, 65, 200]) {
+    for (const [from, width] of [0, 2].flatMap((from) => [0, 1, 4, 7, 16, 29, 65].map((width) => [from, width]))) {
+      const run = (kernels) => {
+        const bags = deduped(kernels, rows, width, false);
+        const [rowWidth, stride] = [from + width + 1, 5 * width + 1];
+        const random = seeded(4);
+        const [values, pooled] = [random.floats((bags.starts[3] + 1) * rowWidth), random.floats(rows * stride)];
+        kernels[name]({ ...bags, values, rowWidth, from, to: from + width, pooled, stride });
+        return { values, pooled };
+      };
+      expectAgreement(`${rows} rows, ${width} columns from ${from}`, run, { values: 2e-6, pooled: 2e-6 });
+    }
+  }
+});

@@ -1,0 +1,54 @@
+import { expect, test } from "vitest";
+import { packedSize } from "../../dist/kernels/plan.js";
+import { Update } from "../../dist/kernels/update.js";
+import { expectAgreement, nativeTest, ruleOf, SLOT_COUNTS, seeded } from "./support.js";
+
+nativeTest("packWeights agrees with its twin", () => {
+  for (const width of [0, 1, 15, 16, 17, 64, 65, 130]) {
+    for (const depth of [0, 1, 6, 63, 64, 65]) {
+      expectAgreement(`${width} by ${depth}`, (kernels) => {
+        const [plain, size] = [width * depth + 3, packedSize(width, depth)];
+        const arena = seeded(1).floats(plain + 2 * size + 1);
+        const jobs = Int32Array.of(1, plain, width, depth, 0, 1, plain + size + 1, width, depth, 1);
+        kernels.packWeights({ arena, jobs });
+        return { arena };
+      });
+    }
+  }
+});
+
+nativeTest("sumLanes adds in lane order, to the bit", () => {
+  for (const length of [0, 1, 17, 16_384, 33_001]) {
+    for (const lanes of [1, 2, 5]) {
+      expectAgreement(`${lanes} lanes of ${length}`, (kernels) => {
+        const values = seeded(2).floats((lanes - 1) * (length + 3) + length);
+        kernels.sumLanes({ values, length, lanes, laneSize: length + 3 });
+        return { values };
+      });
+    }
+  }
+});
+
+nativeTest.each(Object.keys(Update))("updateDense agrees with its twin on %s", (name) => {
+  for (const length of [0, 1, 3, 4, 15, 16, 29, 16_385]) {
+    const run = (kernels) => {
+      const random = seeded(3);
+      const weights = random.floats(length);
+      const slots = random.floats(SLOT_COUNTS[name] * length + 2).map(Math.abs);
+      for (let step = 0; step < 3; step++) {
+        kernels.updateDense({ rule: ruleOf(Update[name]), weights, gradient: random.floats(length), slots });
+      }
+      return { weights, slots };
+    };
+    expectAgreement(`${length} weights`, run, { weights: 2e-6, slots: 2e-5 });
+  }
+});
+
+test.each(Object.keys(Update))("%s leaves a weight of 0 with no gradient at 0", (name) => {
+  const { weights } = expectAgreement(name, (kernels) => {
+    const [weights, gradient, slots] = [21, 21, 42].map((length) => new Float32Array(length));
+    kernels.updateDense({ rule: ruleOf(Update[name], { epsilon: 1e-30, l1: 0, l2: 0 }), weights, gradient, slots });
+    return { weights };
+  });
+  expect(weights.every((weight) => weight === 0)).toBe(true);
+});

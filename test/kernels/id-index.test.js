@@ -1,0 +1,121 @@
+import { expect, test } from "vitest";
+import { CHANGED, Entry, Header, homeOf, Place } from "../../dist/kernels/id-index.js";
+import { joined, makeIndex } from "./inputs.js";
+import { expectAgreement, range, seeded } from "./support.js";
+
+function keysOf(idsOfTables) {
+  const starts = [0];
+  for (const ids of idsOfTables) starts.push(starts.at(-1) + ids.length);
+  const keys = Int32Array.from(idsOfTables.flatMap((ids, table) => ids.flatMap((id) => [...id, table])));
+  return { keys, starts: Int32Array.from(starts) };
+}
+
+function observed(kernels, index, { keys, starts }, changes = {}) {
+  const count = keys.length / 3;
+  const [places, next] = [new Int32Array(count).fill(-99), starts.slice(0, -1)];
+  const [occurrences, thresholds] = [new Int32Array(count).fill(1), next.map(() => 2)];
+  kernels.observe({ index, keys, starts, places, next, occurrences, thresholds, step: 0, ...changes });
+  return { places, next };
+}
+
+function found(kernels, index, { keys }) {
+  const places = new Int32Array(keys.length / 3).fill(-99);
+  kernels.findPlaces({ index, keys, places });
+  return places;
+}
+
+test("plain and split tables count, place and find ids as the twin does", () => {
+  const tables = [
+    { split: false, words: 4, capacity: 701 },
+    { split: true, words: 6, capacity: 61 },
+    { split: false, words: 6, capacity: 3 },
+    { split: true, words: 4, capacity: 37 },
+  ];
+  const { placed, refound } = expectAgreement("index", (kernels) => {
+    const random = seeded(8);
+    const index = makeIndex(kernels, tables);
+    const ids = [650, 1500, 0, 900].map((count) => range(count).map((i) => [i >> 1, i & 1 ? random.word() | 1 : 0]));
+    const log = [];
+    for (const step of range(3)) {
+      const some = keysOf(ids.map((all) => all.filter(() => random.below(3) > 0)));
+      const count = some.keys.length / 3;
+      const occurrences = random.words(count).map((word) => 1 + (word & 1));
+      const latest = step === 1 ? undefined : random.words(count);
+      const { places, next } = observed(kernels, index, some, { step, occurrences, latest });
+      log.push(places, next, found(kernels, index, keysOf(ids)));
+    }
+    const all = keysOf(ids);
+    observed(kernels, index, all, { step: 3 });
+    const placed = Int32Array.from(range(all.keys.length / 3), (i) => (i % 2 ? ~i : i + Place.firstSlot));
+    kernels.setPlaces({ index, keys: all.keys, places: placed });
+    log.push(observed(kernels, index, all, { step: 4 }).places);
+    return { log: joined(log), pages: joined(index.segments.flat()), placed, refound: found(kernels, index, all) };
+  });
+  expect(refound).toEqual(placed);
+});
+
+test.each([4, 6])("probing wraps around a segment of %i-word entries", (words) => {
+  const last = Header.words + 7 * words;
+  const empty = new Int32Array(last + words);
+  const lows = range(200).filter((low) => homeOf(empty, words, low, 0) === last);
+  const { page, places } = expectAgreement("wrap", (kernels) => {
+    const index = makeIndex(kernels, [{ words, capacity: 8 }]);
+    const firstOf = (count) => keysOf([lows.slice(0, count).map((low) => [low, 0])]);
+    observed(kernels, index, firstOf(3));
+    return { page: index.segments[0][0], places: found(kernels, index, firstOf(4)) };
+  });
+  expect([page[last], page[Header.words], page[Header.words + words]]).toEqual(lows.slice(0, 3));
+  expect([...places]).toEqual([Place.waiting, Place.waiting, Place.waiting, Place.absent]);
+});
+
+test("a table at its limit stalls alone, and goes on without counting an id twice", () => {
+  const { stalled, next, counts } = expectAgreement("stall", (kernels) => {
+    const index = makeIndex(
+      kernels,
+      [3, 15].map((limit) => ({ words: 4, capacity: 16, limit })),
+    );
+    const keys = keysOf([0, 1].map(() => range(5).map((low) => [low, 0])));
+    const { next } = observed(kernels, index, keys);
+    const stalled = next.slice();
+    index.segments[0][0][Header.limit] = 15;
+    observed(kernels, index, keys, { next });
+    const counts = joined(index.segments.flat()).filter((word, i) => i % 4 === Entry.count && word !== 0);
+    return { stalled, next, counts };
+  });
+  expect([...stalled, ...next]).toEqual([3, 10, 5, 10]);
+  expect([...counts]).toEqual(Array(10).fill(1 | CHANGED));
+});
+
+test("a count saturates, a time never goes back, and an id is due at its threshold", () => {
+  const { entry, places } = expectAgreement("count", (kernels) => {
+    const index = makeIndex(kernels, [{ words: 6, capacity: 1, limit: 1 }]);
+    const places = [1, 1, 2 ** 31 - 1].map((count, step) => {
+      const changes = { step, occurrences: Int32Array.of(count), latest: Int32Array.of([5, -2, 7][step]) };
+      return observed(kernels, index, keysOf([[[4, 9]]]), changes).places;
+    });
+    return { entry: index.segments[0][0].subarray(Header.words), places: joined(places) };
+  });
+  expect([...places]).toEqual([Place.waiting, Place.absent, Place.absent]);
+  expect([...entry]).toEqual([4, 9, Place.waiting, (2 ** 31 - 1) | CHANGED, 2, -2]);
+});
+
+test.each([
+  { split: false, words: 4, capacity: 64 },
+  { split: false, words: 6, capacity: 64 },
+  { split: true, words: 4, capacity: 4 },
+  { split: true, words: 6, capacity: 4 },
+])("putEntries adds, replaces and stalls as the twin does: %o", (table) => {
+  const { words } = table;
+  const { progress } = expectAgreement("entries", (kernels) => {
+    const index = makeIndex(kernels, [{ words: 4, capacity: 2 }, table]);
+    const entries = seeded(9).words(400 * words);
+    for (const i of range(400)) {
+      if (i % 5 === 0) entries[i * words + Entry.place] = Place.absent;
+      if (i % 7 === 6) entries.copyWithin(i * words, (i - 3) * words, (i - 3) * words + 2);
+    }
+    const put = (count) => kernels.putEntries({ index, table: 1, entries: entries.slice(0, count * words) });
+    return { progress: [0, 20, 400].map(put), pages: joined(index.segments.flat()) };
+  });
+  expect(progress.slice(0, 2)).toEqual([0, 20 * words]);
+  expect(progress[2]).toBeLessThan(400 * words);
+});

@@ -1,0 +1,27 @@
+import { expect, test } from "vitest";
+import { availableKernels, loadKernels } from "../../dist/kernels/load.js";
+import { natives, nativeTest, twin } from "./support.js";
+
+test.runIf(process.env.RECLOOM_ADDON || process.env.CI === "true")("the addon loads where it is required", () => {
+  // Asking by name makes the failure say why it did not load.
+  expect(loadKernels({ name: "baseline", threads: 1 }).name).toBe("baseline");
+});
+
+nativeTest("every twin has a native kernel, and every native kernel a twin", () => {
+  for (const kernels of natives) {
+    expect(Object.keys(kernels).sort()).toEqual(Object.keys(twin).sort());
+    expect(Object.keys(twin).filter((name) => kernels[name] === twin[name] && name !== "threads")).toEqual([]);
+  }
+});
+
+test("the TypeScript back end comes last, and announces itself", () => {
+  const lines = [];
+  expect(availableKernels().at(-1)).toBe("typescript");
+  expect(loadKernels({ name: "typescript", log: (line) => lines.push(line) })).toBe(twin);
+  expect(lines).toEqual([expect.stringContaining("slow TypeScript kernels")]);
+});
+
+test("an unknown back end or an impossible thread count is refused", () => {
+  expect(() => loadKernels({ name: "gpu" })).toThrow(/no such kernels/);
+  for (const threads of [0, 1.5, 1025]) expect(() => loadKernels({ threads })).toThrow(/threads must be/);
+});

@@ -1,0 +1,120 @@
+import { describe, expect, test } from "vitest";
+import { encodeCalls, Op, packedSize, Scope } from "../../dist/kernels/plan.js";
+import { backEnds, expectAgreement, expectClose, range, seeded } from "./support.js";
+
+const GAP = 1_234_567;
+const WIDTHS = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 129];
+const DEPTHS = [...WIDTHS, 239, 240, 241, 383, 384, 385, 769];
+const ROWS = [0, 1, 2, 3, 4, 5, 6, 7, 11, 12, 13, 17];
+const VECTORS = [0, 1, 2, 5, 6, 7, 8, 9, 15, 16, 17, 18, 27, 33, 64, 65, 66];
+
+// Each op's operands. One with a `height` does not have a row for each row of the batch.
+const out = (columns) => ({ columns, written: true });
+const maybe = (columns) => ({ columns, optional: true });
+const addend = (columns) => ({ ...maybe(columns), addend: true });
+const laneSum = (height, columns) => ({ ...out(columns), height, scope: Scope.lane });
+const pairs = (width) => (width * Math.max(0, width - 1)) / 2;
+const OPERANDS = {
+  product: (w, d) => [out(w), d, { columns: packedSize(w, d), height: 1, scope: Scope.shared }, addend(w), maybe(w)],
+  weightGradient: (w, d) => [laneSum(d, w), { ...laneSum(1, w), optional: true }, d, w],
+  multiplyAdd: (w) => [out(w), w, maybe(w), addend(w)],
+  mask: (w) => [out(w), w],
+  rowSum: (w) => [out(1), w],
+  spread: (w) => [out(w), 1, addend(w)],
+  dots: (w, d) => [out(pairs(w)), w * d],
+  dotsGradient: (w, d) => [out(w * d), w * d, pairs(w), addend(w * d)],
+  loss: (w) => [out(w), out(w), w, w, w],
+};
+
+/** One call whose operands lie among gaps. Any of them may end the arena, where the sanitizer guards it. */
+function makeCall(name, width, depth, rows, random) {
+  const lanes = random.pick([1, 1, 2, 3]);
+  const shapes = OPERANDS[name](width, depth).map((shape) => (typeof shape === "number" ? { columns: shape } : shape));
+  const laneSize = (depth + 1) * (width + 3) + width + 16;
+  const [operands, regions] = [[], []];
+  const first = random.below(shapes.length);
+  let end = 0;
+  for (const slot of shapes.map((_, i) => (first + i) % shapes.length)) {
+    const { columns, scope = Scope.batch, height = rows, optional, written } = shapes[slot];
+    const role = !optional ? "own" : random.pick(["absent", "own", ...(shapes[slot].addend ? ["out", "bias"] : [])]);
+    if (role === "absent" || role === "out") {
+      operands[slot] = role;
+      continue;
+    }
+    const [offset, stride] = [end + random.below(4), role === "bias" ? 0 : columns + random.below(4)];
+    operands[slot] = { scope: role === "bias" ? Scope.shared : scope, offset, stride };
+    for (const lane of range(scope === Scope.lane ? lanes : 1)) {
+      for (const row of range(height)) regions.push([offset + lane * laneSize + row * stride, columns, written]);
+    }
+    end = offset + (scope === Scope.lane ? (lanes - 1) * laneSize : 0) + Math.max(0, height - 1) * stride + columns;
+  }
+  const arena = new Float32Array(end).fill(GAP);
+  const writable = new Uint8Array(end);
+  for (const [start, columns, written] of regions) {
+    arena.set(random.quarters(columns), start);
+    if (written) writable.fill(1, start, start + columns);
+  }
+  const resolved = operands.map((one) => (one === "absent" ? undefined : one === "out" ? operands[0] : one));
+  const calls = encodeCalls([{ op: Op[name], width, depth, relu: random.below(2) === 1, operands: resolved }]);
+  return { args: { arena, calls, rows, tileRows: random.pick([1, 5, 6, 7, 192]), lanes, laneSize }, writable };
+}
+
+function shapesOf(name, random) {
+  const [widths, depths] = name.startsWith("dots") ? [VECTORS, WIDTHS] : [WIDTHS, DEPTHS];
+  if (OPERANDS[name].length === 1) return widths.flatMap((width) => [0, 1, 6, 7, 13].map((rows) => [width, 0, rows]));
+  const rows = name.startsWith("dots") ? [0, 1, 2, 3] : ROWS;
+  return [
+    ...widths.flatMap((width) => depths.map((depth) => [width, depth, random.pick(rows)])),
+    ...[15, 16, 17, 63, 64, 65, 383, 384, 385].map((size) => [5, 3, size]),
+    ...(name.startsWith("dots") ? [[3, 385, 2]] : [383, 384, 385].map((size) => [size, 7, 7])),
+  ];
+}
+
+describe("runPlan", () => {
+  test.each(Object.keys(Op))("%s agrees with its twin, and writes only its output", (name) => {
+    const random = seeded(Op[name]);
+    for (const shape of shapesOf(name, random)) {
+      const { args, writable } = makeCall(name, ...shape, random);
+      const what = `width, depth and rows ${shape}`;
+      const run = (kernels) => {
+        const arena = args.arena.slice();
+        kernels.runPlan({ ...args, arena });
+        return { arena };
+      };
+      const { arena } = expectAgreement(what, run, { arena: name === "loss" ? 1e-6 : 0 });
+      const stray = arena.findIndex((value, i) => !writable[i] && value !== args.arena[i]);
+      expect(stray, what).toBe(-1);
+    }
+  });
+
+  const at = (offset, stride) => ({ scope: Scope.batch, offset, stride });
+  const runOnce = (kernels, arena, call, rows, tileRows = 6) =>
+    kernels.runPlan({ arena, calls: encodeCalls([call]), rows, tileRows, lanes: 1, laneSize: 0 });
+
+  test("the loss of an extreme logit is finite", () => {
+    for (const kernels of backEnds) {
+      const arena = Float32Array.of(0, 0, 200, 0, 1, 0, 0, -200, 1, 1, 0, 0, 0, 1, 2);
+      runOnce(kernels, arena, { op: Op.loss, width: 1, operands: range(5).map((i) => at(i, 5)) }, 3);
+      const results = range(3).flatMap((row) => [arena[5 * row], arena[5 * row + 1]]);
+      expectClose(results, [200, 1, 200, -1, 2 * Math.LN2, -1], 1e-6);
+    }
+  });
+
+  test("NaN passes through ReLU, so that a diverged run shows", () => {
+    for (const kernels of backEnds) {
+      const arena = new Float32Array(64).fill(1).fill(Number.NaN, 17, 18);
+      const operands = [at(0, 17), at(17, 1), { scope: Scope.shared, offset: 32, stride: 0 }];
+      runOnce(kernels, arena, { op: Op.product, width: 17, depth: 1, relu: true, operands }, 1);
+      expectClose(arena.subarray(0, 17), Array(17).fill(Number.NaN));
+    }
+  });
+
+  test("a tile far taller than the batch takes no memory of its own", () => {
+    for (const kernels of backEnds) {
+      const arena = Float32Array.of(0, 2, 3);
+      const operands = [{ scope: Scope.lane, offset: 0, stride: 1 }, undefined, at(1, 1), at(2, 1)];
+      runOnce(kernels, arena, { op: Op.weightGradient, width: 1, depth: 1, operands }, 1, 2 ** 31 - 1);
+      expect(arena[0]).toBe(6);
+    }
+  });
+});

@@ -1,0 +1,108 @@
+import { describe, expect, test } from "vitest";
+import { asFloats } from "../../dist/base/arrays.js";
+import { Cursor, LONGEST_LIST, ScanStatus } from "../../dist/kernels/text.js";
+import { makeLayout, makeScan } from "./inputs.js";
+import { backEnds, expectAgreement, range, seeded } from "./support.js";
+
+const COLUMNS = ["label", ["label", 1], "number", "id", "hex", "position", "skip", ["id", "|"], ["hex", " "]];
+const TEXTS = ["7", "-3", "42.0", "007", "", "NA", "tea", "é語", '5" disk', "a,b;c", "two\nlines", "cr\r\nlf\r"];
+const SPLINTERS = ['"', '"', '""', "\n", "\r", "\r\n", " ", ",", ";", "\t", "|", ".", "e", "-", "0", "\0", "ÿ"];
+
+function randomCell(column, random, decimal) {
+  const [kind, option] = [column].flat();
+  if (kind === "label") return random.pick(option ? ["0", "1", "other"] : ["0", "1"]);
+  if (kind === "number") return random.pick(["", "12", `${random.word() / 1000}`, "1.5e-3"]).replace(".", decimal);
+  const item = () => (kind === "hex" ? random.pick(["", (random.word() >>> 0).toString(16)]) : random.pick(TEXTS));
+  return option ? Array.from({ length: random.below(5) }, item).join(option) : item();
+}
+
+/** Rows that are valid until `mutations` characters are put in or taken out. */
+function randomFile(random, mutations) {
+  const [delimiter, decimal] = random.pick([",.", ";,", "\t.", ",,"]);
+  const columns = range(1 + random.below(6)).map(() => random.pick(COLUMNS));
+  const quoted = (cell) =>
+    /["\r\n]/.test(cell) || cell.includes(delimiter) || random.below(8) === 0
+      ? `"${cell.replaceAll('"', '""')}"`
+      : cell;
+  const padding = () => random.pick(["", "", "", " "]);
+  const row = () => columns.map((one) => padding() + quoted(randomCell(one, random, decimal)) + padding());
+  const lines = range(random.below(8)).map(() => row().join(delimiter));
+  const characters = [...(lines.join(random.pick(["\n", "\r\n", "\r", "\n \n"])) + random.pick(["", "\n"]))];
+  for (const _ of range(mutations)) {
+    characters.splice(random.below(characters.length + 1), random.below(2), random.pick([...SPLINTERS, ""]));
+  }
+  const layout = makeLayout(columns, { delimiter, decimal, skipsEmptyRows: random.below(2) === 1 });
+  return { text: characters.join(""), layout };
+}
+
+/** Scans to the end as a reader does: it empties full buffers and passes over faulty rows. */
+function scanAll(kernels, { text, layout }, room) {
+  const scan = makeScan(text, layout, room);
+  const { cursor } = scan;
+  const [statuses, log] = [[], []];
+  for (let status; status !== ScanStatus.done; cursor.fill(0, Cursor.rows)) {
+    status = kernels.scanText(scan);
+    const [offset, rows, words] = cursor;
+    const isFault = status > ScanStatus.full;
+    statuses.push(status);
+    log.push(offset, rows, ...scan.records.subarray(0, words), ...scan.starts, ...scan.rowOffsets);
+    if (isFault) log.push(cursor[Cursor.faultColumn], cursor[Cursor.rowEnd]);
+    if (isFault) cursor[Cursor.offset] = cursor[Cursor.rowEnd];
+    else if (rows === 0) break;
+  }
+  return { statuses, log };
+}
+
+function statusesOfRandomFiles(seed, count, mutationsOf) {
+  const random = seeded(seed);
+  const seen = range(count).flatMap((i) => {
+    const file = randomFile(random, mutationsOf(i));
+    const room = { rows: random.pick([1, 3, 9]), words: random.pick([random.below(30), 256]) };
+    return expectAgreement(JSON.stringify(file.text), (kernels) => scanAll(kernels, file, room)).statuses;
+  });
+  return Object.keys(ScanStatus).filter((name) => seen.includes(ScanStatus[name]));
+}
+
+describe("scanText", () => {
+  test("reads well-formed text as the twin does, without a fault", () => {
+    expect(statusesOfRandomFiles(12, 700, () => 0)).toEqual(["done", "full"]);
+  });
+
+  test("finds the twin's faults in damaged text", () => {
+    const seen = statusesOfRandomFiles(13, 3000, (i) => 1 + (i % 6));
+    expect(seen).toEqual(["done", "full", "openQuote", "strayQuote", "ragged", "badCell"]);
+  });
+
+  test("lays out a record as documented", () => {
+    const layout = makeLayout(["label", "number", ["id", "|"], "position"], { delimiter: ";", decimal: "," });
+    for (const kernels of backEnds) {
+      const scan = makeScan('\n1; 2,5 ;"7|| -1";ab\r\n', layout);
+      expect(kernels.scanText(scan)).toBe(ScanStatus.done);
+      expect([...asFloats(scan.records).subarray(0, 2)]).toEqual([1, 2.5]);
+      expect([...scan.records.subarray(2, 10)]).toEqual([6, 2, 18, 20, 7, 0, -1, -1]);
+      expect([scan.rowOffsets[0], ...scan.cursor.subarray(0, 3)]).toEqual([1, 22, 1, 10]);
+    }
+  });
+
+  test.each([
+    ['1,"a\n1,b', "openQuote", 1, 8],
+    ['1,"a\nb"c\n', "strayQuote", 1, 8],
+    ["1,a,b\n1,c", "ragged", 3, 9],
+    ["2,a\n1,c", "badCell", 0, 7],
+  ])("stops before the faulty row in %j", (text, status, column, rowEnd) => {
+    for (const kernels of backEnds) {
+      const scan = makeScan(`0,x\n${text}`, makeLayout(["label", "id"]));
+      expect(kernels.scanText(scan)).toBe(ScanStatus[status]);
+      expect([...scan.cursor]).toEqual([4, 1, 3, column, rowEnd]);
+    }
+  });
+
+  test("takes the longest list, and refuses a longer one", () => {
+    for (const kernels of backEnds) {
+      const statuses = [LONGEST_LIST, LONGEST_LIST + 1].map((length) =>
+        kernels.scanText(makeScan("5|".repeat(length), makeLayout([["id", "|"]]), { words: 2 * LONGEST_LIST + 2 })),
+      );
+      expect(statuses).toEqual([ScanStatus.done, ScanStatus.longList]);
+    }
+  });
+});

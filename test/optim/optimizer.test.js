@@ -1,0 +1,42 @@
+import { expect, test } from "vitest";
+import { resolveOptimizer } from "../../dist/config/resolve.js";
+import { OPTIMIZERS } from "../../dist/config/schema.js";
+import { ruleAt, slotStarts } from "../../dist/optim/optimizer.js";
+import { makeNetwork, modelGraph, randomRows, setRows } from "../graph/support.js";
+import { backEnds, expectClose, nameOf } from "../kernels/support.js";
+
+// From a weight of 1, with the gradients 0.3 and then -0.4, at a rate of 0.1.
+test.each([
+  [{ name: "sgd", weight_decay: 0.5 }, [0.92, 0.914]],
+  [{ name: "momentum" }, [0.97, 0.983]],
+  [{ name: "momentum", nesterov: true }, [0.943, 0.9947]],
+  [{ name: "adagrad" }, [0.9, 0.98]],
+  [{ name: "adam" }, [0.9, 0.919351]],
+  [{ name: "ftrl", initial_accumulator: 0.16, l1: 0.2, l2: 0.5 }, [0.083333, 0.137365]],
+])("%o takes the steps worked out by hand", (given, expected) => {
+  const optimizer = resolveOptimizer({ ...given, lr: 0.2 }, "dense");
+  for (const kernels of backEnds) {
+    const [weights, slots] = [Float32Array.of(1), Float32Array.from(slotStarts(optimizer))];
+    const path = [0.3, -0.4].map((slope, step) => {
+      kernels.updateDense({ rule: ruleAt(optimizer, step, 0.5), weights, gradient: Float32Array.of(slope), slots });
+      return weights[0];
+    });
+    expectClose(path, expected, 2e-6, nameOf(kernels));
+  }
+});
+
+test.each(OPTIMIZERS)("%s stays finite at and after a rate of 0, which a warm-up starts with", (name) => {
+  const graph = modelGraph({ type: "widedeep" });
+  for (const kernels of backEnds) {
+    const network = makeNetwork(graph, kernels, 8, resolveOptimizer({ name }, "dense"));
+    const before = network.weights.slice();
+    setRows(network, randomRows(graph, 8));
+    network.backward(8);
+    network.update(0, 0);
+    expect(network.weights).toEqual(before);
+    network.update(1, 1e-9);
+    network.update(2, 1);
+    expect(network.weights).not.toEqual(before);
+    expect([...network.weights, ...network.slots].every(Number.isFinite)).toBe(true);
+  }
+});
