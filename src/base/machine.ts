@@ -35,17 +35,23 @@ export function usableCpus(root = "/", visible = availableParallelism()): number
   return Math.min(visible, ...quotas);
 }
 
+/** The number after the first of `names` that starts a line. */
+function field(text: string, ...names: string[]): number | undefined {
+  const found = names.map((name) => new RegExp(`^${name}:?\\s+(\\d+)`, "m").exec(text)).find(Boolean);
+  return found ? Number(found[1]) : undefined;
+}
+
 /** Bytes that can still be taken before the machine or container runs out. The page cache counts as free. */
 export function memoryHeadroom(root = "/"): number {
-  const field = (text: string, name: string): number => Number(new RegExp(`^${name}:?\\s+(\\d+)`, "m").exec(text)?.[1]);
   const groups = controlGroups("memory", root).map((folder) => {
     const limit = readText(join(folder, "memory.max")) || readText(join(folder, "memory.limit_in_bytes"));
     const stat = readText(join(folder, "memory.stat"));
-    const used = (field(stat, "anon") || field(stat, "total_rss")) + (field(stat, "shmem") || 0);
+    const used =
+      (field(stat, "anon", "total_rss") ?? process.memoryUsage.rss()) + (field(stat, "total_shmem", "shmem") ?? 0);
     return Number.parseInt(limit, 10) - used;
   });
-  const machine =
-    1024 * field(readText(join(root, "proc/meminfo")), "MemAvailable") || totalmem() - process.memoryUsage.rss();
+  const available = field(readText(join(root, "proc/meminfo")), "MemAvailable");
+  const machine = available === undefined ? totalmem() - process.memoryUsage.rss() : 1024 * available;
   return Math.min(machine, ...groups.filter(Number.isFinite));
 }
 

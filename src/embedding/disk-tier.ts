@@ -10,6 +10,8 @@ import { RowFiles } from "./row-files.js";
 /** A slot's heat: none if it is free, else how many passes of the clock hand it survives, plus one. */
 const Heat = { free: 0, cold: 1, hottest: 4, pinned: 128 } as const;
 const LEAST_SPILL = 4096;
+/** The last word of a record on disk, so that one whose end was lost does not pass for a row of zeros. */
+const END_MARK = -1;
 
 /** A cached row's record, its key, its heat and its share of the free list. */
 export function cachedRowBytes(shape: RowShape): number {
@@ -42,7 +44,7 @@ export class DiskTier {
     folders: readonly string[],
     public capacity: number,
   ) {
-    this.#words = KEY_WORDS + recordWords(rows);
+    this.#words = KEY_WORDS + recordWords(rows) + 1;
     this.#files = new RowFiles(kernels, folders, this.#words);
     this.coldRows = Array.from({ length: index.tables.length / 2 }, () => 0);
     this.#owners = new Int32Array(0);
@@ -54,11 +56,12 @@ export class DiskTier {
   }
 
   /** Starts to read the rows that `keys` will need. The result holds until any row moves. */
-  prefetch(keys: Int32Array, places: Int32Array): Promise<void> {
+  async prefetch(keys: Int32Array, places: Int32Array): Promise<void> {
     const staged = this.#pickCold(this.#staged, keys, places);
-    this.#stagedKeys = keys;
+    this.#stagedKeys = undefined;
     this.#staging = grown(this.#staging, staged.length * this.#words);
-    return this.#files.readLater(staged.places, this.#staging);
+    await this.#files.readLater(staged.places, this.#staging);
+    this.#stagedKeys = keys;
   }
 
   /** Brings the rows at `places` into memory, updating `places`, and leaves room for `fresh` new ones. */
@@ -130,7 +133,8 @@ export class DiskTier {
 
   #checkKey(records: Int32Array, keys: Int32Array, i: number): void {
     const [at, key] = [i * this.#words, KEY_WORDS * i];
-    if (records[at] !== keys[key] || records[at + 1] !== keys[key + 1] || records[at + 2] !== ~keys[key + 2]) {
+    const hasKey = records[at] === keys[key] && records[at + 1] === keys[key + 1] && records[at + 2] === ~keys[key + 2];
+    if (!hasKey || records[at + this.#words - 1] !== END_MARK) {
       throw this.#files.damaged("a row is not the one that was written");
     }
   }
@@ -160,7 +164,7 @@ export class DiskTier {
       store: this.rows,
       places,
       from: 0,
-      to: this.#words - KEY_WORDS,
+      to: recordWords(this.rows),
       buffer: records.subarray(KEY_WORDS),
       stride: this.#words,
     };
@@ -190,6 +194,7 @@ export class DiskTier {
       this.#buffer[at] = keys[KEY_WORDS * i];
       this.#buffer[at + 1] = keys[KEY_WORDS * i + 1];
       this.#buffer[at + 2] = ~table;
+      this.#buffer[at + this.#words - 1] = END_MARK;
       this.coldRows[table]++;
       this.rows.free(places[i]);
     }
@@ -203,7 +208,7 @@ export class DiskTier {
   }
 
   #rescue(records: Int32Array, first: number): void {
-    const count = this.#files.segmentRecords;
+    const count = records.length / this.#words;
     const keys = new Int32Array(KEY_WORDS * count);
     const places = new Int32Array(count);
     for (let i = 0, at = 0; i < count; i++, at += this.#words) {

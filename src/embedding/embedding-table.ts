@@ -6,9 +6,9 @@ import type { Log } from "../base/words.js";
 import { DEFAULT_SEED, resolveOptimizer } from "../config/resolve.js";
 import { type OptimizerConfig, optimizerSchema, type TableConfig, tableSchema } from "../config/schema.js";
 import { validate } from "../config/validate.js";
+import { KEY_WORDS, type PoolArgs } from "../kernels/bags.js";
 import { Place } from "../kernels/id-index.js";
 import { loadKernels } from "../kernels/load.js";
-import type { PoolArgs } from "../kernels/bags.js";
 import { DataClock, wallClock } from "./clock.js";
 import { DistinctIds } from "./distinct-ids.js";
 import { evict } from "./eviction.js";
@@ -28,6 +28,7 @@ export interface EmbeddingTableOptions extends TableConfig {
   /** The keys of `[optimizer.sparse]`. */
   optimizer?: OptimizerConfig;
   threads?: number;
+  /** Receives warnings. Default: `console.warn`. */
   log?: Log;
 }
 
@@ -63,10 +64,9 @@ export class EmbeddingTable {
   #offsets = new Int32Array(1);
   #values = new Float32Array(0);
   #step = 0;
-  #time = 0;
+  #times = new Int32Array(0);
   #awaitsGradients = false;
   #changes = 0;
-  #closed = false;
 
   constructor(options: EmbeddingTableOptions) {
     const {
@@ -75,7 +75,7 @@ export class EmbeddingTable {
       seed = DEFAULT_SEED,
       optimizer,
       threads,
-      log = () => {},
+      log = console.warn,
       ...config
     } = validate(optionsSchema, options, () => "EmbeddingTable");
     const kernels = loadKernels({ threads, log });
@@ -90,21 +90,16 @@ export class EmbeddingTable {
 
   /**
    * Counts the ids, admits those that are due, and returns `dim` values for each: zeros if it has no row.
-   * `time` is when they were seen, in Unix seconds; `eviction_threshold` needs it. `out` receives the values.
+   * `time` is when they were seen, in Unix seconds; `eviction_threshold` needs it. A time that is more than a day
+   * and that threshold ahead moves the clock only once the next lookup bears it out. `out` receives the values.
    */
   lookup(ids: Ids, { time, out }: { time?: number; out?: Float32Array } = {}): Float32Array {
-    const { wallClock: usesWall, evictionSeconds } = this.#group.tables[0];
-    if (!usesWall && Number.isFinite(evictionSeconds) && !(time !== undefined && time >= 0 && time < 2 ** 32)) {
-      throw new InputError(
-        'eviction_threshold needs lookup(ids, { time }) in Unix seconds; give it, or set eviction_clock to "wall"',
-      );
-    }
     const result = this.#output(ids, out);
-    const seen = usesWall ? wallClock() : Math.floor(time ?? 0);
-    this.#clock.advance(Int32Array.of(seen));
-    this.#time = this.#clock.now;
-    this.#collect(this.#training, ids, seen > 0 ? new Int32Array(ids.length).fill(seen) : undefined);
+    const seen = this.#seenAt(time);
+    this.#times = grown(this.#times, ids.length).fill(seen ?? 0, 0, ids.length);
+    this.#awaitsGradients = false;
     this.#changes++;
+    this.#collect(this.#training, ids, seen === undefined ? undefined : this.#times);
     this.#group.admit(this.#training, this.#step);
     this.#awaitsGradients = true;
     return this.#expand(this.#training, result);
@@ -123,24 +118,27 @@ export class EmbeddingTable {
    */
   applyGradients(gradients: Float32Array, { rateFactor = 1 }: { rateFactor?: number } = {}): void {
     const distinct = this.#training;
+    this.#group.checkUsable();
     if (!this.#awaitsGradients)
-      throw new InputError("applyGradients needs a lookup before it, with no remove or close between them");
+      throw new InputError("applyGradients needs a lookup before it, with no remove between them");
     if (!(gradients instanceof Float32Array) || gradients.length !== distinct.bags.rows * this.dim) {
       throw new InputError(
         `gradients must be a Float32Array of ${distinct.bags.rows * this.dim} values, as the last lookup gave`,
       );
     }
+    if (!(Number.isFinite(rateFactor) && rateFactor >= 0))
+      throw new InputError(`rateFactor must be a finite number from 0 up, not ${rateFactor}`);
     this.#group.kernels.unpool({ ...this.#poolArgs(distinct, gradients), starts: distinct.starts });
     this.#group.update(distinct, this.#values, this.#step, rateFactor);
     this.#awaitsGradients = false;
     this.#changes++;
-    evict(this.#group, this.#step++, this.#time, this.#log);
+    evict(this.#group, this.#step++, this.#clock.now, this.#log);
   }
 
   /** Forgets the ids' rows, slots and counts. Returns how many of them had a row. */
   remove(ids: Ids): number {
     const words = wordsOf(ids);
-    this.#checkOpen();
+    this.#group.checkUsable();
     this.#awaitsGradients = false;
     this.#changes++;
     let removed = 0;
@@ -153,7 +151,6 @@ export class EmbeddingTable {
 
   /** Every row, with its id as a signed integer, in no set order. */
   *[Symbol.iterator](): Generator<TableEntry> {
-    this.#checkOpen();
     const changes = this.#changes;
     const buffers = new PieceBuffers();
     for (const { ids, weights, counts } of exportPieces({ group: this.#group, number: 0 }, false, () => buffers)) {
@@ -167,26 +164,41 @@ export class EmbeddingTable {
   }
 
   statistics(): TableStatistics {
-    this.#checkOpen();
+    this.#group.checkUsable();
     return this.#group.statistics(0);
   }
 
   /** Frees the memory, and deletes the disk tier's files. */
   close(): void {
-    if (!this.#closed) this.#group.close();
-    this.#closed = true;
-    this.#awaitsGradients = false;
+    this.#group.close();
     this.#changes++;
   }
 
-  #checkOpen(): void {
-    if (this.#closed) throw new InputError("the table is closed; make a new one");
+  /** Moves the clock, and gives the time at which a lookup's ids count as seen, if they age by time. */
+  #seenAt(time: number | undefined): number | undefined {
+    const { wallClock: usesWall, evictionSeconds } = this.#group.tables[0];
+    if (!Number.isFinite(evictionSeconds)) return undefined;
+    if (usesWall) {
+      this.#clock.now = wallClock();
+      return this.#clock.now;
+    }
+    if (!(typeof time === "number" && time >= 0 && time < 2 ** 32)) {
+      throw new InputError(
+        `eviction_threshold needs lookup(ids, { time }) in Unix seconds, not ${time}; give it, or set eviction_clock to "wall"`,
+      );
+    }
+    const settled = this.#clock.advanceTo(Math.floor(time));
+    const { keys } = this.#training;
+    for (let at = 0; settled !== undefined && at < keys.length; at += KEY_WORDS)
+      this.#group.index.touch(0, keys[at], keys[at + 1], settled);
+    return Math.min(Math.floor(time), this.#clock.now);
   }
 
   #output(ids: Ids, out: Float32Array | undefined): Float32Array {
-    this.#checkOpen();
+    this.#group.checkUsable();
     const length = (wordsOf(ids).length / 2) * this.dim;
-    if (out && out.length !== length) throw new InputError(`out must hold ${length} values, not ${out.length}`);
+    if (out !== undefined && !(out instanceof Float32Array && out.length === length))
+      throw new InputError(`out must be a Float32Array of ${length} values, ${this.dim} for each id`);
     return out ?? new Float32Array(length);
   }
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { grown, sum } from "../base/arrays.js";
+import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 import type { Optimizers } from "../config/resolve.js";
 import type { Batch } from "../data/batch.js";
@@ -40,6 +41,7 @@ interface Stage {
   /** The coming batch, where its rows were prefetched. */
   ahead: DistinctIds;
   aheadOf?: Batch;
+  prefetching?: Promise<void>;
   /** A row for each key: its weights, and later its gradient. */
   values: Float32Array;
 }
@@ -68,7 +70,6 @@ export class Embeddings {
   readonly #stages: Stage[] = [];
   readonly #usesDataTime: boolean;
   #wallTime = 0;
-  #prefetching: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly options: EmbeddingsOptions) {
     const { uses, tables, wide, optimizers, log } = options;
@@ -94,7 +95,7 @@ export class Embeddings {
         this.#addStage(new TableGroup({ ...options, ...plan, budgetShare }), plan.dim);
       }
     } catch (error) {
-      for (const { group } of this.#stages) group.close();
+      this.#closeGroups();
       throw error;
     }
     for (const { name } of tables) {
@@ -135,26 +136,33 @@ export class Embeddings {
   fetch(batch: Batch, step: number, into: Pooled, next?: Batch): void {
     this.#wallTime = wallClock();
     const times = this.#usesDataTime ? batch.times.subarray(0, batch.rows) : undefined;
+    if (times && times.length < batch.rows)
+      throw new InputError(
+        'embedding.eviction_threshold needs times; set data.timestamp, or embedding.eviction_clock = "wall"',
+      );
     const unclamped = times?.slice();
     if (times) this.clock.advance(times);
-    const prefetches: Promise<void>[] = [];
+    const isAsPrefetched = isDeepStrictEqual(times, unclamped);
+    for (const stage of this.#stages) {
+      if (stage.aheadOf === batch && isAsPrefetched) [stage.current, stage.ahead] = [stage.ahead, stage.current];
+      else stage.current.collect(batch, this.#timesFor(stage.group, batch));
+      stage.aheadOf = undefined;
+    }
+    // The neediest group refuses first, so that the size that it names does for those that share its budget.
+    const need = ({ group, current }: Stage): number => group.enoughMb(current);
+    for (const { group, current } of this.#stages.toSorted((a, b) => need(b) - need(a))) group.checkFirstBatch(current);
+
     for (const stage of this.#stages) {
       const { group } = stage;
-      const timesOf = (of: Batch): Int32Array | undefined =>
-        this.#usesDataTime || group.tables[0].wallClock ? grown(of.times, of.rows) : undefined;
-      if (stage.aheadOf === batch && isDeepStrictEqual(times, unclamped))
-        [stage.current, stage.ahead] = [stage.ahead, stage.current];
-      else stage.current.collect(batch, timesOf(batch));
       if (group.tables[0].wallClock) stage.current.latest?.fill(this.#wallTime);
       group.admit(stage.current, step);
       this.#pool(stage, into);
-      stage.aheadOf = group.disk && next;
       if (!group.disk || !next) continue;
-      group.find(stage.ahead.collect(next, timesOf(next)));
-      prefetches.push(group.disk.prefetch(stage.ahead.keys, stage.ahead.places));
+      group.find(stage.ahead.collect(next, this.#timesFor(group, next)));
+      stage.aheadOf = next;
+      stage.prefetching = group.disk.prefetch(stage.ahead.keys, stage.ahead.places);
+      stage.prefetching.catch(() => {}); // `settled` reports it.
     }
-    this.#prefetching = Promise.all(prefetches);
-    this.#prefetching.catch(() => {}); // `settled` reports it.
   }
 
   /** Sums each row's gradients, updates it once, and evicts. */
@@ -174,7 +182,9 @@ export class Embeddings {
   }
 
   async settled(): Promise<void> {
-    await this.#prefetching;
+    const results = await Promise.allSettled(this.#stages.map((stage) => stage.prefetching));
+    for (const stage of this.#stages) stage.prefetching = undefined;
+    for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
   statistics(): TableStatistics[] {
@@ -182,8 +192,17 @@ export class Embeddings {
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([this.#prefetching]);
-    for (const { group } of this.#stages) group.close();
+    await this.settled().catch(() => {});
+    this.#closeGroups();
+  }
+
+  /** Last first, so that the group that made a folder finds it empty. */
+  #closeGroups(): void {
+    for (const { group } of this.#stages.toReversed()) group.close();
+  }
+
+  #timesFor(group: TableGroup, { times, rows }: Batch): Int32Array | undefined {
+    return this.#usesDataTime || group.tables[0].wallClock ? grown(times, rows) : undefined;
   }
 
   #pool(stage: Stage, into: Pooled): void {

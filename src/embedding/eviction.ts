@@ -28,14 +28,16 @@ function removeWhere(group: TableGroup, table: number, isDoomed: EntryTest): num
 function digitOf(segment: Int32Array, at: number, digit: number): number {
   if (digit === 0) return segment[at + Entry.count] & ~CHANGED;
   if (digit === 1) return segment[at + Entry.lastStep];
-  return digit === 2 ? hashId(segment[at], segment[at + Entry.high], 1) : segment[at + Entry.high] >>> 0;
+  if (digit === 3) return segment[at + Entry.high] >>> 0;
+  // Seeded by the step, or the same ids would lose every tie and never build up a count.
+  return hashId(segment[at], segment[at + Entry.high], segment[at + Entry.lastStep]);
 }
 
 /** The greatest value among the `wanted` least, as its leading digits. Histograms find it in fixed memory. */
-function cutOff(segments: Int32Array[], words: number, waiting: boolean, wanted: number, step: number): number[] {
+function cutOff(segments: Int32Array[], words: number, waiting: boolean, wanted: number): number[] {
   const found: number[] = [];
   let left = wanted;
-  for (const [digit, limit] of [2 ** 31, step + 1, 2 ** 32, 2 ** 32].entries()) {
+  for (const [digit, limit] of [2 ** 31, 2 ** 31, 2 ** 32, 2 ** 32].entries()) {
     let low = 0;
     for (let span = limit; span > 1; ) {
       const width = Math.ceil(span / BUCKETS);
@@ -62,10 +64,10 @@ function cutOff(segments: Int32Array[], words: number, waiting: boolean, wanted:
 }
 
 /** Returns how many of the rows, or of the waiting ids, went. */
-function cap(group: TableGroup, table: number, waiting: boolean, size: number, most: number, step: number): number {
+function cap(group: TableGroup, table: number, waiting: boolean, size: number, most: number): number {
   if (size <= most) return 0;
   const excess = size - most + Math.floor(most * CAP_SLACK);
-  const greatest = cutOff(group.index.segments(table), group.index.entryWords(table), waiting, excess, step);
+  const greatest = cutOff(group.index.segments(table), group.index.entryWords(table), waiting, excess);
   removeWhere(group, table, (segment, at) => {
     if ((segment[at + Entry.place] === Place.waiting) !== waiting) return false;
     let digit = 0;
@@ -98,8 +100,8 @@ export function evict(group: TableGroup, step: number, clock: number, log: Log):
     }
     const wasCapped = counters.capped > 0;
     const wereCountsCapped = counters.waiting_capped > 0;
-    counters.capped += cap(group, number, false, table.rows, table.maxRows, step);
-    counters.waiting_capped += cap(group, number, true, group.index.size(number) - table.rows, table.maxWaiting, step);
+    counters.capped += cap(group, number, false, table.rows, table.maxRows);
+    counters.waiting_capped += cap(group, number, true, group.index.size(number) - table.rows, table.maxWaiting);
     if (!wasCapped && counters.capped > 0)
       log(
         `Table ${quote(name)} has reached max_rows, ${count(table.maxRows, "row")}; it now drops its least valuable ones.`,

@@ -129,6 +129,7 @@ export function* exportPieces(
   nextBuffers: () => PieceBuffers,
 ): Generator<TablePiece> {
   const { group, number } = table;
+  group.checkUsable();
   const scratch = new PieceBuffers();
   const { removed } = group.tables[number];
   if (changedOnly && removed) {
@@ -202,11 +203,17 @@ const importing = { buffers: new PieceBuffers(), fresh: new KeyList() };
  * Adds a piece's ids, which must be distinct, or replaces them. Rows without slots get new ones, ids without
  * counts count as just admitted, and ids without a last step and time count as seen at `seen`.
  */
-export function importPiece(
-  { group, number }: TableHandle,
-  piece: TablePiece,
-  seen: { step: number; time: number },
-): void {
+export function importPiece(table: TableHandle, piece: TablePiece, seen: { step: number; time: number }): void {
+  const { width, slots } = table.group.store;
+  const count = piece.ids.length / 2;
+  const fits = (values: Float32Array | undefined, perRow: number): boolean =>
+    !values || perRow === 0 || values.length === count * perRow;
+  if (!fits(piece.weights, width) || !fits(piece.slots, slots * width))
+    throw new RangeError(`a piece does not hold ${count} rows of width ${width} with ${slots} slots`);
+  table.group.change(() => applyPiece(table, piece, seen));
+}
+
+function applyPiece({ group, number }: TableHandle, piece: TablePiece, seen: { step: number; time: number }): void {
   const { ids, counts, lastSteps, lastTimes, weights, slots } = piece;
   const count = ids.length / 2;
   if (piece.kind === "removed") {
@@ -221,12 +228,18 @@ export function importPiece(
   for (let first = 0; first < count; first += most) {
     const end = Math.min(count, first + most);
     const keys = keysOf(ids.subarray(2 * first, 2 * end), number, buffers);
-    const places = buffers.take("places", end - first).fill(Place.waiting);
+    const places = buffers.take("places", end - first);
+    const isWhole = weights && (slots || group.store.slots === 0);
+    group.find({ keys, places });
+    fresh.reset(places.length);
+    for (let i = 0; i < places.length; i++) {
+      const hasRow = places[i] !== Place.absent && places[i] !== Place.waiting;
+      if (hasRow && isWhole) continue;
+      if (hasRow) group.remove(number, keys[KEY_WORDS * i], keys[KEY_WORDS * i + 1]);
+      places[i] = Place.waiting;
+      fresh.pick(keys, i, Place.absent);
+    }
     if (weights) {
-      group.find({ keys, places });
-      fresh.reset(places.length);
-      for (let i = 0; i < places.length; i++)
-        if (places[i] === Place.absent || places[i] === Place.waiting) fresh.pick(keys, i, Place.absent);
       group.createRows(keys, places, fresh);
       const perRow = (slots?.length ?? 0) / count;
       writeRows(
@@ -241,7 +254,7 @@ export function importPiece(
       entries[at] = ids[2 * i];
       entries[at + Entry.high] = ids[2 * i + 1];
       entries[at + Entry.place] = places[i - first];
-      entries[at + Entry.count] = counts ? counts[i] : threshold;
+      entries[at + Entry.count] = (counts ? counts[i] : threshold) | CHANGED;
       if (words <= Entry.lastStep) continue;
       entries[at + Entry.lastStep] = lastSteps ? lastSteps[i] : seen.step;
       entries[at + Entry.lastTime] = lastTimes?.[i] || seen.time;

@@ -1,8 +1,18 @@
 import { randomBytes } from "node:crypto";
-import { closeSync, ftruncateSync, mkdirSync, openSync, readdirSync, rmdirSync, rmSync, writeSync } from "node:fs";
+import {
+  closeSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readSync,
+  rmdirSync,
+  rmSync,
+  writeSync,
+} from "node:fs";
 import { hostname } from "node:os";
-import { join } from "node:path";
-import { asBytes } from "../base/arrays.js";
+import { join, resolve } from "node:path";
+import { asBytes, grown } from "../base/arrays.js";
 import { explainFileError, RunError } from "../base/errors.js";
 import { isRunning } from "../base/machine.js";
 import type { ScatteredReads } from "../kernels/files.js";
@@ -11,11 +21,21 @@ import type { Kernels } from "../kernels/kernels.js";
 const SEGMENT_BYTES = 2 ** 20;
 const FREE = -1;
 
+/** Gets a segment's records and first address, and has to append and discard those that are live. */
+type Rescue = (records: Int32Array, first: number) => void;
+
 interface RowFile {
   path: string;
   descriptor: number;
   /** The folder, if it was made for this file. */
   made?: string;
+}
+
+/** Tidying up may meet another user's file, or a folder that is gone or still in use. None of that is a failure. */
+function tidy(action: () => void): void {
+  try {
+    action();
+  } catch {}
 }
 
 /** Every file has a name of its own, so runs can share a folder but never a file. */
@@ -25,7 +45,7 @@ function createFile(folder: string): RowFile {
     const made = mkdirSync(folder, { recursive: true }) && folder;
     for (const name of readdirSync(folder)) {
       const owner = name.startsWith(prefix) && /^(\d+)-[\da-f]{12}\.rows$/.exec(name.slice(prefix.length));
-      if (owner && !isRunning(Number(owner[1]))) rmSync(join(folder, name), { force: true });
+      if (owner && !isRunning(Number(owner[1]))) tidy(() => rmSync(join(folder, name)));
     }
     const path = join(folder, `${prefix}${process.pid}-${randomBytes(6).toString("hex")}.rows`);
     return { path, descriptor: openSync(path, "wx+", 0o600), made };
@@ -39,7 +59,7 @@ function createFile(folder: string): RowFile {
  * lie in the files by turns; a segment is used again once all its records are dead.
  */
 export class RowFiles {
-  readonly segmentRecords: number;
+  private readonly segmentRecords: number;
   readonly #files: RowFile[] = [];
   /** Live records in each segment. */
   readonly #live: number[] = [];
@@ -47,6 +67,7 @@ export class RowFiles {
   #usedSegments = 0;
   #open = FREE;
   #filled: number;
+  #segment = new Int32Array(0);
 
   constructor(
     private readonly kernels: Kernels,
@@ -56,7 +77,7 @@ export class RowFiles {
     this.segmentRecords = Math.ceil(SEGMENT_BYTES / 4 / words);
     this.#filled = this.segmentRecords;
     try {
-      for (const folder of folders) this.#files.push(createFile(folder));
+      for (const folder of folders) this.#files.push(createFile(resolve(folder)));
     } catch (error) {
       this.close();
       throw error;
@@ -103,34 +124,15 @@ export class RowFiles {
     );
   }
 
-  /**
-   * Keeps the files within twice the live records. `rescue` gets a segment's records and first address,
-   * and has to append and discard those that are live.
-   */
-  reclaim(rescue: (records: Int32Array, first: number) => void): void {
-    let records: Int32Array | undefined;
-    while ((this.#usedSegments - 2) * this.segmentRecords > 2 * this.#liveTotal) {
-      const segment = this.#emptiest();
-      if (this.#live[segment] > 0) {
-        records ??= new Int32Array(this.segmentRecords * this.words);
-        const requests = Int32Array.of(this.#fileOf(segment).descriptor, Math.floor(segment / this.#files.length));
-        try {
-          this.kernels.readScattered({ requests, words: records.length, buffer: records });
-        } catch (error) {
-          throw this.damaged((error as Error).message);
-        }
-        rescue(records, segment * this.segmentRecords);
-        if (this.#live[segment] !== 0) throw this.damaged("a row is not the one that was written");
-      }
-      this.#live[segment] = FREE;
-      this.#usedSegments--;
-    }
-    while (this.#live.at(-1) === FREE) {
+  /** Keeps the segments in use half full, and the files within three times the live records, give or take a few segments. */
+  reclaim(rescue: Rescue): void {
+    while ((this.#usedSegments - 2) * this.segmentRecords > 2 * this.#liveTotal) this.#free(this.#emptiest(), rescue);
+    // Old rows die first, so the gaps are at the start, and only moving the end into them gives space back.
+    while (this.#live.at(-1) === FREE || this.#live.length > 1.5 * this.#usedSegments + 2) {
+      const last = this.#live.length - 1;
+      if (this.#live[last] !== FREE) this.#free(last, rescue);
       this.#live.pop();
-      ftruncateSync(
-        this.#fileOf(this.#live.length).descriptor,
-        4 * this.words * this.#numberInFile(this.#live.length * this.segmentRecords),
-      );
+      ftruncateSync(this.#fileOf(last).descriptor, 4 * this.words * this.#numberInFile(last * this.segmentRecords));
     }
   }
 
@@ -138,8 +140,29 @@ export class RowFiles {
     for (const { path, descriptor, made } of this.#files.splice(0).reverse()) {
       closeSync(descriptor);
       rmSync(path, { force: true });
-      if (made && readdirSync(made).length === 0) rmdirSync(made);
+      if (made) tidy(() => rmdirSync(made));
     }
+  }
+
+  #free(segment: number, rescue: Rescue): void {
+    const count = segment === this.#open ? this.#filled : this.segmentRecords;
+    if (segment === this.#open) [this.#open, this.#filled] = [FREE, this.segmentRecords];
+    if (this.#live[segment] > 0) {
+      const first = segment * this.segmentRecords;
+      this.#segment = grown(this.#segment, this.segmentRecords * this.words);
+      const records = this.#segment.subarray(0, count * this.words);
+      try {
+        const start = 4 * this.words * this.#numberInFile(first);
+        if (readSync(this.#fileOf(segment).descriptor, records, 0, records.byteLength, start) < records.byteLength)
+          throw new Error("the file ends too soon");
+      } catch (error) {
+        throw this.damaged((error as Error).message);
+      }
+      rescue(records, first);
+      if (this.#live[segment] !== 0) throw this.damaged("a row is not the one that was written");
+    }
+    this.#live[segment] = FREE;
+    this.#usedSegments--;
   }
 
   #emptiest(): number {

@@ -1,5 +1,5 @@
 import { asFloats, grown } from "../base/arrays.js";
-import { InputError } from "../base/errors.js";
+import { InputError, RunError } from "../base/errors.js";
 import { count, type Log } from "../base/words.js";
 import type { OptimizerSettings } from "../config/schema.js";
 import { deriveSeed } from "../kernels/hash.js";
@@ -86,6 +86,8 @@ export class TableGroup {
   readonly #slotStarts: Float32Array;
   readonly #fresh = new KeyList();
   #hasFitted = false;
+  /** Why the tables can no longer be used. */
+  #refusal: Error | undefined;
 
   constructor(private readonly options: GroupOptions) {
     const { kernels, tables, width, parts, seed } = options;
@@ -116,6 +118,40 @@ export class TableGroup {
 
   /** Counts a training step's ids, admits those that are due, and leaves all their rows in memory. */
   admit(distinct: DistinctIds, step: number): void {
+    this.checkFirstBatch(distinct);
+    this.change(() => this.#admit(distinct, step));
+  }
+
+  /** Runs a change that may fail halfway, on a full disk for one. The index and the rows then disagree for good. */
+  change(action: () => void): void {
+    this.checkUsable();
+    try {
+      action();
+    } catch (cause) {
+      const message = `the table cannot be used after an earlier failure: ${(cause as Error).message}`;
+      this.#refusal = new RunError(message, { cause });
+      throw cause;
+    }
+  }
+
+  checkUsable(): void {
+    if (this.#refusal) throw this.#refusal;
+  }
+
+  /** The `memory_mb` that holds this batch even if none of its ids repeats. */
+  enoughMb({ idCount }: DistinctIds): number {
+    return Math.floor((10 * idCount * cachedRowBytes(this.store)) / this.options.budgetShare / 2 ** 20 + 1) / 10;
+  }
+
+  /** Refuses a budget that the first batch does not fit, before anything is counted. */
+  checkFirstBatch(distinct: DistinctIds): void {
+    // Ids that will be waiting count too: they need rows soon.
+    const problem = this.#hasFitted ? undefined : this.#budgetProblem(distinct.places.length);
+    if (problem)
+      throw new InputError(`${problem}; set it to ${this.enoughMb(distinct)} or more, or use smaller batches`);
+  }
+
+  #admit(distinct: DistinctIds, step: number): void {
     const { keys, places, starts, occurrences, latest } = distinct;
     this.index.observe({ keys, places, starts, occurrences, latest, step, thresholds: this.#thresholds });
     const fresh = this.#fresh.reset(places.length);
@@ -132,7 +168,7 @@ export class TableGroup {
       counters.hits += hits;
       counters.admitted += fresh.length - before;
     }
-    this.#checkBudget(places.length - waiting, distinct);
+    this.#stretchBudget(places.length - waiting, distinct);
     this.createRows(keys, places, fresh);
     this.kernels.setPlaces({ index: this.index, keys: fresh.keys, places: fresh.places });
   }
@@ -152,6 +188,7 @@ export class TableGroup {
   }
 
   find({ keys, places }: PlacedKeys): void {
+    this.checkUsable();
     this.kernels.findPlaces({ index: this.index, keys, places });
   }
 
@@ -170,6 +207,7 @@ export class TableGroup {
 
   /** Applies one summed gradient to each row that `admit` placed. */
   update({ keys, places }: DistinctIds, gradient: Float32Array, step: number, factor: number): void {
+    this.checkUsable();
     for (const { from, to, optimizer } of this.options.parts) {
       const rule = ruleAt(optimizer, step, factor);
       if (rule)
@@ -222,25 +260,24 @@ export class TableGroup {
   }
 
   close(): void {
-    this.disk?.close();
+    this.#refusal = new InputError("the table is closed; make a new one");
     this.index.release();
     this.store.release();
+    this.disk?.close();
   }
 
-  /** The first batch must fit. A later, larger one stretches the budget, which is better than losing the run. */
-  #checkBudget(needed: number, distinct: DistinctIds): void {
+  #budgetProblem(rows: number): string | undefined {
     const settings = this.tables[0].disk;
-    if (!this.disk || !settings) return;
-    // Ids that are still waiting will need rows soon.
-    const rows = this.#hasFitted ? needed : distinct.places.length;
-    if (rows > this.disk.capacity) {
-      const enough =
-        Math.ceil((10 * distinct.idCount * cachedRowBytes(this.store)) / this.options.budgetShare / 2 ** 20) / 10;
-      const problem = `${settings.budgetKey} = ${settings.memoryMb} holds ${count(this.disk.capacity, "row")}, but one batch needs ${rows.toLocaleString("en-US")}`;
-      if (!this.#hasFitted) throw new InputError(`${problem}; set it to ${enough} or more, or lower train.batch_size`);
-      this.options.log(`Warning: ${problem}, so it is exceeded; ${enough} would do.`);
-      this.disk.capacity = Math.ceil(1.1 * rows);
-    }
-    this.#hasFitted = true;
+    if (!this.disk || !settings || rows <= this.disk.capacity) return undefined;
+    return `${settings.budgetKey} = ${settings.memoryMb} holds ${count(this.disk.capacity, "row")}, but one batch needs ${rows.toLocaleString("en-US")}`;
+  }
+
+  /** A batch larger than the first stretches the budget, which is better than losing the run. */
+  #stretchBudget(rows: number, distinct: DistinctIds): void {
+    this.#hasFitted ||= distinct.places.length > 0;
+    const problem = this.#budgetProblem(rows);
+    if (!this.disk || !problem) return;
+    this.options.log(`Warning: ${problem}, so it is exceeded; ${this.enoughMb(distinct)} would do.`);
+    this.disk.capacity = Math.ceil(1.1 * rows);
   }
 }

@@ -89,6 +89,14 @@ export class TableIndex implements IdIndex {
     }
   }
 
+  /** Notes that an id, if it is there, was seen at `time`. The table must track recency. */
+  touch(table: number, low: number, high: number, time: number): void {
+    const segment = this.#views[pageOf(this, table, low, high)];
+    const at = probe(segment, this.entryWords(table), low, high);
+    if (segment[at + Entry.place] !== Place.absent)
+      segment[at + Entry.lastTime] = Math.max(segment[at + Entry.lastTime] >>> 0, time);
+  }
+
   /** Returns the place that the id had. */
   remove(table: number, low: number, high: number): number {
     const segment = this.#views[pageOf(this, table, low, high)];
@@ -132,10 +140,7 @@ export class TableIndex implements IdIndex {
   #rebuild(table: number, page: number, capacity: number, split: boolean): void {
     const old = this.#views[page];
     // `put` may rebuild in turn, so each level parks its old segment on a page of its own.
-    const parked =
-      this.#views.length < (this.tables.length / 2) * SEGMENTS
-        ? (this.tables.length / 2) * SEGMENTS
-        : this.#views.length;
+    const parked = Math.max(this.#views.length, (this.tables.length / 2) * SEGMENTS);
     this.#views.length = parked + 1;
     this.pages.move(page, parked);
     if (split) this.tables[2 * table] = 1;

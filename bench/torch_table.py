@@ -1,0 +1,25 @@
+"""Times look-up plus update of the PyTorch peer's Table on a file of ids, as table-race.js does."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+settings = json.loads(sys.argv[1])
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(settings["shared"], "peers")))
+from torch_peer import Table  # noqa: E402
+
+torch.set_num_threads(settings["threads"])
+ids = torch.from_numpy(np.fromfile(settings["path"], "int64")).view(-1, settings["batchRows"], settings["fields"])
+table = Table(settings["fields"] * settings["fieldRows"], settings["width"], {"name": "adagrad", "lr": 0.05})
+gradient = 0.01 * torch.randn(*ids.shape[1:], settings["width"])
+for number, batch in enumerate(ids):
+    if number == settings["warmUp"]:
+        start = time.perf_counter()
+    table.gather(batch)
+    table.update(batch, gradient)
+print(json.dumps({"idsPerSecond": ids[settings["warmUp"] :].numel() / (time.perf_counter() - start)}))

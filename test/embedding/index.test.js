@@ -1,0 +1,61 @@
+import { expect, onTestFinished, test } from "vitest";
+import { TableIndex } from "../../dist/embedding/table-index.js";
+import { Entry, Header, homeOf, Place, SEGMENTS } from "../../dist/kernels/id-index.js";
+import { loadKernels } from "../../dist/kernels/load.js";
+import { fill, openTable, range, sameBits } from "./support.js";
+
+const WORDS = 4;
+
+function indexOf(ids) {
+  const index = new TableIndex(loadKernels(), [WORDS], false);
+  onTestFinished(() => index.release());
+  const entries = new BigInt64Array(2 * ids.length).fill(BigInt(Place.waiting));
+  for (let i = 0; i < ids.length; i++) entries[2 * i] = ids[i];
+  index.put(0, new Int32Array(entries.buffer));
+  return index;
+}
+
+/** The mean number of entries that a search looks at, over what random ids would need (Knuth). */
+function probesOverRandom(index) {
+  let [probes, expected] = [0, 0];
+  for (const segment of index.segments(0)) {
+    const span = segment.length - Header.words;
+    for (let at = Header.words; at < segment.length; at += WORDS) {
+      if (segment[at + Entry.place] === Place.absent) continue;
+      probes += 1 + ((at - homeOf(segment, WORDS, segment[at], segment[at + Entry.high]) + span) % span) / WORDS;
+      expected += (1 + 1 / (1 - (segment[Header.size] * WORDS) / span)) / 2;
+    }
+  }
+  return probes / expected;
+}
+
+test.each([1n, 1n << 16n, 1n << 32n, 1_000_003n])("ids with a stride of %s probe as random ones do", (stride) => {
+  for (const [count, segments] of [
+    [100_000, 1],
+    [400_000, SEGMENTS],
+  ]) {
+    const index = indexOf(range(0, count, stride));
+    expect(index.size(0)).toBe(count);
+    expect(index.segments(0)).toHaveLength(segments);
+    expect(probesOverRandom(index)).toBeLessThan(1.15);
+  }
+});
+
+test("reserving keeps what is there, and leaves room for the rest", () => {
+  const index = indexOf(range(0, 1000));
+  index.reserve(0, 500_000);
+  expect(index.size(0)).toBe(1000);
+  for (const segment of index.segments(0)) expect(segment[Header.limit]).toBeGreaterThanOrEqual(500_000 / SEGMENTS);
+});
+
+test.each([{}, { eviction_steps: 1000 }])("growth across the split loses nothing, with %o", (settings) => {
+  const [grown, atOnce] = [0, 1].map(() => openTable({ dim: 1, ...settings }));
+  fill(grown, 0, 600_000, 50_000);
+  fill(atOnce, 0, 600_000, 600_000);
+  expect(grown.remove(range(0, 200_000, 3n))).toBe(200_000);
+  expect(grown.statistics()).toMatchObject({ rows: 400_000, waiting: 0 });
+  const ids = range(0, 600_000);
+  const expected = atOnce.read(ids).map((value, id) => (id % 3 === 0 ? 0 : value));
+  expect(expected.filter(Boolean)).toHaveLength(400_000);
+  expect(sameBits(grown.read(ids), expected)).toBe(true);
+});
