@@ -157,5 +157,11 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
     },
     optimizer: { dense: describe("dense"), sparse: describe("sparse"), ...(hasWide && { wide: describe("wide") }) },
     schedule: resolveSchedule(given.schedule),
+    checkpoint: {
+      every_secs: 600,
+      ...(shape.rows === undefined && { delta_every_secs: 60 }),
+      max_to_keep: 5,
+      ...stated(given.checkpoint),
+    },
   };
 }

@@ -6,7 +6,9 @@ import { type Config, type DataConfig, toList } from "../config/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { USUAL_LABELS } from "./infer.js";
 import { expandPaths } from "./paths.js";
+import type { Input } from "./row-source.js";
 import type { Schema } from "./schema.js";
+import { schemaLayout } from "./text/layout.js";
 import { type Sample, sampleRows } from "./text/sample.js";
 import { openTextFile, type TextFile, type TextHints } from "./text/text-file.js";
 
@@ -64,4 +66,12 @@ export function lazySample(files: readonly TextFile[], kernels: Kernels): () => 
     sample ??= sampleRows(files, kernels);
     return sample;
   };
+}
+
+export function schemaInputs(
+  files: readonly TextFile[],
+  schema: Schema,
+  use: Parameters<typeof schemaLayout>[2],
+): Input[] {
+  return files.map((file) => ({ file, layout: schemaLayout(file, schema, use) }));
 }

@@ -8,8 +8,8 @@ import {
   fixedWords,
   isBucketed,
   type Schema,
-  timeWord,
   type Transform,
+  timeWord,
 } from "./schema.js";
 
 /** Turns row records into a batch. Every use of a model goes through it. */

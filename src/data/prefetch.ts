@@ -33,15 +33,7 @@ export class BatchQueue {
   /** The next batch, or "end". It gives "idle" if there is none after `patience` milliseconds. */
   async take(patience: number): Promise<Batch | "end" | "idle"> {
     for (;;) {
-      if (this.#messages.length === 0) {
-        await new Promise<void>((resolve) => {
-          const timer = setTimeout(resolve, patience);
-          this.#wake = () => {
-            clearTimeout(timer);
-            resolve();
-          };
-        });
-      }
+      await this.#waitForMessage(patience);
       const message = this.#messages.shift();
       if (!message) return "idle";
       if (message.kind === "failure") throw message.isInput ? new InputError(message.error.message) : message.error;
@@ -51,6 +43,23 @@ export class BatchQueue {
         return message.kind === "batch" ? message.batch : "end";
       }
     }
+  }
+
+  /** Whether the last batch has been taken, as far as can be told within `patience` milliseconds. */
+  async isEnding(patience: number): Promise<boolean> {
+    await this.#waitForMessage(patience);
+    return this.#messages.find((message) => message.kind !== "log")?.kind === "end";
+  }
+
+  async #waitForMessage(patience: number): Promise<void> {
+    if (this.#messages.length > 0) return;
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, patience);
+      this.#wake = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
   }
 
   /** Hands a batch's arrays back, to be filled again. */

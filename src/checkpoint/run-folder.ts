@@ -1,0 +1,148 @@
+import { stringify } from "smol-toml";
+import { InputError } from "../base/errors.js";
+import { quote } from "../base/words.js";
+import type { CheckpointConfig } from "../config/schema.js";
+import { markSaved } from "../embedding/pieces.js";
+import type { Kernels } from "../kernels/kernels.js";
+import type { Model } from "../models/model.js";
+import { pathIn, readSmallFile } from "../storage/open.js";
+import type { Storage } from "../storage/storage.js";
+import { type Listed, listCheckpoints, MAIN_SERIES } from "./listing.js";
+import { type Manifest, PLAIN_NAME, type Progress } from "./manifest.js";
+import { type Selection, snapshotOf } from "./model-state.js";
+import type { Checkpoint } from "./read.js";
+import { Series } from "./series.js";
+
+const CONFIG_FILE = "config.toml";
+const CONFIG_HEADING = "# Written by recloom: this run's config, with its defaults filled in.\n";
+const INDEX_FILE = "model_index.json";
+const DELTA_TIME_FILE = "delta_export_time_ms.json";
+
+/** A save outside the run's own series. With `tables` or `layers` it can only serve a warm start. */
+export interface SaveOptions extends Selection {
+  /** The folder is named `PREFIX.ckpt-STEP`. Default "extra". */
+  prefix?: string;
+  /** The file that lists these saves. Default `PREFIX.checkpoint`. */
+  stateFile?: string;
+}
+
+export function usesDeltas({ delta_every_steps, delta_every_secs }: CheckpointConfig): boolean {
+  return Boolean(delta_every_steps || delta_every_secs);
+}
+
+/** Refuses a folder in which a run would replace somebody's files. */
+export async function requireNoStrangers(storage: Storage): Promise<void> {
+  const marks = [
+    [CONFIG_FILE, CONFIG_HEADING],
+    [MAIN_SERIES.stateFile, 'model_checkpoint_path: "model.'],
+  ];
+  for (const [file, mark] of marks) {
+    if ((await readSmallFile(storage, file))?.toString().startsWith(mark) === false) {
+      throw new InputError(
+        `${pathIn(storage, file)} is not recloom's, and a run would replace it; move it, or choose another --out`,
+      );
+    }
+  }
+}
+
+/** Saves a training run's checkpoints, and keeps the files that describe them. */
+export class RunFolder {
+  readonly #series: Series;
+  readonly #config: CheckpointConfig;
+  /** What the tables' changes are tracked against. */
+  #parent: Manifest["parent"];
+  #hasSaved = false;
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly model: Model,
+    private readonly kernels: Kernels,
+  ) {
+    this.#config = model.spec.config.checkpoint ?? {};
+    this.#series = new Series(storage, MAIN_SERIES, this.#config, kernels);
+  }
+
+  /** `listed` ends with the checkpoint that the model came from. Deltas follow it if `chains`. */
+  async resume(listed: readonly Listed[], checkpoint: Checkpoint, chains: boolean): Promise<void> {
+    await this.#series.adopt(listed);
+    if (chains) this.#track(checkpoint.name, checkpoint.manifest);
+  }
+
+  get canSaveDelta(): boolean {
+    return this.#parent !== undefined;
+  }
+
+  /** Returns the checkpoint's path. */
+  async save(type: Manifest["type"], step: number, progress: Progress): Promise<string> {
+    const { model } = this;
+    const snapshot = {
+      ...snapshotOf(model, step),
+      parent: type === "delta" ? this.#parent : undefined,
+      model: model.spec,
+      progress,
+    };
+    const { name, manifest } = await this.#series.add(snapshot, progress.best?.step);
+    this.#track(name, manifest);
+    if (!this.#hasSaved)
+      await this.storage.write(CONFIG_FILE, Buffer.from(`${CONFIG_HEADING}${stringify(model.spec.config)}\n`));
+    await this.#writeIndex();
+    await this.#series.prune();
+    this.#hasSaved = true;
+    return pathIn(this.storage, name);
+  }
+
+  async saveAside(step: number, progress: Progress, options: SaveOptions): Promise<string> {
+    const { prefix = "extra", stateFile = `${prefix}.checkpoint`, ...selection } = options;
+    const reserved = [...Object.values(MAIN_SERIES), CONFIG_FILE, INDEX_FILE, DELTA_TIME_FILE];
+    for (const name of [prefix, stateFile]) {
+      if (!PLAIN_NAME.test(name) || reserved.includes(name)) {
+        throw new InputError(
+          `${quote(name)} cannot name a save; use letters, digits, ".", "_" and "-", and none of ${reserved.join(", ")}`,
+        );
+      }
+    }
+    if (
+      (await readSmallFile(this.storage, stateFile))?.toString().startsWith(`model_checkpoint_path: "${prefix}.`) ===
+      false
+    ) {
+      throw new InputError(
+        `${pathIn(this.storage, stateFile)} does not list saves named ${quote(prefix)}; choose another stateFile`,
+      );
+    }
+    const series = new Series(this.storage, { prefix, stateFile }, this.#config, this.kernels);
+    await series.adopt(await listCheckpoints(this.storage, { prefix, stateFile }));
+    const whole = !selection.tables && !selection.layers && { model: this.model.spec, progress };
+    const { name } = await series.add({ ...snapshotOf(this.model, step, selection), ...whole });
+    await series.prune();
+    return pathIn(this.storage, name);
+  }
+
+  #track(name: string, { crc32c }: Manifest): void {
+    if (!usesDeltas(this.#config)) return;
+    for (const table of this.model.embeddings.tables.values()) markSaved(table);
+    this.#parent = { name, crc32c };
+  }
+
+  /** RecSDK's listing of bases and deltas. */
+  async #writeIndex(): Promise<void> {
+    const { kept } = this.#series;
+    const delta = kept.findLast(({ type }) => type === "delta");
+    const isListed = delta !== undefined || usesDeltas(this.#config);
+    const write = (file: string, value: unknown): Promise<void> =>
+      this.storage.write(file, Buffer.from(`${JSON.stringify(value, null, 2)}\n`));
+    if (!this.#hasSaved && !delta)
+      await this.storage.remove("", isListed ? [DELTA_TIME_FILE] : [DELTA_TIME_FILE, INDEX_FILE]);
+    if (delta) await write(DELTA_TIME_FILE, { [`delta_${delta.step}`]: delta.cost_ms });
+    if (!isListed) return;
+    await write(
+      INDEX_FILE,
+      kept.map(({ timestamp, type, step, cost_ms }) => ({
+        timestamp: String(timestamp),
+        export_tag: type === "base" ? "DueTime" : "Seconds",
+        type,
+        global_step: step,
+        cost_ms,
+      })),
+    );
+  }
+}

@@ -1,0 +1,148 @@
+// First weights from another run. Optimizer slots and the step start afresh.
+import { InputError } from "../base/errors.js";
+import { count, type Log, listOf, quote } from "../base/words.js";
+import type { WarmStart } from "../config/schema.js";
+import type { TableHandle } from "../embedding/embeddings.js";
+import { importPiece } from "../embedding/pieces.js";
+import type { StoredTensor } from "../formats/safetensors.js";
+import type { Kernels } from "../kernels/kernels.js";
+import type { Model } from "../models/model.js";
+import { openCheckpoint } from "./locate.js";
+import { choose } from "./model-state.js";
+import { findRecSdk, importRecSdkTable, openRecSdkTables } from "./recsdk.js";
+import { denseTensors } from "./tensors.js";
+
+export interface WarmStartReport {
+  /** Tables and layers of this model. */
+  loaded: string[];
+  not_loaded: { name: string; reason: string }[];
+  /** Tables and layers of the source that nothing took. */
+  unused: string[];
+}
+
+type Seen = { step: number; time: number };
+
+interface Source {
+  tables: Map<string, { width: number; load(target: TableHandle, seen: Seen): Promise<void> }>;
+  dense: Map<string, StoredTensor>;
+  /** How each table's ids were encoded, where that is known. */
+  encodings: Map<string, string>;
+}
+
+async function openSource(path: string, kernels: Kernels): Promise<Source> {
+  const recsdk = findRecSdk(path);
+  if (recsdk) {
+    const tables = (await openRecSdkTables(recsdk.folders)).map(
+      (table) =>
+        [
+          table.name,
+          {
+            width: table.width,
+            load: (target: TableHandle, seen: Seen) => importRecSdkTable(table, target, false, seen),
+          },
+        ] as const,
+    );
+    return { tables: new Map(tables), dense: new Map(), encodings: new Map() };
+  }
+  const checkpoint = await openCheckpoint(path, undefined, kernels);
+  const tables = checkpoint.manifest.tables.map(({ name, width }) => {
+    const load = async (target: TableHandle, seen: Seen): Promise<void> => {
+      checkpoint.reserve(name, target);
+      for await (const { kind, ids, counts, weights } of checkpoint.pieces(name))
+        importPiece(target, { kind, ids, counts, weights }, seen);
+    };
+    return [name, { width, load }] as const;
+  });
+  const encodings = new Map(checkpoint.manifest.model?.schema.ids.map(({ table, encoding }) => [table, encoding]));
+  return { tables: new Map(tables), dense: await checkpoint.dense(), encodings };
+}
+
+export async function warmStart(
+  model: Model,
+  given: string | WarmStart,
+  kernels: Kernels,
+  log: Log,
+): Promise<WarmStartReport> {
+  const options = typeof given === "string" ? { from: given } : given;
+  const source = await openSource(options.from, kernels);
+  const renames = new Map(Object.entries(options.rename ?? {}));
+  const own = [...choose(model, "layers", {}), ...choose(model, "tables", {})];
+  const strayName = [...renames.keys()].find((name) => !own.includes(name));
+  if (strayName !== undefined)
+    throw new InputError(
+      `checkpoint.warm_start.rename has the key ${quote(strayName)}, but the model has no such table or layer; choose from ${listOf(own, 20)}`,
+    );
+  const report: WarmStartReport = { loaded: [], not_loaded: [], unused: [] };
+  const used = new Set<string>();
+  const refuse = (kind: "tables" | "layers", name: string, reason: string): InputError =>
+    new InputError(
+      `cannot warm start ${quote(name)} from ${options.from}: ${reason}; make them agree, or leave it out of checkpoint.warm_start.${kind}`,
+    );
+  /** `load` returns why it could not. That is an error for a name that was asked for by itself. */
+  const each = async (
+    kind: "tables" | "layers",
+    load: (name: string, there: string) => Promise<string | undefined>,
+  ): Promise<void> => {
+    const chosen = choose(model, kind, options);
+    for (const name of choose(model, kind, {})) {
+      const there = renames.get(name) ?? name;
+      const reason = chosen.includes(name) ? await load(name, there) : "not chosen";
+      if (reason && chosen.includes(name) && (renames.has(name) || options[kind]?.includes(name)))
+        throw refuse(kind, name, reason);
+      if (reason) report.not_loaded.push({ name, reason });
+      else {
+        report.loaded.push(name);
+        used.add(there);
+      }
+    }
+  };
+
+  await each("layers", async (name, there) => {
+    const pairs = [...denseTensors(model.network, [], (layer) => layer === name)].map(
+      ([key, mine]) => [mine, source.dense.get(there + key.slice(name.length))] as const,
+    );
+    for (const [mine, theirs] of pairs) {
+      if (!theirs) return "the source has no such layer";
+      if (mine.shape.join() !== theirs.shape.join())
+        return `its shape is ${mine.shape.join("x")} here and ${theirs.shape.join("x")} there`;
+    }
+    for (const [mine, theirs] of pairs) mine.data.set((theirs as StoredTensor).data);
+    return undefined;
+  });
+  model.network.weightsChanged();
+  await each("tables", async (name, there) => {
+    const [target, table] = [model.embeddings.tables.get(name) as TableHandle, source.tables.get(there)];
+    if (!table) return "the source has no such table";
+    if (table.width !== target.group.store.width)
+      throw refuse("tables", name, `its width is ${target.group.store.width} here and ${table.width} there`);
+    const [mine, theirs] = [
+      model.spec.schema.ids.find((feature) => feature.table === name)?.encoding,
+      source.encodings.get(there),
+    ];
+    if (mine && theirs && mine !== theirs)
+      throw refuse("tables", name, `its ids are encoded as ${mine} here and ${theirs} there`);
+    await table.load(target, { step: 0, time: model.embeddings.timeOf(target.group) });
+    return undefined;
+  });
+
+  const layersThere = [...source.dense.keys()]
+    .filter((key) => key.endsWith(".weight"))
+    .map((key) => key.slice(0, -".weight".length));
+  report.unused = [...layersThere, ...source.tables.keys()].filter((name) => !used.has(name));
+  if (report.loaded.length === 0) {
+    throw new InputError(
+      `nothing in ${options.from} fits this model: it has ${listOf(report.unused)}; map names with checkpoint.warm_start.rename`,
+    );
+  }
+  log(`Warm start from ${options.from}: loaded ${count(report.loaded.length, "part")}: ${listOf(report.loaded, 100)}.`);
+  for (const reason of new Set(report.not_loaded.map((part) => part.reason))) {
+    log(
+      `  Not loaded (${reason}): ${listOf(
+        report.not_loaded.filter((part) => part.reason === reason).map((part) => part.name),
+        100,
+      )}.`,
+    );
+  }
+  if (report.unused.length > 0) log(`  Unused there: ${listOf(report.unused, 100)}.`);
+  return report;
+}

@@ -1,0 +1,24 @@
+import { Command } from "commander";
+import { type CommonFlags, configOf, logOf, print, withFlags } from "./options.js";
+
+async function run(model: string, data: string[], flags: CommonFlags): Promise<void> {
+  const [{ evaluate }, { describeMetrics }] = await Promise.all([
+    import("../train/evaluate.js"),
+    import("../train/metrics.js"),
+  ]);
+  const { checkpoint, threads } = flags;
+  const result = await evaluate(model, data, { checkpoint, threads, config: await configOf(flags), log: logOf(flags) });
+  print(flags, result, [`${describeMetrics(result)}.`]);
+}
+
+export const evalCommand = withFlags(
+  new Command("eval")
+    .description("measure a model on every row of some data")
+    .argument("<model>", "a run folder, or one checkpoint")
+    .argument("<data...>", "files, folders or globs; - is standard input"),
+  "checkpoint",
+  "set",
+  "threads",
+  "json",
+  "quiet",
+).action(run);

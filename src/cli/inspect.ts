@@ -1,0 +1,28 @@
+import { Command } from "commander";
+import { type CommonFlags, configOf, logOf, print, repeatable, withFlags } from "./options.js";
+
+async function run(
+  path: string,
+  flags: CommonFlags & { verify?: boolean; config?: string; label?: string[] },
+): Promise<void> {
+  const [{ inspect }, { describeReport }] = await Promise.all([
+    import("../report/inspect.js"),
+    import("../report/describe.js"),
+  ]);
+  const config = await configOf(flags, { data: { label: flags.label } });
+  const report = await inspect(path, { verify: flags.verify, checkpoint: flags.checkpoint, config, log: logOf(flags) });
+  print(flags, report, describeReport(report));
+}
+
+export const inspectCommand = withFlags(
+  new Command("inspect")
+    .description("describe data, a run or a checkpoint")
+    .argument("<path>", "a file, folder or glob of data, a run folder, or one checkpoint")
+    .option("--verify", "check every checksum")
+    .option("-c, --config <file>", "for data: a TOML config")
+    .option("--label <column>", "for data: the column to predict; repeatable", repeatable),
+  "checkpoint",
+  "set",
+  "json",
+  "quiet",
+).action(run);

@@ -1,0 +1,62 @@
+// Flags that several commands share. The library is imported only once a command runs, so that help is quick.
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Log } from "../base/words.js";
+import type { Config } from "../config/schema.js";
+
+export interface CommonFlags {
+  set?: string[];
+  threads?: number;
+  checkpoint?: number | "best";
+  json?: boolean;
+  quiet?: boolean;
+}
+
+export function repeatable(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\d[\d_]*(e\d+)?$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
+  return Number(text.replaceAll("_", ""));
+}
+
+function stepOrBest(text: string): number | "best" {
+  if (!/^(\d+|best)$/.test(text)) throw new InvalidArgumentError('Give a step, or "best".');
+  return text === "best" ? text : Number(text);
+}
+
+const FLAGS: Record<keyof CommonFlags, () => Option> = {
+  set: () => new Option("--set <key=value>", "set a config key; repeatable").argParser(repeatable),
+  threads: () =>
+    new Option("--threads <n>", "threads to compute on (default: every usable CPU)").argParser(wholeNumber),
+  checkpoint: () =>
+    new Option("--checkpoint <step>", 'a step of the run, or "best" (default: the latest)').argParser(stepOrBest),
+  json: () => new Option("--json", "print the result as one JSON object"),
+  quiet: () => new Option("--quiet", "print warnings, but no progress"),
+};
+
+export function withFlags(command: Command, ...flags: (keyof CommonFlags)[]): Command {
+  for (const flag of flags) command.addOption(FLAGS[flag]());
+  return command;
+}
+
+/** What is lost or passed over is never quiet. */
+const WARNING =
+  /^(Warning|Skipp|Passing over|Leaving out|Replaced|Put '|Running the slow|Nothing new|Table )|: passing over /;
+
+export function logOf({ quiet }: CommonFlags): Log {
+  return (line) => {
+    if (!quiet || WARNING.test(line)) process.stderr.write(`${line}\n`);
+  };
+}
+
+export function print({ json }: CommonFlags, result: object, lines: string[]): void {
+  process.stdout.write(`${json ? JSON.stringify(result) : lines.join("\n")}\n`);
+}
+
+/** The config file, under `--set`, under the named flags. */
+export async function configOf(flags: CommonFlags & { config?: string }, named: Config = {}): Promise<Config> {
+  const { mergeConfigs, parseSetting, readConfig } = await import("../config/read.js");
+  const file = flags.config === undefined ? {} : await readConfig(flags.config);
+  return mergeConfigs(file, ...(flags.set ?? []).map(parseSetting), named);
+}

@@ -1,0 +1,56 @@
+import { statSync } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { Command } from "commander";
+import { InputError } from "../base/errors.js";
+import type { Predictions } from "../train/predict.js";
+import { type CommonFlags, configOf, logOf, print, repeatable, withFlags } from "./options.js";
+
+function isSameFile(a: string, b: string): boolean {
+  const [one, other] = [a, b].map((path) => statSync(path, { throwIfNoEntry: false }));
+  return one?.isFile() === true && one.ino === other?.ino && one.dev === other.dev;
+}
+
+async function run(
+  model: string,
+  data: string[],
+  flags: CommonFlags & { out?: string; keep?: string[] },
+): Promise<void> {
+  const [{ predict }, { predictionsCsv }, { writeOutput }] = await Promise.all([
+    import("../train/predict.js"),
+    import("../report/predictions-csv.js"),
+    import("../storage/output-file.js"),
+  ]);
+  const { checkpoint, threads, keep, out = "-" } = flags;
+  if (flags.json && out === "-")
+    throw new InputError("--json and the predictions cannot share standard output; add --out FILE");
+  if (data.some((path) => isSameFile(path, out)))
+    throw new InputError(`${out} is also the input, and would be lost; choose another --out`);
+  const log = logOf(flags);
+  const batches = predict(model, data, { checkpoint, threads, keep, config: await configOf(flags), log });
+  let rows = 0;
+  async function* counted(): AsyncGenerator<Predictions> {
+    for await (const batch of batches) {
+      rows += batch.rows;
+      yield batch;
+    }
+  }
+  const text = predictionsCsv(counted(), log);
+  if (out === "-") return pipeline(text, process.stdout, { end: false });
+  await writeOutput(out, text, { replace: true, log });
+  if (flags.json) print(flags, { rows, out }, []);
+  else log(`Wrote ${rows.toLocaleString("en-US")} predictions to ${out}.`);
+}
+
+export const predictCommand = withFlags(
+  new Command("predict")
+    .description("write a probability for each row, as CSV")
+    .argument("<model>", "a run folder, or one checkpoint")
+    .argument("<data...>", "files, folders or globs; - is standard input")
+    .option("--out <file>", "where to write (default: standard output)")
+    .option("--keep <column>", "copy an input column to the output; repeatable", repeatable),
+  "checkpoint",
+  "set",
+  "threads",
+  "json",
+  "quiet",
+).action(run);

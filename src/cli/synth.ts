@@ -1,0 +1,29 @@
+import { pipeline } from "node:stream/promises";
+import { Command } from "commander";
+import { InputError } from "../base/errors.js";
+import { type CommonFlags, logOf, print, wholeNumber, withFlags } from "./options.js";
+
+async function run(
+  flags: CommonFlags & { out?: string; rows: number; seed: number; overwrite?: boolean },
+): Promise<void> {
+  const { synth, synthText } = await import("../data/synth.js");
+  const { out = "-", rows, seed, overwrite } = flags;
+  if (flags.json && out === "-")
+    throw new InputError("--json and the rows cannot share standard output; add --out FILE");
+  if (out === "-") return pipeline(synthText({ rows, seed }), process.stdout, { end: false });
+  await synth(out, { rows, seed, overwrite, log: logOf(flags) });
+  print(flags, { rows, out, synthetic: true }, [
+    `Wrote ${rows.toLocaleString("en-US")} synthetic rows to ${out}; the label is click.`,
+  ]);
+}
+
+export const synthCommand = withFlags(
+  new Command("synth")
+    .description("write synthetic clicks from a planted model, as CSV")
+    .option("--out <file>", "where to write; .gz compresses (default: standard output)")
+    .option("--rows <n>", "how many rows", wholeNumber, 100_000)
+    .option("--seed <n>", "chooses the rows, not the planted model", wholeNumber, 1)
+    .option("--overwrite", "replace the file"),
+  "json",
+  "quiet",
+).action(run);

@@ -1,0 +1,17 @@
+export { InputError, RunError } from "./base/errors.js";
+export { type ConvertOptions, type ConvertResult, convert } from "./checkpoint/convert.js";
+export type { SaveOptions } from "./checkpoint/run-folder.js";
+export { readConfig } from "./config/read.js";
+export type { Config } from "./config/schema.js";
+export { type SynthOptions, synth } from "./data/synth.js";
+export { EmbeddingTable, type EmbeddingTableOptions } from "./embedding/embedding-table.js";
+export type { TableStatistics } from "./embedding/table-group.js";
+export { type InspectOptions, inspect, type ModelReport } from "./report/inspect.js";
+export type { DataReport } from "./report/inspect-data.js";
+export { type DemoOptions, type DemoResult, demo } from "./train/demo.js";
+export { evaluate } from "./train/evaluate.js";
+export type { RunControl, TrainHooks } from "./train/hooks.js";
+export type { Evaluation } from "./train/metrics.js";
+export { type Predictions, type PredictOptions, predict } from "./train/predict.js";
+export type { ScoreOptions } from "./train/scoring.js";
+export { type TrainOptions, type TrainResult, train } from "./train/train.js";

@@ -1,0 +1,76 @@
+import { sum } from "../base/arrays.js";
+import type { Log } from "../base/words.js";
+import { resolveModel } from "../config/resolve.js";
+import { type Config, toList } from "../config/schema.js";
+import { estimateRows, lazySample, openNewData } from "../data/dataset.js";
+import { findUsualLabel, inferSchema } from "../data/infer.js";
+import { isMissing } from "../kernels/cells.js";
+import type { Kernels } from "../kernels/kernels.js";
+
+export interface ColumnReport {
+  name: string;
+  type: "label" | "timestamp" | "id" | "ids" | "number" | "ignore";
+  /** Among the sampled rows. */
+  distinct: number;
+  missing: number;
+}
+
+export interface DataReport {
+  kind: "data";
+  format: "criteo" | "csv";
+  files: number;
+  bytes: number;
+  /** Exact for a small file, else judged by the first lines; null for a stream. */
+  estimated_rows: number | null;
+  sampled_rows: number;
+  columns: ColumnReport[];
+  /** What training would infer, as a config to edit. */
+  config: Config;
+}
+
+export async function inspectData(
+  paths: readonly string[],
+  given: Config,
+  kernels: Kernels,
+  log: Log,
+): Promise<DataReport> {
+  const files = await openNewData(paths, given, log);
+  const [file] = files;
+  const sample = lazySample(files, kernels);
+  const labels = given.data?.label === undefined ? findUsualLabel(file) : toList(given.data.label);
+  const { schema, features } = await inferSchema({
+    file,
+    config: given,
+    labels,
+    sample,
+    dim: resolveModel(given.model).embedding_dim,
+    bucketsNumbers: false,
+  });
+  const { columns, rowNumbers } = await sample();
+  const types = new Map<string | undefined, ColumnReport["type"] | undefined>([
+    ...Object.entries(features).map(([name, { type }]) => [name, type] as const),
+    ...schema.labels.map(({ name }) => [name, "label"] as const),
+    [schema.timestamp, "timestamp"],
+  ]);
+  return {
+    kind: "data",
+    format: file.format,
+    files: files.length,
+    bytes: sum(files.map(({ bytes }) => bytes)),
+    estimated_rows: estimateRows(files) ?? null,
+    sampled_rows: rowNumbers.length,
+    columns: file.columns.map((name, column) => {
+      const present = columns[column].filter((cell) => !isMissing(cell));
+      return {
+        name,
+        type: types.get(name) ?? "ignore",
+        distinct: new Set(present).size,
+        missing: rowNumbers.length - present.length,
+      };
+    }),
+    config: {
+      ...(labels.length > 0 && { data: { ...given.data, label: schema.labels.map(({ name }) => name) } }),
+      features,
+    },
+  };
+}

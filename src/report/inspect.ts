@@ -1,0 +1,81 @@
+import { sum } from "../base/arrays.js";
+import { InputError } from "../base/errors.js";
+import type { Log } from "../base/words.js";
+import type { Listed } from "../checkpoint/listing.js";
+import { type CheckpointChoice, type Located, locate, openCheckpoint } from "../checkpoint/locate.js";
+import { Checkpoint } from "../checkpoint/read.js";
+import type { Config } from "../config/schema.js";
+import { validateConfig } from "../config/validate.js";
+import { STANDARD_INPUT } from "../data/paths.js";
+import type { TableStatistics } from "../embedding/table-group.js";
+import type { Kernels } from "../kernels/kernels.js";
+import { loadKernels } from "../kernels/load.js";
+import { type DataReport, inspectData } from "./inspect-data.js";
+
+export interface InspectOptions {
+  /** Check every checksum: of all of a run's checkpoints, or of one and the chain that it needs. */
+  verify?: boolean;
+  checkpoint?: CheckpointChoice;
+  /** For data: the label, and whatever else bears on how it is read. */
+  config?: Config;
+  log?: Log;
+}
+
+export interface ModelReport {
+  kind: "run" | "checkpoint";
+  /** The checkpoint described. */
+  checkpoint: string;
+  format_version: number;
+  step: number;
+  /** These are null for a checkpoint of chosen tables and layers. */
+  rows: number | null;
+  config: Config | null;
+  best: { step: number; metric: "auc" | "logloss"; value: number } | null;
+  table_rows: number;
+  tables: TableStatistics[];
+  checkpoints: Listed[];
+  /** How many files were checked. */
+  verified_files: number;
+}
+
+async function verifyAll({ storage, listed }: Located, chosen: Checkpoint, kernels: Kernels): Promise<number> {
+  let files = 0;
+  const names = new Set([...listed.map(({ name }) => name), chosen.name]);
+  // A set's iteration takes in the parents that are added on the way.
+  for (const name of names) {
+    const checkpoint = await Checkpoint.open(storage, name, kernels);
+    files += await checkpoint.verify();
+    if (checkpoint.manifest.parent) names.add(checkpoint.manifest.parent.name);
+  }
+  return files;
+}
+
+/** Describes a run, a checkpoint, or data. */
+export async function inspect(path: string, options: InspectOptions = {}): Promise<ModelReport | DataReport> {
+  const { verify, log = () => {} } = options;
+  const kernels = loadKernels({ threads: 1, log });
+  const located = path === STANDARD_INPUT ? undefined : await locate(path);
+  if (!located && !path.includes("://")) {
+    if (verify || options.checkpoint !== undefined)
+      throw new InputError(`${path} is no run or checkpoint, so it has nothing to verify or choose; name one`);
+    return inspectData([path], validateConfig(options.config ?? {}), kernels, log);
+  }
+  const checkpoint = await openCheckpoint(path, options.checkpoint, kernels);
+  const { version, step, model, progress, tables } = checkpoint.manifest;
+  return {
+    kind: located?.name === undefined ? "run" : "checkpoint",
+    checkpoint: checkpoint.path,
+    format_version: version,
+    step,
+    rows: progress?.rows ?? null,
+    config: model?.config ?? null,
+    best: progress?.best ?? null,
+    table_rows: sum(tables.map(({ rows }) => rows)),
+    tables: tables.map(({ name, width, rows, waiting, counters, memory_bytes, disk_bytes }) => {
+      const hit_rate = counters.lookups > 0 ? counters.hits / counters.lookups : null;
+      return { name, width, rows, waiting, ...counters, hit_rate, memory_bytes, disk_bytes };
+    }),
+    checkpoints: located?.listed ?? [],
+    verified_files: verify && located ? await verifyAll(located, checkpoint, kernels) : 0,
+  };
+}

@@ -1,0 +1,38 @@
+import { InputError } from "../base/errors.js";
+import { quote } from "../base/words.js";
+import { LocalStorage } from "./local.js";
+import { openS3 } from "./s3.js";
+import type { Storage } from "./storage.js";
+
+const LONGEST_PATH = 1024;
+
+export function checkPath(path: string): void {
+  if (path === "") throw new InputError("the path is empty; name a folder");
+  if (path.length > LONGEST_PATH)
+    throw new InputError(
+      `the path ${quote(path)} has ${path.length} characters, over the limit of 1,024; choose a shorter one`,
+    );
+  if (/\p{Cc}/u.test(path))
+    throw new InputError(`the path ${quote(path)} holds a control character; choose one without`);
+}
+
+/** A local folder, or `s3://bucket/prefix`. */
+export async function openStorage(path: string): Promise<Storage> {
+  checkPath(path);
+  const scheme = /^([a-z][a-z\d+]*):\/\//i.exec(path)?.[1];
+  if (scheme === undefined) return new LocalStorage(path);
+  if (scheme === "s3") return openS3(path);
+  throw new InputError(`${scheme}:// is not a place that recloom can use; give a local folder or s3://bucket/prefix`);
+}
+
+export function pathIn(storage: Storage, relative: string): string {
+  return `${storage.location.replace(/\/+$/, "")}/${relative}`;
+}
+
+export async function readSmallFile(storage: Storage, relative: string): Promise<Buffer | undefined> {
+  return storage.read(relative, (bytes) => {
+    if (bytes > 2 ** 28)
+      throw new InputError(`${pathIn(storage, relative)} is over 256 MiB, so recloom did not write it; move it away`);
+    return Buffer.alloc(bytes);
+  });
+}

@@ -1,0 +1,43 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { count } from "../base/words.js";
+import { type PlantedRow, plantedRows, synth } from "../data/synth.js";
+import { loadKernels } from "../kernels/load.js";
+import { Auc } from "./auc.js";
+import { type TrainOptions, type TrainResult, train } from "./train.js";
+
+/** Without `out`, the model is not kept. */
+export type DemoOptions = Pick<TrainOptions, "out" | "overwrite" | "threads" | "log">;
+
+export interface DemoResult extends TrainResult {
+  synthetic: true;
+  /** The AUC, on the same rows, of the true probabilities that the clicks were drawn from. */
+  best_possible_auc: number;
+}
+
+const TEST = { rows: 20_000, seed: 2 };
+
+function aucOfTruth(rows: Iterable<PlantedRow>): number {
+  const auc = new Auc();
+  for (const { logit, click } of rows) auc.add(logit, click);
+  return auc.value() as number;
+}
+
+/** Trains and evaluates on synthetic clicks. */
+export async function demo(options: DemoOptions = {}): Promise<DemoResult> {
+  const folder = await mkdtemp(join(tmpdir(), "recloom-demo-"));
+  try {
+    const rows = loadKernels({ threads: options.threads }).name === "typescript" ? 20_000 : 400_000;
+    options.log?.(`Making ${count(rows, "synthetic click row")} from a planted model; no real data is used.`);
+    const [trainPath, testPath] = ["train.csv", "test.csv"].map((name) => join(folder, name));
+    await synth(trainPath, { rows, seed: 1 });
+    await synth(testPath, TEST);
+    const config = { data: { train: trainPath, eval: testPath, label: "click" }, model: { hidden: [64, 32] } };
+    const result = await train(config, { ...options, out: options.out ?? join(folder, "run") });
+    const kept = options.out === undefined && { out: "", checkpoint: null };
+    return { ...result, ...kept, synthetic: true, best_possible_auc: aucOfTruth(plantedRows(TEST.rows, TEST.seed)) };
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,57 @@
+// What a run tells its user about the choices it made.
+import { sum } from "../base/arrays.js";
+import { count, formatBytes, listOf, quote } from "../base/words.js";
+import type { ResolvedConfig } from "../config/resolve.js";
+import type { FeatureConfig } from "../config/schema.js";
+import type { Inference } from "../data/infer.js";
+import type { TableStatistics } from "../embedding/table-group.js";
+
+function kindOf({ type, encoding, transform, buckets, separator, column }: FeatureConfig): string {
+  if (column !== undefined) return "second look-up";
+  if (type === "number") return `number, ${buckets === undefined ? transform : "in buckets"}`;
+  return `${type === "ids" ? `list of ids split at ${quote(separator ?? "")}` : "id"}${encoding === "hex" ? ", hex" : ""}`;
+}
+
+export function describeColumns({ schema, features, ignored }: Inference): string[] {
+  const kinds = new Map([["label", schema.labels.map(({ name }) => name)]]);
+  const add = (kind: string, name: string): unknown => kinds.set(kind, [...(kinds.get(kind) ?? []), name]);
+  if (schema.timestamp !== undefined) add("timestamp", schema.timestamp);
+  for (const [name, feature] of Object.entries(features)) if (feature.type !== "ignore") add(kindOf(feature), name);
+  for (const { name, reason } of ignored) add(`ignored, as ${reason}`, name);
+  return ["Columns:", ...[...kinds].map(([kind, names]) => `  ${kind}: ${listOf(names, 60)}`)];
+}
+
+export function describeTraining({ model, train, optimizer, data }: ResolvedConfig, weights: number): string {
+  const end = [train.epochs && count(train.epochs, "epoch"), train.steps && `up to step ${train.steps}`]
+    .filter(Boolean)
+    .join(", ");
+  const rates = `${optimizer?.dense?.name} at ${optimizer?.dense?.lr} and, for rows, ${optimizer?.sparse?.name} at ${optimizer?.sparse?.lr}`;
+  const order = data.shuffle_rows > 0 ? "shuffled" : "in order";
+  return `Training ${model?.type} with ${count(weights, "dense weight")}: batch ${train.batch_size}, ${end}, ${order}; ${rates}.`;
+}
+
+export function describeTables(tables: readonly TableStatistics[], most = tables.length): string[] {
+  const number = (value: number): string => value.toLocaleString("en-US");
+  const line = (name: string, some: readonly TableStatistics[]): string[] => {
+    const total = (key: Exclude<keyof TableStatistics, "name" | "hit_rate">): number =>
+      sum(some.map((table) => table[key]));
+    const counts = (["rows", "admitted", "waiting", "evicted", "capped"] as const).map((key) => number(total(key)));
+    const hitRate = total("lookups") > 0 ? `${((100 * total("hits")) / total("lookups")).toFixed(1)}%` : "-";
+    return [name, ...counts, hitRate, formatBytes(total("memory_bytes")), formatBytes(total("disk_bytes"))];
+  };
+  const shown = most < tables.length ? tables.toSorted((a, b) => b.rows - a.rows).slice(0, most) : tables;
+  return alignColumns([
+    ["table", "rows", "admitted", "waiting", "evicted", "capped", "hit rate", "memory", "disk"],
+    ...shown.map((table) => line(listOf([table.name]), [table])),
+    ...(tables.length > 1 ? [line(`all ${tables.length}`, tables)] : []),
+  ]);
+}
+
+/** The first column to the left, the others to the right. */
+export function alignColumns(rows: readonly string[][]): string[] {
+  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
+  return rows.map(
+    (row) =>
+      `  ${row.map((cell, column) => (column === 0 ? cell.padEnd(widths[0]) : cell.padStart(widths[column]))).join("  ")}`,
+  );
+}

@@ -1,0 +1,77 @@
+// What a resumed run takes from its checkpoint, and what it may not change.
+import { isDeepStrictEqual } from "node:util";
+import { InputError } from "../base/errors.js";
+import { mergeConfigs } from "../config/read.js";
+import { resolveOptimizers } from "../config/resolve.js";
+import { type Config, type FeatureConfig, toList } from "../config/schema.js";
+import { keyPath } from "../config/validate.js";
+import { findColumn, foldName, tableUses } from "../data/schema.js";
+import { resolveTables } from "../embedding/settings.js";
+import type { ModelSpec } from "../models/model.js";
+
+type Pair = [path: string[], before: unknown, now: unknown];
+
+function featurePairs(given: Config, { config, schema }: ModelSpec): Pair[] {
+  const saved = Object.entries(config.features ?? {});
+  return Object.entries(given.features ?? {}).flatMap(([key, feature]) => {
+    const [name, before] = saved[
+      findColumn(
+        saved.map(([one]) => one),
+        key,
+      )
+    ] ?? [key, { type: "ignore" }];
+    const { table, dim, pooling } = tableUses(schema).find((use) => use.name === name) ?? {};
+    const whole: FeatureConfig = { table, dim, pooling, encoding: "auto", ...before };
+    return Object.entries(feature).map(
+      ([field, now]): Pair => [["features", key, field], whole[field as keyof FeatureConfig], now],
+    );
+  });
+}
+
+function frozenPairs(given: Config, merged: Config, spec: ModelSpec, midPass: boolean): Pair[] {
+  const { config, schema } = spec;
+  const fields = (section: "model" | "train" | "data", keys: string[]): Pair[] => {
+    const [before, now]: Record<string, unknown>[] = [config[section] ?? {}, merged[section] ?? {}];
+    return keys.map((key) => [[section, key], before[key], now[key]]);
+  };
+  const optimizers = [config, merged].map(({ optimizer }) => resolveOptimizers(optimizer));
+  const tables = [...new Set(tableUses(schema).map((use) => use.table))];
+  const precisions = [config, merged].map(({ embedding }) =>
+    resolveTables(tables, embedding, "").map(({ bf16 }) => (bf16 ? "bf16" : "f32")),
+  );
+  const sameName = (name: string): string => schema.columns[findColumn(schema.columns, name)] ?? foldName(name);
+  return [
+    ...fields("model", Object.keys(config.model ?? {})),
+    ...fields("train", ["batch_size", "seed"]),
+    ...fields("data", midPass ? ["positive", "shuffle_rows"] : ["positive"]),
+    [["data", "label"], schema.labels.map(({ name }) => name), toList(merged.data?.label).map(sameName)],
+    [["data", "timestamp"], schema.timestamp, merged.data?.timestamp && sameName(merged.data.timestamp)],
+    ...(["dense", "sparse", "wide"] as const).map(
+      (role): Pair => [["optimizer", role, "name"], optimizers[0][role].name, optimizers[1][role].name],
+    ),
+    ...tables.map(
+      (table, at): Pair => [["embedding", "tables", table, "precision"], precisions[0][at], precisions[1][at]],
+    ),
+    ...featurePairs(given, spec),
+  ];
+}
+
+/**
+ * The saved config under the given one. A saved `train.steps` holds only for a call that names no data and no
+ * end of its own, since it would stop a longer run at once.
+ */
+export function resumedConfig(given: Config, spec: ModelSpec, midPass: boolean): Config {
+  const { steps, epochs, ...train } = spec.config.train ?? {};
+  const statesEnd = given.train?.steps !== undefined || given.train?.epochs !== undefined;
+  const end = statesEnd ? {} : given.data?.train === undefined ? { steps, epochs } : { epochs };
+  const merged = {
+    ...mergeConfigs({ ...spec.config, train: { ...train, ...end } }, given),
+    features: spec.config.features,
+  };
+  const changed = frozenPairs(given, merged, spec, midPass).find(([, before, now]) => !isDeepStrictEqual(before, now));
+  if (!changed) return merged;
+  const [before, now] = changed.slice(1).map((value) => JSON.stringify(value) ?? "not set");
+  throw new InputError(
+    `cannot resume: ${keyPath(changed[0])} is ${before} in the checkpoint and ${now} now; set it back, or start a new run, perhaps with checkpoint.warm_start`,
+  );
+}

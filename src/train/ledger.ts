@@ -1,0 +1,87 @@
+// Which files a run has consumed, and what is left to train on.
+import { closeSync, openSync, readSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import { explainFileError, InputError } from "../base/errors.js";
+import { listOf } from "../base/words.js";
+import type { DataFile, Progress } from "../checkpoint/manifest.js";
+import type { TextFile } from "../data/text/text-file.js";
+import type { Kernels } from "../kernels/kernels.js";
+
+const CHUNK_BYTES = 2 ** 16;
+/** Checksums cover up to 64 MiB of a file and 1 GiB in all, so that a large data set is not read twice. */
+const MOST_CHUNKS = { file: 2 ** 10, all: 2 ** 14 };
+
+function checksum({ path, name, bytes }: TextFile, chunks: number, kernels: Kernels): number {
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  const spacing = Math.max(CHUNK_BYTES, (bytes - CHUNK_BYTES) / (chunks - 1));
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, "r");
+    let previous = 0;
+    for (let number = 0; number < chunks && number * spacing < bytes; number++) {
+      const offset = Math.floor(number * spacing);
+      const length = readSync(descriptor, chunk, 0, Math.min(CHUNK_BYTES, bytes - offset), offset);
+      previous = kernels.crc32c({ bytes: chunk.subarray(0, length), previous });
+    }
+    return previous;
+  } catch (error) {
+    throw explainFileError(error, "read", name);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+/** A stream leaves no record: what it brings is always new. */
+export function recordFiles(files: readonly TextFile[], kernels: Kernels): DataFile[] {
+  const chunks = Math.max(4, Math.min(MOST_CHUNKS.file, Math.floor(MOST_CHUNKS.all / files.length)));
+  return files
+    .filter((file) => !file.stream)
+    .map((file) => ({ path: resolve(file.path), bytes: file.bytes, chunks, crc32c: checksum(file, chunks, kernels) }));
+}
+
+export interface Remaining {
+  /** The files of the checkpoint's pass in its order, if they were all given. */
+  current?: TextFile[];
+  fresh: TextFile[];
+}
+
+/** A file is known by its path, or, once moved, by its name and content. */
+export function sortOutFiles(files: readonly TextFile[], { consumed, pass }: Progress, kernels: Kernels): Remaining {
+  const byName = new Map<string, DataFile[]>();
+  for (const record of [...consumed, ...pass.files])
+    byName.set(basename(record.path), [...(byName.get(basename(record.path)) ?? []), record]);
+  const known = new Map<DataFile, TextFile>();
+  const fresh: TextFile[] = [];
+  for (const file of files) {
+    const candidates = file.stream ? [] : (byName.get(basename(file.path)) ?? []);
+    const same = candidates.filter(
+      (record) => record.bytes === file.bytes && record.crc32c === checksum(file, record.chunks, kernels),
+    );
+    const changed = candidates.find((record) => record.path === resolve(file.path) && !same.includes(record));
+    if (changed) {
+      const how =
+        changed.bytes === file.bytes ? "its checksum differs" : `it had ${changed.bytes} bytes and has ${file.bytes}`;
+      throw new InputError(
+        `${file.name} has changed since this run read it: ${how}; put it back, give new rows as a new file, or start again with --overwrite`,
+      );
+    }
+    for (const record of same) known.set(record, file);
+    if (same.length === 0) fresh.push(file);
+  }
+  const missing = pass.files.filter((record) => !known.has(record));
+  if (missing.length > 0 && pass.state === "reading") {
+    throw new InputError(
+      `the run stopped in the middle of ${listOf(
+        missing.map(({ path }) => path),
+        3,
+      )}; give those files too, so that none of their rows is lost`,
+    );
+  }
+  return {
+    current:
+      missing.length === 0 && pass.files.length > 0
+        ? pass.files.map((record) => known.get(record) as TextFile)
+        : undefined,
+    fresh,
+  };
+}

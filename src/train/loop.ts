@@ -1,0 +1,272 @@
+import { setImmediate } from "node:timers/promises";
+import { RunError } from "../base/errors.js";
+import { count, type Log } from "../base/words.js";
+import type { Pass, Progress } from "../checkpoint/manifest.js";
+import { evictsByDataTime } from "../config/resolve.js";
+import { type Batch, START } from "../data/batch.js";
+import { schemaInputs } from "../data/dataset.js";
+import type { BatchQueue, Prefetcher } from "../data/prefetch.js";
+import type { Input } from "../data/row-source.js";
+import type { TextFile } from "../data/text/text-file.js";
+import type { Kernels } from "../kernels/kernels.js";
+import { rateFactor } from "../optim/schedule.js";
+import type { RunControl, TrainHooks } from "./hooks.js";
+import { recordFiles } from "./ledger.js";
+import { describeMetrics, type Evaluation } from "./metrics.js";
+import { measure, reportSkipped, SCORING_ROWS } from "./scoring.js";
+import type { Setup } from "./setup.js";
+import { SaveTriggers } from "./triggers.js";
+
+const REPORT_EVERY_MS = 10_000;
+/** How long to wait for a batch before looking at timers and signals. */
+const PATIENCE_MS = 100;
+
+export interface LoopOptions {
+  kernels: Kernels;
+  prefetcher: Prefetcher;
+  evalInputs: Input[];
+  hooks: TrainHooks;
+  signal: AbortSignal | undefined;
+  log: Log;
+}
+
+/** Steps through the data, and after each step evaluates, saves and reports as due. */
+export class Loop {
+  step: number;
+  /** In this call, not before a resume. */
+  rows = 0;
+  skipped = 0;
+  lastStepAt = performance.now();
+  evaluation: Evaluation | undefined;
+  checkpoint: string | undefined;
+  #progress: Progress | undefined;
+  /** Set until their checksums have been taken, which waits for the first save. */
+  #unrecorded: readonly TextFile[] | undefined;
+  #stopRequested = false;
+  #savedStep: number;
+  #evaluatedStep = -1;
+  #lastBatch: Batch | undefined;
+  #report = { at: performance.now(), rows: 0, loss: 0 };
+  readonly #triggers: SaveTriggers;
+  readonly #control: RunControl = {
+    stop: () => {
+      this.#stopRequested = true;
+    },
+    save: (options = {}) => this.setup.folder.saveAside(this.step, this.#recordedProgress(), options),
+  };
+
+  constructor(
+    private readonly setup: Setup,
+    private readonly options: LoopOptions,
+  ) {
+    this.step = setup.resumed?.step ?? 0;
+    this.#savedStep = this.step;
+    this.#progress = setup.resumed?.progress;
+    this.checkpoint = setup.resumed?.path;
+    this.#triggers = new SaveTriggers(setup.config.checkpoint ?? {});
+  }
+
+  /** Whether a signal or a hook has asked for the run to end. */
+  get stopped(): boolean {
+    return this.#stopRequested || Boolean(this.options.signal?.aborted);
+  }
+
+  get #reachedSteps(): boolean {
+    return this.step >= (this.setup.config.train.steps ?? Number.POSITIVE_INFINITY);
+  }
+
+  async run(): Promise<void> {
+    const {
+      config,
+      remaining: { current, fresh },
+    } = this.setup;
+    const before = this.#progress?.pass.state;
+    const endless = Number.POSITIVE_INFINITY;
+    // New files end a pass that only `train.steps` bounds, once it has seen every row.
+    if (current && !(fresh.length > 0 && before === "epochs"))
+      await this.#runPass(current, config.train.epochs ?? (fresh.length > 0 ? 1 : endless), fresh.length === 0);
+    if (fresh.length > 0 && !this.stopped && !this.#reachedSteps) {
+      this.#beginPass(fresh);
+      await this.#runPass(fresh, fresh[0].stream ? 1 : (config.train.epochs ?? endless), true);
+    }
+    if (!this.stopped && this.step > 0) await this.#evaluate(true);
+    const hasEnded = this.#progress?.pass.state !== before && this.step > 0;
+    if (this.step > this.#savedStep || (hasEnded && !this.stopped)) await this.#save("base");
+  }
+
+  #beginPass(files: readonly TextFile[]): void {
+    const { warmup_steps, decay_start_step, decay_steps } = this.setup.config.schedule;
+    const earlier = this.#progress && this.#recordedProgress();
+    // New data deserves a rate that can learn it, so a decay that has begun starts again from the plateau.
+    const restarts = earlier && decay_steps > 0 && this.step - earlier.pass.schedule_offset > decay_start_step;
+    const schedule_offset = restarts
+      ? this.step - Math.min(warmup_steps, decay_start_step)
+      : (earlier?.pass.schedule_offset ?? 0);
+    if (earlier)
+      this.options.log(
+        `Training on ${files[0].stream ? files[0].name : count(files.length, "new file")}${restarts ? ", with the rates back on their plateau" : ""}.`,
+      );
+    const consumed = earlier ? [...earlier.consumed, ...earlier.pass.files] : [];
+    this.#progress = {
+      rows: 0,
+      ...earlier,
+      consumed,
+      pass: { files: [], position: START, state: "reading", schedule_offset },
+    };
+    this.#unrecorded = files;
+  }
+
+  #recordedProgress(): Progress {
+    const progress = this.#progress as Progress;
+    if (this.#unrecorded) progress.pass.files = recordFiles(this.#unrecorded, this.options.kernels);
+    this.#unrecorded = undefined;
+    return progress;
+  }
+
+  async #runPass(files: readonly TextFile[], epochs: number, isLast: boolean): Promise<void> {
+    const { config, model } = this.setup;
+    const { pass } = this.#progress as Progress;
+    if (this.#reachedSteps || pass.position.epoch >= epochs) return;
+    const { schema } = model.spec;
+    const { seed, drop_remainder: dropRemainder, batch_size: batchSize } = config.train;
+    const order = {
+      seed,
+      shuffleRows: config.data.shuffle_rows,
+      shuffleBlocks: !evictsByDataTime(config),
+      epochs,
+      dropRemainder,
+      from: pass.position,
+    };
+    const queue = this.options.prefetcher.read({
+      inputs: schemaInputs(files, schema, "train"),
+      schema,
+      badRows: config.data.bad_rows,
+      batchSize,
+      order,
+    });
+    pass.state = "reading";
+    while (pass.state === "reading" && !this.stopped) {
+      const batch = await queue.take(PATIENCE_MS);
+      if (batch === "end") {
+        pass.state = "epochs";
+        pass.position = { ...START, epoch: epochs };
+      } else if (batch === "idle") await this.#saveIfDue(false);
+      else {
+        await this.#train(batch, queue, pass);
+        if (this.#reachedSteps) pass.state = "steps";
+        else await this.#afterStep(isLast ? queue : undefined);
+      }
+    }
+    queue.close();
+    this.skipped += queue.skipped;
+    reportSkipped(queue.skipped, this.options.log);
+    if (pass.state === "epochs" && config.train.epochs === undefined && isLast)
+      this.options.log(`The stream ended at step ${this.step}, before train.steps.`);
+  }
+
+  async #train(batch: Batch, queue: BatchQueue, pass: Pass): Promise<void> {
+    const { config, model } = this.setup;
+    if (this.#lastBatch) queue.recycle(this.#lastBatch);
+    this.#lastBatch = batch;
+    const loss = await model.trainStep(
+      batch,
+      this.step,
+      rateFactor(config.schedule, this.step - pass.schedule_offset),
+      queue.peek(),
+    );
+    if (!Number.isFinite(loss)) throw this.#diverged();
+    this.lastStepAt = performance.now();
+    this.step++;
+    this.rows += batch.rows;
+    (this.#progress as Progress).rows += batch.rows;
+    pass.position = batch.position;
+    this.#reportProgress(batch.rows, loss);
+    await this.options.hooks.afterStep?.({ step: this.step, rows: batch.rows, loss }, this.#control);
+    // Signals, timers and the reader's messages run here.
+    await setImmediate();
+  }
+
+  /** The last step's evaluation and save are left to the end of the run, which would repeat them. */
+  async #afterStep(lastQueue: BatchQueue | undefined): Promise<void> {
+    const { eval_every } = this.setup.config.train;
+    const evaluates = eval_every > 0 && this.step % eval_every === 0;
+    if ((!evaluates && !this.#triggers.due(this.step)) || (await lastQueue?.isEnding(10 * PATIENCE_MS))) return;
+    await this.#saveIfDue(evaluates && (await this.#evaluate(false)));
+  }
+
+  async #saveIfDue(isBest: boolean): Promise<void> {
+    const type = this.#triggers.due(this.step) ?? (isBest ? "delta" : undefined);
+    if (type && this.step > this.#savedStep) await this.#save(this.setup.folder.canSaveDelta ? type : "base");
+  }
+
+  async #save(type: "base" | "delta"): Promise<void> {
+    const { hooks, log } = this.options;
+    const { step } = this;
+    // The last update comes after the last loss, and may be the one that diverged.
+    if (this.#lastBatch && !this.setup.model.score(this.#lastBatch).every(Number.isFinite)) throw this.#diverged();
+    await hooks.beforeSave?.({ step, type }, this.#control);
+    const path = await this.setup.folder.save(type, step, this.#recordedProgress());
+    this.#savedStep = step;
+    this.checkpoint = path;
+    this.#triggers.saved(type);
+    log(`Saved ${path}.`);
+    await hooks.afterSave?.({ step, type, path }, this.#control);
+  }
+
+  /** Returns whether this step is the best so far. */
+  async #evaluate(isFinal: boolean): Promise<boolean> {
+    const { evalInputs: inputs, prefetcher, hooks, log } = this.options;
+    const { config, model } = this.setup;
+    const most = isFinal ? undefined : config.train.eval_steps;
+    if (inputs.length === 0 || this.#evaluatedStep === this.step) return false;
+    const batchSize = most === undefined ? SCORING_ROWS : config.train.batch_size;
+    const queue = prefetcher.read({ inputs, schema: model.spec.schema, badRows: config.data.bad_rows, batchSize });
+    const evaluation = await measure(model, queue, most);
+    const { step } = this;
+    this.evaluation = evaluation;
+    this.#evaluatedStep = most === undefined ? step : -1;
+    reportSkipped(evaluation.skipped_rows, log);
+    if (!isFinal) log(`Step ${step}: ${describeMetrics(evaluation)}.`);
+    await hooks.afterEval?.({ step, eval: evaluation }, this.#control);
+
+    const progress = this.#progress as Progress;
+    const { best } = progress;
+    const now =
+      evaluation.auc === null
+        ? ({ metric: "logloss", value: evaluation.logloss } as const)
+        : ({ metric: "auc", value: evaluation.auc } as const);
+    const isBest =
+      best?.metric !== now.metric || (now.metric === "auc" ? now.value > best.value : now.value < best.value);
+    if (isBest) progress.best = { step, ...now };
+    return isBest;
+  }
+
+  #reportProgress(rows: number, loss: number): void {
+    const report = this.#report;
+    report.rows += rows;
+    report.loss += loss * rows;
+    const elapsed = this.lastStepAt - report.at;
+    if (elapsed < REPORT_EVERY_MS) return;
+    const tableRows = this.setup.model.embeddings.statistics().reduce((total, table) => total + table.rows, 0);
+    const rate = count(Math.round((1000 * report.rows) / elapsed), "row");
+    this.options.log(
+      `Step ${this.step}: loss ${(report.loss / report.rows).toFixed(4)}, ${rate} a second, ${count(tableRows, "table row")}.`,
+    );
+    this.#report = { at: this.lastStepAt, rows: 0, loss: 0 };
+  }
+
+  #diverged(): RunError {
+    const { optimizer } = this.setup.config;
+    const { rows, dense } = this.#lastBatch as Batch;
+    const largest = dense
+      .subarray(0, rows * this.setup.model.network.input("dense").stride)
+      .reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+    const cause =
+      largest > 1e4
+        ? `a number as large as ${largest.toPrecision(3)} reaches the model unscaled; give its feature transform = "log" or "standardize"`
+        : `a learning rate that is too high; lower optimizer.dense.lr (${optimizer?.dense?.lr}) or optimizer.sparse.lr (${optimizer?.sparse?.lr}), or set schedule.warmup_steps`;
+    return new RunError(
+      `the loss is no longer finite at step ${this.step}, and no saved model was replaced. The likely cause: ${cause}`,
+    );
+  }
+}

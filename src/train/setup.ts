@@ -1,0 +1,151 @@
+// Everything before the first step: a new model from the data, or a saved one from its checkpoint.
+import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { InputError } from "../base/errors.js";
+import { type Log, listOf } from "../base/words.js";
+import type { Listed } from "../checkpoint/listing.js";
+import { type CheckpointChoice, pick } from "../checkpoint/locate.js";
+import { DamageError, type Progress } from "../checkpoint/manifest.js";
+import { restoreModel, specOf } from "../checkpoint/model-state.js";
+import { Checkpoint } from "../checkpoint/read.js";
+import { RunFolder } from "../checkpoint/run-folder.js";
+import { evictsByDataTime, type ResolvedConfig, resolveConfig, resolveModel } from "../config/resolve.js";
+import { type Config, toList } from "../config/schema.js";
+import { estimateRows, lazySample, openKnownData, openNewData } from "../data/dataset.js";
+import { chooseLabels, inferSchema } from "../data/infer.js";
+import { STANDARD_INPUT } from "../data/paths.js";
+import { findColumn, fixedWords, type Schema } from "../data/schema.js";
+import type { TextFile } from "../data/text/text-file.js";
+import type { Kernels } from "../kernels/kernels.js";
+import { buildGraph, MODELS } from "../models/catalog.js";
+import { Model, type ModelOptions } from "../models/model.js";
+import type { Storage } from "../storage/storage.js";
+import { describeColumns } from "./describe.js";
+import { resumedConfig } from "./frozen.js";
+import { type Remaining, sortOutFiles } from "./ledger.js";
+import { SCORING_ROWS, scratchFolder } from "./scoring.js";
+
+export interface Context {
+  given: Config;
+  storage: Storage;
+  kernels: Kernels;
+  log: Log;
+}
+
+export interface Setup {
+  config: ResolvedConfig;
+  model: Model;
+  folder: RunFolder;
+  remaining: Remaining;
+  /** Where a resumed run stood. */
+  resumed?: { step: number; progress: Progress; path: string };
+}
+
+function trainingPaths({ data }: Config): string[] {
+  const paths = toList(data?.train);
+  if (paths.length === 0)
+    throw new InputError("no training data is named; give a file, as in: recloom train clicks.csv --label click");
+  if (paths.includes(STANDARD_INPUT) && toList(data?.eval).includes(STANDARD_INPUT)) {
+    throw new InputError("standard input can be read only once; give --eval a file");
+  }
+  return paths;
+}
+
+/** Checks the config against the files, and fills in its defaults. */
+function settle(given: Config, files: readonly TextFile[], schema: Schema, log: Log): ResolvedConfig {
+  const stream = files.find((file) => file.stream);
+  if (stream && !files.every((file) => file.stream))
+    throw new InputError(`${stream.name} is a stream, which cannot be mixed with files; pipe them in with it`);
+  if (stream && (given.train?.epochs ?? 1) > 1)
+    throw new InputError(
+      `${stream.name} can be read only once, but train.epochs is ${given.train?.epochs}; save it to a file first`,
+    );
+  if (evictsByDataTime(given) && schema.timestamp === undefined) {
+    throw new InputError(
+      'embedding.eviction_threshold needs a clock; name a column in data.timestamp, or set embedding.eviction_clock = "wall"',
+    );
+  }
+  for (const file of files) {
+    const extra = file.columns.filter((name) => name !== "" && findColumn(schema.columns, name) < 0);
+    if (extra.length > 0)
+      log(`Warning: ${file.name} has columns that the first file lacked, which are not used: ${listOf(extra)}.`);
+  }
+  const absolute = (paths: string | string[] | undefined): string[] | undefined =>
+    paths === undefined ? undefined : toList(paths).map((path) => (path === STANDARD_INPUT ? path : resolve(path)));
+  const data = {
+    ...given.data,
+    train: absolute(given.data?.train),
+    eval: absolute(given.data?.eval),
+    label: schema.labels.map(({ name }) => name),
+  };
+  // Lists are taken to hold about 16 ids, so that the choice does not hang on how a file was saved.
+  const recordBytes = 4 * (fixedWords(schema) + 32 * schema.ids.filter(({ separator }) => separator).length);
+  return resolveConfig({ ...given, data }, { rows: estimateRows(files), recordBytes }, log);
+}
+
+function modelOptions({ storage, kernels, log }: Context, { train }: ResolvedConfig): ModelOptions {
+  return {
+    kernels,
+    maxRows: Math.max(train.batch_size, SCORING_ROWS),
+    training: true,
+    scratchFolder: scratchFolder(storage),
+    log,
+  };
+}
+
+export async function startAfresh(context: Context): Promise<Setup> {
+  const { given, storage, kernels, log } = context;
+  const files = await openNewData(trainingPaths(given), given, log);
+  const settings = resolveModel(given.model);
+  const inference = await inferSchema({
+    file: files[0],
+    config: given,
+    labels: chooseLabels(files[0], given),
+    sample: lazySample(files, kernels),
+    dim: settings.embedding_dim,
+    bucketsNumbers: MODELS[settings.type].wide,
+  });
+  const { schema, features } = inference;
+  for (const line of describeColumns(inference)) log(line);
+  const config = settle({ ...given, features }, files, schema, log);
+  const model = new Model({ config, schema, graph: buildGraph(schema, settings) }, modelOptions(context, config));
+  return { config, model, folder: new RunFolder(storage, model, kernels), remaining: { fresh: files } };
+}
+
+/** Goes on from the chosen checkpoint, or else from the newest that is sound. */
+export async function resume(context: Context, listed: readonly Listed[], choice: CheckpointChoice): Promise<Setup> {
+  const { given, storage, kernels, log } = context;
+  let files: TextFile[] | undefined;
+  const findings = new Set<string>();
+  for (let at = listed.indexOf(await pick(storage, listed, choice, kernels)); at >= 0; at--) {
+    try {
+      const checkpoint = await Checkpoint.open(storage, listed[at].name, kernels);
+      const spec = specOf(checkpoint);
+      const { step, progress } = checkpoint.manifest as { step: number; progress: Progress };
+      const merged = resumedConfig(given, spec, progress.pass.state !== "epochs" && progress.pass.files.length > 0);
+      // A stream can be opened only once.
+      files ??= await openKnownData(trainingPaths(merged), spec.schema, merged.data, log);
+      const remaining = sortOutFiles(files, progress, kernels);
+      const config = settle(merged, files, spec.schema, log);
+      const model = await restoreModel(checkpoint, { ...spec, config }, modelOptions(context, config));
+      const folder = new RunFolder(storage, model, kernels);
+      await folder.resume(
+        listed.slice(0, at + 1),
+        checkpoint,
+        isDeepStrictEqual(config.embedding, spec.config.embedding),
+      );
+      log(`Resuming from ${checkpoint.path}, at step ${step}.`);
+      const later = listed.slice(at + 1).map(({ name }) => name);
+      if (later.length > 0) log(`The next save will replace the later ${listOf(later, 4)}.`);
+      return { config, model, folder, remaining, resumed: { step, progress, path: checkpoint.path } };
+    } catch (error) {
+      if (!(error instanceof DamageError) || choice !== undefined) throw error;
+      if (!findings.has(error.finding) && at > 0)
+        log(`Warning: ${error.finding}; falling back to an earlier checkpoint.`);
+      findings.add(error.finding);
+    }
+  }
+  throw new InputError(
+    `${storage.location} has no sound checkpoint: ${[...findings].at(-1)}; restore that file from a copy, or start again with --overwrite`,
+  );
+}
