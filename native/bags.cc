@@ -64,11 +64,18 @@ int32_t findDistinct(const Lookups& lookups, int table, const uint32_t* ids, con
     const int32_t* offsets = lookups.offsetsOf(lookup);
     for (size_t i = offsets[0], end = offsets[lookups.rows]; i < end; i++) {
       const uint32_t low = ids[2 * i], high = ids[2 * i + 1];
-      size_t at = hashId(low, high, 0) & mask;
-      while (numbers[at] >= 0 && (distinct[numbers[at]].low != low || distinct[numbers[at]].high != high)) at = (at + 1) & mask;
-      if (numbers[at] < 0) distinct[numbers[at] = count++] = {low, high, 0, 0};
-      distinct[numbers[at]].occurrences++;
-      lookups.inverse[i] = numbers[at];
+      // The id is written down as the next new one first, so that no branch has to guess whether it is new.
+      distinct[count] = {low, high, 0, 0};
+      size_t at = hashId(low, high, 0);
+      uint32_t number;
+      for (;; at++) {
+        number = std::min<uint32_t>(numbers[at & mask], count);
+        if (((distinct[number].low ^ low) | (distinct[number].high ^ high)) == 0) break;
+      }
+      numbers[at & mask] = lookups.inverse[i] = number;
+      distinct[number].occurrences++;
+      count += number == static_cast<uint32_t>(count);
+      if (i + 16 < end) __builtin_prefetch(&numbers[hashId(ids[2 * i + 32], ids[2 * i + 33], 0) & mask]);
     }
     for (size_t row = 0; times && row < lookups.rows; row++) {
       for (int i = offsets[row]; i < offsets[row + 1]; i++) {

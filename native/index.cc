@@ -7,7 +7,7 @@
 namespace recloom {
 namespace {
 
-constexpr int kSegments = 64, kHeaderWords = 4, kAhead = 12;
+constexpr int kSegments = 64, kHeaderWords = 4, kAhead = 12, kBurst = 8;
 constexpr int32_t kAbsent = 0, kWaiting = 1;
 constexpr uint32_t kChanged = 0x80000000u;
 enum Field { Low, High, Place, Count, LastStep, LastTime };
@@ -52,8 +52,7 @@ class Table {
   }
 
   // The id's entry, made if new; null if its segment is at its limit.
-  uint32_t* claim(const uint32_t* id) const {
-    const Home start = home(id);
+  uint32_t* claim(const Home& start, const uint32_t* id) const {
     uint32_t* entry = probe(start, id);
     if (entry[Place] != kAbsent) return entry;
     if (start.header[Size] >= start.header[Limit]) return nullptr;
@@ -64,10 +63,12 @@ class Table {
     return entry;
   }
 
-  void fetch(const uint32_t* id) const {
-    const uint32_t* entry = home(id).entry;
-    __builtin_prefetch(entry);
-    __builtin_prefetch(entry + 16);
+  Home fetch(const uint32_t* id) const {
+    const Home start = home(id);
+    __builtin_prefetch(start.entry);
+    __builtin_prefetch(start.entry + 16);
+    __builtin_prefetch(start.entry + 32);
+    return start;
   }
 
   size_t words;
@@ -97,9 +98,13 @@ double observe(Backend& backend, const Args& args) {
     require(i <= end && end <= places.size, "starts");
     if (i == end) return;
     const Table table(index.pages, index.tables, number);
-    for (; i < end; i++) {
-      if (i + kAhead < end) table.fetch(&keys[3 * (i + kAhead)]);
-      uint32_t* entry = table.claim(&keys[3 * i]);
+    // Fetches go out in bursts: one at a time, between mispredicted probes, their page walks do not overlap.
+    Home homes[2 * kBurst];
+    for (size_t fetched = i; i < end; i++) {
+      if (fetched <= i + kBurst) {
+        for (; fetched < std::min(end, i + 2 * kBurst); fetched++) homes[fetched % (2 * kBurst)] = table.fetch(&keys[3 * fetched]);
+      }
+      uint32_t* entry = table.claim(homes[i % (2 * kBurst)], &keys[3 * i]);
       if (!entry) break;
       const uint32_t count = std::min((entry[Count] & ~kChanged) + occurrences[i], ~kChanged);
       entry[Count] = count | kChanged;
@@ -153,7 +158,7 @@ double putEntries(Backend&, const Args& args) {
   for (; at + table.words <= entries.size; at += table.words) {
     if (at + (kAhead + 1) * table.words <= entries.size) table.fetch(&entries[at + kAhead * table.words]);
     if (entries[at + Place] == kAbsent) continue;
-    uint32_t* entry = table.claim(&entries[at]);
+    uint32_t* entry = table.claim(table.home(&entries[at]), &entries[at]);
     if (!entry) break;
     std::memmove(entry, &entries[at], 16);
     if (table.words > LastStep) std::memmove(entry + LastStep, &entries[at + LastStep], 8);
