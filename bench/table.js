@@ -9,8 +9,10 @@ import { randomWord } from "../dist/kernels/hash.js";
 
 const WIDTH = 16;
 const GROWTH = { rows: 50_000_000, width: WIDTH, batchIds: 4096 * 26 };
-const RACE = { fields: 26, fieldRows: 400_000, batchRows: 4096, batches: 120, warmUp: 20, width: WIDTH };
+const RACE = { fields: 26, fieldRows: 400_000, batchRows: 4096, batches: 150, warmUp: 20, width: WIDTH };
 const RUNS = 3;
+/** At this exponent 21% of a batch's ids are distinct; in Criteo, 22%. */
+const EXPONENT = 1.3;
 
 /** Runs a script of this folder, which takes JSON and prints JSON. */
 async function run(program, script, settings) {
@@ -19,11 +21,13 @@ async function run(program, script, settings) {
   return JSON.parse(stdout);
 }
 
-/** Row numbers. In each field the k-th most common comes in proportion to 1/k, and they lie scattered. */
+/** Row numbers. In each field the k-th most common comes in proportion to 1/k^EXPONENT, and they lie scattered. */
 function powerLawIds({ fields, fieldRows, batchRows, batches }) {
   const ids = new BigInt64Array(batches * batchRows * fields);
   for (let i = 0; i < ids.length; i++) {
-    const rank = Math.floor(fieldRows ** (randomWord(1, i) / 2 ** 32));
+    const rank = Math.floor(
+      (1 - (randomWord(1, i) / 2 ** 32) * (1 - fieldRows ** (1 - EXPONENT))) ** (1 / (1 - EXPONENT)),
+    );
     ids[i] = BigInt((i % fields) * fieldRows + ((rank * 1_000_003) % fieldRows));
   }
   return ids;
