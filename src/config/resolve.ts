@@ -140,12 +140,12 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
   const hasWide = given.optimizer?.wide !== undefined;
   if (hasWide && model.type !== "widedeep") log(`Warning: optimizer.wide has no effect on ${model.type}.`);
   return {
-    ...given,
     data: {
       shuffle_rows: shape.rows === undefined || evictsByDataTime(given) ? 0 : chooseShuffleRows(shape.recordBytes),
       bad_rows: "error",
       ...stated(given.data),
     },
+    features: given.features,
     model: applicable(model, modelKeys, given.model ?? {}, `model ${model.type}`, log),
     train: {
       batch_size: chooseBatchSize(shape.rows),
@@ -157,6 +157,7 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
     },
     optimizer: { dense: describe("dense"), sparse: describe("sparse"), ...(hasWide && { wide: describe("wide") }) },
     schedule: resolveSchedule(given.schedule),
+    embedding: given.embedding,
     checkpoint: {
       every_secs: 600,
       ...(shape.rows === undefined && { delta_every_secs: 60 }),

@@ -1,0 +1,59 @@
+// Fills a table and saves a base and a delta; or, given `from`, restores one.
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { openCheckpoint } from "../dist/checkpoint/locate.js";
+import { restoreModel, specOf } from "../dist/checkpoint/model-state.js";
+import { RunFolder } from "../dist/checkpoint/run-folder.js";
+import { resolveModel } from "../dist/config/resolve.js";
+import { emptyBatch } from "../dist/data/batch.js";
+import { loadKernels } from "../dist/kernels/load.js";
+import { buildGraph } from "../dist/models/catalog.js";
+import { Model } from "../dist/models/model.js";
+import { LocalStorage } from "../dist/storage/local.js";
+
+const BATCH = 2 ** 15;
+const { rows, width, out, from } = JSON.parse(process.argv[2]);
+const kernels = loadKernels();
+const options = { kernels, maxRows: BATCH, training: true, scratchFolder: "", log: console.error };
+const tableBytes = (folder) =>
+  readdirSync(folder)
+    .filter((name) => name.startsWith("table-"))
+    .reduce((total, name) => total + statSync(join(folder, name)).size, 0);
+
+async function measured(work) {
+  const began = performance.now();
+  const result = await work();
+  return { result, seconds: (performance.now() - began) / 1000, peakBytes: 1024 * process.resourceUsage().maxRSS };
+}
+
+async function restore() {
+  const checkpoint = await openCheckpoint(from, undefined, kernels);
+  const { seconds, peakBytes } = await measured(() => restoreModel(checkpoint, specOf(checkpoint), options));
+  return { seconds, peakBytes };
+}
+
+async function save() {
+  const ids = [{ name: "id", table: "id", dim: width, pooling: "sum", encoding: "auto" }];
+  const schema = { columns: ["label", "id"], labels: [{ name: "label" }], numbers: [], ids, repeats: [] };
+  const config = { model: { hidden: [], cross_layers: 0 }, checkpoint: { delta_every_steps: 1 } };
+  const model = new Model({ config, schema, graph: buildGraph(schema, resolveModel(config.model)) }, options);
+  const offsets = Int32Array.from({ length: BATCH + 1 }, (_, row) => row);
+  const batch = { ...emptyBatch(), labels: new Float32Array(BATCH), ids: new Int32Array(2 * BATCH), offsets };
+  let step = 0;
+  const touch = async (count, stride) => {
+    for (let first = 0; first < count; first += BATCH) {
+      batch.rows = Math.min(BATCH, count - first);
+      for (let row = 0; row < batch.rows; row++) batch.ids[2 * row] = (first + row) * stride;
+      await model.trainStep(batch, step++, 1);
+    }
+  };
+  await touch(rows, 1);
+  const residentBytes = process.memoryUsage.rss();
+  const folder = new RunFolder(new LocalStorage(out), model, kernels);
+  const { result: base, seconds, peakBytes } = await measured(() => folder.save("base", step, {}));
+  await touch(Math.floor(rows / 100), 100);
+  const delta = await folder.save("delta", step, {});
+  return { base, seconds, peakBytes, residentBytes, baseBytes: tableBytes(base), deltaBytes: tableBytes(delta) };
+}
+
+console.log(JSON.stringify(await (from ? restore() : save())));

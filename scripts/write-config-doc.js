@@ -1,0 +1,38 @@
+// Writes docs/config.md from the config's schema. A test checks that it is current.
+import { writeFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { z } from "zod";
+import { configSchema, warmStart } from "../dist/config/schema.js";
+
+const INTRODUCTION = `# Config
+
+A config is TOML, given with \`-c\`. Any key can also be set with \`--set key=value\`, where the value is TOML or a bare
+word, or passed to the library as an object. Flags win over \`--set\`, and that over the file. An unknown key is an
+error. Paths are relative to the working folder. A run's \`config.toml\` has the defaults filled in, and trains the same
+model again.
+
+\`node scripts/write-config-doc.js\` writes this page from the schema.
+`;
+
+function typeOf(schema) {
+  if (schema.enum) return schema.enum.map((value) => `\`${JSON.stringify(value).replace("|", "\\|")}\``).join(", ");
+  if (schema.anyOf) return schema.anyOf.map(typeOf).join(" or ");
+  if (Array.isArray(schema.type)) return schema.type.map((type) => typeOf({ type })).join(" or ");
+  return { string: "text", integer: "whole number", array: "list", object: "table" }[schema.type] ?? schema.type;
+}
+
+function section(title, { properties }) {
+  const rows = Object.entries(properties).map(([key, one]) => `| \`${key}\` | ${typeOf(one)} | ${one.description} |`);
+  return [`## ${title}`, "", "| Key | Value | Meaning |", "| --- | --- | --- |", ...rows, ""].join("\n");
+}
+
+export function configDoc() {
+  const { features, optimizer, ...plain } = z.toJSONSchema(configSchema).properties;
+  const sections = Object.entries(plain).map(([name, schema]) => section(`\`[${name}]\``, schema));
+  sections.splice(1, 0, section("`[features.COLUMN]`", features.additionalProperties));
+  sections.splice(4, 0, section("`[optimizer]`", optimizer), section("Each optimizer", optimizer.properties.dense));
+  return [INTRODUCTION, ...sections, section("`[checkpoint.warm_start]`", z.toJSONSchema(warmStart))].join("\n");
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url))
+  writeFileSync(new URL("../docs/config.md", import.meta.url), configDoc());
