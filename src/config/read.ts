@@ -6,7 +6,7 @@ import { explainFileError, InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
 import { decodeText } from "../formats/text-encoding.js";
 import { type Config, configSchema } from "./schema.js";
-import { validate } from "./validate.js";
+import { DEEPEST_NESTING, validate } from "./validate.js";
 
 const LARGEST_CONFIG = 4 * 2 ** 20;
 
@@ -39,6 +39,14 @@ function findKey(text: string, path: readonly PropertyKey[]): string {
   return best.place;
 }
 
+/** Word processors and web pages leave characters that only look like TOML's. */
+function syntaxRemedy(line: string): string {
+  if (/[“”‘’]/.test(line)) return "replace its curly quotes with straight ones";
+  if (/[^\S \t]/.test(line)) return "replace its no-break or other special spaces with plain ones";
+  if (line.includes("\\")) return "put text with backslashes in single quotes";
+  return 'write TOML, as in: type = "dlrm"';
+}
+
 /** Reads and checks a TOML config. */
 export async function readConfig(path: string): Promise<Config> {
   const bytes = await buffer(createReadStream(path, { end: LARGEST_CONFIG })).catch((error: unknown) => {
@@ -49,13 +57,13 @@ export async function readConfig(path: string): Promise<Config> {
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
   let table: Table;
   try {
-    table = parse(text, { maxDepth: 16 });
+    table = parse(text, { maxDepth: DEEPEST_NESTING });
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const reason = error.message.split("\n")[0].replace("Invalid TOML document: ", "");
-    const line = quote(text.split("\n")[error.line - 1] ?? "");
+    const line = text.split("\n")[error.line - 1] ?? "";
     throw new InputError(
-      `${path}, line ${error.line}, column ${error.column}: ${reason}, in ${line}; write TOML, as in: type = "dlrm"`,
+      `${path}, line ${error.line}, column ${error.column}: ${reason}, in ${quote(line)}; ${syntaxRemedy(line)}`,
     );
   }
   return validate(configSchema, table, (key) => path + findKey(text, key));
@@ -63,7 +71,7 @@ export async function readConfig(path: string): Promise<Config> {
 
 function parseValue(text: string): unknown {
   try {
-    const { value, ...rest } = parse(`value = ${text}`, { maxDepth: 16 });
+    const { value, ...rest } = parse(`value = ${text}`, { maxDepth: DEEPEST_NESTING });
     return value instanceof Date || Object.keys(rest).length > 0 ? text : value;
   } catch {
     return text;
@@ -72,9 +80,11 @@ function parseValue(text: string): unknown {
 
 /** `key=value`, where the value is TOML or a bare word. */
 export function parseSetting(setting: string): Config {
-  const [, key, text] = /^((?:"[^"]*"|[^="])+)=(.*)$/s.exec(setting) ?? [];
+  const [, key, spaced] = /^((?:"[^"]*"|[^="])+)=(.*)$/s.exec(setting) ?? [];
   const where = `--set ${quote(setting)}`;
   if (key === undefined) throw new InputError(`${where}: expected key=value, as in train.batch_size=256`);
+  // A space or a tab alone is a separator.
+  const text = spaced.trim() || spaced;
   const nest = (value: unknown): unknown => splitKey(key).reduceRight((inner, part) => ({ [part]: inner }), value);
   const asToml = nest(parseValue(text));
   // A column or folder may be named 2024.

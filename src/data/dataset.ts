@@ -4,7 +4,7 @@ import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
 import { type Config, type DataConfig, toList } from "../config/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
-import { USUAL_LABELS } from "./infer.js";
+import { USUAL_LABELS } from "./labels.js";
 import { expandPaths } from "./paths.js";
 import type { Input } from "./row-source.js";
 import type { Schema } from "./schema.js";
@@ -37,7 +37,11 @@ async function openFiles(paths: readonly string[], hints: TextHints, log: Log): 
 /** Files whose columns are yet to be inferred. */
 export function openNewData(paths: readonly string[], { data, features }: Config, log: Log): Promise<TextFile[]> {
   const labels = data?.label === undefined ? USUAL_LABELS : toList(data.label);
-  return openFiles(paths, { ...data, expected: [...labels, ...Object.keys(features ?? {})] }, log);
+  const listed = Object.entries(features ?? {});
+  const textColumns = listed
+    .filter(([, { type, separator }]) => type === "ids" || type === "ignore" || separator !== undefined)
+    .map(([name]) => name);
+  return openFiles(paths, { ...data, expected: [...labels, ...listed.map(([name]) => name)], textColumns }, log);
 }
 
 /** Files to be read with a schema. Their columns may be in any order. */
@@ -48,9 +52,10 @@ export function openKnownData(
   log: Log,
 ): Promise<TextFile[]> {
   const unlabelled = schema.columns.filter((name) => !schema.labels.some((label) => label.name === name));
+  const textColumns = schema.ids.filter(({ separator }) => separator !== undefined).map(({ name }) => name);
   return openFiles(
     paths,
-    { ...data, expected: schema.columns.filter(Boolean), headerless: [schema.columns, unlabelled] },
+    { ...data, expected: schema.columns.filter(Boolean), textColumns, headerless: [schema.columns, unlabelled] },
     log,
   );
 }

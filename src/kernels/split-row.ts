@@ -55,7 +55,8 @@ export interface Row {
   fault?: QuoteFault;
 }
 
-export function splitRow(text: Buffer, from: number, delimiter: number): Row {
+/** Cells beyond `mostCells` are left unread, up to the end of their line. */
+export function splitRow(text: Buffer, from: number, delimiter: number, mostCells = Number.POSITIVE_INFINITY): Row {
   const cells: string[] = [];
   const ends: number[] = [];
   for (let at = from; ; ) {
@@ -64,6 +65,7 @@ export function splitRow(text: Buffer, from: number, delimiter: number): Row {
     cells.push(cell.value);
     ends.push(cell.end);
     if (text[cell.end] !== delimiter) return { cells, ends, end: cell.end };
+    if (cells.length >= mostCells) return { cells, ends, end: lineEnd(text, cell.end) };
     at = cell.end + 1;
   }
 }

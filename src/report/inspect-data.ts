@@ -3,7 +3,8 @@ import type { Log } from "../base/words.js";
 import { resolveModel } from "../config/resolve.js";
 import { type Config, toList } from "../config/schema.js";
 import { estimateRows, lazySample, openNewData } from "../data/dataset.js";
-import { findUsualLabel, inferSchema } from "../data/infer.js";
+import { inferSchema } from "../data/infer.js";
+import { findUsualLabel } from "../data/labels.js";
 import { isMissing } from "../kernels/cells.js";
 import type { Kernels } from "../kernels/kernels.js";
 

@@ -6,7 +6,7 @@ import { ColumnKind, Cursor, ScanStatus, type TextLayout } from "../../kernels/t
 import type { Records } from "../records.js";
 import { parseTime } from "../time.js";
 import type { Fault } from "./faults.js";
-import { countLines, LONGEST_ROW } from "./head.js";
+import { countByte, LONGEST_ROW } from "./head.js";
 import { isSeekable, RangeReader } from "./ranges.js";
 import { streamPieces } from "./stream.js";
 import type { TextFile } from "./text-file.js";
@@ -132,7 +132,7 @@ export class BlockReader {
     const rest = block.text.subarray(offset);
     const next = rest.length > LONGEST_ROW ? undefined : await block.pieces?.next();
     if (!next || next.done) return false;
-    const lines = block.linesBefore() + countLines(block.text.subarray(0, offset), block.file.newline);
+    const lines = block.linesBefore() + countByte(block.text.subarray(0, offset), block.file.newline);
     const piece = repairUtf8(next.value);
     block.linesBefore = () => lines;
     block.text = rest.length > 0 ? Buffer.concat([rest, piece]) : piece;
@@ -141,12 +141,12 @@ export class BlockReader {
   }
 
   #report({ file, layout, text, linesBefore }: OpenBlock, status: number, offset: number, column: number): void {
-    const { cells } = splitRow(text, offset, layout.delimiter);
+    const { cells } = splitRow(text, offset, layout.delimiter, file.columns.length);
     // Files joined end to end repeat their header, and DOS ends a file with Ctrl-Z. Neither is a row.
     const isHeader =
       file.hasHeader && file.columns.every((name, at) => name === (cells[at] ?? "").replace(/^\ufeff/, ""));
     if (isHeader || cells.join() === "\x1a") return;
-    const line = (): number => linesBefore() + countLines(text.subarray(0, offset), file.newline) + 1;
+    const line = (): number => linesBefore() + countByte(text.subarray(0, offset), file.newline) + 1;
     this.listener.onFault({ file, layout, status, column, cells, line });
   }
 }

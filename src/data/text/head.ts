@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { constants, gunzipSync } from "node:zlib";
 import { errorCode, explainFileError, InputError } from "../../base/errors.js";
 import { detectUtf16, type Utf16 } from "../../formats/text-encoding.js";
+import { lineEnd } from "../../kernels/split-row.js";
 import { STANDARD_INPUT } from "../paths.js";
 
 export const LONGEST_ROW = 16 * 2 ** 20;
@@ -32,21 +33,33 @@ export interface Head {
   share: number;
 }
 
-const OTHER_FORMATS: [RegExp, string][] = [
-  [/^PK\x03\x04|^\xd0\xcf\x11\xe0/, "a zip archive or a workbook; unpack it, or save it as CSV"],
-  [/^PAR1/, "Parquet; convert it to CSV"],
+const SIGNATURES: [string[], string][] = [
+  [["PK\x03\x04", "\xd0\xcf\x11\xe0"], "a zip archive or a workbook; unpack it, or save it as CSV"],
+  [["PAR1"], "Parquet; convert it to CSV"],
   [
-    /^\x28\xb5\x2f\xfd|^BZh\d1AY|^\xfd7zXZ/,
+    ["\x28\xb5\x2f\xfd", "BZh91AY", "\xfd7zXZ"],
     "compressed, but not with gzip; unpack it into `recloom train -`, or use gzip",
   ],
-  [/^(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*\{)/, "JSON; convert it to CSV"],
-  [/^[^\0]{0,1024}\0/, "not text; give CSV, TSV or Criteo text, plain or gzip"],
 ];
 
-export function damagedGzip(name: string, error: unknown): unknown {
+/** What an input is and what to do about it, if it is not delimited text. */
+function otherFormat(head: Buffer): string | undefined {
+  const start = head.toString("latin1");
+  const signed = SIGNATURES.find(([signatures]) => signatures.some((signature) => start.startsWith(signature)));
+  if (signed) return signed[1];
+  if (/^(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*\{)/.test(start)) return "JSON; convert it to CSV";
+  // Exports of fixed-width fields leave zero bytes in values, but not in a header, and no other control codes.
+  const isBinary =
+    head.subarray(0, lineEnd(head, 0)).includes(0) || (head.includes(0) && head.some((byte) => byte > 0 && byte < 9));
+  return isBinary ? "not text; give CSV, TSV or Criteo text, plain or gzip" : undefined;
+}
+
+/** `linesRead` tells how far a gzip file was sound. */
+export function explainReadError(name: string, error: unknown, linesRead?: number): unknown {
   if (!errorCode(error)?.startsWith("Z_")) return explainFileError(error, "read", name);
+  const place = linesRead ? `, after line ${linesRead}` : "";
   return new InputError(
-    `${name} is a cut-off or damaged gzip file (${(error as Error).message}); fetch or write it again`,
+    `${name} is a cut-off or damaged gzip file (${(error as Error).message}${place}); fetch or write it again`,
   );
 }
 
@@ -54,10 +67,10 @@ export function rowTooLong(where: string): InputError {
   return new InputError(`${where}: a row is longer than the limit of 16 MiB; check the file's line ends and quotes`);
 }
 
-export function countLines(text: Buffer, newline: number): number {
-  let lines = 0;
-  for (let at = text.indexOf(newline); at >= 0; at = text.indexOf(newline, at + 1)) lines++;
-  return lines;
+export function countByte(text: Buffer, byte: number): number {
+  let found = 0;
+  for (let at = text.indexOf(byte); at >= 0; at = text.indexOf(byte, at + 1)) found++;
+  return found;
 }
 
 export function afterLastLine(text: Buffer): number {
@@ -75,14 +88,13 @@ async function readSome(descriptor: number, bytes: number): Promise<Buffer> {
   }
 }
 
-function decode(raw: Buffer, name: string): Pick<Source, "gzip" | "utf16"> & { text: Buffer } {
+function decode(raw: Buffer, name: string, isWhole: boolean): Pick<Source, "gzip" | "utf16"> & { text: Buffer } {
   const gzip = raw[0] === 0x1f && raw[1] === 0x8b;
-  const plain = gzip ? gunzipSync(raw, { finishFlush: constants.Z_SYNC_FLUSH }) : raw;
+  const plain = gzip ? gunzipSync(raw, { finishFlush: isWhole ? constants.Z_FINISH : constants.Z_SYNC_FLUSH }) : raw;
   const utf16 = detectUtf16(plain);
   const text = utf16 ? Buffer.from(new TextDecoder(utf16).decode(plain)) : plain;
-  const start = text.toString("latin1", 0, 1025);
-  const other = OTHER_FORMATS.find(([pattern]) => pattern.test(start));
-  if (other) throw new InputError(`${name} is ${other[1]}`);
+  const other = otherFormat(text.subarray(0, 1024));
+  if (other) throw new InputError(`${name} is ${other}`);
   return { gzip, utf16, text };
 }
 
@@ -93,8 +105,8 @@ async function readFrom(descriptor: number, path: string, name: string): Promise
     const more = await readSome(descriptor, Math.max(2 ** 16, raw.length));
     raw = Buffer.concat([raw, more]);
     const ended = more.length === 0 || (!isStream && raw.length === stats.size);
-    const { text, gzip, utf16 } = decode(raw, name);
-    const lines = Math.max(countLines(text, 0x0a), countLines(text, 0x0d));
+    const { text, gzip, utf16 } = decode(raw, name, ended);
+    const lines = Math.max(countByte(text, 0x0a), countByte(text, 0x0d));
     const wanted = FILE_HEAD_LINES + (isStream ? STREAM_SAMPLE_ROWS : 0);
     if (!ended && lines < wanted && text.length <= LONGEST_ROW) continue;
     if (lines === 0 && text.length > LONGEST_ROW) throw rowTooLong(`${name}, line 1`);
@@ -114,7 +126,7 @@ export async function readHead(path: string): Promise<Head> {
     head = await readFrom(descriptor, path, name);
     return head;
   } catch (error) {
-    throw damagedGzip(name, error);
+    throw explainReadError(name, error);
   } finally {
     if (descriptor && !head?.source.stream) closeSync(descriptor);
   }

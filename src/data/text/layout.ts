@@ -1,6 +1,6 @@
 // What the scanner is to do with each column of a file.
 import { InputError } from "../../base/errors.js";
-import { listOf, quote } from "../../base/words.js";
+import { listOf, quote, suggest } from "../../base/words.js";
 import { parseId } from "../../kernels/cells.js";
 import { ColumnKind, idWords, type TextLayout } from "../../kernels/text.js";
 import { findColumn, fixedWords, type Label, type Schema } from "../schema.js";
@@ -21,6 +21,18 @@ export function shapeLayout(file: TextFile): TextLayout {
     labels: new Int32Array(0),
     fixedWords: 0,
   };
+}
+
+/** The file's own spelling of a name that the config gives in `source`. */
+export function requireColumn(file: TextFile, name: string, source: string): string {
+  const column = findColumn(file.columns, name);
+  if (column >= 0) return file.columns[column];
+  const remedy =
+    file.hasHeader || file.format === "criteo" ? "" : " (the file has no header; add one, or set data.columns)";
+  const line = Math.max(1, file.headLines);
+  throw new InputError(
+    `${file.name}, line ${line}: ${source} is ${quote(name)}, but no column has that name; ${suggest(name, file.columns)}${remedy}`,
+  );
 }
 
 export function columnOf(file: TextFile, name: string, role: string): number {

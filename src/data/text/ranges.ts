@@ -4,7 +4,7 @@ import { explainFileError, InputError } from "../../base/errors.js";
 import type { Kernels } from "../../kernels/kernels.js";
 import { endsLine, lineEnd } from "../../kernels/split-row.js";
 import { Cursor, ScanStatus, type TextLayout } from "../../kernels/text.js";
-import { afterLastLine, countLines, LONGEST_ROW, rowTooLong } from "./head.js";
+import { afterLastLine, countByte, LONGEST_ROW, rowTooLong } from "./head.js";
 import { shapeLayout } from "./layout.js";
 import type { TextFile } from "./text-file.js";
 
@@ -12,7 +12,8 @@ import type { TextFile } from "./text-file.js";
 export const BLOCK_BYTES = 2 ** 17;
 const PROBE_BYTES = 2 ** 12;
 const PROBE_ROWS = 12;
-const MOST_PROBES = 1000;
+/** How far a block's edge may move to get out of a quoted cell. */
+const SEARCH_BYTES = BLOCK_BYTES / 2;
 const QUOTE = 0x22;
 
 export function isSeekable(file: TextFile): boolean {
@@ -52,7 +53,7 @@ export class RangeReader {
     reader.#opened(file, () => {
       while (counted.offset < offset) {
         const text = reader.#bytes(file, counted.offset, Math.min(2 ** 20, offset - counted.offset));
-        counted.lines += countLines(text, file.newline);
+        counted.lines += countByte(text, file.newline);
         counted.offset += text.length;
       }
     });
@@ -101,10 +102,10 @@ export class RangeReader {
   #boundary(file: TextFile, layout: TextLayout, offset: number): number {
     if (offset <= file.headBytes || offset >= file.bytes) return Math.min(offset, file.bytes);
     const first = Math.min(file.bytes, offset + lineEnd(this.#lines(file, offset - 1), 0));
-    for (let start = first, probes = 0; probes < MOST_PROBES; probes++) {
+    for (let start = first; start < offset + SEARCH_BYTES; ) {
       const text = this.#lines(file, start);
       if (this.#startsWithRows(text, layout)) return start;
-      start = Math.min(file.bytes, start + lineEnd(text, 0) + 1);
+      start += Math.min(text.length, lineEnd(text, 0) + 1);
     }
     return first;
   }
@@ -116,6 +117,7 @@ export class RangeReader {
     const status = this.kernels.scanText({ text, layout, records: new Int32Array(0), starts, rowOffsets, cursor });
     const rows = cursor[Cursor.rows];
     if (status > ScanStatus.openQuote || (status === ScanStatus.openQuote && rows === 0)) return false;
-    return countLines(text.subarray(0, rows > 1 ? rowOffsets[1] : cursor[Cursor.offset]), QUOTE) % 2 === 0;
+    // From inside a quoted cell, its closing quote has no partner.
+    return countByte(text.subarray(0, cursor[Cursor.offset]), QUOTE) % 2 === 0;
   }
 }

@@ -3,7 +3,8 @@ import { createReadStream, fstatSync } from "node:fs";
 import { Socket } from "node:net";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { afterLastLine, countLines, damagedGzip, LONGEST_ROW, rowTooLong } from "./head.js";
+import { lineEnd } from "../../kernels/split-row.js";
+import { afterLastLine, countByte, explainReadError, LONGEST_ROW, rowTooLong } from "./head.js";
 import type { TextFile } from "./text-file.js";
 
 const CHUNK = 2 ** 18;
@@ -20,14 +21,14 @@ function openRaw({ path, stream }: TextFile): Readable {
   return rest;
 }
 
-async function* decodedChunks(file: TextFile, raw: Readable): AsyncGenerator<Buffer> {
+async function* decodedChunks(file: TextFile, raw: Readable, linesRead: () => number): AsyncGenerator<Buffer> {
   // A failure of either stream reaches the loop below, through the last one.
   const plain = file.gzip ? pipeline(raw, createGunzip({ chunkSize: CHUNK }), () => {}) : raw;
   const decoder = file.utf16 && new TextDecoder(file.utf16);
   try {
     for await (const chunk of plain) yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
   } catch (error) {
-    throw damagedGzip(file.name, error);
+    throw explainReadError(file.name, error, linesRead());
   }
 }
 
@@ -36,19 +37,19 @@ async function* wholeLines(file: TextFile, raw: Readable): AsyncGenerator<Buffer
   let lines = file.headLines;
   let held: Buffer[] = [];
   let heldBytes = 0;
-  for await (const whole of decodedChunks(file, raw)) {
+  for await (const whole of decodedChunks(file, raw, () => lines)) {
     const chunk = whole.subarray(skip);
     skip = Math.max(0, skip - whole.length);
     const end = afterLastLine(chunk);
+    if (heldBytes + lineEnd(chunk, 0) > LONGEST_ROW) throw rowTooLong(`${file.name}, line ${lines + 1}`);
     if (end > 0) {
-      lines += countLines(chunk, file.newline);
+      lines += countByte(chunk, file.newline);
       yield Buffer.concat([...held, chunk.subarray(0, end)]);
       held = [];
       heldBytes = 0;
     }
     held.push(chunk.subarray(end));
     heldBytes += chunk.length - end;
-    if (heldBytes > LONGEST_ROW) throw rowTooLong(`${file.name}, line ${lines + 1}`);
   }
   if (heldBytes > 0) yield Buffer.concat(held);
 }

@@ -5,12 +5,12 @@ import { count, type Log, quote } from "../../base/words.js";
 import type { DataConfig } from "../../config/schema.js";
 import { byteOrderMarkLength, repairUtf8 } from "../../formats/text-encoding.js";
 import { type Decimal, parseHex, parseNumber } from "../../kernels/cells.js";
+import { endsLine, lineEnd } from "../../kernels/split-row.js";
 import { CRITEO_COLUMNS, CRITEO_IDS } from "../criteo.js";
+import { findColumn } from "../schema.js";
 import { detectDecimal } from "./decimal.js";
-import { countLines, readHead, type Source } from "./head.js";
-import { findTable, type Table } from "./header.js";
-
-const MOST_COLUMNS = 10_000;
+import { countByte, readHead, type Source } from "./head.js";
+import { findTable, MOST_COLUMNS, type Table } from "./header.js";
 
 export interface TextFile extends Source {
   delimiter: string;
@@ -32,12 +32,20 @@ export interface TextFile extends Source {
 export interface TextHints extends Pick<DataConfig, "format" | "columns" | "delimiter" | "decimal"> {
   /** Names that a header is likely to hold. */
   expected: string[];
+  /** Columns known not to hold numbers, so their commas and points say nothing of the decimal mark. */
+  textColumns?: string[];
   /** Ways to name the columns if there is no header, tried in turn. */
   headerless?: string[][];
 }
 
-function looksLikeCriteo({ rows, width }: Table): boolean {
-  const ids = rows.flatMap((row) => row.cells.slice(-CRITEO_IDS.length)).filter(Boolean);
+/** Whether every row ends in delimiters after Criteo's last column. */
+function isPaddedCriteo({ rows, width }: Table): boolean {
+  return width > CRITEO_COLUMNS.length && rows.every((row) => !row.cells.slice(CRITEO_COLUMNS.length).some(Boolean));
+}
+
+function looksLikeCriteo(table: Table): boolean {
+  const width = isPaddedCriteo(table) ? CRITEO_COLUMNS.length : table.width;
+  const ids = table.rows.flatMap((row) => row.cells.slice(width - CRITEO_IDS.length, width)).filter(Boolean);
   const hex = ids.filter((cell) => cell.length === 8 && parseHex(cell) !== undefined);
   return (width === CRITEO_COLUMNS.length || width === CRITEO_COLUMNS.length - 1) && hex.length > ids.length / 2;
 }
@@ -49,9 +57,7 @@ function nameColumns(table: Table, hints: TextHints): Pick<TextFile, "columns" |
   if (header) return { columns: named((column) => header.cells[column] ?? ""), format: hints.format ?? "csv" };
   if (hints.columns) return { columns: hints.columns, format: hints.format ?? "csv" };
   if (hints.format === "criteo" || (hints.format === undefined && looksLikeCriteo(table))) {
-    const trailing = table.rows.every((row) => !row.cells.slice(CRITEO_COLUMNS.length).some(Boolean));
-    const padded =
-      trailing && width > CRITEO_COLUMNS.length ? named((column) => CRITEO_COLUMNS[column] ?? "") : CRITEO_COLUMNS;
+    const padded = isPaddedCriteo(table) ? named((column) => CRITEO_COLUMNS[column] ?? "") : CRITEO_COLUMNS;
     return { columns: width === CRITEO_COLUMNS.length - 1 ? CRITEO_COLUMNS.slice(1) : padded, format: "criteo" };
   }
   const known = hints.headerless?.find((columns) => columns.length === width);
@@ -64,52 +70,60 @@ function lowValue({ rows }: Table, column: number): number {
   return low === undefined ? 0 : low === 0 ? 1 : -1;
 }
 
+/** A carriage return, if one alone ends the first line. */
+function lineCountingByte(text: Buffer): number {
+  let at = lineEnd(text, 0);
+  while (text[at] === 0x0d) at++;
+  return at === text.length || text[at] === 0x0a ? 0x0a : 0x0d;
+}
+
+/** Where the line after `above` starts in the raw bytes: repairing text changes its length, but not its line ends. */
+function rawLength(above: Buffer, raw: Buffer): number {
+  let at = 0;
+  for (const byte of above) if (endsLine(byte)) at = lineEnd(raw, at) + 1;
+  return above.length === 0 || endsLine(above[above.length - 1]) ? at : raw.length;
+}
+
+/** `share` is the part of the input that `body` stands for. */
+function estimateRows(table: Table, body: Buffer, share: number, isStream: boolean): number {
+  if (table.rows.length === 0 && share === 1) return 0;
+  const lines = body.toString("latin1").match(/[^\r\n]+/g)?.length ?? 1;
+  return Math.round(lines / (isStream ? 1 : share));
+}
+
 export async function openTextFile(path: string, hints: TextHints, log: Log): Promise<TextFile> {
   const { source, text: raw, share } = await readHead(path);
   const mark = byteOrderMarkLength(raw);
   const text = repairUtf8(raw.subarray(mark));
-  const newline = /^[^\r\n]*\r+[^\r\n]/.test(text.toString("latin1")) ? 0x0d : 0x0a;
-  const table = findTable(text, 0, hints.delimiter, [...hints.expected, ...(hints.columns ?? [])]);
-  // With names given, a first row of words is data unless it has one of them.
-  if (hints.columns && table.header && !table.header.cells.some((cell) => hints.columns?.includes(cell))) {
-    table.rows.unshift(table.header);
-    table.header = undefined;
-  }
+  const table = findTable(text, hints);
+  const [above, body] = [text.subarray(0, table.bodyStart), text.subarray(table.bodyStart)];
+  const newline = lineCountingByte(text);
+  const headLines = countByte(above, newline);
   if (table.width > MOST_COLUMNS) {
     throw new InputError(
-      `${source.name} has ${count(table.width, "column")}, over the limit of 10,000; join ids into list columns`,
+      `${source.name}, line ${Math.max(1, headLines)}: there are more than the limit of ${count(MOST_COLUMNS, "column")}; join ids into list columns`,
     );
   }
   if (table.above.length > 0) {
     const title = quote(text.toString("utf8", table.above[0].start, table.above[0].end));
     log(`${source.name}: passing over ${count(table.above.length, "line")} above the table, from ${title}.`);
   }
-
-  const firstRow = table.header
-    ? text.indexOf(newline, table.header.end) + 1 || text.length
-    : (table.rows[0]?.start ?? text.length);
-  const headLines = countLines(text.subarray(0, firstRow), newline);
-  let headBytes = mark;
-  for (let line = 0; line < headLines; line++) headBytes = raw.indexOf(newline, headBytes) + 1;
-  const body = text.subarray(firstRow);
-  const where = (line: number): string => `${source.name}, line ${headLines + line + 1}`;
   const { columns, format } = nameColumns(table, hints);
+  const where = (offset: number, column: number): string =>
+    `${source.name}, line ${countByte(text.subarray(0, offset), newline) + 1}, column ${column + 1}`;
   return {
     ...source,
     delimiter: table.delimiter,
-    decimal: hints.decimal ?? detectDecimal(body.toString(), table.delimiter, where),
+    decimal:
+      hints.decimal ??
+      detectDecimal(text, table, hints.textColumns?.map((name) => findColumn(columns, name)) ?? [], where),
     newline,
     columns,
     format,
     hasHeader: table.header !== undefined,
     headLines,
-    headBytes: firstRow === text.length && share === 1 ? raw.length : headBytes,
+    headBytes: mark + rawLength(above, raw.subarray(mark)),
     lowValues: columns.map((_, column) => lowValue(table, column)),
-    rows:
-      table.rows.length === 0 && share === 1
-        ? 0
-        : Math.round(
-            Math.max(1, (body.toString("latin1").match(/[^\r\n]+/g) ?? []).length) / (source.stream ? 1 : share),
-          ),
+    rows: estimateRows(table, body, share, source.stream !== undefined),
   };
 }
