@@ -1,5 +1,6 @@
+import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+import { mkdir, rename, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { explainFileError, InputError } from "../base/errors.js";
@@ -113,7 +114,9 @@ async function toRecSdk(checkpoint: Checkpoint, { output, config, kernels, log }
   );
   const tables: ConvertResult["tables"] = [];
   await mkdir(output, { recursive: true });
-  const draft = await mkdtemp(`${path}.tmp`);
+  // Not mkdtemp, whose folder only its owner could read.
+  const draft = `${path}.${randomBytes(4).toString("hex")}.tmp`;
+  await mkdir(draft);
   try {
     for (const [at, { name, width, slots }] of stored.entries()) {
       const optimizer = resolveOptimizer({ name: optimizerWith(slots) }, "sparse");

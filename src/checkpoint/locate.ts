@@ -42,10 +42,9 @@ export interface Located {
 export async function locate(path: string): Promise<Located | undefined> {
   const storage = await openStorage(path);
   if (storage.localFolder !== undefined && !statSync(path, { throwIfNoEntry: false })?.isDirectory()) return undefined;
-  if (!(await storage.list("")).includes(MANIFEST_FILE)) {
-    const listed = await listCheckpoints(storage);
-    return listed.length > 0 ? { storage, listed } : undefined;
-  }
+  const listed = await listCheckpoints(storage);
+  if (listed.length > 0) return { storage, listed };
+  if (!(await storage.list("")).includes(MANIFEST_FILE)) return undefined;
   // A delta's parents lie beside it.
   const real = storage.localFolder === undefined ? path.replace(/\/+$/, "") : realpathSync(path);
   const parent = storage.localFolder === undefined ? posix.dirname(real) : dirname(real);

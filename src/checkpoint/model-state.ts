@@ -1,8 +1,11 @@
 // A model's state into a snapshot, and back from a checkpoint.
 import { InputError } from "../base/errors.js";
 import { quote, suggest } from "../base/words.js";
-import { resolveOptimizers } from "../config/resolve.js";
+import { evictsByDataTime, resolveOptimizers } from "../config/resolve.js";
+import type { Batch } from "../data/batch.js";
 import { importPiece } from "../embedding/pieces.js";
+import { resolveTables, type TableSettings } from "../embedding/settings.js";
+import { Entry, Header, Place } from "../kernels/id-index.js";
 import { Model, type ModelOptions, type ModelSpec } from "../models/model.js";
 import { slotNames } from "../optim/optimizer.js";
 import { DamageError } from "./manifest.js";
@@ -61,6 +64,11 @@ export function specOf(checkpoint: Checkpoint): ModelSpec {
   return model;
 }
 
+function clockOf({ evictionSeconds, wallClock }: TableSettings): "data" | "wall" | undefined {
+  if (!Number.isFinite(evictionSeconds)) return undefined;
+  return wallClock ? "wall" : "data";
+}
+
 async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Promise<void> {
   const { network, embeddings } = model;
   const { step, clock, tables } = checkpoint.manifest;
@@ -74,15 +82,37 @@ async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Pr
     data.set(tensor.data);
   }
   network.weightsChanged();
-  embeddings.clock.now = clock;
+  const saved = specOf(checkpoint).config;
+  embeddings.clock.now = evictsByDataTime(saved) ? clock : 0;
+  const savedTables = resolveTables([...embeddings.tables.keys()], saved.embedding, "");
   for (const [name, table] of embeddings.tables) {
     const counters = tables.find((one) => one.name === name)?.counters;
     if (!counters) throw new DamageError(`${checkpoint.path} lacks the table ${quote(name)}`);
     table.group.tables[table.number].counters = { ...counters };
     checkpoint.reserve(name, table);
+    // Times from another clock, or from none, say nothing about an id's age.
+    const agesBy = clockOf(table.group.tables[table.number]);
+    const keepsTimes = !agesBy || agesBy === clockOf(savedTables.find((one) => one.name === name) as TableSettings);
+    const seen = { step: Math.max(0, step - 1), time: keepsTimes ? 0 : embeddings.timeOf(table.group) };
     for await (const piece of checkpoint.pieces(name)) {
       if (training || piece.kind !== "waiting")
-        importPiece(table, piece, { step: Math.max(0, step - 1), time: embeddings.timeOf(table.group) });
+        importPiece(table, keepsTimes ? piece : { ...piece, lastTimes: undefined }, seen);
+    }
+  }
+}
+
+/**
+ * Ids loaded before the data's clock has a time would all be evicted once it has one. They count as seen with the
+ * first batch, at its median time, which a stray timestamp cannot move.
+ */
+export function dateLoadedIds({ embeddings }: Model, { times, rows }: Batch): void {
+  for (const { group, number } of embeddings.tables.values()) {
+    if (clockOf(group.tables[number]) !== "data") continue;
+    const median = Uint32Array.from(times.subarray(0, rows)).sort()[rows >> 1];
+    const words = group.index.entryWords(number);
+    for (const segment of group.index.segments(number)) {
+      for (let at = Header.words; at < segment.length; at += words)
+        if (segment[at + Entry.place] !== Place.absent) segment[at + Entry.lastTime] = median;
     }
   }
 }

@@ -17,6 +17,7 @@ const CONFIG_FILE = "config.toml";
 const CONFIG_HEADING = "# Written by recloom: this run's config, with its defaults filled in.\n";
 const INDEX_FILE = "model_index.json";
 const DELTA_TIME_FILE = "delta_export_time_ms.json";
+const RESERVED_ENDING = /\.(tmp|(ckpt|delta)-[\d.]+)$/;
 
 /** A save outside the run's own series. With `tables` or `layers` it can only serve a warm start. */
 export interface SaveOptions extends Selection {
@@ -30,14 +31,18 @@ export function usesDeltas({ delta_every_steps, delta_every_secs }: CheckpointCo
   return Boolean(delta_every_steps || delta_every_secs);
 }
 
-/** Refuses a folder in which a run would replace somebody's files. */
-export async function requireNoStrangers(storage: Storage): Promise<void> {
+/** Refuses a folder in which a run would replace somebody's files. Beside checkpoints, any state file is theirs. */
+export async function requireNoStrangers(storage: Storage, holdsRun: boolean): Promise<void> {
   const marks = [
     [CONFIG_FILE, CONFIG_HEADING],
-    [MAIN_SERIES.stateFile, 'model_checkpoint_path: "model.'],
+    [INDEX_FILE, '[\n  {\n    "timestamp": "'],
+    [DELTA_TIME_FILE, '{\n  "delta_'],
+    ...(holdsRun ? [] : [[MAIN_SERIES.stateFile, 'model_checkpoint_path: "model.']]),
   ];
   for (const [file, mark] of marks) {
-    if ((await readSmallFile(storage, file))?.toString().startsWith(mark) === false) {
+    // One of ours that was cut short agrees as far as it goes.
+    const start = (await readSmallFile(storage, file))?.toString("utf8", 0, mark.length) ?? "";
+    if (!mark.startsWith(start)) {
       throw new InputError(
         `${pathIn(storage, file)} is not recloom's, and a run would replace it; move it, or choose another --out`,
       );
@@ -85,7 +90,7 @@ export class RunFolder {
     this.#track(name, manifest);
     if (!this.#hasSaved)
       await this.storage.write(CONFIG_FILE, Buffer.from(`${CONFIG_HEADING}${stringify(model.spec.config)}\n`));
-    await this.#writeIndex();
+    await this.writeIndex();
     await this.#series.prune();
     this.#hasSaved = true;
     return pathIn(this.storage, name);
@@ -95,9 +100,9 @@ export class RunFolder {
     const { prefix = "extra", stateFile = `${prefix}.checkpoint`, ...selection } = options;
     const reserved = [...Object.values(MAIN_SERIES), CONFIG_FILE, INDEX_FILE, DELTA_TIME_FILE];
     for (const name of [prefix, stateFile]) {
-      if (!PLAIN_NAME.test(name) || reserved.includes(name)) {
+      if (!PLAIN_NAME.test(name) || reserved.includes(name) || RESERVED_ENDING.test(name)) {
         throw new InputError(
-          `${quote(name)} cannot name a save; use letters, digits, ".", "_" and "-", and none of ${reserved.join(", ")}`,
+          `${quote(name)} cannot name a save; use letters, digits, ".", "_" and "-", no ending like .tmp or .ckpt-1, and none of ${reserved.join(", ")}`,
         );
       }
     }
@@ -110,10 +115,12 @@ export class RunFolder {
       );
     }
     const series = new Series(this.storage, { prefix, stateFile }, this.#config, this.kernels);
-    await series.adopt(await listCheckpoints(this.storage, { prefix, stateFile }));
+    const listed = await listCheckpoints(this.storage, { prefix, stateFile });
+    await series.adopt(listed);
     const whole = !selection.tables && !selection.layers && { model: this.model.spec, progress };
     const { name } = await series.add({ ...snapshotOf(this.model, step, selection), ...whole });
-    await series.prune();
+    // Another state file may list saves with the same prefix.
+    await series.prune(listed);
     return pathIn(this.storage, name);
   }
 
@@ -124,25 +131,24 @@ export class RunFolder {
   }
 
   /** RecSDK's listing of bases and deltas. */
-  async #writeIndex(): Promise<void> {
+  async writeIndex(): Promise<void> {
     const { kept } = this.#series;
     const delta = kept.findLast(({ type }) => type === "delta");
-    const isListed = delta !== undefined || usesDeltas(this.#config);
-    const write = (file: string, value: unknown): Promise<void> =>
-      this.storage.write(file, Buffer.from(`${JSON.stringify(value, null, 2)}\n`));
-    if (!this.#hasSaved && !delta)
-      await this.storage.remove("", isListed ? [DELTA_TIME_FILE] : [DELTA_TIME_FILE, INDEX_FILE]);
-    if (delta) await write(DELTA_TIME_FILE, { [`delta_${delta.step}`]: delta.cost_ms });
-    if (!isListed) return;
-    await write(
-      INDEX_FILE,
-      kept.map(({ timestamp, type, step, cost_ms }) => ({
-        timestamp: String(timestamp),
-        export_tag: type === "base" ? "DueTime" : "Seconds",
-        type,
-        global_step: step,
-        cost_ms,
-      })),
-    );
+    const index = kept.map(({ timestamp, type, step, cost_ms }) => ({
+      timestamp: String(timestamp),
+      export_tag: type === "base" ? "DueTime" : "Seconds",
+      type,
+      global_step: step,
+      cost_ms,
+    }));
+    await this.#keepJson(DELTA_TIME_FILE, delta && { [`delta_${delta.step}`]: delta.cost_ms });
+    await this.#keepJson(INDEX_FILE, delta || usesDeltas(this.#config) ? index : undefined);
+  }
+
+  /** Touches the file only if it differs. Without a value there is to be none. */
+  async #keepJson(file: string, value: object | undefined): Promise<void> {
+    const text = value && `${JSON.stringify(value, null, 2)}\n`;
+    if ((await readSmallFile(this.storage, file))?.toString() === text) return;
+    await (text === undefined ? this.storage.remove("", [file]) : this.storage.write(file, Buffer.from(text)));
   }
 }

@@ -1,7 +1,7 @@
 import type { CheckpointConfig } from "../config/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { DRAFT_ENDING, type Storage } from "../storage/storage.js";
-import { chooseName, encodeState, type Listed, parseName, type SeriesNames } from "./listing.js";
+import { chooseName, encodeState, type Listed, MAIN_SERIES, parseName, type SeriesNames } from "./listing.js";
 import { DamageError, MANIFEST_FILE, type Manifest, TENSOR_FILE } from "./manifest.js";
 import { readManifest } from "./read.js";
 import { type Kept, retain } from "./retention.js";
@@ -39,7 +39,10 @@ export class Series {
     await this.#sweep((name) => name.endsWith(DRAFT_ENDING));
     const name = chooseName(names.prefix, entry, config.pad_step_number ?? false, await storage.list(""));
     const manifest = await writeCheckpoint(storage, name, snapshot, this.kernels);
-    const earlier = this.kept.filter(({ type, step }) => type !== entry.type || step !== entry.step);
+    // A run's own save supersedes one of its step. Other series may hold several parts of one step.
+    const earlier = this.kept.filter(
+      ({ type, step }) => names !== MAIN_SERIES || type !== entry.type || step !== entry.step,
+    );
     const kept = retain(
       [...earlier, { ...entry, name, timestamp: manifest.timestamp, cost_ms: manifest.cost_ms }],
       config,
@@ -50,9 +53,10 @@ export class Series {
     return { name, manifest };
   }
 
-  /** Deletes what the state file no longer lists. */
-  prune(): Promise<void> {
-    return this.#sweep((name) => !this.kept.some((entry) => entry.name === name));
+  /** Deletes what the state file no longer lists, of the whole series or only `among` these. */
+  prune(among?: readonly Listed[]): Promise<void> {
+    const isIn = (list: readonly Listed[], name: string): boolean => list.some((entry) => entry.name === name);
+    return this.#sweep((name) => !isIn(this.kept, name) && (!among || isIn(among, name)));
   }
 
   async #sweep(isStale: (name: string) => boolean): Promise<void> {

@@ -1,12 +1,15 @@
 // First weights from another run. Optimizer slots and the step start afresh.
-import { InputError } from "../base/errors.js";
+import { isDeepStrictEqual } from "node:util";
+import { explainFileError, InputError } from "../base/errors.js";
 import { count, type Log, listOf, quote } from "../base/words.js";
 import type { WarmStart } from "../config/schema.js";
+import { isBucketed, type NumberFeature } from "../data/schema.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { importPiece } from "../embedding/pieces.js";
 import type { StoredTensor } from "../formats/safetensors.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { Model } from "../models/model.js";
+import { checkPath } from "../storage/open.js";
 import { openCheckpoint } from "./locate.js";
 import { choose } from "./model-state.js";
 import { findRecSdk, importRecSdkTable, openRecSdkTables } from "./recsdk.js";
@@ -27,9 +30,11 @@ interface Source {
   dense: Map<string, StoredTensor>;
   /** How each table's ids were encoded, where that is known. */
   encodings: Map<string, string>;
+  numbers: NumberFeature[];
 }
 
 async function openSource(path: string, kernels: Kernels): Promise<Source> {
+  checkPath(path);
   const recsdk = findRecSdk(path);
   if (recsdk) {
     const tables = (await openRecSdkTables(recsdk.folders)).map(
@@ -42,7 +47,7 @@ async function openSource(path: string, kernels: Kernels): Promise<Source> {
           },
         ] as const,
     );
-    return { tables: new Map(tables), dense: new Map(), encodings: new Map() };
+    return { tables: new Map(tables), dense: new Map(), encodings: new Map(), numbers: [] };
   }
   const checkpoint = await openCheckpoint(path, undefined, kernels);
   const tables = checkpoint.manifest.tables.map(({ name, width }) => {
@@ -54,7 +59,12 @@ async function openSource(path: string, kernels: Kernels): Promise<Source> {
     return [name, { width, load }] as const;
   });
   const encodings = new Map(checkpoint.manifest.model?.schema.ids.map(({ table, encoding }) => [table, encoding]));
-  return { tables: new Map(tables), dense: await checkpoint.dense(), encodings };
+  return {
+    tables: new Map(tables),
+    dense: await checkpoint.dense(),
+    encodings,
+    numbers: checkpoint.manifest.model?.schema.numbers ?? [],
+  };
 }
 
 export async function warmStart(
@@ -64,7 +74,9 @@ export async function warmStart(
   log: Log,
 ): Promise<WarmStartReport> {
   const options = typeof given === "string" ? { from: given } : given;
-  const source = await openSource(options.from, kernels);
+  const source = await openSource(options.from, kernels).catch((error: unknown) => {
+    throw explainFileError(error, "read", options.from);
+  });
   const renames = new Map(Object.entries(options.rename ?? {}));
   const own = [...choose(model, "layers", {}), ...choose(model, "tables", {})];
   const strayName = [...renames.keys()].find((name) => !own.includes(name));
@@ -124,6 +136,16 @@ export async function warmStart(
     await table.load(target, { step: 0, time: model.embeddings.timeOf(target.group) });
     return undefined;
   });
+
+  // A bucket's row stands for a range of values, and quantiles move with the data.
+  const buckets = source.numbers.filter(isBucketed);
+  for (const { name, table, edges } of model.spec.schema.numbers.filter(isBucketed)) {
+    const theirs = buckets.find((feature) => feature.table === (renames.get(table) ?? table));
+    if (theirs && report.loaded.includes(table) && !isDeepStrictEqual(theirs.edges, edges))
+      log(
+        `Warning: the rows of ${quote(name)} were learned with other buckets, ${JSON.stringify(theirs.edges)}; give those as its buckets to keep their meaning.`,
+      );
+  }
 
   const layersThere = [...source.dense.keys()]
     .filter((key) => key.endsWith(".weight"))

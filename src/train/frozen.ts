@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../base/errors.js";
 import { mergeConfigs } from "../config/read.js";
-import { resolveOptimizers } from "../config/resolve.js";
+import { evictsByDataTime, resolveOptimizers, stated } from "../config/resolve.js";
 import { type Config, type FeatureConfig, toList } from "../config/schema.js";
 import { keyPath } from "../config/validate.js";
 import { findColumn, foldName, tableUses } from "../data/schema.js";
@@ -22,10 +22,14 @@ function featurePairs(given: Config, { config, schema }: ModelSpec): Pair[] {
     ] ?? [key, { type: "ignore" }];
     const { table, dim, pooling } = tableUses(schema).find((use) => use.name === name) ?? {};
     const whole: FeatureConfig = { table, dim, pooling, encoding: "auto", ...before };
-    return Object.entries(feature).map(
+    return Object.entries(stated(feature)).map(
       ([field, now]): Pair => [["features", key, field], whole[field as keyof FeatureConfig], now],
     );
   });
+}
+
+function describeEviction(config: Config): string {
+  return evictsByDataTime(config) ? "by the data's time" : "not by the data's time";
 }
 
 function frozenPairs(given: Config, merged: Config, spec: ModelSpec, midPass: boolean): Pair[] {
@@ -44,6 +48,10 @@ function frozenPairs(given: Config, merged: Config, spec: ModelSpec, midPass: bo
     ...fields("model", Object.keys(config.model ?? {})),
     ...fields("train", ["batch_size", "seed"]),
     ...fields("data", midPass ? ["positive", "shuffle_rows"] : ["positive"]),
+    // Eviction by the data's time keeps blocks in order, so the saved position would mean other rows.
+    ...(midPass && config.data?.shuffle_rows && evictsByDataTime(config) !== evictsByDataTime(merged)
+      ? [[["embedding", "eviction_threshold"], ...[config, merged].map(describeEviction)] as Pair]
+      : []),
     [["data", "label"], schema.labels.map(({ name }) => name), toList(merged.data?.label).map(sameName)],
     [["data", "timestamp"], schema.timestamp, merged.data?.timestamp && sameName(merged.data.timestamp)],
     ...(["dense", "sparse", "wide"] as const).map(

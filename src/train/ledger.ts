@@ -2,7 +2,7 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { explainFileError, InputError } from "../base/errors.js";
-import { listOf } from "../base/words.js";
+import { count } from "../base/words.js";
 import type { DataFile, Progress } from "../checkpoint/manifest.js";
 import type { TextFile } from "../data/text/text-file.js";
 import type { Kernels } from "../kernels/kernels.js";
@@ -71,10 +71,7 @@ export function sortOutFiles(files: readonly TextFile[], { consumed, pass }: Pro
   const missing = pass.files.filter((record) => !known.has(record));
   if (missing.length > 0 && pass.state === "reading") {
     throw new InputError(
-      `the run stopped in the middle of ${listOf(
-        missing.map(({ path }) => path),
-        3,
-      )}; give those files too, so that none of their rows is lost`,
+      `the run stopped in the middle of ${missing[0].path}${missing.length > 1 ? ` and ${count(missing.length - 1, "other file")}` : ""}; give those files too, so that none of their rows is lost`,
     );
   }
   return {

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
-import { RunError } from "../base/errors.js";
 import { count, type Log } from "../base/words.js";
 import type { Pass, Progress } from "../checkpoint/manifest.js";
+import { dateLoadedIds } from "../checkpoint/model-state.js";
 import { evictsByDataTime } from "../config/resolve.js";
 import { type Batch, START } from "../data/batch.js";
 import { schemaInputs } from "../data/dataset.js";
@@ -10,6 +10,7 @@ import type { Input } from "../data/row-source.js";
 import type { TextFile } from "../data/text/text-file.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { rateFactor } from "../optim/schedule.js";
+import { divergence } from "./divergence.js";
 import type { RunControl, TrainHooks } from "./hooks.js";
 import { recordFiles } from "./ledger.js";
 import { describeMetrics, type Evaluation } from "./metrics.js";
@@ -39,11 +40,14 @@ export class Loop {
   lastStepAt = performance.now();
   evaluation: Evaluation | undefined;
   checkpoint: string | undefined;
+  /** New files that the run did not get to. */
+  unread: readonly TextFile[];
   #progress: Progress | undefined;
   /** Set until their checksums have been taken, which waits for the first save. */
   #unrecorded: readonly TextFile[] | undefined;
   #stopRequested = false;
   #savedStep: number;
+  #savedState: Pass["state"] | undefined;
   #evaluatedStep = -1;
   #lastBatch: Batch | undefined;
   #report = { at: performance.now(), rows: 0, loss: 0 };
@@ -62,7 +66,9 @@ export class Loop {
     this.step = setup.resumed?.step ?? 0;
     this.#savedStep = this.step;
     this.#progress = setup.resumed?.progress;
+    this.#savedState = this.#progress?.pass.state;
     this.checkpoint = setup.resumed?.path;
+    this.unread = setup.remaining.fresh;
     this.#triggers = new SaveTriggers(setup.config.checkpoint ?? {});
   }
 
@@ -90,8 +96,9 @@ export class Loop {
       await this.#runPass(fresh, fresh[0].stream ? 1 : (config.train.epochs ?? endless), true);
     }
     if (!this.stopped && this.step > 0) await this.#evaluate(true);
-    const hasEnded = this.#progress?.pass.state !== before && this.step > 0;
-    if (this.step > this.#savedStep || (hasEnded && !this.stopped)) await this.#save("base");
+    // A save at the last step may have come before the end of the data was known.
+    const hasEnded = this.#savedState === "reading" && this.#progress?.pass.state !== "reading";
+    if (this.step > this.#savedStep || hasEnded) await this.#save("base");
   }
 
   #beginPass(files: readonly TextFile[]): void {
@@ -114,6 +121,7 @@ export class Loop {
       pass: { files: [], position: START, state: "reading", schedule_offset },
     };
     this.#unrecorded = files;
+    this.unread = [];
   }
 
   #recordedProgress(): Progress {
@@ -167,6 +175,7 @@ export class Loop {
   async #train(batch: Batch, queue: BatchQueue, pass: Pass): Promise<void> {
     const { config, model } = this.setup;
     if (this.#lastBatch) queue.recycle(this.#lastBatch);
+    else if (this.setup.undated) dateLoadedIds(model, batch);
     this.#lastBatch = batch;
     const loss = await model.trainStep(
       batch,
@@ -174,7 +183,7 @@ export class Loop {
       rateFactor(config.schedule, this.step - pass.schedule_offset),
       queue.peek(),
     );
-    if (!Number.isFinite(loss)) throw this.#diverged();
+    if (!Number.isFinite(loss)) throw divergence(model, batch, this.step);
     this.lastStepAt = performance.now();
     this.step++;
     this.rows += batch.rows;
@@ -201,12 +210,15 @@ export class Loop {
 
   async #save(type: "base" | "delta"): Promise<void> {
     const { hooks, log } = this.options;
+    const { model, folder } = this.setup;
     const { step } = this;
     // The last update comes after the last loss, and may be the one that diverged.
-    if (this.#lastBatch && !this.setup.model.score(this.#lastBatch).every(Number.isFinite)) throw this.#diverged();
+    if (this.#lastBatch && !model.score(this.#lastBatch).every(Number.isFinite))
+      throw divergence(model, this.#lastBatch, step);
     await hooks.beforeSave?.({ step, type }, this.#control);
-    const path = await this.setup.folder.save(type, step, this.#recordedProgress());
+    const path = await folder.save(type, step, this.#recordedProgress());
     this.#savedStep = step;
+    this.#savedState = this.#progress?.pass.state;
     this.checkpoint = path;
     this.#triggers.saved(type);
     log(`Saved ${path}.`);
@@ -253,20 +265,5 @@ export class Loop {
       `Step ${this.step}: loss ${(report.loss / report.rows).toFixed(4)}, ${rate} a second, ${count(tableRows, "table row")}.`,
     );
     this.#report = { at: this.lastStepAt, rows: 0, loss: 0 };
-  }
-
-  #diverged(): RunError {
-    const { optimizer } = this.setup.config;
-    const { rows, dense } = this.#lastBatch as Batch;
-    const largest = dense
-      .subarray(0, rows * this.setup.model.network.input("dense").stride)
-      .reduce((most, value) => Math.max(most, Math.abs(value)), 0);
-    const cause =
-      largest > 1e4
-        ? `a number as large as ${largest.toPrecision(3)} reaches the model unscaled; give its feature transform = "log" or "standardize"`
-        : `a learning rate that is too high; lower optimizer.dense.lr (${optimizer?.dense?.lr}) or optimizer.sparse.lr (${optimizer?.sparse?.lr}), or set schedule.warmup_steps`;
-    return new RunError(
-      `the loss is no longer finite at step ${this.step}, and no saved model was replaced. The likely cause: ${cause}`,
-    );
   }
 }

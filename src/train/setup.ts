@@ -19,6 +19,7 @@ import type { TextFile } from "../data/text/text-file.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { buildGraph, MODELS } from "../models/catalog.js";
 import { Model, type ModelOptions } from "../models/model.js";
+import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 import { describeColumns } from "./describe.js";
 import { resumedConfig } from "./frozen.js";
@@ -37,8 +38,10 @@ export interface Setup {
   model: Model;
   folder: RunFolder;
   remaining: Remaining;
+  /** Whether the tables may hold ids from before the data's clock ran. */
+  undated: boolean;
   /** Where a resumed run stood. */
-  resumed?: { step: number; progress: Progress; path: string };
+  resumed?: { step: number; progress: Progress; path: string; isLatest: boolean };
 }
 
 function trainingPaths({ data }: Config): string[] {
@@ -109,14 +112,14 @@ export async function startAfresh(context: Context): Promise<Setup> {
   for (const line of describeColumns(inference)) log(line);
   const config = settle({ ...given, features }, files, schema, log);
   const model = new Model({ config, schema, graph: buildGraph(schema, settings) }, modelOptions(context, config));
-  return { config, model, folder: new RunFolder(storage, model, kernels), remaining: { fresh: files } };
+  return { config, model, folder: new RunFolder(storage, model, kernels), remaining: { fresh: files }, undated: true };
 }
 
 /** Goes on from the chosen checkpoint, or else from the newest that is sound. */
 export async function resume(context: Context, listed: readonly Listed[], choice: CheckpointChoice): Promise<Setup> {
   const { given, storage, kernels, log } = context;
   let files: TextFile[] | undefined;
-  const findings = new Set<string>();
+  let finding = "";
   for (let at = listed.indexOf(await pick(storage, listed, choice, kernels)); at >= 0; at--) {
     try {
       const checkpoint = await Checkpoint.open(storage, listed[at].name, kernels);
@@ -126,7 +129,9 @@ export async function resume(context: Context, listed: readonly Listed[], choice
       // A stream can be opened only once.
       files ??= await openKnownData(trainingPaths(merged), spec.schema, merged.data, log);
       const remaining = sortOutFiles(files, progress, kernels);
-      const config = settle(merged, files, spec.schema, log);
+      // A stream would wait for a whole window of the size that suited the files before it.
+      const data = files[0].stream ? { ...merged.data, shuffle_rows: given.data?.shuffle_rows } : merged.data;
+      const config = settle({ ...merged, data }, files, spec.schema, log);
       const model = await restoreModel(checkpoint, { ...spec, config }, modelOptions(context, config));
       const folder = new RunFolder(storage, model, kernels);
       await folder.resume(
@@ -136,16 +141,26 @@ export async function resume(context: Context, listed: readonly Listed[], choice
       );
       log(`Resuming from ${checkpoint.path}, at step ${step}.`);
       const later = listed.slice(at + 1).map(({ name }) => name);
-      if (later.length > 0) log(`The next save will replace the later ${listOf(later, 4)}.`);
-      return { config, model, folder, remaining, resumed: { step, progress, path: checkpoint.path } };
+      if (later.length > 0) log(`Warning: the next save will replace the later ${listOf(later, 4)}.`);
+      const undated = !evictsByDataTime(spec.config);
+      return {
+        config,
+        model,
+        folder,
+        remaining,
+        undated,
+        resumed: { step, progress, path: checkpoint.path, isLatest: later.length === 0 },
+      };
     } catch (error) {
       if (!(error instanceof DamageError) || choice !== undefined) throw error;
-      if (!findings.has(error.finding) && at > 0)
-        log(`Warning: ${error.finding}; falling back to an earlier checkpoint.`);
-      findings.add(error.finding);
+      finding = error.finding;
+      // Every delta between the damaged folder and this one needs it too.
+      const damaged = listed.findIndex(({ name }) => error.finding.startsWith(pathIn(storage, `${name}/`)));
+      if (damaged >= 0) at = Math.min(at, damaged);
+      if (at > 0) log(`Warning: ${finding}; falling back to an earlier checkpoint.`);
     }
   }
   throw new InputError(
-    `${storage.location} has no sound checkpoint: ${[...findings].at(-1)}; restore that file from a copy, or start again with --overwrite`,
+    `${storage.location} has no sound checkpoint: ${finding}; restore that file from a copy, or start again with --overwrite`,
   );
 }

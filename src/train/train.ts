@@ -66,13 +66,13 @@ const TABLES_LOGGED = 5;
 async function openRun(context: Context, options: TrainOptions): Promise<Setup> {
   const { storage } = context;
   const listed = await listCheckpoints(storage);
-  if (listed.length === 0) await requireNoStrangers(storage);
-  else if (options.resume) return resume(context, listed, options.checkpoint);
-  else if (!options.overwrite) {
+  if (listed.length > 0 && !options.resume && !options.overwrite) {
     throw new InputError(
       `${storage.location} already holds a run; go on with --resume, replace it with --overwrite, or choose another --out`,
     );
   }
+  await requireNoStrangers(storage, listed.length > 0);
+  if (listed.length > 0 && options.resume) return resume(context, listed, options.checkpoint);
   if (options.checkpoint !== undefined)
     throw new InputError(`${storage.location} has no checkpoint to choose; leave out --checkpoint`);
   return startAfresh(context);
@@ -114,9 +114,15 @@ async function runLocked(context: Context, prefetcher: Prefetcher, options: Trai
       log,
     });
     await loop.run();
+    // A kill may have come between the last save and its entry in the index.
+    if (loop.rows === 0 && resumed?.isLatest) await setup.folder.writeIndex();
 
     const tables = model.embeddings.statistics();
-    if (loop.rows === 0 && !loop.stopped)
+    if (loop.unread.length > 0 && !loop.stopped)
+      log(
+        `Warning: ${count(loop.unread.length, "new file")}, from ${loop.unread[0].name} on, went unread, as the run is at step ${loop.step} and train.steps counts from its start; raise train.steps, or give train.epochs instead.`,
+      );
+    else if (loop.rows === 0 && !loop.stopped)
       log(
         `Nothing new to train on: the run finished at step ${loop.step}. Give new files, or raise train.epochs or train.steps.`,
       );

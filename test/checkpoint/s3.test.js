@@ -1,0 +1,56 @@
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { inspect } from "../../dist/index.js";
+import { openStorage, readSmallFile } from "../../dist/storage/open.js";
+import { recloom } from "../support/run.js";
+import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
+import { config } from "./clicks.js";
+import { fit, flipBit, listed, refusal, resume, scores, stateOf, workspace } from "./support.js";
+
+describe.skipIf(skipSeaweedfs)("a run in a bucket", () => {
+  let server;
+  beforeAll(async () => {
+    server = await startSeaweedfs();
+    for (const [name, value] of Object.entries(server.env)) vi.stubEnv(name, value);
+  });
+  afterAll(async () => {
+    await server?.stop();
+    vi.unstubAllEnvs();
+  });
+
+  const SAVES = { checkpoint: { every_steps: 8, delta_every_steps: 4, max_to_keep: 1 } };
+
+  test("is saved, resumed, pruned, scored and verified as a local one is", async () => {
+    const { data, out } = workspace();
+    const url = `${server.url}/runs/a`;
+    await fit(config(data, SAVES), out);
+    expect((await fit(config(data, SAVES), url, { stopAt: 12 })).checkpoint).toBe(`${url}/model.delta-12`);
+    expect(await scores(`${url}/model.delta-12`, data)).toHaveLength(400);
+    await expect(fit(config(data), url)).rejects.toMatchObject(refusal(/already holds a run/));
+    const { code, stderr } = await recloom(["train", "--out", url, "--resume", "--threads", "1"], { env: server.env });
+    expect(code, stderr).toBe(0);
+    expect(await stateOf(url)).toEqual(await stateOf(out));
+    expect(await scores(url, data)).toEqual(await scores(out, data));
+    expect((await inspect(url, { verify: true })).verified_files).toBe(
+      (await inspect(out, { verify: true })).verified_files,
+    );
+    const names = await (await openStorage(url)).list("");
+    expect(names.sort()).toEqual(["checkpoint", "config.toml", ...listed(out), "model_index.json"]);
+  });
+
+  test("falls back from an altered object, and clears away a save that has no manifest", async () => {
+    const { data, out } = workspace();
+    const url = `${server.url}/runs/b`;
+    await fit(config(data, SAVES), out);
+    await fit(config(data, SAVES), url, { stopAt: 12 });
+    const storage = await openStorage(url);
+    const name = "model.delta-12/dense.safetensors";
+    await storage.write(name, flipBit(await readSmallFile(storage, name)));
+    await storage.write("model.ckpt-14/dense.safetensors", Buffer.from("cut off"));
+    await expect(inspect(url, { verify: true })).rejects.toMatchObject(
+      refusal(new RegExp(`${url}/${name} is altered`)),
+    );
+    expect((await resume({}, url)).said).toMatch(/falling back[\s\S]*at step 8/);
+    expect(await stateOf(url)).toEqual(await stateOf(out));
+    expect(await storage.list("")).not.toContain("model.ckpt-14");
+  });
+});
