@@ -57,7 +57,7 @@ const { name, threads } = loadKernels();
 console.log(`${cpus()[0].model}, ${threads} threads, ${name} kernels, Node ${process.versions.node}\n`);
 console.log("| Measure | Result | Target |\n| --- | --- | --- |");
 for (const section of chosen) {
-  for await (const { measure, value, target = "", met = true } of await SECTIONS[section](context)) {
+  for await (const { measure, value, target = "", met = true } of SECTIONS[section](context)) {
     console.log(`| ${measure} | ${value} | ${target}${met ? "" : " (missed)"} |`);
     if (!met) process.exitCode = 1;
   }

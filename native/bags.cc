@@ -166,13 +166,20 @@ double unpool(Backend& backend, const Args& args) {
   const Pooling pooling(args);
   const auto starts = args.ints("starts", 1);
   require(pooling.first == pooling.last || static_cast<size_t>(pooling.last[-1].table) < starts.size - 1, "lookups");
-  backend.pool.run(starts.size - 1, [&](int table) {
-    const int32_t begin = starts[table], end = starts[table + 1];
+  const int tables = starts.size - 1;
+  int slices = 1;  // With fewer tables than threads, the threads share each table's keys.
+  while (tables * slices < backend.pool.threads() && slices < 8 && pooling.rows >= 1024) slices *= 2;
+  backend.pool.run(tables * slices, [&](int task) {
+    const int table = task / slices, slice = task % slices;
+    const int64_t begin = starts[table], end = starts[table + 1];
     require(begin >= 0 && begin <= end && static_cast<size_t>(end) <= pooling.values.size / pooling.rowWidth, "starts");
-    if (pooling.from == 0) std::memset(&pooling.values[size_t{1} * begin * pooling.rowWidth], 0, sizeof(float) * (end - begin) * pooling.rowWidth);
+    for (int64_t key = begin, stop; pooling.from == 0 && key < end; key = stop) {
+      stop = std::min(end, ((key >> kSliceShift) + 1) << kSliceShift);
+      if ((key >> kSliceShift & (slices - 1)) == slice) std::fill_n(&pooling.values[key * pooling.rowWidth], (stop - key) * pooling.rowWidth, 0.0f);
+    }
     pooling.ofTable(table, [&](const Lookup& lookup) {
       pooling.checkInverse(lookup, 0, pooling.rows, begin, end);
-      backend.simd.unpool(pooling.bagsOf(lookup), 0, pooling.rows);
+      backend.simd.unpool(pooling.bagsOf(lookup), pooling.rows, slice, slices);
     });
   });
   return 0;

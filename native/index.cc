@@ -8,6 +8,7 @@ namespace recloom {
 namespace {
 
 constexpr int kSegments = 64, kHeaderWords = 4, kAhead = 12, kBurst = 8;
+constexpr size_t kGrain = 1024;
 constexpr int32_t kAbsent = 0, kWaiting = 1;
 constexpr uint32_t kChanged = 0x80000000u;
 enum Field { Low, High, Place, Count, LastStep, LastTime };
@@ -93,10 +94,20 @@ double observe(Backend& backend, const Args& args) {
   const auto keys = args.array<uint32_t>("keys", 3 * places.size);
   const int32_t* latest = args.optionalInts("latest", places.size);
   const int step = args.integer("step");
-  backend.pool.run(tables, [&](int number) {
-    size_t i = next[number], end = starts[number + 1];
-    require(i <= end && end <= places.size, "starts");
-    if (i == end) return;
+  struct Stretch {
+    size_t table, begin, end;
+  };
+  std::vector<Stretch> stretches;
+  for (size_t number = 0; number < tables; number++) {
+    const size_t begin = next[number], end = starts[number + 1];
+    require(begin <= end && end <= places.size, "starts");
+    for (size_t i = begin; i < end; i += kGrain) stretches.push_back({number, i, std::min(end, i + kGrain)});
+  }
+
+  // Searching misses the cache and changes nothing, so all threads share it, even within one table.
+  uint32_t** found = threadScratch<uint32_t*>(places.size);
+  backend.pool.run(stretches.size(), [&](int stretch) {
+    auto [number, i, end] = stretches[stretch];
     const Table table(index.pages, index.tables, number);
     // Fetches go out in bursts: one at a time, between mispredicted probes, their page walks do not overlap.
     Home homes[2 * kBurst];
@@ -104,7 +115,18 @@ double observe(Backend& backend, const Args& args) {
       if (fetched <= i + kBurst) {
         for (; fetched < std::min(end, i + 2 * kBurst); fetched++) homes[fetched % (2 * kBurst)] = table.fetch(&keys[3 * fetched]);
       }
-      uint32_t* entry = table.claim(homes[i % (2 * kBurst)], &keys[3 * i]);
+      uint32_t* entry = table.probe(homes[i % (2 * kBurst)], &keys[3 * i]);
+      found[i] = entry[Place] == kAbsent ? nullptr : entry;
+    }
+  });
+  backend.pool.run(tables, [&](int number) {
+    size_t i = next[number], end = starts[number + 1];
+    if (i == end) return;
+    const Table table(index.pages, index.tables, number);
+    for (; i < end; i++) {
+      if (i + kAhead < end && found[i + kAhead]) __builtin_prefetch(found[i + kAhead], 1);
+      else if (i + kAhead < end) table.fetch(&keys[3 * (i + kAhead)]);
+      uint32_t* entry = found[i] ? found[i] : table.claim(table.home(&keys[3 * i]), &keys[3 * i]);
       if (!entry) break;
       const uint32_t count = std::min((entry[Count] & ~kChanged) + occurrences[i], ~kChanged);
       entry[Count] = count | kChanged;
@@ -129,7 +151,7 @@ double visit(Backend& backend, const Args& args, Body body) {
   tables.reserve(index.tables.size / 2);
   for (size_t i = 0; i < index.tables.size / 2; i++) tables.emplace_back(index.pages, index.tables, i);
   for (size_t i = 0; i < places.size; i++) require(keys[3 * i + 2] < tables.size(), "keys");
-  backend.pool.split(places.size, 1024, [&](size_t i, size_t end) {
+  backend.pool.split(places.size, kGrain, [&](size_t i, size_t end) {
     for (const uint32_t* key = &keys[3 * i]; i < end; i++, key += 3) {
       if (i + kAhead < end) tables[key[3 * kAhead + 2]].fetch(key + 3 * kAhead);
       const Table& table = tables[key[2]];

@@ -16,6 +16,8 @@ class ThreadPool {
   explicit ThreadPool(int threads);
   ~ThreadPool();
 
+  int threads() const { return workers_.size() + 1; }
+
   // Runs task(0) to task(count - 1) and rethrows a task's exception. Any thread may take any
   // task, so results must not depend on which one does.
   void run(int count, const std::function<void(int)>& task);

@@ -103,18 +103,33 @@ void pool(const Bags& shared, int begin, int end) {
   }
 }
 
-void unpool(const Bags& shared, int begin, int end) {
+// Only for the keys of one slice. Terms are listed first, so that no branch guesses whose they are.
+void unpool(const Bags& shared, int rows, int slice, int slices) {
   const Bags bags = shared;
-  for (int row = begin; row < end; row++) {
-    const int first = bags.offsets[row], last = bags.offsets[row + 1];
-    const float* gradient = bags.pooled.data + row * bags.pooled.stride;
-    if (row + kAhead < end) prefetch(gradient + kAhead * bags.pooled.stride, 4 * bags.width);
-    const float scale = bags.mean && last > first ? 1.0f / (last - first) : 1.0f;
-    for (int i = first; i < last; i++) {
-      float* sum = bags.rows.data + bags.inverse[i] * bags.rows.stride;
+  constexpr int kListed = 256;
+  struct Term {
+    int32_t row, key;
+  } terms[kListed];
+  int count = 0;
+  const auto addTerms = [&] {
+    for (int i = 0; i < count; i++) {
+      if (i + kAhead < count) prefetch(bags.pooled.data + terms[i + kAhead].row * bags.pooled.stride, 4 * bags.width);
+      const auto [row, key] = terms[i];
+      const float scale = bags.mean ? 1.0f / (bags.offsets[row + 1] - bags.offsets[row]) : 1.0f;
+      const float* gradient = bags.pooled.data + row * bags.pooled.stride;
+      float* sum = bags.rows.data + key * bags.rows.stride;
       forChunks(bags.width, [&](auto at) { at.store(sum, at.load(sum) + at.load(gradient) * scale); });
     }
+    count = 0;
+  };
+  for (int row = 0; row < rows; row++) {
+    for (int i = bags.offsets[row]; i < bags.offsets[row + 1]; i++) {
+      terms[count] = {row, bags.inverse[i]};
+      count += (bags.inverse[i] >> kSliceShift & (slices - 1)) == slice;
+      if (count == kListed) addTerms();
+    }
   }
+  addTerms();
 }
 
 }  // namespace

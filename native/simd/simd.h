@@ -57,6 +57,8 @@ struct Bags {
   int width;
 };
 
+constexpr int kSliceShift = 4;
+
 struct Simd {
   // `scratch` holds scratchFloats(call, rows). `first` marks the first tile of a lane.
   void (*run)(const Call& call, int rows, bool first, float* scratch);
@@ -71,7 +73,8 @@ struct Simd {
   void (*gatherRows)(const Rows& rows, const int32_t* places, float* out, int begin, int end);
   void (*updateRows)(const Rows& rows, const RowUpdate& update, float* scratch, int begin, int end);
   void (*pool)(const Bags& bags, int begin, int end);
-  void (*unpool)(const Bags& bags, int begin, int end);
+  // Keys belong to the slices, a power of two, in turns of 2^kSliceShift.
+  void (*unpool)(const Bags& bags, int rows, int slice, int slices);
 };
 
 extern const Simd baseline, avx2, avx512;

@@ -109,7 +109,7 @@ export const tableSchema = z.strictObject({
     .describe("MiB for the hot rows, in all over the tables that share it. Default 1024."),
   ssd_data_path: names.describe("Folders for the other rows. Default: `ssd` in the run folder."),
   precision: z.enum(["f32", "bf16"]).describe("Of rows; optimizer slots stay float32. Default `f32`."),
-  huge_pages: z.boolean().describe("Ask the kernel for huge pages. Default false."),
+  huge_pages: z.boolean().describe("Ask the kernel for huge pages. Default true."),
 });
 
 const embedding = tableSchema.extend({

@@ -46,7 +46,7 @@ export function tableSettings(
     maxRows,
     maxWaiting: given.max_waiting ?? 4 * maxRows,
     bf16: given.precision === "bf16",
-    hugePages: given.huge_pages ?? false,
+    hugePages: given.huge_pages ?? true,
     disk: given.cache_mode === "ssd" ? { memoryMb: given.memory_mb ?? 1024, budgetKey, folders } : undefined,
   };
 }

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { loadKernels } from "../../dist/kernels/load.js";
 import { expectAgreement, nativeTest, range, seeded } from "./support.js";
 
 /** Feature 3 and table 1 are unused; features 0, 2 and 4 share a table. */
@@ -64,4 +65,18 @@ nativeTest.each(["pool", "unpool"])("%s agrees with its twin", (name) => {
       expectAgreement(`${rows} rows, ${width} columns from ${from}`, run, { values: 2e-6, pooled: 2e-6 });
     }
   }
+});
+
+nativeTest("unpool gives the same bits when threads share one table's keys", () => {
+  const [rows, width] = [1500, 9];
+  const run = (kernels) => {
+    const bags = deduped(kernels, rows, width, false);
+    const random = seeded(5);
+    const [values, pooled] = [random.floats(bags.starts[3] * width), random.floats(rows * 5 * width)];
+    const firstTable = { ...bags, lookups: bags.lookups.subarray(0, 12), starts: bags.starts.subarray(0, 2) };
+    kernels.unpool({ ...firstTable, values, rowWidth: width, from: 0, to: width, pooled, stride: 5 * width });
+    return values.subarray(0, bags.starts[1] * width);
+  };
+  expectAgreement("one table", (kernels) => ({ values: run(kernels) }), { values: 2e-6 });
+  expect(run(loadKernels({ threads: 7 }))).toEqual(run(loadKernels({ threads: 1 })));
 });
