@@ -20,6 +20,10 @@ inline Text trim(Text cell) {
   return cell;
 }
 
+inline Text unwrap(Text cell, char open, char close) {
+  return cell.size() >= 2 && cell.front() == open && cell.back() == close ? cell.substr(1, cell.size() - 2) : cell;
+}
+
 inline bool isMissing(Text cell) {
   if (cell.empty() || cell.size() > 4) return cell.empty();
   for (Text word : {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "?"}) {

@@ -163,12 +163,15 @@ class Scanner {
     return Done;
   }
 
-  Status storeList(int kind, Text rest, char separator, int32_t* out) {
+  Status storeList(int kind, Text cell, char separator, int32_t* out) {
+    Text rest = unwrap(cell, '[', ']');
+    const bool isBracketed = rest.size() < cell.size();
     out[0] = used_;
     out[1] = 0;
     while (!rest.empty()) {
       const size_t length = std::min(rest.find(separator), rest.size());
-      const Text item = trim(rest.substr(0, length));
+      Text item = trim(rest.substr(0, length));
+      if (isBracketed) item = unwrap(unwrap(item, '"', '"'), '\'', '\'');
       rest.remove_prefix(std::min(length + 1, rest.size()));
       if (isMissing(item)) continue;
       if (out[1]++ == kLongestList) return LongList;

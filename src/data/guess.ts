@@ -26,12 +26,13 @@ const DRESSED_NUMBER = /^[-+−(]?[$€£]? ?-?(\d{1,3}([,.'\s’]\d{3})+|\d+)([
 const share = (cells: readonly string[], test: (cell: string) => boolean): number =>
   cells.filter(test).length / cells.length;
 
-/** Each separator, what a list with it looks like, and the share of cells that must be such. Bars are rare in prose. */
+/** Each separator, what a list with it looks like, and the share of cells that must be such. Bars and brackets are rare in prose. */
 const LISTS: [string, RegExp, number][] = [
   ["|", /\|/, 0.01],
+  [",", /^\[[^,]+,.*\]$/, 0.01],
   [";", /^[^\s;]+;\S+$/, 0.1],
   [",", /^[^\s,]+,\S+$|^\d+, \d[\d, ]*$/, 0.1],
-  [" ", /^\d+ [\d ]+$/, 0.1],
+  [" ", /^(\[ *)?\d+ [\d ]+\]?$/, 0.1],
 ];
 
 function evidentSeparator(present: readonly string[]): string | undefined {

@@ -4,7 +4,7 @@
 // position, and then the ids of its lists. An id is its low and high word. A list feature's two words
 // are where its ids start in the record and how many they are.
 import { asFloats } from "../base/arrays.js";
-import { type Decimal, isMissing, parseHex, parseId, parseNumber, trim } from "./cells.js";
+import { type Decimal, isMissing, parseHex, parseId, parseNumber, splitList } from "./cells.js";
 import { endsLine, type Row, splitRow } from "./split-row.js";
 
 /** `position` stores where the cell starts and ends in the text, for the caller to read. */
@@ -115,7 +115,7 @@ class RecordWriter {
 
   #storeList(kind: number, cell: string, separator: number, word: number): number {
     this.records.set([this.used, 0], word);
-    for (const item of cell.split(String.fromCharCode(separator)).map(trim)) {
+    for (const item of splitList(cell, String.fromCharCode(separator))) {
       if (isMissing(item)) continue;
       if (this.records[word + 1]++ === LONGEST_LIST) return ScanStatus.longList;
       if (this.#start + this.used + 2 > this.records.length) return ScanStatus.full;

@@ -27,6 +27,15 @@ test.each(["|", ";", ",", " ", ", "])("a list is split at %j, stated to be one o
   }
 });
 
+test.each([
+  ["[1, 22]", [1n, 22n]],
+  ["[ 1 22]", [1n, 22n]],
+  ["['a b', 'c']", [hashed("a b"), hashed("c")]],
+  ['["a","7"]', [hashed("a"), 7n]],
+])("%s is a list, as Python or JSON writes it", async (cell, ids) => {
+  expect(await readCells([cell, "[]", "[4]"])).toEqual([ids, [], [4n]]);
+});
+
 test("a stated list finds a separator that few rows have", async () => {
   const lists = await readCells([...Array(30).fill("a"), "b, c"], { type: "ids" });
   expect(lists.at(-1)).toEqual([hashed("b"), hashed("c")]);

@@ -13,7 +13,10 @@ function randomCell(column, random, decimal) {
   if (kind === "label") return random.pick(option ? ["0", "1", "other"] : ["0", "1"]);
   if (kind === "number") return random.pick(["", "12", `${random.word() / 1000}`, "1.5e-3"]).replace(".", decimal);
   const item = () => (kind === "hex" ? random.pick(["", (random.word() >>> 0).toString(16)]) : random.pick(TEXTS));
-  return option ? Array.from({ length: random.below(5) }, item).join(option) : item();
+  if (!option) return item();
+  const items = Array.from({ length: random.below(5) }, item);
+  const quote = random.pick(["", "'", '"']);
+  return random.below(3) > 0 ? items.join(option) : `[${items.map((one) => quote + one + quote).join(option)}]`;
 }
 
 /** Rows that are valid until `mutations` characters are put in or taken out. */
