@@ -47,6 +47,7 @@ const DIALECTS = {
   "true and false": labelled("True", "FALSE"),
   "yes and no": labelled("yes", "no"),
   "1 and -1": labelled("+1", "-1"),
+  "labels with exponents": labelled("1.000000000000000000e+00", "0.00E+00"),
   "a repeated header": CLEAN.replace("\n0", `\n${HEADER}\n0`),
   gzip: gzipSync(CLEAN),
 };

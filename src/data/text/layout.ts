@@ -8,7 +8,12 @@ import type { TextFile } from "./text-file.js";
 
 const inEveryCase = (words: string[]): string[] =>
   words.flatMap((word) => [word, word.toUpperCase(), word[0].toUpperCase() + word.slice(1)]);
-const POSITIVE = ["1", "+1", ...inEveryCase(["true", "yes", "t", "y"])];
+/** Also as spreadsheets, printf and NumPy's savetxt write it with an exponent. */
+const inEveryNotation = (whole: string): string[] => [
+  whole,
+  ...["E+00", ".00E+00", ".000000e+00", `.${"0".repeat(18)}e+00`].map((end) => whole + end),
+];
+const POSITIVE = [...inEveryNotation("1"), "+1", ...inEveryCase(["true", "yes", "t", "y"])];
 const NEGATIVE = inEveryCase(["false", "no", "f", "n"]);
 
 /** Checks rows' shape, and stores nothing. */
@@ -56,7 +61,10 @@ export function columnOf(file: TextFile, name: string, role: string): number {
 /** A file writes the negative class as 0 or as -1; one with both is not binary. */
 function labelValues({ positive, negative }: Label, lowValue: number): [string[], string[]] {
   if (positive === undefined)
-    return [POSITIVE, [...NEGATIVE, ...(lowValue >= 0 ? ["0"] : []), ...(lowValue <= 0 ? ["-1"] : [])]];
+    return [
+      POSITIVE,
+      [...NEGATIVE, ...(lowValue >= 0 ? inEveryNotation("0") : []), ...(lowValue <= 0 ? inEveryNotation("-1") : [])],
+    ];
   return [[positive], negative === undefined ? [] : [negative]];
 }
 
@@ -80,7 +88,7 @@ export function schemaLayout(file: TextFile, schema: Schema, use: "train" | "eva
     const [positives, negatives] = labelValues(label, file.lowValues[column]);
     // 0 and 1 come first, because the scanner tries them in order.
     const values = [...negatives.map((text) => [text, 0] as const), ...positives.map((text) => [text, 1] as const)];
-    for (const [text, value] of values.sort(([a], [b]) => Number(/\d/.test(b)) - Number(/\d/.test(a)))) {
+    for (const [text, value] of values.sort(([a], [b]) => Number(/^-?\d$/.test(b)) - Number(/^-?\d$/.test(a)))) {
       labels.push(column, ...idWords(parseId(text, ".")), value);
     }
   }
