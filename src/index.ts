@@ -5,7 +5,7 @@ export { readConfig } from "./config/read.js";
 export type { Config } from "./config/schema.js";
 export { type SynthOptions, synth } from "./data/synth.js";
 export { EmbeddingTable, type EmbeddingTableOptions } from "./embedding/embedding-table.js";
-export type { TableStatistics } from "./embedding/table-group.js";
+export type { TableStatistics } from "./embedding/statistics.js";
 export { type InspectOptions, inspect, type ModelReport } from "./report/inspect.js";
 export type { DataReport } from "./report/inspect-data.js";
 export { type DemoOptions, type DemoResult, demo } from "./train/demo.js";

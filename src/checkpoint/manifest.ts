@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { InputError } from "../base/errors.js";
 import type { Position } from "../data/batch.js";
-import type { TableCounters } from "../embedding/table-group.js";
+import type { TableCounters } from "../embedding/statistics.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { ModelSpec } from "../models/model.js";
 

@@ -2,7 +2,8 @@ import { grown } from "../base/arrays.js";
 import { KEY_WORDS } from "../kernels/bags.js";
 import { type IdIndex, Place } from "../kernels/id-index.js";
 import type { Kernels } from "../kernels/kernels.js";
-import { type RowShape, recordWords } from "../kernels/rows.js";
+import { recordWords } from "../kernels/rows.js";
+import type { MemoryBudget } from "./budget.js";
 import { KeyList } from "./key-list.js";
 import type { MemoryRows } from "./memory-rows.js";
 import { RowFiles } from "./row-files.js";
@@ -13,13 +14,8 @@ const LEAST_SPILL = 4096;
 /** The last word of a record on disk, so that one whose end was lost does not pass for a row of zeros. */
 const END_MARK = -1;
 
-/** A cached row's record, its key, its heat and its share of the free list. */
-export function cachedRowBytes(shape: RowShape): number {
-  return 4 * (recordWords(shape) + KEY_WORDS) + 2;
-}
-
 /**
- * Keeps at most `capacity` rows in memory and the rest in files. A row is in one place or the other, and
+ * Keeps as many rows as the budget allows in memory and the rest in files. A row is in one place or the other, and
  * only its bytes move. On disk it follows its key, whose table is complemented so that zeros are no key.
  */
 export class DiskTier {
@@ -42,7 +38,7 @@ export class DiskTier {
     private readonly index: IdIndex,
     private readonly rows: MemoryRows,
     folders: readonly string[],
-    public capacity: number,
+    private readonly budget: MemoryBudget,
   ) {
     this.#words = KEY_WORDS + recordWords(rows) + 1;
     this.#files = new RowFiles(kernels, folders, this.#words);
@@ -85,7 +81,7 @@ export class DiskTier {
   /** Notes whose row a slot now holds. */
   adopt(slot: number, keys: Int32Array, key: number): void {
     if (slot >= this.#heat.length) {
-      const length = Math.max(slot + 1, Math.min(this.capacity + Place.firstSlot, 8 * slot + 4096));
+      const length = Math.max(slot + 1, Math.min(this.budget.rows + Place.firstSlot, 8 * slot + 4096));
       const [heat, owners] = [new Uint8Array(length), new Int32Array(KEY_WORDS * length)];
       heat.set(this.#heat);
       owners.set(this.#owners);
@@ -172,9 +168,9 @@ export class DiskTier {
 
   /** The clock algorithm: rows that are used often cool down over several passes before they go. */
   #makeRoom(incoming: number): void {
-    const excess = this.rows.size + incoming - this.capacity;
+    const excess = this.rows.size + incoming - this.budget.rows;
     if (excess <= 0) return;
-    const wanted = Math.max(excess, Math.min(LEAST_SPILL, this.capacity >> 4));
+    const wanted = Math.max(excess, Math.min(LEAST_SPILL, this.budget.rows >> 4));
     const victims = this.#moving.reset(wanted);
     const heat = this.#heat;
     const { end } = this.rows;

@@ -14,7 +14,8 @@ import { DistinctIds } from "./distinct-ids.js";
 import { evict } from "./eviction.js";
 import { exportPieces, PieceBuffers } from "./pieces.js";
 import { tableSettings } from "./settings.js";
-import { TableGroup, type TableStatistics } from "./table-group.js";
+import type { TableStatistics } from "./statistics.js";
+import { TableGroup } from "./table-group.js";
 
 /** Signed and unsigned ids with the same 64 bits are one id. */
 export type Ids = BigInt64Array | BigUint64Array;

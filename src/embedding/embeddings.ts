@@ -8,12 +8,13 @@ import type { TableUse } from "../data/schema.js";
 import type { Matrix } from "../graph/network.js";
 import type { PoolArgs } from "../kernels/bags.js";
 import type { Kernels } from "../kernels/kernels.js";
+import { cachedRowBytes } from "./budget.js";
 import { DataClock, wallClock } from "./clock.js";
-import { cachedRowBytes } from "./disk-tier.js";
 import { DistinctIds } from "./distinct-ids.js";
 import { evict } from "./eviction.js";
 import type { TableSettings } from "./settings.js";
-import { type RowPart, rowShape, TableGroup, type TableStatistics } from "./table-group.js";
+import type { TableStatistics } from "./statistics.js";
+import { type RowPart, rowShape, TableGroup } from "./table-group.js";
 
 export interface EmbeddingsOptions {
   kernels: Kernels;
@@ -149,8 +150,9 @@ export class Embeddings {
       stage.aheadOf = undefined;
     }
     // The neediest group refuses first, so that the size that it names does for those that share its budget.
-    const need = ({ group, current }: Stage): number => group.enoughMb(current);
-    for (const { group, current } of this.#stages.toSorted((a, b) => need(b) - need(a))) group.checkFirstBatch(current);
+    const need = ({ group, current }: Stage): number => group.budget?.enoughMb(current) ?? 0;
+    for (const { group, current } of this.#stages.toSorted((a, b) => need(b) - need(a)))
+      group.budget?.checkFirstBatch(current);
 
     for (const stage of this.#stages) {
       const { group } = stage;

@@ -101,7 +101,7 @@ function toPiece(
   }
   const recency = words > Entry.lastStep && {
     lastSteps: field("steps", Entry.lastStep),
-    lastTimes: field("times", Entry.lastTime),
+    lastTimes: Number.isFinite(group.tables[number].evictionSeconds) ? field("times", Entry.lastTime) : undefined,
   };
   const piece = { ids, counts: field("counts", Entry.count, ~CHANGED), ...recency };
   if (waiting) return { kind: "waiting", ...piece };
@@ -224,7 +224,7 @@ function applyPiece({ group, number }: TableHandle, piece: TablePiece, seen: { s
   const { width } = group.store;
   const words = group.index.entryWords(number);
   const threshold = group.tables[number].accessThreshold;
-  const most = Math.min(2 ** 16, group.disk?.capacity ?? count);
+  const most = Math.min(2 ** 16, group.budget?.rows ?? count);
   for (let first = 0; first < count; first += most) {
     const end = Math.min(count, first + most);
     const keys = keysOf(ids.subarray(2 * first, 2 * end), number, buffers);
@@ -257,7 +257,7 @@ function applyPiece({ group, number }: TableHandle, piece: TablePiece, seen: { s
       entries[at + Entry.count] = (counts ? counts[i] : threshold) | CHANGED;
       if (words <= Entry.lastStep) continue;
       entries[at + Entry.lastStep] = lastSteps ? lastSteps[i] : seen.step;
-      entries[at + Entry.lastTime] = lastTimes?.[i] || seen.time;
+      entries[at + Entry.lastTime] = lastTimes ? lastTimes[i] : seen.time;
     }
     group.index.put(number, entries);
   }

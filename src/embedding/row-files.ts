@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import {
   closeSync,
+  constants,
   ftruncateSync,
   mkdirSync,
   openSync,
@@ -18,6 +19,7 @@ import { isRunning } from "../base/machine.js";
 import type { ScatteredReads } from "../kernels/files.js";
 import type { Kernels } from "../kernels/kernels.js";
 
+const { O_RDWR, O_CREAT, O_EXCL, O_NOATIME = 0 } = constants;
 const SEGMENT_BYTES = 2 ** 20;
 const FREE = -1;
 
@@ -48,7 +50,7 @@ function createFile(folder: string): RowFile {
       if (owner && !isRunning(Number(owner[1]))) tidy(() => rmSync(join(folder, name)));
     }
     const path = join(folder, `${prefix}${process.pid}-${randomBytes(6).toString("hex")}.rows`);
-    return { path, descriptor: openSync(path, "wx+", 0o600), made };
+    return { path, descriptor: openSync(path, O_RDWR | O_CREAT | O_EXCL | O_NOATIME, 0o600), made };
   } catch (error) {
     throw explainFileError(error, "keep rows in embedding.ssd_data_path", folder);
   }

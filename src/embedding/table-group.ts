@@ -1,17 +1,19 @@
 import { asFloats, grown } from "../base/arrays.js";
 import { InputError, RunError } from "../base/errors.js";
-import { count, type Log } from "../base/words.js";
+import type { Log } from "../base/words.js";
 import type { OptimizerSettings } from "../config/schema.js";
 import { deriveSeed } from "../kernels/hash.js";
 import { Place } from "../kernels/id-index.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { type RowShape, recordWords, widenBf16 } from "../kernels/rows.js";
 import { ruleAt, slotNames, slotStarts } from "../optim/optimizer.js";
-import { cachedRowBytes, DiskTier } from "./disk-tier.js";
+import { cachedRowBytes, MemoryBudget } from "./budget.js";
+import { DiskTier } from "./disk-tier.js";
 import type { DistinctIds } from "./distinct-ids.js";
 import { KeyList } from "./key-list.js";
 import { MemoryRows } from "./memory-rows.js";
 import { type TableSettings, tracksRecency } from "./settings.js";
+import { hitRate, type TableCounters, type TableStatistics } from "./statistics.js";
 import { TableIndex } from "./table-index.js";
 
 const FIRST_DEVIATION = 0.01;
@@ -21,29 +23,6 @@ export interface RowPart {
   from: number;
   to: number;
   optimizer: OptimizerSettings;
-}
-
-/** What a table has done since training began. A checkpoint keeps these. */
-export interface TableCounters {
-  admitted: number;
-  /** Rows removed for their age, and by `max_rows`; counts removed by `max_waiting`. */
-  evicted: number;
-  capped: number;
-  waiting_capped: number;
-  /** Distinct ids of each step, and those of them whose row was in memory. */
-  lookups: number;
-  hits: number;
-}
-
-export interface TableStatistics extends TableCounters {
-  name: string;
-  width: number;
-  rows: number;
-  /** Ids that are counted, but have no row yet. */
-  waiting: number;
-  hit_rate: number | null;
-  memory_bytes: number;
-  disk_bytes: number;
 }
 
 export interface Table extends TableSettings {
@@ -80,12 +59,12 @@ export class TableGroup {
   readonly tables: Table[];
   readonly index: TableIndex;
   readonly store: MemoryRows;
+  readonly budget: MemoryBudget | undefined;
   readonly disk: DiskTier | undefined;
   readonly #seeds: Int32Array;
   readonly #thresholds: Int32Array;
   readonly #slotStarts: Float32Array;
   readonly #fresh = new KeyList();
-  #hasFitted = false;
   /** Why the tables can no longer be used. */
   #refusal: Error | undefined;
 
@@ -112,13 +91,14 @@ export class TableGroup {
       for (const [slot, start] of slotStarts(optimizer).entries())
         this.#slotStarts.fill(start, slot * width + from, slot * width + to);
     }
-    const capacity = Math.floor(((disk?.memoryMb ?? 0) * 2 ** 20 * options.budgetShare) / cachedRowBytes(shape));
-    this.disk = disk && new DiskTier(kernels, this.index, this.store, disk.folders, Math.max(1, capacity));
+    if (!disk) return;
+    this.budget = new MemoryBudget(disk, options.budgetShare, shape, options.log);
+    this.disk = new DiskTier(kernels, this.index, this.store, disk.folders, this.budget);
   }
 
   /** Counts a training step's ids, admits those that are due, and leaves all their rows in memory. */
   admit(distinct: DistinctIds, step: number): void {
-    this.checkFirstBatch(distinct);
+    this.budget?.checkFirstBatch(distinct);
     this.change(() => this.#admit(distinct, step));
   }
 
@@ -138,19 +118,6 @@ export class TableGroup {
     if (this.#refusal) throw this.#refusal;
   }
 
-  /** The `memory_mb` that holds this batch even if none of its ids repeats. */
-  enoughMb({ idCount }: DistinctIds): number {
-    return Math.floor((10 * idCount * cachedRowBytes(this.store)) / this.options.budgetShare / 2 ** 20 + 1) / 10;
-  }
-
-  /** Refuses a budget that the first batch does not fit, before anything is counted. */
-  checkFirstBatch(distinct: DistinctIds): void {
-    // Ids that will be waiting count too: they need rows soon.
-    const problem = this.#hasFitted ? undefined : this.#budgetProblem(distinct.places.length);
-    if (problem)
-      throw new InputError(`${problem}; set it to ${this.enoughMb(distinct)} or more, or use smaller batches`);
-  }
-
   #admit(distinct: DistinctIds, step: number): void {
     const { keys, places, starts, occurrences, latest } = distinct;
     this.index.observe({ keys, places, starts, occurrences, latest, step, thresholds: this.#thresholds });
@@ -168,7 +135,7 @@ export class TableGroup {
       counters.hits += hits;
       counters.admitted += fresh.length - before;
     }
-    this.#stretchBudget(places.length - waiting, distinct);
+    this.budget?.stretch(places.length - waiting, distinct);
     this.createRows(keys, places, fresh);
     this.kernels.setPlaces({ index: this.index, keys: fresh.keys, places: fresh.places });
   }
@@ -253,7 +220,7 @@ export class TableGroup {
       rows,
       waiting: this.index.size(number) - rows,
       ...counters,
-      hit_rate: counters.lookups > 0 ? counters.hits / counters.lookups : null,
+      hit_rate: hitRate(counters),
       memory_bytes: this.index.bytes(number) + (rows - cold) * rowBytes,
       disk_bytes: cold * (this.disk?.recordBytes ?? 0),
     };
@@ -264,20 +231,5 @@ export class TableGroup {
     this.index.release();
     this.store.release();
     this.disk?.close();
-  }
-
-  #budgetProblem(rows: number): string | undefined {
-    const settings = this.tables[0].disk;
-    if (!this.disk || !settings || rows <= this.disk.capacity) return undefined;
-    return `${settings.budgetKey} = ${settings.memoryMb} holds ${count(this.disk.capacity, "row")}, but one batch needs ${rows.toLocaleString("en-US")}`;
-  }
-
-  /** A batch larger than the first stretches the budget, which is better than losing the run. */
-  #stretchBudget(rows: number, distinct: DistinctIds): void {
-    this.#hasFitted ||= distinct.places.length > 0;
-    const problem = this.#budgetProblem(rows);
-    if (!this.disk || !problem) return;
-    this.options.log(`Warning: ${problem}, so it is exceeded; ${this.enoughMb(distinct)} would do.`);
-    this.disk.capacity = Math.ceil(1.1 * rows);
   }
 }

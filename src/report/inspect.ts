@@ -7,7 +7,7 @@ import { Checkpoint } from "../checkpoint/read.js";
 import type { Config } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
 import { STANDARD_INPUT } from "../data/paths.js";
-import type { TableStatistics } from "../embedding/table-group.js";
+import { hitRate, type TableStatistics } from "../embedding/statistics.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import { type DataReport, inspectData } from "./inspect-data.js";
@@ -72,7 +72,7 @@ export async function inspect(path: string, options: InspectOptions = {}): Promi
     best: progress?.best ?? null,
     table_rows: sum(tables.map(({ rows }) => rows)),
     tables: tables.map(({ name, width, rows, waiting, counters, memory_bytes, disk_bytes }) => {
-      const hit_rate = counters.lookups > 0 ? counters.hits / counters.lookups : null;
+      const hit_rate = hitRate(counters);
       return { name, width, rows, waiting, ...counters, hit_rate, memory_bytes, disk_bytes };
     }),
     checkpoints: located?.listed ?? [],

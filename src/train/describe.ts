@@ -4,7 +4,7 @@ import { count, formatBytes, listOf, quote } from "../base/words.js";
 import type { ResolvedConfig } from "../config/resolve.js";
 import type { FeatureConfig } from "../config/schema.js";
 import type { Inference } from "../data/infer.js";
-import type { TableStatistics } from "../embedding/table-group.js";
+import type { TableStatistics } from "../embedding/statistics.js";
 
 function kindOf({ type, encoding, transform, buckets, separator, column }: FeatureConfig): string {
   if (column !== undefined) return "second look-up";

@@ -10,7 +10,7 @@ import { validateConfig } from "../config/validate.js";
 import { openKnownData, schemaInputs } from "../data/dataset.js";
 import { Prefetcher } from "../data/prefetch.js";
 import type { Input } from "../data/row-source.js";
-import type { TableStatistics } from "../embedding/table-group.js";
+import type { TableStatistics } from "../embedding/statistics.js";
 import type { KernelsName } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import { openStorage } from "../storage/open.js";
