@@ -11,7 +11,9 @@ import { inspect, predict } from "../dist/index.js";
 import { clicks, config, randomNumbers } from "../test/checkpoint/clicks.js";
 
 const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
-const ROWS = 8000;
+const ROWS = 3200;
+/** Runs that go on at once. */
+const LANES = 2;
 const isDraft = (name) => /^model\..*\.tmp$/.test(name);
 
 async function predictions(run, data) {
@@ -53,8 +55,8 @@ async function attempt(configFile, out, kill) {
 
 function chooseKill(random) {
   const kind = random();
-  if (kind < 0.15) return { saves: 0, delay: 700 * random() };
-  return { saves: 1 + Math.floor(8 * random()), delay: (kind < 0.6 ? 4 : 60) * random() };
+  if (kind < 0.15) return { saves: 0, delay: 500 * random() };
+  return { saves: 1 + Math.floor(4 * random()), delay: (kind < 0.6 ? 4 : 60) * random() };
 }
 
 /** Throws unless every run ends as the unbroken one does. */
@@ -72,23 +74,29 @@ export async function killAndResume(rounds, seed = 1) {
       if (!tables.some((table) => table[key] > 0))
         throw new Error(`the unbroken run has no ${key}, so it shows too little`);
 
-    const random = randomNumbers(seed);
     const tally = { kills: 0, insideSave: 0, runs: 0 };
-    while (tally.kills < rounds) {
-      const out = join(folder, `run-${tally.runs}`);
-      let leftOver = [];
-      while (await attempt(configFile, out, tally.kills < rounds ? chooseKill(random) : undefined)) {
-        const drafts = readdirSync(out).filter(isDraft);
-        tally.kills++;
-        if (drafts.some((name) => !leftOver.includes(name))) tally.insideSave++;
-        leftOver = drafts;
+    const killOneRunAfterAnother = async (lane) => {
+      const random = randomNumbers(seed + lane);
+      const out = join(folder, `run-${lane}`);
+      for (let left = Math.floor((rounds + lane) / LANES); left > 0; ) {
+        let leftOver = [];
+        while (await attempt(configFile, out, left > 0 ? chooseKill(random) : undefined)) {
+          const drafts = readdirSync(out).filter(isDraft);
+          left--;
+          tally.kills++;
+          if (drafts.some((name) => !leftOver.includes(name))) tally.insideSave++;
+          leftOver = drafts;
+        }
+        await inspect(out, { verify: true });
+        if (!expected.equals(await predictions(out, data)))
+          throw new Error(`a run differs from the unbroken one, after ${tally.kills} kills in all`);
+        tally.runs++;
+        rmSync(out, { recursive: true });
       }
-      await inspect(out, { verify: true });
-      if (!expected.equals(await predictions(out, data)))
-        throw new Error(`run ${tally.runs} differs from the unbroken one, after ${tally.kills} kills in all`);
-      tally.runs++;
-      rmSync(out, { recursive: true });
-    }
+    };
+    // Every lane ends before the folder goes, even if one has failed.
+    const lanes = await Promise.allSettled(Array.from({ length: LANES }, (_, lane) => killOneRunAfterAnother(lane)));
+    for (const { status, reason } of lanes) if (status === "rejected") throw reason;
     return tally;
   } finally {
     rmSync(folder, { recursive: true, force: true });

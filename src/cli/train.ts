@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import type { Log } from "../base/words.js";
 import type { Config } from "../config/schema.js";
 import type { TrainResult } from "../train/train.js";
 import { type CommonFlags, configOf, logOf, print, repeatable, withFlags } from "./options.js";
@@ -14,6 +15,8 @@ interface Flags extends CommonFlags {
 }
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGUSR1"] as const;
+/** How long a stopped run may take over its set-up or first step. */
+const SETUP_GRACE_MS = 3000;
 
 export async function summaryOf(result: TrainResult): Promise<string[]> {
   const [{ count }, { describeMetrics }] = await Promise.all([
@@ -30,18 +33,36 @@ export async function summaryOf(result: TrainResult): Promise<string[]> {
   ];
 }
 
-async function run(data: string[], flags: Flags): Promise<void> {
-  const log = logOf(flags);
+/** `hasState` tells whether there is anything to save. */
+function stopOnSignals(log: Log, hasState: () => boolean): AbortSignal {
   const stop = new AbortController();
+  // A read of a silent pipe cannot be cancelled, and even `process.exit` waits for it.
+  const endIfIdle = (signal: NodeJS.Signals): void => {
+    if (hasState()) return;
+    log("Warning: stopped before the first step, so there is nothing to save.");
+    process.removeAllListeners(signal);
+    process.kill(process.pid, signal);
+  };
   for (const signal of STOP_SIGNALS) {
     process.on(signal, () => {
-      if (stop.signal.aborted && signal === "SIGINT") process.exit(130);
+      if (stop.signal.aborted && signal === "SIGINT" && hasState()) process.exit(130);
       log(
         `${signal}: finishing the step and saving.${signal === "SIGINT" ? " Press Ctrl-C again to quit without." : ""}`,
       );
       stop.abort();
+      setTimeout(endIfIdle, SETUP_GRACE_MS, signal === "SIGINT" ? signal : "SIGTERM").unref();
     });
   }
+  return stop.signal;
+}
+
+async function run(data: string[], flags: Flags): Promise<void> {
+  const log = logOf(flags);
+  let hasStepped = false;
+  const signal = stopOnSignals(log, () => hasStepped);
+  const afterStep = (): void => {
+    hasStepped = true;
+  };
   const { train } = await import("../train/train.js");
   const named = {
     data: { train: data.length > 0 ? data : undefined, eval: flags.eval, label: flags.label },
@@ -54,7 +75,8 @@ async function run(data: string[], flags: Flags): Promise<void> {
     overwrite,
     checkpoint,
     threads,
-    signal: stop.signal,
+    signal,
+    hooks: { afterStep },
     log,
   });
   print(flags, result, await summaryOf(result));

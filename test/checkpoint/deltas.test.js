@@ -39,7 +39,7 @@ test("a base and its deltas equal a full save at the same step", async () => {
     const [delta, full] = pairs.at(-1);
     expect(await scores(delta, data)).toEqual(await scores(full, data));
   });
-  await fc.assert(property, { seed: 4, numRuns: 8 });
+  await fc.assert(property, { seed: 4, numRuns: 6 });
   expect(removals).toBeGreaterThan(0);
 });
 

@@ -38,9 +38,9 @@ const CASES = {
   max_rows: { stops: [8, 15], more: { embedding: { max_rows: 12 } } },
   "eviction by the data's time": { stops: [3, 10], more: byTime },
   "times that start at zero": {
-    stops: [2],
-    files: { "a.csv": clicks(410, { firstTime: 0 }).replace(/,\d,$/gm, ",0,") },
-    more: byTime,
+    stops: [4],
+    files: { "a.csv": clicks(410, { firstTime: 0, users: 100 }).replace(/,[1-5]?\d,$/gm, ",0,") },
+    more: { data: { timestamp: "time", shuffle_rows: 0 }, embedding: { eviction_threshold: 90, evict_every_steps: 1 } },
   },
   "a wide part with its own optimizer": {
     stops: [7, 11],

@@ -47,6 +47,15 @@ test("an idle stream is saved by the clock, holds its folder, and ends on a sign
   expect([code, JSON.parse(stdout).steps]).toEqual([0, 102]);
 });
 
+test("a signal ends a run whose stream has yet to bring a row", async () => {
+  const { out, configFile } = workspace();
+  const child = startTraining(configFile(plainConfig("-")), out);
+  // The folder is made for the lock, once signals are being listened for.
+  await until(() => existsSync(out));
+  child.kill("SIGUSR1");
+  expect(await child.done).toMatchObject({ signal: "SIGTERM", stderr: expect.stringContaining("nothing to save") });
+});
+
 test("a run on files goes on with a stream in its order, and a finished stream is saved as a base", async () => {
   const { data, out } = workspace();
   await fit(plainConfig(data), out);
