@@ -1,4 +1,5 @@
 export { InputError, RunError } from "./base/errors.js";
+export type { Log } from "./base/words.js";
 export { type ConvertOptions, type ConvertResult, convert } from "./checkpoint/convert.js";
 export type { SaveOptions } from "./checkpoint/run-folder.js";
 export { readConfig } from "./config/read.js";

@@ -27,5 +27,5 @@ export function formatBytes(bytes: number): string {
   return `${Number((bytes / 1024 ** power).toPrecision(3))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-/** Receives progress and warnings, a line at a time. */
-export type Log = (line: string) => void;
+/** Receives a line at a time. One that is not mere progress tells of something lost, passed over or amiss. */
+export type Log = (line: string, kind?: "progress") => void;

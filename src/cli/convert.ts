@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { type CommonFlags, configOf, logOf, print, withFlags } from "./options.js";
+import { type CommonFlags, configOf, logOf, print, withCommonFlags } from "./options.js";
 
 async function run(input: string, output: string, flags: CommonFlags): Promise<void> {
   const [{ convert }, { count }] = await Promise.all([import("../checkpoint/convert.js"), import("../base/words.js")]);
@@ -14,14 +14,9 @@ async function run(input: string, output: string, flags: CommonFlags): Promise<v
   print(flags, result, [`Wrote ${count(rows, "row")} of ${count(result.tables.length, "table")} to ${result.path}.`]);
 }
 
-export const convertCommand = withFlags(
+export const convertCommand = withCommonFlags(
   new Command("convert")
     .description("write a run's tables in RecSDK's layout, or RecSDK's tables as a checkpoint")
     .argument("<in>", "a run, a checkpoint, or a folder of RecSDK tables")
     .argument("<out>", "the folder to write"),
-  "checkpoint",
-  "set",
-  "threads",
-  "json",
-  "quiet",
 ).action(run);

@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { type CommonFlags, logOf, print, withFlags } from "./options.js";
+import { type CommonFlags, logOf, print, withCommonFlags } from "./options.js";
 import { summaryOf } from "./train.js";
 
 async function run(flags: CommonFlags & { out?: string; overwrite?: boolean }): Promise<void> {
@@ -13,12 +13,10 @@ async function run(flags: CommonFlags & { out?: string; overwrite?: boolean }): 
   ]);
 }
 
-export const demoCommand = withFlags(
+export const demoCommand = withCommonFlags(
   new Command("demo")
     .description("train and evaluate on built-in synthetic clicks")
     .option("--out <folder>", "keep the run there")
     .option("--overwrite", "replace the run in --out"),
-  "threads",
-  "json",
-  "quiet",
+  ["set", "checkpoint"],
 ).action(run);

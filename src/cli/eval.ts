@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { type CommonFlags, configOf, logOf, print, withFlags } from "./options.js";
+import { type CommonFlags, configOf, logOf, print, withCommonFlags } from "./options.js";
 
 async function run(model: string, data: string[], flags: CommonFlags): Promise<void> {
   const [{ evaluate }, { describeMetrics }] = await Promise.all([
@@ -11,14 +11,9 @@ async function run(model: string, data: string[], flags: CommonFlags): Promise<v
   print(flags, result, [`${describeMetrics(result)}.`]);
 }
 
-export const evalCommand = withFlags(
+export const evalCommand = withCommonFlags(
   new Command("eval")
     .description("measure a model on every row of some data")
     .argument("<model>", "a run folder, or one checkpoint")
     .argument("<data...>", "files, folders or globs; - is standard input"),
-  "checkpoint",
-  "set",
-  "threads",
-  "json",
-  "quiet",
 ).action(run);

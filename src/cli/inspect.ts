@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { type CommonFlags, configOf, logOf, print, repeatable, withFlags } from "./options.js";
+import { type CommonFlags, configOf, logOf, print, repeatable, withCommonFlags } from "./options.js";
 
 async function run(
   path: string,
@@ -14,15 +14,12 @@ async function run(
   print(flags, report, describeReport(report));
 }
 
-export const inspectCommand = withFlags(
+export const inspectCommand = withCommonFlags(
   new Command("inspect")
     .description("describe data, a run or a checkpoint")
     .argument("<path>", "a file, folder or glob of data, a run folder, or one checkpoint")
     .option("--verify", "check every checksum")
     .option("-c, --config <file>", "for data: a TOML config")
     .option("--label <column>", "for data: the column to predict; repeatable", repeatable),
-  "checkpoint",
-  "set",
-  "json",
-  "quiet",
+  ["threads"],
 ).action(run);

@@ -35,18 +35,16 @@ const FLAGS: Record<keyof CommonFlags, () => Option> = {
   quiet: () => new Option("--quiet", "print warnings, but no progress"),
 };
 
-export function withFlags(command: Command, ...flags: (keyof CommonFlags)[]): Command {
-  for (const flag of flags) command.addOption(FLAGS[flag]());
+/** Adds all of them, but for those in `without`. */
+export function withCommonFlags(command: Command, without: (keyof CommonFlags)[] = []): Command {
+  for (const flag of (Object.keys(FLAGS) as (keyof CommonFlags)[]).filter((one) => !without.includes(one)))
+    command.addOption(FLAGS[flag]());
   return command;
 }
 
-/** What is lost or passed over is never quiet. */
-const WARNING =
-  /^(Warning|Skipp|Passing over|Leaving out|Replaced|Put '|Running the slow|Nothing new|Table )|: passing over /;
-
 export function logOf({ quiet }: CommonFlags): Log {
-  return (line) => {
-    if (!quiet || WARNING.test(line)) process.stderr.write(`${line}\n`);
+  return (line, kind) => {
+    if (!quiet || kind !== "progress") process.stderr.write(`${line}\n`);
   };
 }
 

@@ -3,7 +3,7 @@ import { pipeline } from "node:stream/promises";
 import { Command } from "commander";
 import { InputError } from "../base/errors.js";
 import type { Predictions } from "../train/predict.js";
-import { type CommonFlags, configOf, logOf, print, repeatable, withFlags } from "./options.js";
+import { type CommonFlags, configOf, logOf, print, repeatable, withCommonFlags } from "./options.js";
 
 function isSameFile(a: string, b: string): boolean {
   const [one, other] = [a, b].map((path) => statSync(path, { throwIfNoEntry: false }));
@@ -38,19 +38,14 @@ async function run(
   if (out === "-") return pipeline(text, process.stdout, { end: false });
   await writeOutput(out, text, { replace: true, log });
   if (flags.json) print(flags, { rows, out }, []);
-  else log(`Wrote ${rows.toLocaleString("en-US")} predictions to ${out}.`);
+  else log(`Wrote ${rows.toLocaleString("en-US")} predictions to ${out}.`, "progress");
 }
 
-export const predictCommand = withFlags(
+export const predictCommand = withCommonFlags(
   new Command("predict")
     .description("write a probability for each row, as CSV")
     .argument("<model>", "a run folder, or one checkpoint")
     .argument("<data...>", "files, folders or globs; - is standard input")
     .option("--out <file>", "where to write (default: standard output)")
     .option("--keep <column>", "copy an input column to the output; repeatable", repeatable),
-  "checkpoint",
-  "set",
-  "threads",
-  "json",
-  "quiet",
 ).action(run);

@@ -1,7 +1,7 @@
 import { pipeline } from "node:stream/promises";
 import { Command } from "commander";
 import { InputError } from "../base/errors.js";
-import { type CommonFlags, logOf, print, wholeNumber, withFlags } from "./options.js";
+import { type CommonFlags, logOf, print, wholeNumber, withCommonFlags } from "./options.js";
 
 async function run(
   flags: CommonFlags & { out?: string; rows: number; seed: number; overwrite?: boolean },
@@ -17,13 +17,12 @@ async function run(
   ]);
 }
 
-export const synthCommand = withFlags(
+export const synthCommand = withCommonFlags(
   new Command("synth")
     .description("write synthetic clicks from a planted model, as CSV")
     .option("--out <file>", "where to write; .gz compresses (default: standard output)")
     .option("--rows <n>", "how many rows", wholeNumber, 100_000)
     .option("--seed <n>", "chooses the rows, not the planted model", wholeNumber, 1)
     .option("--overwrite", "replace the file"),
-  "json",
-  "quiet",
+  ["set", "checkpoint", "threads"],
 ).action(run);

@@ -2,7 +2,7 @@ import { Command } from "commander";
 import type { Log } from "../base/words.js";
 import type { Config } from "../config/schema.js";
 import type { TrainResult } from "../train/train.js";
-import { type CommonFlags, configOf, logOf, print, repeatable, withFlags } from "./options.js";
+import { type CommonFlags, configOf, logOf, print, repeatable, withCommonFlags } from "./options.js";
 
 interface Flags extends CommonFlags {
   config?: string;
@@ -82,7 +82,7 @@ async function run(data: string[], flags: Flags): Promise<void> {
   print(flags, result, await summaryOf(result));
 }
 
-export const trainCommand = withFlags(
+export const trainCommand = withCommonFlags(
   new Command("train")
     .description("train a model into a run folder")
     .argument("[data...]", "files, folders or globs; - is standard input")
@@ -93,9 +93,4 @@ export const trainCommand = withFlags(
     .option("--out <folder>", "the run folder, or s3://bucket/prefix", "run")
     .option("--resume", "go on from the run in --out, if there is one")
     .option("--overwrite", "replace the run in --out"),
-  "checkpoint",
-  "set",
-  "threads",
-  "json",
-  "quiet",
 ).action(run);

@@ -2,6 +2,7 @@ import { asFloats, grown } from "../base/arrays.js";
 import { InputError, RunError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 import type { OptimizerSettings } from "../config/schema.js";
+import { foldName } from "../data/schema.js";
 import { deriveSeed } from "../kernels/hash.js";
 import { Place } from "../kernels/id-index.js";
 import type { Kernels } from "../kernels/kernels.js";
@@ -83,8 +84,8 @@ export class TableGroup {
       hugePages,
     );
     this.store = new MemoryRows(kernels, shape, hugePages);
-    // Lower case, so that a header in another case trains the same model.
-    this.#seeds = Int32Array.from(tables, (table) => deriveSeed(seed, "table", table.name.toLowerCase()));
+    // Folded, so that a header in another case trains the same model.
+    this.#seeds = Int32Array.from(tables, (table) => deriveSeed(seed, "table", foldName(table.name)));
     this.#thresholds = Int32Array.from(tables, (table) => table.accessThreshold);
     this.#slotStarts = new Float32Array(shape.slots * width);
     for (const { from, to, optimizer } of parts) {

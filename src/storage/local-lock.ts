@@ -28,10 +28,18 @@ function attempt(read: () => string): string {
   }
 }
 
-const startOf = (pid: number): string => attempt(() => readFileSync(`/proc/${pid}/stat`, "utf8").replace(/^.*\) /s, "").split(" ")[19]);
+const startOf = (pid: number): string =>
+  attempt(
+    () =>
+      readFileSync(`/proc/${pid}/stat`, "utf8")
+        .replace(/^.*\) /s, "")
+        .split(" ")[19],
+  );
 
 function thisProcess(): Holder {
-  const world = attempt(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + readlinkSync("/proc/self/ns/pid"));
+  const world = attempt(
+    () => readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + readlinkSync("/proc/self/ns/pid"),
+  );
   return { host: hostname(), pid: process.pid, world: world || hostname(), started: startOf(process.pid) };
 }
 
@@ -48,9 +56,12 @@ async function beats(path: string): Promise<boolean> {
 
 async function liveHolder(path: string, self: Holder): Promise<Holder | undefined> {
   // An empty file is a contender's that is not written yet. It will see ours, and give way.
-  const holder = await readFile(path, "utf8").then((text) => JSON.parse(text) as Holder).catch(() => undefined);
+  const holder = await readFile(path, "utf8")
+    .then((text) => JSON.parse(text) as Holder)
+    .catch(() => undefined);
   if (!holder) return undefined;
-  const lives = holder.world === self.world ? isRunning(holder.pid) && startOf(holder.pid) === holder.started : await beats(path);
+  const lives =
+    holder.world === self.world ? isRunning(holder.pid) && startOf(holder.pid) === holder.started : await beats(path);
   return lives ? holder : undefined;
 }
 
@@ -69,7 +80,9 @@ export async function lockFolder(folder: string): Promise<() => Promise<void>> {
       if (name === own || !LOCK_NAME.test(name)) continue;
       const holder = await liveHolder(join(folder, name), self);
       if (holder) {
-        throw new InputError(`${folder} is in use by another recloom, process ${holder.pid} on ${holder.host}; wait for it, stop it, or choose another --out`);
+        throw new InputError(
+          `${folder} is in use by another recloom, process ${holder.pid} on ${holder.host}; wait for it, stop it, or choose another --out`,
+        );
       }
       await rm(join(folder, name), { force: true });
     }

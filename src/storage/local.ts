@@ -95,7 +95,8 @@ export class LocalStorage implements Storage {
 
   async read(relative: string, allocate: (bytes: number) => Buffer): Promise<Buffer | undefined> {
     const path = join(this.location, relative);
-    const linked = (): InputError => new InputError(`${path} is behind a link, which is not followed; put the real file there`);
+    const linked = (): InputError =>
+      new InputError(`${path} is behind a link, which is not followed; put the real file there`);
     let file: FileHandle | undefined;
     try {
       if (relative.includes("/") && (await lstat(dirname(path))).isSymbolicLink()) throw linked();
@@ -104,7 +105,8 @@ export class LocalStorage implements Storage {
       if (!stats.isFile()) return undefined;
       const buffer = allocate(stats.size);
       let filled = 0;
-      for (let got = 1; got > 0 && filled < stats.size; filled += got) got = (await file.read(buffer, filled, stats.size - filled)).bytesRead;
+      for (let got = 1; got > 0 && filled < stats.size; filled += got)
+        got = (await file.read(buffer, filled, stats.size - filled)).bytesRead;
       return buffer.subarray(0, filled);
     } catch (error) {
       if (isAbsent(error)) return undefined;
@@ -152,7 +154,11 @@ export class LocalStorage implements Storage {
       return async () => {
         await release();
         // A run that saved nothing leaves no folder behind.
-        for (let folder = resolve(this.location); firstMade && folder.startsWith(resolve(firstMade)); folder = dirname(folder)) {
+        for (
+          let folder = resolve(this.location);
+          firstMade && folder.startsWith(resolve(firstMade));
+          folder = dirname(folder)
+        ) {
           await rmdir(folder).catch(() => {});
         }
       };

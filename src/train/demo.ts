@@ -29,7 +29,10 @@ export async function demo(options: DemoOptions = {}): Promise<DemoResult> {
   const folder = await mkdtemp(join(tmpdir(), "recloom-demo-"));
   try {
     const rows = loadKernels({ threads: options.threads }).name === "typescript" ? 20_000 : 400_000;
-    options.log?.(`Making ${count(rows, "synthetic click row")} from a planted model; no real data is used.`);
+    options.log?.(
+      `Making ${count(rows, "synthetic click row")} from a planted model; no real data is used.`,
+      "progress",
+    );
     const [trainPath, testPath] = ["train.csv", "test.csv"].map((name) => join(folder, name));
     await synth(trainPath, { rows, seed: 1 });
     await synth(testPath, TEST);

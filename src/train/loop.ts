@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { InputError } from "../base/errors.js";
 import { count, type Log } from "../base/words.js";
 import type { Pass, Progress } from "../checkpoint/manifest.js";
 import { dateLoadedIds } from "../checkpoint/model-state.js";
@@ -6,26 +7,25 @@ import { evictsByDataTime } from "../config/resolve.js";
 import { type Batch, START } from "../data/batch.js";
 import { schemaInputs } from "../data/dataset.js";
 import type { BatchQueue, Prefetcher } from "../data/prefetch.js";
-import type { Input } from "../data/row-source.js";
 import type { TextFile } from "../data/text/text-file.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { rateFactor } from "../optim/schedule.js";
 import { divergence } from "./divergence.js";
+import { betterOf, type Evaluator } from "./evaluator.js";
 import type { RunControl, TrainHooks } from "./hooks.js";
 import { recordFiles } from "./ledger.js";
-import { describeMetrics, type Evaluation } from "./metrics.js";
-import { measure, reportSkipped, SCORING_ROWS } from "./scoring.js";
+import { ProgressLog } from "./progress-log.js";
+import { reportSkipped } from "./scoring.js";
 import type { Setup } from "./setup.js";
 import { SaveTriggers } from "./triggers.js";
 
-const REPORT_EVERY_MS = 10_000;
 /** How long to wait for a batch before looking at timers and signals. */
 const PATIENCE_MS = 100;
 
 export interface LoopOptions {
   kernels: Kernels;
   prefetcher: Prefetcher;
-  evalInputs: Input[];
+  evaluator: Evaluator;
   hooks: TrainHooks;
   signal: AbortSignal | undefined;
   log: Log;
@@ -38,7 +38,6 @@ export class Loop {
   rows = 0;
   skipped = 0;
   lastStepAt = performance.now();
-  evaluation: Evaluation | undefined;
   checkpoint: string | undefined;
   /** New files that the run did not get to. */
   unread: readonly TextFile[];
@@ -48,9 +47,8 @@ export class Loop {
   #stopRequested = false;
   #savedStep: number;
   #savedState: Pass["state"] | undefined;
-  #evaluatedStep = -1;
   #lastBatch: Batch | undefined;
-  #report = { at: performance.now(), rows: 0, loss: 0 };
+  readonly #progressLog: ProgressLog;
   readonly #triggers: SaveTriggers;
   readonly #control: RunControl = {
     stop: () => {
@@ -69,6 +67,7 @@ export class Loop {
     this.#savedState = this.#progress?.pass.state;
     this.checkpoint = setup.resumed?.path;
     this.unread = setup.remaining.fresh;
+    this.#progressLog = new ProgressLog(setup.model.embeddings, options.log);
     this.#triggers = new SaveTriggers(setup.config.checkpoint ?? {});
   }
 
@@ -112,6 +111,7 @@ export class Loop {
     if (earlier)
       this.options.log(
         `Training on ${files[0].stream ? files[0].name : count(files.length, "new file")}${restarts ? ", with the rates back on their plateau" : ""}.`,
+        "progress",
       );
     const consumed = earlier ? [...earlier.consumed, ...earlier.pass.files] : [];
     this.#progress = {
@@ -189,7 +189,7 @@ export class Loop {
     this.rows += batch.rows;
     (this.#progress as Progress).rows += batch.rows;
     pass.position = batch.position;
-    this.#reportProgress(batch.rows, loss);
+    this.#progressLog.add(this.step, batch.rows, loss);
     await this.options.hooks.afterStep?.({ step: this.step, rows: batch.rows, loss }, this.#control);
     // Signals, timers and the reader's messages run here.
     await setImmediate();
@@ -221,49 +221,24 @@ export class Loop {
     this.#savedState = this.#progress?.pass.state;
     this.checkpoint = path;
     this.#triggers.saved(type);
-    log(`Saved ${path}.`);
+    log(`Saved ${path}.`, "progress");
     await hooks.afterSave?.({ step, type, path }, this.#control);
   }
 
   /** Returns whether this step is the best so far. */
   async #evaluate(isFinal: boolean): Promise<boolean> {
-    const { evalInputs: inputs, prefetcher, hooks, log } = this.options;
-    const { config, model } = this.setup;
-    const most = isFinal ? undefined : config.train.eval_steps;
-    if (inputs.length === 0 || this.#evaluatedStep === this.step) return false;
-    const batchSize = most === undefined ? SCORING_ROWS : config.train.batch_size;
-    const queue = prefetcher.read({ inputs, schema: model.spec.schema, badRows: config.data.bad_rows, batchSize });
-    const evaluation = await measure(model, queue, most);
     const { step } = this;
-    this.evaluation = evaluation;
-    this.#evaluatedStep = most === undefined ? step : -1;
-    reportSkipped(evaluation.skipped_rows, log);
-    if (!isFinal) log(`Step ${step}: ${describeMetrics(evaluation)}.`);
-    await hooks.afterEval?.({ step, eval: evaluation }, this.#control);
-
+    const evaluation = await this.options.evaluator.run(step, isFinal).catch(async (error: unknown) => {
+      // A bad row in the evaluation data must not cost the training.
+      if (error instanceof InputError && step > this.#savedStep) await this.#save("base");
+      throw error instanceof InputError
+        ? new InputError(`${error.message}. The run is saved at step ${step}; --resume goes on`)
+        : error;
+    });
+    if (!evaluation) return false;
+    await this.options.hooks.afterEval?.({ step, eval: evaluation }, this.#control);
     const progress = this.#progress as Progress;
-    const { best } = progress;
-    const now =
-      evaluation.auc === null
-        ? ({ metric: "logloss", value: evaluation.logloss } as const)
-        : ({ metric: "auc", value: evaluation.auc } as const);
-    const isBest =
-      best?.metric !== now.metric || (now.metric === "auc" ? now.value > best.value : now.value < best.value);
-    if (isBest) progress.best = { step, ...now };
-    return isBest;
-  }
-
-  #reportProgress(rows: number, loss: number): void {
-    const report = this.#report;
-    report.rows += rows;
-    report.loss += loss * rows;
-    const elapsed = this.lastStepAt - report.at;
-    if (elapsed < REPORT_EVERY_MS) return;
-    const tableRows = this.setup.model.embeddings.statistics().reduce((total, table) => total + table.rows, 0);
-    const rate = count(Math.round((1000 * report.rows) / elapsed), "row");
-    this.options.log(
-      `Step ${this.step}: loss ${(report.loss / report.rows).toFixed(4)}, ${rate} a second, ${count(tableRows, "table row")}.`,
-    );
-    this.#report = { at: this.lastStepAt, rows: 0, loss: 0 };
+    progress.best = betterOf(progress.best, step, evaluation);
+    return progress.best?.step === step;
   }
 }

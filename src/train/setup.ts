@@ -109,7 +109,7 @@ export async function startAfresh(context: Context): Promise<Setup> {
     bucketsNumbers: MODELS[settings.type].wide,
   });
   const { schema, features } = inference;
-  for (const line of describeColumns(inference)) log(line);
+  for (const line of describeColumns(inference)) log(line, "progress");
   const config = settle({ ...given, features }, files, schema, log);
   const model = new Model({ config, schema, graph: buildGraph(schema, settings) }, modelOptions(context, config));
   return { config, model, folder: new RunFolder(storage, model, kernels), remaining: { fresh: files }, undated: true };
@@ -139,7 +139,7 @@ export async function resume(context: Context, listed: readonly Listed[], choice
         checkpoint,
         isDeepStrictEqual(config.embedding, spec.config.embedding),
       );
-      log(`Resuming from ${checkpoint.path}, at step ${step}.`);
+      log(`Resuming from ${checkpoint.path}, at step ${step}.`, "progress");
       const later = listed.slice(at + 1).map(({ name }) => name);
       if (later.length > 0) log(`Warning: the next save will replace the later ${listOf(later, 4)}.`);
       const undated = !evictsByDataTime(spec.config);

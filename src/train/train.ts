@@ -15,6 +15,7 @@ import type { KernelsName } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import { openStorage } from "../storage/open.js";
 import { describeTables, describeTraining } from "./describe.js";
+import { Evaluator } from "./evaluator.js";
 import type { TrainHooks } from "./hooks.js";
 import { Loop } from "./loop.js";
 import type { Evaluation } from "./metrics.js";
@@ -103,12 +104,13 @@ async function runLocked(context: Context, prefetcher: Prefetcher, options: Trai
     const evalInputs = await openEvalData(setup, context);
     const source = resumed ? undefined : config.checkpoint?.warm_start;
     const warm = source === undefined ? null : await warmStart(model, source, kernels, log);
-    log(describeTraining(config, sum(model.network.parameters.map(({ length }) => length))));
-    log(`Kernels: ${kernels.name}, on ${count(kernels.threads, "thread")}.`);
+    log(describeTraining(config, sum(model.network.parameters.map(({ length }) => length))), "progress");
+    log(`Kernels: ${kernels.name}, on ${count(kernels.threads, "thread")}.`, "progress");
+    const evaluator = new Evaluator(setup, evalInputs, prefetcher, log);
     const loop = new Loop(setup, {
       kernels,
       prefetcher,
-      evalInputs,
+      evaluator,
       hooks: options.hooks ?? {},
       signal: options.signal,
       log,
@@ -127,7 +129,7 @@ async function runLocked(context: Context, prefetcher: Prefetcher, options: Trai
         `Nothing new to train on: the run finished at step ${loop.step}. Give new files, or raise train.epochs or train.steps.`,
       );
     else if (tables.length > 0)
-      for (const line of describeTables(tables, config.embedding ? undefined : TABLES_LOGGED)) log(line);
+      for (const line of describeTables(tables, config.embedding ? undefined : TABLES_LOGGED)) log(line, "progress");
     const seconds = (loop.lastStepAt - began) / 1000;
     return {
       steps: loop.step,
@@ -138,7 +140,7 @@ async function runLocked(context: Context, prefetcher: Prefetcher, options: Trai
       threads: kernels.threads,
       ranks: 1,
       table_rows: sum(tables.map((table) => table.rows)),
-      eval: loop.evaluation ?? null,
+      eval: evaluator.latest ?? null,
       skipped_rows: loop.skipped,
       stopped: loop.stopped,
       out: storage.location,

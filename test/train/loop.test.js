@@ -167,3 +167,22 @@ test("a file that is not recloom's is never replaced", async () => {
   await expect(train(config(), { out: file("run"), overwrite: true })).rejects.toThrow(/config\.toml is not recloom's/);
   expect(readFileSync(mine, "utf8")).toBe("# mine\n");
 });
+
+test("a bad row in the evaluation data does not cost the training", async () => {
+  const { file, data, config } = await clicks();
+  const bad = file("bad.csv", `${readFileSync(data, "utf8")}2,u1,i1,s1,tv,,1,1\n`);
+  const failing = train(config({ data: { eval: bad } }), { out: file("run") });
+  await expect(failing).rejects.toThrow(/bad\.csv, line 1002, column 1.*saved at step 16/);
+  const resumed = await train(config({ data: { eval: data } }), { out: file("run"), resume: true });
+  expect(resumed).toMatchObject({ steps: 16, rows: 0, eval: { rows: 1000 } });
+});
+
+test("a header in words trains the model that its snake case does", async () => {
+  const { file } = scratch();
+  const scores = async (name, header) => {
+    const data = file(`${name}.csv`, `${header}\n1,a\n0,b\n`);
+    await train({ data: { train: data } }, { out: file(name) });
+    return probabilities(file(name), data);
+  };
+  expect(await scores("words", "Label,User Id")).toEqual(await scores("snake", "label,user_id"));
+});
