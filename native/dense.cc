@@ -129,6 +129,13 @@ double updateDense(Backend& backend, const Args& args) {
   return 0;
 }
 
+double countNonFinite(Backend&, const Args& args) {
+  const auto values = args.floats("values");
+  uint32_t count = 0;
+  for (size_t i = 0; i < values.size; i++) count += (__builtin_bit_cast(uint32_t, values[i]) & 0x7f800000) == 0x7f800000;
+  return count;
+}
+
 }  // namespace
 
 Rule readRule(const Args& args) {
@@ -140,6 +147,7 @@ Rule readRule(const Args& args) {
 
 size_t slotCount(const Rule& rule) { return rule.update == Update::Sgd ? 0 : rule.update < Update::Adam ? 1 : 2; }
 
-const std::vector<Kernel> denseKernels{{"runPlan", runPlan}, {"packWeights", packWeights}, {"sumLanes", sumLanes}, {"updateDense", updateDense}};
+const std::vector<Kernel> denseKernels{{"runPlan", runPlan}, {"packWeights", packWeights}, {"sumLanes", sumLanes}, {"updateDense", updateDense},
+                                       {"countNonFinite", countNonFinite}};
 
 }  // namespace recloom

@@ -7,12 +7,14 @@
 namespace recloom {
 namespace {
 
-constexpr int kSegments = 64, kHeaderWords = 4, kAhead = 12, kBurst = 8;
+constexpr int kPartitions = 1024, kSegments = 64, kHeaderWords = 4, kAhead = 12, kBurst = 8;
 constexpr size_t kGrain = 1024;
 constexpr int32_t kAbsent = 0, kWaiting = 1;
 constexpr uint32_t kChanged = 0x80000000u;
 enum Field { Low, High, Place, Count, LastStep, LastTime };
 enum Header { Size, Limit };
+
+inline uint32_t partitionOf(const uint32_t* id, uint32_t hash) { return mix32(hash ^ id[High] ^ kGolden) >> 22; }
 
 // Where the search for an id starts.
 struct Home {
@@ -36,7 +38,7 @@ class Table {
 
   Home home(const uint32_t* id) const {
     const uint32_t hash = hashId(id[Low], id[High], kGolden);
-    const int segment = split_ ? mix32(hash ^ id[High] ^ kGolden) >> 26 : 0;
+    const int segment = split_ ? partitionOf(id, hash) / (kPartitions / kSegments) : 0;
     uint32_t* entries = headers_[segment] + kHeaderWords;
     const uint64_t capacity = capacities_[segment];
     return {headers_[segment], entries + ((hash >> 7) * capacity >> 25) * words, entries + capacity * words};
@@ -188,8 +190,31 @@ double putEntries(Backend&, const Args& args) {
   return at;
 }
 
+double selectEntries(Backend&, const Args& args) {
+  const auto entries = args.array<uint32_t>("entries"), selected = args.array<uint32_t>("selected");
+  const size_t words = args.integer("words", 4, 6), count = entries.size / words;
+  const bool waiting = args.flag("waiting");
+  const uint32_t needed = args.flag("changedOnly") ? kChanged : 0;
+  // Entries that are not chosen count as one partition more, so that this pass has no branch.
+  uint16_t* partitions = threadScratch<uint16_t>(count);
+  uint32_t next[kPartitions + 2] = {};
+  for (size_t i = 0; i < count; i++) {
+    const uint32_t* entry = &entries[i * words];
+    const bool chosen = (entry[Place] != kAbsent) & ((entry[Place] == kWaiting) == waiting) & ((entry[Count] & needed) == needed);
+    partitions[i] = std::max<uint32_t>(partitionOf(entry, hashId(entry[Low], entry[High], kGolden)), !chosen * kPartitions);
+    next[partitions[i] + 1]++;
+  }
+  for (int partition = 0; partition < kPartitions; partition++) next[partition + 1] += next[partition];
+  require(next[kPartitions] * words <= selected.size, "selected");
+  for (size_t i = 0; i < count; i++) {
+    if (partitions[i] < kPartitions) std::copy_n(&entries[i * words], words, &selected[next[partitions[i]]++ * words]);
+  }
+  return next[kPartitions];
+}
+
 }  // namespace
 
-const std::vector<Kernel> indexKernels{{"observe", observe}, {"findPlaces", findPlaces}, {"setPlaces", setPlaces}, {"putEntries", putEntries}};
+const std::vector<Kernel> indexKernels{{"observe", observe}, {"findPlaces", findPlaces}, {"setPlaces", setPlaces}, {"putEntries", putEntries},
+                                       {"selectEntries", selectEntries}};
 
 }  // namespace recloom

@@ -24,7 +24,8 @@ struct Pages::Mapping {
 
 Napi::Function Pages::define(Napi::Env env) {
   return DefineClass(env, "Pages",
-                     {InstanceMethod("allocate", &Pages::allocate), InstanceMethod("move", &Pages::move), InstanceMethod("release", &Pages::release)});
+                     {InstanceMethod("allocate", &Pages::allocate), InstanceMethod("allocateUnseen", &Pages::allocateUnseen),
+                      InstanceMethod("move", &Pages::move), InstanceMethod("release", &Pages::release)});
 }
 
 Pages& Pages::from(const Args& args) {
@@ -60,7 +61,7 @@ void Pages::clear(size_t number) {
   words_[number] = 0;
 }
 
-Napi::Value Pages::allocate(const Napi::CallbackInfo& info) {
+void Pages::allocateUnseen(const Napi::CallbackInfo& info) {
   const size_t number = reserve(info[0]);
   const int64_t words = info[1].As<Napi::Number>().Int64Value();
   require(words > 0 && words <= INT_MAX, "words");
@@ -68,13 +69,19 @@ Napi::Value Pages::allocate(const Napi::CallbackInfo& info) {
 #ifdef MADV_HUGEPAGE
   if (hugePages_) madvise(mapping->start, mapping->bytes, MADV_HUGEPAGE);  // Only advice: a refusal is harmless.
 #endif
-  const auto buffer = Napi::ArrayBuffer::New(info.Env(), mapping->start, mapping->bytes, [mapping](Napi::Env, void*) {});
   clear(number);
   starts_[number] = static_cast<int32_t*>(mapping->start);
   words_[number] = words;
   mappings_[number] = mapping;
+}
+
+Napi::Value Pages::allocate(const Napi::CallbackInfo& info) {
+  allocateUnseen(info);
+  const size_t number = reserve(info[0]);
+  const auto mapping = mappings_[number];
+  const auto buffer = Napi::ArrayBuffer::New(info.Env(), mapping->start, mapping->bytes, [mapping](Napi::Env, void*) {});
   buffers_[number] = Napi::Weak(buffer);
-  return Napi::Int32Array::New(info.Env(), words, buffer, 0);
+  return Napi::Int32Array::New(info.Env(), words_[number], buffer, 0);
 }
 
 void Pages::move(const Napi::CallbackInfo& info) {

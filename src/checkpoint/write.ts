@@ -26,14 +26,6 @@ export interface Snapshot extends Pick<Manifest, "step" | "parent" | "model" | "
   tables: (TableHandle & { slots: string[] })[];
 }
 
-function allFinite(values: StoredTensor["data"]): boolean {
-  const words = new Int32Array(values.buffer, values.byteOffset, values.length);
-  // Adding one to the exponent carries into the sign bit only if it is all ones.
-  let carried = 0;
-  for (let i = 0; i < words.length; i++) carried |= (words[i] & 0x7f800000) + 0x00800000;
-  return carried >= 0;
-}
-
 /** Writes one file while the next is made. */
 class FileWriter {
   #writing: Promise<void> = Promise.resolve();
@@ -64,8 +56,8 @@ class FileWriter {
   }
 }
 
-function requireFinite(values: StoredTensor["data"] | undefined, what: string, step: number): void {
-  if (!values || allFinite(values)) return;
+function requireFinite(kernels: Kernels, values: Float32Array | undefined, what: string, step: number): void {
+  if (!values || kernels.countNonFinite({ values }) === 0) return;
   throw new RunError(
     `${what} is not finite at step ${step}, so nothing was saved; lower the optimizers' lr, or set schedule.warmup_steps`,
   );
@@ -77,7 +69,7 @@ async function writeTable(writer: FileWriter, snapshot: Snapshot, number: number
   const files: PieceFile[] = [];
   for (const piece of exportPieces(table, snapshot.parent !== undefined, () => writer.nextBuffers())) {
     const { kind, ids } = piece;
-    requireFinite(piece.weights, `a row of table ${quote(name)}`, snapshot.step);
+    requireFinite(table.group.kernels, piece.weights, `a row of table ${quote(name)}`, snapshot.step);
     const partitions: [number, number] = [
       partitionOf(ids[0], ids[1]),
       partitionOf(ids[ids.length - 2], ids[ids.length - 1]),
@@ -98,7 +90,8 @@ export async function writeCheckpoint(
 ): Promise<Manifest> {
   const began = performance.now();
   const { step, parent, model, progress, clock } = snapshot;
-  for (const [tensor, { data }] of snapshot.dense) requireFinite(data, `the layer's tensor ${tensor}`, step);
+  for (const [tensor, { data }] of snapshot.dense)
+    requireFinite(kernels, data as Float32Array, `the layer's tensor ${tensor}`, step);
   const draft = await storage.draft(name);
   const writer = new FileWriter(draft, kernels);
   try {

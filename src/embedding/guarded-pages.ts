@@ -1,7 +1,6 @@
 import { RunError } from "../base/errors.js";
 import { memoryHeadroom } from "../base/machine.js";
 import { formatBytes } from "../base/words.js";
-import type { Pages } from "../kernels/pages.js";
 
 const CHECK_EVERY_BYTES = 16 * 2 ** 20;
 const MARGIN_BYTES = 96 * 2 ** 20;
@@ -16,7 +15,7 @@ function outOfMemory(detail: string): RunError {
 }
 
 /** Allocates a table's page, or says what would help, before the kernel has to kill the process. */
-export function allocateGuarded(pages: Pages, page: number, words: number, headroom = memoryHeadroom): Int32Array {
+export function allocateGuarded<T>(words: number, allocate: () => T, headroom = memoryHeadroom): T {
   uncheckedBytes += 4 * words;
   if (uncheckedBytes >= CHECK_EVERY_BYTES) {
     uncheckedBytes = 0;
@@ -24,7 +23,7 @@ export function allocateGuarded(pages: Pages, page: number, words: number, headr
     if (left < 4 * words + MARGIN_BYTES) throw outOfMemory(`${formatBytes(Math.max(0, left))} is left`);
   }
   try {
-    return pages.allocate(page, words);
+    return allocate();
   } catch (error) {
     throw outOfMemory((error as Error).message);
   }

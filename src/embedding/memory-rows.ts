@@ -38,7 +38,8 @@ export class MemoryRows implements RowStore {
     if (this.end >>> this.pageShift === this.#pageCount) {
       if (this.end + 2 ** this.pageShift >= 2 ** 31)
         throw new RunError("the tables have reached 2^31 rows; set embedding.max_rows");
-      allocateGuarded(this.pages, this.#pageCount, recordWords(this) << this.pageShift);
+      const words = recordWords(this) << this.pageShift;
+      allocateGuarded(words, () => this.pages.allocateUnseen(this.#pageCount, words));
       this.#pageCount++;
     }
     return this.end++;

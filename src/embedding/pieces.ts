@@ -1,13 +1,13 @@
 // A table's state as bounded pieces, out and in. A piece does not depend on where rows are kept.
 import { asFloats, grown } from "../base/arrays.js";
 import { KEY_WORDS } from "../kernels/bags.js";
-import { CHANGED, Entry, Header, PARTITIONS, Place, partitionOf } from "../kernels/id-index.js";
+import { CHANGED, copyByPartition, Entry, Header, Place } from "../kernels/id-index.js";
 import { narrowToBf16, weightWords } from "../kernels/rows.js";
 import type { TableHandle } from "./embeddings.js";
 import { KeyList } from "./key-list.js";
 import type { TableGroup } from "./table-group.js";
 
-export const PIECE_BYTES = 16 * 2 ** 20;
+export const PIECE_BYTES = 8 * 2 ** 20;
 
 /** Ids of one kind, in the order of their partitions. Removed ids have nothing but `ids`. */
 export interface TablePiece {
@@ -31,41 +31,6 @@ export class PieceBuffers {
     this.#arrays.set(name, array);
     return array.subarray(0, length);
   }
-}
-
-/** Sorts the numbers of ids, each of which has its low word at `words[number]`, by partition. */
-function byPartition(words: Int32Array, numbers: Int32Array, buffers: PieceBuffers): Int32Array {
-  const partitions = buffers.take("partitions", numbers.length);
-  const sorted = buffers.take("sorted", numbers.length);
-  const starts = new Int32Array(PARTITIONS + 1);
-  for (let i = 0; i < numbers.length; i++) {
-    partitions[i] = partitionOf(words[numbers[i]], words[numbers[i] + 1]);
-    starts[partitions[i] + 1]++;
-  }
-  for (let partition = 0; partition < PARTITIONS; partition++) starts[partition + 1] += starts[partition];
-  for (let i = 0; i < numbers.length; i++) sorted[starts[partitions[i]]++] = numbers[i];
-  return sorted;
-}
-
-function select(
-  segment: Int32Array,
-  words: number,
-  waiting: boolean,
-  changedOnly: boolean,
-  buffers: PieceBuffers,
-): Int32Array {
-  const chosen = buffers.take("chosen", segment[Header.size]);
-  let count = 0;
-  for (let at = Header.words; at < segment.length; at += words) {
-    const place = segment[at + Entry.place];
-    if (
-      place !== Place.absent &&
-      (place === Place.waiting) === waiting &&
-      (!changedOnly || segment[at + Entry.count] < 0)
-    )
-      chosen[count++] = at;
-  }
-  return byPartition(segment, chosen.subarray(0, count), buffers);
 }
 
 function column(entries: Int32Array, words: number, word: number, into: Int32Array, mask = -1): Int32Array {
@@ -133,18 +98,15 @@ export function* exportPieces(
   const scratch = new PieceBuffers();
   const { removed } = group.tables[number];
   if (changedOnly && removed) {
-    const order = byPartition(
+    const ids = new Int32Array(2 * removed.count);
+    copyByPartition(
       removed.ids,
-      Int32Array.from({ length: removed.count }, (_, i) => 2 * i),
-      scratch,
+      Array.from({ length: removed.count }, (_, i) => 2 * i),
+      2,
+      ids,
     );
-    for (let first = 0; first < order.length; first += PIECE_BYTES / 8) {
-      const part = order.subarray(first, first + PIECE_BYTES / 8);
-      yield {
-        kind: "removed",
-        ids: Int32Array.from({ length: 2 * part.length }, (_, at) => removed.ids[part[at >> 1] + (at & 1)]),
-      };
-    }
+    for (let at = 0; at < ids.length; at += PIECE_BYTES / 4)
+      yield { kind: "removed", ids: ids.subarray(at, at + PIECE_BYTES / 4) };
   }
   const words = group.index.entryWords(number);
   for (const waiting of [false, true]) {
@@ -156,9 +118,19 @@ export function* exportPieces(
     const entries = scratch.take("entries", most * words);
     let filled = 0;
     for (const segment of size > 0 ? group.index.segments(number) : []) {
-      const chosen = select(segment, words, waiting, changedOnly, scratch);
-      for (let i = 0; i < chosen.length; i++) {
-        for (let word = 0; word < words; word++) entries[filled++] = segment[chosen[i] + word];
+      const selected = scratch.take("selected", segment[Header.size] * words);
+      const count = group.kernels.selectEntries({
+        entries: segment.subarray(Header.words),
+        words,
+        waiting,
+        changedOnly,
+        selected,
+      });
+      for (let left = selected.subarray(0, count * words); left.length > 0; ) {
+        const taken = left.subarray(0, entries.length - filled);
+        entries.set(taken, filled);
+        filled += taken.length;
+        left = left.subarray(taken.length);
         if (filled < entries.length) continue;
         yield toPiece(table, entries, waiting, nextBuffers());
         filled = 0;
@@ -197,6 +169,36 @@ function writeRows(
     kernels.writeRecords({ store, places, from: words, to: words + stride, buffer: wordsOf(slots), stride });
 }
 
+/** With a `stride` of 0, one value stands for all. */
+function setColumn(
+  entries: Int32Array,
+  words: number,
+  word: number,
+  values: Int32Array,
+  stride: number,
+  bits = 0,
+): void {
+  for (let at = word, from = 0; at < entries.length; at += words, from += stride) entries[at] = values[from] | bits;
+}
+
+/** Lists the keys that need a new row, and marks them as waiting. A row is kept only if all of it will be written over. */
+function pickFresh(
+  { group, number }: TableHandle,
+  keys: Int32Array,
+  places: Int32Array,
+  keepsRows: boolean,
+  fresh: KeyList,
+): void {
+  fresh.reset(places.length);
+  for (let i = 0; i < places.length; i++) {
+    const hasRow = places[i] !== Place.absent && places[i] !== Place.waiting;
+    if (hasRow && keepsRows) continue;
+    if (hasRow) group.remove(number, keys[KEY_WORDS * i], keys[KEY_WORDS * i + 1]);
+    places[i] = Place.waiting;
+    fresh.pick(keys, i, Place.absent);
+  }
+}
+
 const importing = { buffers: new PieceBuffers(), fresh: new KeyList() };
 
 /**
@@ -224,21 +226,14 @@ function applyPiece({ group, number }: TableHandle, piece: TablePiece, seen: { s
   const { width } = group.store;
   const words = group.index.entryWords(number);
   const threshold = group.tables[number].accessThreshold;
-  const most = Math.min(2 ** 16, group.budget?.rows ?? count);
+  const most = Math.min(2 ** 13, group.budget?.rows ?? count);
   for (let first = 0; first < count; first += most) {
     const end = Math.min(count, first + most);
     const keys = keysOf(ids.subarray(2 * first, 2 * end), number, buffers);
     const places = buffers.take("places", end - first);
     const isWhole = weights && (slots || group.store.slots === 0);
     group.find({ keys, places });
-    fresh.reset(places.length);
-    for (let i = 0; i < places.length; i++) {
-      const hasRow = places[i] !== Place.absent && places[i] !== Place.waiting;
-      if (hasRow && isWhole) continue;
-      if (hasRow) group.remove(number, keys[KEY_WORDS * i], keys[KEY_WORDS * i + 1]);
-      places[i] = Place.waiting;
-      fresh.pick(keys, i, Place.absent);
-    }
+    pickFresh({ group, number }, keys, places, Boolean(isWhole), fresh);
     if (weights) {
       group.createRows(keys, places, fresh);
       const perRow = (slots?.length ?? 0) / count;
@@ -250,14 +245,14 @@ function applyPiece({ group, number }: TableHandle, piece: TablePiece, seen: { s
       );
     }
     const entries = buffers.take("entries", places.length * words);
-    for (let i = first, at = 0; i < end; i++, at += words) {
-      entries[at] = ids[2 * i];
-      entries[at + Entry.high] = ids[2 * i + 1];
-      entries[at + Entry.place] = places[i - first];
-      entries[at + Entry.count] = (counts ? counts[i] : threshold) | CHANGED;
-      if (words <= Entry.lastStep) continue;
-      entries[at + Entry.lastStep] = lastSteps ? lastSteps[i] : seen.step;
-      entries[at + Entry.lastTime] = lastTimes ? lastTimes[i] : seen.time;
+    const part = (values: Int32Array | undefined): Int32Array | undefined => values?.subarray(first, end);
+    setColumn(entries, words, Entry.low, keys, KEY_WORDS);
+    setColumn(entries, words, Entry.high, keys.subarray(1), KEY_WORDS);
+    setColumn(entries, words, Entry.place, places, 1);
+    setColumn(entries, words, Entry.count, part(counts) ?? Int32Array.of(threshold), counts ? 1 : 0, CHANGED);
+    if (words > Entry.lastStep) {
+      setColumn(entries, words, Entry.lastStep, part(lastSteps) ?? Int32Array.of(seen.step), lastSteps ? 1 : 0);
+      setColumn(entries, words, Entry.lastTime, part(lastTimes) ?? Int32Array.of(seen.time), lastTimes ? 1 : 0);
     }
     group.index.put(number, entries);
   }

@@ -126,7 +126,7 @@ export class TableIndex implements IdIndex {
   #allocate(page: number, least: number): void {
     const capacity = Math.ceil(least);
     const words = Header.words + capacity * this.entryWords(Math.floor(page / SEGMENTS));
-    this.#views[page] = allocateGuarded(this.pages, page, words);
+    this.#views[page] = allocateGuarded(words, () => this.pages.allocate(page, words));
     this.#views[page][Header.limit] = Math.floor(capacity * MOST_LOAD);
   }
 

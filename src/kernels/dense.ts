@@ -51,3 +51,7 @@ export function updateDense({ rule, weights, gradient, slots }: UpdateDenseArgs)
     weights[i] = applyRule(rule, weights[i], gradient[i], slots, i, weights.length + i);
   }
 }
+
+export function countNonFinite({ values }: { values: Float32Array }): number {
+  return values.reduce((total, value) => total + Number(!Number.isFinite(value)), 0);
+}

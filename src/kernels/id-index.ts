@@ -136,3 +136,37 @@ export function putEntries({ index, table, entries }: PutEntriesArgs): number {
   }
   return at;
 }
+
+/** Copies the records at `starts`, each of which opens with an id, in the order of their partitions. */
+export function copyByPartition(source: Int32Array, starts: readonly number[], words: number, into: Int32Array): void {
+  const partitions = starts.map((at) => partitionOf(source[at], source[at + Entry.high]));
+  const next = new Int32Array(PARTITIONS + 1);
+  for (const partition of partitions) next[partition + 1]++;
+  for (let partition = 0; partition < PARTITIONS; partition++) next[partition + 1] += next[partition];
+  for (const [i, from] of starts.entries()) {
+    const to = words * next[partitions[i]]++;
+    for (let word = 0; word < words; word++) into[to + word] = source[from + word];
+  }
+}
+
+export interface SelectEntriesArgs {
+  /** A segment without its header, and the words in an entry. */
+  entries: Int32Array;
+  words: number;
+  /** Whether to take the waiting ids, or those with a row. */
+  waiting: boolean;
+  changedOnly: boolean;
+  selected: Int32Array;
+}
+
+/** Copies the chosen entries in the order of their partitions, and returns how many they are. */
+export function selectEntries({ entries, words, waiting, changedOnly, selected }: SelectEntriesArgs): number {
+  const starts: number[] = [];
+  for (let at = 0; at < entries.length; at += words) {
+    const place = entries[at + Entry.place];
+    if (place === Place.absent || (place === Place.waiting) !== waiting) continue;
+    if (!changedOnly || entries[at + Entry.count] & CHANGED) starts.push(at);
+  }
+  copyByPartition(entries, starts, words, selected);
+  return starts.length;
+}

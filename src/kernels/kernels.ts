@@ -1,7 +1,7 @@
 import { dedupe, pool, unpool } from "./bags.js";
-import { packWeights, sumLanes, updateDense } from "./dense.js";
+import { countNonFinite, packWeights, sumLanes, updateDense } from "./dense.js";
 import { crc32c, readScattered, readScatteredLater } from "./files.js";
-import { findPlaces, observe, putEntries, setPlaces } from "./id-index.js";
+import { findPlaces, observe, putEntries, selectEntries, setPlaces } from "./id-index.js";
 import { ArrayPages, type Pages } from "./pages.js";
 import { gatherRows, initRows, readRecords, updateRows, writeRecords } from "./rows.js";
 import { runPlan } from "./run-plan.js";
@@ -13,6 +13,7 @@ const twins = {
   packWeights,
   sumLanes,
   updateDense,
+  countNonFinite,
   dedupe,
   pool,
   unpool,
@@ -20,6 +21,7 @@ const twins = {
   findPlaces,
   setPlaces,
   putEntries,
+  selectEntries,
   initRows,
   gatherRows,
   updateRows,

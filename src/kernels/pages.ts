@@ -2,6 +2,8 @@
 export interface Pages {
   /** Replaces any page of that number. The view is valid until its page is replaced or released. */
   allocate(page: number, words: number): Int32Array;
+  /** The same, for a page that only kernels touch. Views count against the heap, and set off garbage collections. */
+  allocateUnseen(page: number, words: number): void;
   move(from: number, to: number): void;
   release(page: number): void;
 }
@@ -15,6 +17,10 @@ export class ArrayPages implements Pages {
 
   allocate(page: number, words: number): Int32Array {
     return this.#set(page, new Int32Array(words));
+  }
+
+  allocateUnseen(page: number, words: number): void {
+    this.allocate(page, words);
   }
 
   move(from: number, to: number): void {

@@ -1,6 +1,8 @@
-import { constants } from "node:fs";
-import { type FileHandle, lstat, mkdir, open, readdir, rename, rm, rmdir, unlink } from "node:fs/promises";
+// Files are opened synchronously, so that a transfer is under way before its caller goes back to computing.
+import { closeSync, constants, fstatSync, fsync, lstatSync, openSync, read, rmSync, writev } from "node:fs";
+import { lstat, mkdir, readdir, rename, rm, rmdir, unlink } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { promisify } from "node:util";
 import { errorCode, explainFileError, InputError } from "../base/errors.js";
 import { lockFolder } from "./local-lock.js";
 import { DRAFT_ENDING, type Draft, type Storage } from "./storage.js";
@@ -15,29 +17,36 @@ async function explained<T>(action: string, path: string, work: () => Promise<T>
   }
 }
 
-async function syncAndClose(file: FileHandle): Promise<void> {
+async function syncAndClose(file: number): Promise<void> {
   try {
-    await file.sync();
+    await promisify(fsync)(file);
   } finally {
-    await file.close();
+    closeSync(file);
   }
 }
 
 async function syncFolder(folder: string): Promise<void> {
-  if (process.platform !== "win32") await syncAndClose(await open(folder, "r"));
+  if (process.platform !== "win32") await syncAndClose(openSync(folder, "r"));
+}
+
+function withoutFirst(bytes: number, parts: readonly Uint8Array[]): Uint8Array[] {
+  let skip = bytes;
+  return parts.flatMap((part) => {
+    skip -= part.length;
+    return skip < 0 ? [part.subarray(Math.max(0, part.length + skip))] : [];
+  });
 }
 
 /** Leaves the file open, and not yet durable. */
-async function create(path: string, parts: readonly Uint8Array[]): Promise<FileHandle> {
-  await rm(path, { force: true });
-  const file = await open(path, "wx");
+async function create(path: string, parts: readonly Uint8Array[]): Promise<number> {
+  rmSync(path, { force: true });
+  const file = openSync(path, "wx");
   try {
-    for (const part of parts) {
-      for (let done = 0; done < part.length; ) done += (await file.write(part, done)).bytesWritten;
-    }
+    for (let left = withoutFirst(0, parts); left.length > 0; )
+      left = withoutFirst((await promisify(writev)(file, left)).bytesWritten, left);
     return file;
   } catch (error) {
-    await file.close();
+    closeSync(file);
     throw error;
   }
 }
@@ -97,22 +106,22 @@ export class LocalStorage implements Storage {
     const path = join(this.location, relative);
     const linked = (): InputError =>
       new InputError(`${path} is behind a link, which is not followed; put the real file there`);
-    let file: FileHandle | undefined;
+    let file: number | undefined;
     try {
-      if (relative.includes("/") && (await lstat(dirname(path))).isSymbolicLink()) throw linked();
-      file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-      const stats = await file.stat();
+      if (relative.includes("/") && lstatSync(dirname(path)).isSymbolicLink()) throw linked();
+      file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+      const stats = fstatSync(file);
       if (!stats.isFile()) return undefined;
       const buffer = allocate(stats.size);
       let filled = 0;
       for (let got = 1; got > 0 && filled < stats.size; filled += got)
-        got = (await file.read(buffer, filled, stats.size - filled)).bytesRead;
+        got = (await promisify(read)(file, buffer, filled, stats.size - filled, filled)).bytesRead;
       return buffer.subarray(0, filled);
     } catch (error) {
       if (isAbsent(error)) return undefined;
       throw errorCode(error) === "ELOOP" ? linked() : explainFileError(error, "read", path);
     } finally {
-      await file?.close();
+      if (file !== undefined) closeSync(file);
     }
   }
 

@@ -52,7 +52,12 @@ test("running short of memory names the settings that help", () => {
       throw new RangeError("refused");
     },
   };
-  const allocate = (pages, headroom) => allocateGuarded(pages, 0, 2 ** 22, () => headroom);
+  const allocate = (pages, headroom) =>
+    allocateGuarded(
+      2 ** 22,
+      () => pages.allocate(0, 2 ** 22),
+      () => headroom,
+    );
   expect(allocate(new ArrayPages(), 2 ** 30)).toHaveLength(2 ** 22);
   for (const [pages, headroom, detail] of [
     [new ArrayPages(), 50 * 2 ** 20, "50 MiB is left"],

@@ -88,6 +88,10 @@ const CASES = {
   findPlaces: [placed, [...INDEX, "keys", "keys.2=1", "keys.2=-1"]],
   setPlaces: [placed, [...INDEX, "keys", "keys.2=1", "keys.0=6", "places.0=0"]],
   putEntries: [(kernels) => ({ ...placed(kernels), table: 0, entries: ints(6, 0, 2, 1) }), [...INDEX, "table=1"]],
+  selectEntries: [
+    () => ({ entries: ints(6, 0, 2, 1), words: 4, waiting: false, changedOnly: false, selected: ints(0, 0, 0, 0) }),
+    ["selected", "words=3"],
+  ],
   initRows: [(kernels) => ({ ...selection(kernels), deviation: 1, slotStarts: floats(3) }), [...SEEDED, "slotStarts"]],
   gatherRows: [(kernels) => ({ ...selection(kernels), values: floats(6) }), [...ROWS, "values"]],
   updateRows: [

@@ -52,3 +52,10 @@ test.each(Object.keys(Update))("%s leaves a weight of 0 with no gradient at 0", 
   });
   expect(weights.every((weight) => weight === 0)).toBe(true);
 });
+
+test.each([0, 1, 3, 17, 100])("countNonFinite finds what is infinite or NaN among %i values", (length) => {
+  const kinds = [Number.NaN, 3e38, Number.NEGATIVE_INFINITY, -0, 1e-45];
+  const values = Float32Array.from({ length }, (_, i) => kinds[i % kinds.length]);
+  const { count } = expectAgreement("count", (kernels) => ({ count: [kernels.countNonFinite({ values })] }));
+  expect(count).toEqual([Math.ceil(length / 5) + Math.ceil((length - 2) / 5)]);
+});

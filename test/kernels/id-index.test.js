@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CHANGED, Entry, Header, homeOf, Place } from "../../dist/kernels/id-index.js";
+import { CHANGED, Entry, Header, homeOf, Place, partitionOf } from "../../dist/kernels/id-index.js";
 import { joined, makeIndex } from "./inputs.js";
 import { expectAgreement, range, seeded } from "./support.js";
 
@@ -118,4 +118,27 @@ test.each([
   });
   expect(progress.slice(0, 2)).toEqual([0, 20 * words]);
   expect(progress[2]).toBeLessThan(400 * words);
+});
+
+test.each([4, 6])("selectEntries of %i words agrees with its twin, in the order of partitions", (words) => {
+  for (const [count, waiting, changedOnly] of [
+    [0, false, false],
+    [1, true, false],
+    [900, false, false],
+    [900, false, true],
+    [900, true, true],
+  ]) {
+    const entries = seeded(count).words(count * words);
+    for (const i of range(count)) entries[i * words + Entry.place] = [Place.waiting, Place.absent, 5, -1][i % 4];
+    const { selected } = expectAgreement("entries", (kernels) => {
+      const room = new Int32Array(count * words);
+      const taken = kernels.selectEntries({ entries, words, waiting, changedOnly, selected: room });
+      return { selected: room.subarray(0, taken * words) };
+    });
+    const partitions = range(selected.length / words).map((i) =>
+      partitionOf(selected[i * words], selected[i * words + 1]),
+    );
+    expect(partitions).toEqual(partitions.toSorted((a, b) => a - b));
+    if (!changedOnly) expect(partitions).toHaveLength(waiting ? Math.ceil(count / 4) : count / 2);
+  }
 });
