@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kPartitions = 1024, kSegments = 64, kHeaderWords = 4, kAhead = 12, kBurst = 8;
 constexpr size_t kGrain = 1024;
-constexpr int32_t kAbsent = 0, kWaiting = 1;
+constexpr int32_t kAbsent = 0, kWaiting = 1, kPending = INT_MIN;
 constexpr uint32_t kChanged = 0x80000000u;
 enum Field { Low, High, Place, Count, LastStep, LastTime };
 enum Header { Size, Limit };
@@ -96,6 +96,15 @@ double observe(Backend& backend, const Args& args) {
   const auto keys = args.array<uint32_t>("keys", 3 * places.size);
   const int32_t* latest = args.optionalInts("latest", places.size);
   const int step = args.integer("step");
+  const auto count = [&](uint32_t* entry, size_t words, size_t table, size_t i) {
+    const uint32_t total = std::min((entry[Count] & ~kChanged) + occurrences[i], ~kChanged);
+    entry[Count] = total | kChanged;
+    if (words > LastStep) {
+      entry[LastStep] = step;
+      if (latest) entry[LastTime] = std::max<uint32_t>(entry[LastTime], latest[i]);
+    }
+    places[i] = entry[Place] == kWaiting && static_cast<int32_t>(total) >= thresholds[table] ? kAbsent : entry[Place];
+  };
   struct Stretch {
     size_t table, begin, end;
   };
@@ -106,9 +115,8 @@ double observe(Backend& backend, const Args& args) {
     for (size_t i = begin; i < end; i += kGrain) stretches.push_back({number, i, std::min(end, i + kGrain)});
   }
 
-  // Searching misses the cache and changes nothing, so all threads share it, even within one table.
-  uint32_t** found = threadScratch<uint32_t*>(places.size);
-  backend.pool.run(stretches.size(), [&](int stretch) {
+  // Known ids move no entry, so all threads share them, even within one table.
+  backend.pool.run(args.flag("resumes") ? 0 : stretches.size(), [&](int stretch) {
     auto [number, i, end] = stretches[stretch];
     const Table table(index.pages, index.tables, number);
     // Fetches go out in bursts: one at a time, between mispredicted probes, their page walks do not overlap.
@@ -118,7 +126,8 @@ double observe(Backend& backend, const Args& args) {
         for (; fetched < std::min(end, i + 2 * kBurst); fetched++) homes[fetched % (2 * kBurst)] = table.fetch(&keys[3 * fetched]);
       }
       uint32_t* entry = table.probe(homes[i % (2 * kBurst)], &keys[3 * i]);
-      found[i] = entry[Place] == kAbsent ? nullptr : entry;
+      if (entry[Place] == kAbsent) places[i] = kPending;
+      else count(entry, table.words, number, i);
     }
   });
   backend.pool.run(tables, [&](int number) {
@@ -126,17 +135,11 @@ double observe(Backend& backend, const Args& args) {
     if (i == end) return;
     const Table table(index.pages, index.tables, number);
     for (; i < end; i++) {
-      if (i + kAhead < end && found[i + kAhead]) __builtin_prefetch(found[i + kAhead], 1);
-      else if (i + kAhead < end) table.fetch(&keys[3 * (i + kAhead)]);
-      uint32_t* entry = found[i] ? found[i] : table.claim(table.home(&keys[3 * i]), &keys[3 * i]);
+      if (i + kAhead < end && places[i + kAhead] == kPending) table.fetch(&keys[3 * (i + kAhead)]);
+      if (places[i] != kPending) continue;
+      uint32_t* entry = table.claim(table.home(&keys[3 * i]), &keys[3 * i]);
       if (!entry) break;
-      const uint32_t count = std::min((entry[Count] & ~kChanged) + occurrences[i], ~kChanged);
-      entry[Count] = count | kChanged;
-      if (table.words > LastStep) {
-        entry[LastStep] = step;
-        if (latest) entry[LastTime] = std::max<uint32_t>(entry[LastTime], latest[i]);
-      }
-      places[i] = entry[Place] == kWaiting && static_cast<int32_t>(count) >= thresholds[number] ? kAbsent : entry[Place];
+      count(entry, table.words, number, i);
     }
     next[number] = i;
   });

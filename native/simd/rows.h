@@ -8,7 +8,7 @@ namespace recloom {
 namespace {
 
 constexpr int kFirstSlot = 2;  // places below this have no row in memory
-constexpr int kAhead = 12;     // rows fetched ahead of the one in hand
+constexpr int kAhead = 16;     // rows fetched ahead of the one in hand
 
 typedef uint16_t Half __attribute__((may_alias));
 
@@ -17,8 +17,12 @@ INLINE float* recordAt(const Rows& rows, int32_t place) {
   return reinterpret_cast<float*>(rows.pages[place >> rows.pageShift] + within * rows.recordWords);
 }
 
-INLINE void fetchAhead(const Rows& rows, const int32_t* places, int i, int end, int words) {
-  if (i + kAhead < end && places[i + kAhead] >= kFirstSlot) prefetch(recordAt(rows, places[i + kAhead]), 4 * words);
+// In bursts, so that the rows' page walks overlap.
+INLINE void fetchAhead(const Rows& rows, const int32_t* places, int begin, int i, int end, int words) {
+  if ((i - begin) % kAhead != 0) return;
+  for (int j = i == begin ? i : i + kAhead; j < least(end, i + 2 * kAhead); j++) {
+    if (places[j] >= kFirstSlot) prefetch(recordAt(rows, places[j]), 4 * words);
+  }
 }
 
 INLINE void widen(float* __restrict to, const Half* __restrict from, int length) {
@@ -35,7 +39,7 @@ void initRows(const Rows& rows, const int32_t* places, const int32_t* keys, cons
   const float scale = deviation * (1.0f / 37837.0f);
   const int width = rows.width;
   for (int i = begin; i < end; i++) {
-    fetchAhead(rows, places, i, end, rows.recordWords);
+    fetchAhead(rows, places, begin, i, end, rows.recordWords);
     if (places[i] < kFirstSlot) continue;
     float* record = recordAt(rows, places[i]);
     const uint32_t one = keyHash(keys + 3 * i, seeds, 0), other = keyHash(keys + 3 * i, seeds, kGolden);
@@ -55,7 +59,7 @@ void initRows(const Rows& rows, const int32_t* places, const int32_t* keys, cons
 
 void gatherRows(const Rows& rows, const int32_t* places, float* out, int begin, int end) {
   for (int i = begin; i < end; i++) {
-    fetchAhead(rows, places, i, end, rows.weightWords);
+    fetchAhead(rows, places, begin, i, end, rows.weightWords);
     float* row = out + static_cast<ptrdiff_t>(i) * rows.width;
     if (places[i] < kFirstSlot) forChunks(rows.width, [&](auto at) { at.store(row, at.zero()); });
     else if (rows.bf16) widen(row, reinterpret_cast<Half*>(recordAt(rows, places[i])), rows.width);
@@ -67,7 +71,7 @@ void updateRows(const Rows& rows, const RowUpdate& update, float* scratch, int b
   const int from = update.from, length = update.to - from;
   withRule(update.rule.update, [&](auto kind) {
     for (int i = begin; i < end; i++) {
-      fetchAhead(rows, update.places, i, end, rows.recordWords);
+      fetchAhead(rows, update.places, begin, i, end, rows.recordWords);
       if (update.places[i] < kFirstSlot) continue;
       float* record = recordAt(rows, update.places[i]);
       float* slots = record + rows.weightWords + from;

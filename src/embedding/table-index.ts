@@ -54,11 +54,11 @@ export class TableIndex implements IdIndex {
     return sum(this.segments(table).map((segment) => segment.byteLength));
   }
 
-  observe(args: Omit<ObserveArgs, "index" | "next">): void {
+  observe(args: Omit<ObserveArgs, "index" | "next" | "resumes">): void {
     const { starts, keys } = args;
     const next = starts.slice();
-    for (let stalled = true; stalled; ) {
-      this.kernels.observe({ ...args, index: this, next });
+    for (let stalled = true, resumes = false; stalled; resumes = true) {
+      this.kernels.observe({ ...args, index: this, next, resumes });
       stalled = false;
       for (let table = 0; table < starts.length - 1; table++) {
         if (next[table] === starts[table + 1]) continue;

@@ -74,6 +74,8 @@ export interface ObserveArgs extends PlacesArgs {
   starts: Int32Array;
   /** Each table's next key. It stops short of the table's last where a segment has to grow first. */
   next: Int32Array;
+  /** Whether this call goes on from one that stopped short, with the same `places`. */
+  resumes: boolean;
   occurrences: Int32Array;
   latest?: Int32Array;
   step: number;
@@ -81,23 +83,38 @@ export interface ObserveArgs extends PlacesArgs {
   thresholds: Int32Array;
 }
 
-/** Counts a training step's keys and gives their places. An id that is due a row and has none gets `absent`. */
+/** Stands in `places` for a new id that has no entry yet. */
+const PENDING = 1 << 31;
+
+function countKey(args: ObserveArgs, table: number, i: number, [segment, at]: [Int32Array, number]): void {
+  const count = Math.min((segment[at + Entry.count] & ~CHANGED) + args.occurrences[i], ~CHANGED);
+  segment[at + Entry.count] = count | CHANGED;
+  if (args.index.tables[2 * table + 1] > Entry.lastStep) {
+    segment[at + Entry.lastStep] = args.step;
+    if (args.latest) segment[at + Entry.lastTime] = Math.max(segment[at + Entry.lastTime] >>> 0, args.latest[i] >>> 0);
+  }
+  const place = segment[at + Entry.place];
+  args.places[i] = place === Place.waiting && count >= args.thresholds[table] ? Place.absent : place;
+}
+
+/**
+ * Counts a training step's keys, the known ones first, and gives their places. An id that is due a row and has
+ * none gets `absent`.
+ */
 export function observe(args: ObserveArgs): void {
-  const { index, keys, places, starts, next, latest } = args;
+  const { index, keys, places, starts, next } = args;
   for (let table = 0; table < starts.length - 1; table++) {
+    for (let i = next[table]; !args.resumes && i < starts[table + 1]; i++) {
+      const [segment, at] = locate(index, table, keys[KEY_WORDS * i], keys[KEY_WORDS * i + 1]);
+      if (segment[at + Entry.place] === Place.absent) places[i] = PENDING;
+      else countKey(args, table, i, [segment, at]);
+    }
     for (; next[table] < starts[table + 1]; next[table]++) {
       const i = next[table];
+      if (places[i] !== PENDING) continue;
       const found = claim(index, table, keys[KEY_WORDS * i], keys[KEY_WORDS * i + 1]);
       if (!found) break;
-      const [segment, at] = found;
-      const count = Math.min((segment[at + Entry.count] & ~CHANGED) + args.occurrences[i], ~CHANGED);
-      segment[at + Entry.count] = count | CHANGED;
-      if (index.tables[2 * table + 1] > Entry.lastStep) {
-        segment[at + Entry.lastStep] = args.step;
-        if (latest) segment[at + Entry.lastTime] = Math.max(segment[at + Entry.lastTime] >>> 0, latest[i] >>> 0);
-      }
-      const place = segment[at + Entry.place];
-      places[i] = place === Place.waiting && count >= args.thresholds[table] ? Place.absent : place;
+      countKey(args, table, i, found);
     }
   }
 }

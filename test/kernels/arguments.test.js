@@ -78,6 +78,7 @@ const CASES = {
       ...placed(kernels),
       starts: ints(0, 1),
       next: ints(0),
+      resumes: false,
       occurrences: ints(1),
       latest: ints(1),
       step: 0,

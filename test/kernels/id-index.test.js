@@ -14,7 +14,7 @@ function observed(kernels, index, { keys, starts }, changes = {}) {
   const count = keys.length / 3;
   const [places, next] = [new Int32Array(count).fill(-99), starts.slice(0, -1)];
   const [occurrences, thresholds] = [new Int32Array(count).fill(1), next.map(() => 2)];
-  kernels.observe({ index, keys, starts, places, next, occurrences, thresholds, step: 0, ...changes });
+  kernels.observe({ index, keys, starts, places, next, occurrences, thresholds, step: 0, resumes: false, ...changes });
   return { places, next };
 }
 
@@ -75,10 +75,10 @@ test("a table at its limit stalls alone, and goes on without counting an id twic
       [3, 15].map((limit) => ({ words: 4, capacity: 16, limit })),
     );
     const keys = keysOf([0, 1].map(() => range(5).map((low) => [low, 0])));
-    const { next } = observed(kernels, index, keys);
+    const { next, places } = observed(kernels, index, keys);
     const stalled = next.slice();
     index.segments[0][0][Header.limit] = 15;
-    observed(kernels, index, keys, { next });
+    observed(kernels, index, keys, { next, places, resumes: true });
     const counts = joined(index.segments.flat()).filter((word, i) => i % 4 === Entry.count && word !== 0);
     return { stalled, next, counts };
   });
