@@ -89,15 +89,37 @@ void updateRows(const Rows& rows, const RowUpdate& update, float* scratch, int b
   });
 }
 
+template <int N>
+struct Constant {
+  constexpr operator int() const { return N; }
+};
+
+// A row of a usual width is one or two instructions, if the compiler knows the width.
+template <class Body>
+INLINE void withWidth(int width, Body body) {
+  if (width == 1) body(Constant<1>{});
+  else if (width == 8) body(Constant<8>{});
+  else if (width == 16) body(Constant<16>{});
+  else body(width);
+}
+
+INLINE bool holdsOneIdEach(const int32_t* offsets, int begin, int end) {
+  int others = 0;
+  for (int row = begin; row < end; row++) others |= (offsets[row + 1] - offsets[row]) ^ 1;
+  return others == 0;
+}
+
 void pool(const Bags& shared, int begin, int end) {
   const Bags bags = shared;
+  if (holdsOneIdEach(bags.offsets, begin, end)) {
+    const int32_t* key = bags.inverse + bags.offsets[begin];
+    return withWidth(bags.width, [=](auto width) mutable {
+      for (int row = begin; row < end; row++) copyRow(bags.pooled.data + row * bags.pooled.stride, bags.rows.data + *key++ * bags.rows.stride, width);
+    });
+  }
   for (int row = begin; row < end; row++) {
     const int first = bags.offsets[row], last = bags.offsets[row + 1];
     float* out = bags.pooled.data + row * bags.pooled.stride;
-    if (last - first == 1) {
-      copyRow(out, bags.rows.data + bags.inverse[first] * bags.rows.stride, bags.width);
-      continue;
-    }
     const float scale = bags.mean && last > first ? 1.0f / (last - first) : 1.0f;
     forChunks(bags.width, [&](auto at) {
       auto sum = at.zero();
@@ -107,33 +129,48 @@ void pool(const Bags& shared, int begin, int end) {
   }
 }
 
+template <class Width>
+INLINE void addTerm(const Bags& bags, Width width, int row, int key, float scale) {
+  const float* gradient = bags.pooled.data + row * bags.pooled.stride;
+  float* sum = bags.rows.data + key * bags.rows.stride;
+  forChunks(width, [&](auto at) { at.store(sum, at.load(sum) + at.load(gradient) * scale); });
+}
+
 // Only for the keys of one slice. Terms are listed first, so that no branch guesses whose they are.
 void unpool(const Bags& shared, int rows, int slice, int slices) {
   const Bags bags = shared;
-  constexpr int kListed = 256;
-  struct Term {
-    int32_t row, key;
-  } terms[kListed];
-  int count = 0;
-  const auto addTerms = [&] {
-    for (int i = 0; i < count; i++) {
-      if (i + kAhead < count) prefetch(bags.pooled.data + terms[i + kAhead].row * bags.pooled.stride, 4 * bags.width);
-      const auto [row, key] = terms[i];
-      const float scale = bags.mean ? 1.0f / (bags.offsets[row + 1] - bags.offsets[row]) : 1.0f;
-      const float* gradient = bags.pooled.data + row * bags.pooled.stride;
-      float* sum = bags.rows.data + key * bags.rows.stride;
-      forChunks(bags.width, [&](auto at) { at.store(sum, at.load(sum) + at.load(gradient) * scale); });
+  withWidth(bags.width, [=](auto width) {
+    const auto fetchRow = [&](int row) { prefetch(bags.pooled.data + row * bags.pooled.stride, 4 * width); };
+    if (slices == 1 && holdsOneIdEach(bags.offsets, 0, rows)) {
+      const int32_t* keys = bags.inverse + bags.offsets[0];
+      for (int row = 0; row < rows; row++) {
+        if (row + 2 * kAhead < rows) fetchRow(row + 2 * kAhead);
+        addTerm(bags, width, row, keys[row], 1);
+      }
+      return;
     }
-    count = 0;
-  };
-  for (int row = 0; row < rows; row++) {
-    for (int i = bags.offsets[row]; i < bags.offsets[row + 1]; i++) {
-      terms[count] = {row, bags.inverse[i]};
-      count += (bags.inverse[i] >> kSliceShift & (slices - 1)) == slice;
-      if (count == kListed) addTerms();
+    constexpr int kListed = 256;
+    struct Term {
+      int32_t row, key;
+    } terms[kListed];
+    int count = 0;
+    const auto addTerms = [&] {
+      for (int i = 0; i < count; i++) {
+        if (i + kAhead < count) fetchRow(terms[i + kAhead].row);
+        const auto [row, key] = terms[i];
+        addTerm(bags, width, row, key, bags.mean ? 1.0f / (bags.offsets[row + 1] - bags.offsets[row]) : 1.0f);
+      }
+      count = 0;
+    };
+    for (int row = 0; row < rows; row++) {
+      for (int i = bags.offsets[row]; i < bags.offsets[row + 1]; i++) {
+        terms[count] = {row, bags.inverse[i]};
+        count += (bags.inverse[i] >> kSliceShift & (slices - 1)) == slice;
+        if (count == kListed) addTerms();
+      }
     }
-  }
-  addTerms();
+    addTerms();
+  });
 }
 
 }  // namespace

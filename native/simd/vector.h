@@ -61,7 +61,7 @@ INLINE float* rowOf(const Matrix& matrix, ptrdiff_t row) {
 INLINE void prefetch(const void* start, int bytes) {
   const char* line = static_cast<const char*>(start);
   for (int at = 0; at < bytes; at += 64) __builtin_prefetch(line + at);
-  __builtin_prefetch(line + bytes - 1);
+  if (bytes > 32) __builtin_prefetch(line + bytes - 1);
 }
 
 }  // namespace

@@ -29,3 +29,8 @@ export function formatBytes(bytes: number): string {
 
 /** Receives a line at a time. One that is not mere progress tells of something lost, passed over or amiss. */
 export type Log = (line: string, kind?: "progress") => void;
+
+/** A config key as TOML writes it. */
+export function keyPath(path: readonly PropertyKey[]): string {
+  return path.map((part) => (/^[\w-]+$/.test(String(part)) ? String(part) : quote(String(part)))).join(".");
+}

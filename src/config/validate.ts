@@ -1,11 +1,7 @@
 import { z } from "zod";
 import { InputError } from "../base/errors.js";
-import { quote, suggest } from "../base/words.js";
+import { keyPath, suggest } from "../base/words.js";
 import { type Config, configSchema } from "./schema.js";
-
-export function keyPath(path: readonly PropertyKey[]): string {
-  return path.map((part) => (/^[\w-]+$/.test(String(part)) ? String(part) : quote(String(part)))).join(".");
-}
 
 /** The schema of the table at a path. */
 function tableAt(root: z.ZodType, path: readonly PropertyKey[]): z.ZodObject | undefined {

@@ -1,9 +1,8 @@
 // Builds a schema's features from columns whose types are settled.
 import { InputError } from "../base/errors.js";
-import { quote } from "../base/words.js";
+import { keyPath, quote } from "../base/words.js";
 import { stated } from "../config/resolve.js";
 import type { FeatureConfig } from "../config/schema.js";
-import { keyPath } from "../config/validate.js";
 import { fitQuantiles, fitStandardize, guessTransform, numbersIn } from "./fit.js";
 import { guessSeparator } from "./guess.js";
 import { findColumn, type IdFeature, type NumberFeature, type RepeatFeature, type TableUse } from "./schema.js";

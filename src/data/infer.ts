@@ -1,9 +1,8 @@
 // From the training data and what the config states, to a schema.
 import { InputError } from "../base/errors.js";
-import { quote } from "../base/words.js";
+import { keyPath, quote } from "../base/words.js";
 import { stated } from "../config/resolve.js";
 import type { Config, FeatureConfig } from "../config/schema.js";
-import { keyPath } from "../config/validate.js";
 import { isMissing, parseHex } from "../kernels/cells.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "./criteo.js";
 import { FeatureBuilder, type FeatureInput, settleWidths } from "./features.js";

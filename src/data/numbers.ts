@@ -3,18 +3,18 @@ import type { BucketFeature, Transform } from "./schema.js";
 
 const MOST_DEVIATIONS = 10;
 
+/** ln(max(x, -2) + 3). */
 const logOf = (value: number): number => Math.fround(Math.log(Math.fround(Math.max(value, -2) + 3)));
-// Most counts are small, and a logarithm costs more than reading its cell.
-const SMALL_LOGS = Float32Array.from({ length: 4096 }, (_, value) => logOf(value));
+const bucketOfLog = (log: number): number => Math.floor(2 * Math.fround(log * log));
 
-/** ln(max(x, -2) + 3), with missing as 0. */
-function logCount(value: number): number {
-  const small = value & 4095;
-  return small === value || Number.isNaN(value) ? SMALL_LOGS[small] : logOf(value);
-}
+// Most counts are small, and a logarithm costs more than reading its cell. Missing counts as 0.
+const SMALL = 4096;
+const SMALL_LOGS = Float32Array.from({ length: SMALL }, (_, value) => logOf(value));
+const SMALL_BUCKETS = Uint8Array.from(SMALL_LOGS, bucketOfLog);
+const isSmall = (value: number): boolean => !(Math.abs(value - (value & (SMALL - 1))) > 0);
 
 export function transformNumber(transform: Transform, value: number): number {
-  if (transform.kind === "log") return logCount(value);
+  if (transform.kind === "log") return isSmall(value) ? SMALL_LOGS[value & (SMALL - 1)] : logOf(value);
   if (Number.isNaN(value)) return 0;
   if (transform.kind !== "standardize") return value;
   return Math.max(-MOST_DEVIATIONS, Math.min(MOST_DEVIATIONS, (value - transform.mean) / transform.deviation));
@@ -22,10 +22,7 @@ export function transformNumber(transform: Transform, value: number): number {
 
 /** floor(2 ln²) for counts; else how many edges are at or below the value, and -1 for missing. */
 export function bucketOf(edges: BucketFeature["edges"], value: number): number {
-  if (edges === "log") {
-    const log = logCount(value);
-    return Math.floor(2 * Math.fround(log * log));
-  }
+  if (edges === "log") return isSmall(value) ? SMALL_BUCKETS[value & (SMALL - 1)] : bucketOfLog(logOf(value));
   if (Number.isNaN(value)) return -1;
   let low = 0;
   for (let high = edges.length; low < high; ) {

@@ -1,10 +1,10 @@
 // What a resumed run takes from its checkpoint, and what it may not change.
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../base/errors.js";
+import { keyPath } from "../base/words.js";
 import { mergeConfigs } from "../config/read.js";
 import { evictsByDataTime, resolveOptimizers, stated } from "../config/resolve.js";
 import { type Config, type FeatureConfig, toList } from "../config/schema.js";
-import { keyPath } from "../config/validate.js";
 import { findColumn, foldName, tableUses } from "../data/schema.js";
 import { resolveTables } from "../embedding/settings.js";
 import type { ModelSpec } from "../models/model.js";

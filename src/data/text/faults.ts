@@ -1,6 +1,5 @@
 // What to tell the user about a bad row.
-import { count, quote } from "../../base/words.js";
-import { keyPath } from "../../config/validate.js";
+import { count, keyPath, quote } from "../../base/words.js";
 import { isMissing } from "../../kernels/cells.js";
 import { ColumnKind, LONGEST_LIST, ScanStatus, type TextLayout } from "../../kernels/text.js";
 import type { TextFile } from "./text-file.js";
