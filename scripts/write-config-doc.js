@@ -8,8 +8,8 @@ const INTRODUCTION = `# Config
 
 A config is TOML, given with \`-c\`. Any key can also be set with \`--set key=value\`, where the value is TOML or a bare
 word, or passed to the library as an object. Flags win over \`--set\`, and that over the file. An unknown key is an
-error. Paths are relative to the working folder. A run's \`config.toml\` has the defaults filled in, and trains the same
-model again.
+error. Paths are relative to the working folder. A run's \`config.toml\` has the defaults filled in, but for
+\`[embedding]\`, which is saved as given. It trains the same model again, unless the run was resumed on new files.
 
 \`node scripts/write-config-doc.js\` writes this page from the schema.
 `;

@@ -3,13 +3,16 @@ import { availableParallelism, totalmem } from "node:os";
 import { dirname, join } from "node:path";
 import { errorCode } from "./errors.js";
 
-function readText(path: string): string {
+/** For what only some systems tell, such as the files of /proc. */
+export function textOrEmpty(read: () => string): string {
   try {
-    return readFileSync(path, "utf8");
+    return read();
   } catch {
     return "";
   }
 }
+
+const readText = (path: string): string => textOrEmpty(() => readFileSync(path, "utf8"));
 
 /** The folders of this process's control group for a controller, and of the groups above it, in v1 and v2. */
 function controlGroups(controller: string, root: string): string[] {

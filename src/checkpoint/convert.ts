@@ -5,13 +5,13 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { explainFileError, InputError } from "../base/errors.js";
 import { type Log, listOf, quote } from "../base/words.js";
-import { mergeConfigs } from "../config/read.js";
-import { DEFAULT_SEED, resolveOptimizer } from "../config/resolve.js";
-import { type Config, OPTIMIZERS } from "../config/schema.js";
+import { DEFAULT_SEED, resolveOptimizer, stated } from "../config/resolve.js";
+import { type Config, OPTIMIZERS, type OptimizerSettings } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { importPiece } from "../embedding/pieces.js";
-import { resolveTables } from "../embedding/settings.js";
+import { warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
+import { resolveTables, type TableSettings } from "../embedding/settings.js";
 import { TableGroup } from "../embedding/table-group.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
@@ -60,32 +60,40 @@ function optimizerWith(slots: readonly string[]): (typeof OPTIMIZERS)[number] {
   return found;
 }
 
+function placeTables(tables: readonly { name: string }[], saved: Config, { config, log }: Job): TableSettings[] {
+  const names = tables.map(({ name }) => name);
+  const merged = withPlacement(saved, config);
+  warnOfIdleDiskKeys(config, merged, names, log);
+  return resolveTables(names, merged.embedding, tmpdir());
+}
+
+/** A table in a group of its own. */
+function loneTable(
+  settings: TableSettings,
+  { width, optimizer, budgetShare }: { width: number; optimizer: OptimizerSettings; budgetShare: number },
+  { kernels, log }: Job,
+): TableHandle {
+  const parts = [{ from: 0, to: width, optimizer }];
+  const group = new TableGroup({ kernels, tables: [settings], width, parts, budgetShare, seed: DEFAULT_SEED, log });
+  return { group, number: 0 };
+}
+
 function requireNew(path: string): void {
   if (existsSync(path)) throw new InputError(`${path} exists; remove it, or choose another path`);
 }
 
-async function fromRecSdk(
-  { folders, step }: { folders: string[]; step: number },
-  { output, config, kernels, log }: Job,
-): Promise<ConvertResult> {
+async function fromRecSdk({ folders, step }: { folders: string[]; step: number }, job: Job): Promise<ConvertResult> {
+  const { output, kernels, log } = job;
   requireNew(output);
   const sources = await openRecSdkTables(folders);
-  const settings = resolveTables(
-    sources.map(({ name }) => name),
-    config.embedding,
-    tmpdir(),
-  );
+  const settings = placeTables(sources, {}, job);
   const tables: Snapshot["tables"] = [];
   try {
     for (const [at, source] of sources.entries()) {
       const { width } = source;
       const optimizer = resolveOptimizer({ name: source.optimizer }, "sparse");
-      const shape = { width, parts: [{ from: 0, to: width, optimizer }], budgetShare: 1 / sources.length };
-      tables.push({
-        group: new TableGroup({ kernels, tables: [settings[at]], ...shape, seed: DEFAULT_SEED, log }),
-        number: 0,
-        slots: slotNames(optimizer),
-      });
+      const table = loneTable(settings[at], { width, optimizer, budgetShare: 1 / sources.length }, job);
+      tables.push({ ...table, slots: slotNames(optimizer) });
       await importRecSdkTable(source, tables[at], true, { step, time: 0 });
       if (source.otherParts.length > 0)
         log(`Table ${quote(source.name)}: not carrying over ${listOf(source.otherParts)}.`);
@@ -102,16 +110,12 @@ async function fromRecSdk(
   }
 }
 
-async function toRecSdk(checkpoint: Checkpoint, { output, config, kernels, log }: Job): Promise<ConvertResult> {
+async function toRecSdk(checkpoint: Checkpoint, job: Job): Promise<ConvertResult> {
+  const { output, log } = job;
   const { step, tables: stored } = checkpoint.manifest;
   const path = join(output, `sparse-model-${step}`);
   requireNew(path);
-  const merged = mergeConfigs(checkpoint.manifest.model?.config ?? {}, config);
-  const settings = resolveTables(
-    stored.map(({ name }) => name),
-    merged.embedding,
-    tmpdir(),
-  );
+  const settings = placeTables(stored, checkpoint.manifest.model?.config ?? {}, job);
   const tables: ConvertResult["tables"] = [];
   await mkdir(output, { recursive: true });
   // Not mkdtemp, whose folder only its owner could read.
@@ -120,19 +124,7 @@ async function toRecSdk(checkpoint: Checkpoint, { output, config, kernels, log }
   try {
     for (const [at, { name, width, slots }] of stored.entries()) {
       const optimizer = resolveOptimizer({ name: optimizerWith(slots) }, "sparse");
-      const parts = [{ from: 0, to: width, optimizer }];
-      const table = {
-        group: new TableGroup({
-          kernels,
-          tables: [settings[at]],
-          width,
-          parts,
-          budgetShare: 1,
-          seed: DEFAULT_SEED,
-          log,
-        }),
-        number: 0,
-      };
+      const table = loneTable(settings[at], { width, optimizer, budgetShare: 1 }, job);
       try {
         checkpoint.reserve(name, table);
         for await (const piece of checkpoint.pieces(name)) importPiece(table, piece, { step, time: 0 });
@@ -156,9 +148,17 @@ export async function convert(input: string, output: string, options: ConvertOpt
   for (const path of [input, output]) checkPath(path);
   if (output.includes("://"))
     throw new InputError("convert writes to a local folder; give one, and copy it afterwards");
-  const job = { output, config: validateConfig(options.config ?? {}), kernels: loadKernels({ threads, log }), log };
+  const config = validateConfig(options.config ?? {});
+  const stray = Object.keys(stated(config)).find((section) => section !== "embedding");
+  if (stray !== undefined)
+    throw new InputError(`the keys of ${stray} have no effect on convert; here you can set only those of embedding`);
+  const job = { output, config, kernels: loadKernels({ threads, log }), log };
   try {
     const recsdk = findRecSdk(input);
+    if (recsdk && options.checkpoint !== undefined)
+      throw new InputError(
+        `${input} holds RecSDK tables, among which --checkpoint does not choose; leave it out, or name one sparse-NAME-STEP folder`,
+      );
     if (recsdk) return await fromRecSdk(recsdk, job);
     if (!(await locate(input)))
       throw new InputError(

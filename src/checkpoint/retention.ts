@@ -1,3 +1,4 @@
+import { DEFAULT_MAX_TO_KEEP } from "../config/resolve.js";
 import type { CheckpointConfig } from "../config/schema.js";
 import type { Listed } from "./listing.js";
 import type { Manifest } from "./manifest.js";
@@ -9,7 +10,7 @@ export type Kept = Listed & Pick<Manifest, "timestamp" | "cost_ms">;
  * deltas, even past `max_to_keep`: the older chain is what a resume falls back to.
  */
 export function retain(list: readonly Kept[], config: CheckpointConfig, bestStep: number | undefined): Kept[] {
-  const { max_to_keep = 5, keep_every_n_hours = 0 } = config;
+  const { max_to_keep = DEFAULT_MAX_TO_KEEP, keep_every_n_hours = 0 } = config;
   const chains: Kept[][] = [];
   for (const entry of list) {
     if (entry.type === "base" || chains.length === 0) chains.push([]);

@@ -27,7 +27,7 @@ export interface SaveOptions extends Selection {
   stateFile?: string;
 }
 
-export function usesDeltas({ delta_every_steps, delta_every_secs }: CheckpointConfig): boolean {
+function usesDeltas({ delta_every_steps, delta_every_secs }: CheckpointConfig): boolean {
   return Boolean(delta_every_steps || delta_every_secs);
 }
 

@@ -3,13 +3,14 @@ import { isDeepStrictEqual } from "node:util";
 import { explainFileError, InputError } from "../base/errors.js";
 import { count, type Log, listOf, quote } from "../base/words.js";
 import type { WarmStart } from "../config/schema.js";
-import { isBucketed, type NumberFeature } from "../data/schema.js";
+import { isBucketed, type Schema } from "../data/schema.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { importPiece } from "../embedding/pieces.js";
 import type { StoredTensor } from "../formats/safetensors.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { Model } from "../models/model.js";
 import { checkPath } from "../storage/open.js";
+import { warnOfChangedInputs } from "./changed-inputs.js";
 import { openCheckpoint } from "./locate.js";
 import { choose } from "./model-state.js";
 import { findRecSdk, importRecSdkTable, openRecSdkTables } from "./recsdk.js";
@@ -30,7 +31,7 @@ interface Source {
   dense: Map<string, StoredTensor>;
   /** How each table's ids were encoded, where that is known. */
   encodings: Map<string, string>;
-  numbers: NumberFeature[];
+  schema?: Schema;
 }
 
 async function openSource(path: string, kernels: Kernels): Promise<Source> {
@@ -47,7 +48,7 @@ async function openSource(path: string, kernels: Kernels): Promise<Source> {
           },
         ] as const,
     );
-    return { tables: new Map(tables), dense: new Map(), encodings: new Map(), numbers: [] };
+    return { tables: new Map(tables), dense: new Map(), encodings: new Map() };
   }
   const checkpoint = await openCheckpoint(path, undefined, kernels);
   const tables = checkpoint.manifest.tables.map(({ name, width }) => {
@@ -63,7 +64,7 @@ async function openSource(path: string, kernels: Kernels): Promise<Source> {
     tables: new Map(tables),
     dense: await checkpoint.dense(),
     encodings,
-    numbers: checkpoint.manifest.model?.schema.numbers ?? [],
+    schema: checkpoint.manifest.model?.schema,
   };
 }
 
@@ -73,9 +74,12 @@ export async function warmStart(
   kernels: Kernels,
   log: Log,
 ): Promise<WarmStartReport> {
-  const options = typeof given === "string" ? { from: given } : given;
-  const source = await openSource(options.from, kernels).catch((error: unknown) => {
-    throw explainFileError(error, "read", options.from);
+  const options: WarmStart = typeof given === "string" ? { from: given } : given;
+  const { from } = options;
+  if (from === undefined)
+    throw new InputError("checkpoint.warm_start names no source; set checkpoint.warm_start.from to a run's path");
+  const source = await openSource(from, kernels).catch((error: unknown) => {
+    throw explainFileError(error, "read", from);
   });
   const renames = new Map(Object.entries(options.rename ?? {}));
   const own = [...choose(model, "layers", {}), ...choose(model, "tables", {})];
@@ -88,7 +92,7 @@ export async function warmStart(
   const used = new Set<string>();
   const refuse = (kind: "tables" | "layers", name: string, reason: string): InputError =>
     new InputError(
-      `cannot warm start ${quote(name)} from ${options.from}: ${reason}; make them agree, or leave it out of checkpoint.warm_start.${kind}`,
+      `cannot warm start ${quote(name)} from ${from}: ${reason}; make them agree, or leave it out of checkpoint.warm_start.${kind}`,
     );
   /** `load` returns why it could not. That is an error for a name that was asked for by itself. */
   const each = async (
@@ -122,6 +126,7 @@ export async function warmStart(
     return undefined;
   });
   model.network.weightsChanged();
+  if (report.loaded.length > 0 && source.schema) warnOfChangedInputs(model.spec.schema, source.schema, log);
   await each("tables", async (name, there) => {
     const [target, table] = [model.embeddings.tables.get(name) as TableHandle, source.tables.get(there)];
     if (!table) return "the source has no such table";
@@ -138,7 +143,7 @@ export async function warmStart(
   });
 
   // A bucket's row stands for a range of values, and quantiles move with the data.
-  const buckets = source.numbers.filter(isBucketed);
+  const buckets = source.schema?.numbers.filter(isBucketed) ?? [];
   for (const { name, table, edges } of model.spec.schema.numbers.filter(isBucketed)) {
     const theirs = buckets.find((feature) => feature.table === (renames.get(table) ?? table));
     if (theirs && report.loaded.includes(table) && !isDeepStrictEqual(theirs.edges, edges))
@@ -153,10 +158,10 @@ export async function warmStart(
   report.unused = [...layersThere, ...source.tables.keys()].filter((name) => !used.has(name));
   if (report.loaded.length === 0) {
     throw new InputError(
-      `nothing in ${options.from} fits this model: it has ${listOf(report.unused)}; map names with checkpoint.warm_start.rename`,
+      `nothing in ${from} fits this model: it has ${listOf(report.unused)}; map names with checkpoint.warm_start.rename`,
     );
   }
-  log(`Warm start from ${options.from}: loaded ${count(report.loaded.length, "part")}: ${listOf(report.loaded, 100)}.`);
+  log(`Warm start from ${from}: loaded ${count(report.loaded.length, "part")}: ${listOf(report.loaded, 100)}.`);
   for (const reason of new Set(report.not_loaded.map((part) => part.reason))) {
     log(
       `  Not loaded (${reason}): ${listOf(

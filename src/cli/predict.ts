@@ -6,8 +6,13 @@ import type { Predictions } from "../train/predict.js";
 import { type CommonFlags, configOf, logOf, print, repeatable, withCommonFlags } from "./options.js";
 
 function isSameFile(a: string, b: string): boolean {
-  const [one, other] = [a, b].map((path) => statSync(path, { throwIfNoEntry: false }));
-  return one?.isFile() === true && one.ino === other?.ino && one.dev === other.dev;
+  try {
+    const [one, other] = [statSync(a), statSync(b)];
+    return one.isFile() && one.ino === other.ino && one.dev === other.dev;
+  } catch {
+    // Reading or writing it will say what is wrong with the path.
+    return false;
+  }
 }
 
 async function run(

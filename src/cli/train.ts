@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 import type { Config } from "../config/schema.js";
 import type { TrainResult } from "../train/train.js";
@@ -56,7 +57,26 @@ function stopOnSignals(log: Log, hasState: () => boolean): AbortSignal {
   return stop.signal;
 }
 
-async function run(data: string[], flags: Flags): Promise<void> {
+/** A shell turns `a.tsv --eval test/*` into words of which all but the first would be trained on. */
+function requireOneWordForEval({ parent, options }: Command): void {
+  const words = parent?.args.slice(1) ?? [];
+  let hasData = false;
+  let followsEval = false;
+  for (let at = 0; at < words.length && words[at] !== "--"; at++) {
+    const word = words[at];
+    const isData = word === "-" || !word.startsWith("-");
+    if (isData && hasData && followsEval)
+      throw new InputError(
+        `${word} follows --eval, which takes one word, and would be trained on; quote the glob or repeat --eval, or name training data before it`,
+      );
+    hasData ||= isData;
+    followsEval = /^--eval(=|$)/.test(word);
+    if (options.some(({ required, long, short }) => required && (word === long || word === short))) at++;
+  }
+}
+
+async function run(data: string[], flags: Flags, command: Command): Promise<void> {
+  requireOneWordForEval(command);
   const log = logOf(flags);
   let hasStepped = false;
   const signal = stopOnSignals(log, () => hasStepped);

@@ -99,7 +99,14 @@ function merge(base: unknown, over: unknown): unknown {
   return Object.fromEntries([...keys].map((key) => [key, merge(own(base, key), own(over, key))]));
 }
 
+/** A path alone is short for `{ from }`. */
+function withWarmStartTable(config: Config): Config {
+  const from = config.checkpoint?.warm_start;
+  return typeof from === "string" ? { ...config, checkpoint: { ...config.checkpoint, warm_start: { from } } } : config;
+}
+
 /** Later configs win, key by key. */
 export function mergeConfigs(...configs: Config[]): Config {
-  return configs.reduce<unknown>(merge, {}) as Config;
+  const hasTable = configs.some(({ checkpoint }) => isTable(checkpoint?.warm_start));
+  return (hasTable ? configs.map(withWarmStartTable) : configs).reduce<unknown>(merge, {}) as Config;
 }

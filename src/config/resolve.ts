@@ -4,6 +4,7 @@ import type { Log } from "../base/words.js";
 import type { Config, ModelSettings, OptimizerConfig, OptimizerSettings, Schedule } from "./schema.js";
 
 export const DEFAULT_SEED = 128;
+export const DEFAULT_MAX_TO_KEEP = 5;
 
 /** Leaves out keys set to undefined, which would hide a default when spread. */
 export function stated<T extends object>(values: T | undefined): Partial<T> {
@@ -161,7 +162,7 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
     checkpoint: {
       every_secs: 600,
       ...(shape.rows === undefined && { delta_every_secs: 60 }),
-      max_to_keep: 5,
+      max_to_keep: DEFAULT_MAX_TO_KEEP,
       ...stated(given.checkpoint),
     },
   };

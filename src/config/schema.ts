@@ -1,7 +1,7 @@
 // The config: one schema for validation, types and docs/config.md. Defaults that depend on the data are in resolve.ts.
 import { z } from "zod";
 
-export const MODEL_TYPES = ["dlrm", "dcnv2", "widedeep"] as const;
+const MODEL_TYPES = ["dlrm", "dcnv2", "widedeep"] as const;
 export const OPTIMIZERS = ["sgd", "momentum", "adagrad", "adam", "lazy_adam", "ftrl"] as const;
 
 const whole = (least: number, most = 2 ** 31 - 1): z.ZodInt => z.int().min(least).max(most);
@@ -134,7 +134,8 @@ const checkpoint = z.strictObject({
 });
 
 export const warmStart = z.strictObject({
-  from: name.describe("The path."),
+  // Each `--set` is checked alone, so only the merged config can be held to having it.
+  from: name.optional().describe("The path. It must be given."),
   tables: z.array(name).optional().describe("Names or patterns with `*` of the tables to fill. Default: all."),
   layers: z.array(name).optional().describe("The same for dense layers."),
   rename: z

@@ -12,8 +12,6 @@ import { findColumn, type Schema, tableUses } from "./schema.js";
 import { requireColumn } from "./text/layout.js";
 import { disguisedDates } from "./time.js";
 
-export { chooseLabels } from "./labels.js";
-
 export interface InferenceInput extends FeatureInput {
   config: Config;
   labels: string[];

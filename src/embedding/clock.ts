@@ -1,6 +1,6 @@
 import { count, type Log } from "../base/words.js";
 
-const DAY = 86_400;
+const HOUR = 3600;
 
 /** The greatest time seen in training, in Unix seconds, but for stray times far ahead of all others. */
 export class DataClock {
@@ -9,12 +9,15 @@ export class DataClock {
   #held: number | undefined;
   readonly #leastGap: number;
 
-  /** `horizon` is the shortest eviction threshold: a smaller jump cannot empty a table. */
+  /**
+   * `horizon` is the shortest eviction threshold: a smaller jump cannot empty a table. Under an hour, a jump is
+   * believed all the same, as real logs have such pauses.
+   */
   constructor(
     horizon: number,
     private readonly log: Log,
   ) {
-    this.#leastGap = Math.max(DAY, horizon);
+    this.#leastGap = Math.max(HOUR, horizon);
   }
 
   /** Takes in a batch's times, and sets any stray ones back to the clock. */

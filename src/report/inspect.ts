@@ -1,5 +1,5 @@
 import { sum } from "../base/arrays.js";
-import { InputError } from "../base/errors.js";
+import { explainFileError, InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 import type { Listed } from "../checkpoint/listing.js";
 import { type CheckpointChoice, type Located, locate, openCheckpoint } from "../checkpoint/locate.js";
@@ -54,7 +54,10 @@ async function verifyAll({ storage, listed }: Located, chosen: Checkpoint, kerne
 export async function inspect(path: string, options: InspectOptions = {}): Promise<ModelReport | DataReport> {
   const { verify, log = () => {} } = options;
   const kernels = loadKernels({ threads: 1, log });
-  const located = path === STANDARD_INPUT ? undefined : await locate(path);
+  const explain = (error: unknown): never => {
+    throw explainFileError(error, "read", path);
+  };
+  const located = path === STANDARD_INPUT ? undefined : await locate(path).catch(explain);
   if (!located && !path.includes("://")) {
     if (verify || options.checkpoint !== undefined)
       throw new InputError(`${path} is no run or checkpoint, so it has nothing to verify or choose; name one`);

@@ -6,7 +6,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { InputError } from "../base/errors.js";
-import { isRunning } from "../base/machine.js";
+import { isRunning, textOrEmpty } from "../base/machine.js";
 
 const LOCK_NAME = /^\.lock-[\da-f]{12}$/;
 const HEARTBEAT_MS = 2000;
@@ -20,16 +20,8 @@ interface Holder {
   started: string;
 }
 
-function attempt(read: () => string): string {
-  try {
-    return read();
-  } catch {
-    return "";
-  }
-}
-
 const startOf = (pid: number): string =>
-  attempt(
+  textOrEmpty(
     () =>
       readFileSync(`/proc/${pid}/stat`, "utf8")
         .replace(/^.*\) /s, "")
@@ -37,7 +29,7 @@ const startOf = (pid: number): string =>
   );
 
 function thisProcess(): Holder {
-  const world = attempt(
+  const world = textOrEmpty(
     () => readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + readlinkSync("/proc/self/ns/pid"),
   );
   return { host: hostname(), pid: process.pid, world: world || hostname(), started: startOf(process.pid) };

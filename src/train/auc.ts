@@ -1,6 +1,6 @@
 import { grown } from "../base/arrays.js";
 
-export const EXACT_ROWS = 10_000_000;
+const EXACT_ROWS = 10_000_000;
 /** Past the exact limit, scores that agree in this many leading bits count as tied: 13 bits of mantissa. */
 const BIN_BITS = 22;
 

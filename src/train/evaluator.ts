@@ -19,15 +19,23 @@ export class Evaluator {
     private readonly log: Log,
   ) {}
 
-  /** Undefined, if there is nothing new to learn. The final one scores every row, whatever `train.eval_steps` says. */
-  async run(step: number, isFinal: boolean): Promise<Evaluation | undefined> {
+  /**
+   * Undefined, if there is nothing new to learn or the signal cut it short. The final one scores every row, whatever
+   * `train.eval_steps` says.
+   */
+  async run(step: number, isFinal: boolean, signal?: AbortSignal): Promise<Evaluation | undefined> {
     const { inputs, log } = this;
     const { config, model } = this.setup;
     if (inputs.length === 0 || this.#wholeAt === step) return undefined;
     const most = isFinal ? undefined : config.train.eval_steps;
     const batchSize = most === undefined ? SCORING_ROWS : config.train.batch_size;
     const queue = this.prefetcher.read({ inputs, schema: model.spec.schema, badRows: config.data.bad_rows, batchSize });
-    this.latest = await measure(model, queue, most);
+    try {
+      this.latest = await measure(model, queue, { most, signal });
+    } catch (error) {
+      if (signal?.aborted && error === signal.reason) return undefined;
+      throw error;
+    }
     if (most === undefined) this.#wholeAt = step;
     reportSkipped(this.latest.skipped_rows, log);
     if (!isFinal) log(`Step ${step}: ${describeMetrics(this.latest)}.`, "progress");

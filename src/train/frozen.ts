@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../base/errors.js";
 import { keyPath } from "../base/words.js";
+import type { Pass } from "../checkpoint/manifest.js";
 import { mergeConfigs } from "../config/read.js";
 import { evictsByDataTime, resolveOptimizers, stated } from "../config/resolve.js";
 import { type Config, type FeatureConfig, toList } from "../config/schema.js";
@@ -22,7 +23,9 @@ function featurePairs(given: Config, { config, schema }: ModelSpec): Pair[] {
     ] ?? [key, { type: "ignore" }];
     const { table, dim, pooling } = tableUses(schema).find((use) => use.name === name) ?? {};
     const whole: FeatureConfig = { table, dim, pooling, encoding: "auto", ...before };
-    return Object.entries(stated(feature)).map(
+    // The other keys of an ignored column are not saved, and change nothing.
+    const compared = before.type === "ignore" ? { type: feature.type } : feature;
+    return Object.entries(stated(compared)).map(
       ([field, now]): Pair => [["features", key, field], whole[field as keyof FeatureConfig], now],
     );
   });
@@ -65,13 +68,15 @@ function frozenPairs(given: Config, merged: Config, spec: ModelSpec, midPass: bo
 }
 
 /**
- * The saved config under the given one. A saved `train.steps` holds only for a call that names no data and no
- * end of its own, since it would stop a longer run at once.
+ * The saved config under the given one. A saved `train.steps` holds for a call that states no end of its own,
+ * unless the run had ended and the call names data: it would stop that at once.
  */
-export function resumedConfig(given: Config, spec: ModelSpec, midPass: boolean): Config {
+export function resumedConfig(given: Config, spec: ModelSpec, pass: Pass): Config {
+  const midPass = pass.state !== "epochs" && pass.files.length > 0;
   const { steps, epochs, ...train } = spec.config.train ?? {};
   const statesEnd = given.train?.steps !== undefined || given.train?.epochs !== undefined;
-  const end = statesEnd ? {} : given.data?.train === undefined ? { steps, epochs } : { epochs };
+  const keepsSteps = given.data?.train === undefined || pass.state === "reading";
+  const end = statesEnd ? {} : keepsSteps ? { steps, epochs } : { epochs };
   const merged = {
     ...mergeConfigs({ ...spec.config, train: { ...train, ...end } }, given),
     features: spec.config.features,

@@ -1,6 +1,7 @@
+import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { InputError } from "../base/errors.js";
-import { count, type Log } from "../base/words.js";
+import { count, type Log, listOf } from "../base/words.js";
 import type { Pass, Progress } from "../checkpoint/manifest.js";
 import { dateLoadedIds } from "../checkpoint/model-state.js";
 import { evictsByDataTime } from "../config/resolve.js";
@@ -15,12 +16,14 @@ import { betterOf, type Evaluator } from "./evaluator.js";
 import type { RunControl, TrainHooks } from "./hooks.js";
 import { recordFiles } from "./ledger.js";
 import { ProgressLog } from "./progress-log.js";
-import { reportSkipped } from "./scoring.js";
+import { PATIENCE_MS, reportSkipped } from "./scoring.js";
 import type { Setup } from "./setup.js";
 import { SaveTriggers } from "./triggers.js";
 
-/** How long to wait for a batch before looking at timers and signals. */
-const PATIENCE_MS = 100;
+function namesOf(files: readonly { path: string }[]): string {
+  const names = files.map(({ path }) => basename(path));
+  return listOf(names, 4);
+}
 
 export interface LoopOptions {
   kernels: Kernels;
@@ -95,9 +98,7 @@ export class Loop {
       await this.#runPass(fresh, fresh[0].stream ? 1 : (config.train.epochs ?? endless), true);
     }
     if (!this.stopped && this.step > 0) await this.#evaluate(true);
-    // A save at the last step may have come before the end of the data was known.
-    const hasEnded = this.#savedState === "reading" && this.#progress?.pass.state !== "reading";
-    if (this.step > this.#savedStep || hasEnded) await this.#save("base");
+    await this.#saveIfUnsaved();
   }
 
   #beginPass(files: readonly TextFile[]): void {
@@ -112,6 +113,10 @@ export class Loop {
       this.options.log(
         `Training on ${files[0].stream ? files[0].name : count(files.length, "new file")}${restarts ? ", with the rates back on their plateau" : ""}.`,
         "progress",
+      );
+    if (earlier?.pass.state === "steps" && earlier.pass.position.epoch === 0 && earlier.pass.files.length > 0)
+      this.options.log(
+        `Warning: train.steps ended the first epoch over ${namesOf(earlier.pass.files)}, and the rows that it had not reached are never trained on; give those files with the new ones to finish them first.`,
       );
     const consumed = earlier ? [...earlier.consumed, ...earlier.pass.files] : [];
     this.#progress = {
@@ -133,8 +138,12 @@ export class Loop {
 
   async #runPass(files: readonly TextFile[], epochs: number, isLast: boolean): Promise<void> {
     const { config, model } = this.setup;
-    const { pass } = this.#progress as Progress;
+    const { pass, consumed } = this.#progress as Progress;
     if (this.#reachedSteps || pass.position.epoch >= epochs) return;
+    if (pass.state === "epochs" && consumed.length > 0)
+      this.options.log(
+        `Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`,
+      );
     const { schema } = model.spec;
     const { seed, drop_remainder: dropRemainder, batch_size: batchSize } = config.train;
     const order = {
@@ -154,7 +163,10 @@ export class Loop {
     });
     pass.state = "reading";
     while (pass.state === "reading" && !this.stopped) {
-      const batch = await queue.take(PATIENCE_MS);
+      // Files can be read again, once mended; a stream cannot.
+      const batch = await queue
+        .take(PATIENCE_MS)
+        .catch((error: unknown) => (files[0].stream ? this.#failAfterSaving(error) : Promise.reject(error)));
       if (batch === "end") {
         pass.state = "epochs";
         pass.position = { ...START, epoch: epochs };
@@ -225,20 +237,35 @@ export class Loop {
     await hooks.afterSave?.({ step, type, path }, this.#control);
   }
 
+  async #saveIfUnsaved(): Promise<void> {
+    // A save at the last step may have come before the end of the data was known.
+    const hasEnded = this.#savedState === "reading" && this.#progress?.pass.state !== "reading";
+    if (this.step > this.#savedStep || hasEnded) await this.#save("base");
+  }
+
+  /** A bad row in the evaluation data or on a stream must not cost the steps before it. */
+  async #failAfterSaving(error: unknown): Promise<never> {
+    if (!(error instanceof InputError) || this.step === 0) throw error;
+    await this.#saveIfUnsaved();
+    throw new InputError(`${error.message}. The run is saved at step ${this.step}; --resume goes on`);
+  }
+
   /** Returns whether this step is the best so far. */
   async #evaluate(isFinal: boolean): Promise<boolean> {
     const { step } = this;
-    const evaluation = await this.options.evaluator.run(step, isFinal).catch(async (error: unknown) => {
-      // A bad row in the evaluation data must not cost the training.
-      if (error instanceof InputError && step > this.#savedStep) await this.#save("base");
-      throw error instanceof InputError
-        ? new InputError(`${error.message}. The run is saved at step ${step}; --resume goes on`)
-        : error;
-    });
+    const { evaluator, hooks, signal } = this.options;
+    const evaluation = await evaluator
+      .run(step, isFinal, signal)
+      .catch((error: unknown) => this.#failAfterSaving(error));
     if (!evaluation) return false;
-    await this.options.hooks.afterEval?.({ step, eval: evaluation }, this.#control);
     const progress = this.#progress as Progress;
     progress.best = betterOf(progress.best, step, evaluation);
+    try {
+      await hooks.afterEval?.({ step, eval: evaluation }, this.#control);
+    } catch (error) {
+      await this.#saveIfUnsaved();
+      throw error;
+    }
     return progress.best?.step === step;
   }
 }

@@ -2,11 +2,11 @@
 import { accessSync, constants } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { InputError, RunError } from "../base/errors.js";
 import { count, type Log } from "../base/words.js";
 import { type CheckpointChoice, openCheckpoint } from "../checkpoint/locate.js";
 import { restoreModel, specOf } from "../checkpoint/model-state.js";
-import { mergeConfigs } from "../config/read.js";
 import { stated } from "../config/resolve.js";
 import { type Config, type DataConfig, toList } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
@@ -14,12 +14,15 @@ import type { Batch } from "../data/batch.js";
 import { openKnownData } from "../data/dataset.js";
 import { type BatchQueue, Prefetcher } from "../data/prefetch.js";
 import type { TextFile } from "../data/text/text-file.js";
+import { PLACEMENT_KEYS, warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
 import { loadKernels } from "../kernels/load.js";
 import type { Model } from "../models/model.js";
 import type { Storage } from "../storage/storage.js";
 import { type Evaluation, Metrics } from "./metrics.js";
 
 export const SCORING_ROWS = 2048;
+/** How long to wait for a batch before looking at timers and signals. */
+export const PATIENCE_MS = 100;
 
 export interface ScoreOptions {
   checkpoint?: CheckpointChoice;
@@ -30,11 +33,10 @@ export interface ScoreOptions {
 }
 
 const READING_KEYS = ["format", "columns", "delimiter", "decimal", "bad_rows"];
-const PLACEMENT_KEYS = ["cache_mode", "memory_mb", "ssd_data_path", "huge_pages"];
 
 function requireScoringKeys({ data, embedding, ...others }: Config): void {
   const { tables, ...shared } = embedding ?? {};
-  const strays = (section: object | undefined, name: string, allowed: string[]): string[] =>
+  const strays = (section: object | undefined, name: string, allowed: readonly string[]): string[] =>
     Object.keys(stated(section))
       .filter((key) => !allowed.includes(key))
       .map((key) => `${name}${key}`);
@@ -77,10 +79,11 @@ export async function openScoring(path: string, data: string | string[], options
   try {
     const checkpoint = await openCheckpoint(path, options.checkpoint, kernels);
     const spec = specOf(checkpoint);
-    const config = mergeConfigs(spec.config, given);
+    const config = withPlacement(spec.config, given);
     const files = await openKnownData(toList(data), spec.schema, given.data, log);
     const place = { scratchFolder: scratchFolder(checkpoint.storage), maxRows: SCORING_ROWS };
     const model = await restoreModel(checkpoint, { ...spec, config }, { kernels, training: false, ...place, log });
+    warnOfIdleDiskKeys(given, config, [...model.embeddings.tables.keys()], log);
     const close = async (): Promise<void> => void (await Promise.all([prefetcher.close(), model.close()]));
     return { model, files, prefetcher, badRows: config.data?.bad_rows ?? "error", log, close };
   } catch (error) {
@@ -103,13 +106,27 @@ export function reportSkipped(skipped: number, log: Log): void {
   if (skipped > 0) log(`Skipped ${count(skipped, "bad row")}, as data.bad_rows asks.`);
 }
 
-/** Scores every batch of a queue, or its first `most`. */
-export async function measure(model: Model, queue: BatchQueue, most = Number.POSITIVE_INFINITY): Promise<Evaluation> {
+/** Scores every batch of a queue, or its first `most`. An abort throws the signal's reason at the next batch. */
+export async function measure(
+  model: Model,
+  queue: BatchQueue,
+  { most = Number.POSITIVE_INFINITY, signal }: { most?: number; signal?: AbortSignal } = {},
+): Promise<Evaluation> {
   const metrics = new Metrics(model.spec.schema.labels.map(({ name }) => name));
-  let batches = 0;
-  for await (const batch of queue) {
-    metrics.add(finiteLogits(model, batch, metrics.rows), batch.labels);
-    if (++batches === most) break;
+  try {
+    for (let batches = 0; batches < most; ) {
+      const batch = await queue.take(PATIENCE_MS);
+      if (batch === "end") break;
+      // Signals and timers run here.
+      if (signal) await setImmediate();
+      signal?.throwIfAborted();
+      if (batch === "idle") continue;
+      metrics.add(finiteLogits(model, batch, metrics.rows), batch.labels);
+      queue.recycle(batch);
+      batches++;
+    }
+  } finally {
+    queue.close();
   }
   return metrics.result(queue.skipped);
 }

@@ -12,7 +12,8 @@ import { RunFolder } from "../checkpoint/run-folder.js";
 import { evictsByDataTime, type ResolvedConfig, resolveConfig, resolveModel } from "../config/resolve.js";
 import { type Config, toList } from "../config/schema.js";
 import { estimateRows, lazySample, openKnownData, openNewData } from "../data/dataset.js";
-import { chooseLabels, inferSchema } from "../data/infer.js";
+import { inferSchema } from "../data/infer.js";
+import { chooseLabels } from "../data/labels.js";
 import { STANDARD_INPUT } from "../data/paths.js";
 import { findColumn, fixedWords, type Schema } from "../data/schema.js";
 import type { TextFile } from "../data/text/text-file.js";
@@ -23,6 +24,7 @@ import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 import { describeColumns } from "./describe.js";
 import { resumedConfig } from "./frozen.js";
+import { forStream, withoutLostEval } from "./inherited.js";
 import { type Remaining, sortOutFiles } from "./ledger.js";
 import { SCORING_ROWS, scratchFolder } from "./scoring.js";
 
@@ -125,13 +127,11 @@ export async function resume(context: Context, listed: readonly Listed[], choice
       const checkpoint = await Checkpoint.open(storage, listed[at].name, kernels);
       const spec = specOf(checkpoint);
       const { step, progress } = checkpoint.manifest as { step: number; progress: Progress };
-      const merged = resumedConfig(given, spec, progress.pass.state !== "epochs" && progress.pass.files.length > 0);
+      const merged = withoutLostEval(resumedConfig(given, spec, progress.pass), given, log);
       // A stream can be opened only once.
       files ??= await openKnownData(trainingPaths(merged), spec.schema, merged.data, log);
       const remaining = sortOutFiles(files, progress, kernels);
-      // A stream would wait for a whole window of the size that suited the files before it.
-      const data = files[0].stream ? { ...merged.data, shuffle_rows: given.data?.shuffle_rows } : merged.data;
-      const config = settle({ ...merged, data }, files, spec.schema, log);
+      const config = settle(files[0].stream ? forStream(merged, given) : merged, files, spec.schema, log);
       const model = await restoreModel(checkpoint, { ...spec, config }, modelOptions(context, config));
       const folder = new RunFolder(storage, model, kernels);
       await folder.resume(

@@ -10,6 +10,7 @@ import { validateConfig } from "../config/validate.js";
 import { openKnownData, schemaInputs } from "../data/dataset.js";
 import { Prefetcher } from "../data/prefetch.js";
 import type { Input } from "../data/row-source.js";
+import { warnOfIdleDiskKeys } from "../embedding/placement.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import type { KernelsName } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
@@ -33,7 +34,7 @@ export interface TrainOptions {
   /** Default: every CPU that the process may use. */
   threads?: number;
   hooks?: TrainHooks;
-  /** On abort, the run finishes its step, saves, and returns. */
+  /** On abort, the run finishes its step or drops its evaluation, saves, and returns. */
   signal?: AbortSignal;
   /** Receives progress and warnings. Without it, the library prints nothing. */
   log?: Log;
@@ -101,6 +102,7 @@ async function runLocked(context: Context, prefetcher: Prefetcher, options: Trai
   const setup = await openRun(context, options);
   const { config, model, resumed } = setup;
   try {
+    warnOfIdleDiskKeys(context.given, config, [...model.embeddings.tables.keys()], log);
     const evalInputs = await openEvalData(setup, context);
     const source = resumed ? undefined : config.checkpoint?.warm_start;
     const warm = source === undefined ? null : await warmStart(model, source, kernels, log);

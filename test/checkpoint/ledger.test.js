@@ -98,3 +98,19 @@ test("a frozen setting is refused with both values, and nothing is written", asy
   for (const [change, message] of changes) await expect(resume(config(data, change), out)).rejects.toThrow(message);
   expect(fingerprint(out)).toEqual(before);
 });
+
+test("files that train.steps left in their first epoch are named when new ones take over", async () => {
+  const { file, data, out } = workspace();
+  await fit(plainConfig(data, { train: { steps: 5 } }), out);
+  const { said } = await resume(plainConfig(file("next.csv", clicks(40))), out);
+  expect(said).toMatch(/Warning: train.steps ended the first epoch over clicks.csv.*never trained on/);
+});
+
+test("raised epochs name the files that they repeat", async () => {
+  const { file, data, out } = workspace();
+  await fit(plainConfig(data), out);
+  await resume(plainConfig(file("next.csv", clicks(40))), out);
+  const { said, rows } = await resume({ train: { epochs: 2 } }, out);
+  expect(rows).toBe(40);
+  expect(said).toContain("Repeating only the last pass, over next.csv, and not the 1 file before it");
+});

@@ -86,3 +86,40 @@ test.for(["beforeSave", "afterSave"])("a listener may stop training in %s, and t
   await fit(config(data), file("unbroken"));
   expect(await stateOf(out)).toEqual(await stateOf(file("unbroken")));
 });
+
+test("an abort drops the evaluation under way, and the run is saved", async () => {
+  const { data, out } = workspace();
+  const stop = new AbortController();
+  // The second turn of the event loop after the step falls within its evaluation.
+  const afterStep = ({ step }) => void (step === 5 && setImmediate(() => setImmediate(() => stop.abort())));
+  const hooks = { afterStep, afterEval: vi.fn() };
+  const settings = plainConfig(data, { data: { eval: data }, train: { eval_every: 5 } });
+  expect(await fit(settings, out, { hooks, signal: stop.signal })).toMatchObject({
+    steps: 5,
+    stopped: true,
+    eval: null,
+  });
+  expect(hooks.afterEval).not.toHaveBeenCalled();
+  expect(savedSteps(out)).toEqual([5]);
+});
+
+test("an afterEval that throws costs no training", async () => {
+  const { data, out } = workspace();
+  const hooks = { afterEval: () => Promise.reject(new Error("no dashboard")) };
+  await expect(fit(plainConfig(data, { data: { eval: data } }), out, { hooks })).rejects.toThrow("no dashboard");
+  expect(await inspect(out)).toMatchObject({ step: 20, best: { step: 20 } });
+});
+
+test("a bad row on a stream ends the run after a save, and one in a file without", async () => {
+  const { out, file, configFile } = workspace();
+  const input = `${clicks(30_000)}1,u1\n`;
+  const settings = plainConfig("-", { data: { shuffle_rows: 0 }, train: { batch_size: 1000 } });
+  const { code, stderr } = await recloom(["train", "-c", configFile(settings), "--out", out, "--threads", "1"], {
+    input,
+  });
+  expect([code, savedSteps(out)]).toEqual([2, [30]]);
+  expect(stderr).toMatch(/line 30002.*saved at step 30/);
+  settings.data.train = file("bad.csv", input);
+  await expect(fit(settings, file("other"))).rejects.toMatchObject(refusal(/line 30002/));
+  expect(savedSteps(file("other"))).toEqual([]);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { mergeConfigs, parseSetting } from "../../dist/config/read.js";
 import { clicks, config, plainConfig } from "./clicks.js";
 import { fit, refusal, resume, scores, stateOf, workspace } from "./support.js";
 
@@ -79,4 +80,27 @@ test("loaded rows age from the first batch, so eviction by time neither empties 
   const settings = plainConfig(data, timed, from(source));
   expect((await fit(settings, out, { stopAt: 5 })).tables[0].evicted).toBe(0);
   expect((await resume(settings, out)).tables[0].rows).toBe(5);
+});
+
+test("the source and the choice may be set apart, but a source there must be", async () => {
+  const { data, out } = workspace();
+  const tables = parseSetting('checkpoint.warm_start.tables=["user"]');
+  for (const setting of ["checkpoint.warm_start.from=old", "checkpoint.warm_start=old"])
+    for (const parts of [
+      [parseSetting(setting), tables],
+      [tables, parseSetting(setting)],
+    ])
+      expect(mergeConfigs(...parts)).toEqual(from({ from: "old", tables: ["user"] }));
+  await expect(fit(plainConfig(data, tables), out)).rejects.toMatchObject(refusal(/set checkpoint.warm_start.from/));
+});
+
+test("layers whose inputs come in another order or scale are warned of", async () => {
+  const { data, out, source, file } = await withSource();
+  const swapped = file("swapped.csv", clicks(400, { seed: 2 }).replace(/^(\w+),(\w+),(\w+),/gm, "$1,$3,$2,"));
+  const { said } = await fit(plainConfig(swapped, STILL, from(source)), out);
+  expect(said).toMatch(/Warning: .*in the order user, item.*get them as item, user/);
+  expect(said).toMatch(/Warning: .*another mean or deviation.*"price"/);
+  expect((await fit(plainConfig(data, STILL, from(source)), file("same"))).said).not.toContain("Warning");
+  const rowsOnly = plainConfig(swapped, STILL, from({ from: source, layers: [] }));
+  expect((await fit(rowsOnly, file("rows"))).said).not.toContain("loaded layers");
 });

@@ -32,6 +32,14 @@ describe("in a model's batches", () => {
     expect(stray.lines).toEqual([expect.stringMatching(/1 timestamp from 2096.*far in the future/)]);
   });
 
+  test("a lone row two hours ahead is a stray too, and empties no table", async () => {
+    const model = openModel({ embedding: EVICTION });
+    const batches = randomBatches(6);
+    batches[5].times[7] = Math.max(...batches[5].times) + 7200;
+    await train(model, batches);
+    expect(model.lines).toEqual([expect.stringMatching(/1 timestamp .*far in the future/)]);
+  });
+
   test("a whole batch that is later moves the clock, and an emptied table is reported", async () => {
     const model = openModel({ embedding: EVICTION });
     await train(model, [...randomBatches(5), batchOf([{ user: 1, item: 1, seen: [], shop: 1, time: NOW + WEEK }])]);

@@ -1,0 +1,38 @@
+// Loaded layers know their inputs only by position and scale, so a fitting shape proves little.
+import { isDeepStrictEqual } from "node:util";
+import { type Log, listOf, quote } from "../base/words.js";
+import { isBucketed, type Schema, tableUses } from "../data/schema.js";
+
+function inputOrders(schema: Schema): string[][] {
+  const dense = schema.numbers.filter((feature) => !isBucketed(feature));
+  return [tableUses(schema), dense].map((features) => features.map(({ name }) => name));
+}
+
+function scales({ numbers }: Schema): Map<string, { mean: number; deviation: number }> {
+  return new Map(
+    numbers.flatMap((feature) =>
+      !isBucketed(feature) && feature.transform.kind === "standardize" ? [[feature.name, feature.transform]] : [],
+    ),
+  );
+}
+
+export function warnOfChangedInputs(here: Schema, there: Schema, log: Log): void {
+  for (const [at, theirs] of inputOrders(there).entries()) {
+    const mine = inputOrders(here)[at];
+    if (isDeepStrictEqual(mine.toSorted(), theirs.toSorted()) && !isDeepStrictEqual(mine, theirs))
+      log(
+        `Warning: the loaded layers learned their features in the order ${listOf(theirs, 40)}, but get them as ${listOf(mine, 40)}, so their weights meet the wrong features; order the columns as they were, or set checkpoint.warm_start.layers = [].`,
+      );
+  }
+  const before = scales(there);
+  const rescaled = [...scales(here)].flatMap(([name, now]) => {
+    const then = before.get(name);
+    if (!then || (then.mean === now.mean && then.deviation === now.deviation)) return [];
+    const [was, is] = [then, now].map(({ mean, deviation }) => `${mean.toPrecision(4)} ± ${deviation.toPrecision(4)}`);
+    return [`${quote(name)} (${was} there, ${is} here)`];
+  });
+  if (rescaled.length > 0)
+    log(
+      `Warning: the loaded layers learned numbers standardised with another mean or deviation, and must adapt to the new scale: ${rescaled.join(", ")}.`,
+    );
+}
