@@ -51,7 +51,8 @@ const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SEC
 if (!chosen.every((name) => name in SECTIONS)) refuse(`The sections are ${Object.keys(SECTIONS).join(", ")}.`);
 if (!existsSync(shared)) refuse("The benchmarks need the workloads, the baseline and the data in ../shared.");
 mkdirSync(folder, { recursive: true });
-const context = { shared, folder, python: await findPython() };
+const needsPython = chosen.some((name) => ["training", "reading", "tables"].includes(name));
+const context = { shared, folder, python: needsPython ? await findPython() : undefined };
 const { name, threads } = loadKernels();
 
 console.log(`${cpus()[0].model}, ${threads} threads, ${name} kernels, Node ${process.versions.node}\n`);

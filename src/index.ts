@@ -1,6 +1,7 @@
 export { InputError, RunError } from "./base/errors.js";
 export type { Log } from "./base/words.js";
 export { type ConvertOptions, type ConvertResult, convert } from "./checkpoint/convert.js";
+export type { CheckpointChoice } from "./checkpoint/locate.js";
 export type { SaveOptions } from "./checkpoint/run-folder.js";
 export { readConfig } from "./config/read.js";
 export type { Config } from "./config/schema.js";

@@ -31,7 +31,7 @@ export function isMissing(cell: string): boolean {
 }
 
 /** A whole number that fits 64 bits, signed or not, written without leading zeros. */
-export function parseWhole(cell: string, decimal: Decimal): bigint | undefined {
+function parseWhole(cell: string, decimal: Decimal): bigint | undefined {
   const digits = WHOLE[decimal].exec(cell)?.[1];
   if (digits === undefined) return undefined;
   const value = BigInt(digits);

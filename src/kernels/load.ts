@@ -7,7 +7,7 @@ import { type Log, quote } from "../base/words.js";
 import { KERNEL_NAMES, type KernelFunctions, type Kernels, type KernelsName, typescriptKernels } from "./kernels.js";
 import type { Pages } from "./pages.js";
 
-export const MOST_THREADS = 1024;
+const MOST_THREADS = 1024;
 
 interface Addon {
   /** Those that this CPU runs, fastest first. */

@@ -80,3 +80,26 @@ nativeTest("unpool gives the same bits when threads share one table's keys", () 
   expectAgreement("one table", (kernels) => ({ values: run(kernels) }), { values: 2e-6 });
   expect(run(loadKernels({ threads: 7 }))).toEqual(run(loadKernels({ threads: 1 })));
 });
+
+nativeTest.each(["pool", "unpool"])("%s of one id a bag agrees with its twin", (name) => {
+  for (const [rows, width] of [1, 70, 1100].flatMap((rows) => [1, 5, 8, 16, 33].map((width) => [rows, width]))) {
+    const run = (kernels) => {
+      const random = seeded(6);
+      const [values, pooled] = [random.floats(40 * width), random.floats(rows * width)];
+      const offsets = Int32Array.from(range(rows + 1));
+      const bags = { rows, offsets, lookups: new Int32Array(4), inverse: offsets.map(() => random.below(40)) };
+      kernels[name]({
+        ...bags,
+        starts: Int32Array.of(0, 40),
+        values,
+        rowWidth: width,
+        from: 0,
+        to: width,
+        pooled,
+        stride: width,
+      });
+      return { values, pooled };
+    };
+    expectAgreement(`${rows} rows of ${width}`, run, { values: 2e-6, pooled: 0 });
+  }
+});
