@@ -74,7 +74,7 @@ test("a large table comes in bounded pieces, ordered by partition across them", 
   const handle = openModel({}).embeddings.tables.get("user");
   importPiece(handle, rowsPiece(range(0, 300_000)), SEEN);
   const pieces = piecesOf(handle);
-  expect(pieces).toHaveLength(2);
+  expect(pieces).toHaveLength(4);
   expect(idCount(pieces)).toBe(300_000);
   expect(isInPartitionOrder(pieces)).toBe(true);
 });
