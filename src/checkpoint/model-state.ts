@@ -3,9 +3,8 @@ import { InputError } from "../base/errors.js";
 import { quote, suggest } from "../base/words.js";
 import { evictsByDataTime, resolveOptimizers } from "../config/resolve.js";
 import type { Batch } from "../data/batch.js";
-import { importPiece } from "../embedding/pieces.js";
-import { resolveTables, type TableSettings } from "../embedding/settings.js";
-import { Entry, Header, Place } from "../kernels/id-index.js";
+import { importPiece, markSeen } from "../embedding/pieces.js";
+import { clockOf, resolveTables, type TableSettings } from "../embedding/settings.js";
 import { Model, type ModelOptions, type ModelSpec } from "../models/model.js";
 import { slotNames } from "../optim/optimizer.js";
 import { DamageError } from "./manifest.js";
@@ -64,11 +63,6 @@ export function specOf(checkpoint: Checkpoint): ModelSpec {
   return model;
 }
 
-function clockOf({ evictionSeconds, wallClock }: TableSettings): "data" | "wall" | undefined {
-  if (!Number.isFinite(evictionSeconds)) return undefined;
-  return wallClock ? "wall" : "data";
-}
-
 async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Promise<void> {
   const { network, embeddings } = model;
   const { step, clock, tables } = checkpoint.manifest;
@@ -106,14 +100,9 @@ async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Pr
  * first batch, at its median time, which a stray timestamp cannot move.
  */
 export function dateLoadedIds({ embeddings }: Model, { times, rows }: Batch): void {
-  for (const { group, number } of embeddings.tables.values()) {
-    if (clockOf(group.tables[number]) !== "data") continue;
-    const median = Uint32Array.from(times.subarray(0, rows)).sort()[rows >> 1];
-    const words = group.index.entryWords(number);
-    for (const segment of group.index.segments(number)) {
-      for (let at = Header.words; at < segment.length; at += words)
-        if (segment[at + Entry.place] !== Place.absent) segment[at + Entry.lastTime] = median;
-    }
+  const median = Uint32Array.from(times.subarray(0, rows)).sort()[rows >> 1];
+  for (const table of embeddings.tables.values()) {
+    if (clockOf(table.group.tables[table.number]) === "data") markSeen(table, median);
   }
 }
 

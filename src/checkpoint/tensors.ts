@@ -1,5 +1,4 @@
 // The tensors of a checkpoint's files.
-import { asFloats } from "../base/arrays.js";
 import type { TablePiece } from "../embedding/pieces.js";
 import type { StoredTensor } from "../formats/safetensors.js";
 import type { Parameter } from "../graph/layout.js";
@@ -44,7 +43,7 @@ export function pieceTensors(piece: TablePiece, width: number): Map<string, Stor
 
 export function tensorsToPiece(kind: TablePiece["kind"], tensors: ReadonlyMap<string, StoredTensor>): TablePiece {
   const words = (name: string): Int32Array | undefined => tensors.get(name)?.data as Int32Array | undefined;
-  const floats = (name: string): Float32Array | undefined => tensors.get(name) && asFloats(words(name) as Int32Array);
+  const floats = (name: string): Float32Array | undefined => tensors.get(name)?.data as Float32Array | undefined;
   return {
     kind,
     ids: words("ids") ?? new Int32Array(0),

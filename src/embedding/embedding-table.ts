@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os";
 import { z } from "zod";
-import { grown } from "../base/arrays.js";
+import { asWords, grown } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 import { DEFAULT_SEED, resolveOptimizer } from "../config/resolve.js";
@@ -51,7 +51,7 @@ const optionsSchema = tableSchema.partial().extend({
 function wordsOf(ids: Ids): Int32Array {
   if (!(ids instanceof BigInt64Array || ids instanceof BigUint64Array))
     throw new InputError("ids must be a BigInt64Array or a BigUint64Array");
-  return new Int32Array(ids.buffer, ids.byteOffset, 2 * ids.length);
+  return asWords(ids);
 }
 
 /** One table, for a model of your own. A training step is `lookup` and then `applyGradients`. */

@@ -1,10 +1,11 @@
 // A table's state as bounded pieces, out and in. A piece does not depend on where rows are kept.
-import { asFloats, grown } from "../base/arrays.js";
+import { asFloats, asWords, grown } from "../base/arrays.js";
 import { KEY_WORDS } from "../kernels/bags.js";
 import { CHANGED, copyByPartition, Entry, Header, Place } from "../kernels/id-index.js";
 import { narrowToBf16, weightWords } from "../kernels/rows.js";
 import type { TableHandle } from "./embeddings.js";
 import { KeyList } from "./key-list.js";
+import { clockOf } from "./settings.js";
 import type { TableGroup } from "./table-group.js";
 
 export const PIECE_BYTES = 8 * 2 ** 20;
@@ -66,7 +67,7 @@ function toPiece(
   }
   const recency = words > Entry.lastStep && {
     lastSteps: field("steps", Entry.lastStep),
-    lastTimes: Number.isFinite(group.tables[number].evictionSeconds) ? field("times", Entry.lastTime) : undefined,
+    lastTimes: clockOf(group.tables[number]) ? field("times", Entry.lastTime) : undefined,
   };
   const piece = { ids, counts: field("counts", Entry.count, ~CHANGED), ...recency };
   if (waiting) return { kind: "waiting", ...piece };
@@ -150,6 +151,15 @@ export function markSaved({ group, number }: TableHandle): void {
   group.tables[number].removed = { ids: new Int32Array(0), count: 0 };
 }
 
+/** Sets when every id of a table that evicts by time was last seen. */
+export function markSeen({ group, number }: TableHandle, time: number): void {
+  const words = group.index.entryWords(number);
+  for (const segment of group.index.segments(number)) {
+    for (let at = Header.words; at < segment.length; at += words)
+      if (segment[at + Entry.place] !== Place.absent) segment[at + Entry.lastTime] = time;
+  }
+}
+
 function writeRows(
   { store, kernels }: TableGroup,
   places: Int32Array,
@@ -157,8 +167,7 @@ function writeRows(
   slots: Float32Array | undefined,
 ): void {
   const words = weightWords(store);
-  const wordsOf = (floats: Float32Array): Int32Array => new Int32Array(floats.buffer, floats.byteOffset, floats.length);
-  const buffer = store.bf16 ? new Int32Array(places.length * words) : wordsOf(weights);
+  const buffer = store.bf16 ? new Int32Array(places.length * words) : asWords(weights);
   for (let i = 0; store.bf16 && i < places.length; i++) {
     for (let j = 0; j < store.width; j++)
       buffer[i * words + (j >> 1)] |= narrowToBf16(weights[i * store.width + j]) << (16 * (j & 1));
@@ -166,7 +175,7 @@ function writeRows(
   kernels.writeRecords({ store, places, from: 0, to: words, buffer, stride: words });
   const stride = store.slots * store.width;
   if (slots && stride > 0)
-    kernels.writeRecords({ store, places, from: words, to: words + stride, buffer: wordsOf(slots), stride });
+    kernels.writeRecords({ store, places, from: words, to: words + stride, buffer: asWords(slots), stride });
 }
 
 /** With a `stride` of 0, one value stands for all. */

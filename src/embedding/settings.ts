@@ -26,6 +26,12 @@ export function tracksRecency({ evictionSeconds, evictionSteps, maxRows, maxWait
   return Math.min(evictionSeconds, evictionSteps, maxRows, maxWaiting) < NEVER;
 }
 
+/** The clock that a table's ids age by, if it evicts by time. */
+export function clockOf({ evictionSeconds, wallClock }: TableSettings): "data" | "wall" | undefined {
+  if (!Number.isFinite(evictionSeconds)) return undefined;
+  return wallClock ? "wall" : "data";
+}
+
 export function tableSettings(
   name: string,
   shared: TableConfig,

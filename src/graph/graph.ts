@@ -1,4 +1,5 @@
 // A static graph over rows of floats. It is plain data, saved with the model.
+import { sum } from "../base/arrays.js";
 
 /** Every node is a matrix with a row for each row of the batch. `inputs` are the numbers of earlier nodes. */
 export type GraphNode = { width: number; inputs: number[] } & (
@@ -49,7 +50,7 @@ export class GraphBuilder {
   concat(...inputs: Tensor[]): Tensor {
     const parts = inputs.filter((input) => input.width > 0);
     if (parts.length === 1) return parts[0];
-    const width = parts.reduce((total, part) => total + part.width, 0);
+    const width = sum(parts.map((part) => part.width));
     return this.#add({ op: "concat", width, inputs: parts.map((part) => part.node) });
   }
 
