@@ -47,7 +47,7 @@ export function trainOnce(context, workload, data, config = {}) {
 }
 
 export async function peerOnce(context, workload, data) {
-  const { stdout } = await execute(context.python, [
+  const { stdout } = await execute(await context.torch(), [
     join(context.shared, "peers/torch_peer.py"),
     workloadPath(context, workload),
     data,

@@ -85,7 +85,8 @@ struct Kernel {
   double (*run)(Backend&, const Args&);  // Kernels without a result return 0.
 };
 
-extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, rowKernels, textKernels, fileKernels;
+extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, rowKernels, textKernels, exampleKernels,
+    preparingKernels, fileKernels;
 Napi::Value readScatteredLater(const Napi::CallbackInfo& info);
 
 }  // namespace recloom

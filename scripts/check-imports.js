@@ -4,8 +4,8 @@ import { dirname, join, normalize, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const LAYERS = [
-  ...["base", "kernels", "formats", "storage", "config", "data", "optim", "graph", "embedding", "models"],
-  ...["checkpoint", "train", "report", "cli", "index.ts"],
+  ...["base", "kernels", "formats", "storage", "cluster", "config", "data", "optim", "graph", "embedding", "models"],
+  ...["checkpoint", "export", "serve", "report", "train", "tools", "cli", "index.ts"],
 ];
 
 const root = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url));

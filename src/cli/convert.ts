@@ -1,5 +1,7 @@
 import { Command } from "commander";
-import { type CommonFlags, configOf, logOf, print, withCommonFlags } from "./options.js";
+import { configOf } from "./config.js";
+import { type CommonFlags, withCommonFlags } from "./options.js";
+import { print, reportersOf } from "./output.js";
 
 async function run(input: string, output: string, flags: CommonFlags): Promise<void> {
   const [{ convert }, { count }] = await Promise.all([import("../checkpoint/convert.js"), import("../base/words.js")]);
@@ -8,7 +10,7 @@ async function run(input: string, output: string, flags: CommonFlags): Promise<v
     checkpoint,
     threads,
     config: await configOf(flags),
-    log: logOf(flags),
+    ...reportersOf(flags),
   });
   const rows = result.tables.reduce((total, table) => total + table.rows, 0);
   print(flags, result, [`Wrote ${count(rows, "row")} of ${count(result.tables.length, "table")} to ${result.path}.`]);

@@ -1,11 +1,12 @@
 import { Command } from "commander";
-import { type CommonFlags, logOf, print, withCommonFlags } from "./options.js";
+import { type CommonFlags, withCommonFlags } from "./options.js";
+import { print, reportersOf } from "./output.js";
 import { summaryOf } from "./train.js";
 
 async function run(flags: CommonFlags & { out?: string; overwrite?: boolean }): Promise<void> {
   const { demo } = await import("../train/demo.js");
   const { out, overwrite, threads } = flags;
-  const result = await demo({ out, overwrite, threads, log: logOf(flags) });
+  const result = await demo({ out, overwrite, threads, ...reportersOf(flags) });
   print(flags, result, [
     ...(await summaryOf(result)),
     `The data is synthetic, and the best possible AUC on it is ${result.best_possible_auc.toFixed(4)}.`,

@@ -1,5 +1,7 @@
 import { Command } from "commander";
-import { type CommonFlags, configOf, logOf, print, withCommonFlags } from "./options.js";
+import { configOf } from "./config.js";
+import { type CommonFlags, withCommonFlags } from "./options.js";
+import { print, reportersOf } from "./output.js";
 
 async function run(model: string, data: string[], flags: CommonFlags): Promise<void> {
   const [{ evaluate }, { describeMetrics }] = await Promise.all([
@@ -7,7 +9,12 @@ async function run(model: string, data: string[], flags: CommonFlags): Promise<v
     import("../train/metrics.js"),
   ]);
   const { checkpoint, threads } = flags;
-  const result = await evaluate(model, data, { checkpoint, threads, config: await configOf(flags), log: logOf(flags) });
+  const result = await evaluate(model, data, {
+    checkpoint,
+    threads,
+    config: await configOf(flags),
+    ...reportersOf(flags),
+  });
   print(flags, result, [`${describeMetrics(result)}.`]);
 }
 

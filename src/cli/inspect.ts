@@ -1,16 +1,23 @@
 import { Command } from "commander";
-import { type CommonFlags, configOf, logOf, print, repeatable, withCommonFlags } from "./options.js";
+import { configOf } from "./config.js";
+import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
+import { print, reportersOf } from "./output.js";
 
 async function run(
   path: string,
   flags: CommonFlags & { verify?: boolean; config?: string; label?: string[] },
 ): Promise<void> {
   const [{ inspect }, { describeReport }] = await Promise.all([
-    import("../report/inspect.js"),
-    import("../report/describe.js"),
+    import("../tools/inspect.js"),
+    import("../tools/describe.js"),
   ]);
   const config = await configOf(flags, { data: { label: flags.label } });
-  const report = await inspect(path, { verify: flags.verify, checkpoint: flags.checkpoint, config, log: logOf(flags) });
+  const report = await inspect(path, {
+    verify: flags.verify,
+    checkpoint: flags.checkpoint,
+    config,
+    ...reportersOf(flags),
+  });
   print(flags, report, describeReport(report));
 }
 

@@ -3,10 +3,17 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { errorCode, InputError, RunError } from "../base/errors.js";
 import { convertCommand } from "./convert.js";
+import { criteoNpyCommand } from "./criteo-npy.js";
 import { demoCommand } from "./demo.js";
+import { doctorCommand } from "./doctor.js";
 import { evalCommand } from "./eval.js";
+import { exportCommand } from "./export.js";
 import { inspectCommand } from "./inspect.js";
+import { multihotCommand } from "./multihot.js";
 import { predictCommand } from "./predict.js";
+import { reportCommand } from "./report.js";
+import { runCommand } from "./run.js";
+import { serveCommand } from "./serve.js";
 import { synthCommand } from "./synth.js";
 import { trainCommand } from "./train.js";
 
@@ -18,8 +25,15 @@ for (const command of [
   evalCommand,
   predictCommand,
   inspectCommand,
+  reportCommand,
+  exportCommand,
+  serveCommand,
+  runCommand,
   convertCommand,
   synthCommand,
+  criteoNpyCommand,
+  multihotCommand,
+  doctorCommand,
 ]) {
   program.addCommand(
     command.exitOverride().showHelpAfterError(`(recloom ${command.name()} --help lists what it takes)`),

@@ -1,7 +1,5 @@
 // Flags that several commands share. The library is imported only once a command runs, so that help is quick.
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Log } from "../base/words.js";
-import type { Config } from "../config/schema.js";
 
 export interface CommonFlags {
   set?: string[];
@@ -40,21 +38,4 @@ export function withCommonFlags(command: Command, without: (keyof CommonFlags)[]
   for (const flag of (Object.keys(FLAGS) as (keyof CommonFlags)[]).filter((one) => !without.includes(one)))
     command.addOption(FLAGS[flag]());
   return command;
-}
-
-export function logOf({ quiet }: CommonFlags): Log {
-  return (line, kind) => {
-    if (!quiet || kind !== "progress") process.stderr.write(`${line}\n`);
-  };
-}
-
-export function print({ json }: CommonFlags, result: object, lines: string[]): void {
-  process.stdout.write(`${json ? JSON.stringify(result) : lines.join("\n")}\n`);
-}
-
-/** The config file, under `--set`, under the named flags. */
-export async function configOf(flags: CommonFlags & { config?: string }, named: Config = {}): Promise<Config> {
-  const { mergeConfigs, parseSetting, readConfig } = await import("../config/read.js");
-  const file = flags.config === undefined ? {} : await readConfig(flags.config);
-  return mergeConfigs(file, ...(flags.set ?? []).map(parseSetting), named);
 }

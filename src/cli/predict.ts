@@ -3,7 +3,9 @@ import { pipeline } from "node:stream/promises";
 import { Command } from "commander";
 import { InputError } from "../base/errors.js";
 import type { Predictions } from "../train/predict.js";
-import { type CommonFlags, configOf, logOf, print, repeatable, withCommonFlags } from "./options.js";
+import { configOf } from "./config.js";
+import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
+import { print, reportersOf } from "./output.js";
 
 function isSameFile(a: string, b: string): boolean {
   try {
@@ -22,7 +24,7 @@ async function run(
 ): Promise<void> {
   const [{ predict }, { predictionsCsv }, { writeOutput }] = await Promise.all([
     import("../train/predict.js"),
-    import("../report/predictions-csv.js"),
+    import("../tools/predictions-csv.js"),
     import("../storage/output-file.js"),
   ]);
   const { checkpoint, threads, keep, out = "-" } = flags;
@@ -30,7 +32,7 @@ async function run(
     throw new InputError("--json and the predictions cannot share standard output; add --out FILE");
   if (data.some((path) => isSameFile(path, out)))
     throw new InputError(`${out} is also the input, and would be lost; choose another --out`);
-  const log = logOf(flags);
+  const { log } = reportersOf(flags);
   const batches = predict(model, data, { checkpoint, threads, keep, config: await configOf(flags), log });
   let rows = 0;
   async function* counted(): AsyncGenerator<Predictions> {

@@ -1,7 +1,8 @@
 import { pipeline } from "node:stream/promises";
 import { Command } from "commander";
 import { InputError } from "../base/errors.js";
-import { type CommonFlags, logOf, print, wholeNumber, withCommonFlags } from "./options.js";
+import { type CommonFlags, wholeNumber, withCommonFlags } from "./options.js";
+import { print, reportersOf } from "./output.js";
 
 async function run(
   flags: CommonFlags & { out?: string; rows: number; seed: number; overwrite?: boolean },
@@ -11,7 +12,7 @@ async function run(
   if (flags.json && out === "-")
     throw new InputError("--json and the rows cannot share standard output; add --out FILE");
   if (out === "-") return pipeline(synthText({ rows, seed }), process.stdout, { end: false });
-  await synth(out, { rows, seed, overwrite, log: logOf(flags) });
+  await synth(out, { rows, seed, overwrite, ...reportersOf(flags) });
   print(flags, { rows, out, synthetic: true }, [
     `Wrote ${rows.toLocaleString("en-US")} synthetic rows to ${out}; the label is click.`,
   ]);

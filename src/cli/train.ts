@@ -3,7 +3,9 @@ import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 import type { Config } from "../config/schema.js";
 import type { TrainResult } from "../train/train.js";
-import { type CommonFlags, configOf, logOf, print, repeatable, withCommonFlags } from "./options.js";
+import { configOf } from "./config.js";
+import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
+import { print, reportersOf } from "./output.js";
 
 interface Flags extends CommonFlags {
   config?: string;
@@ -77,7 +79,7 @@ function requireOneWordForEval({ parent, options }: Command): void {
 
 async function run(data: string[], flags: Flags, command: Command): Promise<void> {
   requireOneWordForEval(command);
-  const log = logOf(flags);
+  const { log } = reportersOf(flags);
   let hasStepped = false;
   const signal = stopOnSignals(log, () => hasStepped);
   const afterStep = (): void => {

@@ -26,7 +26,7 @@ function applicable<T extends object>(
   return Object.fromEntries(Object.entries(settings).filter(([key]) => keys.includes(key))) as Partial<T>;
 }
 
-const MODEL_KEYS: Record<ModelSettings["type"], string[]> = {
+const MODEL_KEYS: Record<string, string[]> = {
   dlrm: ["bottom"],
   dcnv2: ["bottom", "cross_layers", "cross_rank"],
   widedeep: [],
@@ -43,7 +43,7 @@ export function resolveModel(given: Config["model"] = {}): ModelSettings {
     cross_layers: 2,
     cross_rank: 32,
     ...stated(given),
-  };
+  } as ModelSettings;
 }
 
 const ADAM = { lr: 0.001, keys: ["beta1", "beta2", "eps"] };
@@ -61,6 +61,7 @@ export function resolveOptimizer(given: OptimizerConfig | undefined, role: "dens
   return {
     name,
     lr: OPTIMIZER_DEFAULTS[name].lr,
+    max_lr: 1e30,
     weight_decay: 0,
     momentum: 0.9,
     nesterov: false,
@@ -91,7 +92,7 @@ export function resolveSchedule(given: Config["schedule"] = {}): Schedule {
       "schedule.decay_start_step is set, but not how long the decay lasts; set schedule.decay_steps",
     );
   }
-  return { warmup_steps, decay_start_step, decay_steps };
+  return { ...stated(given), warmup_steps, decay_start_step, decay_steps };
 }
 
 /** The largest batch that leaves a pass some hundreds of steps. */

@@ -1,36 +1,11 @@
 // The config: one schema for validation, types and docs/config.md. Defaults that depend on the data are in resolve.ts.
 import { z } from "zod";
+import { dataSchema } from "./data-schema.js";
+import { exportSchema } from "./export-schema.js";
+import { amount, fraction, layers, name, names, whole, width } from "./values.js";
 
-const MODEL_TYPES = ["dlrm", "dcnv2", "widedeep"] as const;
+export const MODEL_TYPES = ["dlrm", "dcnv2", "widedeep", "mmoe", "ple", "deepfm", "dcn", "finalmlp", "lr"] as const;
 export const OPTIMIZERS = ["sgd", "momentum", "adagrad", "adam", "lazy_adam", "ftrl"] as const;
-
-const whole = (least: number, most = 2 ** 31 - 1): z.ZodInt => z.int().min(least).max(most);
-const name = z.string().min(1);
-const names = z.union([name, z.array(name).min(1)], { error: "expected text, or a list of texts" });
-const width = whole(1, 4096);
-const layers = z.array(whole(1, 16_384)).max(32);
-const fraction = z.number().min(0).lt(1);
-const amount = z.number().min(0).max(1e30);
-
-const data = z.strictObject({
-  train: names.describe("Training files, folders or globs; `-` is standard input."),
-  eval: names.describe("Files to evaluate on, at the end and every `train.eval_every` steps."),
-  format: z.enum(["criteo", "csv"]).describe("Detected if absent. `csv` covers every delimiter."),
-  label: names.describe(
-    "The column or columns to predict. Default: one named `label`, `click`, `clicked` or `target`.",
-  ),
-  positive: z
-    .union([name, z.number(), z.boolean()], { error: "expected text, a number or a boolean" })
-    .describe("The label's positive value, where it is not 1, `true` or `yes`."),
-  timestamp: name.describe("The column with each row's time, for eviction: Unix seconds or milliseconds, or ISO 8601."),
-  columns: z.array(name).min(1).describe("Column names, for files without a header."),
-  delimiter: z.enum([",", ";", "\t", "|"]).describe("Detected for each file if absent."),
-  decimal: z.enum([".", ","]).describe("The decimal mark. Detected for each file if absent."),
-  shuffle_rows: whole(0, 2 ** 26).describe(
-    "Rows shuffled together; 0 keeps file order. Default 131072 (fewer for long rows), and 0 on a stream or with eviction by `timestamp`.",
-  ),
-  bad_rows: z.enum(["error", "skip"]).describe("Stop at a bad row (the default), or count and skip it."),
-});
 
 const feature = z.strictObject({
   type: z.enum(["id", "ids", "number", "ignore"]).describe("Inferred if absent. `ids` is a list in one cell."),
@@ -53,9 +28,23 @@ const model = z.strictObject({
   type: z.enum(MODEL_TYPES).describe("Default `dcnv2`."),
   embedding_dim: width.describe("The width of rows. Default 16, and 8 for `widedeep`."),
   bottom: layers.describe("Layers over the numbers, in `dlrm` and `dcnv2`. Default 64 and `embedding_dim`."),
-  hidden: layers.describe("Layers before the logit. Default 256 and 128."),
-  cross_layers: whole(0, 32).describe("Cross layers of `dcnv2`. Default 2."),
-  cross_rank: whole(0, 16_384).describe("Their rank; 0 is one full matrix. Default 32."),
+  hidden: layers.describe(
+    "Layers before the logit; in `mmoe` and `ple`, each label's tower. Default 256 and 128, or 32 for a tower.",
+  ),
+  cross_layers: whole(0, 32).describe("Cross layers of `dcnv2` and `dcn`. Default 2."),
+  cross_rank: whole(0, 16_384).describe("Their rank in `dcnv2`; 0 is one full matrix. Default 32."),
+  final_hidden: layers.describe(
+    "Layers over the joined parts of `widedeep`, `deepfm` and `dcn`. Default none: their logits are added.",
+  ),
+  second_hidden: layers.describe("The second stream of `finalmlp`. Default 128."),
+  heads: whole(1, 64).describe("Heads of the fusion in `finalmlp`. Default 4."),
+  experts: whole(1, 64).describe("Experts of `mmoe`, and shared experts of `ple`. Default 4, and 2 for `ple`."),
+  expert_hidden: layers.min(1).describe("Each expert's layers. Default 64 and 32."),
+  task_experts: whole(1, 64).describe("Each label's own experts in `ple`. Default 1."),
+  levels: whole(1, 8).describe("Levels of experts in `ple`. Default 2."),
+  wide_features: z.array(name).min(1).describe("The id features that the wide sum takes. Default: all."),
+  deep_features: z.array(name).min(1).describe("The id features whose rows the layers take. Default: all."),
+  dropout: fraction.describe("The share of each hidden layer's outputs that a training step zeroes. Default 0."),
 });
 
 const train = z.strictObject({
@@ -66,11 +55,33 @@ const train = z.strictObject({
   eval_every: whole(0).describe("Steps between evaluations. Default 0: only at the end."),
   eval_steps: whole(1).describe("Batches in each evaluation but the last, which scores every row."),
   drop_remainder: z.boolean().describe("Leave out an epoch's last short batch. Default false."),
+  holdout: fraction.describe("The share of training rows that is kept for evaluation, and never trained on."),
+  early_stopping: z
+    .union([whole(0), z.boolean()], { error: "expected a number of evaluations, or a boolean" })
+    .describe("Stop after this many evaluations without a better one (`true` is 3), and go back to the best step."),
+  clip_norm: z
+    .number()
+    .positive()
+    .describe("Scale a step's gradients down to this norm, over layers and rows together."),
+  loss_scale: z
+    .number()
+    .positive()
+    .max(2 ** 127)
+    .describe("Multiplies the loss and divides the gradients. With it, a step that overflows is skipped and counted."),
+  aggregation: z.enum(["mean", "adacons"]).describe("How the ranks' dense gradients are combined. Default `mean`."),
+  precision: z.enum(["f32", "mixed"]).describe("`mixed` multiplies in bf16 and sums in float32, where the CPU can."),
+  dump_predictions: name.describe(
+    "A folder, in the run's unless absolute, for each evaluation's `numpy_STEP/{label,pred}_RANK.npy`.",
+  ),
+  dump_steps: z
+    .array(whole(0))
+    .describe("Steps, from 0, whose inputs, activations and gradients are written as `.npz`."),
 });
 
 export const optimizerSchema = z.strictObject({
   name: z.enum(OPTIMIZERS).describe("Default `adam` for dense weights and `adagrad` for rows."),
   lr: amount.describe("The base rate. Default 0.001 for Adam, 0.1 for SGD, 0.01 for momentum, else 0.05."),
+  max_lr: amount.describe("The rate is held at or below this, after the schedule. Default: no limit."),
   weight_decay: amount.describe("Added to the gradient, times the weight. Default 0."),
   momentum: fraction.describe("Of `momentum`. Default 0.9."),
   nesterov: z.boolean().describe("Of `momentum`. Default false."),
@@ -91,7 +102,15 @@ const optimizers = z.strictObject({
 const schedule = z.strictObject({
   warmup_steps: whole(0).describe("Steps over which the rates rise from 0. Default 0."),
   decay_start_step: whole(0).describe("The step at which they start to fall. Default: when the warm-up ends."),
-  decay_steps: whole(0).describe("Steps over which they fall, quadratically. Default 0: they never do."),
+  decay_steps: whole(0).describe("Steps over which they fall. Default 0: they never do."),
+  decay: z.enum(["quadratic", "linear", "exponential"]).describe("How they fall. Default `quadratic`."),
+  decay_rate: z
+    .number()
+    .positive()
+    .max(1)
+    .describe("Of `exponential`: the factor for each `decay_steps`. Default 0.5."),
+  staircase: z.boolean().describe("Of `exponential`: fall only at whole periods. Default false."),
+  min_factor: z.number().min(0).max(1).describe("The least share of the base rates that they fall to. Default 0."),
 });
 
 export const tableSchema = z.strictObject({
@@ -110,6 +129,7 @@ export const tableSchema = z.strictObject({
   ssd_data_path: names.describe("Folders for the other rows. Default: `ssd` in the run folder."),
   precision: z.enum(["f32", "bf16"]).describe("Of rows; optimizer slots stay float32. Default `f32`."),
   huge_pages: z.boolean().describe("Ask the kernel for huge pages. Default true."),
+  replicate: z.boolean().describe("Keep the whole table on every rank, and not a shard. Default false."),
 });
 
 const embedding = tableSchema.extend({
@@ -146,7 +166,7 @@ export const warmStart = z.strictObject({
 
 export const configSchema = z
   .strictObject({
-    data: data.partial(),
+    data: dataSchema.partial(),
     features: z.record(z.string(), feature.partial()),
     model: model.partial(),
     train: train.partial(),
@@ -154,6 +174,7 @@ export const configSchema = z
     schedule: schedule.partial(),
     embedding: embedding.partial(),
     checkpoint: checkpoint.partial(),
+    export: exportSchema.partial(),
   })
   .partial();
 
@@ -167,7 +188,8 @@ export type OptimizerSettings = z.infer<typeof optimizerSchema>;
 export type TableConfig = Partial<z.infer<typeof tableSchema>>;
 export type CheckpointConfig = Partial<z.infer<typeof checkpoint>>;
 export type WarmStart = z.infer<typeof warmStart>;
-export type Schedule = z.infer<typeof schedule>;
+export type Schedule = Partial<z.infer<typeof schedule>> &
+  Pick<z.infer<typeof schedule>, "warmup_steps" | "decay_start_step" | "decay_steps">;
 
 export function toList(value: string | readonly string[] | undefined): string[] {
   return typeof value === "string" ? [value] : [...(value ?? [])];

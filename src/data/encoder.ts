@@ -5,11 +5,11 @@ import { bucketOf, transformNumber } from "./numbers.js";
 import {
   type BucketFeature,
   denseCount,
+  extraWords,
   fixedWords,
   isBucketed,
   type Schema,
   type Transform,
-  timeWord,
 } from "./schema.js";
 
 /** Turns row records into a batch. Every use of a model goes through it. */
@@ -80,7 +80,7 @@ export class Encoder {
       );
     }
     if (this.schema.timestamp === undefined) return;
-    const word = timeWord(this.schema);
+    const word = extraWords(this.schema).time;
     batch.times = grown(batch.times, rows);
     for (let row = 0; row < rows; row++) batch.times[row] = records[starts[row] + word];
   }

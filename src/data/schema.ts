@@ -5,6 +5,8 @@ export interface Label {
   /** The two values, where they are not the usual ones. */
   positive?: string;
   negative?: string;
+  /** Whether a row may lack it. It then reads as NaN. */
+  optional?: boolean;
 }
 
 export interface TableUse {
@@ -47,7 +49,19 @@ export interface Schema {
   ids: IdFeature[];
   repeats: RepeatFeature[];
   timestamp?: string;
+  /** The columns with each row's weight, and with its group in the grouped AUC. Either may be a feature too. */
+  weight?: string;
+  group?: string;
 }
+
+export type Use = "train" | "evaluate" | "predict";
+
+/** A column that a reader puts into a record, at `word`. `role` says in a message why it is wanted. */
+export type Field = { name: string; word: number; role: string } & (
+  | { kind: "label"; label: Label }
+  | { kind: "number" | "weight" | "time" }
+  | ({ kind: "id" } & Pick<IdFeature, "encoding" | "separator">)
+);
 
 export function isBucketed(feature: NumberFeature): feature is BucketFeature {
   return "edges" in feature;
@@ -62,13 +76,54 @@ export function tableUses(schema: Schema): TableUse[] {
   return [...schema.ids, ...schema.numbers.filter(isBucketed), ...schema.repeats];
 }
 
-/** The words of a record before the ids of its lists. */
-export function fixedWords(schema: Schema): number {
-  return timeWord(schema) + (schema.timestamp === undefined ? 0 : 2);
+/** Where a record has what is no feature. A weight or a group that is one has no words of its own. */
+export function extraWords(schema: Schema): { time: number; weight: number; group: number; end: number } {
+  const { labels, numbers, ids } = schema;
+  const firstId = labels.length + numbers.length;
+  let end = firstId + 2 * ids.length;
+  const take = (name: string | undefined, words: number): number => {
+    end += name === undefined ? 0 : words;
+    return end - words;
+  };
+  const asNumber = numbers.findIndex(({ name }) => name === schema.weight);
+  const groupAsId = ids.findIndex(({ name }) => name === schema.group);
+  const time = take(schema.timestamp, 2);
+  const weight = asNumber >= 0 ? labels.length + asNumber : take(schema.weight, 1);
+  const group = groupAsId >= 0 ? firstId + 2 * groupAsId : take(schema.group, 2);
+  return { time, weight, group, end };
 }
 
-export function timeWord({ labels, numbers, ids }: Schema): number {
-  return labels.length + numbers.length + 2 * ids.length;
+/** The words of a record before the ids of its lists. */
+export function fixedWords(schema: Schema): number {
+  return extraWords(schema).end;
+}
+
+/** What every reader has to fill in. Words that a use has no field for hold anything. */
+export function recordFields(schema: Schema, use: Use): Field[] {
+  const { labels, numbers, ids, timestamp, weight, group } = schema;
+  const role = "a feature of the model";
+  const words = extraWords(schema);
+  const features: Field[] = [
+    ...numbers.map(({ name }, at): Field => ({ kind: "number", name, role, word: labels.length + at })),
+    ...ids.map(({ name, encoding, separator }, at): Field => {
+      return { kind: "id", name, role, encoding, separator, word: labels.length + numbers.length + 2 * at };
+    }),
+  ];
+  if (use === "predict") return features;
+  const fields: Field[] = labels.map((label, word) => ({
+    kind: "label",
+    name: label.name,
+    role: "the label",
+    label,
+    word,
+  }));
+  fields.push(...features.filter(({ name }) => name !== weight));
+  if (weight !== undefined) fields.push({ kind: "weight", name: weight, role: "the weight", word: words.weight });
+  if (timestamp !== undefined && use === "train")
+    fields.push({ kind: "time", name: timestamp, role: "the timestamp", word: words.time });
+  if (group !== undefined && !features.some(({ name }) => name === group))
+    fields.push({ kind: "id", name: group, role: "the group", encoding: "auto", word: words.group });
+  return fields;
 }
 
 /** Finds a column by its exact name, or else whatever its case. */

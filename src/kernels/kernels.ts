@@ -3,9 +3,10 @@ import { countNonFinite, packWeights, sumLanes, updateDense } from "./dense.js";
 import { crc32c, readScattered, readScatteredLater } from "./files.js";
 import { findPlaces, observe, putEntries, selectEntries, setPlaces } from "./id-index.js";
 import { ArrayPages, type Pages } from "./pages.js";
+import { preparingKernels } from "./preparing.js";
+import { readingKernels } from "./reading.js";
 import { gatherRows, initRows, readRecords, updateRows, writeRecords } from "./rows.js";
 import { runPlan } from "./run-plan.js";
-import { collate, scanText } from "./text.js";
 
 /** The plain implementations: the specification of the native kernels, their test oracle and their fall-back. */
 const twins = {
@@ -27,8 +28,8 @@ const twins = {
   updateRows,
   readRecords,
   writeRecords,
-  scanText,
-  collate,
+  ...readingKernels,
+  ...preparingKernels,
   readScattered,
   readScatteredLater,
   crc32c,

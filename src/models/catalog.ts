@@ -8,7 +8,7 @@ import type { ModelDefinition } from "./definition.js";
 import { dlrm } from "./dlrm.js";
 import { widedeep } from "./widedeep.js";
 
-export const MODELS: Record<ModelSettings["type"], ModelDefinition> = { dlrm, dcnv2, widedeep };
+export const MODELS: Record<string, ModelDefinition> = { dlrm, dcnv2, widedeep };
 
 export function buildGraph(schema: Schema, settings: ModelSettings): Graph {
   const definition = MODELS[settings.type];

@@ -54,8 +54,12 @@ function nameColumns(table: Table, hints: TextHints): Pick<TextFile, "columns" |
   const { header, width } = table;
   const named = (name: (column: number) => string): string[] =>
     Array.from({ length: width }, (_, column) => name(column));
-  if (header) return { columns: named((column) => header.cells[column] ?? ""), format: hints.format ?? "csv" };
-  if (hints.columns) return { columns: hints.columns, format: hints.format ?? "csv" };
+  if (header)
+    return {
+      columns: named((column) => header.cells[column] ?? ""),
+      format: hints.format === "criteo" ? "criteo" : "csv",
+    };
+  if (hints.columns) return { columns: hints.columns, format: hints.format === "criteo" ? "criteo" : "csv" };
   if (hints.format === "criteo" || (hints.format === undefined && looksLikeCriteo(table))) {
     const padded = isPaddedCriteo(table) ? named((column) => CRITEO_COLUMNS[column] ?? "") : CRITEO_COLUMNS;
     return { columns: width === CRITEO_COLUMNS.length - 1 ? CRITEO_COLUMNS.slice(1) : padded, format: "criteo" };

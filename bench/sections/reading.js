@@ -1,12 +1,12 @@
 // Reading and encoding on one thread, and how a run scales with its rows.
 import { appendFileSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { emptyBatch, START } from "../dist/data/batch.js";
-import { Batcher } from "../dist/data/batcher.js";
-import { lazySample, openNewData, schemaInputs } from "../dist/data/dataset.js";
-import { inferSchema } from "../dist/data/infer.js";
-import { loadKernels } from "../dist/kernels/load.js";
-import { alternate, generatedRows, mebibytes, medianOf, peerOnce, thousands, trainOnce } from "./support.js";
+import { emptyBatch, START } from "../../dist/data/batch.js";
+import { Batcher } from "../../dist/data/batcher.js";
+import { lazySample, openNewData, schemaInputs } from "../../dist/data/dataset.js";
+import { inferSchema } from "../../dist/data/infer.js";
+import { loadKernels } from "../../dist/kernels/load.js";
+import { alternate, generatedRows, mebibytes, medianOf, peerOnce, thousands, trainOnce } from "../support.js";
 
 const ROWS = 262_144;
 
@@ -24,7 +24,7 @@ async function readOnce(path) {
   return { rate: (1000 * rows) / (performance.now() - began) };
 }
 
-export async function* benchReading(context) {
+export async function* measure(context) {
   const data = await generatedRows(context, ROWS);
   const [ours, theirs] = await alternate([() => readOnce(data), () => peerOnce(context, "widedeep", data)]);
   const rate = medianOf(ours, "rate");

@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { alternate, generatedRows, mebibytes, medianOf, thousands, trainOnce, uncache } from "./support.js";
+import { alternate, generatedRows, mebibytes, medianOf, thousands, trainOnce, uncache } from "../support.js";
 
 const ROWS = 2_097_152;
 /** Nine weights, each with two slots. */
@@ -21,7 +21,7 @@ async function whileUncaching(folder, running) {
   return running;
 }
 
-export async function* benchDiskTier(context) {
+export async function* measure(context) {
   const data = await generatedRows(context, ROWS);
   const folder = join(context.folder, "ssd");
   mkdirSync(folder, { recursive: true });

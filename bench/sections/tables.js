@@ -1,9 +1,9 @@
 // Measures embedding tables alone: their size and pauses while growing, and their speed beside PyTorch.
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { usableCpus } from "../dist/base/machine.js";
-import { randomWord } from "../dist/kernels/hash.js";
-import { alternate, medianOf, run } from "./support.js";
+import { usableCpus } from "../../dist/base/machine.js";
+import { randomWord } from "../../dist/kernels/hash.js";
+import { alternate, medianOf, run } from "../support.js";
 
 const WIDTH = 16;
 const GROWTH = { rows: 50_000_000, width: WIDTH, batchIds: 4096 * 26 };
@@ -39,7 +39,8 @@ async function benchGrowth() {
   ];
 }
 
-async function benchRace({ python, shared, folder }) {
+async function benchRace({ torch, shared, folder }) {
+  const python = await torch();
   const settings = { ...RACE, shared, path: join(folder, "table-ids.bin"), threads: usableCpus() };
   await writeFile(settings.path, powerLawIds(RACE));
   const runs = await alternate(
@@ -58,7 +59,7 @@ async function benchRace({ python, shared, folder }) {
   };
 }
 
-export async function* benchTables(context) {
+export async function* measure(context) {
   yield* await benchGrowth();
   yield await benchRace(context);
 }

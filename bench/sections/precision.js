@@ -1,10 +1,10 @@
 // What bf16 rows cost in AUC on real clicks, in pairs of runs with the same seed.
 import { join } from "node:path";
-import { trainOnce } from "./support.js";
+import { trainOnce } from "../support.js";
 
 const SEEDS = [1, 2, 3, 4, 5];
 
-export async function* benchPrecision(context) {
+export async function* measure(context) {
   const [data, held] = ["train.tsv", "test.tsv"].map((name) => join(context.shared, "data/criteo", name));
   for (const workload of ["widedeep", "dlrm-kaggle", "dcnv2"]) {
     const auc = { f32: 0, bf16: 0 };

@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { closeSync, fsyncSync, openSync, readdirSync, readSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { alternate, mebibytes, medianOf, run, uncache } from "./support.js";
+import { alternate, mebibytes, medianOf, run, uncache } from "../support.js";
 
 const TABLE = { rows: 2 ** 25, width: 16 };
 const BYTES = TABLE.rows * TABLE.width * 2 * 4;
@@ -41,7 +41,7 @@ async function saveAndRestore(out) {
   };
 }
 
-export async function* benchCheckpoint({ folder }) {
+export async function* measure({ folder }) {
   const [ours, plain] = await alternate([
     () => saveAndRestore(join(folder, "checkpoint")),
     () => plainDisk(join(folder, "plain")),

@@ -1,0 +1,8 @@
+// tf.Example records to row records.
+#include "binding.h"
+
+namespace recloom {
+
+const std::vector<Kernel> exampleKernels{};
+
+}  // namespace recloom

@@ -1,0 +1,3 @@
+// The kernels of the tools that prepare Criteo's days.
+
+export const preparingKernels = {};
