@@ -1,3 +1,4 @@
+// Files that appear whole or not at all.
 import { randomBytes } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { mkdir, realpath, rename, rm, stat } from "node:fs/promises";
@@ -14,10 +15,19 @@ export interface OutputOptions {
   log: Log;
 }
 
-/** Writes text, gzipped if the name ends in `.gz`. A failure leaves no half file, and an earlier one as it was. */
+/** A name beside `path` for what is not whole yet. */
+export function draftPath(path: string): string {
+  return `${path}.${randomBytes(4).toString("hex")}.tmp`;
+}
+
+export function isDraftOf(name: string, finalName: string): boolean {
+  return name.startsWith(finalName) && /^\.[\da-f]{8}\.tmp$/.test(name.slice(finalName.length));
+}
+
+/** Writes text or bytes, gzipped if the name ends in `.gz`. A failure leaves no half file, and an earlier one as it was. */
 export async function writeOutput(
   path: string,
-  text: AsyncIterable<string> | Iterable<string>,
+  content: AsyncIterable<string | Uint8Array> | Iterable<string | Uint8Array>,
   { replace, log }: OutputOptions,
 ): Promise<void> {
   checkPath(path);
@@ -26,12 +36,13 @@ export async function writeOutput(
   // A device or a pipe is written in place.
   const inPlace = existing !== undefined && !existing.isFile();
   const target = existing?.isFile() ? await realpath(path) : path;
-  const draft = inPlace ? path : `${target}.${randomBytes(4).toString("hex")}.tmp`;
+  const draft = inPlace ? path : draftPath(target);
   try {
     await mkdir(dirname(target), { recursive: true });
-    await (path.endsWith(".gz")
-      ? pipeline(text, createGzip(), createWriteStream(draft))
-      : pipeline(text, createWriteStream(draft)));
+    const file = createWriteStream(draft);
+    // Until it has closed, the stream may still be about to create its file.
+    const closed = new Promise<void>((resolve) => file.once("close", resolve));
+    await (/\.gz$/i.test(path) ? pipeline(content, createGzip(), file) : pipeline(content, file)).finally(() => closed);
     if (!inPlace) await rename(draft, target);
   } catch (error) {
     if (!inPlace) await rm(draft, { force: true }).catch(() => {});
