@@ -1,0 +1,69 @@
+// metrics.jsonl: a line for each recorded step, in order.
+import { z } from "zod";
+
+const figure = z.number().nullable();
+
+export const evaluationSchema = z.object({
+  rows: z.number(),
+  tasks: z.record(z.string(), z.record(z.string(), figure)),
+});
+
+/** Means and rates are over the steps since the line before. */
+const entrySchema = z.object({
+  version: z.literal(1),
+  step: z.number(),
+  /** Unix seconds. */
+  time: z.number(),
+  /** Both since step 0, over every resume. */
+  seconds: z.number(),
+  rows: z.number(),
+  loss: figure.optional(),
+  dense_lr: figure.optional(),
+  sparse_lr: figure.optional(),
+  rows_per_second: figure.optional(),
+  table_rows: z.number().optional(),
+  hit_rate: figure.optional(),
+  tables: z.record(z.string(), z.number()).optional(),
+  eval: evaluationSchema.optional(),
+});
+
+export type Entry = z.infer<typeof entrySchema>;
+
+/** Each label's figures, by name. */
+export interface Scores {
+  rows: number;
+  tasks: Record<string, object>;
+}
+
+export function plainScores({ rows, tasks }: Scores): z.infer<typeof evaluationSchema> {
+  const figuresOf = (task: object): Record<string, number | null> =>
+    Object.fromEntries(Object.entries(task).filter(([, value]) => value === null || typeof value === "number"));
+  return { rows, tasks: Object.fromEntries(Object.entries(tasks).map(([label, task]) => [label, figuresOf(task)])) };
+}
+
+export function formatHistory(entries: readonly Entry[]): Buffer {
+  return Buffer.from(entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+}
+
+/** Undefined unless the text is JSON of that shape. It is returned as parsed, as zod drops a key named `__proto__`. */
+export function parseJson<T>(text: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return schema.safeParse(value).success ? (value as T) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** `unreadable` has the numbers of lines that were passed over, but for a last one that a kill cut short. */
+export function parseHistory(text: string): { entries: Entry[]; unreadable: number[] } {
+  const entries: Entry[] = [];
+  const unreadable: number[] = [];
+  const lines = text.split(/\r\n?|\n/);
+  for (const [at, line] of lines.entries()) {
+    const entry = parseJson(line, entrySchema);
+    if (entry && entry.step > (entries.at(-1)?.step ?? -1)) entries.push(entry);
+    else if (line.trim() !== "" && at < lines.length - 1) unreadable.push(at + 1);
+  }
+  return { entries, unreadable };
+}

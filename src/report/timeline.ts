@@ -1,0 +1,114 @@
+// Turns a run's steps into entries, which thin out as it grows, so that their number grows with the log of its length.
+import { sum } from "../base/arrays.js";
+import { hitRate, type TableStatistics } from "../embedding/statistics.js";
+import { type Entry, plainScores, type Scores } from "./history.js";
+
+export interface Step {
+  /** The steps taken, this one included. */
+  step: number;
+  rows: number;
+  loss: number;
+  dense_lr: number;
+  sparse_lr: number;
+}
+
+const LONGEST_GAP_MS = 10_000;
+/** The tables whose sizes are recorded one by one: the first so many. */
+const MOST_TABLES = 64;
+
+/** The first step after `step` that has an entry: a multiple of the round number nearest below a fiftieth of it. */
+function nextRecorded(step: number): number {
+  const power = 10 ** Math.max(0, Math.floor(Math.log10(step / 50)));
+  const gap = power * ([5, 2].find((factor) => factor * power <= step / 50) ?? 1);
+  return (Math.floor(step / gap) + 1) * gap;
+}
+
+const short = (value: number): number => Number(value.toPrecision(7));
+
+export class Timeline {
+  #step: number;
+  #rows: number;
+  #next: number;
+  /** The clock's reading at which the run would have begun, had it never been stopped. */
+  readonly #began: number;
+  #counters: { lookups: number; hits: number };
+  #window = { since: performance.now(), until: 0, rows: 0, lossRows: 0, loss: 0 };
+  #last: Step | undefined;
+
+  constructor(
+    readonly entries: Entry[],
+    from: { step: number; rows: number },
+    private readonly statistics: () => TableStatistics[],
+  ) {
+    this.#step = from.step;
+    this.#rows = from.rows;
+    this.#next = nextRecorded(from.step);
+    this.#began = performance.now() - 1000 * (entries.at(-1)?.seconds ?? 0);
+    this.#counters = Timeline.#countersOf(statistics());
+  }
+
+  static #countersOf(tables: readonly TableStatistics[]): { lookups: number; hits: number } {
+    return { lookups: sum(tables.map(({ lookups }) => lookups)), hits: sum(tables.map(({ hits }) => hits)) };
+  }
+
+  get rows(): number {
+    return this.#rows;
+  }
+
+  add(step: Step, now: number): void {
+    const window = this.#window;
+    this.#last = step;
+    this.#step = step.step;
+    this.#rows += step.rows;
+    window.until = now;
+    window.rows += step.rows;
+    if (Number.isFinite(step.loss)) {
+      window.lossRows += step.rows;
+      window.loss += step.loss * step.rows;
+    }
+    if (step.step >= this.#next || now - window.since > Math.max(LONGEST_GAP_MS, (now - this.#began) / 1000))
+      this.endWindow();
+  }
+
+  addScores(step: number, scores: Scores): void {
+    this.endWindow();
+    const at = this.entries.findLastIndex((entry) => entry.step <= step);
+    const isThere = this.entries[at]?.step === step;
+    // A model that went back to an earlier step was evaluated when it first got there.
+    if (at < this.entries.length - 1) return;
+    // A changed entry is a new object, by which its files know that they are out of date.
+    this.entries[isThere ? at : at + 1] = {
+      ...(isThere ? this.entries[at] : this.#stamp()),
+      eval: plainScores(scores),
+    };
+    this.#window.since = performance.now();
+  }
+
+  /** Makes an entry of the steps since the last one, if there are any. */
+  endWindow(): void {
+    if (!this.#last) return;
+    const { since, until, rows, lossRows, loss } = this.#window;
+    const tables = this.statistics();
+    const [before, counters] = [this.#counters, Timeline.#countersOf(tables)];
+    const hits = hitRate({ lookups: counters.lookups - before.lookups, hits: counters.hits - before.hits });
+    this.entries.push({
+      ...this.#stamp(),
+      loss: lossRows > 0 ? short(loss / lossRows) : null,
+      dense_lr: short(this.#last.dense_lr),
+      sparse_lr: short(this.#last.sparse_lr),
+      rows_per_second: Math.round((1000 * rows) / (until - since)),
+      table_rows: sum(tables.map((table) => table.rows)),
+      hit_rate: hits && short(hits),
+      tables: Object.fromEntries(tables.slice(0, MOST_TABLES).map((table) => [table.name, table.rows])),
+    });
+    this.#counters = counters;
+    this.#window = { since: until, until, rows: 0, lossRows: 0, loss: 0 };
+    this.#last = undefined;
+    this.#next = nextRecorded(this.#step);
+  }
+
+  #stamp(): Entry {
+    const seconds = Math.round(performance.now() - this.#began) / 1000;
+    return { version: 1, step: this.#step, time: Date.now() / 1000, seconds, rows: this.#rows };
+  }
+}
