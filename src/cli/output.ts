@@ -1,16 +1,40 @@
-// What commands print: results to standard output, progress and warnings to standard error.
+// What commands print: results to standard output, progress and warnings to standard error. Only the first rank prints.
+import { launchOf } from "../base/launcher.js";
 import type { CallOptions } from "../base/progress.js";
+import { ProgressDisplay } from "../report/progress.js";
 import type { CommonFlags } from "./options.js";
+
+const { env, stderr, stdout } = process;
+const isSilent = launchOf().rank > 0;
+
+const display = new ProgressDisplay({
+  write: (text) => stderr.write(text),
+  // A terminal whose size nobody has set says 0.
+  columns: () => (stderr.isTTY && env.TERM !== "dumb" ? stderr.columns || 80 : undefined),
+  hasColor: !env.NO_COLOR,
+  hasUnicode: /utf-?8/i.test(env.LC_ALL || env.LC_CTYPE || env.LANG || ""),
+});
+
+/** Takes the bar off the terminal, for what is printed next. */
+export function clearProgress(): void {
+  display.clear();
+}
+
+process.on("exit", clearProgress);
 
 export function reportersOf({ quiet }: CommonFlags): Required<Pick<CallOptions, "log" | "onProgress">> {
   return {
     log: (line, kind) => {
-      if (!quiet || kind !== "progress") process.stderr.write(`${line}\n`);
+      if (!isSilent && (!quiet || kind !== "progress")) display.line(line);
     },
-    onProgress: () => {},
+    onProgress: (update) => {
+      // Results that stream to the terminal would be drawn over.
+      if (!isSilent && !quiet && !(stdout.isTTY && stdout.bytesWritten > 0)) display.update(update);
+    },
   };
 }
 
 export function print({ json }: CommonFlags, result: object, lines: string[]): void {
-  process.stdout.write(`${json ? JSON.stringify(result) : lines.join("\n")}\n`);
+  clearProgress();
+  if (!isSilent) stdout.write(`${json ? JSON.stringify(result) : lines.join("\n")}\n`);
 }

@@ -11,6 +11,7 @@ import { PAGE_FILE, readHistory, requireOwnFiles, SUMMARY_FILE } from "./files.j
 import { plainScores, type Scores } from "./history.js";
 import { HistoryFiles, historyFileOf } from "./history-files.js";
 import type { Profile } from "./profile.js";
+import type { RankLog } from "./rank-log.js";
 import type { Sample } from "./sample.js";
 import { sampleCurves, sampleImportance } from "./study.js";
 import type { Summary } from "./summary.js";
@@ -29,6 +30,8 @@ export interface RecordOptions {
   /** Whether the first save will replace checkpoints. Until then, the files that describe those stay. */
   replacing: boolean;
   log: Log;
+  /** Written whenever the history is. */
+  rankLog?: RankLog;
 }
 
 export interface Ending extends Profile {
@@ -150,11 +153,15 @@ export class RunRecord {
   }
 
   #writeHistory(): Promise<void> {
+    const { rankLog, storage, rank } = this.options;
     const entries = [...this.timeline.entries];
     const isProvisional = this.#isProvisional;
     this.#writtenAt = performance.now();
     this.#hasWritten = true;
-    return this.#attempt(() => (isProvisional ? this.#files.writeEvents(entries) : this.#files.writeAll(entries)));
+    return this.#attempt(async () => {
+      await (isProvisional ? this.#files.writeEvents(entries) : this.#files.writeAll(entries));
+      await rankLog?.write(storage, rank);
+    });
   }
 
   /** Writes take turns. One that fails must not cost the run. */

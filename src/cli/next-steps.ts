@@ -1,0 +1,21 @@
+// Commands that a user can paste once a run has ended.
+
+function shellWord(path: string): string {
+  // Else it would be read as a flag.
+  const word = path.startsWith("-") ? `./${path}` : path;
+  return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+export function nextSteps({ out, report }: { out: string; report?: string | null }): string[] {
+  // Through npx, the bare name is not on the user's path.
+  const recloom = process.env.npm_command === "exec" ? "npx recloom" : "recloom";
+  const run = shellWord(out);
+  return [
+    "",
+    ...(report ? [`Report: ${report}`] : []),
+    "Next:",
+    `  ${recloom} predict ${run} NEW_ROWS.csv --out scores.csv`,
+    `  ${recloom} export --model-dir ${run} --export-dir exported`,
+    `  ${recloom} serve exported`,
+  ];
+}
