@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { openCheckpoint } from "../dist/checkpoint/locate.js";
 import { restoreModel, specOf } from "../dist/checkpoint/model-state.js";
 import { RunFolder } from "../dist/checkpoint/run-folder.js";
-import { resolveModel } from "../dist/config/resolve.js";
+import { resolveModel } from "../dist/config/models.js";
 import { emptyBatch } from "../dist/data/batch.js";
 import { loadKernels } from "../dist/kernels/load.js";
 import { buildGraph } from "../dist/models/catalog.js";

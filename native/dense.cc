@@ -30,6 +30,14 @@ Extent extentOf(Op op, int operand, int64_t width, int64_t depth) {
       {pairs, vectors, none, none, none},                                 // Dots
       {vectors, vectors, pairs, {kEachRow, width * depth, true}, none},   // DotsGradient
       {wide, wide, wide, wide, wide},                                     // Loss
+      {wide, wide, none, none, none},                                     // Sigmoid
+      {wide, wide, wide, maybeWide, none},                                // SigmoidGradient
+      {wide, wide, none, none, none},                                     // Softmax
+      {wide, wide, wide, maybeWide, none},                                // SoftmaxGradient
+      {wide, deep, vectors, none, none},                                  // Mix
+      {deep, vectors, wide, {kEachRow, depth, true}, none},               // MixWeightsGradient
+      {vectors, deep, wide, {kEachRow, width * depth, true}, none},       // MixVectorsGradient
+      {wide, wide, one, maybeWide, none},                                 // Dropout
   };
   return extents[static_cast<int>(op)][operand];
 }
@@ -136,18 +144,29 @@ double countNonFinite(Backend&, const Args& args) {
   return count;
 }
 
+double sumSquares(Backend&, const Args& args) {
+  const auto values = args.floats("values");
+  double sums[8] = {};  // Several, so that no addition waits for the one before.
+  size_t i = 0;
+  for (; i + 8 <= values.size; i += 8) {
+    for (int j = 0; j < 8; j++) sums[j] += static_cast<double>(values[i + j]) * values[i + j];
+  }
+  for (; i < values.size; i++) sums[0] += static_cast<double>(values[i]) * values[i];
+  return sums[0] + sums[1] + sums[2] + sums[3] + sums[4] + sums[5] + sums[6] + sums[7];
+}
+
 }  // namespace
 
 Rule readRule(const Args& args) {
   const Args rule = args.nested("rule");
   const auto field = [&](const char* name) { return static_cast<float>(rule.number(name)); };
-  return {static_cast<Update>(rule.integer("update", 0, static_cast<int>(Update::Ftrl))), field("rate"), field("decay"), field("beta1"),
+  return {static_cast<Update>(rule.integer("update", 0, static_cast<int>(Update::Ftrl))), field("rate"), field("scale"), field("decay"), field("beta1"),
           field("beta2"), field("epsilon"), field("l1"), field("l2")};
 }
 
 size_t slotCount(const Rule& rule) { return rule.update == Update::Sgd ? 0 : rule.update < Update::Adam ? 1 : 2; }
 
 const std::vector<Kernel> denseKernels{{"runPlan", runPlan}, {"packWeights", packWeights}, {"sumLanes", sumLanes}, {"updateDense", updateDense},
-                                       {"countNonFinite", countNonFinite}};
+                                       {"countNonFinite", countNonFinite}, {"sumSquares", sumSquares}};
 
 }  // namespace recloom

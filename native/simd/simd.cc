@@ -1,6 +1,7 @@
 // Compiled once for each instruction set, with SIMD_NAME and VECTOR_BYTES set. It uses no library
 // templates: the linker could otherwise give every caller a copy built for the widest set.
 #include "elementwise.h"
+#include "gating.h"
 #include "product.h"
 #include "rows.h"
 
@@ -18,6 +19,14 @@ void run(const Call& call, int rows, bool first, float* scratch) {
     case Op::Dots: return dots(call, rows, scratch);
     case Op::DotsGradient: return dotsGradient(call, rows, scratch);
     case Op::Loss: return loss(call, rows);
+    case Op::Sigmoid: return sigmoid(call, rows);
+    case Op::SigmoidGradient: return sigmoidGradient(call, rows);
+    case Op::Softmax: return softmax(call, rows);
+    case Op::SoftmaxGradient: return softmaxGradient(call, rows);
+    case Op::Mix: return mix(call, rows);
+    case Op::MixWeightsGradient: return mixWeightsGradient(call, rows);
+    case Op::MixVectorsGradient: return mixVectorsGradient(call, rows);
+    case Op::Dropout: return dropout(call, rows);
     case Op::Count: return;
   }
 }

@@ -17,7 +17,10 @@ struct Matrix {
 };
 
 // The order of the operations and of each one's operands is set in src/kernels/plan.ts.
-enum class Op { Product, WeightGradient, MultiplyAdd, Mask, RowSum, Spread, Dots, DotsGradient, Loss, Count };
+enum class Op {
+  Product, WeightGradient, MultiplyAdd, Mask, RowSum, Spread, Dots, DotsGradient, Loss,
+  Sigmoid, SigmoidGradient, Softmax, SoftmaxGradient, Mix, MixWeightsGradient, MixVectorsGradient, Dropout, Count
+};
 constexpr int kOperands = 5;
 
 struct Call {
@@ -31,7 +34,7 @@ enum class Update { Sgd, Momentum, Nesterov, Adagrad, Adam, Ftrl };
 
 struct Rule {
   Update update;
-  float rate, decay, beta1, beta2, epsilon, l1, l2;
+  float rate, scale, decay, beta1, beta2, epsilon, l1, l2;
 };
 
 // Where the records of table rows are, and what each holds: weights, then optimizer slots.

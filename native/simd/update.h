@@ -21,7 +21,7 @@ template <Update Kind>
 INLINE void applyRule(const Rule rule, float* weights, const float* gradient, float* first, float* second, int length) {
   forChunks(length, [&](auto at) {
     auto w = at.load(weights);
-    const auto g = at.load(gradient) + rule.decay * w;
+    const auto g = at.load(gradient) * rule.scale + rule.decay * w;
     if constexpr (Kind == Update::Sgd) {
       w -= rule.rate * g;
     } else if constexpr (Kind == Update::Momentum || Kind == Update::Nesterov) {

@@ -13,7 +13,7 @@ export function asFloats(words: Int32Array): Float32Array {
   return new Float32Array(words.buffer, words.byteOffset, words.length);
 }
 
-export function asWords(array: Float32Array | BigInt64Array | BigUint64Array): Int32Array {
+export function asWords(array: Int32Array | Float32Array | BigInt64Array | BigUint64Array): Int32Array {
   return new Int32Array(array.buffer, array.byteOffset, array.byteLength / 4);
 }
 

@@ -4,7 +4,18 @@ import { dataSchema } from "./data-schema.js";
 import { exportSchema } from "./export-schema.js";
 import { amount, fraction, layers, name, names, whole, width } from "./values.js";
 
-export const MODEL_TYPES = ["dlrm", "dcnv2", "widedeep", "mmoe", "ple", "deepfm", "dcn", "finalmlp", "lr"] as const;
+export const MODEL_TYPES = [
+  "dlrm",
+  "dcnv2",
+  "widedeep",
+  "mmoe",
+  "ple",
+  "deepfm",
+  "dcn",
+  "finalmlp",
+  "lr",
+  "custom",
+] as const;
 export const OPTIMIZERS = ["sgd", "momentum", "adagrad", "adam", "lazy_adam", "ftrl"] as const;
 
 const feature = z.strictObject({
@@ -182,7 +193,8 @@ export const configSchema = z
 export type Config = z.infer<typeof configSchema>;
 export type DataConfig = NonNullable<Config["data"]>;
 export type FeatureConfig = Partial<z.infer<typeof feature>>;
-export type ModelSettings = z.infer<typeof model>;
+export type ModelSettings = Omit<z.infer<typeof model>, "wide_features" | "deep_features"> &
+  Partial<z.infer<typeof model>>;
 export type OptimizerConfig = Partial<z.infer<typeof optimizerSchema>>;
 export type OptimizerSettings = z.infer<typeof optimizerSchema>;
 export type TableConfig = Partial<z.infer<typeof tableSchema>>;

@@ -21,7 +21,7 @@ export interface RowNote {
 /** Columns in typed arrays, which may be longer than the rows need. */
 export interface Batch {
   rows: number;
-  /** Row by row. */
+  /** Row by row. A missing label is NaN. */
   labels: Float32Array;
   dense: Float32Array;
   /** Low and high words, feature by feature: row r of feature f starts at id `offsets[f * rows + r]`. */
@@ -29,6 +29,9 @@ export interface Batch {
   offsets: Int32Array;
   /** Each row's time in unsigned seconds, if the data has a timestamp. */
   times: Int32Array;
+  /** Each row's weight, and its group's id as two words, if the schema names such columns. */
+  weights: Float32Array;
+  groups: Int32Array;
   notes?: RowNote[];
   /** Where reading goes on after this batch. */
   position: Position;
@@ -43,10 +46,12 @@ export function emptyBatch(): Batch {
     ids: new Int32Array(0),
     offsets: new Int32Array(0),
     times: new Int32Array(0),
+    weights: new Float32Array(0),
+    groups: new Int32Array(0),
     position: START,
   };
 }
 
-export function buffersOf({ labels, dense, ids, offsets, times }: Batch): ArrayBuffer[] {
-  return [labels, dense, ids, offsets, times].map((array) => array.buffer as ArrayBuffer);
+export function buffersOf({ labels, dense, ids, offsets, times, weights, groups }: Batch): ArrayBuffer[] {
+  return [labels, dense, ids, offsets, times, weights, groups].map((array) => array.buffer as ArrayBuffer);
 }

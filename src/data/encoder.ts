@@ -1,4 +1,4 @@
-import { grown } from "../base/arrays.js";
+import { asWords, grown } from "../base/arrays.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { Batch } from "./batch.js";
 import { bucketOf, transformNumber } from "./numbers.js";
@@ -16,6 +16,7 @@ import {
 export class Encoder {
   readonly #lists: Int32Array;
   readonly #denseCount: number;
+  readonly #extras: ReturnType<typeof extraWords>;
   #numbers = new Float32Array(0);
 
   constructor(
@@ -24,6 +25,7 @@ export class Encoder {
   ) {
     this.#lists = Int32Array.from(schema.ids, (feature) => (feature.separator === undefined ? 0 : 1));
     this.#denseCount = denseCount(schema);
+    this.#extras = extraWords(schema);
   }
 
   recordLength(records: Int32Array, start: number): number {
@@ -79,10 +81,21 @@ export class Encoder {
         batch,
       );
     }
-    if (this.schema.timestamp === undefined) return;
-    const word = extraWords(this.schema).time;
-    batch.times = grown(batch.times, rows);
-    for (let row = 0; row < rows; row++) batch.times[row] = records[starts[row] + word];
+    this.#copyExtras(records, starts, batch);
+  }
+
+  #copyExtras(records: Int32Array, starts: Int32Array, batch: Batch): void {
+    const { timestamp, weight, group } = this.schema;
+    const copy = <T extends Int32Array | Float32Array>(into: T, word: number, words: number): T => {
+      const array = grown(into, words * starts.length);
+      const target = asWords(array);
+      for (let row = 0; row < starts.length; row++)
+        for (let at = 0; at < words; at++) target[words * row + at] = records[starts[row] + word + at];
+      return array;
+    };
+    if (timestamp !== undefined) batch.times = copy(batch.times, this.#extras.time, 1);
+    if (weight !== undefined) batch.weights = copy(batch.weights, this.#extras.weight, 1);
+    if (group !== undefined) batch.groups = copy(batch.groups, this.#extras.group, 2);
   }
 
   #repeat(source: number, feature: number, batch: Batch): void {

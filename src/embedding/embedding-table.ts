@@ -130,7 +130,7 @@ export class EmbeddingTable {
     if (!(Number.isFinite(rateFactor) && rateFactor >= 0))
       throw new InputError(`rateFactor must be a finite number from 0 up, not ${rateFactor}`);
     this.#group.kernels.unpool({ ...this.#poolArgs(distinct, gradients), starts: distinct.starts });
-    this.#group.update(distinct, this.#values, this.#step, rateFactor);
+    this.#group.update(distinct, this.#values, { step: this.#step, factor: rateFactor, scale: 1 });
     this.#awaitsGradients = false;
     this.#changes++;
     evict(this.#group, this.#step++, this.#clock.now, this.#log);

@@ -8,6 +8,7 @@ import type { TableUse } from "../data/schema.js";
 import type { Matrix } from "../graph/network.js";
 import type { PoolArgs } from "../kernels/bags.js";
 import type { Kernels } from "../kernels/kernels.js";
+import type { UpdateStep } from "../optim/optimizer.js";
 import { cachedRowBytes } from "./budget.js";
 import { DataClock, wallClock } from "./clock.js";
 import { DistinctIds } from "./distinct-ids.js";
@@ -21,8 +22,8 @@ export interface EmbeddingsOptions {
   /** The batch's id features, in order. */
   uses: TableUse[];
   tables: TableSettings[];
-  /** Whether each row ends in a wide weight. */
-  wide: boolean;
+  /** The wide weights that each row ends in. */
+  wide: number;
   /** None, if the rows are only read. */
   optimizers?: Optimizers;
   seed: number;
@@ -52,14 +53,13 @@ export interface TableHandle {
   number: number;
 }
 
-function rowParts(dim: number, wide: boolean, optimizers: Optimizers | undefined): RowPart[] {
+function rowParts(dim: number, wide: number, optimizers: Optimizers | undefined): RowPart[] {
   if (!optimizers) return [];
   const { sparse } = optimizers;
-  if (!wide || isDeepStrictEqual(sparse, optimizers.wide))
-    return [{ from: 0, to: dim + Number(wide), optimizer: sparse }];
+  if (!wide || isDeepStrictEqual(sparse, optimizers.wide)) return [{ from: 0, to: dim + wide, optimizer: sparse }];
   return [
     { from: 0, to: dim, optimizer: sparse },
-    { from: dim, to: dim + 1, optimizer: optimizers.wide },
+    { from: dim, to: dim + wide, optimizer: optimizers.wide },
   ];
 }
 
@@ -85,7 +85,7 @@ export class Embeddings {
       alike.set(key, { dim, tables: [...(alike.get(key)?.tables ?? []), table] });
     }
     const plans = [...alike.values()].map(({ dim, tables }) => {
-      const plan = { dim, tables, width: dim + Number(wide), parts: rowParts(dim, wide, optimizers) };
+      const plan = { dim, tables, width: dim + wide, parts: rowParts(dim, wide, optimizers) };
       const features = uses.filter((use) => tables.some((table) => table.name === use.table)).length;
       return { ...plan, budgetKey: tables[0].disk?.budgetKey, need: features * cachedRowBytes(rowShape(plan)) };
     });
@@ -112,7 +112,7 @@ export class Embeddings {
       end += use.dim;
       return end - use.dim;
     });
-    const lookups = (wide ? [columns, [...uses.keys()]] : [columns]).map((column) =>
+    const lookups = (wide ? [columns, uses.map((_, feature) => feature * wide)] : [columns]).map((column) =>
       Int32Array.from(
         group.tables.flatMap((table, number) =>
           uses.flatMap((use, feature) =>
@@ -167,15 +167,28 @@ export class Embeddings {
     }
   }
 
-  /** Sums each row's gradients, updates it once, and evicts. */
-  update(gradients: Pooled, step: number, factor: number): void {
+  /** Sums each row's gradients over the batch. */
+  sumGradients(gradients: Pooled): void {
     for (const stage of this.#stages) {
-      const { group, current } = stage;
       for (const args of this.#poolArgs(stage, gradients))
-        this.options.kernels.unpool({ ...args, starts: current.starts });
-      group.update(current, stage.values, step, factor);
-      evict(group, step, this.timeOf(group), this.options.log);
+        this.options.kernels.unpool({ ...args, starts: stage.current.starts });
     }
+  }
+
+  /** Of the summed gradients. */
+  squaredNorm(): number {
+    const used = ({ group, current, values }: Stage): Float32Array =>
+      values.subarray(0, current.places.length * group.store.width);
+    return sum(this.#stages.map((stage) => this.options.kernels.sumSquares({ values: used(stage) })));
+  }
+
+  /** Updates each row once, by its summed gradient. */
+  update(at: UpdateStep): void {
+    for (const { group, current, values } of this.#stages) group.update(current, values, at);
+  }
+
+  evict(step: number): void {
+    for (const { group } of this.#stages) evict(group, step, this.timeOf(group), this.options.log);
   }
 
   /** The time that a group's ids age by. */
@@ -220,7 +233,7 @@ export class Embeddings {
       values,
       rowWidth: group.store.width,
       from: part * dim,
-      to: dim + part,
+      to: part === 0 ? dim : group.store.width,
       pooled: matrices[part].values,
       stride: matrices[part].stride,
     }));

@@ -7,7 +7,7 @@ import { deriveSeed } from "../kernels/hash.js";
 import { Place } from "../kernels/id-index.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { type RowShape, recordWords, widenBf16 } from "../kernels/rows.js";
-import { ruleAt, slotNames, slotStarts } from "../optim/optimizer.js";
+import { ruleAt, slotNames, slotStarts, type UpdateStep } from "../optim/optimizer.js";
 import { cachedRowBytes, MemoryBudget } from "./budget.js";
 import { DiskTier } from "./disk-tier.js";
 import type { DistinctIds } from "./distinct-ids.js";
@@ -174,10 +174,10 @@ export class TableGroup {
   }
 
   /** Applies one summed gradient to each row that `admit` placed. */
-  update({ keys, places }: DistinctIds, gradient: Float32Array, step: number, factor: number): void {
+  update({ keys, places }: DistinctIds, gradient: Float32Array, at: UpdateStep): void {
     this.checkUsable();
     for (const { from, to, optimizer } of this.options.parts) {
-      const rule = ruleAt(optimizer, step, factor);
+      const rule = ruleAt(optimizer, at);
       if (rule)
         this.kernels.updateRows({
           store: this.store,
@@ -188,7 +188,7 @@ export class TableGroup {
           gradient,
           from,
           to,
-          step,
+          step: at.step,
         });
     }
   }

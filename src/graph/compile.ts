@@ -1,5 +1,5 @@
 // From a graph to kernel calls: each op's forward pass, and its gradient in reverse mode.
-import { type Call, Op, type Operand, Scope } from "../kernels/plan.js";
+import { type Call, DROPOUT_RANGE, Op, type Operand, Scope } from "../kernels/plan.js";
 import type { Graph } from "./graph.js";
 import type { Layer, Layout, Parameter } from "./layout.js";
 
@@ -18,7 +18,11 @@ function parts(graph: Graph, inputs: number[]): [number, number][] {
   });
 }
 
-function forwardCalls(graph: Graph, layout: Layout, number: number): Call[] {
+function dropoutCall(width: number, rate: number, operands: Call["operands"]): Call {
+  return { op: Op.dropout, width, depth: Math.floor(rate * DROPOUT_RANGE), operands };
+}
+
+function forwardCalls(graph: Graph, layout: Layout, number: number, training: boolean): Call[] {
   const node = graph[number];
   const { width } = node;
   const out = layout.values[number];
@@ -26,6 +30,7 @@ function forwardCalls(graph: Graph, layout: Layout, number: number): Call[] {
   const depth = graph[node.inputs[0]]?.width;
   switch (node.op) {
     case "input":
+    case "constant":
       return [];
     case "linear": {
       const { packed, bias } = layout.layers.get(number) as Layer;
@@ -38,8 +43,20 @@ function forwardCalls(graph: Graph, layout: Layout, number: number): Call[] {
         width: graph[input].width,
         operands: [fromColumn(out, column), layout.values[input]],
       }));
+    case "slice":
+      return [{ op: Op.multiplyAdd, width, operands: [out, fromColumn(a, node.from)] }];
+    case "sigmoid":
+    case "softmax":
+      return [{ op: Op[node.op], width, operands: [out, a] }];
+    case "mix":
+      return [{ op: Op.mix, width, depth, operands: [out, a, b] }];
+    case "dropout":
+      if (training) return [dropoutCall(width, node.rate, [out, a, layout.dropoutKeys.get(number)])];
+      return [{ op: Op.multiplyAdd, width, operands: [out, a] }];
     case "add":
+    case "offset":
       return [{ op: Op.multiplyAdd, width, operands: [out, a, undefined, b] }];
+    case "multiply":
     case "multiplyAdd":
       return [{ op: Op.multiplyAdd, width, operands: [out, a, b, c] }];
     case "sum":
@@ -49,8 +66,8 @@ function forwardCalls(graph: Graph, layout: Layout, number: number): Call[] {
   }
 }
 
-export function compileForward(graph: Graph, layout: Layout): Call[] {
-  return graph.flatMap((_, number) => forwardCalls(graph, layout, number));
+export function compileForward(graph: Graph, layout: Layout, training: boolean): Call[] {
+  return graph.flatMap((_, number) => forwardCalls(graph, layout, number, training));
 }
 
 class BackwardPass {
@@ -62,10 +79,11 @@ class BackwardPass {
     private readonly graph: Graph,
     private readonly layout: Layout,
   ) {
-    const logits = graph.length - 1;
+    const last = graph[graph.length - 1];
+    const logits = last.op === "offset" ? last.inputs[0] : graph.length - 1;
     this.#flow(logits, (gradient) => ({
       op: Op.loss,
-      width: graph[logits].width,
+      width: last.width,
       operands: [layout.losses, gradient, layout.values[logits], layout.labels, layout.lossWeights],
     }));
     for (let number = logits; number >= 0; number--) if (this.#writers.has(number)) this.#visit(number);
@@ -89,7 +107,11 @@ class BackwardPass {
     const node = this.graph[number];
     const gradient = this.layout.gradients[number] as Operand;
     const [a, b, c] = node.inputs;
+    const { width } = node;
+    const { values, dropoutKeys } = this.layout;
     const depth = this.graph[a]?.width;
+    const back = (target: number, op: number, known: Operand): void =>
+      this.#flow(target, (out, earlier) => ({ op, width, depth, operands: [out, known, gradient, earlier] }));
     switch (node.op) {
       case "linear":
         if (node.relu) this.#mask(number, gradient);
@@ -101,10 +123,31 @@ class BackwardPass {
       case "add":
         for (const input of node.inputs) this.#pass(input, gradient);
         break;
+      case "multiply":
       case "multiplyAdd":
         this.#pass(a, gradient, b);
         this.#pass(b, gradient, a);
-        this.#pass(c, gradient);
+        if (node.op === "multiplyAdd") this.#pass(c, gradient);
+        break;
+      case "slice":
+        if (!this.#writers.has(a)) this.#pass(a, this.layout.zeros);
+        this.#flow(a, (whole) => {
+          const part = fromColumn(whole, node.from);
+          return { op: Op.multiplyAdd, width, operands: [part, gradient, undefined, part] };
+        });
+        break;
+      case "sigmoid":
+      case "softmax":
+        back(a, Op[`${node.op}Gradient`], values[number]);
+        break;
+      case "mix":
+        back(a, Op.mixWeightsGradient, values[b]);
+        back(b, Op.mixVectorsGradient, values[a]);
+        break;
+      case "dropout":
+        this.#flow(a, (out, earlier) =>
+          dropoutCall(width, node.rate, [out, gradient, dropoutKeys.get(number), earlier]),
+        );
         break;
       case "sum":
         this.#flow(a, (out, earlier) => ({ op: Op.spread, width: depth, operands: [out, gradient, earlier] }));

@@ -39,6 +39,10 @@ export class Layout {
   readonly labels: Operand;
   readonly lossWeights: Operand;
   readonly losses: Operand;
+  /** One row that stands for all, as wide as any node. */
+  readonly zeros: Operand;
+  /** For each dropout node, in training: a key for each row. */
+  readonly dropoutKeys = new Map<number, Operand>();
   readonly weightCount: number;
   readonly laneStart: number;
   readonly laneSize: number;
@@ -60,7 +64,11 @@ export class Layout {
     const inBatch = (stride: number): Operand => ({ scope: Scope.batch, offset: this.#take(maxRows * stride), stride });
     const inLane = (stride: number): Operand => ({ scope: Scope.lane, offset: this.#take(TILE_ROWS * stride), stride });
     [this.labels, this.lossWeights, this.losses] = [0, 1, 2].map(() => inBatch(graph[logits].width));
+    const forAll = (width: number): Operand => ({ scope: Scope.shared, offset: this.#take(width), stride: 0 });
+    this.zeros = forAll(graph.reduce((widest, node) => Math.max(widest, node.width), 0));
     const exposed = graph.map((node, number) => {
+      if (node.op === "constant") return [forAll(node.width)];
+      if (node.op === "dropout" && training) this.dropoutKeys.set(number, inBatch(1));
       if (node.op !== "input") return number === logits ? [inBatch(node.width)] : [];
       const stride = node.trainable ? paddedStride(node.width) : node.width;
       return learns[number] ? [inBatch(stride), inBatch(stride)] : [inBatch(stride)];

@@ -2,7 +2,7 @@ import type { OptimizerSettings } from "../config/schema.js";
 import { deriveSeed, randomWord } from "../kernels/hash.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { encodeCalls, type Operand } from "../kernels/plan.js";
-import { ruleAt, slotStarts } from "../optim/optimizer.js";
+import { ruleAt, slotStarts, type UpdateStep } from "../optim/optimizer.js";
 import { compileBackward, compileForward } from "./compile.js";
 import type { Graph } from "./graph.js";
 import { Layout, type Parameter, TILE_ROWS } from "./layout.js";
@@ -34,6 +34,8 @@ export class Network {
   readonly slots: Float32Array;
   readonly logits: Float32Array;
   readonly labels: Float32Array;
+  /** What each label's loss is multiplied by, row by row. */
+  readonly lossWeights: Float32Array;
   readonly #layout: Layout;
   readonly #arena: Float32Array;
   readonly #forward: Int32Array;
@@ -47,10 +49,11 @@ export class Network {
   ) {
     const { maxRows, optimizer } = options;
     const layout = new Layout(graph, maxRows, this.#lanesFor(maxRows), optimizer !== undefined);
-    const forward = compileForward(graph, layout);
     this.#layout = layout;
-    this.#forward = encodeCalls(forward);
-    this.#training = encodeCalls(optimizer ? [...forward, ...compileBackward(graph, layout)] : []);
+    this.#forward = encodeCalls(compileForward(graph, layout, false));
+    this.#training = encodeCalls(
+      optimizer ? [...compileForward(graph, layout, true), ...compileBackward(graph, layout)] : [],
+    );
     this.#packJobs = layout.packJobs();
     this.#arena = new Float32Array(kernels.createPages(true).allocate(0, layout.size).buffer);
     this.parameters = layout.parameters;
@@ -58,6 +61,11 @@ export class Network {
     this.gradient = this.#arena.subarray(layout.laneStart, layout.laneStart + (optimizer ? layout.weightCount : 0));
     this.logits = this.#view(layout.values[graph.length - 1]).values;
     this.labels = this.#view(layout.labels).values;
+    this.lossWeights = this.#view(layout.lossWeights).values;
+    for (const [number, node] of graph.entries()) {
+      const { offset } = layout.values[number];
+      if (node.op === "constant") this.#arena.fill(node.value, offset, offset + node.width);
+    }
     const starts = optimizer ? slotStarts(optimizer) : [];
     this.slots = new Float32Array(starts.length * layout.weightCount);
     for (const [slot, start] of starts.entries()) this.slots.fill(start, slot * layout.weightCount);
@@ -67,7 +75,7 @@ export class Network {
   initialize(seed: number): void {
     for (const { name, offset, length, fanIn } of this.parameters) {
       const stream = deriveSeed(seed, "dense", name);
-      const bound = 1 / Math.sqrt(Math.max(1, fanIn));
+      const bound = fanIn > 0 ? 1 / Math.sqrt(fanIn) : 0;
       for (let i = 0; i < length; i++) this.weights[offset + i] = ((randomWord(stream, i) + 0.5) / 2 ** 31 - 1) * bound;
     }
     this.weightsChanged();
@@ -89,11 +97,18 @@ export class Network {
     this.#run(this.#forward, rows);
   }
 
-  /** Runs forward and backward, and returns the mean loss over rows and labels. */
+  /** Chooses what the next `backward` drops. `firstRow` is the place of its first row in the global batch. */
+  drawDropout(seed: number, step: number, firstRow: number, rows: number): void {
+    for (const [node, { offset }] of this.#layout.dropoutKeys) {
+      const stream = deriveSeed(seed, "dropout", step, node);
+      for (let row = 0; row < rows; row++) this.#arena[offset + row] = randomWord(stream, firstRow + row) >>> 8;
+    }
+  }
+
+  /** Runs forward and backward, and returns the weighted sum of the losses. */
   backward(rows: number): number {
-    const { laneStart, laneSize, weightCount, lossWeights, losses } = this.#layout;
+    const { laneStart, laneSize, weightCount, losses } = this.#layout;
     const count = rows * losses.stride;
-    this.#arena.fill(1 / count, lossWeights.offset, lossWeights.offset + count);
     const lanes = this.#run(this.#training, rows);
     if (rows === 0) this.gradient.fill(0); // A lane without rows leaves the last gradient in place.
     this.kernels.sumLanes({ values: this.#arena.subarray(laneStart), length: weightCount, lanes, laneSize });
@@ -102,8 +117,8 @@ export class Network {
     return loss;
   }
 
-  update(step: number, factor: number): void {
-    const rule = ruleAt(this.options.optimizer as OptimizerSettings, step, factor);
+  update(at: UpdateStep): void {
+    const rule = ruleAt(this.options.optimizer as OptimizerSettings, at);
     if (!rule) return;
     this.kernels.updateDense({ rule, weights: this.weights, gradient: this.gradient, slots: this.slots });
     this.weightsChanged();

@@ -55,3 +55,8 @@ export function updateDense({ rule, weights, gradient, slots }: UpdateDenseArgs)
 export function countNonFinite({ values }: { values: Float32Array }): number {
   return values.reduce((total, value) => total + Number(!Number.isFinite(value)), 0);
 }
+
+/** In double precision, so it is finite if every value is. */
+export function sumSquares({ values }: { values: Float32Array }): number {
+  return values.reduce((total, value) => total + value * value, 0);
+}

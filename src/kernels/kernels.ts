@@ -1,5 +1,5 @@
 import { dedupe, pool, unpool } from "./bags.js";
-import { countNonFinite, packWeights, sumLanes, updateDense } from "./dense.js";
+import { countNonFinite, packWeights, sumLanes, sumSquares, updateDense } from "./dense.js";
 import { crc32c, readScattered, readScatteredLater } from "./files.js";
 import { findPlaces, observe, putEntries, selectEntries, setPlaces } from "./id-index.js";
 import { ArrayPages, type Pages } from "./pages.js";
@@ -15,6 +15,7 @@ const twins = {
   sumLanes,
   updateDense,
   countNonFinite,
+  sumSquares,
   dedupe,
   pool,
   unpool,

@@ -8,6 +8,9 @@ export function packedSize(width: number, depth: number): number {
   return Math.ceil(width / PANEL) * PANEL * depth;
 }
 
+/** Floats hold every whole number below this. */
+export const DROPOUT_RANGE = 2 ** 24;
+
 /** `shared` is the same for all; `batch` has a row for each row of the batch; `lane` is repeated for each lane. */
 export const Scope = { shared: 1, batch: 2, lane: 3 } as const;
 
@@ -38,6 +41,25 @@ export const Op = {
   dotsGradient: 7,
   /** losses, gradient, logits, labels, weights: weighted binary cross-entropy. */
   loss: 8,
+  /** out, in. */
+  sigmoid: 9,
+  /** out, result, gradient, addend?: the gradient for the input, + addend. */
+  sigmoidGradient: 10,
+  /** out, in: over a row's columns. */
+  softmax: 11,
+  /** As `sigmoidGradient`. */
+  softmaxGradient: 12,
+  /** out, weights, vectors: the weighted sum of `depth` vectors of `width` values. */
+  mix: 13,
+  /** out, vectors, gradient, addend?: the gradient of `mix` for its weights, + addend. */
+  mixWeightsGradient: 14,
+  /** out, weights, gradient, addend?: the gradient of `mix` for its vectors, + addend. */
+  mixVectorsGradient: 15,
+  /**
+   * out, in, keys, addend?: zeroes `depth` in `DROPOUT_RANGE` of the values, chosen by each row's key, a whole number
+   * below that range, and scales up the others; + addend. It is its own gradient.
+   */
+  dropout: 16,
 } as const;
 
 export interface Call {
@@ -60,4 +82,15 @@ export function encodeCalls(calls: readonly Call[]): Int32Array {
     }
   }
   return words;
+}
+
+/** A call as the TypeScript back end runs it, a row at a time. */
+export interface Tile {
+  arena: Float32Array;
+  width: number;
+  depth: number;
+  relu: boolean;
+  /** Where each operand's current row starts; -1 if it is absent. */
+  at: number[];
+  strides: number[];
 }

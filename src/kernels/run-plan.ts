@@ -1,4 +1,5 @@
-import { CALL_WORDS, OPERANDS, Op, PANEL, Scope } from "./plan.js";
+import { GATING } from "./gating.js";
+import { CALL_WORDS, OPERANDS, Op, PANEL, Scope, type Tile } from "./plan.js";
 
 export interface RunPlanArgs {
   arena: Float32Array;
@@ -9,16 +10,6 @@ export interface RunPlanArgs {
   /** Lane l takes the rows from floor(rows * l / lanes) on. A lane without rows writes nothing. */
   lanes: number;
   laneSize: number;
-}
-
-interface Tile {
-  arena: Float32Array;
-  width: number;
-  depth: number;
-  relu: boolean;
-  /** Where each operand's current row starts; -1 if it is absent. */
-  at: number[];
-  strides: number[];
 }
 
 function product({ arena, width, depth, relu, at: [out, input, packed, addend, mask] }: Tile): void {
@@ -117,6 +108,7 @@ const OPERATIONS: Record<number, (tile: Tile, first: boolean) => void> = {
   [Op.dots]: dots,
   [Op.dotsGradient]: dotsGradient,
   [Op.loss]: loss,
+  ...GATING,
 };
 
 function runCall(args: RunPlanArgs, call: Int32Array, lane: number, from: number, to: number, first: boolean): void {

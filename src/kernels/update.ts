@@ -6,6 +6,8 @@ export const Update = { sgd: 0, momentum: 1, nesterov: 2, adagrad: 3, adam: 4, f
 export interface Rule {
   update: number;
   rate: number;
+  /** Multiplies the gradient. */
+  scale: number;
   decay: number;
   beta1: number;
   beta2: number;
@@ -26,7 +28,7 @@ export function applyRule(
   const { update, rate, epsilon } = rule;
   const beta1 = Math.fround(rule.beta1);
   const beta2 = Math.fround(rule.beta2);
-  const g = gradient + rule.decay * weight;
+  const g = gradient * rule.scale + rule.decay * weight;
   switch (update) {
     case Update.sgd:
       return weight - rate * g;

@@ -1,28 +1,88 @@
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
+import { count, quote, suggest } from "../base/words.js";
 import type { ModelSettings } from "../config/schema.js";
-import { denseCount, type Schema, tableUses } from "../data/schema.js";
+import { denseCount, findColumn, type Schema, tableUses } from "../data/schema.js";
 import { type Graph, GraphBuilder } from "../graph/graph.js";
+import type { Ops, Tensor } from "../graph/ops.js";
+import { dcn } from "./dcn.js";
 import { dcnv2 } from "./dcnv2.js";
+import { deepfm } from "./deepfm.js";
 import type { ModelDefinition } from "./definition.js";
 import { dlrm } from "./dlrm.js";
+import { finalmlp } from "./finalmlp.js";
+import { lr } from "./lr.js";
+import { mmoe } from "./mmoe.js";
+import { ple } from "./ple.js";
 import { widedeep } from "./widedeep.js";
 
-export const MODELS: Record<string, ModelDefinition> = { dlrm, dcnv2, widedeep };
+const MODELS: Record<Exclude<ModelSettings["type"], "custom">, ModelDefinition> = {
+  dlrm,
+  dcnv2,
+  widedeep,
+  mmoe,
+  ple,
+  deepfm,
+  dcn,
+  finalmlp,
+  lr,
+};
 
-export function buildGraph(schema: Schema, settings: ModelSettings): Graph {
-  const definition = MODELS[settings.type];
-  const dims = tableUses(schema).map((use) => use.dim);
-  if (dims.length + schema.numbers.length === 0) {
+/** The numbers of the id features that a key lists; all, if it is not set. */
+function listedFeatures(key: string, listed: readonly string[] | undefined, names: string[]): number[] {
+  const found = listed?.map((name) => {
+    const at = findColumn(names, name);
+    if (at < 0)
+      throw new InputError(`model.${key} names ${quote(name)}, which is no id feature; ${suggest(name, names)}`);
+    return at;
+  });
+  return [...names.keys()].filter((at) => found?.includes(at) ?? true);
+}
+
+function pickFeatures(ops: Ops, input: Tensor, widths: number[], picked: number[]): Tensor {
+  if (picked.length === widths.length) return input;
+  return ops.concat(...picked.map((at) => ops.slice(input, sum(widths.slice(0, at)), widths[at])));
+}
+
+export interface GraphOptions {
+  /** The user's own model. */
+  definition?: ModelDefinition;
+  /** The share of negative rows that the data kept. */
+  negativeRate?: number;
+}
+
+export function buildGraph(schema: Schema, settings: ModelSettings, options: GraphOptions = {}): Graph {
+  const definition = settings.type === "custom" ? options.definition : MODELS[settings.type];
+  if (!definition)
+    throw new InputError(
+      'model.type is "custom", which needs its definition; pass it to train() as the option `model`',
+    );
+  const uses = tableUses(schema);
+  if (uses.length + schema.numbers.length === 0) {
     throw new InputError("no column is left to learn from; check the delimiter, or give a column a type in [features]");
   }
-  const graph = new GraphBuilder();
+  const [names, dims] = [uses.map((use) => use.name), uses.map((use) => use.dim)];
+  const labelCount = schema.labels.length;
+  const wideDims = uses.map(() => (definition.wide ? labelCount : 0));
+  const ops = new GraphBuilder(settings.dropout);
+  const dense = ops.input("dense", denseCount(schema), false);
+  const rows = ops.input("embeddings", sum(dims), true);
+  const wide = ops.input("wide", sum(wideDims), true);
+  const deep = listedFeatures("deep_features", settings.deep_features, names);
   const inputs = {
-    dense: graph.input("dense", denseCount(schema), false),
-    embeddings: graph.input("embeddings", sum(dims), true),
-    wide: graph.input("wide", definition.wide ? dims.length : 0, true),
-    dims,
-    labelCount: schema.labels.length,
+    dense,
+    embeddings: pickFeatures(ops, rows, dims, deep),
+    names: deep.map((at) => names[at]),
+    dims: deep.map((at) => dims[at]),
+    wide: pickFeatures(ops, wide, wideDims, listedFeatures("wide_features", settings.wide_features, names)),
+    labelCount,
   };
-  return graph.build(definition.build(graph, inputs, settings));
+  const logits = definition.build(ops, inputs, settings);
+  if (logits.width !== labelCount) {
+    throw new InputError(
+      `the model gives ${count(logits.width, "logit")} for ${count(labelCount, "label")}; end it with ops.linear(name, x, labelCount)`,
+    );
+  }
+  // Keeping a share r of the negatives multiplies the odds by 1/r.
+  return ops.build(logits, Math.log(options.negativeRate ?? 1));
 }

@@ -3,9 +3,8 @@ import { InputError } from "../base/errors.js";
 import type { ModelDefinition } from "./definition.js";
 
 export const dlrm: ModelDefinition = {
-  wide: false,
-  build(graph, { dense, embeddings, dims, labelCount }, settings) {
-    const bottom = graph.mlp("bottom", dense, settings.bottom);
+  build(ops, { dense, embeddings, dims, labelCount }, settings) {
+    const bottom = ops.mlp("bottom", dense, settings.bottom);
     const widths = bottom.width > 0 ? [...dims, bottom.width] : dims;
     if (new Set(widths).size > 1) {
       throw new InputError(
@@ -15,7 +14,7 @@ export const dlrm: ModelDefinition = {
     if (widths.length === 1 && dims.length === 1) {
       throw new InputError("dlrm multiplies pairs of features, and the data has only one; use --model dcnv2");
     }
-    const pairs = graph.dots(graph.concat(bottom, embeddings), widths[0]);
-    return graph.linear("logit", graph.mlp("hidden", graph.concat(bottom, pairs), settings.hidden), labelCount);
+    const pairs = ops.dots(ops.concat(bottom, embeddings), widths[0]);
+    return ops.linear("logit", ops.mlp("hidden", ops.concat(bottom, pairs), settings.hidden), labelCount);
   },
 };

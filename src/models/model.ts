@@ -8,12 +8,18 @@ import { resolveTables } from "../embedding/settings.js";
 import type { Graph } from "../graph/graph.js";
 import { Network } from "../graph/network.js";
 import type { Kernels } from "../kernels/kernels.js";
+import { labelTotals, setLabels } from "./loss-weights.js";
 
 /** All that says what a model is, but for its weights. */
 export interface ModelSpec {
   config: Config;
   schema: Schema;
   graph: Graph;
+}
+
+/** How many wide weights each row ends in: none, or one for each label. */
+export function wideWeights({ graph, schema }: Pick<ModelSpec, "graph" | "schema">): number {
+  return graph.some((node) => node.op === "input" && node.name === "wide" && node.width > 0) ? schema.labels.length : 0;
 }
 
 export interface ModelOptions {
@@ -30,7 +36,10 @@ export interface ModelOptions {
 export class Model {
   readonly network: Network;
   readonly embeddings: Embeddings;
+  /** Steps that changed no weight, as a gradient overflowed under `train.loss_scale`. */
+  skippedSteps = 0;
   readonly #pooled: Pooled;
+  readonly #kernels: Kernels;
 
   constructor(
     readonly spec: ModelSpec,
@@ -41,10 +50,11 @@ export class Model {
     const seed = config.train?.seed ?? DEFAULT_SEED;
     const uses = tableUses(schema);
     const tables = resolveTables([...new Set(uses.map((use) => use.table))], config.embedding, scratchFolder);
-    const wide = graph.some((node) => node.op === "input" && node.name === "wide" && node.width > 0);
+    const wide = wideWeights(spec);
     this.network = new Network(graph, kernels, { maxRows, optimizer: optimizers?.dense });
     if (training) this.network.initialize(seed);
     this.embeddings = new Embeddings({ kernels, uses, tables, wide, optimizers, seed, log });
+    this.#kernels = kernels;
     this.#pooled = [this.network.input("embeddings"), this.network.input("wide")];
   }
 
@@ -64,14 +74,29 @@ export class Model {
     const { network, embeddings } = this;
     embeddings.fetch(batch, step, this.#pooled, next);
     this.#setDense(batch);
-    network.labels.set(batch.labels.subarray(0, batch.rows * this.spec.schema.labels.length));
-    const loss = network.backward(batch.rows);
+    const { schema, config } = this.spec;
+    const { seed = DEFAULT_SEED, loss_scale = 1 } = config.train ?? {};
+    setLabels(network, schema, batch, labelTotals(schema, batch), loss_scale);
+    network.drawDropout(seed, step, 0, batch.rows);
+    const loss = network.backward(batch.rows) / loss_scale;
     if (Number.isFinite(loss)) {
-      network.update(step, factor);
-      embeddings.update([network.inputGradient("embeddings"), network.inputGradient("wide")], step, factor);
+      embeddings.sumGradients([network.inputGradient("embeddings"), network.inputGradient("wide")]);
+      const scale = this.#gradientScale();
+      if (scale === undefined) this.skippedSteps++;
+      else for (const part of [network, embeddings]) part.update({ step, factor, scale });
+      embeddings.evict(step);
     }
     await embeddings.settled();
     return loss;
+  }
+
+  /** What undoes the loss scale and clips the gradients; undefined if one has overflowed under that scale. */
+  #gradientScale(): number | undefined {
+    const { loss_scale, clip_norm } = this.spec.config.train ?? {};
+    if (loss_scale === undefined && clip_norm === undefined) return 1;
+    const squares = this.#kernels.sumSquares({ values: this.network.gradient }) + this.embeddings.squaredNorm();
+    if (loss_scale !== undefined && !Number.isFinite(squares)) return undefined;
+    return Math.min(1 / (loss_scale ?? 1), (clip_norm ?? Number.POSITIVE_INFINITY) / Math.sqrt(squares));
   }
 
   close(): Promise<void> {

@@ -20,14 +20,25 @@ export function slotStarts(optimizer: OptimizerSettings): number[] {
   return slotNames(optimizer).map((slot) => (slot === "accumulator" ? optimizer.initial_accumulator : 0));
 }
 
+/** One update: its step, from 0, and what the base rates and the gradients are multiplied by. */
+export interface UpdateStep {
+  step: number;
+  factor: number;
+  scale: number;
+}
+
+export function rateAt({ lr, max_lr }: OptimizerSettings, factor: number): number {
+  return Math.min(lr * factor, max_lr);
+}
+
 /**
- * The rule for a step counted from 0, at `factor` times the base rate. FTRL divides by its rate, so it has
- * no rule at a rate of 0. Rows outside a batch never change, which makes `adam` and `lazy_adam` the same.
+ * FTRL divides by its rate, so it has no rule at a rate of 0.
+ * Rows outside a batch never change, which makes `adam` and `lazy_adam` the same.
  */
-export function ruleAt(optimizer: OptimizerSettings, step: number, factor: number): Rule | undefined {
+export function ruleAt(optimizer: OptimizerSettings, { step, factor, scale }: UpdateStep): Rule | undefined {
   const { name, beta1, beta2, l1, l2 } = optimizer;
-  const rate = optimizer.lr * factor;
-  const rule = { rate, decay: optimizer.weight_decay, beta1, beta2, epsilon: optimizer.eps, l1, l2 };
+  const rate = rateAt(optimizer, factor);
+  const rule = { rate, scale, decay: optimizer.weight_decay, beta1, beta2, epsilon: optimizer.eps, l1, l2 };
   switch (name) {
     case "momentum":
       return { ...rule, update: optimizer.nesterov ? Update.nesterov : Update.momentum, beta1: optimizer.momentum };

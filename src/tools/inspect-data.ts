@@ -1,6 +1,6 @@
 import { sum } from "../base/arrays.js";
 import type { Log } from "../base/words.js";
-import { resolveModel } from "../config/resolve.js";
+import { resolveModel } from "../config/models.js";
 import { type Config, toList } from "../config/schema.js";
 import { estimateRows, lazySample, openNewData } from "../data/dataset.js";
 import { inferSchema } from "../data/infer.js";

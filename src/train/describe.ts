@@ -1,7 +1,7 @@
 // What a run tells its user about the choices it made.
 import { sum } from "../base/arrays.js";
 import { count, formatBytes, listOf, quote } from "../base/words.js";
-import type { ResolvedConfig } from "../config/resolve.js";
+import type { ResolvedConfig } from "../config/complete.js";
 import type { FeatureConfig } from "../config/schema.js";
 import type { Inference } from "../data/infer.js";
 import type { TableStatistics } from "../embedding/statistics.js";

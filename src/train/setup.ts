@@ -9,7 +9,9 @@ import { DamageError, type Progress } from "../checkpoint/manifest.js";
 import { restoreModel, specOf } from "../checkpoint/model-state.js";
 import { Checkpoint } from "../checkpoint/read.js";
 import { RunFolder } from "../checkpoint/run-folder.js";
-import { evictsByDataTime, type ResolvedConfig, resolveConfig, resolveModel } from "../config/resolve.js";
+import { type ResolvedConfig, resolveConfig } from "../config/complete.js";
+import { MODEL_TRAITS, resolveModel } from "../config/models.js";
+import { evictsByDataTime } from "../config/resolve.js";
 import { type Config, toList } from "../config/schema.js";
 import { estimateRows, lazySample, openKnownData, openNewData } from "../data/dataset.js";
 import { inferSchema } from "../data/infer.js";
@@ -18,7 +20,7 @@ import { STANDARD_INPUT } from "../data/paths.js";
 import { findColumn, fixedWords, type Schema } from "../data/schema.js";
 import type { TextFile } from "../data/text/text-file.js";
 import type { Kernels } from "../kernels/kernels.js";
-import { buildGraph, MODELS } from "../models/catalog.js";
+import { buildGraph } from "../models/catalog.js";
 import { Model, type ModelOptions } from "../models/model.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
@@ -101,14 +103,14 @@ function modelOptions({ storage, kernels, log }: Context, { train }: ResolvedCon
 export async function startAfresh(context: Context): Promise<Setup> {
   const { given, storage, kernels, log } = context;
   const files = await openNewData(trainingPaths(given), given, log);
-  const settings = resolveModel(given.model);
+  const settings = resolveModel(given.model, toList(given.data?.label).length || 1);
   const inference = await inferSchema({
     file: files[0],
     config: given,
     labels: chooseLabels(files[0], given),
     sample: lazySample(files, kernels),
     dim: settings.embedding_dim,
-    bucketsNumbers: MODELS[settings.type].wide,
+    bucketsNumbers: MODEL_TRAITS[settings.type].bucketsOnly ?? false,
   });
   const { schema, features } = inference;
   for (const line of describeColumns(inference)) log(line, "progress");

@@ -2,7 +2,7 @@ import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { resolveModel } from "../../dist/config/resolve.js";
+import { resolveModel } from "../../dist/config/models.js";
 import { emptyBatch } from "../../dist/data/batch.js";
 import { EmbeddingTable } from "../../dist/embedding/embedding-table.js";
 import { exportPieces, PieceBuffers } from "../../dist/embedding/pieces.js";

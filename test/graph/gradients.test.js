@@ -17,6 +17,13 @@ const FORWARD = {
   concat: (_, parts) => [].concat(...parts),
   add: (_, [a, b]) => a.map((value, j) => value + b[j]),
   multiplyAdd: (_, [a, b, c]) => a.map((value, j) => value * b[j] + c[j]),
+  constant: ({ value, width }) => Array(width).fill(value),
+  slice: ({ from, width }, [x]) => x.slice(from, from + width),
+  multiply: (_, [a, b]) => a.map((value, j) => value * b[j]),
+  sigmoid: (_, [x]) => x.map((value) => 1 / (1 + Math.exp(-value))),
+  softmax: (_, [x]) => x.map((value) => Math.exp(value) / total(x.map(Math.exp))),
+  mix: ({ width }, [weights, x]) =>
+    range(width).map((j) => total(weights.map((weight, k) => weight * x[k * width + j]))),
   sum: (_, [x]) => [total(x)],
   dots: ({ dim }, [x]) =>
     range(x.length / dim).flatMap((i) =>
@@ -74,7 +81,7 @@ function expectGradients(graph, count) {
       const { values, stride } = network.inputGradient(name);
       actual[name] = range(count).flatMap((row) => partOf(values, { offset: row * stride, length: width }));
     }
-    for (const [name, slopes] of Object.entries(expected)) {
+    for (const [name, slopes] of Object.entries(expected).filter(([, some]) => some.length > 0)) {
       const largest = Math.max(...slopes.map(Math.abs));
       expect(largest, `${name} is not dead`).toBeGreaterThan(0);
       const scaled = (values) => values.map((value) => value / largest);
@@ -109,6 +116,18 @@ const GRAPHS = {
   "multiplyAdd of three nodes": (g, x, fixed) => g.multiplyAdd(relu(g, "a", fixed), x, g.linear("b", x, 6)),
   "multiplyAdd of one node": (g, x) => g.multiplyAdd(x, x, x),
   "multiplyAdd with a fixed factor": (g, x, fixed) => g.multiplyAdd(fixed, x, fixed),
+  "multiply, by a node and by a constant": (g, x) => g.multiply(g.multiply(x, relu(g, "a", x)), g.constant(-0.5, 6)),
+  "slices that overlap": (g, x) => g.concat(g.slice(x, 0, 4), g.slice(x, 3, 3)),
+  "a slice of ReLU before a layer on all of it": (g, x) => {
+    const hidden = relu(g, "a", x);
+    return g.add(g.linear("b", hidden, 2), g.slice(hidden, 1, 2));
+  },
+  "a slice alone": (g, x) => g.slice(g.linear("a", x, 19), 2, 3),
+  "sigmoid and softmax": (g, x) => g.concat(g.sigmoid(x), g.softmax(x), g.softmax(g.linear("a", x, 19))),
+  "a gated mix": (g, x) => g.mix(g.softmax(g.linear("gate", x, 3)), relu(g, "a", x, 57)),
+  "a node mixed by itself": (g, x) => g.mix(x, x),
+  "a sum of vectors, and a bias": (g, x) => g.add(g.sum(x, 2), g.bias("a", 2)),
+  "a layer on a constant": (g, x) => g.multiply(x, g.linear("a", g.constant(2, 3), 6)),
   "dots of ReLU": (g, x) => g.dots(relu(g, "a", x, 12), 3),
   "dots before and after other uses": (g, x) => g.concat(g.dots(x, 2), g.sum(x), g.dots(x, 3)),
 };
@@ -128,6 +147,13 @@ test.each([
   [{ type: "dcnv2", cross_rank: 3, bottom: [], hidden: [] }, {}],
   [{ type: "dcnv2", cross_layers: 1 }, { features: 0 }],
   [{ type: "widedeep" }, {}],
+  [{ type: "widedeep", final_hidden: [9], wide_features: ["id0", "id2"], deep_features: ["id1"] }, { labels: 2 }],
+  [{ type: "lr" }, { labels: 2 }],
+  [{ type: "deepfm" }, { labels: 2 }],
+  [{ type: "dcn" }, {}],
+  [{ type: "finalmlp", hidden: [6], second_hidden: [8], heads: 2 }, { labels: 2 }],
+  [{ type: "mmoe", experts: 2, expert_hidden: [5], hidden: [6] }, { labels: 3 }],
+  [{ type: "ple", expert_hidden: [6], hidden: [] }, { labels: 2 }],
 ])("gradients agree with finite differences: %o on %o", (settings, data) => {
   expectGradients(modelGraph(settings, data), 9);
 });

@@ -30,6 +30,6 @@ test("widths that do not match are refused", () => {
   const builder = new GraphBuilder();
   const [a, b] = [3, 4].map((width) => builder.input(`x${width}`, width, true));
   expect(() => builder.add(a, b)).toThrow(/equal widths/);
-  expect(() => builder.dots(a, 2)).toThrow(/cannot cut/);
+  expect(() => builder.dots(a, 2)).toThrow(/cannot divide/);
   expect(() => modelGraph({ type: "dlrm", bottom: [5] })).toThrow(/widths 4 and 5/);
 });

@@ -1,3 +1,4 @@
+import { MODEL_TRAITS, resolveModel } from "../../dist/config/models.js";
 import { resolveOptimizer } from "../../dist/config/resolve.js";
 import { Network } from "../../dist/graph/network.js";
 import { buildGraph } from "../../dist/models/catalog.js";
@@ -7,11 +8,11 @@ export const inputsOf = (graph) => graph.filter((node) => node.op === "input");
 
 /** A model's graph over `features` id features and, unless it is wide, three numbers. */
 export function modelGraph(settings, { features = 3, numbers = 3, labels = 1 } = {}) {
-  const model = { embedding_dim: 4, bottom: [5, 4], hidden: [7, 3], cross_layers: 2, cross_rank: 0, ...settings };
+  const model = resolveModel({ embedding_dim: 4, bottom: [5, 4], hidden: [7, 3], cross_rank: 0, ...settings }, labels);
   const named = (prefix, count) => range(count).map((i) => ({ name: `${prefix}${i}` }));
   const schema = {
     labels: named("label", labels),
-    numbers: named("number", model.type === "widedeep" ? 0 : numbers),
+    numbers: named("number", MODEL_TRAITS[model.type].bucketsOnly ? 0 : numbers),
     ids: named("id", features).map(({ name }) => ({ name, table: name, dim: model.embedding_dim, pooling: "sum" })),
     repeats: [],
   };
@@ -38,5 +39,6 @@ export function setRows(network, rows) {
     const { values, stride } = network.input(name);
     for (const [i, row] of rows.entries()) values.set(row[name], i * stride);
   }
+  network.lossWeights.fill(1 / (rows.length * network.graph.at(-1).width));
   network.labels.set(rows.flatMap((row) => row.labels));
 }

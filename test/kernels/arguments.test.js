@@ -46,7 +46,7 @@ const CASES = {
   runPlan: [
     plan,
     ["arena", "calls", "rows=11", "rows=-1", "tileRows=3", "tileRows=0", "lanes=3", "lanes=0", "laneSize=5"],
-    ["calls.0=9", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.4=0", "calls.4=4"],
+    ["calls.0=99", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.4=0", "calls.4=4"],
     ["calls.5=45", "calls.5=-1", "calls.6=-2", `calls.9=${MOST}`, "calls.10=2", "calls.11=21"],
   ],
   packWeights: [

@@ -36,7 +36,12 @@ nativeTest.each(Object.keys(Update))("updateDense agrees with its twin on %s", (
       const weights = random.floats(length);
       const slots = random.floats(SLOT_COUNTS[name] * length + 2).map(Math.abs);
       for (let step = 0; step < 3; step++) {
-        kernels.updateDense({ rule: ruleOf(Update[name]), weights, gradient: random.floats(length), slots });
+        kernels.updateDense({
+          rule: ruleOf(Update[name], { scale: 0.7 }),
+          weights,
+          gradient: random.floats(length),
+          slots,
+        });
       }
       return { weights, slots };
     };

@@ -24,6 +24,14 @@ const OPERANDS = {
   dots: (w, d) => [out(pairs(w)), w * d],
   dotsGradient: (w, d) => [out(w * d), w * d, pairs(w), addend(w * d)],
   loss: (w) => [out(w), out(w), w, w, w],
+  sigmoid: (w) => [out(w), w],
+  sigmoidGradient: (w) => [out(w), w, w, addend(w)],
+  softmax: (w) => [out(w), w],
+  softmaxGradient: (w) => [out(w), w, w, addend(w)],
+  mix: (w, d) => [out(w), d, w * d],
+  mixWeightsGradient: (w, d) => [out(d), w * d, w, addend(d)],
+  mixVectorsGradient: (w, d) => [out(w * d), d, w, addend(w * d)],
+  dropout: (w) => [out(w), w, 1, addend(w)],
 };
 
 /** One call whose operands lie among gaps. Any of them may end the arena, where the sanitizer guards it. */
@@ -60,7 +68,9 @@ function makeCall(name, width, depth, rows, random) {
 }
 
 function shapesOf(name, random) {
-  const [widths, depths] = name.startsWith("dots") ? [VECTORS, WIDTHS] : [WIDTHS, DEPTHS];
+  const [widths, depths] = name.startsWith("dots")
+    ? [VECTORS, WIDTHS]
+    : [WIDTHS, name.startsWith("mix") ? VECTORS.slice(0, 8) : DEPTHS];
   if (OPERANDS[name].length === 1) return widths.flatMap((width) => [0, 1, 6, 7, 13].map((rows) => [width, 0, rows]));
   const rows = name.startsWith("dots") ? [0, 1, 2, 3] : ROWS;
   return [
@@ -81,7 +91,7 @@ describe("runPlan", () => {
         kernels.runPlan({ ...args, arena });
         return { arena };
       };
-      const { arena } = expectAgreement(what, run, { arena: name === "loss" ? 1e-6 : 0 });
+      const { arena } = expectAgreement(what, run, { arena: /^(loss|sigmoid|softmax|dropout)$/.test(name) ? 1e-6 : 0 });
       const stray = arena.findIndex((value, i) => !writable[i] && value !== args.arena[i]);
       expect(stray, what).toBe(-1);
     }

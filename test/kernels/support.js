@@ -66,7 +66,18 @@ export function expectAgreement(what, run, tolerances = {}) {
 }
 
 export function ruleOf(update, changes = {}) {
-  return { update, rate: 0.05, decay: 0.01, beta1: 0.9, beta2: 0.99, epsilon: 1e-3, l1: 0.2, l2: 0.1, ...changes };
+  return {
+    update,
+    rate: 0.05,
+    scale: 1,
+    decay: 0.01,
+    beta1: 0.9,
+    beta2: 0.99,
+    epsilon: 1e-3,
+    l1: 0.2,
+    l2: 0.1,
+    ...changes,
+  };
 }
 
 export const SLOT_COUNTS = { sgd: 0, momentum: 1, nesterov: 1, adagrad: 1, adam: 2, ftrl: 2 };

@@ -2,7 +2,8 @@
 import { readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { resolveModel, resolveSchedule } from "../../dist/config/resolve.js";
+import { resolveModel } from "../../dist/config/models.js";
+import { resolveSchedule } from "../../dist/config/resolve.js";
 import { emptyBatch } from "../../dist/data/batch.js";
 import { exportPieces, importPiece, PieceBuffers } from "../../dist/embedding/pieces.js";
 import { buildGraph } from "../../dist/models/catalog.js";

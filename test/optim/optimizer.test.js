@@ -18,7 +18,12 @@ test.each([
   for (const kernels of backEnds) {
     const [weights, slots] = [Float32Array.of(1), Float32Array.from(slotStarts(optimizer))];
     const path = [0.3, -0.4].map((slope, step) => {
-      kernels.updateDense({ rule: ruleAt(optimizer, step, 0.5), weights, gradient: Float32Array.of(slope), slots });
+      kernels.updateDense({
+        rule: ruleAt(optimizer, { step, factor: 0.5, scale: 1 }),
+        weights,
+        gradient: Float32Array.of(slope),
+        slots,
+      });
       return weights[0];
     });
     expectClose(path, expected, 2e-6, nameOf(kernels));
@@ -32,10 +37,10 @@ test.each(OPTIMIZERS)("%s stays finite at and after a rate of 0, which a warm-up
     const before = network.weights.slice();
     setRows(network, randomRows(graph, 8));
     network.backward(8);
-    network.update(0, 0);
+    network.update({ step: 0, factor: 0, scale: 1 });
     expect(network.weights).toEqual(before);
-    network.update(1, 1e-9);
-    network.update(2, 1);
+    network.update({ step: 1, factor: 1e-9, scale: 1 });
+    network.update({ step: 2, factor: 1, scale: 1 });
     expect(network.weights).not.toEqual(before);
     expect([...network.weights, ...network.slots].every(Number.isFinite)).toBe(true);
   }

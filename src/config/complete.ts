@@ -1,0 +1,102 @@
+// A run's whole config: what the user stated, and every default written out.
+import type { Log } from "../base/words.js";
+import { MODEL_TRAITS, resolveModel } from "./models.js";
+import {
+  DEFAULT_MAX_TO_KEEP,
+  DEFAULT_SEED,
+  evictsByDataTime,
+  OPTIMIZER_DEFAULTS,
+  type Optimizers,
+  resolveOptimizers,
+  resolveSchedule,
+  stated,
+} from "./resolve.js";
+import type { Config, OptimizerConfig, Schedule } from "./schema.js";
+
+/** Only the keys that apply, with a warning for each stated one that does not. */
+function applicable<T extends object>(
+  settings: T,
+  keys: readonly string[],
+  given: object,
+  owner: string,
+  log: Log,
+): Partial<T> {
+  const [section, name] = owner.split(" ");
+  for (const key of Object.keys(stated(given))) {
+    if (!keys.includes(key)) log(`Warning: ${section}.${key} has no effect on ${name}.`);
+  }
+  return Object.fromEntries(Object.entries(settings).filter(([key]) => keys.includes(key))) as Partial<T>;
+}
+
+/** The largest batch that leaves a pass some hundreds of steps. */
+function chooseBatchSize(rows: number | undefined): number {
+  return rows === undefined ? 256 : Math.min(4096, Math.max(32, 2 ** Math.floor(Math.log2(rows / 400))));
+}
+
+/** 131,072 rows, or as many as fit in about 128 MiB. */
+function chooseShuffleRows(recordBytes: number): number {
+  return Math.min(2 ** 17, 2 ** Math.floor(Math.log2(2 ** 27 / recordBytes)));
+}
+
+export interface DataShape {
+  /** An estimate; a stream has none. */
+  rows: number | undefined;
+  recordBytes: number;
+}
+
+type Section<Key extends keyof Config, Known extends keyof NonNullable<Config[Key]>> = NonNullable<Config[Key]> &
+  Required<Pick<NonNullable<Config[Key]>, Known>>;
+
+export interface ResolvedConfig extends Config {
+  data: Section<"data", "shuffle_rows" | "bad_rows">;
+  train: Section<"train", "batch_size" | "seed" | "eval_every" | "drop_remainder">;
+  schedule: Schedule;
+}
+
+/** The config with every default written out: given the same data, it trains the same model. */
+export function resolveConfig(given: Config, shape: DataShape, log: Log): ResolvedConfig {
+  const model = resolveModel(given.model);
+  const modelKeys = ["type", ...MODEL_TRAITS[model.type].keys];
+  const optimizers = resolveOptimizers(given.optimizer);
+  const describe = (role: keyof Optimizers): OptimizerConfig => {
+    const { name } = optimizers[role];
+    const keys = [
+      "name",
+      "lr",
+      "weight_decay",
+      ...(given.optimizer?.[role]?.max_lr === undefined ? [] : ["max_lr"]),
+      ...OPTIMIZER_DEFAULTS[name].keys,
+    ];
+    return applicable(optimizers[role], keys, given.optimizer?.[role] ?? {}, `optimizer.${role} ${name}`, log);
+  };
+  const hasWide = given.optimizer?.wide !== undefined;
+  if (hasWide && !["widedeep", "deepfm", "custom"].includes(model.type))
+    log(`Warning: optimizer.wide has no effect on ${model.type}.`);
+  return {
+    data: {
+      shuffle_rows: shape.rows === undefined || evictsByDataTime(given) ? 0 : chooseShuffleRows(shape.recordBytes),
+      bad_rows: "error",
+      ...stated(given.data),
+    },
+    features: given.features,
+    model: applicable(model, modelKeys, given.model ?? {}, `model ${model.type}`, log),
+    train: {
+      batch_size: chooseBatchSize(shape.rows),
+      ...(given.train?.steps === undefined && { epochs: 1 }),
+      seed: DEFAULT_SEED,
+      eval_every: 0,
+      drop_remainder: false,
+      ...stated(given.train),
+    },
+    optimizer: { dense: describe("dense"), sparse: describe("sparse"), ...(hasWide && { wide: describe("wide") }) },
+    schedule: resolveSchedule(given.schedule),
+    embedding: given.embedding,
+    export: given.export,
+    checkpoint: {
+      every_secs: 600,
+      ...(shape.rows === undefined && { delta_every_secs: 60 }),
+      max_to_keep: DEFAULT_MAX_TO_KEEP,
+      ...stated(given.checkpoint),
+    },
+  };
+}

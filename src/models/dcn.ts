@@ -1,0 +1,15 @@
+// Deep & Cross: Wang et al., 2017, arXiv 1708.05123.
+import type { ModelDefinition } from "./definition.js";
+
+export const dcn: ModelDefinition = {
+  build(ops, { dense, embeddings, labelCount }, { cross_layers, hidden, final_hidden }) {
+    const x0 = ops.concat(dense, embeddings);
+    let x = x0;
+    for (let layer = 0; layer < cross_layers; layer++) {
+      const weight = ops.linear(`cross.${layer}.w`, x, 1, { bias: false });
+      x = ops.add(ops.mix(weight, x0), ops.bias(`cross.${layer}.b`, x0.width), x);
+    }
+    const joined = ops.concat(x, ops.mlp("hidden", x0, hidden));
+    return ops.linear("logit", ops.mlp("final", joined, final_hidden), labelCount);
+  },
+};

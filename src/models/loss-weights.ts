@@ -1,0 +1,29 @@
+// The loss is the mean over labels of each one's weighted mean over the rows that have it.
+import type { Batch } from "../data/batch.js";
+import type { Schema } from "../data/schema.js";
+import type { Network } from "../graph/network.js";
+
+/** For each label, the weight of the batch's rows that have it. */
+export function labelTotals({ labels, weight }: Schema, batch: Batch): Float64Array {
+  const totals = new Float64Array(labels.length);
+  if (weight === undefined && !labels.some(({ optional }) => optional)) return totals.fill(batch.rows);
+  for (let row = 0, at = 0; row < batch.rows; row++) {
+    for (let task = 0; task < labels.length; task++, at++)
+      if (!Number.isNaN(batch.labels[at])) totals[task] += weight === undefined ? 1 : batch.weights[row];
+  }
+  return totals;
+}
+
+/** Gives the network its labels and their weights. `totals` are those of the global batch. */
+export function setLabels(network: Network, schema: Schema, batch: Batch, totals: Float64Array, scale: number): void {
+  const { labels, lossWeights } = network;
+  const isWeighted = schema.weight !== undefined;
+  for (const [task, total] of totals.entries()) {
+    const share = total > 0 ? scale / (total * totals.length) : 0;
+    for (let row = 0, at = task; row < batch.rows; row++, at += totals.length) {
+      const isMissing = Number.isNaN(batch.labels[at]);
+      labels[at] = isMissing ? 0 : batch.labels[at];
+      lossWeights[at] = isMissing ? 0 : isWeighted ? share * batch.weights[row] : share;
+    }
+  }
+}
