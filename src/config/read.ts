@@ -1,10 +1,11 @@
-// Configs from TOML files and from `--set`.
+// Configs from files and from `--set`.
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { parse, TomlError } from "smol-toml";
 import { explainFileError, InputError } from "../base/errors.js";
-import { quote } from "../base/words.js";
+import { type Log, quote } from "../base/words.js";
 import { decodeText } from "../formats/text-encoding.js";
+import { importPipeline, isPipeline, type Pipeline } from "./easyrec/pipeline.js";
 import { type Config, configSchema } from "./schema.js";
 import { DEEPEST_NESTING, validate } from "./validate.js";
 
@@ -23,7 +24,7 @@ function splitKey(key: string): string[] {
 }
 
 /** The line and column that come nearest to naming a path. The parser keeps no positions. */
-function findKey(text: string, path: readonly PropertyKey[]): string {
+export function findKey(text: string, path: readonly PropertyKey[]): string {
   let section: string[] = [];
   let best = { depth: 0, place: "" };
   for (const [index, line] of text.split("\n").entries()) {
@@ -47,17 +48,18 @@ function syntaxRemedy(line: string): string {
   return 'write TOML, as in: type = "dlrm"';
 }
 
-/** Reads and checks a TOML config. */
-export async function readConfig(path: string): Promise<Config> {
+export async function readConfigText(path: string): Promise<string> {
   const bytes = await buffer(createReadStream(path, { end: LARGEST_CONFIG })).catch((error: unknown) => {
     throw explainFileError(error, "read the config", path);
   });
   if (bytes.length > LARGEST_CONFIG)
     throw new InputError(`${path} is over 4 MiB, too large for a config; name a TOML file`);
-  const text = decodeText(bytes).replace(/\r\n?/g, "\n");
-  let table: Table;
+  return decodeText(bytes).replace(/\r\n?/g, "\n");
+}
+
+export function parseToml(text: string, path: string): Table {
   try {
-    table = parse(text, { maxDepth: DEEPEST_NESTING });
+    return parse(text, { maxDepth: DEEPEST_NESTING });
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const reason = error.message.split("\n")[0].replace("Invalid TOML document: ", "");
@@ -66,7 +68,27 @@ export async function readConfig(path: string): Promise<Config> {
       `${path}, line ${error.line}, column ${error.column}: ${reason}, in ${quote(line)}; ${syntaxRemedy(line)}`,
     );
   }
-  return validate(configSchema, table, (key) => path + findKey(text, key));
+}
+
+/** Only a pipeline.config has more than `config`. */
+export type ConfigFile = Pick<Pipeline, "config"> & Partial<Pipeline>;
+
+export async function readConfigFile(path: string): Promise<ConfigFile> {
+  const text = await readConfigText(path);
+  if (isPipeline(text)) return importPipeline(text, path);
+  return { config: validate(configSchema, parseToml(text, path), (key) => path + findKey(text, key)) };
+}
+
+export function reportNotCarriedOver(path: string, settings: readonly string[], log: Log): void {
+  if (settings.length > 0) log(`Warning: these settings of ${path} are not carried over:`);
+  for (const setting of settings) log(`  ${setting}`);
+}
+
+/** Reads and checks a TOML config, or EasyRec's pipeline.config. `log` is told which of its settings are left out. */
+export async function readConfig(path: string, { log }: { log?: Log } = {}): Promise<Config> {
+  const { config, notCarriedOver = [] } = await readConfigFile(path);
+  if (log) reportNotCarriedOver(path, notCarriedOver, log);
+  return config;
 }
 
 function parseValue(text: string): unknown {
