@@ -1,90 +1,30 @@
-// Files are opened synchronously, so that a transfer is under way before its caller goes back to computing.
-import { closeSync, constants, fstatSync, fsync, lstatSync, openSync, read, rmSync, writev } from "node:fs";
+import { closeSync, constants, fstatSync, lstatSync, openSync, read } from "node:fs";
 import { lstat, mkdir, readdir, rename, rm, rmdir, unlink } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { errorCode, explainFileError, InputError } from "../base/errors.js";
+import { errorCode, explainFileError, InputError, RunError } from "../base/errors.js";
+import { create, explained, LocalDraft, syncAndClose, syncFolder } from "./local-draft.js";
 import { lockFolder } from "./local-lock.js";
-import { DRAFT_ENDING, type Draft, type Storage } from "./storage.js";
+import { DRAFT_ENDING, type Draft, type OpenFile, type Storage } from "./storage.js";
 
 const isAbsent = (error: unknown): boolean => ["ENOENT", "ENOTDIR"].includes(errorCode(error) ?? "");
+const readAt = promisify(read);
 
-async function explained<T>(action: string, path: string, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    throw explainFileError(error, action, path);
-  }
+/** Returns how many bytes there were. */
+async function fill(file: number, into: Buffer, position: number): Promise<number> {
+  let filled = 0;
+  for (let got = 1; got > 0 && filled < into.length; filled += got)
+    got = (await readAt(file, into, filled, into.length - filled, position + filled)).bytesRead;
+  return filled;
 }
 
-async function syncAndClose(file: number): Promise<void> {
-  try {
-    await promisify(fsync)(file);
-  } finally {
-    closeSync(file);
+async function filesUnder(folder: string): Promise<string[]> {
+  const found: string[][] = [];
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    const inside = entry.isDirectory() ? await filesUnder(join(folder, entry.name)) : undefined;
+    found.push(inside?.map((path) => `${entry.name}/${path}`) ?? [entry.name]);
   }
-}
-
-async function syncFolder(folder: string): Promise<void> {
-  if (process.platform !== "win32") await syncAndClose(openSync(folder, "r"));
-}
-
-function withoutFirst(bytes: number, parts: readonly Uint8Array[]): Uint8Array[] {
-  let skip = bytes;
-  return parts.flatMap((part) => {
-    skip -= part.length;
-    return skip < 0 ? [part.subarray(Math.max(0, part.length + skip))] : [];
-  });
-}
-
-/** Leaves the file open, and not yet durable. */
-async function create(path: string, parts: readonly Uint8Array[]): Promise<number> {
-  rmSync(path, { force: true });
-  const file = openSync(path, "wx");
-  try {
-    for (let left = withoutFirst(0, parts); left.length > 0; )
-      left = withoutFirst((await promisify(writev)(file, left)).bytesWritten, left);
-    return file;
-  } catch (error) {
-    closeSync(file);
-    throw error;
-  }
-}
-
-class LocalDraft implements Draft {
-  readonly #names: string[] = [];
-  readonly #syncs: Promise<void>[] = [];
-
-  constructor(
-    private readonly folder: string,
-    private readonly target: string,
-  ) {}
-
-  async write(name: string, parts: readonly Uint8Array[]): Promise<void> {
-    const path = join(this.folder, name);
-    this.#names.push(name);
-    const file = await explained("write", path, () => create(path, parts));
-    // The disk works on two files while the next is made.
-    const sync = explained("write", path, () => syncAndClose(file));
-    sync.catch(() => {});
-    await this.#syncs[this.#syncs.push(sync) - 3];
-  }
-
-  async publish(name: string, bytes: Uint8Array): Promise<void> {
-    await this.write(name, [bytes]);
-    await Promise.all(this.#syncs);
-    await explained("write", this.target, async () => {
-      await syncFolder(this.folder);
-      await rename(this.folder, this.target);
-      await syncFolder(dirname(this.target));
-    });
-  }
-
-  async discard(): Promise<void> {
-    await Promise.allSettled(this.#syncs);
-    await Promise.allSettled(this.#names.map((name) => unlink(join(this.folder, name))));
-    await rmdir(this.folder).catch(() => {});
-  }
+  return found.flat();
 }
 
 export class LocalStorage implements Storage {
@@ -103,26 +43,50 @@ export class LocalStorage implements Storage {
   }
 
   async read(relative: string, allocate: (bytes: number) => Buffer): Promise<Buffer | undefined> {
+    const opened = this.#open(relative);
+    if (!opened) return undefined;
+    try {
+      const buffer = allocate(opened.bytes).subarray(0, opened.bytes);
+      return buffer.subarray(0, await fill(opened.file, buffer, 0));
+    } finally {
+      closeSync(opened.file);
+    }
+  }
+
+  async open(relative: string): Promise<OpenFile | undefined> {
+    const opened = this.#open(relative);
+    if (!opened) return undefined;
+    return {
+      bytes: opened.bytes,
+      read: async (into, position) => {
+        if ((await fill(opened.file, into, position)) < into.length)
+          throw new RunError(`cannot read ${join(this.location, relative)}: it was cut off while it was open`);
+      },
+      close: async () => closeSync(opened.file),
+    };
+  }
+
+  #open(relative: string): { file: number; bytes: number } | undefined {
     const path = join(this.location, relative);
     const linked = (): InputError =>
       new InputError(`${path} is behind a link, which is not followed; put the real file there`);
-    let file: number | undefined;
     try {
       if (relative.includes("/") && lstatSync(dirname(path)).isSymbolicLink()) throw linked();
-      file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+      const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
       const stats = fstatSync(file);
-      if (!stats.isFile()) return undefined;
-      const buffer = allocate(stats.size);
-      let filled = 0;
-      for (let got = 1; got > 0 && filled < stats.size; filled += got)
-        got = (await promisify(read)(file, buffer, filled, stats.size - filled, filled)).bytesRead;
-      return buffer.subarray(0, filled);
+      if (stats.isFile()) return { file, bytes: stats.size };
+      closeSync(file);
+      return undefined;
     } catch (error) {
       if (isAbsent(error)) return undefined;
       throw errorCode(error) === "ELOOP" ? linked() : explainFileError(error, "read", path);
-    } finally {
-      if (file !== undefined) closeSync(file);
     }
+  }
+
+  async listTree(folder: string): Promise<string[] | undefined> {
+    const path = join(this.location, folder);
+    if (!(await lstat(path).catch(() => undefined))?.isDirectory()) return undefined;
+    return explained("open the folder", path, () => filesUnder(path));
   }
 
   async write(relative: string, bytes: Uint8Array): Promise<void> {
@@ -145,7 +109,17 @@ export class LocalStorage implements Storage {
       await mkdir(this.location, { recursive: true });
       await mkdir(target + DRAFT_ENDING);
     });
+    return this.joinDraft(folder);
+  }
+
+  joinDraft(folder: string): Draft {
+    const target = join(this.location, folder);
     return new LocalDraft(target + DRAFT_ENDING, target);
+  }
+
+  removeTree(folder: string): Promise<void> {
+    const path = join(this.location, folder);
+    return explained("remove", path, () => rm(path, { recursive: true, force: true }));
   }
 
   async remove(folder: string, names: readonly string[]): Promise<void> {

@@ -2,7 +2,7 @@ import { InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
 import { LocalStorage } from "./local.js";
 import { openS3 } from "./s3.js";
-import type { Storage } from "./storage.js";
+import type { BucketAccess, Storage } from "./storage.js";
 
 const LONGEST_PATH = 1024;
 
@@ -16,13 +16,15 @@ export function checkPath(path: string): void {
     throw new InputError(`the path ${quote(path)} holds a control character; choose one without`);
 }
 
-/** A local folder, or `s3://bucket/prefix`. */
-export async function openStorage(path: string): Promise<Storage> {
+/** A local folder, `s3://bucket/prefix` or `oss://bucket/prefix`. */
+export async function openStorage(path: string, access: BucketAccess = {}): Promise<Storage> {
   checkPath(path);
   const scheme = /^([a-z][a-z\d+]*):\/\//i.exec(path)?.[1];
   if (scheme === undefined) return new LocalStorage(path);
-  if (scheme === "s3") return openS3(path);
-  throw new InputError(`${scheme}:// is not a place that recloom can use; give a local folder or s3://bucket/prefix`);
+  if (scheme === "s3" || scheme === "oss") return openS3(path, access);
+  throw new InputError(
+    `${scheme}:// is not a place that recloom can use; give a local folder or s3://bucket/prefix (or oss://)`,
+  );
 }
 
 export function pathIn(storage: Storage, relative: string): string {

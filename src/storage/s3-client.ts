@@ -1,10 +1,13 @@
 import { isIP } from "node:net";
 import type { S3, S3ClientConfig } from "@aws-sdk/client-s3";
 import { InputError } from "../base/errors.js";
+import type { BucketAccess } from "./storage.js";
 
 export const ATTEMPTS = 5;
 const CONNECT_MS = 15_000;
-export const SILENCE_MS = 60_000;
+const SILENCE_MS = 60_000;
+const UPLOADS_AT_ONCE = 10;
+const DEFAULT_REGION = "us-east-1";
 const NOTICE_SWITCH = "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED";
 
 /** On Node 20 the SDK announces the needs of its future versions, which says nothing about this run. */
@@ -20,31 +23,99 @@ async function createQuietly(config: S3ClientConfig): Promise<S3> {
   }
 }
 
-function parseEndpoint(text: string): URL {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
-  throw new InputError(
-    "the S3 endpoint is not an http(s)://host[:port] URL without a password; " +
-      "check AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL and the profile's endpoint_url",
-  );
+/** A client, with what messages say of it. */
+export interface Store {
+  client: S3;
+  scheme: string;
+  name: string;
+  /** Where its user sets these. */
+  settings: { keys: string; endpoint: string };
+  silenceMs: number;
+  threads: number;
 }
 
-/** A client set up from the standard variables and files, and the store's name for messages. */
-export async function createClient(): Promise<{ client: S3; store: string }> {
+const AWS_SETTINGS = {
+  keys: "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or AWS_PROFILE",
+  endpoint: "AWS_ENDPOINT_URL",
+};
+const OSS_SETTINGS = {
+  keys: "--oss_ak and --oss_sk, or OSS_ACCESS_KEY_ID and OSS_ACCESS_KEY_SECRET",
+  endpoint: "--oss_endpoint",
+};
+
+function parseEndpoint(text: string, settings: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+  throw new InputError(`the S3 endpoint is not an http(s)://host[:port] URL without a password; check ${settings}`);
+}
+
+/** OSS's users write an endpoint without a scheme, and its S3 interface has a host of its own. */
+export function bucketEndpoint(text: string): URL {
+  const url = parseEndpoint(text.includes("://") ? text : `https://${text}`, OSS_SETTINGS.endpoint);
+  if (/^oss-[a-z\d-]+\.aliyuncs\.com$/.test(url.hostname)) url.hostname = `s3.${url.hostname}`;
+  return new URL(url.origin);
+}
+
+/** Undefined leaves them to the SDK, which `oss://` never does: Amazon's profiles and roles mean nothing there. */
+function credentialsOf(scheme: string, { accessKey, secretKey }: BucketAccess): S3ClientConfig["credentials"] {
+  if (scheme === "s3" && !accessKey && !secretKey) return undefined;
+  const { env } = process;
+  const [id, secret, token] =
+    env.OSS_ACCESS_KEY_ID || env.OSS_ACCESS_KEY_SECRET
+      ? [env.OSS_ACCESS_KEY_ID, env.OSS_ACCESS_KEY_SECRET, env.OSS_SESSION_TOKEN]
+      : [env.AWS_ACCESS_KEY_ID, env.AWS_SECRET_ACCESS_KEY, env.AWS_SESSION_TOKEN];
+  const [accessKeyId, secretAccessKey] = [accessKey || id, secretKey || secret];
+  if (!accessKeyId || !secretAccessKey) throw new InputError(`the bucket needs both keys; give ${OSS_SETTINGS.keys}`);
+  return { accessKeyId, secretAccessKey, sessionToken: (accessKeyId === id && token) || undefined };
+}
+
+async function addressOf(scheme: string, access: BucketAccess): Promise<{ region: string; endpoint?: URL }> {
+  const { env } = process;
+  const given = access.endpoint || (scheme === "oss" && (env.OSS_ENDPOINT || env.AWS_ENDPOINT_URL));
+  if (given) {
+    const endpoint = bucketEndpoint(given);
+    const named = /^s3\.(?:oss-)?([a-z\d-]+?)(?:-internal)?\.(?:aliyuncs|amazonaws)\.com$/.exec(endpoint.hostname)?.[1];
+    return { endpoint, region: named ?? (env.AWS_REGION || DEFAULT_REGION) };
+  }
+  if (scheme === "oss")
+    throw new InputError(
+      "oss:// needs an endpoint; give --oss_endpoint, such as oss-cn-hangzhou.aliyuncs.com, or set OSS_ENDPOINT",
+    );
   const { config: standard } = await createQuietly({});
-  const region = await standard.region().catch(() => "us-east-1");
+  const region = await standard.region().catch(() => DEFAULT_REGION);
   const configured = await standard.serviceConfiguredEndpoint?.();
-  const endpoint = configured ? parseEndpoint(configured) : undefined;
+  const settings = "AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL and the profile's endpoint_url";
+  return { region, endpoint: configured ? parseEndpoint(configured, settings) : undefined };
+}
+
+/** What `access` leaves open comes from the environment, and for `s3://` from the standard AWS files too. */
+export async function connect(scheme: string, access: BucketAccess): Promise<Store> {
+  const { region, endpoint } = await addressOf(scheme, access);
+  const credentials = credentialsOf(scheme, access);
+  const silenceMs = access.timeoutSeconds === undefined ? SILENCE_MS : 1000 * access.timeoutSeconds;
   const client = await createQuietly({
     region,
+    credentials,
+    endpoint: endpoint?.href,
     followRegionRedirects: endpoint === undefined,
     // A bucket's name cannot be put before such a host. Elsewhere it must be: OSS refuses the path style.
     forcePathStyle: endpoint !== undefined && (isIP(endpoint.hostname) !== 0 || !endpoint.hostname.includes(".")),
-    // Many compatible stores refuse the newer checksum headers. The signature still covers each body's SHA-256.
+    // OSS and others refuse the newer checksums' chunked bodies. The signature still covers each body's SHA-256.
     requestChecksumCalculation: "WHEN_REQUIRED",
     responseChecksumValidation: "WHEN_REQUIRED",
     maxAttempts: ATTEMPTS,
-    requestHandler: { connectionTimeout: CONNECT_MS, socketTimeout: SILENCE_MS },
+    requestHandler: { connectionTimeout: Math.min(CONNECT_MS, silenceMs), socketTimeout: silenceMs },
   });
-  return { client, store: endpoint?.origin ?? "Amazon S3" };
+  const settings = {
+    keys: (credentials ? OSS_SETTINGS : AWS_SETTINGS).keys,
+    endpoint: (access.endpoint || scheme === "oss" ? OSS_SETTINGS : AWS_SETTINGS).endpoint,
+  };
+  return {
+    client,
+    scheme,
+    name: endpoint?.origin ?? "Amazon S3",
+    settings,
+    silenceMs,
+    threads: access.threads ?? UPLOADS_AT_ONCE,
+  };
 }

@@ -1,4 +1,5 @@
 import { errorCode, InputError, RunError } from "../base/errors.js";
+import type { Store } from "./s3-client.js";
 
 const WRONG_CREDENTIALS = /^(InvalidAccessKeyId|SignatureDoesNotMatch|InvalidToken|ExpiredToken|InvalidSecurityToken)$/;
 const WRONG_REGION = /^(PermanentRedirect|AuthorizationHeaderMalformed|IllegalLocationConstraintException)$/;
@@ -11,7 +12,7 @@ export function httpStatus(error: unknown): number | undefined {
  * Turns a failure to `action` a place into a message for its user. Only the error's code is kept: its text may
  * quote a key or a signed request.
  */
-export function explainS3Error(error: unknown, action: string, place: string, store: string): Error {
+export function explainS3Error(error: unknown, action: string, place: string, { name: store, settings }: Store): Error {
   const code = errorCode(error) ?? (error as Error).name;
   const status = httpStatus(error);
   const cannot = `cannot ${action} ${place}`;
@@ -22,8 +23,7 @@ export function explainS3Error(error: unknown, action: string, place: string, st
   }
   if (WRONG_CREDENTIALS.test(code) || code === "ERR_INVALID_CHAR" || status === 401) {
     return new InputError(
-      `${cannot}: the credentials for ${store} are wrong or expired (${code}); ` +
-        "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or AWS_PROFILE",
+      `${cannot}: the credentials for ${store} are wrong or expired (${code}); check ${settings.keys}`,
     );
   }
   if (code === "NoSuchBucket" || code === "InvalidBucketName") {
@@ -41,9 +41,9 @@ export function explainS3Error(error: unknown, action: string, place: string, st
     );
   }
   if (status === undefined) {
-    return new RunError(`${cannot}: cannot reach ${store} (${code}); check the network and AWS_ENDPOINT_URL`);
+    return new RunError(`${cannot}: cannot reach ${store} (${code}); check the network and ${settings.endpoint}`);
   }
   return new RunError(
-    `${cannot}: ${store} answered with HTTP ${status} (${code}); check AWS_ENDPOINT_URL and the store's health and space`,
+    `${cannot}: ${store} answered with HTTP ${status} (${code}); check ${settings.endpoint} and the store's health and space`,
   );
 }

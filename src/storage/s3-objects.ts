@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import type { S3 } from "@aws-sdk/client-s3";
-import { ATTEMPTS, SILENCE_MS } from "./s3-client.js";
+import { RunError } from "../base/errors.js";
+import { ATTEMPTS, type Store } from "./s3-client.js";
 import { explainS3Error, httpStatus } from "./s3-errors.js";
 
 export interface StoredObject {
@@ -10,8 +11,8 @@ export interface StoredObject {
   age: number;
 }
 
-async function fill(bytes: Buffer, body: IncomingMessage): Promise<void> {
-  body.setTimeout(SILENCE_MS, () => body.destroy(Object.assign(new Error("silent"), { code: "ETIMEDOUT" })));
+async function fill(bytes: Buffer, body: IncomingMessage, silenceMs: number): Promise<void> {
+  body.setTimeout(silenceMs, () => body.destroy(Object.assign(new Error("silent"), { code: "ETIMEDOUT" })));
   let filled = 0;
   for await (const chunk of body as AsyncIterable<Buffer>) filled += chunk.copy(bytes, filled);
 }
@@ -19,13 +20,14 @@ async function fill(bytes: Buffer, body: IncomingMessage): Promise<void> {
 /** The objects under one prefix of a bucket. Every failure comes out explained. */
 export class S3Objects {
   readonly location: string;
+  private readonly client: S3;
 
   constructor(
-    private readonly client: S3,
-    private readonly store: string,
-    private readonly bucket: string,
+    readonly store: Store,
+    readonly bucket: string,
     private readonly prefix: string,
   ) {
+    this.client = store.client;
     this.location = this.place("");
   }
 
@@ -36,28 +38,48 @@ export class S3Objects {
       .catch((error) => this.fail(error, "open", ""));
   }
 
-  async list(folder: string): Promise<string[]> {
+  async list(folder: string, depth: "folder" | "tree" = "folder"): Promise<string[]> {
     const start = this.folderKey(folder);
     const names = new Set<string>();
     let token: string | undefined;
     do {
       const page = await this.client
-        .listObjectsV2({ Bucket: this.bucket, Prefix: start, Delimiter: "/", ContinuationToken: token })
+        .listObjectsV2({
+          Bucket: this.bucket,
+          Prefix: start,
+          Delimiter: depth === "folder" ? "/" : undefined,
+          ContinuationToken: token,
+        })
         .catch((error) => this.fail(error, "list", folder));
       for (const { Key = "" } of page.Contents ?? []) names.add(Key.slice(start.length));
       for (const { Prefix = "" } of page.CommonPrefixes ?? []) names.add(Prefix.slice(start.length, -1));
       token = page.NextContinuationToken;
     } while (token);
     // Consoles mark a folder with an object of its own name.
-    names.delete("");
-    return [...names];
+    return [...names].filter((name) => name !== "" && !name.endsWith("/"));
   }
 
-  async get(path: string, allocate: (bytes: number) => Buffer): Promise<StoredObject | undefined> {
+  async size(path: string): Promise<number | undefined> {
+    const answer = await this.client
+      .headObject({ Bucket: this.bucket, Key: this.key(path) })
+      .catch((error) => (httpStatus(error) === 404 ? undefined : this.fail(error, "read", path)));
+    return answer?.ContentLength;
+  }
+
+  async getRange(path: string, into: Buffer, position: number): Promise<void> {
+    const gone = (): never => {
+      throw new RunError(`cannot read ${this.place(path)}: it has expired, or was removed or replaced`);
+    };
+    const range = `bytes=${position}-${position + into.length - 1}`;
+    // OSS answers a range that it cannot serve with the whole object.
+    if (!(await this.get(path, (size) => (size === into.length ? into : gone()), range))) gone();
+  }
+
+  async get(path: string, allocate: (bytes: number) => Buffer, range?: string): Promise<StoredObject | undefined> {
     // The SDK retries a request, but not a body that breaks off.
     for (let attempt = 1; ; attempt++) {
       const answer = await this.client
-        .getObject({ Bucket: this.bucket, Key: this.key(path) })
+        .getObject({ Bucket: this.bucket, Key: this.key(path), Range: range })
         .catch((error: Error) => (error.name === "NoSuchKey" ? undefined : this.fail(error, "read", path)));
       if (!answer) return undefined;
       const body = answer.Body as IncomingMessage;
@@ -67,7 +89,7 @@ export class S3Objects {
         const bytes = allocate(size).subarray(0, size);
         const age = (Date.parse(body.headers.date ?? "") - Number(answer.LastModified)) / 1000;
         try {
-          await fill(bytes, body);
+          await fill(bytes, body, this.store.silenceMs);
           return { bytes, etag: answer.ETag, age };
         } catch (error) {
           if (attempt === ATTEMPTS) this.fail(error, "read", path);
@@ -114,20 +136,20 @@ export class S3Objects {
     });
   }
 
-  private key(path: string): string {
+  key(path: string): string {
     return `${this.prefix}/${path}`.split("/").filter(Boolean).join("/");
   }
 
-  private folderKey(folder: string): string {
+  folderKey(folder: string): string {
     const key = this.key(folder);
     return key && `${key}/`;
   }
 
   private place(path: string): string {
-    return `s3://${this.bucket}/${this.key(path)}`.replace(/\/$/, "");
+    return `${this.store.scheme}://${this.bucket}/${this.key(path)}`.replace(/\/$/, "");
   }
 
-  private fail(error: unknown, action: string, path: string): never {
+  fail(error: unknown, action: string, path: string): never {
     throw explainS3Error(error, action, this.place(path), this.store);
   }
 }

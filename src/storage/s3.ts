@@ -1,15 +1,19 @@
+import { posix } from "node:path";
 import { InputError } from "../base/errors.js";
-import { createClient } from "./s3-client.js";
+import { connect } from "./s3-client.js";
 import { Lease } from "./s3-lease.js";
+import { expireAfter } from "./s3-lifecycle.js";
 import { S3Objects } from "./s3-objects.js";
-import type { Draft, Storage } from "./storage.js";
+import { upload } from "./s3-upload.js";
+import type { BucketAccess, Draft, OpenFile, Storage } from "./storage.js";
 
 // A key has at most 1024 bytes, and a checkpoint's own names need room.
 const MAX_PREFIX_BYTES = 700;
 
 /** A refused URL is not quoted: it may hold a password or a signature. */
-function parseUrl(url: string): { bucket: string; prefix: string } {
-  const [, bucket, prefix = ""] = /^s3:\/\/([a-z0-9][\w.-]{1,61}[a-z0-9])(?:\/([^?#\p{Cc}]*))?$/u.exec(url) ?? [];
+function parseUrl(url: string): { scheme: string; bucket: string; prefix: string } {
+  const [, scheme, bucket, prefix = ""] =
+    /^(s3|oss):\/\/([a-z0-9][\w.-]{1,61}[a-z0-9])(?:\/([^?#\p{Cc}]*))?$/u.exec(url) ?? [];
   if (bucket === undefined || prefix.split("/").some((part) => part === "." || part === "..")) {
     throw new InputError(
       "the S3 URL is not s3://bucket/prefix; give a bucket of 3 to 63 lower-case letters, digits, dots or hyphens, " +
@@ -19,7 +23,7 @@ function parseUrl(url: string): { bucket: string; prefix: string } {
   if (Buffer.byteLength(prefix) > MAX_PREFIX_BYTES) {
     throw new InputError(`the S3 URL's prefix is over ${MAX_PREFIX_BYTES} bytes; choose a shorter one`);
   }
-  return { bucket, prefix };
+  return { scheme, bucket, prefix };
 }
 
 /** A bucket cannot rename, so files go straight to their place, and the last one makes them count. */
@@ -27,7 +31,7 @@ class S3Draft implements Draft {
   private readonly writes = new Map<string, Promise<void>>();
 
   constructor(
-    private readonly storage: Storage,
+    private readonly storage: S3Storage,
     private readonly folder: string,
   ) {}
 
@@ -37,8 +41,18 @@ class S3Draft implements Draft {
     return written;
   }
 
-  async publish(name: string, bytes: Uint8Array): Promise<void> {
+  stream(name: string, chunks: AsyncIterable<Uint8Array>, bytes: number): Promise<void> {
+    const written = this.storage.stream(`${this.folder}/${name}`, chunks, bytes);
+    this.writes.set(name, written);
+    return written;
+  }
+
+  async flush(): Promise<void> {
     await Promise.all(this.writes.values());
+  }
+
+  async publish(name: string, bytes: Uint8Array): Promise<void> {
+    await this.flush();
     await this.write(name, [bytes]);
   }
 
@@ -70,8 +84,36 @@ class S3Storage implements Storage {
     await this.objects.put(path, bytes);
   }
 
+  async stream(path: string, chunks: AsyncIterable<Uint8Array>, bytes: number): Promise<void> {
+    await this.lease?.confirm();
+    await upload(this.objects, path, chunks, bytes);
+  }
+
+  async open(path: string): Promise<OpenFile | undefined> {
+    const bytes = await this.objects.size(path);
+    if (bytes === undefined) return undefined;
+    return { bytes, read: (into, position) => this.objects.getRange(path, into, position), close: async () => {} };
+  }
+
+  async listTree(folder: string): Promise<string[] | undefined> {
+    const paths = await this.objects.list(folder, "tree");
+    return paths.length > 0 ? paths : undefined;
+  }
+
   async draft(folder: string): Promise<Draft> {
+    return this.joinDraft(folder);
+  }
+
+  joinDraft(folder: string): Draft {
     return new S3Draft(this, folder);
+  }
+
+  async removeTree(folder: string): Promise<void> {
+    await this.remove(folder, await this.objects.list(folder, "tree"));
+  }
+
+  expireAfter(days: number): Promise<void> {
+    return expireAfter(this.objects, days);
   }
 
   async remove(folder: string, names: readonly string[]): Promise<void> {
@@ -79,6 +121,8 @@ class S3Storage implements Storage {
       await this.lease?.confirm();
       await this.objects.delete(`${folder}/${name}`);
     }
+    const subfolders = new Set(names.filter((name) => name.includes("/")).map((name) => posix.dirname(name)));
+    for (const name of subfolders) await this.objects.deleteFolderIfEmpty(`${folder}/${name}`);
     await this.objects.deleteFolderIfEmpty(folder);
   }
 
@@ -93,11 +137,10 @@ class S3Storage implements Storage {
   }
 }
 
-/** Opens `s3://bucket/prefix`, with the endpoint, region and credentials from the standard AWS variables and files. */
-export async function openS3(url: string): Promise<Storage> {
-  const { bucket, prefix } = parseUrl(url);
-  const { client, store } = await createClient();
-  const objects = new S3Objects(client, store, bucket, prefix);
+/** Opens `s3://bucket/prefix` or `oss://bucket/prefix`. */
+export async function openS3(url: string, access: BucketAccess = {}): Promise<Storage> {
+  const { scheme, bucket, prefix } = parseUrl(url);
+  const objects = new S3Objects(await connect(scheme, access), bucket, prefix);
   await objects.check();
   return new S3Storage(objects);
 }

@@ -2,10 +2,33 @@
 export interface Draft {
   /** The parts must stay unchanged until this settles. Several writes may run at once. */
   write(name: string, parts: readonly Uint8Array[]): Promise<void>;
+  /** A file of about `bytes` that need not fit in memory. A chunk must stay unchanged until the next is asked for. */
+  stream(name: string, chunks: AsyncIterable<Uint8Array>, bytes: number): Promise<void>;
+  /** Makes every file written through this object durable. */
+  flush(): Promise<void>;
   /** Makes every written file durable, and then the folder whole, with `name` as its last file. */
   publish(name: string, bytes: Uint8Array): Promise<void>;
   /** Removes what was written. It never throws. */
   discard(): Promise<void>;
+}
+
+/** A file to read parts of. A local one stays readable after it is removed. */
+export interface OpenFile {
+  readonly bytes: number;
+  /** Fills all of `into`, or throws. */
+  read(into: Buffer, position: number): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** How to reach a bucket, over what the environment says. */
+export interface BucketAccess {
+  endpoint?: string;
+  accessKey?: string;
+  secretKey?: string;
+  /** The longest silence before a request is tried again. */
+  timeoutSeconds?: number;
+  /** How many parts of a file are uploaded at a time. */
+  threads?: number;
 }
 
 /** Where a run's files live: a local folder, or a prefix in a bucket. Paths are relative, with `/` between parts. */
@@ -21,11 +44,20 @@ export interface Storage {
    * throw to refuse it. A link is not followed.
    */
   read(path: string, allocate: (bytes: number) => Buffer): Promise<Buffer | undefined>;
+  open(path: string): Promise<OpenFile | undefined>;
+  /** The paths of all files under a folder, or undefined if it is no folder or is a link. */
+  listTree(folder: string): Promise<string[] | undefined>;
   /** Replaces a file durably; a reader sees the old one or the new. */
   write(path: string, bytes: Uint8Array): Promise<void>;
   draft(folder: string): Promise<Draft>;
+  /** A draft that another process has made and will publish. */
+  joinDraft(folder: string): Draft;
+  /** Removes a folder with all in it. It follows no link. */
+  removeTree(folder: string): Promise<void>;
   /** Removes the named files of a folder in order, and the folder if that empties it. It follows no link. */
   remove(folder: string, names: readonly string[]): Promise<void>;
+  /** In a bucket: has it delete all under this prefix once it is `days` old. Throws if it will not. */
+  expireAfter?(days: number): Promise<void>;
   /** Makes this process the only writer, or throws an InputError that names the other. Returns the release. */
   lock(): Promise<() => Promise<void>>;
 }

@@ -1,0 +1,108 @@
+// Files are opened synchronously, so that a transfer is under way before its caller goes back to computing.
+import { closeSync, fsync, mkdirSync, openSync, rmSync, writev } from "node:fs";
+import { rename, rmdir, unlink } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { explainFileError } from "../base/errors.js";
+import type { Draft } from "./storage.js";
+
+export async function explained<T>(action: string, path: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw explainFileError(error, action, path);
+  }
+}
+
+export async function syncAndClose(file: number): Promise<void> {
+  try {
+    await promisify(fsync)(file);
+  } finally {
+    closeSync(file);
+  }
+}
+
+export async function syncFolder(folder: string): Promise<void> {
+  if (process.platform !== "win32") await syncAndClose(openSync(folder, "r"));
+}
+
+function withoutFirst(bytes: number, parts: readonly Uint8Array[]): Uint8Array[] {
+  let skip = bytes;
+  return parts.flatMap((part) => {
+    skip -= part.length;
+    return skip < 0 ? [part.subarray(Math.max(0, part.length + skip))] : [];
+  });
+}
+
+async function append(file: number, parts: readonly Uint8Array[]): Promise<void> {
+  for (let left = withoutFirst(0, parts); left.length > 0; )
+    left = withoutFirst((await promisify(writev)(file, left)).bytesWritten, left);
+}
+
+type Content = readonly Uint8Array[] | AsyncIterable<Uint8Array>;
+
+/** Leaves the file open, and not yet durable. */
+export async function create(path: string, content: Content): Promise<number> {
+  rmSync(path, { force: true });
+  const file = openSync(path, "wx");
+  try {
+    if (Symbol.asyncIterator in content) for await (const chunk of content) await append(file, [chunk]);
+    else await append(file, content);
+    return file;
+  } catch (error) {
+    closeSync(file);
+    throw error;
+  }
+}
+
+export class LocalDraft implements Draft {
+  readonly #names: string[] = [];
+  /** Each after the one that holds it. */
+  readonly #subfolders = new Set<string>();
+  readonly #syncs: Promise<void>[] = [];
+
+  constructor(
+    private readonly folder: string,
+    private readonly target: string,
+  ) {}
+
+  async write(name: string, content: Content): Promise<void> {
+    const path = join(this.folder, name);
+    this.#names.push(name);
+    const file = await explained("write", path, () => {
+      for (let end = name.indexOf("/"); end > 0; end = name.indexOf("/", end + 1))
+        this.#subfolders.add(join(this.folder, name.slice(0, end)));
+      if (name.includes("/")) mkdirSync(dirname(path), { recursive: true });
+      return create(path, content);
+    });
+    // The disk works on two files while the next is made.
+    const sync = explained("write", path, () => syncAndClose(file));
+    sync.catch(() => {});
+    await this.#syncs[this.#syncs.push(sync) - 3];
+  }
+
+  stream(name: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+    return this.write(name, chunks);
+  }
+
+  async flush(): Promise<void> {
+    await Promise.all(this.#syncs);
+    for (const folder of [...this.#subfolders, this.folder])
+      await explained("write", this.target, () => syncFolder(folder));
+  }
+
+  async publish(name: string, bytes: Uint8Array): Promise<void> {
+    await this.write(name, [bytes]);
+    await this.flush();
+    await explained("write", this.target, async () => {
+      await rename(this.folder, this.target);
+      await syncFolder(dirname(this.target));
+    });
+  }
+
+  async discard(): Promise<void> {
+    await Promise.allSettled(this.#syncs);
+    await Promise.allSettled(this.#names.map((name) => unlink(join(this.folder, name))));
+    for (const folder of [this.folder, ...this.#subfolders].reverse()) await rmdir(folder).catch(() => {});
+  }
+}

@@ -1,0 +1,60 @@
+import { eachAtOnce } from "./at-once.js";
+import type { S3Objects } from "./s3-objects.js";
+
+const LEAST_PART_BYTES = 8 * 2 ** 20;
+/** An upload has at most 10,000, and the size is an estimate. */
+const MOST_PARTS = 9000;
+
+async function* cut(
+  chunks: AsyncIterable<Uint8Array>,
+  size: number,
+  spare: Buffer[],
+): AsyncGenerator<[number, Buffer]> {
+  let [number, filled] = [1, 0];
+  let part: Buffer | undefined;
+  for await (let chunk of chunks) {
+    while (chunk.length > 0) {
+      part ??= spare.pop() ?? Buffer.allocUnsafeSlow(size);
+      const taken = chunk.subarray(0, size - filled);
+      part.set(taken, filled);
+      filled += taken.length;
+      chunk = chunk.subarray(taken.length);
+      if (filled < size) continue;
+      yield [number++, part];
+      [part, filled] = [undefined, 0];
+    }
+  }
+  if (part) yield [number, part.subarray(0, filled)];
+}
+
+/** Uploads several parts at a time. A failure leaves no part behind, if the store can still be reached. */
+export async function upload(
+  objects: S3Objects,
+  path: string,
+  chunks: AsyncIterable<Uint8Array>,
+  bytes: number,
+): Promise<void> {
+  if (bytes <= LEAST_PART_BYTES) {
+    const copies: Buffer[] = [];
+    for await (const chunk of chunks) copies.push(Buffer.from(chunk));
+    return objects.put(path, Buffer.concat(copies));
+  }
+  const { client, threads } = objects.store;
+  const fail = (error: unknown): never => objects.fail(error, "write", path);
+  const object = { Bucket: objects.bucket, Key: objects.key(path) };
+  const target = { ...object, UploadId: (await client.createMultipartUpload(object).catch(fail)).UploadId };
+  const Parts: { PartNumber: number; ETag?: string }[] = [];
+  const size = Math.max(LEAST_PART_BYTES, Math.ceil(bytes / MOST_PARTS));
+  const spare: Buffer[] = [];
+  try {
+    await eachAtOnce(cut(chunks, size, spare), threads, async ([PartNumber, Body]) => {
+      const { ETag } = await client.uploadPart({ ...target, PartNumber, Body }).catch(fail);
+      Parts[PartNumber - 1] = { PartNumber, ETag };
+      spare.push(Body);
+    });
+    await client.completeMultipartUpload({ ...target, MultipartUpload: { Parts } }).catch(fail);
+  } catch (error) {
+    await client.abortMultipartUpload(target).catch(() => {});
+    throw error;
+  }
+}
