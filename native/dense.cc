@@ -1,8 +1,12 @@
 // Runs plans on row tiles, and prepares and updates dense weights. See src/kernels/plan.ts and dense.ts.
+#include <chrono>
+
 #include "binding.h"
 
 namespace recloom {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 enum Scope { Absent, Shared, Batch, Lane };
 constexpr int kCallWords = 4 + 3 * kOperands;
@@ -80,12 +84,15 @@ double runPlan(Backend& backend, const Args& args) {
     plan.check(&plan.calls[at]);
     scratchFloats = std::max(scratchFloats, backend.simd.scratchFloats(plan.resolve(&plan.calls[at], 0, 0), std::min(plan.tileRows, plan.rows)));
   }
+  float* seconds = args.get("seconds").IsUndefined() ? nullptr : args.floats("seconds", plan.lanes * plan.calls.size / kCallWords).data;
   backend.pool.run(plan.lanes, [&](int lane) {
     float* scratch = threadScratch<float>(scratchFloats);
     const int64_t begin = plan.rows * lane / plan.lanes, end = plan.rows * (lane + 1) / plan.lanes;
     for (int64_t row = begin; row < end; row += plan.tileRows) {
       for (size_t at = 0; at < plan.calls.size; at += kCallWords) {
+        const auto began = seconds ? Clock::now() : Clock::time_point{};
         backend.simd.run(plan.resolve(&plan.calls[at], lane, row), std::min(plan.tileRows, end - row), row == begin, scratch);
+        if (seconds) seconds[(lane * plan.calls.size + at) / kCallWords] += std::chrono::duration<float>(Clock::now() - began).count();
       }
     }
   });

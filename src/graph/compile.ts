@@ -1,6 +1,6 @@
 // From a graph to kernel calls: each op's forward pass, and its gradient in reverse mode.
 import { type Call, DROPOUT_RANGE, Op, type Operand, Scope } from "../kernels/plan.js";
-import type { Graph } from "./graph.js";
+import { type Graph, nodeName } from "./graph.js";
 import type { Layer, Layout, Parameter } from "./layout.js";
 
 const PRODUCT_MASK = 4;
@@ -67,7 +67,12 @@ function forwardCalls(graph: Graph, layout: Layout, number: number, training: bo
 }
 
 export function compileForward(graph: Graph, layout: Layout, training: boolean): Call[] {
-  return graph.flatMap((_, number) => forwardCalls(graph, layout, number, training));
+  return graph.flatMap((_, number) =>
+    forwardCalls(graph, layout, number, training).map((call) => ({
+      ...call,
+      label: `${nodeName(graph, number)} forward`,
+    })),
+  );
 }
 
 class BackwardPass {
@@ -83,10 +88,14 @@ class BackwardPass {
     const logits = last.op === "offset" ? last.inputs[0] : graph.length - 1;
     this.#flow(logits, (gradient) => ({
       op: Op.loss,
+      label: "loss",
       width: last.width,
       operands: [layout.losses, gradient, layout.values[logits], layout.labels, layout.lossWeights],
     }));
-    for (let number = logits; number >= 0; number--) if (this.#writers.has(number)) this.#visit(number);
+    for (let number = logits; number >= 0; number--) {
+      if (this.#writers.has(number)) this.#visit(number);
+      for (const call of this.calls) call.label ??= `${nodeName(graph, number)} backward`;
+    }
   }
 
   #flow(target: number, make: (gradient: Operand, earlier: Operand | undefined) => Call): void {
@@ -181,6 +190,7 @@ class BackwardPass {
     });
     this.calls.push({
       op: Op.weightGradient,
+      label: `${nodeName(this.graph, number)} weight gradient`,
       width,
       depth,
       operands: [sumOf(weight), bias && sumOf(bias), this.layout.values[input], gradient],

@@ -19,6 +19,12 @@ export type GraphNode = { width: number; inputs: number[] } & (
 /** The last node holds the logits. */
 export type Graph = GraphNode[];
 
+/** A layer's or an input's own name; for any other node, its op and its number. */
+export function nodeName(graph: Graph, number: number): string {
+  const node = graph[number];
+  return "name" in node ? node.name : `${node.op}_${number}`;
+}
+
 function requireCount(what: string, value: number, least: number): void {
   if (!Number.isInteger(value) || value < least)
     throw new RangeError(`${what} must be a whole number from ${least}, not ${value}`);

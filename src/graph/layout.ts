@@ -49,7 +49,8 @@ export class Layout {
   readonly size: number;
   #end = 0;
 
-  constructor(graph: Graph, maxRows: number, lanes: number, training: boolean) {
+  /** With `keepsAll`, every node's values and gradients outlast their tile. */
+  constructor(graph: Graph, maxRows: number, lanes: number, training: boolean, keepsAll: boolean) {
     const learns: boolean[] = [];
     for (const node of graph) {
       learns.push(
@@ -69,8 +70,8 @@ export class Layout {
     const exposed = graph.map((node, number) => {
       if (node.op === "constant") return [forAll(node.width)];
       if (node.op === "dropout" && training) this.dropoutKeys.set(number, inBatch(1));
-      if (node.op !== "input") return number === logits ? [inBatch(node.width)] : [];
-      const stride = node.trainable ? paddedStride(node.width) : node.width;
+      if (node.op !== "input" && !keepsAll) return number === logits ? [inBatch(node.width)] : [];
+      const stride = node.op === "input" && node.trainable ? paddedStride(node.width) : node.width;
       return learns[number] ? [inBatch(stride), inBatch(stride)] : [inBatch(stride)];
     });
 
@@ -122,6 +123,12 @@ export class Layout {
         packedBack: flowsBack ? pack(depth, width) : undefined,
       });
     }
+  }
+
+  /** All that a caller fills before a step. */
+  callersOperands(graph: Graph): Operand[] {
+    const inputs = this.values.filter((_, number) => graph[number].op === "input");
+    return [...inputs, this.labels, this.lossWeights, ...this.dropoutKeys.values()];
   }
 
   /** The jobs of the `packWeights` kernel. */

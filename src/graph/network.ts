@@ -1,11 +1,12 @@
 import type { OptimizerSettings } from "../config/schema.js";
 import { deriveSeed, randomWord } from "../kernels/hash.js";
 import type { Kernels } from "../kernels/kernels.js";
-import { encodeCalls, type Operand } from "../kernels/plan.js";
+import type { Operand } from "../kernels/plan.js";
 import { ruleAt, slotStarts, type UpdateStep } from "../optim/optimizer.js";
 import { compileBackward, compileForward } from "./compile.js";
-import type { Graph } from "./graph.js";
+import { type Graph, nodeName } from "./graph.js";
 import { Layout, type Parameter, TILE_ROWS } from "./layout.js";
+import { Program } from "./program.js";
 
 /** Fewer rows than this do not repay a lane's copy of the gradients. */
 const LEAST_LANE_ROWS = 24;
@@ -21,6 +22,14 @@ export interface NetworkOptions {
   maxRows: number;
   /** Without one, the network only runs forward. */
   optimizer?: OptimizerSettings;
+  /** Keeps every node's values and gradients for the whole batch, which is slower. */
+  keepsAll?: boolean;
+}
+
+export interface NamedArray {
+  name: string;
+  shape: number[];
+  values: Float32Array;
 }
 
 /** A compiled graph with its weights. Callers fill the inputs in place, run it, and read the outputs. */
@@ -36,10 +45,12 @@ export class Network {
   readonly labels: Float32Array;
   /** What each label's loss is multiplied by, row by row. */
   readonly lossWeights: Float32Array;
+  /** While this is set, every run adds its seconds here by layer and pass, as a mean over the threads. */
+  secondsByOp: Map<string, number> | undefined;
   readonly #layout: Layout;
   readonly #arena: Float32Array;
-  readonly #forward: Int32Array;
-  readonly #training: Int32Array;
+  readonly #forward: Program;
+  readonly #training: Program;
   readonly #packJobs: Int32Array;
 
   constructor(
@@ -47,11 +58,11 @@ export class Network {
     private readonly kernels: Kernels,
     private readonly options: NetworkOptions,
   ) {
-    const { maxRows, optimizer } = options;
-    const layout = new Layout(graph, maxRows, this.#lanesFor(maxRows), optimizer !== undefined);
+    const { maxRows, optimizer, keepsAll = false } = options;
+    const layout = new Layout(graph, maxRows, this.#lanesFor(maxRows), optimizer !== undefined, keepsAll);
     this.#layout = layout;
-    this.#forward = encodeCalls(compileForward(graph, layout, false));
-    this.#training = encodeCalls(
+    this.#forward = new Program(compileForward(graph, layout, false));
+    this.#training = new Program(
       optimizer ? [...compileForward(graph, layout, true), ...compileBackward(graph, layout)] : [],
     );
     this.#packJobs = layout.packJobs();
@@ -124,6 +135,43 @@ export class Network {
     this.weightsChanged();
   }
 
+  /**
+   * Copies of what the last `backward` of `rows` rows saw and made; call it before `update`. A second network works
+   * them out again, so that the run goes on as it would have. The gradient of a layer is that of its sums, before ReLU.
+   */
+  capture(rows: number): NamedArray[] {
+    const { graph, kernels, options } = this;
+    const copy = new Network(graph, kernels, { ...options, keepsAll: true });
+    const sources = this.#layout.callersOperands(graph);
+    for (const [at, target] of copy.#layout.callersOperands(graph).entries())
+      copy.#view(target).values.set(this.#view(sources[at]).values);
+    copy.weights.set(this.weights);
+    copy.weightsChanged();
+    copy.backward(rows);
+    const { values, gradients, labels, lossWeights, losses } = copy.#layout;
+    const matrix = (name: string, { offset, stride }: Operand, width: number): NamedArray => {
+      const packed = new Float32Array(rows * width);
+      for (let row = 0, at = offset; row < rows; row++, at += stride)
+        packed.set(copy.#arena.subarray(at, at + width), row * width);
+      return { name, shape: [rows, width], values: packed };
+    };
+    return [
+      ...Object.entries({ labels, loss_weights: lossWeights, losses }).map(([name, operand]) =>
+        matrix(name, operand, operand.stride),
+      ),
+      ...graph.flatMap(({ op, width }, number) => {
+        if (op === "constant" || width === 0) return [];
+        const [name, gradient] = [nodeName(graph, number), gradients[number]];
+        const value = matrix(`${op === "input" ? "input" : "activation"}/${name}`, values[number], width);
+        return gradient ? [value, matrix(`gradient/${name}`, gradient, width)] : [value];
+      }),
+      ...this.parameters.flatMap(({ name, shape, offset, length }) => [
+        { name: `weight/${name}`, shape, values: this.weights.slice(offset, offset + length) },
+        { name: `weight_gradient/${name}`, shape, values: this.gradient.slice(offset, offset + length) },
+      ]),
+    ];
+  }
+
   #inputNode(name: string): number {
     return this.graph.findIndex((node) => node.op === "input" && node.name === name);
   }
@@ -136,14 +184,15 @@ export class Network {
     return Math.max(1, Math.min(this.kernels.threads, Math.floor(rows / LEAST_LANE_ROWS)));
   }
 
-  #run(calls: Int32Array, rows: number): number {
+  #run(program: Program, rows: number): number {
     if (rows > this.options.maxRows)
       throw new RangeError(`${rows} rows do not fit a network of ${this.options.maxRows}`);
     const lanes = this.#lanesFor(rows);
     const laneRows = Math.max(1, Math.ceil(rows / lanes));
     // Equal tiles: a last one of a few rows would still stream every weight.
     const tileRows = Math.ceil(laneRows / Math.ceil(laneRows / TILE_ROWS) / BLOCK_ROWS) * BLOCK_ROWS;
-    this.kernels.runPlan({ arena: this.#arena, calls, rows, tileRows, lanes, laneSize: this.#layout.laneSize });
+    const { laneSize } = this.#layout;
+    program.run(this.kernels, { arena: this.#arena, rows, tileRows, lanes, laneSize }, this.secondsByOp);
     return lanes;
   }
 }

@@ -7,7 +7,7 @@ import { GOLDEN, hashId, mix32 } from "./hash.js";
 import type { ArrayPages, Pages } from "./pages.js";
 
 export const SEGMENTS = 64;
-const PARTITIONS = 1024;
+export const PARTITIONS = 1024;
 /** A segment takes no new entry once its size is at its limit. */
 export const Header = { size: 0, limit: 1, words: 4 } as const;
 /** An entry has the first four words, or all six. `lastTime` is unsigned. */

@@ -68,6 +68,8 @@ export interface Call {
   depth?: number;
   relu?: boolean;
   operands: (Operand | undefined)[];
+  /** What a profile counts it under. */
+  label?: string;
 }
 
 export const OPERANDS = 5;

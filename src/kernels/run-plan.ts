@@ -10,6 +10,8 @@ export interface RunPlanArgs {
   /** Lane l takes the rows from floor(rows * l / lanes) on. A lane without rows writes nothing. */
   lanes: number;
   laneSize: number;
+  /** If given, the seconds that each call takes are added here, lane after lane. */
+  seconds?: Float32Array;
 }
 
 function product({ arena, width, depth, relu, at: [out, input, packed, addend, mask] }: Tile): void {
@@ -128,13 +130,15 @@ function runCall(args: RunPlanArgs, call: Int32Array, lane: number, from: number
 }
 
 export function runPlan(args: RunPlanArgs): void {
-  const { calls, rows, tileRows, lanes } = args;
+  const { calls, rows, tileRows, lanes, seconds } = args;
   for (let lane = 0; lane < lanes; lane++) {
     const begin = Math.floor((rows * lane) / lanes);
     const end = Math.floor((rows * (lane + 1)) / lanes);
     for (let row = begin; row < end; row += tileRows) {
       for (let at = 0; at < calls.length; at += CALL_WORDS) {
+        const began = performance.now();
         runCall(args, calls.subarray(at, at + CALL_WORDS), lane, row, Math.min(end, row + tileRows), row === begin);
+        if (seconds) seconds[(lane * calls.length + at) / CALL_WORDS] += (performance.now() - began) / 1000;
       }
     }
   }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { GraphBuilder } from "../../dist/graph/graph.js";
-import { backEnds, expectClose, nameOf, twin } from "../kernels/support.js";
+import { GraphBuilder, nodeName } from "../../dist/graph/graph.js";
+import { backEnds, expectClose, nameOf, range, twin } from "../kernels/support.js";
 import { makeNetwork, modelGraph, randomRows, setRows } from "./support.js";
 
 test("an empty batch has no gradient, whatever came before", () => {
@@ -32,4 +32,38 @@ test("widths that do not match are refused", () => {
   expect(() => builder.add(a, b)).toThrow(/equal widths/);
   expect(() => builder.dots(a, 2)).toThrow(/cannot divide/);
   expect(() => modelGraph({ type: "dlrm", bottom: [5] })).toThrow(/widths 4 and 5/);
+});
+
+test("a timed run names every layer's passes", () => {
+  const graph = modelGraph({ type: "widedeep", hidden: [7] });
+  for (const kernels of backEnds) {
+    const network = makeNetwork(graph, kernels, 99);
+    network.secondsByOp = new Map();
+    network.backward(99);
+    for (const pass of ["forward", "backward", "weight gradient"])
+      expect(network.secondsByOp.get(`hidden.0 ${pass}`)).toBeGreaterThan(0);
+  }
+});
+
+test("a captured step holds each layer's inputs and gradients, whose product is the step's own gradient", () => {
+  const [graph, rows] = [modelGraph({ type: "dcnv2", cross_rank: 2, dropout: 0.25 }), 450];
+  for (const kernels of backEnds) {
+    const network = makeNetwork(graph, kernels, rows + 1);
+    setRows(network, randomRows(graph, rows));
+    network.drawDropout(1, 2, 0, rows);
+    network.backward(rows);
+    const arrays = Object.fromEntries(network.capture(rows).map((array) => [array.name, array]));
+    expectClose(arrays["activation/logit"].values, network.logits.subarray(0, rows));
+    for (const node of graph.filter(({ op }) => op === "linear")) {
+      const input = nodeName(graph, node.inputs[0]);
+      const [x, dy] = [arrays[`activation/${input}`] ?? arrays[`input/${input}`], arrays[`gradient/${node.name}`]];
+      const { shape, values } = arrays[`weight_gradient/${node.name}.weight`];
+      expect([x.shape, dy.shape]).toEqual(shape.map((width) => [rows, width]));
+      const expected = values.map((_, at) => {
+        const [k, j] = [Math.floor(at / node.width), at % node.width];
+        return range(rows).reduce((sum, row) => sum + x.values[row * shape[0] + k] * dy.values[row * shape[1] + j], 0);
+      });
+      expectClose(values, expected, 1e-7, `${node.name}, ${nameOf(kernels)}`);
+    }
+  }
 });
