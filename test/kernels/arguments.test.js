@@ -160,7 +160,7 @@ describe.each(Object.entries(CASES))("%s", (name, [make, ...spoilers]) => {
     for (const args of [undefined, null, 5, {}]) expect(() => kernels[name](args)).toThrow();
     const arrays = Object.keys(make(kernels)).filter((key) => make(kernels)[key] instanceof Float32Array);
     for (const key of arrays) {
-      for (const wrong of [new Float64Array(99), new Int32Array(99), range(99), undefined]) {
+      for (const wrong of [new Float64Array(99), new Int32Array(99), range(99), key === "seconds" ? null : undefined]) {
         expect(() => kernels[name]({ ...make(kernels), [key]: wrong }), key).toThrow(/out of range/);
       }
     }
