@@ -1,9 +1,45 @@
+import { existsSync } from "node:fs";
+import type { PresetName } from "../config/presets.js";
+import type { ConfigFile } from "../config/read.js";
 import type { Config } from "../config/schema.js";
 import type { CommonFlags } from "./options.js";
+import { reportersOf } from "./output.js";
 
-/** The config file, under `--set`, under the named flags. */
-export async function configOf(flags: CommonFlags & { config?: string }, named: Config = {}): Promise<Config> {
-  const { mergeConfigs, parseSetting, readConfig } = await import("../config/read.js");
-  const file = flags.config === undefined ? {} : await readConfig(flags.config);
-  return mergeConfigs(file, ...(flags.set ?? []).map(parseSetting), named);
+type ConfigFlags = CommonFlags & { config?: string };
+
+/** The config file, and what goes over it: `--set`, and over that the named flags. */
+async function layersOf(flags: ConfigFlags, named: Config): Promise<ConfigFile & { overrides: Config }> {
+  const { mergeConfigs, parseSetting, readConfigFile, reportNotCarriedOver } = await import("../config/read.js");
+  const overrides = mergeConfigs(...(flags.set ?? []).map(parseSetting), named);
+  if (flags.config === undefined) return { config: {}, overrides };
+  const file = await readConfigFile(flags.config);
+  reportNotCarriedOver(flags.config, file.notCarriedOver ?? [], reportersOf(flags).log);
+  return { ...file, overrides };
+}
+
+export async function configOf(flags: ConfigFlags, named: Config = {}): Promise<Config> {
+  const { mergeConfigs } = await import("../config/read.js");
+  const { config, overrides } = await layersOf(flags, named);
+  return mergeConfigs(config, overrides);
+}
+
+/** As `configOf`, over a preset. A pipeline.config's `model_dir` stands in for `--out`. */
+export async function trainingOf(
+  flags: ConfigFlags & { preset?: string; out?: string },
+  named: Config,
+): Promise<{ config: Config; out: string | undefined }> {
+  const { mergeConfigs } = await import("../config/read.js");
+  const { log } = reportersOf(flags);
+  const { config, overrides, modelDir, notCarriedOver } = await layersOf(flags, named);
+  const evalPaths = [config.data?.eval ?? []].flat();
+  const bringsOwnData = notCarriedOver && overrides.data?.train !== undefined && overrides.data.eval === undefined;
+  // A borrowed pipeline.config names files on its author's machine.
+  if (bringsOwnData && evalPaths.length > 0 && evalPaths.every((path) => !path.includes("*") && !existsSync(path))) {
+    log(`Warning: passing over eval_input_path, as there is no ${evalPaths[0]}; give --eval.`);
+    delete config.data?.eval;
+  }
+  const out = flags.out ?? modelDir;
+  if (flags.preset === undefined) return { config: mergeConfigs(config, overrides), out };
+  const { applyPreset } = await import("../tools/preset.js");
+  return { config: await applyPreset(flags.preset as PresetName, { config, overrides, log }), out };
 }
