@@ -1,3 +1,18 @@
 import { Command } from "commander";
+import { type CommonFlags, withCommonFlags } from "./options.js";
+import { print, reportersOf } from "./output.js";
 
-export const reportCommand = new Command("report");
+async function run(runs: string[], flags: CommonFlags & { out?: string; overwrite?: boolean }): Promise<void> {
+  const { report } = await import("../report/report.js");
+  const result = await report(runs, { out: flags.out, overwrite: flags.overwrite, ...reportersOf(flags) });
+  print(flags, result, [`Wrote ${result.out}; open it in a browser.`]);
+}
+
+export const reportCommand = withCommonFlags(
+  new Command("report")
+    .description("write an HTML page about a run, or several side by side")
+    .argument("<runs...>", "run folders, or s3://bucket/prefix")
+    .option("--out <file>", "where to write (default: report.html, in the run's folder if there is one run)")
+    .option("--overwrite", "replace --out even if it is not a report"),
+  ["set", "threads", "checkpoint"],
+).action(run);

@@ -12,6 +12,7 @@ import { plainScores, type Scores } from "./history.js";
 import { HistoryFiles, historyFileOf } from "./history-files.js";
 import type { Profile } from "./profile.js";
 import type { RankLog } from "./rank-log.js";
+import { pageOf } from "./report.js";
 import type { Sample } from "./sample.js";
 import { sampleCurves, sampleImportance } from "./study.js";
 import type { Summary } from "./summary.js";
@@ -21,7 +22,8 @@ const WRITE_EVERY_MS = { local: 5000, bucket: 60_000 };
 
 export interface RecordOptions {
   storage: Storage;
-  model: Model;
+  /** Read at each use: early stopping swaps it. */
+  readonly model: Model;
   kernels: Kernels;
   rank: number;
   ranks: number;
@@ -64,11 +66,11 @@ export class RunRecord {
   }
 
   static async open(options: RecordOptions): Promise<RunRecord> {
-    const { storage, model, rank, from, log } = options;
+    const { storage, rank, from, log } = options;
     await requireOwnFiles(storage);
     const earlier = from.step > 0 ? await readHistory(storage, historyFileOf(rank), log) : [];
     const kept = earlier.filter(({ step }) => step <= from.step);
-    return new RunRecord(options, new Timeline(kept, from, () => model.embeddings.statistics()));
+    return new RunRecord(options, new Timeline(kept, from, () => options.model.embeddings.statistics()));
   }
 
   stepped(step: Step): void {
@@ -95,7 +97,7 @@ export class RunRecord {
 
   /** Returns the report's path, where this process wrote one. */
   async finish(ending: Ending): Promise<string | null> {
-    const { storage, rank } = this.options;
+    const { storage, rank, log } = this.options;
     if (!this.#hasSaved) return null;
     this.timeline.endWindow();
     await this.#writeHistory();
@@ -104,7 +106,8 @@ export class RunRecord {
     let path: string | null = null;
     await this.#attempt(async () => {
       await storage.write(SUMMARY_FILE, Buffer.from(`${JSON.stringify(summary)}\n`));
-      path = pathIn(storage, SUMMARY_FILE);
+      await storage.write(PAGE_FILE, Buffer.from((await pageOf([storage], { log })).text));
+      path = pathIn(storage, PAGE_FILE);
     });
     return path;
   }

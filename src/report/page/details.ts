@@ -1,0 +1,91 @@
+// The lists at the end of a report: tables, time and config.
+import { sum } from "../../base/arrays.js";
+import { formatBytes } from "../../base/words.js";
+import { type Content, type Html, html } from "./html.js";
+import { tablesOverTime } from "./over-time.js";
+import {
+  bars,
+  card,
+  folded,
+  grid,
+  NONE,
+  percent,
+  type Run,
+  runName,
+  section,
+  table,
+  titleFor,
+  whole,
+} from "./parts.js";
+
+const TABLES_SHOWN = 8;
+
+function tableList(run: Run, runs: readonly Run[]): Content {
+  const head = ["Table", "Rows", "Width", "Waiting", "Evicted", "Capped", "Hit rate", "Memory", "Disk"];
+  const rows = (run.summary?.tables ?? [])
+    .toSorted((a, b) => b.rows - a.rows)
+    .map((one) => [
+      one.name,
+      ...[one.rows, one.width, one.waiting, one.evicted, one.capped].map(whole),
+      one.hit_rate === null ? NONE : percent(one.hit_rate),
+      ...[one.memory_bytes, one.disk_bytes].map(formatBytes),
+    ]);
+  const list = folded(rows, TABLES_SHOWN, (some) => table(head, some));
+  return (
+    rows.length > 0 && card(titleFor("Each table", run, runs), "Waiting ids are counted, but have no row yet.", list)
+  );
+}
+
+export function tables(runs: readonly Run[]): Content {
+  if (runs.every(({ summary }) => summary?.tables.length === 0)) return false;
+  return section("Embedding tables", [tablesOverTime(runs), runs.map((run) => tableList(run, runs))]);
+}
+
+function timeCard(title: Content, note: string, seconds: Record<string, number>, color: string): Content {
+  const total = sum(Object.values(seconds));
+  const parts = Object.entries(seconds)
+    .filter(([, value]) => value > 0)
+    .sort((a, b) => b[1] - a[1])
+    .map(([name, value]) => ({
+      name,
+      value,
+      text: `${value.toFixed(value < 10 ? 2 : 0)} s · ${percent(value / total)}`,
+    }));
+  return total > 0 && card(title, note, bars(parts, color));
+}
+
+export function time(runs: readonly Run[]): Content {
+  const cards = runs.flatMap((run) => [
+    timeCard(
+      titleFor("By stage", run, runs),
+      "Since the run last started or resumed.",
+      run.summary?.stages ?? {},
+      run.color,
+    ),
+    timeCard(titleFor("By op", run, runs), "Inside the network, from --profile.", run.summary?.ops ?? {}, run.color),
+  ]);
+  return cards.some(Boolean) && section("Where the time went", grid(2, cards));
+}
+
+export function config(runs: readonly Run[]): Content {
+  const keys = [...new Set(runs.flatMap((run) => [...run.config.keys()]))];
+  const head = ["Key", ...(runs.length > 1 ? runs.map(runName) : ["Value"])];
+  const list = (some: readonly string[]): Html =>
+    table(
+      head,
+      some.map((key) => [key, ...runs.map((run) => run.config.get(key) ?? NONE)]),
+      "settings",
+    );
+  const isShown = (key: string): boolean =>
+    runs.length > 1 ? new Set(runs.map((run) => run.config.get(key))).size > 1 : !key.startsWith("features.");
+  const [shown, hidden] = [keys.filter(isShown), keys.filter((key) => !isShown(key))];
+  const [title, note, others] =
+    runs.length > 1
+      ? ["What differs", shown.length > 0 ? "Between the runs' configs." : "Nothing.", "Keys that are the same"]
+      : ["config.toml", "With the defaults filled in.", "How each column is read"];
+  const content = [
+    shown.length > 0 && list(shown),
+    hidden.length > 0 && html`<details><summary>${others}</summary>${list(hidden)}</details>`,
+  ];
+  return keys.length > 0 && section("Config", card(title, note, content));
+}

@@ -1,0 +1,90 @@
+// The charts of a run's history.
+import type { Entry } from "../history.js";
+import type { Content, Html } from "./html.js";
+import { type Axis, chart, colorAt, grid, type Line, type Run, section } from "./parts.js";
+
+const LARGEST_TABLES = 4;
+
+type Figure = (entry: Entry) => number | null | undefined;
+
+/** Runs may differ in their batch size, so several are compared by rows. */
+function timeAxis(runs: readonly Run[]): Axis {
+  return { title: runs.length > 1 ? "Rows trained" : "Step", range: [0, null] };
+}
+
+/** A line for each run and figure. One run tells its figures apart by colour, and several by their look. */
+function linesOf(runs: readonly Run[], figures: [name: string, Figure, look?: Line["look"]][]): Line[] {
+  return runs.flatMap((run) =>
+    figures.map(([name, figure, look], at) => ({
+      name: runs.length === 1 ? name : figures.length > 1 ? `${run.name}: ${name}` : run.name,
+      color: runs.length === 1 ? colorAt(at) : run.color,
+      look: runs.length > 1 && look === "area" ? undefined : look,
+      points: run.history.flatMap((entry): Line["points"] => {
+        const value = figure(entry);
+        return typeof value === "number" ? [[runs.length > 1 ? entry.rows : entry.step, value]] : [];
+      }),
+    })),
+  );
+}
+
+/** The training loss is the mean over the labels too. */
+function meanLogLoss(entry: Entry): number | undefined {
+  const losses = Object.values(entry.eval?.tasks ?? {}).flatMap(({ logloss }) => logloss ?? []);
+  return losses.length > 0 ? losses.reduce((a, b) => a + b) / losses.length : undefined;
+}
+
+export function training(runs: readonly Run[]): Html {
+  const x = timeAxis(runs);
+  const labels = new Set(
+    runs.flatMap(({ history }) => history.flatMap((entry) => Object.keys(entry.eval?.tasks ?? {}))),
+  );
+  const losses = linesOf(runs, [
+    ["training", ({ loss }) => loss],
+    ["evaluation", meanLogLoss, "dotted"],
+  ]);
+  const aucs = linesOf(
+    runs,
+    [...labels].map((label) => [label, (entry) => entry.eval?.tasks[label]?.auc, "dotted"]),
+  );
+  const rates = linesOf(runs, [
+    ["layers", ({ dense_lr }) => dense_lr],
+    ["table rows", ({ sparse_lr }) => sparse_lr, "dashed"],
+  ]);
+  const speeds = linesOf(runs, [["rows a second", ({ rows_per_second }) => rows_per_second, "area"]]);
+  const aucNote = aucs.some(({ points }) => points.length > 1)
+    ? "On the evaluation rows. 0.5 is chance."
+    : "On the evaluation rows. Set train.eval_every for a curve.";
+  return section(
+    "Training",
+    grid(2, [
+      chart("Loss", "If evaluation rises while training falls, the model overfits.", x, { title: "Log loss" }, losses),
+      chart("AUC", aucNote, x, { title: "AUC" }, aucs),
+      chart("Learning rates", "After the schedule.", x, { title: "Rate", range: [0, null] }, rates),
+      chart("Throughput", "Reading included.", x, { title: "Rows a second", range: [0, null] }, speeds),
+    ]),
+  );
+}
+
+export function tablesOverTime(runs: readonly Run[]): Content {
+  const x = timeAxis(runs);
+  const sizes = Object.entries((runs.length === 1 && runs[0].history.findLast(({ tables }) => tables)?.tables) || {});
+  const largest = sizes.length > 1 ? sizes.sort((a, b) => b[1] - a[1]).slice(0, LARGEST_TABLES) : [];
+  const growth = linesOf(runs, [
+    ["all tables", ({ table_rows }) => table_rows, "area"],
+    ...largest.map(([name]): [string, Figure] => [name, ({ tables }) => tables?.[name]]),
+  ]);
+  const hits = linesOf(runs, [["hit rate", ({ hit_rate }) => hit_rate]]);
+  const whose = runs.some(({ summary }) => summary && summary.ranks > 1)
+    ? " On several ranks, the first one's share."
+    : "";
+  return grid(2, [
+    chart("Growth", `Ids that have a row.${whose}`, x, { title: "Table rows", range: [0, null] }, growth),
+    chart(
+      "Hit rate",
+      `A step's distinct ids whose row was in memory.${whose}`,
+      x,
+      { title: "Hits", range: [0, 1], isShare: true },
+      hits,
+    ),
+  ]);
+}

@@ -1,0 +1,101 @@
+// What the sections of a report are made of.
+import type { RunData } from "../read-run.js";
+import { type Content, Html, html } from "./html.js";
+
+export interface Run extends RunData {
+  name: string;
+  color: string;
+}
+
+/** They show on light and on dark alike. */
+const COLORS = ["#3b7de0", "#e8792b", "#1aa179", "#c955b4", "#8a6fe8", "#c2a019", "#22a7c4", "#e0525c"];
+
+export function colorAt(index: number): string {
+  return COLORS[index] ?? `hsl(${Math.round(index * 137.5) % 360} 55% 52%)`;
+}
+
+export const NONE = "–";
+export const whole = (value: number): string => Math.round(value).toLocaleString("en-US");
+export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+export const compact = (value: number): string =>
+  value.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+export interface Line {
+  name: string;
+  color: string;
+  /** Ascending in x. */
+  points: [x: number, y: number][];
+  look?: "dashed" | "dotted" | "area" | "steps" | "guide";
+}
+
+export interface Axis {
+  title: string;
+  /** A missing end follows the data. */
+  range?: [number | null, number | null];
+  isShare?: boolean;
+}
+
+export function section(title: string, content: Content): Html {
+  return html`<section><h2>${title}</h2>${content}</section>`;
+}
+
+export function card(title: Content, note: Content, content: Content): Html {
+  return html`<figure class="card"><figcaption><h3>${title}</h3><p>${note}</p></figcaption>${content}</figure>`;
+}
+
+export function grid(columns: 2 | 3, cards: Content): Html {
+  return html`<div class="grid of-${columns}">${cards}</div>`;
+}
+
+/** A card that assets/report.js draws in. There is none without data. */
+export function chart(title: string, note: string, x: Axis, y: Axis, all: readonly Line[]): Html | false {
+  const lines = all.filter(({ points }) => points.length > 0);
+  if (lines.every(({ look }) => look === "guide")) return false;
+  const data = new Html(JSON.stringify({ x, y, lines }).replaceAll("<", "\\u003c"));
+  const content = html`<div class="chart" role="img" aria-label="${title}"><script type="application/json">${data}</script></div>`;
+  return card(title, note, content);
+}
+
+export function runName({ name, color }: Run): Html {
+  return html`<span class="run"><i style="background:${color}"></i>${name}</span>`;
+}
+
+/** The first column has the rows' names. */
+export function table(head: readonly Content[], rows: readonly (readonly Content[])[], kind = "figures"): Html {
+  const body = rows.map(
+    ([name, ...cells]) => html`<tr><th scope="row">${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`,
+  );
+  return html`<div class="scroll" tabindex="0"><table class="${kind}"><thead><tr>${head.map(
+    (cell) => html`<th scope="col">${cell}</th>`,
+  )}</tr></thead><tbody>${body}</tbody></table></div>`;
+}
+
+/** Shows the first `most`, and folds the others away. */
+export function folded<T>(items: readonly T[], most: number, show: (some: readonly T[]) => Html): Html {
+  const rest = items.length > most + 2 ? items.slice(most) : [];
+  return html`${show(items.slice(0, items.length - rest.length))}${
+    rest.length > 0 && html`<details><summary>${whole(rest.length)} more</summary>${show(rest)}</details>`
+  }`;
+}
+
+export interface Bar {
+  name: string;
+  value: number;
+  text: string;
+  /** It cannot be told from 0. */
+  isFaint?: boolean;
+}
+
+export function bars(all: readonly Bar[], color: string, most = 12): Html {
+  const largest = all.reduce((value, bar) => Math.max(value, bar.value), Number.MIN_VALUE);
+  const row = ({ name, value, text, isFaint }: Bar): Html =>
+    html`<li class="${isFaint && "faint"}"><span title="${name}">${name}</span><div><i style="width:${percent(
+      Math.max(0, value) / largest,
+    )};background:${color}"></i></div><b>${text}</b></li>`;
+  return folded(all, most, (some) => html`<ul class="bars">${some.map(row)}</ul>`);
+}
+
+/** What a card is called, where each run has its own. */
+export function titleFor(title: string, run: Run, runs: readonly Run[]): Content {
+  return runs.length > 1 ? html`${title} ${runName(run)}` : title;
+}
