@@ -55,7 +55,7 @@ function isOwnPage(path: string): boolean {
 
 /** Writes one self-contained HTML page about a run, or about several side by side. A run may still be training. */
 export async function report(runs: string | string[], options: ReportOptions = {}): Promise<ReportResult> {
-  const storages = await Promise.all(toList(runs).map(openStorage));
+  const storages = await Promise.all(toList(runs).map((run) => openStorage(run)));
   if (storages.length === 0) throw new InputError("no run is named; give the --out folder of recloom train");
   const { text, names } = await pageOf(storages, options);
   const folder = storages.length === 1 ? storages[0].localFolder : undefined;
