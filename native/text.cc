@@ -1,93 +1,61 @@
-// Delimited text to row records, and records to a batch's columns. See src/kernels/text.ts.
-#include "binding.h"
-#include "cells.h"
+// Delimited text to row records, and records to a batch's columns. See src/kernels/text-scan.ts and text.ts.
+#include "record.h"
 
 namespace recloom {
 namespace {
 
-enum Kind { Skip, Label, Number, Id, Hex, Position };
-enum Status { Done, Full, OpenQuote, BadQuote, Ragged, BadCell, LongList };
-enum Cursor { Offset, Rows, Words, FaultColumn, RowEnd, CursorWords };
-constexpr int kLongestList = 1 << 16;
-
-struct Column {
-  int32_t kind, word, option;
-};
-struct LabelValue {
-  int32_t column;
-  uint32_t low, high;
-  int32_t value;
-};
-
-inline bool endsLine(char c) { return c == '\n' || c == '\r'; }
-
-class Scanner {
+class TextScanner : Scanner {
  public:
-  explicit Scanner(const Args& args) : records_(args.ints("records")), starts_(args.ints("starts")), rowOffsets_(args.ints("rowOffsets", starts_.size)), cursor_(args.ints("cursor", CursorWords)) {
+  explicit TextScanner(const Args& args) : Scanner(args) {
     const Args layout = args.nested("layout");
-    const auto text = args.array<char>("text");
-    const auto columns = layout.ints("columns", 3), labels = layout.ints("labels");
-    begin_ = text.data;
-    end_ = begin_ + text.size;
-    columns_ = {reinterpret_cast<Column*>(columns.data), columns.size / 3};
-    labels_ = {reinterpret_cast<LabelValue*>(labels.data), labels.size / 4};
     delimiter_ = layout.integer("delimiter", 1, 127);
     decimal_ = layout.integer("decimal", 1, 127);
-    skipsEmptyRows_ = layout.flag("skipsEmptyRows");
-    fixedWords_ = layout.integer("fixedWords");
-    for (size_t i = 0; i < columns_.size; i++) {
-      const auto [kind, word, option] = columns_[i];
-      require(kind >= Skip && kind <= Position && word >= 0 && (kind == Skip || word + size_t{1} + (kind >= Id) <= fixedWords_), "columns");
-    }
-    require(static_cast<size_t>(cursor_[Offset]) <= text.size && cursor_[Rows] >= 0 && static_cast<size_t>(cursor_[Words]) <= records_.size, "cursor");
+    filler_ = layout.flag("skipsEmptyRows") ? delimiter_ : ' ';
   }
 
   Status scan() {
-    for (at_ = begin_ + cursor_[Offset];;) {
-      while (at_ < end_ && endsLine(*at_)) at_++;
-      cursor_[Offset] = at_ - begin_;
-      if (at_ == end_) return Done;
-      if (skipBlankLine()) continue;
-      const size_t start = cursor_[Words];
-      if (static_cast<size_t>(cursor_[Rows]) >= starts_.size || records_.size - start < fixedWords_) return Full;
-      record_ = &records_[start];
-      room_ = records_.size - start;
-      used_ = fixedWords_;
-      if (const Status status = scanRow(); status != Done) {
+    while (findRow(filler_)) {
+      if (!startRow()) return Full;
+      bool isHeader = false;
+      const Status status = skims_ && skimRow() ? Done : scanRow(isHeader);
+      if (isHeader) continue;
+      if (status != Done) {
         cursor_[RowEnd] = at_ - begin_;
         return status;
       }
-      rowOffsets_[cursor_[Rows]] = cursor_[Offset];
-      starts_[cursor_[Rows]++] = start;
-      cursor_[Words] += used_;
+      commit();
     }
+    return Done;
   }
 
  private:
-  bool skipBlankLine() {
-    const char* at = at_;
-    while (at < end_ && (*at == ' ' || (skipsEmptyRows_ && *at == delimiter_))) at++;
-    if (at < end_ && !endsLine(*at)) return false;
-    at_ = at;
+  // A line without quotes is a row, unless it may be a header.
+  bool skimRow() {
+    const char* end = lineEnd(at_);
+    const bool mayBeHeader = !names_.empty() && (*at_ == ' ' || *at_ == '\xef' || *at_ == (names_[0].empty() ? delimiter_ : names_[0][0]));
+    if (mayBeHeader || find(at_, end, '"') != end) return false;
+    at_ = end;
     return true;
   }
 
-  Status scanRow() {
+  Status scanRow(bool& isHeader) {
     Status fault = Done;
-    size_t count = 0;
+    size_t count = 0, named = 0;
     for (;; at_++) {
       const char* start = at_;
       Text cell;
       if (const Status status = nextCell(cell); status != Done) {
         cursor_[FaultColumn] = count;
-        for (at_ = start; at_ < end_ && !endsLine(*at_);) at_++;
+        at_ = lineEnd(start);
         return status;
       }
-      if (fault == Done && count < columns_.size && (fault = store(count, cell, start)) != Done) cursor_[FaultColumn] = count;
+      if (named == count && count < names_.size()) named += cell.substr(cell.substr(0, 3) == "\xef\xbb\xbf" ? 3 : 0) == names_[count];
+      if (fault == Done && count < columns_.size && (fault = storeText(count, cell)) != Done) cursor_[FaultColumn] = count;
       count++;
       if (at_ == end_ || *at_ != delimiter_) break;
     }
-    if (count == columns_.size) return fault;
+    isHeader = named == count && count == names_.size();
+    if (count == columns_.size || skims_) return fault;
     cursor_[FaultColumn] = count;
     return Ragged;
   }
@@ -129,71 +97,11 @@ class Scanner {
     return at;
   }
 
-  Status store(size_t index, Text cell, const char* start) {
-    const auto [kind, word, option] = columns_[index];
-    if (kind == Skip) return Done;
-    int32_t* out = record_ + word;
-    if (kind >= Id && kind <= Hex) return option ? storeList(kind, cell, option, out) : storeId(kind, cell, out);
-    if (kind == Position) {
-      out[0] = start - begin_;
-      out[1] = at_ - begin_;
-      return Done;
-    }
-    float value;
-    if (!(kind == Number ? parseNumber(cell, decimal_, value) : parseLabel(index, cell, option, value))) return BadCell;
-    std::memcpy(out, &value, 4);
-    return Done;
-  }
-
-  bool parseLabel(int column, Text cell, bool othersAreNegative, float& value) const {
-    const uint64_t id = parseId(cell, decimal_);
-    for (size_t i = 0; i < labels_.size; i++) {
-      value = labels_[i].value;
-      if (labels_[i].column == column && (labels_[i].low | uint64_t{labels_[i].high} << 32) == id) return true;
-    }
-    value = 0;
-    return othersAreNegative && !isMissing(cell);
-  }
-
-  Status storeId(int kind, Text cell, int32_t* out) const {
-    uint64_t id;
-    if (kind == Id) id = parseId(cell, decimal_);
-    else if (!parseHex(cell, id)) return BadCell;
-    std::memcpy(out, &id, 8);
-    return Done;
-  }
-
-  Status storeList(int kind, Text cell, char separator, int32_t* out) {
-    Text rest = unwrap(cell, '[', ']');
-    const bool isBracketed = rest.size() < cell.size();
-    out[0] = used_;
-    out[1] = 0;
-    while (!rest.empty()) {
-      const size_t length = std::min(rest.find(separator), rest.size());
-      Text item = trim(rest.substr(0, length));
-      if (isBracketed) item = unwrap(unwrap(item, '"', '"'), '\'', '\'');
-      rest.remove_prefix(std::min(length + 1, rest.size()));
-      if (isMissing(item)) continue;
-      if (out[1]++ == kLongestList) return LongList;
-      if (room_ - used_ < 2) return Full;
-      if (storeId(kind, item, record_ + used_) != Done) return BadCell;
-      used_ += 2;
-    }
-    return Done;
-  }
-
-  Span<int32_t> records_, starts_, rowOffsets_, cursor_;
-  Span<Column> columns_;
-  Span<LabelValue> labels_;
-  const char *begin_, *end_, *at_;
-  char delimiter_, decimal_;
-  bool skipsEmptyRows_;
-  size_t fixedWords_, room_, used_;
-  int32_t* record_;
+  char delimiter_, filler_;
   std::string unquoted_;
 };
 
-double scanText(Backend&, const Args& args) { return Scanner(args).scan(); }
+double scanText(Backend&, const Args& args) { return TextScanner(args).scan(); }
 
 double collate(Backend&, const Args& args) {
   const auto records = args.ints("records"), starts = args.ints("starts"), lists = args.ints("lists"), ids = args.ints("ids");

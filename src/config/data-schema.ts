@@ -23,8 +23,14 @@ export const dataSchema = z.strictObject({
     .max(1)
     .describe("The share of negative rows that the training data kept. Probabilities are corrected for it. Default 1."),
   line_per_sample: whole(1, 2 ** 20).describe("Rows in each TFRecord of RecSDK's layouts. Detected if absent."),
+  multi_hot_tables: name.describe(
+    "A scratch file of `multihot`. With it, the one-hot ids of npy days are expanded as they are read.",
+  ),
   columns: z.array(name).min(1).describe("Column names, for files without a header."),
-  delimiter: z.enum([",", ";", "\t", "|"]).describe("Detected for each file if absent."),
+  delimiter: z
+    .string()
+    .regex(/^[^\0"\r\n \x80-\uffff]$/, "expected one ASCII character, other than a quote, a space or a line end")
+    .describe("Detected for each file if absent, among tab, `;`, `,` and `|`."),
   decimal: z.enum([".", ","]).describe("The decimal mark. Detected for each file if absent."),
   shuffle_rows: whole(0, 2 ** 26).describe(
     "Rows shuffled together; 0 keeps file order. Default 131072 (fewer for long rows), and 0 on a stream or with eviction by `timestamp`.",

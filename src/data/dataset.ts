@@ -1,29 +1,45 @@
 // Opens the files of one data set.
+import { resolve } from "node:path";
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
 import { type Config, type DataConfig, toList } from "../config/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
+import { loadKernels } from "../kernels/load.js";
+import { schemaInput } from "./columns.js";
+import type { DataFile, Hints, Input } from "./data-file.js";
+import { readHead } from "./head.js";
 import { USUAL_LABELS } from "./labels.js";
 import { expandPaths } from "./paths.js";
-import type { Input } from "./row-source.js";
-import type { Schema } from "./schema.js";
-import { schemaLayout } from "./text/layout.js";
-import { type Sample, sampleRows } from "./text/sample.js";
-import { openTextFile, type TextFile, type TextHints } from "./text/text-file.js";
+import { detectFormat, loadFormat } from "./registry.js";
+import { type Sample, sampleRows } from "./sample.js";
+import { recordFields, type Schema, type Use } from "./schema.js";
+import { isDelimited } from "./text/text-file.js";
 
-async function openFiles(paths: readonly string[], hints: TextHints, log: Log): Promise<TextFile[]> {
-  const files: TextFile[] = [];
-  for (const path of expandPaths(paths, log)) files.push(await openTextFile(path, hints, log));
+function noRows(file: DataFile): InputError {
+  const [line, hasHeader] = isDelimited(file) ? [`, line ${file.headLines + 1}`, file.hasHeader] : ["", false];
+  const state = hasHeader ? "has a header but no rows" : "is empty";
+  return new InputError(`${file.name}${line}: the file ${state}; give one that has rows`);
+}
+
+async function openFiles(paths: readonly string[], hints: Hints, log: Log): Promise<DataFile[]> {
+  const kernels = loadKernels({ threads: 1 });
+  const files: DataFile[] = [];
+  const parts = new Set<string>();
+  for (const path of expandPaths(paths, log)) {
+    if (parts.has(resolve(path))) continue;
+    const head = await readHead(path);
+    const format = await loadFormat(detectFormat(head, hints.format));
+    const file = await format.open(head, hints, log, kernels);
+    for (const part of file.parts ?? []) parts.add(resolve(part));
+    files.push(file);
+  }
   // Jobs that write many parts leave some empty, but a file named by itself is meant to hold rows.
   const empty = files.filter((file) => file.rows === 0);
   const named =
     empty.find((file) => paths.includes(file.path) && paths.length === 1) ??
     (empty.length === files.length ? empty[0] : undefined);
-  if (named) {
-    const state = named.hasHeader ? "has a header but no rows" : "is empty";
-    throw new InputError(`${named.name}, line ${named.headLines + 1}: the file ${state}; give one that has rows`);
-  }
+  if (named) throw noRows(named);
   if (empty.length > 0)
     log(
       `Passing over files without rows: ${listOf(
@@ -35,7 +51,7 @@ async function openFiles(paths: readonly string[], hints: TextHints, log: Log): 
 }
 
 /** Files whose columns are yet to be inferred. */
-export function openNewData(paths: readonly string[], { data, features }: Config, log: Log): Promise<TextFile[]> {
+export function openNewData(paths: readonly string[], { data, features }: Config, log: Log): Promise<DataFile[]> {
   const labels = data?.label === undefined ? USUAL_LABELS : toList(data.label);
   const listed = Object.entries(features ?? {});
   const textColumns = listed
@@ -50,22 +66,29 @@ export function openKnownData(
   schema: Schema,
   data: DataConfig | undefined,
   log: Log,
-): Promise<TextFile[]> {
+): Promise<DataFile[]> {
   const unlabelled = schema.columns.filter((name) => !schema.labels.some((label) => label.name === name));
+  const features = recordFields(schema, "predict").map(({ name }) => name);
   const textColumns = schema.ids.filter(({ separator }) => separator !== undefined).map(({ name }) => name);
   return openFiles(
     paths,
-    { ...data, expected: schema.columns.filter(Boolean), textColumns, headerless: [schema.columns, unlabelled] },
+    {
+      ...data,
+      expected: schema.columns.filter(Boolean),
+      textColumns,
+      features,
+      headerless: [schema.columns, unlabelled],
+    },
     log,
   );
 }
 
 /** An estimate; there is none with a stream among the files. */
-export function estimateRows(files: readonly TextFile[]): number | undefined {
+export function estimateRows(files: readonly DataFile[]): number | undefined {
   return files.some((file) => file.stream) ? undefined : sum(files.map((file) => file.rows));
 }
 
-export function lazySample(files: readonly TextFile[], kernels: Kernels): () => Promise<Sample> {
+export function lazySample(files: readonly DataFile[], kernels: Kernels): () => Promise<Sample> {
   let sample: Promise<Sample> | undefined;
   return () => {
     sample ??= sampleRows(files, kernels);
@@ -73,10 +96,6 @@ export function lazySample(files: readonly TextFile[], kernels: Kernels): () => 
   };
 }
 
-export function schemaInputs(
-  files: readonly TextFile[],
-  schema: Schema,
-  use: Parameters<typeof schemaLayout>[2],
-): Input[] {
-  return files.map((file) => ({ file, layout: schemaLayout(file, schema, use) }));
+export function schemaInputs(files: readonly DataFile[], schema: Schema, use: Use): Input[] {
+  return files.map((file) => schemaInput(file, schema, use));
 }

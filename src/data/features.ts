@@ -3,12 +3,12 @@ import { InputError } from "../base/errors.js";
 import { keyPath, quote } from "../base/words.js";
 import { stated } from "../config/resolve.js";
 import type { FeatureConfig } from "../config/schema.js";
+import { requireColumn } from "./columns.js";
+import type { DataFile } from "./data-file.js";
 import { fitQuantiles, fitStandardize, guessTransform, numbersIn } from "./fit.js";
 import { guessSeparator } from "./guess.js";
+import type { Sample } from "./sample.js";
 import { findColumn, type IdFeature, type NumberFeature, type RepeatFeature, type TableUse } from "./schema.js";
-import { requireColumn } from "./text/layout.js";
-import type { Sample } from "./text/sample.js";
-import type { TextFile } from "./text/text-file.js";
 
 const DEFAULT_BUCKETS = 32;
 const LOOK_UP_KEYS = ["table", "dim", "pooling"];
@@ -17,7 +17,7 @@ const OWN_KEYS = { id: ["encoding"], ids: ["encoding", "separator"], number: ["t
 type FeatureType = keyof typeof OWN_KEYS;
 
 export interface FeatureInput {
-  file: TextFile;
+  file: DataFile;
   /** Drawn only if a column needs it. */
   sample(): Promise<Sample>;
   dim: number;

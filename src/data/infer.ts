@@ -4,12 +4,12 @@ import { keyPath, quote } from "../base/words.js";
 import { stated } from "../config/resolve.js";
 import type { Config, FeatureConfig } from "../config/schema.js";
 import { isMissing, parseHex } from "../kernels/cells.js";
+import { requireColumn } from "./columns.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "./criteo.js";
 import { FeatureBuilder, type FeatureInput, settleWidths } from "./features.js";
 import { type Guess, guessColumn } from "./guess.js";
 import { fitLabel } from "./labels.js";
 import { findColumn, type Schema, tableUses } from "./schema.js";
-import { requireColumn } from "./text/layout.js";
 import { disguisedDates } from "./time.js";
 
 export interface InferenceInput extends FeatureInput {

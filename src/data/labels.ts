@@ -4,25 +4,27 @@ import { InputError } from "../base/errors.js";
 import { listOf, quote, suggest } from "../base/words.js";
 import { type Config, toList } from "../config/schema.js";
 import { isMissing, parseId } from "../kernels/cells.js";
+import type { DataFile } from "./data-file.js";
+import type { Sample } from "./sample.js";
 import { findColumn, type Label } from "./schema.js";
-import type { Sample } from "./text/sample.js";
-import type { TextFile } from "./text/text-file.js";
+import { isDelimited } from "./text/text-file.js";
 
 export const USUAL_LABELS = ["label", "click", "clicked", "target"];
 
-export function findUsualLabel(file: TextFile): string[] {
-  return USUAL_LABELS.filter((name) => findColumn(file.columns, name) >= 0).slice(0, 1);
+export function findUsualLabel(file: DataFile): string[] {
+  return file.defaults?.labels ?? USUAL_LABELS.filter((name) => findColumn(file.columns, name) >= 0).slice(0, 1);
 }
 
-export function chooseLabels(file: TextFile, config: Config): string[] {
+export function chooseLabels(file: DataFile, config: Config): string[] {
   const names = config.data?.label === undefined ? findUsualLabel(file) : toList(config.data.label);
   if (names.length > 0) return names;
-  if (file.format === "criteo" && !file.hasHeader) {
+  const hasNames = !isDelimited(file) || file.hasHeader;
+  if (file.format === "criteo" && !hasNames) {
     throw new InputError(
       `${file.name}, line 1: the rows have 39 fields, so there is no label; train on a file with all 40`,
     );
   }
-  const header = file.hasHeader ? "" : " (the file has no header)";
+  const header = hasNames ? "" : " (the file has no header)";
   throw new InputError(
     `${file.name}: which column is the label? Name one with --label: ${listOf(file.columns)}${header}`,
   );
@@ -30,7 +32,7 @@ export function chooseLabels(file: TextFile, config: Config): string[] {
 
 export async function fitLabel(
   name: string,
-  file: TextFile,
+  file: DataFile,
   config: Config,
   sample: () => Promise<Sample>,
 ): Promise<Label> {

@@ -2,23 +2,15 @@ import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 import { deriveSeed } from "../kernels/hash.js";
 import type { Kernels } from "../kernels/kernels.js";
-import { splitRow } from "../kernels/split-row.js";
-import type { TextLayout } from "../kernels/text.js";
+import { type BadRow, type BlockReader, cellText, type Input, type ReadContext } from "./data-file.js";
 import { permutation } from "./order.js";
 import { Records } from "./records.js";
-import { BlockReader, type RowListener } from "./text/block-reader.js";
-import { describeFault, type Fault } from "./text/faults.js";
-import { blockCount } from "./text/ranges.js";
-import type { TextFile } from "./text/text-file.js";
+import { loadFormat } from "./registry.js";
+
+export type { Input };
 
 const FAULTS_SHOWN = 3;
-
-export interface Input {
-  file: TextFile;
-  layout: TextLayout;
-  /** Columns whose text goes into each row's note. */
-  keep?: number[];
-}
+const PARSED_TOGETHER = 4096;
 
 export interface SourceOptions {
   inputs: Input[];
@@ -27,18 +19,19 @@ export interface SourceOptions {
 }
 
 /** The rows of all blocks, in an epoch's order of blocks. */
-export class RowSource implements RowListener {
+export class RowSource {
   /** Blocks finished, and rows read from the next. */
   blocks = 0;
   blockRows = 0;
   skipped = 0;
   /** Whether bad rows have been reported before, in an earlier pass. */
   repeating = false;
-  readonly #reader: BlockReader;
+  readonly blockCount: number;
   readonly #firstBlocks = [0];
-  readonly #makesNotes: boolean;
+  readonly #context: ReadContext;
   #order = (index: number): number => index;
-  #input: Input | undefined;
+  #end: number;
+  #open: { input: Input; reader: BlockReader } | undefined;
 
   constructor(
     private readonly options: SourceOptions,
@@ -46,81 +39,103 @@ export class RowSource implements RowListener {
     kernels: Kernels,
     private readonly log: Log,
   ) {
-    this.#reader = new BlockReader(kernels, this);
-    for (const [at, { file }] of options.inputs.entries())
-      this.#firstBlocks.push(this.#firstBlocks[at] + blockCount(file));
-    this.#makesNotes = options.badRows === "blank" || options.inputs.some((input) => input.keep?.length);
+    for (const [at, { file }] of options.inputs.entries()) this.#firstBlocks.push(this.#firstBlocks[at] + file.blocks);
+    this.blockCount = this.#firstBlocks[options.inputs.length];
+    this.#end = this.blockCount;
+    const warned = new Set<string>();
+    const warn = (line: string): void => {
+      if (!warned.has(line) && warned.add(line).size <= FAULTS_SHOWN) log(line);
+    };
+    this.#context = { kernels, warn, onFault: (row) => this.#onFault(row) };
   }
 
-  get #blockCount(): number {
-    return this.#firstBlocks[this.options.inputs.length];
-  }
-
-  /** Starts an epoch, after the given blocks and rows. Without a seed, blocks keep the files' order. */
-  async seek(seed: number | undefined, blocks: number, blockRows: number): Promise<void> {
+  /**
+   * Starts an epoch, after the given blocks and rows of its order; it ends before block `end` of that order.
+   * Without a seed, blocks keep the files' order.
+   */
+  async seek(seed: number | undefined, blocks: number, blockRows: number, end = this.blockCount): Promise<void> {
     await this.close();
-    this.#order = seed === undefined ? (index) => index : permutation(this.#blockCount, deriveSeed(seed, "blocks"));
+    this.#order = seed === undefined ? (index) => index : permutation(this.blockCount, deriveSeed(seed, "blocks"));
+    this.#end = end;
     this.blocks = blocks;
     this.blockRows = 0;
     const { repeating } = this;
     this.repeating = true;
-    while (this.blocks === blocks && this.blockRows < blockRows) {
-      await this.#fill(
-        new Records(this.options.inputs[0].layout.fixedWords),
-        Math.min(4096, blockRows - this.blockRows),
-      );
-    }
+    await this.skip(blockRows);
     this.repeating = repeating;
   }
 
   /** Adds rows until there are `limit`, or the epoch ends. */
-  read(limit: number): Promise<void> {
-    return this.#fill(this.records, limit);
+  async read(limit: number): Promise<void> {
+    await this.#fill(this.records, limit);
+    if (this.options.badRows === "blank") this.#noteSoundRows();
+  }
+
+  /** Passes the rows that `read` would give, and returns how many: fewer if the epoch ends. */
+  skip(rows: number): Promise<number> {
+    if (this.options.badRows !== "skip") return this.#advance(rows, (reader, most) => reader.skip(most));
+    // Only parsing tells which rows count.
+    return this.#advance(rows, async (reader, most) => {
+      let passed = 0;
+      for (let hasMore = true; hasMore && passed < most; ) {
+        const scratch = new Records(this.options.inputs[0].fixedWords);
+        hasMore = await reader.read(scratch, Math.min(PARSED_TOGETHER, most - passed));
+        passed += scratch.rows;
+      }
+      return passed;
+    });
   }
 
   async close(): Promise<void> {
-    await this.#reader.close();
-    this.#input = undefined;
+    await this.#open?.reader.close();
+    this.#open = undefined;
   }
 
-  async #fill(records: Records, limit: number): Promise<void> {
-    while (records.rows < limit && this.blocks < this.#blockCount) {
-      if (!this.#input) this.#open(this.#order(this.blocks));
+  #fill(records: Records, limit: number): Promise<number> {
+    return this.#advance(limit - records.rows, async (reader) => {
       const before = records.rows;
-      const hasMore = await this.#reader.read(records, limit);
-      this.blockRows += records.rows - before;
-      if (hasMore) return;
+      await reader.read(records, limit);
+      return records.rows - before;
+    });
+  }
+
+  /** `take` gives fewer rows than it is asked for only at its block's end. */
+  async #advance(rows: number, take: (reader: BlockReader, most: number) => Promise<number>): Promise<number> {
+    let taken = 0;
+    while (taken < rows && this.blocks < this.#end) {
+      this.#open ??= await this.#openBlock(this.#order(this.blocks));
+      const got = await take(this.#open.reader, rows - taken);
+      this.blockRows += got;
+      taken += got;
+      if (taken === rows) break;
       await this.close();
       this.blocks++;
       this.blockRows = 0;
     }
+    return taken;
   }
 
-  #open(block: number): void {
+  async #openBlock(block: number): Promise<{ input: Input; reader: BlockReader }> {
     const number = this.#firstBlocks.findLastIndex((first) => first <= block);
-    this.#input = this.options.inputs[number];
-    this.#reader.open(this.#input.file, this.#input.layout, block - this.#firstBlocks[number]);
+    const input = this.options.inputs[number];
+    const format = await loadFormat(input.file.format);
+    return { input, reader: format.read(input, block - this.#firstBlocks[number], this.#context) };
   }
 
-  onRows(text: Buffer, rowOffsets: Int32Array, firstRow: number): void {
-    if (!this.#makesNotes) return;
-    const { layout, keep = [] } = this.#input as Input;
-    for (const offset of rowOffsets.subarray(firstRow)) {
-      const cells = keep.length > 0 ? splitRow(text, offset, layout.delimiter).cells : [];
-      this.records.notes.push({ skipped: false, kept: keep.map((column) => cells[column]) });
-    }
+  /** Readers make notes only where there are columns to keep. */
+  #noteSoundRows(): void {
+    const { notes, rows } = this.records;
+    while (notes.length < rows) notes.push({ skipped: false, kept: [] });
   }
 
-  onFault(fault: Fault): void {
-    if (this.options.badRows === "error") {
-      throw new InputError(`${describeFault(fault)}, or pass over such rows with --set data.bad_rows=skip`);
-    }
-    if (!this.repeating && this.skipped++ < FAULTS_SHOWN) this.log(`Skipping ${describeFault(fault).split("; ")[0]}.`);
+  #onFault(row: BadRow): void {
+    if (this.options.badRows === "error")
+      throw new InputError(`${row.describe()}, or pass over such rows with --set data.bad_rows=skip`);
+    if (!this.repeating && this.skipped++ < FAULTS_SHOWN) this.log(`Skipping ${row.describe().split("; ")[0]}.`);
     if (this.options.badRows !== "blank") return;
+    this.#noteSoundRows();
     this.records.appendBlank();
-    this.records.notes.push({
-      skipped: true,
-      kept: (this.#input?.keep ?? []).map((column) => fault.cells[column] ?? ""),
-    });
+    const kept = (this.#open?.input.keep ?? []).map((column) => cellText(row.values[column]));
+    this.records.notes.push({ skipped: true, kept });
   }
 }

@@ -1,4 +1,5 @@
 // The kernels that turn files' bytes into records, and records into batches.
-import { collate, scanText } from "./text.js";
+import { collate } from "./text.js";
+import { scanText } from "./text-scan.js";
 
 export const readingKernels = { scanText, collate };

@@ -2,6 +2,7 @@ import { sum } from "../base/arrays.js";
 import type { Log } from "../base/words.js";
 import { resolveModel } from "../config/models.js";
 import { type Config, toList } from "../config/schema.js";
+import type { FormatName } from "../data/data-file.js";
 import { estimateRows, lazySample, openNewData } from "../data/dataset.js";
 import { inferSchema } from "../data/infer.js";
 import { findUsualLabel } from "../data/labels.js";
@@ -18,7 +19,7 @@ export interface ColumnReport {
 
 export interface DataReport {
   kind: "data";
-  format: "criteo" | "csv";
+  format: FormatName;
   files: number;
   bytes: number;
   /** Exact for a small file, else judged by the first lines; null for a stream. */

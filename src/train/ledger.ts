@@ -3,15 +3,15 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { explainFileError, InputError } from "../base/errors.js";
 import { count } from "../base/words.js";
-import type { DataFile, Progress } from "../checkpoint/manifest.js";
-import type { TextFile } from "../data/text/text-file.js";
+import type { DataFile as FileRecord, Progress } from "../checkpoint/manifest.js";
+import type { DataFile } from "../data/data-file.js";
 import type { Kernels } from "../kernels/kernels.js";
 
 const CHUNK_BYTES = 2 ** 16;
 /** Checksums cover up to 64 MiB of a file and 1 GiB in all, so that a large data set is not read twice. */
 const MOST_CHUNKS = { file: 2 ** 10, all: 2 ** 14 };
 
-function checksum({ path, name, bytes }: TextFile, chunks: number, kernels: Kernels): number {
+function checksum({ path, name, bytes }: DataFile, chunks: number, kernels: Kernels): number {
   const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
   const spacing = Math.max(CHUNK_BYTES, (bytes - CHUNK_BYTES) / (chunks - 1));
   let descriptor: number | undefined;
@@ -32,7 +32,7 @@ function checksum({ path, name, bytes }: TextFile, chunks: number, kernels: Kern
 }
 
 /** A stream leaves no record: what it brings is always new. */
-export function recordFiles(files: readonly TextFile[], kernels: Kernels): DataFile[] {
+export function recordFiles(files: readonly DataFile[], kernels: Kernels): FileRecord[] {
   const chunks = Math.max(4, Math.min(MOST_CHUNKS.file, Math.floor(MOST_CHUNKS.all / files.length)));
   return files
     .filter((file) => !file.stream)
@@ -41,17 +41,17 @@ export function recordFiles(files: readonly TextFile[], kernels: Kernels): DataF
 
 export interface Remaining {
   /** The files of the checkpoint's pass in its order, if they were all given. */
-  current?: TextFile[];
-  fresh: TextFile[];
+  current?: DataFile[];
+  fresh: DataFile[];
 }
 
 /** A file is known by its path, or, once moved, by its name and content. */
-export function sortOutFiles(files: readonly TextFile[], { consumed, pass }: Progress, kernels: Kernels): Remaining {
-  const byName = new Map<string, DataFile[]>();
+export function sortOutFiles(files: readonly DataFile[], { consumed, pass }: Progress, kernels: Kernels): Remaining {
+  const byName = new Map<string, FileRecord[]>();
   for (const record of [...consumed, ...pass.files])
     byName.set(basename(record.path), [...(byName.get(basename(record.path)) ?? []), record]);
-  const known = new Map<DataFile, TextFile>();
-  const fresh: TextFile[] = [];
+  const known = new Map<FileRecord, DataFile>();
+  const fresh: DataFile[] = [];
   for (const file of files) {
     const candidates = file.stream ? [] : (byName.get(basename(file.path)) ?? []);
     const same = candidates.filter(
@@ -77,7 +77,7 @@ export function sortOutFiles(files: readonly TextFile[], { consumed, pass }: Pro
   return {
     current:
       missing.length === 0 && pass.files.length > 0
-        ? pass.files.map((record) => known.get(record) as TextFile)
+        ? pass.files.map((record) => known.get(record) as DataFile)
         : undefined,
     fresh,
   };

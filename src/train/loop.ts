@@ -6,9 +6,9 @@ import type { Pass, Progress } from "../checkpoint/manifest.js";
 import { dateLoadedIds } from "../checkpoint/model-state.js";
 import { evictsByDataTime } from "../config/resolve.js";
 import { type Batch, START } from "../data/batch.js";
+import type { DataFile } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
 import type { BatchQueue, Prefetcher } from "../data/prefetch.js";
-import type { TextFile } from "../data/text/text-file.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { rateFactor } from "../optim/schedule.js";
 import { divergence } from "./divergence.js";
@@ -43,10 +43,10 @@ export class Loop {
   lastStepAt = performance.now();
   checkpoint: string | undefined;
   /** New files that the run did not get to. */
-  unread: readonly TextFile[];
+  unread: readonly DataFile[];
   #progress: Progress | undefined;
   /** Set until their checksums have been taken, which waits for the first save. */
-  #unrecorded: readonly TextFile[] | undefined;
+  #unrecorded: readonly DataFile[] | undefined;
   #stopRequested = false;
   #savedStep: number;
   #savedState: Pass["state"] | undefined;
@@ -101,7 +101,7 @@ export class Loop {
     await this.#saveIfUnsaved();
   }
 
-  #beginPass(files: readonly TextFile[]): void {
+  #beginPass(files: readonly DataFile[]): void {
     const { warmup_steps, decay_start_step, decay_steps } = this.setup.config.schedule;
     const earlier = this.#progress && this.#recordedProgress();
     // New data deserves a rate that can learn it, so a decay that has begun starts again from the plateau.
@@ -136,7 +136,7 @@ export class Loop {
     return progress;
   }
 
-  async #runPass(files: readonly TextFile[], epochs: number, isLast: boolean): Promise<void> {
+  async #runPass(files: readonly DataFile[], epochs: number, isLast: boolean): Promise<void> {
     const { config, model } = this.setup;
     const { pass, consumed } = this.#progress as Progress;
     if (this.#reachedSteps || pass.position.epoch >= epochs) return;

@@ -1,5 +1,5 @@
+import { columnOf } from "../data/columns.js";
 import { schemaInputs } from "../data/dataset.js";
-import { columnOf } from "../data/text/layout.js";
 import { finiteLogits, openScoring, reportSkipped, SCORING_ROWS, type ScoreOptions } from "./scoring.js";
 
 export interface PredictOptions extends ScoreOptions {

@@ -11,9 +11,9 @@ import { stated } from "../config/resolve.js";
 import { type Config, type DataConfig, toList } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
 import type { Batch } from "../data/batch.js";
+import type { DataFile } from "../data/data-file.js";
 import { openKnownData } from "../data/dataset.js";
 import { type BatchQueue, Prefetcher } from "../data/prefetch.js";
-import type { TextFile } from "../data/text/text-file.js";
 import { PLACEMENT_KEYS, warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
 import { loadKernels } from "../kernels/load.js";
 import type { Model } from "../models/model.js";
@@ -63,7 +63,7 @@ export function scratchFolder({ localFolder }: Storage): string {
 
 export interface Scoring {
   model: Model;
-  files: TextFile[];
+  files: DataFile[];
   prefetcher: Prefetcher;
   badRows: NonNullable<DataConfig["bad_rows"]>;
   log: Log;

@@ -13,12 +13,12 @@ import { type ResolvedConfig, resolveConfig } from "../config/complete.js";
 import { MODEL_TRAITS, resolveModel } from "../config/models.js";
 import { evictsByDataTime } from "../config/resolve.js";
 import { type Config, toList } from "../config/schema.js";
+import type { DataFile } from "../data/data-file.js";
 import { estimateRows, lazySample, openKnownData, openNewData } from "../data/dataset.js";
 import { inferSchema } from "../data/infer.js";
 import { chooseLabels } from "../data/labels.js";
 import { STANDARD_INPUT } from "../data/paths.js";
 import { findColumn, fixedWords, type Schema } from "../data/schema.js";
-import type { TextFile } from "../data/text/text-file.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { buildGraph } from "../models/catalog.js";
 import { Model, type ModelOptions } from "../models/model.js";
@@ -59,7 +59,7 @@ function trainingPaths({ data }: Config): string[] {
 }
 
 /** Checks the config against the files, and fills in its defaults. */
-function settle(given: Config, files: readonly TextFile[], schema: Schema, log: Log): ResolvedConfig {
+function settle(given: Config, files: readonly DataFile[], schema: Schema, log: Log): ResolvedConfig {
   const stream = files.find((file) => file.stream);
   if (stream && !files.every((file) => file.stream))
     throw new InputError(`${stream.name} is a stream, which cannot be mixed with files; pipe them in with it`);
@@ -122,7 +122,7 @@ export async function startAfresh(context: Context): Promise<Setup> {
 /** Goes on from the chosen checkpoint, or else from the newest that is sound. */
 export async function resume(context: Context, listed: readonly Listed[], choice: CheckpointChoice): Promise<Setup> {
   const { given, storage, kernels, log } = context;
-  let files: TextFile[] | undefined;
+  let files: DataFile[] | undefined;
   let finding = "";
   for (let at = listed.indexOf(await pick(storage, listed, choice, kernels)); at >= 0; at--) {
     try {

@@ -36,7 +36,7 @@ export function joined(arrays) {
   return words;
 }
 
-const KIND_WORDS = { skip: 0, label: 1, number: 1, id: 2, hex: 2, position: 2 };
+const KIND_WORDS = { skip: 0, label: 1, number: 1, id: 2, hex: 2, time: 2 };
 
 /** A column is a kind's name, or that and its option. Columns fill the record in their order. */
 export function makeLayout(columns, { delimiter = ",", decimal = ".", skipsEmptyRows = false } = {}) {

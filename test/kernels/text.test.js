@@ -1,16 +1,33 @@
 import { describe, expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
-import { Cursor, LONGEST_LIST, ScanStatus } from "../../dist/kernels/text.js";
+import { Cursor, joinNames, LONGEST_LIST, ScanStatus } from "../../dist/kernels/text.js";
 import { makeLayout, makeScan } from "./inputs.js";
 import { backEnds, expectAgreement, range, seeded } from "./support.js";
 
-const COLUMNS = ["label", ["label", 1], "number", "id", "hex", "position", "skip", ["id", "|"], ["hex", " "]];
+const COLUMNS = [
+  "label",
+  ["label", 1],
+  "number",
+  "id",
+  "hex",
+  "time",
+  ["number", 1],
+  "skip",
+  ["id", "|"],
+  ["hex", " "],
+];
 const TEXTS = ["7", "-3", "42.0", "007", "", "NA", "tea", "é語", '5" disk', "a,b;c", "two\nlines", "cr\r\nlf\r"];
+const TIMES =
+  "1700000000123|17,5|1.7e+9|2024-02-29|2100/03/01 23:59|1999-12-31t24:00:60.5 utc|2023-07-31T01:02:03-05:30|2023-08-31 +01".split(
+    "|",
+  );
 const SPLINTERS = ['"', '"', '""', "\n", "\r", "\r\n", " ", ",", ";", "\t", "|", ".", "e", "-", "0", "\0", "ÿ"];
 
 function randomCell(column, random, decimal) {
   const [kind, option] = [column].flat();
   if (kind === "label") return random.pick(option ? ["0", "1", "other"] : ["0", "1"]);
+  if (kind === "time") return random.pick(TIMES);
+  if (kind === "number" && option) return random.pick(["", "0", "3"]);
   if (kind === "number") return random.pick(["", "12", `${random.word() / 1000}`, "1.5e-3"]).replace(".", decimal);
   const item = () => (kind === "hex" ? random.pick(["", (random.word() >>> 0).toString(16)]) : random.pick(TEXTS));
   if (!option) return item();
@@ -35,6 +52,8 @@ function randomFile(random, mutations) {
     characters.splice(random.below(characters.length + 1), random.below(2), random.pick([...SPLINTERS, ""]));
   }
   const layout = makeLayout(columns, { delimiter, decimal, skipsEmptyRows: random.below(2) === 1 });
+  if (random.below(4) === 0) layout.names = joinNames(columns.map(() => "7"));
+  if (random.below(6) === 0) Object.assign(layout, { skims: true, fixedWords: 0, columns: layout.columns.fill(0) });
   return { text: characters.join(""), layout };
 }
 
@@ -77,12 +96,12 @@ describe("scanText", () => {
   });
 
   test("lays out a record as documented", () => {
-    const layout = makeLayout(["label", "number", ["id", "|"], "position"], { delimiter: ";", decimal: "," });
+    const layout = makeLayout(["label", "number", ["id", "|"], "time"], { delimiter: ";", decimal: "," });
     for (const kernels of backEnds) {
-      const scan = makeScan('\n1; 2,5 ;"7|| -1";ab\r\n', layout);
+      const scan = makeScan('\n1; 2,5 ;"7|| -1";18\r\n', layout);
       expect(kernels.scanText(scan)).toBe(ScanStatus.done);
       expect([...asFloats(scan.records).subarray(0, 2)]).toEqual([1, 2.5]);
-      expect([...scan.records.subarray(2, 10)]).toEqual([6, 2, 18, 20, 7, 0, -1, -1]);
+      expect([...scan.records.subarray(2, 10)]).toEqual([6, 2, 18, 0, 7, 0, -1, -1]);
       expect([scan.rowOffsets[0], ...scan.cursor.subarray(0, 3)]).toEqual([1, 22, 1, 10]);
     }
   });
@@ -96,7 +115,7 @@ describe("scanText", () => {
     for (const kernels of backEnds) {
       const scan = makeScan(`0,x\n${text}`, makeLayout(["label", "id"]));
       expect(kernels.scanText(scan)).toBe(ScanStatus[status]);
-      expect([...scan.cursor]).toEqual([4, 1, 3, column, rowEnd]);
+      expect([...scan.cursor.subarray(0, 5)]).toEqual([4, 1, 3, column, rowEnd]);
     }
   });
 

@@ -2,7 +2,7 @@
 import { InputError } from "../../base/errors.js";
 import { quote } from "../../base/words.js";
 import type { Decimal } from "../../kernels/cells.js";
-import { STREAM_SAMPLE_ROWS } from "./head.js";
+import { STREAM_SAMPLE_ROWS } from "../head.js";
 import { splitRows, type Table } from "./header.js";
 
 const THOUSANDS = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/;

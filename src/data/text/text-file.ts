@@ -2,40 +2,36 @@
 import { mostCommon } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count, type Log, quote } from "../../base/words.js";
-import type { DataConfig } from "../../config/schema.js";
 import { byteOrderMarkLength, repairUtf8 } from "../../formats/text-encoding.js";
 import { type Decimal, parseHex, parseNumber } from "../../kernels/cells.js";
 import { endsLine, lineEnd } from "../../kernels/split-row.js";
 import { CRITEO_COLUMNS, CRITEO_IDS } from "../criteo.js";
+import type { DataFile, Hints } from "../data-file.js";
+import { countByte, type Head } from "../head.js";
 import { findColumn } from "../schema.js";
 import { detectDecimal } from "./decimal.js";
-import { countByte, readHead, type Source } from "./head.js";
 import { findTable, MOST_COLUMNS, type Table } from "./header.js";
+import { blockCount } from "./ranges.js";
 
-export interface TextFile extends Source {
-  delimiter: string;
-  decimal: Decimal;
+export interface LineFile extends DataFile {
   /** The byte that lines are counted by. */
   newline: number;
-  columns: string[];
-  format: "criteo" | "csv";
-  hasHeader: boolean;
   /** The lines above the first row, and their bytes once decompressed and transcoded from UTF-16. */
   headLines: number;
   headBytes: number;
-  /** For each column, whether its first rows have more zeros (1) or more minus ones (-1), or neither (0). */
-  lowValues: number[];
-  /** An estimate, 0 if the file has no rows. On a stream it counts only the first. */
-  rows: number;
 }
 
-export interface TextHints extends Pick<DataConfig, "format" | "columns" | "delimiter" | "decimal"> {
-  /** Names that a header is likely to hold. */
-  expected: string[];
-  /** Columns known not to hold numbers, so their commas and points say nothing of the decimal mark. */
-  textColumns?: string[];
-  /** Ways to name the columns if there is no header, tried in turn. */
-  headerless?: string[][];
+export interface TextFile extends LineFile {
+  format: "criteo" | "csv";
+  delimiter: string;
+  decimal: Decimal;
+  hasHeader: boolean;
+  /** For each column, whether its first rows have more zeros (1) or more minus ones (-1), or neither (0). */
+  lowValues: number[];
+}
+
+export function isDelimited(file: DataFile): file is TextFile {
+  return file.format === "csv" || file.format === "criteo";
 }
 
 /** Whether every row ends in delimiters after Criteo's last column. */
@@ -50,7 +46,7 @@ function looksLikeCriteo(table: Table): boolean {
   return (width === CRITEO_COLUMNS.length || width === CRITEO_COLUMNS.length - 1) && hex.length > ids.length / 2;
 }
 
-function nameColumns(table: Table, hints: TextHints): Pick<TextFile, "columns" | "format"> {
+function nameColumns(table: Table, hints: Hints): Pick<TextFile, "columns" | "format"> {
   const { header, width } = table;
   const named = (name: (column: number) => string): string[] =>
     Array.from({ length: width }, (_, column) => name(column));
@@ -75,7 +71,7 @@ function lowValue({ rows }: Table, column: number): number {
 }
 
 /** A carriage return, if one alone ends the first line. */
-function lineCountingByte(text: Buffer): number {
+export function lineCountingByte(text: Buffer): number {
   let at = lineEnd(text, 0);
   while (text[at] === 0x0d) at++;
   return at === text.length || text[at] === 0x0a ? 0x0a : 0x0d;
@@ -95,8 +91,8 @@ function estimateRows(table: Table, body: Buffer, share: number, isStream: boole
   return Math.round(lines / (isStream ? 1 : share));
 }
 
-export async function openTextFile(path: string, hints: TextHints, log: Log): Promise<TextFile> {
-  const { source, text: raw, share } = await readHead(path);
+export async function openTextFile(head: Head, hints: Hints, log: Log): Promise<TextFile> {
+  const { source, text: raw, share } = head;
   const mark = byteOrderMarkLength(raw);
   const text = repairUtf8(raw.subarray(mark));
   const table = findTable(text, hints);
@@ -115,6 +111,7 @@ export async function openTextFile(path: string, hints: TextHints, log: Log): Pr
   const { columns, format } = nameColumns(table, hints);
   const where = (offset: number, column: number): string =>
     `${source.name}, line ${countByte(text.subarray(0, offset), newline) + 1}, column ${column + 1}`;
+  const headBytes = mark + rawLength(above, raw.subarray(mark));
   return {
     ...source,
     delimiter: table.delimiter,
@@ -126,7 +123,8 @@ export async function openTextFile(path: string, hints: TextHints, log: Log): Pr
     format,
     hasHeader: table.header !== undefined,
     headLines,
-    headBytes: mark + rawLength(above, raw.subarray(mark)),
+    headBytes,
+    blocks: blockCount(source, headBytes),
     lowValues: columns.map((_, column) => lowValue(table, column)),
     rows: estimateRows(table, body, share, source.stream !== undefined),
   };

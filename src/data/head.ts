@@ -3,10 +3,10 @@ import { closeSync, fstatSync, openSync, read } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { constants, gunzipSync } from "node:zlib";
-import { errorCode, explainFileError, InputError } from "../../base/errors.js";
-import { detectUtf16, type Utf16 } from "../../formats/text-encoding.js";
-import { lineEnd } from "../../kernels/split-row.js";
-import { STANDARD_INPUT } from "../paths.js";
+import { errorCode, explainFileError, InputError } from "../base/errors.js";
+import { detectUtf16, type Utf16 } from "../formats/text-encoding.js";
+import type { FormatName } from "./data-file.js";
+import { STANDARD_INPUT } from "./paths.js";
 
 export const LONGEST_ROW = 16 * 2 ** 20;
 /** A stream is judged by this many rows, however its bytes arrive. */
@@ -22,7 +22,9 @@ export interface Source {
   gzip: boolean;
   utf16?: Utf16;
   /** A pipe can be read only once, so it stays open and keeps the bytes already taken from it. */
-  stream?: { descriptor: number; head: Uint8Array };
+  stream?: { descriptor?: number; head: Uint8Array };
+  /** The bytes themselves, where there is no file. */
+  memory?: Uint8Array;
 }
 
 export interface Head {
@@ -31,27 +33,15 @@ export interface Head {
   text: Buffer;
   /** The share of the input that `text` stands for. */
   share: number;
+  /** A format that is not text, known by its first bytes. `text` is then those bytes, decompressed. */
+  binary?: FormatName;
 }
 
-const SIGNATURES: [string[], string][] = [
-  [["PK\x03\x04", "\xd0\xcf\x11\xe0"], "a zip archive or a workbook; unpack it, or save it as CSV"],
-  [["PAR1"], "Parquet; convert it to CSV"],
-  [
-    ["\x28\xb5\x2f\xfd", "BZh91AY", "\xfd7zXZ"],
-    "compressed, but not with gzip; unpack it into `recloom train -`, or use gzip",
-  ],
-];
-
-/** What an input is and what to do about it, if it is not delimited text. */
-function otherFormat(head: Buffer): string | undefined {
-  const start = head.toString("latin1");
-  const signed = SIGNATURES.find(([signatures]) => signatures.some((signature) => start.startsWith(signature)));
-  if (signed) return signed[1];
-  if (/^(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*\{)/.test(start)) return "JSON; convert it to CSV";
-  // Exports of fixed-width fields leave zero bytes in values, but not in a header, and no other control codes.
-  const isBinary =
-    head.subarray(0, lineEnd(head, 0)).includes(0) || (head.includes(0) && head.some((byte) => byte > 0 && byte < 9));
-  return isBinary ? "not text; give CSV, TSV or Criteo text, plain or gzip" : undefined;
+function binaryFormat(plain: Buffer): FormatName | undefined {
+  const start = plain.toString("latin1", 0, 256);
+  if (start.startsWith("PAR1") && (start[4] === "\x15" || start.endsWith("PAR1"))) return "parquet";
+  const isNpz = start.startsWith("PK\x03\x04") && /^\w+\.npy/.test(start.slice(30));
+  return isNpz || start.startsWith("\x93NUMPY") ? "npy" : undefined;
 }
 
 /** `linesRead` tells how far a gzip file was sound. */
@@ -88,14 +78,12 @@ async function readSome(descriptor: number, bytes: number): Promise<Buffer> {
   }
 }
 
-function decode(raw: Buffer, name: string, isWhole: boolean): Pick<Source, "gzip" | "utf16"> & { text: Buffer } {
+function decode(raw: Buffer, isWhole: boolean): Pick<Source, "gzip" | "utf16"> & Pick<Head, "text" | "binary"> {
   const gzip = raw[0] === 0x1f && raw[1] === 0x8b;
   const plain = gzip ? gunzipSync(raw, { finishFlush: isWhole ? constants.Z_FINISH : constants.Z_SYNC_FLUSH }) : raw;
-  const utf16 = detectUtf16(plain);
-  const text = utf16 ? Buffer.from(new TextDecoder(utf16).decode(plain)) : plain;
-  const other = otherFormat(text.subarray(0, 1024));
-  if (other) throw new InputError(`${name} is ${other}`);
-  return { gzip, utf16, text };
+  const binary = binaryFormat(plain);
+  const utf16 = binary ? undefined : detectUtf16(plain);
+  return { gzip, utf16, binary, text: utf16 ? Buffer.from(new TextDecoder(utf16).decode(plain)) : plain };
 }
 
 async function readFrom(descriptor: number, path: string, name: string): Promise<Head> {
@@ -105,15 +93,20 @@ async function readFrom(descriptor: number, path: string, name: string): Promise
     const more = await readSome(descriptor, Math.max(2 ** 16, raw.length));
     raw = Buffer.concat([raw, more]);
     const ended = more.length === 0 || (!isStream && raw.length === stats.size);
-    const { text, gzip, utf16 } = decode(raw, name, ended);
+    const { text, gzip, utf16, binary } = decode(raw, ended);
     const lines = Math.max(countByte(text, 0x0a), countByte(text, 0x0d));
     const wanted = FILE_HEAD_LINES + (isStream ? STREAM_SAMPLE_ROWS : 0);
-    if (!ended && lines < wanted && text.length <= LONGEST_ROW) continue;
-    if (lines === 0 && text.length > LONGEST_ROW) throw rowTooLong(`${name}, line 1`);
+    if (!ended && !binary && lines < wanted && text.length <= LONGEST_ROW) continue;
+    if (!binary && lines === 0 && text.length > LONGEST_ROW) throw rowTooLong(`${name}, line 1`);
     const stream = isStream ? { descriptor, head: raw } : undefined;
-    const whole = ended ? text : text.subarray(0, afterLastLine(text));
+    const whole = ended || binary ? text : text.subarray(0, afterLastLine(text));
     const share = ended ? 1 : (raw.length / stats.size) * (whole.length / text.length);
-    return { source: { path, name, bytes: isStream ? 0 : stats.size, gzip, utf16, stream }, text: whole, share };
+    return {
+      source: { path, name, bytes: isStream ? 0 : stats.size, gzip, utf16, stream },
+      text: whole,
+      share,
+      binary,
+    };
   }
 }
 

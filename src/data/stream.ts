@@ -3,14 +3,15 @@ import { createReadStream, fstatSync } from "node:fs";
 import { Socket } from "node:net";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { lineEnd } from "../../kernels/split-row.js";
-import { afterLastLine, countByte, explainReadError, LONGEST_ROW, rowTooLong } from "./head.js";
-import type { TextFile } from "./text-file.js";
+import { lineEnd } from "../kernels/split-row.js";
+import { afterLastLine, countByte, explainReadError, LONGEST_ROW, rowTooLong, type Source } from "./head.js";
+import type { LineFile } from "./text/text-file.js";
 
 const CHUNK = 2 ** 18;
 
-function openRaw({ path, stream }: TextFile): Readable {
+function openRaw({ path, stream }: Source): Readable {
   if (!stream) return createReadStream(path, { highWaterMark: CHUNK });
+  if (stream.descriptor === undefined) return Readable.from([Buffer.from(stream.head)]);
   const stats = fstatSync(stream.descriptor);
   // A blocking read of an idle pipe would keep the process from ever ending.
   const rest =
@@ -21,7 +22,8 @@ function openRaw({ path, stream }: TextFile): Readable {
   return rest;
 }
 
-async function* decodedChunks(file: TextFile, raw: Readable, linesRead: () => number): AsyncGenerator<Buffer> {
+async function* decodedChunks(file: Source, linesRead: () => number): AsyncGenerator<Buffer> {
+  const raw = openRaw(file);
   // A failure of either stream reaches the loop below, through the last one.
   const plain = file.gzip ? pipeline(raw, createGunzip({ chunkSize: CHUNK }), () => {}) : raw;
   const decoder = file.utf16 && new TextDecoder(file.utf16);
@@ -32,12 +34,13 @@ async function* decodedChunks(file: TextFile, raw: Readable, linesRead: () => nu
   }
 }
 
-async function* wholeLines(file: TextFile, raw: Readable): AsyncGenerator<Buffer> {
+/** The rows' text, in pieces of whole lines. */
+export async function* streamPieces(file: LineFile): AsyncGenerator<Buffer> {
   let skip = file.headBytes;
   let lines = file.headLines;
   let held: Buffer[] = [];
   let heldBytes = 0;
-  for await (const whole of decodedChunks(file, raw, () => lines)) {
+  for await (const whole of decodedChunks(file, () => lines)) {
     const chunk = whole.subarray(skip);
     skip = Math.max(0, skip - whole.length);
     const end = afterLastLine(chunk);
@@ -52,18 +55,4 @@ async function* wholeLines(file: TextFile, raw: Readable): AsyncGenerator<Buffer
     heldBytes += chunk.length - end;
   }
   if (heldBytes > 0) yield Buffer.concat(held);
-}
-
-/** The rows' text, in pieces of whole lines. */
-export function streamPieces(file: TextFile): AsyncGenerator<Buffer> {
-  return wholeLines(file, openRaw(file));
-}
-
-/** The same for the bytes of a pipe that were taken to find its dialect. Its last line may be cut short. */
-export async function* headPieces(file: TextFile, head: Uint8Array): AsyncGenerator<Buffer> {
-  try {
-    yield* wholeLines(file, Readable.from([Buffer.from(head)]));
-  } catch {
-    // A gzip stream is cut off here by design. Real damage is met again when the rows are read.
-  }
 }

@@ -1,0 +1,98 @@
+// What every format gives: a description of an input, and readers of its blocks.
+import type { Log } from "../base/words.js";
+import type { DataConfig, FeatureConfig } from "../config/schema.js";
+import type { Kernels } from "../kernels/kernels.js";
+import type { Value } from "../kernels/record-writer.js";
+import type { Head, Source } from "./head.js";
+import type { Records } from "./records.js";
+import type { Field } from "./schema.js";
+
+export type FormatName = NonNullable<DataConfig["format"]>;
+
+export type { Value };
+
+/** An opened input. It is plain data, so that it can be sent to the thread that reads. Formats add to it. */
+export interface DataFile extends Source {
+  format: FormatName;
+  columns: string[];
+  /** An estimate, 0 if there are no rows. On a stream it counts only the first. */
+  rows: number;
+  /** The parts that can be read in any order. Saved positions count them. */
+  blocks: number;
+  /** Every path that belongs to this input, where there are several. */
+  parts?: string[];
+  /** Which of RecSDK's layouts a TFRecord file has. */
+  layout?: "dlrm" | "multihot" | "widedeep" | "mmoe";
+  /** What the format says of its columns. The config overrides it, and it overrides inference. */
+  defaults?: { labels?: string[]; features: Record<string, FeatureConfig> };
+}
+
+export interface Hints
+  extends Pick<DataConfig, "format" | "columns" | "delimiter" | "decimal" | "line_per_sample" | "multi_hot_tables"> {
+  /** Names that the columns are likely to include. */
+  expected: string[];
+  /** Columns known not to hold numbers, so their commas and points say nothing of the decimal mark. */
+  textColumns?: string[];
+  /** Ways to name the columns if there is no header, tried in turn. */
+  headerless?: string[][];
+  /** The features of the model that will read the file, if there is one yet. */
+  features?: string[];
+}
+
+/** A file, with the index in its columns of each field that its records must hold. */
+export interface Input<File extends DataFile = DataFile> {
+  file: File;
+  fields: (Field & { column: number })[];
+  fixedWords: number;
+  /** Whether the file has a column for a label, wanted or not. */
+  isLabelled: boolean;
+  /** Columns whose text goes into each row's note. */
+  keep?: number[];
+}
+
+export interface BadRow {
+  /** "FILE, PLACE: PROBLEM; REMEDY", to which a caller can add ", or". Finding the place may be slow. */
+  describe(): string;
+  /** By column, as far as they could be read. */
+  values: Value[];
+}
+
+export interface ReadContext {
+  kernels: Kernels;
+  /** Throws, or lets the row be passed over. Call it in the row's turn, with the rows before it already added. */
+  onFault(row: BadRow): void;
+  /** Each line is shown once. */
+  warn(line: string): void;
+}
+
+export interface BlockReader {
+  /** Adds rows until there are `limit`, and a note for each if `keep` has columns. False if the block ended first. */
+  read(records: Records, limit: number): Promise<boolean>;
+  /** Passes rows, sound or not, without parsing their cells. Returns how many: fewer if the block ended. */
+  skip(rows: number): Promise<number>;
+  close(): Promise<void>;
+}
+
+/** Consecutive rows, which are decoded on demand and stay valid. */
+export interface ValueRun {
+  rows: number;
+  /** About how much of the input they stand for, uncompressed. */
+  bytes: number;
+  row(index: number): Value[];
+}
+
+export interface Format<File extends DataFile = DataFile> {
+  open(head: Head, hints: Hints, log: Log, kernels: Kernels): Promise<File>;
+  read(input: Input<File>, block: number, context: ReadContext): BlockReader;
+  /** Every column of a block's rows, for sampling and converting. */
+  values(file: File, block: number, context: ReadContext): AsyncGenerator<ValueRun>;
+}
+
+/** A value as a cell of text would hold it. */
+export function cellText(value: Value): string {
+  if (value === null || value === undefined || Number.isNaN(value)) return "";
+  if (value instanceof Date) return value.toJSON() ?? "";
+  if (Array.isArray(value)) return value.map(cellText).join("|");
+  if (typeof value !== "object") return String(value);
+  return JSON.stringify(value, (_, inner) => (typeof inner === "bigint" ? String(inner) : inner));
+}

@@ -1,0 +1,29 @@
+// What to tell the user about a bad cell, whatever its format.
+import { count, keyPath, quote } from "../base/words.js";
+import { isMissing } from "../kernels/cells.js";
+import { LONGEST_LIST } from "../kernels/text.js";
+import type { Field } from "./schema.js";
+
+export const LONG_LIST = `the list has more than the limit of ${count(LONGEST_LIST, "id")}; shorten it`;
+
+export function setting({ name }: Field, key: string, value: string): string {
+  return `set ${keyPath(["features", name, key])} = "${value}" for training`;
+}
+
+/** The problem and its remedies. `hint` follows the news that it is not a number. */
+export function cellProblem(field: Field, cell: string, hint = ""): string {
+  switch (field.kind) {
+    case "label":
+      return isMissing(cell)
+        ? "the label is missing; fill it in"
+        : `the label is ${quote(cell)}, but it must be one of two values (0 or 1, -1 or 1, true or false, yes or no, or data.positive and one other); correct it, name the positive value in data.positive`;
+    case "time":
+      return `${quote(cell)} is not a time from 1970 on; write Unix seconds, milliseconds or ISO 8601 (2024-05-31T23:59:00Z)`;
+    case "id":
+      return `${quote(cell)} is not an id of up to 16 hex digits; correct it, ${setting(field, "encoding", "auto")}`;
+    case "weight":
+      return `the weight ${quote(cell)} is not a number from 0 up${hint}; correct it`;
+    default:
+      return `${quote(cell)} is not a number${hint}; write plain digits within float32's range, ${setting(field, "type", "id")}`;
+  }
+}

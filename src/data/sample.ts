@@ -1,0 +1,82 @@
+// Rows drawn from across the data, as text, for inferring and fitting columns.
+import { InputError } from "../base/errors.js";
+import { mix32 } from "../kernels/hash.js";
+import type { Kernels } from "../kernels/kernels.js";
+import { cellText, type DataFile, type Value, type ValueRun } from "./data-file.js";
+import { STREAM_SAMPLE_ROWS } from "./head.js";
+import { loadFormat } from "./registry.js";
+import { findColumn } from "./schema.js";
+import { BLOCK_BYTES } from "./text/ranges.js";
+
+const MOST_FILES = 16;
+const BYTES_READ = 16 * 2 ** 20;
+const MOST_ROWS = 4096;
+
+export interface Sample {
+  /** The cells of each of the first file's columns, with a point as the decimal mark, and bars in lists. */
+  columns: string[][];
+  /** Each sampled row's number among the rows read, which are in the data's order. */
+  rowNumbers: number[];
+  /** For each column, what its format says that the cells do not. */
+  shapes: ("list" | "nested" | undefined)[];
+}
+
+export function spreadOver(size: number, most: number): number[] {
+  const picks = Math.min(size, Math.max(1, most));
+  return Array.from({ length: picks }, (_, pick) => Math.floor((pick * size) / picks));
+}
+
+async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncGenerator<ValueRun> {
+  const format = await loadFormat(file.format);
+  const context = { kernels, onFault() {}, warn() {} };
+  // Of a pipe, only the bytes already taken are read.
+  const source = file.stream ? { ...file, stream: { head: file.stream.head } } : file;
+  const blockBytes = Math.max(BLOCK_BYTES, file.bytes / file.blocks - 1);
+  const blocks = spreadOver(file.blocks, Math.max(2, Math.floor(budget / blockBytes)));
+  for (const block of blocks) {
+    let [bytes, rows] = [0, 0];
+    try {
+      for await (const run of format.values(source, block, context)) {
+        yield file.stream ? { ...run, rows: Math.min(run.rows, STREAM_SAMPLE_ROWS - rows) } : run;
+        bytes += run.bytes;
+        rows += run.rows;
+        if (file.stream ? rows >= STREAM_SAMPLE_ROWS : bytes >= budget) break;
+      }
+    } catch (error) {
+      // A pipe's bytes are cut off here by design. Real damage is met again when the rows are read.
+      if (!(file.stream && error instanceof InputError)) throw error;
+    }
+  }
+}
+
+function shapeOf(values: Value[]): Sample["shapes"][number] {
+  const isComposite = (value: Value): boolean => typeof value === "object" && !!value && !(value instanceof Date);
+  const composite = values.filter(isComposite);
+  if (composite.length === 0) return undefined;
+  return composite.every((value) => Array.isArray(value) && !value.some(isComposite)) ? "list" : "nested";
+}
+
+/** Rows are picked by their number and not their bytes, so a small file gives one sample however it was saved. */
+export async function sampleRows(files: readonly DataFile[], kernels: Kernels): Promise<Sample> {
+  let picked: { number: number; run: ValueRun; index: number; order: number[] }[] = [];
+  let number = 0;
+  let threshold = 2 ** 32;
+  const chosen = spreadOver(files.length, MOST_FILES).map((at) => files[at]);
+  for (const file of chosen) {
+    const order = files[0].columns.map((name) => findColumn(file.columns, name));
+    for await (const run of runsOf(file, BYTES_READ / chosen.length, kernels)) {
+      for (let index = 0; index < run.rows; index++, number++) {
+        if (mix32(number) >= threshold || picked.push({ number, run, index, order }) <= MOST_ROWS) continue;
+        threshold /= 2;
+        picked = picked.filter((one) => mix32(one.number) < threshold);
+      }
+    }
+  }
+  const rows = picked.map(({ run, index }) => run.row(index));
+  const values = files[0].columns.map((_, column) => rows.map((row, at) => row[picked[at].order[column]]));
+  return {
+    columns: values.map((column) => column.map(cellText)),
+    rowNumbers: picked.map((row) => row.number),
+    shapes: values.map(shapeOf),
+  };
+}
