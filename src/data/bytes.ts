@@ -2,7 +2,7 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { asBytes } from "../base/arrays.js";
 import { explainFileError, InputError } from "../base/errors.js";
-import type { Source } from "./head.js";
+import type { Source } from "./data-file.js";
 
 /** Up to `most` bytes, which are the caller's to keep but not to change. */
 export function readBytes({ path, name, bytes, memory }: Source, offset: number, most: number): Buffer {

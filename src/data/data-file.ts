@@ -1,15 +1,39 @@
 // What every format gives: a description of an input, and readers of its blocks.
 import type { Log } from "../base/words.js";
 import type { DataConfig, FeatureConfig } from "../config/schema.js";
+import type { Utf16 } from "../formats/text-encoding.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { Value } from "../kernels/record-writer.js";
-import type { Head, Source } from "./head.js";
 import type { Records } from "./records.js";
 import type { Field } from "./schema.js";
 
 export type FormatName = NonNullable<DataConfig["format"]>;
 
 export type { Value };
+
+/** What is needed to read an input's bytes as UTF-8. */
+export interface Source {
+  path: string;
+  /** For messages. */
+  name: string;
+  bytes: number;
+  gzip: boolean;
+  utf16?: Utf16;
+  /** A pipe can be read only once, so it stays open and keeps the bytes already taken from it. */
+  stream?: { descriptor?: number; head: Uint8Array };
+  /** The bytes themselves, where there is no file. */
+  memory?: Uint8Array;
+}
+
+export interface Head {
+  source: Source;
+  /** Whole lines, decompressed, and transcoded if they were UTF-16. */
+  text: Buffer;
+  /** The share of the input that `text` stands for. */
+  share: number;
+  /** A format that is not text, known by its first bytes. `text` is then those bytes, decompressed. */
+  binary?: FormatName;
+}
 
 /** An opened input. It is plain data, so that it can be sent to the thread that reads. Formats add to it. */
 export interface DataFile extends Source {
@@ -25,6 +49,15 @@ export interface DataFile extends Source {
   layout?: "dlrm" | "multihot" | "widedeep" | "mmoe";
   /** What the format says of its columns. The config overrides it, and it overrides inference. */
   defaults?: { labels?: string[]; features: Record<string, FeatureConfig> };
+}
+
+/** A format with a row to a line. */
+export interface LineFile extends DataFile {
+  /** The byte that lines are counted by. */
+  newline: number;
+  /** The lines above the first row, and their bytes once decompressed and transcoded from UTF-16. */
+  headLines: number;
+  headBytes: number;
 }
 
 export interface Hints

@@ -10,7 +10,7 @@ import { schemaInput } from "./columns.js";
 import type { DataFile, Hints, Input } from "./data-file.js";
 import { readHead } from "./head.js";
 import { USUAL_LABELS } from "./labels.js";
-import { expandPaths } from "./paths.js";
+import { expandPaths, type Split } from "./paths.js";
 import { detectFormat, loadFormat } from "./registry.js";
 import { type Sample, sampleRows } from "./sample.js";
 import { recordFields, type Schema, type Use } from "./schema.js";
@@ -22,16 +22,18 @@ function noRows(file: DataFile): InputError {
   return new InputError(`${file.name}${line}: the file ${state}; give one that has rows`);
 }
 
-async function openFiles(paths: readonly string[], hints: Hints, log: Log): Promise<DataFile[]> {
+async function openFiles(paths: readonly string[], hints: Hints, log: Log, split: Split): Promise<DataFile[]> {
   const kernels = loadKernels({ threads: 1 });
   const files: DataFile[] = [];
   const parts = new Set<string>();
-  for (const path of expandPaths(paths, log)) {
+  for (const path of expandPaths(paths, log, split)) {
     if (parts.has(resolve(path))) continue;
     const head = await readHead(path);
     const format = await loadFormat(detectFormat(head, hints.format));
     const file = await format.open(head, hints, log, kernels);
     for (const part of file.parts ?? []) parts.add(resolve(part));
+    if (hints.multi_hot_tables !== undefined && file.format !== "npy")
+      log(`Warning: ${file.name}: data.multi_hot_tables expands npy days only, so these ids are read as they are.`);
     files.push(file);
   }
   // Jobs that write many parts leave some empty, but a file named by itself is meant to hold rows.
@@ -57,7 +59,12 @@ export function openNewData(paths: readonly string[], { data, features }: Config
   const textColumns = listed
     .filter(([, { type, separator }]) => type === "ids" || type === "ignore" || separator !== undefined)
     .map(([name]) => name);
-  return openFiles(paths, { ...data, expected: [...labels, ...listed.map(([name]) => name)], textColumns }, log);
+  return openFiles(
+    paths,
+    { ...data, expected: [...labels, ...listed.map(([name]) => name)], textColumns },
+    log,
+    "train",
+  );
 }
 
 /** Files to be read with a schema. Their columns may be in any order. */
@@ -66,6 +73,7 @@ export function openKnownData(
   schema: Schema,
   data: DataConfig | undefined,
   log: Log,
+  split: Split = "train",
 ): Promise<DataFile[]> {
   const unlabelled = schema.columns.filter((name) => !schema.labels.some((label) => label.name === name));
   const features = recordFields(schema, "predict").map(({ name }) => name);
@@ -80,6 +88,7 @@ export function openKnownData(
       headerless: [schema.columns, unlabelled],
     },
     log,
+    split,
   );
 }
 

@@ -4,38 +4,14 @@ import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { constants, gunzipSync } from "node:zlib";
 import { errorCode, explainFileError, InputError } from "../base/errors.js";
-import { detectUtf16, type Utf16 } from "../formats/text-encoding.js";
-import type { FormatName } from "./data-file.js";
+import { detectUtf16 } from "../formats/text-encoding.js";
+import type { FormatName, Head, Source } from "./data-file.js";
 import { STANDARD_INPUT } from "./paths.js";
 
 export const LONGEST_ROW = 16 * 2 ** 20;
 /** A stream is judged by this many rows, however its bytes arrive. */
 export const STREAM_SAMPLE_ROWS = 1000;
 const FILE_HEAD_LINES = 64;
-
-/** What is needed to read an input's bytes as UTF-8. */
-export interface Source {
-  path: string;
-  /** For messages. */
-  name: string;
-  bytes: number;
-  gzip: boolean;
-  utf16?: Utf16;
-  /** A pipe can be read only once, so it stays open and keeps the bytes already taken from it. */
-  stream?: { descriptor?: number; head: Uint8Array };
-  /** The bytes themselves, where there is no file. */
-  memory?: Uint8Array;
-}
-
-export interface Head {
-  source: Source;
-  /** Whole lines, decompressed, and transcoded if they were UTF-16. */
-  text: Buffer;
-  /** The share of the input that `text` stands for. */
-  share: number;
-  /** A format that is not text, known by its first bytes. `text` is then those bytes, decompressed. */
-  binary?: FormatName;
-}
 
 function binaryFormat(plain: Buffer): FormatName | undefined {
   const start = plain.toString("latin1", 0, 256);

@@ -1,8 +1,7 @@
 // The formats: how each is recognised, and its code, which loads on first use.
 import { InputError } from "../base/errors.js";
 import { lineEnd } from "../kernels/split-row.js";
-import type { DataFile, Format, FormatName, ReadContext, ValueRun } from "./data-file.js";
-import type { Head } from "./head.js";
+import type { DataFile, Format, FormatName, Head, ReadContext, ValueRun } from "./data-file.js";
 
 const delimited = async (): Promise<Format> => (await import("./text/format.js")).textFormat;
 

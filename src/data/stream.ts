@@ -4,8 +4,8 @@ import { Socket } from "node:net";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { lineEnd } from "../kernels/split-row.js";
-import { afterLastLine, countByte, explainReadError, LONGEST_ROW, rowTooLong, type Source } from "./head.js";
-import type { LineFile } from "./text/text-file.js";
+import type { LineFile, Source } from "./data-file.js";
+import { afterLastLine, countByte, explainReadError, LONGEST_ROW, rowTooLong } from "./head.js";
 
 const CHUNK = 2 ** 18;
 

@@ -1,12 +1,11 @@
 // What the formats with a row to a line share.
 import { repairUtf8 } from "../../formats/text-encoding.js";
 import { Cursor, type RecordLayout } from "../../kernels/text.js";
-import type { Input, ReadContext } from "../data-file.js";
+import type { Input, LineFile, ReadContext } from "../data-file.js";
 import { countByte, LONGEST_ROW } from "../head.js";
 import { ScanReader } from "../scan-reader.js";
 import { streamPieces } from "../stream.js";
 import { isSeekable, linesBefore, type Probe, readRange } from "./ranges.js";
-import type { LineFile } from "./text-file.js";
 
 export abstract class LineReader<File extends LineFile, Layout extends RecordLayout> extends ScanReader<File, Layout> {
   #pieces: AsyncGenerator<Buffer> | undefined;

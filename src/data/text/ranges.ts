@@ -1,8 +1,8 @@
 // A plain file as blocks that can be read in any order. A row belongs to the block in which it starts.
 import { lineEnd } from "../../kernels/split-row.js";
 import { readBytes } from "../bytes.js";
-import { afterLastLine, countByte, LONGEST_ROW, rowTooLong, type Source } from "../head.js";
-import type { LineFile } from "./text-file.js";
+import type { LineFile, Source } from "../data-file.js";
+import { afterLastLine, countByte, LONGEST_ROW, rowTooLong } from "../head.js";
 
 /** Saved positions count blocks, so this is a part of the checkpoint format. */
 export const BLOCK_BYTES = 2 ** 17;

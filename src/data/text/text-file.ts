@@ -6,20 +6,12 @@ import { byteOrderMarkLength, repairUtf8 } from "../../formats/text-encoding.js"
 import { type Decimal, parseHex, parseNumber } from "../../kernels/cells.js";
 import { endsLine, lineEnd } from "../../kernels/split-row.js";
 import { CRITEO_COLUMNS, CRITEO_IDS } from "../criteo.js";
-import type { DataFile, Hints } from "../data-file.js";
-import { countByte, type Head } from "../head.js";
+import type { DataFile, Head, Hints, LineFile } from "../data-file.js";
+import { countByte } from "../head.js";
 import { findColumn } from "../schema.js";
 import { detectDecimal } from "./decimal.js";
 import { findTable, MOST_COLUMNS, type Table } from "./header.js";
 import { blockCount } from "./ranges.js";
-
-export interface LineFile extends DataFile {
-  /** The byte that lines are counted by. */
-  newline: number;
-  /** The lines above the first row, and their bytes once decompressed and transcoded from UTF-16. */
-  headLines: number;
-  headBytes: number;
-}
 
 export interface TextFile extends LineFile {
   format: "criteo" | "csv";
