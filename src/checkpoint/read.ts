@@ -10,6 +10,7 @@ import {
   decodeManifest,
   MANIFEST_FILE,
   type Manifest,
+  type PieceFile,
   type StoredFile,
   type StoredTable,
 } from "./manifest.js";
@@ -22,7 +23,7 @@ export async function readManifest(storage: Storage, name: string, kernels: Kern
   return decodeManifest(bytes, path, kernels);
 }
 
-interface Link {
+export interface Link {
   name: string;
   manifest: Manifest;
 }
@@ -33,7 +34,8 @@ export class Checkpoint {
 
   private constructor(
     readonly storage: Storage,
-    private readonly chain: Link[],
+    /** The base first. */
+    readonly chain: readonly Link[],
     private readonly kernels: Kernels,
   ) {}
 
@@ -92,6 +94,11 @@ export class Checkpoint {
       reading = start(at + 1);
       yield tensorsToPiece(files[at].file.kind, tensors);
     }
+  }
+
+  /** Valid until the next read. */
+  async piece(link: Link, file: PieceFile): Promise<TablePiece> {
+    return tensorsToPiece(file.kind, await this.#read(link.name, file, 0));
   }
 
   /** Checks the files of this checkpoint's own folder, and returns how many they are. */

@@ -1,0 +1,84 @@
+// From a launcher's processes to one run.
+import { createRequire } from "node:module";
+import { hostname } from "node:os";
+import { InputError } from "../base/errors.js";
+import { launchOf } from "../base/launcher.js";
+import { count } from "../base/words.js";
+import { PARTITIONS } from "../kernels/id-index.js";
+import { ALONE } from "./alone.js";
+import { BUILD_COMMAND, libraryOf, loadBinding } from "./binding.js";
+import type { Communicator } from "./communicator.js";
+import { cpusOf, takeCpus } from "./cpus.js";
+import { MpiCommunicator } from "./mpi.js";
+import { gatherValues, requireSame } from "./values.js";
+
+/** How long the ranks get to tidy up after a failure. */
+const PARTING_MS = 3000;
+
+let joining: Promise<Communicator> | undefined;
+let mpi: MpiCommunicator | undefined;
+
+async function startMpi(ranks: number): Promise<Communicator> {
+  if (ranks > PARTITIONS)
+    throw new InputError(`${count(ranks, "rank")} are over the limit of 1,024; start one for each machine or socket`);
+  const binding = loadBinding();
+  if (typeof binding === "string")
+    throw new InputError(`this is one of ${ranks} ranks, but ${binding}; install MPI and run: ${BUILD_COMMAND}`);
+  const place = binding.start();
+  if (place.size !== ranks) {
+    binding.finish();
+    throw new InputError(
+      `the launcher started ${ranks} ranks, but ${libraryOf(binding)}, which the binding is built for, sees ${place.size}; use that MPI's mpirun (or srun --mpi=pmix), or build for the launcher's MPI with: MPICXX=its-mpicxx ${BUILD_COMMAND}`,
+    );
+  }
+  const cluster = new MpiCommunicator(binding, place);
+  mpi = cluster;
+  const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+  await requireSame(cluster, { version }, "install the same recloom on every machine");
+  const all = await gatherValues(cluster, { host: hostname(), cpus: cpusOf(process.pid) });
+  const neighbours = all.filter(({ host }) => host === hostname());
+  const bindings = neighbours.map(({ cpus }) => cpus);
+  cluster.threads = takeCpus(binding, bindings, neighbours.indexOf(all[cluster.rank]));
+  // Within a machine a transfer is a copy, which would only take the CPU from the computation that it overlaps.
+  if (neighbours.length < ranks) binding.progressInBackground();
+  return cluster;
+}
+
+/** The ranks that a launcher started with this process, or else this process alone. */
+export function joinCluster(): Promise<Communicator> {
+  const { size } = launchOf();
+  joining ??= size > 1 ? startMpi(size) : undefined;
+  return joining ?? Promise.resolve(ALONE);
+}
+
+/** Makes the other ranks throw this error too, wherever they wait. */
+export function failTogether(error: unknown): void {
+  mpi?.fail(error);
+}
+
+/** Runs work that every rank does. It returns on all of them, or throws on all. */
+export async function together<T>(work: (cluster: Communicator) => Promise<T>): Promise<T> {
+  try {
+    const cluster = await joinCluster();
+    const result = await work(cluster);
+    await cluster.barrier().done();
+    return result;
+  } catch (error) {
+    failTogether(error);
+    throw error;
+  }
+}
+
+/**
+ * Ends a failed command with one message. Rank 0 gives it; if any rank is too busy to notice the failure, the one that
+ * failed gives it and ends them all.
+ */
+export async function leaveAfterFailure(error: unknown, code: number, print: (prefix: string) => void): Promise<void> {
+  if (!mpi) return print("");
+  mpi.fail(error);
+  const isOwn = mpi.failure?.isOwn;
+  if (mpi.rank === 0) print("");
+  if (await mpi.part(isOwn ? PARTING_MS : 2 * PARTING_MS)) return;
+  if (mpi.rank > 0 && isOwn) print(`rank ${mpi.rank}: `);
+  mpi.abort(code);
+}

@@ -1,0 +1,103 @@
+import { setTimeout } from "node:timers/promises";
+import { sum } from "../base/arrays.js";
+import { RunError } from "../base/errors.js";
+import type { Launch } from "../base/launcher.js";
+import type { Binding } from "./binding.js";
+import type { Communicator, Numbers, Reduction, Transfer } from "./communicator.js";
+import { toError, toFailure } from "./failure.js";
+
+/** How long a wait goes on before it looks for another rank's failure. */
+const LISTEN_MS = 20;
+
+export class MpiCommunicator implements Communicator {
+  readonly rank: number;
+  readonly size: number;
+  threads = 1;
+  bytesSent = 0;
+  /** Set once any rank is known to have failed. No collective can follow. */
+  failure: { error: unknown; isOwn: boolean } | undefined;
+  #hasParted = false;
+
+  constructor(
+    private readonly binding: Binding,
+    { rank, size }: Launch,
+  ) {
+    this.rank = rank;
+    this.size = size;
+    // Finalizing waits for all ranks. One that dies without it has the launcher end the others.
+    process.on("exit", (code) => {
+      if (this.failure ? this.#hasParted : code === 0) binding.finish();
+    });
+  }
+
+  allReduce<T extends Numbers>(send: T, receive: T, reduction: Reduction): Transfer {
+    const bytes = (2 * send.byteLength * (this.size - 1)) / this.size;
+    return this.#begin(bytes, () => this.binding.allReduce(send, receive, reduction));
+  }
+
+  allToAll<T extends Numbers>(send: T, sendCounts: Int32Array, receive: T, receiveCounts: Int32Array): Transfer {
+    const bytes = send.BYTES_PER_ELEMENT * (sum(sendCounts) - sendCounts[this.rank]);
+    return this.#begin(bytes, () => this.binding.allToAll(send, sendCounts, receive, receiveCounts));
+  }
+
+  allGather<T extends Numbers>(send: T, receive: T, counts: Int32Array): Transfer {
+    return this.#begin(send.byteLength * (this.size - 1), () => this.binding.allGather(send, receive, counts));
+  }
+
+  broadcast(values: Numbers): Transfer {
+    return this.#begin(this.rank === 0 ? values.byteLength * (this.size - 1) : 0, () => this.binding.broadcast(values));
+  }
+
+  barrier(): Transfer {
+    return this.#begin(0, () => this.binding.barrier(false));
+  }
+
+  /** Makes every other rank throw this error at its next wait. */
+  fail(error: unknown): void {
+    if (this.failure) return;
+    this.failure = { error, isOwn: true };
+    this.binding.raiseAlarm(JSON.stringify(toFailure(error, this.rank)));
+  }
+
+  /** After a failure: whether all ranks have come here within `patience` milliseconds. */
+  async part(patience: number): Promise<boolean> {
+    const barrier = this.binding.barrier(true);
+    for (const end = performance.now() + patience; !this.#hasParted && performance.now() < end; await setTimeout(1)) {
+      this.binding.takeAlarm();
+      this.#hasParted = this.binding.wait(barrier, LISTEN_MS);
+    }
+    return this.#hasParted;
+  }
+
+  /** Ends every rank at once. */
+  abort(code: number): never {
+    return this.binding.abort(code);
+  }
+
+  #begin(bytes: number, start: () => number): Transfer {
+    if (this.failure) throw this.failure.error;
+    this.bytesSent += bytes;
+    const transfer = start();
+    return {
+      wait: () => {
+        while (!this.#hasEnded(transfer));
+      },
+      done: async () => {
+        while (!this.#hasEnded(transfer)) await setTimeout(1);
+      },
+    };
+  }
+
+  #hasEnded(transfer: number): boolean {
+    let alarm: string | undefined;
+    try {
+      if (this.binding.wait(transfer, LISTEN_MS)) return true;
+      alarm = this.binding.takeAlarm();
+    } catch (error) {
+      throw new RunError(`MPI failed (${(error as Error).message}); check the machines, and go on with --resume`);
+    }
+    if (alarm !== undefined) this.failure ??= { error: toError(JSON.parse(alarm)), isOwn: false };
+    if (this.failure) throw this.failure.error;
+    return false;
+  }
+}
