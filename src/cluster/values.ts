@@ -26,6 +26,14 @@ export function gatherNumbers(cluster: Communicator, numbers: readonly number[])
   return Array.from({ length: cluster.size }, (_, rank) => all.subarray(rank * length, (rank + 1) * length));
 }
 
+/** Every rank's words in a new array, and where this rank's start. */
+export function gatherWords(cluster: Communicator, words: Int32Array): { all: Int32Array; start: number } {
+  const counts = Int32Array.from(gatherNumbers(cluster, [words.length]), ([count]) => count);
+  const all = new Int32Array(sum(counts));
+  cluster.allGather(words, all, counts).wait();
+  return { all, start: sum(counts.subarray(0, cluster.rank)) };
+}
+
 function toWords(value: unknown): Int32Array {
   const bytes = serialize(value);
   const words = new Int32Array(Math.ceil(bytes.length / 4));

@@ -5,20 +5,21 @@ import type { Log } from "../base/words.js";
 import type { Optimizers } from "../config/resolve.js";
 import type { Batch } from "../data/batch.js";
 import type { TableUse } from "../data/schema.js";
-import type { Matrix } from "../graph/network.js";
-import type { PoolArgs } from "../kernels/bags.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { UpdateStep } from "../optim/optimizer.js";
 import { cachedRowBytes } from "./budget.js";
 import { DataClock, wallClock } from "./clock.js";
-import { DistinctIds } from "./distinct-ids.js";
+import type { Communicator } from "../cluster/communicator.js";
+import { gatherWords, onAnyRank, reduce } from "../cluster/values.js";
+import { type Pooled, Stage } from "./stage.js";
 import { evict } from "./eviction.js";
 import type { TableSettings } from "./settings.js";
-import type { TableStatistics } from "./statistics.js";
+import { type TableStatistics, totalStatistics } from "./statistics.js";
 import { type RowPart, rowShape, TableGroup } from "./table-group.js";
 
 export interface EmbeddingsOptions {
   kernels: Kernels;
+  cluster: Communicator;
   /** The batch's id features, in order. */
   uses: TableUse[];
   tables: TableSettings[];
@@ -28,24 +29,6 @@ export interface EmbeddingsOptions {
   optimizers?: Optimizers;
   seed: number;
   log: Log;
-}
-
-/** The pooled rows, and the pooled wide weights; or the gradients of both. */
-export type Pooled = [deep: Matrix, wide: Matrix];
-
-/** A group with what a step needs to use it. */
-interface Stage {
-  group: TableGroup;
-  dim: number;
-  /** For each part of `Pooled` that the model has. */
-  lookups: Int32Array[];
-  current: DistinctIds;
-  /** The coming batch, where its rows were prefetched. */
-  ahead: DistinctIds;
-  aheadOf?: Batch;
-  prefetching?: Promise<void>;
-  /** A row for each key: its weights, and later its gradient. */
-  values: Float32Array;
 }
 
 export interface TableHandle {
@@ -63,7 +46,10 @@ function rowParts(dim: number, wide: number, optimizers: Optimizers | undefined)
   ];
 }
 
-/** All of a model's tables: from a batch's ids to pooled rows, and from their gradients to updates. */
+/**
+ * All of a model's tables: from a batch's ids to pooled rows, and from their gradients to updates. On several ranks,
+ * all of them make each call, each with its part of the global batch.
+ */
 export class Embeddings {
   readonly clock: DataClock;
   /** By name, in the order of the features. */
@@ -71,21 +57,26 @@ export class Embeddings {
   readonly #stages: Stage[] = [];
   readonly #usesDataTime: boolean;
   #wallTime = 0;
+  /** The coming batch, if its rows are being read from disk. */
+  #prefetched: Batch | undefined;
+  readonly #prefetching: (Promise<void> | undefined)[] = [];
 
   constructor(private readonly options: EmbeddingsOptions) {
-    const { uses, tables, wide, optimizers, log } = options;
+    const { uses, tables, wide, optimizers, cluster, log } = options;
     const horizon = Math.min(...tables.filter((table) => !table.wallClock).map((table) => table.evictionSeconds));
     this.clock = new DataClock(horizon, log);
     this.#usesDataTime = Number.isFinite(horizon);
+    this.#readWallClock();
 
     const alike = new Map<string, { dim: number; tables: TableSettings[] }>();
     for (const table of tables) {
       const { dim } = uses.find((use) => use.table === table.name) as TableUse;
-      const key = JSON.stringify([dim, table.bf16, table.hugePages, table.wallClock, table.disk]);
+      const isReplicated = table.replicate && cluster.size > 1;
+      const key = JSON.stringify([dim, table.bf16, table.hugePages, table.wallClock, table.disk, isReplicated]);
       alike.set(key, { dim, tables: [...(alike.get(key)?.tables ?? []), table] });
     }
     const plans = [...alike.values()].map(({ dim, tables }) => {
-      const plan = { dim, tables, width: dim + wide, parts: rowParts(dim, wide, optimizers) };
+      const plan = { tables, width: dim + wide, parts: rowParts(dim, wide, optimizers) };
       const features = uses.filter((use) => tables.some((table) => table.name === use.table)).length;
       return { ...plan, budgetKey: tables[0].disk?.budgetKey, need: features * cachedRowBytes(rowShape(plan)) };
     });
@@ -93,7 +84,7 @@ export class Embeddings {
       for (const plan of plans) {
         const budgetShare =
           plan.need / sum(plans.filter((other) => other.budgetKey === plan.budgetKey).map((other) => other.need));
-        this.#addStage(new TableGroup({ ...options, ...plan, budgetShare }), plan.dim);
+        this.#stages.push(new Stage(new TableGroup({ ...options, ...plan, budgetShare }), uses, wide, cluster));
       }
     } catch (error) {
       this.#closeGroups();
@@ -105,86 +96,52 @@ export class Embeddings {
     }
   }
 
-  #addStage(group: TableGroup, dim: number): void {
-    const { kernels, uses, wide } = this.options;
-    let end = 0;
-    const columns = uses.map((use) => {
-      end += use.dim;
-      return end - use.dim;
-    });
-    const lookups = (wide ? [columns, uses.map((_, feature) => feature * wide)] : [columns]).map((column) =>
-      Int32Array.from(
-        group.tables.flatMap((table, number) =>
-          uses.flatMap((use, feature) =>
-            use.table === table.name ? [number, feature, Number(use.pooling === "mean"), column[feature]] : [],
-          ),
-        ),
-      ),
-    );
-    const [current, ahead] = [0, 1].map(() => new DistinctIds(kernels, group.tables.length, lookups[0]));
-    this.#stages.push({ group, dim, lookups, current, ahead, values: new Float32Array(0) });
-  }
-
   /** Pools rows without counting or inserting anything. */
   read(batch: Batch, into: Pooled): void {
-    for (const stage of this.#stages) {
-      stage.group.find(stage.current.collect(batch, undefined));
-      this.#pool(stage, into);
-    }
+    for (const stage of this.#stages) stage.read(batch, into);
   }
 
   /** Pools a training step's rows, and starts to fetch those of `next` from disk. Await `settled` before any later use. */
   fetch(batch: Batch, step: number, into: Pooled, next?: Batch): void {
-    this.#wallTime = wallClock();
-    const times = this.#usesDataTime ? batch.times.subarray(0, batch.rows) : undefined;
-    if (times && times.length < batch.rows)
-      throw new InputError(
-        'embedding.eviction_threshold needs times; set data.timestamp, or embedding.eviction_clock = "wall"',
-      );
-    const unclamped = times?.slice();
-    if (times) this.clock.advance(times);
-    const isAsPrefetched = isDeepStrictEqual(times, unclamped);
+    const { cluster } = this.options;
+    this.#readWallClock();
+    const isClamped = this.#usesDataTime && this.#advanceClock(batch);
+    // Ids are exchanged as they are collected, so the ranks must agree on which batch that is.
+    const usesDisk = this.#stages.some(({ group }) => group.disk);
+    const isPrefetched = usesDisk && !onAnyRank(cluster, isClamped || this.#prefetched !== batch);
+    this.#prefetched = usesDisk && !onAnyRank(cluster, !next) ? next : undefined;
     for (const stage of this.#stages) {
-      if (stage.aheadOf === batch && isAsPrefetched) [stage.current, stage.ahead] = [stage.ahead, stage.current];
-      else stage.current.collect(batch, this.#timesFor(stage.group, batch));
-      stage.aheadOf = undefined;
+      if (isPrefetched && stage.group.disk) stage.advance();
+      else stage.collect(batch, this.#timesFor(stage.group, batch));
     }
     // The neediest group refuses first, so that the size that it names does for those that share its budget.
-    const need = ({ group, current }: Stage): number => group.budget?.enoughMb(current) ?? 0;
-    for (const { group, current } of this.#stages.toSorted((a, b) => need(b) - need(a)))
-      group.budget?.checkFirstBatch(current);
+    const need = ({ group, ids }: Stage): number => group.budget?.enoughMb(ids) ?? 0;
+    for (const { group, ids } of this.#stages.toSorted((a, b) => need(b) - need(a))) group.budget?.checkFirstBatch(ids);
 
     for (const stage of this.#stages) {
       const { group } = stage;
-      if (group.tables[0].wallClock) stage.current.latest?.fill(this.#wallTime);
-      group.admit(stage.current, step);
-      this.#pool(stage, into);
-      if (!group.disk || !next) continue;
-      group.find(stage.ahead.collect(next, this.#timesFor(group, next)));
-      stage.aheadOf = next;
-      stage.prefetching = group.disk.prefetch(stage.ahead.keys, stage.ahead.places);
-      stage.prefetching.catch(() => {}); // `settled` reports it.
+      if (group.tables[0].wallClock) stage.ids.latest?.fill(this.#wallTime);
+      stage.fetch(step, into);
+      if (!group.disk || !this.#prefetched) continue;
+      const prefetching = stage.prefetch(this.#prefetched, this.#timesFor(group, this.#prefetched));
+      prefetching?.catch(() => {}); // `settled` reports it.
+      this.#prefetching.push(prefetching);
     }
   }
 
-  /** Sums each row's gradients over the batch. */
+  /** Sums each row's gradients over the global batch. */
   sumGradients(gradients: Pooled): void {
-    for (const stage of this.#stages) {
-      for (const args of this.#poolArgs(stage, gradients))
-        this.options.kernels.unpool({ ...args, starts: stage.current.starts });
-    }
+    for (const wait of this.#stages.map((stage) => stage.sumGradients(gradients))) wait();
   }
 
-  /** Of the summed gradients. */
+  /** This rank's term of the summed gradients' squared norm. */
   squaredNorm(): number {
-    const used = ({ group, current, values }: Stage): Float32Array =>
-      values.subarray(0, current.places.length * group.store.width);
-    return sum(this.#stages.map((stage) => this.options.kernels.sumSquares({ values: used(stage) })));
+    return sum(this.#stages.map((stage) => (stage.group.isCopy ? 0 : stage.squaredNorm())));
   }
 
   /** Updates each row once, by its summed gradient. */
   update(at: UpdateStep): void {
-    for (const { group, current, values } of this.#stages) group.update(current, values, at);
+    for (const stage of this.#stages) stage.update(at);
   }
 
   evict(step: number): void {
@@ -193,17 +150,17 @@ export class Embeddings {
 
   /** The time that a group's ids age by. */
   timeOf(group: TableGroup): number {
-    return group.tables[0].wallClock ? this.#wallTime || wallClock() : this.clock.now;
+    return group.tables[0].wallClock ? this.#wallTime : this.clock.now;
   }
 
   async settled(): Promise<void> {
-    const results = await Promise.allSettled(this.#stages.map((stage) => stage.prefetching));
-    for (const stage of this.#stages) stage.prefetching = undefined;
+    const results = await Promise.allSettled(this.#prefetching.splice(0));
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
+  /** Over all ranks, each of which has to ask. */
   statistics(): TableStatistics[] {
-    return [...this.tables.values()].map(({ group, number }) => group.statistics(number));
+    return totalStatistics(this.options.cluster, [...this.tables.values()]);
   }
 
   async close(): Promise<void> {
@@ -216,26 +173,27 @@ export class Embeddings {
     for (const { group } of this.#stages.toReversed()) group.close();
   }
 
+  #readWallClock(): void {
+    const { cluster, tables } = this.options;
+    if (tables.some((table) => table.wallClock)) [this.#wallTime] = reduce(cluster, "max", [wallClock()]);
+  }
+
+  /** Returns whether any of the batch's times was set back. Strays are told by the whole global batch. */
+  #advanceClock({ times, rows }: Batch): boolean {
+    if (times.length < rows)
+      throw new InputError(
+        'embedding.eviction_threshold needs times; set data.timestamp, or embedding.eviction_clock = "wall"',
+      );
+    const own = times.subarray(0, rows);
+    const { all, start } = gatherWords(this.options.cluster, own);
+    this.clock.advance(all);
+    const clamped = all.subarray(start, start + rows);
+    if (isDeepStrictEqual(own, clamped)) return false;
+    own.set(clamped);
+    return true;
+  }
+
   #timesFor(group: TableGroup, { times, rows }: Batch): Int32Array | undefined {
     return this.#usesDataTime || group.tables[0].wallClock ? grown(times, rows) : undefined;
-  }
-
-  #pool(stage: Stage, into: Pooled): void {
-    stage.values = grown(stage.values, stage.current.places.length * stage.group.store.width);
-    stage.group.gather(stage.current, stage.values);
-    for (const args of this.#poolArgs(stage, into)) this.options.kernels.pool(args);
-  }
-
-  #poolArgs({ group, dim, lookups, current, values }: Stage, matrices: Pooled): PoolArgs[] {
-    return lookups.map((lookup, part) => ({
-      ...current.bags,
-      lookups: lookup,
-      values,
-      rowWidth: group.store.width,
-      from: part * dim,
-      to: part === 0 ? dim : group.store.width,
-      pooled: matrices[part].values,
-      stride: matrices[part].stride,
-    }));
   }
 }

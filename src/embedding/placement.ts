@@ -4,7 +4,7 @@ import { mergeConfigs } from "../config/read.js";
 import type { Config } from "../config/schema.js";
 import { resolveTables } from "./settings.js";
 
-export const PLACEMENT_KEYS = ["cache_mode", "memory_mb", "ssd_data_path", "huge_pages"] as const;
+export const PLACEMENT_KEYS = ["cache_mode", "memory_mb", "ssd_data_path", "huge_pages", "replicate"] as const;
 
 /** `given` over `saved`. A shared key also wins over a saved table's own, which suited the machine that trained. */
 export function withPlacement(saved: Config, given: Config): Config {

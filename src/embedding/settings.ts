@@ -15,6 +15,7 @@ export interface TableSettings {
   maxWaiting: number;
   bf16: boolean;
   hugePages: boolean;
+  replicate: boolean;
   /** Tables with the same `budgetKey` share `memoryMb`. */
   disk?: { memoryMb: number; budgetKey: string; folders: string[] };
 }
@@ -53,6 +54,7 @@ export function tableSettings(
     maxWaiting: given.max_waiting ?? 4 * maxRows,
     bf16: given.precision === "bf16",
     hugePages: given.huge_pages ?? true,
+    replicate: given.replicate ?? false,
     disk: given.cache_mode === "ssd" ? { memoryMb: given.memory_mb ?? 1024, budgetKey, folders } : undefined,
   };
 }

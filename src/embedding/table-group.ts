@@ -12,6 +12,9 @@ import { cachedRowBytes, MemoryBudget } from "./budget.js";
 import { DiskTier } from "./disk-tier.js";
 import type { DistinctIds } from "./distinct-ids.js";
 import { KeyList } from "./key-list.js";
+import { ALONE } from "../cluster/alone.js";
+import type { Communicator } from "../cluster/communicator.js";
+import { Shard } from "./shard.js";
 import { MemoryRows } from "./memory-rows.js";
 import { type TableSettings, tracksRecency } from "./settings.js";
 import { hitRate, type TableCounters, type TableStatistics } from "./statistics.js";
@@ -47,6 +50,8 @@ export interface GroupOptions {
   seed: number;
   /** This group's part of its tables' `memory_mb`. */
   budgetShare: number;
+  /** The ranks that share the tables. Default: this process alone. */
+  cluster?: Communicator;
   log: Log;
 }
 
@@ -58,6 +63,10 @@ export function rowShape({ tables, width, parts }: Pick<GroupOptions, "tables" |
 export class TableGroup {
   readonly kernels: Kernels;
   readonly tables: Table[];
+  /** The ids that are kept here: all of them, if the tables are replicated. */
+  readonly shard: Shard;
+  /** Whether these are replicas of rank 0's tables, which alone are counted and saved. */
+  readonly isCopy: boolean;
   readonly index: TableIndex;
   readonly store: MemoryRows;
   readonly budget: MemoryBudget | undefined;
@@ -70,10 +79,12 @@ export class TableGroup {
   #refusal: Error | undefined;
 
   constructor(private readonly options: GroupOptions) {
-    const { kernels, tables, width, parts, seed } = options;
-    const [{ hugePages, disk }] = tables;
+    const { kernels, tables, width, parts, seed, cluster = ALONE } = options;
+    const [{ hugePages, disk, replicate }] = tables;
     const shape = rowShape(options);
     this.kernels = kernels;
+    this.shard = new Shard(replicate ? ALONE : cluster);
+    this.isCopy = replicate && cluster.rank > 0;
     this.tables = tables.map((table) => {
       const counters = { admitted: 0, evicted: 0, capped: 0, waiting_capped: 0, lookups: 0, hits: 0 };
       return { ...table, rows: 0, counters };
@@ -82,6 +93,7 @@ export class TableGroup {
       kernels,
       tables.map((table) => (tracksRecency(table) ? 6 : 4)),
       hugePages,
+      this.shard,
     );
     this.store = new MemoryRows(kernels, shape, hugePages);
     // Folded, so that a header in another case trains the same model.

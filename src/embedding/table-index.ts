@@ -5,12 +5,14 @@ import {
   homeOf,
   type IdIndex,
   type ObserveArgs,
+  PARTITIONS,
   Place,
   pageOf,
   probe,
   SEGMENTS,
 } from "../kernels/id-index.js";
 import type { Kernels } from "../kernels/kernels.js";
+import type { Shard } from "./shard.js";
 import { allocateGuarded } from "./guarded-pages.js";
 
 const FIRST_CAPACITY = 256;
@@ -31,6 +33,7 @@ export class TableIndex implements IdIndex {
     private readonly kernels: Kernels,
     entryWords: readonly number[],
     hugePages: boolean,
+    private readonly shard: Shard,
   ) {
     this.pages = kernels.createPages(hugePages);
     this.tables = Int32Array.from(entryWords.flatMap((words) => [0, words]));
@@ -76,16 +79,17 @@ export class TableIndex implements IdIndex {
   }
 
   /**
-   * Makes room for ids spread evenly over a table. Ids that come in an index's own order would otherwise
+   * Makes room for the shard's part of a table of `total` ids. Ids that come in an index's own order would otherwise
    * pile up at the start of a segment that is still small.
    */
-  reserve(table: number, ids: number): void {
+  reserve(table: number, total: number): void {
+    const ids = this.shard.partOf(total);
     const capacity = ids / (MOST_LOAD / Math.sqrt(GROWTH));
     if (capacity > SPLIT_CAPACITY && !this.tables[2 * table]) this.#rebuild(table, table * SEGMENTS, capacity, true);
     const segments = this.segments(table);
     for (const [number, segment] of segments.entries()) {
-      if (segment[Header.limit] < ids / segments.length)
-        this.#rebuild(table, table * SEGMENTS + number, capacity / segments.length, false);
+      const share = segments.length > 1 ? this.#shareOf(number) : 1;
+      if (segment[Header.limit] < ids * share) this.#rebuild(table, table * SEGMENTS + number, capacity * share, false);
     }
   }
 
@@ -123,8 +127,15 @@ export class TableIndex implements IdIndex {
     for (const page of this.#views.keys()) this.pages.release(page);
   }
 
+  /** The part of the shard's ids that falls into a segment of a split table. */
+  #shareOf(segment: number): number {
+    const { shard } = this;
+    const span = PARTITIONS / SEGMENTS;
+    return shard.overlap(segment * span, (segment + 1) * span) / (shard.end - shard.first);
+  }
+
   #allocate(page: number, least: number): void {
-    const capacity = Math.ceil(least);
+    const capacity = Math.max(FIRST_CAPACITY, Math.ceil(least));
     const words = Header.words + capacity * this.entryWords(Math.floor(page / SEGMENTS));
     this.#views[page] = allocateGuarded(words, () => this.pages.allocate(page, words));
     this.#views[page][Header.limit] = Math.floor(capacity * MOST_LOAD);
@@ -146,7 +157,8 @@ export class TableIndex implements IdIndex {
     if (split) this.tables[2 * table] = 1;
     for (let number = 0; number < (split ? SEGMENTS : 1); number++) {
       // Unequal sizes keep the segments from all growing in the same step.
-      this.#allocate(page + number, split ? (capacity / SEGMENTS) * GROWTH ** (number / SEGMENTS - 0.5) : capacity);
+      const stagger = GROWTH ** (((number * this.shard.cluster.size) % SEGMENTS) / SEGMENTS - 0.5);
+      this.#allocate(page + number, split ? capacity * this.#shareOf(number) * stagger : capacity);
     }
     this.put(table, old.subarray(Header.words));
     this.pages.release(parked);

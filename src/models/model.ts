@@ -3,7 +3,13 @@ import { DEFAULT_SEED, resolveOptimizers } from "../config/resolve.js";
 import type { Config } from "../config/schema.js";
 import type { Batch } from "../data/batch.js";
 import { type Schema, tableUses } from "../data/schema.js";
-import { Embeddings, type Pooled } from "../embedding/embeddings.js";
+import { sum } from "../base/arrays.js";
+import { ALONE } from "../cluster/alone.js";
+import type { Communicator } from "../cluster/communicator.js";
+import { gatherNumbers, reduce } from "../cluster/values.js";
+import { Embeddings } from "../embedding/embeddings.js";
+import type { Pooled } from "../embedding/stage.js";
+import { DenseSum } from "./dense-sum.js";
 import { resolveTables } from "../embedding/settings.js";
 import type { Graph } from "../graph/graph.js";
 import { Network } from "../graph/network.js";
@@ -29,21 +35,28 @@ export interface ModelOptions {
   training: boolean;
   /** Where the disk tier goes, unless the config says. */
   scratchFolder: string;
+  /** The ranks that share the model. Default: this process alone. */
+  cluster?: Communicator;
   log: Log;
 }
 
-/** Tables and a network. Training and scoring share its forward pass. */
+/**
+ * Tables and a network. Training and scoring share its forward pass. On several ranks, all of them make each call, each
+ * with its part of the global batch.
+ */
 export class Model {
   readonly network: Network;
   readonly embeddings: Embeddings;
+  readonly cluster: Communicator;
   /** Steps that changed no weight, as a gradient overflowed under `train.loss_scale`. */
   skippedSteps = 0;
   readonly #pooled: Pooled;
   readonly #kernels: Kernels;
+  readonly #denseSum: DenseSum | undefined;
 
   constructor(
     readonly spec: ModelSpec,
-    { kernels, maxRows, training, scratchFolder, log }: ModelOptions,
+    { kernels, maxRows, training, scratchFolder, cluster = ALONE, log }: ModelOptions,
   ) {
     const { config, schema, graph } = spec;
     const optimizers = training ? resolveOptimizers(config.optimizer) : undefined;
@@ -53,7 +66,9 @@ export class Model {
     const wide = wideWeights(spec);
     this.network = new Network(graph, kernels, { maxRows, optimizer: optimizers?.dense });
     if (training) this.network.initialize(seed);
-    this.embeddings = new Embeddings({ kernels, uses, tables, wide, optimizers, seed, log });
+    this.embeddings = new Embeddings({ kernels, cluster, uses, tables, wide, optimizers, seed, log });
+    this.cluster = cluster;
+    this.#denseSum = cluster.size > 1 ? new DenseSum(this.network, cluster) : undefined;
     this.#kernels = kernels;
     this.#pooled = [this.network.input("embeddings"), this.network.input("wide")];
   }
@@ -71,30 +86,50 @@ export class Model {
    * A loss that is not finite updates no weight. The rows of `next` are fetched meanwhile.
    */
   async trainStep(batch: Batch, step: number, factor: number, next?: Batch): Promise<number> {
-    const { network, embeddings } = this;
+    const { network, embeddings, cluster } = this;
+    const { schema, config } = this.spec;
+    const { seed = DEFAULT_SEED, loss_scale = 1, aggregation } = config.train ?? {};
+    const own = labelTotals(schema, batch);
+    const parts = gatherNumbers(cluster, [...own, batch.rows]);
+    const totals = own.map((_, task) => sum(parts.map((part) => part[task])));
+    const firstRow = sum(parts.slice(0, cluster.rank).map((part) => part[own.length]));
     embeddings.fetch(batch, step, this.#pooled, next);
     this.#setDense(batch);
-    const { schema, config } = this.spec;
-    const { seed = DEFAULT_SEED, loss_scale = 1 } = config.train ?? {};
-    setLabels(network, schema, batch, labelTotals(schema, batch), loss_scale);
-    network.drawDropout(seed, step, 0, batch.rows);
-    const loss = network.backward(batch.rows) / loss_scale;
+    setLabels(network, schema, batch, totals, loss_scale);
+    network.drawDropout(seed, step, firstRow, batch.rows);
+    const [loss] = reduce(cluster, "sum", [network.backward(batch.rows) / loss_scale]);
     if (Number.isFinite(loss)) {
-      embeddings.sumGradients([network.inputGradient("embeddings"), network.inputGradient("wide")]);
-      const scale = this.#gradientScale();
-      if (scale === undefined) this.skippedSteps++;
-      else for (const part of [network, embeddings]) part.update({ step, factor, scale });
+      if (aggregation === "adacons") this.#denseSum?.weighByConsensus(sum(own) / sum(totals), loss_scale);
+      this.#update(step, factor);
       embeddings.evict(step);
     }
     await embeddings.settled();
     return loss;
   }
 
+  /** The dense gradients travel while the rows are updated, unless both have to wait for their norm. */
+  #update(step: number, factor: number): void {
+    const { network, embeddings } = this;
+    const { loss_scale, clip_norm } = this.spec.config.train ?? {};
+    const needsNorm = loss_scale !== undefined || clip_norm !== undefined;
+    const awaitDense = this.#denseSum?.start();
+    embeddings.sumGradients([network.inputGradient("embeddings"), network.inputGradient("wide")]);
+    if (needsNorm) awaitDense?.();
+    const scale = needsNorm ? this.#gradientScale() : 1;
+    if (scale === undefined) {
+      this.skippedSteps++;
+      return;
+    }
+    embeddings.update({ step, factor, scale });
+    if (!needsNorm) awaitDense?.();
+    network.update({ step, factor, scale });
+  }
+
   /** What undoes the loss scale and clips the gradients; undefined if one has overflowed under that scale. */
   #gradientScale(): number | undefined {
     const { loss_scale, clip_norm } = this.spec.config.train ?? {};
-    if (loss_scale === undefined && clip_norm === undefined) return 1;
-    const squares = this.#kernels.sumSquares({ values: this.network.gradient }) + this.embeddings.squaredNorm();
+    const dense = this.cluster.rank === 0 ? this.#kernels.sumSquares({ values: this.network.gradient }) : 0;
+    const [squares] = reduce(this.cluster, "sum", [dense + this.embeddings.squaredNorm()]);
     if (loss_scale !== undefined && !Number.isFinite(squares)) return undefined;
     return Math.min(1 / (loss_scale ?? 1), (clip_norm ?? Number.POSITIVE_INFINITY) / Math.sqrt(squares));
   }

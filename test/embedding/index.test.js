@@ -1,4 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
+import { ALONE } from "../../dist/cluster/alone.js";
+import { Shard } from "../../dist/embedding/shard.js";
 import { TableIndex } from "../../dist/embedding/table-index.js";
 import { Entry, Header, homeOf, Place, SEGMENTS } from "../../dist/kernels/id-index.js";
 import { loadKernels } from "../../dist/kernels/load.js";
@@ -7,7 +9,7 @@ import { fill, openTable, range, sameBits } from "./support.js";
 const WORDS = 4;
 
 function indexOf(ids) {
-  const index = new TableIndex(loadKernels(), [WORDS], false);
+  const index = new TableIndex(loadKernels(), [WORDS], false, new Shard(ALONE));
   onTestFinished(() => index.release());
   const entries = new BigInt64Array(2 * ids.length).fill(BigInt(Place.waiting));
   for (let i = 0; i < ids.length; i++) entries[2 * i] = ids[i];

@@ -1,0 +1,32 @@
+import type { PoolArgs } from "../kernels/bags.js";
+import type { Kernels } from "../kernels/kernels.js";
+
+const ONE_FEATURE = new Int32Array(4);
+
+/** Reorders rows with the pooling kernels, as bags of one id each. */
+export class RowMover {
+  #offsets = new Int32Array(1);
+
+  constructor(
+    private readonly kernels: Kernels,
+    private readonly width: number,
+  ) {}
+
+  /** Row i of `into` becomes row `numbers[i]` of `rows`. */
+  pick(rows: Float32Array, numbers: Int32Array, into: Float32Array): void {
+    this.kernels.pool(this.#args(rows, numbers, into));
+  }
+
+  /** The first `count` rows of `sums` become the sums, in order, of the rows that `numbers` sends to each. */
+  add(rows: Float32Array, numbers: Int32Array, sums: Float32Array, count: number): void {
+    this.kernels.unpool({ ...this.#args(sums, numbers, rows), starts: Int32Array.of(0, count) });
+  }
+
+  #args(values: Float32Array, inverse: Int32Array, pooled: Float32Array): PoolArgs {
+    const { width } = this;
+    const rows = inverse.length;
+    if (this.#offsets.length <= rows) this.#offsets = new Int32Array(2 * rows + 1).map((_, row) => row);
+    const bags = { rows, offsets: this.#offsets, lookups: ONE_FEATURE, inverse };
+    return { ...bags, values, rowWidth: width, from: 0, to: width, pooled, stride: width };
+  }
+}

@@ -1,0 +1,65 @@
+// How the ranks' gradients of the dense weights become one.
+import { sum } from "../base/arrays.js";
+import type { Communicator } from "../cluster/communicator.js";
+import { gatherNumbers, reduce } from "../cluster/values.js";
+import type { Network } from "../graph/network.js";
+
+const EPSILON = 1e-8;
+
+function dot(one: Float32Array, other: Float32Array): number {
+  let total = 0;
+  for (let i = 0; i < one.length; i++) total += one[i] * other[i];
+  return total;
+}
+
+function scale(values: Float32Array, factor: number): void {
+  for (let i = 0; i < values.length; i++) values[i] *= factor;
+}
+
+/** Each rank's gradient is its term of the global batch's, so their sum is the mean over that batch. */
+export class DenseSum {
+  readonly #sum: Float32Array;
+
+  constructor(
+    private readonly network: Pick<Network, "gradient" | "parameters">,
+    private readonly cluster: Communicator,
+  ) {
+    this.#sum = new Float32Array(network.gradient.length);
+  }
+
+  /** Sends off the gradient. The function that it returns waits for the sum, and puts it in the gradient's place. */
+  start(): () => void {
+    const { gradient } = this.network;
+    const transfer = this.cluster.allReduce(gradient, this.#sum, "sum");
+    return () => {
+      transfer.wait();
+      gradient.set(this.#sum);
+    };
+  }
+
+  /**
+   * AdaCons (arXiv 2411.03742): tensor by tensor, weighs this rank's direction by how well it agrees with the mean, for
+   * `start` to sum. `share` is this rank's part of the global batch.
+   */
+  weighByConsensus(share: number, lossScale: number): void {
+    const { cluster } = this;
+    const { gradient, parameters } = this.network;
+    const [ranks] = reduce(cluster, "sum", [Number(share > 0)]);
+    if (ranks < 2) return;
+    if (share > 0) scale(gradient, 1 / (share * lossScale));
+    cluster.allReduce(gradient, this.#sum, "sum").wait();
+    const tensors = parameters.map(({ offset, length }) => {
+      const own = gradient.subarray(offset, offset + length);
+      const norm = Math.sqrt(dot(own, own)) + EPSILON;
+      return { own, norm, agreement: dot(this.#sum.subarray(offset, offset + length), own) / ranks / norm };
+    });
+    const all = gatherNumbers(cluster, [...tensors.map(({ agreement }) => agreement), share]);
+    const withRows = all.filter((numbers) => numbers[tensors.length] > 0);
+    for (const [at, { own, norm, agreement }] of tensors.entries()) {
+      const agreements = withRows.map((numbers) => numbers[at]);
+      const least = Math.min(0, ...agreements);
+      const weight = (agreement - least) / (sum(agreements) - ranks * least + EPSILON);
+      scale(own, (weight * lossScale) / norm);
+    }
+  }
+}
