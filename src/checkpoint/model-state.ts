@@ -1,6 +1,7 @@
 // A model's state into a snapshot, and back from a checkpoint.
 import { InputError } from "../base/errors.js";
 import { quote, suggest } from "../base/words.js";
+import { gatherValues, gatherWords } from "../cluster/values.js";
 import { evictsByDataTime, resolveOptimizers } from "../config/resolve.js";
 import type { Batch } from "../data/batch.js";
 import { importPiece, markSeen } from "../embedding/pieces.js";
@@ -46,6 +47,7 @@ export function snapshotOf(model: Model, step: number, selection: Selection = {}
   const slots = [...slotNames(sparse), ...slotNames(wide).slice(slotNames(sparse).length)];
   return {
     step,
+    cluster: model.cluster,
     clock: model.embeddings.clock.now,
     dense: denseTensors(model.network, slotNames(dense), (layer) => layers.includes(layer)),
     tables: [...model.embeddings.tables]
@@ -82,13 +84,13 @@ async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Pr
   for (const [name, table] of embeddings.tables) {
     const counters = tables.find((one) => one.name === name)?.counters;
     if (!counters) throw new DamageError(`${checkpoint.path} lacks the table ${quote(name)}`);
-    table.group.tables[table.number].counters = { ...counters };
+    if (table.group.shard.cluster.rank === 0) table.group.tables[table.number].counters = { ...counters };
     checkpoint.reserve(name, table);
     // Times from another clock, or from none, say nothing about an id's age.
     const agesBy = clockOf(table.group.tables[table.number]);
     const keepsTimes = !agesBy || agesBy === clockOf(savedTables.find((one) => one.name === name) as TableSettings);
     const seen = { step: Math.max(0, step - 1), time: keepsTimes ? 0 : embeddings.timeOf(table.group) };
-    for await (const piece of checkpoint.pieces(name)) {
+    for await (const piece of checkpoint.pieces(name, table.group.shard)) {
       if (training || piece.kind !== "waiting")
         importPiece(table, keepsTimes ? piece : { ...piece, lastTimes: undefined }, seen);
     }
@@ -99,8 +101,9 @@ async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Pr
  * Ids loaded before the data's clock has a time would all be evicted once it has one. They count as seen with the
  * first batch, at its median time, which a stray timestamp cannot move.
  */
-export function dateLoadedIds({ embeddings }: Model, { times, rows }: Batch): void {
-  const median = Uint32Array.from(times.subarray(0, rows)).sort()[rows >> 1];
+export function dateLoadedIds({ embeddings, cluster }: Model, { times, rows }: Batch): void {
+  const { all } = gatherWords(cluster, times.subarray(0, rows));
+  const median = Uint32Array.from(all).sort()[all.length >> 1];
   for (const table of embeddings.tables.values()) {
     if (clockOf(table.group.tables[table.number]) === "data") markSeen(table, median);
   }
@@ -110,7 +113,12 @@ export function dateLoadedIds({ embeddings }: Model, { times, rows }: Batch): vo
 export async function restoreModel(checkpoint: Checkpoint, spec: ModelSpec, options: ModelOptions): Promise<Model> {
   const model = new Model(spec, options);
   try {
-    await fill(model, checkpoint, options.training);
+    // Only one rank may come upon a damaged file, but all have to fall back from it.
+    const own = await fill(model, checkpoint, options.training).catch((error: unknown) =>
+      error instanceof DamageError ? error.finding : Promise.reject(error),
+    );
+    const finding = (await gatherValues(model.cluster, own)).find(Boolean);
+    if (finding) throw new DamageError(finding);
     return model;
   } catch (error) {
     await model.close();

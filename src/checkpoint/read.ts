@@ -1,6 +1,7 @@
 import { sum } from "../base/arrays.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import type { TablePiece } from "../embedding/pieces.js";
+import type { Shard } from "../embedding/shard.js";
 import { decodeSafetensors, type StoredTensor } from "../formats/safetensors.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { pathIn, readSmallFile } from "../storage/open.js";
@@ -78,11 +79,12 @@ export class Checkpoint {
     group.index.reserve(number, Math.min(listed, Math.max(...stored.map(({ rows, waiting }) => rows + waiting))));
   }
 
-  /** A table's pieces in the order to apply them. Each is valid until the next is asked for. */
-  async *pieces(table: string): AsyncGenerator<TablePiece> {
+  /** A table's pieces in the order to apply them, or those with ids of a shard. Each is valid until the next is asked for. */
+  async *pieces(table: string, shard?: Shard): AsyncGenerator<TablePiece> {
     const files = this.chain.flatMap(({ name, manifest }) => {
       const stored = manifest.tables.find((one) => one.name === table) as StoredTable;
-      return stored.files.map((file) => ({ folder: name, file }));
+      const isNeeded = ({ partitions: [first, last] }: PieceFile): boolean => shard?.overlap(first, last + 1) !== 0;
+      return stored.files.filter(isNeeded).map((file) => ({ folder: name, file }));
     });
     const start = (at: number): Promise<Map<string, StoredTensor>> | undefined => {
       const reading = files[at] && this.#read(files[at].folder, files[at].file, at % 2);

@@ -1,6 +1,7 @@
 import { stringify } from "smol-toml";
 import { InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
+import { onFirstRank } from "../cluster/values.js";
 import type { CheckpointConfig } from "../config/schema.js";
 import { markSaved } from "../embedding/pieces.js";
 import type { Kernels } from "../kernels/kernels.js";
@@ -50,7 +51,7 @@ export async function requireNoStrangers(storage: Storage, holdsRun: boolean): P
   }
 }
 
-/** Saves a training run's checkpoints, and keeps the files that describe them. */
+/** Saves a training run's checkpoints, and keeps the files that describe them. Every rank makes each call. */
 export class RunFolder {
   readonly #series: Series;
   readonly #config: CheckpointConfig;
@@ -69,8 +70,8 @@ export class RunFolder {
 
   /** `listed` ends with the checkpoint that the model came from. Deltas follow it if `chains`. */
   async resume(listed: readonly Listed[], checkpoint: Checkpoint, chains: boolean): Promise<void> {
-    await this.#series.adopt(listed);
-    if (chains) this.#track(checkpoint.name, checkpoint.manifest);
+    await onFirstRank(this.model.cluster, () => this.#series.adopt(listed));
+    if (chains) this.#track({ name: checkpoint.name, crc32c: checkpoint.manifest.crc32c });
   }
 
   get canSaveDelta(): boolean {
@@ -86,14 +87,16 @@ export class RunFolder {
       model: model.spec,
       progress,
     };
-    const { name, manifest } = await this.#series.add(snapshot, progress.best?.step);
-    this.#track(name, manifest);
-    if (!this.#hasSaved)
-      await this.storage.write(CONFIG_FILE, Buffer.from(`${CONFIG_HEADING}${stringify(model.spec.config)}\n`));
-    await this.writeIndex();
-    await this.#series.prune();
+    const saved = await this.#series.add(snapshot, progress.best?.step);
+    this.#track(saved);
+    await onFirstRank(model.cluster, async () => {
+      if (!this.#hasSaved)
+        await this.storage.write(CONFIG_FILE, Buffer.from(`${CONFIG_HEADING}${stringify(model.spec.config)}\n`));
+      await this.writeIndex();
+      await this.#series.prune();
+    });
     this.#hasSaved = true;
-    return pathIn(this.storage, name);
+    return pathIn(this.storage, saved.name);
   }
 
   async saveAside(step: number, progress: Progress, options: SaveOptions): Promise<string> {
@@ -120,18 +123,19 @@ export class RunFolder {
     const whole = !selection.tables && !selection.layers && { model: this.model.spec, progress };
     const { name } = await series.add({ ...snapshotOf(this.model, step, selection), ...whole });
     // Another state file may list saves with the same prefix.
-    await series.prune(listed);
+    await onFirstRank(this.model.cluster, () => series.prune(listed));
     return pathIn(this.storage, name);
   }
 
-  #track(name: string, { crc32c }: Manifest): void {
+  #track(saved: NonNullable<Manifest["parent"]>): void {
     if (!usesDeltas(this.#config)) return;
     for (const table of this.model.embeddings.tables.values()) markSaved(table);
-    this.#parent = { name, crc32c };
+    this.#parent = saved;
   }
 
   /** RecSDK's listing of bases and deltas. */
   async writeIndex(): Promise<void> {
+    if (this.model.cluster.rank > 0) return;
     const { kept } = this.#series;
     const delta = kept.findLast(({ type }) => type === "delta");
     const index = kept.map(({ timestamp, type, step, cost_ms }) => ({

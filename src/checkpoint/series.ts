@@ -1,8 +1,10 @@
+import { ALONE } from "../cluster/alone.js";
+import { onFirstRank } from "../cluster/values.js";
 import type { CheckpointConfig } from "../config/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { DRAFT_ENDING, type Storage } from "../storage/storage.js";
 import { chooseName, encodeState, type Listed, MAIN_SERIES, parseName, type SeriesNames } from "./listing.js";
-import { DamageError, MANIFEST_FILE, type Manifest, TENSOR_FILE } from "./manifest.js";
+import { DamageError, MANIFEST_FILE, TENSOR_FILE } from "./manifest.js";
 import { readManifest } from "./read.js";
 import { type Kept, retain } from "./retention.js";
 import { type Snapshot, writeCheckpoint } from "./write.js";
@@ -33,24 +35,28 @@ export class Series {
     }
   }
 
-  async add(snapshot: Snapshot, bestStep?: number): Promise<{ name: string; manifest: Manifest }> {
+  /** Every rank calls this. All else is for rank 0 alone, which keeps the list. */
+  async add(snapshot: Snapshot, bestStep?: number): Promise<{ name: string; crc32c: number }> {
     const { storage, names, config } = this;
+    const { cluster = ALONE } = snapshot;
     const entry = { type: snapshot.parent ? "delta" : "base", step: snapshot.step } as const;
-    await this.#sweep((name) => name.endsWith(DRAFT_ENDING));
-    const name = chooseName(names.prefix, entry, config.pad_step_number ?? false, await storage.list(""));
-    const manifest = await writeCheckpoint(storage, name, snapshot, this.kernels);
+    const name = await onFirstRank(cluster, async () => {
+      await this.#sweep((name) => name.endsWith(DRAFT_ENDING));
+      return chooseName(names.prefix, entry, config.pad_step_number ?? false, await storage.list(""));
+    });
+    const { crc32c, ...times } = await writeCheckpoint(storage, name, snapshot, this.kernels);
+    if (cluster.rank === 0) await this.#commit({ ...entry, name, ...times }, bestStep);
+    return { name, crc32c };
+  }
+
+  async #commit(entry: Kept, bestStep: number | undefined): Promise<void> {
     // A run's own save supersedes one of its step. Other series may hold several parts of one step.
     const earlier = this.kept.filter(
-      ({ type, step }) => names !== MAIN_SERIES || type !== entry.type || step !== entry.step,
+      ({ type, step }) => this.names !== MAIN_SERIES || type !== entry.type || step !== entry.step,
     );
-    const kept = retain(
-      [...earlier, { ...entry, name, timestamp: manifest.timestamp, cost_ms: manifest.cost_ms }],
-      config,
-      bestStep,
-    );
-    await storage.write(names.stateFile, encodeState(kept));
+    const kept = retain([...earlier, entry], this.config, bestStep);
+    await this.storage.write(this.names.stateFile, encodeState(kept));
     this.kept = kept;
-    return { name, manifest };
   }
 
   /** Deletes what the state file no longer lists, of the whole series or only `among` these. */

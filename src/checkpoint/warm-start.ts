@@ -54,7 +54,7 @@ async function openSource(path: string, kernels: Kernels): Promise<Source> {
   const tables = checkpoint.manifest.tables.map(({ name, width }) => {
     const load = async (target: TableHandle, seen: Seen): Promise<void> => {
       checkpoint.reserve(name, target);
-      for await (const { kind, ids, counts, weights } of checkpoint.pieces(name))
+      for await (const { kind, ids, counts, weights } of checkpoint.pieces(name, target.group.shard))
         importPiece(target, { kind, ids, counts, weights }, seen);
     };
     return [name, { width, load }] as const;

@@ -1,8 +1,12 @@
 import { sum } from "../base/arrays.js";
 import { RunError } from "../base/errors.js";
 import { quote } from "../base/words.js";
+import { ALONE } from "../cluster/alone.js";
+import type { Communicator } from "../cluster/communicator.js";
+import { gatherOnFirst, onFirstRank } from "../cluster/values.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { exportPieces, PieceBuffers } from "../embedding/pieces.js";
+import { type TableStatistics, totalStatistics } from "../embedding/statistics.js";
 import { encodeSafetensors, type StoredTensor } from "../formats/safetensors.js";
 import { partitionOf } from "../kernels/id-index.js";
 import type { Kernels } from "../kernels/kernels.js";
@@ -24,7 +28,14 @@ import { pieceTensors } from "./tensors.js";
 export interface Snapshot extends Pick<Manifest, "step" | "parent" | "model" | "progress" | "clock"> {
   dense: Map<string, StoredTensor>;
   tables: (TableHandle & { slots: string[] })[];
+  /** The ranks that hold the tables, all of which write. Default: this process alone. */
+  cluster?: Communicator;
 }
+
+/** What every rank learns of a checkpoint that has been published. */
+export type Receipt = Pick<Manifest, "timestamp" | "cost_ms" | "crc32c">;
+
+const KINDS = ["removed", "rows", "waiting"];
 
 /** Writes one file while the next is made. */
 class FileWriter {
@@ -63,63 +74,83 @@ function requireFinite(kernels: Kernels, values: Float32Array | undefined, what:
   );
 }
 
-async function writeTable(writer: FileWriter, snapshot: Snapshot, number: number): Promise<StoredTable> {
+async function writeShard(writer: FileWriter, snapshot: Snapshot, number: number): Promise<PieceFile[]> {
+  const { rank, size } = snapshot.cluster ?? ALONE;
   const table = snapshot.tables[number];
-  const { name, width, rows, waiting, memory_bytes, disk_bytes } = table.group.statistics(table.number);
+  const { kernels, store, tables, isCopy } = table.group;
   const files: PieceFile[] = [];
-  for (const piece of exportPieces(table, snapshot.parent !== undefined, () => writer.nextBuffers())) {
+  for (const piece of isCopy ? [] : exportPieces(table, snapshot.parent !== undefined, () => writer.nextBuffers())) {
     const { kind, ids } = piece;
-    requireFinite(table.group.kernels, piece.weights, `a row of table ${quote(name)}`, snapshot.step);
+    requireFinite(kernels, piece.weights, `a row of table ${quote(tables[table.number].name)}`, snapshot.step);
     const partitions: [number, number] = [
       partitionOf(ids[0], ids[1]),
       partitionOf(ids[ids.length - 2], ids[ids.length - 1]),
     ];
-    const file = await writer.add(`table-${number}-${files.length}.safetensors`, pieceTensors(piece, width));
-    files.push({ ...file, kind, ids: ids.length / 2, partitions });
+    const name = `table-${number}-${files.length * size + rank}.safetensors`;
+    files.push({
+      ...(await writer.add(name, pieceTensors(piece, store.width))),
+      kind,
+      ids: ids.length / 2,
+      partitions,
+    });
   }
-  const counters = { ...table.group.tables[table.number].counters };
-  return { name, width, slots: table.slots, rows, waiting, memory_bytes, disk_bytes, counters, files };
+  return files;
 }
 
-/** The folder appears whole or not at all. */
+/** `files` are in the order of the ranks, which is that of the partitions. */
+function storedTable(totals: TableStatistics, slots: string[], files: PieceFile[]): StoredTable {
+  const { name, width, rows, waiting, memory_bytes, disk_bytes, hit_rate: _, ...counters } = totals;
+  files.sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
+  return { name, width, slots, rows, waiting, memory_bytes, disk_bytes, counters, files };
+}
+
+/** The folder appears whole or not at all: rank 0 publishes it once every rank's files are durable. */
 export async function writeCheckpoint(
   storage: Storage,
   name: string,
   snapshot: Snapshot,
   kernels: Kernels,
-): Promise<Manifest> {
+): Promise<Receipt> {
   const began = performance.now();
-  const { step, parent, model, progress, clock } = snapshot;
+  const { step, parent, model, progress, clock, cluster = ALONE } = snapshot;
   for (const [tensor, { data }] of snapshot.dense)
     requireFinite(kernels, data as Float32Array, `the layer's tensor ${tensor}`, step);
-  const draft = await storage.draft(name);
+  const draft = cluster.rank === 0 ? await storage.draft(name) : storage.joinDraft(name);
   const writer = new FileWriter(draft, kernels);
+  let shards: PieceFile[][][];
+  let dense: StoredFile | undefined;
+  let totals: TableStatistics[];
   try {
-    const dense = snapshot.dense.size > 0 ? await writer.add(DENSE_FILE, snapshot.dense) : undefined;
-    const tables: StoredTable[] = [];
-    for (const number of snapshot.tables.keys()) tables.push(await writeTable(writer, snapshot, number));
+    await cluster.barrier().done();
+    totals = totalStatistics(cluster, snapshot.tables);
+    if (cluster.rank === 0 && snapshot.dense.size > 0) dense = await writer.add(DENSE_FILE, snapshot.dense);
+    const own: PieceFile[][] = [];
+    for (const number of snapshot.tables.keys()) own.push(await writeShard(writer, snapshot, number));
     await writer.finish();
-    const times = { timestamp: Math.floor(Date.now() / 1000), cost_ms: Math.round(performance.now() - began) };
-    const type = parent ? "delta" : "base";
-    const content = {
-      format: FORMAT,
-      version: FORMAT_VERSION,
-      type,
-      step,
-      ...times,
-      parent,
-      model,
-      progress,
-      clock,
-      dense,
-      tables,
-    } as const;
-    const { bytes, manifest } = encodeManifest(content, kernels);
-    await draft.publish(MANIFEST_FILE, bytes);
-    return manifest;
+    if (cluster.rank > 0) await draft.flush();
+    shards = await gatherOnFirst(cluster, own);
   } catch (error) {
     await writer.finish().catch(() => {});
     await draft.discard();
     throw error;
   }
+  // From here on the other ranks leave their files alone, whatever happens: the checkpoint may have been published.
+  return onFirstRank(cluster, async () => {
+    const tables = snapshot.tables.map(({ slots }, at) =>
+      storedTable(
+        totals[at],
+        slots,
+        shards.flatMap((files) => files[at]),
+      ),
+    );
+    const times = { timestamp: Math.floor(Date.now() / 1000), cost_ms: Math.round(performance.now() - began) };
+    const heading = { format: FORMAT, version: FORMAT_VERSION, type: parent ? "delta" : "base", step } as const;
+    const content = { ...heading, ...times, parent, model, progress, clock, dense, tables };
+    const { bytes, manifest } = encodeManifest(content, kernels);
+    await draft.publish(MANIFEST_FILE, bytes).catch(async (error: unknown) => {
+      await draft.discard();
+      throw error;
+    });
+    return { ...times, crc32c: manifest.crc32c };
+  });
 }

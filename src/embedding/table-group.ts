@@ -1,6 +1,8 @@
 import { asFloats, grown } from "../base/arrays.js";
 import { InputError, RunError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
+import { ALONE } from "../cluster/alone.js";
+import type { Communicator } from "../cluster/communicator.js";
 import type { OptimizerSettings } from "../config/schema.js";
 import { foldName } from "../data/schema.js";
 import { deriveSeed } from "../kernels/hash.js";
@@ -12,11 +14,9 @@ import { cachedRowBytes, MemoryBudget } from "./budget.js";
 import { DiskTier } from "./disk-tier.js";
 import type { DistinctIds } from "./distinct-ids.js";
 import { KeyList } from "./key-list.js";
-import { ALONE } from "../cluster/alone.js";
-import type { Communicator } from "../cluster/communicator.js";
-import { Shard } from "./shard.js";
 import { MemoryRows } from "./memory-rows.js";
 import { type TableSettings, tracksRecency } from "./settings.js";
+import { Shard } from "./shard.js";
 import { hitRate, type TableCounters, type TableStatistics } from "./statistics.js";
 import { TableIndex } from "./table-index.js";
 

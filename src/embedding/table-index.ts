@@ -12,8 +12,8 @@ import {
   SEGMENTS,
 } from "../kernels/id-index.js";
 import type { Kernels } from "../kernels/kernels.js";
-import type { Shard } from "./shard.js";
 import { allocateGuarded } from "./guarded-pages.js";
+import type { Shard } from "./shard.js";
 
 const FIRST_CAPACITY = 256;
 /** A table splits here, so that no later growth rehashes more than a 64th of it. */

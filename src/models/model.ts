@@ -1,19 +1,19 @@
+import { sum } from "../base/arrays.js";
 import type { Log } from "../base/words.js";
+import { ALONE } from "../cluster/alone.js";
+import type { Communicator } from "../cluster/communicator.js";
+import { gatherNumbers, reduce } from "../cluster/values.js";
 import { DEFAULT_SEED, resolveOptimizers } from "../config/resolve.js";
 import type { Config } from "../config/schema.js";
 import type { Batch } from "../data/batch.js";
 import { type Schema, tableUses } from "../data/schema.js";
-import { sum } from "../base/arrays.js";
-import { ALONE } from "../cluster/alone.js";
-import type { Communicator } from "../cluster/communicator.js";
-import { gatherNumbers, reduce } from "../cluster/values.js";
 import { Embeddings } from "../embedding/embeddings.js";
-import type { Pooled } from "../embedding/stage.js";
-import { DenseSum } from "./dense-sum.js";
 import { resolveTables } from "../embedding/settings.js";
+import type { Pooled } from "../embedding/stage.js";
 import type { Graph } from "../graph/graph.js";
 import { Network } from "../graph/network.js";
 import type { Kernels } from "../kernels/kernels.js";
+import { DenseSum } from "./dense-sum.js";
 import { labelTotals, setLabels } from "./loss-weights.js";
 
 /** All that says what a model is, but for its weights. */
