@@ -1,7 +1,7 @@
 // model_config: the model's layers, its labels, and the groups of features that it reads.
 import { z } from "zod";
 import { mostCommon } from "../../base/arrays.js";
-import { quote, suggest } from "../../base/words.js";
+import { listOf, quote } from "../../base/words.js";
 import type { ModelSettings } from "../schema.js";
 import { amount, fraction, layers, name, whole } from "../values.js";
 import { expandedNames, fieldNamed, requireField } from "./data.js";
@@ -181,7 +181,7 @@ export function readModel(config: Message, data: Message, columns: ReadonlySet<s
   const title = config.value("model_class", name);
   const known = CLASSES.get(title ?? "");
   if (!known) {
-    const remedy = suggest(title ?? "model_class", [...CLASSES.keys()]);
+    const remedy = `choose from ${listOf([...CLASSES.keys()])}`;
     config.refuse("model_class", `is ${title ? `${quote(title)}, which recloom does not read` : "missing"}; ${remedy}`);
   }
   const [key, read, defaultDecay] = known;
