@@ -1,12 +1,13 @@
 // What to tell the user about a bad cell, whatever its format.
 import { count, keyPath, quote } from "../base/words.js";
 import { isMissing } from "../kernels/cells.js";
-import { LONGEST_LIST } from "../kernels/text.js";
+import { LONGEST_LIST, ScanStatus } from "../kernels/text.js";
+import { cellText, type Value } from "./data-file.js";
 import type { Field } from "./schema.js";
 
 export const LONG_LIST = `the list has more than the limit of ${count(LONGEST_LIST, "id")}; shorten it`;
 
-export function setting({ name }: Field, key: string, value: string): string {
+function setting({ name }: Field, key: string, value: string): string {
   return `set ${keyPath(["features", name, key])} = "${value}" for training`;
 }
 
@@ -26,4 +27,16 @@ export function cellProblem(field: Field, cell: string, hint = ""): string {
     default:
       return `${quote(cell)} is not a number${hint}; write plain digits within float32's range, ${setting(field, "type", "id")}`;
   }
+}
+
+/** The same for a typed value, which a `RecordWriter` has refused. */
+export function valueProblem(field: Field, value: Value, status: number): string {
+  if (status === ScanStatus.longList) return LONG_LIST;
+  const items = Array.isArray(value) ? value : [value];
+  if (items.some((item) => typeof item === "object" && item !== null && !(item instanceof Date)))
+    return "the value is an object or a nested list; give text, a number or a flat list";
+  if (items.length < 2 || (field.kind === "id" && field.separator !== undefined))
+    return cellProblem(field, cellText(value));
+  const remedy = field.kind === "id" ? `, ${setting(field, "type", "ids")}` : "";
+  return `there is a list of ${count(items.length, "value")} where one is expected; give one${remedy}`;
 }

@@ -1,22 +1,15 @@
 // One row's values to a record, for every format. Twin of native/record.h.
 import { asFloats } from "../base/arrays.js";
-import { type Decimal, isMissing, parseHex, parseId, parseNumber, splitList, trim } from "./cells.js";
+import { type Decimal, findHex, findId, ID_WORDS, isMissing, parseNumber, setId, splitList, trim } from "./cells.js";
 import { parseTime } from "./cells-time.js";
 import { ColumnKind, LONGEST_LIST, MISSING_LABEL, type RecordLayout, ScanStatus } from "./text.js";
 
 /** A cell as its format holds it. Delimited text gives strings, with a point as the decimal mark. */
 export type Value = string | number | bigint | boolean | null | undefined | Date | Value[] | { [key: string]: Value };
 
-const ID = new BigUint64Array(1);
-const ID_WORDS = new Int32Array(ID.buffer);
-
 function findWhole(value: number | bigint, isHex: boolean): boolean {
-  if (typeof value === "number" && Number.isSafeInteger(value)) {
-    ID_WORDS[0] = value;
-    ID_WORDS[1] = Math.floor(value / 2 ** 32);
-  } else if (value >= -(2 ** 63) && value < 2 ** 64 && (typeof value === "bigint" || Number.isInteger(value))) {
-    ID[0] = BigInt(value);
-  } else return false;
+  if (!(value >= -(2 ** 63) && value < 2 ** 64 && (typeof value === "bigint" || Number.isInteger(value)))) return false;
+  setId(value);
   if (isHex && value < 0 && value >= -(2 ** 31)) ID_WORDS[1] = 0;
   return true;
 }
@@ -102,14 +95,13 @@ export class RecordWriter {
     return othersAreNegative && !(typeof scalar === "string" && isMissing(scalar)) ? 0 : undefined;
   }
 
-  /** Leaves it in `ID`. */
+  /** Leaves it in `ID_WORDS`. */
   #findId(kind: number, scalar: Scalar): boolean {
     const isHex = kind === ColumnKind.hex;
     if (typeof scalar !== "string" && findWhole(scalar, isHex)) return true;
-    if (typeof scalar !== "string" && isHex) return false;
-    const id = isHex ? parseHex(scalar as string) : parseId(String(scalar), this.decimal);
-    if (id !== undefined) ID[0] = id;
-    return id !== undefined;
+    if (isHex) return typeof scalar === "string" && findHex(scalar);
+    findId(String(scalar), this.decimal);
+    return true;
   }
 
   #storeId(kind: number, scalar: Scalar, word: number): number {

@@ -1,0 +1,86 @@
+// Objects of raw values to records, under a schema.
+import { InputError } from "../base/errors.js";
+import { quote } from "../base/words.js";
+import { RecordWriter, type Value } from "../kernels/record-writer.js";
+import { ScanStatus } from "../kernels/text.js";
+import { recordLayout } from "./layout.js";
+import { valueProblem } from "./problems.js";
+import type { Records } from "./records.js";
+import { type Field, findColumn, fixedWords, recordFields, type Schema, type Use } from "./schema.js";
+
+const MOST_KEYS_REMEMBERED = 4096;
+
+export type ValueRow = { readonly [column: string]: Value };
+
+/** `problem` is followed by a semicolon and its remedies. */
+export class CellError extends InputError {
+  constructor(
+    readonly column: string,
+    readonly problem: string,
+  ) {
+    super(`column ${quote(column)}: ${problem}`);
+  }
+}
+
+/** Adds a record unless a value is at fault. Returns a `ScanStatus`. */
+export function appendValues(writer: RecordWriter, values: ArrayLike<Value>, records: Records): number {
+  records.reserve(records.rows + 1);
+  for (; ; records.widen()) {
+    const status = writer.write(values, records.words, records.used);
+    if (status === ScanStatus.full) continue;
+    if (status !== ScanStatus.done) return status;
+    records.starts[records.rows++] = records.used;
+    records.used += writer.used;
+    return status;
+  }
+}
+
+export class ValueRows {
+  readonly #fields: Field[];
+  readonly #names: string[];
+  readonly #writer: RecordWriter;
+  readonly #columns = new Map<string, number>();
+  readonly #values: Value[];
+
+  constructor(schema: Schema, use: Use) {
+    this.#fields = recordFields(schema, use);
+    this.#names = this.#fields.map(({ name }) => name);
+    this.#values = this.#fields.map(() => undefined);
+    const fields = this.#fields.map((field, column) => ({ ...field, column }));
+    this.#writer = new RecordWriter(recordLayout({ fields, fixedWords: fixedWords(schema) }, fields.length));
+  }
+
+  /**
+   * Adds a record, in which absent and null values are missing. `context` fills the columns that the row lacks.
+   * Returns how many of the row's and the context's keys are wanted; throws a `CellError`.
+   */
+  append(records: Records, row: ValueRow, context?: ValueRow): number {
+    const values = this.#values.fill(undefined);
+    const found = (context ? this.#gather(context) : 0) + this.#gather(row);
+    const status = appendValues(this.#writer, values, records);
+    if (status === ScanStatus.done) return found;
+    const column = this.#writer.faultColumn;
+    throw new CellError(this.#names[column], valueProblem(this.#fields[column], values[column], status));
+  }
+
+  #gather(row: ValueRow): number {
+    let found = 0;
+    for (const key of Object.keys(row)) {
+      const column = this.#columnOf(key);
+      // Of two spellings, the model's own wins.
+      if (column < 0 || (key !== this.#names[column] && Object.hasOwn(row, this.#names[column]))) continue;
+      this.#values[column] = row[key];
+      found++;
+    }
+    return found;
+  }
+
+  #columnOf(key: string): number {
+    const known = this.#columns.get(key);
+    if (known !== undefined) return known;
+    const column = findColumn(this.#names, key);
+    if (this.#columns.size === MOST_KEYS_REMEMBERED) this.#columns.clear();
+    if (key.length < 256) this.#columns.set(key, column);
+    return column;
+  }
+}
