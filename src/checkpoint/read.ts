@@ -40,10 +40,13 @@ export class Checkpoint {
     private readonly kernels: Kernels,
   ) {}
 
-  static async open(storage: Storage, name: string, kernels: Kernels): Promise<Checkpoint> {
+  /** The manifests of `known` are not read again, if this checkpoint follows it. */
+  static async open(storage: Storage, name: string, kernels: Kernels, known?: Checkpoint): Promise<Checkpoint> {
     const chain = [{ name, manifest: await readManifest(storage, name, kernels) }];
     for (let child = chain[0]; child.manifest.parent; child = chain[chain.length - 1]) {
       const { parent, step } = child.manifest;
+      if (known?.name === parent.name && known.manifest.crc32c === parent.crc32c)
+        return new Checkpoint(storage, [...known.chain, ...chain.reverse()], kernels);
       const manifest = await readManifest(storage, parent.name, kernels);
       if (manifest.crc32c !== parent.crc32c || manifest.step >= step) {
         throw new DamageError(

@@ -7,30 +7,13 @@ import type { PoolArgs } from "../kernels/bags.js";
 import type { UpdateStep } from "../optim/optimizer.js";
 import { DistinctIds } from "./distinct-ids.js";
 import { type Exchange, LocalExchange } from "./exchange.js";
+import { lookupsOf } from "./lookups.js";
 import { ReplicatedExchange } from "./replicated-exchange.js";
 import { ShardedExchange } from "./sharded-exchange.js";
 import type { TableGroup } from "./table-group.js";
 
 /** The pooled rows, and the pooled wide weights; or the gradients of both. */
 export type Pooled = [deep: Matrix, wide: Matrix];
-
-/** For each part of `Pooled` that the model has, where the group's features go in it. */
-function lookupsOf(group: TableGroup, uses: readonly TableUse[], wide: number): Int32Array[] {
-  let end = 0;
-  const columns = uses.map((use) => {
-    end += use.dim;
-    return end - use.dim;
-  });
-  return (wide ? [columns, uses.map((_, feature) => feature * wide)] : [columns]).map((column) =>
-    Int32Array.from(
-      group.tables.flatMap((table, number) =>
-        uses.flatMap((use, feature) =>
-          use.table === table.name ? [number, feature, Number(use.pooling === "mean"), column[feature]] : [],
-        ),
-      ),
-    ),
-  );
-}
 
 /** One group's part in a step. */
 export class Stage {
@@ -49,7 +32,11 @@ export class Stage {
     private readonly wide: number,
     cluster: Communicator,
   ) {
-    this.#lookups = lookupsOf(group, uses, wide);
+    this.#lookups = lookupsOf(
+      uses,
+      group.tables.map(({ name }) => name),
+      wide,
+    );
     const exchange = (trains: boolean): Exchange => {
       const asked = new DistinctIds(group.kernels, group.tables.length, this.#lookups[0]);
       if (group.shard.cluster.size > 1) return new ShardedExchange(asked, group);
