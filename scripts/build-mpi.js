@@ -34,6 +34,8 @@ const flags = [
   ...["-DNAPI_VERSION=8", "-DNODE_ADDON_API_CPP_EXCEPTIONS", "-DNODE_ADDON_API_CPP_EXCEPTIONS_ALL"],
   ...["-isystem", require("node-api-headers").include_dir],
   ...["-isystem", dirname(require.resolve("node-addon-api"))],
+  // An MPI outside the system's folders is then found again without LD_LIBRARY_PATH.
+  ...Array.from(shown.stdout.matchAll(/\s-L(\S+)/g), ([, folder]) => `-Wl,-rpath,${folder}`),
   ...(process.platform === "darwin" ? ["-undefined", "dynamic_lookup"] : []),
 ];
 const stamp = createHash("sha256").update(`${shown.stdout}${flags}`).update(readFileSync(source)).digest("hex");

@@ -1,0 +1,50 @@
+// Starts real ranks. RECLOOM_MPIRUN names another launcher than `mpirun`, such as MPICH's.
+import { spawn, spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+import { launcher } from "../../scripts/mpi-launcher.js";
+
+const MISSING = "there is no mpirun, or no mpicxx to build the binding with";
+const BUILD = fileURLToPath(new URL("../../scripts/build-mpi.js", import.meta.url));
+
+export const here = (name) => fileURLToPath(new URL(name, import.meta.url));
+
+let command;
+
+/** Without MPI the test is skipped, or in CI fails. */
+function requireMpi(context) {
+  command ??= spawnSync(process.execPath, [BUILD]).status === 0 && launcher();
+  if (!command && process.env.CI === "true") throw new Error(MISSING);
+  if (!command) context.skip(MISSING);
+  return command;
+}
+
+/** The launcher's process, with `done`: its exit code and output. `args` are those after the launcher's own flags. */
+export function startLauncher(context, args, env) {
+  const [program, ...flags] = requireMpi(context);
+  const child = spawn(program, [...flags, ...args], {
+    env: { ...process.env, ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  onTestFinished(() => void child.kill());
+  child.output = { stdout: "", stderr: "" };
+  for (const name of Object.keys(child.output)) {
+    child[name].setEncoding("utf8").on("data", (text) => {
+      child.output[name] += text;
+    });
+  }
+  child.done = new Promise((resolve) => child.on("close", (code) => resolve({ code, ...child.output })));
+  return child;
+}
+
+/** Runs a Node script on each of `ranks`. */
+export function onRanks(context, ranks, args, env) {
+  return startLauncher(context, ["-n", String(ranks), process.execPath, ...args], env).done;
+}
+
+/** What rank 0 of a script prints, which is JSON. */
+export async function resultOn(context, ranks, args) {
+  const { code, stdout, stderr } = await onRanks(context, ranks, args);
+  if (code !== 0) throw new Error(`${ranks} ranks ended with ${code}: ${stderr}`);
+  return JSON.parse(stdout);
+}
