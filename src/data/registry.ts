@@ -8,6 +8,7 @@ const delimited = async (): Promise<Format> => (await import("./text/format.js")
 const FORMATS: Partial<Record<FormatName, () => Promise<Format>>> = {
   csv: delimited,
   criteo: delimited,
+  npy: async () => (await import("./npy/format.js")).npyFormat,
 };
 
 export function loadFormat(name: FormatName): Promise<Format> {

@@ -1,7 +1,6 @@
-import { closeSync, openSync } from "node:fs";
 import { grown } from "../../base/arrays.js";
-import { explainFileError, RunError } from "../../base/errors.js";
-import { readFully } from "../../formats/npy.js";
+import { RunError } from "../../base/errors.js";
+import { readFully, withFile } from "../../formats/npy.js";
 import type { Kernels } from "../../kernels/kernels.js";
 import { fileLayout, type TableSpec, tableWords } from "./tables.js";
 
@@ -17,28 +16,21 @@ export class Expander {
     readonly spec: TableSpec,
     private readonly tables: readonly (Int32Array | undefined)[],
     private readonly kernels: Kernels,
-    private readonly scratch?: { path: string; file: number; offsets: number[] },
+    private readonly scratch?: { path: string; offsets: number[] },
   ) {}
 
   /** Keeps the smallest tables in memory, as many as fit. */
   static open(path: string, spec: TableSpec, memoryBytes: number, kernels: Kernels): Expander {
     const [words, { offsets }] = [tableWords(spec), fileLayout(spec)];
     const tables: Int32Array[] = [];
-    let file: number | undefined;
-    try {
-      file = openSync(path, "r");
-      let left = memoryBytes;
-      for (const feature of [...words.keys()].sort((a, b) => words[a] - words[b])) {
-        left -= 4 * words[feature];
-        if (left < 0 || words[feature] >= 2 ** 30) break;
-        tables[feature] = new Int32Array(words[feature]);
-        readFully(file, tables[feature], offsets[feature], path);
-      }
-      return new Expander(spec, tables, kernels, { path, file, offsets });
-    } catch (error) {
-      if (file !== undefined) closeSync(file);
-      throw explainFileError(error, "read", path);
+    let left = memoryBytes;
+    for (const feature of [...words.keys()].sort((a, b) => words[a] - words[b])) {
+      left -= 4 * words[feature];
+      if (left < 0 || words[feature] >= 2 ** 30) break;
+      tables[feature] = new Int32Array(words[feature]);
+      withFile(path, (file) => readFully(file, tables[feature], offsets[feature], path));
     }
+    return new Expander(spec, tables, kernels, { path, offsets });
   }
 
   /** Fills `bags` for one feature of `ids`, which lie row by row. */
@@ -53,18 +45,17 @@ export class Expander {
       firsts[row] = id >= 0 ? id % limit : limit - 1 - (~id % limit);
     }
     if (width === 0) return;
-    const table = this.tables[feature];
-    this.kernels.expandIds({
-      firsts,
-      width,
-      bags,
-      ...(table ? { table, places: firsts } : this.#fetch(firsts, feature)),
-    });
+    const [table, { scratch }] = [this.tables[feature], this];
+    const source =
+      table || !scratch
+        ? { table: table as Int32Array, places: firsts }
+        : withFile(scratch.path, (file) => this.#fetch(file, firsts, feature));
+    this.kernels.expandIds({ firsts, width, bags, ...source });
   }
 
   /** Reads each distinct row once: a few ids make up most of any column. */
-  #fetch(firsts: Int32Array, feature: number): { table: Int32Array; places: Int32Array } {
-    const { path, file, offsets } = this.scratch as NonNullable<Expander["scratch"]>;
+  #fetch(file: number, firsts: Int32Array, feature: number): { table: Int32Array; places: Int32Array } {
+    const { path, offsets } = this.scratch as NonNullable<Expander["scratch"]>;
     const words = this.spec.sizes[feature] - 1;
     const [base, shift] = [offsets[feature] / (4 * words), Math.clz32(2 * firsts.length + 1)];
     const mask = -1 >>> shift;
@@ -91,9 +82,5 @@ export class Expander {
       throw new RunError(`cannot read ${path}: ${(error as Error).message}; remove it, and run multihot again`);
     }
     return { table: this.#fetched, places };
-  }
-
-  close(): void {
-    if (this.scratch) closeSync(this.scratch.file);
   }
 }

@@ -169,12 +169,8 @@ export async function multihot(input: string, output: string, options: MultihotO
     const expander = scratch
       ? Expander.open(scratch, spec, job.memoryBytes, job.kernels)
       : new Expander(spec, await drawTables(spec, job), job.kernels);
-    try {
-      for (const day of due)
-        await day.bags.make(job, async (create) => writeBags(day, await create(day.bags.paths[0]), expander, job));
-    } finally {
-      expander.close();
-    }
+    for (const day of due)
+      await day.bags.make(job, async (create) => writeBags(day, await create(day.bags.paths[0]), expander, job));
   }
   return {
     days: days.map((one) => ({

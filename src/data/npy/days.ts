@@ -11,6 +11,7 @@ const ENDINGS = {
 };
 
 export type DayPart = keyof typeof ENDINGS;
+export const DAY_PARTS = Object.keys(ENDINGS) as DayPart[];
 
 /** `stem` is a path without a part's ending, such as `data/day_0`. */
 export function partPath(stem: string, part: DayPart): string {
@@ -18,7 +19,7 @@ export function partPath(stem: string, part: DayPart): string {
 }
 
 export function splitPartPath(path: string): { stem: string; part: DayPart } | undefined {
-  const part = (Object.keys(ENDINGS) as DayPart[]).find((one) => path.endsWith(ENDINGS[one]));
+  const part = DAY_PARTS.find((one) => path.endsWith(ENDINGS[one]));
   return part && { stem: path.slice(0, -ENDINGS[part].length), part };
 }
 
