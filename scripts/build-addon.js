@@ -1,7 +1,9 @@
 // Compiles the native kernels. It calls the C++ compiler itself because node-gyp needs Python.
 //   --if-possible  a missing or failing compiler is a notice, not an error (npm's install step)
 //   --sanitize     build with AddressSanitizer, beside the ordinary addon
-import { execFile } from "node:child_process";
+//   --arch ARCH    cross-compile into build/cross, with the compiler that CXX names
+// A package carries the addon of the machine that packed it. Installing keeps that one if it loads.
+import { execFile, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import {
   existsSync,
@@ -20,14 +22,15 @@ import { fileURLToPath } from "node:url";
 import { parseArgs, promisify } from "node:util";
 
 const { values: options } = parseArgs({
-  options: { "if-possible": { type: "boolean" }, sanitize: { type: "boolean" } },
+  options: { "if-possible": { type: "boolean" }, sanitize: { type: "boolean" }, arch: { type: "string" } },
 });
 const require = createRequire(import.meta.url);
 const root = fileURLToPath(new URL("..", import.meta.url));
 const native = join(root, "native");
 const compiler = (process.env.CXX || "c++").trim().split(/\s+/);
-const name = options.sanitize ? "sanitized" : `${process.platform}-${process.arch}`;
-const addon = join(root, "build", `recloom-${name}.node`);
+const arch = options.arch ?? process.arch;
+const name = options.sanitize ? "sanitized" : `${process.platform}-${arch}`;
+const addon = join(root, options.arch ? "build/cross" : "build", `recloom-${name}.node`);
 
 const common = [
   ...["-std=c++17", "-fPIC", "-pthread", "-fvisibility=hidden", "-fno-math-errno", "-Wall", "-Wextra"],
@@ -42,7 +45,7 @@ const nodeApi = [
 
 function instructionSets() {
   const baseline = { name: "baseline", bytes: 16, flags: [] };
-  if (process.arch !== "x64") return [baseline];
+  if (arch !== "x64") return [baseline];
   // Generic tuning splits unaligned 256-bit loads, which only the first AVX processors wanted.
   const avx2 = ["-mavx2", "-mfma", "-mtune=skylake"];
   // The sanitized build runs AVX-512's block shapes on AVX2, so machines without it test them too.
@@ -51,7 +54,7 @@ function instructionSets() {
 }
 
 const sources = readdirSync(native, { recursive: true })
-  .filter((file) => /\.(cc|h)$/.test(file))
+  .filter((file) => /\.(cc|h)$/.test(file) && !file.startsWith("mpi"))
   .sort();
 const units = [
   ...instructionSets().map((set) => [
@@ -78,11 +81,21 @@ async function build(folder) {
 
 const fingerprint = createHash("sha256").update(readFileSync(fileURLToPath(import.meta.url)));
 for (const file of sources) fingerprint.update(readFileSync(join(native, file)));
-// An install's warnings are not errors, so its build does not stand in for a strict one.
-const stamp = `${fingerprint.digest("hex")} ${options["if-possible"] ? "install" : "strict"}`;
+const digest = fingerprint.digest("hex");
+const stamp = `${digest} ${options["if-possible"] ? "install" : "strict"}`;
 const stampFile = `${addon}.sources`;
 
-if (!(existsSync(addon) && existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp)) {
+function isCurrent() {
+  const found = existsSync(addon) && existsSync(stampFile) ? readFileSync(stampFile, "utf8") : "";
+  // An install's warnings are not errors, so its build does not stand in for a strict one.
+  if (!options["if-possible"]) return found === stamp;
+  // One from another machine may want another C library.
+  return (
+    found.startsWith(digest) && spawnSync(process.execPath, ["-e", "require(process.argv[1])", addon]).status === 0
+  );
+}
+
+if (!isCurrent()) {
   mkdirSync(dirname(addon), { recursive: true });
   const folder = mkdtempSync(join(dirname(addon), "objects-"));
   try {

@@ -28,6 +28,14 @@ function loadAddon(): Addon | string {
   }
 }
 
+export const ADDON_REMEDY = "install a C++17 compiler and run `npm rebuild`";
+
+/** Why there are no native kernels, if there are none. */
+export function addonProblem(): string | undefined {
+  const addon = loadAddon();
+  return typeof addon === "string" ? addon : undefined;
+}
+
 /** The back ends that can run here, fastest first. */
 export function availableKernels(): KernelsName[] {
   const addon = loadAddon();
@@ -58,7 +66,7 @@ export function loadKernels(choice: KernelChoice = {}): Kernels {
     throw new InputError(`RECLOOM_KERNELS is ${quote(wanted ?? "")}, but ${reason}; use ${available.join(" or ")}`);
   }
   if (name === "typescript" || typeof addon === "string") {
-    const reason = wanted ? "as RECLOOM_KERNELS asks" : `${addon}; install a C++17 compiler and run \`npm rebuild\``;
+    const reason = wanted ? "as RECLOOM_KERNELS asks" : `${addon}; ${ADDON_REMEDY}`;
     log?.(`Running the slow TypeScript kernels: ${reason}.`);
     return typescriptKernels;
   }

@@ -1,0 +1,123 @@
+// What this machine gives recloom, and how to get what it lacks.
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { availableParallelism, cpus, totalmem } from "node:os";
+import { InputError } from "../base/errors.js";
+import { memoryHeadroom, textOrEmpty, usableCpus } from "../base/machine.js";
+import { count, formatBytes } from "../base/words.js";
+import { BUILD_COMMAND, describeBinding } from "../cluster/binding.js";
+import type { KernelsName } from "../kernels/kernels.js";
+import { ADDON_REMEDY, addonProblem, availableKernels, loadKernels } from "../kernels/load.js";
+
+export interface Diagnosis {
+  node: string;
+  /** Such as "linux-x64". */
+  platform: string;
+  cpu: string;
+  /** Null if `RECLOOM_KERNELS` names some that cannot run here. */
+  kernels: KernelsName | null;
+  /** Fastest first. */
+  available_kernels: KernelsName[];
+  /** The default of `--threads`: the CPUs that this process sees, less what a container's quota takes away. */
+  threads: number;
+  visible_cpus: number;
+  /** The container's limit, or else the machine's memory. */
+  memory_limit_bytes: number;
+  memory_free_bytes: number;
+  /** Linux's setting for transparent huge pages. */
+  huge_pages: string | null;
+  /** Each is a name and a version, or null if there is none. `mpi` is the library that the binding was built for. */
+  compiler: string | null;
+  mpi: string | null;
+  /** What is missing or slow, and how to mend it. */
+  advice: { problem: string; remedy: string }[];
+}
+
+const HUGE_PAGES_FILE = "/sys/kernel/mm/transparent_hugepage/enabled";
+
+function versionOf(command: string): string | null {
+  const [program, ...words] = command.trim().split(/\s+/);
+  const { status, stdout } = spawnSync(program, [...words, "--version"], { encoding: "utf8", timeout: 10_000 });
+  return status === 0 ? stdout.split("\n")[0] : null;
+}
+
+function checkKernels(compiler: string | null, advice: Diagnosis["advice"]): KernelsName | null {
+  const [fastest] = availableKernels();
+  const problem = addonProblem();
+  if (problem) {
+    const remedy = compiler
+      ? "run `npm rebuild recloom --foreground-scripts`, or `npm run build` in a clone"
+      : ADDON_REMEDY;
+    advice.push({ problem: `Training is many times slower than it could be, as ${problem}`, remedy });
+  }
+  const remedy = "unset RECLOOM_KERNELS";
+  try {
+    const { name } = loadKernels({ threads: 1 });
+    if (name !== fastest) advice.push({ problem: `RECLOOM_KERNELS chooses ${name}, but ${fastest} is faster`, remedy });
+    return name;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    advice.push({ problem: error.message, remedy });
+    return null;
+  }
+}
+
+function checkMpi(advice: Diagnosis["advice"]): string | null {
+  const binding = describeBinding();
+  if ("library" in binding) return binding.library;
+  const install = "install MPI (on Debian: `apt install libopenmpi-dev openmpi-bin`), then ";
+  advice.push({
+    problem: `Training on several machines is not possible, as ${binding.problem}`,
+    remedy: `if you need it, ${versionOf(process.env.MPICXX || "mpicxx") ? "" : install}run \`${BUILD_COMMAND}\``,
+  });
+  return null;
+}
+
+/** Looks at this machine. It changes nothing. */
+export function doctor(): Diagnosis {
+  const advice: Diagnosis["advice"] = [];
+  const compiler = versionOf(process.env.CXX || "c++");
+  const kernels = checkKernels(compiler, advice);
+  const hugePages = /\[(\w+)]/.exec(textOrEmpty(() => readFileSync(HUGE_PAGES_FILE, "utf8")))?.[1] ?? null;
+  if (hugePages === "never") {
+    const remedy = `as root, run \`echo madvise > ${HUGE_PAGES_FILE}\``;
+    advice.push({ problem: "Look-ups in large tables are slower without huge pages", remedy });
+  }
+  return {
+    node: process.versions.node,
+    platform: `${process.platform}-${process.arch}`,
+    cpu: cpus()[0]?.model.trim() || "unknown",
+    kernels,
+    available_kernels: availableKernels(),
+    threads: usableCpus(),
+    visible_cpus: availableParallelism(),
+    memory_limit_bytes: Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY),
+    memory_free_bytes: memoryHeadroom(),
+    huge_pages: hugePages,
+    compiler,
+    mpi: checkMpi(advice),
+    advice,
+  };
+}
+
+export function describeDiagnosis(found: Diagnosis): string[] {
+  const quota =
+    found.threads < found.visible_cpus
+      ? ` (a quota holds back the other ${count(found.visible_cpus - found.threads, "CPU")})`
+      : "";
+  const facts = [
+    ["Node", `${found.node} on ${found.platform}`],
+    ["CPU", found.cpu],
+    ["Kernels", `${found.kernels ?? "none"} (available: ${found.available_kernels.join(", ")})`],
+    ["Threads", `${found.threads}${quota}`],
+    ["Memory", `${formatBytes(found.memory_free_bytes)} free, of a limit of ${formatBytes(found.memory_limit_bytes)}`],
+    ["Huge pages", found.huge_pages ?? "none"],
+    ["Compiler", found.compiler ?? "none"],
+    ["MPI", found.mpi ?? "none"],
+  ];
+  return [
+    ...facts.map(([name, value]) => `${name.padEnd(12)}${value}`),
+    ...found.advice.flatMap(({ problem, remedy }) => ["", `${problem}.`, `  To mend it: ${remedy}.`]),
+    ...(found.advice.length === 0 ? ["", "Nothing is missing."] : []),
+  ];
+}
