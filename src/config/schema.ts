@@ -27,12 +27,15 @@ const feature = z.strictObject({
   pooling: z.enum(["sum", "mean"]).describe("How a list's rows are combined. Default `sum`."),
   separator: z
     .string()
-    .regex(/^[\t -~]$/, "expected one ASCII character")
+    .regex(/^[^\0\r\n"\x80-\uffff]$/, "expected one ASCII character, other than a quote or a line end")
     .describe("The character between a list's ids. Detected if absent."),
   transform: z.enum(["log", "standardize", "none"]).describe("How a number is scaled. Inferred if absent."),
   buckets: z
     .union([whole(2, 10_000), z.array(z.number()).min(1)], { error: "expected a count from 2, or a list of edges" })
-    .describe("Makes a number an id: this many quantiles, or these ascending edges."),
+    .describe("Makes a number an id: this many quantiles, or these ascending edges. With `transform` too, it is both."),
+  missing: z
+    .enum(["own", "zero"])
+    .describe("Whether a missing number is a value of its own (the default), or 0 (the default for Criteo's counts in runs of a stated length)."),
 });
 
 const model = z.strictObject({

@@ -1,7 +1,7 @@
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { count, type Log, listOf } from "../base/words.js";
-import { deriveSeed } from "../kernels/hash.js";
+import { deriveSeed, hashId } from "../kernels/hash.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { type Batch, type Position, START } from "./batch.js";
 import { Encoder } from "./encoder.js";
@@ -21,6 +21,8 @@ export interface ReadJob extends SourceOptions {
     epochs: number;
     dropRemainder: boolean;
     from: Position;
+    /** Gives only the rows that are held out, or only the others. */
+    holdout?: { share: number; isHeld: boolean };
   };
 }
 
@@ -92,7 +94,7 @@ export class Batcher {
   }
 
   async #startEpoch(from: Position): Promise<void> {
-    const { seed, shuffleRows, shuffleBlocks, epochs } = this.#order;
+    const { seed, shuffleRows, shuffleBlocks, epochs, holdout } = this.#order;
     this.#started = true;
     this.#window = from;
     this.#head = this.#records.rows;
@@ -103,7 +105,9 @@ export class Batcher {
     // Data that fits one window is read in order, so how its text falls into blocks makes no difference.
     const mixesBlocks =
       shuffleBlocks && shuffleRows > 0 && sum(this.job.inputs.map(({ file }) => file.rows)) > shuffleRows;
-    await this.#source.seek(mixesBlocks ? deriveSeed(seed, from.epoch) : undefined, from.blocks, from.blockRows);
+    // A row is held out by its place in the epoch, so every epoch needs the same order of blocks.
+    const blockSeed = mixesBlocks ? deriveSeed(seed, holdout ? 0 : from.epoch) : undefined;
+    await this.#source.seek(blockSeed, from.blocks, from.blockRows);
     await this.#readWindow(from.window);
     this.#head += from.taken;
   }
@@ -117,6 +121,10 @@ export class Batcher {
       throw new InputError(
         `${names}: train.drop_remainder would drop all ${count(leftOver, "row")}; lower train.batch_size, or turn it off`,
       );
+    }
+    if (this.#epochBatches === 0 && this.#order.holdout) {
+      const remedy = this.#order.holdout.isHeld ? "no row is held out; raise" : "no row is left to train on; lower";
+      throw new InputError(`${names}: ${remedy} train.holdout, or give --eval DATA instead`);
     }
     if (this.#epochBatches === 0)
       throw new InputError(
@@ -132,16 +140,27 @@ export class Batcher {
     this.#head = 0;
   }
 
+  #keepSide({ share, isHeld }: { share: number; isHeld: boolean }, first: number, firstPlace: number): void {
+    const records = this.#records;
+    const seed = deriveSeed(this.#order.seed, "holdout");
+    let kept = first;
+    for (let row = first, place = firstPlace; row < records.rows; row++, place++) {
+      if (hashId(place, place / 2 ** 32, seed) < share * 2 ** 32 === isHeld) records.starts[kept++] = records.starts[row];
+    }
+    records.rows = kept;
+  }
+
   async #readWindow(window: number): Promise<void> {
     const records = this.#records;
-    const { seed, shuffleRows } = this.#order;
+    const { seed, shuffleRows, holdout } = this.#order;
     const { epoch } = this.#window;
     const first = records.rows;
     const size = shuffleRows || this.job.batchSize;
     this.#window = { epoch, window, blocks: this.#source.blocks, blockRows: this.#source.blockRows, taken: 0 };
     await this.#source.read(first + size);
+    this.#exhausted = records.rows - first < size;
+    if (holdout) this.#keepSide(holdout, first, window * size);
     this.#windowRows = records.rows - first;
-    this.#exhausted = this.#windowRows < size;
     if (shuffleRows > 0) shuffle(records.starts.subarray(first, records.rows), deriveSeed(seed, epoch, "rows", window));
   }
 }

@@ -9,13 +9,14 @@ import {
   fixedWords,
   isBucketed,
   type Schema,
-  type Transform,
+  isDense, type DenseFeature,
 } from "./schema.js";
 
 /** Turns row records into a batch. Every use of a model goes through it. */
 export class Encoder {
   readonly #lists: Int32Array;
   readonly #denseCount: number;
+  readonly #bucketCount: number;
   readonly #extras: ReturnType<typeof extraWords>;
   #numbers = new Float32Array(0);
 
@@ -25,6 +26,7 @@ export class Encoder {
   ) {
     this.#lists = Int32Array.from(schema.ids, (feature) => (feature.separator === undefined ? 0 : 1));
     this.#denseCount = denseCount(schema);
+    this.#bucketCount = schema.numbers.filter(isBucketed).length;
     this.#extras = extraWords(schema);
   }
 
@@ -42,7 +44,7 @@ export class Encoder {
     const rows = starts.length;
     const numberCount = this.schema.numbers.length;
     const labelCount = this.schema.labels.length;
-    const bucketIds = (numberCount - this.#denseCount) * rows;
+    const bucketIds = this.#bucketCount * rows;
     this.#numbers = grown(this.#numbers, rows * numberCount);
     batch.rows = rows;
     batch.labels = grown(batch.labels, rows * labelCount);
@@ -71,8 +73,8 @@ export class Encoder {
     let denseColumn = 0;
     let idFeature = this.#lists.length;
     for (const [column, feature] of this.schema.numbers.entries()) {
-      if (isBucketed(feature)) this.#bucket(feature.edges, column, idFeature++, batch);
-      else this.#transform(feature.transform, column, denseColumn++, batch);
+      if (isBucketed(feature)) this.#bucket(feature, column, idFeature++, batch);
+      if (isDense(feature)) denseColumn = this.#transform(feature, column, denseColumn, batch);
     }
     for (const { of } of this.schema.repeats) {
       this.#repeat(
@@ -106,17 +108,24 @@ export class Encoder {
     for (let row = 1; row <= rows; row++) offsets[feature * rows + row] = offsets[source * rows + row] - from + start;
   }
 
-  #transform(transform: Transform, column: number, denseColumn: number, { rows, dense }: Batch): void {
+  /** Returns the next free dense column. */
+  #transform({ transform, missing }: DenseFeature, column: number, denseColumn: number, { rows, dense }: Batch): number {
     const stride = this.schema.numbers.length;
-    for (let row = 0; row < rows; row++) {
-      dense[row * this.#denseCount + denseColumn] = transformNumber(transform, this.#numbers[row * stride + column]);
+    const [isZero, isFlagged] = [missing === "zero", missing === "own"];
+    for (let row = 0, at = denseColumn; row < rows; row++, at += this.#denseCount) {
+      const value = this.#numbers[row * stride + column];
+      dense[at] = transformNumber(transform, isZero && Number.isNaN(value) ? 0 : value);
+      if (isFlagged) dense[at + 1] = Number(Number.isNaN(value));
     }
+    return denseColumn + (isFlagged ? 2 : 1);
   }
 
-  #bucket(edges: BucketFeature["edges"], column: number, feature: number, { rows, ids, offsets }: Batch): void {
+  #bucket({ edges, missing }: BucketFeature, column: number, feature: number, { rows, ids, offsets }: Batch): void {
     const stride = this.schema.numbers.length;
+    const ofMissing = missing === "own" ? -1 : bucketOf(edges, missing === "zero" ? 0 : Number.NaN);
     for (let row = 0, id = offsets[feature * rows]; row < rows; row++, id++) {
-      const bucket = bucketOf(edges, this.#numbers[row * stride + column]);
+      const value = this.#numbers[row * stride + column];
+      const bucket = Number.isNaN(value) ? ofMissing : bucketOf(edges, value);
       ids[2 * id] = bucket;
       ids[2 * id + 1] = bucket >> 31;
       offsets[feature * rows + row + 1] = id + 1;

@@ -24,13 +24,33 @@ export function guessTransform(values: readonly number[]): "log" | "standardize"
   return skewness > 1 && Math.min(...values) >= -3 && Math.max(...values) >= 10 ? "log" : "standardize";
 }
 
+/**
+ * Edges of buckets with about equal rows. A value with more than a bucket's share, such as an amount that is mostly 0,
+ * gets one to itself, and the other values share the rest.
+ */
 export function fitQuantiles(values: readonly number[], buckets: number): number[] {
-  const sorted = values.toSorted((a, b) => a - b);
-  const edges = Array.from(
-    { length: buckets - 1 },
-    (_, edge) => sorted[Math.floor(((edge + 1) * sorted.length) / buckets)],
-  );
-  // A column that is mostly its least value would otherwise be one bucket.
-  const second = sorted.find((value) => value > sorted[0]);
-  return second === undefined ? [] : [...new Set(edges.map((edge) => Math.max(edge, second)))];
+  const counts = new Map<number, number>();
+  for (const value of Float32Array.from(values).sort()) counts.set(value + 0, (counts.get(value + 0) ?? 0) + 1);
+  let [rest, free] = [values.length, buckets];
+  for (const count of [...counts.values()].sort((a, b) => b - a)) {
+    if (free === 1 || count < rest / free) break;
+    rest -= count;
+    free--;
+  }
+  const share = rest / free;
+  const edges: number[] = [];
+  let [filled, light] = [0, 0];
+  for (const [value, count] of counts) {
+    const isHeavy = count >= share;
+    // The light rows so far, and not this bucket's alone, decide, so that overshoots do not add up.
+    if (filled > 0 && (isHeavy || filled >= share || Math.floor(light / share) > Math.floor((light - filled) / share))) {
+      edges.push(value);
+      filled = 0;
+    }
+    filled += count;
+    if (!isHeavy) light += count;
+  }
+  // Heavy values cut the runs between them, which can leave a few edges too many.
+  const kept = Math.min(edges.length, buckets - 1);
+  return Array.from({ length: kept }, (_, at) => edges[Math.floor(((at + 0.5) * edges.length) / kept)]);
 }

@@ -29,17 +29,24 @@ export interface RepeatFeature extends TableUse {
 
 export type Transform = { kind: "log" | "none" } | { kind: "standardize"; mean: number; deviation: number };
 
+/** A missing number is read as 0, or is a value of its own. */
+export type Missing = "zero" | "own";
+
 export interface DenseFeature {
   name: string;
   transform: Transform;
+  /** With `own`, a second dense column is 1 where the number is missing. Default: a missing one transforms to 0 or ln 3. */
+  missing?: Missing;
 }
 
 /** A number that is looked up as an id. */
 export interface BucketFeature extends TableUse {
   edges: number[] | "log";
+  /** With `own` its bucket is -1. Default: `zero` for log buckets, else `own`. */
+  missing?: Missing;
 }
 
-export type NumberFeature = DenseFeature | BucketFeature;
+export type NumberFeature = DenseFeature | BucketFeature | (DenseFeature & BucketFeature);
 
 export interface Schema {
   /** The training data's columns, which also name those of a file without a header. */
@@ -67,8 +74,17 @@ export function isBucketed(feature: NumberFeature): feature is BucketFeature {
   return "edges" in feature;
 }
 
+export function isDense(feature: NumberFeature): feature is DenseFeature {
+  return "transform" in feature;
+}
+
+/** The feature that each of a batch's dense columns comes from. */
+export function denseColumns(schema: Schema): DenseFeature[] {
+  return schema.numbers.filter(isDense).flatMap((feature) => (feature.missing === "own" ? [feature, feature] : [feature]));
+}
+
 export function denseCount(schema: Schema): number {
-  return schema.numbers.filter((feature) => !isBucketed(feature)).length;
+  return denseColumns(schema).length;
 }
 
 /** The features that a batch holds ids for, in its order. */
@@ -117,8 +133,9 @@ export function recordFields(schema: Schema, use: Use): Field[] {
     label,
     word,
   }));
-  fields.push(...features.filter(({ name }) => name !== weight));
-  if (weight !== undefined) fields.push({ kind: "weight", name: weight, role: "the weight", word: words.weight });
+  const isWeighted = weight !== undefined && use === "train";
+  fields.push(...features.filter(({ name }) => !isWeighted || name !== weight));
+  if (isWeighted) fields.push({ kind: "weight", name: weight, role: "the weight", word: words.weight });
   if (timestamp !== undefined && use === "train")
     fields.push({ kind: "time", name: timestamp, role: "the timestamp", word: words.time });
   if (group !== undefined && !features.some(({ name }) => name === group))

@@ -13,7 +13,7 @@ function binOf(score: number): number {
   return (floatBits[0] ^ ((floatBits[0] >> 31) | 0x80000000)) >>> (32 - BIN_BITS);
 }
 
-/** The area under the ROC curve, with a tie counting half, as in scikit-learn. */
+/** The areas under the ROC and the precision-recall curve, with ties as scikit-learn treats them. Scores must not be NaN. */
 export class Auc {
   /** By label. */
   readonly #counts = [0, 0];
@@ -35,7 +35,25 @@ export class Auc {
   /** Null unless both classes are present. */
   value(): number | null {
     const pairs = this.#counts[0] * this.#counts[1];
-    return pairs === 0 ? null : (this.#bins ? this.#binnedWins(this.#bins) : this.#exactWins()) / pairs;
+    if (pairs === 0) return null;
+    let [wins, above] = [0, 0];
+    this.#descend((negatives, positives) => {
+      wins += negatives * (above + positives / 2);
+      above += positives;
+    });
+    return wins / pairs;
+  }
+
+  /** The mean, over the positives, of the precision at each one's score. Null without a positive. */
+  averagePrecision(): number | null {
+    if (this.#counts[1] === 0) return null;
+    let [total, found, taken] = [0, 0, 0];
+    this.#descend((negatives, positives) => {
+      found += positives;
+      taken += negatives + positives;
+      total += (positives * found) / taken;
+    });
+    return total / this.#counts[1];
   }
 
   #switchToBins(): void {
@@ -47,23 +65,21 @@ export class Auc {
     this.#scores = [];
   }
 
-  #exactWins(): number {
+  /** Visits each run of tied scores, from the highest down. */
+  #descend(visit: (negatives: number, positives: number) => void): void {
+    if (this.#bins) {
+      const [negatives, positives] = this.#bins;
+      for (let bin = negatives.length - 1; bin >= 0; bin--)
+        if (negatives[bin] + positives[bin] > 0) visit(negatives[bin], positives[bin]);
+      return;
+    }
     const [negatives, positives] = this.#scores.map((scores, label) => scores.subarray(0, this.#counts[label]).sort());
-    let [wins, below, notAbove] = [0, 0, 0];
-    for (const score of positives) {
-      while (below < negatives.length && negatives[below] < score) below++;
-      while (notAbove < negatives.length && negatives[notAbove] <= score) notAbove++;
-      wins += (below + notAbove) / 2;
+    for (let [n, p] = this.#counts; n + p > 0; ) {
+      const top = p === 0 || (n > 0 && negatives[n - 1] > positives[p - 1]) ? negatives[n - 1] : positives[p - 1];
+      const [nBefore, pBefore] = [n, p];
+      while (n > 0 && negatives[n - 1] === top) n--;
+      while (p > 0 && positives[p - 1] === top) p--;
+      visit(nBefore - n, pBefore - p);
     }
-    return wins;
-  }
-
-  #binnedWins([negatives, positives]: Float64Array[]): number {
-    let [wins, below] = [0, 0];
-    for (let bin = 0; bin < negatives.length; bin++) {
-      wins += positives[bin] * (below + negatives[bin] / 2);
-      below += negatives[bin];
-    }
-    return wins;
   }
 }

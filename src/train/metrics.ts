@@ -1,9 +1,20 @@
+import type { Batch } from "../data/batch.js";
+import type { Schema } from "../data/schema.js";
 import { Auc } from "./auc.js";
+import { GroupedAuc } from "./grouped-auc.js";
 
+/** Over the rows that have the label, each counting once. A figure is null where those rows do not define it. */
 export interface TaskMetrics {
-  /** Null where it is undefined: the rows have only one class. */
   auc: number | null;
-  logloss: number;
+  logloss: number | null;
+  /** The area under the precision-recall curve, as average precision. */
+  pr_auc: number | null;
+  /** The log loss over that of always predicting the observed rate. Below 1 is better than that. */
+  normalized_entropy: number | null;
+  /** Predicted positives over observed ones. */
+  calibration: number | null;
+  /** The mean AUC within the values of `data.group`, weighted by their rows. */
+  grouped_auc: number | null;
 }
 
 /** The top-level figures are the first label's. */
@@ -13,40 +24,85 @@ export interface Evaluation extends TaskMetrics {
   tasks: Record<string, TaskMetrics>;
 }
 
+export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
+
+export function logLoss(logit: number, label: number): number {
+  return Math.max(logit, 0) - logit * label + Math.log1p(Math.exp(-Math.abs(logit)));
+}
+
+class Task {
+  readonly auc = new Auc();
+  readonly grouped = new GroupedAuc();
+  rows = 0;
+  positives = 0;
+  predicted = 0;
+  loss = 0;
+
+  result(): TaskMetrics {
+    const { rows, positives } = this;
+    const rate = positives / rows;
+    const entropy = -rate * Math.log(rate) - (1 - rate) * Math.log(1 - rate);
+    return {
+      auc: this.auc.value(),
+      logloss: rows > 0 ? this.loss / rows : null,
+      pr_auc: this.auc.averagePrecision(),
+      normalized_entropy: entropy > 0 ? this.loss / rows / entropy : null,
+      calibration: positives > 0 ? this.predicted / positives : null,
+      grouped_auc: this.grouped.value(),
+    };
+  }
+}
+
 export class Metrics {
   rows = 0;
-  readonly #aucs: Auc[];
-  readonly #losses: Float64Array;
+  readonly #tasks: Task[];
 
-  constructor(private readonly labels: readonly string[]) {
-    this.#aucs = labels.map(() => new Auc());
-    this.#losses = new Float64Array(labels.length);
+  constructor(private readonly schema: Pick<Schema, "labels" | "group">) {
+    this.#tasks = schema.labels.map(() => new Task());
   }
 
-  /** Both are row by row, a column for each label. */
-  add(logits: Float32Array, labels: Float32Array): void {
-    const tasks = this.labels.length;
-    for (let at = 0; at < logits.length; at++) {
-      const logit = logits[at];
-      this.#aucs[at % tasks].add(logit, labels[at]);
-      this.#losses[at % tasks] += Math.max(logit, 0) - logit * labels[at] + Math.log1p(Math.exp(-Math.abs(logit)));
+  /** `logits` are row by row, a column for each label. */
+  add(logits: Float32Array, { rows, labels, groups }: Pick<Batch, "rows" | "labels" | "groups">): void {
+    const isGrouped = this.schema.group !== undefined;
+    for (let row = 0, at = 0; row < rows; row++) {
+      for (const task of this.#tasks) {
+        const [logit, label] = [logits[at], labels[at++]];
+        if (Number.isNaN(label)) continue;
+        task.rows++;
+        task.positives += label;
+        task.predicted += sigmoid(logit);
+        task.loss += logLoss(logit, label);
+        task.auc.add(logit, label);
+        if (isGrouped) task.grouped.add(logit, label, groups[2 * row], groups[2 * row + 1]);
+      }
     }
-    this.rows += logits.length / tasks;
+    this.rows += rows;
   }
 
   result(skipped: number): Evaluation {
-    const tasks = this.labels.map(
-      (label, task) => [label, { auc: this.#aucs[task].value(), logloss: this.#losses[task] / this.rows }] as const,
-    );
+    const tasks = this.schema.labels.map(({ name }, task) => [name, this.#tasks[task].result()] as const);
     return { rows: this.rows, ...tasks[0][1], tasks: Object.fromEntries(tasks), skipped_rows: skipped };
   }
 }
 
-export function describeMetrics({ tasks, rows }: Evaluation): string {
+const NAMES = {
+  auc: "AUC",
+  logloss: "log loss",
+  pr_auc: "PR-AUC",
+  normalized_entropy: "normalised entropy",
+  calibration: "calibration",
+  grouped_auc: "grouped AUC",
+} as const;
+
+function describeTask(task: TaskMetrics, keys: (keyof TaskMetrics)[]): string {
+  if (task.logloss === null) return "no row has this label";
+  const figures = keys.flatMap((key) => (task[key] === null ? [] : [`${NAMES[key]} ${task[key].toFixed(4)}`]));
+  return [...(task.auc === null ? ["AUC undefined (only one class is present)"] : []), ...figures].join(", ");
+}
+
+export function describeMetrics({ tasks, rows }: Evaluation, detail: "brief" | "full" = "brief"): string {
+  const keys = (Object.keys(NAMES) as (keyof TaskMetrics)[]).slice(0, detail === "brief" ? 2 : undefined);
   const entries = Object.entries(tasks);
-  const parts = entries.map(([label, { auc, logloss }]) => {
-    const area = auc === null ? "undefined (only one class is present)" : auc.toFixed(4);
-    return `${entries.length > 1 ? `${label}: ` : ""}AUC ${area}, log loss ${logloss.toFixed(4)}`;
-  });
-  return `${parts.join("; ")}, on ${rows.toLocaleString("en-US")} rows`;
+  const parts = entries.map(([label, task]) => `${entries.length > 1 ? `${label}: ` : ""}${describeTask(task, keys)}`);
+  return `${parts.join(detail === "brief" ? "; " : ";\n")}, on ${rows.toLocaleString("en-US")} rows`;
 }

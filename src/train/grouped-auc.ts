@@ -1,0 +1,57 @@
+import { grown } from "../base/arrays.js";
+import { Auc } from "./auc.js";
+
+/** The mean of each group's AUC, weighted by its rows, over the groups that have both classes. */
+export class GroupedAuc {
+  #rows = 0;
+  /** Each row's group as two words. */
+  #groups = new Int32Array(0);
+  #scores = new Float32Array(0);
+  #labels = new Float32Array(0);
+
+  add(score: number, label: number, low: number, high: number): void {
+    const row = this.#rows++;
+    this.#groups = grown(this.#groups, 2 * this.#rows);
+    this.#scores = grown(this.#scores, this.#rows);
+    this.#labels = grown(this.#labels, this.#rows);
+    this.#groups[2 * row] = low;
+    this.#groups[2 * row + 1] = high;
+    this.#scores[row] = score;
+    this.#labels[row] = label;
+  }
+
+  /** Null if no group has both classes. */
+  value(): number | null {
+    const order = this.#byGroup();
+    let [total, rows] = [0, 0];
+    for (let first = 0, end = 0; first < this.#rows; first = end) {
+      const auc = new Auc();
+      for (; end < this.#rows && order[2 * end + 1] === order[2 * first + 1]; end++)
+        auc.add(this.#scores[order[2 * end]], this.#labels[order[2 * end]]);
+      const area = auc.value();
+      if (area === null) continue;
+      total += area * (end - first);
+      rows += end - first;
+    }
+    return rows > 0 ? total / rows : null;
+  }
+
+  /** Pairs of a row and its group's number, sorted by that number. A `Map` would stop at 16 million groups. */
+  #byGroup(): Int32Array {
+    const ids = new BigUint64Array(this.#groups.buffer, 0, this.#rows);
+    const sorted = ids.toSorted();
+    const pairs = new Int32Array(2 * this.#rows);
+    for (let row = 0; row < this.#rows; row++) {
+      let low = 0;
+      for (let high = this.#rows; low < high; ) {
+        const middle = (low + high) >>> 1;
+        if (sorted[middle] < ids[row]) low = middle + 1;
+        else high = middle;
+      }
+      pairs[2 * row] = row;
+      pairs[2 * row + 1] = low;
+    }
+    new BigUint64Array(pairs.buffer).sort();
+    return pairs;
+  }
+}
