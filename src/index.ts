@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export { InputError, RunError } from "./base/errors.js";
 export type { Log } from "./base/words.js";
 export { type ConvertOptions, type ConvertResult, convert } from "./checkpoint/convert.js";
@@ -11,9 +12,15 @@ export type { TableStatistics } from "./embedding/statistics.js";
 export { type InspectOptions, inspect, type ModelReport } from "./tools/inspect.js";
 export type { DataReport } from "./tools/inspect-data.js";
 export { type DemoOptions, type DemoResult, demo } from "./train/demo.js";
-export { evaluate } from "./train/evaluate.js";
+export { type EvaluateOptions, evaluate } from "./train/evaluate.js";
 export type { RunControl, TrainHooks } from "./train/hooks.js";
 export type { Evaluation } from "./train/metrics.js";
 export { type Predictions, type PredictOptions, predict } from "./train/predict.js";
 export type { ScoreOptions } from "./train/scoring.js";
-export { type TrainOptions, type TrainResult, train } from "./train/train.js";
+export { train } from "./train/train.js";
+export type { TrainOptions, TrainResult } from "./train/options.js";
+export type { CallOptions, ProgressUpdate } from "./base/progress.js";
+export type { Ops, Tensor } from "./graph/ops.js";
+export type { ModelDefinition, ModelInputs } from "./models/definition.js";
+export { type ReportOptions, type ReportResult, report } from "./report/report.js";
+export { applyPreset, type PresetOptions } from "./tools/preset.js";

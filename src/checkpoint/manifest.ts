@@ -61,8 +61,8 @@ export interface DataFile {
 export interface Pass {
   files: DataFile[];
   position: Position;
-  /** `reading`, or why it ended. */
-  state: "reading" | "epochs" | "steps";
+  /** `reading`, or why it ended; `converged` is early stopping. */
+  state: "reading" | "epochs" | "steps" | "converged";
   /** Subtracted from the step to give the schedule's. */
   schedule_offset: number;
 }

@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { type CommonFlags, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
-import { summaryOf } from "./train.js";
+import { summaryOf } from "./summary.js";
 
 async function run(flags: CommonFlags & { out?: string; overwrite?: boolean }): Promise<void> {
   const { demo } = await import("../train/demo.js");

@@ -3,24 +3,26 @@ import { configOf } from "./config.js";
 import { type CommonFlags, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
 
-async function run(model: string, data: string[], flags: CommonFlags): Promise<void> {
+async function run(model: string, data: string[], flags: CommonFlags & { group?: string; dump?: string }): Promise<void> {
   const [{ evaluate }, { describeMetrics }] = await Promise.all([
     import("../train/evaluate.js"),
     import("../train/metrics.js"),
   ]);
-  const { checkpoint, threads } = flags;
+  const { checkpoint, threads, dump, group } = flags;
   const result = await evaluate(model, data, {
     checkpoint,
     threads,
-    config: await configOf(flags),
+    dump, config: await configOf(flags, { data: { group } }),
     ...reportersOf(flags),
   });
-  print(flags, result, [`${describeMetrics(result)}.`]);
+  print(flags, result, [`${describeMetrics(result, "full")}.`]);
 }
 
 export const evalCommand = withCommonFlags(
   new Command("eval")
     .description("measure a model on every row of some data")
-    .argument("<model>", "a run folder, or one checkpoint")
-    .argument("<data...>", "files, folders or globs; - is standard input"),
+    .argument("<model>", "a run folder, one checkpoint, or an export")
+    .argument("<data...>", "files, folders or globs; - is standard input")
+    .option("--group <column>", "also measure the AUC within each value of this column")
+    .option("--dump <folder>", "write the labels and the probabilities there, as .npy"),
 ).action(run);

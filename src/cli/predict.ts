@@ -32,8 +32,8 @@ async function run(
     throw new InputError("--json and the predictions cannot share standard output; add --out FILE");
   if (data.some((path) => isSameFile(path, out)))
     throw new InputError(`${out} is also the input, and would be lost; choose another --out`);
-  const { log } = reportersOf(flags);
-  const batches = predict(model, data, { checkpoint, threads, keep, config: await configOf(flags), log });
+  const { log, onProgress } = reportersOf(flags);
+  const batches = predict(model, data, { checkpoint, threads, keep, config: await configOf(flags), log, onProgress });
   let rows = 0;
   async function* counted(): AsyncGenerator<Predictions> {
     for await (const batch of batches) {
@@ -51,7 +51,7 @@ async function run(
 export const predictCommand = withCommonFlags(
   new Command("predict")
     .description("write a probability for each row, as CSV")
-    .argument("<model>", "a run folder, or one checkpoint")
+    .argument("<model>", "a run folder, one checkpoint, or an export")
     .argument("<data...>", "files, folders or globs; - is standard input")
     .option("--out <file>", "where to write (default: standard output)")
     .option("--keep <column>", "copy an input column to the output; repeatable", repeatable),

@@ -33,14 +33,47 @@ function chooseBatchSize(rows: number | undefined): number {
   return rows === undefined ? 256 : Math.min(4096, Math.max(32, 2 ** Math.floor(Math.log2(rows / 400))));
 }
 
-/** 131,072 rows, or as many as fit in about 128 MiB. */
-function chooseShuffleRows(recordBytes: number): number {
-  return Math.min(2 ** 17, 2 ** Math.floor(Math.log2(2 ** 27 / recordBytes)));
+/**
+ * 131,072 rows, or as many as fit in about 128 MiB. Few blocks, such as one gzip file, cannot be mixed by their order,
+ * so a window then takes in all rows if they fit in 1 GiB.
+ */
+function chooseShuffleRows(rows: number, { recordBytes, blocks }: DataShape): number {
+  const usual = Math.min(2 ** 17, 2 ** Math.floor(Math.log2(2 ** 27 / recordBytes)));
+  // The rows are an estimate.
+  const whole = 2 ** Math.ceil(Math.log2(1.25 * rows));
+  return rows / blocks > usual / 16 && whole * recordBytes <= 2 ** 30 ? Math.max(usual, whole) : usual;
+}
+
+const MOST_EPOCHS = 20;
+
+/** The evaluations without a better one that end a run; 0 if none do. */
+export function patienceOf({ early_stopping = 0 }: NonNullable<Config["train"]>): number {
+  return early_stopping === true ? 3 : Number(early_stopping);
+}
+
+/** A tenth of the rows, but no more than judging a model takes. */
+export function usualHoldout(rows: number): number {
+  return Number(Math.min(0.1, 100_000 / rows).toPrecision(2));
+}
+
+function resolveTrain(given: Config["train"] = {}, rows: number | undefined): ResolvedConfig["train"] {
+  const { batch_size = chooseBatchSize(rows) } = given;
+  const stopsEarly = patienceOf(given) > 0;
+  const fourAnEpoch = rows === undefined ? 1000 : Math.ceil(rows / batch_size / 4);
+  return {
+    batch_size,
+    ...(given.steps === undefined && { epochs: stopsEarly && rows !== undefined ? MOST_EPOCHS : 1 }),
+    seed: DEFAULT_SEED,
+    drop_remainder: false,
+    ...stated(given),
+    eval_every: given.eval_every || (stopsEarly ? fourAnEpoch : 0),
+  };
 }
 
 export interface DataShape {
   /** An estimate; a stream has none. */
   rows: number | undefined;
+  blocks: number;
   recordBytes: number;
 }
 
@@ -74,20 +107,13 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
     log(`Warning: optimizer.wide has no effect on ${model.type}.`);
   return {
     data: {
-      shuffle_rows: shape.rows === undefined || evictsByDataTime(given) ? 0 : chooseShuffleRows(shape.recordBytes),
+      shuffle_rows: shape.rows === undefined || evictsByDataTime(given) ? 0 : chooseShuffleRows(shape.rows, shape),
       bad_rows: "error",
       ...stated(given.data),
     },
     features: given.features,
     model: applicable(model, modelKeys, given.model ?? {}, `model ${model.type}`, log),
-    train: {
-      batch_size: chooseBatchSize(shape.rows),
-      ...(given.train?.steps === undefined && { epochs: 1 }),
-      seed: DEFAULT_SEED,
-      eval_every: 0,
-      drop_remainder: false,
-      ...stated(given.train),
-    },
+    train: resolveTrain(given.train, shape.rows),
     optimizer: { dense: describe("dense"), sparse: describe("sparse"), ...(hasWide && { wide: describe("wide") }) },
     schedule: resolveSchedule(given.schedule),
     embedding: given.embedding,

@@ -5,6 +5,7 @@ import { stated } from "../config/resolve.js";
 import type { FeatureConfig } from "../config/schema.js";
 import { requireColumn } from "./columns.js";
 import type { DataFile } from "./data-file.js";
+import { isMissing } from "../kernels/cells.js";
 import { fitQuantiles, fitStandardize, guessTransform, numbersIn } from "./fit.js";
 import { guessSeparator } from "./guess.js";
 import type { Sample } from "./sample.js";
@@ -12,7 +13,7 @@ import { findColumn, type IdFeature, type NumberFeature, type RepeatFeature, typ
 
 const DEFAULT_BUCKETS = 32;
 const LOOK_UP_KEYS = ["table", "dim", "pooling"];
-const OWN_KEYS = { id: ["encoding"], ids: ["encoding", "separator"], number: ["transform", "buckets"] };
+const OWN_KEYS = { id: ["encoding"], ids: ["encoding", "separator"], number: ["transform", "buckets", "missing"] };
 
 type FeatureType = keyof typeof OWN_KEYS;
 
@@ -21,7 +22,10 @@ export interface FeatureInput {
   /** Drawn only if a column needs it. */
   sample(): Promise<Sample>;
   dim: number;
+  /** Whether the model takes numbers only as buckets. */
   bucketsNumbers: boolean;
+  /** Whether recloom chooses the run's settings. A number is then both a dense value and a bucket. */
+  chooses?: boolean;
 }
 
 function checkKeys(name: string, given: FeatureConfig, type: string, allowed: readonly string[]): void {
@@ -46,11 +50,16 @@ export class FeatureBuilder {
   }
 
   /** Adds a column as `given` in the config, over `defaults`. Returns what a config would say of it. */
-  add(column: number, type: FeatureType, given: FeatureConfig, defaults: FeatureConfig): Promise<FeatureConfig> {
-    const isLookedUp = type !== "number" || given.buckets !== undefined || this.input.bucketsNumbers;
+  async add(column: number, type: FeatureType, given: FeatureConfig, defaults: FeatureConfig): Promise<FeatureConfig> {
+    const isLookedUp = type !== "number" || given.buckets !== undefined || this.input.bucketsNumbers || this.input.chooses;
     checkKeys(this.input.file.columns[column], given, type, [...OWN_KEYS[type], ...(isLookedUp ? LOOK_UP_KEYS : [])]);
-    const feature = { ...defaults, ...given, type };
-    return type === "number" ? this.#addNumber(column, feature) : this.#addIds(column, feature);
+    if (type !== "number") return this.#addIds(column, { ...defaults, ...given, type });
+    const isUnsaid = given.transform === undefined && given.buckets === undefined;
+    // Only Criteo's counts come with a transform, and the published models read a missing one as 0.
+    const usual: FeatureConfig = this.input.chooses && isUnsaid
+      ? { transform: defaults.transform ?? guessTransform(numbersIn(await this.#cells(column))), buckets: DEFAULT_BUCKETS }
+      : { ...(defaults.transform && { missing: "zero" }), ...defaults };
+    return this.#addNumber(column, { ...usual, ...given, type });
   }
 
   async #addIds(column: number, feature: FeatureConfig): Promise<FeatureConfig> {
@@ -79,23 +88,16 @@ export class FeatureBuilder {
     if (Array.isArray(buckets) && buckets.some((edge, at) => edge <= buckets[at - 1])) {
       throw new InputError(`${keyPath(["features", name, "buckets"])} must ascend; sort the edges and drop repeats`);
     }
-    if (buckets !== undefined) {
-      this.numbers.push({
-        ...this.#use(name, feature),
-        edges: Array.isArray(buckets) ? buckets : fitQuantiles(await values(), buckets),
-      });
-      return feature;
-    }
-    const kind = feature.transform ?? guessTransform(await values());
-    if (this.input.bucketsNumbers) {
-      this.numbers.push({
-        ...this.#use(name, feature),
-        edges: kind === "log" ? kind : fitQuantiles(await values(), DEFAULT_BUCKETS),
-      });
-    } else {
-      this.numbers.push({ name, transform: kind === "standardize" ? fitStandardize(await values()) : { kind } });
-    }
-    return { ...feature, transform: kind };
+    const kind = feature.transform ?? (buckets === undefined ? guessTransform(await values()) : undefined);
+    const isOnlyBuckets = buckets === undefined ? this.input.bucketsNumbers : kind === undefined;
+    const count = buckets ?? (!isOnlyBuckets ? undefined : kind === "log" ? kind : DEFAULT_BUCKETS);
+    const edges = typeof count === "number" ? fitQuantiles(await values(), count) : count;
+    const transform = kind === undefined || isOnlyBuckets ? undefined : kind === "standardize" ? fitStandardize(await values()) : { kind };
+    // A flag that was never set in training would teach nothing, and a bucket says as much.
+    const isOwn = transform ? !edges && !feature.missing && (await this.#cells(column)).some(isMissing) : true;
+    const missing = feature.missing ?? (isOwn ? "own" : undefined);
+    this.numbers.push({ name, ...(edges && { ...this.#use(name, feature), edges }), ...stated({ transform, missing }) } as NumberFeature);
+    return stated({ ...feature, transform: kind });
   }
 }
 

@@ -70,19 +70,6 @@ export class BatchQueue {
   close(): void {
     this.port.close();
   }
-
-  /** Each batch is valid until the next is asked for. */
-  async *[Symbol.asyncIterator](): AsyncGenerator<Batch> {
-    try {
-      for (let batch = await this.take(1000); batch !== "end"; batch = await this.take(1000)) {
-        if (batch === "idle") continue;
-        yield batch;
-        this.recycle(batch);
-      }
-    } finally {
-      this.close();
-    }
-  }
 }
 
 /** Enough to train on while the next shuffle window is read. */
@@ -110,12 +97,12 @@ export class Prefetcher {
     });
   }
 
-  read(job: ReadJob): BatchQueue {
+  read(job: ReadJob, log = this.log): BatchQueue {
     if (this.#crash) throw this.#crash;
     const { port1, port2 } = new MessageChannel();
     const message: JobMessage = { job, kernels: this.kernels, depth: queueDepth(job), port: port2 };
     this.#worker.postMessage(message, [port2]);
-    const queue = new BatchQueue(port1, this.log);
+    const queue = new BatchQueue(port1, log);
     this.#queues.add(queue);
     port1.once("close", () => this.#crash || this.#queues.delete(queue));
     return queue;

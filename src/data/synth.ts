@@ -1,6 +1,6 @@
 // Synthetic clicks from a planted model, whose true probabilities are known.
 import { InputError } from "../base/errors.js";
-import type { Log } from "../base/words.js";
+import type { CallOptions } from "../base/progress.js";
 import { deriveSeed, hashId, randomWord } from "../kernels/hash.js";
 import { writeOutput } from "../storage/output-file.js";
 
@@ -58,16 +58,15 @@ export function* plantedRows(rows: number, seed: number): Generator<PlantedRow> 
   }
 }
 
-export interface SynthOptions {
+export interface SynthOptions extends CallOptions {
   /** Default 100,000. */
   rows?: number;
   /** Chooses the rows. Default 1. */
   seed?: number;
   overwrite?: boolean;
-  log?: Log;
 }
 
-export function* synthText({ rows = 100_000, seed = 1 }: SynthOptions): Generator<string> {
+export function* synthText({ rows = 100_000, seed = 1, signal, onProgress }: SynthOptions): Generator<string> {
   for (const [name, value, least] of [
     ["rows", rows, 1],
     ["seed", seed, 0],
@@ -76,8 +75,12 @@ export function* synthText({ rows = 100_000, seed = 1 }: SynthOptions): Generato
       throw new InputError(`${name} is ${value}; give a whole number from ${least}`);
   }
   let lines = [HEADER];
+  let done = 0;
   for (const { line } of plantedRows(rows, seed)) {
+    done++;
     if (lines.push(line) < 4096) continue;
+    signal?.throwIfAborted();
+    onProgress?.({ task: "Making rows", done, total: rows, unit: "row" });
     yield `${lines.join("\n")}\n`;
     lines = [];
   }

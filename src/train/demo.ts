@@ -1,14 +1,16 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { CallOptions } from "../base/progress.js";
 import { count } from "../base/words.js";
 import { type PlantedRow, plantedRows, synth } from "../data/synth.js";
 import { loadKernels } from "../kernels/load.js";
 import { Auc } from "./auc.js";
-import { type TrainOptions, type TrainResult, train } from "./train.js";
+import type { TrainOptions, TrainResult } from "./options.js";
+import { train } from "./train.js";
 
 /** Without `out`, the model is not kept. */
-export type DemoOptions = Pick<TrainOptions, "out" | "overwrite" | "threads" | "log">;
+export type DemoOptions = Pick<TrainOptions, "out" | "overwrite" | "threads" | keyof CallOptions>;
 
 export interface DemoResult extends TrainResult {
   synthetic: true;
@@ -34,11 +36,11 @@ export async function demo(options: DemoOptions = {}): Promise<DemoResult> {
       "progress",
     );
     const [trainPath, testPath] = ["train.csv", "test.csv"].map((name) => join(folder, name));
-    await synth(trainPath, { rows, seed: 1 });
+    await synth(trainPath, { rows, seed: 1, signal: options.signal, onProgress: options.onProgress });
     await synth(testPath, TEST);
-    const config = { data: { train: trainPath, eval: testPath, label: "click" }, model: { hidden: [64, 32] } };
+    const config = { data: { train: trainPath, eval: testPath, label: "click" }, model: { hidden: [64, 32] }, train: { epochs: 1 } };
     const result = await train(config, { ...options, out: options.out ?? join(folder, "run") });
-    const kept = options.out === undefined && { out: "", checkpoint: null };
+    const kept = options.out === undefined && { out: "", checkpoint: null, report: null };
     return { ...result, ...kept, synthetic: true, best_possible_auc: aucOfTruth(plantedRows(TEST.rows, TEST.seed)) };
   } finally {
     await rm(folder, { recursive: true, force: true });

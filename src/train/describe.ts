@@ -8,14 +8,14 @@ import type { TableStatistics } from "../embedding/statistics.js";
 
 function kindOf({ type, encoding, transform, buckets, separator, column }: FeatureConfig): string {
   if (column !== undefined) return "second look-up";
-  if (type === "number") return `number, ${buckets === undefined ? transform : "in buckets"}`;
+  if (type === "number") return `number, ${[transform, buckets && "in buckets"].filter(Boolean).join(" and ")}`;
   return `${type === "ids" ? `list of ids split at ${quote(separator ?? "")}` : "id"}${encoding === "hex" ? ", hex" : ""}`;
 }
 
 export function describeColumns({ schema, features, ignored }: Inference): string[] {
   const kinds = new Map([["label", schema.labels.map(({ name }) => name)]]);
   const add = (kind: string, name: string): unknown => kinds.set(kind, [...(kinds.get(kind) ?? []), name]);
-  if (schema.timestamp !== undefined) add("timestamp", schema.timestamp);
+  for (const role of ["timestamp", "weight", "group"] as const) if (schema[role] !== undefined) add(role, schema[role]);
   for (const [name, feature] of Object.entries(features)) if (feature.type !== "ignore") add(kindOf(feature), name);
   for (const { name, reason } of ignored) add(`ignored, as ${reason}`, name);
   return ["Columns:", ...[...kinds].map(([kind, names]) => `  ${kind}: ${listOf(names, 60)}`)];
@@ -27,7 +27,8 @@ export function describeTraining({ model, train, optimizer, data }: ResolvedConf
     .join(", ");
   const rates = `${optimizer?.dense?.name} at ${optimizer?.dense?.lr} and, for rows, ${optimizer?.sparse?.name} at ${optimizer?.sparse?.lr}`;
   const order = data.shuffle_rows > 0 ? "shuffled" : "in order";
-  return `Training ${model?.type} with ${count(weights, "dense weight")}: batch ${train.batch_size}, ${end}, ${order}; ${rates}.`;
+  const held = train.holdout ? `, with ${Number((100 * train.holdout).toPrecision(3))}% of the rows held out` : "";
+  return `Training ${model?.type} with ${count(weights, "dense weight")}: batch ${train.batch_size}, ${end}, ${order}${held}; ${rates}.`;
 }
 
 export function describeTables(tables: readonly TableStatistics[], most = tables.length): string[] {

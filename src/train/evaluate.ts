@@ -1,21 +1,26 @@
 import { schemaInputs } from "../data/dataset.js";
+import { batchesOf, measure, reportSkipped, SCORING_ROWS } from "./measure.js";
 import type { Evaluation } from "./metrics.js";
-import { measure, openScoring, reportSkipped, SCORING_ROWS, type ScoreOptions } from "./scoring.js";
+import { PredictionDump } from "./prediction-dump.js";
+import { openScoring, type ScoreOptions } from "./scoring.js";
 
-/** A model's metrics on every row. `model` is a run folder or one checkpoint. */
-export async function evaluate(
-  model: string,
-  data: string | string[],
-  options: ScoreOptions = {},
-): Promise<Evaluation> {
-  const scoring = await openScoring(model, data, options);
+export interface EvaluateOptions extends ScoreOptions {
+  /** A folder for the rows' labels and probabilities, as `label_0.npy` and `pred_0.npy`. */
+  dump?: string;
+}
+
+/** A model's metrics on every row. `model` is a run folder, one checkpoint or an export. */
+export async function evaluate(model: string, data: string | string[], options: EvaluateOptions = {}): Promise<Evaluation> {
+  const scoring = await openScoring(model, data, options, "Evaluating");
   try {
-    const { schema } = scoring.model.spec;
+    const { schema, badRows } = scoring;
     const inputs = schemaInputs(scoring.files, schema, "evaluate");
-    const queue = scoring.prefetcher.read({ inputs, schema, badRows: scoring.badRows, batchSize: SCORING_ROWS });
-    const evaluation = await measure(scoring.model, queue);
-    reportSkipped(evaluation.skipped_rows, scoring.log);
-    return evaluation;
+    const queue = scoring.prefetcher.read({ inputs, schema, badRows, batchSize: SCORING_ROWS });
+    const dump = options.dump === undefined ? undefined : new PredictionDump(schema.labels.length);
+    const metrics = await measure(scoring, batchesOf(queue, options.signal), (batch, logits) => dump?.add(batch, logits));
+    await dump?.write(options.dump as string, 0);
+    reportSkipped(queue.skipped, scoring.log);
+    return metrics.result(queue.skipped);
   } finally {
     await scoring.close();
   }

@@ -1,51 +1,133 @@
-import type { Log } from "../base/words.js";
+import { join, resolve } from "node:path";
+import { sum } from "../base/arrays.js";
 import type { Progress } from "../checkpoint/manifest.js";
+import type { Batch } from "../data/batch.js";
+import type { DataFile, Input } from "../data/data-file.js";
 import type { Prefetcher } from "../data/prefetch.js";
-import type { Input } from "../data/row-source.js";
+import type { Sample } from "../report/sample.js";
+import { holdoutJob } from "./jobs.js";
+import { batchesOf, measure, reportSkipped, SCORING_ROWS, type Scorer } from "./measure.js";
 import { describeMetrics, type Evaluation } from "./metrics.js";
-import { measure, reportSkipped, SCORING_ROWS } from "./scoring.js";
-import type { Setup } from "./setup.js";
+import { PredictionDump } from "./prediction-dump.js";
+import type { Context, Setup } from "./setup.js";
 
-/** The evaluations of a training run. */
+const SAMPLED_BATCHES = 32;
+/** Held-out rows stay in memory up to this many batches, since finding them reads all of the data. */
+const CACHED_BATCHES = 128;
+
+/** The evaluation data, or the rows held out from the training data. */
+export type EvalSource = "eval" | "holdout";
+
+interface Outcome {
+  source: EvalSource;
+  step: number;
+  isWhole: boolean;
+  evaluation: Evaluation;
+  sample: Sample;
+}
+
+/** Batches spread evenly over however many there turn out to be. */
+class Spread {
+  batches: Batch[] = [];
+  #seen = 0;
+  #gap = 1;
+
+  add(batch: Batch): void {
+    if (this.#seen++ % this.#gap === 0 && this.batches.push(batch) === SAMPLED_BATCHES) {
+      this.batches = this.batches.filter((_, at) => at % 2 === 0);
+      this.#gap *= 2;
+    }
+  }
+}
+
+/** A run's evaluations. Held-out rows, where there are any, guide the run, and the evaluation data only judges its end. */
 export class Evaluator {
-  latest: Evaluation | undefined;
-  /** The last step at which every row was scored. */
-  #wholeAt = -1;
+  latest: Outcome | undefined;
+  #files: readonly DataFile[] | undefined;
+  #held: Batch[] | undefined;
 
   constructor(
-    private readonly setup: Pick<Setup, "config" | "model">,
+    private readonly setup: Setup,
     private readonly inputs: Input[],
     private readonly prefetcher: Prefetcher,
-    private readonly log: Log,
+    private readonly context: Context,
   ) {}
 
-  /**
-   * Undefined, if there is nothing new to learn or the signal cut it short. The final one scores every row, whatever
-   * `train.eval_steps` says.
-   */
-  async run(step: number, isFinal: boolean, signal?: AbortSignal): Promise<Evaluation | undefined> {
-    const { inputs, log } = this;
-    const { config, model } = this.setup;
-    if (inputs.length === 0 || this.#wholeAt === step) return undefined;
-    const most = isFinal ? undefined : config.train.eval_steps;
-    const batchSize = most === undefined ? SCORING_ROWS : config.train.batch_size;
-    const queue = this.prefetcher.read({ inputs, schema: model.spec.schema, badRows: config.data.bad_rows, batchSize });
+  holdOutFrom(files: readonly DataFile[]): void {
+    this.#files = this.setup.config.train.holdout ? files : undefined;
+    this.#held = undefined;
+  }
+
+  /** Undefined, if there is nothing new to learn or the signal cut it short. The last one scores every row. */
+  async watch(step: number, isLast: boolean, signal?: AbortSignal): Promise<Evaluation | undefined> {
+    const source = this.setup.config.train.holdout ? "holdout" : "eval";
+    const evaluation = await this.#run(source, step, isLast ? undefined : this.setup.config.train.eval_steps, signal);
+    if (evaluation && !isLast) this.context.log(`Step ${step}: ${describeMetrics(evaluation)}.`, "progress");
+    return evaluation;
+  }
+
+  /** Leaves the figures of the run's final model in `latest`. */
+  async conclude(step: number, signal?: AbortSignal): Promise<void> {
+    await this.#run(this.inputs.length > 0 ? "eval" : "holdout", step, undefined, signal);
+  }
+
+  #scorer(source: EvalSource): Scorer {
+    const { model, config } = this.setup;
+    // Held-out rows lack the same negatives as the training rows do, so the correction for those is undone.
+    const offset = source === "holdout" ? Math.log(config.data.negative_sample_rate ?? 1) : 0;
+    return { schema: model.spec.schema, score: (batch) => model.score(batch).map((logit) => logit - offset) };
+  }
+
+  async *#heldOut(files: readonly DataFile[], signal: AbortSignal | undefined): AsyncGenerator<Batch> {
+    if (this.#held) return yield* this.#held;
+    let held: Batch[] | undefined = [];
+    // Training reports the bad rows.
+    for await (const batch of batchesOf(this.prefetcher.read(holdoutJob(this.setup, files), () => {}), signal)) {
+      if (held && held.push(batch) > CACHED_BATCHES) held = undefined;
+      yield batch;
+    }
+    this.#held = held;
+  }
+
+  async #run(source: EvalSource, step: number, most: number | undefined, signal?: AbortSignal): Promise<Evaluation | undefined> {
+    const { inputs, latest } = this;
+    const { train, data } = this.setup.config;
+    const { storage, log } = this.context;
+    const isKnown = latest?.source === source && latest.step === step && latest.isWhole;
+    if (isKnown || (source === "eval" ? inputs.length === 0 : !this.#files)) return undefined;
+    const scorer = this.#scorer(source);
+    const { schema } = scorer;
+    const batchSize = most === undefined ? SCORING_ROWS : train.batch_size;
+    const queue = source === "eval" ? this.prefetcher.read({ inputs, schema, badRows: data.bad_rows, batchSize }) : undefined;
+    const batches = queue ? batchesOf(queue, signal) : this.#heldOut(this.#files ?? [], signal);
+    const spread = new Spread();
+    const dump = train.dump_predictions === undefined ? undefined : new PredictionDump(schema.labels.length);
+    const onScored = (batch: Batch, logits: Float32Array): void => {
+      spread.add(batch);
+      dump?.add(batch, logits);
+    };
     try {
-      this.latest = await measure(model, queue, { most, signal });
+      const metrics = await measure(scorer, batches, onScored, most && most * train.batch_size);
+      const sample = { batches: spread.batches, score: scorer.score };
+      this.latest = { source, step, isWhole: most === undefined, evaluation: metrics.result(queue?.skipped ?? 0), sample };
     } catch (error) {
       if (signal?.aborted && error === signal.reason) return undefined;
       throw error;
     }
-    if (most === undefined) this.#wholeAt = step;
-    reportSkipped(this.latest.skipped_rows, log);
-    if (!isFinal) log(`Step ${step}: ${describeMetrics(this.latest)}.`, "progress");
-    return this.latest;
+    reportSkipped(this.latest.evaluation.skipped_rows, log);
+    await dump?.write(join(resolve(storage.localFolder ?? "", train.dump_predictions ?? ""), `numpy_${step}`), 0);
+    return this.latest.evaluation;
   }
 }
 
-/** By AUC, or by log loss where that is undefined. */
-export function betterOf(best: Progress["best"], step: number, { auc, logloss }: Evaluation): Progress["best"] {
-  if (auc === null)
-    return best?.metric === "logloss" && best.value <= logloss ? best : { step, metric: "logloss", value: logloss };
-  return best?.metric === "auc" && best.value >= auc ? best : { step, metric: "auc", value: auc };
+/** By the labels' mean AUC, or by their mean log loss where no AUC is defined. */
+export function betterOf(best: Progress["best"], step: number, { tasks }: Evaluation): Progress["best"] {
+  for (const metric of ["auc", "logloss"] as const) {
+    const values = Object.values(tasks).flatMap((task) => task[metric] ?? []);
+    if (values.length === 0) continue;
+    const value = sum(values) / values.length;
+    const holds = best?.metric === metric && (metric === "auc" ? best.value >= value : best.value <= value);
+    return holds ? best : { step, metric, value };
+  }
+  return best;
 }

@@ -49,14 +49,17 @@ function frozenPairs(given: Config, merged: Config, spec: ModelSpec, midPass: bo
   const sameName = (name: string): string => schema.columns[findColumn(schema.columns, name)] ?? foldName(name);
   return [
     ...fields("model", Object.keys(config.model ?? {})),
-    ...fields("train", ["batch_size", "seed"]),
-    ...fields("data", midPass ? ["positive", "shuffle_rows"] : ["positive"]),
+    ...fields("train", ["batch_size", "seed", ...(midPass ? ["holdout"] : [])]),
+    ...fields("data", ["positive", "negative_sample_rate", ...(midPass ? ["shuffle_rows"] : [])]),
     // Eviction by the data's time keeps blocks in order, so the saved position would mean other rows.
     ...(midPass && config.data?.shuffle_rows && evictsByDataTime(config) !== evictsByDataTime(merged)
       ? [[["embedding", "eviction_threshold"], ...[config, merged].map(describeEviction)] as Pair]
       : []),
     [["data", "label"], schema.labels.map(({ name }) => name), toList(merged.data?.label).map(sameName)],
-    [["data", "timestamp"], schema.timestamp, merged.data?.timestamp && sameName(merged.data.timestamp)],
+    ...(["timestamp", "weight", "group"] as const).map((key): Pair => {
+      const name = merged.data?.[key];
+      return [["data", key], schema[key], name && sameName(name)];
+    }),
     ...(["dense", "sparse", "wide"] as const).map(
       (role): Pair => [["optimizer", role, "name"], optimizers[0][role].name, optimizers[1][role].name],
     ),

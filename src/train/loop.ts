@@ -1,77 +1,74 @@
-import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { InputError } from "../base/errors.js";
-import { count, type Log, listOf } from "../base/words.js";
-import type { Pass, Progress } from "../checkpoint/manifest.js";
+import type { CallOptions } from "../base/progress.js";
+import { Stopwatch } from "../base/stopwatch.js";
+import { count } from "../base/words.js";
+import type { Pass } from "../checkpoint/manifest.js";
 import { dateLoadedIds } from "../checkpoint/model-state.js";
-import { evictsByDataTime } from "../config/resolve.js";
+import { patienceOf } from "../config/complete.js";
+import { type Optimizers, resolveOptimizers } from "../config/resolve.js";
 import { type Batch, START } from "../data/batch.js";
 import type { DataFile } from "../data/data-file.js";
-import { schemaInputs } from "../data/dataset.js";
+import { estimateRows } from "../data/dataset.js";
 import type { BatchQueue, Prefetcher } from "../data/prefetch.js";
-import type { Kernels } from "../kernels/kernels.js";
+import { rateAt } from "../optim/optimizer.js";
 import { rateFactor } from "../optim/schedule.js";
+import type { RunRecord } from "../report/run-record.js";
 import { divergence } from "./divergence.js";
 import { betterOf, type Evaluator } from "./evaluator.js";
 import type { RunControl, TrainHooks } from "./hooks.js";
-import { recordFiles } from "./ledger.js";
-import { ProgressLog } from "./progress-log.js";
-import { PATIENCE_MS, reportSkipped } from "./scoring.js";
-import type { Setup } from "./setup.js";
-import { SaveTriggers } from "./triggers.js";
+import { trainingJob } from "./jobs.js";
+import { PATIENCE_MS, reportSkipped } from "./measure.js";
+import { namesOf, Passes } from "./passes.js";
+import { Saver } from "./saver.js";
+import { type Context, goBack, type Setup } from "./setup.js";
 
-function namesOf(files: readonly { path: string }[]): string {
-  const names = files.map(({ path }) => basename(path));
-  return listOf(names, 4);
-}
-
-export interface LoopOptions {
-  kernels: Kernels;
+export interface LoopOptions extends Pick<CallOptions, "signal" | "onProgress"> {
+  context: Context;
   prefetcher: Prefetcher;
   evaluator: Evaluator;
+  record: RunRecord;
   hooks: TrainHooks;
-  signal: AbortSignal | undefined;
-  log: Log;
 }
 
 /** Steps through the data, and after each step evaluates, saves and reports as due. */
 export class Loop {
   step: number;
+  /** The step that early stopping went back to. */
+  restoredStep: number | undefined;
   /** In this call, not before a resume. */
   rows = 0;
-  skipped = 0;
+  skippedRows = 0;
+  skippedSteps = 0;
   lastStepAt = performance.now();
-  checkpoint: string | undefined;
-  /** New files that the run did not get to. */
-  unread: readonly DataFile[];
-  #progress: Progress | undefined;
-  /** Set until their checksums have been taken, which waits for the first save. */
-  #unrecorded: readonly DataFile[] | undefined;
+  readonly passes: Passes;
+  readonly saver: Saver;
+  readonly stopwatch = new Stopwatch();
+  readonly #optimizers: Optimizers;
   #stopRequested = false;
-  #savedStep: number;
-  #savedState: Pass["state"] | undefined;
   #lastBatch: Batch | undefined;
-  readonly #progressLog: ProgressLog;
-  readonly #triggers: SaveTriggers;
+  #recentLoss: number | undefined;
   readonly #control: RunControl = {
     stop: () => {
       this.#stopRequested = true;
     },
-    save: (options = {}) => this.setup.folder.saveAside(this.step, this.#recordedProgress(), options),
+    save: (options = {}) => this.setup.folder.saveAside(this.restoredStep ?? this.step, this.passes.recorded(), options),
   };
 
   constructor(
     private readonly setup: Setup,
     private readonly options: LoopOptions,
   ) {
+    const { kernels, log } = options.context;
     this.step = setup.resumed?.step ?? 0;
-    this.#savedStep = this.step;
-    this.#progress = setup.resumed?.progress;
-    this.#savedState = this.#progress?.pass.state;
-    this.checkpoint = setup.resumed?.path;
-    this.unread = setup.remaining.fresh;
-    this.#progressLog = new ProgressLog(setup.model.embeddings, options.log);
-    this.#triggers = new SaveTriggers(setup.config.checkpoint ?? {});
+    this.passes = new Passes(setup, kernels, log);
+    this.#optimizers = resolveOptimizers(setup.config.optimizer);
+    // The last update comes after the last loss, and may be the one that diverged.
+    const check = (): void => {
+      if (this.#lastBatch && !setup.model.score(this.#lastBatch).every(Number.isFinite))
+        throw divergence(setup.model, this.#lastBatch, this.step);
+    };
+    this.saver = new Saver(setup, { ...options, passes: this.passes, control: this.#control, check, log });
   }
 
   /** Whether a signal or a hook has asked for the run to end. */
@@ -84,186 +81,146 @@ export class Loop {
   }
 
   async run(): Promise<void> {
-    const {
-      config,
-      remaining: { current, fresh },
-    } = this.setup;
-    const before = this.#progress?.pass.state;
+    const { train } = this.setup.config;
+    const { current, fresh } = this.setup.remaining;
+    const { state } = this.passes;
     const endless = Number.POSITIVE_INFINITY;
+    const isOver = (state === "converged" && patienceOf(train) > 0) || (state === "epochs" && fresh.length > 0);
+    if (current) this.options.evaluator.holdOutFrom(current);
     // New files end a pass that only `train.steps` bounds, once it has seen every row.
-    if (current && !(fresh.length > 0 && before === "epochs"))
-      await this.#runPass(current, config.train.epochs ?? (fresh.length > 0 ? 1 : endless), fresh.length === 0);
+    if (current && !isOver) await this.#runPass(current, train.epochs ?? (fresh.length > 0 ? 1 : endless), fresh.length === 0);
     if (fresh.length > 0 && !this.stopped && !this.#reachedSteps) {
-      this.#beginPass(fresh);
-      await this.#runPass(fresh, fresh[0].stream ? 1 : (config.train.epochs ?? endless), true);
+      this.passes.begin(fresh, this.step);
+      this.options.evaluator.holdOutFrom(fresh);
+      await this.#runPass(fresh, fresh[0].stream ? 1 : (train.epochs ?? endless), true);
     }
-    if (!this.stopped && this.step > 0) await this.#evaluate(true);
-    await this.#saveIfUnsaved();
+    if (!this.stopped && this.step > 0) await this.#finish();
+    if (this.restoredStep === undefined) await this.saver.saveIfUnsaved(this.step);
+    this.stopwatch.lap("saving");
   }
 
-  #beginPass(files: readonly DataFile[]): void {
-    const { warmup_steps, decay_start_step, decay_steps } = this.setup.config.schedule;
-    const earlier = this.#progress && this.#recordedProgress();
-    // New data deserves a rate that can learn it, so a decay that has begun starts again from the plateau.
-    const restarts = earlier && decay_steps > 0 && this.step - earlier.pass.schedule_offset > decay_start_step;
-    const schedule_offset = restarts
-      ? this.step - Math.min(warmup_steps, decay_start_step)
-      : (earlier?.pass.schedule_offset ?? 0);
-    if (earlier)
-      this.options.log(
-        `Training on ${files[0].stream ? files[0].name : count(files.length, "new file")}${restarts ? ", with the rates back on their plateau" : ""}.`,
-        "progress",
-      );
-    if (earlier?.pass.state === "steps" && earlier.pass.position.epoch === 0 && earlier.pass.files.length > 0)
-      this.options.log(
-        `Warning: train.steps ended the first epoch over ${namesOf(earlier.pass.files)}, and the rows that it had not reached are never trained on; give those files with the new ones to finish them first.`,
-      );
-    const consumed = earlier ? [...earlier.consumed, ...earlier.pass.files] : [];
-    this.#progress = {
-      rows: 0,
-      ...earlier,
-      consumed,
-      pass: { files: [], position: START, state: "reading", schedule_offset },
-    };
-    this.#unrecorded = files;
-    this.unread = [];
-  }
-
-  #recordedProgress(): Progress {
-    const progress = this.#progress as Progress;
-    if (this.#unrecorded) progress.pass.files = recordFiles(this.#unrecorded, this.options.kernels);
-    this.#unrecorded = undefined;
-    return progress;
+  async #finish(): Promise<void> {
+    const { evaluator, context, signal } = this.options;
+    if (this.passes.state !== "converged") await this.#evaluate(true);
+    const { best } = this.passes.progress;
+    if (patienceOf(this.setup.config.train) > 0 && best && best.step < this.step && !this.stopped) {
+      context.log(`Going back to step ${best.step}, which had the best evaluation.`, "progress");
+      const { progress } = this.passes;
+      const saved = await goBack(this.setup, context, best.step);
+      Object.assign(progress, saved, { pass: { ...saved.pass, state: "converged" } });
+      this.restoredStep = best.step;
+      await this.saver.save("base", best.step);
+      this.stopwatch.lap("saving");
+    }
+    await evaluator.conclude(this.restoredStep ?? this.step, signal).catch((error: unknown) => this.#failAfterSaving(error));
+    this.stopwatch.lap("evaluation");
   }
 
   async #runPass(files: readonly DataFile[], epochs: number, isLast: boolean): Promise<void> {
-    const { config, model } = this.setup;
-    const { pass, consumed } = this.#progress as Progress;
+    const { config } = this.setup;
+    const { log } = this.options.context;
+    const { pass, consumed } = this.passes.progress;
     if (this.#reachedSteps || pass.position.epoch >= epochs) return;
     if (pass.state === "epochs" && consumed.length > 0)
-      this.options.log(
-        `Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`,
-      );
-    const { schema } = model.spec;
-    const { seed, drop_remainder: dropRemainder, batch_size: batchSize } = config.train;
-    const order = {
-      seed,
-      shuffleRows: config.data.shuffle_rows,
-      shuffleBlocks: !evictsByDataTime(config),
-      epochs,
-      dropRemainder,
-      from: pass.position,
-    };
-    const queue = this.options.prefetcher.read({
-      inputs: schemaInputs(files, schema, "train"),
-      schema,
-      badRows: config.data.bad_rows,
-      batchSize,
-      order,
-    });
+      log(`Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`);
+    const queue = this.options.prefetcher.read(trainingJob(this.setup, files, epochs, pass.position));
+    const total = this.rows + this.#rowsLeft(files, epochs, pass);
     pass.state = "reading";
     while (pass.state === "reading" && !this.stopped) {
       // Files can be read again, once mended; a stream cannot.
       const batch = await queue
         .take(PATIENCE_MS)
         .catch((error: unknown) => (files[0].stream ? this.#failAfterSaving(error) : Promise.reject(error)));
+      this.stopwatch.lap("waiting for data");
       if (batch === "end") {
         pass.state = "epochs";
         pass.position = { ...START, epoch: epochs };
-      } else if (batch === "idle") await this.#saveIfDue(false);
+      } else if (batch === "idle") await this.saver.saveIfDue(this.step, false);
       else {
-        await this.#train(batch, queue, pass);
+        await this.#train(batch, queue, pass, Number.isFinite(total) ? total : undefined);
         if (this.#reachedSteps) pass.state = "steps";
-        else await this.#afterStep(isLast ? queue : undefined);
+        else await this.#afterStep(isLast ? queue : undefined, pass);
       }
     }
     queue.close();
-    this.skipped += queue.skipped;
-    reportSkipped(queue.skipped, this.options.log);
+    this.skippedRows += queue.skipped;
+    reportSkipped(queue.skipped, log);
     if (pass.state === "epochs" && config.train.epochs === undefined && isLast)
-      this.options.log(`The stream ended at step ${this.step}, before train.steps.`);
+      log(`The stream ended at step ${this.step}, before train.steps.`);
   }
 
-  async #train(batch: Batch, queue: BatchQueue, pass: Pass): Promise<void> {
+  /** An estimate, for showing progress. It is infinite where there is none. */
+  #rowsLeft(files: readonly DataFile[], epochs: number, { position }: Pass): number {
+    const { train, data } = this.setup.config;
+    const endless = Number.POSITIVE_INFINITY;
+    const inEpoch = position.window * (data.shuffle_rows || train.batch_size) + position.taken;
+    const inFiles = ((estimateRows(files) ?? endless) * (epochs - position.epoch) - inEpoch) * (1 - (train.holdout ?? 0));
+    return Math.round(Math.min(inFiles, ((train.steps ?? endless) - this.step) * train.batch_size));
+  }
+
+  async #train(batch: Batch, queue: BatchQueue, pass: Pass, total: number | undefined): Promise<void> {
     const { config, model } = this.setup;
+    const { record, hooks, onProgress } = this.options;
     if (this.#lastBatch) queue.recycle(this.#lastBatch);
     else if (this.setup.undated) dateLoadedIds(model, batch);
     this.#lastBatch = batch;
-    const loss = await model.trainStep(
-      batch,
-      this.step,
-      rateFactor(config.schedule, this.step - pass.schedule_offset),
-      queue.peek(),
-    );
+    const factor = rateFactor(config.schedule, this.step - pass.schedule_offset);
+    const loss = await model.trainStep(batch, this.step, factor, queue.peek());
     if (!Number.isFinite(loss)) throw divergence(model, batch, this.step);
+    this.stopwatch.lap("training");
     this.lastStepAt = performance.now();
-    this.step++;
-    this.rows += batch.rows;
-    (this.#progress as Progress).rows += batch.rows;
+    const { rows } = batch;
+    const step = ++this.step;
+    this.rows += rows;
+    this.skippedSteps = model.skippedSteps;
+    this.passes.progress.rows += rows;
     pass.position = batch.position;
-    this.#progressLog.add(this.step, batch.rows, loss);
-    await this.options.hooks.afterStep?.({ step: this.step, rows: batch.rows, loss }, this.#control);
+    this.#recentLoss = loss + 0.95 * ((this.#recentLoss ?? loss) - loss);
+    const [dense_lr, sparse_lr] = [rateAt(this.#optimizers.dense, factor), rateAt(this.#optimizers.sparse, factor)];
+    record.stepped({ step, rows, loss, dense_lr, sparse_lr });
+    onProgress?.({ task: "Training", done: this.rows, total, unit: "row", loss: this.#recentLoss });
+    await hooks.afterStep?.({ step, rows, loss }, this.#control);
     // Signals, timers and the reader's messages run here.
     await setImmediate();
+    this.stopwatch.lap("between steps");
   }
 
   /** The last step's evaluation and save are left to the end of the run, which would repeat them. */
-  async #afterStep(lastQueue: BatchQueue | undefined): Promise<void> {
-    const { eval_every } = this.setup.config.train;
-    const evaluates = eval_every > 0 && this.step % eval_every === 0;
-    if ((!evaluates && !this.#triggers.due(this.step)) || (await lastQueue?.isEnding(10 * PATIENCE_MS))) return;
-    await this.#saveIfDue(evaluates && (await this.#evaluate(false)));
-  }
-
-  async #saveIfDue(isBest: boolean): Promise<void> {
-    const type = this.#triggers.due(this.step) ?? (isBest ? "delta" : undefined);
-    if (type && this.step > this.#savedStep) await this.#save(this.setup.folder.canSaveDelta ? type : "base");
-  }
-
-  async #save(type: "base" | "delta"): Promise<void> {
-    const { hooks, log } = this.options;
-    const { model, folder } = this.setup;
-    const { step } = this;
-    // The last update comes after the last loss, and may be the one that diverged.
-    if (this.#lastBatch && !model.score(this.#lastBatch).every(Number.isFinite))
-      throw divergence(model, this.#lastBatch, step);
-    await hooks.beforeSave?.({ step, type }, this.#control);
-    const path = await folder.save(type, step, this.#recordedProgress());
-    this.#savedStep = step;
-    this.#savedState = this.#progress?.pass.state;
-    this.checkpoint = path;
-    this.#triggers.saved(type);
-    log(`Saved ${path}.`, "progress");
-    await hooks.afterSave?.({ step, type, path }, this.#control);
-  }
-
-  async #saveIfUnsaved(): Promise<void> {
-    // A save at the last step may have come before the end of the data was known.
-    const hasEnded = this.#savedState === "reading" && this.#progress?.pass.state !== "reading";
-    if (this.step > this.#savedStep || hasEnded) await this.#save("base");
+  async #afterStep(lastQueue: BatchQueue | undefined, pass: Pass): Promise<void> {
+    const { train } = this.setup.config;
+    const evaluates = train.eval_every > 0 && this.step % train.eval_every === 0;
+    if ((!evaluates && !this.saver.triggers.due(this.step)) || (await lastQueue?.isEnding(10 * PATIENCE_MS))) return;
+    const isBest = evaluates && (await this.#evaluate(false));
+    const stale = Math.floor((this.step - (this.passes.progress.best?.step ?? this.step)) / train.eval_every);
+    if (evaluates && lastQueue && !this.stopped && patienceOf(train) > 0 && stale >= patienceOf(train)) {
+      this.options.context.log(`Stopping early, after ${count(stale, "evaluation")} without a better one.`, "progress");
+      pass.state = "converged";
+    } else await this.saver.saveIfDue(this.step, isBest);
+    this.stopwatch.lap("saving");
   }
 
   /** A bad row in the evaluation data or on a stream must not cost the steps before it. */
   async #failAfterSaving(error: unknown): Promise<never> {
     if (!(error instanceof InputError) || this.step === 0) throw error;
-    await this.#saveIfUnsaved();
-    throw new InputError(`${error.message}. The run is saved at step ${this.step}; --resume goes on`);
+    const step = this.restoredStep ?? this.step;
+    await this.saver.saveIfUnsaved(step);
+    throw new InputError(`${error.message}. The run is saved at step ${step}; --resume goes on`);
   }
 
   /** Returns whether this step is the best so far. */
-  async #evaluate(isFinal: boolean): Promise<boolean> {
+  async #evaluate(isLast: boolean): Promise<boolean> {
     const { step } = this;
-    const { evaluator, hooks, signal } = this.options;
-    const evaluation = await evaluator
-      .run(step, isFinal, signal)
-      .catch((error: unknown) => this.#failAfterSaving(error));
+    const { evaluator, record, hooks, signal } = this.options;
+    const evaluation = await evaluator.watch(step, isLast, signal).catch((error: unknown) => this.#failAfterSaving(error));
+    this.stopwatch.lap("evaluation");
     if (!evaluation) return false;
-    const progress = this.#progress as Progress;
+    const { progress } = this.passes;
     progress.best = betterOf(progress.best, step, evaluation);
+    record.evaluated(step, evaluation);
     try {
       await hooks.afterEval?.({ step, eval: evaluation }, this.#control);
     } catch (error) {
-      await this.#saveIfUnsaved();
+      await this.saver.saveIfUnsaved(step);
       throw error;
     }
     return progress.best?.step === step;

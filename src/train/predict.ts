@@ -1,6 +1,8 @@
 import { columnOf } from "../data/columns.js";
 import { schemaInputs } from "../data/dataset.js";
-import { finiteLogits, openScoring, reportSkipped, SCORING_ROWS, type ScoreOptions } from "./scoring.js";
+import { batchesOf, finiteLogits, reportSkipped, SCORING_ROWS } from "./measure.js";
+import { sigmoid } from "./metrics.js";
+import { openScoring, type ScoreOptions } from "./scoring.js";
 
 export interface PredictOptions extends ScoreOptions {
   /** Input columns to give back beside the probabilities. */
@@ -15,15 +17,15 @@ export interface Predictions {
   kept: Map<string, string[]>;
 }
 
-/** Scores every row in order. The label column may be absent. */
+/** Scores every row in order, with a run folder, one checkpoint or an export. The label column may be absent. */
 export async function* predict(
   model: string,
   data: string | string[],
   options: PredictOptions = {},
 ): AsyncGenerator<Predictions> {
-  const scoring = await openScoring(model, data, options);
+  const scoring = await openScoring(model, data, options, "Predicting");
   try {
-    const { schema } = scoring.model.spec;
+    const { schema } = scoring;
     const { keep = [] } = options;
     const inputs = schemaInputs(scoring.files, schema, "predict").map((input) => ({
       ...input,
@@ -32,12 +34,12 @@ export async function* predict(
     const badRows = scoring.badRows === "skip" ? "blank" : "error";
     const queue = scoring.prefetcher.read({ inputs, schema, badRows, batchSize: SCORING_ROWS });
     let rowsBefore = 0;
-    for await (const batch of queue) {
+    for await (const batch of batchesOf(queue, options.signal)) {
       const { rows, notes = [] } = batch;
-      const logits = finiteLogits(scoring.model, batch, rowsBefore);
+      const logits = await finiteLogits(scoring, batch, rowsBefore);
       const column = (task: number): Float64Array =>
         Float64Array.from({ length: rows }, (_, row) =>
-          notes[row]?.skipped ? Number.NaN : 1 / (1 + Math.exp(-logits[row * schema.labels.length + task])),
+          notes[row]?.skipped ? Number.NaN : sigmoid(logits[row * schema.labels.length + task]),
         );
       yield {
         rows,

@@ -1,38 +1,33 @@
-// Runs a model over rows, for `eval`, `predict` and the evaluations of a training run.
+// Opens a saved model and the data that it is to score.
 import { accessSync, constants } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
-import { InputError, RunError } from "../base/errors.js";
-import { count, type Log } from "../base/words.js";
+import { InputError } from "../base/errors.js";
+import type { CallOptions } from "../base/progress.js";
+import type { Log } from "../base/words.js";
 import { type CheckpointChoice, openCheckpoint } from "../checkpoint/locate.js";
 import { restoreModel, specOf } from "../checkpoint/model-state.js";
 import { stated } from "../config/resolve.js";
 import { type Config, type DataConfig, toList } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
-import type { Batch } from "../data/batch.js";
 import type { DataFile } from "../data/data-file.js";
-import { openKnownData } from "../data/dataset.js";
-import { type BatchQueue, Prefetcher } from "../data/prefetch.js";
+import type { Batch } from "../data/batch.js";
+import { findColumn } from "../data/schema.js";
+import { estimateRows, openKnownData } from "../data/dataset.js";
+import { Prefetcher } from "../data/prefetch.js";
 import { PLACEMENT_KEYS, warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
 import { loadKernels } from "../kernels/load.js";
-import type { Model } from "../models/model.js";
 import type { Storage } from "../storage/storage.js";
-import { type Evaluation, Metrics } from "./metrics.js";
+import { SCORING_ROWS, type Scorer } from "./measure.js";
 
-export const SCORING_ROWS = 2048;
-/** How long to wait for a batch before looking at timers and signals. */
-export const PATIENCE_MS = 100;
-
-export interface ScoreOptions {
+export interface ScoreOptions extends CallOptions {
   checkpoint?: CheckpointChoice;
   /** How to read the data (`bad_rows`, `delimiter`...), and where to keep the tables (`cache_mode`...). */
   config?: Pick<Config, "data" | "embedding">;
   threads?: number;
-  log?: Log;
 }
 
-const READING_KEYS = ["format", "columns", "delimiter", "decimal", "bad_rows"];
+const READING_KEYS = ["format", "columns", "delimiter", "decimal", "line_per_sample", "bad_rows", "group"];
 
 function requireScoringKeys({ data, embedding, ...others }: Config): void {
   const { tables, ...shared } = embedding ?? {};
@@ -61,8 +56,7 @@ export function scratchFolder({ localFolder }: Storage): string {
   }
 }
 
-export interface Scoring {
-  model: Model;
+export interface Scoring extends Scorer {
   files: DataFile[];
   prefetcher: Prefetcher;
   badRows: NonNullable<DataConfig["bad_rows"]>;
@@ -70,7 +64,7 @@ export interface Scoring {
   close(): Promise<void>;
 }
 
-export async function openScoring(path: string, data: string | string[], options: ScoreOptions): Promise<Scoring> {
+export async function openScoring(path: string, data: string | string[], options: ScoreOptions, task: string): Promise<Scoring> {
   const { threads, log = () => {} } = options;
   const given = validateConfig(options.config ?? {});
   requireScoringKeys(given);
@@ -85,48 +79,19 @@ export async function openScoring(path: string, data: string | string[], options
     const model = await restoreModel(checkpoint, { ...spec, config }, { kernels, training: false, ...place, log });
     warnOfIdleDiskKeys(given, config, [...model.embeddings.tables.keys()], log);
     const close = async (): Promise<void> => void (await Promise.all([prefetcher.close(), model.close()]));
-    return { model, files, prefetcher, badRows: config.data?.bad_rows ?? "error", log, close };
+    const { columns, group: savedGroup } = spec.schema;
+    const group = given.data?.group === undefined ? savedGroup : (columns[findColumn(columns, given.data.group)] ?? given.data.group);
+    const total = estimateRows(files);
+    let done = 0;
+    const score = (batch: Batch): Float32Array => {
+      done += batch.rows;
+      options.onProgress?.({ task, done, total, unit: "row" });
+      return model.score(batch);
+    };
+    return { schema: { ...spec.schema, group }, score, files, prefetcher, badRows: config.data?.bad_rows ?? "error", log, close };
   } catch (error) {
     await prefetcher.close();
     throw error;
   }
 }
 
-export function finiteLogits(model: Model, batch: Batch, rowsBefore: number): Float32Array {
-  const logits = model.score(batch);
-  const at = logits.findIndex((logit) => !Number.isFinite(logit));
-  if (at < 0) return logits;
-  const row = rowsBefore + Math.floor(at / model.spec.schema.labels.length) + 1;
-  throw new RunError(
-    `the model's score for row ${row} is not finite; it has diverged (lower the optimizers' lr), or the row has a huge number with transform = "none"`,
-  );
-}
-
-export function reportSkipped(skipped: number, log: Log): void {
-  if (skipped > 0) log(`Skipped ${count(skipped, "bad row")}, as data.bad_rows asks.`);
-}
-
-/** Scores every batch of a queue, or its first `most`. An abort throws the signal's reason at the next batch. */
-export async function measure(
-  model: Model,
-  queue: BatchQueue,
-  { most = Number.POSITIVE_INFINITY, signal }: { most?: number; signal?: AbortSignal } = {},
-): Promise<Evaluation> {
-  const metrics = new Metrics(model.spec.schema.labels.map(({ name }) => name));
-  try {
-    for (let batches = 0; batches < most; ) {
-      const batch = await queue.take(PATIENCE_MS);
-      if (batch === "end") break;
-      // Signals and timers run here.
-      if (signal) await setImmediate();
-      signal?.throwIfAborted();
-      if (batch === "idle") continue;
-      metrics.add(finiteLogits(model, batch, metrics.rows), batch.labels);
-      queue.recycle(batch);
-      batches++;
-    }
-  } finally {
-    queue.close();
-  }
-  return metrics.result(queue.skipped);
-}

@@ -3,13 +3,13 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
-import type { Listed } from "../checkpoint/listing.js";
+import { type Listed, listCheckpoints } from "../checkpoint/listing.js";
 import { type CheckpointChoice, pick } from "../checkpoint/locate.js";
 import { DamageError, type Progress } from "../checkpoint/manifest.js";
 import { restoreModel, specOf } from "../checkpoint/model-state.js";
 import { Checkpoint } from "../checkpoint/read.js";
 import { RunFolder } from "../checkpoint/run-folder.js";
-import { type ResolvedConfig, resolveConfig } from "../config/complete.js";
+import { patienceOf, type ResolvedConfig, resolveConfig, usualHoldout } from "../config/complete.js";
 import { MODEL_TRAITS, resolveModel } from "../config/models.js";
 import { evictsByDataTime } from "../config/resolve.js";
 import { type Config, toList } from "../config/schema.js";
@@ -28,10 +28,15 @@ import { describeColumns } from "./describe.js";
 import { resumedConfig } from "./frozen.js";
 import { forStream, withoutLostEval } from "./inherited.js";
 import { type Remaining, sortOutFiles } from "./ledger.js";
-import { SCORING_ROWS, scratchFolder } from "./scoring.js";
+import { SCORING_ROWS } from "./measure.js";
+import { scratchFolder } from "./scoring.js";
+import type { ModelDefinition } from "../models/definition.js";
+import { sum } from "../base/arrays.js";
 
 export interface Context {
   given: Config;
+  /** Of a model of the user's own. */
+  definition?: ModelDefinition;
   storage: Storage;
   kernels: Kernels;
   log: Log;
@@ -39,6 +44,7 @@ export interface Context {
 
 export interface Setup {
   config: ResolvedConfig;
+  /** `goBack` replaces these two. */
   model: Model;
   folder: RunFolder;
   remaining: Remaining;
@@ -67,6 +73,8 @@ function settle(given: Config, files: readonly DataFile[], schema: Schema, log: 
     throw new InputError(
       `${stream.name} can be read only once, but train.epochs is ${given.train?.epochs}; save it to a file first`,
     );
+  if (stream && given.train?.holdout)
+    throw new InputError(`${stream.name} can be read only once, so no rows can be held out of it; give --eval DATA instead`);
   if (evictsByDataTime(given) && schema.timestamp === undefined) {
     throw new InputError(
       'embedding.eviction_threshold needs a clock; name a column in data.timestamp, or set embedding.eviction_clock = "wall"',
@@ -87,7 +95,7 @@ function settle(given: Config, files: readonly DataFile[], schema: Schema, log: 
   };
   // Lists are taken to hold about 16 ids, so that the choice does not hang on how a file was saved.
   const recordBytes = 4 * (fixedWords(schema) + 32 * schema.ids.filter(({ separator }) => separator).length);
-  return resolveConfig({ ...given, data }, { rows: estimateRows(files), recordBytes }, log);
+  return resolveConfig({ ...given, data }, { rows: estimateRows(files), blocks: sum(files.map((file) => file.blocks)), recordBytes }, log);
 }
 
 function modelOptions({ storage, kernels, log }: Context, { train }: ResolvedConfig): ModelOptions {
@@ -98,6 +106,13 @@ function modelOptions({ storage, kernels, log }: Context, { train }: ResolvedCon
     scratchFolder: scratchFolder(storage),
     log,
   };
+}
+
+/** Early stopping needs something to evaluate on. */
+function withHoldout(given: Config, rows: number | undefined): Config {
+  const { train = {}, data } = given;
+  if (patienceOf(train) === 0 || data?.eval !== undefined || rows === undefined) return given;
+  return { ...given, train: { ...train, holdout: train.holdout ?? usualHoldout(rows) } };
 }
 
 export async function startAfresh(context: Context): Promise<Setup> {
@@ -114,8 +129,9 @@ export async function startAfresh(context: Context): Promise<Setup> {
   });
   const { schema, features } = inference;
   for (const line of describeColumns(inference)) log(line, "progress");
-  const config = settle({ ...given, features }, files, schema, log);
-  const model = new Model({ config, schema, graph: buildGraph(schema, settings) }, modelOptions(context, config));
+  const config = settle(withHoldout({ ...given, features }, estimateRows(files)), files, schema, log);
+  const graph = buildGraph(schema, settings, { definition: context.definition, negativeRate: given.data?.negative_sample_rate });
+  const model = new Model({ config, schema, graph }, modelOptions(context, config));
   return { config, model, folder: new RunFolder(storage, model, kernels), remaining: { fresh: files }, undated: true };
 }
 
@@ -165,4 +181,17 @@ export async function resume(context: Context, listed: readonly Listed[], choice
   throw new InputError(
     `${storage.location} has no sound checkpoint: ${finding}; restore that file from a copy, or start again with --overwrite`,
   );
+}
+
+/** Makes the model that of an earlier step, whose next save replaces all later ones. Returns the run's progress then. */
+export async function goBack(setup: Setup, context: Context, step: number): Promise<Progress> {
+  const { storage, kernels } = context;
+  const listed = await listCheckpoints(storage);
+  const entry = await pick(storage, listed, step, kernels);
+  const checkpoint = await Checkpoint.open(storage, entry.name, kernels);
+  await setup.model.close();
+  setup.model = await restoreModel(checkpoint, setup.model.spec, modelOptions(context, setup.config));
+  setup.folder = new RunFolder(storage, setup.model, kernels);
+  await setup.folder.resume(listed.slice(0, listed.indexOf(entry) + 1), checkpoint, false);
+  return checkpoint.manifest.progress as Progress;
 }

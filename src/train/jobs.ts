@@ -1,0 +1,26 @@
+// What the reader is asked for: the rows to train on, and those held out from them.
+import { evictsByDataTime } from "../config/resolve.js";
+import { type Position, START } from "../data/batch.js";
+import type { ReadJob } from "../data/batcher.js";
+import type { DataFile } from "../data/data-file.js";
+import { schemaInputs } from "../data/dataset.js";
+import { SCORING_ROWS } from "./measure.js";
+import type { Setup } from "./setup.js";
+
+type Run = Pick<Setup, "config" | "model">;
+type OrderedJob = ReadJob & Required<Pick<ReadJob, "order">>;
+
+export function trainingJob({ config, model }: Run, files: readonly DataFile[], epochs: number, from: Position): OrderedJob {
+  const { schema } = model.spec;
+  const { seed, drop_remainder: dropRemainder, batch_size: batchSize, holdout: share } = config.train;
+  const { shuffle_rows: shuffleRows, bad_rows: badRows } = config.data;
+  const holdout = share ? { share, isHeld: false } : undefined;
+  const order = { seed, shuffleRows, shuffleBlocks: !evictsByDataTime(config), epochs, dropRemainder, from, holdout };
+  return { inputs: schemaInputs(files, schema, "train"), schema, badRows, batchSize, order };
+}
+
+export function holdoutJob(run: Run, files: readonly DataFile[]): ReadJob {
+  const job = trainingJob(run, files, 1, START);
+  const holdout = { share: run.config.train.holdout ?? 0, isHeld: true };
+  return { ...job, batchSize: SCORING_ROWS, order: { ...job.order, dropRemainder: false, holdout } };
+}

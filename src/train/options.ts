@@ -1,0 +1,64 @@
+// What `train` takes and gives.
+import type { CallOptions } from "../base/progress.js";
+import type { CheckpointChoice } from "../checkpoint/locate.js";
+import type { WarmStartReport } from "../checkpoint/warm-start.js";
+import type { TableStatistics } from "../embedding/statistics.js";
+import type { KernelsName } from "../kernels/kernels.js";
+import type { ModelDefinition } from "../models/definition.js";
+import type { Profile } from "../report/profile.js";
+import type { EvalSource } from "./evaluator.js";
+import type { TrainHooks } from "./hooks.js";
+import type { Evaluation } from "./metrics.js";
+
+export interface TrainOptions extends CallOptions {
+  /** The run's folder, or `s3://bucket/prefix`. Default "run". */
+  out?: string;
+  /** Go on from the run in `out`; without one, start at step 0. */
+  resume?: boolean;
+  /** With `resume`: go on from this checkpoint and not the latest. */
+  checkpoint?: CheckpointChoice;
+  /** Replace the run in `out`, once the new one has been saved. */
+  overwrite?: boolean;
+  /** Default: every CPU that the process may use. */
+  threads?: number;
+  /** A model of your own, in place of `model.type`. Resuming and serving need only the graph that it built. */
+  model?: ModelDefinition;
+  /** Time each op of the network too. */
+  profile?: boolean;
+  hooks?: TrainHooks;
+  /** On abort, the run finishes its step or drops its evaluation, saves, and returns. */
+  signal?: AbortSignal;
+}
+
+export interface TrainResult {
+  /** The step reached, counting those before a resume. */
+  steps: number;
+  /** Rows trained on in this call. */
+  rows: number;
+  /** From opening the data to the end of the last step. */
+  seconds: number;
+  samples_per_second: number;
+  kernels: KernelsName;
+  threads: number;
+  ranks: number;
+  table_rows: number;
+  eval: Evaluation | null;
+  /** What `eval` was measured on: the evaluation data, or rows held out of the training data. */
+  eval_source: EvalSource | null;
+  skipped_rows: number;
+  /** Steps that changed nothing, as a gradient overflowed under `train.loss_scale`. */
+  skipped_steps: number;
+  /** The earlier step that early stopping made the run's model. */
+  restored_step: number | null;
+  /** Whether a signal or a hook ended the run early. */
+  stopped: boolean;
+  out: string;
+  /** The latest checkpoint; null if the run stopped before its first step. */
+  checkpoint: string | null;
+  tables: TableStatistics[];
+  warm_start: WarmStartReport | null;
+  /** The path of the HTML report, if this call wrote one. */
+  report: string | null;
+  profile: Profile;
+}
+

@@ -1,0 +1,32 @@
+import { join } from "node:path";
+import { grown } from "../base/arrays.js";
+import type { Batch } from "../data/batch.js";
+import { npyParts } from "../formats/npy.js";
+import { writeOutput } from "../storage/output-file.js";
+import { sigmoid } from "./metrics.js";
+
+/** An evaluation's labels and probabilities, as `.npy`: a value a row for one label, else a column a label. */
+export class PredictionDump {
+  #labels = new Float32Array(0);
+  #probabilities = new Float32Array(0);
+  #length = 0;
+
+  constructor(private readonly tasks: number) {}
+
+  add({ labels }: Batch, logits: Float32Array): void {
+    const at = this.#length;
+    this.#length += logits.length;
+    this.#labels = grown(this.#labels, this.#length);
+    this.#probabilities = grown(this.#probabilities, this.#length);
+    this.#labels.set(labels.subarray(0, logits.length), at);
+    this.#probabilities.set(logits.map(sigmoid), at);
+  }
+
+  async write(folder: string, rank: number): Promise<void> {
+    const shape = this.tasks === 1 ? [this.#length] : [this.#length / this.tasks, this.tasks];
+    for (const [name, values] of Object.entries({ label: this.#labels, pred: this.#probabilities })) {
+      const parts = npyParts(values.subarray(0, this.#length), shape);
+      await writeOutput(join(folder, `${name}_${rank}.npy`), parts, { replace: true, log: () => {} });
+    }
+  }
+}
