@@ -1,6 +1,6 @@
 // What a run tells its user about the choices it made.
 import { sum } from "../base/arrays.js";
-import { count, formatBytes, listOf, quote } from "../base/words.js";
+import { count, formatBytes, type Log, listOf, quote } from "../base/words.js";
 import type { ResolvedConfig } from "../config/complete.js";
 import type { FeatureConfig } from "../config/schema.js";
 import type { Inference } from "../data/infer.js";
@@ -29,6 +29,14 @@ export function describeTraining({ model, train, optimizer, data }: ResolvedConf
   const order = data.shuffle_rows > 0 ? "shuffled" : "in order";
   const held = train.holdout ? `, with ${Number((100 * train.holdout).toPrecision(3))}% of the rows held out` : "";
   return `Training ${model?.type} with ${count(weights, "dense weight")}: batch ${train.batch_size}, ${end}, ${order}${held}; ${rates}.`;
+}
+
+/** A recipe made for billions of rows learns little from a sample of them. */
+export function warnOfFewSteps({ train }: ResolvedConfig, rows: number | undefined, log: Log): void {
+  if (rows === undefined || rows < 10_000 || train.epochs === undefined || train.steps !== undefined) return;
+  const steps = train.epochs * Math.ceil(rows / train.batch_size);
+  if (steps < 50)
+    log(`Warning: this run has only about ${count(steps, "step")}; lower train.batch_size, or raise train.epochs.`);
 }
 
 export function describeTables(tables: readonly TableStatistics[], most = tables.length): string[] {

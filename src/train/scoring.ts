@@ -27,7 +27,7 @@ export interface ScoreOptions extends CallOptions {
   threads?: number;
 }
 
-const READING_KEYS = ["format", "columns", "delimiter", "decimal", "line_per_sample", "bad_rows", "group"];
+const READING_KEYS = ["format", "columns", "delimiter", "decimal", "line_per_sample", "multi_hot_tables", "bad_rows", "group"];
 
 function requireScoringKeys({ data, embedding, ...others }: Config): void {
   const { tables, ...shared } = embedding ?? {};
@@ -74,7 +74,7 @@ export async function openScoring(path: string, data: string | string[], options
     const checkpoint = await openCheckpoint(path, options.checkpoint, kernels);
     const spec = specOf(checkpoint);
     const config = withPlacement(spec.config, given);
-    const files = await openKnownData(toList(data), spec.schema, given.data, log);
+    const files = await openKnownData(toList(data), spec.schema, { multi_hot_tables: config.data?.multi_hot_tables, ...given.data }, log, "test");
     const place = { scratchFolder: scratchFolder(checkpoint.storage), maxRows: SCORING_ROWS };
     const model = await restoreModel(checkpoint, { ...spec, config }, { kernels, training: false, ...place, log });
     warnOfIdleDiskKeys(given, config, [...model.embeddings.tables.keys()], log);

@@ -17,7 +17,7 @@ import type { DataFile } from "../data/data-file.js";
 import { estimateRows, lazySample, openKnownData, openNewData } from "../data/dataset.js";
 import { inferSchema } from "../data/infer.js";
 import { chooseLabels } from "../data/labels.js";
-import { STANDARD_INPUT } from "../data/paths.js";
+import { STANDARD_INPUT, testFolders } from "../data/paths.js";
 import { findColumn, fixedWords, type Schema } from "../data/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { buildGraph } from "../models/catalog.js";
@@ -108,6 +108,12 @@ function modelOptions({ storage, kernels, log }: Context, { train }: ResolvedCon
   };
 }
 
+/** A folder with `train/` and `test/` brings its own evaluation data. */
+function withTestFolders(given: Config): Config {
+  const folders = given.data?.eval === undefined ? testFolders(trainingPaths(given)) : [];
+  return folders.length > 0 ? { ...given, data: { ...given.data, eval: folders } } : given;
+}
+
 /** Early stopping needs something to evaluate on. */
 function withHoldout(given: Config, rows: number | undefined): Config {
   const { train = {}, data } = given;
@@ -116,7 +122,8 @@ function withHoldout(given: Config, rows: number | undefined): Config {
 }
 
 export async function startAfresh(context: Context): Promise<Setup> {
-  const { given, storage, kernels, log } = context;
+  const { storage, kernels, log } = context;
+  const given = withTestFolders(context.given);
   const files = await openNewData(trainingPaths(given), given, log);
   const settings = resolveModel(given.model, toList(given.data?.label).length || 1);
   const inference = await inferSchema({

@@ -8,14 +8,14 @@ import { warmStart } from "../checkpoint/warm-start.js";
 import { patienceOf } from "../config/complete.js";
 import { type Config, toList } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
-import { openKnownData, schemaInputs } from "../data/dataset.js";
+import { estimateRows, openKnownData, schemaInputs } from "../data/dataset.js";
 import { Prefetcher } from "../data/prefetch.js";
 import type { Input } from "../data/row-source.js";
 import { warnOfIdleDiskKeys } from "../embedding/placement.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import { loadKernels } from "../kernels/load.js";
 import { openStorage } from "../storage/open.js";
-import { describeTables, describeTraining } from "./describe.js";
+import { describeTables, describeTraining, warnOfFewSteps } from "./describe.js";
 import { Evaluator } from "./evaluator.js";
 import { Loop } from "./loop.js";
 import type { TrainOptions, TrainResult } from "./options.js";
@@ -51,7 +51,7 @@ async function openEvalData({ config, model }: Setup, { given, log }: Context): 
       throw new InputError(`train.${key} is set, but there is nothing to evaluate on; add --eval DATA, or set train.holdout`);
     return [];
   }
-  const files = await openKnownData(paths, schema, config.data, log);
+  const files = await openKnownData(paths, schema, config.data, log, "test");
   const stream = files.find((file) => file.stream);
   if (stream && eval_every > 0 && !holdout)
     throw new InputError(`${stream.name} can be read only once, but train.eval_every is set; save it to a file first`);
@@ -96,6 +96,7 @@ async function runLocked(context: Context, prefetcher: Prefetcher, options: Trai
     const source = resumed ? undefined : config.checkpoint?.warm_start;
     const warm = source === undefined ? null : await warmStart(setup.model, source, kernels, log);
     log(describeTraining(config, sum(network.parameters.map(({ length }) => length))), "progress");
+    if (!resumed) warnOfFewSteps(config, estimateRows(setup.remaining.fresh), log);
     log(`Kernels: ${kernels.name}, on ${count(kernels.threads, "thread")}.`, "progress");
     if (options.profile) network.secondsByOp = new Map();
     const loop = new Loop(setup, { ...options, context, prefetcher, evaluator, record, hooks: options.hooks ?? {} });
