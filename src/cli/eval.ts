@@ -3,7 +3,11 @@ import { configOf } from "./config.js";
 import { type CommonFlags, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
 
-async function run(model: string, data: string[], flags: CommonFlags & { group?: string; dump?: string }): Promise<void> {
+async function run(
+  model: string,
+  data: string[],
+  flags: CommonFlags & { group?: string; dump?: string },
+): Promise<void> {
   const [{ evaluate }, { describeMetrics }] = await Promise.all([
     import("../train/evaluate.js"),
     import("../train/metrics.js"),
@@ -12,7 +16,8 @@ async function run(model: string, data: string[], flags: CommonFlags & { group?:
   const result = await evaluate(model, data, {
     checkpoint,
     threads,
-    dump, config: await configOf(flags, { data: { group } }),
+    dump,
+    config: await configOf(flags, { data: { group } }),
     ...reportersOf(flags),
   });
   print(flags, result, [`${describeMetrics(result, "full")}.`]);

@@ -37,4 +37,3 @@ for (const command of [
     command.exitOverride().showHelpAfterError(`(recloom ${command.name()} --help lists what it takes)`),
   );
 }
-

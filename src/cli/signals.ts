@@ -26,4 +26,3 @@ export function stopOnSignals(log: Log, hasState: () => boolean): AbortSignal {
   }
   return stop.signal;
 }
-

@@ -2,7 +2,10 @@ import type { TrainResult } from "../train/options.js";
 import { nextSteps } from "./next-steps.js";
 
 export async function summaryOf(result: TrainResult): Promise<string[]> {
-  const [{ count }, { describeMetrics }] = await Promise.all([import("../base/words.js"), import("../train/metrics.js")]);
+  const [{ count }, { describeMetrics }] = await Promise.all([
+    import("../base/words.js"),
+    import("../train/metrics.js"),
+  ]);
   const { rows, seconds, samples_per_second: rate, steps, stopped, restored_step } = result;
   const speed = rows > 0 ? ` in ${seconds.toFixed(1)} s (${Math.round(rate).toLocaleString("en-US")} a second)` : "";
   const heading = result.eval_source === "holdout" ? "On the held-out rows" : "Evaluation";
@@ -11,7 +14,10 @@ export async function summaryOf(result: TrainResult): Promise<string[]> {
     ...(result.eval ? [`${heading}: ${describeMetrics(result.eval)}.`] : []),
     ...(stopped ? ["Stopped early; the same command with --resume goes on."] : []),
     ...(result.checkpoint
-      ? [`The model${restored_step === null ? "" : `, of step ${restored_step},`} is in ${result.out}.`, ...nextSteps(result)]
+      ? [
+          `The model${restored_step === null ? "" : `, of step ${restored_step},`} is in ${result.out}.`,
+          ...nextSteps(result),
+        ]
       : []),
   ];
 }

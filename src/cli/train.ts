@@ -1,11 +1,11 @@
 import { Command } from "commander";
 import { InputError } from "../base/errors.js";
 import type { Config } from "../config/schema.js";
-import { stopOnSignals } from "./signals.js";
-import { summaryOf } from "./summary.js";
 import { trainingOf } from "./config.js";
 import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
+import { stopOnSignals } from "./signals.js";
+import { summaryOf } from "./summary.js";
 
 interface Flags extends CommonFlags {
   config?: string;

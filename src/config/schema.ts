@@ -35,7 +35,9 @@ const feature = z.strictObject({
     .describe("Makes a number an id: this many quantiles, or these ascending edges. With `transform` too, it is both."),
   missing: z
     .enum(["own", "zero"])
-    .describe("Whether a missing number is a value of its own (the default), or 0 (the default for Criteo's counts in runs of a stated length)."),
+    .describe(
+      "Whether a missing number is a value of its own (the default), or 0 (the default for Criteo's counts in runs of a stated length).",
+    ),
 });
 
 const model = z.strictObject({

@@ -145,7 +145,8 @@ export class Batcher {
     const seed = deriveSeed(this.#order.seed, "holdout");
     let kept = first;
     for (let row = first, place = firstPlace; row < records.rows; row++, place++) {
-      if (hashId(place, place / 2 ** 32, seed) < share * 2 ** 32 === isHeld) records.starts[kept++] = records.starts[row];
+      if (hashId(place, place / 2 ** 32, seed) < share * 2 ** 32 === isHeld)
+        records.starts[kept++] = records.starts[row];
     }
     records.rows = kept;
   }

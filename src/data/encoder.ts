@@ -4,12 +4,13 @@ import type { Batch } from "./batch.js";
 import { bucketOf, transformNumber } from "./numbers.js";
 import {
   type BucketFeature,
+  type DenseFeature,
   denseCount,
   extraWords,
   fixedWords,
   isBucketed,
+  isDense,
   type Schema,
-  isDense, type DenseFeature,
 } from "./schema.js";
 
 /** Turns row records into a batch. Every use of a model goes through it. */
@@ -109,7 +110,12 @@ export class Encoder {
   }
 
   /** Returns the next free dense column. */
-  #transform({ transform, missing }: DenseFeature, column: number, denseColumn: number, { rows, dense }: Batch): number {
+  #transform(
+    { transform, missing }: DenseFeature,
+    column: number,
+    denseColumn: number,
+    { rows, dense }: Batch,
+  ): number {
     const stride = this.schema.numbers.length;
     const [isZero, isFlagged] = [missing === "zero", missing === "own"];
     for (let row = 0, at = denseColumn; row < rows; row++, at += this.#denseCount) {

@@ -3,9 +3,9 @@ import { InputError } from "../base/errors.js";
 import { keyPath, quote } from "../base/words.js";
 import { stated } from "../config/resolve.js";
 import type { FeatureConfig } from "../config/schema.js";
+import { isMissing } from "../kernels/cells.js";
 import { requireColumn } from "./columns.js";
 import type { DataFile } from "./data-file.js";
-import { isMissing } from "../kernels/cells.js";
 import { fitQuantiles, fitStandardize, guessTransform, numbersIn } from "./fit.js";
 import { guessSeparator } from "./guess.js";
 import type { Sample } from "./sample.js";
@@ -51,14 +51,19 @@ export class FeatureBuilder {
 
   /** Adds a column as `given` in the config, over `defaults`. Returns what a config would say of it. */
   async add(column: number, type: FeatureType, given: FeatureConfig, defaults: FeatureConfig): Promise<FeatureConfig> {
-    const isLookedUp = type !== "number" || given.buckets !== undefined || this.input.bucketsNumbers || this.input.chooses;
+    const isLookedUp =
+      type !== "number" || given.buckets !== undefined || this.input.bucketsNumbers || this.input.chooses;
     checkKeys(this.input.file.columns[column], given, type, [...OWN_KEYS[type], ...(isLookedUp ? LOOK_UP_KEYS : [])]);
     if (type !== "number") return this.#addIds(column, { ...defaults, ...given, type });
     const isUnsaid = given.transform === undefined && given.buckets === undefined;
     // Only Criteo's counts come with a transform, and the published models read a missing one as 0.
-    const usual: FeatureConfig = this.input.chooses && isUnsaid
-      ? { transform: defaults.transform ?? guessTransform(numbersIn(await this.#cells(column))), buckets: DEFAULT_BUCKETS }
-      : { ...(defaults.transform && { missing: "zero" }), ...defaults };
+    const usual: FeatureConfig =
+      this.input.chooses && isUnsaid
+        ? {
+            transform: defaults.transform ?? guessTransform(numbersIn(await this.#cells(column))),
+            buckets: DEFAULT_BUCKETS,
+          }
+        : { ...(defaults.transform && { missing: "zero" }), ...defaults };
     return this.#addNumber(column, { ...usual, ...given, type });
   }
 
@@ -92,11 +97,20 @@ export class FeatureBuilder {
     const isOnlyBuckets = buckets === undefined ? this.input.bucketsNumbers : kind === undefined;
     const count = buckets ?? (!isOnlyBuckets ? undefined : kind === "log" ? kind : DEFAULT_BUCKETS);
     const edges = typeof count === "number" ? fitQuantiles(await values(), count) : count;
-    const transform = kind === undefined || isOnlyBuckets ? undefined : kind === "standardize" ? fitStandardize(await values()) : { kind };
+    const transform =
+      kind === undefined || isOnlyBuckets
+        ? undefined
+        : kind === "standardize"
+          ? fitStandardize(await values())
+          : { kind };
     // A flag that was never set in training would teach nothing, and a bucket says as much.
     const isOwn = transform ? !edges && !feature.missing && (await this.#cells(column)).some(isMissing) : true;
     const missing = feature.missing ?? (isOwn ? "own" : undefined);
-    this.numbers.push({ name, ...(edges && { ...this.#use(name, feature), edges }), ...stated({ transform, missing }) } as NumberFeature);
+    this.numbers.push({
+      name,
+      ...(edges && { ...this.#use(name, feature), edges }),
+      ...stated({ transform, missing }),
+    } as NumberFeature);
     return stated({ ...feature, transform: kind });
   }
 }

@@ -43,7 +43,10 @@ export function fitQuantiles(values: readonly number[], buckets: number): number
   for (const [value, count] of counts) {
     const isHeavy = count >= share;
     // The light rows so far, and not this bucket's alone, decide, so that overshoots do not add up.
-    if (filled > 0 && (isHeavy || filled >= share || Math.floor(light / share) > Math.floor((light - filled) / share))) {
+    if (
+      filled > 0 &&
+      (isHeavy || filled >= share || Math.floor(light / share) > Math.floor((light - filled) / share))
+    ) {
       edges.push(value);
       filled = 0;
     }

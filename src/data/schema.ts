@@ -80,7 +80,9 @@ export function isDense(feature: NumberFeature): feature is DenseFeature {
 
 /** The feature that each of a batch's dense columns comes from. */
 export function denseColumns(schema: Schema): DenseFeature[] {
-  return schema.numbers.filter(isDense).flatMap((feature) => (feature.missing === "own" ? [feature, feature] : [feature]));
+  return schema.numbers
+    .filter(isDense)
+    .flatMap((feature) => (feature.missing === "own" ? [feature, feature] : [feature]));
 }
 
 export function denseCount(schema: Schema): number {

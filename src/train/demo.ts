@@ -38,7 +38,11 @@ export async function demo(options: DemoOptions = {}): Promise<DemoResult> {
     const [trainPath, testPath] = ["train.csv", "test.csv"].map((name) => join(folder, name));
     await synth(trainPath, { rows, seed: 1, signal: options.signal, onProgress: options.onProgress });
     await synth(testPath, TEST);
-    const config = { data: { train: trainPath, eval: testPath, label: "click" }, model: { hidden: [64, 32] }, train: { epochs: 1 } };
+    const config = {
+      data: { train: trainPath, eval: testPath, label: "click" },
+      model: { hidden: [64, 32] },
+      train: { epochs: 1 },
+    };
     const result = await train(config, { ...options, out: options.out ?? join(folder, "run") });
     const kept = options.out === undefined && { out: "", checkpoint: null, report: null };
     return { ...result, ...kept, synthetic: true, best_possible_auc: aucOfTruth(plantedRows(TEST.rows, TEST.seed)) };

@@ -10,14 +10,20 @@ export interface EvaluateOptions extends ScoreOptions {
 }
 
 /** A model's metrics on every row. `model` is a run folder, one checkpoint or an export. */
-export async function evaluate(model: string, data: string | string[], options: EvaluateOptions = {}): Promise<Evaluation> {
+export async function evaluate(
+  model: string,
+  data: string | string[],
+  options: EvaluateOptions = {},
+): Promise<Evaluation> {
   const scoring = await openScoring(model, data, options, "Evaluating");
   try {
     const { schema, badRows } = scoring;
     const inputs = schemaInputs(scoring.files, schema, "evaluate");
     const queue = scoring.prefetcher.read({ inputs, schema, badRows, batchSize: SCORING_ROWS });
     const dump = options.dump === undefined ? undefined : new PredictionDump(schema.labels.length);
-    const metrics = await measure(scoring, batchesOf(queue, options.signal), (batch, logits) => dump?.add(batch, logits));
+    const metrics = await measure(scoring, batchesOf(queue, options.signal), (batch, logits) =>
+      dump?.add(batch, logits),
+    );
     await dump?.write(options.dump as string, 0);
     reportSkipped(queue.skipped, scoring.log);
     return metrics.result(queue.skipped);

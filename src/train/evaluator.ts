@@ -82,14 +82,22 @@ export class Evaluator {
     if (this.#held) return yield* this.#held;
     let held: Batch[] | undefined = [];
     // Training reports the bad rows.
-    for await (const batch of batchesOf(this.prefetcher.read(holdoutJob(this.setup, files), () => {}), signal)) {
+    for await (const batch of batchesOf(
+      this.prefetcher.read(holdoutJob(this.setup, files), () => {}),
+      signal,
+    )) {
       if (held && held.push(batch) > CACHED_BATCHES) held = undefined;
       yield batch;
     }
     this.#held = held;
   }
 
-  async #run(source: EvalSource, step: number, most: number | undefined, signal?: AbortSignal): Promise<Evaluation | undefined> {
+  async #run(
+    source: EvalSource,
+    step: number,
+    most: number | undefined,
+    signal?: AbortSignal,
+  ): Promise<Evaluation | undefined> {
     const { inputs, latest } = this;
     const { train, data } = this.setup.config;
     const { storage, log } = this.context;
@@ -98,7 +106,8 @@ export class Evaluator {
     const scorer = this.#scorer(source);
     const { schema } = scorer;
     const batchSize = most === undefined ? SCORING_ROWS : train.batch_size;
-    const queue = source === "eval" ? this.prefetcher.read({ inputs, schema, badRows: data.bad_rows, batchSize }) : undefined;
+    const queue =
+      source === "eval" ? this.prefetcher.read({ inputs, schema, badRows: data.bad_rows, batchSize }) : undefined;
     const batches = queue ? batchesOf(queue, signal) : this.#heldOut(this.#files ?? [], signal);
     const spread = new Spread();
     const dump = train.dump_predictions === undefined ? undefined : new PredictionDump(schema.labels.length);
@@ -109,7 +118,13 @@ export class Evaluator {
     try {
       const metrics = await measure(scorer, batches, onScored, most && most * train.batch_size);
       const sample = { batches: spread.batches, score: scorer.score };
-      this.latest = { source, step, isWhole: most === undefined, evaluation: metrics.result(queue?.skipped ?? 0), sample };
+      this.latest = {
+        source,
+        step,
+        isWhole: most === undefined,
+        evaluation: metrics.result(queue?.skipped ?? 0),
+        sample,
+      };
     } catch (error) {
       if (signal?.aborted && error === signal.reason) return undefined;
       throw error;

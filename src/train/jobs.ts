@@ -10,7 +10,12 @@ import type { Setup } from "./setup.js";
 type Run = Pick<Setup, "config" | "model">;
 type OrderedJob = ReadJob & Required<Pick<ReadJob, "order">>;
 
-export function trainingJob({ config, model }: Run, files: readonly DataFile[], epochs: number, from: Position): OrderedJob {
+export function trainingJob(
+  { config, model }: Run,
+  files: readonly DataFile[],
+  epochs: number,
+  from: Position,
+): OrderedJob {
   const { schema } = model.spec;
   const { seed, drop_remainder: dropRemainder, batch_size: batchSize, holdout: share } = config.train;
   const { shuffle_rows: shuffleRows, bad_rows: badRows } = config.data;

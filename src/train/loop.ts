@@ -52,7 +52,8 @@ export class Loop {
     stop: () => {
       this.#stopRequested = true;
     },
-    save: (options = {}) => this.setup.folder.saveAside(this.restoredStep ?? this.step, this.passes.recorded(), options),
+    save: (options = {}) =>
+      this.setup.folder.saveAside(this.restoredStep ?? this.step, this.passes.recorded(), options),
   };
 
   constructor(
@@ -88,7 +89,8 @@ export class Loop {
     const isOver = (state === "converged" && patienceOf(train) > 0) || (state === "epochs" && fresh.length > 0);
     if (current) this.options.evaluator.holdOutFrom(current);
     // New files end a pass that only `train.steps` bounds, once it has seen every row.
-    if (current && !isOver) await this.#runPass(current, train.epochs ?? (fresh.length > 0 ? 1 : endless), fresh.length === 0);
+    if (current && !isOver)
+      await this.#runPass(current, train.epochs ?? (fresh.length > 0 ? 1 : endless), fresh.length === 0);
     if (fresh.length > 0 && !this.stopped && !this.#reachedSteps) {
       this.passes.begin(fresh, this.step);
       this.options.evaluator.holdOutFrom(fresh);
@@ -112,7 +114,9 @@ export class Loop {
       await this.saver.save("base", best.step);
       this.stopwatch.lap("saving");
     }
-    await evaluator.conclude(this.restoredStep ?? this.step, signal).catch((error: unknown) => this.#failAfterSaving(error));
+    await evaluator
+      .conclude(this.restoredStep ?? this.step, signal)
+      .catch((error: unknown) => this.#failAfterSaving(error));
     this.stopwatch.lap("evaluation");
   }
 
@@ -122,7 +126,9 @@ export class Loop {
     const { pass, consumed } = this.passes.progress;
     if (this.#reachedSteps || pass.position.epoch >= epochs) return;
     if (pass.state === "epochs" && consumed.length > 0)
-      log(`Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`);
+      log(
+        `Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`,
+      );
     const queue = this.options.prefetcher.read(trainingJob(this.setup, files, epochs, pass.position));
     const total = this.rows + this.#rowsLeft(files, epochs, pass);
     pass.state = "reading";
@@ -154,7 +160,8 @@ export class Loop {
     const { train, data } = this.setup.config;
     const endless = Number.POSITIVE_INFINITY;
     const inEpoch = position.window * (data.shuffle_rows || train.batch_size) + position.taken;
-    const inFiles = ((estimateRows(files) ?? endless) * (epochs - position.epoch) - inEpoch) * (1 - (train.holdout ?? 0));
+    const inFiles =
+      ((estimateRows(files) ?? endless) * (epochs - position.epoch) - inEpoch) * (1 - (train.holdout ?? 0));
     return Math.round(Math.min(inFiles, ((train.steps ?? endless) - this.step) * train.batch_size));
   }
 
@@ -211,7 +218,9 @@ export class Loop {
   async #evaluate(isLast: boolean): Promise<boolean> {
     const { step } = this;
     const { evaluator, record, hooks, signal } = this.options;
-    const evaluation = await evaluator.watch(step, isLast, signal).catch((error: unknown) => this.#failAfterSaving(error));
+    const evaluation = await evaluator
+      .watch(step, isLast, signal)
+      .catch((error: unknown) => this.#failAfterSaving(error));
     this.stopwatch.lap("evaluation");
     if (!evaluation) return false;
     const { progress } = this.passes;

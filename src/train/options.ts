@@ -61,4 +61,3 @@ export interface TrainResult {
   report: string | null;
   profile: Profile;
 }
-

@@ -45,7 +45,9 @@ export class Passes {
     const earlier = this.#progress && this.recorded();
     // New data deserves a rate that can learn it, so a decay that has begun starts again from the plateau.
     const restarts = earlier && decay_steps > 0 && step - earlier.pass.schedule_offset > decay_start_step;
-    const schedule_offset = restarts ? step - Math.min(warmup_steps, decay_start_step) : (earlier?.pass.schedule_offset ?? 0);
+    const schedule_offset = restarts
+      ? step - Math.min(warmup_steps, decay_start_step)
+      : (earlier?.pass.schedule_offset ?? 0);
     if (earlier)
       this.log(
         `Training on ${files[0].stream ? files[0].name : count(files.length, "new file")}${restarts ? ", with the rates back on their plateau" : ""}.`,

@@ -11,11 +11,12 @@ import { stated } from "../config/resolve.js";
 import { type Config, type DataConfig, toList } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
 import type { DataFile } from "../data/data-file.js";
-import type { Batch } from "../data/batch.js";
-import { findColumn } from "../data/schema.js";
 import { estimateRows, openKnownData } from "../data/dataset.js";
 import { Prefetcher } from "../data/prefetch.js";
+import { findColumn } from "../data/schema.js";
 import { PLACEMENT_KEYS, warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
+import { type Bundle, findBundle } from "../export/bundle.js";
+import type { Kernels } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import type { Storage } from "../storage/storage.js";
 import { SCORING_ROWS, type Scorer } from "./measure.js";
@@ -27,7 +28,16 @@ export interface ScoreOptions extends CallOptions {
   threads?: number;
 }
 
-const READING_KEYS = ["format", "columns", "delimiter", "decimal", "line_per_sample", "multi_hot_tables", "bad_rows", "group"];
+const READING_KEYS = [
+  "format",
+  "columns",
+  "delimiter",
+  "decimal",
+  "line_per_sample",
+  "multi_hot_tables",
+  "bad_rows",
+  "group",
+];
 
 function requireScoringKeys({ data, embedding, ...others }: Config): void {
   const { tables, ...shared } = embedding ?? {};
@@ -64,34 +74,72 @@ export interface Scoring extends Scorer {
   close(): Promise<void>;
 }
 
-export async function openScoring(path: string, data: string | string[], options: ScoreOptions, task: string): Promise<Scoring> {
-  const { threads, log = () => {} } = options;
+type Opened = Scorer & Pick<Scoring, "close"> & { data: Config["data"] };
+
+async function openExport(bundle: Bundle, given: Config, options: ScoreOptions, kernels: Kernels): Promise<Opened> {
+  const stray = options.checkpoint === undefined ? given.embedding && "embedding keys apply" : "--checkpoint applies";
+  if (stray) throw new InputError(`${stray} to a run, and this is an export; leave that out, or name the run`);
+  const { BundleScorer } = await import("../serve/bundle-scorer.js");
+  const scorer = await BundleScorer.open(bundle, { kernels, maxRows: SCORING_ROWS });
+  return {
+    schema: scorer.schema,
+    score: (batch) => scorer.score(batch),
+    close: () => scorer.close(),
+    data: given.data,
+  };
+}
+
+async function openModel(
+  path: string,
+  given: Config,
+  options: ScoreOptions,
+  kernels: Kernels,
+  log: Log,
+): Promise<Opened> {
+  const bundle = await findBundle(path, kernels);
+  if (bundle) return openExport(bundle, given, options, kernels);
+  const checkpoint = await openCheckpoint(path, options.checkpoint, kernels);
+  const spec = specOf(checkpoint);
+  const config = withPlacement(spec.config, given);
+  const place = { scratchFolder: scratchFolder(checkpoint.storage), maxRows: SCORING_ROWS };
+  const model = await restoreModel(checkpoint, { ...spec, config }, { kernels, training: false, ...place, log });
+  warnOfIdleDiskKeys(given, config, [...model.embeddings.tables.keys()], log);
+  // A file's dialect is never inherited from training.
+  const { bad_rows, multi_hot_tables } = config.data ?? {};
+  const data = { ...given.data, bad_rows, multi_hot_tables };
+  return { schema: spec.schema, score: (batch) => model.score(batch), close: () => model.close(), data };
+}
+
+export async function openScoring(
+  path: string,
+  data: string | string[],
+  options: ScoreOptions,
+  task: string,
+): Promise<Scoring> {
+  const { threads, onProgress, log = () => {} } = options;
   const given = validateConfig(options.config ?? {});
   requireScoringKeys(given);
   const kernels = loadKernels({ threads, log });
   const prefetcher = new Prefetcher(kernels.name, log);
+  let opened: Opened | undefined;
+  const close = async (): Promise<void> => void (await Promise.all([prefetcher.close(), opened?.close()]));
   try {
-    const checkpoint = await openCheckpoint(path, options.checkpoint, kernels);
-    const spec = specOf(checkpoint);
-    const config = withPlacement(spec.config, given);
-    const files = await openKnownData(toList(data), spec.schema, { multi_hot_tables: config.data?.multi_hot_tables, ...given.data }, log, "test");
-    const place = { scratchFolder: scratchFolder(checkpoint.storage), maxRows: SCORING_ROWS };
-    const model = await restoreModel(checkpoint, { ...spec, config }, { kernels, training: false, ...place, log });
-    warnOfIdleDiskKeys(given, config, [...model.embeddings.tables.keys()], log);
-    const close = async (): Promise<void> => void (await Promise.all([prefetcher.close(), model.close()]));
-    const { columns, group: savedGroup } = spec.schema;
-    const group = given.data?.group === undefined ? savedGroup : (columns[findColumn(columns, given.data.group)] ?? given.data.group);
+    const model = await openModel(path, given, options, kernels, log);
+    opened = model;
+    const { columns } = model.schema;
+    const { group = model.schema.group, bad_rows: badRows = "error" } = model.data ?? {};
+    const schema = { ...model.schema, group: group && (columns[findColumn(columns, group)] ?? group) };
+    const files = await openKnownData(toList(data), schema, model.data, log, "test");
     const total = estimateRows(files);
     let done = 0;
-    const score = (batch: Batch): Float32Array => {
+    const score: Scorer["score"] = (batch) => {
       done += batch.rows;
-      options.onProgress?.({ task, done, total, unit: "row" });
+      onProgress?.({ task, done, total, unit: "row" });
       return model.score(batch);
     };
-    return { schema: { ...spec.schema, group }, score, files, prefetcher, badRows: config.data?.bad_rows ?? "error", log, close };
+    return { schema, score, files, prefetcher, badRows, log, close };
   } catch (error) {
-    await prefetcher.close();
+    await close();
     throw error;
   }
 }
-

@@ -1,6 +1,7 @@
 // Everything before the first step: a new model from the data, or a saved one from its checkpoint.
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
 import { type Listed, listCheckpoints } from "../checkpoint/listing.js";
@@ -21,6 +22,7 @@ import { STANDARD_INPUT, testFolders } from "../data/paths.js";
 import { findColumn, fixedWords, type Schema } from "../data/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { buildGraph } from "../models/catalog.js";
+import type { ModelDefinition } from "../models/definition.js";
 import { Model, type ModelOptions } from "../models/model.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
@@ -30,8 +32,6 @@ import { forStream, withoutLostEval } from "./inherited.js";
 import { type Remaining, sortOutFiles } from "./ledger.js";
 import { SCORING_ROWS } from "./measure.js";
 import { scratchFolder } from "./scoring.js";
-import type { ModelDefinition } from "../models/definition.js";
-import { sum } from "../base/arrays.js";
 
 export interface Context {
   given: Config;
@@ -74,7 +74,9 @@ function settle(given: Config, files: readonly DataFile[], schema: Schema, log: 
       `${stream.name} can be read only once, but train.epochs is ${given.train?.epochs}; save it to a file first`,
     );
   if (stream && given.train?.holdout)
-    throw new InputError(`${stream.name} can be read only once, so no rows can be held out of it; give --eval DATA instead`);
+    throw new InputError(
+      `${stream.name} can be read only once, so no rows can be held out of it; give --eval DATA instead`,
+    );
   if (evictsByDataTime(given) && schema.timestamp === undefined) {
     throw new InputError(
       'embedding.eviction_threshold needs a clock; name a column in data.timestamp, or set embedding.eviction_clock = "wall"',
@@ -95,7 +97,11 @@ function settle(given: Config, files: readonly DataFile[], schema: Schema, log: 
   };
   // Lists are taken to hold about 16 ids, so that the choice does not hang on how a file was saved.
   const recordBytes = 4 * (fixedWords(schema) + 32 * schema.ids.filter(({ separator }) => separator).length);
-  return resolveConfig({ ...given, data }, { rows: estimateRows(files), blocks: sum(files.map((file) => file.blocks)), recordBytes }, log);
+  return resolveConfig(
+    { ...given, data },
+    { rows: estimateRows(files), blocks: sum(files.map((file) => file.blocks)), recordBytes },
+    log,
+  );
 }
 
 function modelOptions({ storage, kernels, log }: Context, { train }: ResolvedConfig): ModelOptions {
@@ -137,7 +143,10 @@ export async function startAfresh(context: Context): Promise<Setup> {
   const { schema, features } = inference;
   for (const line of describeColumns(inference)) log(line, "progress");
   const config = settle(withHoldout({ ...given, features }, estimateRows(files)), files, schema, log);
-  const graph = buildGraph(schema, settings, { definition: context.definition, negativeRate: given.data?.negative_sample_rate });
+  const graph = buildGraph(schema, settings, {
+    definition: context.definition,
+    negativeRate: given.data?.negative_sample_rate,
+  });
   const model = new Model({ config, schema, graph }, modelOptions(context, config));
   return { config, model, folder: new RunFolder(storage, model, kernels), remaining: { fresh: files }, undated: true };
 }

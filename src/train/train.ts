@@ -1,6 +1,5 @@
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
-import { RunRecord } from "../report/run-record.js";
 import { count } from "../base/words.js";
 import { listCheckpoints } from "../checkpoint/listing.js";
 import { requireNoStrangers } from "../checkpoint/run-folder.js";
@@ -14,6 +13,7 @@ import type { Input } from "../data/row-source.js";
 import { warnOfIdleDiskKeys } from "../embedding/placement.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import { loadKernels } from "../kernels/load.js";
+import { RunRecord } from "../report/run-record.js";
 import { openStorage } from "../storage/open.js";
 import { describeTables, describeTraining, warnOfFewSteps } from "./describe.js";
 import { Evaluator } from "./evaluator.js";
@@ -48,7 +48,9 @@ async function openEvalData({ config, model }: Setup, { given, log }: Context): 
   if (paths.length === 0) {
     const key = patienceOf(config.train) > 0 ? "early_stopping" : "eval_every";
     if (eval_every > 0 && !holdout)
-      throw new InputError(`train.${key} is set, but there is nothing to evaluate on; add --eval DATA, or set train.holdout`);
+      throw new InputError(
+        `train.${key} is set, but there is nothing to evaluate on; add --eval DATA, or set train.holdout`,
+      );
     return [];
   }
   const files = await openKnownData(paths, schema, config.data, log, "test");
@@ -67,7 +69,8 @@ function logEnding({ config }: Setup, loop: Loop, tables: TableStatistics[], { l
       `Warning: ${count(unread.length, "new file")}, from ${unread[0].name} on, went unread, as the run is at step ${loop.step} and train.steps counts from its start; raise train.steps, or give train.epochs instead.`,
     );
   else if (loop.rows === 0 && !loop.stopped) {
-    const more = loop.passes.state === "converged" ? "turn off train.early_stopping" : "raise train.epochs or train.steps";
+    const more =
+      loop.passes.state === "converged" ? "turn off train.early_stopping" : "raise train.epochs or train.steps";
     log(`Nothing new to train on: the run finished at step ${loop.step}. Give new files, or ${more}.`);
   } else if (tables.length > 0)
     for (const line of describeTables(tables, config.embedding ? undefined : TABLES_LOGGED)) log(line, "progress");
@@ -107,7 +110,10 @@ async function runLocked(context: Context, prefetcher: Prefetcher, options: Trai
     const tables = setup.model.embeddings.statistics();
     logEnding(setup, loop, tables, context);
     const { evaluation = null, source: eval_source = null, sample } = evaluator.latest ?? {};
-    const profile = { stages: loop.stopwatch.seconds, ops: network.secondsByOp && Object.fromEntries(network.secondsByOp) };
+    const profile = {
+      stages: loop.stopwatch.seconds,
+      ops: network.secondsByOp && Object.fromEntries(network.secondsByOp),
+    };
     const ending = { ...profile, step: loop.restoredStep ?? loop.step, evaluation, tables };
     const seconds = (loop.lastStepAt - began) / 1000;
     return {

@@ -6,6 +6,8 @@ import { evaluate, inspect } from "../../dist/index.js";
 import { clicks, config, plainConfig } from "./clicks.js";
 import { fingerprint, fit, listed, refusal, resume, savesOnDisk, scores, stateOf, workspace } from "./support.js";
 
+const RUN_FILES = ["checkpoint", "config.toml", "metrics.jsonl", "report.html", "summary.json", "tensorboard"];
+
 test("max_to_keep, pad_step_number and the state file", async () => {
   const { data, out } = workspace();
   await fit(plainConfig(data, { checkpoint: { every_steps: 6, max_to_keep: 2, pad_step_number: true } }), out);
@@ -14,7 +16,7 @@ test("max_to_keep, pad_step_number and the state file", async () => {
       'all_model_checkpoint_paths: "model.ckpt-00000018"\n' +
       'all_model_checkpoint_paths: "model.ckpt-00000020"\n',
   );
-  expect(readdirSync(out).sort()).toEqual(["checkpoint", "config.toml", ...listed(out)]);
+  expect(readdirSync(out).sort()).toEqual([...RUN_FILES, ...listed(out)].sort());
 });
 
 /** Saves come every 25 minutes: "b" is a base and "d" a delta, and the step is the place in the text. */
@@ -97,7 +99,7 @@ test("a run is replaced only with overwrite, and only once the new one is saved"
   await expect(fit(other, out, { overwrite: true, hooks: { beforeSave } })).rejects.toThrow("crash");
   expect(fingerprint(out)).toEqual(before);
   await fit(other, out, { overwrite: true });
-  expect(readdirSync(out).sort()).toEqual(["checkpoint", "config.toml", "model.ckpt-20.2"]);
+  expect(readdirSync(out).sort()).toEqual([...RUN_FILES, "model.ckpt-20.2"].sort());
   expect((await inspect(out, { verify: true })).tables[0].width).toBe(2);
 });
 

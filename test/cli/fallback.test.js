@@ -9,7 +9,7 @@ const inRoot = (name) => fileURLToPath(new URL(`../../${name}`, import.meta.url)
 
 test("with no compiler the install step succeeds, and the TypeScript kernels train the same model and say so", async () => {
   const { file } = scratch();
-  for (const name of ["package.json", "dist", "native", "scripts"])
+  for (const name of ["package.json", "assets", "dist", "native", "scripts"])
     cpSync(inRoot(name), file(name), { recursive: true });
   symlinkSync(inRoot("node_modules"), file("node_modules"));
   const env = { ...process.env, CXX: file("no-compiler"), RECLOOM_ADDON: "", RECLOOM_KERNELS: "" };
@@ -20,7 +20,18 @@ test("with no compiler the install step succeeds, and the TypeScript kernels tra
   });
 
   await synth(file("a.csv"), { rows: 300 });
-  const args = (out) => ["train", file("a.csv"), "--out", file(out), "--set", "model.hidden=[8]", "--json", "--quiet"];
+  const args = (out) => [
+    "train",
+    file("a.csv"),
+    "--out",
+    file(out),
+    "--set",
+    "model.hidden=[8]",
+    "--set",
+    "train.epochs=1",
+    "--json",
+    "--quiet",
+  ];
   const slow = node(file("dist/cli/main.js"), ...args("slow"));
   expect(JSON.parse(slow.stdout).kernels).toBe("typescript");
   expect(slow.stderr).toMatch(/^Running the slow TypeScript kernels: the native addon is not built.*\n$/);
