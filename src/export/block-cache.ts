@@ -1,6 +1,6 @@
 import { sum } from "../base/arrays.js";
 import { KEY_WORDS } from "../kernels/bags.js";
-import { blockHash, blockOfHash, blockWords, findRow, type TableLayout } from "./blocks.js";
+import { blockHash, blockOfHash, findRow, type TableLayout, tableBytes } from "./blocks.js";
 import { codecOf, type RowCodec, viewsOf, type Words } from "./row-codec.js";
 import type { RowRequest } from "./row-store.js";
 
@@ -31,15 +31,15 @@ export class BlockCache {
   constructor(
     readonly layouts: readonly TableLayout[],
     megabytes: number,
-    grows = false,
+    rows: "fixed" | "changing" = "fixed",
   ) {
     this.codecs = layouts.map(codecOf);
     const blocks = layouts.map(({ bits }) => 2 ** bits);
     this.#firstBlocks = blocks.map((_, table) => sum(blocks.slice(0, table)));
-    const needed = sum(layouts.map(({ rows }, at) => blockWords(rows, this.codecs[at]) + 2 * (blocks[at] - 1)));
+    const needed = sum(layouts.map(tableBytes)) / 4;
     const budget = Math.floor(megabytes * 2 ** 18);
     this.holdsAll = needed <= budget;
-    this.#ring = viewsOf(new Int32Array(Math.min(budget, grows ? 2 * needed + 2 ** 18 : needed)));
+    this.#ring = viewsOf(new Int32Array(Math.min(budget, rows === "changing" ? 2 * needed + 2 ** 18 : needed)));
     this.#slots = this.holdsAll ? sum(blocks) : Math.min(sum(blocks), Math.ceil((budget + 1) / WORDS_A_SLOT));
     this.#directory = new Float64Array(Slot.length * this.#slots);
   }

@@ -46,6 +46,10 @@ export function blockWords(count: number, codec: RowCodec): number {
   return Block.ids + count * (2 + codec.words);
 }
 
+export function tableBytes(layout: TableLayout): number {
+  return 4 * (Block.ids * 2 ** layout.bits + layout.rows * (2 + codecOf(layout).words));
+}
+
 /** It starts from the block's number, so that a block in another's place fails too. */
 export function checksumOf(block: Int32Array, number: number, kernels: Kernels): number {
   const bytes = new Uint8Array(block.buffer, block.byteOffset + 4 * Block.count, block.byteLength - 4 * Block.count);
@@ -76,4 +80,12 @@ export function findRow({ words }: Words, start: number, low: number, high: numb
     if (words[ids + 2 * i] === low && words[ids + 2 * i + 1] === high) return ids + 2 * count + i * codec.words;
   }
   return -1;
+}
+
+/** Whether these rows can be a model's. They may be more or fewer, and encoded otherwise. */
+export function fitsTables(stored: readonly TableLayout[], own: readonly TableLayout[]): boolean {
+  return (
+    stored.length === own.length &&
+    own.every(({ name, width }, at) => stored[at].name === name && stored[at].width === width)
+  );
 }

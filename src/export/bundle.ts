@@ -34,7 +34,7 @@ export async function isBundle(storage: Storage, folder: string): Promise<boolea
 
 const order = (name: string): string => name.replace(/\d+/g, (digits) => digits.padStart(100, "0"));
 
-async function versionsIn(storage: Storage): Promise<string[]> {
+export async function versionsIn(storage: Storage): Promise<string[]> {
   const found: string[] = [];
   for (const name of await storage.list(""))
     if (isVersionName(name) && (await isBundle(storage, name))) found.push(name);

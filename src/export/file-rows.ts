@@ -3,8 +3,8 @@ import type { OpenFile } from "../storage/storage.js";
 import { BlockCache } from "./block-cache.js";
 import { checkedBlock, type TableLayout } from "./blocks.js";
 import { CHUNK_BYTES, type CheckedFiles } from "./checked-files.js";
-import { BrokenExportError, blocksFile, indexFile } from "./manifest.js";
-import { type Revision, type RowRequest, type RowStore, RowsUnavailableError } from "./row-store.js";
+import { blocksFile, indexFile } from "./manifest.js";
+import { type Revision, type RowRequest, type RowStore, unavailable } from "./row-store.js";
 
 const READS_AT_ONCE = 32;
 
@@ -50,10 +50,14 @@ export class FileRows implements RowStore {
     if (misses.length === 0) return this.revision;
     await eachAtOnce(misses, READS_AT_ONCE, async (miss) => {
       this.cache.answer(miss, await this.#fetch(miss.table, miss.block, miss.block + 1));
-    }).catch((error: Error) => {
-      throw new RowsUnavailableError(error instanceof BrokenExportError ? error.finding : error.message);
+    }).catch((error: unknown) => {
+      throw unavailable(error);
     });
     return this.revision;
+  }
+
+  async verify(): Promise<void> {
+    await this.files.verify();
   }
 
   async close(): Promise<void> {

@@ -2,6 +2,8 @@
 import { z } from "zod";
 import { InputError } from "../base/errors.js";
 import type { Kernels } from "../kernels/kernels.js";
+import { pathIn, readSmallFile } from "../storage/open.js";
+import type { Storage } from "../storage/storage.js";
 import { tableLayoutSchema } from "./blocks.js";
 
 export const MANIFEST_FILE = "manifest.json";
@@ -10,6 +12,7 @@ export const GRAPH_FILE = "graph.json";
 export const DENSE_FILE = "dense.safetensors";
 export const blocksFile = (table: number): string => `table-${table}.blocks`;
 export const indexFile = (table: number): string => `table-${table}.index`;
+export const TABLE_FILE = /^table-\d+\.(blocks|index)$/;
 
 export const EXPORT_FORMAT = "recloom-export";
 /** Of the rows that lie apart from their export, in a bucket or in Redis. */
@@ -18,7 +21,7 @@ const FORMAT_VERSION = 1;
 
 /** An export that cannot be trusted. */
 export class BrokenExportError extends InputError {
-  constructor(readonly finding: string) {
+  constructor(finding: string) {
     super(`${finding}; export the model again, or use another version`);
   }
 }
@@ -94,4 +97,9 @@ export function unseal<T>(bytes: Buffer, schema: z.ZodType<T>, path: string, ker
   const { data, error } = schema.safeParse(content);
   if (error) throw new BrokenExportError(`${path} is altered: its ${error.issues[0].path.join(".")} is out of bounds`);
   return data;
+}
+
+export async function readRowsManifest(storage: Storage, kernels: Kernels): Promise<RowsManifest | undefined> {
+  const bytes = await readSmallFile(storage, MANIFEST_FILE);
+  return bytes && unseal(bytes, rowsManifestSchema, pathIn(storage, MANIFEST_FILE), kernels);
 }

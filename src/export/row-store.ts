@@ -1,11 +1,16 @@
 // How a model that is served reads its tables, wherever they are kept.
-import { RunError } from "../base/errors.js";
+import { InputError, RunError } from "../base/errors.js";
 import type { StoredTensor } from "../formats/safetensors.js";
 import type { BucketAccess } from "../storage/storage.js";
 
 /** The store is down, or the version's rows have expired, been evicted or been damaged. */
 export class RowsUnavailableError extends RunError {
   override name = "RowsUnavailableError";
+}
+
+/** To a reader, every failure that has been explained means the same. */
+export function unavailable(error: unknown): unknown {
+  return error instanceof InputError || error instanceof RunError ? new RowsUnavailableError(error.message) : error;
 }
 
 export interface RedisAccess {
@@ -44,5 +49,7 @@ export interface Revision {
 export interface RowStore {
   /** Fills all requests from one revision, which is the same object for as long as nothing changes. */
   read(requests: readonly RowRequest[]): Promise<Revision>;
+  /** Checks every row against its checksum. */
+  verify(): Promise<void>;
   close(): Promise<void>;
 }

@@ -73,7 +73,7 @@ export async function lockFolder(folder: string): Promise<() => Promise<void>> {
       const holder = await liveHolder(join(folder, name), self);
       if (holder) {
         throw new InputError(
-          `${folder} is in use by another recloom, process ${holder.pid} on ${holder.host}; wait for it, stop it, or choose another --out`,
+          `${folder} is in use by another recloom, process ${holder.pid} on ${holder.host}; wait for it, stop it, or choose another folder`,
         );
       }
       await rm(join(folder, name), { force: true });

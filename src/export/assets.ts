@@ -1,0 +1,53 @@
+import { open, stat } from "node:fs/promises";
+import { basename } from "node:path";
+import { explainFileError, InputError } from "../base/errors.js";
+import { quote } from "../base/words.js";
+import type { TableLayout } from "./blocks.js";
+import type { ListedDraft } from "./listed-draft.js";
+import { ASSETS, EXTRA_ASSETS, type ExportOptions } from "./options.js";
+
+const TABLE_NAMES = `${ASSETS}/embed_name_to_ids.txt`;
+const ESCAPES: Record<string, string> = { "\t": "\\t", "\n": "\\n", "\r": "\\r", "\\": "\\\\" };
+
+export interface Asset {
+  /** In the export. */
+  name: string;
+  path: string;
+  bytes: number;
+}
+
+/** Fails before anything is written, if a file is missing or two would have one name. */
+export async function findAssets({ assetFiles = [], assetsExtra = [] }: ExportOptions): Promise<Asset[]> {
+  const assets: Asset[] = [];
+  const wanted = [...assetFiles.map((path) => [ASSETS, path]), ...assetsExtra.map((path) => [EXTRA_ASSETS, path])];
+  for (const [folder, path] of wanted) {
+    const name = `${folder}/${basename(path)}`;
+    const stats = await stat(path).catch((error: unknown) => {
+      throw explainFileError(error, "read the asset", path);
+    });
+    if (!stats.isFile()) throw new InputError(`the asset ${path} is not a file; list the files one by one`);
+    if (/[\\\p{Cc}]/u.test(name))
+      throw new InputError(`the asset ${quote(path)} has a backslash or a control character in its name; rename it`);
+    if (name === TABLE_NAMES || assets.some((asset) => asset.name === name))
+      throw new InputError(`the export already has a file ${name}; rename ${path}`);
+    assets.push({ name, path, bytes: stats.size });
+  }
+  return assets;
+}
+
+export async function writeAssets(draft: ListedDraft, assets: Asset[], tables: readonly TableLayout[]): Promise<void> {
+  const lines = tables.map(
+    ({ name }, number) => `${name.replace(/[\t\n\r\\]/g, (mark) => ESCAPES[mark])}\t${number}\n`,
+  );
+  await draft.write(TABLE_NAMES, [Buffer.from(lines.join(""))]);
+  for (const { name, path, bytes } of assets) {
+    const file = await open(path).catch((error: unknown) => {
+      throw explainFileError(error, "read the asset", path);
+    });
+    try {
+      await draft.stream(name, file.createReadStream({ autoClose: false, highWaterMark: 2 ** 20 }), bytes);
+    } finally {
+      await file.close();
+    }
+  }
+}

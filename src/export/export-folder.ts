@@ -1,0 +1,97 @@
+// What an export folder holds, and which of it may be removed.
+import { InputError } from "../base/errors.js";
+import type { Kernels } from "../kernels/kernels.js";
+import { pathIn, readSmallFile } from "../storage/open.js";
+import { DRAFT_ENDING, type Storage } from "../storage/storage.js";
+import { isBundle } from "./bundle.js";
+import { type ExportManifest, MANIFEST_FILE, manifestSchema, SCHEMA_FILE, unseal } from "./manifest.js";
+import { isExportEntry } from "./options.js";
+
+const LOCK_FILE = /^\.lock(-[\da-f]{12})?$/;
+
+type Entry = { name: string } & ({ kind: "version" | "unfinished" } | { kind: "stranger"; path: string });
+
+export class ExportFolder {
+  constructor(
+    readonly storage: Storage,
+    private readonly kernels: Kernels,
+  ) {}
+
+  async #names(): Promise<string[]> {
+    return (await this.storage.list("")).filter((name) => !LOCK_FILE.test(name));
+  }
+
+  async #manifestOf(folder: string): Promise<ExportManifest | undefined> {
+    try {
+      const bytes = await readSmallFile(this.storage, `${folder}/${MANIFEST_FILE}`);
+      return bytes && unseal(bytes, manifestSchema, folder, this.kernels);
+    } catch (error) {
+      if (error instanceof InputError) return undefined;
+      throw error;
+    }
+  }
+
+  /** A folder is recloom's only if every file in it is. Without a manifest to say so, their names have to. */
+  async #examine(name: string): Promise<Entry> {
+    const paths = await this.storage.listTree(name);
+    const isDraft = name.endsWith(DRAFT_ENDING);
+    // The schema is written first.
+    if (
+      !paths ||
+      !(paths.includes(SCHEMA_FILE) || (isDraft && paths.length === 0) || (await isBundle(this.storage, name)))
+    )
+      return { name, kind: "stranger", path: name };
+    const manifest = await this.#manifestOf(name);
+    const listed = manifest && [MANIFEST_FILE, manifest.done_file, ...manifest.files.map((file) => file.name)];
+    const stray = paths.find((path) => !(listed?.includes(path) ?? isExportEntry(path.split("/")[0])));
+    if (stray !== undefined) return { name, kind: "stranger", path: `${name}/${stray}` };
+    if (!isDraft && paths.includes(MANIFEST_FILE)) return { name, kind: "version" };
+    // Only a bucket has unfinished exports under their own names.
+    return isDraft || this.storage.localFolder === undefined
+      ? { name, kind: "unfinished" }
+      : { name, kind: "stranger", path: name };
+  }
+
+  /** The names of all that it holds, if all are exports. */
+  async requireOnlyExports(): Promise<string[]> {
+    const names = await this.#names();
+    for (const name of names) {
+      const entry = await this.#examine(name);
+      if (entry.kind !== "stranger") continue;
+      throw new InputError(
+        `--clear_export removes only exports, and ${pathIn(this.storage, entry.path)} is no part of one; nothing was removed. Move it away, or choose another --export_dir`,
+      );
+    }
+    return names;
+  }
+
+  /** Removes what an export that was killed has left. Only the holder of the lock may. */
+  async sweep(version: string | undefined): Promise<void> {
+    for (const name of await this.#names()) {
+      if ((name.endsWith(DRAFT_ENDING) || name === version) && (await this.#examine(name)).kind === "unfinished")
+        await this.storage.removeTree(name);
+    }
+  }
+
+  /** The given version, or else Unix seconds, or the next number that is free. */
+  async chooseVersion(given: string | undefined, mayReplace: boolean): Promise<string> {
+    const names = await this.#names();
+    const isTaken = (name: string): boolean => names.includes(name) || names.includes(name + DRAFT_ENDING);
+    if (given !== undefined && isTaken(given) && !mayReplace) {
+      throw new InputError(
+        `${pathIn(this.storage, names.includes(given) ? given : given + DRAFT_ENDING)} exists, and is not written over; choose another --model_version, or add --clear_export`,
+      );
+    }
+    let seconds = Math.floor(Date.now() / 1000);
+    // Exports within one second have counted on, and the newest must stay the highest.
+    for (const name of names) if (Number(name) >= seconds && Number(name) < seconds + 3600) seconds = Number(name) + 1;
+    return given ?? String(seconds);
+  }
+
+  /** The manifest goes first, so that half a version is none. */
+  async remove(name: string): Promise<void> {
+    const done = (await this.#manifestOf(name))?.done_file;
+    await this.storage.remove(name, [...(done ? [done] : []), MANIFEST_FILE]);
+    await this.storage.removeTree(name);
+  }
+}

@@ -1,0 +1,42 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
+import { InputError } from "../base/errors.js";
+import { listCheckpoints } from "../checkpoint/listing.js";
+import { openCheckpoint } from "../checkpoint/locate.js";
+import type { Checkpoint } from "../checkpoint/read.js";
+import type { Kernels } from "../kernels/kernels.js";
+import { LocalStorage } from "../storage/local.js";
+import type { ExportOptions } from "./options.js";
+
+/** The run that a config names, or else the one that it lies in. */
+async function runOf(configPath: string): Promise<string> {
+  const { readConfigFile } = await import("../config/read.js");
+  const { modelDir } = await readConfigFile(configPath);
+  if (modelDir) return modelDir;
+  if ((await listCheckpoints(new LocalStorage(dirname(configPath)))).length > 0) return dirname(configPath);
+  throw new InputError(`${configPath} names no model_dir, and lies in no run; give --model_dir`);
+}
+
+/** A checkpoint carries the config that it was trained with, so a config file only ever says where the run is. */
+export async function findCheckpoint(options: ExportOptions, kernels: Kernels): Promise<Checkpoint> {
+  const { modelDir, pipelineConfigPath, checkpointPath, checkpoint, log } = options;
+  if (modelDir && pipelineConfigPath)
+    log?.(`Using the config saved in ${modelDir}, not ${pipelineConfigPath}.`, "progress");
+  if (checkpointPath) {
+    const isInRun = modelDir && !checkpointPath.includes("/") && !existsSync(checkpointPath);
+    return openCheckpoint(
+      isInRun ? `${modelDir.replace(/\/+$/, "")}/${checkpointPath}` : checkpointPath,
+      undefined,
+      kernels,
+    );
+  }
+  const run = modelDir || (pipelineConfigPath && (await runOf(pipelineConfigPath)));
+  if (!run) throw new InputError("there is nothing to export; give --model_dir RUN, or --pipeline_config_path");
+  return openCheckpoint(run, checkpoint, kernels);
+}
+
+/** The run folder's name, in the characters that keys and paths can hold. */
+export function modelNameOf({ storage }: Checkpoint): string {
+  const folder = basename(storage.localFolder === undefined ? storage.location : resolve(storage.localFolder));
+  return folder.replace(/[^\w.-]|^[.-]/g, "_").slice(0, 100) || "model";
+}
