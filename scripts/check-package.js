@@ -53,7 +53,7 @@ function tryInstalled(folder, source, env) {
   assert.ok(demo.eval.auc > 0.7, `the demo's AUC is ${demo.eval.auc}`);
   assert.match(readFileSync(join(folder, "run/report.html"), "utf8"), /ROC curve/);
 
-  recloom("synth", "clicks.csv", "--rows", "2000");
+  recloom("synth", "--out", "clicks.csv", "--rows", "2000");
   writeFileSync(join(folder, "use.ts"), PROGRAM);
   run(folder, [join(root, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", "use.ts"]);
   assert.ok(Number(run(folder, [process.execPath, "use.js"])) > 0);

@@ -1,7 +1,7 @@
 // Labelled rows that a finished model is studied on.
 import { grown } from "../base/arrays.js";
 import { type Batch, emptyBatch } from "../data/batch.js";
-import { denseCount, isBucketed, type Schema, tableUses } from "../data/schema.js";
+import { denseColumns, denseCount, type Schema, tableUses } from "../data/schema.js";
 
 export interface Sample {
   batches: readonly Batch[];
@@ -14,21 +14,22 @@ export interface RowPlace {
   row: number;
 }
 
-/** An input column, with all that the model makes of it: a place among the numbers, or among the id features. */
+/** An input column, with all that the model makes of it: its places among the numbers, and among the id features. */
 export interface Column {
   name: string;
-  dense?: number;
+  dense: number[];
   features: number[];
 }
 
 export function columnsOf(schema: Schema): Column[] {
   const uses = tableUses(schema);
   const sources = uses.map((use) => ("of" in use ? String(use.of) : use.name));
-  const dense = schema.numbers.filter((feature) => !isBucketed(feature)).map(({ name }) => name);
+  const dense = denseColumns(schema).map(({ name }) => name);
+  const placesOf = (name: string, among: string[]): number[] => among.flatMap((one, at) => (one === name ? [at] : []));
   return [...new Set([...dense, ...sources])].map((name) => ({
     name,
-    dense: dense.includes(name) ? dense.indexOf(name) : undefined,
-    features: sources.flatMap((source, feature) => (source === name ? [feature] : [])),
+    dense: placesOf(name, dense),
+    features: placesOf(name, sources),
   }));
 }
 
@@ -49,7 +50,7 @@ export function assemble(
     const { batch, row } = places[at];
     for (let task = 0; task < tasks; task++) into.labels[at * tasks + task] = batch.labels[row * tasks + task];
     for (let number = 0; number < numbers; number++) {
-      const from = swap?.column.dense === number ? swap.places[at] : places[at];
+      const from = swap?.column.dense.includes(number) ? swap.places[at] : places[at];
       into.dense[at * numbers + number] = from.batch.dense[from.row * numbers + number];
     }
   }

@@ -78,7 +78,7 @@ export class Timeline {
     if (at < this.entries.length - 1) return;
     // A changed entry is a new object, by which its files know that they are out of date.
     this.entries[isThere ? at : at + 1] = {
-      ...(isThere ? this.entries[at] : this.#stamp()),
+      ...(isThere ? this.entries[at] : this.#stamp(performance.now())),
       eval: plainScores(scores),
     };
     this.#window.since = performance.now();
@@ -92,7 +92,7 @@ export class Timeline {
     const [before, counters] = [this.#counters, Timeline.#countersOf(tables)];
     const hits = hitRate({ lookups: counters.lookups - before.lookups, hits: counters.hits - before.hits });
     this.entries.push({
-      ...this.#stamp(),
+      ...this.#stamp(until),
       loss: lossRows > 0 ? short(loss / lossRows) : null,
       dense_lr: short(this.#last.dense_lr),
       sparse_lr: short(this.#last.sparse_lr),
@@ -107,8 +107,8 @@ export class Timeline {
     this.#next = nextRecorded(this.#step);
   }
 
-  #stamp(): Entry {
-    const seconds = Math.round(performance.now() - this.#began) / 1000;
+  #stamp(at: number): Entry {
+    const seconds = Math.round(at - this.#began) / 1000;
     return { version: 1, step: this.#step, time: Date.now() / 1000, seconds, rows: this.#rows };
   }
 }

@@ -19,6 +19,7 @@ import {
 } from "./parts.js";
 
 const TABLES_SHOWN = 8;
+const KEYS_SHOWN = 10;
 
 function tableList(run: Run, runs: readonly Run[]): Content {
   const head = ["Table", "Rows", "Width", "Waiting", "Evicted", "Capped", "Hit rate", "Memory", "Disk"];
@@ -67,25 +68,34 @@ export function time(runs: readonly Run[]): Content {
   return cards.some(Boolean) && section("Where the time went", grid(2, cards));
 }
 
-export function config(runs: readonly Run[]): Content {
-  const keys = [...new Set(runs.flatMap((run) => [...run.config.keys()]))];
-  const head = ["Key", ...(runs.length > 1 ? runs.map(runName) : ["Value"])];
-  const list = (some: readonly string[]): Html =>
-    table(
-      head,
-      some.map((key) => [key, ...runs.map((run) => run.config.get(key) ?? NONE)]),
-      "settings",
+/** The keys of one run, a card for each section of its config. */
+function sections({ config }: Run): Html {
+  const sectionOf = (key: string): string => /^(optimizer\.)?[^.]+/.exec(key)?.[0] ?? key;
+  const cards = [...new Set([...config.keys()].map(sectionOf))].map((name) => {
+    const rows = [...config].flatMap(([key, value]) =>
+      sectionOf(key) === name ? [[key.slice(name.length + 1), value]] : [],
     );
-  const isShown = (key: string): boolean =>
-    runs.length > 1 ? new Set(runs.map((run) => run.config.get(key))).size > 1 : !key.startsWith("features.");
-  const [shown, hidden] = [keys.filter(isShown), keys.filter((key) => !isShown(key))];
-  const [title, note, others] =
-    runs.length > 1
-      ? ["What differs", shown.length > 0 ? "Between the runs' configs." : "Nothing.", "Keys that are the same"]
-      : ["config.toml", "With the defaults filled in.", "How each column is read"];
-  const content = [
-    shown.length > 0 && list(shown),
-    hidden.length > 0 && html`<details><summary>${others}</summary>${list(hidden)}</details>`,
-  ];
-  return keys.length > 0 && section("Config", card(title, note, content));
+    return card(
+      `[${name}]`,
+      false,
+      folded(rows, KEYS_SHOWN, (some) => table([], some, "settings")),
+    );
+  });
+  return html`<div class="columns">${cards}</div>`;
+}
+
+function differences(runs: readonly Run[]): Html {
+  const keys = [...new Set(runs.flatMap((run) => [...run.config.keys()]))];
+  const differs = (key: string): boolean => new Set(runs.map((run) => run.config.get(key))).size > 1;
+  const rows = keys.filter(differs).map((key) => [key, ...runs.map((run) => run.config.get(key) ?? NONE)]);
+  const config = new Map([...runs[0].config].filter(([key]) => !differs(key)));
+  const list = rows.length > 0 && table(["Key", ...runs.map(runName)], rows, "settings");
+  return html`${card("What differs", !list && "Nothing.", list)}<details><summary>What is the same</summary>${sections({ ...runs[0], config })}</details>`;
+}
+
+export function config(runs: readonly Run[]): Content {
+  return (
+    runs.some((run) => run.config.size > 0) &&
+    section("Config", runs.length > 1 ? differences(runs) : sections(runs[0]))
+  );
 }

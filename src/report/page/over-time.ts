@@ -4,6 +4,7 @@ import type { Content, Html } from "./html.js";
 import { type Axis, chart, colorAt, grid, type Line, type Run, section } from "./parts.js";
 
 const LARGEST_TABLES = 4;
+const SPANS = 60;
 
 type Figure = (entry: Entry) => number | null | undefined;
 
@@ -33,7 +34,35 @@ function meanLogLoss(entry: Entry): number | undefined {
   return losses.length > 0 ? losses.reduce((a, b) => a + b) / losses.length : undefined;
 }
 
-export function training(runs: readonly Run[]): Html {
+/** Rates that are far apart in size still show their schedule. */
+function asShareOfPeak({ name, points, ...line }: Line): Line {
+  const peak = points.reduce((most, [, rate]) => Math.max(most, rate), 0);
+  return {
+    ...line,
+    name: `${name} (peak ${Number(peak.toPrecision(3))})`,
+    points: points.map(([x, rate]) => [x, peak && rate / peak]),
+  };
+}
+
+/** Joins the losses and rates of neighbouring entries, as those of single steps are mostly noise. */
+function smoothed(run: Run): Run {
+  const span = (run.history.at(-1)?.rows ?? 0) / SPANS;
+  let group = { rows: 0, loss: 0, seconds: 0 };
+  const history = run.history.map(({ loss, rows_per_second: rate, ...entry }, at): Entry => {
+    const rows = entry.rows - (run.history[at - 1]?.rows ?? 0);
+    if (typeof loss !== "number" || !rate) return entry;
+    group = { rows: group.rows + rows, loss: group.loss + loss * rows, seconds: group.seconds + rows / rate };
+    if (at > 0 && group.rows < span && at < run.history.length - 1) return entry;
+    const joined = { ...entry, loss: group.loss / group.rows, rows_per_second: group.rows / group.seconds };
+    // The last point is not left to a short remainder.
+    if ((run.history.at(-1) as Entry).rows - entry.rows >= span / 2) group = { rows: 0, loss: 0, seconds: 0 };
+    return joined;
+  });
+  return { ...run, history };
+}
+
+export function training(all: readonly Run[]): Html {
+  const runs = all.map(smoothed);
   const x = timeAxis(runs);
   const labels = new Set(
     runs.flatMap(({ history }) => history.flatMap((entry) => Object.keys(entry.eval?.tasks ?? {}))),
@@ -49,7 +78,7 @@ export function training(runs: readonly Run[]): Html {
   const rates = linesOf(runs, [
     ["layers", ({ dense_lr }) => dense_lr],
     ["table rows", ({ sparse_lr }) => sparse_lr, "dashed"],
-  ]);
+  ]).map(asShareOfPeak);
   const speeds = linesOf(runs, [["rows a second", ({ rows_per_second }) => rows_per_second, "area"]]);
   const aucNote = aucs.some(({ points }) => points.length > 1)
     ? "On the evaluation rows. 0.5 is chance."
@@ -59,7 +88,13 @@ export function training(runs: readonly Run[]): Html {
     grid(2, [
       chart("Loss", "If evaluation rises while training falls, the model overfits.", x, { title: "Log loss" }, losses),
       chart("AUC", aucNote, x, { title: "AUC" }, aucs),
-      chart("Learning rates", "After the schedule.", x, { title: "Rate", range: [0, null] }, rates),
+      chart(
+        "Learning rates",
+        "After the schedule.",
+        x,
+        { title: "Share of the peak", range: [0, null], isShare: true },
+        rates,
+      ),
       chart("Throughput", "Reading included.", x, { title: "Rows a second", range: [0, null] }, speeds),
     ]),
   );

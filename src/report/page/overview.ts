@@ -19,18 +19,10 @@ function evaluationOf({ summary, history }: Run): Entry["eval"] {
   return summary?.eval ?? history.findLast((entry) => entry.eval)?.eval;
 }
 
-/** Over the steps alone, without the evaluations between them. */
-function meanRate(history: readonly Entry[]): number | undefined {
-  const spans = history.flatMap(({ rows, rows_per_second: rate }, at) =>
-    rate && (at > 0 || history[0].step === 1) ? [{ rows: rows - (history[at - 1]?.rows ?? 0), rate }] : [],
-  );
-  return spans.length > 0
-    ? sum(spans.map(({ rows }) => rows)) / sum(spans.map(({ rows, rate }) => rows / rate))
-    : undefined;
-}
-
 function factsOf({ history, summary }: Run): [string, string][] {
   const last = history.at(-1);
+  // A history that begins after a resume has not timed all of the rows.
+  const rate = last?.seconds && history[0].step === 1 ? last.rows / last.seconds : undefined;
   const tableRows = summary
     ? sum(summary.tables.map(({ rows }) => rows))
     : history.findLast((entry) => entry.table_rows !== undefined)?.table_rows;
@@ -39,7 +31,7 @@ function factsOf({ history, summary }: Run): [string, string][] {
   return [
     ["Rows trained", known(last?.rows, compact)],
     ["Time", known(last?.seconds, formatDuration)],
-    ["Rows a second", known(meanRate(history), compact)],
+    ["Rows a second", known(rate, compact)],
     ["Table rows", known(tableRows, compact)],
   ];
 }

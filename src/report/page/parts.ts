@@ -65,9 +65,9 @@ export function table(head: readonly Content[], rows: readonly (readonly Content
   const body = rows.map(
     ([name, ...cells]) => html`<tr><th scope="row">${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`,
   );
-  return html`<div class="scroll" tabindex="0"><table class="${kind}"><thead><tr>${head.map(
-    (cell) => html`<th scope="col">${cell}</th>`,
-  )}</tr></thead><tbody>${body}</tbody></table></div>`;
+  const heading =
+    head.length > 0 && html`<thead><tr>${head.map((cell) => html`<th scope="col">${cell}</th>`)}</tr></thead>`;
+  return html`<div class="scroll" tabindex="0"><table class="${kind}">${heading}<tbody>${body}</tbody></table></div>`;
 }
 
 /** Shows the first `most`, and folds the others away. */
