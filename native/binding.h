@@ -60,8 +60,9 @@ class Args {
 };
 
 struct Backend {
-  Backend(const Simd& simd, int threads) : simd(simd), pool(threads) {}
+  Backend(const Simd& simd, bool multipliesBf16, int threads) : simd(simd), multipliesBf16(multipliesBf16), pool(threads) {}
   const Simd& simd;
+  const bool multipliesBf16;
   ThreadPool pool;
 };
 

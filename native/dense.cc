@@ -1,4 +1,4 @@
-// Runs plans on row tiles, and prepares and updates dense weights. See src/kernels/plan.ts and dense.ts.
+// Runs plans on row tiles, and updates dense weights. See src/kernels/plan.ts and dense.ts.
 #include <chrono>
 
 #include "binding.h"
@@ -19,13 +19,12 @@ struct Extent {
 };
 constexpr int64_t kEachRow = -1;
 
-int64_t packedSize(int64_t width, int64_t depth) { return (width + kPanel - 1) / kPanel * kPanel * depth; }
-
-Extent extentOf(Op op, int operand, int64_t width, int64_t depth) {
+Extent extentOf(Op op, int operand, int64_t width, int64_t depth, int flags) {
+  const Extent weights = flags & kTransposed ? Extent{width, depth} : Extent{depth, width};
   const Extent wide{kEachRow, width}, maybeWide{kEachRow, width, true}, deep{kEachRow, depth}, one{kEachRow, 1}, none{0, 0, true};
   const Extent pairs{kEachRow, width * (width - 1) / 2}, vectors{kEachRow, width * depth};
   const Extent extents[][kOperands] = {
-      {wide, deep, {1, packedSize(width, depth)}, maybeWide, maybeWide},  // Product
+      {wide, deep, weights, maybeWide, maybeWide},                        // Product
       {{depth, width}, {1, width, true}, deep, wide, none},               // WeightGradient
       {wide, wide, maybeWide, maybeWide, none},                           // MultiplyAdd
       {wide, wide, none, none, none},                                     // Mask
@@ -55,7 +54,7 @@ struct Plan {
     require(words[0] >= 0 && words[0] < static_cast<int>(Op::Count) && words[1] >= 0 && words[2] >= 0, "calls");
     for (int i = 0; i < kOperands; i++) {
       const int64_t scope = words[4 + 3 * i], offset = words[5 + 3 * i], stride = words[6 + 3 * i];
-      const Extent extent = extentOf(static_cast<Op>(words[0]), i, words[1], words[2]);
+      const Extent extent = extentOf(static_cast<Op>(words[0]), i, words[1], words[2], words[3]);
       require(scope == Absent ? extent.optional : scope >= Shared && scope <= Lane && offset >= 0 && stride >= 0, "operand");
       if (scope == Absent) continue;
       require(scope != Batch || extent.rows == kEachRow, "operand");
@@ -66,7 +65,7 @@ struct Plan {
   }
 
   Call resolve(const int32_t* words, int64_t lane, int64_t firstRow) const {
-    Call call{static_cast<Op>(words[0]), words[1], words[2], words[3] != 0, {}};
+    Call call{static_cast<Op>(words[0]), words[1], words[2], words[3], {}};
     for (int i = 0; i < kOperands; i++) {
       const int64_t scope = words[4 + 3 * i], offset = words[5 + 3 * i], stride = words[6 + 3 * i];
       if (scope == Absent) continue;
@@ -82,6 +81,7 @@ double runPlan(Backend& backend, const Args& args) {
   size_t scratchFloats = 0;
   for (size_t at = 0; at < plan.calls.size; at += kCallWords) {
     plan.check(&plan.calls[at]);
+    require(backend.multipliesBf16 || !(plan.calls[at + 3] & kMixed), "calls");
     scratchFloats = std::max(scratchFloats, backend.simd.scratchFloats(plan.resolve(&plan.calls[at], 0, 0), std::min(plan.tileRows, plan.rows)));
   }
   float* seconds = args.get("seconds").IsUndefined() ? nullptr : args.floats("seconds", plan.lanes * plan.calls.size / kCallWords).data;
@@ -94,32 +94,6 @@ double runPlan(Backend& backend, const Args& args) {
         backend.simd.run(plan.resolve(&plan.calls[at], lane, row), std::min(plan.tileRows, end - row), row == begin, scratch);
         if (seconds) seconds[(lane * plan.calls.size + at) / kCallWords] += std::chrono::duration<float>(Clock::now() - began).count();
       }
-    }
-  });
-  return 0;
-}
-
-double packWeights(Backend& backend, const Args& args) {
-  struct Job {
-    int32_t source, target, width, depth, transposed;
-  };
-  const auto arena = args.floats("arena");
-  const auto words = args.ints("jobs");
-  const auto* jobs = reinterpret_cast<const Job*>(words.data);
-  std::vector<std::pair<Job, ptrdiff_t>> panels;
-  for (size_t i = 0; i < words.size / 5; i++) {
-    const Job job = jobs[i];
-    const int64_t size = arena.size;
-    require(job.source >= 0 && job.target >= 0 && job.width >= 0 && job.depth >= 0, "jobs");
-    require(job.source + int64_t{job.width} * job.depth <= size && job.target + packedSize(job.width, job.depth) <= size, "arena");
-    for (ptrdiff_t column = 0; column < job.width; column += kPanel) panels.emplace_back(job, column);
-  }
-  backend.pool.split(panels.size(), 4, [&](size_t begin, size_t end) {
-    for (; begin < end; begin++) {
-      const auto [job, column] = panels[begin];
-      const ptrdiff_t columnStride = job.transposed ? job.depth : 1, depthStride = job.transposed ? 1 : job.width;
-      backend.simd.packPanel(arena.data + job.source + column * columnStride, columnStride, depthStride,
-                             std::min<int>(kPanel, job.width - column), job.depth, arena.data + job.target + column * job.depth);
     }
   });
   return 0;
@@ -173,7 +147,7 @@ Rule readRule(const Args& args) {
 
 size_t slotCount(const Rule& rule) { return rule.update == Update::Sgd ? 0 : rule.update < Update::Adam ? 1 : 2; }
 
-const std::vector<Kernel> denseKernels{{"runPlan", runPlan}, {"packWeights", packWeights}, {"sumLanes", sumLanes}, {"updateDense", updateDense},
+const std::vector<Kernel> denseKernels{{"runPlan", runPlan}, {"sumLanes", sumLanes}, {"updateDense", updateDense},
                                        {"countNonFinite", countNonFinite}, {"sumSquares", sumSquares}};
 
 }  // namespace recloom

@@ -47,7 +47,7 @@ function instructionSets() {
   const baseline = { name: "baseline", bytes: 16, flags: [] };
   if (arch !== "x64") return [baseline];
   // Generic tuning splits unaligned 256-bit loads, which only the first AVX processors wanted.
-  const avx2 = ["-mavx2", "-mfma", "-mtune=skylake"];
+  const avx2 = ["-mavx2", "-mfma", "-mbmi", "-mpopcnt", "-mtune=skylake"];
   // The sanitized build runs AVX-512's block shapes on AVX2, so machines without it test them too.
   const avx512 = options.sanitize ? [...avx2, "-Wno-psabi"] : [...avx2, "-mavx512f", "-mprefer-vector-width=512"];
   return [{ name: "avx512", bytes: 64, flags: avx512 }, { name: "avx2", bytes: 32, flags: avx2 }, baseline];

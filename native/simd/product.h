@@ -1,199 +1,162 @@
-// Matrix products: one register-blocked micro-kernel serves activations, gradients and interactions.
+// Matrix products. Weights are read where they lie: each block of the right factor is copied into the
+// first-level cache once, and then meets every row of the tile.
 #pragma once
 
-#include "vector.h"
+#include "packing.h"
 
 namespace recloom {
 namespace {
 
-constexpr int kBlockRows = 6;
-#if VECTOR_BYTES == 64 || defined(__aarch64__)
-constexpr int kBlockVectors = 4;  // 32 registers
-#else
-constexpr int kBlockVectors = 2;  // 16 registers
-#endif
-constexpr int kBlockColumns = kBlockVectors * kLanes;
-// Columns handled together: whole panels, and at least one block.
-constexpr int kStrip = kBlockColumns > kPanel ? kBlockColumns : kPanel;
-constexpr int kDepthBlock = 384;
+constexpr int kBandRows = 512;  // whose partial sums stay in the second-level cache
+constexpr int kDenseStrip = 64;
+constexpr int kMostStrip = kSparseVectors * 16;
+constexpr int kMostDepth = 256;
+constexpr int kLeastPackedRows = 32;  // Fewer do not repay the copy.
+constexpr size_t kPackedFloats = kMostDepth * (kDenseStrip + kLine), kPartialFloats = kBandRows * kMostStrip;
 
-// c = mask(relu(a b + addend)), with b in panels. A bias is an addend whose stride is 0.
+// out = a b.
 struct Product {
-  const float* a;
-  ptrdiff_t aRow, aDepth;
-  const float* b;
-  ptrdiff_t bPanel;
-  int depth;
-  Matrix c, addend, mask;
-  bool relu;
+  Strided a, b;
+  int rows, depth, columns;
+  Output out;
+  bool transposesOut = false, mixed = false;
+  const uint64_t* nonzero = nullptr;  // the map of a, if its zeros are to be skipped
+
+  int vectors() const { return divideUp(columns, kLanes); }
+  size_t mapWords() const { return static_cast<size_t>(divideUp(depth, kSparseDepth)) * rows; }
+  int sparseStrips() const {
+    const int fit = firstCacheBytes * 5 / 6 / (kSparseDepth * VECTOR_BYTES);
+    return divideUp(vectors(), rows == 1 ? kSparseVectors : least(kSparseVectors, fit));
+  }
+
+  // Skips a's zeros if that is the faster way, and returns about how many vector products' time it will take.
+  double choose(bool mayBeSparse, uint64_t* map) {
+    const double moves = (transposesOut ? 8.0 * rows : 0) * vectors() + (b.column == 1 ? 3.0 : 8.0) * depth * vectors();
+    const double dense = (mixed ? 0.6 : 1.05) * rows * depth * vectors() + (vectors() < 2 ? 0.3 * rows * depth : 0);
+    // A single row is bound by the reading of b, which the sparse loop does in longer runs.
+    if (rows == 1 && !mixed) mapNonzero(map, a, rows, depth), nonzero = map;
+    if (!mayBeSparse || vectors() < 3 || rows < kLeastPackedRows) return moves + dense;
+    // Under eight sums, each waits for the one before it.
+    const double strips = sparseStrips(), term = 1.15 * (vectors() < 7 * strips ? 8 * strips : vectors() + strips);
+    const double sparse = term * mapNonzero(map, a, rows, depth) + (30 * strips + 3 * vectors()) * mapWords();
+    if (sparse < dense) nonzero = map, mixed = false;
+    return moves + (nonzero ? sparse : dense);
+  }
 };
 
-// NaN passes through ReLU, so that a diverged run shows in its loss.
-template <class Value, class At>
-INLINE void finish(const Product& p, ptrdiff_t row, At at, Value value) {
-  if (p.addend.data) value += at.load(p.addend.data + row * p.addend.stride);
-  if (p.relu) value = value < at.zero() ? at.zero() : value;
-  if (p.mask.data) value = at.load(p.mask.data + row * p.mask.stride) > at.zero() ? value : at.zero();
-  at.store(p.c.data + row * p.c.stride, value);
-}
+// Brings a block of b into the second-level cache, bit by bit while `rows` rows use the one before it.
+struct Fetcher {
+  const float* next = nullptr;
+  ptrdiff_t stride = 0;
+  int bytes = 0, left = 0, pace = 0;
 
-// Not inlined: a caller's loop would hoist constants into the registers that the sums need.
-template <int Height, int Vectors>
-__attribute__((noinline)) void block(const Product& p, int row, int column, int columns) {
-  const float* a = p.a + row * p.aRow;
-  const float* b = p.b + column / kPanel * p.bPanel + column % kPanel;
-  const ptrdiff_t aRow = p.aRow, aDepth = p.aDepth, bPanel = p.bPanel;
-  Vec sums[Height][Vectors] = {};
-  for (int i = 0; i < Height; i++) __builtin_prefetch(p.c.data + (row + i) * p.c.stride + column, 1);
-#pragma GCC unroll 4
-  for (int k = p.depth; k > 0; k--, a += aDepth, b += kPanel) {
-    Vec right[Vectors];
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; v++) right[v] = Chunk<kLanes>{v * kLanes % kPanel}.load(b + v * kLanes / kPanel * bPanel);
-#pragma GCC unroll 6
-    for (int i = 0; i < Height; i++) {
-      const float left = a[i * aRow];
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; v++) sums[i][v] += left * right[v];
+  Fetcher() = default;
+  Fetcher(Strided b, int depth, int columns, int rows)
+      : next(b.data), stride(b.column == 1 ? b.row : b.column), bytes(4 * (b.column == 1 ? columns : depth)), left(b.column == 1 ? depth : columns),
+        pace(divideUp(left, rows)) {}
+
+  INLINE void advance(int rows) {
+    for (int count = least(left, pace * rows); count > 0; count--, left--, next += stride) {
+      for (int at = 0; at < bytes; at += 64) __builtin_prefetch(reinterpret_cast<const char*>(next) + at, 0, 2);
     }
   }
-  if (columns == Vectors * kLanes) {
-    const Product local = p;  // Stores could alias the original, which would reload every field.
-#pragma GCC unroll 6
-    for (int i = 0; i < Height; i++) {
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; v++) finish(local, row + i, Chunk<kLanes>{column + v * kLanes}, sums[i][v]);
+};
+
+void denseStrip(const Block& strip, int rows, int vectors, [[maybe_unused]] bool pairs, Fetcher& fetcher) {
+  const auto between = [&](int height) { fetcher.advance(height); };
+  for (int v = 0; v < vectors; v += kBlockVectors) {
+    const int column = v * kLanes;
+    const Block block{strip.a, {strip.b.data + column, strip.b.stride}, strip.depth,
+                      {strip.earlier.data ? strip.earlier.data + column : nullptr, strip.earlier.stride}, strip.out.from(0, column)};
+#if HAS_BF16_PAIRS
+    if (pairs) return denseRows<true>(block, 0, rows, vectors, between);
+#endif
+    denseRows(block, 0, rows, vectors - v, between);
+  }
+}
+
+// The rows [top, top + rows) of a product.
+void multiplyBand(const Product& p, int top, int rows, float* scratch) {
+  float *packed = scratch, *sums = packed + kPackedFloats;
+  const bool copies = rows >= kLeastPackedRows;
+  const int strips = p.nonzero ? p.sparseStrips() : divideUp(p.columns, kDenseStrip);
+  const int deepest = least(kMostDepth, firstCacheBytes * 2 / 3 / (4 * kBlockColumns) * (p.mixed ? 2 : 1)) / 2 * 2;
+  const int step = p.nonzero ? kSparseDepth : roundUp(divideUp(p.depth | 1, divideUp(p.depth | 1, deepest)), 2);
+  // Strips of about equal width, so that none is too narrow to be fast.
+  constexpr int kUnit = kLanes < kLine && kBlockColumns <= kLine ? kLine : kLanes;
+  const int unit = p.nonzero ? kLanes : kUnit;
+  const auto edge = [&](int64_t strip) { return least(p.columns, (divideUp(p.columns, unit) * strip + strips - 1) / strips * unit); };
+  for (int strip = 0; strip < strips; strip++) {
+    const int left = edge(strip), columns = edge(strip + 1) - left, vectors = divideUp(columns, kLanes);
+    const Matrix partial{sums, vectors * kLanes};
+    const bool writesOut = columns % kLanes == 0 && !p.transposesOut;
+    for (int from = 0; from == 0 || from < p.depth; from += step) {
+      const int depth = least(step, p.depth - from);
+      const bool last = from + depth == p.depth;
+      const Strided b = p.b.from(from, left);
+      Block block{p.a.from(top, p.mixed ? from / 2 : from), {const_cast<float*>(b.data), b.row}, depth, from > 0 ? partial : Matrix{},
+                  last && writesOut ? p.out.from(top, left) : Output{partial, {}, {}, false}};
+      if (copies || b.column != 1 || columns % kLanes != 0 || p.mixed) {
+        // Where a block takes only part of a strip, an odd stride spreads it over the cache's sets.
+        block.b = {packed, p.nonzero || kBlockColumns == kDenseStrip ? vectors * kLanes : kDenseStrip + kLine};
+        pack(block.b, b, depth, columns);
+      }
+#if HAS_BF16_PAIRS
+      if (p.mixed) pairRows(block.b, packed, block.b.stride, depth, vectors * kLanes), block.depth = divideUp(depth, 2);
+#endif
+      Fetcher fetcher;
+      if (copies && !last) fetcher = {b.from(depth, 0), least(step, p.depth - from - depth), columns, rows};
+      else if (copies && strip + 1 < strips) fetcher = {p.b.from(0, left + columns), least(step, p.depth), edge(strip + 2) - left - columns, rows};
+      if (!p.nonzero) denseStrip(block, rows, vectors, p.mixed, fetcher);
+      else sparseRows(block, p.nonzero + static_cast<ptrdiff_t>(from / kSparseDepth) * p.rows + top, rows, vectors, [&](int) { fetcher.advance(1); });
     }
-    return;
-  }
-  float spilled[Height][Vectors * kLanes];
-#pragma GCC unroll 6
-  for (int i = 0; i < Height; i++) {
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; v++) Chunk<kLanes>{v * kLanes}.store(spilled[i], sums[i][v]);
-  }
-  for (int i = 0; i < Height; i++) {
-    forChunks(columns, [&](auto at) { finish(p, row + i, decltype(at){column + at.column}, at.load(spilled[i])); });
+    if (p.transposesOut) transpose(p.out.from(left, top).c, sums, partial.stride, rows, columns, p.out.from(left, top).addend);
+    else if (!writesOut) p.out.from(top, left).writeRows(partial, rows, columns);
   }
 }
 
-template <int Height, int Vectors>
-void lastRows(const Product& p, int row, int rows, int column, int columns) {
-  if (rows == Height) block<Height, Vectors>(p, row, column, columns);
-  else if constexpr (Height > 1) lastRows<Height - 1, Vectors>(p, row, rows, column, columns);
+// Scratch memory holds the block of b, a band's partial sums, and then either two maps of zeros or a in bf16.
+uint64_t* mapsIn(float* scratch) { return reinterpret_cast<uint64_t*>(scratch + kPackedFloats + kPartialFloats); }
+
+size_t productScratch(const Call& call, int rows) {
+  const size_t area = (static_cast<size_t>(rows) + kSparseDepth) * (static_cast<size_t>(call.width) + call.depth + 2 * kSparseDepth);
+  return kPackedFloats + kPartialFloats + (call.has(kMixed) ? area / 2 : area * 2 / kSparseDepth);
 }
 
-// One block of columns, for rows [begin, end). `next` is fetched into the cache meanwhile.
-template <int Vectors = kBlockVectors>
-void columnBlock(const Product& p, int begin, int end, int column, int columns, const float* next = nullptr) {
-  if constexpr (Vectors > 1) {
-    if (columns <= (Vectors - 1) * kLanes) return columnBlock<Vectors - 1>(p, begin, end, column, columns, next);
-  }
-  int fetched = next ? 0 : p.depth;
-  for (; begin + kBlockRows <= end; begin += kBlockRows) {
-    for (int stop = least(fetched + 16, p.depth); fetched < stop; fetched++) __builtin_prefetch(next + fetched * kPanel, 0, 2);
-    block<kBlockRows, Vectors>(p, begin, column, columns);
-  }
-  if (begin < end) lastRows<kBlockRows - 1, Vectors>(p, begin, end - begin, column, columns);
+void multiply(Product p, float* scratch) {
+#if HAS_BF16_PAIRS
+  if (p.mixed) p.a = pairDepths(scratch + kPackedFloats + kPartialFloats, p.a, p.rows, p.depth);
+#endif
+  const int height = p.rows <= kBandRows ? kBandRows : roundUp(divideUp(p.rows, divideUp(p.rows, kBandRows)), kLine);
+  for (int top = 0; top < p.rows; top += height) multiplyBand(p, top, least(height, p.rows - top), scratch);
 }
 
-void multiply(const Product& p, int begin, int end, int columns) {
-  for (int column = 0; column < columns; column += kBlockColumns) {
-    const int ahead = column + kStrip;
-    const float* next = ahead < columns ? p.b + ahead / kPanel * p.bPanel : nullptr;
-    columnBlock(p, begin, end, column, least(kBlockColumns, columns - column), next);
-  }
-}
-
-void packPanel(const float* source, ptrdiff_t columnStride, ptrdiff_t depthStride, int columns, int depth, float* panel) {
-  if (columns < kPanel) __builtin_memset(panel, 0, sizeof(float) * kPanel * depth);
-  if (columnStride == 1 && columns == kPanel) {
-    for (int k = 0; k < depth; k++) copyRow(panel + k * kPanel, source + k * depthStride, kPanel);
-    return;
-  }
-  for (int from = 0; from < depth; from += 64) {
-    const int to = least(depth, from + 64);
-    for (int j = 0; j < columns; j++) {
-      for (int k = from; k < to; k++) panel[k * kPanel + j] = source[j * columnStride + k * depthStride];
-    }
-  }
-}
-
-void pack(const float* source, ptrdiff_t columnStride, ptrdiff_t depthStride, int columns, int depth, float* panels) {
-  for (int column = 0; column < columns; column += kPanel) {
-    packPanel(source + column * columnStride, columnStride, depthStride, least(kPanel, columns - column), depth,
-              panels + static_cast<ptrdiff_t>(column) * depth);
-  }
-}
-
-void product(const Call& call, int rows) {
-  const auto& [out, in, packed, addend, mask] = call.operands;
-  const int parts = call.depth > 0 ? (call.depth + kDepthBlock - 1) / kDepthBlock : 1;
-  for (int part = 0, from = 0; part < parts; part++) {
-    const int depth = (call.depth - from) / (parts - part);
-    const bool last = part == parts - 1;
-    const Product p{in.data + from, in.stride, 1, packed.data + from * kPanel, static_cast<ptrdiff_t>(call.depth) * kPanel, depth,
-                    out, part == 0 ? addend : out, last ? mask : Matrix{}, last && call.relu};
-    multiply(p, 0, rows, call.width);
-    from += depth;
-  }
+void product(const Call& call, int rows, float* scratch) {
+  const auto& [out, in, weights, addend, mask] = call.operands;
+  const Strided b{weights.data, weights.stride, 1};
+  Product p{{in.data, in.stride, 1}, call.has(kTransposed) ? b.transposed() : b, rows, call.depth, call.width, {out, addend, mask, call.has(kRelu)}};
+  p.mixed = HAS_BF16_PAIRS && call.has(kMixed);
+  p.choose(call.has(kSparseInput), mapsIn(scratch));
+  multiply(p, scratch);
 }
 
 // weights (+)= inᵀ gradient, and bias (+)= the column sums of gradient.
 void weightGradient(const Call& call, int rows, bool first, float* scratch) {
   const auto& [weights, bias, in, gradient, unused] = call.operands;
-  constexpr int kBand = 40 * kBlockRows;  // inputs whose tile stays in the second-level cache
-  for (int begin = 0; begin == 0 || begin < call.depth; begin += kBand) {
-    for (int column = 0; column < call.width; column += kStrip) {
-      const int columns = least(kStrip, call.width - column);
-      pack(gradient.data + column, 1, gradient.stride, columns, rows, scratch);
-      const Matrix out{weights.data + column, weights.stride};
-      const Product p{in.data, 1, in.stride, scratch, static_cast<ptrdiff_t>(rows) * kPanel, rows, out, first ? Matrix{} : out, {}, false};
-      for (int j = 0; j < columns; j += kBlockColumns) {
-        columnBlock(p, begin, least(call.depth, begin + kBand), j, least(kBlockColumns, columns - j));
-      }
-      if (begin > 0 || !bias.data) continue;
-      forChunks(columns, [&](auto at) {
-        const float* panel = scratch + at.column / kPanel * (p.bPanel - kPanel);
-        auto sum = first ? at.zero() : at.load(bias.data + column);
-        for (int row = 0; row < rows; row++) sum += at.load(panel + row * kPanel);
-        at.store(bias.data + column, sum);
-      });
-    }
-  }
-}
-
-// Every dot product among a row's `width` vectors of `depth` values: the strict lower triangle, by rows.
-void dots(const Call& call, int rows, float* scratch) {
-  const auto& [out, in, unused1, unused2, unused3] = call.operands;
-  const int fields = call.width, dim = call.depth, padded = roundUp(fields, kPanel);
-  float* square = scratch + static_cast<ptrdiff_t>(padded) * dim;
-  for (int row = 0; row < rows; row++) {
-    const float* vectors = rowOf(in, row);
-    pack(vectors, dim, 1, fields, dim, scratch);
-    const Product p{vectors, dim, 1, scratch, static_cast<ptrdiff_t>(dim) * kPanel, dim, {square, padded}, {}, {}, false};
-    for (int column = 0; column < fields - 1; column += kBlockColumns) {
-      columnBlock(p, column + 1, fields, column, least(kBlockColumns, padded - column));
-    }
-    float* pairs = rowOf(out, row);
-    for (int i = 1; i < fields; pairs += i++) copyRow(pairs, square + i * padded, i);
-  }
-}
-
-void dotsGradient(const Call& call, int rows, float* scratch) {
-  const auto& [out, in, gradient, addend, unused] = call.operands;
-  const int fields = call.width, dim = call.depth;
-  float* square = scratch + static_cast<ptrdiff_t>(roundUp(dim, kPanel)) * fields;
-  for (int row = 0; row < rows; row++) {
-    const float* pairs = rowOf(gradient, row);
-    for (int i = 0; i < fields; pairs += i++) {
-      copyRow(square + i * fields, pairs, i);
-      for (int j = 0; j < i; j++) square[j * fields + i] = pairs[j];
-      square[i * fields + i] = 0;
-    }
-    pack(rowOf(in, row), 1, dim, dim, fields, scratch);
-    multiply({square, fields, 1, scratch, static_cast<ptrdiff_t>(fields) * kPanel, fields, {rowOf(out, row), dim}, {rowOf(addend, row), dim}, {}, false},
-             0, fields, dim);
+  const Strided x{in.data, in.stride, 1}, dy{gradient.data, gradient.stride, 1};
+  const Output out{weights, first ? Matrix{} : weights, {}, false};
+  const bool mixed = HAS_BF16_PAIRS && call.has(kMixed);
+  // Only the left factor's zeros can be skipped, and either can be made the left one.
+  Product direct{x.transposed(), dy, call.depth, rows, call.width, out, false, mixed};
+  Product turned{dy.transposed(), x, call.width, rows, call.depth, out, true, mixed};
+  const double directCost = direct.choose(call.has(kSparseInput), mapsIn(scratch));
+  multiply(directCost <= turned.choose(call.has(kSparseGradient), mapsIn(scratch) + direct.mapWords()) ? direct : turned, scratch);
+  for (int top = 0; bias.data && top < rows; top += 8) {
+    forChunks(call.width, [&](auto at) {
+      auto sum = first && top == 0 ? at.zero() : at.load(bias.data);
+      for (int row = top; row < least(rows, top + 8); row++) sum += at.load(dy.data + row * dy.row);
+      at.store(bias.data, sum);
+    });
   }
 }
 

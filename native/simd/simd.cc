@@ -1,5 +1,6 @@
 // Compiled once for each instruction set, with SIMD_NAME and VECTOR_BYTES set. It uses no library
 // templates: the linker could otherwise give every caller a copy built for the widest set.
+#include "dots.h"
 #include "elementwise.h"
 #include "gating.h"
 #include "product.h"
@@ -10,7 +11,7 @@ namespace {
 
 void run(const Call& call, int rows, bool first, float* scratch) {
   switch (call.op) {
-    case Op::Product: return product(call, rows);
+    case Op::Product: return product(call, rows, scratch);
     case Op::WeightGradient: return weightGradient(call, rows, first, scratch);
     case Op::MultiplyAdd: return multiplyAdd(call, rows);
     case Op::Mask: return mask(call, rows);
@@ -32,14 +33,12 @@ void run(const Call& call, int rows, bool first, float* scratch) {
 }
 
 size_t scratchFloats(const Call& call, int rows) {
-  if (call.op == Op::WeightGradient) return static_cast<size_t>(rows) * kStrip;
-  if (call.op != Op::Dots && call.op != Op::DotsGradient) return 0;
-  const size_t fields = roundUp(call.width, kPanel);
-  return fields * (fields + roundUp(call.depth, kPanel));
+  if (call.op == Op::Product || call.op == Op::WeightGradient) return productScratch(call, rows);
+  return call.op == Op::Dots || call.op == Op::DotsGradient ? dotsScratch(call) : 0;
 }
 
 }  // namespace
 
-extern const Simd SIMD_NAME{run, scratchFloats, packPanel, add, updateDense, initRows, gatherRows, updateRows, pool, unpool};
+extern const Simd SIMD_NAME{run, scratchFloats, add, updateDense, initRows, gatherRows, updateRows, pool, unpool};
 
 }  // namespace recloom

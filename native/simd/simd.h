@@ -7,8 +7,8 @@
 
 namespace recloom {
 
-// Columns in one panel of a packed matrix, on every instruction set.
-constexpr int kPanel = 16;
+// The size of a core's first-level data cache.
+extern const int firstCacheBytes;
 
 // Rows of floats. An absent operand has no data.
 struct Matrix {
@@ -23,11 +23,13 @@ enum class Op {
 };
 constexpr int kOperands = 5;
 
+enum Flag { kRelu = 1, kTransposed = 2, kSparseInput = 4, kSparseGradient = 8, kMixed = 16 };
+
 struct Call {
   Op op;
-  int width, depth;
-  bool relu;
+  int width, depth, flags;
   Matrix operands[kOperands];
+  __attribute__((always_inline)) bool has(Flag flag) const { return flags & flag; }
 };
 
 enum class Update { Sgd, Momentum, Nesterov, Adagrad, Adam, Ftrl };
@@ -66,8 +68,6 @@ struct Simd {
   // `scratch` holds scratchFloats(call, rows). `first` marks the first tile of a lane.
   void (*run)(const Call& call, int rows, bool first, float* scratch);
   size_t (*scratchFloats)(const Call& call, int rows);
-  void (*packPanel)(const float* source, ptrdiff_t columnStride, ptrdiff_t depthStride, int columns, int depth,
-                    float* panel);
   void (*add)(float* sum, const float* term, size_t length);
   void (*updateDense)(const Rule& rule, float* weights, const float* gradient, float* slots, size_t slotStride,
                       int length);

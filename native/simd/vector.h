@@ -1,14 +1,28 @@
 // The vector type of the instruction set being compiled, and loops over rows of any width.
 #pragma once
 
+#include <utility>
+#if defined(__AVX__)
+#include <immintrin.h>
+#endif
+
 #include "simd.h"
 
 #define INLINE inline __attribute__((always_inline))
+// A loop that must be unrolled, so that its arrays stay in registers.
+#define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+
+#if VECTOR_BYTES == 64 && defined(__AVX512F__)
+#define HAS_BF16_PAIRS true  // Only calls with kMixed use them, and those are refused where the CPU has none.
+#else
+#define HAS_BF16_PAIRS false
+#endif
 
 namespace recloom {
 namespace {
 
 constexpr int kLanes = VECTOR_BYTES / 4;
+constexpr int kLine = 16;  // floats in a cache line
 
 template <int N>
 struct Vector {
@@ -21,7 +35,8 @@ struct Vector<1> {
 using Vec = Vector<kLanes>::Type;
 
 INLINE int least(int a, int b) { return a < b ? a : b; }
-INLINE int roundUp(int value, int unit) { return (value + unit - 1) / unit * unit; }
+INLINE int divideUp(int value, int unit) { return (static_cast<unsigned>(value) + unit - 1) / unit; }
+INLINE int roundUp(int value, int unit) { return divideUp(value, unit) * unit; }
 
 // Names a run of N floats from a column on, so that one loop body serves every vector width.
 template <int N>

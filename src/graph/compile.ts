@@ -1,5 +1,5 @@
 // From a graph to kernel calls: each op's forward pass, and its gradient in reverse mode.
-import { type Call, DROPOUT_RANGE, Op, type Operand, Scope } from "../kernels/plan.js";
+import { type Call, DROPOUT_RANGE, Flag, Op, type Operand, Scope } from "../kernels/plan.js";
 import { type Graph, nodeName } from "./graph.js";
 import type { Layer, Layout, Parameter } from "./layout.js";
 
@@ -18,6 +18,17 @@ function parts(graph: Graph, inputs: number[]): [number, number][] {
   });
 }
 
+function matrixOf({ offset, shape }: Parameter): Operand {
+  return { scope: Scope.shared, offset, stride: shape[1] };
+}
+
+/** Whether ReLU or dropout leaves zeros among a node's values. */
+function hasZeros(graph: Graph, number: number): boolean {
+  const node = graph[number];
+  if (node.op === "concat") return node.inputs.every((input) => hasZeros(graph, input));
+  return node.op === "dropout" || (node.op === "linear" && node.relu);
+}
+
 function dropoutCall(width: number, rate: number, operands: Call["operands"]): Call {
   return { op: Op.dropout, width, depth: Math.floor(rate * DROPOUT_RANGE), operands };
 }
@@ -33,9 +44,10 @@ function forwardCalls(graph: Graph, layout: Layout, number: number, training: bo
     case "constant":
       return [];
     case "linear": {
-      const { packed, bias } = layout.layers.get(number) as Layer;
+      const { weight, bias } = layout.layers.get(number) as Layer;
       const addend = bias && { scope: Scope.shared, offset: bias.offset, stride: 0 };
-      return [{ op: Op.product, width, depth, relu: node.relu, operands: [out, a, packed, addend] }];
+      const flags = (node.relu ? Flag.relu : 0) | (hasZeros(graph, node.inputs[0]) ? Flag.sparseInput : 0);
+      return [{ op: Op.product, width, depth, flags, operands: [out, a, matrixOf(weight), addend] }];
     }
     case "concat":
       return parts(graph, node.inputs).map(([input, column]) => ({
@@ -180,9 +192,10 @@ class BackwardPass {
   }
 
   #linear(number: number, gradient: Operand): void {
-    const { weight, bias, packedBack } = this.layout.layers.get(number) as Layer;
+    const { weight, bias } = this.layout.layers.get(number) as Layer;
     const [depth, width] = weight.shape;
     const [input] = this.graph[number].inputs;
+    const isMasked = hasZeros(this.graph, number);
     const sumOf = ({ offset }: Parameter): Operand => ({
       scope: Scope.lane,
       offset: this.layout.laneStart + offset,
@@ -193,13 +206,15 @@ class BackwardPass {
       label: `${nodeName(this.graph, number)} weight gradient`,
       width,
       depth,
+      flags: (hasZeros(this.graph, input) ? Flag.sparseInput : 0) | (isMasked ? Flag.sparseGradient : 0),
       operands: [sumOf(weight), bias && sumOf(bias), this.layout.values[input], gradient],
     });
     this.#flow(input, (out, earlier) => ({
       op: Op.product,
       width: depth,
       depth: width,
-      operands: [out, gradient, packedBack, earlier],
+      flags: Flag.transposed | (isMasked ? Flag.sparseInput : 0),
+      operands: [out, gradient, matrixOf(weight), earlier],
     }));
   }
 }

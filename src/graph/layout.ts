@@ -1,9 +1,11 @@
 // Where a graph's weights, activations and gradients lie in the arena.
 import { InputError } from "../base/errors.js";
-import { type Operand, PANEL, packedSize, Scope } from "../kernels/plan.js";
+import { type Operand, Scope } from "../kernels/plan.js";
 import type { Graph } from "./graph.js";
 
-export const TILE_ROWS = 192;
+export const TILE_ROWS = 384;
+/** Floats in a cache line. */
+const LINE = 16;
 
 export interface Parameter {
   name: string;
@@ -18,16 +20,13 @@ export interface Parameter {
 export interface Layer {
   weight: Parameter;
   bias?: Parameter;
-  packed: Operand;
-  /** The transposed weights, packed, where a gradient flows to the input. */
-  packedBack?: Operand;
 }
 
-const align = (floats: number): number => Math.ceil(floats / PANEL) * PANEL;
+const align = (floats: number): number => Math.ceil(floats / LINE) * LINE;
 
 /** An odd number of cache lines, so that the rows of a tile spread over all cache sets. */
 function paddedStride(width: number): number {
-  return width < PANEL ? width : ((align(width) / PANEL) | 1) * PANEL;
+  return width < LINE ? width : ((align(width) / LINE) | 1) * LINE;
 }
 
 export class Layout {
@@ -58,7 +57,7 @@ export class Layout {
           (node.op === "input" ? node.trainable : node.op === "linear" || node.inputs.some((input) => learns[input])),
       );
     }
-    this.#placeLayers(graph, learns);
+    this.#placeLayers(graph);
     this.weightCount = align(this.parameters.reduce((end, { offset, length }) => Math.max(end, offset + length), 0));
 
     const logits = graph.length - 1;
@@ -95,33 +94,19 @@ export class Layout {
     return offset;
   }
 
-  #placeLayers(graph: Graph, learns: boolean[]): void {
+  #placeLayers(graph: Graph): void {
     const parameter = (name: string, shape: number[], fanIn: number): Parameter => {
       const length = shape.reduce((product, size) => product * size);
       const made = { name, shape, fanIn, offset: this.#take(length), length };
       this.parameters.push(made);
       return made;
     };
-    const owned = [...graph.entries()].flatMap(([number, node]) => {
-      if (node.op !== "linear") return [];
+    for (const [number, node] of graph.entries()) {
+      if (node.op !== "linear") continue;
       const depth = graph[node.inputs[0]].width;
       const weight = parameter(`${node.name}.weight`, [depth, node.width], depth);
       const bias = node.bias ? parameter(`${node.name}.bias`, [node.width], depth) : undefined;
-      return [{ number, weight, bias, flowsBack: learns[node.inputs[0]] }];
-    });
-    const pack = (width: number, depth: number): Operand => ({
-      scope: Scope.shared,
-      offset: this.#take(packedSize(width, depth)),
-      stride: 0,
-    });
-    for (const { number, weight, bias, flowsBack } of owned) {
-      const [depth, width] = weight.shape;
-      this.layers.set(number, {
-        weight,
-        bias,
-        packed: pack(width, depth),
-        packedBack: flowsBack ? pack(depth, width) : undefined,
-      });
+      this.layers.set(number, { weight, bias });
     }
   }
 
@@ -129,21 +114,5 @@ export class Layout {
   callersOperands(graph: Graph): Operand[] {
     const inputs = this.values.filter((_, number) => graph[number].op === "input");
     return [...inputs, this.labels, this.lossWeights, ...this.dropoutKeys.values()];
-  }
-
-  /** The jobs of the `packWeights` kernel. */
-  packJobs(): Int32Array {
-    const jobs = [...this.layers.values()].flatMap(({ weight, packed, packedBack }) => {
-      const [depth, width] = weight.shape;
-      return [
-        weight.offset,
-        packed.offset,
-        width,
-        depth,
-        0,
-        ...(packedBack ? [weight.offset, packedBack.offset, depth, width, 1] : []),
-      ];
-    });
-    return Int32Array.from(jobs);
   }
 }

@@ -1,7 +1,7 @@
 import type { OptimizerSettings } from "../config/schema.js";
 import { deriveSeed, randomWord } from "../kernels/hash.js";
 import type { Kernels } from "../kernels/kernels.js";
-import type { Operand } from "../kernels/plan.js";
+import { Flag, type Operand } from "../kernels/plan.js";
 import { ruleAt, slotStarts, type UpdateStep } from "../optim/optimizer.js";
 import { compileBackward, compileForward } from "./compile.js";
 import { type Graph, nodeName } from "./graph.js";
@@ -10,8 +10,8 @@ import { Program } from "./program.js";
 
 /** Fewer rows than this do not repay a lane's copy of the gradients. */
 const LEAST_LANE_ROWS = 24;
-/** The rows in a block of the native product. */
-const BLOCK_ROWS = 6;
+/** A weight gradient skips zeros in runs of this many rows. */
+const TILE_UNIT = 64;
 
 export interface Matrix {
   values: Float32Array;
@@ -22,6 +22,8 @@ export interface NetworkOptions {
   maxRows: number;
   /** Without one, the network only runs forward. */
   optimizer?: OptimizerSettings;
+  /** Lets training's products round their factors to bf16, where the kernels can. `forward` never does. */
+  mixed?: boolean;
   /** Keeps every node's values and gradients for the whole batch, which is slower. */
   keepsAll?: boolean;
 }
@@ -35,7 +37,6 @@ export interface NamedArray {
 /** A compiled graph with its weights. Callers fill the inputs in place, run it, and read the outputs. */
 export class Network {
   readonly parameters: readonly Parameter[];
-  /** Call `weightsChanged` after writing to these. */
   readonly weights: Float32Array;
   /** After `backward`, laid out as `weights`. */
   readonly gradient: Float32Array;
@@ -51,7 +52,6 @@ export class Network {
   readonly #arena: Float32Array;
   readonly #forward: Program;
   readonly #training: Program;
-  readonly #packJobs: Int32Array;
 
   constructor(
     readonly graph: Graph,
@@ -62,10 +62,9 @@ export class Network {
     const layout = new Layout(graph, maxRows, this.#lanesFor(maxRows), optimizer !== undefined, keepsAll);
     this.#layout = layout;
     this.#forward = new Program(compileForward(graph, layout, false));
-    this.#training = new Program(
-      optimizer ? [...compileForward(graph, layout, true), ...compileBackward(graph, layout)] : [],
-    );
-    this.#packJobs = layout.packJobs();
+    const training = optimizer ? [...compileForward(graph, layout, true), ...compileBackward(graph, layout)] : [];
+    if (options.mixed && kernels.multipliesBf16) for (const call of training) call.flags = (call.flags ?? 0) | Flag.mixed;
+    this.#training = new Program(training);
     this.#arena = new Float32Array(kernels.createPages(true).allocate(0, layout.size).buffer);
     this.parameters = layout.parameters;
     this.weights = this.#arena.subarray(0, layout.weightCount);
@@ -89,11 +88,6 @@ export class Network {
       const bound = fanIn > 0 ? 1 / Math.sqrt(fanIn) : 0;
       for (let i = 0; i < length; i++) this.weights[offset + i] = ((randomWord(stream, i) + 0.5) / 2 ** 31 - 1) * bound;
     }
-    this.weightsChanged();
-  }
-
-  weightsChanged(): void {
-    this.kernels.packWeights({ arena: this.#arena, jobs: this.#packJobs });
   }
 
   input(name: string): Matrix {
@@ -132,7 +126,6 @@ export class Network {
     const rule = ruleAt(this.options.optimizer as OptimizerSettings, at);
     if (!rule) return;
     this.kernels.updateDense({ rule, weights: this.weights, gradient: this.gradient, slots: this.slots });
-    this.weightsChanged();
   }
 
   /**
@@ -146,7 +139,6 @@ export class Network {
     for (const [at, target] of copy.#layout.callersOperands(graph).entries())
       copy.#view(target).values.set(this.#view(sources[at]).values);
     copy.weights.set(this.weights);
-    copy.weightsChanged();
     copy.backward(rows);
     const { values, gradients, labels, lossWeights, losses } = copy.#layout;
     const matrix = (name: string, { offset, stride }: Operand, width: number): NamedArray => {
@@ -190,7 +182,7 @@ export class Network {
     const lanes = this.#lanesFor(rows);
     const laneRows = Math.max(1, Math.ceil(rows / lanes));
     // Equal tiles: a last one of a few rows would still stream every weight.
-    const tileRows = Math.ceil(laneRows / Math.ceil(laneRows / TILE_ROWS) / BLOCK_ROWS) * BLOCK_ROWS;
+    const tileRows = Math.ceil(laneRows / Math.ceil(laneRows / TILE_ROWS) / TILE_UNIT) * TILE_UNIT;
     const { laneSize } = this.#layout;
     program.run(this.kernels, { arena: this.#arena, rows, tileRows, lanes, laneSize }, this.secondsByOp);
     return lanes;

@@ -1,28 +1,5 @@
-// Preparing and updating dense weights.
-import { PANEL, packedSize } from "./plan.js";
+// Summing gradients, and updating dense weights.
 import { applyRule, type Rule } from "./update.js";
-
-export interface PackWeightsArgs {
-  arena: Float32Array;
-  /**
-   * Five words a matrix: source, target, width, depth, and 1 if the source is [width][depth] and not
-   * [depth][width]. The last panel is padded with zeros.
-   */
-  jobs: Int32Array;
-}
-
-export function packWeights({ arena, jobs }: PackWeightsArgs): void {
-  for (let at = 0; at < jobs.length; at += 5) {
-    const [source, target, width, depth, transposed] = jobs.subarray(at, at + 5);
-    arena.fill(0, target, target + packedSize(width, depth));
-    for (let column = 0; column < width; column++) {
-      const top = target + (column - (column % PANEL)) * depth + (column % PANEL);
-      for (let k = 0; k < depth; k++) {
-        arena[top + k * PANEL] = arena[source + (transposed ? column * depth + k : k * width + column)];
-      }
-    }
-  }
-}
 
 export interface SumLanesArgs {
   values: Float32Array;

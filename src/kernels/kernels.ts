@@ -1,5 +1,5 @@
 import { dedupe, pool, unpool } from "./bags.js";
-import { countNonFinite, packWeights, sumLanes, sumSquares, updateDense } from "./dense.js";
+import { countNonFinite, sumLanes, sumSquares, updateDense } from "./dense.js";
 import { crc32c, readScattered, readScatteredLater } from "./files.js";
 import { findPlaces, observe, putEntries, selectEntries, setPlaces } from "./id-index.js";
 import { ArrayPages, type Pages } from "./pages.js";
@@ -11,7 +11,6 @@ import { runPlan } from "./run-plan.js";
 /** The plain implementations: the specification of the native kernels, their test oracle and their fall-back. */
 const twins = {
   runPlan,
-  packWeights,
   sumLanes,
   updateDense,
   countNonFinite,
@@ -36,7 +35,10 @@ const twins = {
   crc32c,
 };
 
-export type KernelFunctions = typeof twins;
+export type KernelFunctions = typeof twins & {
+  /** Whether products can run in bf16, for `train.precision = "mixed"`. */
+  readonly multipliesBf16: boolean;
+};
 
 export const KERNEL_NAMES = ["avx512", "avx2", "baseline", "typescript"] as const;
 export type KernelsName = (typeof KERNEL_NAMES)[number];
@@ -52,5 +54,6 @@ export const typescriptKernels: Kernels = {
   ...twins,
   name: "typescript",
   threads: 1,
+  multipliesBf16: false,
   createPages: () => new ArrayPages(),
 };

@@ -1,13 +1,6 @@
 // A plan is a flat list of calls over one arena of floats. Its rows are split among lanes, and each
 // lane runs every call on one tile of its rows at a time.
 
-/** Columns in one panel of a packed matrix, which is laid out as [panel][depth][column]. */
-export const PANEL = 16;
-
-export function packedSize(width: number, depth: number): number {
-  return Math.ceil(width / PANEL) * PANEL * depth;
-}
-
 /** Floats hold every whole number below this. */
 export const DROPOUT_RANGE = 2 ** 24;
 
@@ -23,7 +16,7 @@ export interface Operand {
 
 /** Each operation's operands, in order. An output may be its own addend. */
 export const Op = {
-  /** out, in, packed, addend?, mask?: out = in × packed + addend, through ReLU if asked, and 0 where mask <= 0. */
+  /** out, in, weights, addend?, mask?: out = in × weights + addend, through ReLU if asked, and 0 where mask <= 0. */
   product: 0,
   /** weights, bias?, in, gradient: a lane's sums of inᵀ × gradient and of gradient. */
   weightGradient: 1,
@@ -62,11 +55,23 @@ export const Op = {
   dropout: 16,
 } as const;
 
+/** The options of `product` and `weightGradient`. */
+export const Flag = {
+  relu: 1,
+  /** The weights are [width][depth], and not [depth][width]. */
+  transposed: 2,
+  /** These two change no result. They say that `in`, or `gradient`, may hold enough zeros to be worth skipping. */
+  sparseInput: 4,
+  sparseGradient: 8,
+  /** The factors may be rounded to bf16. Only for kernels with `multipliesBf16`. */
+  mixed: 16,
+} as const;
+
 export interface Call {
   op: number;
   width: number;
   depth?: number;
-  relu?: boolean;
+  flags?: number;
   operands: (Operand | undefined)[];
   /** What a profile counts it under. */
   label?: string;
@@ -78,7 +83,7 @@ export const CALL_WORDS = 4 + 3 * OPERANDS;
 export function encodeCalls(calls: readonly Call[]): Int32Array {
   const words = new Int32Array(calls.length * CALL_WORDS);
   for (const [index, call] of calls.entries()) {
-    words.set([call.op, call.width, call.depth ?? 0, call.relu ? 1 : 0], index * CALL_WORDS);
+    words.set([call.op, call.width, call.depth ?? 0, call.flags ?? 0], index * CALL_WORDS);
     for (const [slot, operand] of call.operands.entries()) {
       if (operand) words.set([operand.scope, operand.offset, operand.stride], index * CALL_WORDS + 4 + 3 * slot);
     }
@@ -91,7 +96,7 @@ export interface Tile {
   arena: Float32Array;
   width: number;
   depth: number;
-  relu: boolean;
+  flags: number;
   /** Where each operand's current row starts; -1 if it is absent. */
   at: number[];
   strides: number[];

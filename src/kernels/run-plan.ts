@@ -1,5 +1,5 @@
 import { GATING } from "./gating.js";
-import { CALL_WORDS, OPERANDS, Op, PANEL, Scope, type Tile } from "./plan.js";
+import { CALL_WORDS, Flag, OPERANDS, Op, Scope, type Tile } from "./plan.js";
 
 export interface RunPlanArgs {
   arena: Float32Array;
@@ -14,22 +14,24 @@ export interface RunPlanArgs {
   seconds?: Float32Array;
 }
 
-function product({ arena, width, depth, relu, at: [out, input, packed, addend, mask] }: Tile): void {
+function product({ arena, width, depth, flags, strides, at: [out, input, weights, addend, mask] }: Tile): void {
+  const [down, across] = flags & Flag.transposed ? [1, strides[2]] : [strides[2], 1];
   const finish = (column: number, sum: number): void => {
     if (column >= width) return;
     const value = addend < 0 ? sum : sum + arena[addend + column];
-    arena[out + column] = (relu && value < 0) || (mask >= 0 && !(arena[mask + column] > 0)) ? 0 : value;
+    arena[out + column] = (flags & Flag.relu && value < 0) || (mask >= 0 && !(arena[mask + column] > 0)) ? 0 : value;
   };
   // Four columns at a time: this loop is most of a run where there is no native back end.
   for (let column = 0; column < width; column += 4) {
     let [a, b, c, d] = [0, 0, 0, 0];
-    let right = packed + (column - (column % PANEL)) * depth + (column % PANEL);
-    for (let k = 0; k < depth; k++, right += PANEL) {
+    const last = width - 1 - column;
+    const [second, third, fourth] = [Math.min(1, last) * across, Math.min(2, last) * across, Math.min(3, last) * across];
+    for (let k = 0, right = weights + column * across; k < depth; k++, right += down) {
       const left = arena[input + k];
       a += left * arena[right];
-      b += left * arena[right + 1];
-      c += left * arena[right + 2];
-      d += left * arena[right + 3];
+      b += left * arena[right + second];
+      c += left * arena[right + third];
+      d += left * arena[right + fourth];
     }
     finish(column, a);
     finish(column + 1, b);
@@ -114,8 +116,8 @@ const OPERATIONS: Record<number, (tile: Tile, first: boolean) => void> = {
 };
 
 function runCall(args: RunPlanArgs, call: Int32Array, lane: number, from: number, to: number, first: boolean): void {
-  const [op, width, depth, relu] = call;
-  const tile: Tile = { arena: args.arena, width, depth, relu: relu !== 0, at: [], strides: [] };
+  const [op, width, depth, flags] = call;
+  const tile: Tile = { arena: args.arena, width, depth, flags, at: [], strides: [] };
   for (let slot = 0; slot < OPERANDS; slot++) {
     const [scope, offset, stride] = call.subarray(4 + 3 * slot);
     const shift = scope === Scope.batch ? from * stride : scope === Scope.lane ? lane * args.laneSize : 0;

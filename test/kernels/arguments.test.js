@@ -36,7 +36,7 @@ const COPYING = [...ROWS, "buffer", "to=6", "from=6", "stride=4", "stride=6"];
 
 function plan() {
   const at = (scope, offset, stride) => ({ scope, offset, stride });
-  const operands = [at(Scope.lane, 44, 2), at(Scope.batch, 32, 2), at(Scope.shared, 0, 0)];
+  const operands = [at(Scope.lane, 44, 2), at(Scope.batch, 32, 2), at(Scope.shared, 0, 2)];
   const calls = encodeCalls([{ op: Op.product, width: 2, depth: 2, operands }]);
   return { arena: floats(52), calls, rows: 6, tileRows: 2, lanes: 2, laneSize: 4, seconds: floats(2) };
 }
@@ -47,11 +47,7 @@ const CASES = {
     plan,
     ["arena", "calls", "seconds", "rows=11", "rows=-1", "tileRows=3", "tileRows=0", "lanes=3", "lanes=0", "laneSize=5"],
     ["calls.0=99", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.4=0", "calls.4=4"],
-    ["calls.5=45", "calls.5=-1", "calls.6=-2", `calls.9=${MOST}`, "calls.10=2", "calls.11=21"],
-  ],
-  packWeights: [
-    () => ({ arena: floats(36), jobs: ints(0, 4, 2, 2, 0) }),
-    ["arena", "jobs.0=33", "jobs.0=-1", "jobs.1=5", "jobs.2=17", `jobs.2=${MOST}`, "jobs.3=-1"],
+    ["calls.5=45", "calls.5=-1", "calls.6=-2", `calls.9=${MOST}`, "calls.10=2", "calls.11=49", "calls.12=51"],
   ],
   sumLanes: [() => ({ values: floats(7), length: 3, lanes: 2, laneSize: 4 }), ["values", "lanes=3", "length=5"]],
   updateDense: [

@@ -1,21 +1,6 @@
 import { expect, test } from "vitest";
-import { packedSize } from "../../dist/kernels/plan.js";
 import { Update } from "../../dist/kernels/update.js";
 import { expectAgreement, nativeTest, ruleOf, SLOT_COUNTS, seeded } from "./support.js";
-
-nativeTest("packWeights agrees with its twin", () => {
-  for (const width of [0, 1, 15, 16, 17, 64, 65, 130]) {
-    for (const depth of [0, 1, 6, 63, 64, 65]) {
-      expectAgreement(`${width} by ${depth}`, (kernels) => {
-        const [plain, size] = [width * depth + 3, packedSize(width, depth)];
-        const arena = seeded(1).floats(plain + 2 * size + 1);
-        const jobs = Int32Array.of(1, plain, width, depth, 0, 1, plain + size + 1, width, depth, 1);
-        kernels.packWeights({ arena, jobs });
-        return { arena };
-      });
-    }
-  }
-});
 
 nativeTest("sumLanes adds in lane order, to the bit", () => {
   for (const length of [0, 1, 17, 16_384, 33_001]) {

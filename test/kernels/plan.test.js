@@ -1,11 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { encodeCalls, Op, packedSize, Scope } from "../../dist/kernels/plan.js";
+import { encodeCalls, Flag, Op, Scope } from "../../dist/kernels/plan.js";
 import { backEnds, expectAgreement, expectClose, range, seeded } from "./support.js";
 
 const GAP = 1_234_567;
 const WIDTHS = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 129];
 const DEPTHS = [...WIDTHS, 239, 240, 241, 383, 384, 385, 769];
 const ROWS = [0, 1, 2, 3, 4, 5, 6, 7, 11, 12, 13, 17];
+const LARGE = [[200, 70, 70], [530, 50, 9], [50, 530, 9], [50, 20, 530], [160, 128, 33]];
 const VECTORS = [0, 1, 2, 5, 6, 7, 8, 9, 15, 16, 17, 18, 27, 33, 64, 65, 66];
 
 // Each op's operands. One with a `height` does not have a row for each row of the batch.
@@ -13,9 +14,10 @@ const out = (columns) => ({ columns, written: true });
 const maybe = (columns) => ({ columns, optional: true });
 const addend = (columns) => ({ ...maybe(columns), addend: true });
 const laneSum = (height, columns) => ({ ...out(columns), height, scope: Scope.lane });
+const shared = (height, columns) => ({ columns, height, scope: Scope.shared });
 const pairs = (width) => (width * Math.max(0, width - 1)) / 2;
 const OPERANDS = {
-  product: (w, d) => [out(w), d, { columns: packedSize(w, d), height: 1, scope: Scope.shared }, addend(w), maybe(w)],
+  product: (w, d, flags) => [out(w), d, flags & Flag.transposed ? shared(w, d) : shared(d, w), addend(w), maybe(w)],
   weightGradient: (w, d) => [laneSum(d, w), { ...laneSum(1, w), optional: true }, d, w],
   multiplyAdd: (w) => [out(w), w, maybe(w), addend(w)],
   mask: (w) => [out(w), w],
@@ -37,7 +39,10 @@ const OPERANDS = {
 /** One call whose operands lie among gaps. Any of them may end the arena, where the sanitizer guards it. */
 function makeCall(name, width, depth, rows, random) {
   const lanes = random.pick([1, 1, 2, 3]);
-  const shapes = OPERANDS[name](width, depth).map((shape) => (typeof shape === "number" ? { columns: shape } : shape));
+  const flags = random.below(2 * Flag.mixed);
+  // The share of values that are kept; with few enough, the products skip the others.
+  const kept = random.pick([1, 1, 0.4, 0.1, 0.1]);
+  const shapes = OPERANDS[name](width, depth, flags).map((shape) => (typeof shape === "number" ? { columns: shape } : shape));
   const laneSize = (depth + 1) * (width + 3) + width + 16;
   const [operands, regions] = [[], []];
   const first = random.below(shapes.length);
@@ -59,12 +64,12 @@ function makeCall(name, width, depth, rows, random) {
   const arena = new Float32Array(end).fill(GAP);
   const writable = new Uint8Array(end);
   for (const [start, columns, written] of regions) {
-    arena.set(random.quarters(columns), start);
+    arena.set(random.quarters(columns).map((value) => (random.below(10) < 10 * kept ? value : 0)), start);
     if (written) writable.fill(1, start, start + columns);
   }
   const resolved = operands.map((one) => (one === "absent" ? undefined : one === "out" ? operands[0] : one));
-  const calls = encodeCalls([{ op: Op[name], width, depth, relu: random.below(2) === 1, operands: resolved }]);
-  return { args: { arena, calls, rows, tileRows: random.pick([1, 5, 6, 7, 192]), lanes, laneSize }, writable };
+  const call = { op: Op[name], width, depth, flags, operands: resolved };
+  return { call, args: { arena, rows, tileRows: random.pick([1, 5, 6, 7, 192, 600]), lanes, laneSize }, writable };
 }
 
 function shapesOf(name, random) {
@@ -77,6 +82,8 @@ function shapesOf(name, random) {
     ...widths.flatMap((width) => depths.map((depth) => [width, depth, random.pick(rows)])),
     ...[15, 16, 17, 63, 64, 65, 383, 384, 385].map((size) => [5, 3, size]),
     ...(name.startsWith("dots") ? [[3, 385, 2]] : [383, 384, 385].map((size) => [size, 7, 7])),
+    // Several strips, bands and parts of the depth, each with a remainder.
+    ...(/^(product|weightGradient)$/.test(name) ? range(4).flatMap(() => LARGE) : []),
   ];
 }
 
@@ -84,11 +91,12 @@ describe("runPlan", () => {
   test.each(Object.keys(Op))("%s agrees with its twin, and writes only its output", (name) => {
     const random = seeded(Op[name]);
     for (const shape of shapesOf(name, random)) {
-      const { args, writable } = makeCall(name, ...shape, random);
+      const { call, args, writable } = makeCall(name, ...shape, random);
       const what = `width, depth and rows ${shape}`;
       const run = (kernels) => {
         const arena = args.arena.slice();
-        kernels.runPlan({ ...args, arena });
+        const flags = kernels.multipliesBf16 ? call.flags : call.flags & ~Flag.mixed;
+        kernels.runPlan({ ...args, arena, calls: encodeCalls([{ ...call, flags }]) });
         return { arena };
       };
       const { arena } = expectAgreement(what, run, { arena: /^(loss|sigmoid|softmax|dropout)$/.test(name) ? 1e-6 : 0 });
@@ -114,7 +122,7 @@ describe("runPlan", () => {
     for (const kernels of backEnds) {
       const arena = new Float32Array(64).fill(1).fill(Number.NaN, 17, 18);
       const operands = [at(0, 17), at(17, 1), { scope: Scope.shared, offset: 32, stride: 0 }];
-      runOnce(kernels, arena, { op: Op.product, width: 17, depth: 1, relu: true, operands }, 1);
+      runOnce(kernels, arena, { op: Op.product, width: 17, depth: 1, flags: Flag.relu, operands }, 1);
       expectClose(arena.subarray(0, 17), Array(17).fill(Number.NaN));
     }
   });

@@ -1,0 +1,145 @@
+// The innermost loops of matrix products. Every sum starts at 0 and takes its terms in order of depth, so
+// neither the shape of a block nor the skipping of zeros changes a bit.
+#pragma once
+
+#include "vector.h"
+
+namespace recloom {
+namespace {
+
+#if VECTOR_BYTES == 64 || defined(__aarch64__)
+constexpr int kBlockVectors = 4;  // 32 registers
+#else
+constexpr int kBlockVectors = 2;  // 16 registers
+#endif
+constexpr int kBlockColumns = kBlockVectors * kLanes;
+constexpr int kSparseVectors = 12;
+constexpr int kSparseDepth = 64;
+
+// A matrix or its transpose: one of the strides is 1.
+struct Strided {
+  const float* data;
+  ptrdiff_t row, column;
+  Strided from(ptrdiff_t i, ptrdiff_t j) const { return {data + i * row + j * column, row, column}; }
+  Strided transposed() const { return {data, column, row}; }
+};
+
+// c = mask(relu(sums + addend)). A bias is an addend whose stride is 0.
+struct Output {
+  Matrix c, addend, mask;
+  bool relu;
+
+  Output from(ptrdiff_t i, ptrdiff_t j) const {
+    const auto moved = [=](Matrix m) { return Matrix{m.data ? m.data + i * m.stride + j : nullptr, m.stride}; };
+    return {moved(c), moved(addend), moved(mask), relu};
+  }
+
+  // NaN passes through ReLU, so that a diverged run shows in its loss.
+  template <int Count, int N, class Value>
+  INLINE void write(ptrdiff_t row, Chunk<N> at, Value (&sums)[Count]) const {
+    if (const float* plus = rowOf(addend, row)) EACH(v, Count) sums[v] += at.load(plus + v * N);
+    if (relu) EACH(v, Count) sums[v] = sums[v] < at.zero() ? at.zero() : sums[v];
+    if (const float* gate = rowOf(mask, row)) EACH(v, Count) sums[v] = at.load(gate + v * N) > at.zero() ? sums[v] : at.zero();
+    float* to = c.data + row * c.stride;
+    EACH(v, Count) at.store(to + v * N, sums[v]);
+  }
+
+  // For sums that do not fill whole vectors.
+  void writeRows(Matrix sums, int rows, int columns) const {
+    const Output local = *this;
+    for (int row = 0; row < rows; row++) {
+      forChunks(columns, [&](auto at) {
+        decltype(at.zero()) sum[]{at.load(sums.data + row * sums.stride)};
+        local.write(row, at, sum);
+      });
+    }
+  }
+};
+
+// out = earlier + a b, in whole vectors.
+struct Block {
+  Strided a;
+  Matrix b;
+  int depth;
+  Matrix earlier;
+  Output out;
+};
+
+constexpr Chunk<kLanes> kWhole{0};
+
+template <int Vectors>
+INLINE void begin(const Block& block, ptrdiff_t row, Vec (&sums)[Vectors]) {
+  if (const float* earlier = rowOf(block.earlier, row)) EACH(v, Vectors) sums[v] = kWhole.load(earlier + v * kLanes);
+  else EACH(v, Vectors) sums[v] = Vec{};
+}
+
+// With `Pairs`, each word of a and b holds two bf16 values.
+template <bool Pairs>
+INLINE void addProduct(Vec& sum, float left, Vec right) {
+#if HAS_BF16_PAIRS
+  if constexpr (Pairs) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(_mm512_set1_ps(left)), "v"(right));
+    return;
+  }
+#endif
+  sum += left * right;
+}
+
+// Not inlined: a caller's loop would hoist constants into the registers that the sums need.
+template <int Height, int Vectors, bool Pairs>
+__attribute__((noinline)) void denseBlock(const Block& block, ptrdiff_t row) {
+  const ptrdiff_t aRow = block.a.row, aDepth = block.a.column, bDepth = block.b.stride;
+  const float *a = block.a.data + row * aRow, *b = block.b.data;
+  Vec sums[Height][Vectors];
+  EACH(i, Height) begin(block, row + i, sums[i]);
+  EACH(i, Height) for (int j = 0; j < Vectors * kLanes; j += kLine) __builtin_prefetch(block.out.c.data + (row + i) * block.out.c.stride + j, 1);
+#pragma GCC unroll 2
+  for (int k = block.depth; k > 0; k--, a += aDepth, b += bDepth) {
+    Vec right[Vectors];
+    EACH(v, Vectors) right[v] = kWhole.load(b + v * kLanes);
+    EACH(i, Height) EACH(v, Vectors) addProduct<Pairs>(sums[i][v], a[i * aRow], right[v]);
+  }
+  const Output out = block.out;  // Stores could alias the original, which would reload every field.
+  EACH(i, Height) out.write(row + i, kWhole, sums[i]);
+}
+
+// Rows [row, end) of `vectors` vectors. `between` runs before each block of rows.
+template <bool Pairs = false, int Vectors = kBlockVectors, class Between>
+void denseRows(const Block& block, int row, int end, int vectors, Between between) {
+  if constexpr (Vectors > 1) {
+    if (vectors < Vectors) return denseRows<Pairs, Vectors - 1>(block, row, end, vectors, between);
+  }
+  constexpr int kHeight = Vectors == kBlockVectors ? 6 : 8;
+  for (; row + kHeight <= end; row += kHeight) between(kHeight), denseBlock<kHeight, Vectors, Pairs>(block, row);
+  if (row + 4 <= end) denseBlock<4, Vectors, Pairs>(block, row), row += 4;
+  if (row + 2 <= end) denseBlock<2, Vectors, Pairs>(block, row), row += 2;
+  if (row < end) denseBlock<1, Vectors, Pairs>(block, row);
+}
+
+// Takes only the terms that each row's word of `nonzero` names. It loads a vector of b for every product, so b
+// has to be in the first-level cache.
+template <int Vectors = kSparseVectors, class Between>
+void sparseRows(const Block& shared, const uint64_t* nonzero, int rows, int vectors, Between between) {
+  if constexpr (Vectors > 1) {
+    if (vectors < Vectors) return sparseRows<Vectors - 1>(shared, nonzero, rows, vectors, between);
+  }
+  const Block block = shared;
+  for (int row = 0; row < rows; row++) {
+    between(1);
+    const float* a = block.a.data + row * block.a.row;
+    const float* ahead = block.a.column == 1 ? a + 4 * block.a.row : a + kLine + row % kLine * 4 * block.a.column;
+    EACH(line, 4) __builtin_prefetch(ahead + line * (block.a.column == 1 ? kLine : block.a.column));
+    if (block.out.mask.data) prefetch(rowOf(block.out.mask, row + 1), 4 * Vectors * kLanes);
+    Vec sums[Vectors];
+    begin(block, row, sums);
+    for (uint64_t left = nonzero[row]; left != 0; left &= left - 1) {
+      const ptrdiff_t k = __builtin_ctzll(left);
+      const float* b = block.b.data + k * block.b.stride;
+      EACH(v, Vectors) sums[v] += a[k * block.a.column] * kWhole.load(b + v * kLanes);
+    }
+    block.out.write(row, kWhole, sums);
+  }
+}
+
+}  // namespace
+}  // namespace recloom
