@@ -15,7 +15,7 @@ size_t dotsScratch(const Call& call) {
 struct NextRow {
   const float *next, *end;
   int pace;
-  NextRow(const Matrix& matrix, int row, int width, int rows) : next(rowOf(matrix, row + 1)), end(next + width), pace(divideUp(width, rows | 1)) {}
+  NextRow(const Matrix& matrix, int row, int width, int rows) : next(rowOf(matrix, row + 1)), end(next + width), pace(divideUp(width, most(rows, 1))) {}
   INLINE void advance(int rows) {
     for (int left = pace * rows; left > 0 && next < end; left -= kLine, next += kLine) __builtin_prefetch(next, 0, 2);
   }

@@ -34,8 +34,8 @@ struct Product {
     const double moves = (transposesOut ? 8.0 * rows : 0) * vectors() + (b.column == 1 ? 3.0 : 8.0) * depth * vectors();
     const double dense = (mixed ? 0.6 : 1.05) * rows * depth * vectors() + (vectors() < 2 ? 0.3 * rows * depth : 0);
     // A single row is bound by the reading of b, which the sparse loop does in longer runs.
-    if (rows == 1 && !mixed) mapNonzero(map, a, rows, depth), nonzero = map;
-    if (!mayBeSparse || vectors() < 3 || rows < kLeastPackedRows) return moves + dense;
+    if (rows == 1 && depth > 0 && !mixed) mapNonzero(map, a, rows, depth), nonzero = map;
+    if (!mayBeSparse || vectors() < 3 || depth == 0 || rows < kLeastPackedRows) return moves + dense;
     // Under eight sums, each waits for the one before it.
     const double strips = sparseStrips(), term = 1.15 * (vectors() < 7 * strips ? 8 * strips : vectors() + strips);
     const double sparse = term * mapNonzero(map, a, rows, depth) + (30 * strips + 3 * vectors()) * mapWords();
@@ -81,7 +81,7 @@ void multiplyBand(const Product& p, int top, int rows, float* scratch) {
   const bool copies = rows >= kLeastPackedRows;
   const int strips = p.nonzero ? p.sparseStrips() : divideUp(p.columns, kDenseStrip);
   const int deepest = least(kMostDepth, firstCacheBytes * 2 / 3 / (4 * kBlockColumns) * (p.mixed ? 2 : 1)) / 2 * 2;
-  const int step = p.nonzero ? kSparseDepth : roundUp(divideUp(p.depth | 1, divideUp(p.depth | 1, deepest)), 2);
+  const int step = p.nonzero ? kSparseDepth : roundUp(divideUp(most(p.depth, 1), divideUp(most(p.depth, 1), deepest)), 2);
   // Strips of about equal width, so that none is too narrow to be fast.
   constexpr int kUnit = kLanes < kLine && kBlockColumns <= kLine ? kLine : kLanes;
   const int unit = p.nonzero ? kLanes : kUnit;

@@ -35,6 +35,7 @@ struct Vector<1> {
 using Vec = Vector<kLanes>::Type;
 
 INLINE int least(int a, int b) { return a < b ? a : b; }
+INLINE int most(int a, int b) { return a > b ? a : b; }
 INLINE int divideUp(int value, int unit) { return (static_cast<unsigned>(value) + unit - 1) / unit; }
 INLINE int roundUp(int value, int unit) { return divideUp(value, unit) * unit; }
 

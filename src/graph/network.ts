@@ -63,7 +63,8 @@ export class Network {
     this.#layout = layout;
     this.#forward = new Program(compileForward(graph, layout, false));
     const training = optimizer ? [...compileForward(graph, layout, true), ...compileBackward(graph, layout)] : [];
-    if (options.mixed && kernels.multipliesBf16) for (const call of training) call.flags = (call.flags ?? 0) | Flag.mixed;
+    if (options.mixed && kernels.multipliesBf16)
+      for (const call of training) call.flags = (call.flags ?? 0) | Flag.mixed;
     this.#training = new Program(training);
     this.#arena = new Float32Array(kernels.createPages(true).allocate(0, layout.size).buffer);
     this.parameters = layout.parameters;
@@ -89,6 +90,9 @@ export class Network {
       for (let i = 0; i < length; i++) this.weights[offset + i] = ((randomWord(stream, i) + 0.5) / 2 ** 31 - 1) * bound;
     }
   }
+
+  /** Does nothing: weights are read where they lie. */
+  weightsChanged(): void {}
 
   input(name: string): Matrix {
     return this.#view(this.#layout.values[this.#inputNode(name)]);

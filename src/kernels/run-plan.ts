@@ -25,7 +25,11 @@ function product({ arena, width, depth, flags, strides, at: [out, input, weights
   for (let column = 0; column < width; column += 4) {
     let [a, b, c, d] = [0, 0, 0, 0];
     const last = width - 1 - column;
-    const [second, third, fourth] = [Math.min(1, last) * across, Math.min(2, last) * across, Math.min(3, last) * across];
+    const [second, third, fourth] = [
+      Math.min(1, last) * across,
+      Math.min(2, last) * across,
+      Math.min(3, last) * across,
+    ];
     for (let k = 0, right = weights + column * across; k < depth; k++, right += down) {
       const left = arena[input + k];
       a += left * arena[right];

@@ -12,7 +12,10 @@ export function modelGraph(settings, { features = 3, numbers = 3, labels = 1 } =
   const named = (prefix, count) => range(count).map((i) => ({ name: `${prefix}${i}` }));
   const schema = {
     labels: named("label", labels),
-    numbers: named("number", MODEL_TRAITS[model.type].bucketsOnly ? 0 : numbers),
+    numbers: named("number", MODEL_TRAITS[model.type].bucketsOnly ? 0 : numbers).map((number) => ({
+      ...number,
+      transform: "none",
+    })),
     ids: named("id", features).map(({ name }) => ({ name, table: name, dim: model.embedding_dim, pooling: "sum" })),
     repeats: [],
   };

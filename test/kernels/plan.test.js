@@ -6,7 +6,13 @@ const GAP = 1_234_567;
 const WIDTHS = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 129];
 const DEPTHS = [...WIDTHS, 239, 240, 241, 383, 384, 385, 769];
 const ROWS = [0, 1, 2, 3, 4, 5, 6, 7, 11, 12, 13, 17];
-const LARGE = [[200, 70, 70], [530, 50, 9], [50, 530, 9], [50, 20, 530], [160, 128, 33]];
+const LARGE = [
+  [200, 70, 70],
+  [530, 50, 9],
+  [50, 530, 9],
+  [50, 20, 530],
+  [160, 128, 33],
+];
 const VECTORS = [0, 1, 2, 5, 6, 7, 8, 9, 15, 16, 17, 18, 27, 33, 64, 65, 66];
 
 // Each op's operands. One with a `height` does not have a row for each row of the batch.
@@ -42,7 +48,9 @@ function makeCall(name, width, depth, rows, random) {
   const flags = random.below(2 * Flag.mixed);
   // The share of values that are kept; with few enough, the products skip the others.
   const kept = random.pick([1, 1, 0.4, 0.1, 0.1]);
-  const shapes = OPERANDS[name](width, depth, flags).map((shape) => (typeof shape === "number" ? { columns: shape } : shape));
+  const shapes = OPERANDS[name](width, depth, flags).map((shape) =>
+    typeof shape === "number" ? { columns: shape } : shape,
+  );
   const laneSize = (depth + 1) * (width + 3) + width + 16;
   const [operands, regions] = [[], []];
   const first = random.below(shapes.length);
@@ -64,7 +72,10 @@ function makeCall(name, width, depth, rows, random) {
   const arena = new Float32Array(end).fill(GAP);
   const writable = new Uint8Array(end);
   for (const [start, columns, written] of regions) {
-    arena.set(random.quarters(columns).map((value) => (random.below(10) < 10 * kept ? value : 0)), start);
+    arena.set(
+      random.quarters(columns).map((value) => (random.below(10) < 10 * kept ? value : 0)),
+      start,
+    );
     if (written) writable.fill(1, start, start + columns);
   }
   const resolved = operands.map((one) => (one === "absent" ? undefined : one === "out" ? operands[0] : one));
