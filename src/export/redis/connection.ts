@@ -92,8 +92,7 @@ export class Connection {
 
   #connect(): { client: Client; ready: Promise<unknown> } {
     const { host, port, tls, ca, username, password, database } = this.address;
-    const connectTimeout = Math.min(LONGEST_CONNECT_MS, 1000 * this.timeoutSeconds);
-    const socket = { host, port, connectTimeout, reconnectStrategy: false } as const;
+    const socket = { host, port, connectTimeout: LONGEST_CONNECT_MS, reconnectStrategy: false } as const;
     const client: Client = this.redis.createClient({
       socket: tls ? { ...socket, tls, ca, servername: isIP(host) ? undefined : host } : socket,
       username,

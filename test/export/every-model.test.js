@@ -1,0 +1,124 @@
+// Every model scores the same from its run, from each store, and in ONNX Runtime and TensorFlow.
+import { fileURLToPath } from "node:url";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { MODEL_TRAITS } from "../../dist/config/models.js";
+import { exportModel } from "../../dist/export/export.js";
+import { randomNumbers } from "../checkpoint/clicks.js";
+import { fit } from "../checkpoint/support.js";
+import { python } from "../support/python.js";
+import { skipRedis, startRedis } from "../support/redis.js";
+import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
+import { allScores, largestGap, sharedScratch } from "./support.js";
+
+const file = sharedScratch();
+
+function rows(count, seed) {
+  const random = randomNumbers(seed);
+  const below = (size) => Math.floor(size * random());
+  const orMissing = (value) => (random() < 0.15 ? ["", "NA"][below(2)] : value);
+  const lines = Array.from({ length: count }, () => {
+    // Text of every length up to 70 takes every path of the hash.
+    const user = orMissing(
+      [`é${"u".repeat(below(70))}`, `${below(30) - 9}`, `${below(9)}.0`, `00${below(9)}`, "18446744073709551615"][
+        below(5)
+      ],
+    );
+    const item = below(20 + 5 * seed);
+    const tags = Array.from({ length: below(4) }, () => orMissing(`t${below(9)}`)).join("|");
+    const numbers = [(100 * random() - 20).toFixed(2), below(9000) - 4, below(60), random().toFixed(3)].map(orMissing);
+    return `${[Number(random() < (item % 2 ? 0.8 : 0.2)), below(2), user, orMissing(item.toString(16)), tags, ...numbers]}\n`;
+  });
+  return `click,buy,user,item,tags,price,views,age,share\n${lines.join("")}`;
+}
+
+const [data, unseen] = [file("train.csv", rows(600, 1)), file("unseen.csv", rows(150, 2))];
+
+const FEATURES = {
+  user: { type: "id" },
+  item: { type: "id", encoding: "hex" },
+  tags: { type: "ids", separator: "|", pooling: "mean" },
+  tags_again: { column: "tags" },
+  price: { type: "number", transform: "standardize" },
+  views: { type: "number", transform: "log" },
+  age: { type: "number", buckets: 4 },
+  share: { type: "number", transform: "none", missing: "own" },
+};
+const TWO_LABELS = ["mmoe", "ple", "deepfm"];
+
+/** Has the operations that no built-in model has on such inputs. */
+const CUSTOM = {
+  build(ops, { dense, embeddings, labelCount }) {
+    const gate = ops.sigmoid(ops.linear("gate", ops.concat(dense, ops.constant(2, 3)), 4, { bias: false }));
+    const rest = ops.linear("rest", ops.slice(embeddings, 0, 0), 4, { relu: true });
+    const joined = ops.concat(ops.multiply(gate, ops.slice(embeddings, 3, 4)), rest, ops.softmax(dense));
+    return ops.add(ops.linear("logit", ops.dropout(joined, 0.2), labelCount), ops.bias("prior", labelCount));
+  },
+};
+
+const MODELS = Object.keys(MODEL_TRAITS);
+const expected = {};
+
+beforeAll(async () => {
+  for (const type of MODELS) {
+    const label = TWO_LABELS.includes(type) ? ["click", "buy"] : "click";
+    const config = {
+      data: { train: data, label, ...(type === "dcn" && { negative_sample_rate: 0.5 }) },
+      features: { ...FEATURES, ...(label === "click" && { buy: { type: "ignore" } }) },
+      model: { type, ...(type !== "lr" && { embedding_dim: 5, hidden: [8], dropout: 0.1 }) },
+      optimizer: { dense: { lr: 0.02 }, sparse: { lr: 0.1 } },
+      train: { batch_size: 50, epochs: 2 },
+    };
+    await fit(config, file(type), { model: type === "custom" ? CUSTOM : undefined });
+    expected[type] = await allScores(file(type), unseen);
+    expect(Math.max(...expected[type]) - Math.min(...expected[type])).toBeGreaterThan(0.05);
+  }
+});
+
+const exported = async (type, name, options) =>
+  (await exportModel({ modelDir: file(type), exportDir: file(`${type}-${name}`), ...options })).path;
+
+async function expectAgreement(name, options) {
+  for (const type of MODELS)
+    expect(largestGap(await allScores(await exported(type, name, options), unseen), expected[type]), type).toBeLessThan(
+      1e-6,
+    );
+}
+
+afterAll(() => vi.unstubAllEnvs());
+
+test("from the export's files", () => expectAgreement("files"));
+
+test.skipIf(skipRedis)("from Redis", async ({ onTestFinished }) => {
+  const redis = await startRedis();
+  onTestFinished(redis.stop);
+  await expectAgreement("redis", { redis: { url: redis.url } });
+});
+
+test.skipIf(skipSeaweedfs)("from a bucket", async ({ onTestFinished }) => {
+  const server = await startSeaweedfs();
+  onTestFinished(server.stop);
+  for (const [name, value] of Object.entries(server.env)) vi.stubEnv(name, value);
+  await expectAgreement("bucket", { oss: { path: `${server.url}/rows`, expireHours: 0 } });
+});
+
+const SCORE_ALL = `
+import json, runpy, sys, onnx
+example, data, *exports = sys.argv[1:]
+score = runpy.run_path(example)["score"]
+for export in exports:
+    onnx.checker.check_model(export + "/model.onnx", full_check=True)
+print(json.dumps([[score(export, data, runtime).ravel().tolist() for runtime in ("onnx", "tensorflow")] for export in exports]))`;
+
+test("in ONNX Runtime and TensorFlow, by the Python example", async (context) => {
+  const run = python(context);
+  const cases = [];
+  for (const type of MODELS) cases.push([await exported(type, "python", { savedModel: true }), expected[type]]);
+  for (const quantize of ["fp16", "int8"]) {
+    const path = await exported("deepfm", quantize, { savedModel: true, quantize });
+    cases.push([path, await allScores(path, unseen)]);
+  }
+  const example = fileURLToPath(new URL("../../examples/score-export.py", import.meta.url));
+  const results = JSON.parse(await run("-c", SCORE_ALL, example, unseen, ...cases.map(([path]) => path)));
+  for (const [at, [path, scores]] of cases.entries())
+    for (const theirs of results[at]) expect(largestGap(theirs, scores), path).toBeLessThan(1e-5);
+});

@@ -1,0 +1,250 @@
+// The export folder, and the command.
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { checkExportTarget, exportTrained } from "../../dist/export/after-training.js";
+import { listVersions } from "../../dist/export/bundle.js";
+import { exportModel } from "../../dist/export/export.js";
+import { describeExport, inspectExport } from "../../dist/export/inspect-export.js";
+import { alter, fingerprint, flipBit, forge, readJson, refusal } from "../checkpoint/support.js";
+import { recloom, scratch } from "../support/run.js";
+import { allScores, largestGap, sharedScratch, trainChain } from "./support.js";
+
+const shared = sharedScratch();
+let [run, few] = [];
+beforeAll(async () => {
+  ({ run, few } = await trainChain(shared));
+});
+
+function place() {
+  const { file } = scratch();
+  return {
+    file,
+    out: file("out"),
+    exported: (options) => exportModel({ modelDir: run, exportDir: file("out"), ...options }),
+  };
+}
+
+test("the command takes EasyRec's flags, and writes a folder that needs nothing else", async () => {
+  const { file, out } = place();
+  const before = Math.floor(Date.now() / 1000);
+  const { code, stdout, stderr } = await recloom([
+    ...["export", "--model_dir", run, "--export_dir", out, "--checkpoint_path", join(run, "model.delta-55")],
+    ...["--asset_files", `${file("a.txt", "A")}, ${file("词.json", "{}")}`, `--assets_extra=${file("warmup", "W")}`],
+    ...[
+      "--verbose",
+      "--clear_export=True",
+      "--export_done_file",
+      "ExportDone",
+      "--redis_url=",
+      "--redis_expire=24",
+      "--json",
+    ],
+  ]);
+  expect(code, stderr).toBe(0);
+  const { path, version, step } = JSON.parse(stdout);
+  expect([path, step, readdirSync(out)]).toEqual([join(out, version), 55, [version]]);
+  expect(Number(version)).toBeGreaterThanOrEqual(before);
+  expect(stderr).toContain("Wrote model.onnx");
+  const text = (name) => readFileSync(join(path, name), "utf8");
+  expect(
+    ["assets/embed_name_to_ids.txt", "assets/a.txt", "assets/词.json", "assets.extra/warmup", "ExportDone"].map(text),
+  ).toEqual(["user\t0\nitem\t1\ntags\t2\nage\t3\n", ...["A", "{}", "W", "ExportDone"]]);
+  const files = fingerprint(path);
+  expect(Math.max(...Object.values(files).map(([time]) => time))).toBe(files.ExportDone[0]);
+  for (const name of Object.keys(files)) expect(text(name), name).not.toContain("recloom-test-");
+  expect(text("dense.safetensors")).not.toMatch(/\.weight\//);
+  expect(largestGap(await allScores(out, few), await allScores(run, few, { checkpoint: 55 }))).toBeLessThan(1e-6);
+});
+
+test("under a launcher, the other ranks write and print nothing", async () => {
+  const { out } = place();
+  const env = { OMPI_COMM_WORLD_RANK: "1", OMPI_COMM_WORLD_SIZE: "2" };
+  expect(await recloom(["export", "--model_dir", run, "--export_dir", out], { env })).toMatchObject({
+    code: 0,
+    stdout: "",
+    stderr: "",
+  });
+  expect(existsSync(out)).toBe(false);
+});
+
+test("a store's flag without the store is refused", async () => {
+  const { code, stderr } = await recloom([
+    "export",
+    "--model_dir",
+    run,
+    "--export_dir",
+    place().out,
+    "--oss_sk",
+    "s3cret",
+  ]);
+  expect([code, stderr]).toEqual([2, "recloom: --oss_sk has no effect without --oss_path; add that\n"]);
+});
+
+test("a config only says where the run is, and model_dir wins over it", async () => {
+  const { file, exported } = place();
+  const pipeline = file(
+    "pipeline.config",
+    `model_dir: ${JSON.stringify(run)}
+     data_config { label_fields: "label" input_fields { input_name: "label" } input_fields { input_name: "x" } }
+     feature_config { features { input_names: "x" feature_type: IdFeature embedding_dim: 4 } }
+     model_config { model_class: "DeepFM" deepfm { dnn { hidden_units: [8] } } }`,
+  );
+  for (const options of [
+    { modelDir: undefined, pipelineConfigPath: pipeline },
+    { modelDir: undefined, pipelineConfigPath: join(run, "config.toml") },
+    { pipelineConfigPath: file("absent.config") },
+  ])
+    expect((await exported(options)).step).toBe(70);
+  expect((await exported({ checkpointPath: "model.ckpt-40" })).step).toBe(40);
+});
+
+test("versions stand side by side, the newest highest, and none is written over", async () => {
+  const { out, exported } = place();
+  const timed = [await exported(), await exported(), await exported()].map(({ version }) => version);
+  for (const modelVersion of ["10", "9"]) await exported({ modelVersion });
+  mkdirSync(join(out, "11"));
+  expect(await listVersions(out)).toEqual(["9", "10", ...timed]);
+  const before = fingerprint(out);
+  await expect(exported({ modelVersion: "9" })).rejects.toMatchObject(refusal(/9 exists.*--model_version/));
+  expect(fingerprint(out)).toEqual(before);
+});
+
+test.for([
+  [{ modelDir: undefined }, /give --model_dir/],
+  [{ modelDir: "absent" }, /absent holds no model/],
+  [{ modelVersion: "../up" }, /--model_version is not valid/],
+  [{ exportDoneFile: "../done" }, /--export_done_file is not valid/],
+  [{ exportDoneFile: "manifest.json" }, /--export_done_file is not valid/],
+  [{ assetFiles: ["absent.txt"] }, /cannot read the asset absent.txt/],
+  [{ assetFiles: ["test"] }, /asset test is not a file/],
+  [{ assetFiles: ["README.md", "./README.md"] }, /already has a file assets\/README.md/],
+  [{ follow: true }, /--follow.*give --redis_url/],
+  [{ redis: { url: "unused", batchSize: 0 } }, /--redis_batch_size is not valid/],
+  [{ redis: { url: "unused", expireHours: -1 } }, /--redis_expire is not valid/],
+  [{ oss: { path: "folder" } }, /--oss_path is not valid/],
+  [{ redis: { url: "unused" }, oss: { path: "oss://unused" } }, /not both/],
+])("%j is refused, and leaves nothing", async ([options, pattern]) => {
+  const { out, exported } = place();
+  await expect(exported(options)).rejects.toMatchObject(refusal(pattern));
+  expect(existsSync(out)).toBe(false);
+});
+
+test("an export that fails or is aborted harms no earlier one, even with clear_export, and can be run again", async () => {
+  const { file, out, exported } = place();
+  await exported({ modelVersion: "1" });
+  const before = fingerprint(out);
+  cpSync(run, file("damaged"), { recursive: true });
+  alter(file("damaged/model.ckpt-70/table-1-0.safetensors"), flipBit);
+  const options = { modelVersion: "1", clearExport: true, exportDoneFile: "done" };
+  await expect(exported({ ...options, modelDir: file("damaged") })).rejects.toMatchObject(
+    refusal(/table-1-0.*altered/),
+  );
+  const stop = new AbortController();
+  await expect(exported({ ...options, signal: stop.signal, onProgress: () => stop.abort("enough") })).rejects.toBe(
+    "enough",
+  );
+  expect([readdirSync(out), fingerprint(out)]).toEqual([["1"], before]);
+  await exported(options);
+  expect(existsSync(join(out, "1/done"))).toBe(true);
+});
+
+test("what a killed export left is no version, and the next one removes it", async () => {
+  const { file, out, exported } = place();
+  const { path } = await exported({ modelVersion: "1", exportDoneFile: "done" });
+  cpSync(path, join(out, "2.tmp"), { recursive: true });
+  file("out/3.tmp/schema.json", "{");
+  file("out/notes.tmp/mine.txt", "mine");
+  expect(await listVersions(out)).toEqual(["1"]);
+  await exported({ modelVersion: "2" });
+  expect(readdirSync(out).sort()).toEqual(["1", "2", "notes.tmp"]);
+});
+
+test.for([
+  ["notes.txt", ({ file }) => file("out/notes.txt", "mine")],
+  ["1/assets/mine.txt", ({ file }) => file("out/1/assets/mine.txt", "mine")],
+  ["other", ({ file }) => file("out/other/schema.json", "{}")],
+  ["run", ({ file }) => cpSync(run, file("out/run"), { recursive: true })],
+  ["model.ckpt-40", ({ file }) => cpSync(join(run, "model.ckpt-40"), file("out/model.ckpt-40"), { recursive: true })],
+  ["latest", ({ file }) => symlinkSync("1", file("out/latest"))],
+])("clear_export refuses a folder that holds %s", async ([name, add]) => {
+  const { file, out, exported } = place();
+  await exported({ modelVersion: "1" });
+  add({ file });
+  const before = fingerprint(out);
+  await expect(exported({ clearExport: true })).rejects.toMatchObject(refusal(`${join(out, name)} is no part of one`));
+  expect(fingerprint(out)).toEqual(before);
+});
+
+test("clear_export removes every export, a damaged one too", async () => {
+  const { out, exported } = place();
+  await exported({ modelVersion: "1", exportDoneFile: "done", savedModel: true, assetsExtra: ["README.md"] });
+  alter(join((await exported({ modelVersion: "2" })).path, "manifest.json"), flipBit);
+  await exported({ modelVersion: "3", clearExport: true });
+  expect(readdirSync(out)).toEqual(["3"]);
+});
+
+test("quantized rows are smaller, and score nearly the same", async () => {
+  const { exported } = place();
+  const exact = await allScores(run, few);
+  const sizeOf = ({ path }) => statSync(join(path, "table-0.blocks")).size;
+  const full = sizeOf(await exported());
+  for (const [quantize, gap] of [
+    ["fp16", 1e-4],
+    ["int8", 2e-3],
+  ]) {
+    const result = await exported({ quantize });
+    expect(sizeOf(result)).toBeLessThan(0.7 * full);
+    expect(largestGap(await allScores(result.path, few), exact)).toBeLessThan(gap);
+  }
+});
+
+test("inspecting describes the highest version, and verifies them all", async () => {
+  const { out, exported } = place();
+  const [first, second] = [
+    await exported({ modelVersion: "1" }),
+    await exported({ modelVersion: "2", quantize: "int8" }),
+  ];
+  const report = await inspectExport(out, { verify: true });
+  const files = Object.keys(fingerprint(out)).length;
+  expect(report).toMatchObject({
+    version: "2",
+    versions: ["1", "2"],
+    step: 70,
+    table_rows: second.table_rows,
+    verified_files: files,
+  });
+  expect(describeExport(report).join("\n")).toMatch(/dcnv2.*step 70.*\n4 tables .* as int8/);
+  expect(await inspectExport(run)).toBeUndefined();
+  alter(join(first.path, "model.onnx"), flipBit);
+  await expect(inspectExport(out, { verify: true })).rejects.toMatchObject(refusal(/1\/model.onnx is altered/));
+});
+
+test("the [export] section chooses the best or the final model", async () => {
+  const { file, out } = place();
+  cpSync(run, file("run"), { recursive: true });
+  const said = [];
+  const trained = (section) =>
+    exportTrained({ export: { dir: out, ...section } }, file("run"), { log: (line) => said.push(line) });
+  expect([(await trained({ checkpoint: "best" })).step, said]).toEqual([
+    70,
+    [expect.stringMatching(/never evaluated/)],
+  ]);
+  forge(file("run/model.ckpt-70"), ({ progress }) =>
+    Object.assign(progress, { best: { step: 45, metric: "auc", value: 0.7 } }),
+  );
+  expect((await trained({ checkpoint: "best" })).step).toBe(45);
+  const { path } = await trained({ quantize: "fp16", done_file: "done" });
+  expect(readJson(path, "manifest.json")).toMatchObject({ step: 70, done_file: "done" });
+});
+
+test("a target that cannot be written is found before training", async () => {
+  const { file, out } = place();
+  const check = (section) => checkExportTarget({ export: section }, file("run"));
+  await expect(check({ dir: join(file("plain", ""), "out") })).rejects.toMatchObject(refusal(/plain/));
+  await expect(check({ dir: file("run") })).rejects.toMatchObject(refusal(/run's own folder/));
+  await expect(check({ dir: out, asset_files: ["absent"] })).rejects.toMatchObject(refusal(/asset absent/));
+  await expect(check({ quantize: "int8" })).rejects.toMatchObject(refusal(/without export.dir/));
+  await check({ dir: out });
+  expect(existsSync(out)).toBe(false);
+});

@@ -1,0 +1,268 @@
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { exportModel } from "../../dist/export/export.js";
+import { inspectExport } from "../../dist/export/inspect-export.js";
+import { fingerprint, listed, refusal } from "../checkpoint/support.js";
+import { skipRedis, startRedis } from "../support/redis.js";
+import { recloom, scratch, start } from "../support/run.js";
+import { expectedRows, idsOf, openStore, sharedScratch, trainChain, unavailable } from "./support.js";
+
+const PASSWORD = "pa55 wörd/@:";
+const STEPS = [40, 45, 50, 55, 60, 65, 70];
+const PATIENT = { timeout: 60_000, interval: 20 };
+
+describe.skipIf(skipRedis)("rows in Redis", () => {
+  const shared = sharedScratch();
+  const expected = {};
+  let [server, run, ids, out, redis] = [];
+
+  beforeAll(async () => {
+    [server, { run }] = await Promise.all([startRedis({ password: PASSWORD, tls: true }), trainChain(shared)]);
+    redis = { url: server.url, password: PASSWORD, timeoutSeconds: 60 };
+    ids = await idsOf(run, STEPS);
+    for (const step of STEPS) expected[step] = await expectedRows(run, step, ids);
+  });
+  afterAll(() => server?.stop());
+  beforeEach(async () => {
+    await server.cli("flushall");
+    out = scratch().file("out");
+  });
+
+  const exported = (own, options) =>
+    exportModel({ modelDir: run, exportDir: out, redis: { ...redis, ...own }, ...options });
+  const keys = async (pattern = "*") => (await server.cli("keys", pattern)).split("\n").filter(Boolean).sort();
+  const lifetimes = async () =>
+    (
+      await server.cli(
+        "eval",
+        "local t = {} for i, key in ipairs(redis.call('keys', '*')) do t[i] = redis.call('pttl', key) end return t",
+        "0",
+      )
+    )
+      .split("\n")
+      .map(Number);
+
+  async function reader(path, access) {
+    const { store, rowsOf } = await openStore(path, { redis, ...access });
+    onTestFinished(() => store.close());
+    return () => rowsOf(ids);
+  }
+
+  test("the command writes rows that expire, says when, and lets the password reach nothing", async () => {
+    const url = `redis://:${encodeURIComponent(PASSWORD)}@${server.url}`;
+    const { code, stdout, stderr } = await recloom([
+      ...["export", "--model_dir", run, "--export_dir", out, "--redis_url", url, "--redis_embedding_version", "v1"],
+      ...["--redis_threads", "3", "--redis_batch_size", "4", "--verbose"],
+    ]);
+    expect(code, stderr).toBe(0);
+    expect(Date.parse(/expire at (\S+)\./.exec(stdout)[1]) / 3.6e6).toBeCloseTo(Date.now() / 3.6e6 + 24, 1);
+    for (const left of await lifetimes()) expect(left / 3.6e6).toBeCloseTo(24, 1);
+    expect(await keys("recloom:run:v1:*")).toEqual(await keys());
+    expect(readdirSync(join(out, "v1")).filter((name) => name.startsWith("table"))).toEqual([]);
+    const files = Object.keys(fingerprint(out)).map((name) => readFileSync(join(out, name), "utf8"));
+    expect([stdout, stderr, ...files].join()).not.toContain("pa55");
+    expect(await (await reader(out))()).toEqual(expected[70]);
+  });
+
+  test("versions stand side by side, and one is replaced only with clear_export", async () => {
+    const early = await exported({ embeddingVersion: "a", expireHours: 0 }, { checkpoint: 45 });
+    const late = await exported({ embeddingVersion: "b", expireHours: 0 }, { checkpoint: 65 });
+    const [readEarly, readLate] = [await reader(early.path), await reader(late.path, { cacheMb: 0.004 })];
+    expect([await readEarly(), await readLate(), await readLate()]).toEqual([expected[45], expected[65], expected[65]]);
+    expect([early.expires_at, ...new Set(await lifetimes())]).toEqual([null, -1]);
+
+    const again = (options) => exported({ embeddingVersion: "a" }, { exportDir: scratch().file("other"), ...options });
+    const count = (await keys()).length;
+    await again({ checkpoint: 45 });
+    await expect(again()).rejects.toMatchObject(refusal(/holds other rows, of step 45/));
+    expect([await readEarly(), (await keys()).length]).toEqual([expected[45], count]);
+    await again({ clearExport: true });
+    await expect(readEarly()).rejects.toMatchObject(unavailable(/replaced/));
+  });
+
+  test("write_kv 0 writes only the folder, for rows that are there or will be", async () => {
+    const said = [];
+    const own = { embeddingVersion: "v", writeKv: false };
+    const read = await reader((await exported(own, { modelVersion: "1", log: (line) => said.push(line) })).path);
+    expect([await keys(), said]).toEqual([[], [expect.stringMatching(/holds no rows yet/)]]);
+    await expect(read()).rejects.toMatchObject(unavailable(/never been written/));
+    await exported({ embeddingVersion: "v" });
+    const before = await keys();
+    const second = await reader((await exported(own, { modelVersion: "2" })).path);
+    expect([await read(), await second(), await keys()]).toEqual([expected[70], expected[70], before]);
+  });
+
+  test("TLS checks the server's certificate", async () => {
+    await expect(exported({ url: server.tlsUrl })).rejects.toMatchObject(refusal(/certificate.*--redis_ca_file/));
+    const { path } = await exported({ url: `${server.tlsUrl}/2`, caFile: server.caFile });
+    vi.stubEnv("RECLOOM_REDIS_PASSWD", PASSWORD);
+    onTestFinished(() => vi.unstubAllEnvs());
+    expect(await (await reader(path, { redis: { caFile: server.caFile, timeoutSeconds: 60 } }))()).toEqual(
+      expected[70],
+    );
+    expect(await keys()).toEqual([]);
+  });
+
+  test("a wrong password or address is named, not shown, and leaves no folder", async () => {
+    for (const [own, pattern] of [
+      [{ password: "wr0ng" }, /password.*WRONGPASS/],
+      [{ password: undefined }, /password.*NOAUTH/],
+      [{ url: `http://:wr0ng@${server.url}` }, /--redis_url is not host:port/],
+      [{ url: `wr0ng@${server.url}`, password: undefined }, /no password/],
+      [{ url: `${server.url}/999` }, /no such database/],
+    ]) {
+      const error = await exported(own, { exportDoneFile: "done" }).catch((thrown) => thrown);
+      expect(error).toMatchObject(refusal(pattern));
+      expect([error.stack.includes("wr0ng"), existsSync(out)]).toEqual([false, false]);
+    }
+  });
+
+  test.for([
+    ["noeviction", /out of memory/],
+    ["allkeys-random", /out of memory|evicted/],
+  ])("a Redis that is full under %s fails the export, which can be run again", async ([policy, pattern]) => {
+    await server.cli("config", "set", "maxmemory-policy", policy, "maxmemory", "1");
+    const failure = await exported({ embeddingVersion: "v" }).catch((error) => error);
+    await server.cli("config", "set", "maxmemory", "0");
+    expect([failure.message, await keys(), existsSync(out)]).toEqual([expect.stringMatching(pattern), [], false]);
+    expect(await (await reader((await exported({ embeddingVersion: "v" })).path))()).toEqual(expected[70]);
+  });
+
+  test("a silent Redis times out", async () => {
+    await server.cli("client", "pause", "60000", "write");
+    const failure = await exported({ timeoutSeconds: 0.2 }).catch((error) => error);
+    await server.cli("client", "unpause");
+    expect(failure).toMatchObject({ name: "RunError", message: expect.stringMatching(/within 0.2 s/) });
+  });
+
+  test("a block that is lost, damaged or another's is never read as zeros", async () => {
+    const { path } = await exported();
+    const verify = () => inspectExport(path, { verify: true, access: { redis } });
+    await verify();
+    const [one, other] = await keys("*:0:?");
+    for (const [command, pattern] of [
+      [["setrange", one, "20", "wrong"], /damaged/],
+      [["copy", other, one, "replace"], /damaged/],
+      [["del", one], /evicted/],
+    ]) {
+      await server.cli(...command);
+      await expect((await reader(path))()).rejects.toMatchObject(unavailable(pattern));
+      await expect(verify()).rejects.toMatchObject(unavailable(pattern));
+    }
+  });
+
+  test("a reader with every row in its cache still notices an outage and expiry, and recovers", async () => {
+    const read = await reader((await exported()).path);
+    await read();
+    await server.cli("save");
+    await server.kill();
+    await expect(read()).rejects.toMatchObject(unavailable(/cannot reach/));
+    await server.restart();
+    expect(await read()).toEqual(expected[70]);
+    await server.cli("pexpire", ...(await keys("*:head")), "0");
+    await expect(read()).rejects.toMatchObject(unavailable(/expired/));
+  });
+
+  /** A copy of the run that has come as far as it is told. */
+  function liveRun() {
+    const live = scratch().file("run");
+    cpSync(run, live, { recursive: true });
+    const all = listed(live);
+    const reach = (step) => {
+      const latest = all.findLast((name) => name.endsWith(`-${step}`));
+      const lines = all.map((name) => `all_model_checkpoint_paths: "${name}"\n`);
+      writeFileSync(join(live, "next"), `model_checkpoint_path: "${latest}"\n${lines.join("")}`);
+      renameSync(join(live, "next"), join(live, "checkpoint"));
+    };
+    reach(40);
+    return { live, reach };
+  }
+
+  async function follow(own) {
+    const { live, reach } = liveRun();
+    const [stop, said] = [new AbortController(), []];
+    const ended = exported(own, { modelDir: live, follow: true, signal: stop.signal, log: (line) => said.push(line) });
+    const settled = ended.catch(() => {});
+    onTestFinished(() => {
+      stop.abort();
+      return settled;
+    });
+    const heard = (pattern) => vi.waitFor(() => expect(said.join("\n")).toMatch(pattern), PATIENT);
+    await heard(/Following/);
+    return { live, reach, said, heard, ended };
+  }
+
+  test("a follower pushes deltas, removals and bases, and no read sees half of one", async () => {
+    const { reach, heard, said } = await follow({ batchSize: 2 });
+    const seen = new Set();
+    const readers = [await reader(out), await reader(out, { cacheMb: 0.004 })];
+    const readUntil = async (step, read) => {
+      for (let result; result?.step !== step; seen.add(result.step)) {
+        result = await read();
+        expect(JSON.stringify(result) === JSON.stringify(expected[result.step]), `step ${result.step}`).toBe(true);
+      }
+    };
+    for (const step of [40, 45, 60, 65, 70]) {
+      reach(step);
+      await Promise.all([...readers, ...readers].map((read) => readUntil(step, read)));
+      if (step === 65) expect(await server.cli("get", ...(await keys("*:head")))).toContain('"updates":3');
+    }
+    await heard(/Pushed model.ckpt-70/);
+    expect([...seen]).toEqual([40, 45, 60, 65, 70]);
+    expect(said.join()).not.toMatch(/lost|Cannot/);
+    const sets = (await keys()).filter((key) => !/:head$|:changed:/.test(key)).map((key) => key.split(":")[3]);
+    expect(new Set(sets).size).toBe(1);
+    expect(Math.min(...(await lifetimes()))).toBeGreaterThan(0);
+  });
+
+  test("a follower outlasts an outage, lost rows and a missing delta", async () => {
+    const { live, reach, heard } = await follow();
+    const read = await reader(out);
+    await server.cli("del", ...(await keys("*:0:0")));
+    reach(45);
+    await heard(/lost rows.*\nPushed model.delta-45/);
+    expect(await read()).toEqual(expected[45]);
+    await server.kill();
+    reach(50);
+    await heard(/will try again: cannot reach/);
+    await server.restart();
+    await heard(/Pushed model.delta-50/);
+    expect(await read()).toEqual(expected[50]);
+    rmSync(join(live, "model.delta-55"), { recursive: true });
+    reach(60);
+    await heard(/delta-55.*is missing/);
+    expect(await read()).toEqual(expected[50]);
+    reach(70);
+    await heard(/Pushed model.ckpt-70/);
+    expect(await read()).toEqual(expected[70]);
+  });
+
+  test("a follower renews the rows at half of their life", async () => {
+    vi.useFakeTimers({ toFake: ["Date"] });
+    onTestFinished(() => vi.useRealTimers());
+    const { heard } = await follow({ expireHours: 2 });
+    const before = await keys();
+    for (const key of before.slice(-3)) await server.cli("expire", key, "1000");
+    vi.setSystemTime(Date.now() + 1.01 * 3.6e6);
+    await heard(/Renewed the rows; they expire at/);
+    for (const left of await lifetimes()) expect(left / 3.6e6).toBeCloseTo(2, 1);
+    expect(await keys()).toEqual(before);
+  });
+
+  test("a follower stops when the run becomes another model", async () => {
+    const { live, ended } = await follow();
+    await trainChain(shared, "wider", { model: { hidden: [9] }, train: { steps: 80 } });
+    cpSync(shared("wider/model.ckpt-80"), join(live, "model.ckpt-80"), { recursive: true });
+    rmSync(join(live, "checkpoint"));
+    await expect(ended).rejects.toMatchObject(refusal(/other features or layers/));
+  });
+
+  test("the command follows until it is stopped, and then succeeds", async () => {
+    const args = ["export", "--model_dir", run, "--export_dir", out, "--redis_url", server.url, "--follow", "--json"];
+    const child = start(args, { env: { RECLOOM_REDIS_PASSWD: PASSWORD } });
+    child.stderr.on("data", (text) => text.includes("Following") && child.kill("SIGTERM"));
+    const { code, stdout } = await child.done;
+    expect([code, JSON.parse(stdout).step]).toEqual([0, 70]);
+  });
+});

@@ -1,0 +1,92 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, expect } from "vitest";
+import { Bundle } from "../../dist/export/bundle.js";
+import { openRows } from "../../dist/export/open-rows.js";
+import { predict } from "../../dist/index.js";
+import { clicks, plainConfig } from "../checkpoint/clicks.js";
+import { fit, kernels, stateOf } from "../checkpoint/support.js";
+
+/** A folder for all tests of a file. The function gives a path in it, and writes the content if there is any. */
+export function sharedScratch() {
+  const folder = mkdtempSync(join(tmpdir(), "recloom-test-"));
+  afterAll(() => rmSync(folder, { recursive: true, force: true }));
+  return (name, content) => {
+    if (content !== undefined) writeFileSync(join(folder, name), content);
+    return join(folder, name);
+  };
+}
+
+/** Ids come and go, and a base at step 40 is followed by a delta every 5 steps. */
+export const CHURN = {
+  embedding: { eviction_steps: 12, evict_every_steps: 2, tables: { tags: { access_threshold: 3 } } },
+  checkpoint: { every_steps: 40, delta_every_steps: 5, max_to_keep: 0 },
+  train: { batch_size: 50, steps: 70 },
+};
+
+/** Trains `file(name)`, which ends with a base at step 70. */
+export async function trainChain(file, name = "run", ...more) {
+  const data = file("clicks.csv", clicks(4000));
+  await fit(plainConfig(data, CHURN, ...more), file(name));
+  return { run: file(name), few: file("few.csv", clicks(200, { seed: 2 })) };
+}
+
+/** Row by row, each label's. */
+export async function allScores(model, data, options) {
+  const scores = [];
+  for await (const { rows, probabilities } of predict(model, data, { threads: 1, ...options }))
+    for (let row = 0; row < rows; row++) for (const column of probabilities.values()) scores.push(column[row]);
+  return scores;
+}
+
+export function largestGap(scores, expected) {
+  expect(scores).toHaveLength(expected.length);
+  return Math.max(...scores.map((score, at) => Math.abs(score - expected[at])));
+}
+
+export function requestFor(ids, table, width) {
+  const keys = Int32Array.from(
+    ids.flatMap((id) => [Number(BigInt.asIntN(32, id)), Number(BigInt.asIntN(32, id >> 32n)), 0]),
+  );
+  return { keys, tables: [table], values: new Float32Array(ids.length * width).fill(Number.NaN) };
+}
+
+/** An export's store, with `rowsOf`, which reads ids of every table at once. */
+export async function openStore(path, access) {
+  const bundle = await Bundle.open(path, kernels, access?.oss);
+  const store = await openRows(bundle, access);
+  const { tables } = bundle.manifest;
+  const rowsOf = async (ids) => {
+    const requests = tables.map(({ name, width }, table) => requestFor(ids[name], table, width));
+    const { step, dense } = await store.read(requests);
+    const weights = Object.fromEntries([...dense].map(([name, { data }]) => [name, [...data]]));
+    return { step, weights, rows: requests.map(({ values }) => [...values]) };
+  };
+  return { bundle, store, rowsOf };
+}
+
+/** The ids of every table that these steps of a run know, with or without a row, and some that they do not. */
+export async function idsOf(run, steps) {
+  const states = await Promise.all(steps.map((step) => stateOf(run, step)));
+  const known = (name) => new Set(states.flatMap(({ tables }) => Object.keys(tables[name])));
+  return Object.fromEntries(
+    Object.keys(states[0].tables).map((name) => [name, [...new Set([...known(name), "-7", "987654321"])].map(BigInt)]),
+  );
+}
+
+/** What `rowsOf` must give at a step, from the checkpoints applied to plain maps. */
+export async function expectedRows(run, step, ids) {
+  const { tables, dense } = await stateOf(run, step);
+  const floats = (bits) => [...new Float32Array(Int32Array.from(bits).buffer)];
+  const rows = Object.entries(tables).map(([name, entries]) => {
+    const zeros = Object.values(entries)
+      .find(({ weights }) => weights)
+      .weights.map(() => 0);
+    return floats(ids[name].flatMap((id) => entries[id]?.weights ?? zeros));
+  });
+  const weights = Object.entries(dense).flatMap(([name, bits]) => (name.includes("/") ? [] : [[name, floats(bits)]]));
+  return { step, weights: Object.fromEntries(weights), rows };
+}
+
+export const unavailable = (pattern) => ({ name: "RowsUnavailableError", message: expect.stringMatching(pattern) });
