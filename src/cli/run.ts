@@ -1,3 +1,44 @@
 import { Command } from "commander";
+import { RunError } from "../base/errors.js";
+import { count } from "../base/words.js";
+import type { RunTaskResult } from "../tools/run-task.js";
+import { configOf } from "./config.js";
+import { type CommonFlags, withCommonFlags } from "./options.js";
+import { print, reportersOf } from "./output.js";
+import { stopOnSignals } from "./signals.js";
+import { summaryOf } from "./summary.js";
 
-export const runCommand = new Command("run");
+async function linesOf(result: RunTaskResult): Promise<string[]> {
+  if (result.mode !== "predict") return summaryOf(result);
+  const { describeMetrics } = await import("../train/metrics.js");
+  return [
+    `Wrote ${count(result.rows, "prediction")} of step ${result.steps} to ${result.predictions}.`,
+    `Evaluation: ${describeMetrics(result.eval)}.`,
+  ];
+}
+
+async function run(flags: CommonFlags & { path: string; out?: string; resume?: boolean }): Promise<void> {
+  const reporters = reportersOf(flags);
+  let hasStepped = false;
+  const signal = stopOnSignals(reporters.log, () => hasStepped);
+  const afterStep = (): void => {
+    hasStepped = true;
+  };
+  const { runTask } = await import("../tools/run-task.js");
+  const { path, out, resume, threads } = flags;
+  const overrides = await configOf(flags);
+  const options = { out, resume, threads, overrides, signal, hooks: { afterStep }, ...reporters };
+  const result = await runTask(path, options).catch((error: unknown) => {
+    throw signal.aborted && error === signal.reason ? new RunError("stopped, with nothing to save") : error;
+  });
+  print(flags, result, [...(result.synthetic ? ["The rows are synthetic."] : []), ...(await linesOf(result))]);
+}
+
+export const runCommand = withCommonFlags(
+  new Command("run")
+    .description("run a RecSDK task file, with RecSDK's environment variables")
+    .option("-p, --path <file>", "the task file", "./demo.toml")
+    .option("--out <folder>", "the run folder (default: the file's saved_path)")
+    .option("--resume", "go on from the run there, and do not start afresh"),
+  ["checkpoint"],
+).action(run);

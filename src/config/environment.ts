@@ -114,8 +114,8 @@ function admission(value: Value, { config: { data, embedding } }: Situation): Se
 
 async function secondLookUp(value: Value, { config, firstIdColumn }: Situation): Promise<Settings | string> {
   if (!value.isOn()) return "no second look-up is added";
-  if (config.data?.train === undefined) return "the saved model's look-ups stand";
   const column = await firstIdColumn();
+  if (column === undefined && config.data?.train === undefined) return "the saved model's look-ups stand";
   if (column === undefined) value.refuse('no column is known to hold ids; give one type = "id" in [features]');
   return { "features.second_look_up.column": column };
 }

@@ -28,8 +28,7 @@ export async function outlineData(config: Config): Promise<DataOutline | undefin
   if (expandPaths(paths, quiet).some((path) => path === STANDARD_INPUT || !statSync(path).isFile()))
     return { isStream: true, counts: [], ids: [] };
   const files = await openNewData(paths, config, quiet);
-  const { columns } = files[0];
-  const layout = undefined as string | undefined;
+  const { columns, layout } = files[0];
   const isKnown = layout !== undefined || CRITEO_COLUMNS.slice(1).every((name) => findColumn(columns, name) >= 0);
   const named = (pattern: RegExp): string[] => (isKnown ? columns.filter((name) => pattern.test(name)) : []);
   return { isStream: false, counts: named(/^I\d+$/i), ids: named(/^C\d+$/i), layout, rows: estimateRows(files) };
@@ -40,10 +39,11 @@ export function firstIdColumn({ features = {} }: Config, data: DataOutline | und
   return [...(data?.ids ?? []), ...stated].find((name) => features[name]?.type !== "ignore");
 }
 
-/** Counts become ln(x + 3). In RecSDK's files the ids are distinct across fields, so all fields share one table. */
+/** Counts become ln(x + 3), missing as 0. In RecSDK's files the ids are distinct across fields, so all fields share one table. */
 export function presetFeatures({ features = {} }: Config, { counts, ids, layout }: DataOutline): Config["features"] {
   const shared: FeatureConfig = { table: SHARED_TABLE };
-  const count: FeatureConfig = layout === "widedeep" ? { type: "id", ...shared } : { type: "number", transform: "log" };
+  const count: FeatureConfig =
+    layout === "widedeep" ? { type: "id", ...shared } : { type: "number", transform: "log", missing: "zero" };
   const proposed = [
     ...counts.map((name) => [name, count] as const),
     ...(layout === undefined ? [] : ids.map((name) => [name, shared] as const)),

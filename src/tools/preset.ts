@@ -76,7 +76,7 @@ function warnOfScale({ optimizer, train, schedule }: Config, data: DataOutline |
 /** `memoryRows` are the rows that a task file keeps in memory, a rank. */
 export async function layerPreset(preset: Preset, options: PresetOptions, memoryRows?: number): Promise<Config> {
   const { env = process.env, log = () => {} } = options;
-  const launch = launchOf(env);
+  const launch = launchOf({ ...process.env, ...env });
   const flags = validateConfig(options.overrides ?? {});
   let file = validateConfig(options.config ?? {});
   const current = (base = preset): Config =>

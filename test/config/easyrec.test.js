@@ -65,8 +65,8 @@ test("a pipeline becomes a config, with EasyRec's defaults where it is silent", 
       features: {
         user: { type: "id" },
         tags: { type: "ids", separator: ";", pooling: "mean", dim: 4 },
-        price: { type: "number", buckets: [15, 20] },
-        age: { type: "number", buckets: [0, 20, 40, 60] },
+        price: { type: "number", buckets: [15, 20], missing: "zero" },
+        age: { type: "number", buckets: [0, 20, 40, 60], missing: "zero" },
         w: { type: "ignore" },
       },
       model: { type: "widedeep", embedding_dim: 8, hidden: [16, 8], dropout: 0.2, wide_features: ["user", "age"] },
@@ -106,6 +106,11 @@ test.each([
   ["adam_optimizer", "rms_prop_optimizer", "rms_prop_optimizer (line 4)"],
   ["adam_optimizer", "adamw_optimizer", "adamw_optimizer.weight_decay (line 4)"],
   ["a.csv", "oss://bucket/a.csv", "train_input_path (line 1): recloom reads local files"],
+  [
+    'input_name: "age"',
+    'input_name: "age" default_val: "30"',
+    "default_val (line 13): an empty cell is read as missing",
+  ],
   ["num_steps: 50", "", "train without end"],
 ])("with %j as %j, what is left out is listed", (from, to, note) => {
   expect(edited([from, to]).notCarriedOver).toEqual([expect.stringContaining(note)]);

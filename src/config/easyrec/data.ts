@@ -12,6 +12,9 @@ const TEXT_INPUTS = ["CSVInput", "CSVInputV2", "CSVInputEx"];
 /** Files that name their own columns. */
 const NAMED_INPUTS = ["TFRecordInput", "ParquetInput", "ParquetInputV2", "ParquetInputV3"];
 
+/** Each column's `input_fields`, in the order of a file without a header. */
+export type Columns = ReadonlyMap<string, Message>;
+
 /** The names under `key`, with `f[1-3]` standing for f1, f2 and f3. */
 export function expandedNames(message: Message, key: string): string[] {
   const names: string[] = [];
@@ -30,9 +33,8 @@ export function requireFewNames(message: Message, key: string, count: number): v
   if (count > MOST_NAMES) message.refuse(key, "makes more names than the limit of 10,000; join ids into tag features");
 }
 
-/** The columns, in the order of a file without a header. */
-export function readColumns(data: Message): Set<string> {
-  const columns = new Set<string>();
+export function readColumns(data: Message): Columns {
+  const columns = new Map<string, Message>();
   const expands = data.value("auto_expand_input_fields", flag);
   for (const field of data.blocks("input_fields")) {
     const names = expands ? expandedNames(field, "input_name") : field.values("input_name", name);
@@ -40,7 +42,7 @@ export function readColumns(data: Message): Set<string> {
     requireFewNames(field, "input_name", columns.size + names.length);
     for (const column of names) {
       if (columns.has(column)) field.refuse("input_name", `names ${quote(column)} a second time; rename one`);
-      columns.add(column);
+      columns.set(column, field);
     }
     // A cell is read as its feature needs it, whatever its type.
     field.value("input_type", z.enum(FIELD_TYPES));
@@ -51,12 +53,15 @@ export function readColumns(data: Message): Set<string> {
   return columns;
 }
 
-export function requireField(message: Message, key: string, column: string, columns: ReadonlySet<string>): string {
+export function requireField(message: Message, key: string, column: string, columns: Columns): string {
   if (columns.has(column)) return column;
-  return message.refuse(key, `is ${quote(column)}, which no input_fields names; ${suggest(column, [...columns])}`);
+  return message.refuse(
+    key,
+    `is ${quote(column)}, which no input_fields names; ${suggest(column, [...columns.keys()])}`,
+  );
 }
 
-export function fieldNamed(message: Message, key: string, columns: ReadonlySet<string>): string | undefined {
+export function fieldNamed(message: Message, key: string, columns: Columns): string | undefined {
   const column = message.value(key, z.string());
   return column ? requireField(message, key, column, columns) : undefined;
 }
@@ -69,7 +74,7 @@ function readPaths(pipeline: Message, key: string): string[] | undefined {
 }
 
 /** Every evaluation gives the AUC; a grouped one needs its column. */
-function readGroup(evaluation: Message, columns: ReadonlySet<string>): string | undefined {
+function readGroup(evaluation: Message, columns: Columns): string | undefined {
   let group: string | undefined;
   for (const metric of evaluation.blocks("metrics_set")) {
     metric.block("auc");
@@ -78,7 +83,7 @@ function readGroup(evaluation: Message, columns: ReadonlySet<string>): string | 
   return group;
 }
 
-export function readData(pipeline: Message, data: Message, columns: ReadonlySet<string>): DataConfig {
+export function readData(pipeline: Message, data: Message, columns: Columns): DataConfig {
   const input = data.value("input_type", name) ?? "CSVInput";
   if (![...TEXT_INPUTS, ...NAMED_INPUTS].includes(input))
     data.leave("input_type", `recloom reads files, as with ${listOf(["CSVInput", ...NAMED_INPUTS.slice(0, 2)])}`);
@@ -89,7 +94,7 @@ export function readData(pipeline: Message, data: Message, columns: ReadonlySet<
   return {
     train: readPaths(pipeline, "train_input_path"),
     eval: readPaths(pipeline, "eval_input_path"),
-    columns: hasNames ? undefined : [...columns],
+    columns: hasNames ? undefined : [...columns.keys()],
     delimiter: data.value("separator", dataSchema.shape.delimiter),
     weight: fieldNamed(data, "sample_weight", columns),
     group: readGroup(pipeline.block("eval_config"), columns),

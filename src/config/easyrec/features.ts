@@ -4,7 +4,7 @@ import { mostCommon } from "../../base/arrays.js";
 import { quote, suggest } from "../../base/words.js";
 import { configSchema, type FeatureConfig, type TableConfig } from "../schema.js";
 import { name, whole } from "../values.js";
-import { expandedNames, requireFewNames, requireField } from "./data.js";
+import { type Columns, expandedNames, requireFewNames, requireField } from "./data.js";
 import type { Message } from "./message.js";
 import type { Group, ModelPart } from "./model.js";
 
@@ -92,6 +92,13 @@ function readIds(block: Message, isList: boolean): FeatureConfig {
   return { type: "ids", separator: block.value("separator", separator) ?? "|", pooling, ...readLookUp(block) };
 }
 
+/** An empty number is 0, unless its field says otherwise. */
+function readMissing(field: Message | undefined): FeatureConfig["missing"] {
+  if (Number(field?.value("default_val", z.string()) ?? 0) === 0) return "zero";
+  field?.leave("default_val", "an empty cell is read as missing");
+  return "own";
+}
+
 export function readEmbeddingVariable(parent: Message): TableConfig {
   const block = parent.block("ev_params");
   return {
@@ -101,14 +108,22 @@ export function readEmbeddingVariable(parent: Message): TableConfig {
 }
 
 /** Adds the feature and returns nothing, or returns why it is left out. */
-function carry(part: FeaturePart, { name: title, inputs, block }: Declared, group: Group): string | undefined {
+function carry(
+  part: FeaturePart,
+  { name: title, inputs, block }: Declared,
+  group: Group,
+  columns: Columns,
+): string | undefined {
   const type = block.value("feature_type", name) ?? "IdFeature";
   const [column] = inputs;
   if (!TYPES.includes(type)) return `${quote(title)} is left out, as only ${TYPES.join(", ")} are read`;
   if ((block.value("raw_input_dim", whole(1)) ?? 1) > 1)
     return `${quote(title)} is left out, as a cell holds one number`;
   if (inputs.length > 1) block.leave("input_names", "only a feature's first input is read");
-  const feature = type === "RawFeature" ? readNumber(block, group.numbers) : readIds(block, type === "TagFeature");
+  const feature =
+    type === "RawFeature"
+      ? { ...readNumber(block, group.numbers), missing: readMissing(columns.get(column)) }
+      : readIds(block, type === "TagFeature");
   if (group.numbers === "dense" && (feature.type !== "number" || feature.buckets))
     group.block.remark("feature_names", `${quote(title)} is looked up, so it joins the group "sparse"`);
   const first = part.features.get(column);
@@ -122,7 +137,7 @@ function carry(part: FeaturePart, { name: title, inputs, block }: Declared, grou
   return undefined;
 }
 
-export function readFeatures(pipeline: Message, model: ModelPart, columns: ReadonlySet<string>): FeaturePart {
+export function readFeatures(pipeline: Message, model: ModelPart, columns: Columns): FeaturePart {
   const declared = declaredFeatures(pipeline);
   const groupOf = new Map<string, Group>();
   for (const group of model.groups) {
@@ -138,7 +153,7 @@ export function readFeatures(pipeline: Message, model: ModelPart, columns: Reado
   for (const feature of declared.values()) {
     const { name: title, inputs, block } = feature;
     const group = groupOf.get(title);
-    const reason = group ? carry(part, feature, group) : `${quote(title)} is in no group that the model reads`;
+    const reason = group ? carry(part, feature, group, columns) : `${quote(title)} is in no group that the model reads`;
     if (reason === undefined) requireField(block, "input_names", inputs[0], columns);
     else if (!group && used.has(block)) block.remark("shared_names", reason);
     else block.drop(reason);

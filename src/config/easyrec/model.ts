@@ -4,7 +4,7 @@ import { mostCommon } from "../../base/arrays.js";
 import { listOf, quote } from "../../base/words.js";
 import type { ModelSettings } from "../schema.js";
 import { amount, fraction, layers, name, whole } from "../values.js";
-import { expandedNames, fieldNamed, requireField } from "./data.js";
+import { type Columns, expandedNames, fieldNamed, requireField } from "./data.js";
 import { flag, type Message } from "./message.js";
 
 export interface Group {
@@ -169,7 +169,7 @@ const CLASSES = new Map<string, [string, (reader: ModelReader) => Reading, numbe
   ["MMoE", ["mmoe", mmoe, 1e-4]],
 ]);
 
-function readLabels(data: Message, towers: Message[] | undefined, columns: ReadonlySet<string>): string[] {
+function readLabels(data: Message, towers: Message[] | undefined, columns: Columns): string[] {
   const fields = data.values("label_fields", name).map((field) => requireField(data, "label_fields", field, columns));
   if (fields.length < (towers?.length ?? 1)) data.refuse("label_fields", "is missing; give one for each label");
   const labels = towers?.map((tower, at) => fieldNamed(tower, "label_name", columns) ?? fields[at]) ?? [fields[0]];
@@ -177,7 +177,7 @@ function readLabels(data: Message, towers: Message[] | undefined, columns: Reado
   return labels;
 }
 
-export function readModel(config: Message, data: Message, columns: ReadonlySet<string>): ModelPart {
+export function readModel(config: Message, data: Message, columns: Columns): ModelPart {
   const title = config.value("model_class", name);
   const known = CLASSES.get(title ?? "");
   if (!known) {

@@ -81,7 +81,7 @@ export function importPipeline(text: string, source: string): Pipeline {
   const used = readFeatures(pipeline, part, columns);
   const leaked = labels.find((label) => used.features.has(label));
   if (leaked) data.refuse("label_fields", `has ${quote(leaked)}, which is a feature too; take it out of the groups`);
-  const unused = [...columns].filter((column) => !labels.includes(column) && !used.features.has(column));
+  const unused = [...columns.keys()].filter((column) => !labels.includes(column) && !used.features.has(column));
   const ignored = unused.map((column): [string, FeatureConfig] => [column, { type: "ignore" }]);
   const decay = { dense: part.denseDecay, sparse: modelConfig.value("embedding_regularization", amount) ?? 0 };
   pipeline.leave("export_config", "use recloom export, or the [export] section");

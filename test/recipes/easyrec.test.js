@@ -1,0 +1,47 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { mergeConfigs, readConfig } from "../../dist/config/read.js";
+import { train } from "../../dist/index.js";
+import { range } from "../data/support.js";
+import { recloom, scratch, sharedPath } from "../support/run.js";
+
+const pipeline = (context, name) => sharedPath(context, `formats/easyrec/${name}.config`);
+
+test.for(["dlrm_on_criteo", "deepfm_on_criteo"])("%s learns from Criteo's rows", async (name, context) => {
+  const [data, test] = ["train", "test"].map((part) => sharedPath(context, `data/criteo/${part}.tsv`));
+  const own = { data: { train: data, eval: test }, train: { batch_size: 256, steps: 200 } };
+  const result = await train(mergeConfigs(await readConfig(pipeline(context, name)), own), {
+    out: scratch().file("run"),
+  });
+  expect(result.eval.auc).toBeGreaterThan(0.72);
+});
+
+test.for(["dcn_on_taobao", "mmoe_census_income", "wide_and_deep_on_avazau_ctr"])(
+  "%s trains on rows of its shape",
+  async (name, context) => {
+    const config = await readConfig(pipeline(context, name));
+    const { columns, label } = config.data;
+    const cell = (column, row) =>
+      config.features[column]?.type === "ids" ? `${row % 5}|${row % 3}` : row % (label.includes(column) ? 2 : 6);
+    const { file } = scratch();
+    const data = file("rows.csv", range(60, (row) => `${columns.map((column) => cell(column, row))}\n`).join(""));
+    const own = { data: { train: data, eval: data }, train: { batch_size: 20, epochs: 10, steps: 30 } };
+    const result = await train(mergeConfigs(config, own), { out: file("run"), threads: 1 });
+    expect(result.eval).toMatchObject({ rows: 60, auc: 1 });
+  },
+);
+
+test("train lists what it leaves out, passes over absent evaluation data, and writes to model_dir", async (context) => {
+  const { folder, file } = scratch();
+  const args = [
+    "train",
+    sharedPath(context, "formats/text/rows.tsv"),
+    "-c",
+    pipeline(context, "dlrm_on_criteo"),
+    "--quiet",
+  ];
+  const { code, stderr } = await recloom(args, { cwd: folder, env: { BATCH_SIZE: "read only under a preset" } });
+  expect(code).toBe(0);
+  expect(stderr).toMatch(/not carried over:.*hash_bucket_size \(line 321 and 25 more\).*passing over eval_input_path/s);
+  expect(readFileSync(file("examples/ckpt/dlrm_criteo_ckpt/config.toml"), "utf8")).toContain('type = "dlrm"');
+});
