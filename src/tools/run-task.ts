@@ -61,14 +61,10 @@ async function predictTask(config: Config, synthetic: boolean, job: Job): Promis
   const { out, threads, log, onProgress, signal } = job.options;
   const data = toList(config.data?.eval);
   const { cache_mode, memory_mb, ssd_data_path, huge_pages } = config.embedding ?? {};
+  const reading = { ...config.data, train: undefined, eval: undefined, label: undefined };
   const embedding = { cache_mode, memory_mb, ssd_data_path, huge_pages };
-  const scoring = {
-    threads,
-    log,
-    onProgress,
-    signal,
-    config: { data: { bad_rows: config.data?.bad_rows }, embedding },
-  };
+  const scoring = { threads, log, onProgress, signal, config: { data: reading, embedding } };
+  log(`Predicting with ${out} as it was saved; settings of the model and of training have no effect.`);
   const evaluation = await evaluate(out, data, scoring);
   const predictions = join((await openStorage(out)).localFolder ?? "", "predictions.csv");
   const text = predictionsCsv(predict(out, data, scoring), log);
