@@ -12,6 +12,11 @@ const VARIABLES = [
   ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS"],
 ];
 
+/** Makes this process count as one that no launcher started. */
+export function forgetLauncher(): void {
+  for (const name of VARIABLES.flat()) delete process.env[name];
+}
+
 export function launchOf(env = process.env): Launch {
   const found = VARIABLES.map((names) => names.map((name) => Number.parseInt(env[name] ?? "", 10))).find(
     ([rank, size]) => rank >= 0 && rank < size,

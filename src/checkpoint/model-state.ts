@@ -119,6 +119,7 @@ export async function restoreModel(checkpoint: Checkpoint, spec: ModelSpec, opti
     );
     const finding = (await gatherValues(model.cluster, own)).find(Boolean);
     if (finding) throw new DamageError(finding);
+    model.embeddings.tally();
     return model;
   } catch (error) {
     await model.close();

@@ -1,27 +1,58 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { errorCode, InputError, RunError } from "../base/errors.js";
+import { forgetLauncher, launchOf } from "../base/launcher.js";
 import { clearProgress } from "./output.js";
 import { program } from "./program.js";
+
+/** Commands that every rank of a launcher runs: with MPI, and without a message between them. */
+const COLLECTIVE = ["train", "eval", "predict", "run"];
+const SHARING_DAYS = ["multihot", "criteo-npy"];
 
 function exitCodeOf(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   // Whoever read our output, such as `head`, has had enough.
   if (errorCode(error) === "EPIPE") return 0;
-  const isExplained = error instanceof InputError || error instanceof RunError || errorCode(error) === "ENOSPC";
-  clearProgress();
-  process.stderr.write(`recloom: ${isExplained ? (error as Error).message : ((error as Error).stack ?? error)}\n`);
   return error instanceof InputError ? 2 : 1;
 }
 
+function explain(error: unknown, prefix = ""): void {
+  if (error instanceof CommanderError || errorCode(error) === "EPIPE") return;
+  const isExplained = error instanceof InputError || error instanceof RunError || errorCode(error) === "ENOSPC";
+  clearProgress();
+  process.stderr.write(
+    `recloom: ${prefix}${isExplained ? (error as Error).message : ((error as Error).stack ?? error)}\n`,
+  );
+}
+
+/** Set where this process is one of several ranks that work together. */
+let cluster: typeof import("../cluster/join.js") | undefined;
+
+program.hook("preAction", async (_, command) => {
+  const { rank, size } = launchOf();
+  if (size === 1 || SHARING_DAYS.includes(command.name())) return;
+  if (COLLECTIVE.includes(command.name())) cluster = await import("../cluster/join.js");
+  else if (rank > 0) process.exit(0);
+  else {
+    process.stderr.write(`recloom ${command.name()} runs in one process; the other ranks have nothing to do.\n`);
+    forgetLauncher();
+  }
+});
+// A rank that left now would not hear of a later failure, such as rank 0's to write the result.
+program.hook("postAction", () => cluster?.together(async () => {}));
+
 process.stderr.on("error", () => {});
 process.stdout.on("error", (error) => {
+  if (process.exitCode === undefined) explain(error);
   process.exitCode ??= exitCodeOf(error);
 });
 // --a_b and --a-b are one flag.
 const words = process.argv
   .slice(2)
   .map((word) => word.replace(/^--[a-z_-]+(?==|$)/, (flag) => flag.replaceAll("_", "-")));
-await program.parseAsync(words, { from: "user" }).catch((error: unknown) => {
-  process.exitCode ??= exitCodeOf(error);
+await program.parseAsync(words, { from: "user" }).catch(async (error: unknown) => {
+  if (process.exitCode !== undefined) return;
+  process.exitCode = exitCodeOf(error);
+  if (!cluster) explain(error);
+  await cluster?.leaveAfterFailure(error, exitCodeOf(error), (prefix) => explain(error, prefix));
 });

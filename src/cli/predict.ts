@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { Command } from "commander";
 import { InputError } from "../base/errors.js";
+import { launchOf } from "../base/launcher.js";
 import type { Predictions } from "../train/predict.js";
 import { configOf } from "./config.js";
 import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
@@ -34,6 +35,8 @@ async function run(
     throw new InputError(`${out} is also the input, and would be lost; choose another --out`);
   const { log, onProgress } = reportersOf(flags);
   const batches = predict(model, data, { checkpoint, threads, keep, config: await configOf(flags), log, onProgress });
+  // Rank 0 gets every row, and the others only have to keep it company.
+  if (launchOf().rank > 0) return void (await batches.next());
   let rows = 0;
   async function* counted(): AsyncGenerator<Predictions> {
     for await (const batch of batches) {

@@ -9,9 +9,11 @@ export async function summaryOf(result: TrainResult): Promise<string[]> {
   const { rows, seconds, samples_per_second: rate, steps, stopped, restored_step } = result;
   const speed = rows > 0 ? ` in ${seconds.toFixed(1)} s (${Math.round(rate).toLocaleString("en-US")} a second)` : "";
   const heading = result.eval_source === "holdout" ? "On the held-out rows" : "Evaluation";
+  const exported = result.export ? (await import("../export/export.js")).describeResult(result.export) : [];
   return [
     `Trained on ${count(rows, "row")}${speed}, to step ${steps}, with ${count(result.table_rows, "table row")}.`,
     ...(result.eval ? [`${heading}: ${describeMetrics(result.eval)}.`] : []),
+    ...exported,
     ...(stopped ? ["Stopped early; the same command with --resume goes on."] : []),
     ...(result.checkpoint
       ? [

@@ -74,6 +74,8 @@ export async function together<T>(work: (cluster: Communicator) => Promise<T>): 
  * failed gives it and ends them all.
  */
 export async function leaveAfterFailure(error: unknown, code: number, print: (prefix: string) => void): Promise<void> {
+  // The others may be waiting for this rank to join.
+  await joinCluster().catch(() => {});
   if (!mpi) return print("");
   mpi.fail(error);
   const isOwn = mpi.failure?.isOwn;

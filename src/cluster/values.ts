@@ -5,7 +5,7 @@ import { asBytes, sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { keyPath } from "../base/words.js";
 import type { Communicator, Reduction } from "./communicator.js";
-import { type Failure, toError, toFailure } from "./failure.js";
+import { toError, toFailure } from "./failure.js";
 
 /** Each number, summed or maximized over the ranks. */
 export function reduce(cluster: Communicator, reduction: Reduction, numbers: ArrayLike<number>): Float64Array {
@@ -88,12 +88,32 @@ export async function onFirstRank<T>(cluster: Communicator, work: () => T | Prom
   return cluster.rank === 0 ? (result as T) : fromWords<T>(words, count)[0];
 }
 
-/** Throws the lowest rank's error on every rank. Unlike after a failure, they can go on together, to save for one. */
+const sharedErrors = new WeakSet<object>();
+
+/** If any rank has an error, throws the lowest one's on all. Unlike after a failure, they can go on together. */
 export async function shareError(cluster: Communicator, error: unknown): Promise<void> {
   const failures = await gatherValues(cluster, error === undefined ? undefined : toFailure(error, cluster.rank));
-  const first = failures.find(Boolean) as Failure | undefined;
-  if (failures.every((failure) => failure && failure.message === first?.message)) throw error;
-  if (first) throw toError(first);
+  const first = failures.find(Boolean);
+  if (!first) return;
+  const shared = failures.every((failure) => failure?.message === first.message) ? error : toError(first);
+  if (shared instanceof Object) sharedErrors.add(shared);
+  throw shared;
+}
+
+/** Does work that may fail on some ranks only, and shares the error. */
+export async function attempt(cluster: Communicator, work: () => unknown): Promise<void> {
+  let failure: unknown;
+  try {
+    await work();
+  } catch (error) {
+    failure = error ?? new Error(String(error));
+  }
+  await shareError(cluster, failure);
+}
+
+/** Whether all ranks have caught this error at the same place, so that they can still save. */
+export function isShared(cluster: Communicator, error: unknown): boolean {
+  return cluster.size === 1 || sharedErrors.has(error as object);
 }
 
 function firstDifference(one: unknown, other: unknown): string[] | undefined {

@@ -7,6 +7,15 @@ export interface Position {
   blockRows: number;
   /** Rows of the window that batches have taken. */
   taken: number;
+  /** Where ranks were dealt blocks of their own: what each has left of the epoch. The four keys above are then 0. */
+  shares?: Stretch[][];
+}
+
+/** A part of an epoch: the windows from the one that starts here, up to block `end` of the epoch's order. */
+export interface Stretch extends Pick<Position, "window" | "blocks" | "blockRows"> {
+  end: number;
+  /** Narrows it to these rows of its first window, once shuffled: from the first to before the second. */
+  rows?: [number, number];
 }
 
 export const START: Position = { epoch: 0, window: 0, blocks: 0, blockRows: 0, taken: 0 };
@@ -21,6 +30,9 @@ export interface RowNote {
 /** Columns in typed arrays, which may be longer than the rows need. */
 export interface Batch {
   rows: number;
+  /** The rows of all ranks, and those of the ranks before this one. */
+  globalRows: number;
+  firstRow: number;
   /** Row by row. A missing label is NaN. */
   labels: Float32Array;
   dense: Float32Array;
@@ -37,10 +49,27 @@ export interface Batch {
   position: Position;
 }
 
+/** A job's batches, in order. */
+export interface Batches {
+  /** Bad rows passed over so far. */
+  readonly skipped: number;
+  /** The next batch, if it is ready. */
+  peek(): Batch | undefined;
+  /** The next batch, or "end". It may give "idle" if there is none after `patience` milliseconds. */
+  take(patience: number): Promise<Batch | "end" | "idle">;
+  /** Whether the last batch has been taken, as far as can be told within `patience` milliseconds. */
+  isEnding(patience: number): Promise<boolean>;
+  /** Hands a batch's arrays back, to be filled again. */
+  recycle(batch: Batch): void;
+  close(): void;
+}
+
 export function emptyBatch(): Batch {
   const [labels, dense] = [new Float32Array(0), new Float32Array(0)];
   return {
     rows: 0,
+    globalRows: 0,
+    firstRow: 0,
     labels,
     dense,
     ids: new Int32Array(0),

@@ -1,14 +1,15 @@
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
+import { ALONE } from "../cluster/alone.js";
+import type { Communicator } from "../cluster/communicator.js";
 import type { KernelsName } from "../kernels/kernels.js";
-import { type Batch, buffersOf } from "./batch.js";
-import type { ReadJob } from "./batcher.js";
+import { type Batch, type Batches, buffersOf } from "./batch.js";
+import { GlobalQueue } from "./global-queue.js";
+import { namesOf, type ReadJob } from "./read-job.js";
 import type { JobMessage, ReaderMessage } from "./reader-thread.js";
 
-/** A job's batches, in order. */
-export class BatchQueue {
-  /** Bad rows passed over so far. */
+class BatchQueue implements Batches {
   skipped = 0;
   readonly #messages: ReaderMessage[] = [];
   #wake = (): void => {};
@@ -25,12 +26,10 @@ export class BatchQueue {
     this.#wake();
   }
 
-  /** The next batch, if it is ready. */
   peek(): Batch | undefined {
     return this.#messages.find((message) => message.kind === "batch")?.batch;
   }
 
-  /** The next batch, or "end". It gives "idle" if there is none after `patience` milliseconds. */
   async take(patience: number): Promise<Batch | "end" | "idle"> {
     for (;;) {
       await this.#waitForMessage(patience);
@@ -45,7 +44,6 @@ export class BatchQueue {
     }
   }
 
-  /** Whether the last batch has been taken, as far as can be told within `patience` milliseconds. */
   async isEnding(patience: number): Promise<boolean> {
     await this.#waitForMessage(patience);
     return this.#messages.find((message) => message.kind !== "log")?.kind === "end";
@@ -62,7 +60,6 @@ export class BatchQueue {
     });
   }
 
-  /** Hands a batch's arrays back, to be filled again. */
   recycle(batch: Batch): void {
     this.port.postMessage({ ...batch, notes: undefined }, buffersOf(batch));
   }
@@ -90,6 +87,7 @@ export class Prefetcher {
   constructor(
     private readonly kernels: KernelsName,
     private readonly log: Log,
+    private readonly cluster: Communicator = ALONE,
   ) {
     this.#worker.on("error", (error) => {
       this.#crash = error;
@@ -97,15 +95,18 @@ export class Prefetcher {
     });
   }
 
-  read(job: ReadJob, log = this.log): BatchQueue {
+  /** On several ranks, all of them read each job, and each gets its part of every batch. */
+  read(wanted: ReadJob, log = this.log): Batches {
     if (this.#crash) throw this.#crash;
+    const { rank, size } = this.cluster;
+    const job = { ...wanted, launch: { rank, size } };
     const { port1, port2 } = new MessageChannel();
     const message: JobMessage = { job, kernels: this.kernels, depth: queueDepth(job), port: port2 };
     this.#worker.postMessage(message, [port2]);
     const queue = new BatchQueue(port1, log);
     this.#queues.add(queue);
     port1.once("close", () => this.#crash || this.#queues.delete(queue));
-    return queue;
+    return size > 1 ? new GlobalQueue(queue, this.cluster, namesOf(job)) : queue;
   }
 
   async close(): Promise<void> {

@@ -4,7 +4,8 @@ import { InputError } from "../base/errors.js";
 import type { KernelsName } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import { type Batch, buffersOf, emptyBatch } from "./batch.js";
-import { Batcher, type ReadJob } from "./batcher.js";
+import { Batcher } from "./batcher.js";
+import type { ReadJob } from "./read-job.js";
 
 export interface JobMessage {
   job: ReadJob;

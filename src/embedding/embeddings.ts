@@ -57,6 +57,7 @@ export class Embeddings {
   readonly #stages: Stage[] = [];
   readonly #usesDataTime: boolean;
   #wallTime = 0;
+  #totals: TableStatistics[] | undefined;
   /** The coming batch, if its rows are being read from disk. */
   #prefetched: Batch | undefined;
   readonly #prefetching: (Promise<void> | undefined)[] = [];
@@ -158,9 +159,15 @@ export class Embeddings {
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
-  /** Over all ranks, each of which has to ask. */
+  /** Sums the ranks' statistics, so that each can then ask for them at any time. */
+  tally(): void {
+    const { cluster } = this.options;
+    if (cluster.size > 1) this.#totals = totalStatistics(cluster, [...this.tables.values()]);
+  }
+
+  /** On several ranks, their totals at the last `tally`. */
   statistics(): TableStatistics[] {
-    return totalStatistics(this.options.cluster, [...this.tables.values()]);
+    return this.#totals ?? [...this.tables.values()].map(({ group, number }) => group.statistics(number));
   }
 
   async close(): Promise<void> {

@@ -1,8 +1,9 @@
 import { sum } from "../base/arrays.js";
+import type { Stopwatch } from "../base/stopwatch.js";
 import type { Log } from "../base/words.js";
 import { ALONE } from "../cluster/alone.js";
 import type { Communicator } from "../cluster/communicator.js";
-import { gatherNumbers, reduce } from "../cluster/values.js";
+import { reduce } from "../cluster/values.js";
 import { DEFAULT_SEED, resolveOptimizers } from "../config/resolve.js";
 import type { Config } from "../config/schema.js";
 import type { Batch } from "../data/batch.js";
@@ -38,6 +39,12 @@ export interface ModelOptions {
   /** The ranks that share the model. Default: this process alone. */
   cluster?: Communicator;
   log: Log;
+}
+
+export interface StepWatch {
+  stopwatch?: Stopwatch;
+  /** Runs between the backward pass and the update. */
+  onGradients?: () => Promise<void>;
 }
 
 /**
@@ -85,44 +92,59 @@ export class Model {
    * Takes the step numbered `step`, from 0, at `factor` times the base rates, and returns the loss before it.
    * A loss that is not finite updates no weight. The rows of `next` are fetched meanwhile.
    */
-  async trainStep(batch: Batch, step: number, factor: number, next?: Batch): Promise<number> {
+  async trainStep(batch: Batch, step: number, factor: number, next?: Batch, watch: StepWatch = {}): Promise<number> {
     const { network, embeddings, cluster } = this;
     const { schema, config } = this.spec;
     const { seed = DEFAULT_SEED, loss_scale = 1, aggregation } = config.train ?? {};
+    const { stopwatch, onGradients } = watch;
     const own = labelTotals(schema, batch);
-    const parts = gatherNumbers(cluster, [...own, batch.rows]);
-    const totals = own.map((_, task) => sum(parts.map((part) => part[task])));
-    const firstRow = sum(parts.slice(0, cluster.rank).map((part) => part[own.length]));
+    const totals = reduce(cluster, "sum", own);
     embeddings.fetch(batch, step, this.#pooled, next);
+    stopwatch?.lap("table look-up");
     this.#setDense(batch);
     setLabels(network, schema, batch, totals, loss_scale);
-    network.drawDropout(seed, step, firstRow, batch.rows);
-    const [loss] = reduce(cluster, "sum", [network.backward(batch.rows) / loss_scale]);
+    network.drawDropout(seed, step, batch.firstRow, batch.rows);
+    const ownLoss = network.backward(batch.rows) / loss_scale;
+    stopwatch?.lap("network");
+    if (onGradients) {
+      await onGradients();
+      stopwatch?.lap("between steps");
+    }
+    const [loss] = reduce(cluster, "sum", [ownLoss]);
+    if (this.#denseSum) stopwatch?.lap("waiting for ranks");
     if (Number.isFinite(loss)) {
       if (aggregation === "adacons") this.#denseSum?.weighByConsensus(sum(own) / sum(totals), loss_scale);
-      this.#update(step, factor);
+      this.#update(step, factor, stopwatch);
       embeddings.evict(step);
     }
     await embeddings.settled();
+    embeddings.tally();
+    stopwatch?.lap("row update");
     return loss;
   }
 
   /** The dense gradients travel while the rows are updated, unless both have to wait for their norm. */
-  #update(step: number, factor: number): void {
+  #update(step: number, factor: number, stopwatch: Stopwatch | undefined): void {
     const { network, embeddings } = this;
     const { loss_scale, clip_norm } = this.spec.config.train ?? {};
     const needsNorm = loss_scale !== undefined || clip_norm !== undefined;
-    const awaitDense = this.#denseSum?.start();
+    const wait = this.#denseSum?.start();
+    const awaitDense = (): void => {
+      stopwatch?.lap("row update");
+      wait?.();
+      if (wait) stopwatch?.lap("dense exchange");
+    };
     embeddings.sumGradients([network.inputGradient("embeddings"), network.inputGradient("wide")]);
-    if (needsNorm) awaitDense?.();
+    if (needsNorm) awaitDense();
     const scale = needsNorm ? this.#gradientScale() : 1;
     if (scale === undefined) {
       this.skippedSteps++;
       return;
     }
     embeddings.update({ step, factor, scale });
-    if (!needsNorm) awaitDense?.();
+    if (!needsNorm) awaitDense();
     network.update({ step, factor, scale });
+    stopwatch?.lap("dense update");
   }
 
   /** What undoes the loss scale and clips the gradients; undefined if one has overflowed under that scale. */

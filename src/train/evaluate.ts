@@ -1,3 +1,4 @@
+import { together } from "../cluster/join.js";
 import { schemaInputs } from "../data/dataset.js";
 import { batchesOf, measure, reportSkipped, SCORING_ROWS } from "./measure.js";
 import type { Evaluation } from "./metrics.js";
@@ -5,29 +6,28 @@ import { PredictionDump } from "./prediction-dump.js";
 import { openScoring, type ScoreOptions } from "./scoring.js";
 
 export interface EvaluateOptions extends ScoreOptions {
-  /** A folder for the rows' labels and probabilities, as `label_0.npy` and `pred_0.npy`. */
+  /** A folder for the rows' labels and probabilities, as `label_RANK.npy` and `pred_RANK.npy`. */
   dump?: string;
 }
 
 /** A model's metrics on every row. `model` is a run folder, one checkpoint or an export. */
-export async function evaluate(
-  model: string,
-  data: string | string[],
-  options: EvaluateOptions = {},
-): Promise<Evaluation> {
-  const scoring = await openScoring(model, data, options, "Evaluating");
-  try {
-    const { schema, badRows } = scoring;
-    const inputs = schemaInputs(scoring.files, schema, "evaluate");
-    const queue = scoring.prefetcher.read({ inputs, schema, badRows, batchSize: SCORING_ROWS });
-    const dump = options.dump === undefined ? undefined : new PredictionDump(schema.labels.length);
-    const metrics = await measure(scoring, batchesOf(queue, options.signal), (batch, logits) =>
-      dump?.add(batch, logits),
-    );
-    await dump?.write(options.dump as string, 0);
-    reportSkipped(queue.skipped, scoring.log);
-    return metrics.result(queue.skipped);
-  } finally {
-    await scoring.close();
-  }
+export function evaluate(model: string, data: string | string[], options: EvaluateOptions = {}): Promise<Evaluation> {
+  return together(async (cluster) => {
+    const scoring = await openScoring(cluster, model, data, options, "Evaluating");
+    try {
+      const { schema, badRows } = scoring;
+      const inputs = schemaInputs(scoring.files, schema, "evaluate");
+      const batchSize = SCORING_ROWS * cluster.size;
+      const queue = scoring.prefetcher.read({ inputs, schema, badRows, batchSize, anyOrder: true });
+      const dump = options.dump === undefined ? undefined : new PredictionDump(schema.labels.length);
+      const evaluation = await measure(scoring, batchesOf(queue, cluster, options.signal), (batch, logits) =>
+        dump?.add(batch, logits),
+      );
+      await dump?.write(options.dump as string, cluster);
+      reportSkipped(queue.skipped, scoring.log);
+      return { ...evaluation, skipped_rows: queue.skipped };
+    } finally {
+      await scoring.close();
+    }
+  });
 }

@@ -1,12 +1,13 @@
 import { join, resolve } from "node:path";
 import { sum } from "../base/arrays.js";
 import type { Progress } from "../checkpoint/manifest.js";
+import { attempt } from "../cluster/values.js";
 import type { Batch } from "../data/batch.js";
 import type { DataFile, Input } from "../data/data-file.js";
 import type { Prefetcher } from "../data/prefetch.js";
 import type { Sample } from "../report/sample.js";
 import { holdoutJob } from "./jobs.js";
-import { batchesOf, measure, reportSkipped, SCORING_ROWS, type Scorer } from "./measure.js";
+import { batchesOf, isAbort, measure, reportSkipped, SCORING_ROWS, type Scorer } from "./measure.js";
 import { describeMetrics, type Evaluation } from "./metrics.js";
 import { PredictionDump } from "./prediction-dump.js";
 import type { Context, Setup } from "./setup.js";
@@ -75,7 +76,8 @@ export class Evaluator {
     const { model, config } = this.setup;
     // Held-out rows lack the same negatives as the training rows do, so the correction for those is undone.
     const offset = source === "holdout" ? Math.log(config.data.negative_sample_rate ?? 1) : 0;
-    return { schema: model.spec.schema, score: (batch) => model.score(batch).map((logit) => logit - offset) };
+    const { cluster, spec } = model;
+    return { cluster, schema: spec.schema, score: (batch) => model.score(batch).map((logit) => logit - offset) };
   }
 
   async *#heldOut(files: readonly DataFile[], signal: AbortSignal | undefined): AsyncGenerator<Batch> {
@@ -84,6 +86,7 @@ export class Evaluator {
     // Training reports the bad rows.
     for await (const batch of batchesOf(
       this.prefetcher.read(holdoutJob(this.setup, files), () => {}),
+      this.context.cluster,
       signal,
     )) {
       if (held && held.push(batch) > CACHED_BATCHES) held = undefined;
@@ -100,15 +103,16 @@ export class Evaluator {
   ): Promise<Evaluation | undefined> {
     const { inputs, latest } = this;
     const { train, data } = this.setup.config;
-    const { storage, log } = this.context;
+    const { storage, cluster, log } = this.context;
     const isKnown = latest?.source === source && latest.step === step && latest.isWhole;
     if (isKnown || (source === "eval" ? inputs.length === 0 : !this.#files)) return undefined;
     const scorer = this.#scorer(source);
     const { schema } = scorer;
-    const batchSize = most === undefined ? SCORING_ROWS : train.batch_size;
+    const cut =
+      most === undefined ? { batchSize: SCORING_ROWS * cluster.size, anyOrder: true } : { batchSize: train.batch_size };
     const queue =
-      source === "eval" ? this.prefetcher.read({ inputs, schema, badRows: data.bad_rows, batchSize }) : undefined;
-    const batches = queue ? batchesOf(queue, signal) : this.#heldOut(this.#files ?? [], signal);
+      source === "eval" ? this.prefetcher.read({ inputs, schema, badRows: data.bad_rows, ...cut }) : undefined;
+    const batches = queue ? batchesOf(queue, cluster, signal) : this.#heldOut(this.#files ?? [], signal);
     const spread = new Spread();
     const dump = train.dump_predictions === undefined ? undefined : new PredictionDump(schema.labels.length);
     const onScored = (batch: Batch, logits: Float32Array): void => {
@@ -116,21 +120,22 @@ export class Evaluator {
       dump?.add(batch, logits);
     };
     try {
-      const metrics = await measure(scorer, batches, onScored, most && most * train.batch_size);
+      const evaluation = await measure(scorer, batches, onScored, most && most * train.batch_size);
       const sample = { batches: spread.batches, score: scorer.score };
       this.latest = {
         source,
         step,
         isWhole: most === undefined,
-        evaluation: metrics.result(queue?.skipped ?? 0),
+        evaluation: { ...evaluation, skipped_rows: queue?.skipped ?? 0 },
         sample,
       };
     } catch (error) {
-      if (signal?.aborted && error === signal.reason) return undefined;
+      if (isAbort(error, signal)) return undefined;
       throw error;
     }
     reportSkipped(this.latest.evaluation.skipped_rows, log);
-    await dump?.write(join(resolve(storage.localFolder ?? "", train.dump_predictions ?? ""), `numpy_${step}`), 0);
+    const folder = join(resolve(storage.localFolder ?? "", train.dump_predictions ?? ""), `numpy_${step}`);
+    if (dump) await attempt(cluster, () => dump.write(folder, cluster));
     return this.latest.evaluation;
   }
 }

@@ -15,7 +15,10 @@ export interface SaveEvent {
   type: "base" | "delta";
 }
 
-/** Training waits for each hook. `step` is the number of steps taken. */
+/**
+ * Training waits for each hook. `step` is the number of steps taken. Hooks run on every rank, with the same events;
+ * `stop` may be called on any one, but `save` has to be on all.
+ */
 export interface TrainHooks {
   afterStep?: Hook<{ step: number; rows: number; loss: number }>;
   afterEval?: Hook<{ step: number; eval: Evaluation }>;

@@ -1,9 +1,9 @@
 // What the reader is asked for: the rows to train on, and those held out from them.
 import { evictsByDataTime } from "../config/resolve.js";
 import { type Position, START } from "../data/batch.js";
-import type { ReadJob } from "../data/batcher.js";
 import type { DataFile } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
+import type { ReadJob } from "../data/read-job.js";
 import { SCORING_ROWS } from "./measure.js";
 import type { Setup } from "./setup.js";
 
@@ -27,5 +27,6 @@ export function trainingJob(
 export function holdoutJob(run: Run, files: readonly DataFile[]): ReadJob {
   const job = trainingJob(run, files, 1, START);
   const holdout = { share: run.config.train.holdout ?? 0, isHeld: true };
-  return { ...job, batchSize: SCORING_ROWS, order: { ...job.order, dropRemainder: false, holdout } };
+  const batchSize = SCORING_ROWS * run.model.cluster.size;
+  return { ...job, batchSize, order: { ...job.order, dropRemainder: false, holdout } };
 }

@@ -5,14 +5,16 @@ import { Stopwatch } from "../base/stopwatch.js";
 import { count } from "../base/words.js";
 import type { Pass } from "../checkpoint/manifest.js";
 import { dateLoadedIds } from "../checkpoint/model-state.js";
+import { attempt, isShared, onAnyRank } from "../cluster/values.js";
 import { patienceOf } from "../config/complete.js";
 import { type Optimizers, resolveOptimizers } from "../config/resolve.js";
-import { type Batch, START } from "../data/batch.js";
+import { type Batch, type Batches, START } from "../data/batch.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
-import type { BatchQueue, Prefetcher } from "../data/prefetch.js";
+import type { Prefetcher } from "../data/prefetch.js";
 import { rateAt } from "../optim/optimizer.js";
 import { rateFactor } from "../optim/schedule.js";
+import { batchArrays } from "../report/dumps.js";
 import type { RunRecord } from "../report/run-record.js";
 import { divergence } from "./divergence.js";
 import { betterOf, type Evaluator } from "./evaluator.js";
@@ -72,9 +74,9 @@ export class Loop {
     this.saver = new Saver(setup, { ...options, passes: this.passes, control: this.#control, check, log });
   }
 
-  /** Whether a signal or a hook has asked for the run to end. */
-  get stopped(): boolean {
-    return this.#stopRequested || Boolean(this.options.signal?.aborted);
+  /** Whether a signal or a hook has asked for the run to end, on any rank. All ranks ask together. */
+  isStopped(): boolean {
+    return onAnyRank(this.options.context.cluster, this.#stopRequested || Boolean(this.options.signal?.aborted));
   }
 
   get #reachedSteps(): boolean {
@@ -91,12 +93,12 @@ export class Loop {
     // New files end a pass that only `train.steps` bounds, once it has seen every row.
     if (current && !isOver)
       await this.#runPass(current, train.epochs ?? (fresh.length > 0 ? 1 : endless), fresh.length === 0);
-    if (fresh.length > 0 && !this.stopped && !this.#reachedSteps) {
+    if (fresh.length > 0 && !this.isStopped() && !this.#reachedSteps) {
       this.passes.begin(fresh, this.step);
       this.options.evaluator.holdOutFrom(fresh);
       await this.#runPass(fresh, fresh[0].stream ? 1 : (train.epochs ?? endless), true);
     }
-    if (!this.stopped && this.step > 0) await this.#finish();
+    if (!this.isStopped() && this.step > 0) await this.#finish();
     if (this.restoredStep === undefined) await this.saver.saveIfUnsaved(this.step);
     this.stopwatch.lap("saving");
   }
@@ -105,7 +107,7 @@ export class Loop {
     const { evaluator, context, signal } = this.options;
     if (this.passes.state !== "converged") await this.#evaluate(true);
     const { best } = this.passes.progress;
-    if (patienceOf(this.setup.config.train) > 0 && best && best.step < this.step && !this.stopped) {
+    if (patienceOf(this.setup.config.train) > 0 && best && best.step < this.step && !this.isStopped()) {
       context.log(`Going back to step ${best.step}, which had the best evaluation.`, "progress");
       const { progress } = this.passes;
       const saved = await goBack(this.setup, context, best.step);
@@ -132,7 +134,7 @@ export class Loop {
     const queue = this.options.prefetcher.read(trainingJob(this.setup, files, epochs, pass.position));
     const total = this.rows + this.#rowsLeft(files, epochs, pass);
     pass.state = "reading";
-    while (pass.state === "reading" && !this.stopped) {
+    while (pass.state === "reading" && !this.isStopped()) {
       // Files can be read again, once mended; a stream cannot.
       const batch = await queue
         .take(PATIENCE_MS)
@@ -165,18 +167,21 @@ export class Loop {
     return Math.round(Math.min(inFiles, ((train.steps ?? endless) - this.step) * train.batch_size));
   }
 
-  async #train(batch: Batch, queue: BatchQueue, pass: Pass, total: number | undefined): Promise<void> {
+  async #train(batch: Batch, queue: Batches, pass: Pass, total: number | undefined): Promise<void> {
     const { config, model } = this.setup;
     const { record, hooks, onProgress } = this.options;
     if (this.#lastBatch) queue.recycle(this.#lastBatch);
     else if (this.setup.undated) dateLoadedIds(model, batch);
     this.#lastBatch = batch;
     const factor = rateFactor(config.schedule, this.step - pass.schedule_offset);
-    const loss = await model.trainStep(batch, this.step, factor, queue.peek());
+    const onGradients = config.train.dump_steps?.includes(this.step) ? () => this.#dump(batch) : undefined;
+    const loss = await model.trainStep(batch, this.step, factor, queue.peek(), {
+      stopwatch: this.stopwatch,
+      onGradients,
+    });
     if (!Number.isFinite(loss)) throw divergence(model, batch, this.step);
-    this.stopwatch.lap("training");
     this.lastStepAt = performance.now();
-    const { rows } = batch;
+    const rows = batch.globalRows;
     const step = ++this.step;
     this.rows += rows;
     this.skippedSteps = model.skippedSteps;
@@ -192,14 +197,20 @@ export class Loop {
     this.stopwatch.lap("between steps");
   }
 
+  #dump(batch: Batch): Promise<void> {
+    const { network, spec } = this.setup.model;
+    const captured = network.capture(batch.rows).map(({ name, ...array }) => [name, array]);
+    return this.options.record.dump(this.step, { ...batchArrays(batch, spec.schema), ...Object.fromEntries(captured) });
+  }
+
   /** The last step's evaluation and save are left to the end of the run, which would repeat them. */
-  async #afterStep(lastQueue: BatchQueue | undefined, pass: Pass): Promise<void> {
+  async #afterStep(lastQueue: Batches | undefined, pass: Pass): Promise<void> {
     const { train } = this.setup.config;
     const evaluates = train.eval_every > 0 && this.step % train.eval_every === 0;
-    if ((!evaluates && !this.saver.triggers.due(this.step)) || (await lastQueue?.isEnding(10 * PATIENCE_MS))) return;
+    if ((!evaluates && !this.saver.due(this.step)) || (await lastQueue?.isEnding(10 * PATIENCE_MS))) return;
     const isBest = evaluates && (await this.#evaluate(false));
     const stale = Math.floor((this.step - (this.passes.progress.best?.step ?? this.step)) / train.eval_every);
-    if (evaluates && lastQueue && !this.stopped && patienceOf(train) > 0 && stale >= patienceOf(train)) {
+    if (evaluates && lastQueue && !this.isStopped() && patienceOf(train) > 0 && stale >= patienceOf(train)) {
       this.options.context.log(`Stopping early, after ${count(stale, "evaluation")} without a better one.`, "progress");
       pass.state = "converged";
     } else await this.saver.saveIfDue(this.step, isBest);
@@ -208,7 +219,8 @@ export class Loop {
 
   /** A bad row in the evaluation data or on a stream must not cost the steps before it. */
   async #failAfterSaving(error: unknown): Promise<never> {
-    if (!(error instanceof InputError) || this.step === 0) throw error;
+    if (!(error instanceof InputError) || !isShared(this.options.context.cluster, error) || this.step === 0)
+      throw error;
     const step = this.restoredStep ?? this.step;
     await this.saver.saveIfUnsaved(step);
     throw new InputError(`${error.message}. The run is saved at step ${step}; --resume goes on`);
@@ -217,7 +229,7 @@ export class Loop {
   /** Returns whether this step is the best so far. */
   async #evaluate(isLast: boolean): Promise<boolean> {
     const { step } = this;
-    const { evaluator, record, hooks, signal } = this.options;
+    const { evaluator, record, hooks, signal, context } = this.options;
     const evaluation = await evaluator
       .watch(step, isLast, signal)
       .catch((error: unknown) => this.#failAfterSaving(error));
@@ -227,7 +239,7 @@ export class Loop {
     progress.best = betterOf(progress.best, step, evaluation);
     record.evaluated(step, evaluation);
     try {
-      await hooks.afterEval?.({ step, eval: evaluation }, this.#control);
+      await attempt(context.cluster, () => hooks.afterEval?.({ step, eval: evaluation }, this.#control));
     } catch (error) {
       await this.saver.saveIfUnsaved(step);
       throw error;

@@ -3,6 +3,7 @@ import type { CallOptions } from "../base/progress.js";
 import type { CheckpointChoice } from "../checkpoint/locate.js";
 import type { WarmStartReport } from "../checkpoint/warm-start.js";
 import type { TableStatistics } from "../embedding/statistics.js";
+import type { ExportResult } from "../export/export.js";
 import type { KernelsName } from "../kernels/kernels.js";
 import type { ModelDefinition } from "../models/definition.js";
 import type { Profile } from "../report/profile.js";
@@ -19,7 +20,7 @@ export interface TrainOptions extends CallOptions {
   checkpoint?: CheckpointChoice;
   /** Replace the run in `out`, once the new one has been saved. */
   overwrite?: boolean;
-  /** Default: every CPU that the process may use. */
+  /** Default: every CPU that the process may use, or on several ranks its share of them. */
   threads?: number;
   /** A model of your own, in place of `model.type`. Resuming and serving need only the graph that it built. */
   model?: ModelDefinition;
@@ -59,5 +60,7 @@ export interface TrainResult {
   warm_start: WarmStartReport | null;
   /** The path of the HTML report, if this call wrote one. */
   report: string | null;
+  /** What the `[export]` section had written. */
+  export: ExportResult | null;
   profile: Profile;
 }

@@ -70,7 +70,9 @@ export class Passes {
 
   /** As a checkpoint holds it. */
   recorded(): Progress {
-    if (this.#unrecorded) this.progress.pass.files = recordFiles(this.#unrecorded, this.kernels);
+    // Rank 0 writes the manifest, so the others need not read the files for it.
+    if (this.#unrecorded && this.setup.model.cluster.rank === 0)
+      this.progress.pass.files = recordFiles(this.#unrecorded, this.kernels);
     this.#unrecorded = undefined;
     return this.progress;
   }

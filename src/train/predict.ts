@@ -1,8 +1,10 @@
+import { failTogether, joinCluster } from "../cluster/join.js";
+import { gatherOnFirst, onAnyRank } from "../cluster/values.js";
 import { columnOf } from "../data/columns.js";
 import { schemaInputs } from "../data/dataset.js";
 import { batchesOf, finiteLogits, reportSkipped, SCORING_ROWS } from "./measure.js";
 import { sigmoid } from "./metrics.js";
-import { openScoring, type ScoreOptions } from "./scoring.js";
+import { openScoring, type ScoreOptions, type Scoring } from "./scoring.js";
 
 export interface PredictOptions extends ScoreOptions {
   /** Input columns to give back beside the probabilities. */
@@ -17,39 +19,60 @@ export interface Predictions {
   kept: Map<string, string[]>;
 }
 
-/** Scores every row in order, with a run folder, one checkpoint or an export. The label column may be absent. */
+async function* scoreInOrder(scoring: Scoring, { keep = [], signal }: PredictOptions): AsyncGenerator<Predictions[]> {
+  const { schema, cluster } = scoring;
+  const inputs = schemaInputs(scoring.files, schema, "predict").map((input) => ({
+    ...input,
+    keep: keep.map((name) => columnOf(input.file, name, "which --keep asks for")),
+  }));
+  const badRows = scoring.badRows === "skip" ? "blank" : "error";
+  const queue = scoring.prefetcher.read({ inputs, schema, badRows, batchSize: SCORING_ROWS * cluster.size });
+  let rowsBefore = 0;
+  for await (const batch of batchesOf(queue, cluster, signal)) {
+    const { rows, notes = [] } = batch;
+    const logits = await finiteLogits(scoring, batch, rowsBefore);
+    const column = (task: number): Float64Array =>
+      Float64Array.from({ length: rows }, (_, row) =>
+        notes[row]?.skipped ? Number.NaN : sigmoid(logits[row * schema.labels.length + task]),
+      );
+    yield await gatherOnFirst(cluster, {
+      rows,
+      probabilities: new Map(schema.labels.map(({ name }, task) => [name, column(task)])),
+      kept: new Map(keep.map((name, at) => [name, notes.map((note) => note.kept[at])])),
+    });
+    rowsBefore += batch.globalRows;
+  }
+  reportSkipped(queue.skipped, scoring.log);
+}
+
+/**
+ * Scores every row in order, with a run folder, one checkpoint or an export. The label column may be absent.
+ * On several ranks, rank 0 gets all the rows, and the others none.
+ */
 export async function* predict(
   model: string,
   data: string | string[],
   options: PredictOptions = {},
 ): AsyncGenerator<Predictions> {
-  const scoring = await openScoring(model, data, options, "Predicting");
+  let scoring: Scoring | undefined;
   try {
-    const { schema } = scoring;
-    const { keep = [] } = options;
-    const inputs = schemaInputs(scoring.files, schema, "predict").map((input) => ({
-      ...input,
-      keep: keep.map((name) => columnOf(input.file, name, "which --keep asks for")),
-    }));
-    const badRows = scoring.badRows === "skip" ? "blank" : "error";
-    const queue = scoring.prefetcher.read({ inputs, schema, badRows, batchSize: SCORING_ROWS });
-    let rowsBefore = 0;
-    for await (const batch of batchesOf(queue, options.signal)) {
-      const { rows, notes = [] } = batch;
-      const logits = await finiteLogits(scoring, batch, rowsBefore);
-      const column = (task: number): Float64Array =>
-        Float64Array.from({ length: rows }, (_, row) =>
-          notes[row]?.skipped ? Number.NaN : sigmoid(logits[row * schema.labels.length + task]),
-        );
-      yield {
-        rows,
-        probabilities: new Map(schema.labels.map(({ name }, task) => [name, column(task)])),
-        kept: new Map(keep.map((name, at) => [name, notes.map((note) => note.kept[at])])),
-      };
-      rowsBefore += rows;
+    const cluster = await joinCluster();
+    scoring = await openScoring(cluster, model, data, options, "Predicting");
+    for await (const parts of scoreInOrder(scoring, options)) {
+      // The other ranks have to learn of it if the caller wants no more.
+      let isLeaving = true;
+      try {
+        yield* parts.filter(({ rows }) => rows > 0);
+        isLeaving = false;
+      } finally {
+        isLeaving = onAnyRank(cluster, isLeaving);
+      }
+      if (isLeaving) return;
     }
-    reportSkipped(queue.skipped, scoring.log);
+  } catch (error) {
+    failTogether(error);
+    throw error;
   } finally {
-    await scoring.close();
+    await scoring?.close();
   }
 }

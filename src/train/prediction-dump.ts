@@ -1,5 +1,7 @@
+import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { grown } from "../base/arrays.js";
+import type { Launch } from "../base/launcher.js";
 import type { Batch } from "../data/batch.js";
 import { npyParts } from "../formats/npy.js";
 import { writeOutput } from "../storage/output-file.js";
@@ -22,11 +24,15 @@ export class PredictionDump {
     this.#probabilities.set(logits.map(sigmoid), at);
   }
 
-  async write(folder: string, rank: number): Promise<void> {
+  /** Also removes what further ranks of an earlier call left, which would pass for more rows. */
+  async write(folder: string, { rank, size }: Launch): Promise<void> {
     const shape = this.tasks === 1 ? [this.#length] : [this.#length / this.tasks, this.tasks];
     for (const [name, values] of Object.entries({ label: this.#labels, pred: this.#probabilities })) {
       const parts = npyParts(values.subarray(0, this.#length), shape);
       await writeOutput(join(folder, `${name}_${rank}.npy`), parts, { replace: true, log: () => {} });
+    }
+    for (const name of rank === 0 ? await readdir(folder) : []) {
+      if (Number(/^(?:label|pred)_(\d+)\.npy$/.exec(name)?.[1]) >= size) await rm(join(folder, name));
     }
   }
 }

@@ -1,10 +1,13 @@
 import type { Log } from "../base/words.js";
 import type { Pass } from "../checkpoint/manifest.js";
+import { reduce } from "../cluster/values.js";
 import type { RunRecord } from "../report/run-record.js";
 import type { RunControl, TrainHooks } from "./hooks.js";
 import type { Passes } from "./passes.js";
 import type { Setup } from "./setup.js";
 import { SaveTriggers } from "./triggers.js";
+
+const SAVES = [undefined, "delta", "base"] as const;
 
 export interface SaverOptions {
   passes: Passes;
@@ -20,7 +23,7 @@ export interface SaverOptions {
 export class Saver {
   /** The latest one. */
   path: string | undefined;
-  readonly triggers: SaveTriggers;
+  readonly #triggers: SaveTriggers;
   #step: number;
   #state: Pass["state"] | undefined;
 
@@ -29,13 +32,19 @@ export class Saver {
     private readonly options: SaverOptions,
   ) {
     this.path = setup.resumed?.path;
-    this.triggers = new SaveTriggers(setup.config.checkpoint ?? {});
+    this.#triggers = new SaveTriggers(setup.config.checkpoint ?? {});
     this.#step = setup.resumed?.step ?? 0;
     this.#state = options.passes.state;
   }
 
+  /** The ranks' clocks differ, so a save is due on all as soon as it is on one. */
+  due(step: number): "base" | "delta" | undefined {
+    const own = SAVES.indexOf(this.#triggers.due(step));
+    return SAVES[reduce(this.setup.model.cluster, "max", [own])[0]];
+  }
+
   async saveIfDue(step: number, isBest: boolean): Promise<void> {
-    const type = this.triggers.due(step) ?? (isBest ? "delta" : undefined);
+    const type = this.due(step) ?? (isBest ? "delta" : undefined);
     if (type && step > this.#step) await this.save(this.setup.folder.canSaveDelta ? type : "base", step);
   }
 
@@ -53,7 +62,7 @@ export class Saver {
     this.#step = step;
     this.#state = passes.state;
     this.path = path;
-    this.triggers.saved(type);
+    this.#triggers.saved(type);
     await record.saved();
     log(`Saved ${path}.`, "progress");
     await hooks.afterSave?.({ step, type, path }, control);

@@ -7,6 +7,8 @@ import type { CallOptions } from "../base/progress.js";
 import type { Log } from "../base/words.js";
 import { type CheckpointChoice, openCheckpoint } from "../checkpoint/locate.js";
 import { restoreModel, specOf } from "../checkpoint/model-state.js";
+import type { Communicator } from "../cluster/communicator.js";
+import { requireSame } from "../cluster/values.js";
 import { stated } from "../config/resolve.js";
 import { type Config, type DataConfig, toList } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
@@ -20,6 +22,7 @@ import type { Kernels } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import type { Storage } from "../storage/storage.js";
 import { SCORING_ROWS, type Scorer } from "./measure.js";
+import { requireNoStreams, requireSameCall, requireSameFiles } from "./ranks.js";
 
 export interface ScoreOptions extends CallOptions {
   checkpoint?: CheckpointChoice;
@@ -74,7 +77,7 @@ export interface Scoring extends Scorer {
   close(): Promise<void>;
 }
 
-type Opened = Scorer & Pick<Scoring, "close"> & { data: Config["data"] };
+type Opened = Omit<Scorer, "cluster"> & Pick<Scoring, "close"> & { data: Config["data"] };
 
 async function openExport(bundle: Bundle, given: Config, options: ScoreOptions, kernels: Kernels): Promise<Opened> {
   const stray = options.checkpoint === undefined ? given.embedding && "embedding keys apply" : "--checkpoint applies";
@@ -93,15 +96,15 @@ async function openModel(
   path: string,
   given: Config,
   options: ScoreOptions,
-  kernels: Kernels,
-  log: Log,
+  { kernels, cluster, log }: { kernels: Kernels; cluster: Communicator; log: Log },
 ): Promise<Opened> {
   const bundle = await findBundle(path, kernels);
   if (bundle) return openExport(bundle, given, options, kernels);
   const checkpoint = await openCheckpoint(path, options.checkpoint, kernels);
+  await requireSame(cluster, { checkpoint: checkpoint.name }, "name one checkpoint, as the run is still being written");
   const spec = specOf(checkpoint);
   const config = withPlacement(spec.config, given);
-  const place = { scratchFolder: scratchFolder(checkpoint.storage), maxRows: SCORING_ROWS };
+  const place = { scratchFolder: scratchFolder(checkpoint.storage), maxRows: SCORING_ROWS, cluster };
   const model = await restoreModel(checkpoint, { ...spec, config }, { kernels, training: false, ...place, log });
   warnOfIdleDiskKeys(given, config, [...model.embeddings.tables.keys()], log);
   // A file's dialect is never inherited from training.
@@ -111,33 +114,37 @@ async function openModel(
 }
 
 export async function openScoring(
+  cluster: Communicator,
   path: string,
   data: string | string[],
   options: ScoreOptions,
   task: string,
 ): Promise<Scoring> {
-  const { threads, onProgress, log = () => {} } = options;
+  const { threads = cluster.threads, checkpoint, onProgress, log = () => {} } = options;
   const given = validateConfig(options.config ?? {});
   requireScoringKeys(given);
   const kernels = loadKernels({ threads, log });
-  const prefetcher = new Prefetcher(kernels.name, log);
+  requireNoStreams(cluster, toList(data));
+  await requireSameCall(cluster, { call: task, model: path, data, checkpoint, config: given }, kernels);
+  const prefetcher = new Prefetcher(kernels.name, log, cluster);
   let opened: Opened | undefined;
   const close = async (): Promise<void> => void (await Promise.all([prefetcher.close(), opened?.close()]));
   try {
-    const model = await openModel(path, given, options, kernels, log);
+    const model = await openModel(path, given, options, { kernels, cluster, log });
     opened = model;
     const { columns } = model.schema;
     const { group = model.schema.group, bad_rows: badRows = "error" } = model.data ?? {};
     const schema = { ...model.schema, group: group && (columns[findColumn(columns, group)] ?? group) };
     const files = await openKnownData(toList(data), schema, model.data, log, "test");
+    await requireSameFiles(cluster, files);
     const total = estimateRows(files);
     let done = 0;
     const score: Scorer["score"] = (batch) => {
-      done += batch.rows;
+      done += batch.globalRows;
       onProgress?.({ task, done, total, unit: "row" });
       return model.score(batch);
     };
-    return { schema, score, files, prefetcher, badRows, log, close };
+    return { cluster, schema, score, files, prefetcher, badRows, log, close };
   } catch (error) {
     await close();
     throw error;

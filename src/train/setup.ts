@@ -10,6 +10,8 @@ import { DamageError, type Progress } from "../checkpoint/manifest.js";
 import { restoreModel, specOf } from "../checkpoint/model-state.js";
 import { Checkpoint } from "../checkpoint/read.js";
 import { RunFolder } from "../checkpoint/run-folder.js";
+import type { Communicator } from "../cluster/communicator.js";
+import { onFirstRank } from "../cluster/values.js";
 import { patienceOf, type ResolvedConfig, resolveConfig, usualHoldout } from "../config/complete.js";
 import { MODEL_TRAITS, resolveModel } from "../config/models.js";
 import { evictsByDataTime } from "../config/resolve.js";
@@ -24,6 +26,7 @@ import type { Kernels } from "../kernels/kernels.js";
 import { buildGraph } from "../models/catalog.js";
 import type { ModelDefinition } from "../models/definition.js";
 import { Model, type ModelOptions } from "../models/model.js";
+import type { RankLog } from "../report/rank-log.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 import { describeColumns } from "./describe.js";
@@ -31,6 +34,7 @@ import { resumedConfig } from "./frozen.js";
 import { forStream, withoutLostEval } from "./inherited.js";
 import { type Remaining, sortOutFiles } from "./ledger.js";
 import { SCORING_ROWS } from "./measure.js";
+import { requireNoStreams, requireSameFiles } from "./ranks.js";
 import { scratchFolder } from "./scoring.js";
 
 export interface Context {
@@ -39,7 +43,10 @@ export interface Context {
   definition?: ModelDefinition;
   storage: Storage;
   kernels: Kernels;
+  cluster: Communicator;
   log: Log;
+  /** Keeps what `log` receives, where there are several ranks. */
+  rankLog?: RankLog;
 }
 
 export interface Setup {
@@ -104,10 +111,11 @@ function settle(given: Config, files: readonly DataFile[], schema: Schema, log: 
   );
 }
 
-function modelOptions({ storage, kernels, log }: Context, { train }: ResolvedConfig): ModelOptions {
+function modelOptions({ storage, kernels, cluster, log }: Context, { train }: ResolvedConfig): ModelOptions {
   return {
     kernels,
-    maxRows: Math.max(train.batch_size, SCORING_ROWS),
+    cluster,
+    maxRows: Math.max(Math.ceil(train.batch_size / cluster.size), SCORING_ROWS),
     training: true,
     scratchFolder: scratchFolder(storage),
     log,
@@ -128,20 +136,24 @@ function withHoldout(given: Config, rows: number | undefined): Config {
 }
 
 export async function startAfresh(context: Context): Promise<Setup> {
-  const { storage, kernels, log } = context;
+  const { storage, kernels, cluster, log } = context;
   const given = withTestFolders(context.given);
+  requireNoStreams(cluster, trainingPaths(given));
   const files = await openNewData(trainingPaths(given), given, log);
+  await requireSameFiles(cluster, files);
   const settings = resolveModel(given.model, toList(given.data?.label).length || 1);
-  const inference = await inferSchema({
-    file: files[0],
-    config: given,
-    labels: chooseLabels(files[0], given),
-    sample: lazySample(files, kernels),
-    dim: settings.embedding_dim,
-    bucketsNumbers: MODEL_TRAITS[settings.type].bucketsOnly ?? false,
+  const { schema, features } = await onFirstRank(cluster, async () => {
+    const inference = await inferSchema({
+      file: files[0],
+      config: given,
+      labels: chooseLabels(files[0], given),
+      sample: lazySample(files, kernels),
+      dim: settings.embedding_dim,
+      bucketsNumbers: MODEL_TRAITS[settings.type].bucketsOnly ?? false,
+    });
+    for (const line of describeColumns(inference)) log(line, "progress");
+    return { schema: inference.schema, features: inference.features };
   });
-  const { schema, features } = inference;
-  for (const line of describeColumns(inference)) log(line, "progress");
   const config = settle(withHoldout({ ...given, features }, estimateRows(files)), files, schema, log);
   const graph = buildGraph(schema, settings, {
     definition: context.definition,
@@ -153,7 +165,7 @@ export async function startAfresh(context: Context): Promise<Setup> {
 
 /** Goes on from the chosen checkpoint, or else from the newest that is sound. */
 export async function resume(context: Context, listed: readonly Listed[], choice: CheckpointChoice): Promise<Setup> {
-  const { given, storage, kernels, log } = context;
+  const { given, storage, kernels, cluster, log } = context;
   let files: DataFile[] | undefined;
   let finding = "";
   for (let at = listed.indexOf(await pick(storage, listed, choice, kernels)); at >= 0; at--) {
@@ -162,8 +174,10 @@ export async function resume(context: Context, listed: readonly Listed[], choice
       const spec = specOf(checkpoint);
       const { step, progress } = checkpoint.manifest as { step: number; progress: Progress };
       const merged = withoutLostEval(resumedConfig(given, spec, progress.pass), given, log);
+      requireNoStreams(cluster, trainingPaths(merged));
       // A stream can be opened only once.
       files ??= await openKnownData(trainingPaths(merged), spec.schema, merged.data, log);
+      await requireSameFiles(cluster, files);
       const remaining = sortOutFiles(files, progress, kernels);
       const config = settle(files[0].stream ? forStream(merged, given) : merged, files, spec.schema, log);
       const model = await restoreModel(checkpoint, { ...spec, config }, modelOptions(context, config));
@@ -201,8 +215,8 @@ export async function resume(context: Context, listed: readonly Listed[], choice
 
 /** Makes the model that of an earlier step, whose next save replaces all later ones. Returns the run's progress then. */
 export async function goBack(setup: Setup, context: Context, step: number): Promise<Progress> {
-  const { storage, kernels } = context;
-  const listed = await listCheckpoints(storage);
+  const { storage, kernels, cluster } = context;
+  const listed = await onFirstRank(cluster, () => listCheckpoints(storage));
   const entry = await pick(storage, listed, step, kernels);
   const checkpoint = await Checkpoint.open(storage, entry.name, kernels);
   await setup.model.close();
