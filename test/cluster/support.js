@@ -3,6 +3,7 @@ import { spawn, spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { launcher } from "../../scripts/mpi-launcher.js";
+import { scratch } from "../support/run.js";
 
 const MISSING = "there is no mpirun, or no mpicxx to build the binding with";
 const BUILD = fileURLToPath(new URL("../../scripts/build-mpi.js", import.meta.url));
@@ -47,4 +48,9 @@ export async function resultOn(context, ranks, args) {
   const { code, stdout, stderr } = await onRanks(context, ranks, args);
   if (code !== 0) throw new Error(`${ranks} ranks ended with ${code}: ${stderr}`);
   return JSON.parse(stdout);
+}
+
+/** Makes library calls on ranks. `calls` has `[function, ...arguments]` by name, and each rank's results come by name. */
+export function callsOn(context, ranks, calls) {
+  return resultOn(context, ranks, [here("calls-on-ranks.js"), scratch().file("calls.json", JSON.stringify(calls))]);
 }
