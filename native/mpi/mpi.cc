@@ -21,8 +21,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Info = const Napi::CallbackInfo&;
 
-// Ranks in step arrive within this time of each other. A longer wait leaves the core to others.
-constexpr auto kSpin = 500us;
+// Ranks in step arrive within this time of each other. A longer wait naps, and leaves the core to others.
+constexpr auto kSpin = 100us;
 constexpr Clock::duration kLongestNap = 500us;
 
 void require(bool holds, const char* what) {
@@ -163,8 +163,7 @@ Napi::Value wait(Info info) {
   for (const auto began = Clock::now(); !isDone(number);) {
     const auto waited = Clock::now() - began;
     if (waited >= patience) return Napi::Boolean::New(info.Env(), false);
-    if (waited < kSpin) std::this_thread::yield();
-    else std::this_thread::sleep_for(std::min(waited / 32, kLongestNap));
+    if (waited > kSpin) std::this_thread::sleep_for(std::min(waited / 32, kLongestNap));
   }
   return Napi::Boolean::New(info.Env(), true);
 }

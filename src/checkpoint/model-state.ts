@@ -77,7 +77,6 @@ async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Pr
     if (tensor?.data.length !== data.length) throw new DamageError(`${checkpoint.path} lacks the tensor ${name}`);
     data.set(tensor.data);
   }
-  network.weightsChanged();
   const saved = specOf(checkpoint).config;
   embeddings.clock.now = evictsByDataTime(saved) ? clock : 0;
   const savedTables = resolveTables([...embeddings.tables.keys()], saved.embedding, "");

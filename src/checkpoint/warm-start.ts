@@ -125,7 +125,6 @@ export async function warmStart(
     for (const [mine, theirs] of pairs) mine.data.set((theirs as StoredTensor).data);
     return undefined;
   });
-  model.network.weightsChanged();
   if (report.loaded.length > 0 && source.schema) warnOfChangedInputs(model.spec.schema, source.schema, log);
   await each("tables", async (name, there) => {
     const [target, table] = [model.embeddings.tables.get(name) as TableHandle, source.tables.get(there)];

@@ -71,7 +71,10 @@ export class Model {
     const uses = tableUses(schema);
     const tables = resolveTables([...new Set(uses.map((use) => use.table))], config.embedding, scratchFolder);
     const wide = wideWeights(spec);
-    this.network = new Network(graph, kernels, { maxRows, optimizer: optimizers?.dense });
+    const mixed = training && config.train?.precision === "mixed";
+    if (mixed && !kernels.multipliesBf16)
+      log('train.precision = "mixed" needs AVX512-BF16, which these kernels lack here; training in float32.');
+    this.network = new Network(graph, kernels, { maxRows, optimizer: optimizers?.dense, mixed });
     if (training) this.network.initialize(seed);
     this.embeddings = new Embeddings({ kernels, cluster, uses, tables, wide, optimizers, seed, log });
     this.cluster = cluster;

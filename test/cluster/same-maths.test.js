@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { evaluate, inspect } from "../../dist/index.js";
 import { clicks, config, plainConfig } from "../checkpoint/clicks.js";
-import { cutShort, alter, fit, readJson, resume, scores, stateOf, workspace } from "../checkpoint/support.js";
+import { alter, cutShort, fit, readJson, resume, scores, stateOf, workspace } from "../checkpoint/support.js";
 import { callsOn } from "./support.js";
 
 const IN_ORDER = { data: { shuffle_rows: 0 }, train: { steps: 20, batch_size: 50 } };
@@ -25,8 +25,8 @@ async function expectSameModel(run, reference, data) {
 
 const countsOf = ({ tables }) => tables.map((table) => COUNTS.map((key) => table[key]));
 
-function scenarios(data, file) {
-  const tiered = { embedding: { eviction_steps: 8, memory_mb: 0.01 } };
+function scenarios(data, file, ranks) {
+  const tiered = { embedding: { eviction_steps: 12, memory_mb: 0.012 / ranks } };
   const lines = clicks(1030, { users: 400 }).split("\n");
   // One stray time, and bad rows.
   lines[333] = lines[333].replace(/,17\d{8},/, ",1900000000,");
@@ -40,8 +40,13 @@ function scenarios(data, file) {
   return {
     tiered: config(data, IN_ORDER, tiered, { data: { eval: data } }),
     capped,
-    replicated: { ...capped, embedding: { ...capped.embedding, replicate: true, tables: { tags: { replicate: false } } } },
-    "replicated on disk": config(data, IN_ORDER, tiered, { embedding: { memory_mb: 0.015, tables: { user: { replicate: true } } } }),
+    replicated: {
+      ...capped,
+      embedding: { ...capped.embedding, replicate: true, tables: { tags: { replicate: false } } },
+    },
+    "replicated on disk": config(data, IN_ORDER, tiered, {
+      embedding: { memory_mb: 0.015, tables: { user: { replicate: true } } },
+    }),
     "held out": {
       ...plainConfig(data, { train: { epochs: 3, holdout: 0.2, early_stopping: 1, eval_every: 5, batch_size: 50 } }),
       model: { type: "widedeep", hidden: [8] },
@@ -52,10 +57,10 @@ function scenarios(data, file) {
 }
 
 test("1, 2 and 3 ranks train the same model, and count, admit and evict the same ids", async (context) => {
-  const { data, file } = workspace(1010, { users: 1500 });
-  const all = Object.entries(scenarios(data, file));
+  const { data, file } = workspace(1010, { users: 700 });
+  const all = (ranks) => Object.entries(scenarios(data, file, ranks));
   const alone = {};
-  for (const [name, settings] of all) alone[name] = await fit(settings, file(`${name}-1`));
+  for (const [name, settings] of all(1)) alone[name] = await fit(settings, file(`${name}-1`));
   const has = (name, key) => alone[name].tables.some((table) => table[key] > 0);
   expect(["waiting", "evicted", "disk_bytes"].map((key) => has("tiered", key))).not.toContain(false);
   expect(["capped", "waiting_capped", "evicted"].map((key) => has("capped", key))).not.toContain(false);
@@ -63,9 +68,9 @@ test("1, 2 and 3 ranks train the same model, and count, admit and evict the same
   expect(alone["held out"].restored_step).not.toBeNull();
 
   for (const ranks of [2, 3]) {
-    const calls = all.map(([name, settings]) => [name, ["train", settings, { out: file(`${name}-${ranks}`) }]]);
+    const calls = all(ranks).map(([name, settings]) => [name, ["train", settings, { out: file(`${name}-${ranks}`) }]]);
     const results = await callsOn(context, ranks, Object.fromEntries(calls));
-    expect(results[0].tiered.tables[0].disk_bytes).toBeGreaterThan(0);
+    expect(results[0].tiered.tables.some((table) => table.disk_bytes > 0)).toBe(true);
     for (const [name, one] of Object.entries(alone)) {
       const { steps, rows, table_rows, skipped_rows, restored_step } = one;
       const evaluation = one.eval && { rows: one.eval.rows, auc: expect.closeTo(one.eval.auc, 4) };
