@@ -5,7 +5,8 @@ import { ProgressDisplay } from "../report/progress.js";
 import type { CommonFlags } from "./options.js";
 
 const { env, stderr, stdout } = process;
-const isSilent = launchOf().rank > 0;
+const isFirstRank = launchOf().rank === 0;
+let isSilent = !isFirstRank;
 
 const display = new ProgressDisplay({
   write: (text) => stderr.write(text),
@@ -22,6 +23,11 @@ export function clearProgress(): void {
 
 process.on("exit", clearProgress);
 
+/** For a command whose ranks each do a job of their own, and so have their own warnings and results. */
+export function speakOnEveryRank(): void {
+  isSilent = false;
+}
+
 export function reportersOf({ quiet }: CommonFlags): Required<Pick<CallOptions, "log" | "onProgress">> {
   return {
     log: (line, kind) => {
@@ -29,7 +35,7 @@ export function reportersOf({ quiet }: CommonFlags): Required<Pick<CallOptions, 
     },
     onProgress: (update) => {
       // Results that stream to the terminal would be drawn over.
-      if (!isSilent && !quiet && !(stdout.isTTY && stdout.bytesWritten > 0)) display.update(update);
+      if (isFirstRank && !quiet && !(stdout.isTTY && stdout.bytesWritten > 0)) display.update(update);
     },
   };
 }
