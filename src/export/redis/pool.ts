@@ -55,7 +55,7 @@ export class Pool {
   }
 
   async remove(keys: Iterable<string>): Promise<void> {
-    await this.eachBatch([keys], (batch, connection) => connection.send(["UNLINK"].concat(batch)));
+    await this.eachBatch<string>([keys], (batch, connection) => connection.send(["UNLINK"].concat(batch)));
   }
 
   close(): void {

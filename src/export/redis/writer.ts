@@ -69,7 +69,7 @@ export class RedisWriter implements RemoteRows {
     this.deadline = Date.now() + this.lifetime;
     try {
       if (dense) await this.pool.send(this.#set(keys.dense, await this.#denseValue(source)));
-      await this.pool.eachBatch(this.#setsOf(source, keys), (batch, connection) => connection.pipeline(batch));
+      await this.pool.eachBatch<Command>(this.#setsOf(source, keys), (batch, connection) => connection.pipeline(batch));
       if (!(await this.#allAnswer(keys, (batch) => [["EXISTS"].concat(batch)])))
         throw new RunError(
           `Redis evicted rows of ${this.location} as they were written; raise its maxmemory, remove old versions, or use --quantize`,
@@ -102,7 +102,7 @@ export class RedisWriter implements RemoteRows {
       for (const [table, layout] of tables.entries()) {
         for await (const changes of changesOf(source.checkpoint, deltas, layout, this.kernels)) {
           source.call.signal?.throwIfAborted();
-          await this.pool.eachBatch([changes.touched()], async (blocks, connection) => {
+          await this.pool.eachBatch<number>([changes.touched()], async (blocks, connection) => {
             const names = blocks.map((block) => keys.block(table, block));
             const values = await connection.send<(Buffer | null)[]>(["MGET"].concat(names));
             const olds = values.map((value, i) => value && checkedBlock(value, blocks[i], changes.codec, this.kernels));
@@ -171,7 +171,7 @@ export class RedisWriter implements RemoteRows {
   /** Whether commands that count the keys they find count them all. */
   async #allAnswer(keys: SetKeys, commandsFor: (batch: string[]) => Command[]): Promise<boolean> {
     let missing = 0;
-    await this.pool.eachBatch([keys.all()], async (batch, connection) => {
+    await this.pool.eachBatch<string>([keys.all()], async (batch, connection) => {
       const found = sum(await connection.pipeline<number>(commandsFor(batch)));
       missing += batch.length - found;
     });
