@@ -33,39 +33,43 @@ export function columnsOf(schema: Schema): Column[] {
   }));
 }
 
-/** Makes a batch of the rows at `places`, in `into`. With `swap`, that column comes from other rows. */
-export function assemble(
-  schema: Schema,
-  places: readonly RowPlace[],
-  into: Batch = emptyBatch(),
-  swap?: { column: Column; places: readonly RowPlace[] },
-): Batch {
-  const [rows, tasks, numbers] = [places.length, schema.labels.length, denseCount(schema)];
-  const features = tableUses(schema).length;
-  into.rows = rows;
-  into.labels = grown(into.labels, rows * tasks);
-  into.dense = grown(into.dense, rows * numbers);
-  into.offsets = grown(into.offsets, rows * features + 1);
-  for (let at = 0; at < rows; at++) {
-    const { batch, row } = places[at];
-    for (let task = 0; task < tasks; task++) into.labels[at * tasks + task] = batch.labels[row * tasks + task];
-    for (let number = 0; number < numbers; number++) {
-      const from = swap?.column.dense.includes(number) ? swap.places[at] : places[at];
-      into.dense[at * numbers + number] = from.batch.dense[from.row * numbers + number];
-    }
+/** A batch of the rows at `places`. */
+export function assemble(schema: Schema, places: readonly RowPlace[]): Batch {
+  const [rows, features] = [places.length, tableUses(schema).length];
+  const matrix = (part: "labels" | "dense", width: number): Float32Array => {
+    const values = new Float32Array(rows * width);
+    for (const [at, { batch, row }] of places.entries())
+      values.set(batch[part].subarray(row * width, (row + 1) * width), at * width);
+    return values;
+  };
+  const offsets = new Int32Array(rows * features + 1);
+  let ids: Int32Array = new Int32Array(2 * rows * features);
+  for (let bag = 0, end = 0; bag < rows * features; bag++) {
+    const { batch, row } = places[bag % rows];
+    const source = Math.floor(bag / rows) * batch.rows + row;
+    const [from, to] = [2 * batch.offsets[source], 2 * batch.offsets[source + 1]];
+    ids = grown(ids, end + to - from);
+    for (let word = from; word < to; word++) ids[end++] = batch.ids[word];
+    offsets[bag + 1] = end / 2;
   }
-  let end = 0;
-  for (let feature = 0; feature < features; feature++) {
-    const from = swap?.column.features.includes(feature) ? swap.places : places;
-    for (let at = 0; at < rows; at++) {
-      const { batch, row } = from[at];
-      const first = batch.offsets[feature * batch.rows + row];
-      const words = 2 * (batch.offsets[feature * batch.rows + row + 1] - first);
-      if (2 * end + words > into.ids.length) into.ids = grown(into.ids, 2 * end + words);
-      for (let word = 0; word < words; word++) into.ids[2 * end + word] = batch.ids[2 * first + word];
-      end += words / 2;
-      into.offsets[feature * rows + at + 1] = end;
-    }
+  const [labels, dense] = [matrix("labels", schema.labels.length), matrix("dense", denseCount(schema))];
+  return { ...emptyBatch(), rows, labels, dense, ids, offsets };
+}
+
+/** A copy of an assembled batch in which each row has the next row's value of a column. */
+export function withRotated(batch: Batch, column: Column): Batch {
+  const { rows } = batch;
+  if (rows === 0) return batch;
+  const [dense, ids, offsets] = [batch.dense.slice(), batch.ids.slice(), batch.offsets.slice()];
+  const numbers = dense.length / rows;
+  for (const number of column.dense)
+    for (let at = number; at < dense.length; at += numbers) dense[at] = batch.dense[(at + numbers) % dense.length];
+  for (const feature of column.features) {
+    const [start, second, end] = [0, 1, rows].map((row) => batch.offsets[feature * rows + row]);
+    ids.copyWithin(2 * start, 2 * second, 2 * end);
+    ids.set(batch.ids.subarray(2 * start, 2 * second), 2 * (start + end - second));
+    for (let bag = feature * rows + 1; bag < (feature + 1) * rows; bag++)
+      offsets[bag] = batch.offsets[bag + 1] - (second - start);
   }
-  return into;
+  return { ...batch, dense, ids, offsets };
 }

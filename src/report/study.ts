@@ -1,11 +1,11 @@
 // What a sample shows of a model: its curves, and how much it leans on each column.
 import { setImmediate } from "node:timers/promises";
 import { sum } from "../base/arrays.js";
-import { type Batch, emptyBatch } from "../data/batch.js";
+import type { Batch } from "../data/batch.js";
 import type { Schema } from "../data/schema.js";
 import { deriveSeed, randomWord } from "../kernels/hash.js";
 import { curvesOf } from "./curves.js";
-import { assemble, columnsOf, type RowPlace, type Sample } from "./sample.js";
+import { assemble, columnsOf, type RowPlace, type Sample, withRotated } from "./sample.js";
 import type { Curves, Importance } from "./summary.js";
 
 /** The cost is bounded by work and not by the clock, so that ranks agree, and runs repeat. */
@@ -32,7 +32,7 @@ function byLabel(parts: readonly Float32Array[], tasks: number): Float32Array[] 
 
 async function scoreAll(
   { score }: Sample,
-  batches: Iterable<Batch>,
+  batches: readonly Batch[],
   tasks: number,
 ): Promise<{ logits: Float32Array[]; labels: Float32Array[] }> {
   const [logits, labels]: Float32Array[][] = [[], []];
@@ -89,20 +89,20 @@ export async function sampleImportance(sample: Sample, schema: Schema, effort: E
   // Ranks hold different rows, but the same number of batches.
   const parts = Math.min(sample.batches.length, Math.ceil(Math.min(affordable, ROWS.most) / ROWS.inBatch));
   const places = drawRows(sample.batches, Math.floor(Math.min(affordable, parts * ROWS.inBatch)));
-  // The rows are in random order, so each one's neighbour is a random other row.
-  const others = places.map((_, at) => places[(at + 1) % places.length]);
-  const into = emptyBatch();
-  function* batches(column?: (typeof columns)[number]): Generator<Batch> {
-    for (let part = 0; part < parts; part++) {
-      const [from, to] = [part, part + 1].map((edge) => Math.floor((edge * places.length) / parts));
-      yield assemble(schema, places.slice(from, to), into, column && { column, places: others.slice(from, to) });
-    }
-  }
+  const edge = (part: number): number => Math.floor((part * places.length) / parts);
+  const batches = Array.from({ length: parts }, (_, part) =>
+    assemble(schema, places.slice(edge(part), edge(part + 1))),
+  );
   const tasks = schema.labels.length;
-  const plain = await scoreAll(sample, batches(), tasks);
+  const plain = await scoreAll(sample, batches, tasks);
   const found: Importance[] = schema.labels.map(({ name }) => ({ label: name, rows: places.length, columns: [] }));
   for (const column of columns) {
-    const { logits } = await scoreAll(sample, batches(column), tasks);
+    // The rows are in random order, so each one's neighbour is a random other row.
+    const { logits } = await scoreAll(
+      sample,
+      batches.map((batch) => withRotated(batch, column)),
+      tasks,
+    );
     for (const [task, one] of found.entries())
       one.columns.push({ name: column.name, ...increaseOf(plain.logits[task], logits[task], plain.labels[task]) });
   }

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { sum } from "../../dist/base/arrays.js";
 import { curvesOf } from "../../dist/report/curves.js";
 import { describeProfile } from "../../dist/report/profile.js";
+import { assemble, columnsOf, withRotated } from "../../dist/report/sample.js";
 import { sampleImportance } from "../../dist/report/study.js";
 import { uniform } from "./support.js";
 
@@ -65,6 +66,27 @@ function sampleOf(batches) {
   };
   return sample;
 }
+
+test("rotating a column moves its lists, or its number with the flag for a missing one, and nothing else", () => {
+  const numbers = [{ name: "a", transform: { kind: "none" }, missing: "own" }, ...SCHEMA.numbers];
+  const schema = { ...SCHEMA, numbers, repeats: [] };
+  const batch = {
+    rows: 3,
+    labels: Float32Array.of(0, 1, 0),
+    dense: Float32Array.of(1, 0, 10, 0, 1, 20, 3, 0, 30),
+    ids: Int32Array.from([1, 2, 3, 7, 8, 9].flatMap((id) => [id, -id])),
+    offsets: Int32Array.of(0, 0, 1, 3, 4, 5, 6),
+  };
+  const reversed = assemble(
+    schema,
+    [2, 1, 0].map((row) => ({ batch, row })),
+  );
+  const [a, , tags] = columnsOf(schema).map((column) => withRotated(reversed, column));
+  expect([...a.dense]).toEqual([0, 1, 30, 1, 0, 20, 3, 0, 10]);
+  expect([...a.ids]).toEqual([2, 3, 1, 9, 8, 7].flatMap((id) => [id, -id]));
+  expect([...tags.ids]).toEqual([1, 2, 3, 9, 8, 7].flatMap((id) => [id, -id]));
+  expect([...tags.offsets]).toEqual([0, 1, 1, 3, 4, 5, 6]);
+});
 
 test("a column is shuffled across batches, with its second look-ups, even where the rows are sorted by label", async () => {
   const sample = sampleOf([batchOf(2000, 0), batchOf(2000, 1)]);
