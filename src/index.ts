@@ -2,7 +2,6 @@
 export { InputError, RunError } from "./base/errors.js";
 export type { CallOptions, ProgressUpdate } from "./base/progress.js";
 export type { Log } from "./base/words.js";
-export { type ConvertOptions, type ConvertResult, convert } from "./checkpoint/convert.js";
 export type { CheckpointChoice } from "./checkpoint/locate.js";
 export type { SaveOptions } from "./checkpoint/run-folder.js";
 export { readConfig } from "./config/read.js";
@@ -15,6 +14,7 @@ export type { TableStatistics } from "./embedding/statistics.js";
 export type { Ops, Tensor } from "./graph/ops.js";
 export type { ModelDefinition, ModelInputs } from "./models/definition.js";
 export { type ReportOptions, type ReportResult, report } from "./report/report.js";
+export { type ConvertOptions, type ConvertResult, convert } from "./tools/convert.js";
 export { type InspectOptions, inspect, type ModelReport } from "./tools/inspect.js";
 export type { DataReport } from "./tools/inspect-data.js";
 export { applyPreset, type PresetOptions } from "./tools/preset.js";

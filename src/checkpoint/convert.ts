@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -7,7 +6,6 @@ import { explainFileError, InputError } from "../base/errors.js";
 import { type Log, listOf, quote } from "../base/words.js";
 import { DEFAULT_SEED, resolveOptimizer, stated } from "../config/resolve.js";
 import { type Config, OPTIMIZERS, type OptimizerSettings } from "../config/schema.js";
-import { validateConfig } from "../config/validate.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { importPiece } from "../embedding/pieces.js";
 import { warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
@@ -17,21 +15,20 @@ import type { Kernels } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import { slotNames } from "../optim/optimizer.js";
 import { LocalStorage } from "../storage/local.js";
-import { checkPath } from "../storage/open.js";
+import { draftPath } from "../storage/output-file.js";
 import { type CheckpointChoice, locate, openCheckpoint } from "./locate.js";
 import type { Checkpoint } from "./read.js";
 import { exportRecSdkTable, findRecSdk, importRecSdkTable, openRecSdkTables } from "./recsdk.js";
 import { type Snapshot, writeCheckpoint } from "./write.js";
 
-export interface ConvertOptions {
+export interface TablesOptions {
   checkpoint?: CheckpointChoice;
-  /** Tables pass through memory, so `embedding.cache_mode` and `memory_mb` apply. */
-  config?: Pick<Config, "embedding">;
+  config: Config;
   threads?: number;
-  log?: Log;
+  log: Log;
 }
 
-export interface ConvertResult {
+export interface TablesResult {
   /** What was written. */
   format: "recsdk" | "checkpoint";
   path: string;
@@ -45,7 +42,7 @@ interface Job {
   log: Log;
 }
 
-function summarize({ group, number }: TableHandle): ConvertResult["tables"][number] {
+function summarize({ group, number }: TableHandle): TablesResult["tables"][number] {
   const { name, rows, width } = group.statistics(number);
   return { name, rows, width };
 }
@@ -82,7 +79,7 @@ function requireNew(path: string): void {
   if (existsSync(path)) throw new InputError(`${path} exists; remove it, or choose another path`);
 }
 
-async function fromRecSdk({ folders, step }: { folders: string[]; step: number }, job: Job): Promise<ConvertResult> {
+async function fromRecSdk({ folders, step }: { folders: string[]; step: number }, job: Job): Promise<TablesResult> {
   const { output, kernels, log } = job;
   requireNew(output);
   const sources = await openRecSdkTables(folders);
@@ -110,16 +107,16 @@ async function fromRecSdk({ folders, step }: { folders: string[]; step: number }
   }
 }
 
-async function toRecSdk(checkpoint: Checkpoint, job: Job): Promise<ConvertResult> {
+async function toRecSdk(checkpoint: Checkpoint, job: Job): Promise<TablesResult> {
   const { output, log } = job;
   const { step, tables: stored } = checkpoint.manifest;
   const path = join(output, `sparse-model-${step}`);
   requireNew(path);
   const settings = placeTables(stored, checkpoint.manifest.model?.config ?? {}, job);
-  const tables: ConvertResult["tables"] = [];
+  const tables: TablesResult["tables"] = [];
   await mkdir(output, { recursive: true });
   // Not mkdtemp, whose folder only its owner could read.
-  const draft = `${path}.${randomBytes(4).toString("hex")}.tmp`;
+  const draft = draftPath(path);
   await mkdir(draft);
   try {
     for (const [at, { name, width, slots }] of stored.entries()) {
@@ -142,13 +139,13 @@ async function toRecSdk(checkpoint: Checkpoint, job: Job): Promise<ConvertResult
   return { format: "recsdk", path, tables };
 }
 
+export async function isTableSource(path: string): Promise<boolean> {
+  return findRecSdk(path) !== undefined || (await locate(path)) !== undefined;
+}
+
 /** A run's tables to RecSDK's `slice.data` layout, or such tables to a checkpoint for a warm start. */
-export async function convert(input: string, output: string, options: ConvertOptions = {}): Promise<ConvertResult> {
-  const { threads, log = () => {} } = options;
-  for (const path of [input, output]) checkPath(path);
-  if (output.includes("://"))
-    throw new InputError("convert writes to a local folder; give one, and copy it afterwards");
-  const config = validateConfig(options.config ?? {});
+export async function convertTables(input: string, output: string, options: TablesOptions): Promise<TablesResult> {
+  const { threads, config, log } = options;
   const stray = Object.keys(stated(config)).find((section) => section !== "embedding");
   if (stray !== undefined)
     throw new InputError(`the keys of ${stray} have no effect on convert; here you can set only those of embedding`);
@@ -160,10 +157,6 @@ export async function convert(input: string, output: string, options: ConvertOpt
         `${input} holds RecSDK tables, among which --checkpoint does not choose; leave it out, or name one sparse-NAME-STEP folder`,
       );
     if (recsdk) return await fromRecSdk(recsdk, job);
-    if (!(await locate(input)))
-      throw new InputError(
-        `${input} is not a run, a checkpoint or a folder of RecSDK tables (sparse-NAME-STEP/TABLE/key/slice.data); name one`,
-      );
     return await toRecSdk(await openCheckpoint(input, options.checkpoint, job.kernels), job);
   } catch (error) {
     throw explainFileError(error, "convert to", output);

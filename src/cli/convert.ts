@@ -1,24 +1,41 @@
-import { Command } from "commander";
+import { Command, Option } from "commander";
+import type { ConvertOptions, ConvertResult } from "../tools/convert.js";
+import { TARGETS } from "../tools/convert-target.js";
 import { configOf } from "./config.js";
-import { type CommonFlags, withCommonFlags } from "./options.js";
+import { interruptible } from "./day-options.js";
+import { type CommonFlags, repeatable, wholeNumber, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
 
-async function run(input: string, output: string, flags: CommonFlags): Promise<void> {
-  const [{ convert }, { count }] = await Promise.all([import("../checkpoint/convert.js"), import("../base/words.js")]);
-  const { checkpoint, threads } = flags;
-  const result = await convert(input, output, {
-    checkpoint,
-    threads,
-    config: await configOf(flags),
-    ...reportersOf(flags),
-  });
-  const rows = result.tables.reduce((total, table) => total + table.rows, 0);
-  print(flags, result, [`Wrote ${count(rows, "row")} of ${count(result.tables.length, "table")} to ${result.path}.`]);
+type Flags = CommonFlags & Omit<ConvertOptions, "config"> & { config?: string; label?: string[] };
+
+async function run(input: string, output: string, flags: Flags): Promise<void> {
+  const [{ convert }, { count }] = await Promise.all([import("../tools/convert.js"), import("../base/words.js")]);
+  const config = await configOf(flags, flags.label && { data: { label: flags.label } });
+  const result = await interruptible((signal) =>
+    convert(input, output, { ...flags, config, ...reportersOf(flags), signal }),
+  );
+  const describe = ({ format, rows, tables, path }: ConvertResult): string => {
+    if (format === "toml") return `the config to ${path}`;
+    if (tables.length > 0) return `${count(rows, "row")} of ${count(tables.length, "table")} to ${path}`;
+    return `${count(rows, "row")} to ${path}${format === "npy" ? "_*" : ""}`;
+  };
+  print(flags, result, [`Wrote ${describe(result)}.`]);
 }
 
 export const convertCommand = withCommonFlags(
   new Command("convert")
-    .description("write a run's tables in RecSDK's layout, or RecSDK's tables as a checkpoint")
-    .argument("<in>", "a run, a checkpoint, or a folder of RecSDK tables")
-    .argument("<out>", "the folder to write"),
+    .description("convert rows between formats, tables to and from RecSDK's, or a pipeline.config to TOML")
+    .argument("<in>", "a data file, folder or glob (- is standard input); a run or RecSDK's tables; a pipeline.config")
+    .argument("<out>", "a file whose ending names the format (.gz compresses), or a folder for npy and tables")
+    .addOption(new Option("--to <format>", "the format of rows, where the name does not say").choices(TARGETS))
+    .addOption(
+      new Option("--layout <name>", "write TFRecords as RecSDK does (default: a feature for each column)").choices([
+        ...["dlrm", "multihot", "widedeep", "mmoe"],
+      ]),
+    )
+    .option("--line-per-sample <n>", "rows in each record of a layout (default: 1024, and 1 for widedeep)", wholeNumber)
+    .option("--drop-remainder", "drop the last rows if they do not fill a record")
+    .option("--label <column>", "the label, where its name is not a usual one; repeatable", repeatable)
+    .option("-c, --config <file>", "a config whose data and features say how to read the rows")
+    .option("--overwrite", "replace the output of rows or of a config"),
 ).action(run);

@@ -1,6 +1,7 @@
 // What the commands that write data share.
 import { type Command, InvalidArgumentError } from "commander";
 import { type CommonFlags, wholeNumber, withCommonFlags } from "./options.js";
+import { speakOnEveryRank } from "./output.js";
 
 export interface DayFlags extends CommonFlags {
   rank?: number;
@@ -23,7 +24,8 @@ export function withDayFlags(command: Command, memoryUse: string): Command {
       .option("--rank <r>", "take the days r, r + w, ... (default: the launcher's, or 0)", wholeNumber)
       .option("--world-size <w>", "how many processes share the days (default: the launcher's, or 1)", wholeNumber)
       .option("--memory-mb <n>", `memory for ${memoryUse} (default: 1024)`, wholeNumber)
-      .option("--overwrite", "replace files that were made from other input or with other settings"),
+      .option("--overwrite", "replace files that were made from other input or with other settings")
+      .hook("preAction", speakOnEveryRank),
     ["set", "checkpoint"],
   );
 }

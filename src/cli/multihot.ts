@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { Command, Option } from "commander";
 import { InputError } from "../base/errors.js";
 import { type DayFlags, interruptible, wholeNumbers, withDayFlags } from "./day-options.js";
@@ -26,7 +27,7 @@ async function run(flags: Flags): Promise<void> {
     tablesOnly,
     multiHotDistributionType: distribution,
   } = flags;
-  const output = outputPath ?? (tablesOnly ? scratch : undefined);
+  const output = outputPath ?? (tablesOnly && scratch !== undefined ? dirname(scratch) : undefined);
   if (input === undefined && !tablesOnly)
     throw new InputError("where are the days? Add --in_memory_binary_criteo_path FOLDER");
   if (output === undefined)

@@ -1,6 +1,6 @@
 // Files that appear whole or not at all.
 import { randomBytes } from "node:crypto";
-import { createWriteStream } from "node:fs";
+import { createWriteStream, type Stats } from "node:fs";
 import { mkdir, realpath, rename, rm, stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -24,6 +24,12 @@ export function isDraftOf(name: string, finalName: string): boolean {
   return name.startsWith(finalName) && /^\.[\da-f]{8}\.tmp$/.test(name.slice(finalName.length));
 }
 
+export async function requireReplaceable(path: string, replace: boolean): Promise<Stats | undefined> {
+  const existing = await stat(path).catch(() => undefined);
+  if (existing?.isFile() && !replace) throw new InputError(`${path} exists; add --overwrite, or choose another path`);
+  return existing;
+}
+
 /** Writes text or bytes, gzipped if the name ends in `.gz`. A failure leaves no half file, and an earlier one as it was. */
 export async function writeOutput(
   path: string,
@@ -31,8 +37,7 @@ export async function writeOutput(
   { replace, log }: OutputOptions,
 ): Promise<void> {
   checkPath(path);
-  const existing = await stat(path).catch(() => undefined);
-  if (existing?.isFile() && !replace) throw new InputError(`${path} exists; add --overwrite, or choose another path`);
+  const existing = await requireReplaceable(path, replace);
   // A device or a pipe is written in place.
   const inPlace = existing !== undefined && !existing.isFile();
   const target = existing?.isFile() ? await realpath(path) : path;

@@ -12,7 +12,7 @@ import { deriveSeed } from "../../kernels/hash.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "../criteo.js";
 import { dayStem } from "../npy/days.js";
 import { dayPaths, rowWords, writeDay } from "../write/day.js";
-import { type DayOptions, type Job, requireLocal, requireSpace, requireWhole, startJob } from "./job.js";
+import { type DayOptions, type Job, requireFolder, requireSpace, requireWhole, startJob } from "./job.js";
 import { type OpenDay, openRawDays } from "./raw-days.js";
 import { Product } from "./receipt.js";
 import { SharedDays } from "./shared-days.js";
@@ -85,7 +85,7 @@ export async function criteoNpy(
 ): Promise<CriteoNpyResult> {
   const job = startJob(options);
   const { frequencyThreshold, skipBadRows = false } = options;
-  requireLocal(output);
+  requireFolder(output);
   requireWhole("--frequency-threshold", frequencyThreshold ?? 0, 0, 2 ** 31 - 1);
   const threshold =
     options.contiguous || frequencyThreshold !== undefined ? Math.max(1, frequencyThreshold ?? 1) : undefined;

@@ -1,19 +1,15 @@
-// What the tools that work through days share: ranks, memory, free space, and work that only one rank should do.
+// What the tools that work through days share: ranks, memory and free space.
 import { existsSync, statfsSync, statSync } from "node:fs";
-import { mkdir, rm, rmdir } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
-import { setTimeout } from "node:timers/promises";
-import { errorCode, explainFileError, InputError, RunError } from "../../base/errors.js";
+import { dirname, resolve } from "node:path";
+import { explainFileError, InputError, RunError } from "../../base/errors.js";
 import { type Launch, launchOf } from "../../base/launcher.js";
 import type { CallOptions } from "../../base/progress.js";
 import { formatBytes } from "../../base/words.js";
 import type { Kernels } from "../../kernels/kernels.js";
 import { loadKernels } from "../../kernels/load.js";
-import { lockFolder } from "../../storage/local-lock.js";
 import { checkPath } from "../../storage/open.js";
 
 const DEFAULT_MEMORY_MB = 1024;
-const POLL_MS = 100;
 
 export interface DayOptions extends CallOptions {
   /** This process takes the days `rank`, `rank + worldSize`, ... By default, what the launcher says. */
@@ -39,9 +35,15 @@ export function requireWhole(flag: string, value: number, least: number, most = 
   throw new InputError(`${flag} has the value ${value}; give a whole number from ${least}${end}`);
 }
 
-export function requireLocal(path: string): void {
+export function requireFolder(path: string): void {
   checkPath(path);
   if (path.includes("://")) throw new InputError("data is written to a local path; give one, and copy it afterwards");
+  try {
+    if (statSync(path, { throwIfNoEntry: false })?.isDirectory() !== false) return;
+  } catch (error) {
+    throw explainFileError(error, "write", path);
+  }
+  throw new InputError(`${path} is a file; name a folder to write in`);
 }
 
 function shareOf({ rank, worldSize }: DayOptions): Launch {
@@ -93,48 +95,4 @@ export function requireSpace(needs: readonly { path: string; bytes: number }[]):
         `cannot write ${path}: it needs ${formatBytes(needed)} of free space, and its disk has ${formatBytes(bavail * bsize)}; free some, or choose another disk`,
       );
   }
-}
-
-async function tryLock(folder: string): Promise<(() => Promise<void>) | undefined> {
-  await mkdir(folder, { recursive: true }).catch((error: unknown) => {
-    if (errorCode(error) !== "ENOENT") throw explainFileError(error, "write", folder);
-  });
-  return lockFolder(folder).catch((error: unknown) => {
-    // Another process has it, or has just finished and removed the folder.
-    if (error instanceof InputError || errorCode(error) === "ENOENT") return undefined;
-    throw explainFileError(error, "write", folder);
-  });
-}
-
-/**
- * Has exactly one process `make` what is at `path`, by way of a draft that it renames; the others wait. If that one
- * dies, another takes over, and its draft is not left behind.
- */
-export async function makeOnce(
-  path: string,
-  { log, signal }: Job,
-  make: (draft: string) => Promise<void>,
-  isMade = (): boolean => existsSync(path),
-): Promise<void> {
-  const folder = `${path}.tmp`;
-  const draft = join(folder, "draft");
-  for (let tries = 0; !isMade(); tries++) {
-    const release = await tryLock(folder);
-    if (!release) {
-      if (tries === 10) log(`Waiting for another process, which is making ${path}.`, "progress");
-      // At random, because two that try at once both give way.
-      await setTimeout(POLL_MS * (0.5 + Math.random()));
-      signal?.throwIfAborted();
-      continue;
-    }
-    try {
-      await rm(draft, { recursive: true, force: true });
-      if (!isMade()) await make(draft);
-    } finally {
-      await rm(draft, { recursive: true, force: true });
-      await release();
-      await rmdir(folder).catch(() => {});
-    }
-  }
-  await rmdir(folder).catch(() => {});
 }

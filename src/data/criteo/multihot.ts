@@ -1,17 +1,20 @@
 // MLPerf's multi-hot data: each id of a day becomes a row of its feature's synthetic table.
 import { createReadStream, existsSync, realpathSync, statSync } from "node:fs";
+import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count, formatBytes, quote } from "../../base/words.js";
 import { type NpyArray, openNpy, withFile } from "../../formats/npy.js";
 import { LONGEST_LIST } from "../../kernels/text.js";
+import { checkPath } from "../../storage/open.js";
 import { dayStem, findDays, partPath } from "../npy/days.js";
 import { readRemainders, requireIntegers } from "../npy/ids.js";
 import { NpzWriter } from "../write/arrays.js";
 import type { DraftFile } from "../write/draft-file.js";
 import { Expander } from "./expander.js";
-import { type DayOptions, type Job, requireLocal, requireSpace, requireWhole, startJob } from "./job.js";
+import { type DayOptions, type Job, requireFolder, requireSpace, requireWhole, startJob } from "./job.js";
+import { draftOf } from "./once.js";
 import { fingerprint, Product } from "./receipt.js";
 import {
   drawTables,
@@ -92,7 +95,7 @@ function planDay(day: number, input: string, output: string, spec: TableSpec, co
 }
 
 function planDays(input: string, output: string, spec: TableSpec, options: MultihotOptions, job: Job): Day[] {
-  if (statSync(input, { throwIfNoEntry: false })?.isFile())
+  if (existsSync(input) && statSync(input).isFile())
     throw new InputError(`${input} is a file; name the folder that holds day_N_sparse.npy`);
   const present = findDays(input, "sparse");
   if (present.length === 0)
@@ -142,7 +145,8 @@ export async function multihot(input: string, output: string, options: MultihotO
   const tableBytes = 4 * sum(tableWords(spec));
   const needsFile = options.tablesOnly || tableBytes > Math.min(job.memoryBytes, 2 ** 32);
   const scratch = options.scratch ?? (needsFile ? join(output, SCRATCH_NAME) : undefined);
-  for (const path of [output, scratch ?? output]) requireLocal(path);
+  requireFolder(output);
+  if (scratch !== undefined) checkPath(scratch);
   const days = options.tablesOnly ? [] : planDays(input, output, spec, options, job);
   const due = days.filter(({ bags }) => !bags.isFinished());
   const copies = days.flatMap((day) => day.copies).filter(({ to }) => !to.isFinished());
@@ -153,7 +157,7 @@ export async function multihot(input: string, output: string, options: MultihotO
   const wantsFile = scratch !== undefined && (due.length > 0 || options.tablesOnly || options.scratch !== undefined);
   const drawsFile = wantsFile && !holdsTables(scratch, spec, job);
   // Another rank may have taken most of that space already.
-  const drawn = drawsFile ? (statSync(`${scratch}.tmp/draft`, { throwIfNoEntry: false })?.blocks ?? 0) * 512 : 0;
+  const drawn = drawsFile ? 512 * ((await stat(draftOf(scratch)).catch(() => undefined))?.blocks ?? 0) : 0;
   requireSpace([
     ...due.map(({ sparse }) => ({ path: output, bytes: NpzWriter.sizeOf(sparse.rows, spec.sizes) })),
     ...copies.map(({ from }) => ({ path: output, bytes: statSync(from).size })),

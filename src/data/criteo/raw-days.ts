@@ -1,6 +1,6 @@
 // Finds, numbers and reads Criteo's raw days.
 import { randomUUID } from "node:crypto";
-import { readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../../base/errors.js";
 import { listOf } from "../../base/words.js";
@@ -14,6 +14,7 @@ import { findColumn } from "../schema.js";
 import { DayEncoder } from "../write/day.js";
 import { type FixedColumns, readFixedRows } from "../write/fixed-rows.js";
 import { Reading } from "../write/reading.js";
+import { Losses } from "../write/rows.js";
 import type { Job } from "./job.js";
 import { fingerprint } from "./receipt.js";
 import type { RawDay } from "./shared-days.js";
@@ -59,18 +60,16 @@ async function* readDay(
   job: Job,
 ): AsyncGenerator<Int32Array> {
   const reading = new Reading(`Reading day ${day}`, [file], { ...job, skips, skipFlag: "--skip-bad-rows" });
-  const encoder = new DayEncoder(columns);
-  for await (const piece of readFixedRows([file], columns, reading)) {
-    reading.advance(piece.rows);
-    yield encoder.encode(piece);
-  }
+  const losses = new Losses();
+  const encoder = new DayEncoder(columns, losses, false);
+  for await (const piece of readFixedRows([file], columns, reading)) yield encoder.encode(piece);
   reading.finish();
-  encoder.tellOfClamping(file.name, job.log);
+  losses.tell((line) => job.log(`${file.name}: ${line}`));
 }
 
 /** Arrays are passed over, so that the output may lie beside the days. */
 function rawPaths(input: string, job: Job): string[] {
-  if (!statSync(input, { throwIfNoEntry: false })?.isDirectory()) return expandPaths([input], job.log);
+  if (!existsSync(input) || !statSync(input).isDirectory()) return expandPaths([input], job.log);
   const days = readdirSync(input).filter((name) => dayNumber(name) !== undefined && !/\.(np[yz]|tmp)$/.test(name));
   return days.length > 0 ? days.map((name) => join(input, name)) : expandPaths([input], job.log);
 }

@@ -1,22 +1,15 @@
 // Contiguous ids depend on every day, so ranks share the work through a folder. Each does its own days and columns
 // first, and then whatever is still missing; so ranks may run together or one after another, and need no messages.
 import { createHash } from "node:crypto";
-import {
-  closeSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  writeFileSync,
-} from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
+import { mkdir, open, readdir, rename } from "node:fs/promises";
 import { join } from "node:path";
 import { sum } from "../../base/arrays.js";
 import { CRITEO_IDS } from "../criteo.js";
 import { placeColumns, sliceColumns } from "../write/day.js";
 import { numberColumn } from "./contiguous.js";
-import { type Job, makeOnce } from "./job.js";
+import type { Job } from "./job.js";
+import { makeOnce } from "./once.js";
 import { appendWords, readWords, wordPieces, wordsIn } from "./word-files.js";
 
 const PIECE_ROWS = 2 ** 14;
@@ -28,6 +21,16 @@ export interface RawDay {
   /** The words of a row, which end with its ids. */
   width: number;
   read(): AsyncIterable<Int32Array>;
+}
+
+async function makeFolder(path: string, draft: string, fill: (folder: string) => Promise<void>): Promise<void> {
+  await mkdir(draft);
+  await fill(draft);
+  for (const name of await readdir(draft)) {
+    const file = await open(join(draft, name), "r+");
+    await file.datasync().finally(() => file.close());
+  }
+  await rename(draft, path);
 }
 
 export class SharedDays {
@@ -49,22 +52,16 @@ export class SharedDays {
   }
 
   /** Makes a folder for each item, once among all ranks. */
-  async #share(items: [name: string, number: number, make: (folder: string) => Promise<void>][]): Promise<void> {
+  #share(items: [name: string, number: number, fill: (folder: string) => Promise<void>][]): Promise<void> {
     const { rank, size } = this.job;
     const turn = (number: number): number => (number + size - rank) % size;
-    for (const [name, , make] of items.toSorted((a, b) => turn(a[1]) - turn(b[1]))) {
-      const path = join(this.folder, name);
-      await makeOnce(path, this.job, async (draft) => {
-        mkdirSync(draft);
-        await make(draft);
-        for (const made of readdirSync(draft)) {
-          const file = openSync(join(draft, made), "r+");
-          fsyncSync(file);
-          closeSync(file);
-        }
-        renameSync(draft, path);
+    const folders = items
+      .toSorted((a, b) => turn(a[1]) - turn(b[1]))
+      .map(([name, , fill]) => {
+        const path = join(this.folder, name);
+        return { path, make: (draft: string) => makeFolder(path, draft, fill) };
       });
-    }
+    return makeOnce(folders, this.job);
   }
 
   async #split({ width, read }: RawDay, folder: string): Promise<void> {

@@ -1,5 +1,5 @@
 // MLPerf's synthetic tables, and the scratch file that keeps them. A row's first id is its number, and is not stored.
-import { existsSync, fstatSync } from "node:fs";
+import { existsSync, fstatSync, statSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import { sum } from "../../base/arrays.js";
@@ -8,7 +8,8 @@ import { readFully, withFile } from "../../formats/npy.js";
 import { twisterState } from "../../kernels/preparing.js";
 import { LONGEST_LIST } from "../../kernels/text.js";
 import { writeTogether } from "../write/draft-file.js";
-import { type Job, makeOnce } from "./job.js";
+import type { Job } from "./job.js";
+import { makeOnce } from "./once.js";
 
 const MAGIC = "recloom multi-hot tables\n";
 const VERSION = 1;
@@ -105,7 +106,7 @@ export function holdsTables(path: string, spec: TableSpec, { overwrite }: Job): 
       return true;
     throw new InputError(`${path} holds the tables of other settings; add --overwrite, or choose another --scratch`);
   } catch (error) {
-    if (overwrite && error instanceof InputError) return false;
+    if (overwrite && error instanceof InputError && statSync(path).isFile()) return false;
     throw error;
   }
 }
@@ -134,5 +135,5 @@ async function writeTables(path: string, draft: string, spec: TableSpec, job: Jo
 /** Writes the scratch file, unless it is there or another rank is writing it. */
 export function ensureTableFile(path: string, spec: TableSpec, job: Job): Promise<void> {
   const isMade = (): boolean => holdsTables(path, spec, job);
-  return makeOnce(path, job, (draft) => writeTables(path, draft, spec, job), isMade);
+  return makeOnce([{ path, isMade, make: (draft) => writeTables(path, draft, spec, job) }], job);
 }

@@ -1,12 +1,13 @@
 // DLRM's day layout. On its way there, a row is 32-bit words: its label, its dense values as floats, and its ids.
 import { asFloats, sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
-import { count, type Log, quote } from "../../base/words.js";
+import { quote } from "../../base/words.js";
 import { logOfCount } from "../npy/counts.js";
 import { partPath } from "../npy/days.js";
 import { NpyWriter, NpzWriter } from "./arrays.js";
 import type { CreateDraft } from "./draft-file.js";
 import type { FixedColumns, FixedRows } from "./fixed-rows.js";
+import type { Losses } from "./rows.js";
 
 export interface DayShape {
   labels: number;
@@ -16,26 +17,27 @@ export interface DayShape {
 
 export const rowWords = ({ labels, numbers, widths }: DayShape): number => labels + numbers + sum(widths);
 
-/** Counts what the layout cannot hold. */
 export class DayEncoder {
-  missing = 0;
-  clamped = 0;
-
-  constructor(private readonly columns: FixedColumns) {}
+  /** `tellsOfMissing` is off for Criteo's own data, where an empty field is known to be 0. */
+  constructor(
+    private readonly columns: FixedColumns,
+    private readonly losses: Losses,
+    private readonly tellsOfMissing = true,
+  ) {}
 
   encode({ rows, labels, numbers, ids, widths, place }: FixedRows): Int32Array {
     const [labelCount, numberCount] = [labels.length / rows, numbers.length / rows];
     const features = this.columns.ids.flatMap((feature, at) => Array<typeof feature>(widths[at]).fill(feature));
     const signs = Int32Array.from(features, ({ encoding }) => (encoding === "hex" ? 0 : -1));
     const words = new Int32Array(rows * (labelCount + numberCount + signs.length));
-    const floats = asFloats(words);
+    const [floats, missing, clamped] = [asFloats(words), new Int32Array(numberCount), new Int32Array(numberCount)];
     for (let row = 0, to = 0, id = 0; row < rows; row++) {
       if (labelCount > 0 && Number.isNaN(labels[row]))
         throw new InputError(`${place(row)}: the label is missing, which a day cannot hold; fill it in`);
       if (labelCount > 0) words[to++] = labels[row];
       for (let at = row * numberCount; at < (row + 1) * numberCount; at++) {
-        if (Number.isNaN(numbers[at])) this.missing++;
-        else if (numbers[at] < -2) this.clamped++;
+        if (Number.isNaN(numbers[at])) missing[at - row * numberCount]++;
+        else if (numbers[at] < -2) clamped[at - row * numberCount]++;
         floats[to++] = logOfCount(numbers[at]);
       }
       for (let at = 0; at < signs.length; at++, id += 2) {
@@ -46,12 +48,11 @@ export class DayEncoder {
         words[to++] = ids[id];
       }
     }
+    for (const [at, name] of this.columns.numbers.entries()) {
+      if (this.tellsOfMissing) this.losses.count("a day holds a missing number as 0", name, missing[at]);
+      this.losses.count("a day holds ln(x + 3), so what is below -2 becomes -2", name, clamped[at]);
+    }
     return words;
-  }
-
-  tellOfClamping(name: string, log: Log): void {
-    if (this.clamped > 0)
-      log(`${name}: ${count(this.clamped, "value")} below -2 became -2, because a day holds ln(x + 3).`);
   }
 }
 

@@ -1,14 +1,14 @@
 // Rows for the formats whose every row has the same labels, numbers and count of ids. They pass through the readers
 // of training, so their values are the ones that a model would see.
-import { setImmediate } from "node:timers/promises";
 import { asFloats, sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count, quote } from "../../base/words.js";
 import { schemaInput } from "../columns.js";
-import type { DataFile, ReadContext } from "../data-file.js";
+import type { DataFile } from "../data-file.js";
 import { Records } from "../records.js";
 import { loadFormat } from "../registry.js";
 import type { IdFeature, Label, Schema } from "../schema.js";
+import type { Reading } from "./reading.js";
 
 const PIECE_ROWS = 4096;
 
@@ -58,7 +58,7 @@ function gather(records: Records, columns: FixedColumns, widths: number[], place
 export async function* readFixedRows(
   files: readonly DataFile[],
   columns: FixedColumns,
-  context: ReadContext,
+  reading: Reading,
 ): AsyncGenerator<FixedRows> {
   const schema: Schema = {
     columns: [],
@@ -73,7 +73,8 @@ export async function* readFixedRows(
     const [format, input] = [await loadFormat(file.format), schemaInput(file, schema, "evaluate")];
     const records = new Records(input.fixedWords);
     let before = 0;
-    const take = (): FixedRows => {
+    const take = async (): Promise<FixedRows> => {
+      await reading.advance(records.rows);
       const first = before;
       widths ??= columns.ids.map(({ separator }, at) =>
         separator === undefined ? 1 : records.words[records.starts[0] + firstId + 2 * at + 1],
@@ -84,17 +85,14 @@ export async function* readFixedRows(
       return piece;
     };
     for (let block = 0; block < file.blocks; block++) {
-      const reader = format.read(input, block, context);
+      const reader = format.read(input, block, reading);
       try {
-        while (await reader.read(records, PIECE_ROWS)) {
-          yield take();
-          // Reading may never wait for anything, and signals must be heard.
-          await setImmediate();
-        }
+        while (await reader.read(records, PIECE_ROWS)) yield await take();
       } finally {
         await reader.close();
       }
     }
-    if (records.rows > 0) yield take();
+    if (records.rows > 0) yield await take();
   }
+  await reading.advance(0);
 }

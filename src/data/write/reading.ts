@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { InputError } from "../../base/errors.js";
 import type { CallOptions } from "../../base/progress.js";
 import { count, type Log } from "../../base/words.js";
@@ -39,11 +40,15 @@ export class Reading implements ReadContext {
   };
 
   readonly warn = (line: string): void => {
-    if (!this.#warnings.has(line) && this.#warnings.size < FAULTS_SHOWN) this.options.log(line);
-    if (this.#warnings.size < FAULTS_SHOWN) this.#warnings.add(line);
+    if (this.#warnings.has(line) || this.#warnings.size === FAULTS_SHOWN) return;
+    this.#warnings.add(line);
+    this.options.log(line);
   };
 
-  advance(rows: number): void {
+  /** Call it with no rows at the end too: a pipe that Ctrl-C has closed looks like one that is whole. */
+  async advance(rows: number): Promise<void> {
+    // Reading may never wait for anything, and signals must be heard.
+    await setImmediate();
     this.options.signal?.throwIfAborted();
     this.rows += rows;
     const total = this.#estimate && Math.max(this.#estimate, this.rows);

@@ -1,0 +1,66 @@
+// Work that one process does for all, through a file system that they share.
+import { existsSync } from "node:fs";
+import { mkdir, rm, rmdir } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { errorCode, explainFileError, InputError } from "../../base/errors.js";
+import { lockFolder } from "../../storage/local-lock.js";
+import type { Job } from "./job.js";
+
+const POLL_MS = 100;
+
+export interface Shared {
+  path: string;
+  /** Writes `draft`, and renames it to the path. */
+  make(draft: string): Promise<void>;
+  /** By default, whether the path exists. */
+  isMade?(): boolean;
+}
+
+/** It has one name, so that a process that dies leaves nothing once another has taken over. */
+export const draftOf = (path: string): string => join(`${path}.tmp`, "draft");
+
+async function tryLock(folder: string): Promise<(() => Promise<void>) | undefined> {
+  await mkdir(folder, { recursive: true }).catch((error: unknown) => {
+    if (errorCode(error) !== "ENOENT") throw explainFileError(error, "write", folder);
+  });
+  return lockFolder(folder).catch((error: unknown) => {
+    // Another process has it, or has just finished and removed the folder.
+    if (error instanceof InputError || errorCode(error) === "ENOENT") return undefined;
+    throw explainFileError(error, "write", folder);
+  });
+}
+
+/** False if another process is at it. */
+async function tryToMake({ path, make, isMade = () => existsSync(path) }: Shared): Promise<boolean> {
+  const [folder, draft] = [`${path}.tmp`, draftOf(path)];
+  if (!isMade()) {
+    const release = await tryLock(folder);
+    if (!release) return false;
+    try {
+      await rm(draft, { recursive: true, force: true });
+      if (!isMade()) await make(draft);
+    } finally {
+      await rm(draft, { recursive: true, force: true });
+      await release();
+      await rmdir(folder).catch(() => {});
+    }
+  }
+  // A contender's lock may have kept the maker from removing it.
+  await rmdir(folder).catch(() => {});
+  return true;
+}
+
+/** Makes, in order, whatever no other process is making, and then waits for the rest. */
+export async function makeOnce(items: readonly Shared[], { log, signal }: Job): Promise<void> {
+  for (let [waiting, round] = [items, 0]; ; round++) {
+    const busy: Shared[] = [];
+    for (const item of waiting) if (!(await tryToMake(item))) busy.push(item);
+    if (busy.length === 0) return;
+    if (round === 10) log(`Waiting for another process, which is making ${busy[0].path}.`, "progress");
+    // At random, because two that try at once both give way.
+    await setTimeout(POLL_MS * (0.5 + Math.random()));
+    signal?.throwIfAborted();
+    waiting = busy;
+  }
+}
