@@ -24,6 +24,22 @@ inline Text unwrap(Text cell, char open, char close) {
   return cell.size() >= 2 && cell.front() == open && cell.back() == close ? cell.substr(1, cell.size() - 2) : cell;
 }
 
+inline bool isUtf8(Text text) {
+  for (size_t at = 0; at < text.size();) {
+    const uint8_t lead = text[at++];
+    if (lead < 0x80) continue;
+    const size_t more = 1 + (lead >= 0xe0) + (lead >= 0xf0);
+    uint32_t code = lead & 0x3f >> more;
+    if (lead < 0xc2 || lead > 0xf4 || text.size() - at < more) return false;
+    for (size_t end = at + more; at < end; at++) {
+      if ((text[at] & 0xc0) != 0x80) return false;
+      code = code << 6 | (text[at] & 0x3f);
+    }
+    if (code < 1u << (5 * more + 1) || code > 0x10ffff || code >> 11 == 0x1b) return false;
+  }
+  return true;
+}
+
 inline bool isMissing(Text cell) {
   if (cell.empty() || cell.size() > 4) return cell.empty();
   for (Text word : {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "?"}) {

@@ -3,11 +3,11 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 
 #include "binding.h"
+#include "crc32c.h"
 
 namespace recloom {
 namespace {
@@ -71,36 +71,9 @@ class BackgroundReads : public Napi::AsyncWorker {
   Napi::ObjectReference requests_, buffer_;  // Keep the arrays alive.
 };
 
-uint32_t crcByTable(uint32_t crc, const uint8_t* at, const uint8_t* end) {
-  static constexpr auto table = [] {
-    std::array<uint32_t, 256> words{};
-    for (uint32_t byte = 0; byte < 256; byte++) {
-      words[byte] = byte;
-      for (int bit = 0; bit < 8; bit++) words[byte] = words[byte] >> 1 ^ (words[byte] & 1) * 0x82f63b78u;
-    }
-    return words;
-  }();
-  for (; at < end; at++) crc = crc >> 8 ^ table[(crc ^ *at) & 0xff];
-  return crc;
-}
-
-#if defined(__x86_64__)
-__attribute__((target("sse4.2"))) uint32_t crcByInstruction(uint64_t crc, const uint8_t* at, const uint8_t* end) {
-  for (uint64_t word; end - at >= 8; at += 8) {
-    std::memcpy(&word, at, 8);
-    crc = __builtin_ia32_crc32di(crc, word);
-  }
-  return crcByTable(crc, at, end);
-}
-#endif
-
 double crc32c(Backend&, const Args& args) {
   const auto bytes = args.array<uint8_t>("bytes");
-  const uint32_t start = ~args.get("previous").As<Napi::Number>().Uint32Value();
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("sse4.2")) return ~crcByInstruction(start, bytes.data, bytes.data + bytes.size);
-#endif
-  return ~crcByTable(start, bytes.data, bytes.data + bytes.size);
+  return crc32cOf(bytes.data, bytes.size, args.get("previous").As<Napi::Number>().Uint32Value());
 }
 
 }  // namespace

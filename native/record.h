@@ -1,6 +1,9 @@
 // What the scanners share: their arguments, and one row's values to a record. See src/kernels/record-writer.ts.
 #pragma once
 
+#include <unordered_map>
+#include <utility>
+
 #include "binding.h"
 #include "cells.h"
 #include "times.h"
@@ -9,7 +12,7 @@ namespace recloom {
 
 enum Kind { Skip, Label, Number, Id, Hex, Time };
 enum Status { Done, Full, OpenQuote, BadQuote, Ragged, BadCell, LongList };
-enum Cursor { Offset, Rows, Words, FaultColumn, RowEnd, Inner, Stray, CursorWords };
+enum Cursor { Offset, Rows, Words, FaultColumn, RowEnd, Inner, CursorWords };
 constexpr int kLongestList = 1 << 16;
 
 inline bool endsLine(char c) { return c == '\n' || c == '\r'; }
@@ -171,6 +174,7 @@ class Scanner : protected RecordWriter {
     const size_t start = cursor_[Words];
     if (static_cast<size_t>(cursor_[Rows]) >= starts_.size || records_.size - start < fixedWords_) return false;
     startRecord(&records_[start], records_.size - start);
+    row_++;
     return true;
   }
 
@@ -202,6 +206,51 @@ class Scanner : protected RecordWriter {
     return find(from, feed_, '\r');
   }
 
+  // `readRow` starts at the line, and is given its end.
+  template <class ReadRow>
+  Status scanLines(char filler, ReadRow readRow, int comment = 256) {
+    while (findRow(filler)) {
+      const char* end = lineEnd(at_);
+      if (*at_ != comment) {
+        if (!startRow()) return Full;
+        if (const Status status = skims_ ? Done : readRow(end); status != Done) return status;
+        commit();
+      }
+      at_ = end;
+    }
+    return Done;
+  }
+
+  // For formats whose rows name their own columns.
+  void requireNames() {
+    require(names_.size() == columns_.size, "names");
+    presentIn_.resize(names_.size());
+    for (size_t index = 0; index <= names_.size(); index++) followers_.push_back(index < names_.size() ? index : 0);
+  }
+
+  // -1 if there is none. Rows tend to keep one order, so the column that followed the previous one last time is tried first.
+  int columnOf(Text name) {
+    int& index = followers_[previous_ + 1];
+    if (names_.empty()) return -1;
+    if (names_[index] != name) {
+      for (size_t at = indices_.empty() ? 0 : names_.size(); at < names_.size(); at++) indices_.emplace(names_[at], at);
+      const auto found = indices_.find(name);
+      if (found == indices_.end()) return -1;
+      index = found->second;
+    }
+    return previous_ = index;
+  }
+
+  // False the second time in a row.
+  bool markPresent(size_t index) { return std::exchange(presentIn_[index], row_) != row_; }
+
+  Status storeAbsent() {
+    for (size_t index = 0; index < columns_.size; index++) {
+      if (const Status status = presentIn_[index] == row_ ? Done : storeText(index, ""); status != Done) return status;
+    }
+    return Done;
+  }
+
   Span<int32_t> records_, starts_, rowOffsets_, cursor_;
   std::vector<Text> names_;
   const char *begin_, *end_, *at_;
@@ -209,6 +258,14 @@ class Scanner : protected RecordWriter {
 
  private:
   const char* feed_ = nullptr;  // The next line feed, so that text without any is searched once.
+  std::unordered_map<Text, int> indices_;
+  std::vector<int> followers_;
+  std::vector<size_t> presentIn_;
+  size_t row_ = 0;
+  int previous_ = -1;
 };
+
+double scanJson(Backend&, const Args& args);
+double scanLibsvm(Backend&, const Args& args);
 
 }  // namespace recloom

@@ -19,8 +19,8 @@ export interface Source {
   bytes: number;
   gzip: boolean;
   utf16?: Utf16;
-  /** A pipe can be read only once, so it stays open and keeps the bytes already taken from it. */
-  stream?: { descriptor?: number; head: Uint8Array };
+  /** A pipe can be read only once, so it stays open and keeps the bytes already taken from it. A program's rows come by a channel. */
+  stream?: { head: Uint8Array; descriptor?: number; channel?: string };
   /** The bytes themselves, where there is no file. */
   memory?: Uint8Array;
 }
@@ -70,6 +70,8 @@ export interface Hints
   headerless?: string[][];
   /** The features of the model that will read the file, if there is one yet. */
   features?: string[];
+  /** All the columns of that model's data, or else of the first file. */
+  known?: string[];
 }
 
 /** A file, with the index in its columns of each field that its records must hold. */

@@ -8,6 +8,7 @@ import type { Kernels } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import { schemaInput } from "./columns.js";
 import type { DataFile, Hints, Input } from "./data-file.js";
+import { headOfRows, type Rows, releaseRows } from "./given-rows.js";
 import { readHead } from "./head.js";
 import { USUAL_LABELS } from "./labels.js";
 import { expandPaths, type Split } from "./paths.js";
@@ -22,15 +23,34 @@ function noRows(file: DataFile): InputError {
   return new InputError(`${file.name}${line}: the file ${state}; give one that has rows`);
 }
 
-async function openFiles(paths: readonly string[], hints: Hints, log: Log, split: Split): Promise<DataFile[]> {
+/** Files, folders and globs, or a program's rows. */
+export type Data = readonly string[] | Rows;
+
+export function isPaths(data: Data): data is readonly string[] {
+  return Array.isArray(data) && data.length > 0 && data.every((item) => typeof item === "string");
+}
+
+async function openRows(rows: Rows, hints: Hints, log: Log, kernels: Kernels): Promise<DataFile> {
+  const head = await headOfRows(rows, kernels);
+  try {
+    if (head.text.length === 0) throw new InputError("no rows are given; give at least one");
+    return await (await loadFormat("jsonl")).open(head, hints, log, kernels);
+  } catch (error) {
+    releaseRows([head.source]);
+    throw error;
+  }
+}
+
+async function openFiles(paths: Data, hints: Hints, log: Log, split: Split): Promise<DataFile[]> {
   const kernels = loadKernels({ threads: 1 });
+  if (!isPaths(paths)) return [await openRows(paths, hints, log, kernels)];
   const files: DataFile[] = [];
   const parts = new Set<string>();
   for (const path of expandPaths(paths, log, split)) {
     if (parts.has(resolve(path))) continue;
     const head = await readHead(path);
     const format = await loadFormat(detectFormat(head, hints.format));
-    const file = await format.open(head, hints, log, kernels);
+    const file = await format.open(head, { known: files.find(({ rows }) => rows > 0)?.columns, ...hints }, log, kernels);
     for (const part of file.parts ?? []) parts.add(resolve(part));
     if (hints.multi_hot_tables !== undefined && file.format !== "npy")
       log(`Warning: ${file.name}: data.multi_hot_tables expands npy days only, so these ids are read as they are.`);
@@ -53,7 +73,7 @@ async function openFiles(paths: readonly string[], hints: Hints, log: Log, split
 }
 
 /** Files whose columns are yet to be inferred. */
-export function openNewData(paths: readonly string[], { data, features }: Config, log: Log): Promise<DataFile[]> {
+export function openNewData(paths: Data, { data, features }: Config, log: Log): Promise<DataFile[]> {
   const labels = data?.label === undefined ? USUAL_LABELS : toList(data.label);
   const listed = Object.entries(features ?? {});
   const textColumns = listed
@@ -69,7 +89,7 @@ export function openNewData(paths: readonly string[], { data, features }: Config
 
 /** Files to be read with a schema. Their columns may be in any order. */
 export function openKnownData(
-  paths: readonly string[],
+  paths: Data,
   schema: Schema,
   data: DataConfig | undefined,
   log: Log,
@@ -83,8 +103,7 @@ export function openKnownData(
     {
       ...data,
       expected: schema.columns.filter(Boolean),
-      textColumns,
-      features,
+      textColumns, features, known: schema.columns,
       headerless: [schema.columns, unlabelled],
     },
     log,

@@ -1,5 +1,7 @@
 // What a column is, judged by its name and a sample of its cells.
+import { sum } from "../base/arrays.js";
 import { isMissing, parseNumber } from "../kernels/cells.js";
+import type { Sample } from "./sample.js";
 import { foldName } from "./schema.js";
 
 export type Guess = { type: "id" | "ids" | "number" } | { type: "ignore"; reason: string };
@@ -22,6 +24,8 @@ const TIME_NAME = /(^|[^a-z])(time|timestamp|ts|date|datetime|at|epoch)($|[^a-z]
 const DATE_TIME = /^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T ]\d\d?:\d\d/;
 /** 1,234.5 or $5 or 12%: meant as numbers, so they must be refused as such and not pass as ids. */
 const DRESSED_NUMBER = /^[-+−(]?[$€£]? ?-?(\d{1,3}([,.'\s’]\d{3})+|\d+)([.,]\d+)?\s?[%$€£)-]?$|^[-+]?inf(inity)?$/i;
+
+const FRACTIONS = /^-?\d+\.\d+(e-\d+)?\|-?\d+\.\d/;
 
 const share = (cells: readonly string[], test: (cell: string) => boolean): number =>
   cells.filter(test).length / cells.length;
@@ -66,15 +70,35 @@ function numbersTheRows(
   return !isCode && countsRows(cells, rowNumbers);
 }
 
+const commonDivisor = (a: number, b: number): number => (b === 0 ? a : commonDivisor(b, a % b));
+
+/**
+ * Neighbouring counts and measurements are about equally common. Codes are not: a frequent one stands alone.
+ * So do zero and round amounts such as 60, 95 and 199, which therefore say nothing.
+ */
+function spreadsLikeCodes(values: readonly number[]): boolean {
+  const counts = new Map<number, number>();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  const [first] = values;
+  const step = [...counts.keys()].reduce((divisor, value) => commonDivisor(Math.abs(value - first), divisor), 0);
+  const telling = [...counts].filter(([value]) => value > 1 && ![0, 5, 9].includes(value % 10));
+  const around = (value: number): number => (counts.get(value - step) ?? 0) + (counts.get(value + step) ?? 0);
+  const alone = telling.filter(([value, times]) => times >= 3 && times > 3 * around(value) + 1);
+  const [tellingRows, aloneRows] = [telling, alone].map((some) => sum(some.map(([, times]) => times)));
+  return alone.length >= 2 && tellingRows >= 0.3 * values.length && aloneRows >= 0.4 * tellingRows;
+}
+
 function guessWhole(name: string, isCode: boolean, values: number[]): Guess {
   const median = values.map(Math.abs).sort((a, b) => a - b)[values.length >> 1];
   if (TIME_NAME.test(name) && median > 5e8) return { type: "ignore", reason: "it is a time" };
-  return { type: isCode || (median >= 2 ** 24 && !AMOUNT_NAME.test(name)) ? "id" : "number" };
+  return { type: isCode || (!AMOUNT_NAME.test(name) && (median >= 2 ** 24 || spreadsLikeCodes(values))) ? "id" : "number" };
 }
 
-export function guessColumn(column: string, cells: readonly string[], rowNumbers: readonly number[]): Guess {
+export function guessColumn(column: string, cells: readonly string[], rowNumbers: readonly number[], shape?: Sample["shapes"][number]): Guess {
   const name = foldName(column.replace(/([a-z])([A-Z])/g, "$1_$2"));
   if (name === "") return { type: "ignore", reason: "it has no name" };
+  if (shape === "nested") return { type: "ignore", reason: "it holds objects or nested lists" };
+  if (shape === "list") return cells.some((cell) => FRACTIONS.test(cell)) ? { type: "ignore", reason: "it holds lists of fractions" } : { type: "ids" };
   const isCode = CODE_NAMES.some((pattern) => pattern.test(name)) && !AMOUNT_NAME.test(name);
   if (numbersTheRows(name, isCode, cells, rowNumbers)) return { type: "ignore", reason: "it numbers the rows" };
   const present = cells.filter((cell) => !isMissing(cell));

@@ -4,6 +4,8 @@ import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { constants, gunzipSync } from "node:zlib";
 import { errorCode, explainFileError, InputError } from "../base/errors.js";
+import { startsWithFrame, wholeFrames } from "../formats/record-frame.js";
+import { LONGEST_RECORD } from "../kernels/example.js";
 import { detectUtf16 } from "../formats/text-encoding.js";
 import type { FormatName, Head, Source } from "./data-file.js";
 import { STANDARD_INPUT } from "./paths.js";
@@ -14,16 +16,17 @@ export const STREAM_SAMPLE_ROWS = 1000;
 const FILE_HEAD_LINES = 64;
 
 function binaryFormat(plain: Buffer): FormatName | undefined {
+  if (startsWithFrame(plain)) return "tfrecord";
   const start = plain.toString("latin1", 0, 256);
   if (start.startsWith("PAR1") && (start[4] === "\x15" || start.endsWith("PAR1"))) return "parquet";
   const isNpz = start.startsWith("PK\x03\x04") && /^\w+\.npy/.test(start.slice(30));
   return isNpz || start.startsWith("\x93NUMPY") ? "npy" : undefined;
 }
 
-/** `linesRead` tells how far a gzip file was sound. */
-export function explainReadError(name: string, error: unknown, linesRead?: number): unknown {
+/** `where` tells how far a gzip file was sound. */
+export function explainReadError(name: string, error: unknown, where?: string): unknown {
   if (!errorCode(error)?.startsWith("Z_")) return explainFileError(error, "read", name);
-  const place = linesRead ? `, after line ${linesRead}` : "";
+  const place = where ? `, ${where}` : "";
   return new InputError(
     `${name} is a cut-off or damaged gzip file (${(error as Error).message}${place}); fetch or write it again`,
   );
@@ -62,6 +65,17 @@ function decode(raw: Buffer, isWhole: boolean): Pick<Source, "gzip" | "utf16"> &
   return { gzip, utf16, binary, text: utf16 ? Buffer.from(new TextDecoder(utf16).decode(plain)) : plain };
 }
 
+function needsMoreFrames(bytes: Buffer, wanted: number): boolean {
+  const { frames } = wholeFrames(bytes);
+  if (frames === 0) return bytes.readUInt32LE(0) <= LONGEST_RECORD;
+  return frames < wanted && bytes.length < (wanted > FILE_HEAD_LINES ? LONGEST_ROW : 2 ** 18);
+}
+
+/** Of a pipe, only the bytes already taken. They may end in the middle of a row. */
+export function headOnly<File extends Source>(file: File): File {
+  return file.stream ? { ...file, stream: { head: file.stream.head } } : file;
+}
+
 async function readFrom(descriptor: number, path: string, name: string): Promise<Head> {
   const stats = fstatSync(descriptor);
   const isStream = path === STANDARD_INPUT || !stats.isFile();
@@ -73,6 +87,7 @@ async function readFrom(descriptor: number, path: string, name: string): Promise
     const lines = Math.max(countByte(text, 0x0a), countByte(text, 0x0d));
     const wanted = FILE_HEAD_LINES + (isStream ? STREAM_SAMPLE_ROWS : 0);
     if (!ended && !binary && lines < wanted && text.length <= LONGEST_ROW) continue;
+    if (!ended && binary === "tfrecord" && needsMoreFrames(text, wanted)) continue;
     if (!binary && lines === 0 && text.length > LONGEST_ROW) throw rowTooLong(`${name}, line 1`);
     const stream = isStream ? { descriptor, head: raw } : undefined;
     const whole = ended || binary ? text : text.subarray(0, afterLastLine(text));

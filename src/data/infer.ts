@@ -3,13 +3,14 @@ import { InputError } from "../base/errors.js";
 import { keyPath, quote } from "../base/words.js";
 import { stated } from "../config/resolve.js";
 import type { Config, FeatureConfig } from "../config/schema.js";
-import { isMissing, parseHex } from "../kernels/cells.js";
+import { findHex, isMissing } from "../kernels/cells.js";
 import { requireColumn } from "./columns.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "./criteo.js";
 import { FeatureBuilder, type FeatureInput, settleWidths } from "./features.js";
 import { type Guess, guessColumn } from "./guess.js";
 import { fitLabel } from "./labels.js";
 import { findColumn, type Schema, tableUses } from "./schema.js";
+import { leakWarnings, mixesPoorly, orderWarning, sortedBy } from "./suspicions.js";
 import { disguisedDates } from "./time.js";
 
 export interface InferenceInput extends FeatureInput {
@@ -22,15 +23,22 @@ export interface Inference {
   /** What was stated and inferred of each column, as a config would say it. */
   features: Record<string, FeatureConfig>;
   ignored: { name: string; reason: string }[];
+  warnings: string[];
 }
 
+/** Whole numbers pass for hex too, but they are already ids. */
+const isPlainlyHex = (cell: string): boolean => !isMissing(cell) && /[a-f]|^0./i.test(cell);
+
 /** Criteo's columns are known by name, so its data trains the same model with a header as without. */
-async function criteoDefaults({ file, sample }: InferenceInput): Promise<Map<number, FeatureConfig>> {
+async function formatDefaults({ file, sample }: InferenceInput): Promise<Map<number, FeatureConfig>> {
+  if (file.defaults)
+    return new Map(Object.entries(file.defaults.features).map(([name, feature]) => [file.columns.indexOf(name), feature]));
   const [counts, ids] = [CRITEO_COUNTS, CRITEO_IDS].map((names) => names.map((name) => findColumn(file.columns, name)));
   if ([...counts, ...ids].includes(-1)) return new Map();
   if (file.format !== "criteo") {
     const { columns } = await sample();
-    if (!ids.every((column) => columns[column].every((cell) => parseHex(cell) !== undefined))) return new Map();
+    const isHex = ids.every((column) => columns[column].every(findHex)) && ids.some((column) => columns[column].some(isPlainlyHex));
+    if (!isHex) return new Map();
   }
   return new Map<number, FeatureConfig>([
     ...counts.map((column) => [column, { type: "number", transform: "log" }] as const),
@@ -61,10 +69,10 @@ async function chooseType(
   const saysHowToRead = [given.transform, given.encoding, given.separator, given.buckets].some(
     (key) => key !== undefined,
   );
-  const known = given.type ?? (saysHowToRead ? undefined : preset?.type);
-  if (known !== undefined) return known === "ignore" ? { type: known, reason: "the config says so" } : { type: known };
-  const { columns, rowNumbers } = await input.sample();
-  const guess = guessColumn(input.file.columns[column], columns[column], rowNumbers);
+  const known = given.type ?? (saysHowToRead && !(given.encoding && preset?.type === "ids") ? undefined : preset?.type);
+  if (known !== undefined) return known === "ignore" ? { type: known, reason: given.type ? "the config says so" : "it only groups the rows" } : { type: known };
+  const { columns, rowNumbers, shapes } = await input.sample();
+  const guess = guessColumn(input.file.columns[column], columns[column], rowNumbers, shapes[column]);
   const implied = impliedType(given);
   // Lists and bucketed numbers have a table and a width too.
   const isLookedUp = guess.type === "ids" || (guess.type === "number" && input.bucketsNumbers && !given.encoding);
@@ -106,12 +114,32 @@ function checkNotFeature(name: string, role: string, given: FeatureConfig | unde
   );
 }
 
+/** A weight that is a feature is a number, and a group a single id. */
+function inRole(name: string, role: "weight" | "group", choice: Guess, given: FeatureConfig): Guess {
+  const type = role === "weight" ? "number" : "id";
+  if (choice.type === "ignore") return choice;
+  if (choice.type !== "ids" && (given.type ?? impliedType({ ...given, table: undefined, dim: undefined }) ?? type) === type) return { type };
+  throw new InputError(
+    `data.${role} is ${quote(name)}, which must be a single ${type} but is read as ${choice.type}; name another column, or set ${keyPath(["features", name, "type"])} = "${type}"`,
+  );
+}
+
+/** Data of a known layout is not sampled just for this, unless it cannot be shuffled. */
+async function findWarnings({ file, sample }: InferenceInput, schema: Schema, isKnown: boolean): Promise<string[]> {
+  const isSorted = mixesPoorly(file) && sortedBy(file, schema, await sample()) === "label";
+  return [...(isKnown ? [] : leakWarnings(file, schema, await sample())), ...(isSorted ? [orderWarning(file)] : [])];
+}
+
 export async function inferSchema(input: InferenceInput): Promise<Inference> {
   const { file, config, sample } = input;
   const labelNames = [...new Set(input.labels.map((name) => requireColumn(file, name, "the label")))];
   const timestamp = await chooseTimestamp(input);
+  const [weight, group] = (["weight", "group"] as const).map((key) => {
+    const given = config.data?.[key];
+    return given === undefined ? undefined : requireColumn(file, given, `data.${key}`);
+  });
   const listed = listedColumns(input);
-  const presets = await criteoDefaults(input);
+  const presets = await formatDefaults(input);
   const builder = new FeatureBuilder(input);
   const features = new Map<string, FeatureConfig>();
   const ignored: Inference["ignored"] = [];
@@ -121,7 +149,9 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
       continue;
     }
     const [given = {}, preset = {}] = [listed.get(name), presets.get(column)];
-    const choice = await chooseType(input, column, given, preset);
+    if (name === weight && !listed.has(name)) continue;
+    let choice = await chooseType(input, column, given, preset);
+    if (name === weight || name === group) choice = inRole(name, name === weight ? "weight" : "group", choice, given);
     if (choice.type === "ignore") {
       ignored.push({ name, reason: choice.reason });
       if (name !== "") features.set(name, { type: "ignore" });
@@ -133,14 +163,17 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
 
   const secondLookUps = Object.entries(config.features ?? {}).filter(([, feature]) => feature.column !== undefined);
   for (const [name, feature] of secondLookUps) features.set(name, feature);
+  const labels = await Promise.all(labelNames.map((name) => fitLabel(name, file, config, sample)));
   const schema: Schema = {
     columns: file.columns,
-    labels: await Promise.all(labelNames.map((name) => fitLabel(name, file, config, sample))),
+    labels: labels.length > 1 ? labels.map((label) => ({ ...label, optional: true })) : labels,
     numbers: builder.numbers,
     ids: builder.ids,
     repeats: secondLookUps.map(([name, feature]) => builder.repeat(name, feature)),
     timestamp,
+    ...stated({ weight, group }),
   };
   settleWidths(tableUses(schema), (name) => features.get(name)?.dim);
-  return { schema, features: Object.fromEntries(features), ignored };
+  const isKnown = file.columns.every((name, column) => presets.has(column) || labelNames.includes(name));
+  return { schema, features: Object.fromEntries(features), ignored, warnings: await findWarnings(input, schema, isKnown) };
 }

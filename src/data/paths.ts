@@ -8,7 +8,7 @@ import { splitPartPath } from "./npy/days.js";
 export const STANDARD_INPUT = "-";
 
 /** day_2 before day_10, whatever the locale. */
-function sortNaturally(paths: string[]): string[] {
+export function sortNaturally(paths: string[]): string[] {
   const key = (path: string): string => `${path.replace(/\d+/g, (digits) => digits.padStart(24, "0"))}\0${path}`;
   return paths
     .map((path) => [key(path), path])

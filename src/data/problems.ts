@@ -2,7 +2,7 @@
 import { count, keyPath, quote } from "../base/words.js";
 import { isMissing } from "../kernels/cells.js";
 import { LONGEST_LIST, ScanStatus } from "../kernels/text.js";
-import { cellText, type Value } from "./data-file.js";
+import { type BadRow, cellText, type Input, type Value } from "./data-file.js";
 import type { Field } from "./schema.js";
 
 export const LONG_LIST = `the list has more than the limit of ${count(LONGEST_LIST, "id")}; shorten it`;
@@ -39,4 +39,10 @@ export function valueProblem(field: Field, value: Value, status: number): string
     return cellProblem(field, cellText(value));
   const remedy = field.kind === "id" ? `, ${setting(field, "type", "ids")}` : "";
   return `there is a list of ${count(items.length, "value")} where one is expected; give one${remedy}`;
+}
+
+export function badValue({ file, fields }: Input, values: Value[], column: number, status: number, place: () => string): BadRow {
+  const field = fields.find((one) => one.column === column) as Field;
+  const describe = (): string => `${place()}, column ${quote(file.columns[column])}: ${valueProblem(field, values[column], status)}`;
+  return { describe, values };
 }

@@ -8,6 +8,9 @@ const delimited = async (): Promise<Format> => (await import("./text/format.js")
 const FORMATS: Partial<Record<FormatName, () => Promise<Format>>> = {
   csv: delimited,
   criteo: delimited,
+  jsonl: async () => (await import("./text/json-lines.js")).jsonLinesFormat,
+  libsvm: async () => (await import("./text/libsvm.js")).libsvmFormat,
+  tfrecord: async () => (await import("./tfrecord/format.js")).tfrecordFormat,
   npy: async () => (await import("./npy/format.js")).npyFormat,
 };
 
@@ -29,7 +32,6 @@ const UNREADABLE: [string[], string][] = [
     ["\x28\xb5\x2f\xfd", "BZh91AY", "\xfd7zXZ"],
     "compressed, but not with gzip; unpack it into `recloom train -`, or use gzip",
   ],
-  [['{"', "[{"], "JSON; convert it to CSV"],
 ];
 
 /** Exports of fixed-width fields leave zero bytes in values, but not in a header, and no other control codes. */
@@ -40,13 +42,29 @@ function isBinary(start: Buffer): boolean {
   );
 }
 
+const SPARSE_LINE = /^[ \t]*([-+]?[\d.]+(e[-+]?\d+)?[ \t]+)?(qid|\d+):[-+\d.:e]+([ \t]+\d+:[-+\d.:e]+)*[ \t]*(#|$)/i;
+
+function textFormatOf(name: string, text: Buffer): FormatName {
+  const start = text.toString("utf8", 0, 2 ** 16).replace(/^\ufeff/, "");
+  if (/^\s*\[\s*\{/.test(start))
+    throw new InputError(`${name} is JSON, but one array; write an object on each line, as jq -c '.[]' does`);
+  if (/^\s*\{\s*["}]/.test(start)) return "jsonl";
+  // A long line is judged by its first entries.
+  const lines = start.match(/^[^#\r\n].*/gm)?.slice(0, 16).map((line) => line.length > 256 ? line.slice(0, line.lastIndexOf(" ", 256)) : line) ?? [];
+  const sparse = lines.filter((line) => SPARSE_LINE.test(line)).length;
+  const labelOnly = lines.filter((line) => /^[-+]?\d\s*$/.test(line)).length;
+  return sparse > 0 && sparse + labelOnly > lines.length / 2 && /^[-+\d\s]/.test(lines[0]) ? "libsvm" : "csv";
+}
+
 /** By content. `stated` decides among the formats that are text. */
 export function detectFormat({ source, text, binary }: Head, stated: FormatName | undefined): FormatName {
   if (binary) return binary;
   const start = text.subarray(0, 1024);
   const problem =
     UNREADABLE.find(([signatures]) => signatures.some((one) => start.toString("latin1").startsWith(one)))?.[1] ??
-    (isBinary(start) ? "not text; give CSV, TSV or Criteo text, plain or gzip" : undefined);
+    (isBinary(start) ? "not text, nor TFRecord, Parquet or npy; give one of these, or CSV, JSON Lines or libsvm" : undefined);
   if (problem) throw new InputError(`${source.name} is ${problem}`);
-  return stated ?? "csv";
+  if (stated === undefined || text.length === 0) return textFormatOf(source.name, text);
+  if (stated !== "tfrecord" && stated !== "parquet" && stated !== "npy") return stated;
+  throw new InputError(`${source.name} is text, but data.format is "${stated}"; remove that key, and each file's format is detected`);
 }

@@ -3,10 +3,10 @@ import { InputError } from "../base/errors.js";
 import { mix32 } from "../kernels/hash.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { cellText, type DataFile, type Value, type ValueRun } from "./data-file.js";
-import { STREAM_SAMPLE_ROWS } from "./head.js";
+import { headOnly, STREAM_SAMPLE_ROWS } from "./head.js";
 import { loadFormat } from "./registry.js";
 import { findColumn } from "./schema.js";
-import { BLOCK_BYTES } from "./text/ranges.js";
+import { BLOCK_BYTES, spreadOver } from "./text/ranges.js";
 
 const MOST_FILES = 16;
 const BYTES_READ = 16 * 2 ** 20;
@@ -21,22 +21,15 @@ export interface Sample {
   shapes: ("list" | "nested" | undefined)[];
 }
 
-export function spreadOver(size: number, most: number): number[] {
-  const picks = Math.min(size, Math.max(1, most));
-  return Array.from({ length: picks }, (_, pick) => Math.floor((pick * size) / picks));
-}
-
 async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncGenerator<ValueRun> {
   const format = await loadFormat(file.format);
   const context = { kernels, onFault() {}, warn() {} };
-  // Of a pipe, only the bytes already taken are read.
-  const source = file.stream ? { ...file, stream: { head: file.stream.head } } : file;
   const blockBytes = Math.max(BLOCK_BYTES, file.bytes / file.blocks - 1);
   const blocks = spreadOver(file.blocks, Math.max(2, Math.floor(budget / blockBytes)));
   for (const block of blocks) {
     let [bytes, rows] = [0, 0];
     try {
-      for await (const run of format.values(source, block, context)) {
+      for await (const run of format.values(headOnly(file), block, context)) {
         yield file.stream ? { ...run, rows: Math.min(run.rows, STREAM_SAMPLE_ROWS - rows) } : run;
         bytes += run.bytes;
         rows += run.rows;

@@ -3,15 +3,20 @@ import { grown } from "../base/arrays.js";
 import { Cursor, type RecordLayout, type ScanArgs, ScanStatus } from "../kernels/text.js";
 import { type BlockReader, cellText, type Input, type ReadContext, type Value, type ValueRun } from "./data-file.js";
 import { Records } from "./records.js";
+import { badValue } from "./problems.js";
+import { appendValues } from "./value-rows.js";
+import { RecordWriter } from "../kernels/record-writer.js";
 
 const RUN_ROWS = 1000;
 const SKIPPED_TOGETHER = 4096;
+
+/** Shared by all readers, as a scan is over before another starts. */
+let rowOffsets = new Int32Array(0);
 
 export abstract class ScanReader<File extends Input["file"], Layout extends RecordLayout> implements BlockReader {
   /** The bytes at hand: whole lines or records. */
   protected text: Buffer = Buffer.alloc(0);
   protected readonly cursor = new Int32Array(Cursor.length);
-  #rowOffsets = new Int32Array(0);
   #onRun: ((run: ValueRun) => void) | undefined;
 
   constructor(
@@ -24,7 +29,7 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
   /** Joins the block's next bytes to those from the cursor on. False if there are none. */
   protected abstract extend(): Promise<boolean>;
   /** Deals with the row at which the scanner stopped, and moves the cursor past it. */
-  protected abstract recover(status: number, records: Records): void;
+  protected abstract recover(status: number, records: Records, layout: Layout): void;
   /** Decodes the rows of one scan, which began `inner` rows into a record that holds several. */
   protected abstract decoder(text: Buffer, offsets: Int32Array, inner: number): (row: number) => Value[];
   abstract close(): Promise<void>;
@@ -54,8 +59,15 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
     }
   }
 
-  /** Tells of rows just added. */
-  protected added(run: ValueRun, records: Records): void {
+  /** Adds a row that the scanner left, or reports it. */
+  protected settle(values: Value[], records: Records, layout: Layout, place: () => string): void {
+    const writer = new RecordWriter(layout);
+    const status = appendValues(writer, values, records);
+    if (status !== ScanStatus.done) this.context.onFault(badValue(this.input, values, writer.faultColumn, status, place));
+    else if (!layout.skims) this.#added({ rows: 1, bytes: 0, row: () => values }, records);
+  }
+
+  #added(run: ValueRun, records: Records): void {
     this.#onRun?.(run);
     const { keep } = this.input;
     for (let row = 0; keep?.length && row < run.rows; row++) {
@@ -71,7 +83,7 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
       if (status === ScanStatus.full) records.widen();
       else if (status === ScanStatus.done) {
         if (!(await this.extend())) return false;
-      } else if (status !== ScanStatus.openQuote || !(await this.extend())) this.recover(status, records);
+      } else if (status !== ScanStatus.openQuote || !(await this.extend())) this.recover(status, records, layout);
     }
     return true;
   }
@@ -80,18 +92,17 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
     const { cursor, text } = this;
     const [first, from, inner] = [records.rows, cursor[Cursor.offset], cursor[Cursor.inner]];
     records.reserve(limit);
-    this.#rowOffsets = grown(this.#rowOffsets, Math.min(limit - first, text.length));
-    // Rows are counted from the first new one, so that the offsets need room for these bytes only.
-    const starts = records.starts.subarray(first, Math.min(limit, first + this.#rowOffsets.length));
+    rowOffsets = grown(rowOffsets, limit - first);
+    const starts = records.starts.subarray(first, limit);
     cursor[Cursor.rows] = 0;
     cursor[Cursor.words] = records.used;
-    const status = this.scan({ text, layout, records: records.words, starts, rowOffsets: this.#rowOffsets, cursor });
+    const status = this.scan({ text, layout, records: records.words, starts, rowOffsets, cursor });
     const rows = cursor[Cursor.rows];
     records.used = cursor[Cursor.words];
     records.rows += rows;
     if (rows > 0 && !layout.skims && (this.#onRun || this.input.keep?.length)) {
-      const row = this.decoder(text, this.#rowOffsets.slice(0, rows), inner);
-      this.added({ rows, bytes: cursor[Cursor.offset] - from, row }, records);
+      const row = this.decoder(text, rowOffsets.slice(0, rows), inner);
+      this.#added({ rows, bytes: cursor[Cursor.offset] - from, row }, records);
     }
     return status;
   }

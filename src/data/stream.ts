@@ -2,12 +2,38 @@
 import { createReadStream, fstatSync } from "node:fs";
 import { Socket } from "node:net";
 import { pipeline, Readable } from "node:stream";
+import { BroadcastChannel } from "node:worker_threads";
+import { asBytes } from "../base/arrays.js";
+import { InputError } from "../base/errors.js";
 import { createGunzip } from "node:zlib";
 import { lineEnd } from "../kernels/split-row.js";
 import type { LineFile, Source } from "./data-file.js";
 import { afterLastLine, countByte, explainReadError, LONGEST_ROW, rowTooLong } from "./head.js";
 
 const CHUNK = 2 ** 18;
+
+/** Without a chunk, the rows have ended. */
+export type FeedMessage = { chunk?: Uint8Array } | { error: Error; isInput: boolean };
+
+async function* fedChunks(head: Uint8Array, name: string): AsyncGenerator<Buffer> {
+  const channel = new BroadcastChannel(name);
+  const ask = (): Promise<FeedMessage> =>
+    new Promise((resolve) => {
+      channel.onmessage = (event) => resolve((event as { data: FeedMessage }).data);
+      channel.postMessage(undefined);
+    });
+  try {
+    for (let message: FeedMessage = { chunk: head }; ; ) {
+      if ("error" in message) throw message.isInput ? new InputError(message.error.message) : message.error;
+      if (!message.chunk) return;
+      const next = ask();
+      yield asBytes(message.chunk);
+      message = await next;
+    }
+  } finally {
+    channel.close();
+  }
+}
 
 function openRaw({ path, stream }: Source): Readable {
   if (!stream) return createReadStream(path, { highWaterMark: CHUNK });
@@ -22,7 +48,9 @@ function openRaw({ path, stream }: Source): Readable {
   return rest;
 }
 
-async function* decodedChunks(file: Source, linesRead: () => number): AsyncGenerator<Buffer> {
+/** `where` says how far the file has been read. */
+export async function* decodedChunks(file: Source, where: () => string | undefined): AsyncGenerator<Buffer> {
+  if (file.stream?.channel) return yield* fedChunks(file.stream.head, file.stream.channel);
   const raw = openRaw(file);
   // A failure of either stream reaches the loop below, through the last one.
   const plain = file.gzip ? pipeline(raw, createGunzip({ chunkSize: CHUNK }), () => {}) : raw;
@@ -30,7 +58,7 @@ async function* decodedChunks(file: Source, linesRead: () => number): AsyncGener
   try {
     for await (const chunk of plain) yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
   } catch (error) {
-    throw explainReadError(file.name, error, linesRead());
+    throw explainReadError(file.name, error, where());
   }
 }
 
@@ -40,7 +68,7 @@ export async function* streamPieces(file: LineFile): AsyncGenerator<Buffer> {
   let lines = file.headLines;
   let held: Buffer[] = [];
   let heldBytes = 0;
-  for await (const whole of decodedChunks(file, () => lines)) {
+  for await (const whole of decodedChunks(file, () => (lines > 0 ? `after line ${lines}` : undefined))) {
     const chunk = whole.subarray(skip);
     skip = Math.max(0, skip - whole.length);
     const end = afterLastLine(chunk);

@@ -6,9 +6,7 @@ import { ScanStatus } from "../kernels/text.js";
 import { recordLayout } from "./layout.js";
 import { valueProblem } from "./problems.js";
 import type { Records } from "./records.js";
-import { type Field, findColumn, fixedWords, recordFields, type Schema, type Use } from "./schema.js";
-
-const MOST_KEYS_REMEMBERED = 4096;
+import { type Field, fixedWords, foldName, recordFields, type Schema, type Use } from "./schema.js";
 
 export type ValueRow = { readonly [column: string]: Value };
 
@@ -23,10 +21,10 @@ export class CellError extends InputError {
 }
 
 /** Adds a record unless a value is at fault. Returns a `ScanStatus`. */
-export function appendValues(writer: RecordWriter, values: ArrayLike<Value>, records: Records): number {
+export function appendValues(writer: RecordWriter, values: ArrayLike<Value>, records: Records, base?: Int32Array): number {
   records.reserve(records.rows + 1);
   for (; ; records.widen()) {
-    const status = writer.write(values, records.words, records.used);
+    const status = writer.write(values, records.words, records.used, base);
     if (status === ScanStatus.full) continue;
     if (status !== ScanStatus.done) return status;
     records.starts[records.rows++] = records.used;
@@ -45,19 +43,21 @@ export class ValueRows {
   constructor(schema: Schema, use: Use) {
     this.#fields = recordFields(schema, use);
     this.#names = this.#fields.map(({ name }) => name);
+    for (const [column, name] of this.#names.entries()) this.#columns.set(foldName(name), column);
+    for (const [column, name] of this.#names.entries()) this.#columns.set(name, column);
     this.#values = this.#fields.map(() => undefined);
     const fields = this.#fields.map((field, column) => ({ ...field, column }));
     this.#writer = new RecordWriter(recordLayout({ fields, fixedWords: fixedWords(schema) }, fields.length));
   }
 
   /**
-   * Adds a record, in which absent and null values are missing. `context` fills the columns that the row lacks.
-   * Returns how many of the row's and the context's keys are wanted; throws a `CellError`.
+   * Adds a record, in which absent and null values are missing. The columns that the row lacks come from `base`, an earlier record.
+   * Returns how many of the row's keys are wanted; throws a `CellError`.
    */
-  append(records: Records, row: ValueRow, context?: ValueRow): number {
+  append(records: Records, row: ValueRow, base?: Int32Array): number {
     const values = this.#values.fill(undefined);
-    const found = (context ? this.#gather(context) : 0) + this.#gather(row);
-    const status = appendValues(this.#writer, values, records);
+    const found = this.#gather(row);
+    const status = appendValues(this.#writer, values, records, base);
     if (status === ScanStatus.done) return found;
     const column = this.#writer.faultColumn;
     throw new CellError(this.#names[column], valueProblem(this.#fields[column], values[column], status));
@@ -66,7 +66,7 @@ export class ValueRows {
   #gather(row: ValueRow): number {
     let found = 0;
     for (const key of Object.keys(row)) {
-      const column = this.#columnOf(key);
+      const column = this.columnOf(key);
       // Of two spellings, the model's own wins.
       if (column < 0 || (key !== this.#names[column] && Object.hasOwn(row, this.#names[column]))) continue;
       this.#values[column] = row[key];
@@ -75,12 +75,8 @@ export class ValueRows {
     return found;
   }
 
-  #columnOf(key: string): number {
-    const known = this.#columns.get(key);
-    if (known !== undefined) return known;
-    const column = findColumn(this.#names, key);
-    if (this.#columns.size === MOST_KEYS_REMEMBERED) this.#columns.clear();
-    if (key.length < 256) this.#columns.set(key, column);
-    return column;
+  /** -1 if the key is not wanted. */
+  columnOf(key: string): number {
+    return this.#columns.get(key) ?? this.#columns.get(foldName(key)) ?? -1;
   }
 }

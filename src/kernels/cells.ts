@@ -1,4 +1,5 @@
 // The value of one cell of text. Ids are unsigned 64-bit integers here.
+import { isUtf8 } from "node:buffer";
 import { xxh64Words } from "./xxh64.js";
 
 export type Decimal = "." | ",";
@@ -6,6 +7,11 @@ export type Decimal = "." | ",";
 const MISSING = new Set(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "?"]);
 const WHOLE = { ".": /^(0|-?[1-9]\d{0,19})(?:\.0+)?$/, ",": /^(0|-?[1-9]\d{0,19})(?:,0+)?$/ };
 const NUMBER = { ".": /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i, ",": /^[-+]?(\d+(,\d*)?|,\d+)(e[-+]?\d+)?$/i };
+
+/** Bytes that are not UTF-8 read as Latin-1, which keeps different ones apart. */
+export function textOf(bytes: Buffer): string {
+  return bytes.toString(isUtf8(bytes) ? "utf8" : "latin1");
+}
 
 export function trim(cell: string): string {
   let start = 0;

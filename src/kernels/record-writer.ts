@@ -38,8 +38,8 @@ export class RecordWriter {
     private readonly decimal: Decimal = ".",
   ) {}
 
-  /** Writes a record at `start`, where its fixed words must fit. Returns a `ScanStatus`. */
-  write(values: ArrayLike<Value>, records: Int32Array, start: number): number {
+  /** Writes a record at `start`, where its fixed words must fit. Returns a `ScanStatus`. `base` is a record that undefined values are taken from. */
+  write(values: ArrayLike<Value>, records: Int32Array, start: number, base?: Int32Array): number {
     const { columns, fixedWords } = this.layout;
     if (records !== this.#records) this.#floats = asFloats(records);
     this.#records = records;
@@ -47,10 +47,26 @@ export class RecordWriter {
     this.used = fixedWords;
     for (let column = 0; 3 * column < columns.length; column++) {
       if (columns[3 * column] === ColumnKind.skip) continue;
-      const status = this.#store(column, values[column], start + columns[3 * column + 1]);
+      const value = values[column];
+      const status = base && value === undefined ? this.#copy(column, base) : this.#store(column, value, start + columns[3 * column + 1]);
       this.faultColumn = column;
       if (status !== ScanStatus.done) return status;
     }
+    return ScanStatus.done;
+  }
+
+  #copy(column: number, base: Int32Array): number {
+    const { columns } = this.layout;
+    const [kind, from] = [columns[3 * column], columns[3 * column + 1]];
+    const word = this.#start + from;
+    this.#records[word] = base[from];
+    if (kind >= ColumnKind.id) this.#records[word + 1] = base[from + 1];
+    if (kind < ColumnKind.id || !columns[3 * column + 2]) return ScanStatus.done;
+    const words = 2 * base[from + 1];
+    if (this.#start + this.used + words > this.#records.length) return ScanStatus.full;
+    this.#records[word] = this.used;
+    this.#records.set(base.subarray(base[from], base[from] + words), this.#start + this.used);
+    this.used += words;
     return ScanStatus.done;
   }
 

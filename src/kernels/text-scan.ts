@@ -1,10 +1,10 @@
 // Lines of text to row records.
 import type { Decimal } from "./cells.js";
-import { RecordWriter } from "./record-writer.js";
-import { endsLine, splitRow } from "./split-row.js";
+import { RecordWriter, type Value } from "./record-writer.js";
+import { endsLine, lineEnd, splitRow } from "./split-row.js";
 import { Cursor, type RecordLayout, type ScanArgs, ScanStatus, splitNames, type TextLayout } from "./text.js";
 
-const SPACE = 0x20;
+const [TAB, SPACE] = [0x09, 0x20];
 /** DOS ends a file with it. */
 const CONTROL_Z = 0x1a;
 
@@ -20,7 +20,7 @@ export function commit({ starts, rowOffsets, cursor }: ScanArgs<RecordLayout>, w
 }
 
 /** Moves the cursor to the next line that holds more than spaces and `filler`. False at the end. */
-export function findRow({ text, cursor }: ScanArgs<RecordLayout>, filler: number): boolean {
+function findRow({ text, cursor }: ScanArgs<RecordLayout>, filler: number): boolean {
   for (let at = cursor[Cursor.offset]; ; ) {
     while (endsLine(text[at])) at++;
     cursor[Cursor.offset] = at;
@@ -50,6 +50,58 @@ export function scanText(args: ScanArgs<TextLayout>): number {
         cursor[Cursor.rowEnd] = end;
         return status;
       }
+      commit(args, writer.used);
+    }
+    cursor[Cursor.offset] = end;
+  }
+  return ScanStatus.done;
+}
+
+/** A row's values under their columns' names. */
+export type Entries = Map<string, Value>;
+
+/** Its message is a problem and a remedy. `column` counts characters from 1. */
+export class MalformedRow extends Error {
+  constructor(
+    message: string,
+    readonly column?: number,
+  ) {
+    super(message);
+  }
+}
+
+export function unlessMalformed<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof MalformedRow) return undefined;
+    throw error;
+  }
+}
+
+/** Undefined if the row has another name. */
+export function valuesByName(row: Entries, names: readonly string[]): Value[] | undefined {
+  return names.filter((name) => row.has(name)).length === row.size ? names.map((name) => row.get(name)) : undefined;
+}
+
+/**
+ * Appends a record for each line from the cursor on, but for those that start with `comment`. It stops before a row
+ * that does not fit, or that it leaves to its caller. A native scanner leaves more: whatever is rarely written.
+ */
+export function scanLines(
+  args: ScanArgs<RecordLayout>,
+  valuesOf: (line: string) => Value[] | undefined,
+  comment?: number,
+): number {
+  const { text, layout, records, cursor } = args;
+  const writer = new RecordWriter(layout);
+  while (findRow(args, TAB)) {
+    const [at, end] = [cursor[Cursor.offset], lineEnd(text, cursor[Cursor.offset])];
+    if (text[at] !== comment) {
+      if (!hasRoom(args)) return ScanStatus.full;
+      const values = layout.skims ? [] : unlessMalformed(() => valuesOf(text.toString("utf8", at, end)));
+      const status = values ? writer.write(values, records, cursor[Cursor.words]) : ScanStatus.badCell;
+      if (status !== ScanStatus.done) return status;
       commit(args, writer.used);
     }
     cursor[Cursor.offset] = end;

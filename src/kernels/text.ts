@@ -17,7 +17,7 @@ export const ScanStatus = {
 } as const;
 /**
  * The words of a scan's cursor. A fault sets `faultColumn` (for a ragged row, its count of cells) and `rowEnd`.
- * `inner` counts the rows taken of a record that holds several. `stray` is 1 + the offset of a row with something unused.
+ * `inner` counts the rows taken of a record that holds several.
  */
 export const Cursor = {
   offset: 0,
@@ -26,8 +26,7 @@ export const Cursor = {
   faultColumn: 3,
   rowEnd: 4,
   inner: 5,
-  stray: 6,
-  length: 7,
+  length: 6,
 } as const;
 export const LONGEST_LIST = 65_536;
 /** Stands for NaN among a layout's labels. */

@@ -11,7 +11,7 @@ import type { Kernels } from "../kernels/kernels.js";
 
 export interface ColumnReport {
   name: string;
-  type: "label" | "timestamp" | "id" | "ids" | "number" | "ignore";
+  type: "label" | "timestamp" | "weight" | "id" | "ids" | "number" | "ignore";
   /** Among the sampled rows. */
   distinct: number;
   missing: number;
@@ -40,7 +40,7 @@ export async function inspectData(
   const [file] = files;
   const sample = lazySample(files, kernels);
   const labels = given.data?.label === undefined ? findUsualLabel(file) : toList(given.data.label);
-  const { schema, features } = await inferSchema({
+  const { schema, features, warnings } = await inferSchema({
     file,
     config: given,
     labels,
@@ -48,8 +48,10 @@ export async function inspectData(
     dim: resolveModel(given.model).embedding_dim,
     bucketsNumbers: false,
   });
+  for (const line of warnings) log(line);
   const { columns, rowNumbers } = await sample();
   const types = new Map<string | undefined, ColumnReport["type"] | undefined>([
+    [schema.weight, "weight"],
     ...Object.entries(features).map(([name, { type }]) => [name, type] as const),
     ...schema.labels.map(({ name }) => [name, "label"] as const),
     [schema.timestamp, "timestamp"],

@@ -41,7 +41,7 @@ test.each([
   ["blank", "\n \n", /the file is empty/],
   ["only a header", `${HEADER}\n`, /line 2: the file has a header but no rows/],
   ["a workbook", "PK\x03\x04rest", /workbook.*save it as CSV/],
-  ["JSON", '{"label": 1}\n', /is JSON/],
+  ["JSON", '[{"label": 1}]\n', /is JSON/],
   ["binary", Buffer.from([7, 1, 10, 0, 0, 2]), /is not text/],
   ["unlabelled", "a,b\n1,2\n", /which column is the label\? Name one with --label: a, b/],
 ])("a file that is %s is refused by name", async (_, content, message) => {

@@ -21,6 +21,11 @@ export function blockCount(source: Source, headBytes: number): number {
   return isSeekable(source) ? Math.ceil(Math.max(0, source.bytes - headBytes) / BLOCK_BYTES) : 1;
 }
 
+export function spreadOver(size: number, most: number): number[] {
+  const picks = Math.min(size, Math.max(1, most));
+  return Array.from({ length: picks }, (_, pick) => Math.floor((pick * size) / picks));
+}
+
 const counted = new WeakMap<LineFile, { offset: number; lines: number }>();
 
 /** Counts from the file's start, so it is for messages only. */

@@ -1,0 +1,120 @@
+// Rows that a program hands over as objects. They are read as JSON Lines, which the reading thread can share.
+import { randomUUID } from "node:crypto";
+import { Readable } from "node:stream";
+import { BroadcastChannel } from "node:worker_threads";
+import { InputError } from "../base/errors.js";
+import { DEEPEST_JSON } from "../kernels/json.js";
+import type { Kernels } from "../kernels/kernels.js";
+import type { DataFile, Head } from "./data-file.js";
+import { countByte, STREAM_SAMPLE_ROWS } from "./head.js";
+import type { FeedMessage } from "./stream.js";
+
+/** An array can be shuffled and read again, like a file. Any other iterable is read once, like a pipe. */
+export type Rows = Iterable<object> | AsyncIterable<object>;
+
+const NAME = "the given rows";
+const CHUNK_BYTES = 2 ** 18;
+const MOST_BYTES = 2 ** 32 - 1;
+
+function jsonOf(value: unknown, depth: number): string {
+  if (typeof value === "string" || value instanceof Date) return JSON.stringify(value);
+  // The shortest spelling of a large whole number is another whole number.
+  if (typeof value === "number" && Math.abs(value) >= 2 ** 53 && Number.isFinite(value)) return String(BigInt(value));
+  if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") return String(value);
+  if (typeof value !== "object" || value === null) return "null";
+  if (depth === DEEPEST_JSON) throw new RangeError();
+  if (Symbol.iterator in value && !(value instanceof Map))
+    return `[${Array.from(value as Iterable<unknown>, (item) => jsonOf(item, depth + 1))}]`;
+  let members = "";
+  for (const [key, item] of value instanceof Map ? value : Object.entries(value))
+    members += `${members && ","}${JSON.stringify(String(key))}:${jsonOf(item, depth + 1)}`;
+  return `{${members}}`;
+}
+
+function lineOf(row: unknown, number: number): string {
+  try {
+    const json = jsonOf(row, 0);
+    if (json.startsWith("{")) return `${json}\n`;
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    throw new InputError(`${NAME}, row ${number}: it nests deeper than the limit of ${DEEPEST_JSON}; give flat objects`);
+  }
+  throw new InputError(`${NAME}, row ${number}: it is not an object; give each row as { column: value }`);
+}
+
+function headOfArray(rows: readonly object[], kernels: Kernels): Head {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for (let at = 0; at < rows.length; ) {
+    let text = "";
+    while (at < rows.length && text.length < CHUNK_BYTES) text += lineOf(rows[at], ++at);
+    bytes += chunks[chunks.push(Buffer.from(text)) - 1].length;
+    if (bytes > MOST_BYTES) throw new InputError(`${NAME} take over 4 GiB as text; give them by an iterator, or in a file`);
+  }
+  const memory = new Uint8Array(new SharedArrayBuffer(bytes));
+  let [offset, checksum] = [0, 0];
+  for (const chunk of chunks) {
+    memory.set(chunk, offset);
+    offset += chunk.length;
+    checksum = kernels.crc32c({ bytes: chunk, previous: checksum });
+  }
+  // A resumed run knows the rows that it has seen by this name.
+  const source = { path: `rows-${bytes}-${checksum}`, name: NAME, bytes, gzip: false, memory };
+  const [text = Buffer.alloc(0)] = chunks;
+  return { source, text, share: text.length / bytes || 1 };
+}
+
+async function* linesOf(rows: Rows): AsyncGenerator<string> {
+  let number = 0;
+  for await (const row of rows) yield lineOf(row, ++number);
+}
+
+const feeds = new Map<string, () => void>();
+
+/** Answers each message on a channel with the next chunk. Returns the channel's name. */
+function feed(lines: Readable, chunks: AsyncIterator<Buffer>): string {
+  const name = `recloom-rows-${randomUUID()}`;
+  const channel = new BroadcastChannel(name);
+  channel.onmessage = async () => {
+    const message: FeedMessage = await chunks.next().then(
+      ({ value }) => ({ chunk: value }),
+      (error) => ({ error: error instanceof Error ? error : new Error(String(error)), isInput: error instanceof InputError }),
+    );
+    if (feeds.has(name)) channel.postMessage(message);
+  };
+  channel.unref();
+  feeds.set(name, () => {
+    channel.close();
+    lines.destroy();
+  });
+  return name;
+}
+
+async function headOfIterable(rows: Rows): Promise<Head> {
+  const lines = Readable.from(linesOf(rows), { objectMode: false, highWaterMark: CHUNK_BYTES });
+  const chunks: AsyncIterator<Buffer> = lines[Symbol.asyncIterator]();
+  const taken: Buffer[] = [];
+  for (let count = 0; count < STREAM_SAMPLE_ROWS; ) {
+    const { done, value } = await chunks.next();
+    if (done) break;
+    taken.push(value);
+    count += countByte(value, 0x0a);
+  }
+  const text = Buffer.concat(taken);
+  const stream = { head: text, channel: feed(lines, chunks) };
+  return { source: { path: "", name: NAME, bytes: 0, gzip: false, stream }, text, share: 1 };
+}
+
+export async function headOfRows(rows: Rows, kernels: Kernels): Promise<Head> {
+  if (Array.isArray(rows)) return headOfArray(rows, kernels);
+  if (Symbol.iterator in Object(rows) || Symbol.asyncIterator in Object(rows)) return headOfIterable(rows);
+  throw new InputError("the data is neither paths nor rows; give a path, an array of objects, or an iterable of them");
+}
+
+/** Ends the iterators that these inputs draw on. */
+export function releaseRows(files: readonly Pick<DataFile, "stream">[]): void {
+  for (const { stream } of files) {
+    feeds.get(stream?.channel ?? "")?.();
+    feeds.delete(stream?.channel ?? "");
+  }
+}

@@ -1,0 +1,47 @@
+// A plain TFRecord file as blocks that can be read in any order. A record belongs to the block in which it starts.
+import { FRAME_BYTES, FRAME_HEAD, isFrameHead, LONGEST_RECORD } from "../../kernels/example.js";
+import { readBytes } from "../bytes.js";
+import type { Source } from "../data-file.js";
+
+/** Saved positions count blocks, so this is a part of the checkpoint format. */
+export const FRAME_BLOCK_BYTES = 2 ** 18;
+const PROBE_BYTES = 2 ** 15;
+/** The tag that an Example starts with. */
+const FEATURES_TAG = 0x0a;
+
+/** One in 2^32 other places has the checksum, and a feature may hold a frame; so the next frame must follow. */
+function startsRecord(file: Source, bytes: Buffer, at: number, offset: number): boolean {
+  if (bytes.readUInt32LE(at + 4) !== 0 || bytes.readUInt32LE(at) > LONGEST_RECORD || !isFrameHead(bytes, at)) return false;
+  const next = offset + at + bytes.readUInt32LE(at) + FRAME_BYTES;
+  return next >= file.bytes || isFrameHead(readBytes(file, next, FRAME_HEAD), 0);
+}
+
+/** The first record start in a range, or else the range's end. */
+function findStart(file: Source, from: number, to: number): number {
+  for (let offset = from; offset < to; offset += PROBE_BYTES) {
+    const bytes = readBytes(file, offset, Math.min(PROBE_BYTES, to - offset) + FRAME_HEAD);
+    for (let tag = bytes.indexOf(FEATURES_TAG, FRAME_HEAD); tag >= 0; tag = bytes.indexOf(FEATURES_TAG, tag + 1)) {
+      if (bytes[tag - 5] === 0 && startsRecord(file, bytes, tag - FRAME_HEAD, offset)) return offset + tag - FRAME_HEAD;
+    }
+  }
+  return to;
+}
+
+/** Blocks tile the file, so a start that damage hides is met by the block before it. */
+export function blockRange(file: Source, block: number): { start: number; end: number } {
+  const [from, to] = [block, block + 1].map((number) => Math.min(file.bytes, number * FRAME_BLOCK_BYTES));
+  const start = block === 0 ? 0 : findStart(file, from, to);
+  return { start, end: start === to ? to : findStart(file, to, file.bytes) };
+}
+
+/** Counts from the file's start, so it is for messages only. */
+export function recordsBefore(file: Source, end: number): number {
+  let records = 0;
+  for (let offset = 0; offset < end; ) {
+    const bytes = readBytes(file, offset, Math.min(2 ** 20, end - offset) + FRAME_HEAD);
+    let at = 0;
+    for (; offset + at < end && at + FRAME_HEAD <= bytes.length; records++) at += bytes.readUInt32LE(at) + FRAME_BYTES;
+    offset += at || end;
+  }
+  return records;
+}

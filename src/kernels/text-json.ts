@@ -1,0 +1,25 @@
+// JSON Lines to row records.
+import { JsonError, parseJson } from "./json.js";
+import type { Value } from "./record-writer.js";
+import { type RecordLayout, type ScanArgs, splitNames } from "./text.js";
+import { type Entries, MalformedRow, scanLines, valuesByName } from "./text-scan.js";
+
+export function jsonEntries(line: string): Entries {
+  let row: Value;
+  try {
+    // Files joined end to end repeat their byte-order mark.
+    row = parseJson(line.replace(/^\ufeff/, " "));
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    throw new MalformedRow(`this is not JSON: ${error.message}; write one whole object on each line`, error.offset + 1);
+  }
+  if (typeof row !== "object" || row === null || Array.isArray(row))
+    throw new MalformedRow('this is not a JSON object; write each row as {"column": value, ...}', 1);
+  return new Map(Object.entries(row));
+}
+
+/** It also stops at a key that the layout does not name. */
+export function scanJson(args: ScanArgs<RecordLayout>): number {
+  const names = splitNames(args.layout);
+  return scanLines(args, (line) => valuesByName(jsonEntries(line), names));
+}
