@@ -50,7 +50,12 @@ async function openFiles(paths: Data, hints: Hints, log: Log, split: Split): Pro
     if (parts.has(resolve(path))) continue;
     const head = await readHead(path);
     const format = await loadFormat(detectFormat(head, hints.format));
-    const file = await format.open(head, { known: files.find(({ rows }) => rows > 0)?.columns, ...hints }, log, kernels);
+    const file = await format.open(
+      head,
+      { known: files.find(({ rows }) => rows > 0)?.columns, ...hints },
+      log,
+      kernels,
+    );
     for (const part of file.parts ?? []) parts.add(resolve(part));
     if (hints.multi_hot_tables !== undefined && file.format !== "npy")
       log(`Warning: ${file.name}: data.multi_hot_tables expands npy days only, so these ids are read as they are.`);
@@ -103,7 +108,9 @@ export function openKnownData(
     {
       ...data,
       expected: schema.columns.filter(Boolean),
-      textColumns, features, known: schema.columns,
+      textColumns,
+      features,
+      known: schema.columns,
       headerless: [schema.columns, unlabelled],
     },
     log,

@@ -37,7 +37,9 @@ function lineOf(row: unknown, number: number): string {
     if (json.startsWith("{")) return `${json}\n`;
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    throw new InputError(`${NAME}, row ${number}: it nests deeper than the limit of ${DEEPEST_JSON}; give flat objects`);
+    throw new InputError(
+      `${NAME}, row ${number}: it nests deeper than the limit of ${DEEPEST_JSON}; give flat objects`,
+    );
   }
   throw new InputError(`${NAME}, row ${number}: it is not an object; give each row as { column: value }`);
 }
@@ -49,7 +51,8 @@ function headOfArray(rows: readonly object[], kernels: Kernels): Head {
     let text = "";
     while (at < rows.length && text.length < CHUNK_BYTES) text += lineOf(rows[at], ++at);
     bytes += chunks[chunks.push(Buffer.from(text)) - 1].length;
-    if (bytes > MOST_BYTES) throw new InputError(`${NAME} take over 4 GiB as text; give them by an iterator, or in a file`);
+    if (bytes > MOST_BYTES)
+      throw new InputError(`${NAME} take over 4 GiB as text; give them by an iterator, or in a file`);
   }
   const memory = new Uint8Array(new SharedArrayBuffer(bytes));
   let [offset, checksum] = [0, 0];
@@ -78,7 +81,10 @@ function feed(lines: Readable, chunks: AsyncIterator<Buffer>): string {
   channel.onmessage = async () => {
     const message: FeedMessage = await chunks.next().then(
       ({ value }) => ({ chunk: value }),
-      (error) => ({ error: error instanceof Error ? error : new Error(String(error)), isInput: error instanceof InputError }),
+      (error) => ({
+        error: error instanceof Error ? error : new Error(String(error)),
+        isInput: error instanceof InputError,
+      }),
     );
     if (feeds.has(name)) channel.postMessage(message);
   };

@@ -91,14 +91,24 @@ function spreadsLikeCodes(values: readonly number[]): boolean {
 function guessWhole(name: string, isCode: boolean, values: number[]): Guess {
   const median = values.map(Math.abs).sort((a, b) => a - b)[values.length >> 1];
   if (TIME_NAME.test(name) && median > 5e8) return { type: "ignore", reason: "it is a time" };
-  return { type: isCode || (!AMOUNT_NAME.test(name) && (median >= 2 ** 24 || spreadsLikeCodes(values))) ? "id" : "number" };
+  return {
+    type: isCode || (!AMOUNT_NAME.test(name) && (median >= 2 ** 24 || spreadsLikeCodes(values))) ? "id" : "number",
+  };
 }
 
-export function guessColumn(column: string, cells: readonly string[], rowNumbers: readonly number[], shape?: Sample["shapes"][number]): Guess {
+export function guessColumn(
+  column: string,
+  cells: readonly string[],
+  rowNumbers: readonly number[],
+  shape?: Sample["shapes"][number],
+): Guess {
   const name = foldName(column.replace(/([a-z])([A-Z])/g, "$1_$2"));
   if (name === "") return { type: "ignore", reason: "it has no name" };
   if (shape === "nested") return { type: "ignore", reason: "it holds objects or nested lists" };
-  if (shape === "list") return cells.some((cell) => FRACTIONS.test(cell)) ? { type: "ignore", reason: "it holds lists of fractions" } : { type: "ids" };
+  if (shape === "list")
+    return cells.some((cell) => FRACTIONS.test(cell))
+      ? { type: "ignore", reason: "it holds lists of fractions" }
+      : { type: "ids" };
   const isCode = CODE_NAMES.some((pattern) => pattern.test(name)) && !AMOUNT_NAME.test(name);
   if (numbersTheRows(name, isCode, cells, rowNumbers)) return { type: "ignore", reason: "it numbers the rows" };
   const present = cells.filter((cell) => !isMissing(cell));

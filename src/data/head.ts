@@ -5,8 +5,8 @@ import { promisify } from "node:util";
 import { constants, gunzipSync } from "node:zlib";
 import { errorCode, explainFileError, InputError } from "../base/errors.js";
 import { startsWithFrame, wholeFrames } from "../formats/record-frame.js";
-import { LONGEST_RECORD } from "../kernels/example.js";
 import { detectUtf16 } from "../formats/text-encoding.js";
+import { LONGEST_RECORD } from "../kernels/example.js";
 import type { FormatName, Head, Source } from "./data-file.js";
 import { STANDARD_INPUT } from "./paths.js";
 

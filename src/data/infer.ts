@@ -32,12 +32,15 @@ const isPlainlyHex = (cell: string): boolean => !isMissing(cell) && /[a-f]|^0./i
 /** Criteo's columns are known by name, so its data trains the same model with a header as without. */
 async function formatDefaults({ file, sample }: InferenceInput): Promise<Map<number, FeatureConfig>> {
   if (file.defaults)
-    return new Map(Object.entries(file.defaults.features).map(([name, feature]) => [file.columns.indexOf(name), feature]));
+    return new Map(
+      Object.entries(file.defaults.features).map(([name, feature]) => [file.columns.indexOf(name), feature]),
+    );
   const [counts, ids] = [CRITEO_COUNTS, CRITEO_IDS].map((names) => names.map((name) => findColumn(file.columns, name)));
   if ([...counts, ...ids].includes(-1)) return new Map();
   if (file.format !== "criteo") {
     const { columns } = await sample();
-    const isHex = ids.every((column) => columns[column].every(findHex)) && ids.some((column) => columns[column].some(isPlainlyHex));
+    const isHex =
+      ids.every((column) => columns[column].every(findHex)) && ids.some((column) => columns[column].some(isPlainlyHex));
     if (!isHex) return new Map();
   }
   return new Map<number, FeatureConfig>([
@@ -70,7 +73,10 @@ async function chooseType(
     (key) => key !== undefined,
   );
   const known = given.type ?? (saysHowToRead && !(given.encoding && preset?.type === "ids") ? undefined : preset?.type);
-  if (known !== undefined) return known === "ignore" ? { type: known, reason: given.type ? "the config says so" : "it only groups the rows" } : { type: known };
+  if (known !== undefined)
+    return known === "ignore"
+      ? { type: known, reason: given.type ? "the config says so" : "it only groups the rows" }
+      : { type: known };
   const { columns, rowNumbers, shapes } = await input.sample();
   const guess = guessColumn(input.file.columns[column], columns[column], rowNumbers, shapes[column]);
   const implied = impliedType(given);
@@ -118,7 +124,11 @@ function checkNotFeature(name: string, role: string, given: FeatureConfig | unde
 function inRole(name: string, role: "weight" | "group", choice: Guess, given: FeatureConfig): Guess {
   const type = role === "weight" ? "number" : "id";
   if (choice.type === "ignore") return choice;
-  if (choice.type !== "ids" && (given.type ?? impliedType({ ...given, table: undefined, dim: undefined }) ?? type) === type) return { type };
+  if (
+    choice.type !== "ids" &&
+    (given.type ?? impliedType({ ...given, table: undefined, dim: undefined }) ?? type) === type
+  )
+    return { type };
   throw new InputError(
     `data.${role} is ${quote(name)}, which must be a single ${type} but is read as ${choice.type}; name another column, or set ${keyPath(["features", name, "type"])} = "${type}"`,
   );
@@ -175,5 +185,10 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
   };
   settleWidths(tableUses(schema), (name) => features.get(name)?.dim);
   const isKnown = file.columns.every((name, column) => presets.has(column) || labelNames.includes(name));
-  return { schema, features: Object.fromEntries(features), ignored, warnings: await findWarnings(input, schema, isKnown) };
+  return {
+    schema,
+    features: Object.fromEntries(features),
+    ignored,
+    warnings: await findWarnings(input, schema, isKnown),
+  };
 }

@@ -69,8 +69,12 @@ export async function findKeys<File extends DataFile>(
   const input = shapeInput({ ...headOnly(file) });
   const hasAll = (): boolean => known?.every((name) => findColumn(input.file.columns, name) >= 0) ?? false;
   const rows = file.stream ? ROWS_TOGETHER : ROWS_SEARCHED;
-  let firstFault: string | undefined;
-  const context: ReadContext = { kernels, warn() {}, onFault: (row) => void (firstFault ??= row.describe()) };
+  const faults: string[] = [];
+  const context: ReadContext = {
+    kernels,
+    warn() {},
+    onFault: (row) => faults.length > 0 || faults.push(row.describe()),
+  };
   for (const block of spreadOver(file.blocks, BLOCKS_SEARCHED)) {
     const reader = new Reader(input, block, context);
     try {
@@ -88,7 +92,7 @@ export async function findKeys<File extends DataFile>(
     }
   }
   const { columns } = input.file;
-  if (columns.length === 0 && firstFault !== undefined) throw new InputError(firstFault);
+  if (columns.length === 0 && faults.length > 0) throw new InputError(faults[0]);
   if (columns.length <= MOST_COLUMNS) return columns;
   throw new InputError(
     `${file.name} has more than the limit of ${count(MOST_COLUMNS, "column")}; join ids into list columns`,

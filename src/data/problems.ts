@@ -41,8 +41,15 @@ export function valueProblem(field: Field, value: Value, status: number): string
   return `there is a list of ${count(items.length, "value")} where one is expected; give one${remedy}`;
 }
 
-export function badValue({ file, fields }: Input, values: Value[], column: number, status: number, place: () => string): BadRow {
+export function badValue(
+  { file, fields }: Input,
+  values: Value[],
+  column: number,
+  status: number,
+  place: () => string,
+): BadRow {
   const field = fields.find((one) => one.column === column) as Field;
-  const describe = (): string => `${place()}, column ${quote(file.columns[column])}: ${valueProblem(field, values[column], status)}`;
+  const describe = (): string =>
+    `${place()}, column ${quote(file.columns[column])}: ${valueProblem(field, values[column], status)}`;
   return { describe, values };
 }

@@ -50,7 +50,11 @@ function textFormatOf(name: string, text: Buffer): FormatName {
     throw new InputError(`${name} is JSON, but one array; write an object on each line, as jq -c '.[]' does`);
   if (/^\s*\{\s*["}]/.test(start)) return "jsonl";
   // A long line is judged by its first entries.
-  const lines = start.match(/^[^#\r\n].*/gm)?.slice(0, 16).map((line) => line.length > 256 ? line.slice(0, line.lastIndexOf(" ", 256)) : line) ?? [];
+  const lines =
+    start
+      .match(/^[^#\r\n].*/gm)
+      ?.slice(0, 16)
+      .map((line) => (line.length > 256 ? line.slice(0, line.lastIndexOf(" ", 256)) : line)) ?? [];
   const sparse = lines.filter((line) => SPARSE_LINE.test(line)).length;
   const labelOnly = lines.filter((line) => /^[-+]?\d\s*$/.test(line)).length;
   return sparse > 0 && sparse + labelOnly > lines.length / 2 && /^[-+\d\s]/.test(lines[0]) ? "libsvm" : "csv";
@@ -62,9 +66,13 @@ export function detectFormat({ source, text, binary }: Head, stated: FormatName 
   const start = text.subarray(0, 1024);
   const problem =
     UNREADABLE.find(([signatures]) => signatures.some((one) => start.toString("latin1").startsWith(one)))?.[1] ??
-    (isBinary(start) ? "not text, nor TFRecord, Parquet or npy; give one of these, or CSV, JSON Lines or libsvm" : undefined);
+    (isBinary(start)
+      ? "not text, nor TFRecord, Parquet or npy; give one of these, or CSV, JSON Lines or libsvm"
+      : undefined);
   if (problem) throw new InputError(`${source.name} is ${problem}`);
   if (stated === undefined || text.length === 0) return textFormatOf(source.name, text);
   if (stated !== "tfrecord" && stated !== "parquet" && stated !== "npy") return stated;
-  throw new InputError(`${source.name} is text, but data.format is "${stated}"; remove that key, and each file's format is detected`);
+  throw new InputError(
+    `${source.name} is text, but data.format is "${stated}"; remove that key, and each file's format is detected`,
+  );
 }

@@ -1,11 +1,11 @@
 // Drives a scanning kernel over one block's bytes.
 import { grown } from "../base/arrays.js";
+import { RecordWriter } from "../kernels/record-writer.js";
 import { Cursor, type RecordLayout, type ScanArgs, ScanStatus } from "../kernels/text.js";
 import { type BlockReader, cellText, type Input, type ReadContext, type Value, type ValueRun } from "./data-file.js";
-import { Records } from "./records.js";
 import { badValue } from "./problems.js";
+import { Records } from "./records.js";
 import { appendValues } from "./value-rows.js";
-import { RecordWriter } from "../kernels/record-writer.js";
 
 const RUN_ROWS = 1000;
 const SKIPPED_TOGETHER = 4096;
@@ -63,7 +63,8 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
   protected settle(values: Value[], records: Records, layout: Layout, place: () => string): void {
     const writer = new RecordWriter(layout);
     const status = appendValues(writer, values, records);
-    if (status !== ScanStatus.done) this.context.onFault(badValue(this.input, values, writer.faultColumn, status, place));
+    if (status !== ScanStatus.done)
+      this.context.onFault(badValue(this.input, values, writer.faultColumn, status, place));
     else if (!layout.skims) this.#added({ rows: 1, bytes: 0, row: () => values }, records);
   }
 

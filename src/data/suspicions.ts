@@ -21,7 +21,11 @@ function classesOf(cells: readonly string[]): (number | undefined)[] {
 }
 
 /** For each distinct key, the share of either class's rows that have it. */
-function sharesBy<Key>(keys: readonly Key[], classes: readonly (number | undefined)[], sizes: number[]): Map<Key, number[]> {
+function sharesBy<Key>(
+  keys: readonly Key[],
+  classes: readonly (number | undefined)[],
+  sizes: number[],
+): Map<Key, number[]> {
   const shares = new Map<Key, number[]>();
   for (const [row, kind] of classes.entries()) {
     if (kind === undefined) continue;
@@ -33,9 +37,16 @@ function sharesBy<Key>(keys: readonly Key[], classes: readonly (number | undefin
 }
 
 /** The mean over both classes of the share that the best simple rule gets right: by value, by absence, or by a threshold. */
-function accuracy(cells: readonly string[], classes: readonly (number | undefined)[], sizes: number[], isNumber: boolean): number {
+function accuracy(
+  cells: readonly string[],
+  classes: readonly (number | undefined)[],
+  sizes: number[],
+  isNumber: boolean,
+): number {
   const byValue = (shares: Map<unknown, number[]>): number =>
-    shares.size > MOST_TELLING_VALUES ? 0 : [...shares.values()].reduce((total, pair) => total + Math.max(...pair), 0) / 2;
+    shares.size > MOST_TELLING_VALUES
+      ? 0
+      : [...shares.values()].reduce((total, pair) => total + Math.max(...pair), 0) / 2;
   const byAbsence = byValue(sharesBy(cells.map(isMissing), classes, sizes));
   if (!isNumber) return Math.max(byAbsence, byValue(sharesBy(cells, classes, sizes)));
   const numbers = cells.map((cell) => parseNumber(cell, ".") || 0);
@@ -82,6 +93,9 @@ export function mixesPoorly(file: DataFile): boolean {
 export function orderWarning(file: DataFile): string {
   const [cause, remedy] = file.stream
     ? ["a stream is read in order", "shuffle its rows first, or save it to a plain file"]
-    : [`it can be shuffled only ${count(WINDOW_ROWS, "row")} at a time`, `${file.gzip ? "unpack it" : "write it in smaller parts"}, or raise data.shuffle_rows to its rows`];
+    : [
+        `it can be shuffled only ${count(WINDOW_ROWS, "row")} at a time`,
+        `${file.gzip ? "unpack it" : "write it in smaller parts"}, or raise data.shuffle_rows to its rows`,
+      ];
   return `Warning: ${file.name} looks sorted by its label, and ${cause}, so the model will favour what comes last; ${remedy}.`;
 }

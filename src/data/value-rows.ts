@@ -21,7 +21,12 @@ export class CellError extends InputError {
 }
 
 /** Adds a record unless a value is at fault. Returns a `ScanStatus`. */
-export function appendValues(writer: RecordWriter, values: ArrayLike<Value>, records: Records, base?: Int32Array): number {
+export function appendValues(
+  writer: RecordWriter,
+  values: ArrayLike<Value>,
+  records: Records,
+  base?: Int32Array,
+): number {
   records.reserve(records.rows + 1);
   for (; ; records.widen()) {
     const status = writer.write(values, records.words, records.used, base);

@@ -33,10 +33,13 @@ export function isFrameHead(bytes: Buffer, at: number): boolean {
 /** The bytes that the frame at `at` takes, as far as its head is there to tell. */
 export function frameLength(bytes: Buffer, at: number): number {
   if (at + FRAME_HEAD > bytes.length) return FRAME_BYTES;
-  if (!isFrameHead(bytes, at)) throw new MalformedRow("the checksum of its length is wrong; fetch or write the file again");
+  if (!isFrameHead(bytes, at))
+    throw new MalformedRow("the checksum of its length is wrong; fetch or write the file again");
   const length = Number(bytes.readBigUInt64LE(at));
   if (length > LONGEST_RECORD)
-    throw new MalformedRow(`it has ${count(length, "byte")}, more than the limit of 64 MiB; write fewer rows to a record`);
+    throw new MalformedRow(
+      `it has ${count(length, "byte")}, more than the limit of 64 MiB; write fewer rows to a record`,
+    );
   return length + FRAME_BYTES;
 }
 
@@ -72,7 +75,8 @@ export function unpackRows(features: Map<string, Feature>, { packing, mostRows }
       `it has the wrong length: ${PACKED_FEATURES[wrong]} holds ${count(lists[wrong].length, "value")} where ${count(rows, "row")} would have ${(rows * widths[wrong]).toLocaleString("en-US")}; write it again, or check data.line_per_sample`,
     );
   }
-  if (features.size > lists.length) throw new MalformedRow("it has features that the first record lacks; write all records alike");
+  if (features.size > lists.length)
+    throw new MalformedRow("it has features that the first record lacks; write all records alike");
   const row = (index: number): Value[] => {
     const next = widths.map((width) => index * width);
     const values: Value[] = [];

@@ -1,8 +1,8 @@
 // The kernels that turn files' bytes into records, and records into batches.
 import { scanExamples } from "./example.js";
+import { collate } from "./text.js";
 import { scanJson } from "./text-json.js";
 import { scanLibsvm } from "./text-libsvm.js";
-import { collate } from "./text.js";
 import { scanText } from "./text-scan.js";
 
 export const readingKernels = { scanText, scanJson, scanLibsvm, scanExamples, collate };

@@ -48,7 +48,10 @@ export class RecordWriter {
     for (let column = 0; 3 * column < columns.length; column++) {
       if (columns[3 * column] === ColumnKind.skip) continue;
       const value = values[column];
-      const status = base && value === undefined ? this.#copy(column, base) : this.#store(column, value, start + columns[3 * column + 1]);
+      const status =
+        base && value === undefined
+          ? this.#copy(column, base)
+          : this.#store(column, value, start + columns[3 * column + 1]);
       this.faultColumn = column;
       if (status !== ScanStatus.done) return status;
     }

@@ -29,14 +29,20 @@ export function splitSparse(line: string): { label?: string; entries: SparseEntr
   const entries = tokens.map(({ 0: token, index: offset }) => {
     const [field, index, value] = ENTRY.exec(token)?.slice(1) ?? [];
     if (value === undefined || parseNumber(value, ".") === undefined || (field && index === "qid"))
-      throw new MalformedRow(`${quote(token)} is not index:value; write a whole number, a colon and a number`, offset + 1);
+      throw new MalformedRow(
+        `${quote(token)} is not index:value; write a whole number, a colon and a number`,
+        offset + 1,
+      );
     return { field: field?.replace(/^0+(?=\d)/, ""), index: index.replace(/^0+(?=\d)/, ""), value };
   });
   return { label, entries };
 }
 
 /** `dropped` is the first entry whose value was lost. */
-export function libsvmEntries(line: string, valueColumns: ReadonlySet<string>): { row: Entries; dropped?: SparseEntry } {
+export function libsvmEntries(
+  line: string,
+  valueColumns: ReadonlySet<string>,
+): { row: Entries; dropped?: SparseEntry } {
   const { label, entries } = splitSparse(line);
   const row: Entries = new Map(label === undefined ? [] : [["label", label]]);
   const lists = new Map<string, Value[]>();

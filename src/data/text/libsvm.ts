@@ -75,7 +75,10 @@ export const libsvmFormat: Format<LineFile> = {
     if (file.rows === 0) return file;
     // Which indices are numbers is settled once, by the first file that a model is trained on.
     const settled = known?.filter((name) => SPARSE_COLUMN.test(name));
-    const given = settled ?? [...expected.filter((name) => VALUE_COLUMN.test(name)), ...findValueColumns(sampleLines(file, head))];
+    const given = settled ?? [
+      ...expected.filter((name) => VALUE_COLUMN.test(name)),
+      ...findValueColumns(sampleLines(file, head)),
+    ];
     const columns = [...new Set(given)];
     if (columns.length > MOST_COLUMNS) {
       throw new InputError(

@@ -17,7 +17,15 @@ const open: Format<ExampleFile>["open"] = async ({ source, text, share }, hints,
   const records = source.stream || frames === 0 ? frames : (frames * text.length) / (end * share);
   const blocks = isSeekable(source) ? Math.ceil(source.bytes / FRAME_BLOCK_BYTES) : 1;
   const packing = new Int32Array(0);
-  const file: ExampleFile = { ...source, format: "tfrecord", columns: [], rows: Math.round(records), blocks, packing, mostRows: 1 };
+  const file: ExampleFile = {
+    ...source,
+    format: "tfrecord",
+    columns: [],
+    rows: Math.round(records),
+    blocks,
+    packing,
+    mostRows: 1,
+  };
   if (text.length === 0) return file;
   try {
     const first = readFrame(text, 0, kernels.crc32c);

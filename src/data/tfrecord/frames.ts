@@ -11,7 +11,8 @@ const FEATURES_TAG = 0x0a;
 
 /** One in 2^32 other places has the checksum, and a feature may hold a frame; so the next frame must follow. */
 function startsRecord(file: Source, bytes: Buffer, at: number, offset: number): boolean {
-  if (bytes.readUInt32LE(at + 4) !== 0 || bytes.readUInt32LE(at) > LONGEST_RECORD || !isFrameHead(bytes, at)) return false;
+  if (bytes.readUInt32LE(at + 4) !== 0 || bytes.readUInt32LE(at) > LONGEST_RECORD || !isFrameHead(bytes, at))
+    return false;
   const next = offset + at + bytes.readUInt32LE(at) + FRAME_BYTES;
   return next >= file.bytes || isFrameHead(readBytes(file, next, FRAME_HEAD), 0);
 }

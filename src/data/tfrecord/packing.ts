@@ -38,13 +38,25 @@ function findShape(lengths: number[], stated: number | undefined, isOnlyRecord: 
   const fits = (shape: Shape): boolean => {
     const rows = labels / shape.labels;
     const isStated = stated === undefined || rows === stated || (isOnlyRecord && rows < stated);
-    return Number.isInteger(rows) && rows > 0 && isStated && dense === rows * shape.dense && sparse === rows * sum(shape.sizes);
+    return (
+      Number.isInteger(rows) &&
+      rows > 0 &&
+      isStated &&
+      dense === rows * shape.dense &&
+      sparse === rows * sum(shape.sizes)
+    );
   };
   const known = SHAPES.find(fits);
   if (known) return known;
   const rows = stated ?? (labels === 1 ? 1 : Number.NaN);
-  const isOther = (shape: Shape): boolean => dense * shape.labels !== labels * shape.dense || sparse * shape.labels !== labels * sum(shape.sizes);
-  if (labels > 0 && SHAPES.every(isOther) && lengths.every((length) => length % rows === 0) && sum(lengths) / rows <= MOST_COLUMNS)
+  const isOther = (shape: Shape): boolean =>
+    dense * shape.labels !== labels * shape.dense || sparse * shape.labels !== labels * sum(shape.sizes);
+  if (
+    labels > 0 &&
+    SHAPES.every(isOther) &&
+    lengths.every((length) => length % rows === 0) &&
+    sum(lengths) / rows <= MOST_COLUMNS
+  )
     return { labels: labels / rows, dense: dense / rows, sizes: ones(sparse / rows) };
   const held = PACKED_FEATURES.map((name, at) => `${lengths[at]} in ${name}`).join(", ");
   throw new MalformedRow(
@@ -66,7 +78,9 @@ export function describePacking(
   const labels = shape.labels === 1 ? ["label"] : named("label_", shape.labels);
   const [dense, sparse] = [named("I", shape.dense), named("C", shape.sizes.length)];
   // Only in RecSDK's own layouts are the dense values known to be counts.
-  const denseDefault: FeatureConfig = isWideDeep ? { type: "id" } : { type: "number", ...(shape.layout && { transform: "log" }) };
+  const denseDefault: FeatureConfig = isWideDeep
+    ? { type: "id" }
+    : { type: "number", ...(shape.layout && { transform: "log" }) };
   const defaults = [
     ...dense.map((name) => [name, denseDefault]),
     ...sparse.map((name, at) => [name, { type: shape.sizes[at] > 1 ? "ids" : "id", encoding: "hex" }]),
@@ -75,7 +89,11 @@ export function describePacking(
     columns: [...labels, ...dense, ...sparse],
     layout: isWideDeep ? "widedeep" : shape.layout,
     defaults: { labels, features: Object.fromEntries(defaults) },
-    packing: Int32Array.from([ones(shape.labels), ones(shape.dense), shape.sizes].flatMap((sizes, list) => sizes.flatMap((size) => [list, size]))),
+    packing: Int32Array.from(
+      [ones(shape.labels), ones(shape.dense), shape.sizes].flatMap((sizes, list) =>
+        sizes.flatMap((size) => [list, size]),
+      ),
+    ),
     mostRows: stated ?? MOST_ROWS,
     recordRows: lengths[0] / shape.labels,
   };

@@ -1,6 +1,13 @@
 import { InputError } from "../../base/errors.js";
 import { wholeFrames } from "../../formats/record-frame.js";
-import { type ExampleLayout, exampleEntries, frameLength, type PackedRows, readFrame, unpackRows } from "../../kernels/example.js";
+import {
+  type ExampleLayout,
+  exampleEntries,
+  frameLength,
+  type PackedRows,
+  readFrame,
+  unpackRows,
+} from "../../kernels/example.js";
 import { Cursor, type ScanArgs } from "../../kernels/text.js";
 import { MalformedRow } from "../../kernels/text-scan.js";
 import { readBytes } from "../bytes.js";
@@ -61,7 +68,8 @@ export class ExampleReader extends ScanReader<ExampleFile, ExampleLayout> {
 
   protected decoder(text: Buffer, offsets: Int32Array, inner: number): (row: number) => Value[] {
     const inners = new Int32Array(offsets.length).fill(inner, 0, 1);
-    for (let row = 1; row < offsets.length; row++) if (offsets[row] === offsets[row - 1]) inners[row] = inners[row - 1] + 1;
+    for (let row = 1; row < offsets.length; row++)
+      if (offsets[row] === offsets[row - 1]) inners[row] = inners[row - 1] + 1;
     return (row) => this.#rowsAt(text, offsets[row]).row(inners[row]);
   }
 
