@@ -267,5 +267,6 @@ class Scanner : protected RecordWriter {
 
 double scanJson(Backend&, const Args& args);
 double scanLibsvm(Backend&, const Args& args);
+double scanPlain(Backend&, const Args& args);
 
 }  // namespace recloom

@@ -18,7 +18,7 @@ const CODE_NAMES = [
   /^(hour|hour_of_day|weekday|day_?of_?week|month)$/,
 ];
 const AMOUNT_NAME = /^(n|num|count|total)_|(^|_)(count|cnt|bytes|amount|price|views|clicks)$/;
-const COUNTER_NAME = /^(row_?(num|number)|unnamed:_0)$/;
+const COUNTER_NAME = /^(row_?(num|number)|unnamed:_0|__index_level_0__)$/;
 const ROW_NAME = /^(id|index|idx|row|row_?id)$/;
 const TIME_NAME = /(^|[^a-z])(time|timestamp|ts|date|datetime|at|epoch)($|[^a-z])/;
 const DATE_TIME = /^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T ]\d\d?:\d\d/;

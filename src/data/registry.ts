@@ -5,9 +5,10 @@ import type { DataFile, Format, FormatName, Head, ReadContext, ValueRun } from "
 
 const delimited = async (): Promise<Format> => (await import("./text/format.js")).textFormat;
 
-const FORMATS: Partial<Record<FormatName, () => Promise<Format>>> = {
+const FORMATS: Record<FormatName, () => Promise<Format>> = {
   csv: delimited,
   criteo: delimited,
+  parquet: async () => (await import("./parquet/format.js")).parquetFormat,
   jsonl: async () => (await import("./text/json-lines.js")).jsonLinesFormat,
   libsvm: async () => (await import("./text/libsvm.js")).libsvmFormat,
   tfrecord: async () => (await import("./tfrecord/format.js")).tfrecordFormat,
@@ -15,9 +16,7 @@ const FORMATS: Partial<Record<FormatName, () => Promise<Format>>> = {
 };
 
 export function loadFormat(name: FormatName): Promise<Format> {
-  const load = FORMATS[name];
-  if (!load) throw new InputError(`${name} cannot be read; convert it to CSV`);
-  return load();
+  return FORMATS[name]();
 }
 
 /** Every row's values, in the file's order. */

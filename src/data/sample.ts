@@ -10,6 +10,7 @@ import { BLOCK_BYTES, spreadOver } from "./text/ranges.js";
 
 const MOST_FILES = 16;
 const BYTES_READ = 16 * 2 ** 20;
+const FEWEST_BLOCKS = 4;
 const MOST_ROWS = 4096;
 
 export interface Sample {
@@ -24,8 +25,9 @@ export interface Sample {
 async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncGenerator<ValueRun> {
   const format = await loadFormat(file.format);
   const context = { kernels, onFault() {}, warn() {} };
-  const blockBytes = Math.max(BLOCK_BYTES, file.bytes / file.blocks - 1);
-  const blocks = spreadOver(file.blocks, Math.max(2, Math.floor(budget / blockBytes)));
+  // A row group may be small on disk, and yet hold as many cells as a long stretch of text.
+  const blockBytes = Math.max(BLOCK_BYTES, file.bytes / file.blocks, (4 * file.columns.length * file.rows) / file.blocks);
+  const blocks = spreadOver(file.blocks, Math.max(FEWEST_BLOCKS, Math.floor(budget / blockBytes)));
   for (const block of blocks) {
     let [bytes, rows] = [0, 0];
     try {
@@ -33,7 +35,7 @@ async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncG
         yield file.stream ? { ...run, rows: Math.min(run.rows, STREAM_SAMPLE_ROWS - rows) } : run;
         bytes += run.bytes;
         rows += run.rows;
-        if (file.stream ? rows >= STREAM_SAMPLE_ROWS : bytes >= budget) break;
+        if (file.stream ? rows >= STREAM_SAMPLE_ROWS : bytes >= Math.max(2 * BLOCK_BYTES, budget / blocks.length)) break;
       }
     } catch (error) {
       // A pipe's bytes are cut off here by design. Real damage is met again when the rows are read.
