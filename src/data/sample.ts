@@ -26,7 +26,11 @@ async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncG
   const format = await loadFormat(file.format);
   const context = { kernels, onFault() {}, warn() {} };
   // A row group may be small on disk, and yet hold as many cells as a long stretch of text.
-  const blockBytes = Math.max(BLOCK_BYTES, file.bytes / file.blocks, (4 * file.columns.length * file.rows) / file.blocks);
+  const blockBytes = Math.max(
+    BLOCK_BYTES,
+    file.bytes / file.blocks,
+    (4 * file.columns.length * file.rows) / file.blocks,
+  );
   const blocks = spreadOver(file.blocks, Math.max(FEWEST_BLOCKS, Math.floor(budget / blockBytes)));
   for (const block of blocks) {
     let [bytes, rows] = [0, 0];
@@ -35,7 +39,8 @@ async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncG
         yield file.stream ? { ...run, rows: Math.min(run.rows, STREAM_SAMPLE_ROWS - rows) } : run;
         bytes += run.bytes;
         rows += run.rows;
-        if (file.stream ? rows >= STREAM_SAMPLE_ROWS : bytes >= Math.max(2 * BLOCK_BYTES, budget / blocks.length)) break;
+        if (file.stream ? rows >= STREAM_SAMPLE_ROWS : bytes >= Math.max(2 * BLOCK_BYTES, budget / blocks.length))
+          break;
       }
     } catch (error) {
       // A pipe's bytes are cut off here by design. Real damage is met again when the rows are read.
