@@ -3,10 +3,11 @@
 #include <cstring>
 
 #include "binding.h"
-#include "hash.h"
 
 namespace recloom {
 namespace {
+
+constexpr size_t kSmallTable = 1 << 14;  // ids whose hash table fits the second-level cache with room to spare
 
 struct Lookup {
   int32_t table, feature, mean, column;
@@ -34,54 +35,30 @@ struct Lookups {
     const Lookup* lookup = std::partition_point(first, last, [&](const Lookup& other) { return other.table < table; });
     for (; lookup < last && lookup->table == table; lookup++) body(*lookup);
   }
-
-  void checkOffsets(const Lookup& lookup, size_t begin, size_t end) const {
-    const int32_t* at = offsetsOf(lookup);
-    int descends = 0;
-    for (size_t row = begin; row < end; row++) descends |= at[row] > at[row + 1];
-    require(!descends && at[begin] >= 0 && static_cast<size_t>(at[end]) <= inverse.size, "offsets");
-  }
-
-  void checkInverse(const Lookup& lookup, size_t begin, size_t end, int32_t least, int32_t limit) const {
-    checkOffsets(lookup, begin, end);
-    int outside = 0;
-    for (int i = offsetsOf(lookup)[begin], stop = offsetsOf(lookup)[end]; i < stop; i++) outside |= (inverse[i] < least) | (inverse[i] >= limit);
-    require(!outside, "inverse");
-  }
 };
 
-struct Distinct {
-  uint32_t low, high, occurrences, latest;
-};
-
-int32_t findDistinct(const Lookups& lookups, int table, const uint32_t* ids, const int32_t* times, size_t total, Distinct* distinct) {
-  size_t mask = 15;
-  while (mask < 2 * total) mask = 2 * mask + 1;
-  int32_t* numbers = threadScratch<int32_t>(mask + 1);
-  std::memset(numbers, 0xff, 4 * (mask + 1));
+// Points each id's `inverse` at the id's first appearance, and returns the number of those.
+int32_t findFirsts(const Lookups& lookups, int table, const uint32_t* ids, size_t total) {
+  const auto idAt = [ids](size_t i) { return ids[2 * i] | uint64_t{ids[2 * i + 1]} << 32; };
+  int bits = 4;
+  while (size_t{1} << bits < (total < kSmallTable ? 4 : 2) * total) bits++;
+  const size_t mask = (size_t{1} << bits) - 1;
+  const auto homeOf = [bits](uint64_t id) { return (id ^ id >> 29) * 0x9e3779b97f4a7c15u >> (64 - bits); };
+  int32_t *firsts = threadScratch<int32_t>(mask + 1), *inverse = lookups.inverse.data;
+  std::memset(firsts, 0xff, 4 * (mask + 1));
   int32_t count = 0;
   lookups.ofTable(table, [&](const Lookup& lookup) {
     const int32_t* offsets = lookups.offsetsOf(lookup);
-    for (size_t i = offsets[0], end = offsets[lookups.rows]; i < end; i++) {
-      const uint32_t low = ids[2 * i], high = ids[2 * i + 1];
-      // The id is written down as the next new one first, so that no branch has to guess whether it is new.
-      distinct[count] = {low, high, 0, 0};
-      size_t at = hashId(low, high, 0);
-      uint32_t number;
-      for (;; at++) {
-        number = std::min<uint32_t>(numbers[at & mask], count);
-        if (((distinct[number].low ^ low) | (distinct[number].high ^ high)) == 0) break;
-      }
-      numbers[at & mask] = lookups.inverse[i] = number;
-      distinct[number].occurrences++;
-      count += number == static_cast<uint32_t>(count);
-      if (i + 16 < end) __builtin_prefetch(&numbers[hashId(ids[2 * i + 32], ids[2 * i + 33], 0) & mask]);
-    }
-    for (size_t row = 0; times && row < lookups.rows; row++) {
-      for (int i = offsets[row]; i < offsets[row + 1]; i++) {
-        uint32_t& latest = distinct[lookups.inverse[i]].latest;
-        latest = std::max<uint32_t>(latest, times[row]);
-      }
+    for (int32_t i = offsets[0], end = offsets[lookups.rows]; i < end; i++) {
+      const uint64_t id = idAt(i);
+      // An empty place reads as this very id, so that no branch has to guess whether it is new.
+      const auto firstAt = [&](size_t at) { return firsts[at] + (firsts[at] >> 31 & (i + 1)); };
+      size_t at = homeOf(id);
+      while (idAt(firstAt(at)) != id) at = (at + 1) & mask;
+      const int32_t first = firstAt(at);
+      inverse[i] = firsts[at] = first;
+      count += first == i;
+      if (total >= kSmallTable && i < end - 16) __builtin_prefetch(&firsts[homeOf(idAt(i + 16))]);
     }
   });
   return count;
@@ -111,26 +88,31 @@ double dedupe(Backend& backend, const Args& args) {
   for (int table = 0; table < tables; table++) before[table + 1] += before[table];
   require(keys.size >= 3 * before[tables] && occurrences.size >= before[tables], "keys");
   int32_t* latest = args.optionalInts("latest", before[tables]);
-  Distinct* distinct = threadScratch<Distinct>(before[tables]);
 
   backend.pool.run(tables, [&](int table) {
-    lookups.ofTable(table, [&](const Lookup& lookup) { lookups.checkOffsets(lookup, 0, lookups.rows); });
-    starts[table + 1] = findDistinct(lookups, table, ids.data, times, before[table + 1] - before[table], distinct + before[table]);
+    lookups.ofTable(table, [&](const Lookup& lookup) { require(backend.simd.ascends(lookups.offsetsOf(lookup), lookups.rows, lookups.inverse.size), "offsets"); });
+    starts[table + 1] = findFirsts(lookups, table, ids.data, before[table + 1] - before[table]);
   });
   starts[0] = 0;
   for (int table = 0; table < tables; table++) starts[table + 1] += starts[table];
   backend.pool.run(tables, [&](int table) {
-    const int32_t start = starts[table];
-    const Distinct* one = distinct + before[table];
-    for (size_t i = start, end = starts[table + 1]; i < end; i++, one++) {
-      keys[3 * i] = one->low;
-      keys[3 * i + 1] = one->high;
-      keys[3 * i + 2] = table;
-      occurrences[i] = one->occurrences;
-      if (latest) latest[i] = one->latest;
-    }
+    int32_t next = starts[table], *inverse = lookups.inverse.data;
+    std::fill(&occurrences[next], &occurrences[starts[table + 1]], 0);
+    if (latest) std::fill(latest + next, latest + starts[table + 1], 0);
     lookups.ofTable(table, [&](const Lookup& lookup) {
-      for (int i = lookups.offsetsOf(lookup)[0], end = lookups.offsetsOf(lookup)[lookups.rows]; i < end; i++) lookups.inverse[i] += start;
+      const int32_t* offsets = lookups.offsetsOf(lookup);
+      for (size_t i = offsets[0], end = offsets[lookups.rows]; i < end; i++) {
+        const size_t first = inverse[i];
+        inverse[i] = next;
+        next += first == i;
+        const size_t key = inverse[i] = inverse[first];
+        std::memcpy(&keys[3 * key], &ids[2 * i], 8);
+        keys[3 * key + 2] = table;
+        occurrences[key]++;
+      }
+      for (size_t row = 0; times && latest && row < lookups.rows; row++) {
+        for (int i = offsets[row]; i < offsets[row + 1]; i++) latest[inverse[i]] = std::max<uint32_t>(latest[inverse[i]], times[row]);
+      }
     });
   });
   return 0;
@@ -146,17 +128,23 @@ struct Pooling : Lookups {
     for (const Lookup* lookup = first; lookup < last; lookup++) require(lookup->column <= stride - width, "stride");
   }
 
-  Bags bagsOf(const Lookup& lookup) const {
-    return {offsetsOf(lookup), inverse.data, lookup.mean != 0, {values.data + from, rowWidth}, {pooled.data + lookup.column, stride}, width};
+  // The bags of the rows [begin, end), whose keys must lie in [least, limit).
+  Bags bagsOf(const Simd& simd, const Lookup& lookup, size_t begin, size_t end, int32_t least, int32_t limit) const {
+    const int32_t* at = offsetsOf(lookup);
+    require(simd.ascends(at + begin, end - begin, inverse.size), "offsets");
+    require(simd.within(inverse.data + at[begin], at[end] - at[begin], least, limit), "inverse");
+    return {at, inverse.data, lookup.mean != 0, {values.data + from, rowWidth}, {pooled.data + lookup.column, stride}, width};
   }
 };
 
 double pool(Backend& backend, const Args& args) {
   const Pooling pooling(args);
-  backend.pool.split(pooling.rows, 64, [&](size_t begin, size_t end) {
+  const size_t keys = pooling.values.size / pooling.rowWidth;
+  // The rows of a piece stay in the second-level cache while every feature adds its columns.
+  const size_t grain = std::clamp<size_t>(pooling.rows / (2 * backend.pool.threads()), 64, std::max(64, (1 << 16) / (pooling.stride | 1)));
+  backend.pool.split(pooling.rows, grain, [&](size_t begin, size_t end) {
     for (const Lookup* lookup = pooling.first; lookup < pooling.last; lookup++) {
-      pooling.checkInverse(*lookup, begin, end, 0, pooling.values.size / pooling.rowWidth);
-      backend.simd.pool(pooling.bagsOf(*lookup), begin, end);
+      backend.simd.pool(pooling.bagsOf(backend.simd, *lookup, begin, end, 0, keys), begin, end);
     }
   });
   return 0;
@@ -178,8 +166,7 @@ double unpool(Backend& backend, const Args& args) {
       if ((key >> kSliceShift & (slices - 1)) == slice) std::fill_n(&pooling.values[key * pooling.rowWidth], (stop - key) * pooling.rowWidth, 0.0f);
     }
     pooling.ofTable(table, [&](const Lookup& lookup) {
-      pooling.checkInverse(lookup, 0, pooling.rows, begin, end);
-      backend.simd.unpool(pooling.bagsOf(lookup), pooling.rows, slice, slices);
+      backend.simd.unpool(pooling.bagsOf(backend.simd, lookup, 0, pooling.rows, begin, end), pooling.rows, slice, slices);
     });
   });
   return 0;

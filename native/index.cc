@@ -134,12 +134,19 @@ double observe(Backend& backend, const Args& args) {
     size_t i = next[number], end = starts[number + 1];
     if (i == end) return;
     const Table table(index.pages, index.tables, number);
-    for (; i < end; i++) {
-      if (i + kAhead < end && places[i + kAhead] == kPending) table.fetch(&keys[3 * (i + kAhead)]);
-      if (places[i] != kPending) continue;
-      uint32_t* entry = table.claim(table.home(&keys[3 * i]), &keys[3 * i]);
-      if (!entry) break;
-      count(entry, table.words, number, i);
+    // The new ids are listed first, so that no branch has to guess which they are.
+    uint32_t* fresh = threadScratch<uint32_t>(end - i);
+    size_t listed = 0;
+    for (; i < end; i++) fresh[listed] = i, listed += places[i] == kPending;
+    for (size_t at = 0, fetched = 0; at < listed; at++) {
+      for (; fetched < std::min(listed, at + kAhead); fetched++) table.fetch(&keys[3 * fresh[fetched]]);
+      const uint32_t* id = &keys[3 * size_t{fresh[at]}];
+      uint32_t* entry = table.claim(table.home(id), id);
+      if (!entry) {
+        i = fresh[at];
+        break;
+      }
+      count(entry, table.words, number, fresh[at]);
     }
     next[number] = i;
   });

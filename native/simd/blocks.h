@@ -93,6 +93,7 @@ __attribute__((noinline)) void denseBlock(const Block& block, ptrdiff_t row) {
   Vec sums[Height][Vectors];
   EACH(i, Height) begin(block, row + i, sums[i]);
   EACH(i, Height) for (int j = 0; j < Vectors * kLanes; j += kLine) __builtin_prefetch(block.out.c.data + (row + i) * block.out.c.stride + j, 1);
+  if (aDepth == 1) EACH(i, Height) for (int k = 0; k < block.depth; k += kLine) __builtin_prefetch(a + (Height + i) * aRow + k, 0, 2);
 #pragma GCC unroll 2
   for (int k = block.depth; k > 0; k--, a += aDepth, b += bDepth) {
     Vec right[Vectors];

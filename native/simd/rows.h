@@ -103,6 +103,18 @@ INLINE void withWidth(int width, Body body) {
   else body(width);
 }
 
+bool ascends(const int32_t* offsets, int rows, int32_t limit) {
+  int descends = 0;
+  for (int row = 0; row < rows; row++) descends |= offsets[row] > offsets[row + 1];
+  return !descends && offsets[0] >= 0 && offsets[rows] <= limit;
+}
+
+bool within(const int32_t* values, int count, int32_t least, int32_t limit) {
+  int outside = 0;
+  for (int i = 0; i < count; i++) outside |= (values[i] < least) | (values[i] >= limit);
+  return !outside;
+}
+
 INLINE bool holdsOneIdEach(const int32_t* offsets, int begin, int end) {
   int others = 0;
   for (int row = begin; row < end; row++) others |= (offsets[row + 1] - offsets[row]) ^ 1;

@@ -39,6 +39,6 @@ size_t scratchFloats(const Call& call, int rows) {
 
 }  // namespace
 
-extern const Simd SIMD_NAME{run, scratchFloats, add, updateDense, initRows, gatherRows, updateRows, pool, unpool};
+extern const Simd SIMD_NAME{run, scratchFloats, add, updateDense, initRows, gatherRows, updateRows, ascends, within, pool, unpool};
 
 }  // namespace recloom

@@ -75,6 +75,9 @@ struct Simd {
                    const float* slotStarts, float deviation, int begin, int end);
   void (*gatherRows)(const Rows& rows, const int32_t* places, float* out, int begin, int end);
   void (*updateRows)(const Rows& rows, const RowUpdate& update, float* scratch, int begin, int end);
+  // Whether `rows` + 1 offsets rise from 0 or more to `limit` or less.
+  bool (*ascends)(const int32_t* offsets, int rows, int32_t limit);
+  bool (*within)(const int32_t* values, int count, int32_t least, int32_t limit);
   void (*pool)(const Bags& bags, int begin, int end);
   // Keys belong to the slices, a power of two, in turns of 2^kSliceShift.
   void (*unpool)(const Bags& bags, int rows, int slice, int slices);

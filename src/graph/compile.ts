@@ -1,21 +1,15 @@
 // From a graph to kernel calls: each op's forward pass, and its gradient in reverse mode.
+import { isDeepStrictEqual } from "node:util";
 import { type Call, DROPOUT_RANGE, Flag, Op, type Operand, Scope } from "../kernels/plan.js";
 import { type Graph, nodeName } from "./graph.js";
-import type { Layer, Layout, Parameter } from "./layout.js";
+import { fromColumn, type Layer, type Layout, type Parameter } from "./layout.js";
+import { partsOf } from "./sharing.js";
 
 const PRODUCT_MASK = 4;
 
-function fromColumn(operand: Operand, column: number): Operand {
-  return { ...operand, offset: operand.offset + column };
-}
-
-/** Each input of a concat, with its first column there. */
-function parts(graph: Graph, inputs: number[]): [number, number][] {
-  let end = 0;
-  return inputs.map((input) => {
-    end += graph[input].width;
-    return [input, end - graph[input].width];
-  });
+/** Whether a call would only copy columns onto themselves, as nodes that share a buffer lead to. */
+function isIdle({ op, operands: [out, a, b, addend] }: Call): boolean {
+  return op === Op.multiplyAdd && !b && !addend && isDeepStrictEqual(out, a);
 }
 
 function matrixOf({ offset, shape }: Parameter): Operand {
@@ -50,7 +44,7 @@ function forwardCalls(graph: Graph, layout: Layout, number: number, training: bo
       return [{ op: Op.product, width, depth, flags, operands: [out, a, matrixOf(weight), addend] }];
     }
     case "concat":
-      return parts(graph, node.inputs).map(([input, column]) => ({
+      return partsOf(graph, node.inputs).map(([input, column]) => ({
         op: Op.multiplyAdd,
         width: graph[input].width,
         operands: [fromColumn(out, column), layout.values[input]],
@@ -80,10 +74,12 @@ function forwardCalls(graph: Graph, layout: Layout, number: number, training: bo
 
 export function compileForward(graph: Graph, layout: Layout, training: boolean): Call[] {
   return graph.flatMap((_, number) =>
-    forwardCalls(graph, layout, number, training).map((call) => ({
-      ...call,
-      label: `${nodeName(graph, number)} forward`,
-    })),
+    forwardCalls(graph, layout, number, training)
+      .filter((call) => !isIdle(call))
+      .map((call) => ({
+        ...call,
+        label: `${nodeName(graph, number)} forward`,
+      })),
   );
 }
 
@@ -139,7 +135,7 @@ class BackwardPass {
         this.#linear(number, gradient);
         break;
       case "concat":
-        for (const [input, column] of parts(this.graph, node.inputs)) this.#pass(input, fromColumn(gradient, column));
+        for (const [input, column] of partsOf(this.graph, node.inputs)) this.#pass(input, fromColumn(gradient, column));
         break;
       case "add":
         for (const input of node.inputs) this.#pass(input, gradient);
@@ -221,5 +217,5 @@ class BackwardPass {
 
 /** The loss and every gradient, to run after the forward calls on the same tile. */
 export function compileBackward(graph: Graph, layout: Layout): Call[] {
-  return new BackwardPass(graph, layout).calls;
+  return new BackwardPass(graph, layout).calls.filter((call) => !isIdle(call));
 }

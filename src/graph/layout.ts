@@ -2,6 +2,7 @@
 import { InputError } from "../base/errors.js";
 import { type Operand, Scope } from "../kernels/plan.js";
 import type { Graph } from "./graph.js";
+import { gradientLodgings, type Lodging, ownerOf, valueLodgings } from "./sharing.js";
 
 export const TILE_ROWS = 384;
 /** Floats in a cache line. */
@@ -27,6 +28,10 @@ const align = (floats: number): number => Math.ceil(floats / LINE) * LINE;
 /** An odd number of cache lines, so that the rows of a tile spread over all cache sets. */
 function paddedStride(width: number): number {
   return width < LINE ? width : ((align(width) / LINE) | 1) * LINE;
+}
+
+export function fromColumn(operand: Operand, column: number): Operand {
+  return { ...operand, offset: operand.offset + column };
 }
 
 export class Layout {
@@ -61,23 +66,41 @@ export class Layout {
     this.weightCount = align(this.parameters.reduce((end, { offset, length }) => Math.max(end, offset + length), 0));
 
     const logits = graph.length - 1;
-    const inBatch = (stride: number): Operand => ({ scope: Scope.batch, offset: this.#take(maxRows * stride), stride });
+    const inBatch = (stride: number, rows = maxRows): Operand => ({
+      scope: Scope.batch,
+      offset: this.#take(rows * stride),
+      stride,
+    });
     const inLane = (stride: number): Operand => ({ scope: Scope.lane, offset: this.#take(TILE_ROWS * stride), stride });
     [this.labels, this.lossWeights, this.losses] = [0, 1, 2].map(() => inBatch(graph[logits].width));
     const forAll = (width: number): Operand => ({ scope: Scope.shared, offset: this.#take(width), stride: 0 });
     this.zeros = forAll(graph.reduce((widest, node) => Math.max(widest, node.width), 0));
-    const exposed = graph.map((node, number) => {
-      if (node.op === "constant") return [forAll(node.width)];
+    const noLodgings = new Map<number, Lodging>();
+    const [lodgedValues, lodgedGradients] = keepsAll
+      ? [noLodgings, noLodgings]
+      : [valueLodgings(graph), gradientLodgings(graph)];
+    const [ownValues, ownGradients]: Operand[][] = [[], []];
+    // A row more, so that a view which starts at a later column can still span whole rows.
+    const forCaller = (width: number): Operand => inBatch(paddedStride(width), maxRows + 1);
+    for (const [number, node] of graph.entries()) {
       if (node.op === "dropout" && training) this.dropoutKeys.set(number, inBatch(1));
-      if (node.op !== "input" && !keepsAll) return number === logits ? [inBatch(node.width)] : [];
-      const stride = node.op === "input" && node.trainable ? paddedStride(node.width) : node.width;
-      return learns[number] ? [inBatch(stride), inBatch(stride)] : [inBatch(stride)];
-    });
+      if (node.op === "constant") ownValues[number] = forAll(node.width);
+      else if (number === logits || (node.op === "input" && !node.trainable)) ownValues[number] = inBatch(node.width);
+      if (node.op !== "input" && !keepsAll) continue;
+      const [value, gradient] = [lodgedValues, lodgedGradients].map((lodgings) => ownerOf(lodgings, number).host);
+      ownValues[value] ??= forCaller(graph[value].width);
+      if (learns[number]) ownGradients[gradient] ??= forCaller(graph[gradient].width);
+    }
 
     this.laneStart = this.#take(training ? this.weightCount : 0);
-    this.values = graph.map((node, number) => exposed[number][0] ?? inLane(paddedStride(node.width)));
-    this.gradients = graph.map((node, number) =>
-      learns[number] ? (exposed[number][1] ?? inLane(paddedStride(node.width))) : undefined,
+    const place = (owned: Operand[], lodgings: Map<number, Lodging>, number: number): Operand => {
+      const { host, column } = ownerOf(lodgings, number);
+      owned[host] ??= inLane(paddedStride(graph[host].width));
+      return fromColumn(owned[host], column);
+    };
+    this.values = graph.map((_, number) => place(ownValues, lodgedValues, number));
+    this.gradients = graph.map((_, number) =>
+      learns[number] ? place(ownGradients, lodgedGradients, number) : undefined,
     );
     this.laneSize = this.#end - this.laneStart;
     this.size = this.laneStart + lanes * this.laneSize;
@@ -108,11 +131,5 @@ export class Layout {
       const bias = node.bias ? parameter(`${node.name}.bias`, [node.width], depth) : undefined;
       this.layers.set(number, { weight, bias });
     }
-  }
-
-  /** All that a caller fills before a step. */
-  callersOperands(graph: Graph): Operand[] {
-    const inputs = this.values.filter((_, number) => graph[number].op === "input");
-    return [...inputs, this.labels, this.lossWeights, ...this.dropoutKeys.values()];
   }
 }

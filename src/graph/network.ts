@@ -3,10 +3,13 @@ import { deriveSeed, randomWord } from "../kernels/hash.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { Flag, type Operand } from "../kernels/plan.js";
 import { ruleAt, slotStarts, type UpdateStep } from "../optim/optimizer.js";
+import { copyGiven, type NamedArray, namedArrays } from "./capture.js";
 import { compileBackward, compileForward } from "./compile.js";
-import { type Graph, nodeName } from "./graph.js";
+import type { Graph } from "./graph.js";
 import { Layout, type Parameter, TILE_ROWS } from "./layout.js";
 import { Program } from "./program.js";
+
+export type { NamedArray };
 
 /** Fewer rows than this do not repay a lane's copy of the gradients. */
 const LEAST_LANE_ROWS = 24;
@@ -26,12 +29,6 @@ export interface NetworkOptions {
   mixed?: boolean;
   /** Keeps every node's values and gradients for the whole batch, which is slower. */
   keepsAll?: boolean;
-}
-
-export interface NamedArray {
-  name: string;
-  shape: number[];
-  values: Float32Array;
 }
 
 /** A compiled graph with its weights. Callers fill the inputs in place, run it, and read the outputs. */
@@ -137,35 +134,11 @@ export class Network {
    * them out again, so that the run goes on as it would have. The gradient of a layer is that of its sums, before ReLU.
    */
   capture(rows: number): NamedArray[] {
-    const { graph, kernels, options } = this;
-    const copy = new Network(graph, kernels, { ...options, keepsAll: true });
-    const sources = this.#layout.callersOperands(graph);
-    for (const [at, target] of copy.#layout.callersOperands(graph).entries())
-      copy.#view(target).values.set(this.#view(sources[at]).values);
-    copy.weights.set(this.weights);
+    const copy = new Network(this.graph, this.kernels, { ...this.options, keepsAll: true });
+    const [original, copied] = [this, copy].map((network) => ({ arena: network.#arena, layout: network.#layout }));
+    copyGiven(this.graph, original, copied, rows);
     copy.backward(rows);
-    const { values, gradients, labels, lossWeights, losses } = copy.#layout;
-    const matrix = (name: string, { offset, stride }: Operand, width: number): NamedArray => {
-      const packed = new Float32Array(rows * width);
-      for (let row = 0, at = offset; row < rows; row++, at += stride)
-        packed.set(copy.#arena.subarray(at, at + width), row * width);
-      return { name, shape: [rows, width], values: packed };
-    };
-    return [
-      ...Object.entries({ labels, loss_weights: lossWeights, losses }).map(([name, operand]) =>
-        matrix(name, operand, operand.stride),
-      ),
-      ...graph.flatMap(({ op, width }, number) => {
-        if (op === "constant" || width === 0) return [];
-        const [name, gradient] = [nodeName(graph, number), gradients[number]];
-        const value = matrix(`${op === "input" ? "input" : "activation"}/${name}`, values[number], width);
-        return gradient ? [value, matrix(`gradient/${name}`, gradient, width)] : [value];
-      }),
-      ...this.parameters.flatMap(({ name, shape, offset, length }) => [
-        { name: `weight/${name}`, shape, values: this.weights.slice(offset, offset + length) },
-        { name: `weight_gradient/${name}`, shape, values: this.gradient.slice(offset, offset + length) },
-      ]),
-    ];
+    return namedArrays(this.graph, copied, rows);
   }
 
   #inputNode(name: string): number {

@@ -1,0 +1,56 @@
+// What the races against PyTorch and Vowpal Wabbit share.
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { alternate, execute, generatedRows, medianOf, run, thousands, trainOnce, workloadPath } from "./support.js";
+
+export const TURNS = 5;
+/** Enough that neither side's start is most of a run. */
+export const WORKLOAD_ROWS = { widedeep: 786_432, "dlrm-kaggle": 327_680, dcnv2: 327_680, "dlrm-mlperf": 81_920 };
+
+export const recloom = (...args) => [
+  process.execPath,
+  fileURLToPath(new URL("../dist/cli/main.js", import.meta.url)),
+  ...args,
+];
+
+export async function peer(context, workload, data, ...flags) {
+  return [
+    await context.torch(),
+    join(context.shared, "peers/torch_peer.py"),
+    workloadPath(context, workload),
+    data,
+    ...flags,
+  ];
+}
+
+async function resultOf(context, [program, ...args]) {
+  const env = { ...process.env, TORCHINDUCTOR_CACHE_DIR: join(context.folder, "compiled") };
+  return JSON.parse((await execute(program, args, { env })).stdout);
+}
+
+/**
+ * The medians of recloom's rate under each of `configs`, and of the baseline's rate and `gemm_limit`. The baseline runs
+ * in the mode that was the faster in a trial on a third of the rows.
+ */
+export async function race(context, workload, rows, configs, flags) {
+  const [data, trial] = [await generatedRows(context, rows), await generatedRows(context, Math.ceil(rows / 3))];
+  const tried = async (...mode) =>
+    (await resultOf(context, await peer(context, workload, trial, ...flags, ...mode))).samples_per_second;
+  const mode = (await tried("--compile")) > (await tried()) ? ["--compile"] : [];
+  const command = await peer(context, workload, data, ...flags, ...mode);
+  const contenders = configs.map((config) => () => trainOnce(context, workload, data, config));
+  const [baseline, ...runs] = await alternate([() => resultOf(context, command), ...contenders], TURNS);
+  const [theirs, ...ours] = [baseline, ...runs].map((results) => medianOf(results, "samples_per_second"));
+  const ratio = ours[0] / theirs;
+  const text = `${ratio.toFixed(2)}x (${thousands(ours[0])} against ${thousands(theirs)}, ${mode[0] ?? "plain"})`;
+  return { ours, ratio, text, limit: medianOf(baseline, "gemm_limit") };
+}
+
+/** The median seconds and peak memory of each command's whole process. */
+export async function raceProcesses(python, commands) {
+  const runs = await alternate(
+    commands.map((command) => () => run(python, "measured.py", command)),
+    TURNS,
+  );
+  return runs.map((results) => ({ seconds: medianOf(results, "seconds"), bytes: medianOf(results, "peak_bytes") }));
+}
