@@ -1,0 +1,110 @@
+import { writeFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { emptyBatch, START } from "../../dist/data/batch.js";
+import { Batcher } from "../../dist/data/batcher.js";
+import { schemaInputs } from "../../dist/data/dataset.js";
+import { dealsBlocks } from "../../dist/data/shares.js";
+import { kernels, resume, stateOf } from "../checkpoint/support.js";
+import { open, range } from "../data/support.js";
+import { scratch } from "../support/run.js";
+import { callsOn } from "./support.js";
+
+const FEATURES = { row: { type: "id" }, note: { type: "ignore" } };
+
+/** Each row's id is its number. Long notes make many blocks. */
+function numbered(from, to, noteLength, label = (row) => row % 2) {
+  const lines = range(to - from, (at) => `${label(from + at)},${from + at},${"x".repeat(noteLength(from + at))}\n`);
+  return `label,row,note\n${lines.join("")}`;
+}
+
+async function jobFor(paths, batchSize, order) {
+  const { schema, files } = await open(paths, { data: { label: "label" }, features: FEATURES });
+  const whole = { seed: 1, shuffleBlocks: true, epochs: 1, dropRemainder: false, from: START, ...order };
+  return { schema, inputs: schemaInputs(files, schema, "train"), badRows: "error", batchSize, order: whole };
+}
+
+/** A rank's first batches, as their row numbers, and its position after them. */
+async function read(job, launch, from, most = Number.POSITIVE_INFINITY) {
+  const batcher = new Batcher({ ...job, launch, order: { ...job.order, from } }, kernels, () => {});
+  const [batches, batch] = [[], emptyBatch()];
+  while (batches.length < most && (await batcher.next(batch))) batches.push(range(batch.rows, (at) => batch.ids[2 * at]));
+  await batcher.close();
+  return { batches, position: batches.length === most ? batch.position : undefined };
+}
+
+const readAll = (job, size, from, most) => Promise.all(range(size, (rank) => read(job, { rank, size }, from, most)));
+
+test("however often the number of ranks changes within an epoch, each row is read once", async () => {
+  const ROWS = 3000;
+  const path = scratch().file("rows.csv", numbered(0, ROWS, (row) => 500 + (row % 700)));
+  const legs = fc.array(fc.tuple(fc.integer({ min: 1, max: 4 }), fc.integer({ min: 1, max: 9 })), { maxLength: 4 });
+  const property = fc.asyncProperty(legs, fc.constantFrom(70, 400, 5000), async (stops, shuffleRows) => {
+    const job = await jobFor(path, 60, { shuffleRows });
+    expect(dealsBlocks(job, 4)).toBe(true);
+    const seen = [];
+    let from = START;
+    for (const [size, steps] of [...stops, [3, undefined]]) {
+      const ranks = await readAll(job, size, from, steps);
+      seen.push(...ranks.flatMap(({ batches }) => batches.flat()));
+      const isDealt = size > 1 || from.shares;
+      from = isDealt ? { ...START, shares: ranks.map(({ position }) => position?.shares[0] ?? []) } : ranks[0].position;
+    }
+    expect(seen.sort((a, b) => a - b)).toEqual(range(ROWS));
+  });
+  await fc.assert(property, { seed: 7, numRuns: 15 });
+});
+
+test("in file order, the ranks' stripes make up one process's batches, and a rank parses only its own rows", async () => {
+  const { file } = scratch();
+  const job = await jobFor(file("rows.csv", numbered(0, 1003, () => 300)), 50, { shuffleRows: 0, epochs: 2 });
+  const alone = await read(job, { rank: 0, size: 1 }, START);
+  const joined = (ranks) => ranks[0].batches.map((_, step) => ranks.flatMap(({ batches }) => batches[step]));
+  expect(joined(await readAll(job, 3, START))).toEqual(alone.batches);
+  const { position } = await read(job, { rank: 1, size: 3 }, START, 12);
+  expect(position).toEqual((await read(job, { rank: 0, size: 1 }, START, 12)).position);
+  expect(joined(await readAll(job, 7, position))).toEqual(alone.batches.slice(12));
+
+  const text = numbered(0, 1003, () => 300, (row) => (row === 940 ? "?" : row % 2));
+  writeFileSync(job.inputs[0].file.path, text);
+  expect((await read(job, { rank: 0, size: 2 }, START)).batches).toHaveLength(42);
+  await expect(read(job, { rank: 1, size: 2 }, START)).rejects.toThrow(/line 942/);
+});
+
+test("unequal and empty shares neither hang a run nor lose a row, across epochs and resumes", async (context) => {
+  const { file } = scratch();
+  const ROWS = 2400;
+  // A block of the first half holds ten times the rows of one of the second.
+  const uneven = file("uneven.csv", numbered(0, ROWS, (row) => (row < 1800 ? 200 : 2000)));
+  const parts = range(3, (part) => {
+    const text = numbered(200 * part, 200 * part + 200, () => 1, (row) => (part === 2 ? "?" : row % 2));
+    return file(`parts/${part}.csv.gz`, gzipSync(text));
+  });
+  const settings = (train, more) => ({
+    data: { train, label: "label", shuffle_rows: 300, ...more },
+    features: FEATURES,
+    model: { type: "dcnv2", embedding_dim: 4, hidden: [4], cross_layers: 1 },
+    train: { epochs: 2, batch_size: 120, aggregation: "adacons" },
+    embedding: { cache_mode: "ssd", memory_mb: 0.05 },
+  });
+  const leg = (name, stopAt) => ["train", settings(uneven), { out: file(name), resume: true, stopAt }];
+  const [three] = await callsOn(context, 3, {
+    whole: leg("whole"),
+    half: leg("halves", 13),
+    rest: leg("halves"),
+    moved: leg("moved", 5),
+    empty: ["train", settings(parts, { bad_rows: "skip" }), { out: file("empty") }],
+  });
+  expect(three.whole).toMatchObject({ rows: 2 * ROWS, table_rows: ROWS });
+  expect(three.whole.batches.filter((rows) => rows <= 80).length).toBeGreaterThan(2);
+  expect(three.half).toMatchObject({ steps: 13, stopped: true });
+  expect(await stateOf(file("halves"))).toEqual(await stateOf(file("whole")));
+  expect(three.empty).toMatchObject({ rows: 800, skipped_rows: 200, batches: Array(10).fill(80) });
+
+  await callsOn(context, 2, { moved: leg("moved", 11) });
+  await resume(settings(uneven), file("moved"));
+  const { rows, tables } = await stateOf(file("moved"));
+  expect(rows).toBe(2 * ROWS);
+  expect(Object.values(tables.row).map(({ counts }) => counts[0])).toEqual(Array(ROWS).fill(2));
+});
