@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
-import { expect, test, vi } from "vitest";
 import { stringify } from "smol-toml";
+import { expect, test, vi } from "vitest";
 import { clicks, plainConfig } from "../checkpoint/clicks.js";
 import { fit, listed, scores, workspace } from "../checkpoint/support.js";
 import { CLI, recloom } from "../support/run.js";
@@ -50,7 +50,10 @@ test("one rank's bad row or full disk ends all, with its message, and leaves no 
   const settings = { data: { shuffle_rows: 0 }, train: { epochs: 1 }, model: { embedding_dim: 256, hidden: [1] } };
   const args = ["train", "-c", configFile(plainConfig(data, settings)), "--out", out];
   const badRow = await onRanks(context, 2, [CLI, ...args, bad]);
-  expect([badRow.code, ...messagesOf(badRow.stderr)]).toEqual([2, expect.stringMatching(/rank 1: .*bad.csv, line 317/)]);
+  expect([badRow.code, ...messagesOf(badRow.stderr)]).toEqual([
+    2,
+    expect.stringMatching(/rank 1: .*bad.csv, line 317/),
+  ]);
 
   // The limit is set once MPI has made its own files.
   const limit = `import { execFileSync } from "node:child_process";
@@ -96,7 +99,10 @@ test("predict writes one file in the input's order, and a command for one proces
   await fit(plainConfig(data, { train: { epochs: 1 } }), out);
   const rows = file("rows.csv", clicks(5000, { seed: 3, firstTime: 0 }));
   const { code, stdout } = await onRanks(context, 2, [CLI, "predict", out, rows, "--keep", "time"]);
-  const [header, ...lines] = stdout.trimEnd().split("\n").map((line) => line.split(","));
+  const [header, ...lines] = stdout
+    .trimEnd()
+    .split("\n")
+    .map((line) => line.split(","));
   const column = (name) => lines.map((cells) => Number(cells[header.indexOf(name)]));
   expect(code).toBe(0);
   expect(column("time")).toEqual([...Array(5000).keys()]);

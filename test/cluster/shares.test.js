@@ -29,7 +29,8 @@ async function jobFor(paths, batchSize, order) {
 async function read(job, launch, from, most = Number.POSITIVE_INFINITY) {
   const batcher = new Batcher({ ...job, launch, order: { ...job.order, from } }, kernels, () => {});
   const [batches, batch] = [[], emptyBatch()];
-  while (batches.length < most && (await batcher.next(batch))) batches.push(range(batch.rows, (at) => batch.ids[2 * at]));
+  while (batches.length < most && (await batcher.next(batch)))
+    batches.push(range(batch.rows, (at) => batch.ids[2 * at]));
   await batcher.close();
   return { batches, position: batches.length === most ? batch.position : undefined };
 }
@@ -38,7 +39,10 @@ const readAll = (job, size, from, most) => Promise.all(range(size, (rank) => rea
 
 test("however often the number of ranks changes within an epoch, each row is read once", async () => {
   const ROWS = 3000;
-  const path = scratch().file("rows.csv", numbered(0, ROWS, (row) => 500 + (row % 700)));
+  const path = scratch().file(
+    "rows.csv",
+    numbered(0, ROWS, (row) => 500 + (row % 700)),
+  );
   const legs = fc.array(fc.tuple(fc.integer({ min: 1, max: 4 }), fc.integer({ min: 1, max: 9 })), { maxLength: 4 });
   const property = fc.asyncProperty(legs, fc.constantFrom(70, 400, 5000), async (stops, shuffleRows) => {
     const job = await jobFor(path, 60, { shuffleRows });
@@ -58,7 +62,14 @@ test("however often the number of ranks changes within an epoch, each row is rea
 
 test("in file order, the ranks' stripes make up one process's batches, and a rank parses only its own rows", async () => {
   const { file } = scratch();
-  const job = await jobFor(file("rows.csv", numbered(0, 1003, () => 300)), 50, { shuffleRows: 0, epochs: 2 });
+  const job = await jobFor(
+    file(
+      "rows.csv",
+      numbered(0, 1003, () => 300),
+    ),
+    50,
+    { shuffleRows: 0, epochs: 2 },
+  );
   const alone = await read(job, { rank: 0, size: 1 }, START);
   const joined = (ranks) => ranks[0].batches.map((_, step) => ranks.flatMap(({ batches }) => batches[step]));
   expect(joined(await readAll(job, 3, START))).toEqual(alone.batches);
@@ -66,7 +77,12 @@ test("in file order, the ranks' stripes make up one process's batches, and a ran
   expect(position).toEqual((await read(job, { rank: 0, size: 1 }, START, 12)).position);
   expect(joined(await readAll(job, 7, position))).toEqual(alone.batches.slice(12));
 
-  const text = numbered(0, 1003, () => 300, (row) => (row === 940 ? "?" : row % 2));
+  const text = numbered(
+    0,
+    1003,
+    () => 300,
+    (row) => (row === 940 ? "?" : row % 2),
+  );
   writeFileSync(job.inputs[0].file.path, text);
   expect((await read(job, { rank: 0, size: 2 }, START)).batches).toHaveLength(42);
   await expect(read(job, { rank: 1, size: 2 }, START)).rejects.toThrow(/line 942/);
@@ -76,9 +92,17 @@ test("unequal and empty shares neither hang a run nor lose a row, across epochs 
   const { file } = scratch();
   const ROWS = 2400;
   // A block of the first half holds ten times the rows of one of the second.
-  const uneven = file("uneven.csv", numbered(0, ROWS, (row) => (row < 1800 ? 200 : 2000)));
+  const uneven = file(
+    "uneven.csv",
+    numbered(0, ROWS, (row) => (row < 1800 ? 200 : 2000)),
+  );
   const parts = range(3, (part) => {
-    const text = numbered(200 * part, 200 * part + 200, () => 1, (row) => (part === 2 ? "?" : row % 2));
+    const text = numbered(
+      200 * part,
+      200 * part + 200,
+      () => 1,
+      (row) => (part === 2 ? "?" : row % 2),
+    );
     return file(`parts/${part}.csv.gz`, gzipSync(text));
   });
   const settings = (train, more) => ({
