@@ -1,10 +1,12 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { sum } from "../../dist/base/arrays.js";
-import { train } from "../../dist/index.js";
+import { report, train } from "../../dist/index.js";
 import { Timeline } from "../../dist/report/timeline.js";
+import { openStorage, readSmallFile } from "../../dist/storage/open.js";
 import { python } from "../support/python.js";
 import { scratch } from "../support/run.js";
+import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
 import { configFor, historyOf, summaryOf } from "./support.js";
 
 const READER = `
@@ -132,6 +134,28 @@ test("a history that cannot be written costs one warning, and not the run", asyn
   expect(result.steps).toBe(200);
   expect(lines).toEqual([expect.stringMatching(/^Warning: the run's metrics or report are incomplete: .*tensorboard/)]);
 });
+
+test.skipIf(skipSeaweedfs)(
+  "a run in a bucket keeps one event file and its whole history, and can be reported on",
+  async () => {
+    const server = await startSeaweedfs();
+    onTestFinished(() => vi.unstubAllEnvs() && server.stop());
+    for (const [name, value] of Object.entries(server.env)) vi.stubEnv(name, value);
+    const { file } = scratch();
+    const [config, out] = [
+      { ...configFor(file, { steps: 9 }), checkpoint: { every_steps: 3 } },
+      `${server.url}/runs/a`,
+    ];
+    await train(config, { out, hooks: stopAt(4) });
+    expect((await train(config, { out, resume: true })).report).toBe(`${out}/report.html`);
+    const storage = await openStorage(out);
+    file("copy/metrics.jsonl", await readSmallFile(storage, "metrics.jsonl"));
+    expect(stepsOf(file("copy"))).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9]);
+    expect(await storage.list("tensorboard/rank-0")).toHaveLength(1);
+    await report(out, { out: file("a.html") });
+    expect(readFileSync(file("a.html"))).toEqual(await readSmallFile(storage, "report.html"));
+  },
+);
 
 test("a million steps make under a thousand entries, at round steps", () => {
   const timeline = new Timeline([], { step: 0, rows: 0 }, () => []);

@@ -80,9 +80,11 @@ export function training(all: readonly Run[]): Html {
     ["table rows", ({ sparse_lr }) => sparse_lr, "dashed"],
   ]).map(asShareOfPeak);
   const speeds = linesOf(runs, [["rows a second", ({ rows_per_second }) => rows_per_second, "area"]]);
-  const aucNote = aucs.some(({ points }) => points.length > 1)
-    ? "On the evaluation rows. 0.5 is chance."
-    : "On the evaluation rows. Set train.eval_every for a curve.";
+  const sources = new Set(
+    runs.map(({ config }) => (Number(config.get("train.holdout")) > 0 ? "held-out" : "evaluation")),
+  );
+  const hint = aucs.some(({ points }) => points.length > 1) ? "0.5 is chance." : "Set train.eval_every for a curve.";
+  const aucNote = `On the ${[...sources].join(" or ")} rows. ${hint}`;
   return section(
     "Training",
     grid(2, [
@@ -109,14 +111,11 @@ export function tablesOverTime(runs: readonly Run[]): Content {
     ...largest.map(([name]): [string, Figure] => [name, ({ tables }) => tables?.[name]]),
   ]);
   const hits = linesOf(runs, [["hit rate", ({ hit_rate }) => hit_rate]]);
-  const whose = runs.some(({ summary }) => summary && summary.ranks > 1)
-    ? " On several ranks, the first one's share."
-    : "";
   return grid(2, [
-    chart("Growth", `Ids that have a row.${whose}`, x, { title: "Table rows", range: [0, null] }, growth),
+    chart("Growth", "Ids that have a row.", x, { title: "Table rows", range: [0, null] }, growth),
     chart(
       "Hit rate",
-      `A step's distinct ids whose row was in memory.${whose}`,
+      "A step's distinct ids whose row was in memory.",
       x,
       { title: "Hits", range: [0, 1], isShare: true },
       hits,

@@ -70,7 +70,9 @@ function scores(runs: readonly Run[]): Content {
       const text = task[key]?.toFixed(4) ?? NONE;
       return rivals.length > 1 && best?.(...rivals) === task[key] ? html`<strong>${text}</strong>` : text;
     });
-    return [...(runs.length > 1 ? [runName(run)] : []), label, ...cells, whole(rows)];
+    const isHeldOut = Number(run.config.get("train.holdout")) > 0 && !(run.summary && run.config.has("data.eval"));
+    const scored = `${whole(rows)}${isHeldOut ? " held out" : ""}`;
+    return [...(runs.length > 1 ? [runName(run)] : []), label, ...cells, scored];
   });
   const head = [...(runs.length > 1 ? ["Run"] : []), "Label", ...metrics.map(({ title }) => title), "Rows scored"];
   return html`<div class="card">${table(head, rows)}</div>`;
