@@ -26,3 +26,5 @@ export type { TrainOptions, TrainResult } from "./train/options.js";
 export { type Predictions, type PredictOptions, predict } from "./train/predict.js";
 export type { ScoreOptions } from "./train/scoring.js";
 export { train } from "./train/train.js";
+export { type RunTaskOptions, type RunTaskResult, runTask } from "./tools/run-task.js";
+export type { PresetName } from "./config/presets.js";

@@ -12,7 +12,7 @@ test("docs/config.md is what the schema gives", () => {
 
 test("the public names are these, and each one is a promise to keep", () => {
   const names =
-    "EmbeddingTable InputError RunError applyPreset convert criteoNpy demo evaluate inspect multihot predict readConfig report synth train";
+    "EmbeddingTable InputError RunError applyPreset convert criteoNpy demo evaluate inspect multihot predict readConfig report runTask synth train";
   expect(Object.keys(library).sort()).toEqual(names.split(" "));
 });
 

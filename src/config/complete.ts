@@ -29,7 +29,7 @@ function applicable<T extends object>(
 }
 
 /** The largest batch that leaves a pass some hundreds of steps. */
-function chooseBatchSize(rows: number | undefined): number {
+export function chooseBatchSize(rows: number | undefined): number {
   return rows === undefined ? 256 : Math.min(4096, Math.max(32, 2 ** Math.floor(Math.log2(rows / 400))));
 }
 
@@ -51,9 +51,9 @@ export function patienceOf({ early_stopping = 0 }: NonNullable<Config["train"]>)
   return early_stopping === true ? 3 : Number(early_stopping);
 }
 
-/** A tenth of the rows, but no more than judging a model takes. */
+/** A tenth of few rows, and fewer of many: 5,000 rows judge a model fairly, and 100,000 precisely. */
 export function usualHoldout(rows: number): number {
-  return Number(Math.min(0.1, 100_000 / rows).toPrecision(2));
+  return Number(Math.min(0.1, Math.max(5000, Math.min(rows / 50, 100_000)) / rows).toPrecision(2));
 }
 
 function resolveTrain(given: Config["train"] = {}, rows: number | undefined): ResolvedConfig["train"] {
@@ -103,8 +103,8 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
     return applicable(optimizers[role], keys, given.optimizer?.[role] ?? {}, `optimizer.${role} ${name}`, log);
   };
   const hasWide = given.optimizer?.wide !== undefined;
-  if (hasWide && !["widedeep", "deepfm", "custom"].includes(model.type))
-    log(`Warning: optimizer.wide has no effect on ${model.type}.`);
+  if (hasWide && !model.wide && model.type !== "custom")
+    log(`Warning: optimizer.wide has no effect on ${model.type} without model.wide.`);
   return {
     data: {
       shuffle_rows: shape.rows === undefined || evictsByDataTime(given) ? 0 : chooseShuffleRows(shape.rows, shape),

@@ -11,8 +11,9 @@ interface ModelTraits {
   bucketsOnly?: boolean;
 }
 
-const DEEP = ["embedding_dim", "hidden", "dropout"] as const;
-const WIDE = [...DEEP, "final_hidden", "wide_features", "deep_features"] as const;
+const LAYERED = ["embedding_dim", "hidden", "dropout", "wide_features", "deep_features"] as const;
+const DEEP = [...LAYERED, "wide"] as const;
+const WIDE = [...LAYERED, "final_hidden"] as const;
 const TOWERS = { hidden: [32] };
 
 export const MODEL_TRAITS: Record<ModelSettings["type"], ModelTraits> = {
@@ -46,6 +47,7 @@ export function resolveModel(given: Config["model"] = {}, labelCount = 1): Model
     task_experts: 1,
     levels: 2,
     dropout: 0,
+    wide: type === "widedeep" || type === "deepfm",
     ...defaults,
     ...stated(given),
     embedding_dim: dim,

@@ -24,8 +24,6 @@ export interface FeatureInput {
   dim: number;
   /** Whether the model takes numbers only as buckets. */
   bucketsNumbers: boolean;
-  /** Whether recloom chooses the run's settings. A number is then both a dense value and a bucket. */
-  chooses?: boolean;
 }
 
 function checkKeys(name: string, given: FeatureConfig, type: string, allowed: readonly string[]): void {
@@ -50,21 +48,13 @@ export class FeatureBuilder {
   }
 
   /** Adds a column as `given` in the config, over `defaults`. Returns what a config would say of it. */
-  async add(column: number, type: FeatureType, given: FeatureConfig, defaults: FeatureConfig): Promise<FeatureConfig> {
+  add(column: number, type: FeatureType, given: FeatureConfig, defaults: FeatureConfig): Promise<FeatureConfig> {
     const isLookedUp =
-      type !== "number" || given.buckets !== undefined || this.input.bucketsNumbers || this.input.chooses;
+      type !== "number" || given.buckets !== undefined || this.input.bucketsNumbers;
     checkKeys(this.input.file.columns[column], given, type, [...OWN_KEYS[type], ...(isLookedUp ? LOOK_UP_KEYS : [])]);
     if (type !== "number") return this.#addIds(column, { ...defaults, ...given, type });
-    const isUnsaid = given.transform === undefined && given.buckets === undefined;
     // Only Criteo's counts come with a transform, and the published models read a missing one as 0.
-    const usual: FeatureConfig =
-      this.input.chooses && isUnsaid
-        ? {
-            transform: defaults.transform ?? guessTransform(numbersIn(await this.#cells(column))),
-            buckets: DEFAULT_BUCKETS,
-          }
-        : { ...(defaults.transform && { missing: "zero" }), ...defaults };
-    return this.#addNumber(column, { ...usual, ...given, type });
+    return this.#addNumber(column, { ...(defaults.transform && { missing: "zero" }), ...defaults, ...given, type });
   }
 
   async #addIds(column: number, feature: FeatureConfig): Promise<FeatureConfig> {

@@ -63,7 +63,7 @@ export function buildGraph(schema: Schema, settings: ModelSettings, options: Gra
   }
   const [names, dims] = [uses.map((use) => use.name), uses.map((use) => use.dim)];
   const labelCount = schema.labels.length;
-  const wideDims = uses.map(() => (definition.wide ? labelCount : 0));
+  const wideDims = uses.map(() => (definition.wide || settings.wide ? labelCount : 0));
   const ops = new GraphBuilder(settings.dropout);
   const dense = ops.input("dense", denseCount(schema), false);
   const rows = ops.input("embeddings", sum(dims), true);
@@ -83,6 +83,7 @@ export function buildGraph(schema: Schema, settings: ModelSettings, options: Gra
       `the model gives ${count(logits.width, "logit")} for ${count(labelCount, "label")}; end it with ops.linear(name, x, labelCount)`,
     );
   }
+  const whole = settings.wide && !definition.wide ? ops.add(logits, ops.sum(inputs.wide, labelCount)) : logits;
   // Keeping a share r of the negatives multiplies the odds by 1/r.
-  return ops.build(logits, Math.log(options.negativeRate ?? 1));
+  return ops.build(whole, Math.log(options.negativeRate ?? 1));
 }

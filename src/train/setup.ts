@@ -13,22 +13,21 @@ import { RunFolder } from "../checkpoint/run-folder.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { onFirstRank } from "../cluster/values.js";
 import { patienceOf, type ResolvedConfig, resolveConfig, usualHoldout } from "../config/complete.js";
-import { MODEL_TRAITS, resolveModel } from "../config/models.js";
 import { evictsByDataTime } from "../config/resolve.js";
 import { type Config, toList } from "../config/schema.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows, lazySample, openKnownData, openNewData } from "../data/dataset.js";
-import { inferSchema } from "../data/infer.js";
-import { chooseLabels } from "../data/labels.js";
 import { STANDARD_INPUT, testFolders } from "../data/paths.js";
 import { findColumn, fixedWords, type Schema } from "../data/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
-import { buildGraph } from "../models/catalog.js";
 import type { ModelDefinition } from "../models/definition.js";
 import { Model, type ModelOptions } from "../models/model.js";
 import type { RankLog } from "../report/rank-log.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
+import type { CallOptions } from "../base/progress.js";
+import { chooseSettings } from "./choose/choose.js";
+import { designModel } from "./design.js";
 import { describeColumns } from "./describe.js";
 import { resumedConfig } from "./frozen.js";
 import { forStream, withoutLostEval } from "./inherited.js";
@@ -37,7 +36,7 @@ import { SCORING_ROWS } from "./measure.js";
 import { requireNoStreams, requireSameFiles } from "./ranks.js";
 import { scratchFolder } from "./scoring.js";
 
-export interface Context {
+export interface Context extends Pick<CallOptions, "signal" | "onProgress"> {
   given: Config;
   /** Of a model of the user's own. */
   definition?: ModelDefinition;
@@ -141,24 +140,14 @@ export async function startAfresh(context: Context): Promise<Setup> {
   requireNoStreams(cluster, trainingPaths(given));
   const files = await openNewData(trainingPaths(given), given, log);
   await requireSameFiles(cluster, files);
-  const settings = resolveModel(given.model, toList(given.data?.label).length || 1);
-  const { schema, features } = await onFirstRank(cluster, async () => {
-    const inference = await inferSchema({
-      file: files[0],
-      config: given,
-      labels: chooseLabels(files[0], given),
-      sample: lazySample(files, kernels),
-      dim: settings.embedding_dim,
-      bucketsNumbers: MODEL_TRAITS[settings.type].bucketsOnly ?? false,
-    });
-    for (const line of describeColumns(inference)) log(line, "progress");
-    return { schema: inference.schema, features: inference.features };
+  const { schema, graph, chosen } = await onFirstRank(cluster, async () => {
+    const options = { ...context, sample: lazySample(files, kernels) };
+    const settings = await chooseSettings(given, files, options);
+    const { features, ...design } = await designModel(settings, files[0], options);
+    for (const line of describeColumns({ ...design, features })) log(line, "progress");
+    return { schema: design.schema, graph: design.graph, chosen: { ...settings, features } };
   });
-  const config = settle(withHoldout({ ...given, features }, estimateRows(files)), files, schema, log);
-  const graph = buildGraph(schema, settings, {
-    definition: context.definition,
-    negativeRate: given.data?.negative_sample_rate,
-  });
+  const config = settle(withHoldout(chosen, estimateRows(files)), files, schema, log);
   const model = new Model({ config, schema, graph }, modelOptions(context, config));
   return { config, model, folder: new RunFolder(storage, model, kernels), remaining: { fresh: files }, undated: true };
 }

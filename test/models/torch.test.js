@@ -50,7 +50,6 @@ function makeModel({ config, labels, dims, before }, kernels, training) {
   const { network, embeddings } = model;
   expect(network.parameters.map(({ name }) => name).sort()).toEqual(Object.keys(before.layers).sort());
   for (const { name, offset } of network.parameters) network.weights.set(before.layers[name], offset);
-  network.weightsChanged();
   for (const [name, table] of embeddings.tables) {
     const weights = Float32Array.from(before.tables[name]);
     const ids = idsOf(range(weights.length / table.group.store.width));

@@ -1,0 +1,83 @@
+// Short trainings on rows in memory, to compare settings by.
+import { tmpdir } from "node:os";
+import { setImmediate } from "node:timers/promises";
+import { sum } from "../../base/arrays.js";
+import { resolveSchedule } from "../../config/resolve.js";
+import { type Batch, emptyBatch } from "../../data/batch.js";
+import { Encoder } from "../../data/encoder.js";
+import { shuffle } from "../../data/order.js";
+import type { Records } from "../../data/records.js";
+import { deriveSeed } from "../../kernels/hash.js";
+import type { Kernels } from "../../kernels/kernels.js";
+import { Model, type ModelSpec } from "../../models/model.js";
+import { rateFactor } from "../../optim/schedule.js";
+import { logLoss } from "../metrics.js";
+
+/** The rows that trials train on and those that judge them, each as the starts of their records. */
+export interface Split {
+  words: Records["words"];
+  train: Int32Array;
+  judge: Int32Array;
+}
+
+export interface TrialOptions {
+  kernels: Kernels;
+  /** Called after each step. It may throw, to end the trial. */
+  onRows(rows: number): void;
+}
+
+/** Each judging row's weighted log loss, summed over its labels. */
+function judge(model: Model, batches: Iterable<Batch>, rows: number): Float32Array {
+  const { labels, weight } = model.spec.schema;
+  const losses = new Float32Array(rows);
+  let first = 0;
+  for (const batch of batches) {
+    for (const [at, logit] of model.score(batch).entries()) {
+      const row = Math.floor(at / labels.length);
+      if (!Number.isNaN(batch.labels[at]))
+        losses[first + row] += logLoss(logit, batch.labels[at]) * (weight === undefined ? 1 : batch.weights[row]);
+    }
+    first += batch.rows;
+  }
+  return losses;
+}
+
+/** Trains as the config says, and gives the judging rows' losses; undefined if training diverged. */
+export async function runTrial(spec: ModelSpec, split: Split, { kernels, onRows }: TrialOptions): Promise<Float32Array | undefined> {
+  const { batch_size, epochs, seed } = spec.config.train as Record<"batch_size" | "epochs" | "seed", number>;
+  const schedule = resolveSchedule(spec.config.schedule);
+  const encoder = new Encoder(spec.schema, kernels);
+  const batch = emptyBatch();
+  function* batchesOf(starts: Int32Array): Generator<Batch> {
+    for (let first = 0; first < starts.length; first += batch_size) {
+      encoder.encode(split.words, starts.subarray(first, first + batch_size), batch);
+      yield batch;
+    }
+  }
+  const model = new Model(spec, { kernels, maxRows: batch_size, training: true, scratchFolder: tmpdir(), log: () => {} });
+  try {
+    const order = split.train.slice();
+    for (let epoch = 0, step = 0; epoch < epochs; epoch++) {
+      shuffle(order, deriveSeed(seed, "trial", epoch));
+      for (const rows of batchesOf(order)) {
+        if (!Number.isFinite(await model.trainStep(rows, step, rateFactor(schedule, step)))) return undefined;
+        onRows(rows.rows);
+        // Signals and timers run here.
+        if (++step % 32 === 0) await setImmediate();
+      }
+    }
+    const losses = judge(model, batchesOf(split.judge), split.judge.length);
+    return losses.every(Number.isFinite) ? losses : undefined;
+  } finally {
+    await model.close();
+  }
+}
+
+/** Roughly, on two ordinary cores. */
+export function trialSeconds({ config, graph }: ModelSpec, rows: number, rowWords: number, kernels: Kernels): number {
+  const { batch_size, epochs } = config.train as Record<"batch_size" | "epochs", number>;
+  const weights = sum(graph.map((node) => (node.op === "linear" ? node.width * graph[node.inputs[0]].width : 0)));
+  const perRow = 3e-8 * rowWords + 6e-11 * weights + 1e-9 * sum(graph.map((node) => node.width));
+  const perStep = 1e-4 + 1e-9 * weights;
+  return (kernels.name === "typescript" ? 50 : 1) * epochs * rows * (perRow + perStep / batch_size);
+}
