@@ -58,7 +58,9 @@ const model = z.strictObject({
   expert_hidden: layers.min(1).describe("Each expert's layers. Default 64 and 32."),
   task_experts: whole(1, 64).describe("Each label's own experts in `ple`. Default 1."),
   levels: whole(1, 8).describe("Levels of experts in `ple`. Default 2."),
-  wide: z.boolean().describe("Add a weight for each id to the logits, as `widedeep` and `deepfm` always do. Default false."),
+  wide: z
+    .boolean()
+    .describe("Add a weight for each id to the logits, as `widedeep` and `deepfm` always do. Default false."),
   wide_features: z.array(name).min(1).describe("The id features that the wide sum takes. Default: all."),
   deep_features: z.array(name).min(1).describe("The id features whose rows the layers take. Default: all."),
   dropout: fraction.describe("The share of each hidden layer's outputs that a training step zeroes. Default 0."),

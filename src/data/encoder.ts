@@ -1,22 +1,15 @@
 import { asWords, grown } from "../base/arrays.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { Batch } from "./batch.js";
-import { bucketOf, transformNumber } from "./numbers.js";
-import {
-  type BucketFeature,
-  type DenseFeature,
-  denseCount,
-  extraWords,
-  fixedWords,
-  isBucketed,
-  isDense,
-  type Schema,
-} from "./schema.js";
+import { Buckets, transformNumber } from "./numbers.js";
+import { type DenseFeature, denseCount, extraWords, fixedWords, isBucketed, isDense, type Schema } from "./schema.js";
 
 /** Turns row records into a batch. Every use of a model goes through it. */
 export class Encoder {
   readonly #lists: Int32Array;
   readonly #denseCount: number;
+  /** By number; those without buckets have none. */
+  readonly #buckets: (Buckets | undefined)[];
   readonly #bucketCount: number;
   readonly #extras: ReturnType<typeof extraWords>;
   #numbers = new Float32Array(0);
@@ -27,6 +20,7 @@ export class Encoder {
   ) {
     this.#lists = Int32Array.from(schema.ids, (feature) => (feature.separator === undefined ? 0 : 1));
     this.#denseCount = denseCount(schema);
+    this.#buckets = schema.numbers.map((feature) => (isBucketed(feature) ? new Buckets(feature) : undefined));
     this.#bucketCount = schema.numbers.filter(isBucketed).length;
     this.#extras = extraWords(schema);
   }
@@ -74,7 +68,8 @@ export class Encoder {
     let denseColumn = 0;
     let idFeature = this.#lists.length;
     for (const [column, feature] of this.schema.numbers.entries()) {
-      if (isBucketed(feature)) this.#bucket(feature, column, idFeature++, batch);
+      const buckets = this.#buckets[column];
+      if (buckets) this.#bucket(buckets, column, idFeature++, batch);
       if (isDense(feature)) denseColumn = this.#transform(feature, column, denseColumn, batch);
     }
     for (const { of } of this.schema.repeats) {
@@ -126,12 +121,10 @@ export class Encoder {
     return denseColumn + (isFlagged ? 2 : 1);
   }
 
-  #bucket({ edges, missing }: BucketFeature, column: number, feature: number, { rows, ids, offsets }: Batch): void {
+  #bucket(buckets: Buckets, column: number, feature: number, { rows, ids, offsets }: Batch): void {
     const stride = this.schema.numbers.length;
-    const ofMissing = missing === "own" ? -1 : bucketOf(edges, missing === "zero" ? 0 : Number.NaN);
     for (let row = 0, id = offsets[feature * rows]; row < rows; row++, id++) {
-      const value = this.#numbers[row * stride + column];
-      const bucket = Number.isNaN(value) ? ofMissing : bucketOf(edges, value);
+      const bucket = buckets.of(this.#numbers[row * stride + column]);
       ids[2 * id] = bucket;
       ids[2 * id + 1] = bucket >> 31;
       offsets[feature * rows + row + 1] = id + 1;

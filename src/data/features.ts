@@ -49,8 +49,7 @@ export class FeatureBuilder {
 
   /** Adds a column as `given` in the config, over `defaults`. Returns what a config would say of it. */
   add(column: number, type: FeatureType, given: FeatureConfig, defaults: FeatureConfig): Promise<FeatureConfig> {
-    const isLookedUp =
-      type !== "number" || given.buckets !== undefined || this.input.bucketsNumbers;
+    const isLookedUp = type !== "number" || given.buckets !== undefined || this.input.bucketsNumbers;
     checkKeys(this.input.file.columns[column], given, type, [...OWN_KEYS[type], ...(isLookedUp ? LOOK_UP_KEYS : [])]);
     if (type !== "number") return this.#addIds(column, { ...defaults, ...given, type });
     // Only Criteo's counts come with a transform, and the published models read a missing one as 0.

@@ -8,9 +8,8 @@ const logOf = (value: number): number => Math.fround(Math.log(Math.fround(Math.m
 const bucketOfLog = (log: number): number => Math.floor(2 * Math.fround(log * log));
 
 // Most counts are small, and a logarithm costs more than reading its cell. Missing counts as 0.
-const SMALL = 4096;
+const SMALL = 1024;
 const SMALL_LOGS = Float32Array.from({ length: SMALL }, (_, value) => logOf(value));
-const SMALL_BUCKETS = Uint8Array.from(SMALL_LOGS, bucketOfLog);
 const isSmall = (value: number): boolean => !(Math.abs(value - (value & (SMALL - 1))) > 0);
 
 export function transformNumber(transform: Transform, value: number): number {
@@ -20,15 +19,34 @@ export function transformNumber(transform: Transform, value: number): number {
   return Math.max(-MOST_DEVIATIONS, Math.min(MOST_DEVIATIONS, (value - transform.mean) / transform.deviation));
 }
 
-/** floor(2 ln²) for counts; else how many edges are at or below the value, and -1 for missing. */
-export function bucketOf(edges: BucketFeature["edges"], value: number): number {
-  if (edges === "log") return isSmall(value) ? SMALL_BUCKETS[value & (SMALL - 1)] : bucketOfLog(logOf(value));
-  if (Number.isNaN(value)) return -1;
+function searchEdges(edges: Float32Array, value: number): number {
   let low = 0;
   for (let high = edges.length; low < high; ) {
     const middle = (low + high) >>> 1;
-    if (Math.fround(edges[middle]) <= value) low = middle + 1;
+    if (edges[middle] <= value) low = middle + 1;
     else high = middle;
   }
   return low;
+}
+
+/** A number's bucket: floor(2 ln²) for counts, else how many edges are at or below it. */
+export class Buckets {
+  readonly #edges: Float32Array | undefined;
+  readonly #small: Int32Array;
+  readonly #missing: number;
+
+  constructor({ edges, missing = edges === "log" ? "zero" : "own" }: Pick<BucketFeature, "edges" | "missing">) {
+    this.#edges = edges === "log" ? undefined : Float32Array.from(edges);
+    this.#small = Int32Array.from({ length: SMALL }, (_, value) => this.#find(value));
+    this.#missing = missing === "zero" ? this.#small[0] : -1;
+  }
+
+  of(value: number): number {
+    if (Number.isNaN(value)) return this.#missing;
+    return isSmall(value) ? this.#small[value & (SMALL - 1)] : this.#find(value);
+  }
+
+  #find(value: number): number {
+    return this.#edges ? searchEdges(this.#edges, value) : bucketOfLog(logOf(value));
+  }
 }

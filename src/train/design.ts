@@ -18,7 +18,11 @@ export interface DesignOptions {
   definition?: ModelDefinition;
 }
 
-export async function designModel(config: Config, file: DataFile, { sample, definition }: DesignOptions): Promise<Design> {
+export async function designModel(
+  config: Config,
+  file: DataFile,
+  { sample, definition }: DesignOptions,
+): Promise<Design> {
   const labels = chooseLabels(file, config);
   const settings = resolveModel(config.model, new Set(labels).size);
   const bucketsNumbers = MODEL_TRAITS[settings.type].bucketsOnly ?? false;

@@ -181,7 +181,17 @@ async function trainOn(cluster: Communicator, config: Config, options: TrainOpti
   try {
     const storage = await openStorage(out);
     release = await lockTogether(cluster, storage);
-    const context = { given, definition, storage, kernels, cluster, log, rankLog, signal: options.signal, onProgress: options.onProgress };
+    const context = {
+      given,
+      definition,
+      storage,
+      kernels,
+      cluster,
+      log,
+      rankLog,
+      signal: options.signal,
+      onProgress: options.onProgress,
+    };
     const { result, config } = await runLocked(context, prefetcher, options);
     if (!config.export || result.stopped || !result.checkpoint) return { ...result, export: null };
     const exported = await onFirstRank(cluster, async () =>

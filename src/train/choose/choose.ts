@@ -6,9 +6,10 @@ import { count, type Log, listOf } from "../../base/words.js";
 import { chooseBatchSize, patienceOf, usualHoldout } from "../../config/complete.js";
 import { mergeConfigs } from "../../config/read.js";
 import { DEFAULT_SEED, evictsByDataTime } from "../../config/resolve.js";
-import type { Config } from "../../config/schema.js";
+import { type Config, toList } from "../../config/schema.js";
 import type { DataFile } from "../../data/data-file.js";
 import { estimateRows } from "../../data/dataset.js";
+import { expandPaths } from "../../data/paths.js";
 import type { Records } from "../../data/records.js";
 import { findColumn, tableUses } from "../../data/schema.js";
 import type { Kernels } from "../../kernels/kernels.js";
@@ -89,10 +90,15 @@ async function tryOut(recipes: Recipe[], records: Records, choosing: Choosing): 
     onProgress?.({ task: "Trying settings", done, unit: "row" });
   };
   const run = async (candidate: Candidate<Recipe>): Promise<Float32Array | undefined> => {
-    if (done === 0) log(`Trying settings on ${count(rows, "row")}, judged by the log loss of others (train.epochs skips this):`, "progress");
+    if (done === 0)
+      log(
+        `Trying settings on ${count(rows, "row")}, judged by the log loss of others (train.epochs skips this):`,
+        "progress",
+      );
     const spec = await specOf(candidate);
     const losses: number[] = [];
-    for (const split of splits) for (const loss of (await runTrial(spec, split, { kernels, onRows })) ?? [Number.NaN]) losses.push(loss);
+    for (const split of splits)
+      for (const loss of (await runTrial(spec, split, { kernels, onRows })) ?? [Number.NaN]) losses.push(loss);
     const mean = sum(losses) / losses.length / survey.labelCount;
     log(`  ${Number.isNaN(mean) ? "failed" : mean.toFixed(4)}  ${describe(candidate, survey)}`, "progress");
     return Number.isNaN(mean) ? undefined : Float32Array.from(losses);
@@ -117,7 +123,11 @@ async function chooseCandidate(records: Records | undefined, choosing: Choosing)
 }
 
 /** `stated`, with what recloom chooses under it. Only a run on files that states neither epochs nor steps gets any. */
-export async function chooseSettings(stated: Config, files: readonly DataFile[], context: ChoiceContext): Promise<Config> {
+export async function chooseSettings(
+  stated: Config,
+  files: readonly DataFile[],
+  context: ChoiceContext,
+): Promise<Config> {
   const { kernels, log } = context;
   const given = await withSourceModel(stated, files[0].columns, kernels);
   const { train = {}, data = {} } = given;
@@ -125,6 +135,8 @@ export async function chooseSettings(stated: Config, files: readonly DataFile[],
   const isOpen = train.epochs === undefined && train.steps === undefined && given.checkpoint?.warm_start === undefined;
   if (!isOpen || estimate === undefined) return given;
 
+  // A mistyped path should not wait for the trials.
+  expandPaths(toList(data.eval), () => {});
   const design = (config: Config): Promise<Design> => designModel(config, files[0], context);
   const first = await design(given);
   const isTried = mayFit(estimate, first.schema) && !evictsByDataTime(given);
@@ -133,7 +145,10 @@ export async function chooseSettings(stated: Config, files: readonly DataFile[],
   const survey = surveyOf(first, given, records?.rows ?? estimate, records);
   const holdsOut = data.eval === undefined && survey.rows >= LEAST_ROWS.holdout && !evictsByDataTime(given);
   const holdout = train.holdout ?? (holdsOut ? usualHoldout(survey.rows) : undefined);
-  const length = { rows: survey.rows * (1 - (holdout ?? 0)), batchSize: train.batch_size ?? chooseBatchSize(survey.rows) };
+  const length = {
+    rows: survey.rows * (1 - (holdout ?? 0)),
+    batchSize: train.batch_size ?? chooseBatchSize(survey.rows),
+  };
   const chosen = await chooseCandidate(records, { ...context, given, survey, length, design });
 
   const epochs = patienceOf(train) > 0 ? undefined : chosen.epochs;

@@ -10,7 +10,8 @@ export async function withSourceModel(given: Config, columns: readonly string[],
   const start = given.checkpoint?.warm_start;
   const from = typeof start === "string" ? start : start?.from;
   // The warm start itself explains a path that is wrong.
-  if (from === undefined || Object.keys(stated(given.model)).length > 0 || !(await locate(from).catch(() => undefined))) return given;
+  if (from === undefined || Object.keys(stated(given.model)).length > 0 || !(await locate(from).catch(() => undefined)))
+    return given;
   const source = (await openCheckpoint(from, undefined, kernels)).manifest.model?.config;
   if (!source || source.model?.type === "custom") return given;
   const listed = Object.keys(given.features ?? {});
@@ -21,5 +22,8 @@ export async function withSourceModel(given: Config, columns: readonly string[],
   const { deep_features, wide_features, ...model } = source.model ?? {};
   const lists = { deep_features: deep_features?.filter(exists), wide_features: wide_features?.filter(exists) };
   const optimizer = given.optimizer === undefined ? source.optimizer : undefined;
-  return mergeConfigs({ model: { ...model, ...stated(lists) }, features: Object.fromEntries(features), optimizer }, given);
+  return mergeConfigs(
+    { model: { ...model, ...stated(lists) }, features: Object.fromEntries(features), optimizer },
+    given,
+  );
 }

@@ -68,7 +68,8 @@ export function recipesFor({ model = {} }: Config, { rows, labelCount }: Survey)
     isCautious,
     sparesRareIds: spares && wide && model.deep_features === undefined && model.wide_features === undefined,
   });
-  const all = labelCount > 1
+  const all =
+    labelCount > 1
       ? [make("mmoe", true, true), make("dcnv2", true, true), make("dcnv2", false, false)]
       : [make("dcnv2", true, true), make("dcnv2", false, false), make("deepfm", false, true)];
   const fitting = all.filter(({ model: { type: name } }) =>
@@ -87,7 +88,12 @@ function featuresOf({ model }: Recipe, { rows, numbers }: Survey, spared: string
   ]);
 }
 
-function optimizersOf({ model, isCautious }: Recipe, { rows }: Survey, batchSize: number, given: Config): Config["optimizer"] {
+function optimizersOf(
+  { model, isCautious }: Recipe,
+  { rows }: Survey,
+  batchSize: number,
+  given: Config,
+): Config["optimizer"] {
   const adagrad = ([lr, accumulator]: readonly [number, number]): OptimizerConfig => ({
     name: "adagrad",
     lr,
@@ -109,13 +115,16 @@ function optimizersOf({ model, isCautious }: Recipe, { rows }: Survey, batchSize
 export function configOf(recipe: Recipe, survey: Survey, { epochs, rows, batchSize }: Length, given: Config): Config {
   const deep = survey.lookedUp.filter((name) => !survey.rare.includes(name));
   const spared = recipe.sparesRareIds && deep.length > 0 ? survey.rare : [];
-  const decays = epochs !== undefined && given.schedule?.decay_steps === undefined && given.schedule?.decay_start_step === undefined;
+  const decays =
+    epochs !== undefined && given.schedule?.decay_steps === undefined && given.schedule?.decay_start_step === undefined;
   const own: Config = {
     features: featuresOf(recipe, survey, spared, given),
     model: { ...recipe.model, ...(spared.length > 0 && { deep_features: deep }) },
     optimizer: optimizersOf(recipe, survey, batchSize, given),
     // The rates end low, which leaves the probabilities calibrated.
-    schedule: decays ? { decay: "linear", decay_steps: epochs * Math.ceil(rows / batchSize), min_factor: 0.02 } : undefined,
+    schedule: decays
+      ? { decay: "linear", decay_steps: epochs * Math.ceil(rows / batchSize), min_factor: 0.02 }
+      : undefined,
     // An id seen a few times in so many rows would cost memory and teach nothing.
     embedding: survey.rows > 1e7 ? { access_threshold: survey.rows > 1e8 ? 10 : 3 } : undefined,
   };

@@ -63,7 +63,8 @@ export function rareFeatures({ words, starts, rows }: Records, schema: Schema): 
       for (let row = 0; row < rows; row++) {
         const at = starts[row] + field.word;
         const [first, length] = field.separator === undefined ? [at, 1] : [starts[row] + words[at], words[at + 1]];
-        for (let id = first; id < first + 2 * length; id += 2) visit(hashId(words[id], words[id + 1], 0) & (counts.length - 1));
+        for (let id = first; id < first + 2 * length; id += 2)
+          visit(hashId(words[id], words[id + 1], 0) & (counts.length - 1));
       }
     };
     let [all, rare] = [0, 0];

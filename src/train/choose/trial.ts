@@ -43,7 +43,11 @@ function judge(model: Model, batches: Iterable<Batch>, rows: number): Float32Arr
 }
 
 /** Trains as the config says, and gives the judging rows' losses; undefined if training diverged. */
-export async function runTrial(spec: ModelSpec, split: Split, { kernels, onRows }: TrialOptions): Promise<Float32Array | undefined> {
+export async function runTrial(
+  spec: ModelSpec,
+  split: Split,
+  { kernels, onRows }: TrialOptions,
+): Promise<Float32Array | undefined> {
   const { batch_size, epochs, seed } = spec.config.train as Record<"batch_size" | "epochs" | "seed", number>;
   const schedule = resolveSchedule(spec.config.schedule);
   const encoder = new Encoder(spec.schema, kernels);
@@ -54,7 +58,13 @@ export async function runTrial(spec: ModelSpec, split: Split, { kernels, onRows 
       yield batch;
     }
   }
-  const model = new Model(spec, { kernels, maxRows: batch_size, training: true, scratchFolder: tmpdir(), log: () => {} });
+  const model = new Model(spec, {
+    kernels,
+    maxRows: batch_size,
+    training: true,
+    scratchFolder: tmpdir(),
+    log: () => {},
+  });
   try {
     const order = split.train.slice();
     for (let epoch = 0, step = 0; epoch < epochs; epoch++) {
