@@ -42,5 +42,10 @@ const EVERYTHING = {
   checkpoint: { every_steps: 12, delta_every_steps: 3 },
 };
 
-export const plainConfig = (train, ...more) => mergeConfigs(PLAIN, { data: { train } }, ...more);
+/** One epoch, unless a length is given. */
+export function plainConfig(train, ...more) {
+  const merged = mergeConfigs(PLAIN, { data: { train } }, ...more);
+  return merged.train.steps === undefined ? mergeConfigs({ train: { epochs: 1 } }, merged) : merged;
+}
+
 export const config = (train, ...more) => plainConfig(train, EVERYTHING, ...more);

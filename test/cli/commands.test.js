@@ -9,7 +9,7 @@ const ROWS = 'note,click,user\n"a, ""b""",1,u1\n=1+1,0,u2\n-5,1,u1\n-x_y,0,u3\n'
 async function trained() {
   const { file, folder } = scratch();
   const [data, run] = [file("a.csv", ROWS), file("run")];
-  await train({ data: { train: data }, features: { note: { type: "ignore" } } }, { out: run });
+  await train({ data: { train: data }, train: { epochs: 1 }, features: { note: { type: "ignore" } } }, { out: run });
   return { file, folder, data, run };
 }
 

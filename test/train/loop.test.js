@@ -11,7 +11,7 @@ async function clicks(rows = 1000) {
     model: { hidden: [8], embedding_dim: 4 },
     ...more,
     data: { train: data, ...more.data },
-    train: { batch_size: 64, ...more.train },
+    train: { batch_size: 64, ...(more.train?.steps === undefined && { epochs: 1 }), ...more.train },
   });
   return { file, data, config };
 }
@@ -94,7 +94,12 @@ test("table_rows counts each distinct id once, with its wide weight", async () =
   const { file } = scratch();
   const data = file("a.csv", "label,a,b\n1,x,x\n0,y,x\n1,x,z\n0,w,z\n");
   const rows = async (out, features) =>
-    (await train({ data: { train: data }, model: { type: "widedeep" }, features }, { out: file(out) })).table_rows;
+    (
+      await train(
+        { data: { train: data }, model: { type: "widedeep" }, train: { epochs: 1 }, features },
+        { out: file(out) },
+      )
+    ).table_rows;
   expect(await rows("apart")).toBe(5);
   expect(await rows("shared", { a: { table: "t" }, b: { table: "t" } })).toBe(4);
 });
@@ -127,7 +132,10 @@ test.each([1, 16])(
 test("a huge unscaled number is named as the cause", async () => {
   const { file } = scratch();
   const data = file("a.csv", `label,x\n${"1,3e38\n0,-3e38\n".repeat(200)}`);
-  const failing = train({ data: { train: data }, features: { x: { transform: "none" } } }, { out: file("run") });
+  const failing = train(
+    { data: { train: data }, train: { epochs: 1 }, features: { x: { transform: "none" } } },
+    { out: file("run") },
+  );
   await expect(failing).rejects.toThrow(/unscaled; give its feature transform/);
   expect(existsSync(file("run"))).toBe(false);
 });
@@ -181,7 +189,7 @@ test("a header in words trains the model that its snake case does", async () => 
   const { file } = scratch();
   const scores = async (name, header) => {
     const data = file(`${name}.csv`, `${header}\n1,a\n0,b\n`);
-    await train({ data: { train: data } }, { out: file(name) });
+    await train({ data: { train: data }, train: { epochs: 1 } }, { out: file(name) });
     return probabilities(file(name), data);
   };
   expect(await scores("words", "Label,User Id")).toEqual(await scores("snake", "label,user_id"));
