@@ -66,17 +66,18 @@ export async function* measure({ folder }, rows = 8e6) {
     const [seconds, ofBlocks, ofRows] = (
       await alternate([exportSeconds, () => setRate(server, keys, bytes), () => setRate(server, rows / 16, 4 * WIDTH)])
     ).map(median);
-    for (const [what, rate, baseline] of [
-      [`keys a second, over redis-benchmark's SETs of the same ${bytes} bytes`, keys / seconds, ofBlocks],
-      [`rows a second, over redis-benchmark's SETs of one row's ${4 * WIDTH} bytes`, rows / seconds, ofRows],
-    ]) {
-      yield {
-        measure: `Export of ${rows / 1e6}M rows to Redis: ${what}`,
-        value: `${(rate / baseline).toFixed(2)}x (${thousands(rate)} against ${thousands(baseline)})`,
-        target: "0.5x",
-        met: rate >= baseline / 2,
-      };
-    }
+    const compared = (rate, baseline) =>
+      `${(rate / baseline).toFixed(2)}x (${thousands(rate)} against ${thousands(baseline)})`;
+    yield {
+      measure: `Export of ${rows / 1e6}M rows to Redis: rows a second, over redis-benchmark's SETs of a row's ${4 * WIDTH} bytes`,
+      value: compared(rows / seconds, ofRows),
+      target: "0.5x",
+      met: rows / seconds >= ofRows / 2,
+    };
+    yield {
+      measure: `The same in keys, which hold many rows and expire, over plain SETs of their ${bytes} bytes`,
+      value: compared(keys / seconds, ofBlocks),
+    };
   } finally {
     await server.stop();
   }

@@ -17,33 +17,36 @@ export class BucketRows implements RemoteRows {
   readonly flag = "--oss";
   readonly location: string;
   readonly place: RemoteRows["place"];
+  #opening: Promise<Storage> | undefined;
 
-  private constructor(
-    private readonly storage: Storage,
+  constructor(
     private readonly options: OssOptions,
+    model: string,
+    version: string,
     private readonly kernels: Kernels,
   ) {
-    this.location = storage.location;
+    this.location = `${options.path.replace(/\/+$/, "")}/${model}/${version}`;
     const endpoint = options.endpoint ? bucketEndpoint(options.endpoint).origin : undefined;
-    this.place = { store: "bucket", url: storage.location, endpoint };
+    this.place = { store: "bucket", url: this.location, endpoint };
   }
 
-  static async open(options: OssOptions, model: string, version: string, kernels: Kernels): Promise<BucketRows> {
-    const access = { ...options, timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS };
-    const storage = await openStorage(`${options.path.replace(/\/+$/, "")}/${model}/${version}`, access);
-    return new BucketRows(storage, options, kernels);
+  #storage(): Promise<Storage> {
+    const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = this.options;
+    this.#opening ??= openStorage(this.location, { ...this.options, timeoutSeconds });
+    return this.#opening;
   }
 
   async find(): Promise<StoredRows | undefined> {
+    const storage = await this.#storage();
     // The lifecycle rule would delete whatever else is there.
-    const stray = (await this.storage.list("")).find((name) => name !== MANIFEST_FILE && !TABLE_FILE.test(name));
+    const stray = (await storage.list("")).find((name) => name !== MANIFEST_FILE && !TABLE_FILE.test(name));
     if (stray !== undefined)
-      throw new InputError(`${pathIn(this.storage, stray)} is no part of a model's rows; choose another --oss_path`);
-    return readRowsManifest(this.storage, this.kernels);
+      throw new InputError(`${pathIn(storage, stray)} is no part of a model's rows; choose another --oss_path`);
+    return readRowsManifest(storage, this.kernels);
   }
 
   async write(source: Source): Promise<Date | undefined> {
-    const { storage, kernels } = this;
+    const [storage, { kernels }] = [await this.#storage(), this];
     const earlier = await this.find();
     // The same rows give the same bytes, so those who read them meanwhile are not disturbed.
     const isRewrite = earlier?.origin === source.origin;
@@ -63,12 +66,10 @@ export class BucketRows implements RemoteRows {
     }
   }
 
-  async close(): Promise<void> {}
-
   async #setExpiry({ call }: Source): Promise<Date | undefined> {
     const days = Math.ceil((this.options.expireHours ?? DEFAULT_EXPIRE_HOURS) / 24);
     try {
-      await this.storage.expireAfter?.(days);
+      await (await this.#storage()).expireAfter?.(days);
       return days > 0 ? new Date(Date.now() + days * DAY_MS) : undefined;
     } catch (error) {
       if (!(error instanceof InputError || error instanceof RunError)) throw error;

@@ -1,21 +1,31 @@
 // What an export folder holds, and which of it may be removed.
 import { InputError } from "../base/errors.js";
+import { listCheckpoints } from "../checkpoint/listing.js";
 import type { Kernels } from "../kernels/kernels.js";
-import { pathIn, readSmallFile } from "../storage/open.js";
-import { DRAFT_ENDING, type Storage } from "../storage/storage.js";
+import { openStorage, pathIn, readSmallFile } from "../storage/open.js";
+import { DRAFT_ENDING, LOCK_FILE, type Storage } from "../storage/storage.js";
 import { isBundle } from "./bundle.js";
 import { type ExportManifest, MANIFEST_FILE, manifestSchema, SCHEMA_FILE, unseal } from "./manifest.js";
-import { isExportEntry } from "./options.js";
-
-const LOCK_FILE = /^\.lock(-[\da-f]{12})?$/;
+import { type ExportOptions, isExportEntry } from "./options.js";
 
 type Entry = { name: string } & ({ kind: "version" | "unfinished" } | { kind: "stranger"; path: string });
 
 export class ExportFolder {
-  constructor(
+  private constructor(
     readonly storage: Storage,
     private readonly kernels: Kernels,
   ) {}
+
+  /** Refuses what it can before the lock is asked for, which a live run would refuse with less to say. */
+  static async open({ exportDir, oss, clearExport }: ExportOptions, kernels: Kernels): Promise<ExportFolder> {
+    const folder = new ExportFolder(await openStorage(exportDir, oss), kernels);
+    if (clearExport) await folder.requireOnlyExports();
+    if ((await listCheckpoints(folder.storage)).length > 0)
+      throw new InputError(
+        `${exportDir} is a run's folder; choose another --export_dir, such as ${pathIn(folder.storage, "export")}`,
+      );
+    return folder;
+  }
 
   async #names(): Promise<string[]> {
     return (await this.storage.list("")).filter((name) => !LOCK_FILE.test(name));

@@ -5,6 +5,8 @@ import type { TablePiece } from "../embedding/pieces.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { Storage } from "../storage/storage.js";
 
+export const POLL_MS = 200;
+
 export interface RunUpdate {
   checkpoint: Checkpoint;
   /** What leads to it from the checkpoint that is held. Absent after a new base or a gap: load it whole. */

@@ -1,4 +1,4 @@
-import { InputError } from "../base/errors.js";
+import { InputError, RunError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 import { fitsTables } from "./blocks.js";
 import type { RowsManifest, RowsPlace } from "./manifest.js";
@@ -18,7 +18,6 @@ export interface RemoteRows {
   find(): Promise<StoredRows | undefined>;
   /** Replaces that. Returns when the rows will expire, if they will. */
   write(source: Source): Promise<Date | undefined>;
-  close(): Promise<void>;
 }
 
 export interface PlacedRows {
@@ -28,7 +27,14 @@ export interface PlacedRows {
 
 /** Finds the rows that an export is to use as they are. They may be copied there later, so their absence only warns. */
 async function adopt(rows: RemoteRows, source: Source, log: Log): Promise<PlacedRows> {
-  const stored = await rows.find();
+  let stored: StoredRows | undefined;
+  try {
+    stored = await rows.find();
+  } catch (error) {
+    if (!(error instanceof RunError)) throw error;
+    log(`The rows were not checked: ${error.message}.`);
+    return { place: rows.place };
+  }
   const { step } = source.checkpoint.manifest;
   if (!stored) log(`${rows.location} holds no rows yet; the export cannot be served until it does.`);
   else if (!fitsTables(stored.tables, source.tables))

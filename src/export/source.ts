@@ -8,8 +8,8 @@ import type { StoredTensor } from "../formats/safetensors.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { ModelSpec } from "../models/model.js";
 import { Block, layoutOf, type TableLayout } from "./blocks.js";
-import { changesOf } from "./changes.js";
-import type { Encoding } from "./row-codec.js";
+import { changesOf } from "./read-changes.js";
+import { type Encoding, viewsOf } from "./row-codec.js";
 
 /** Consecutive blocks, and the words of all of them. */
 export interface BlockRun {
@@ -60,16 +60,16 @@ export class Source {
     let rows = 0;
     for await (const changes of changesOf(checkpoint, checkpoint.chain, tables[table], this.kernels)) {
       call.signal?.throwIfAborted();
-      const room = new Int32Array(Buffer.allocUnsafeSlow(4 * changes.words).buffer);
+      const room = viewsOf(new Int32Array(changes.words));
       const blocks: Int32Array[] = [];
       let used = 0;
       for (let i = 0; i < changes.blocks; i++) {
-        const block = changes.build(changes.first + i, undefined, room.subarray(used));
+        const block = changes.buildInto(room, used, changes.first + i);
         blocks.push(block);
         used += block.length;
         rows += block[Block.count];
       }
-      yield { first: changes.first, blocks, words: room.subarray(0, used) };
+      yield { first: changes.first, blocks, words: room.words.subarray(0, used) };
       call.onProgress?.({ task: "Exporting", done: before + rows, total, unit: "row" });
     }
     if (rows !== tables[table].rows)

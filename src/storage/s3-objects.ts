@@ -59,20 +59,22 @@ export class S3Objects {
     return [...names].filter((name) => name !== "" && !name.endsWith("/"));
   }
 
-  async size(path: string): Promise<number | undefined> {
+  async head(path: string): Promise<{ bytes: number; etag?: string } | undefined> {
     const answer = await this.client
       .headObject({ Bucket: this.bucket, Key: this.key(path) })
       .catch((error) => (httpStatus(error) === 404 ? undefined : this.fail(error, "read", path)));
-    return answer?.ContentLength;
+    return answer && { bytes: answer.ContentLength ?? 0, etag: answer.ETag };
   }
 
-  async getRange(path: string, into: Buffer, position: number): Promise<void> {
+  /** Throws unless the object is still the one that had `etag`. */
+  async getRange(path: string, etag: string | undefined, into: Buffer, position: number): Promise<void> {
     const gone = (): never => {
       throw new RunError(`cannot read ${this.place(path)}: it has expired, or was removed or replaced`);
     };
     const range = `bytes=${position}-${position + into.length - 1}`;
     // OSS answers a range that it cannot serve with the whole object.
-    if (!(await this.get(path, (size) => (size === into.length ? into : gone()), range))) gone();
+    const part = await this.get(path, (size) => (size === into.length ? into : gone()), range);
+    if (!part || part.etag !== etag) gone();
   }
 
   async get(path: string, allocate: (bytes: number) => Buffer, range?: string): Promise<StoredObject | undefined> {

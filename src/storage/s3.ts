@@ -90,9 +90,14 @@ class S3Storage implements Storage {
   }
 
   async open(path: string): Promise<OpenFile | undefined> {
-    const bytes = await this.objects.size(path);
-    if (bytes === undefined) return undefined;
-    return { bytes, read: (into, position) => this.objects.getRange(path, into, position), close: async () => {} };
+    const head = await this.objects.head(path);
+    if (!head) return undefined;
+    const { bytes, etag } = head;
+    return {
+      bytes,
+      read: (into, position) => this.objects.getRange(path, etag, into, position),
+      close: async () => {},
+    };
   }
 
   async listTree(folder: string): Promise<string[] | undefined> {

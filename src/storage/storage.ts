@@ -64,3 +64,6 @@ export interface Storage {
 
 /** A local draft is a folder with this ending. A crash may leave one behind. */
 export const DRAFT_ENDING = ".tmp";
+
+/** What `lock` keeps in a folder, local or in a bucket. */
+export const LOCK_FILE = /^\.lock(-[\da-f]{12})?$/;

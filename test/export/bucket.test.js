@@ -137,6 +137,17 @@ describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
     await expect(reader(path)).rejects.toMatchObject(unavailable(/have expired/));
   });
 
+  test("a reader never mixes in rows that have replaced its own", async () => {
+    const own = { path: newPath(), embeddingVersion: "v" };
+    const read = await reader((await exported(own)).path, { cacheMb: 0 });
+    await exported(own);
+    expect(await read()).toEqual(expected);
+    // The same ids, so every block lies where it did.
+    const other = await trainChain(shared, "other", { optimizer: { sparse: { lr: 0.5 } } });
+    await exported(own, { modelDir: other.run, modelName: "run", clearExport: true });
+    await expect(read()).rejects.toMatchObject(unavailable(/replaced/));
+  });
+
   test("a wrong key is named, not shown", async () => {
     const error = await exported({ secretKey: "wr0ng" }).catch((thrown) => thrown);
     expect(error).toMatchObject(refusal(/wrong or expired.*--oss_sk/));

@@ -88,7 +88,9 @@ test("a config only says where the run is, and model_dir wins over it", async ()
     `model_dir: ${JSON.stringify(run)}
      data_config { label_fields: "label" input_fields { input_name: "label" } input_fields { input_name: "x" } }
      feature_config { features { input_names: "x" feature_type: IdFeature embedding_dim: 4 } }
-     model_config { model_class: "DeepFM" deepfm { dnn { hidden_units: [8] } } }`,
+     model_config { model_class: "DeepFM" deepfm { dnn { hidden_units: [8] } }
+       feature_groups { group_name: "wide" feature_names: "x" wide_deep: WIDE }
+       feature_groups { group_name: "deep" feature_names: "x" wide_deep: DEEP } }`,
   );
   for (const options of [
     { modelDir: undefined, pipelineConfigPath: pipeline },
@@ -174,6 +176,15 @@ test.for([
   const before = fingerprint(out);
   await expect(exported({ clearExport: true })).rejects.toMatchObject(refusal(`${join(out, name)} is no part of one`));
   expect(fingerprint(out)).toEqual(before);
+});
+
+test("the run's own folder is no export folder", async () => {
+  const before = fingerprint(run);
+  await expect(place().exported({ exportDir: run })).rejects.toMatchObject(refusal(/is a run's folder/));
+  await expect(place().exported({ exportDir: run, clearExport: true })).rejects.toMatchObject(
+    refusal(/removes only exports/),
+  );
+  expect(fingerprint(run)).toEqual(before);
 });
 
 test("clear_export removes every export, a damaged one too", async () => {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { exportModel } from "../../dist/export/export.js";
 import { inspectExport } from "../../dist/export/inspect-export.js";
+import { openStorage } from "../../dist/storage/open.js";
 import { fingerprint, listed, refusal } from "../checkpoint/support.js";
 import { skipRedis, startRedis } from "../support/redis.js";
 import { recloom, scratch, start } from "../support/run.js";
@@ -91,6 +92,27 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     const before = await keys();
     const second = await reader((await exported(own, { modelVersion: "2" })).path);
     expect([await read(), await second(), await keys()]).toEqual([expected[70], expected[70], before]);
+  });
+
+  test("write_kv 0 needs no Redis, and says that it checked nothing", async () => {
+    const said = [];
+    await server.kill();
+    await exported({ writeKv: false }, { log: (line) => said.push(line) }).finally(server.restart);
+    expect([said, readdirSync(out).length]).toEqual([[expect.stringMatching(/not checked: cannot reach/)], 1]);
+  });
+
+  test("exports of one second into different folders get versions of their own", async () => {
+    vi.useFakeTimers({ toFake: ["Date"] });
+    onTestFinished(() => vi.useRealTimers());
+    const [first, second] = [
+      await exported(),
+      await exported({}, { exportDir: scratch().file("other"), checkpoint: 45 }),
+    ];
+    expect(second.version - first.version).toBe(1);
+    expect([await (await reader(first.path))(), await (await reader(second.path))()]).toEqual([
+      expected[70],
+      expected[45],
+    ]);
   });
 
   test("TLS checks the server's certificate", async () => {
@@ -256,6 +278,16 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     cpSync(shared("wider/model.ckpt-80"), join(live, "model.ckpt-80"), { recursive: true });
     rmSync(join(live, "checkpoint"));
     await expect(ended).rejects.toMatchObject(refusal(/other features or layers/));
+  });
+
+  test("a follower waits for a live run's first checkpoint", async () => {
+    const [live, stop] = [scratch().file("run"), new AbortController()];
+    onTestFinished(await (await openStorage(live)).lock());
+    const log = (line) => {
+      if (line.startsWith("Waiting")) cpSync(run, live, { recursive: true });
+      if (line.startsWith("Following")) stop.abort();
+    };
+    expect((await exported({}, { modelDir: live, follow: true, signal: stop.signal, log })).step).toBe(70);
   });
 
   test("the command follows until it is stopped, and then succeeds", async () => {

@@ -4,11 +4,10 @@ import { isDeepStrictEqual } from "node:util";
 import { InputError, RunError } from "../../base/errors.js";
 import { listCheckpoints } from "../../checkpoint/listing.js";
 import { readManifest } from "../../checkpoint/read.js";
-import { type RunUpdate, updateTo } from "../follow.js";
+import { POLL_MS, type RunUpdate, updateTo } from "../follow.js";
 import { Source } from "../source.js";
 import type { RedisWriter } from "./writer.js";
 
-const POLL_MS = 200;
 const LONGEST_PAUSE_MS = 5000;
 /** A table that has outgrown its blocks by this factor is laid out anew. */
 const MOST_BITS_SHORT = 2;

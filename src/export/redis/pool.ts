@@ -32,6 +32,10 @@ export class Pool {
     return this.connections[0].send(command);
   }
 
+  pipeline(commands: readonly Command[]): Promise<unknown[]> {
+    return this.connections[0].pipeline(commands);
+  }
+
   /** Cuts lists into batches, and has each worked on with the next connection. */
   async eachBatch<T>(
     lists: Iterable<Iterable<T>> | AsyncIterable<Iterable<T>>,

@@ -1,16 +1,16 @@
 import { randomBytes } from "node:crypto";
-import { asBytes, sum } from "../../base/arrays.js";
+import { asBytes } from "../../base/arrays.js";
 import { RunError } from "../../base/errors.js";
 import type { Link } from "../../checkpoint/read.js";
 import { encodeSafetensors } from "../../formats/safetensors.js";
 import type { Kernels } from "../../kernels/kernels.js";
 import { checkedBlock } from "../blocks.js";
-import { changesOf } from "../changes.js";
 import { ROWS_FORMAT, seal } from "../manifest.js";
 import { DEFAULT_EXPIRE_HOURS, type RedisOptions } from "../options.js";
+import { changesOf } from "../read-changes.js";
 import type { RemoteRows } from "../remote-rows.js";
 import { denseOf, type Source } from "../source.js";
-import type { Command } from "./connection.js";
+import type { Command, Connection } from "./connection.js";
 import { decodeHead, type Head, headKey, SetKeys, withChecksum } from "./keys.js";
 import type { Pool } from "./pool.js";
 
@@ -24,6 +24,16 @@ for i = 2, #KEYS, 2 do if redis.call("EXISTS", KEYS[i]) == 0 then return 0 end e
 redis.call("SET", KEYS[1], unpack(ARGV, 2))
 for i = 2, #KEYS, 2 do redis.call("RENAME", KEYS[i], KEYS[i + 1]) end
 return 1`;
+
+const EXPIRE = `
+local found = 0
+for _, key in ipairs(KEYS) do found = found + redis.call("PEXPIRE", key, ARGV[1]) end
+return found`;
+
+/** Answers with how many of the keys exist. */
+const expiry = (keys: string[], left: string): Command => ["EVAL", EXPIRE, String(keys.length)].concat(keys, left);
+
+type Pair = [key: string, value: Buffer];
 
 /** Writes one version's rows. Readers see nothing of a change until the head says so. */
 export class RedisWriter implements RemoteRows {
@@ -68,9 +78,11 @@ export class RedisWriter implements RemoteRows {
     const [before, deadlineBefore] = [this.#found?.head, this.deadline];
     this.deadline = Date.now() + this.lifetime;
     try {
-      if (dense) await this.pool.send(this.#set(keys.dense, await this.#denseValue(source)));
-      await this.pool.eachBatch<Command>(this.#setsOf(source, keys), (batch, connection) => connection.pipeline(batch));
-      if (!(await this.#allAnswer(keys, (batch) => [["EXISTS"].concat(batch)])))
+      if (dense) await this.#store([[keys.dense, await this.#denseValue(source)]]);
+      await this.pool.eachBatch<Pair>(this.#blocksOf(source, keys), (batch, connection) =>
+        this.#store(batch, connection),
+      );
+      if (!(await this.#allAnswer(keys, (batch) => ["EXISTS"].concat(batch))))
         throw new RunError(
           `Redis evicted rows of ${this.location} as they were written; raise its maxmemory, remove old versions, or use --quantize`,
         );
@@ -112,13 +124,16 @@ export class RedisWriter implements RemoteRows {
               staged.push(names[i]);
               changed.push(table, block);
             }
-            const made = blocks.map((block, i) => asBytes(changes.build(block, olds[i] as Int32Array)));
-            await connection.pipeline(names.map((name, i) => this.#set(name + STAGED, made[i])));
+            const made = blocks.map((block, i) => asBytes(changes.apply(block, olds[i] as Int32Array)));
+            await this.#store(
+              names.map((name, i) => [name + STAGED, made[i]]),
+              connection,
+            );
           });
           if (!isWhole) return false;
         }
       }
-      await this.pool.send(this.#set(keys.dense + STAGED, await this.#denseValue(source)));
+      await this.#store([[keys.dense + STAGED, await this.#denseValue(source)]]);
       const list = withChecksum([asBytes(Int32Array.from(changed))], this.kernels);
       await this.pool.send(["SET", keys.changed(head.updates), list, "PX", String(CHANGED_LIST_MS)]);
       isCommitted = await this.#commit(head, staged);
@@ -131,36 +146,43 @@ export class RedisWriter implements RemoteRows {
   /** Starts the rows' lifetime again. False if a key is lost. */
   async renew(): Promise<boolean> {
     const deadline = Date.now() + this.lifetime;
-    const renewal = (key: string): Command => ["PEXPIRE", key, String(Math.max(1, deadline - Date.now()))];
+    const renewal = (batch: string[]): Command => expiry(batch, this.#left(deadline) as string);
     const keys = new SetKeys(this.prefix, this.#found?.head as Head);
     const isWhole =
-      (await this.#allAnswer(keys, (batch) => batch.map(renewal))) &&
-      (await this.pool.send(renewal(headKey(this.prefix)))) === 1;
+      (await this.#allAnswer(keys, renewal)) && (await this.pool.send(renewal([headKey(this.prefix)]))) === 1;
     if (isWhole) this.deadline = deadline;
     return isWhole;
   }
 
-  async close(): Promise<void> {
-    this.pool.close();
-  }
-
-  #expiry(): string[] {
-    const left = this.deadline - Date.now();
+  /** Milliseconds until the deadline, unless there is none. */
+  #left(deadline = this.deadline): string | undefined {
+    const left = deadline - Date.now();
     if (this.lifetime > 0 && left <= 0)
       throw new RunError(`${this.location} expired while it was written; raise --redis_expire`);
-    return this.lifetime > 0 ? ["PX", String(left)] : [];
+    return this.lifetime > 0 ? String(left) : undefined;
   }
 
-  #set(key: string, value: Buffer, expiry = this.#expiry()): Command {
-    return ["SET", key, value, ...expiry];
+  /** One MSET costs the client a third of as many SETs. */
+  #store(pairs: Pair[], to: Pool | Connection = this.pool): Promise<unknown> {
+    const left = this.#left();
+    const set: Command = ["MSET"];
+    for (const [key, value] of pairs) set.push(key, value);
+    if (left === undefined) return to.pipeline([set]);
+    return to.pipeline([
+      ["MULTI"],
+      set,
+      expiry(
+        pairs.map(([key]) => key),
+        left,
+      ),
+      ["EXEC"],
+    ]);
   }
 
-  async *#setsOf(source: Source, keys: SetKeys): AsyncGenerator<Command[]> {
+  async *#blocksOf(source: Source, keys: SetKeys): AsyncGenerator<Pair[]> {
     for (const table of source.tables.keys()) {
-      for await (const { first, blocks } of source.blocks(table)) {
-        const expiry = this.#expiry();
-        yield blocks.map((block, i) => this.#set(keys.block(table, first + i), asBytes(block), expiry));
-      }
+      for await (const { first, blocks } of source.blocks(table))
+        yield blocks.map((block, i) => [keys.block(table, first + i), asBytes(block)]);
     }
   }
 
@@ -169,10 +191,10 @@ export class RedisWriter implements RemoteRows {
   }
 
   /** Whether commands that count the keys they find count them all. */
-  async #allAnswer(keys: SetKeys, commandsFor: (batch: string[]) => Command[]): Promise<boolean> {
+  async #allAnswer(keys: SetKeys, commandFor: (batch: string[]) => Command): Promise<boolean> {
     let missing = 0;
     await this.pool.eachBatch<string>([keys.all()], async (batch, connection) => {
-      const found = sum(await connection.pipeline<number>(commandsFor(batch)));
+      const found = await connection.send<number>(commandFor(batch));
       missing += batch.length - found;
     });
     return missing === 0;
@@ -182,7 +204,8 @@ export class RedisWriter implements RemoteRows {
     const bytes = seal(head, this.kernels);
     const keys = [headKey(this.prefix)].concat(staged.flatMap((key) => [key + STAGED, key]));
     const command: Command = ["EVAL", COMMIT, String(keys.length)];
-    if ((await this.pool.send(command.concat(keys, this.#found?.bytes ?? "", bytes, this.#expiry()))) !== 1)
+    const left = this.#left();
+    if ((await this.pool.send(command.concat(keys, this.#found?.bytes ?? "", bytes, left ? ["PX", left] : []))) !== 1)
       return false;
     this.#found = { bytes, head };
     return true;

@@ -1,0 +1,34 @@
+// Every release must open these exports. Never regenerate them: a new format gets its own.
+import { fileURLToPath } from "node:url";
+import { expect, onTestFinished, test } from "vitest";
+import { inspectExport } from "../../dist/export/inspect-export.js";
+import { addressOf } from "../../dist/export/redis/address.js";
+import { Connection } from "../../dist/export/redis/connection.js";
+import { readJson } from "../checkpoint/support.js";
+import { skipRedis, startRedis } from "../support/redis.js";
+import { allScores, expectedRows, idsOf, largestGap, openStore } from "./support.js";
+
+const fixture = (name) => fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url));
+const expected = {
+  fp32: readJson(fixture("checkpoint-v1/expected.json")).step_10,
+  ...readJson(fixture("export-v1/expected.json")),
+};
+
+test.for(["fp32", "fp16", "int8"])("a version-1 export in %s verifies, and scores as it did", async (name) => {
+  const path = fixture(`export-v1/${name}`);
+  expect(await inspectExport(path, { verify: true })).toMatchObject({ verified_files: 14 });
+  expect(largestGap(await allScores(path, fixture("checkpoint-v1/next.csv")), expected[name])).toBeLessThan(1e-6);
+});
+
+test.skipIf(skipRedis)("version-1 keys in Redis give the run's rows", async () => {
+  const { url, stop } = await startRedis();
+  onTestFinished(stop);
+  const connection = await Connection.to(addressOf({ url }), 60);
+  const keys = Object.entries(readJson(fixture("export-v1/redis-keys.json")));
+  await connection.pipeline(keys.map(([key, hex]) => ["SET", key, Buffer.from(hex, "hex")]));
+  connection.close();
+  const run = fixture("checkpoint-v1/run");
+  const ids = await idsOf(run, [5, 10]);
+  const { store, rowsOf } = await openStore(fixture("export-v1/redis"), { redis: { url, timeoutSeconds: 60 } });
+  expect(await rowsOf(ids).finally(() => store.close())).toEqual(await expectedRows(run, 10, ids));
+});
