@@ -1,3 +1,61 @@
 import { Command } from "commander";
+import type { Limits } from "../serve/limits.js";
+import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
+import { type CommonFlags, wholeNumber, withCommonFlags } from "./options.js";
+import { print, reportersOf } from "./output.js";
 
-export const serveCommand = new Command("serve");
+interface Flags extends CommonFlags, RowFlags, Partial<Limits> {
+  port?: number;
+  host?: string;
+  name?: string;
+  token?: string;
+  follow?: string | true;
+}
+
+const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
+
+async function run(model: string | undefined, flags: Flags): Promise<void> {
+  const { serve } = await import("../serve/serve.js");
+  const { log } = reportersOf(flags);
+  const { port, host, name = "default", token, threads, maxBodyBytes, maxInstances, maxQueue } = flags;
+  const follow = flags.follow === true ? model : flags.follow;
+  const limits = { maxBodyBytes, maxInstances, maxQueue };
+  const server = await serve(model, {
+    port,
+    host,
+    name,
+    token,
+    follow,
+    threads,
+    log,
+    ...limits,
+    ...rowAccessOf(flags),
+  });
+  const stopped = new Promise<string>((resolve) => {
+    for (const signal of STOP_SIGNALS) process.on(signal, resolve);
+  });
+  const { url } = server;
+  const result = { url, port: server.port, name, version: server.predictor.model?.version ?? null };
+  print(flags, result, [`Listening on ${url}`, `Send requests to POST /v1/models/${name}:predict`]);
+  log(`${await stopped}: answering the requests under way, then stopping.`, "progress");
+  // A second signal ends the process at once.
+  for (const signal of STOP_SIGNALS) process.removeAllListeners(signal);
+  await server.close();
+}
+
+export const serveCommand = withCommonFlags(
+  withRowFlags(
+    new Command("serve")
+      .description("score raw values over HTTP, with the newest version of a model")
+      .argument("[model]", "an export folder, whose new versions are swapped in; or one version, or a run")
+      .option("--port <n>", "the port to listen on; 0 picks a free one (default: 8501)", wholeNumber)
+      .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
+      .option("--name <name>", "the NAME in /v1/models/NAME (default: default)")
+      .option("--follow [run]", "serve a live run's bases and deltas as they appear")
+      .option("--token <token>", "ask for this bearer token (default: RECLOOM_SERVE_TOKEN, which others cannot see)")
+      .option("--max-body-bytes <n>", "a longer body gets 413 (default: 8 MiB)", wholeNumber)
+      .option("--max-instances <n>", "a request with more gets 413 (default: 10000)", wholeNumber)
+      .option("--max-queue <n>", "a request beyond this many under way gets 429 (default: 1024)", wholeNumber),
+  ),
+  ["set", "checkpoint"],
+).action(run);

@@ -90,8 +90,7 @@ export class BundleScorer implements Scorer {
     const revision = await this.store.read(readings);
     // Nothing waits from here on, so no other batch comes between the weights and their use.
     const network = this.#network;
-    if (revision.dense !== this.#revision.dense) loadWeights(network, revision.dense, this.bundle.path);
-    this.#revision = revision;
+    this.#adopt(revision);
     for (const [at, reading] of readings.entries()) this.#pool(this.#groups[at], reading);
     this.#spare.push(readings);
     const dense = network.input("dense");
@@ -101,11 +100,16 @@ export class BundleScorer implements Scorer {
   }
 
   async check(): Promise<void> {
-    await this.store.read([]);
+    this.#adopt(await this.store.read([]));
   }
 
   close(): Promise<void> {
     return this.store.close();
+  }
+
+  #adopt(revision: Revision): void {
+    if (revision.dense !== this.#revision.dense) loadWeights(this.#network, revision.dense, this.bundle.path);
+    this.#revision = revision;
   }
 
   #newReading({ tables, lookups }: Group): Reading {

@@ -3,6 +3,7 @@ import type { Batch } from "../data/batch.js";
 import type { Schema } from "../data/schema.js";
 import type { StoredTensor } from "../formats/safetensors.js";
 import type { Network } from "../graph/network.js";
+import type { CheckpointSource } from "./messages.js";
 
 /** A loaded model that only runs forward. */
 export interface Scorer {
@@ -13,6 +14,8 @@ export interface Scorer {
   score(batch: Batch): Promise<Float32Array>;
   /** Throws if the tables are out of reach. */
   check(): Promise<void>;
+  /** Reads a run's deltas up to a checkpoint, and gives what applies them. Undefined, if they do not lead there. */
+  prepare?(source: CheckpointSource): Promise<(() => void) | undefined>;
   close(): Promise<void>;
 }
 
@@ -22,5 +25,4 @@ export function loadWeights(network: Network, tensors: ReadonlyMap<string, Store
   if (lacking) throw new InputError(`${source} lacks the tensor ${lacking.name}; use another version of the model`);
   for (const { name, offset } of network.parameters)
     network.weights.set((tensors.get(name) as StoredTensor).data, offset);
-  network.weightsChanged();
 }

@@ -1,0 +1,58 @@
+// Five minutes of load on one server, across ten new versions.
+import { renameSync, rmSync } from "node:fs";
+import { cp } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { exportWorkload, httpClient, latencies, load, rankingRequests, startServer } from "../serving-support.js";
+import { generatedRows, mebibytes, median } from "../support.js";
+
+const SWAPS = 10;
+
+async function residentBytes({ url }) {
+  const text = await (await fetch(`${url}/metrics`)).text();
+  return Number(/^process_resident_memory_bytes (\d+)/m.exec(text)[1]);
+}
+
+/** Gives each version its share of the time, and returns the server's median memory in the second half of each. */
+async function swapVersions(server, folder, seconds) {
+  const [start, each] = [performance.now(), (1000 * seconds) / (SWAPS + 1)];
+  const resident = [];
+  for (let version = 1; version <= SWAPS + 1; version++) {
+    if (version > 1) {
+      await cp(join(folder, String(version - 1)), join(folder, "next.tmp"), { recursive: true });
+      renameSync(join(folder, "next.tmp"), join(folder, String(version)));
+      rmSync(join(folder, String(version - 2)), { recursive: true, force: true });
+    }
+    const samples = [];
+    await sleep(start + (version - 0.5) * each - performance.now());
+    do samples.push(await residentBytes(server));
+    while (await sleep(200).then(() => performance.now() < start + version * each));
+    resident.push(median(samples));
+  }
+  return resident;
+}
+
+export async function* measure(context, seconds = 300, rows = 262_144) {
+  const folder = join(context.folder, "soaked");
+  await exportWorkload(context, "dlrm-kaggle", rows, folder);
+  const requests = rankingRequests(await generatedRows(context, rows), true);
+  const server = await startServer(folder);
+  const [{ sent, failed, versions, p50, p99 }, resident] = await Promise.all([
+    load(httpClient(server, requests), seconds),
+    swapVersions(server, folder, seconds),
+  ]).finally(server.stop);
+  rmSync(folder, { recursive: true });
+  const measure = `dlrm-kaggle under load for ${seconds} s, across ${versions - 1} swaps`;
+  yield {
+    measure: `${measure}: failed requests`,
+    value: `${failed} of ${sent.toLocaleString("en-US")}; ${latencies(p50, p99)}`,
+    target: `none, across ${SWAPS}`,
+    met: failed === 0 && versions === SWAPS + 1,
+  };
+  yield {
+    measure: `${measure}: memory before the first swap, after it, and after the last`,
+    value: [0, 1, SWAPS].map((at) => mebibytes(resident[at])).join(", "),
+    target: "within 10% from the first swap on",
+    met: resident[SWAPS] <= 1.1 * resident[1],
+  };
+}

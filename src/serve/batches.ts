@@ -1,0 +1,107 @@
+// Joins the requests that are waiting into batches.
+import { grown, sum } from "../base/arrays.js";
+import { type Batch, emptyBatch } from "../data/batch.js";
+import { Encoder } from "../data/encoder.js";
+import type { Kernels } from "../kernels/kernels.js";
+import type { Encoded } from "./messages.js";
+import type { Scorer } from "./scorer.js";
+
+/** Requests are joined up to this. A longer one goes alone and whole, so that one state of the model scores it. */
+export const BATCH_ROWS = 1024;
+/** So that batches which wait for a remote store do not hold up the others. */
+const BATCHES_AT_ONCE = 4;
+
+export interface Logits {
+  /** Row by row. */
+  logits: Float32Array;
+  step: number;
+  opensBatch: boolean;
+}
+
+interface Job {
+  request: Encoded;
+  resolve(result: Logits): void;
+  reject(error: unknown): void;
+}
+
+/** No request waits for company: a batch is whatever came while the last one ran. */
+export class Batches {
+  readonly #encoder: Encoder;
+  readonly #waiting: Job[] = [];
+  readonly #spare: Batch[] = [];
+  #words = new Int32Array(0);
+  #running = 0;
+  #isScheduled = false;
+
+  constructor(
+    private readonly scorer: Scorer,
+    kernels: Kernels,
+  ) {
+    this.#encoder = new Encoder(scorer.schema, kernels);
+  }
+
+  score(request: Encoded): Promise<Logits> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ request, resolve, reject });
+      this.#schedule();
+    });
+  }
+
+  #schedule(): void {
+    if (this.#isScheduled || this.#waiting.length === 0) return;
+    this.#isScheduled = true;
+    setImmediate(() => {
+      this.#isScheduled = false;
+      if (this.#running === BATCHES_AT_ONCE) return;
+      this.#running++;
+      void this.#answer(this.#take()).then(() => {
+        this.#running--;
+        this.#schedule();
+      });
+      this.#schedule();
+    });
+  }
+
+  #take(): Job[] {
+    let rows = 0;
+    const end = this.#waiting.findIndex(({ request }, at) => {
+      rows += request.starts.length;
+      return at > 0 && rows > BATCH_ROWS;
+    });
+    return this.#waiting.splice(0, end < 0 ? this.#waiting.length : end);
+  }
+
+  async #answer(jobs: Job[]): Promise<void> {
+    try {
+      const { words, starts } = this.#join(jobs.map((job) => job.request));
+      const batch = this.#spare.pop() ?? emptyBatch();
+      this.#encoder.encode(words, starts, batch);
+      const logits = await this.scorer.score(batch);
+      this.#spare.push(batch);
+      let end = 0;
+      for (const [at, { request, resolve }] of jobs.entries()) {
+        const start = end;
+        end += request.starts.length * this.scorer.schema.labels.length;
+        resolve({ logits: logits.subarray(start, end), step: this.scorer.step, opensBatch: at === 0 });
+      }
+    } catch (error) {
+      // A row that is lost fails only the requests that need it.
+      if (jobs.length > 1) await Promise.all(jobs.map((job) => this.#answer([job])));
+      else jobs[0].reject(error);
+    }
+  }
+
+  /** Joined words are valid until the next call. */
+  #join(requests: Encoded[]): Pick<Encoded, "words" | "starts"> {
+    if (requests.length === 1) return requests[0];
+    this.#words = grown(this.#words, sum(requests.map(({ words }) => words.length)));
+    const starts = new Int32Array(sum(requests.map((request) => request.starts.length)));
+    let [row, used] = [0, 0];
+    for (const request of requests) {
+      this.#words.set(request.words, used);
+      for (const start of request.starts) starts[row++] = used + start;
+      used += request.words.length;
+    }
+    return { words: this.#words, starts };
+  }
+}

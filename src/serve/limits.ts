@@ -1,0 +1,103 @@
+// What one request, and all waiting requests together, may take.
+import type { Readable } from "node:stream";
+import { InputError } from "../base/errors.js";
+import { count, formatBytes } from "../base/words.js";
+import { PredictError } from "./predict-error.js";
+
+export interface Limits {
+  /** Of a request in JSON. By default 8 MiB. */
+  maxBodyBytes: number;
+  /** In one request. By default 10,000. */
+  maxInstances: number;
+  /** Requests that have begun and have no answer yet. By default 1,024. */
+  maxQueue: number;
+}
+
+const DEFAULT_LIMITS: Limits = { maxBodyBytes: 8 * 2 ** 20, maxInstances: 10_000, maxQueue: 1024 };
+export const MOST_LISTED_IDS = 4_000_000;
+const QUEUE_BYTES = 256 * 2 ** 20;
+const HIGHEST: Limits = { maxBodyBytes: QUEUE_BYTES / 2, maxInstances: 100_000, maxQueue: 1_000_000 };
+
+export function resolveLimits(given: Partial<Limits>): Limits {
+  const limits = { ...DEFAULT_LIMITS };
+  for (const key of Object.keys(limits) as (keyof Limits)[]) {
+    const value = given[key] ?? limits[key];
+    const flag = `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    if (!Number.isInteger(value) || value < 1 || value > HIGHEST[key])
+      throw new InputError(`${key} (${flag}) must be a whole number from 1 to ${HIGHEST[key]}, not ${value}`);
+    limits[key] = value;
+  }
+  return limits;
+}
+
+export function requireBodyFits(bytes: number, { maxBodyBytes }: Limits): void {
+  if (bytes <= maxBodyBytes) return;
+  throw new PredictError(
+    413,
+    `the body is over the limit of ${formatBytes(maxBodyBytes)}; split the request, or raise --max-body-bytes`,
+  );
+}
+
+/** Counts more bytes against the queue, until the request ends. */
+export type Hold = (bytes: number) => void;
+
+/** The requests under way. One that does not fit is refused at once. */
+export class Queue {
+  length = 0;
+  #bytes = 0;
+  #onEmpty: (() => void) | undefined;
+
+  constructor(private readonly limits: Limits) {}
+
+  async admit<T>(work: (hold: Hold) => Promise<T>): Promise<T> {
+    const full = (amount: string): PredictError =>
+      new PredictError(429, `the queue is full, with ${amount} waiting; try again shortly`);
+    if (this.length >= this.limits.maxQueue) throw full(count(this.length, "request"));
+    let held = 0;
+    this.length++;
+    try {
+      return await work((bytes) => {
+        held += bytes;
+        this.#bytes += bytes;
+        if (this.#bytes > QUEUE_BYTES && this.length > 1) throw full(formatBytes(QUEUE_BYTES));
+      });
+    } finally {
+      this.#bytes -= held;
+      if (--this.length === 0) this.#onEmpty?.();
+    }
+  }
+
+  /** For one caller. */
+  async drained(): Promise<void> {
+    if (this.length === 0) return;
+    await new Promise<void>((resolve) => {
+      this.#onEmpty = resolve;
+    });
+  }
+}
+
+/** Stops at the limit, and leaves the stream open, so that the refusal can still be sent. */
+export function readBody(stream: Readable, limits: Limits, hold: Hold): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    const onData = (chunk: Buffer): void => {
+      try {
+        bytes += chunk.length;
+        requireBodyFits(bytes, limits);
+        hold(chunk.length);
+        chunks.push(chunk);
+      } catch (error) {
+        stream.off("data", onData);
+        chunks.length = 0;
+        reject(error);
+      }
+    };
+    const onBreak = (): void => {
+      if (!stream.readableEnded) reject(new PredictError(400, "the body broke off before its end"));
+    };
+    if (stream.destroyed) onBreak();
+    stream.on("data", onData).on("error", onBreak).on("close", onBreak);
+    stream.on("end", () => resolve(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)));
+  });
+}

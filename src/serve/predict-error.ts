@@ -1,0 +1,12 @@
+/** Why a request got no scores. */
+export class PredictError extends Error {
+  override name = "PredictError";
+
+  constructor(
+    /** As in HTTP: 400 a wrong request, 404 another version, 413 too large, 429 a full queue, 503 no model or no rows. */
+    readonly status: 400 | 404 | 413 | 429 | 503,
+    message: string,
+  ) {
+    super(message);
+  }
+}

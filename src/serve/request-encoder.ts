@@ -1,0 +1,146 @@
+// A request's raw values to records, with every fault named by instance and column.
+import { setImmediate } from "node:timers/promises";
+import { asBytes } from "../base/arrays.js";
+import { type Log, listOf, quote, suggest } from "../base/words.js";
+import { Records } from "../data/records.js";
+import { fixedWords, foldName, type Schema } from "../data/schema.js";
+import { CellError, type ValueRow, ValueRows } from "../data/value-rows.js";
+import { decodeText } from "../formats/text-encoding.js";
+import { JsonError, parseJson } from "../kernels/json.js";
+import { columnsOf } from "./columns.js";
+import { type Limits, MOST_LISTED_IDS } from "./limits.js";
+import type { Encoded } from "./messages.js";
+import { PredictError } from "./predict-error.js";
+import { type RequestRows, rowsOf } from "./request.js";
+
+/** How many rows are encoded before the event loop gets a turn. */
+const TURN_ROWS = 512;
+const MOST_WARNINGS = 20;
+
+interface Draft {
+  rows: RequestRows;
+  records: Records;
+  /** The context's own record, which every instance starts from. */
+  base?: Int32Array;
+}
+
+export class RequestEncoder {
+  readonly #values: ValueRows;
+  readonly #fixedWords: number;
+  readonly #names: string[];
+  /** The training data's columns, and the strangers that were warned of. */
+  readonly #familiar: Set<string>;
+  #warnings = 0;
+
+  constructor(
+    schema: Schema,
+    private readonly limits: Limits,
+    private readonly log: Log,
+  ) {
+    this.#values = new ValueRows(schema, "predict");
+    this.#fixedWords = fixedWords(schema);
+    this.#names = columnsOf(schema).map(({ name }) => name);
+    this.#familiar = new Set(schema.columns.map(foldName));
+  }
+
+  /** One instance with every value missing. */
+  blank(): Encoded {
+    return { words: this.#recordOf({}, "a blank"), starts: Int32Array.of(0), byColumn: false };
+  }
+
+  fromJson(body: Uint8Array): Encoded {
+    const draft = this.#begin(parseBody(body));
+    this.#extend(draft, draft.rows.length);
+    return finish(draft);
+  }
+
+  async inTurns(request: unknown): Promise<Encoded> {
+    const draft = this.#begin(request);
+    for (let end = TURN_ROWS; end < draft.rows.length; end += TURN_ROWS) {
+      this.#extend(draft, end);
+      await setImmediate();
+    }
+    this.#extend(draft, draft.rows.length);
+    return finish(draft);
+  }
+
+  #begin(request: unknown): Draft {
+    const rows = rowsOf(request, this.limits.maxInstances);
+    const { context } = rows;
+    const base = context && this.#recordOf(context, "context");
+    const records = new Records(this.#fixedWords);
+    records.reserve(rows.length);
+    if (context) this.#warnOfStrangers(context);
+    return { rows, records, base };
+  }
+
+  #recordOf(row: object, place: string): Int32Array {
+    const records = new Records(this.#fixedWords);
+    try {
+      this.#values.append(records, row as ValueRow);
+    } catch (error) {
+      throw placed(error, place);
+    }
+    return records.words.subarray(0, records.used);
+  }
+
+  #extend({ rows, records, base }: Draft, end: number): void {
+    for (let at = records.rows; at < end; at++) {
+      const instance = rows.at(at);
+      try {
+        if (this.#values.append(records, instance as ValueRow, base) === 0) throw this.#noColumn(at, instance);
+      } catch (error) {
+        throw placed(error, `instance ${at}`);
+      }
+      if (at === 0) this.#warnOfStrangers(instance);
+      if (records.used - records.rows * this.#fixedWords > 2 * MOST_LISTED_IDS) {
+        throw new PredictError(
+          413,
+          `the lists hold over the limit of ${MOST_LISTED_IDS.toLocaleString("en-US")} ids, the context's counted for each instance; split the request`,
+        );
+      }
+    }
+  }
+
+  #noColumn(at: number, instance: object): PredictError {
+    const keys = Object.keys(instance);
+    const has = keys.length > 0 ? `only ${listOf(keys, 5)}` : "none at all";
+    return new PredictError(
+      400,
+      `instance ${at} has none of the model's columns, but ${has}; give some of ${listOf(this.#names)}`,
+    );
+  }
+
+  /** A misspelt column scores as a missing value, which nobody would notice. */
+  #warnOfStrangers(row: object): void {
+    for (const key of Object.keys(row)) {
+      if (this.#warnings === MOST_WARNINGS) return;
+      if (this.#values.columnOf(key) >= 0) continue;
+      const short = key.slice(0, 100);
+      if (this.#familiar.has(foldName(short))) continue;
+      this.#familiar.add(foldName(short));
+      this.#warnings++;
+      this.log(
+        `Warning: a request has the column ${quote(key)}, which the model ignores; ${suggest(short, this.#names)}`,
+      );
+    }
+  }
+}
+
+function placed(error: unknown, place: string): unknown {
+  return error instanceof CellError ? new PredictError(400, `${place}, ${error.message}`) : error;
+}
+
+function parseBody(body: Uint8Array): unknown {
+  try {
+    return parseJson(decodeText(asBytes(body)));
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    throw new PredictError(400, `the body is not JSON at character ${error.offset + 1}: ${error.message}`);
+  }
+}
+
+function finish({ rows, records }: Draft): Encoded {
+  const { words, used, starts } = records;
+  return { words: words.subarray(0, used), starts: starts.subarray(0, rows.length), byColumn: rows.byColumn };
+}

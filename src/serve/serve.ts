@@ -1,0 +1,104 @@
+import { once } from "node:events";
+import { createServer, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { errorCode, InputError } from "../base/errors.js";
+import { quote } from "../base/words.js";
+import { Predictor, type PredictorOptions } from "./predictor.js";
+
+/** For a request to arrive whole. */
+const REQUEST_MS = 30_000;
+/** Longer than the minute for which load balancers keep idle connections. */
+const KEEP_ALIVE_MS = 75_000;
+/** For requests under way, once the server is closing. */
+const GRACE_MS = 10_000;
+
+export interface ServeOptions extends PredictorOptions {
+  /** By default 8501. With 0, the system picks a free one. */
+  port?: number;
+  /** By default 127.0.0.1. */
+  host?: string;
+  /** The NAME in /v1/models/NAME. By default "default". */
+  name?: string;
+  /** The bearer token that every path but /healthz asks for. By default `RECLOOM_SERVE_TOKEN`, or none. */
+  token?: string;
+}
+
+export interface RunningServer {
+  /** Such as http://127.0.0.1:8501. */
+  url: string;
+  port: number;
+  predictor: Predictor;
+  /** Stops listening, answers the requests under way, and frees the model. */
+  close(): Promise<void>;
+}
+
+const LISTEN_FAULTS: Record<string, string> = {
+  EADDRINUSE: "the port is in use; choose another --port, or 0 for any",
+  EACCES: "permission is denied; choose a --port above 1023",
+};
+
+function settingsOf(options: ServeOptions): { port: number; host: string; name: string; token?: string } {
+  const { port = 8501, host = "127.0.0.1", name = "default", token = process.env.RECLOOM_SERVE_TOKEN } = options;
+  if (!Number.isInteger(port) || port < 0 || port > 65_535)
+    throw new InputError(`the port must be a whole number from 0 to 65535, not ${port}`);
+  // Node takes an empty host for every address.
+  if (host.trim() === "") throw new InputError("the host is empty; give 127.0.0.1, or 0.0.0.0 for every address");
+  if (!/^\w[\w.-]{0,99}$/.test(name))
+    throw new InputError(`the name ${quote(name)} does not fit a URL; use up to 100 letters, digits, "_", "-" and "."`);
+  // An empty token is more likely a secret that failed to load than a wish for none.
+  if (token !== undefined && !/^[!-~]+$/.test(token.trim()))
+    throw new InputError("the token (--token, RECLOOM_SERVE_TOKEN) must be visible ASCII characters, and not empty");
+  return { port, host, name, token: token?.trim() };
+}
+
+async function listen(server: Server, port: number, host: string): Promise<AddressInfo> {
+  try {
+    await once(server.listen({ port, host, backlog: 4096 }), "listening");
+    return server.address() as AddressInfo;
+  } catch (error) {
+    const code = errorCode(error) ?? "";
+    const reason = LISTEN_FAULTS[code] ?? `it is no address of this machine (${code}); check --host`;
+    throw new InputError(`cannot listen on ${host}, port ${port}: ${reason}`);
+  }
+}
+
+/** Serves a model over HTTP. `model` is what `Predictor.open` takes. Resolves once the server listens. */
+export async function serve(model: string | undefined, options: ServeOptions = {}): Promise<RunningServer> {
+  const { port, host, name, token } = settingsOf(options);
+  const { log = () => {} } = options;
+  const { routesOf } = await import("./routes.js");
+  const predictor = await Predictor.open(model, options);
+  const answer = routesOf(predictor, { name, token, log });
+  const underWay = new Set<ServerResponse>();
+  let closing: Promise<void> | undefined;
+  const timeouts = { requestTimeout: REQUEST_MS, keepAliveTimeout: KEEP_ALIVE_MS, connectionsCheckingInterval: 1000 };
+  const server = createServer(timeouts, (request, response) => {
+    if (closing) response.shouldKeepAlive = false;
+    underWay.add(response.on("close", () => underWay.delete(response)));
+    answer(request, response);
+  });
+  const address = await listen(server, port, host).catch(async (error: unknown) => {
+    await predictor.close();
+    throw error;
+  });
+  server.on("error", (error) => log(`Warning: cannot accept a connection: ${error.message}`));
+  if (token === undefined && !/^(127\.|::1$)/.test(address.address))
+    log(`Warning: anyone who reaches ${host} can use the model; set RECLOOM_SERVE_TOKEN to ask for a token.`);
+
+  const close = async (): Promise<void> => {
+    for (const response of underWay) response.shouldKeepAlive = false;
+    const impatience = setTimeout(() => server.closeAllConnections(), GRACE_MS);
+    await new Promise((resolve) => server.close(resolve));
+    clearTimeout(impatience);
+    await predictor.close();
+  };
+  return {
+    url: `http://${address.family === "IPv6" ? `[${address.address}]` : address.address}:${address.port}`,
+    port: address.port,
+    predictor,
+    close: () => {
+      closing ??= close();
+      return closing;
+    },
+  };
+}

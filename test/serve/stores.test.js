@@ -1,0 +1,162 @@
+// Every model through every store, and the stores' faults. The servers are real.
+import { renameSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { MODEL_TRAITS } from "../../dist/config/models.js";
+import { exportModel } from "../../dist/export/export.js";
+import { skipRedis, startRedis } from "../support/redis.js";
+import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
+import { eventually, expectClose, openPredictor, post, ROWS, scoresOf, startServer, workshop } from "./support.js";
+
+const { fit, publish, expected, path } = workshop();
+const TWO_LABELS = { data: { label: ["click", "buy"] } };
+const MODELS = [
+  ...Object.keys(MODEL_TRAITS)
+    .filter((type) => type !== "custom")
+    .map((type) => [type, { model: { type }, ...(["mmoe", "ple"].includes(type) && TWO_LABELS) }]),
+  [
+    "widedeep with two labels, a shared table and rows of several widths",
+    {
+      ...TWO_LABELS,
+      model: { type: "widedeep" },
+      features: {
+        user: { type: "id", table: "both", dim: 3 },
+        tags: { type: "ids", separator: "|", table: "both", dim: 3 },
+      },
+    },
+  ],
+];
+const trained = new Map();
+
+beforeAll(async () => {
+  for (const [name, config] of MODELS) {
+    const run = await fit(config);
+    trained.set(name, { run, wanted: await expected(run) });
+  }
+});
+
+async function overHttp(server, labels) {
+  const { predictions } = await post(server, { instances: ROWS });
+  return Object.fromEntries(labels.map((label) => [label, predictions.map((one) => one[label] ?? one)]));
+}
+
+test.for(MODELS)("%s scores the same from its run, its bundle and HTTP", async ([name]) => {
+  const { run, wanted } = trained.get(name);
+  const exported = await publish(run);
+  const server = await startServer(exported);
+  expectClose(await expected(exported), wanted);
+  expectClose(await scoresOf(server.predictor), wanted);
+  expectClose(await overHttp(server, Object.keys(wanted)), wanted);
+});
+
+describe.skipIf(skipRedis)("Redis", () => {
+  const password = "hunter2-password";
+  let redis;
+  beforeAll(async () => {
+    redis = await startRedis({ password });
+    return redis.stop;
+  });
+  const toRedis = (run, version, options) => publish(run, version, { redis: { url: redis.url, password }, ...options });
+  const UNAVAILABLE = { status: 503, error: expect.not.stringContaining(password) };
+
+  test.for(MODELS)("%s scores the same", async ([name]) => {
+    const { run, wanted } = trained.get(name);
+    expectClose(await scoresOf(await openPredictor(await toRedis(run), { redis: { password } })), wanted);
+  });
+
+  test("an outage is 503 until Redis is back, and so are rows that have expired", async () => {
+    const { run, wanted } = trained.get("dcnv2");
+    const exported = await toRedis(run, "outage");
+    const server = await startServer(exported, { redis: { password } });
+    expectClose(await overHttp(server, ["click"]), wanted);
+    await redis.cli("SAVE");
+    await redis.kill();
+    expect(await post(server, { instances: ROWS })).toMatchObject(UNAVAILABLE);
+    expect((await fetch(`${server.url}/healthz`)).status).toBe(503);
+    const late = await startServer(exported, { redis: { password } });
+    expect(await post(late, { instances: ROWS })).toMatchObject(UNAVAILABLE);
+    expect(late.said).toEqual([expect.stringMatching(/503 for now/)]);
+    await redis.restart();
+    for (const one of [server, late]) await eventually(async () => expectClose(await overHttp(one, ["click"]), wanted));
+    expect((await fetch(`${server.url}/healthz`)).status).toBe(200);
+    await redis.cli("FLUSHALL");
+    expect(await post(server, { instances: ROWS })).toMatchObject({
+      status: 503,
+      error: expect.stringMatching(/expired/),
+    });
+  });
+
+  test("an evicted block fails the requests that need it, and no others of their batch", async () => {
+    const { run, wanted } = trained.get("dcnv2");
+    await redis.cli("FLUSHALL");
+    const predictor = await openPredictor(await toRedis(run, "evicted"), { redis: { password }, cacheMb: 0 });
+    const keys = (await redis.cli("KEYS", "*")).split("\n").sort();
+    const ask = () => Promise.allSettled(ROWS.map((row) => scoresOf(predictor, [row])));
+    let partly = 0;
+    for (const key of keys) {
+      await redis.cli("RENAME", key, "aside");
+      const results = await ask();
+      await redis.cli("RENAME", "aside", key);
+      for (const [at, { value, reason }] of results.entries()) {
+        if (value) expectClose(value, { click: [wanted.click[at]] });
+        else expect(reason.status).toBe(503);
+      }
+      if (new Set(results.map(({ status }) => status)).size === 2) partly++;
+    }
+    expect(partly).toBeGreaterThan(0);
+  });
+
+  test("a new version whose rows are gone is refused", async () => {
+    const [old, next] = [trained.get("dcnv2"), trained.get("lr")];
+    const [exportDir, staged] = [await publish(old.run, "1"), await toRedis(next.run, "2")];
+    await redis.cli("FLUSHALL");
+    const predictor = await openPredictor(exportDir, { redis: { password } });
+    renameSync(join(staged, "2"), join(exportDir, "2"));
+    await eventually(() => expect(predictor.said).toEqual([expect.stringMatching(/not serving .*2: .*expired/)]));
+    expectClose(await scoresOf(predictor), old.wanted);
+  });
+
+  test("rows that export --follow pushes are served with their dense weights", async () => {
+    const deltas = { checkpoint: { delta_every_steps: 2, every_steps: 100 } };
+    const [out, exportDir, stop] = [await fit(deltas), path(), new AbortController()];
+    const options = { modelDir: out, exportDir, modelVersion: "live", follow: true, signal: stop.signal };
+    const following = exportModel({ ...options, redis: { url: redis.url, password } }).catch(() => {});
+    onTestFinished(() => {
+      stop.abort();
+      return following;
+    });
+    const predictor = await eventually(() => openPredictor(exportDir, { redis: { password } }));
+    expectClose(await scoresOf(predictor), await expected(out));
+    await fit({ ...deltas, train: { steps: 16 } }, { out, resume: true });
+    const later = await expected(out);
+    await eventually(async () => expectClose(await scoresOf(predictor), later));
+    expect(predictor.model).toMatchObject({ version: "live", step: 16 });
+  });
+});
+
+describe.skipIf(skipSeaweedfs)("S3", () => {
+  let bucket;
+  beforeAll(async () => {
+    bucket = await startSeaweedfs();
+    for (const [name, value] of Object.entries(bucket.env)) vi.stubEnv(name, value);
+    return bucket.stop;
+  });
+  const toBucket = (run) => publish(run, "1", { oss: { path: `${bucket.url}/rows` } });
+
+  test.for(MODELS)("%s scores the same", async ([name]) => {
+    const { run, wanted } = trained.get(name);
+    expectClose(await scoresOf(await openPredictor(await toBucket(run))), wanted);
+  });
+
+  test("an export folder in the bucket is watched, and its rows are 503 once the bucket is gone", async () => {
+    const [old, next] = [trained.get("dcnv2"), trained.get("lr")];
+    const exportDir = await publish(old.run, "1", { exportDir: `${bucket.url}/exports` });
+    const predictor = await openPredictor(exportDir, { cacheMb: 0 });
+    expectClose(await scoresOf(predictor), old.wanted);
+    await publish(next.run, "2", { exportDir });
+    await eventually(() => expect(predictor.model.version).toBe("2"));
+    expectClose(await scoresOf(predictor), next.wanted);
+    await bucket.stop();
+    await expect(scoresOf(predictor)).rejects.toMatchObject({ status: 503 });
+  });
+});
