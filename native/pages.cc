@@ -1,20 +1,34 @@
 #include "pages.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace recloom {
 namespace {
 constexpr napi_type_tag kTag{0x7265636c6f6f6d00, 0x7061676573000001};
+constexpr size_t kHugePage = 2 << 20;
+
+// A large block starts on a huge page's boundary, or its first part could not become one.
+void* mapAligned(size_t bytes) {
+  const size_t slack = bytes >= kHugePage ? kHugePage : 0, page = getpagesize();
+  void* mapped = mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  if (mapped == MAP_FAILED) throw std::runtime_error("out of memory: the system refused " + std::to_string(bytes) + " bytes");
+  if (slack == 0) return mapped;
+  const size_t before = -reinterpret_cast<uintptr_t>(mapped) % kHugePage;
+  char* start = static_cast<char*>(mapped) + before;
+  if (before > 0) munmap(mapped, before);
+  munmap(start + (bytes + page - 1) / page * page, slack - before);
+  return start;
 }
+
+}  // namespace
 
 // Shared by the list and by the page's ArrayBuffer, so that neither can outlive the memory.
 struct Pages::Mapping {
   size_t bytes;
   void* start;
 
-  explicit Mapping(size_t size) : bytes(size), start(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0)) {
-    if (start == MAP_FAILED) throw std::runtime_error("out of memory: the system refused " + std::to_string(size) + " bytes");
-  }
+  explicit Mapping(size_t size) : bytes(size), start(mapAligned(size)) {}
   ~Mapping() { unmap(); }
   void unmap() {
     if (start) munmap(start, bytes);
@@ -68,6 +82,10 @@ void Pages::allocateUnseen(const Napi::CallbackInfo& info) {
   auto mapping = std::make_shared<Mapping>(4 * words);
 #ifdef MADV_HUGEPAGE
   if (hugePages_) madvise(mapping->start, mapping->bytes, MADV_HUGEPAGE);  // Only advice: a refusal is harmless.
+#endif
+#ifdef MADV_POPULATE_WRITE
+  // An index reads an entry before it writes it, which would take two faults for each small page.
+  if (mapping->bytes < 2 * kHugePage) madvise(mapping->start, mapping->bytes, MADV_POPULATE_WRITE);
 #endif
   clear(number);
   starts_[number] = static_cast<int32_t*>(mapping->start);
