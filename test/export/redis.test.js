@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -140,14 +141,24 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     }
   });
 
-  test.for([
-    ["noeviction", /out of memory/],
-    ["allkeys-random", /out of memory|evicted/],
-  ])("a Redis that is full under %s fails the export, which can be run again", async ([policy, pattern]) => {
-    await server.cli("config", "set", "maxmemory-policy", policy, "maxmemory", "1");
+  test("rows that are evicted while others are written fail the export", async () => {
+    const [host, port] = server.url.split(":");
+    const env = { ...process.env, REDISCLI_AUTH: PASSWORD };
+    const onProgress = ({ done, total }) =>
+      done === total && execFileSync("redis-cli", ["-h", host, "-p", port, "flushall"], { env });
+    await expect(exported({ threads: 1, batchSize: 1 }, { onProgress })).rejects.toThrow(/evicted rows/);
+    expect([await keys(), existsSync(out)]).toEqual([[], false]);
+  });
+
+  test("a Redis that is full fails the export, which can be run again", async () => {
+    await server.cli("config", "set", "maxmemory", "1");
     const failure = await exported({ embeddingVersion: "v" }).catch((error) => error);
     await server.cli("config", "set", "maxmemory", "0");
-    expect([failure.message, await keys(), existsSync(out)]).toEqual([expect.stringMatching(pattern), [], false]);
+    expect([failure.message, await keys(), existsSync(out)]).toEqual([
+      expect.stringMatching(/out of memory/),
+      [],
+      false,
+    ]);
     expect(await (await reader((await exported({ embeddingVersion: "v" })).path))()).toEqual(expected[70]);
   });
 

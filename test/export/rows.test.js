@@ -5,6 +5,7 @@ import { beforeAll, expect, test } from "vitest";
 import { exportModel } from "../../dist/export/export.js";
 import { codecOf, viewsOf } from "../../dist/export/row-codec.js";
 import { evaluate } from "../../dist/index.js";
+import { plainConfig } from "../checkpoint/clicks.js";
 import { alter, cutShort, fit, flipBit, forge, refusal, stateOf } from "../checkpoint/support.js";
 import { scratch, sharedPath } from "../support/run.js";
 import { expectedRows, idsOf, openStore, requestFor, sharedScratch, trainChain, unavailable } from "./support.js";
@@ -128,6 +129,13 @@ test("fp16 rounds to the nearest half, ties to even", () => {
       cases.map(([value]) => value),
     ),
   ).toEqual(cases.map(([, half]) => half));
+});
+
+test("a weight that fp16 cannot hold is refused", async () => {
+  const modelDir = scratch().file("run");
+  const huge = { optimizer: { sparse: { name: "sgd", lr: 1e12 } }, train: { steps: 1 } };
+  await fit(plainConfig(file("clicks.csv"), huge), modelDir);
+  await expect(exported({ modelDir, quantize: "fp16" })).rejects.toMatchObject(refusal(/beyond fp16/));
 });
 
 test("int8 is within half a step of every value", () => {

@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import { setImmediate } from "node:timers/promises";
 import { errorCode, InputError, RunError } from "../../base/errors.js";
 import type { RedisAddress } from "./address.js";
 
@@ -57,28 +58,39 @@ export class Connection {
     return new Connection(await import("@redis/client"), address, timeoutSeconds);
   }
 
-  /** Sends the commands without waiting for one another, and gives their replies. */
+  /** Sends the commands without waiting for one another, and gives their replies. The time-out is for each. */
   async pipeline<Reply>(commands: readonly Command[]): Promise<Reply[]> {
     if (!this.#open?.client.isOpen) this.#open = this.#connect();
     const { client, ready } = this.#open;
+    let answered = 0;
     let timer: NodeJS.Timeout | undefined;
     const silence = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => {
+      timer = setTimeout(async () => {
+        // If it was this thread that was busy, the answers are waiting to be read.
+        const before = answered;
+        await setImmediate();
+        if (answered > before) return;
+        const { url } = this.address;
         reject(
-          new RunError(
-            `${this.address.url} did not answer within ${this.timeoutSeconds} s; check it, or raise --redis_timeout`,
-          ),
+          new RunError(`${url} did not answer within ${this.timeoutSeconds} s; check it, or raise --redis_timeout`),
         );
         if (client.isOpen) client.destroy();
       }, 1000 * this.timeoutSeconds);
     });
-    const replies = ready.then(() => Promise.all(commands.map((command) => client.sendCommand(command))));
+    const send = async (command: Command): Promise<unknown> => {
+      const reply = await client.sendCommand(command);
+      answered++;
+      timer?.refresh();
+      return reply;
+    };
+    const replies = ready.then(() => Promise.all(commands.map(send)));
     try {
       return (await Promise.race([silence, replies])) as Reply[];
     } catch (error) {
       throw error instanceof RunError ? error : explain(error, this.address);
     } finally {
       clearTimeout(timer);
+      timer = undefined;
     }
   }
 

@@ -10,7 +10,8 @@ import { checkedValue, decodeHead, type Head, headKey, SetKeys } from "./keys.js
 const MOST_ATTEMPTS = 20;
 /** Past this many updates, emptying the cache is cheaper than asking what changed. */
 const MOST_UPDATES_BEHIND = 64;
-const VERIFIED_AT_ONCE = 1024;
+/** A longer command would hold up the server's other clients. */
+const KEYS_AT_ONCE = 1024;
 
 export interface RedisReading {
   connection: Connection;
@@ -48,10 +49,10 @@ export class RedisRows implements RowStore {
   async verify(): Promise<void> {
     for (const table of this.reading.tables.keys()) {
       // A follower may lay a table out anew meanwhile.
-      for (let first = 0, blocks = 1; first < blocks; first += VERIFIED_AT_ONCE) {
+      for (let first = 0, blocks = 1; first < blocks; first += KEYS_AT_ONCE) {
         await this.#atOneHead((view) => {
           blocks = 2 ** view.head.tables[table].bits;
-          const length = Math.min(VERIFIED_AT_ONCE, blocks - first);
+          const length = Math.min(KEYS_AT_ONCE, blocks - first);
           return this.#readAt(
             view,
             Array.from({ length }, (_, i) => ({ table, block: first + i, waiting: [] })),
@@ -86,21 +87,26 @@ export class RedisRows implements RowStore {
     return new RowsUnavailableError(`the rows ${this.reading.prefix} in ${this.reading.connection.address.url} ${how}`);
   }
 
-  /** The head, and then the keys' values, all of one moment. */
-  async #fetch(keys: string[]): Promise<[Buffer, Values]> {
+  /** The head and the keys' values, or undefined if the head changed between them. */
+  async #fetch(keys: string[]): Promise<{ head: Buffer; values: Values } | undefined> {
     const { connection, prefix } = this.reading;
-    const values = await connection.send<Values>(["MGET", headKey(prefix)].concat(keys));
-    if (!values[0]) throw this.#lost("have expired, been evicted or never been written; export the model again");
-    return [values[0], values.slice(1)];
+    const commands = Array.from({ length: Math.ceil(keys.length / KEYS_AT_ONCE) || 1 }, (_, i) =>
+      ["MGET", headKey(prefix)].concat(keys.slice(i * KEYS_AT_ONCE, (i + 1) * KEYS_AT_ONCE)),
+    );
+    const replies = await connection.pipeline<Values>(commands);
+    const [[head]] = replies;
+    if (!head) throw this.#lost("have expired, been evicted or never been written; export the model again");
+    const isOneHead = replies.every(([other]) => other?.equals(head));
+    return isOneHead ? { head, values: replies.flatMap((reply) => reply.slice(1)) } : undefined;
   }
 
   /** False if the head has moved on. */
   async #readAt(view: View, misses: Miss[]): Promise<boolean> {
     const { cache, keys } = view;
-    const [head, values] = await this.#fetch(misses.map(({ table, block }) => keys.block(table, block)));
-    if (!head.equals(view.bytes)) return false;
+    const fetched = await this.#fetch(misses.map(({ table, block }) => keys.block(table, block)));
+    if (!fetched?.head.equals(view.bytes)) return false;
     for (const [i, miss] of misses.entries()) {
-      const value = values[i];
+      const value = fetched.values[i];
       const block = value && checkedBlock(value, miss.block, cache.codecs[miss.table], this.reading.kernels);
       if (!block) throw this.#lost(`are partly ${value ? "damaged" : "expired or evicted"}; export the model again`);
       cache.answer(miss, block);
@@ -111,9 +117,9 @@ export class RedisRows implements RowStore {
 
   async #catchUp(): Promise<void> {
     const { prefix, origin, tables, cacheMb, kernels } = this.reading;
-    const [bytes] = await this.#fetch([]);
+    const bytes = (await this.#fetch([]))?.head;
     const before = this.#view;
-    if (before?.bytes.equals(bytes)) return;
+    if (!bytes || before?.bytes.equals(bytes)) return;
     const head = decodeHead(bytes, prefix, kernels);
     if ((origin ?? head.origin) !== head.origin || !fitsTables(head.tables, tables))
       throw this.#lost("have been replaced by those of another export");
@@ -121,8 +127,9 @@ export class RedisRows implements RowStore {
     const behind = before?.head.set === head.set ? head.updates - before.head.updates : -1;
     const isNear = behind >= 0 && behind <= MOST_UPDATES_BEHIND;
     const lists = Array.from({ length: isNear ? behind : 0 }, (_, i) => keys.changed(head.updates - i));
-    const [now, [stored, ...listed]] = await this.#fetch([keys.dense, ...lists]);
-    if (!now.equals(bytes)) return;
+    const fetched = await this.#fetch([keys.dense, ...lists]);
+    if (!fetched?.head.equals(bytes)) return;
+    const [stored, ...listed] = fetched.values;
 
     let { revision } = this.reading;
     if (head.dense) {

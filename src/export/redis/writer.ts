@@ -13,25 +13,9 @@ import { denseOf, type Source } from "../source.js";
 import type { Command, Connection } from "./connection.js";
 import { decodeHead, type Head, headKey, SetKeys, withChecksum } from "./keys.js";
 import type { Pool } from "./pool.js";
+import { commit, expiry, STAGED } from "./scripts.js";
 
-const STAGED = ":next";
 const CHANGED_LIST_MS = 600_000;
-
-/** Renames the staged keys and sets the head, all at once, or else does nothing. ARGV: the head before, after, and its PX. */
-const COMMIT = `
-if (redis.call("GET", KEYS[1]) or "") ~= ARGV[1] then return 0 end
-for i = 2, #KEYS, 2 do if redis.call("EXISTS", KEYS[i]) == 0 then return 0 end end
-redis.call("SET", KEYS[1], unpack(ARGV, 2))
-for i = 2, #KEYS, 2 do redis.call("RENAME", KEYS[i], KEYS[i + 1]) end
-return 1`;
-
-const EXPIRE = `
-local found = 0
-for _, key in ipairs(KEYS) do found = found + redis.call("PEXPIRE", key, ARGV[1]) end
-return found`;
-
-/** Answers with how many of the keys exist. */
-const expiry = (keys: string[], left: string): Command => ["EVAL", EXPIRE, String(keys.length)].concat(keys, left);
 
 type Pair = [key: string, value: Buffer];
 
@@ -162,7 +146,7 @@ export class RedisWriter implements RemoteRows {
     return this.lifetime > 0 ? String(left) : undefined;
   }
 
-  /** One MSET costs the client a third of as many SETs. */
+  /** One MSET costs the client far less than a SET for each key. */
   #store(pairs: Pair[], to: Pool | Connection = this.pool): Promise<unknown> {
     const left = this.#left();
     const set: Command = ["MSET"];
@@ -202,11 +186,8 @@ export class RedisWriter implements RemoteRows {
 
   async #commit(head: Head, staged: string[]): Promise<boolean> {
     const bytes = seal(head, this.kernels);
-    const keys = [headKey(this.prefix)].concat(staged.flatMap((key) => [key + STAGED, key]));
-    const command: Command = ["EVAL", COMMIT, String(keys.length)];
-    const left = this.#left();
-    if ((await this.pool.send(command.concat(keys, this.#found?.bytes ?? "", bytes, left ? ["PX", left] : []))) !== 1)
-      return false;
+    const change = { key: headKey(this.prefix), before: this.#found?.bytes, after: bytes, left: this.#left() };
+    if ((await this.pool.send(commit(change, staged))) !== 1) return false;
     this.#found = { bytes, head };
     return true;
   }

@@ -1,0 +1,37 @@
+// What has to happen inside Redis, to be atomic or to save a command for each key.
+import type { Command } from "./connection.js";
+
+/** Ends the key of a value that waits for its commit. */
+export const STAGED = ":next";
+
+const COMMIT = `
+if (redis.call("GET", KEYS[1]) or "") ~= ARGV[1] then return 0 end
+for i = 2, #KEYS, 2 do if redis.call("EXISTS", KEYS[i]) == 0 then return 0 end end
+redis.call("SET", KEYS[1], unpack(ARGV, 2))
+for i = 2, #KEYS, 2 do redis.call("RENAME", KEYS[i], KEYS[i + 1]) end
+return 1`;
+
+const EXPIRE = `
+local found = 0
+for _, key in ipairs(KEYS) do found = found + redis.call("PEXPIRE", key, ARGV[1]) end
+return found`;
+
+interface HeadChange {
+  key: string;
+  before: Buffer | undefined;
+  after: Buffer;
+  /** Milliseconds to live. */
+  left: string | undefined;
+}
+
+/** Sets the head and puts the staged values in place. Answers 0 and does nothing if the head differs or one is lost. */
+export function commit({ key, before, after, left }: HeadChange, staged: string[]): Command {
+  const keys = [key].concat(staged.flatMap((name) => [name + STAGED, name]));
+  const start: Command = ["EVAL", COMMIT, String(keys.length)];
+  return start.concat(keys, before ?? "", after, left ? ["PX", left] : []);
+}
+
+/** Answers with how many of the keys exist. */
+export function expiry(keys: string[], left: string): Command {
+  return ["EVAL", EXPIRE, String(keys.length)].concat(keys, left);
+}

@@ -1,0 +1,27 @@
+import { readdirSync } from "node:fs";
+import { stringify } from "smol-toml";
+import { expect, test } from "vitest";
+import { clicks, plainConfig } from "../checkpoint/clicks.js";
+import { onRanks } from "../cluster/support.js";
+import { CLI, scratch } from "../support/run.js";
+import { CHURN, expectedRows, idsOf, openStore } from "./support.js";
+
+test("ranks export once: after training by themselves, and from a chain of their shards", async (context) => {
+  const { file } = scratch();
+  const more = { embedding: { tables: { item: { replicate: true } } }, export: { dir: file("final") } };
+  const config = file("config.toml", stringify(plainConfig(file("clicks.csv", clicks(4000)), CHURN, more)));
+  const run = file("run");
+  for (const [ranks, ...args] of [
+    [3, "train", "-c", config, "--out", run, "--threads", "1"],
+    [2, "export", "--model_dir", run, "--export_dir", file("delta"), "--checkpoint", "65"],
+  ]) {
+    const { code, stdout, stderr } = await onRanks(context, ranks, [CLI, ...args]);
+    expect([code, stdout.match(/Exported/g)], stderr).toEqual([0, ["Exported"]]);
+  }
+  const ids = await idsOf(run, [40, 65, 70]);
+  for (const [name, step] of Object.entries({ final: 70, delta: 65 })) {
+    expect(readdirSync(file(name))).toHaveLength(1);
+    const { store, rowsOf } = await openStore(file(name));
+    expect(await rowsOf(ids).finally(() => store.close())).toEqual(await expectedRows(run, step, ids));
+  }
+});
