@@ -45,7 +45,7 @@ interface Job {
 function reportLaunch(path: string, { launches, withoutEffect }: Task, ranks: number, log: Log): void {
   for (const launch of launches.filter((one) => one.ranks !== ranks))
     log(
-      `Warning: in ${path}, ${launch.keys} is ${launch.ranks}, but this run has ${count(ranks, "rank")}; the launcher decides, as in: mpirun -n ${launch.ranks} recloom run`,
+      `Warning: in ${path}, ${launch.keys} is ${launch.ranks}, but this run has ${count(ranks, "rank")}; only the launcher (mpirun -n) sets their number.`,
     );
   if (withoutEffect.length > 0) log(`These keys of ${path} have no effect here: ${withoutEffect.join(", ")}.`);
 }
@@ -61,7 +61,8 @@ async function predictTask(config: Config, synthetic: boolean, job: Job): Promis
   const { out, threads, log, onProgress, signal } = job.options;
   const data = toList(config.data?.eval);
   const { cache_mode, memory_mb, ssd_data_path, huge_pages } = config.embedding ?? {};
-  const reading = { ...config.data, train: undefined, eval: undefined, label: undefined };
+  const { format, columns, delimiter, decimal, bad_rows } = config.data ?? {};
+  const reading = { format, columns, delimiter, decimal, bad_rows };
   const embedding = { cache_mode, memory_mb, ssd_data_path, huge_pages };
   const scoring = { threads, log, onProgress, signal, config: { data: reading, embedding } };
   log(`Predicting with ${out} as it was saved; settings of the model and of training have no effect.`);

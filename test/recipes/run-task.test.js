@@ -2,8 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readConfig } from "../../dist/config/read.js";
 import { runTask } from "../../dist/tools/run-task.js";
+import { onRanks } from "../cluster/support.js";
 import { refusal, saved } from "../data/support.js";
-import { recloom, scratch, sets, sharedPath } from "../support/run.js";
+import { CLI, recloom, scratch, sets, sharedPath } from "../support/run.js";
 
 const SMALL = { model: { hidden: [16] }, optimizer: { dense: { lr: 0.01 }, sparse: { lr: 0.01 } } };
 
@@ -55,6 +56,27 @@ test("a stopped task is resumed to the same model", async () => {
     rows: 33 * 256,
     eval: { auc: whole.eval.auc },
   });
+});
+
+test("two ranks train what one does at twice the batch, and predict with it", async (context) => {
+  const { file, run } = demo();
+  const alone = await run("train_and_evaluate", { overrides: { ...SMALL, data: { shuffle_rows: 0 } } });
+  const path = file("demo.toml");
+  const small = sets("model.hidden=[16]", "optimizer.dense.lr=0.01", "optimizer.sparse.lr=0.01", "data.shuffle_rows=0");
+  const onTwo = async () => {
+    const { stdout } = await onRanks(context, 2, [CLI, "run", "-p", path, "--json", ...small], { BATCH_SIZE: "128" });
+    return JSON.parse(stdout);
+  };
+  const trained = await onTwo();
+  expect(trained).toMatchObject({
+    ranks: 2,
+    rows: alone.rows,
+    eval: { logloss: expect.closeTo(alone.eval.logloss, 3) },
+  });
+  file("demo.toml", readFileSync(path, "utf8").replace("train_and_evaluate", "predict"));
+  const { predictions, eval: evaluation } = await onTwo();
+  expect(evaluation.auc).toBeCloseTo(trained.eval.auc, 5);
+  expect(readFileSync(predictions, "utf8").trim().split("\n")).toHaveLength(1 + alone.eval.rows);
 });
 
 test("starting afresh leaves another tool's model as it is", async () => {
