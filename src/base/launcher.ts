@@ -11,6 +11,19 @@ const VARIABLES = [
   // A batch script has SLURM_NTASKS too, but only the tasks of an srun have the step's count.
   ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS"],
 ];
+const LOCAL_VARIABLES = [
+  ["OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"],
+  ["MPI_LOCALRANKID", "MPI_LOCALNRANKS"],
+];
+
+export function isLaunched(): boolean {
+  return VARIABLES.some(([, size]) => process.env[size] !== undefined);
+}
+
+/** This rank's place among those of its machine, where the launcher tells it. */
+export function localLaunchOf(): Launch {
+  return placeIn(process.env, LOCAL_VARIABLES);
+}
 
 /** Makes this process count as one that no launcher started. */
 export function forgetLauncher(): void {
@@ -18,8 +31,12 @@ export function forgetLauncher(): void {
 }
 
 export function launchOf(env = process.env): Launch {
-  const found = VARIABLES.map((names) => names.map((name) => Number.parseInt(env[name] ?? "", 10))).find(
-    ([rank, size]) => rank >= 0 && rank < size,
-  );
+  return placeIn(env, VARIABLES);
+}
+
+function placeIn(env: NodeJS.ProcessEnv, variables: string[][]): Launch {
+  const found = variables
+    .map((names) => names.map((name) => Number.parseInt(env[name] ?? "", 10)))
+    .find(([rank, size]) => rank >= 0 && rank < size);
   return found ? { rank: found[0], size: found[1] } : { rank: 0, size: 1 };
 }

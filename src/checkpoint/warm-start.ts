@@ -141,6 +141,10 @@ export async function warmStart(
     return undefined;
   });
 
+  // Ranks may finish far apart, and timers have to run meanwhile.
+  await model.cluster.barrier().done();
+  model.embeddings.tally();
+
   // A bucket's row stands for a range of values, and quantiles move with the data.
   const buckets = source.schema?.numbers.filter(isBucketed) ?? [];
   for (const { name, table, edges } of model.spec.schema.numbers.filter(isBucketed)) {

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { errorCode, InputError, RunError } from "../base/errors.js";
-import { forgetLauncher, launchOf } from "../base/launcher.js";
+import { forgetLauncher, isLaunched, launchOf, localLaunchOf } from "../base/launcher.js";
 import { clearProgress } from "./output.js";
 import { program } from "./program.js";
 
@@ -29,14 +29,18 @@ function explain(error: unknown, prefix = ""): void {
 let cluster: typeof import("../cluster/join.js") | undefined;
 
 program.hook("preAction", async (_, command) => {
-  const { rank, size } = launchOf();
-  if (size === 1 || SHARING_DAYS.includes(command.name())) return;
-  if (COLLECTIVE.includes(command.name())) cluster = await import("../cluster/join.js");
-  else if (rank > 0) process.exit(0);
-  else {
-    process.stderr.write(`recloom ${command.name()} runs in one process; the other ranks have nothing to do.\n`);
-    forgetLauncher();
+  if (!isLaunched()) return;
+  const [name, { rank, size }] = [command.name(), launchOf()];
+  if (COLLECTIVE.includes(name)) {
+    cluster = await import("../cluster/join.js");
+    return;
   }
+  const { takeCpusUnjoined } = await import("../cluster/cpus.js");
+  if (SHARING_DAYS.includes(name)) return takeCpusUnjoined(localLaunchOf());
+  if (rank > 0) process.exit(0);
+  if (size > 1) process.stderr.write(`recloom ${name} runs in one process; the other ranks have nothing to do.\n`);
+  takeCpusUnjoined();
+  forgetLauncher();
 });
 // A rank that left now would not hear of a later failure, such as rank 0's to write the result.
 program.hook("postAction", () => cluster?.together(async () => {}));

@@ -1,7 +1,8 @@
 // How ranks on one machine share its CPUs. Open MPI binds each rank to one core unless it is told otherwise.
 import { readdirSync, readFileSync } from "node:fs";
+import type { Launch } from "../base/launcher.js";
 import { textOrEmpty, usableCpus } from "../base/machine.js";
-import type { Binding } from "./binding.js";
+import { type Binding, loadBinding } from "./binding.js";
 
 const readText = (path: string): string => textOrEmpty(() => readFileSync(path, "utf8"));
 
@@ -53,4 +54,10 @@ export function takeCpus(binding: Binding, bindings: readonly number[][], place:
     for (const thread of readdirSync("/proc/self/task")) binding.bindThread(Number(thread), share);
   }
   return Math.max(1, Math.floor(usableCpus("/", pool.length || undefined) / bindings.length));
+}
+
+/** The same for a process that does not talk to others. Without the binding it stays as it was started. */
+export function takeCpusUnjoined({ rank, size }: Launch = { rank: 0, size: 1 }): void {
+  const binding = loadBinding();
+  if (typeof binding !== "string") takeCpus(binding, Array(size).fill(cpusOf(process.pid)), rank);
 }

@@ -2,13 +2,13 @@
 import { createRequire } from "node:module";
 import { hostname } from "node:os";
 import { InputError } from "../base/errors.js";
-import { launchOf } from "../base/launcher.js";
+import { isLaunched, launchOf } from "../base/launcher.js";
 import { count } from "../base/words.js";
 import { PARTITIONS } from "../kernels/id-index.js";
 import { ALONE } from "./alone.js";
 import { BUILD_COMMAND, libraryOf, loadBinding } from "./binding.js";
 import type { Communicator } from "./communicator.js";
-import { cpusOf, takeCpus } from "./cpus.js";
+import { cpusOf, takeCpus, takeCpusUnjoined } from "./cpus.js";
 import { MpiCommunicator } from "./mpi.js";
 import { gatherValues, requireSame } from "./values.js";
 
@@ -47,7 +47,8 @@ async function startMpi(ranks: number): Promise<Communicator> {
 /** The ranks that a launcher started with this process, or else this process alone. */
 export function joinCluster(): Promise<Communicator> {
   const { size } = launchOf();
-  joining ??= size > 1 ? startMpi(size) : undefined;
+  if (size > 1) joining ??= startMpi(size);
+  else if (isLaunched()) takeCpusUnjoined();
   return joining ?? Promise.resolve(ALONE);
 }
 

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { stringify } from "smol-toml";
 import { expect, test, vi } from "vitest";
+import { usableCpus } from "../../dist/base/machine.js";
 import { clicks, plainConfig } from "../checkpoint/clicks.js";
 import { fit, listed, scores, workspace } from "../checkpoint/support.js";
 import { CLI, recloom } from "../support/run.js";
@@ -92,6 +93,13 @@ test("clocks and a signal make all ranks save, and after a rank is killed the sa
     expect(result).toMatchObject({ ranks: 2, stopped: true });
     expect(listed(out).at(-1)).toBe(`model.ckpt-${result.steps}`);
   }
+});
+
+test("a lone rank takes all the CPUs, though its launcher bound it to one", async (context) => {
+  const { data, configFile, out } = workspace(50);
+  const args = ["train", "-c", configFile(plainConfig(data, { train: { epochs: 1 } })), "--out", out, "--json"];
+  const { stdout } = await startLauncher(context, ["--bind-to", "core", "-n", "1", NODE, CLI, ...args]).done;
+  expect(JSON.parse(stdout)).toMatchObject({ ranks: 1, threads: usableCpus() });
 });
 
 test("predict writes one file in the input's order, and a command for one process runs once", async (context) => {

@@ -1,8 +1,10 @@
 import { readdirSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { exportModel } from "../../dist/export/export.js";
 import { evaluate, inspect } from "../../dist/index.js";
 import { clicks, config, plainConfig } from "../checkpoint/clicks.js";
 import { alter, cutShort, fit, readJson, resume, scores, stateOf, workspace } from "../checkpoint/support.js";
+import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
 import { callsOn } from "./support.js";
 
 const IN_ORDER = { data: { shuffle_rows: 0 }, train: { steps: 20, batch_size: 50 } };
@@ -119,6 +121,10 @@ test("what 3 ranks saved goes on, warms and scores on 2 and on 1, deltas and slo
   for (const name of [...names, "grown"]) await expectSameModel(file(name), file("whole"), data);
   await expectSameModel(file("warm-2"), file("warm-1"), data);
   await inspect(file("to-2"), { verify: true });
+  await exportModel({ modelDir: file("to-1"), exportDir: file("export"), checkpoint: 15 });
+  expect(gap(await scores(file("export"), data), await scores(file("to-1"), data, { checkpoint: 15 }))).toBeLessThan(
+    1e-6,
+  );
 
   expect(first.predicted).toHaveLength(9000);
   expect(gap(first.predicted, await scores(file("whole"), long))).toBeLessThan(1e-6);
@@ -127,4 +133,22 @@ test("what 3 ranks saved goes on, warms and scores on 2 and on 1, deltas and slo
   const expected = { rows: 9000, auc: expect.closeTo(auc, 6), logloss: expect.closeTo(logloss, 6) };
   for (const { evaluated } of [first, second]) expect(evaluated).toMatchObject(expected);
   expect(readdirSync(file("dump"))).toEqual(["label_0.npy", "label_1.npy", "pred_0.npy", "pred_1.npy"]);
+});
+
+test.skipIf(skipSeaweedfs)("ranks save their shards to a bucket, and resume from it", async (context) => {
+  const server = await startSeaweedfs();
+  onTestFinished(async () => {
+    vi.unstubAllEnvs();
+    await server.stop();
+  });
+  for (const [name, value] of Object.entries(server.env)) vi.stubEnv(name, value);
+  const { data, out } = workspace(400);
+  const settings = config(data, IN_ORDER, { train: { steps: 7 } });
+  const url = `${server.url}/ranks`;
+  await fit(settings, out);
+  await callsOn(context, 2, {
+    first: ["train", settings, { out: url, stopAt: 4 }],
+    rest: ["train", settings, { out: url, resume: true }],
+  });
+  await expectSameModel(url, out, data);
 });
