@@ -12,10 +12,10 @@ const ID_NAME = new RegExp(`(^|[^a-z])(id|uid|uuid|sku)s?(_?\\d+|_hash)?$|(${ENT
 /** Whole numbers under such names stand for things, and have no size. */
 const CODE_NAMES = [
   ID_NAME,
-  /(^|[^a-z])(code|zip|zipcode|key|type|category|pos|slot)s?$/,
+  /(^|[^a-z])(code|zip|zipcode|key|type|category|pos|slot|model|domain|brand|ip)s?$/,
   /^(c|cat)_?\d+$/,
   new RegExp(`^(${ENTITY}|ip|os|channel|brand|city|region|country|gender|occupation)$`),
-  /^(hour|hour_of_day|weekday|day_?of_?week|month)$/,
+  /^(hour|hour_of_day|[wm]day|weekday|day_?of_?week|month)$/,
 ];
 const AMOUNT_NAME = /^(n|num|count|total)_|(^|_)(count|cnt|bytes|amount|price|views|clicks)$/;
 const COUNTER_NAME = /^(row_?(num|number)|unnamed:_0|__index_level_0__)$/;

@@ -6,6 +6,7 @@ import { Batcher } from "../../dist/data/batcher.js";
 import { lazySample, openKnownData, openNewData, schemaInputs } from "../../dist/data/dataset.js";
 import { inferSchema } from "../../dist/data/infer.js";
 import { chooseLabels } from "../../dist/data/labels.js";
+import { readValues } from "../../dist/data/registry.js";
 import { denseCount, tableUses } from "../../dist/data/schema.js";
 import { loadKernels } from "../../dist/kernels/load.js";
 import { xxh64 } from "../../dist/kernels/xxh64.js";
@@ -89,4 +90,14 @@ export async function refusal(attempt) {
   );
   expect(outcome).toBeInstanceOf(InputError);
   return outcome.message;
+}
+
+/** Every row, as an object of the values that its format holds. */
+export async function valuesIn(file) {
+  const rows = [];
+  const onFault = (row) => expect.fail(row.describe());
+  for await (const run of readValues(file, { kernels, onFault, warn() {} })) {
+    for (const values of range(run.rows, run.row)) rows.push(Object.fromEntries(file.columns.map((name, at) => [name, values[at]])));
+  }
+  return rows;
 }

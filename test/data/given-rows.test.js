@@ -1,0 +1,90 @@
+import { expect, test } from "vitest";
+import { asFloats } from "../../dist/base/arrays.js";
+import { openKnownData, schemaInputs } from "../../dist/data/dataset.js";
+import { releaseRows } from "../../dist/data/given-rows.js";
+import { Prefetcher } from "../../dist/data/prefetch.js";
+import { Records } from "../../dist/data/records.js";
+import { fixedWords } from "../../dist/data/schema.js";
+import { ValueRows } from "../../dist/data/value-rows.js";
+import { loadKernels } from "../../dist/kernels/load.js";
+import { drain, hashed, range, refusal } from "./support.js";
+
+const schema = {
+  columns: ["label", "x", "user", "tags"],
+  labels: [{ name: "label" }],
+  numbers: [{ name: "x", transform: { kind: "none" } }],
+  ids: [
+    { name: "user", encoding: "auto" },
+    { name: "tags", encoding: "auto", separator: "|" },
+  ],
+  repeats: [],
+};
+const rowOf = (x) => ({ label: x % 2 === 1, x, user: 2n ** 63n + BigInt(x), tags: x % 2 ? Int32Array.of(x) : "a|b" });
+const opened = (rows) => openKnownData(rows, schema, {}, () => {});
+
+async function* endless(failAt, onEnd) {
+  try {
+    for (let x = 0; x !== failAt; x++) yield rowOf(x);
+    throw new Error("the queue is down");
+  } finally {
+    onEnd?.();
+  }
+}
+
+/** Column x of the first rows, by way of the reading thread. */
+async function throughThread(rows, most) {
+  const prefetcher = new Prefetcher(loadKernels().name, () => {});
+  const files = await opened(rows);
+  const xs = [];
+  try {
+    for await (const batch of prefetcher.read({ schema, inputs: schemaInputs(files, schema, "train"), batchSize: 500, badRows: "error" })) {
+      if (xs.push(...batch.dense.subarray(0, batch.rows)) >= most) break;
+    }
+  } finally {
+    await prefetcher.close();
+    releaseRows(files);
+  }
+  return xs;
+}
+
+test("an array is shuffled and read again, with its ids exact", async () => {
+  const files = await opened(range(4000, rowOf));
+  const { rows } = await drain({ schema, files, notices: [], use: "train" }, { epochs: 2, shuffleRows: 500 });
+  expect(rows).toHaveLength(8000);
+  expect(rows.slice(0, 4000)).not.toEqual(rows.slice(4000));
+  expect(rows.filter(({ x }) => x === 7)).toEqual(range(2, () => ({ label: 1, x: 7, user: [2n ** 63n + 7n], tags: [7n] })));
+  expect(rows.find(({ x }) => x === 8).tags).toEqual([hashed("a"), hashed("b")]);
+});
+
+test("arrays and iterators reach the reading thread", async () => {
+  for (const rows of [range(9000, rowOf), range(9000, rowOf).values()]) expect(await throughThread(rows, 1e6)).toEqual(range(9000));
+});
+
+test("an endless iterator is ended with the reading, and one that fails stops it", async () => {
+  let rows;
+  const ended = new Promise((resolve) => {
+    rows = endless(-1, resolve);
+  });
+  expect(await throughThread(rows, 8000)).toEqual(range(8000));
+  await ended;
+  await expect(throughThread(endless(20_000), 1e6)).rejects.toThrow("the queue is down");
+});
+
+test.each([
+  [[], /no rows are given/],
+  [[rowOf(1), 5], /row 2: it is not an object/],
+  [[rowOf(1), { ...rowOf(2), x: Number.POSITIVE_INFINITY }], /the given rows, row 2, column "x": "Infinity" is not a number/],
+  [{ x: 1 }, /neither paths nor rows/],
+])("what is not rows is refused (%#)", async (rows, message) => {
+  expect(await refusal(async () => drain({ schema, files: await opened(rows), notices: [], use: "train" }))).toMatch(message);
+});
+
+test("an object becomes a record over an earlier one, or names its fault", () => {
+  const [rows, records] = [new ValueRows(schema, "predict"), new Records(fixedWords(schema))];
+  expect(rows.append(records, { X: " 2.5", tags: [4, null, "5"], user: -1, other: 1 })).toBe(3);
+  rows.append(records, { user: 2 ** 32 }, records.words.slice(0, records.used));
+  const second = records.words.subarray(records.starts[1], records.used);
+  expect([asFloats(second)[1], ...second.subarray(2)]).toEqual([2.5, 0, 1, 6, 2, 4, 0, 5, 0]);
+  expect(() => rows.append(records, { user: { id: 1 } })).toThrow(/column "user": the value is an object/);
+  expect(records.rows).toBe(2);
+});

@@ -1,0 +1,174 @@
+// A native scanner may leave a row to its caller, but what it takes it must read as the twin does.
+import { describe, expect, test } from "vitest";
+import { DEEPEST_JSON, JsonError, parseJson } from "../../dist/kernels/json.js";
+import { PlainType } from "../../dist/kernels/plain-values.js";
+import { ColumnKind, joinNames, ScanStatus } from "../../dist/kernels/text.js";
+import { example, framed } from "../support/examples.js";
+import { makeLayout, makeScan } from "./inputs.js";
+import { natives, nativeTest, range, seeded, twin } from "./support.js";
+
+const KINDS = ["number", ["number", 1], "id", "hex", "time", "skip", ["id", "|"], ["hex", "|"]];
+const TEXTS = ["7", "-3", "42.0", "007", "", "NA", " tea ", "é語😀", 'a"b\\c\n', "a|b", "ff", "2024-02-29T01:02:03Z", "x".repeat(40)];
+const WHOLES = [0n, 1n, -1n, 300n, -(2n ** 31n), 2n ** 53n + 1n, -(2n ** 63n), 1_700_000_000_123n];
+const REALS = [0, 1, -2, 0.5, 3e38, 1e19, Number.NaN, Number.POSITIVE_INFINITY];
+
+const layoutOf = (kinds, names, more) => ({ ...makeLayout(kinds), names: joinNames(names), ...more });
+
+/** The status, and each record with its lists in place, since they may lie in any order. */
+function scanned(kernels, name, bytes, layout, words) {
+  const scan = { ...makeScan("", layout, { words }), text: Buffer.from(new Uint8Array(bytes).buffer) };
+  const status = kernels[name](scan);
+  const rows = Array.from(scan.starts.subarray(0, scan.cursor[1]), (start) =>
+    range(layout.columns.length / 3).map((column) => {
+      const [kind, word, option] = layout.columns.subarray(3 * column);
+      const cell = [...scan.records.subarray(start + word, start + word + (kind === 0 ? 0 : kind >= ColumnKind.id ? 2 : 1))];
+      if (kind < ColumnKind.id || !option) return cell.join();
+      return scan.records.subarray(start + cell[0], start + cell[0] + 2 * cell[1]).join();
+    }),
+  );
+  return { status, rows };
+}
+
+function mutated(bytes, random, splinters) {
+  const changed = [...bytes];
+  for (const _ of range(random.below(3))) {
+    const splinter = splinters ? [...Buffer.from(random.pick(splinters))] : [random.pick([0, 1, 10, 18, 26, 127, 128, 255])];
+    changed.splice(random.below(changed.length + 1), random.below(2), ...splinter);
+  }
+  return Buffer.from(changed);
+}
+
+function fuzz(name, seed, make) {
+  const random = seeded(seed);
+  const statuses = range(2500).map(() => {
+    const { bytes, layout } = make(random);
+    const expected = scanned(twin, name, bytes, layout, 1024);
+    const { status, rows } = scanned(natives[0], name, bytes, layout, random.pick([1024, 1024, 1024, random.below(16)]));
+    const wanted = status === ScanStatus.done ? expected : { status, rows: expected.rows.slice(0, rows.length) };
+    if (JSON.stringify({ status, rows }) !== JSON.stringify(wanted))
+      expect({ status, rows }, `${bytes.toString("hex")} ${bytes} ${layout.columns}`).toEqual(wanted);
+    return status;
+  });
+  const taken = statuses.filter((status) => status === ScanStatus.done).length;
+  expect(taken).toBeGreaterThan(100);
+  expect(statuses).toContain(ScanStatus.badCell);
+  expect(statuses).toContain(ScanStatus.full);
+}
+
+nativeTest("scanJson", () => {
+  fuzz("scanJson", 1, (random) => {
+    const escaped = (text) => text.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    const scalar = () =>
+      random.pick([
+        JSON.stringify(random.pick(TEXTS)),
+        escaped(JSON.stringify(random.pick(TEXTS))),
+        String(random.pick(WHOLES)),
+        random.pick(["null", "true", "false", "NaN", "1.0", "-0", "2.50", "1e3", "18446744073709551615", '{"a":[{}]}']),
+      ]);
+    const value = () => (random.below(4) > 0 ? scalar() : `[${range(random.below(4)).map(scalar).join(", ")}]`);
+    const members = range(random.below(3)).map(() => `"${random.pick(["a", "b", "a", "b", "c"])}": ${value()}`);
+    const bytes = mutated(Buffer.from(`{"y":${random.below(2)}${members.map((one) => `,${one}`).join("")}}\n`), random, [...'"\\{}[],:ue.-0 \t\r', ""]);
+    // Readers mend text that is not UTF-8 before it is scanned.
+    return { bytes: Buffer.from(bytes.toString()), layout: layoutOf(["label", random.pick(KINDS), random.pick(KINDS)], ["y", "a", "b"]) };
+  });
+});
+
+nativeTest("scanLibsvm", () => {
+  fuzz("scanLibsvm", 2, (random) => {
+    const entry = () => `${random.pick(["", "", "3:", "4:", "5:"])}${random.pick(["3", "17", "003", "999999999999", "qid"])}:${random.pick(["1", "1", "1", "1.0", "0", "0.5"])}`;
+    const line = `${random.below(2)} ${range(random.below(5)).map(entry).join(" ")}${random.pick(["", " # 1:1"])}\n`;
+    const kinds = ["label", "number", random.pick(["id", ["id", "|"]]), ["id", "|"], random.pick(["id", ["id", "|"], "skip"]), "id"];
+    const layout = layoutOf(kinds, ["label", "f3", "features", "field_4", "field_5", "qid"], { dropsValues: random.below(2) === 1 });
+    return { bytes: mutated(Buffer.from(line), random, [...":# \t\r-e0x", ""]), layout };
+  });
+});
+
+function randomFeature(random, length) {
+  const some = (values) => range(length).map(() => random.pick(values));
+  return random.pick([{ bytes: some(TEXTS) }, { floats: some(REALS) }, { ints: some(WHOLES), unpacked: random.below(8) === 0 }]);
+}
+
+const SINGLE = { packing: new Int32Array(0), mostRows: 1 };
+const PACKED = { packing: Int32Array.of(0, 1, 1, 1, 2, 2), mostRows: 3 };
+
+nativeTest("scanExamples, a row to a record", () => {
+  fuzz("scanExamples", 3, (random) => {
+    const record = example({ y: { ints: [random.below(2)] }, a: randomFeature(random, random.pick([0, 1, 1, 1, 3])) });
+    const bytes = random.below(8) > 0 ? framed(mutated(record, random)) : mutated(framed(record), random);
+    return { bytes, layout: layoutOf(["label", random.pick(KINDS), "id"], ["y", "a", "b"], SINGLE) };
+  });
+});
+
+nativeTest("scanExamples, many rows to a record", () => {
+  fuzz("scanExamples", 4, (random) => {
+    const rows = 1 + random.below(4);
+    const record = example({
+      sparse_feature: { ints: range(2 * rows).map(() => random.pick(WHOLES)) },
+      label: { ints: range(rows).map(() => random.below(2)) },
+      dense_feature: randomFeature(random, rows),
+    });
+    const layout = layoutOf(["label", random.pick(["number", "id", "skip"]), random.pick([["hex", "|"], "skip"])], [], PACKED);
+    return { bytes: framed(mutated(record, random)), layout };
+  });
+});
+
+nativeTest("scanPlain", () => {
+  fuzz("scanPlain", 5, (random) => {
+    const text = (bytes) => Buffer.concat([new Uint8Array(Int32Array.of(bytes.length).buffer), bytes]);
+    const [type, make] = random.pick([
+      [PlainType.INT32, () => Int32Array.of(random.word() >> random.below(32))],
+      [PlainType.INT64, () => BigInt64Array.of(random.pick(WHOLES))],
+      [PlainType.FLOAT, () => Float32Array.of(random.pick(REALS))],
+      [PlainType.DOUBLE, () => Float64Array.of(random.pick(REALS))],
+      [PlainType.BYTE_ARRAY, () => new Uint8Array(text(Buffer.from(random.pick(TEXTS))))],
+    ]);
+    const bytes = mutated(Buffer.concat(range(1 + random.below(3)).map(() => new Uint8Array(make().buffer))), random);
+    return { bytes, layout: layoutOf([random.pick([...KINDS, "label"])], [], { type, items: random.below(2) === 1 }) };
+  });
+});
+
+const SPARSE = layoutOf(["label", "number", ["id", "|"]], ["label", "f1", "features"], { dropsValues: false, ...SINGLE });
+
+describe.each([
+  ["scanJson", Buffer.from('{"features": ["caf\\u00e9", 9007199254740993], "f1": 2.5e1, "label": 1}'), SPARSE],
+  ["scanLibsvm", Buffer.from("1 1:2.5e1 7:1 9:1 # note"), SPARSE],
+  ["scanExamples", framed(example({ f1: { floats: [25] }, label: { ints: [1] }, features: { bytes: ["é", "7"] } })), SPARSE],
+  ["scanPlain", Buffer.alloc(8), layoutOf(["id"], [], { type: PlainType.INT64, items: false })],
+])("%s", (name, bytes, layout) => {
+  nativeTest("takes an ordinary row itself", () => {
+    expect(scanned(natives[0], name, bytes, layout)).toMatchObject({ status: ScanStatus.done, rows: { length: 1 } });
+  });
+
+  nativeTest("refuses a layout that does not fit", () => {
+    const columns = Int32Array.of(...layout.columns, 0, 0, 0);
+    for (const change of [{ fixedWords: 1 }, { columns }])
+      expect(() => scanned(natives[0], name, bytes, { ...layout, ...change })).toThrow(/out of range/);
+  });
+});
+
+describe("parseJson", () => {
+  test("agrees with JSON.parse on what is JSON, in damaged text too", () => {
+    const random = seeded(6);
+    const outcome = (parse) => {
+      try {
+        return parse();
+      } catch (error) {
+        return error instanceof SyntaxError || error instanceof JsonError ? "refused" : error;
+      }
+    };
+    const sound = Buffer.from('{"a": [1, -2.5e1, true, null, {}], "b\\n": "\\u00e9 x", "__proto__": []}');
+    for (const _ of range(2000)) {
+      const text = mutated(sound, random, [...'"\\{}[],:u.-0 \t\n', ""]).toString();
+      // NaN keeps JSON.parse from doing the work.
+      const ours = outcome(() => parseJson(`[NaN,[${text}]]`).slice(1));
+      expect(JSON.stringify(ours), text).toBe(JSON.stringify(outcome(() => JSON.parse(`[0,[${text}]]`).slice(1))));
+    }
+  });
+
+  test("keeps large integers exact, and refuses deep nests", () => {
+    expect(parseJson("[9007199254740993, -9223372036854775808.0, 7]")).toEqual([2n ** 53n + 1n, -(2n ** 63n), 7]);
+    const nest = (depth) => `${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`;
+    expect(parseJson(nest(DEEPEST_JSON))).toHaveProperty("a");
+    for (const text of [nest(DEEPEST_JSON + 1), "[".repeat(1e6)]) expect(() => parseJson(text)).toThrow(/limit of 64/);
+  });
+});
