@@ -64,7 +64,7 @@ class RecordWriter {
     const Column column = columns_[index];
     if (std::isnan(value)) return storeText(index, "");
     if (column.kind == Number) return std::isfinite(static_cast<float>(value)) ? storeNumber(column, value) : BadCell;
-    if (column.kind == Time && value >= 0 && value < 1e18) return put<uint64_t>(record_ + column.word, unixSeconds(value));
+    if (column.kind == Time && value >= 1 && value < 1e18) return put<uint64_t>(record_ + column.word, unixSeconds(value));
     return isWhole(value) ? storeWhole(index, value) : BadCell;
   }
 

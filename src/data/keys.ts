@@ -8,7 +8,7 @@ import type { Entries } from "../kernels/text-scan.js";
 import { shapeInput } from "./columns.js";
 import type { BlockReader, DataFile, Hints, Input, ReadContext, Value } from "./data-file.js";
 import { headOnly } from "./head.js";
-import { recordLayout } from "./layout.js";
+import { oncePerInput, recordLayout } from "./layout.js";
 import { Records } from "./records.js";
 import { findColumn } from "./schema.js";
 import { MOST_COLUMNS } from "./text/header.js";
@@ -18,10 +18,13 @@ const BLOCKS_SEARCHED = 32;
 const ROWS_SEARCHED = 32_000;
 const ROWS_TOGETHER = 1000;
 
-export function keyedLayout(input: Input): RecordLayout {
+const sharedLayout = oncePerInput((input: Input): RecordLayout => {
   const { columns } = input.file;
   return { ...recordLayout(input, columns.length), names: joinNames(columns) };
-}
+});
+
+/** A reader's own, for its `Keys` to add to. */
+export const keyedLayout = (input: Input): RecordLayout => ({ ...sharedLayout(input) });
 
 /** The names that a reader has met: the file's columns, and then any others, which its layout learns to pass over. */
 export class Keys {

@@ -21,24 +21,16 @@ function labelTexts({ positive, negative }: Label, lowValue: number): [string[],
   return [POSITIVE, [...NEGATIVE, ...zero, ...minusOne]];
 }
 
-// A layout is made for every block, and hashing its labels' spellings would cost more than scanning some.
-const knownValues = new WeakMap<Label, Map<number, number[][]>>();
-
 /** Each value's id and meaning. 0 and 1 come first, because a scanner tries them in order. */
 function labelValues(label: Label, lowValue: number): number[][] {
-  const known = knownValues.get(label) ?? new Map<number, number[][]>();
-  if (!known.has(lowValue)) {
-    const [positives, negatives] = labelTexts(label, lowValue);
-    const values: [string, number][] = [
-      ...negatives.map((text): [string, number] => [text, 0]),
-      ...positives.map((text): [string, number] => [text, 1]),
-    ];
-    if (label.optional) values.push(["", MISSING_LABEL]);
-    values.sort(([a], [b]) => Number(/^-?\d$/.test(b)) - Number(/^-?\d$/.test(a)));
-    const entries = values.map(([text, value]) => [...idWords(parseId(text, ".")), value]);
-    knownValues.set(label, known.set(lowValue, entries));
-  }
-  return known.get(lowValue) as number[][];
+  const [positives, negatives] = labelTexts(label, lowValue);
+  const values = [
+    ...negatives.map((text) => [text, 0] as const),
+    ...positives.map((text) => [text, 1] as const),
+    ...(label.optional ? [["", MISSING_LABEL] as const] : []),
+  ];
+  values.sort(([a], [b]) => Number(/^-?\d$/.test(b)) - Number(/^-?\d$/.test(a)));
+  return values.map(([text, value]) => [...idWords(parseId(text, ".")), value]);
 }
 
 function kindAndOption(field: Field): [number, number] {
@@ -69,4 +61,10 @@ export function recordLayout(
     for (const entry of labelValues(field.label, lowValues[field.column] ?? 0)) labels.push(field.column, ...entry);
   }
   return { columns, labels: Int32Array.from(labels), fixedWords };
+}
+
+/** An input has many blocks, and making its layout again for each would show in the time. */
+export function oncePerInput<Key extends Input, Made>(make: (input: Key) => Made): (input: Key) => Made {
+  const made = new WeakMap<Key, Made>();
+  return (input) => made.get(input) ?? (made.set(input, make(input)).get(input) as Made);
 }

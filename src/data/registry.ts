@@ -15,8 +15,12 @@ const FORMATS: Record<FormatName, () => Promise<Format>> = {
   npy: async () => (await import("./npy/format.js")).npyFormat,
 };
 
+/** Importing a loaded module again is slow, next to reading a block. */
+const loaded: Partial<Record<FormatName, Promise<Format>>> = {};
+
 export function loadFormat(name: FormatName): Promise<Format> {
-  return FORMATS[name]();
+  loaded[name] ??= FORMATS[name]();
+  return loaded[name];
 }
 
 /** Every row's values, in the file's order. */

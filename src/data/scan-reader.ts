@@ -34,12 +34,17 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
   protected abstract decoder(text: Buffer, offsets: Int32Array, inner: number): (row: number) => Value[];
   abstract close(): Promise<void>;
 
+  /** Whether the bytes must outlast the reader. */
+  protected get givesValues(): boolean {
+    return this.#onRun !== undefined;
+  }
+
   read(records: Records, limit: number): Promise<boolean> {
     return this.#fill(records, limit, this.layout);
   }
 
   async skip(rows: number): Promise<number> {
-    const layout = { ...this.layout, columns: this.layout.columns.map(() => 0), fixedWords: 0, skims: true };
+    const layout = { ...this.layout, columns: new Int32Array(this.layout.columns.length), fixedWords: 0, skims: true };
     let passed = 0;
     for (let hasMore = true; hasMore && passed < rows; ) {
       const records = new Records(0);

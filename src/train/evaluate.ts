@@ -1,5 +1,6 @@
 import { together } from "../cluster/join.js";
 import { schemaInputs } from "../data/dataset.js";
+import type { Rows } from "../data/given-rows.js";
 import { batchesOf, measure, reportSkipped, SCORING_ROWS } from "./measure.js";
 import type { Evaluation } from "./metrics.js";
 import { PredictionDump } from "./prediction-dump.js";
@@ -11,7 +12,11 @@ export interface EvaluateOptions extends ScoreOptions {
 }
 
 /** A model's metrics on every row. `model` is a run folder, one checkpoint or an export. */
-export function evaluate(model: string, data: string | string[], options: EvaluateOptions = {}): Promise<Evaluation> {
+export function evaluate(
+  model: string,
+  data: string | string[] | Rows,
+  options: EvaluateOptions = {},
+): Promise<Evaluation> {
   return together(async (cluster) => {
     const scoring = await openScoring(cluster, model, data, options, "Evaluating");
     try {

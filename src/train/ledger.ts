@@ -1,9 +1,9 @@
 // Which files a run has consumed, and what is left to train on.
-import { closeSync, openSync, readSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { explainFileError, InputError } from "../base/errors.js";
+import { InputError } from "../base/errors.js";
 import { count } from "../base/words.js";
 import type { DataFile as FileRecord, Progress } from "../checkpoint/manifest.js";
+import { readBytes } from "../data/bytes.js";
 import type { DataFile } from "../data/data-file.js";
 import type { Kernels } from "../kernels/kernels.js";
 
@@ -11,24 +11,13 @@ const CHUNK_BYTES = 2 ** 16;
 /** Checksums cover up to 64 MiB of a file and 1 GiB in all, so that a large data set is not read twice. */
 const MOST_CHUNKS = { file: 2 ** 10, all: 2 ** 14 };
 
-function checksum({ path, name, bytes }: DataFile, chunks: number, kernels: Kernels): number {
-  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-  const spacing = Math.max(CHUNK_BYTES, (bytes - CHUNK_BYTES) / (chunks - 1));
-  let descriptor: number | undefined;
-  try {
-    descriptor = openSync(path, "r");
-    let previous = 0;
-    for (let number = 0; number < chunks && number * spacing < bytes; number++) {
-      const offset = Math.floor(number * spacing);
-      const length = readSync(descriptor, chunk, 0, Math.min(CHUNK_BYTES, bytes - offset), offset);
-      previous = kernels.crc32c({ bytes: chunk.subarray(0, length), previous });
-    }
-    return previous;
-  } catch (error) {
-    throw explainFileError(error, "read", name);
-  } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
-  }
+function checksum(file: DataFile, chunks: number, kernels: Kernels): number {
+  const room = Buffer.allocUnsafe(CHUNK_BYTES);
+  const spacing = Math.max(CHUNK_BYTES, (file.bytes - CHUNK_BYTES) / (chunks - 1));
+  let previous = 0;
+  for (let number = 0; number < chunks && number * spacing < file.bytes; number++)
+    previous = kernels.crc32c({ bytes: readBytes(file, Math.floor(number * spacing), CHUNK_BYTES, room), previous });
+  return previous;
 }
 
 /** A stream leaves no record: what it brings is always new. */

@@ -2,6 +2,7 @@
 import type { CallOptions } from "../base/progress.js";
 import type { CheckpointChoice } from "../checkpoint/locate.js";
 import type { WarmStartReport } from "../checkpoint/warm-start.js";
+import type { Rows } from "../data/given-rows.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import type { ExportResult } from "../export/export.js";
 import type { KernelsName } from "../kernels/kernels.js";
@@ -14,6 +15,10 @@ import type { Evaluation } from "./metrics.js";
 export interface TrainOptions extends CallOptions {
   /** The run's folder, or `s3://bucket/prefix`. Default "run". */
   out?: string;
+  /** In place of `data.train`. An array is shuffled and repeated like a file; any other iterable is read once. */
+  rows?: Rows;
+  /** In place of `data.eval`. */
+  evalRows?: Rows;
   /** Go on from the run in `out`; without one, start at step 0. */
   resume?: boolean;
   /** With `resume`: go on from this checkpoint and not the latest. */

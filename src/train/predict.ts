@@ -2,6 +2,7 @@ import { failTogether, joinCluster } from "../cluster/join.js";
 import { gatherOnFirst, onAnyRank } from "../cluster/values.js";
 import { columnOf } from "../data/columns.js";
 import { schemaInputs } from "../data/dataset.js";
+import type { Rows } from "../data/given-rows.js";
 import { batchesOf, finiteLogits, reportSkipped, SCORING_ROWS } from "./measure.js";
 import { sigmoid } from "./metrics.js";
 import { openScoring, type ScoreOptions, type Scoring } from "./scoring.js";
@@ -51,7 +52,7 @@ async function* scoreInOrder(scoring: Scoring, { keep = [], signal }: PredictOpt
  */
 export async function* predict(
   model: string,
-  data: string | string[],
+  data: string | string[] | Rows,
   options: PredictOptions = {},
 ): AsyncGenerator<Predictions> {
   let scoring: Scoring | undefined;

@@ -23,13 +23,16 @@ function isStream(path: string): boolean {
   }
 }
 
+function unshared(name: string, ranks: number): InputError {
+  return new InputError(
+    `${name} is a stream, which ${ranks} ranks cannot share; save it to a file that all can read, or run one process`,
+  );
+}
+
 /** A launcher gives standard input to rank 0 alone, and ranks that shared a pipe would each get scraps of it. */
 export function requireNoStreams({ size }: Communicator, paths: readonly string[]): void {
   const stream = size > 1 ? paths.find(isStream) : undefined;
-  if (stream === undefined) return;
-  throw new InputError(
-    `${stream === STANDARD_INPUT ? "standard input" : stream} is a stream, which ${size} ranks cannot share; save it to a file that all can read, or run one process`,
-  );
+  if (stream !== undefined) throw unshared(stream === STANDARD_INPUT ? "standard input" : stream, size);
 }
 
 /** Replicas stay equal only if all ranks round alike, so their kernels are compared too. */
@@ -39,6 +42,7 @@ export async function requireSameCall(cluster: Communicator, call: object, kerne
 }
 
 export function requireSameFiles(cluster: Communicator, files: readonly DataFile[]): Promise<void> {
+  if (cluster.size > 1 && files[0].stream) throw unshared(files[0].name, cluster.size);
   const facts = files.map(({ name, bytes, rows, blocks, columns }) => [name, { bytes, rows, blocks, columns }]);
   return requireSame(cluster, Object.fromEntries(facts), "give every machine the same data files, at the same paths");
 }

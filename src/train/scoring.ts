@@ -10,10 +10,11 @@ import { restoreModel, specOf } from "../checkpoint/model-state.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { requireSame } from "../cluster/values.js";
 import { stated } from "../config/resolve.js";
-import { type Config, type DataConfig, toList } from "../config/schema.js";
+import type { Config, DataConfig } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
 import type { DataFile } from "../data/data-file.js";
-import { estimateRows, openKnownData } from "../data/dataset.js";
+import { type Data, estimateRows, isPaths, openKnownData } from "../data/dataset.js";
+import { releaseRows } from "../data/given-rows.js";
 import { Prefetcher } from "../data/prefetch.js";
 import { findColumn } from "../data/schema.js";
 import { PLACEMENT_KEYS, warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
@@ -116,7 +117,7 @@ async function openModel(
 export async function openScoring(
   cluster: Communicator,
   path: string,
-  data: string | string[],
+  data: string | Data,
   options: ScoreOptions,
   task: string,
 ): Promise<Scoring> {
@@ -124,18 +125,24 @@ export async function openScoring(
   const given = validateConfig(options.config ?? {});
   requireScoringKeys(given);
   const kernels = loadKernels({ threads, log });
-  requireNoStreams(cluster, toList(data));
-  await requireSameCall(cluster, { call: task, model: path, data, checkpoint, config: given }, kernels);
+  const source = typeof data === "string" ? [data] : data;
+  const paths = isPaths(source) ? source : [];
+  requireNoStreams(cluster, paths);
+  await requireSameCall(cluster, { call: task, model: path, data: paths, checkpoint, config: given }, kernels);
   const prefetcher = new Prefetcher(kernels.name, log, cluster);
   let opened: Opened | undefined;
-  const close = async (): Promise<void> => void (await Promise.all([prefetcher.close(), opened?.close()]));
+  let files: DataFile[] = [];
+  const close = async (): Promise<void> => {
+    await Promise.all([prefetcher.close(), opened?.close()]);
+    releaseRows(files);
+  };
   try {
     const model = await openModel(path, given, options, { kernels, cluster, log });
     opened = model;
     const { columns } = model.schema;
     const { group = model.schema.group, bad_rows: badRows = "error" } = model.data ?? {};
     const schema = { ...model.schema, group: group && (columns[findColumn(columns, group)] ?? group) };
-    const files = await openKnownData(toList(data), schema, model.data, log, "test");
+    files = await openKnownData(source, schema, model.data, log, "test");
     await requireSameFiles(cluster, files);
     const total = estimateRows(files);
     let done = 0;

@@ -3,7 +3,6 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
-import type { CallOptions } from "../base/progress.js";
 import { type Log, listOf } from "../base/words.js";
 import { type Listed, listCheckpoints } from "../checkpoint/listing.js";
 import { type CheckpointChoice, pick } from "../checkpoint/locate.js";
@@ -17,7 +16,7 @@ import { patienceOf, type ResolvedConfig, resolveConfig, usualHoldout } from "..
 import { evictsByDataTime } from "../config/resolve.js";
 import { type Config, toList } from "../config/schema.js";
 import type { DataFile } from "../data/data-file.js";
-import { estimateRows, lazySample, openKnownData, openNewData } from "../data/dataset.js";
+import { type Data, estimateRows, lazySample, openKnownData, openNewData } from "../data/dataset.js";
 import { STANDARD_INPUT, testFolders } from "../data/paths.js";
 import { findColumn, fixedWords, type Schema } from "../data/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
@@ -33,11 +32,14 @@ import { resumedConfig } from "./frozen.js";
 import { forStream, withoutLostEval } from "./inherited.js";
 import { type Remaining, sortOutFiles } from "./ledger.js";
 import { SCORING_ROWS } from "./measure.js";
+import type { TrainOptions } from "./options.js";
 import { requireNoStreams, requireSameFiles } from "./ranks.js";
 import { scratchFolder } from "./scoring.js";
 
-export interface Context extends Pick<CallOptions, "signal" | "onProgress"> {
+export interface Context extends Pick<TrainOptions, "signal" | "onProgress" | "rows" | "evalRows"> {
   given: Config;
+  /** Gathers the inputs that must be released. */
+  opened: DataFile[];
   /** Of a model of the user's own. */
   definition?: ModelDefinition;
   storage: Storage;
@@ -60,13 +62,15 @@ export interface Setup {
   resumed?: { step: number; progress: Progress; path: string; isLatest: boolean };
 }
 
-function trainingPaths({ data }: Config): string[] {
+function trainingData({ rows, cluster }: Context, { data }: Config): Data {
+  if (rows !== undefined) return rows;
   const paths = toList(data?.train);
   if (paths.length === 0)
     throw new InputError("no training data is named; give a file, as in: recloom train clicks.csv --label click");
   if (paths.includes(STANDARD_INPUT) && toList(data?.eval).includes(STANDARD_INPUT)) {
     throw new InputError("standard input can be read only once; give --eval a file");
   }
+  requireNoStreams(cluster, paths);
   return paths;
 }
 
@@ -123,7 +127,7 @@ function modelOptions({ storage, kernels, cluster, log }: Context, { train }: Re
 
 /** A folder with `train/` and `test/` brings its own evaluation data. */
 function withTestFolders(given: Config): Config {
-  const folders = given.data?.eval === undefined ? testFolders(trainingPaths(given)) : [];
+  const folders = given.data?.eval === undefined ? testFolders(toList(given.data?.train)) : [];
   return folders.length > 0 ? { ...given, data: { ...given.data, eval: folders } } : given;
 }
 
@@ -136,18 +140,19 @@ function withHoldout(given: Config, rows: number | undefined): Config {
 
 export async function startAfresh(context: Context): Promise<Setup> {
   const { storage, kernels, cluster, log } = context;
-  const given = withTestFolders(context.given);
-  requireNoStreams(cluster, trainingPaths(given));
-  const files = await openNewData(trainingPaths(given), given, log);
+  const given = context.evalRows ? context.given : withTestFolders(context.given);
+  const files = await openNewData(trainingData(context, given), given, log);
+  context.opened.push(files[0]);
   await requireSameFiles(cluster, files);
   const { schema, graph, chosen } = await onFirstRank(cluster, async () => {
     const options = { ...context, sample: lazySample(files, kernels) };
     const settings = await chooseSettings(given, files, options);
     const { features, ...design } = await designModel(settings, files[0], options);
     for (const line of describeColumns({ ...design, features })) log(line, "progress");
+    for (const line of design.warnings) log(line);
     return { schema: design.schema, graph: design.graph, chosen: { ...settings, features } };
   });
-  const config = settle(withHoldout(chosen, estimateRows(files)), files, schema, log);
+  const config = settle(context.evalRows ? chosen : withHoldout(chosen, estimateRows(files)), files, schema, log);
   const model = new Model({ config, schema, graph }, modelOptions(context, config));
   return { config, model, folder: new RunFolder(storage, model, kernels), remaining: { fresh: files }, undated: true };
 }
@@ -163,9 +168,9 @@ export async function resume(context: Context, listed: readonly Listed[], choice
       const spec = specOf(checkpoint);
       const { step, progress } = checkpoint.manifest as { step: number; progress: Progress };
       const merged = withoutLostEval(resumedConfig(given, spec, progress.pass), given, log);
-      requireNoStreams(cluster, trainingPaths(merged));
       // A stream can be opened only once.
-      files ??= await openKnownData(trainingPaths(merged), spec.schema, merged.data, log);
+      files ??= await openKnownData(trainingData(context, merged), spec.schema, merged.data, log);
+      context.opened.push(files[0]);
       await requireSameFiles(cluster, files);
       const remaining = sortOutFiles(files, progress, kernels);
       const config = settle(files[0].stream ? forStream(merged, given) : merged, files, spec.schema, log);

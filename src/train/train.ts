@@ -10,7 +10,9 @@ import { onFirstRank } from "../cluster/values.js";
 import { patienceOf } from "../config/complete.js";
 import { type Config, toList } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
+import type { DataFile } from "../data/data-file.js";
 import { estimateRows, openKnownData, schemaInputs } from "../data/dataset.js";
+import { releaseRows } from "../data/given-rows.js";
 import { Prefetcher } from "../data/prefetch.js";
 import type { Input } from "../data/row-source.js";
 import { warnOfIdleDiskKeys } from "../embedding/placement.js";
@@ -47,11 +49,12 @@ async function openRun(context: Context, options: TrainOptions): Promise<{ setup
   return { setup: await startAfresh(context), replacing: listed.length > 0 };
 }
 
-async function openEvalData({ config, model }: Setup, { given, cluster, log }: Context): Promise<Input[]> {
+async function openEvalData({ config, model }: Setup, context: Context): Promise<Input[]> {
+  const { given, evalRows, cluster, log } = context;
   const { schema } = model.spec;
   const { eval_every, holdout } = config.train;
   const paths = toList(given.data?.eval ?? config.data.eval);
-  if (paths.length === 0) {
+  if (paths.length === 0 && evalRows === undefined) {
     const key = patienceOf(config.train) > 0 ? "early_stopping" : "eval_every";
     if (eval_every > 0 && !holdout)
       throw new InputError(
@@ -60,7 +63,8 @@ async function openEvalData({ config, model }: Setup, { given, cluster, log }: C
     return [];
   }
   requireNoStreams(cluster, paths);
-  const files = await openKnownData(paths, schema, config.data, log, "test");
+  const files = await openKnownData(evalRows ?? paths, schema, config.data, log, "test");
+  context.opened.push(files[0]);
   await requireSameFiles(cluster, files);
   const stream = files.find((file) => file.stream);
   if (stream && eval_every > 0 && !holdout)
@@ -170,6 +174,9 @@ async function trainOn(cluster: Communicator, config: Config, options: TrainOpti
   if (options.checkpoint !== undefined && !options.resume)
     throw new InputError("--checkpoint chooses where to resume; add --resume");
   const given = validateConfig(config);
+  const { rows, evalRows } = options;
+  if ((rows && given.data?.train) || (evalRows && given.data?.eval))
+    throw new InputError("rows are given in place of data.train or data.eval, but that key is set too; leave out one");
   const definition = options.model;
   if (definition && (given.model?.type ?? "custom") !== "custom")
     throw new InputError(`model.type is ${given.model?.type}, but a model of your own is given too; leave out one`);
@@ -177,12 +184,16 @@ async function trainOn(cluster: Communicator, config: Config, options: TrainOpti
   const kernels = loadKernels({ threads, log });
   await requireSameCall(cluster, { call: "train", ...given, out, resume, overwrite, checkpoint }, kernels);
   const prefetcher = new Prefetcher(kernels.name, log, cluster);
+  const opened: DataFile[] = [];
   let release: (() => Promise<void>) | undefined;
   try {
     const storage = await openStorage(out);
     release = await lockTogether(cluster, storage);
     const context = {
       given,
+      rows,
+      evalRows,
+      opened,
       definition,
       storage,
       kernels,
@@ -201,6 +212,7 @@ async function trainOn(cluster: Communicator, config: Config, options: TrainOpti
   } finally {
     await release?.();
     await prefetcher.close();
+    releaseRows(opened);
   }
 }
 

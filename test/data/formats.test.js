@@ -14,7 +14,8 @@ import { scratch } from "../support/run.js";
 import { drain, hashed, lines, open, openToScore, RAW, range, read, refusal, saved } from "./support.js";
 
 const PADDING = "p".repeat(150);
-const single = (x, more) => example({ label: { ints: [1] }, x: typeof x === "string" ? { bytes: [x] } : { floats: [x] }, ...more });
+const single = (x, more) =>
+  example({ label: { ints: [1] }, x: typeof x === "string" ? { bytes: [x] } : { floats: [x] }, ...more });
 const packed = (xs, ids = 26 * xs.length) =>
   example({
     label: { ints: xs.map(() => 1) },
@@ -23,12 +24,21 @@ const packed = (xs, ids = 26 * xs.length) =>
   });
 const chunks = (xs, size) => range(Math.ceil(xs.length / size), (at) => xs.slice(at * size, (at + 1) * size));
 const parquet = (columns, rowGroupSize) =>
-  Buffer.from(parquetWriteBuffer({ columnData: Object.entries(columns).map(([name, data]) => ({ name, data })), rowGroupSize }));
+  Buffer.from(
+    parquetWriteBuffer({ columnData: Object.entries(columns).map(([name, data]) => ({ name, data })), rowGroupSize }),
+  );
 const jsonl = (xs) => lines(xs.map((x) => JSON.stringify({ label: 1, x, pad: PADDING })));
 
 /** Each format's file of the given numbers, and the column that holds them. */
 const WRITERS = {
-  csv: [(xs) => lines(["label,x,pad", ...xs.map((x) => `1,${x},${x % 50 ? PADDING : '"a\nb"'}${x % 999 ? "" : "\nlabel,x,pad"}`)]), "x"],
+  csv: [
+    (xs) =>
+      lines([
+        "label,x,pad",
+        ...xs.map((x) => `1,${x},${x % 50 ? PADDING : '"a\nb"'}${x % 999 ? "" : "\nlabel,x,pad"}`),
+      ]),
+    "x",
+  ],
   jsonl: [jsonl, "x"],
   "jsonl.gz": [(xs) => gzipSync(jsonl(xs)), "x"],
   libsvm: [(xs) => lines(["# made by hand", ...xs.map((x) => `1 1:${x} 7:1 # ${PADDING}`)]), "f1"],
@@ -58,7 +68,10 @@ describe.each(Object.entries(WRITERS))("%s", (name, [write, column]) => {
 
   test("skips the rows that it would read, and keeps a column's text", async () => {
     const { files, schema } = await open(saved(content, "data"), config);
-    const inputs = schemaInputs(files, schema, "train").map((input) => ({ ...input, keep: [files[0].columns.indexOf(column)] }));
+    const inputs = schemaInputs(files, schema, "train").map((input) => ({
+      ...input,
+      keep: [files[0].columns.indexOf(column)],
+    }));
     const records = new Records(fixedWords(schema));
     const source = new RowSource({ inputs, badRows: "error" }, records, loadKernels({ threads: 1 }), () => {});
     await source.seek(undefined, 0, 0);
@@ -101,13 +114,29 @@ describe("bad input", () => {
     ["a cut-off gzip", gzipSync(whole).subarray(0, -200), /cut-off or damaged gzip/],
     ["a wrong checksum", flipped(2000 * size + 40), /record 2001: its checksum is wrong/],
     ["the same in a gzip", gzipSync(flipped(2000 * size + 40)), /record 2001: its checksum is wrong/],
-    ["a damaged length where a block starts", flipped(firstOfBlock * size), `record ${firstOfBlock + 1}: the checksum of its length`],
+    [
+      "a damaged length where a block starts",
+      flipped(firstOfBlock * size),
+      `record ${firstOfBlock + 1}: the checksum of its length`,
+    ],
     ["a record past the limit", Buffer.concat([whole, huge]), /record 3001: .* limit of 64 MiB/],
     ["a record that is no Example", framed(records[0], Buffer.from("text")), /record 2: it is not a tf.Example/],
-    ["a record of the wrong length", framed(packed([1, 2]), packed([3, 4], 51)), /record 2: .*sparse_feature holds 51 values where 2 rows would have 52/],
-    ["a late word in a TFRecord", framed(...late.map((x) => single(x))), /record 2501, column "x": "many" is not a number/],
+    [
+      "a record of the wrong length",
+      framed(packed([1, 2]), packed([3, 4], 51)),
+      /record 2: .*sparse_feature holds 51 values where 2 rows would have 52/,
+    ],
+    [
+      "a late word in a TFRecord",
+      framed(...late.map((x) => single(x))),
+      /record 2501, column "x": "many" is not a number/,
+    ],
     ["a late word in JSON", jsonl(late), /line 2501, column "x": "many" is not a number/],
-    ["a late word in Parquet", parquet({ label: late.map(() => 1), x: late }, 700), /row 2501, column "x": "many" is not a number/],
+    [
+      "a late word in Parquet",
+      parquet({ label: late.map(() => 1), x: late }, 700),
+      /row 2501, column "x": "many" is not a number/,
+    ],
     ["a late list", jsonl([...range(50), [1, 2]]), /line 51, column "x": there is a list of 2 values/],
     ["a cut-off line", jsonl(range(9)).slice(0, -9), /line 9, column \d+: this is not JSON: expected a closing quote/],
     ["a deep nest", `${jsonl([1])}{"x":${"[".repeat(1e5)}`, /line 2, column 69: .* limit of 64/],
@@ -142,10 +171,36 @@ describe("bad input", () => {
 });
 
 test("a JSON value is the id that its text would be", async () => {
-  const cells = ["42", "42.0", '"42"', "4.2e1", "18446744073709551615", "-1", '"007"', "2.50", "true", "null", '"caf\\u00e9"', "[7]"];
-  const { rows } = await read(saved(`\ufeff${lines([...cells.map((x) => `{"label":1,"x":${x}}`), "", '{"label":false}'], "\r\n")}`), { features: { x: { type: "id" } } });
+  const cells = [
+    "42",
+    "42.0",
+    '"42"',
+    "4.2e1",
+    "18446744073709551615",
+    "-1",
+    '"007"',
+    "2.50",
+    "true",
+    "null",
+    '"caf\\u00e9"',
+    "[7]",
+  ];
+  const { rows } = await read(
+    saved(`\ufeff${lines([...cells.map((x) => `{"label":1,"x":${x}}`), "", '{"label":false}'], "\r\n")}`),
+    { features: { x: { type: "id" } } },
+  );
   const hashes = ["007", "2.5", "true", "", "café"].map(hashed);
-  expect(rows.flatMap(({ x }) => x)).toEqual([42n, 42n, 42n, 42n, 2n ** 64n - 1n, 2n ** 64n - 1n, ...hashes, 7n, hashed("")]);
+  expect(rows.flatMap(({ x }) => x)).toEqual([
+    42n,
+    42n,
+    42n,
+    42n,
+    2n ** 64n - 1n,
+    2n ** 64n - 1n,
+    ...hashes,
+    7n,
+    hashed(""),
+  ]);
 });
 
 test("a key that is absent or new in another file is named in a warning", async () => {
@@ -190,4 +245,11 @@ test("a repeated header is no row, even where every column is an id", async () =
   const { schema } = await open(saved("label,user,item\n1,a,b\n"));
   const { rows } = await drain(await openToScore(saved('user,item\n1,2\n\ufeffuser,"item"\nuser,3\n'), schema));
   expect(rows.map(({ item }) => item)).toEqual([[2n], [3n]]);
+});
+
+test("a model's own names for Criteo's columns hold for a file without a header", async () => {
+  const path = saved(`${["1", ...range(13), ...range(26, () => "68fd1e64")].join("\t")}\n`);
+  const columns = range(40, (column) => (column === 0 ? "label" : `F${column}`));
+  const { schema } = await open(path, { data: { columns } });
+  expect((await openToScore(path, schema)).files[0].columns).toEqual(columns);
 });

@@ -1,13 +1,17 @@
 import { expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
+import { joinCluster } from "../../dist/cluster/join.js";
 import { openKnownData, schemaInputs } from "../../dist/data/dataset.js";
 import { releaseRows } from "../../dist/data/given-rows.js";
 import { Prefetcher } from "../../dist/data/prefetch.js";
 import { Records } from "../../dist/data/records.js";
 import { fixedWords } from "../../dist/data/schema.js";
 import { ValueRows } from "../../dist/data/value-rows.js";
+import { evaluate, train } from "../../dist/index.js";
 import { loadKernels } from "../../dist/kernels/load.js";
-import { drain, hashed, range, refusal } from "./support.js";
+import { batchesOf } from "../../dist/train/measure.js";
+import { probabilities, scratch } from "../support/run.js";
+import { drain, hashed, lines, range, refusal } from "./support.js";
 
 const schema = {
   columns: ["label", "x", "user", "tags"],
@@ -33,11 +37,18 @@ async function* endless(failAt, onEnd) {
 
 /** Column x of the first rows, by way of the reading thread. */
 async function throughThread(rows, most) {
-  const prefetcher = new Prefetcher(loadKernels().name, () => {});
+  const cluster = await joinCluster();
+  const prefetcher = new Prefetcher(loadKernels().name, () => {}, cluster);
   const files = await opened(rows);
   const xs = [];
   try {
-    for await (const batch of prefetcher.read({ schema, inputs: schemaInputs(files, schema, "train"), batchSize: 500, badRows: "error" })) {
+    const queue = prefetcher.read({
+      schema,
+      inputs: schemaInputs(files, schema, "train"),
+      batchSize: 500,
+      badRows: "error",
+    });
+    for await (const batch of batchesOf(queue, cluster)) {
       if (xs.push(...batch.dense.subarray(0, batch.rows)) >= most) break;
     }
   } finally {
@@ -52,12 +63,15 @@ test("an array is shuffled and read again, with its ids exact", async () => {
   const { rows } = await drain({ schema, files, notices: [], use: "train" }, { epochs: 2, shuffleRows: 500 });
   expect(rows).toHaveLength(8000);
   expect(rows.slice(0, 4000)).not.toEqual(rows.slice(4000));
-  expect(rows.filter(({ x }) => x === 7)).toEqual(range(2, () => ({ label: 1, x: 7, user: [2n ** 63n + 7n], tags: [7n] })));
+  expect(rows.filter(({ x }) => x === 7)).toEqual(
+    range(2, () => ({ label: 1, x: 7, user: [2n ** 63n + 7n], tags: [7n] })),
+  );
   expect(rows.find(({ x }) => x === 8).tags).toEqual([hashed("a"), hashed("b")]);
 });
 
 test("arrays and iterators reach the reading thread", async () => {
-  for (const rows of [range(9000, rowOf), range(9000, rowOf).values()]) expect(await throughThread(rows, 1e6)).toEqual(range(9000));
+  for (const rows of [range(9000, rowOf), range(9000, rowOf).values()])
+    expect(await throughThread(rows, 1e6)).toEqual(range(9000));
 });
 
 test("an endless iterator is ended with the reading, and one that fails stops it", async () => {
@@ -73,10 +87,15 @@ test("an endless iterator is ended with the reading, and one that fails stops it
 test.each([
   [[], /no rows are given/],
   [[rowOf(1), 5], /row 2: it is not an object/],
-  [[rowOf(1), { ...rowOf(2), x: Number.POSITIVE_INFINITY }], /the given rows, row 2, column "x": "Infinity" is not a number/],
+  [
+    [rowOf(1), { ...rowOf(2), x: Number.POSITIVE_INFINITY }],
+    /the given rows, row 2, column "x": "Infinity" is not a number/,
+  ],
   [{ x: 1 }, /neither paths nor rows/],
 ])("what is not rows is refused (%#)", async (rows, message) => {
-  expect(await refusal(async () => drain({ schema, files: await opened(rows), notices: [], use: "train" }))).toMatch(message);
+  expect(await refusal(async () => drain({ schema, files: await opened(rows), notices: [], use: "train" }))).toMatch(
+    message,
+  );
 });
 
 test("an object becomes a record over an earlier one, or names its fault", () => {
@@ -88,3 +107,17 @@ test("an object becomes a record over an earlier one, or names its fault", () =>
   expect(() => rows.append(records, { user: { id: 1 } })).toThrow(/column "user": the value is an object/);
   expect(records.rows).toBe(2);
 });
+
+test("rows train, evaluate and predict as the same rows in a file do", async () => {
+  const { file } = scratch();
+  const rows = range(600, (row) => ({ click: Number(row % 7 < 2), user: `u${row % 40}`, age: (row * 37) % 60 }));
+  const path = file("rows.csv", lines(["click,user,age", ...rows.map((row) => Object.values(row).join())]));
+  const config = { model: { type: "widedeep", hidden: [4] }, train: { epochs: 2, batch_size: 64 } };
+  const fromFile = await train({ ...config, data: { train: path, eval: path } }, { out: file("a"), threads: 1 });
+  const options = { out: file("b"), threads: 1, rows };
+  expect((await train(config, { ...options, evalRows: rows.values() })).eval).toEqual(fromFile.eval);
+  expect(await evaluate(file("b"), rows, { threads: 1 })).toEqual(fromFile.eval);
+  expect(await probabilities(file("b"), rows.values(), { threads: 1 })).toEqual(await probabilities(file("a"), path));
+  expect(await train(config, { ...options, resume: true })).toMatchObject({ rows: 0 });
+  expect(await train(config, { ...options, resume: true, rows: rows.slice(100) })).toMatchObject({ rows: 1000 });
+}, 60_000);

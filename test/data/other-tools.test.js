@@ -23,7 +23,9 @@ const asTexts = (value) =>
 /** A schema that reads each column as it stands: fractions as numbers, all else as lists of ids. */
 function plainSchema(file, isNumber) {
   const numbers = file.columns.filter(isNumber).map((name) => ({ name, transform: { kind: "none" } }));
-  const ids = file.columns.filter((name) => !isNumber(name)).map((name) => ({ name, encoding: "auto", separator: "\x01" }));
+  const ids = file.columns
+    .filter((name) => !isNumber(name))
+    .map((name) => ({ name, encoding: "auto", separator: "\x01" }));
   return { columns: file.columns, labels: [], numbers, ids, repeats: [] };
 }
 
@@ -35,13 +37,19 @@ test("every TFRecord and Parquet file gives the values that TensorFlow and Arrow
     const [file] = await openNewData([path], {}, () => {});
     const names = file.layout ? Object.keys(PACKED) : file.columns;
     expect(names.toSorted(), path).toEqual([...new Set(rows.flatMap(Object.keys))].sort());
-    const featureOf = new Map(file.columns.map((column) => [column, file.layout ? names.find((name) => PACKED[name].test(column)) : column]));
-    const columnsOf = new Map(names.map((name) => [name, file.columns.filter((column) => featureOf.get(column) === name)]));
+    const featureOf = new Map(
+      file.columns.map((column) => [column, file.layout ? names.find((name) => PACKED[name].test(column)) : column]),
+    );
+    const columnsOf = new Map(
+      names.map((name) => [name, file.columns.filter((column) => featureOf.get(column) === name)]),
+    );
     const floats = new Set(names.filter((name) => rows.some((row) => typeof row[name]?.[0] === "number")));
     const outline = (some, cellOf) => some.map((row) => names.map((name) => cellOf(row, name)).join(";"));
     const gathered = (convert) => (row, name) => columnsOf.get(name).flatMap((column) => convert(row[column]));
 
-    expect(outline(await valuesIn(file), gathered(asTexts)), path).toEqual(outline(rows, (row, name) => row[name] ?? []));
+    expect(outline(await valuesIn(file), gathered(asTexts)), path).toEqual(
+      outline(rows, (row, name) => row[name] ?? []),
+    );
 
     const schema = plainSchema(file, (column) => floats.has(featureOf.get(column)));
     const encoded = await drain({ schema, files: [file], notices: [], use: "predict" }, { batchSize: 333 });
@@ -49,7 +57,13 @@ test("every TFRecord and Parquet file gives the values that TensorFlow and Arrow
       floats.has(name)
         ? (row[name]?.length ? row[name] : [0]).map(Math.fround)
         : (row[name] ?? []).filter(Boolean).map((text) => parseId(text.trim(), "."));
-    expect(outline(encoded.rows, gathered((cell) => cell)), path).toEqual(outline(rows, expected));
+    expect(
+      outline(
+        encoded.rows,
+        gathered((cell) => cell),
+      ),
+      path,
+    ).toEqual(outline(rows, expected));
   }
 }, 180_000);
 
@@ -71,7 +85,12 @@ test.for([
   ["mmoe", ["label_1", "label_2"], 11, 29],
 ])("RecSDK's %s layout is known without a config", async ([layout, labels, numbers, ids], context) => {
   const { files, schema } = await open(sharedPath(context, `formats/tfrecord/${layout}.tfrecord`));
-  expect([files[0].layout, schema.labels.map(({ name }) => name), schema.numbers.length, schema.ids.length]).toEqual([layout, labels, numbers, ids]);
+  expect([files[0].layout, schema.labels.map(({ name }) => name), schema.numbers.length, schema.ids.length]).toEqual([
+    layout,
+    labels,
+    numbers,
+    ids,
+  ]);
 });
 
 test("a model trained on text scores the same rows alike in every format", async (context) => {
@@ -79,7 +98,10 @@ test("a model trained on text scores the same rows alike in every format", async
   const { file } = scratch();
   const text = shared("text/rows.tsv");
   const model = { type: "dlrm", embedding_dim: 4, bottom: [4], hidden: [8] };
-  await train({ data: { train: text }, model, train: { epochs: 1, batch_size: 128 } }, { out: file("run"), threads: 1 });
+  await train(
+    { data: { train: text }, model, train: { epochs: 1, batch_size: 128 } },
+    { out: file("run"), threads: 1 },
+  );
   const scores = (path) => probabilities(file("run"), path, { threads: 1 });
   const expected = await scores(text);
   expect(new Set(expected).size).toBeGreaterThan(2000);

@@ -15,7 +15,12 @@ const kernels = loadKernels({ threads: 1 });
 
 async function wordsOf({ files, schema }, word, view = (words) => words) {
   const records = new Records(fixedWords(schema));
-  const source = new RowSource({ inputs: schemaInputs(files, schema, "train"), badRows: "error" }, records, kernels, () => {});
+  const source = new RowSource(
+    { inputs: schemaInputs(files, schema, "train"), badRows: "error" },
+    records,
+    kernels,
+    () => {},
+  );
   await source.read(99);
   return range(records.rows, (row) => view(records.words)[records.starts[row] + extraWords(schema)[word]]);
 }
@@ -26,14 +31,21 @@ test.each(WEIGHTED)("a weight is 1 where missing, and a group is an id (%#)", as
   const data = await open(saved(content), { data: { weight: "W", group: "g" } });
   expect([data.schema.numbers, data.schema.ids.map(({ name }) => name)]).toEqual([[], ["g"]]);
   expect(await wordsOf(data, "weight", asFloats)).toEqual([2.5, 1]);
-  const other = await open(saved(content), { data: { weight: "w", group: "g" }, features: { w: RAW, g: { type: "ignore" } } });
+  const other = await open(saved(content), {
+    data: { weight: "w", group: "g" },
+    features: { w: RAW, g: { type: "ignore" } },
+  });
   expect([other.schema.numbers.map(({ name }) => name), other.schema.ids]).toEqual([["w"], []]);
   expect(await wordsOf(other, "group")).toEqual([10, 20]);
-  expect(await refusal(read(saved(content.replace("2.5", "-1")), { data: { weight: "w" } }))).toMatch(/the weight "-1" is not a number from 0 up/);
+  expect(await refusal(read(saved(content.replace("2.5", "-1")), { data: { weight: "w" } }))).toMatch(
+    /the weight "-1" is not a number from 0 up/,
+  );
 });
 
 test("a group must be a single id", async () => {
-  expect(await refusal(open(saved("label,g\n1,a|b\n"), { data: { group: "g" } }))).toMatch(/data.group is "g", which must be a single id/);
+  expect(await refusal(open(saved("label,g\n1,a|b\n"), { data: { group: "g" } }))).toMatch(
+    /data.group is "g", which must be a single id/,
+  );
 });
 
 test("one of several labels may be missing", async () => {
@@ -52,7 +64,10 @@ function table(columns, rows = 2000) {
 
 test("whole numbers are codes if frequent values stand alone", async () => {
   const uniform = (random) => (random.word() >>> 0) / 2 ** 32;
-  const codes = { few: (random) => random.pick([1002, 1005, 1005, 1007, 1012, 1001]), many: (random) => 10_007 + ((random.below(200) ** 2 * 31) % 9001) };
+  const codes = {
+    few: (random) => random.pick([1002, 1005, 1005, 1007, 1012, 1001]),
+    many: (random) => 10_007 + ((random.below(200) ** 2 * 31) % 9001),
+  };
   const amounts = {
     tail: (random) => Math.floor(-30 * Math.log(uniform(random))),
     age: (random) => 18 + random.below(30) + random.below(30),
@@ -78,7 +93,9 @@ test("a column that gives the label away is warned of, and one that merely helps
 
 test("a large gzip file that is sorted by its label is warned of", async () => {
   const warningsOf = async (text) => (await open(saved(gzipSync(`label,x\n${text}`)))).warnings;
-  expect(await warningsOf("0,a\n".repeat(120_000) + "1,a\n".repeat(30_000))).toEqual([expect.stringMatching(/sorted by its label.*unpack it/)]);
+  expect(await warningsOf("0,a\n".repeat(120_000) + "1,a\n".repeat(30_000))).toEqual([
+    expect.stringMatching(/sorted by its label.*unpack it/),
+  ]);
   expect(await warningsOf("0,a\n0,a\n1,a\n".repeat(50_000))).toEqual([]);
 });
 

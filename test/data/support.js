@@ -97,7 +97,8 @@ export async function valuesIn(file) {
   const rows = [];
   const onFault = (row) => expect.fail(row.describe());
   for await (const run of readValues(file, { kernels, onFault, warn() {} })) {
-    for (const values of range(run.rows, run.row)) rows.push(Object.fromEntries(file.columns.map((name, at) => [name, values[at]])));
+    for (const values of range(run.rows, run.row))
+      rows.push(Object.fromEntries(file.columns.map((name, at) => [name, values[at]])));
   }
   return rows;
 }

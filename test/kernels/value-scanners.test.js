@@ -8,7 +8,21 @@ import { makeLayout, makeScan } from "./inputs.js";
 import { natives, nativeTest, range, seeded, twin } from "./support.js";
 
 const KINDS = ["number", ["number", 1], "id", "hex", "time", "skip", ["id", "|"], ["hex", "|"]];
-const TEXTS = ["7", "-3", "42.0", "007", "", "NA", " tea ", "é語😀", 'a"b\\c\n', "a|b", "ff", "2024-02-29T01:02:03Z", "x".repeat(40)];
+const TEXTS = [
+  "7",
+  "-3",
+  "42.0",
+  "007",
+  "",
+  "NA",
+  " tea ",
+  "é語😀",
+  'a"b\\c\n',
+  "a|b",
+  "ff",
+  "2024-02-29T01:02:03Z",
+  "x".repeat(40),
+];
 const WHOLES = [0n, 1n, -1n, 300n, -(2n ** 31n), 2n ** 53n + 1n, -(2n ** 63n), 1_700_000_000_123n];
 const REALS = [0, 1, -2, 0.5, 3e38, 1e19, Number.NaN, Number.POSITIVE_INFINITY];
 
@@ -21,7 +35,9 @@ function scanned(kernels, name, bytes, layout, words) {
   const rows = Array.from(scan.starts.subarray(0, scan.cursor[1]), (start) =>
     range(layout.columns.length / 3).map((column) => {
       const [kind, word, option] = layout.columns.subarray(3 * column);
-      const cell = [...scan.records.subarray(start + word, start + word + (kind === 0 ? 0 : kind >= ColumnKind.id ? 2 : 1))];
+      const cell = [
+        ...scan.records.subarray(start + word, start + word + (kind === 0 ? 0 : kind >= ColumnKind.id ? 2 : 1)),
+      ];
       if (kind < ColumnKind.id || !option) return cell.join();
       return scan.records.subarray(start + cell[0], start + cell[0] + 2 * cell[1]).join();
     }),
@@ -32,7 +48,9 @@ function scanned(kernels, name, bytes, layout, words) {
 function mutated(bytes, random, splinters) {
   const changed = [...bytes];
   for (const _ of range(random.below(3))) {
-    const splinter = splinters ? [...Buffer.from(random.pick(splinters))] : [random.pick([0, 1, 10, 18, 26, 127, 128, 255])];
+    const splinter = splinters
+      ? [...Buffer.from(random.pick(splinters))]
+      : [random.pick([0, 1, 10, 18, 26, 127, 128, 255])];
     changed.splice(random.below(changed.length + 1), random.below(2), ...splinter);
   }
   return Buffer.from(changed);
@@ -43,7 +61,13 @@ function fuzz(name, seed, make) {
   const statuses = range(2500).map(() => {
     const { bytes, layout } = make(random);
     const expected = scanned(twin, name, bytes, layout, 1024);
-    const { status, rows } = scanned(natives[0], name, bytes, layout, random.pick([1024, 1024, 1024, random.below(16)]));
+    const { status, rows } = scanned(
+      natives[0],
+      name,
+      bytes,
+      layout,
+      random.pick([1024, 1024, 1024, random.below(16)]),
+    );
     const wanted = status === ScanStatus.done ? expected : { status, rows: expected.rows.slice(0, rows.length) };
     if (JSON.stringify({ status, rows }) !== JSON.stringify(wanted))
       expect({ status, rows }, `${bytes.toString("hex")} ${bytes} ${layout.columns}`).toEqual(wanted);
@@ -57,7 +81,8 @@ function fuzz(name, seed, make) {
 
 nativeTest("scanJson", () => {
   fuzz("scanJson", 1, (random) => {
-    const escaped = (text) => text.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    const escaped = (text) =>
+      text.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
     const scalar = () =>
       random.pick([
         JSON.stringify(random.pick(TEXTS)),
@@ -67,25 +92,46 @@ nativeTest("scanJson", () => {
       ]);
     const value = () => (random.below(4) > 0 ? scalar() : `[${range(random.below(4)).map(scalar).join(", ")}]`);
     const members = range(random.below(3)).map(() => `"${random.pick(["a", "b", "a", "b", "c"])}": ${value()}`);
-    const bytes = mutated(Buffer.from(`{"y":${random.below(2)}${members.map((one) => `,${one}`).join("")}}\n`), random, [...'"\\{}[],:ue.-0 \t\r', ""]);
+    const bytes = mutated(
+      Buffer.from(`{"y":${random.below(2)}${members.map((one) => `,${one}`).join("")}}\n`),
+      random,
+      [...'"\\{}[],:ue.-0 \t\r', ""],
+    );
     // Readers mend text that is not UTF-8 before it is scanned.
-    return { bytes: Buffer.from(bytes.toString()), layout: layoutOf(["label", random.pick(KINDS), random.pick(KINDS)], ["y", "a", "b"]) };
+    return {
+      bytes: Buffer.from(bytes.toString()),
+      layout: layoutOf(["label", random.pick(KINDS), random.pick(KINDS)], ["y", "a", "b"]),
+    };
   });
 });
 
 nativeTest("scanLibsvm", () => {
   fuzz("scanLibsvm", 2, (random) => {
-    const entry = () => `${random.pick(["", "", "3:", "4:", "5:"])}${random.pick(["3", "17", "003", "999999999999", "qid"])}:${random.pick(["1", "1", "1", "1.0", "0", "0.5"])}`;
+    const entry = () =>
+      `${random.pick(["", "", "3:", "4:", "5:"])}${random.pick(["3", "17", "003", "999999999999", "qid"])}:${random.pick(["1", "1", "1", "1.0", "0", "0.5"])}`;
     const line = `${random.below(2)} ${range(random.below(5)).map(entry).join(" ")}${random.pick(["", " # 1:1"])}\n`;
-    const kinds = ["label", "number", random.pick(["id", ["id", "|"]]), ["id", "|"], random.pick(["id", ["id", "|"], "skip"]), "id"];
-    const layout = layoutOf(kinds, ["label", "f3", "features", "field_4", "field_5", "qid"], { dropsValues: random.below(2) === 1 });
+    const kinds = [
+      "label",
+      "number",
+      random.pick(["id", ["id", "|"]]),
+      ["id", "|"],
+      random.pick(["id", ["id", "|"], "skip"]),
+      "id",
+    ];
+    const layout = layoutOf(kinds, ["label", "f3", "features", "field_4", "field_5", "qid"], {
+      dropsValues: random.below(2) === 1,
+    });
     return { bytes: mutated(Buffer.from(line), random, [...":# \t\r-e0x", ""]), layout };
   });
 });
 
 function randomFeature(random, length) {
   const some = (values) => range(length).map(() => random.pick(values));
-  return random.pick([{ bytes: some(TEXTS) }, { floats: some(REALS) }, { ints: some(WHOLES), unpacked: random.below(8) === 0 }]);
+  return random.pick([
+    { bytes: some(TEXTS) },
+    { floats: some(REALS) },
+    { ints: some(WHOLES), unpacked: random.below(8) === 0 },
+  ]);
 }
 
 const SINGLE = { packing: new Int32Array(0), mostRows: 1 };
@@ -107,7 +153,11 @@ nativeTest("scanExamples, many rows to a record", () => {
       label: { ints: range(rows).map(() => random.below(2)) },
       dense_feature: randomFeature(random, rows),
     });
-    const layout = layoutOf(["label", random.pick(["number", "id", "skip"]), random.pick([["hex", "|"], "skip"])], [], PACKED);
+    const layout = layoutOf(
+      ["label", random.pick(["number", "id", "skip"]), random.pick([["hex", "|"], "skip"])],
+      [],
+      PACKED,
+    );
     return { bytes: framed(mutated(record, random)), layout };
   });
 });
@@ -127,12 +177,19 @@ nativeTest("scanPlain", () => {
   });
 });
 
-const SPARSE = layoutOf(["label", "number", ["id", "|"]], ["label", "f1", "features"], { dropsValues: false, ...SINGLE });
+const SPARSE = layoutOf(["label", "number", ["id", "|"]], ["label", "f1", "features"], {
+  dropsValues: false,
+  ...SINGLE,
+});
 
 describe.each([
   ["scanJson", Buffer.from('{"features": ["caf\\u00e9", 9007199254740993], "f1": 2.5e1, "label": 1}'), SPARSE],
   ["scanLibsvm", Buffer.from("1 1:2.5e1 7:1 9:1 # note"), SPARSE],
-  ["scanExamples", framed(example({ f1: { floats: [25] }, label: { ints: [1] }, features: { bytes: ["é", "7"] } })), SPARSE],
+  [
+    "scanExamples",
+    framed(example({ f1: { floats: [25] }, label: { ints: [1] }, features: { bytes: ["é", "7"] } })),
+    SPARSE,
+  ],
   ["scanPlain", Buffer.alloc(8), layoutOf(["id"], [], { type: PlainType.INT64, items: false })],
 ])("%s", (name, bytes, layout) => {
   nativeTest("takes an ordinary row itself", () => {

@@ -12,7 +12,11 @@ function varint(value) {
 const field = (number, bytes) => [8 * number + 2, ...varint(bytes.length), ...bytes];
 
 function feature({ bytes, floats, ints, unpacked }) {
-  if (bytes) return field(1, bytes.flatMap((text) => field(1, [...Buffer.from(text)])));
+  if (bytes)
+    return field(
+      1,
+      bytes.flatMap((text) => field(1, [...Buffer.from(text)])),
+    );
   if (floats) return field(2, field(1, [...new Uint8Array(Float32Array.from(floats).buffer)]));
   if (!ints) return [];
   return field(3, unpacked ? ints.flatMap((value) => [8, ...varint(value)]) : field(1, ints.flatMap(varint)));

@@ -6,12 +6,18 @@ import { Cursor, joinNames, type ScanArgs, ScanStatus, type TextLayout } from ".
 import { shapeInput } from "../columns.js";
 import type { Format, Input, ReadContext } from "../data-file.js";
 import { countByte } from "../head.js";
-import { recordLayout } from "../layout.js";
+import { oncePerInput, recordLayout } from "../layout.js";
 import { describeFault } from "./faults.js";
 import { LineReader } from "./line-reader.js";
 import { openTextFile, type TextFile } from "./text-file.js";
 
 const PROBE_ROWS = 12;
+const PROBE = {
+  cursor: new Int32Array(Cursor.length),
+  records: new Int32Array(0),
+  starts: new Int32Array(PROBE_ROWS),
+  rowOffsets: new Int32Array(PROBE_ROWS),
+};
 const QUOTE = 0x22;
 
 function textLayout(input: Input<TextFile>): TextLayout {
@@ -29,17 +35,20 @@ function textLayout(input: Input<TextFile>): TextLayout {
 /** A line may start inside a quoted cell, so one counts only if well-formed rows follow it. */
 function startsWithRows(text: Buffer, layout: TextLayout, kernels: Kernels): boolean {
   if (endsLine(text[0])) return false;
-  const [cursor, starts, rowOffsets] = [Cursor.length, PROBE_ROWS, PROBE_ROWS].map((size) => new Int32Array(size));
-  const status = kernels.scanText({ text, layout, records: new Int32Array(0), starts, rowOffsets, cursor });
+  const cursor = PROBE.cursor.fill(0);
+  const { records, starts, rowOffsets } = PROBE;
+  const status = kernels.scanText({ text, layout, records, starts, rowOffsets, cursor });
   if (status > ScanStatus.openQuote || (status === ScanStatus.openQuote && cursor[Cursor.rows] === 0)) return false;
   // From inside a quoted cell, its closing quote has no partner.
   return countByte(text.subarray(0, cursor[Cursor.offset]), QUOTE) % 2 === 0;
 }
 
+const layoutsOf = oncePerInput((input: Input<TextFile>) => [input, shapeInput(input.file)].map(textLayout));
+
 class TextReader extends LineReader<TextFile, TextLayout> {
   constructor(input: Input<TextFile>, block: number, context: ReadContext) {
-    super(input, block, textLayout(input), context);
-    const shape = textLayout(shapeInput(input.file));
+    const [layout, shape] = layoutsOf(input);
+    super(input, block, layout, context);
     this.probe = (text) => startsWithRows(text, shape, context.kernels);
   }
 

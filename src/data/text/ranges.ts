@@ -41,10 +41,12 @@ export function linesBefore(file: LineFile, end: number): number {
   return lines;
 }
 
+type Read = (offset: number, most: number) => Buffer;
+
 /** Whole lines from an offset: at least one, unless the file ends. */
-function linesAt(file: LineFile, offset: number): Buffer {
+function linesAt(file: LineFile, read: Read, offset: number): Buffer {
   for (let length = PROBE_BYTES; length <= LONGEST_ROW; length *= 4) {
-    const text = readBytes(file, offset, length);
+    const text = read(offset, length);
     const end = offset + text.length === file.bytes ? text.length : afterLastLine(text);
     if (end > 0 || text.length === 0) return text.subarray(0, end);
   }
@@ -52,11 +54,11 @@ function linesAt(file: LineFile, offset: number): Buffer {
 }
 
 /** The first row start at or after an offset. A wrong guess is never silent: the block before ends in an open quote. */
-function boundary(file: LineFile, offset: number, probe?: Probe): number {
+function boundary(file: LineFile, read: Read, offset: number, probe?: Probe): number {
   if (offset <= file.headBytes || offset >= file.bytes) return Math.min(offset, file.bytes);
-  const first = Math.min(file.bytes, offset + lineEnd(linesAt(file, offset - 1), 0));
+  const first = Math.min(file.bytes, offset + lineEnd(linesAt(file, read, offset - 1), 0));
   for (let start = first; probe && start < Math.min(file.bytes, offset + SEARCH_BYTES); ) {
-    const text = linesAt(file, start);
+    const text = linesAt(file, read, start);
     if (probe(text)) return start;
     start += Math.min(text.length, lineEnd(text, 0) + 1);
     if (start === file.bytes) return start;
@@ -64,7 +66,21 @@ function boundary(file: LineFile, offset: number, probe?: Probe): number {
   return first;
 }
 
-export function readRange(file: LineFile, block: number, probe?: Probe): { text: Buffer; offset: number } {
-  const [offset, end] = [block, block + 1].map((at) => boundary(file, file.headBytes + at * BLOCK_BYTES, probe));
-  return { text: readBytes(file, offset, end - offset), offset };
+/** A block, and what is looked at to find its edges, usually lie within this much. */
+export const WINDOW_BYTES = BLOCK_BYTES + 2 * PROBE_BYTES;
+
+/** The text may lie in `room`. */
+export function readRange(
+  file: LineFile,
+  block: number,
+  probe?: Probe,
+  room?: Buffer,
+): { text: Buffer; offset: number } {
+  const edge = file.headBytes + block * BLOCK_BYTES;
+  const from = Math.max(0, edge - 1);
+  const window = readBytes(file, from, WINDOW_BYTES, room);
+  const read: Read = (at, most) =>
+    at + most <= from + window.length ? window.subarray(at - from, at - from + most) : readBytes(file, at, most);
+  const offset = boundary(file, read, edge, probe);
+  return { text: read(offset, boundary(file, read, edge + BLOCK_BYTES, probe) - offset), offset };
 }

@@ -48,11 +48,13 @@ function nameColumns(table: Table, hints: Hints): Pick<TextFile, "columns" | "fo
       format: hints.format === "criteo" ? "criteo" : "csv",
     };
   if (hints.columns) return { columns: hints.columns, format: hints.format === "criteo" ? "criteo" : "csv" };
-  if (hints.format === "criteo" || (hints.format === undefined && looksLikeCriteo(table))) {
+  const known = hints.headerless?.find((columns) => columns.length === width);
+  // A model may have been given its own names for Criteo's columns.
+  const isRenamed = known !== undefined && CRITEO_COLUMNS.slice(1).some((name) => findColumn(known, name) < 0);
+  if (hints.format === "criteo" || (hints.format === undefined && !isRenamed && looksLikeCriteo(table))) {
     const padded = isPaddedCriteo(table) ? named((column) => CRITEO_COLUMNS[column] ?? "") : CRITEO_COLUMNS;
     return { columns: width === CRITEO_COLUMNS.length - 1 ? CRITEO_COLUMNS.slice(1) : padded, format: "criteo" };
   }
-  const known = hints.headerless?.find((columns) => columns.length === width);
   return { columns: known ?? named((column) => `column_${column + 1}`), format: "csv" };
 }
 

@@ -1,0 +1,79 @@
+// TFRecord against tf.data, and what each format costs a training run.
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { convert, criteoNpy } from "../../dist/index.js";
+import { alternate, generatedRows, medianOf, run, thousands, trainOnce } from "../support.js";
+
+const ROWS = 262_144;
+const LAYOUTS = [
+  { name: "RecSDK's DLRM layout", layout: "dlrm", rows_each: 1024 },
+  { name: "RecSDK's Wide & Deep layout", layout: "widedeep", rows_each: 1 },
+  { name: "a feature for each column", layout: null, rows_each: 1, id_type: "string" },
+];
+
+/** libffm keeps the fields apart, so it trains the same model. Plain libsvm would pool them, and have less to do. */
+function libffmOf(text) {
+  const entry = (cell, field) => (field < 13 ? `${field}:${field}:${cell}` : `${field}:${Number.parseInt(cell, 16)}:1`);
+  return readFileSync(text, "latin1").replace(/.+/g, (line) => {
+    const [label, ...cells] = line.split("\t");
+    return [label, ...cells.flatMap((cell, field) => (cell === "" ? [] : entry(cell, field)))].join(" ");
+  });
+}
+
+async function* againstTensorFlow(context, paths) {
+  const python = await context.tensorflow();
+  for (const { name, ...settings } of LAYOUTS) {
+    const path = paths[settings.layout ?? "tfrecord"];
+    const [ours, theirs] = await alternate([
+      () => run(process.execPath, "read-once.js", { path }),
+      () => run(python, "tf_reading.py", { path, ...settings }),
+    ]);
+    if (ours[0].rows !== theirs[0].rows) throw new Error(`${ours[0].rows} rows against ${theirs[0].rows}`);
+    const [ratio, cpuRatio] = ["rate", "cpu_rate"].map((key) => medianOf(ours, key) / medianOf(theirs, key));
+    yield {
+      measure: `Reading TFRecord (${name}) on a thread, against tf.data on all`,
+      value: `${thousands(medianOf(ours, "rate"))} rows a second, ${ratio.toFixed(2)}x (${cpuRatio.toFixed(2)}x by CPU time)`,
+      target: "1.5x",
+      met: ratio >= 1.5,
+    };
+  }
+}
+
+export async function* measure(context) {
+  const text = await generatedRows(context, ROWS);
+  const folder = join(context.folder, "formats");
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder);
+  try {
+    const names = {
+      jsonl: "rows.jsonl",
+      parquet: "rows.parquet",
+      tfrecord: "rows.tfrecord",
+      dlrm: "dlrm.tfrecord",
+      widedeep: "widedeep.tfrecord",
+      libffm: "rows.ffm",
+      npy: "npy",
+    };
+    const paths = Object.fromEntries(Object.entries(names).map(([format, name]) => [format, join(folder, name)]));
+    for (const format of ["jsonl", "parquet", "tfrecord"]) await convert(text, paths[format]);
+    for (const layout of ["dlrm", "widedeep"]) await convert(text, paths[layout], { layout });
+    await criteoNpy(text, paths.npy);
+    writeFileSync(paths.libffm, libffmOf(text));
+    yield* againstTensorFlow(context, paths);
+
+    const [fromText, ...others] = await alternate(
+      [text, ...Object.values(paths)].map((path) => () => trainOnce(context, "widedeep", path)),
+    );
+    for (const [at, name] of Object.values(names).entries()) {
+      const ratio = medianOf(others[at], "seconds") / medianOf(fromText, "seconds");
+      yield {
+        measure: `widedeep from ${name}, against text: time`,
+        value: `${ratio.toFixed(2)}x`,
+        target: "1.15x or less",
+        met: ratio <= 1.15,
+      };
+    }
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
