@@ -138,7 +138,7 @@ class JsonScanner : Scanner {
   }
 
   bool appendCodePoint() {
-    uint64_t code, low;
+    uint64_t code = 0, low = 0;
     if (!readUnit(code)) return false;
     if (code >> 11 == 0x1b) {
       if (code >= 0xdc00 || !readUnit(low) || low >> 10 != 0x37) return false;

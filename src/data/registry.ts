@@ -74,6 +74,8 @@ export function detectFormat({ source, text, binary }: Head, stated: FormatName 
       : undefined);
   if (problem) throw new InputError(`${source.name} is ${problem}`);
   if (stated === undefined || text.length === 0) return textFormatOf(source.name, text);
+  // Criteo's rows cannot pass for these, and a config that names their format serves for copies of them too.
+  if (stated === "criteo") return textFormatOf(source.name, text) === "csv" ? stated : textFormatOf(source.name, text);
   if (stated !== "tfrecord" && stated !== "parquet" && stated !== "npy") return stated;
   throw new InputError(
     `${source.name} is text, but data.format is "${stated}"; remove that key, and each file's format is detected`,

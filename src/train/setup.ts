@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
+import type { CallOptions } from "../base/progress.js";
 import { type Log, listOf } from "../base/words.js";
 import { type Listed, listCheckpoints } from "../checkpoint/listing.js";
 import { type CheckpointChoice, pick } from "../checkpoint/locate.js";
@@ -17,6 +18,7 @@ import { evictsByDataTime } from "../config/resolve.js";
 import { type Config, toList } from "../config/schema.js";
 import type { DataFile } from "../data/data-file.js";
 import { type Data, estimateRows, lazySample, openKnownData, openNewData } from "../data/dataset.js";
+import type { Rows } from "../data/given-rows.js";
 import { STANDARD_INPUT, testFolders } from "../data/paths.js";
 import { findColumn, fixedWords, type Schema } from "../data/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
@@ -32,12 +34,13 @@ import { resumedConfig } from "./frozen.js";
 import { forStream, withoutLostEval } from "./inherited.js";
 import { type Remaining, sortOutFiles } from "./ledger.js";
 import { SCORING_ROWS } from "./measure.js";
-import type { TrainOptions } from "./options.js";
 import { requireNoStreams, requireSameFiles } from "./ranks.js";
 import { scratchFolder } from "./scoring.js";
 
-export interface Context extends Pick<TrainOptions, "signal" | "onProgress" | "rows" | "evalRows"> {
+export interface Context extends Pick<CallOptions, "signal" | "onProgress"> {
   given: Config;
+  rows?: Rows;
+  evalRows?: Rows;
   /** Gathers the inputs that must be released. */
   opened: DataFile[];
   /** Of a model of the user's own. */
