@@ -1,6 +1,4 @@
-// Writes docs/config.md from the config's schema. A test checks that it is current.
-import { writeFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+// The text of docs/config.md, from the config's schema.
 import { z } from "zod";
 import { configSchema, warmStart } from "../dist/config/schema.js";
 
@@ -11,7 +9,7 @@ word, or passed to the library as an object. Flags win over \`--set\`, and that 
 error. Paths are relative to the working folder. A run's \`config.toml\` has the defaults filled in, but for
 \`[embedding]\`, which is saved as given. It trains the same model again, unless the run was resumed on new files.
 
-\`node scripts/write-config-doc.js\` writes this page from the schema.
+\`npm run generate\` writes this page from the schema.
 `;
 
 function typeOf(schema) {
@@ -33,6 +31,3 @@ export function configDoc() {
   sections.splice(4, 0, section("`[optimizer]`", optimizer), section("Each optimizer", optimizer.properties.dense));
   return [INTRODUCTION, ...sections, section("`[checkpoint.warm_start]`", z.toJSONSchema(warmStart))].join("\n");
 }
-
-if (process.argv[1] === fileURLToPath(import.meta.url))
-  writeFileSync(new URL("../docs/config.md", import.meta.url), configDoc());

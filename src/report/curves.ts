@@ -3,15 +3,16 @@ import { sum } from "../base/arrays.js";
 import type { Curves } from "./summary.js";
 
 const ROC_POINTS = 200;
-const SCORE_BINS = 40;
 const MOST_GROUPS = 20;
 /** Fewer positives or negatives than this in a group of the calibration curve would show only noise. */
-const GROUP_EVENTS = 20;
+const GROUP_EVENTS = 50;
 
 /** Ascending probabilities of the negatives, and of the positives. */
 type ByClass = [Float64Array, Float64Array];
 
 const rounded = (value: number): number => Number(value.toPrecision(5));
+
+const rarerOf = ([negatives, positives]: ByClass): number => Math.min(negatives.length, positives.length);
 
 /** Cuts the rows, ascending, into about `parts` groups and never through a tie. Gives each class's rows up to each cut. */
 function cuts([negatives, positives]: ByClass, parts: number): [number, number][] {
@@ -40,8 +41,7 @@ function rocOf(scores: ByClass): Curves["roc"] {
 }
 
 function calibrationOf(scores: ByClass): Curves["calibration"] {
-  const rarer = Math.min(...scores.map(({ length }) => length));
-  const ends = cuts(scores, Math.max(3, Math.min(MOST_GROUPS, Math.floor(rarer / GROUP_EVENTS))));
+  const ends = cuts(scores, Math.max(3, Math.min(MOST_GROUPS, Math.floor(rarerOf(scores) / GROUP_EVENTS))));
   const groups = ends.slice(1).map((end, at) => scores.map((one, label) => one.subarray(ends[at][label], end[label])));
   const rows = groups.map(([negatives, positives]) => negatives.length + positives.length);
   return {
@@ -55,9 +55,10 @@ function distributionOf(scores: ByClass): Curves["scores"] {
   const highest = Math.max(1e-6, ...scores.map((one) => one.at(-1) ?? 0));
   const power = 10 ** Math.floor(Math.log10(highest));
   const most = rounded(Math.ceil(highest / power) * power);
+  const binCount = rarerOf(scores) < 2 * MOST_GROUPS * GROUP_EVENTS ? MOST_GROUPS : 2 * MOST_GROUPS;
   const [negatives, positives] = scores.map((one) => {
-    const bins = new Array<number>(SCORE_BINS).fill(0);
-    for (const score of one) bins[Math.min(SCORE_BINS - 1, Math.floor((score / most) * SCORE_BINS))]++;
+    const bins = new Array<number>(binCount).fill(0);
+    for (const score of one) bins[Math.min(binCount - 1, Math.floor((score / most) * binCount))]++;
     return bins;
   });
   return { most, negatives, positives };

@@ -8,13 +8,13 @@ import { configFor } from "./support.js";
 const CHARTS = [
   "Loss",
   "AUC",
-  "Learning rates",
-  "Throughput",
   "ROC curve",
   "Calibration",
   "Score distribution",
   "Growth",
   "Hit rate",
+  "Learning rates",
+  "Throughput",
 ];
 
 let browser;
@@ -57,6 +57,7 @@ test("the report of a run draws every chart, fetches nothing, and keeps users' n
     "Training",
     `Predicting ${names[3]}`,
     "Embedding tables",
+    "Schedule and speed",
     "Where the time went",
     "Config",
   ]);

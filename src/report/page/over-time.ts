@@ -75,11 +75,6 @@ export function training(all: readonly Run[]): Html {
     runs,
     [...labels].map((label) => [label, (entry) => entry.eval?.tasks[label]?.auc, "dotted"]),
   );
-  const rates = linesOf(runs, [
-    ["layers", ({ dense_lr }) => dense_lr],
-    ["table rows", ({ sparse_lr }) => sparse_lr, "dashed"],
-  ]).map(asShareOfPeak);
-  const speeds = linesOf(runs, [["rows a second", ({ rows_per_second }) => rows_per_second, "area"]]);
   const sources = new Set(
     runs.map(({ config }) => (Number(config.get("train.holdout")) > 0 ? "held-out" : "evaluation")),
   );
@@ -90,6 +85,21 @@ export function training(all: readonly Run[]): Html {
     grid(2, [
       chart("Loss", "If evaluation rises while training falls, the model overfits.", x, { title: "Log loss" }, losses),
       chart("AUC", aucNote, x, { title: "AUC" }, aucs),
+    ]),
+  );
+}
+
+export function pace(all: readonly Run[]): Html {
+  const runs = all.map(smoothed);
+  const x = timeAxis(runs);
+  const rates = linesOf(runs, [
+    ["layers", ({ dense_lr }) => dense_lr],
+    ["table rows", ({ sparse_lr }) => sparse_lr, "dashed"],
+  ]).map(asShareOfPeak);
+  const speeds = linesOf(runs, [["rows a second", ({ rows_per_second }) => rows_per_second, "area"]]);
+  return section(
+    "Schedule and speed",
+    grid(2, [
       chart(
         "Learning rates",
         "After the schedule.",

@@ -7,7 +7,7 @@ import { PAGE_START } from "../files.js";
 import type { RunData } from "../read-run.js";
 import { config, tables, time } from "./details.js";
 import { Html, html } from "./html.js";
-import { training } from "./over-time.js";
+import { pace, training } from "./over-time.js";
 import { overview } from "./overview.js";
 import { colorAt, compact, type Run, runName } from "./parts.js";
 import { quality } from "./quality.js";
@@ -51,7 +51,7 @@ export async function renderPage(named: readonly (RunData & { name: string })[])
 <header><p class="brand">recloom report</p><h1>${title}</h1><p class="facts">${facts}</p></header>
 <main>
 <noscript><p class="notice">The charts need JavaScript.</p></noscript>
-${[overview, training, quality, tables, time, config].map((part) => part(runs))}
+${[overview, training, quality, tables, pace, time, config].map((part) => part(runs))}
 </main>
 <script>${new Html(script)}</script>
 </body>

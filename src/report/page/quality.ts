@@ -21,7 +21,7 @@ function rocChart(studied: readonly Studied[]): Content {
   });
   return chart(
     "ROC curve",
-    "The further above the diagonal, the better it ranks.",
+    "The higher, the better it ranks.",
     { title: "False positive rate", range: [0, 1], isShare: true },
     { title: "True positive rate", range: [0, 1], isShare: true },
     [...lines, diagonal("chance", 1)],
@@ -36,7 +36,7 @@ function calibrationChart(studied: readonly Studied[]): Content {
   const end = Math.min(1, 1.08 * Math.max(1e-6, ...lines.flatMap(({ points }) => points.flat())));
   return chart(
     "Calibration",
-    "On the diagonal, a score is a true probability.",
+    "On the diagonal, scores come true.",
     { title: "Mean score", range: [0, end], isShare: true },
     { title: "Observed rate", range: [0, end], isShare: true },
     [...lines, diagonal("perfect", end)],
