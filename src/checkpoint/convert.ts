@@ -15,7 +15,7 @@ import type { Kernels } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import { slotNames } from "../optim/optimizer.js";
 import { LocalStorage } from "../storage/local.js";
-import { draftPath } from "../storage/output-file.js";
+import { draftPath, makeFolders } from "../storage/output-file.js";
 import { type CheckpointChoice, locate, openCheckpoint } from "./locate.js";
 import type { Checkpoint } from "./read.js";
 import { exportRecSdkTable, findRecSdk, importRecSdkTable, openRecSdkTables } from "./recsdk.js";
@@ -114,7 +114,7 @@ async function toRecSdk(checkpoint: Checkpoint, job: Job): Promise<TablesResult>
   requireNew(path);
   const settings = placeTables(stored, checkpoint.manifest.model?.config ?? {}, job);
   const tables: TablesResult["tables"] = [];
-  await mkdir(output, { recursive: true });
+  await makeFolders(output);
   // Not mkdtemp, whose folder only its owner could read.
   const draft = draftPath(path);
   await mkdir(draft);

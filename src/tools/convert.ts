@@ -1,4 +1,5 @@
 // One `convert` for tables, rows and configs. What the input is decides which.
+import { existsSync, statSync } from "node:fs";
 import { sum } from "../base/arrays.js";
 import { explainFileError, InputError } from "../base/errors.js";
 import { convertTables, isTableSource, type TablesResult } from "../checkpoint/convert.js";
@@ -61,7 +62,12 @@ export async function convert(input: string, output: string, options: ConvertOpt
     const result = await convertTables(input, output, { ...options, config, log });
     return { ...nothing, ...result, rows: sum(result.tables.map(({ rows }) => rows)) };
   }
-  if (/\.toml$/i.test(output) || (await isPipelineFile(input))) {
+  const isPipeline = await isPipelineFile(input);
+  if (/\.toml$/i.test(output) || isPipeline) {
+    if (!isPipeline && existsSync(input) && statSync(input).isFile())
+      throw new InputError(
+        `${input} is not EasyRec's pipeline.config, and nothing else becomes TOML; choose another ending`,
+      );
     refuseIdle(options, [], "a config");
     if (!/\.toml$/i.test(output))
       throw new InputError(`${input} is a pipeline.config, which becomes TOML; end ${output} in .toml`);
