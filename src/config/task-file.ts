@@ -168,6 +168,8 @@ export async function readTask(path: string, ranks: number): Promise<Task> {
     { ranks: workers, keys: "cm_worker_size" },
   ];
   const { train_interval: eval_every, eval_steps = -1, saved_path: savedPath = "saved_model", deterministic } = model;
+  // Its one value is checked above.
+  unread.delete("model.top_stack_dnn5_shape");
   // Every run is deterministic, and MPI finds the ranks.
   if (deterministic === false) unread.add("model.deterministic");
   if (mxrec.use_ranktable) unread.add("mxrec.use_ranktable");

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { mergeConfigs, readConfig } from "../../dist/config/read.js";
-import { train } from "../../dist/index.js";
+import { evaluate, train } from "../../dist/index.js";
 import { range } from "../data/support.js";
 import { recloom, scratch, sharedPath } from "../support/run.js";
 
@@ -14,6 +14,8 @@ test.for(["dlrm_on_criteo", "deepfm_on_criteo"])("%s learns from Criteo's rows",
     out: scratch().file("run"),
   });
   expect(result.eval.auc).toBeGreaterThan(0.72);
+  // The file has no header, and the model's names for its columns are not Criteo's.
+  expect((await evaluate(result.out, test)).auc).toBeCloseTo(result.eval.auc, 6);
 });
 
 test.for(["dcn_on_taobao", "mmoe_census_income", "wide_and_deep_on_avazau_ctr"])(
