@@ -8,7 +8,7 @@ namespace {
 constexpr uint64_t kLongestRecord = 64 << 20;
 enum ListTag { NoList = 0, BytesList = 0x0a, FloatList = 0x12, Int64List = 0x1a };
 
-bool readVarint(Text& rest, uint64_t& value) {
+[[gnu::always_inline]] inline bool readVarint(Text& rest, uint64_t& value) {
   if (uint64_t word; rest.size() >= 8) {
     std::memcpy(&word, rest.data(), 8);
     if (const uint64_t ends = ~word & 0x8080808080808080) {
@@ -29,7 +29,7 @@ bool readVarint(Text& rest, uint64_t& value) {
   return false;
 }
 
-bool readField(Text& rest, int tag, Text& field) {
+[[gnu::always_inline]] inline bool readField(Text& rest, int tag, Text& field) {
   if (rest.size() < 2 || rest[0] != tag) return false;
   uint64_t length = static_cast<uint8_t>(rest[1]);
   rest.remove_prefix(length < 0x80 ? 2 : 1);
@@ -169,12 +169,28 @@ class ExampleScanner : Scanner {
     }
     for (; static_cast<size_t>(cursor_[Inner]) < rows; cursor_[Inner]++) {
       if (!startRow()) return Full;
-      for (size_t index = 0; index < columns_.size && !skims_; index++) {
+      for (size_t index = skims_ ? columns_.size : 0; (index = storeUsual(index, lists)) < columns_.size; index++) {
         if (const Status status = storePacked(index, lists[packing_[2 * index]], packing_[2 * index + 1]); status != Done) return status;
       }
       commit();
     }
     return Done;
+  }
+
+  // Single ids and finite numbers, which nearly all columns are. Returns the first column that is something else.
+  size_t storeUsual(size_t index, Values* lists) {
+    int32_t* const record = &records_[cursor_[Words]];
+    for (; index < columns_.size && packing_[2 * index + 1] == 1; index++) {
+      const auto [kind, word, option] = columns_[index];
+      Values& values = lists[packing_[2 * index]];
+      Text rest = values.rest;
+      if (option) break;
+      if (uint64_t id; values.tag == Int64List && (kind == Id || kind == Hex) && readVarint(rest, id) && id <= INT64_MAX) std::memcpy(record + word, &id, 8);
+      else if (float real; values.tag == FloatList && kind == Number && (std::memcpy(&real, rest.data(), 4), std::isfinite(real))) std::memcpy(record + word, &real, 4), rest.remove_prefix(4);
+      else break;
+      values.rest = rest;
+    }
+    return index;
   }
 
   Status storePacked(size_t index, Values& values, int width) {

@@ -20,6 +20,13 @@ function libffmOf(text) {
   });
 }
 
+/** As Criteo's columns are known to be. */
+const LIBFFM_FEATURES = Object.fromEntries(
+  Array.from({ length: 39 }, (_, field) =>
+    field < 13 ? [`f${field}`, { type: "number", transform: "log" }] : [`field_${field}`, { type: "id" }],
+  ),
+);
+
 async function* againstTensorFlow(context, paths) {
   const python = await context.tensorflow();
   for (const { name, ...settings } of LAYOUTS) {
@@ -62,7 +69,10 @@ export async function* measure(context) {
     yield* againstTensorFlow(context, paths);
 
     const [fromText, ...others] = await alternate(
-      [text, ...Object.values(paths)].map((path) => () => trainOnce(context, "widedeep", path)),
+      [text, ...Object.values(paths)].map(
+        (path) => () =>
+          trainOnce(context, "widedeep", path, path === paths.libffm ? { features: LIBFFM_FEATURES } : {}),
+      ),
     );
     for (const [at, name] of Object.values(names).entries()) {
       const ratio = medianOf(others[at], "seconds") / medianOf(fromText, "seconds");

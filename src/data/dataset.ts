@@ -13,7 +13,7 @@ import { readHead } from "./head.js";
 import { USUAL_LABELS } from "./labels.js";
 import { expandPaths, type Split } from "./paths.js";
 import { detectFormat, loadFormat } from "./registry.js";
-import { type Sample, sampleRows } from "./sample.js";
+import { glance, type Sample, sampleRows } from "./sample.js";
 import { recordFields, type Schema, type Use } from "./schema.js";
 import { isDelimited } from "./text/text-file.js";
 
@@ -123,9 +123,10 @@ export function estimateRows(files: readonly DataFile[]): number | undefined {
   return files.some((file) => file.stream) ? undefined : sum(files.map((file) => file.rows));
 }
 
-export function lazySample(files: readonly DataFile[], kernels: Kernels): () => Promise<Sample> {
+export function lazySample(files: readonly DataFile[], kernels: Kernels): (size?: "glance") => Promise<Sample> {
   let sample: Promise<Sample> | undefined;
-  return () => {
+  return (size) => {
+    if (size === "glance") return glance(files[0], kernels);
     sample ??= sampleRows(files, kernels);
     return sample;
   };

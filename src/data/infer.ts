@@ -9,6 +9,7 @@ import { CRITEO_COUNTS, CRITEO_IDS } from "./criteo.js";
 import { FeatureBuilder, type FeatureInput, settleWidths } from "./features.js";
 import { type Guess, guessColumn } from "./guess.js";
 import { fitLabel } from "./labels.js";
+import type { Sample } from "./sample.js";
 import { findColumn, type Schema, tableUses } from "./schema.js";
 import { leakWarnings, mixesPoorly, orderWarning, sortedBy } from "./suspicions.js";
 import { disguisedDates } from "./time.js";
@@ -16,6 +17,7 @@ import { disguisedDates } from "./time.js";
 export interface InferenceInput extends FeatureInput {
   config: Config;
   labels: string[];
+  sample(size?: "glance"): Promise<Sample>;
 }
 
 export interface Inference {
@@ -38,7 +40,7 @@ async function formatDefaults({ file, sample }: InferenceInput): Promise<Map<num
   const [counts, ids] = [CRITEO_COUNTS, CRITEO_IDS].map((names) => names.map((name) => findColumn(file.columns, name)));
   if ([...counts, ...ids].includes(-1)) return new Map();
   if (file.format !== "criteo") {
-    const { columns } = await sample();
+    const { columns } = await sample("glance");
     const isHex =
       ids.every((column) => columns[column].every(findHex)) && ids.some((column) => columns[column].some(isPlainlyHex));
     if (!isHex) return new Map();

@@ -11,6 +11,7 @@ import { BLOCK_BYTES, spreadOver } from "./text/ranges.js";
 const MOST_FILES = 16;
 const BYTES_READ = 16 * 2 ** 20;
 const FEWEST_BLOCKS = 4;
+const GLANCED_ROWS = 128;
 const MOST_ROWS = 4096;
 
 export interface Sample {
@@ -56,6 +57,23 @@ function shapeOf(values: Value[]): Sample["shapes"][number] {
   return composite.every((value) => Array.isArray(value) && !value.some(isComposite)) ? "list" : "nested";
 }
 
+/** A few of a file's first rows, for a question that needs no more. */
+export async function glance(file: DataFile, kernels: Kernels): Promise<Sample> {
+  const rows: Value[][] = [];
+  for await (const run of runsOf(file, BYTES_READ, kernels)) {
+    for (let index = 0; index < run.rows && rows.length < GLANCED_ROWS; index++) rows.push(run.row(index));
+    if (rows.length === GLANCED_ROWS) break;
+  }
+  return sampleOf(
+    file.columns.map((_, column) => rows.map((row) => row[column])),
+    [...rows.keys()],
+  );
+}
+
+function sampleOf(values: Value[][], rowNumbers: number[]): Sample {
+  return { columns: values.map((column) => column.map(cellText)), rowNumbers, shapes: values.map(shapeOf) };
+}
+
 /** Rows are picked by their number and not their bytes, so a small file gives one sample however it was saved. */
 export async function sampleRows(files: readonly DataFile[], kernels: Kernels): Promise<Sample> {
   let picked: { number: number; run: ValueRun; index: number; order: number[] }[] = [];
@@ -74,9 +92,8 @@ export async function sampleRows(files: readonly DataFile[], kernels: Kernels): 
   }
   const rows = picked.map(({ run, index }) => run.row(index));
   const values = files[0].columns.map((_, column) => rows.map((row, at) => row[picked[at].order[column]]));
-  return {
-    columns: values.map((column) => column.map(cellText)),
-    rowNumbers: picked.map((row) => row.number),
-    shapes: values.map(shapeOf),
-  };
+  return sampleOf(
+    values,
+    picked.map((row) => row.number),
+  );
 }

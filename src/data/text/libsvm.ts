@@ -14,7 +14,7 @@ import { MOST_COLUMNS } from "./header.js";
 import { KeyedLineReader, openLines } from "./keyed-reader.js";
 import { isSeekable, readRange, spreadOver } from "./ranges.js";
 
-const BLOCKS_SAMPLED = 8;
+const BLOCKS_SAMPLED = 4;
 const SPARSE_COLUMN = /^(f\d+|field_\d+|features|qid)$/;
 
 class LibsvmReader extends KeyedLineReader<LibsvmLayout> {
