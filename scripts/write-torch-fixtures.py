@@ -27,6 +27,7 @@ DEFAULTS = {"weight_decay": 0, "momentum": 0.9, "nesterov": False, "beta1": 0.9,
 DLRM = {"type": "dlrm", "embedding_dim": 4, "bottom": [6, 4], "hidden": [9, 5]}
 DCN = {"type": "dcnv2", "embedding_dim": 3, "bottom": [5, 3], "hidden": [7], "cross_layers": 2}
 WIDE = {"type": "widedeep", "embedding_dim": 3, "hidden": [8, 5]}
+EXPERTS = {"embedding_dim": 2, "expert_hidden": [5, 4], "hidden": [4]}
 CASES = {
     "dlrm-sgd": {
         "model": DLRM,
@@ -78,7 +79,24 @@ CASES = {
             "wide": {"name": "adagrad", "lr": 0.1},
         },
     },
+    "widedeep-final-layers": {
+        "model": WIDE | {"final_hidden": [6], "wide_features": ["item", "user"], "deep_features": ["tags", "user"]},
+        "labels": 2,
+    },
+    "dcnv2-wide-clipped": {"model": DCN | {"cross_rank": 2, "wide": True}, "train": {"clip_norm": 0.2, "loss_scale": 1024}},
+    "lr": {"model": {"type": "lr"}, "labels": 2},
+    "deepfm": {"model": WIDE | {"type": "deepfm"}},
+    "deepfm-final-layers": {"model": WIDE | {"type": "deepfm", "final_hidden": [6]}, "labels": 2},
+    "dcn": {"model": {"type": "dcn", "embedding_dim": 3, "hidden": [7], "cross_layers": 2, "final_hidden": [5]}},
+    "finalmlp": {
+        "model": {"type": "finalmlp", "embedding_dim": 3, "hidden": [7, 6], "second_hidden": [8], "heads": 2},
+        "labels": 2,
+    },
+    "mmoe": {"model": EXPERTS | {"type": "mmoe", "experts": 3}, "labels": 2},
+    "mmoe-weighted-with-gaps": {"model": EXPERTS | {"type": "mmoe", "experts": 2}, "labels": 2, "weighted": True},
+    "ple": {"model": EXPERTS | {"type": "ple", "experts": 2, "task_experts": 1, "levels": 2}, "labels": 2},
 }
+USUAL_OPTIMIZERS = {"dense": {"name": "momentum", "lr": 0.1}, "sparse": {"name": "sgd", "lr": 0.5}}
 
 
 def make_batch(rows):
@@ -92,6 +110,12 @@ def make_batch(rows):
         "dense": [[round(random.uniform(-2, 2), 2) for _ in range(NUMBERS)] for _ in range(rows)],
         "bags": [[bag(feature) for _ in range(rows)] for feature in FEATURES],
     }
+
+
+def add_weights(batch):
+    """Each row's weight, and whether it has its second label."""
+    rows = range(len(batch["labels"]))
+    return batch | {"weights": [random.choice([0.5, 1, 4]) for _ in rows], "labelled": [random.randrange(2) for _ in rows]}
 
 
 def rate_factor(step):
@@ -112,7 +136,7 @@ class Model:
 
     def __init__(self, settings, dims, labels):
         self.settings, self.labels, self.layers = settings, labels, {}
-        self.wide = settings["type"] == "widedeep"
+        self.wide = labels if settings["type"] in ("widedeep", "deepfm") or settings.get("wide") else 0
         self.tables = {table: uniform(0.6, TABLE_ROWS, dim + self.wide) for table, dim in dims.items()}
 
     def parameter(self, name, bound, *shape):
@@ -124,8 +148,12 @@ class Model:
         weight = self.parameter(f"{name}.weight", 1.5 / x.shape[1] ** 0.5, x.shape[1], width)
         return F.linear(x, weight.T, self.parameter(f"{name}.bias", 0.3, width) if bias else None)
 
-    def mlp(self, name, x):
-        for layer, width in enumerate(self.settings[name]):
+    def bias(self, name, width):
+        self.parameter(f"{name}.weight", 0, 0, width)
+        return self.parameter(f"{name}.bias", 0.3, width)
+
+    def mlp(self, name, x, key=None):
+        for layer, width in enumerate(self.settings.get(key or name, [])):
             x = F.relu(self.linear(f"{name}.{layer}", x, width))
         return x
 
@@ -150,12 +178,82 @@ class Model:
             x = x0 * self.linear(f"cross.{layer}.v", low, x0.shape[1]) + x
         return self.top([x])
 
+    def final(self, parts):
+        return self.linear("logit", self.mlp("final", torch.cat(parts, 1), "final_hidden"), self.labels)
+
     def widedeep(self, _dense, pooled):
-        return sum(rows[:, -1:] for rows in pooled) + self.top([rows[:, :-1] for rows in pooled])
+        if "final_hidden" in self.settings:
+            return self.final([self.wide_sum, self.mlp("hidden", torch.cat(pooled, 1))])
+        return self.wide_sum + self.top(pooled)
+
+    def lr(self, _dense, pooled):
+        return sum(pooled) + self.bias("logit", self.labels)
+
+    def deepfm(self, _dense, pooled):
+        pairs = sum(a * b for i, a in enumerate(pooled) for b in pooled[:i])
+        if "final_hidden" in self.settings:
+            return self.final([self.wide_sum, pairs, self.mlp("hidden", torch.cat(pooled, 1))])
+        return self.wide_sum + pairs.sum(1, keepdim=True) + self.top(pooled)
+
+    def dcn(self, dense, pooled):
+        x = x0 = torch.cat([dense, *pooled], 1)
+        for layer in range(self.settings["cross_layers"]):
+            x = x0 * self.linear(f"cross.{layer}.w", x, 1, bias=False) + self.bias(f"cross.{layer}.b", x.shape[1]) + x
+        return self.final([x, self.mlp("hidden", x0)])
+
+    def finalmlp(self, dense, pooled):
+        x, heads = torch.cat([dense, *pooled], 1), self.settings["heads"]
+        first, second = (
+            self.mlp(f"stream.{at}", x * 2 * self.bias(f"stream.{at}.gate", x.shape[1]).sigmoid(), key)
+            for at, key in enumerate(["hidden", "second_hidden"])
+        )
+        logits = self.linear("logit", torch.cat([first, second], 1), self.labels)
+        for head, (a, b) in enumerate(zip(first.chunk(heads, 1), second.chunk(heads, 1))):
+            weight = self.parameter(f"fusion.{head}.weight", 0.8, a.shape[1], b.shape[1], self.labels)
+            logits = logits + F.bilinear(a, b, weight.permute(2, 0, 1))
+        return logits
+
+    def experts(self, name, count, x):
+        return [self.mlp(f"{name}.{at}", x, "expert_hidden") for at in range(count)]
+
+    def gate(self, name, x, experts):
+        return torch.einsum("re,red->rd", self.linear(name, x, len(experts)).softmax(1), torch.stack(experts, 1))
+
+    def towers(self, inputs):
+        return torch.cat([self.linear(f"logit.{t}", self.mlp(f"tower.{t}", x, "hidden"), 1) for t, x in enumerate(inputs)], 1)
+
+    def mmoe(self, dense, pooled):
+        x = torch.cat([dense, *pooled], 1)
+        experts = self.experts("expert", self.settings["experts"], x)
+        return self.towers([self.gate(f"gate.{task}", x, experts) for task in range(self.labels)])
+
+    def ple(self, dense, pooled):
+        s, common = self.settings, torch.cat([dense, *pooled], 1)
+        inputs = [common] * self.labels
+        for level in range(s["levels"]):
+            shared = self.experts(f"level.{level}.shared", s["experts"], common)
+            own = [self.experts(f"level.{level}.task.{t}", s["task_experts"], x) for t, x in enumerate(inputs)]
+            inputs = [self.gate(f"level.{level}.gate.{t}", x, own[t] + shared) for t, x in enumerate(inputs)]
+            if level + 1 < s["levels"]:
+                common = self.gate(f"level.{level}.gate.shared", common, sum(own, []) + shared)
+        return self.towers(inputs)
 
     def __call__(self, batch):
-        pooled = [self.pool(feature, bags) for feature, bags in zip(FEATURES, batch["bags"])]
-        return getattr(self, self.settings["type"])(torch.tensor(batch["dense"]), pooled)
+        pooled = {feature["name"]: self.pool(feature, bags) for feature, bags in zip(FEATURES, batch["bags"])}
+        parts = {name: rows.split([rows.shape[1] - self.wide, self.wide], 1) for name, rows in pooled.items()}
+        self.wide_sum = sum(parts[name][1] for name in self.settings.get("wide_features", parts))
+        deep = [parts[name][0] for name in self.settings.get("deep_features", parts)]
+        logits = getattr(self, self.settings["type"])(torch.tensor(batch["dense"]), deep)
+        return logits + self.wide_sum if self.settings.get("wide") else logits
+
+
+def loss_of(logits, batch, weighted):
+    labels = torch.tensor(batch["labels"]).double()[:, : logits.shape[1]]
+    if not weighted:
+        return F.binary_cross_entropy_with_logits(logits, labels)
+    weights = torch.tensor(batch["weights"])[:, None] * torch.tensor([[1, has] for has in batch["labelled"]])
+    losses = F.binary_cross_entropy_with_logits(logits, labels, weights, reduction="none")
+    return (losses.sum(0) / weights.sum(0).clamp(min=1e-9)).mean()
 
 
 class Optimizer:
@@ -202,11 +300,11 @@ def snapshot(model, batch):
 
 
 def train(case, batches):
-    settings, roles, labels = case["model"], case["optimizer"], case.get("labels", 1)
-    dims = {feature["table"]: settings["embedding_dim"] for feature in FEATURES} | case.get("dims", {})
+    settings, roles, labels = case["model"], case.get("optimizer", USUAL_OPTIMIZERS), case.get("labels", 1)
+    dims = {feature["table"]: settings.get("embedding_dim", labels) for feature in FEATURES} | case.get("dims", {})
     model = Model(settings, dims, labels)
     before = snapshot(model, batches[0])
-    dense = [Optimizer(roles["dense"], tensor) for tensor in model.layers.values()]
+    dense = [Optimizer(roles["dense"], tensor) for tensor in model.layers.values() if tensor.numel()]
     sparse = [
         (table, Optimizer(roles.get(role, roles["sparse"]), model.tables[table], columns))
         for table, dim in dims.items()
@@ -216,17 +314,20 @@ def train(case, batches):
     for step, batch in enumerate(batches):
         for tensor in [*model.layers.values(), *model.tables.values()]:
             tensor.grad = None
-        loss = F.binary_cross_entropy_with_logits(model(batch), torch.tensor(batch["labels"]).double()[:, :labels])
+        loss = loss_of(model(batch), batch, case.get("weighted"))
         loss.backward()
+        if "train" in case:
+            torch.nn.utils.clip_grad_norm_([*model.layers.values(), *model.tables.values()], case["train"]["clip_norm"])
         losses += flat(loss)
         for optimizer in dense:
             optimizer.step(step)
         for table, optimizer in sparse:
             bags = [bag for feature, bags in zip(FEATURES, batch["bags"]) if feature["table"] == table for bag in bags]
             optimizer.step(step, sorted(set(sum(bags, []))))
-    config = {"model": settings, "optimizer": roles, "schedule": SCHEDULE}
+    config = {"model": settings, "optimizer": roles, "schedule": SCHEDULE, "train": case.get("train", {})}
     after = snapshot(model, batches[0])
-    return {"config": config, "labels": labels, "dims": dims, "before": before, "losses": losses, "after": after}
+    shape = {"labels": labels, "dims": dims, "weighted": case.get("weighted", False)}
+    return {"config": config, **shape, "before": before, "losses": losses, "after": after}
 
 
 def write(name, value):
@@ -236,7 +337,7 @@ def write(name, value):
 def main():
     torch.set_default_dtype(torch.float64)
     random.seed(1)
-    batches = [make_batch(rows) for rows in BATCH_ROWS]
+    batches = [add_weights(batch) for batch in [make_batch(rows) for rows in BATCH_ROWS]]
     FOLDER.mkdir(parents=True, exist_ok=True)
     write("data", {"torch": torch.__version__, "cases": list(CASES), "features": FEATURES, "batches": batches})
     for name, case in CASES.items():

@@ -29,3 +29,5 @@ export type { TrainOptions, TrainResult } from "./train/options.js";
 export { type Predictions, type PredictOptions, predict } from "./train/predict.js";
 export type { ScoreOptions } from "./train/scoring.js";
 export { train } from "./train/train.js";
+export { PredictError, Predictor, serve, type Instance, type PredictorOptions, type PredictRequest, type RunningServer, type Scores, type ServedModel, type ServeOptions } from "./serve/index.js";
+export { type Diagnosis, doctor } from "./tools/doctor.js";

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { resolveModel } from "../../dist/config/models.js";
+import { MODEL_TRAITS, resolveModel } from "../../dist/config/models.js";
 import { resolveSchedule } from "../../dist/config/resolve.js";
 import { emptyBatch } from "../../dist/data/batch.js";
 import { exportPieces, importPiece, PieceBuffers } from "../../dist/embedding/pieces.js";
@@ -20,29 +20,32 @@ const data = readFixture("data");
 const idsOf = (rows) => Int32Array.from(rows.flatMap((row) => [row & 3, row >> 2]));
 const rowOf = (ids, i) => ids[2 * i] + 4 * ids[2 * i + 1];
 
-function toBatch({ labels, dense, bags }, labelCount) {
+function toBatch({ labels, dense, bags, weights, labelled }, { labels: labelCount, weighted }) {
+  const labelsOf = (row, at) => (weighted && !labelled[at] ? [row[0], Number.NaN] : row.slice(0, labelCount));
   const offsets = [0];
   for (const bag of bags.flat()) offsets.push(offsets.at(-1) + bag.length);
   return {
     ...emptyBatch(),
     rows: labels.length,
-    labels: Float32Array.from(labels.flatMap((row) => row.slice(0, labelCount))),
+    labels: Float32Array.from(labels.flatMap(labelsOf)),
+    weights: Float32Array.from(weights),
     dense: Float32Array.from(dense.flat()),
     ids: idsOf(bags.flat(2)),
     offsets: Int32Array.from(offsets),
   };
 }
 
-function makeModel({ config, labels, dims, before }, kernels, training) {
-  const numbers = config.model.type === "widedeep" ? [] : data.batches[0].dense[0];
+function makeModel({ config, labels, dims, weighted, before }, kernels, training) {
+  const numbers = MODEL_TRAITS[config.model.type].bucketsOnly ? [] : data.batches[0].dense[0];
   const schema = {
     columns: [],
-    labels: range(labels).map((i) => ({ name: `label${i}` })),
+    labels: range(labels).map((i) => ({ name: `label${i}`, optional: weighted })),
+    weight: weighted ? "weight" : undefined,
     numbers: numbers.map((_, i) => ({ name: `number${i}`, transform: { kind: "none" } })),
     ids: data.features.map((feature) => ({ ...feature, dim: dims[feature.table], encoding: "auto" })),
     repeats: [],
   };
-  const graph = buildGraph(schema, resolveModel(config.model));
+  const graph = buildGraph(schema, resolveModel(config.model, labels));
   const options = { kernels, maxRows: 64, training, scratchFolder: tmpdir(), log: expect.fail };
   const model = new Model({ config, schema, graph }, options);
   onTestFinished(() => model.close());
@@ -78,7 +81,7 @@ function expectState(model, batch, { logits, layers, tables }) {
 
 describe.each(data.cases)("%s", (name) => {
   const fixture = readFixture(name);
-  const batches = data.batches.map((batch) => toBatch(batch, fixture.labels));
+  const batches = data.batches.map((batch) => toBatch(batch, fixture));
 
   test.each(backEnds)("scores as PyTorch does: $name on $threads threads", (kernels) => {
     expectState(makeModel(fixture, kernels, false), batches[0], fixture.before);

@@ -22,3 +22,11 @@ test("each part may be left out", () => {
   expect(factorsAt({ decay_steps: 4 }, [0, 1, 2, 3, 4])).toEqual([1, 0.5625, 0.25, 0.0625, 0.25]);
   expect(factorsAt({ warmup_steps: 2, decay_steps: 4 }, [1, 2, 3])).toEqual([0.5, 1, 0.5625]);
 });
+
+test("linear and exponential decay, with a floor", () => {
+  expect(factorsAt({ decay: "linear", decay_steps: 4 }, range(6))).toEqual([1, 0.75, 0.5, 0.25, 0.25, 0.25]);
+  expect(factorsAt({ decay: "linear", decay_steps: 4, min_factor: 0.6 }, range(3))).toEqual([1, 0.75, 0.6]);
+  const halving = { decay: "exponential", decay_start_step: 1, decay_steps: 2, decay_rate: 0.25 };
+  expect(factorsAt(halving, range(6))).toEqual([1, 1, 0.5, 0.25, 0.125, 0.0625]);
+  expect(factorsAt({ ...halving, staircase: true, min_factor: 0.1 }, range(6))).toEqual([1, 1, 1, 0.25, 0.25, 0.1]);
+});
