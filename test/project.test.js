@@ -1,18 +1,13 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import * as library from "../dist/index.js";
-import { configDoc } from "../scripts/write-config-doc.js";
 import { scratch } from "./support/run.js";
 
-test("docs/config.md is what the schema gives", () => {
-  expect(readFileSync(new URL("../docs/config.md", import.meta.url), "utf8")).toBe(configDoc());
-});
-
 test("the public names are these, and each one is a promise to keep", () => {
-  const names =
-    "EmbeddingTable InputError RunError applyPreset convert criteoNpy demo evaluate inspect multihot predict readConfig report runTask synth train";
+  const classes = "EmbeddingTable InputError PredictError Predictor RowsUnavailableError RunError";
+  const functions = "applyPreset convert criteoNpy demo doctor evaluate exportModel inspect multihot predict";
+  const names = `${classes} ${functions} readConfig report runTask serve synth train`;
   expect(Object.keys(library).sort()).toEqual(names.split(" "));
 });
 

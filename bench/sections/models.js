@@ -26,14 +26,21 @@ async function meanOf({ shared, folder }, name, type, seeds) {
   const figures = `log loss ${mean((run) => run.logloss).toFixed(4)}, calibration ${calibration.toFixed(3)}`;
   return {
     value: `AUC ${aucs.map((auc) => auc.toFixed(4)).join(" and ")}, ${figures}, ${seconds.toFixed(0)} s`,
-    met: seconds < 60 && label.every((task, at) => aucs[at] >= targets[task]) && (name !== "criteo" || Math.abs(calibration - 1) <= 0.03),
+    met:
+      seconds < 60 &&
+      label.every((task, at) => aucs[at] >= targets[task]) &&
+      (name !== "criteo" || Math.abs(calibration - 1) <= 0.03),
   };
 }
 
 export async function* measure(context) {
   for (const [name, type] of [["criteo"], ["census"], ["census", "mmoe"]]) {
     const target = `${Object.values(SETS[name].targets).join(" and ")}, in 60 s`;
-    yield { measure: `${name}, ${type ?? "no settings"}, three seeds`, target, ...(await meanOf(context, name, type, [1, 2, 3])) };
+    yield {
+      measure: `${name}, ${type ?? "no settings"}, three seeds`,
+      target,
+      ...(await meanOf(context, name, type, [1, 2, 3])),
+    };
   }
   for (const name of Object.keys(SETS)) {
     for (const type of MODELS.filter((one) => name === "census" || !MULTI_TASK.includes(one)))

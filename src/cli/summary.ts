@@ -7,7 +7,13 @@ export async function summaryOf(result: TrainResult): Promise<string[]> {
     import("../train/metrics.js"),
   ]);
   const { rows, seconds, samples_per_second: rate, steps, stopped, restored_step } = result;
-  const speed = rows > 0 ? ` in ${seconds.toFixed(1)} s (${Math.round(rate).toLocaleString("en-US")} a second)` : "";
+  // After trials or a long restore, the overall rate says little.
+  const setUp = result.profile.stages["set-up"];
+  const pace =
+    setUp > Math.max(1, seconds / 4)
+      ? `${setUp.toFixed(1)} s before the first step`
+      : `${Math.round(rate).toLocaleString("en-US")} a second`;
+  const speed = rows > 0 ? ` in ${seconds.toFixed(1)} s (${pace})` : "";
   const heading = result.eval_source === "holdout" ? "On the held-out rows" : "Evaluation";
   const exported = result.export ? (await import("../export/export.js")).describeResult(result.export) : [];
   return [

@@ -41,8 +41,10 @@ const feature = z.strictObject({
 });
 
 const model = z.strictObject({
-  type: z.enum(MODEL_TYPES).describe("Default `dcnv2`."),
-  embedding_dim: width.describe("The width of rows. Default 16, and 8 for `widedeep`."),
+  type: z
+    .enum(MODEL_TYPES)
+    .describe("Default: chosen, or `dcnv2` in a run of a stated length. `custom` is a model of your own."),
+  embedding_dim: width.describe("The width of rows. Default 16, and 8 for `widedeep` and `deepfm`."),
   bottom: layers.describe("Layers over the numbers, in `dlrm` and `dcnv2`. Default 64 and `embedding_dim`."),
   hidden: layers.describe(
     "Layers before the logit; in `mmoe` and `ple`, each label's tower. Default 256 and 128, or 32 for a tower.",
@@ -68,13 +70,15 @@ const model = z.strictObject({
 
 const train = z.strictObject({
   batch_size: whole(1, 2 ** 20).describe("Rows a step. Default: from 32 to 4096, by the size of the data."),
-  epochs: whole(1).describe("Passes over the data. Default 1, or as many as `steps` needs."),
+  epochs: whole(1).describe("Passes over the data. Default: as many as `steps` needs; with neither, recloom chooses."),
   steps: whole(1).describe("Stop at this step."),
   seed: whole(0, Number.MAX_SAFE_INTEGER).describe("Sets first weights and the data's order. Default 128."),
   eval_every: whole(0).describe("Steps between evaluations. Default 0: only at the end."),
   eval_steps: whole(1).describe("Batches in each evaluation but the last, which scores every row."),
   drop_remainder: z.boolean().describe("Leave out an epoch's last short batch. Default false."),
-  holdout: fraction.describe("The share of training rows that is kept for evaluation, and never trained on."),
+  holdout: fraction.describe(
+    "The share of training rows that is kept for evaluation, and never trained on. Default 0, unless chosen.",
+  ),
   early_stopping: z
     .union([whole(0), z.boolean()], { error: "expected a number of evaluations, or a boolean" })
     .describe("Stop after this many evaluations without a better one (`true` is 3), and go back to the best step."),

@@ -41,7 +41,7 @@ export async function demo(options: DemoOptions = {}): Promise<DemoResult> {
     const config = {
       data: { train: trainPath, eval: testPath, label: "click" },
       model: { hidden: [64, 32] },
-      train: { epochs: 1 },
+      train: { epochs: 1, eval_every: 100 },
     };
     const result = await train(config, { ...options, out: options.out ?? join(folder, "run") });
     const kept = options.out === undefined && { out: "", checkpoint: null, report: null };

@@ -121,6 +121,7 @@ async function runLocked(
     const ranks = cluster.size > 1 ? ` of each of ${cluster.size} ranks` : "";
     log(`Kernels: ${kernels.name}, on ${count(kernels.threads, "thread")}${ranks}.`, "progress");
     if (options.profile) network.secondsByOp = new Map();
+    const setUp = (performance.now() - began) / 1000;
     const loop = new Loop(setup, { ...options, context, prefetcher, evaluator, record, hooks: options.hooks ?? {} });
     await loop.run();
     const stopped = loop.isStopped();
@@ -131,7 +132,7 @@ async function runLocked(
     logEnding(setup, loop, stopped, context);
     const { evaluation = null, source: eval_source = null, sample } = evaluator.latest ?? {};
     const profile = {
-      stages: loop.stopwatch.seconds,
+      stages: { "set-up": setUp, ...loop.stopwatch.seconds },
       ops: network.secondsByOp && Object.fromEntries(network.secondsByOp),
     };
     const ending = { ...profile, step: loop.restoredStep ?? loop.step, evaluation, tables };

@@ -26,7 +26,12 @@ test("with nothing stated, rows are held out, and the saved config trains the sa
 test("the evaluation data takes no part in the choice, and what is stated stays", async () => {
   const { data, file, fit } = await workspace(1200);
   await synth(file("other.csv"), { rows: 300, seed: 2 });
-  const config = (evalData) => ({ data: { eval: evalData }, model: { type: "dcn", hidden: [5] }, train: { batch_size: 100 }, optimizer: { sparse: { name: "sgd" } } });
+  const config = (evalData) => ({
+    data: { eval: evalData },
+    model: { type: "dcn", hidden: [5] },
+    train: { batch_size: 100 },
+    optimizer: { sparse: { name: "sgd" } },
+  });
   const [one, other] = [await fit(config(data)), await fit(config(file("other.csv")))];
   expect(await probabilities(one.out, data)).toEqual(await probabilities(other.out, data));
   expect(one.rows % 1200).toBe(0);

@@ -22,7 +22,10 @@ test("each figure agrees with its definition, with ties, missing labels and grou
   for (const part of [all.slice(0, 150), all.slice(150)]) {
     const labels = Float32Array.from(part, (row) => row.label);
     const groups = Int32Array.from(part.flatMap((row) => row.group));
-    metrics.add(Float32Array.from(part, (row) => row.logit), { rows: part.length, labels, groups });
+    metrics.add(
+      Float32Array.from(part, (row) => row.logit),
+      { rows: part.length, labels, groups },
+    );
   }
 
   const rows = all.filter(({ label }) => !Number.isNaN(label));
@@ -42,7 +45,9 @@ test("each figure agrees with its definition, with ties, missing labels and grou
   const { rows: count, tasks } = metrics.result(0);
   expect(groupAucs.some(Number.isNaN)).toBe(true);
   expect(count).toBe(400);
-  expect(tasks.y).toEqual(Object.fromEntries(Object.entries(expected).map(([key, value]) => [key, expect.closeTo(value, 9)])));
+  expect(tasks.y).toEqual(
+    Object.fromEntries(Object.entries(expected).map(([key, value]) => [key, expect.closeTo(value, 9)])),
+  );
 });
 
 test("figures that the rows do not define are null", () => {
@@ -72,7 +77,9 @@ test("NumPy reads the dumped labels and predictions", async (context) => {
   const { out } = await fit({ data: { eval: data }, model: SMALL, train });
   await evaluate(out, data, { dump: file("dump") });
   const script = "import sys, json, numpy; print(json.dumps([numpy.load(path).tolist() for path in sys.argv[1:]]))";
-  const paths = [`${out}/interval_2/numpy_2`, `${out}/interval_2/numpy_3`, file("dump")].map((at) => `${at}/pred_0.npy`);
+  const paths = [`${out}/interval_2/numpy_2`, `${out}/interval_2/numpy_3`, file("dump")].map(
+    (at) => `${at}/pred_0.npy`,
+  );
   const [early, last, dumped, labels] = JSON.parse(await run("-c", script, ...paths, file("dump/label_0.npy")));
   expect(last).toEqual((await probabilities(out, data)).map((p) => expect.closeTo(p, 6)));
   expect(dumped).toEqual(last);

@@ -3,11 +3,18 @@ import { evaluate, inspect, predict } from "../../dist/index.js";
 import { probabilities } from "../support/run.js";
 import { mean, SMALL, table, workspace } from "./support.js";
 
-const LINEAR = { model: { type: "lr" }, schedule: { decay: "linear", decay_steps: 400 }, train: { steps: 400, batch_size: 100 } };
+const LINEAR = {
+  model: { type: "lr" },
+  schedule: { decay: "linear", decay_steps: 400 },
+  train: { steps: 400, batch_size: 100 },
+};
 
 test("weights move the odds, and the column is needed only in training", async () => {
   const { file, fit } = await workspace();
-  const train = file("w.csv", table("click,shop,w", 1000, (_, row) => [row % 2, "a", row % 2 ? 3 : 1]));
+  const train = file(
+    "w.csv",
+    table("click,shop,w", 1000, (_, row) => [row % 2, "a", row % 2 ? 3 : 1]),
+  );
   const { out } = await fit({ ...LINEAR, data: { train, weight: "w" }, optimizer: { sparse: { lr: 0.3 } } });
   const fresh = file("new.csv", "click,shop\n1,a\n");
   expect((await probabilities(out, fresh))[0]).toBeCloseTo(0.75, 1.5);
@@ -16,17 +23,33 @@ test("weights move the odds, and the column is needed only in training", async (
 
 test("probabilities are corrected for down-sampled negatives, but held-out rows are judged as they are", async () => {
   const { file, fit } = await workspace();
-  const train = file("d.csv", table("click,shop", 4000, (_, row) => [row % 2, "a"]));
-  const result = await fit({ ...LINEAR, data: { train, negative_sample_rate: 0.25 }, train: { ...LINEAR.train, holdout: 0.5 } });
+  const train = file(
+    "d.csv",
+    table("click,shop", 4000, (_, row) => [row % 2, "a"]),
+  );
+  const result = await fit({
+    ...LINEAR,
+    data: { train, negative_sample_rate: 0.25 },
+    train: { ...LINEAR.train, holdout: 0.5 },
+  });
   expect((await probabilities(result.out, train))[0]).toBeCloseTo(0.2, 1.5);
   expect(result.eval.calibration).toBeCloseTo(1, 0.7);
 });
 
 test("a missing number is a value of its own, unless it is to be 0", async () => {
   const { file, fit } = await workspace();
-  const train = file("m.csv", table("click,x", 900, (_, row) => [Number(row % 3 === 0), ["", 0, 0.5][row % 3]]));
+  const train = file(
+    "m.csv",
+    table("click,x", 900, (_, row) => [Number(row % 3 === 0), ["", 0, 0.5][row % 3]]),
+  );
   const gap = async (model, x) => {
-    const { out } = await fit({ data: { train }, model, features: { x }, optimizer: { dense: { lr: 0.03 } }, train: { epochs: 4 } });
+    const { out } = await fit({
+      data: { train },
+      model,
+      features: { x },
+      optimizer: { dense: { lr: 0.03 } },
+      train: { epochs: 4 },
+    });
     const [missing, zero] = await probabilities(out, train);
     return missing - zero;
   };
@@ -40,9 +63,17 @@ test("a missing number is a value of its own, unless it is to be 0", async () =>
 
 test("a label may be missing on a row, and is then not read as a negative", async () => {
   const { file, fit } = await workspace();
-  const train = file("t.csv", table("click,buy,shop", 1000, (uniform, row) => [row % 2, row % 2 ? Number(uniform() < 0.8) : "", "a"]));
+  const train = file(
+    "t.csv",
+    table("click,buy,shop", 1000, (uniform, row) => [row % 2, row % 2 ? Number(uniform() < 0.8) : "", "a"]),
+  );
   const model = { type: "mmoe", ...SMALL };
-  const result = await fit({ ...LINEAR, model, data: { train, eval: train, label: ["click", "buy"] }, optimizer: { dense: { lr: 0.01 } } });
+  const result = await fit({
+    ...LINEAR,
+    model,
+    data: { train, eval: train, label: ["click", "buy"] },
+    optimizer: { dense: { lr: 0.01 } },
+  });
   for await (const { probabilities: all } of predict(result.out, train)) expect(all.get("buy")[0]).toBeCloseTo(0.8, 1);
   expect(result.eval.tasks.buy.calibration).toBeCloseTo(1, 1);
 });
@@ -60,29 +91,39 @@ test("dropout acts only in training, and a resumed run drops the same units", as
 
 test("a step whose gradient overflows under the loss scale is skipped and counted", async () => {
   const { file, fit } = await workspace();
-  const train = file("o.csv", table("click,x", 100, (uniform, row) => [row % 2, row === 45 || row === 46 ? 1e12 : uniform()]));
+  const train = file(
+    "o.csv",
+    table("click,x", 100, (uniform, row) => [row % 2, row === 45 || row === 46 ? 1e12 : uniform()]),
+  );
   const config = (loss_scale) => ({
     data: { train, shuffle_rows: 0 },
     features: { x: { transform: "none" } },
     model: { hidden: [], bottom: [], cross_layers: 0 },
     train: { epochs: 2, batch_size: 10, loss_scale },
   });
-  expect(await fit(config(2 ** 95))).toMatchObject({ steps: 20, skipped_steps: 2, said: expect.stringMatching(/skipped 2 steps/) });
+  expect(await fit(config(2 ** 95))).toMatchObject({
+    steps: 20,
+    skipped_steps: 2,
+    said: expect.stringMatching(/skipped 2 steps/),
+  });
   expect((await fit(config(1024))).skipped_steps).toBe(0);
 });
 
 describe("holding out", () => {
   const unique = (rows) => table("click,user", rows, (_, row) => [row % 2, `u${row}`]);
 
-  test.each([0, 500, 100_000])("parts the rows, the same way in each epoch, with shuffle_rows = %i", async (shuffle_rows) => {
-    const { file, fit } = await workspace();
-    const data = { train: file("u.csv", unique(30_000)), shuffle_rows };
-    const result = await fit({ data, model: { type: "lr" }, train: { epochs: 2, batch_size: 999, holdout: 0.2 } });
-    expect(result.eval.rows / 30_000).toBeCloseTo(0.2, 1.7);
-    expect([result.rows / 2, result.table_rows]).toEqual(Array(2).fill(30_000 - result.eval.rows));
-    // No held-out id was trained on, so they all score alike.
-    expect([result.eval_source, result.eval.auc]).toEqual(["holdout", 0.5]);
-  });
+  test.each([0, 500, 100_000])(
+    "parts the rows, the same way in each epoch, with shuffle_rows = %i",
+    async (shuffle_rows) => {
+      const { file, fit } = await workspace();
+      const data = { train: file("u.csv", unique(30_000)), shuffle_rows };
+      const result = await fit({ data, model: { type: "lr" }, train: { epochs: 2, batch_size: 999, holdout: 0.2 } });
+      expect(result.eval.rows / 30_000).toBeCloseTo(0.2, 1.7);
+      expect([result.rows / 2, result.table_rows]).toEqual(Array(2).fill(30_000 - result.eval.rows));
+      // No held-out id was trained on, so they all score alike.
+      expect([result.eval_source, result.eval.auc]).toEqual(["holdout", 0.5]);
+    },
+  );
 
   test("survives a resume, and cannot change in the middle of a pass", async () => {
     const { data, fit } = await workspace();
@@ -102,22 +143,31 @@ describe("early stopping", () => {
     train: { epochs: 20, batch_size: 50, early_stopping: 2, eval_every: 20, ...more?.train },
   });
 
-  test.each([{}, { delta_every_steps: 7 }])("ends a run that overfits, and makes its best step the model, with %j", async (checkpoint) => {
-    const { data, file, fit } = await workspace(3000);
-    const aucs = new Map();
-    const hooks = { afterEval: ({ step, eval: { auc } }) => void aucs.set(step, auc) };
-    const result = await fit(config({ checkpoint }), { hooks });
-    const best = [...aucs].sort((a, b) => b[1] - a[1])[0];
-    expect([result.restored_step, result.eval.auc, result.steps]).toEqual([...best, best[0] + 40]);
-    expect((await inspect(result.out, { verify: true })).step).toBe(best[0]);
-    const stopped = await fit(config({ train: { early_stopping: false, holdout: 0.1, steps: best[0] } }));
-    expect(await probabilities(result.out, data)).toEqual(await probabilities(stopped.out, data));
-    expect(await fit(config(), { out: result.out, resume: true })).toMatchObject({ rows: 0, eval: result.eval });
+  test.each([{}, { delta_every_steps: 7 }])(
+    "ends a run that overfits, and makes its best step the model, with %j",
+    async (checkpoint) => {
+      const { data, file, fit } = await workspace(3000);
+      const aucs = new Map();
+      const hooks = { afterEval: ({ step, eval: { auc } }) => void aucs.set(step, auc) };
+      const result = await fit(config({ checkpoint }), { hooks });
+      const best = [...aucs].sort((a, b) => b[1] - a[1])[0];
+      expect([result.restored_step, result.eval.auc, result.steps]).toEqual([...best, best[0] + 40]);
+      expect((await inspect(result.out, { verify: true })).step).toBe(best[0]);
+      const stopped = await fit(config({ train: { early_stopping: false, holdout: 0.1, steps: best[0] } }));
+      expect(await probabilities(result.out, data)).toEqual(await probabilities(stopped.out, data));
+      expect(await fit(config(), { out: result.out, resume: true })).toMatchObject({ rows: 0, eval: result.eval });
 
-    const out = file("interrupted");
-    await fit(config({ checkpoint }), { out, hooks: { afterStep: ({ step }, run) => step === best[0] + 25 && run.stop() } });
-    expect(await fit(config({ checkpoint }), { out, resume: true })).toMatchObject({ steps: result.steps, eval: result.eval });
-  });
+      const out = file("interrupted");
+      await fit(config({ checkpoint }), {
+        out,
+        hooks: { afterStep: ({ step }, run) => step === best[0] + 25 && run.stop() },
+      });
+      expect(await fit(config({ checkpoint }), { out, resume: true })).toMatchObject({
+        steps: result.steps,
+        eval: result.eval,
+      });
+    },
+  );
 
   test("watches the evaluation data if nothing is held out", async () => {
     const { data, fit } = await workspace();
@@ -130,7 +180,8 @@ test("a model of one's own trains, resumes without its code, and scores", async 
   const { data, fit } = await workspace(4000);
   const model = {
     wide: true,
-    build: (ops, { dense, wide, labelCount }) => ops.add(ops.sum(wide, labelCount), ops.linear("numbers", dense, labelCount)),
+    build: (ops, { dense, wide, labelCount }) =>
+      ops.add(ops.sum(wide, labelCount), ops.linear("numbers", dense, labelCount)),
   };
   const { out } = await fit({ train: { epochs: 1 } }, { model });
   await fit({ train: { epochs: 2 } }, { out, resume: true });

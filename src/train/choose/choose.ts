@@ -22,6 +22,7 @@ import { type Candidate, search } from "./search.js";
 import { runTrial, trialSeconds } from "./trial.js";
 
 const BUDGET_SECONDS = 20;
+const EVALUATIONS = 8;
 const LEAST_ROWS = { trials: 100, holdout: 1000 };
 
 export interface ChoiceContext extends DesignOptions, Pick<CallOptions, "signal" | "onProgress"> {
@@ -158,5 +159,7 @@ export async function chooseSettings(
     log(`Most ids of ${listOf(survey.rare, 30)} are rare, so those feed only the wide weights.`, "progress");
   // With all rows in one window, neither their order nor the way that the files were saved matters.
   const shuffle_rows = records && 2 ** Math.max(17, Math.ceil(Math.log2(2 * records.rows)));
-  return mergeConfigs({ data: { shuffle_rows }, train: { holdout } }, config);
+  const steps = (epochs ?? 0) * Math.ceil(length.rows / length.batchSize);
+  const eval_every = holdout ? Math.ceil(steps / EVALUATIONS) : undefined;
+  return mergeConfigs({ data: { shuffle_rows }, train: { holdout, eval_every } }, config);
 }
