@@ -1,12 +1,13 @@
 import { Command } from "commander";
 import { configOf } from "./config.js";
+import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
 import { type CommonFlags, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
 
 async function run(
   model: string,
   data: string[],
-  flags: CommonFlags & { group?: string; dump?: string },
+  flags: CommonFlags & RowFlags & { group?: string; dump?: string },
 ): Promise<void> {
   const [{ evaluate }, { describeMetrics }] = await Promise.all([
     import("../train/evaluate.js"),
@@ -17,17 +18,20 @@ async function run(
     checkpoint,
     threads,
     dump,
+    access: rowAccessOf(flags),
     config: await configOf(flags, { data: { group } }),
     ...reportersOf(flags),
   });
   print(flags, result, [`${describeMetrics(result, "full")}.`]);
 }
 
-export const evalCommand = withCommonFlags(
-  new Command("eval")
-    .description("measure a model on every row of some data")
-    .argument("<model>", "a run folder, one checkpoint, or an export")
-    .argument("<data...>", "files, folders or globs; - is standard input")
-    .option("--group <column>", "also measure the AUC within each value of this column")
-    .option("--dump <folder>", "write the labels and the probabilities there, as .npy"),
+export const evalCommand = withRowFlags(
+  withCommonFlags(
+    new Command("eval")
+      .description("measure a model on every row of some data")
+      .argument("<model>", "a run folder, one checkpoint, or an export")
+      .argument("<data...>", "files, folders or globs; - is standard input")
+      .option("--group <column>", "also measure the AUC within each value of this column")
+      .option("--dump <folder>", "write the labels and the probabilities there, as .npy"),
+  ),
 ).action(run);

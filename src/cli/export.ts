@@ -54,6 +54,7 @@ const KEY_FLAGS = {
 /** The flags of a command that reads an export's rows. */
 export function withRowFlags(command: Command): Command {
   return command
+    .optionsGroup("An export's rows:")
     .option("--cache-mb <n>", "the most memory for an export's rows (default: 1024)", amount)
     .option("--redis-url <host:port>", "where Redis is, if not where the export says")
     .option(...KEY_FLAGS.redisPasswd)
@@ -62,7 +63,8 @@ export function withRowFlags(command: Command): Command {
     .option(...KEY_FLAGS.ossEndpoint)
     .option(...KEY_FLAGS.ossAk)
     .option(...KEY_FLAGS.ossSk)
-    .option("--oss-timeout <seconds>", "how long to wait for the bucket (default: 10)", amount);
+    .option("--oss-timeout <seconds>", "how long to wait for the bucket (default: 10)", amount)
+    .optionsGroup("Options:");
 }
 
 export function rowAccessOf(flags: RowFlags): RowAccess {
@@ -78,7 +80,7 @@ function storesOf(flags: ExportFlags, command: Command): Pick<ExportOptions, "re
   const { redisUrl: url, ossPath: path, redisBatchSize: batchSize } = flags;
   const access = rowAccessOf(flags);
   const optionsOf = (store: "redis" | "oss", place: string | undefined, placeFlag: string): object => {
-    // Scripts pass every flag, with an empty text for those that they do not use.
+    // Scripts pass every flag, with a default number or an empty text for those that they do not use.
     const idle = command.options.find(
       (option) => option.name().startsWith(store) && command.getOptionValue(option.attributeName()) && !option.parseArg,
     );

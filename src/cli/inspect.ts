@@ -1,11 +1,12 @@
 import { Command } from "commander";
 import { configOf } from "./config.js";
+import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
 import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
 
 async function run(
   path: string,
-  flags: CommonFlags & { verify?: boolean; config?: string; label?: string[] },
+  flags: CommonFlags & RowFlags & { verify?: boolean; config?: string; label?: string[] },
 ): Promise<void> {
   const [{ inspect }, { describeReport }] = await Promise.all([
     import("../tools/inspect.js"),
@@ -16,17 +17,21 @@ async function run(
     verify: flags.verify,
     checkpoint: flags.checkpoint,
     config,
+    access: rowAccessOf(flags),
     ...reportersOf(flags),
   });
-  print(flags, report, describeReport(report));
+  if (report.kind !== "export") return print(flags, report, describeReport(report));
+  print(flags, report, (await import("../export/inspect-export.js")).describeExport(report));
 }
 
-export const inspectCommand = withCommonFlags(
-  new Command("inspect")
-    .description("describe data, a run or a checkpoint")
-    .argument("<path>", "a file, folder or glob of data, a run folder, or one checkpoint")
-    .option("--verify", "check every checksum")
-    .option("-c, --config <file>", "for data: a TOML config")
-    .option("--label <column>", "for data: the column to predict; repeatable", repeatable),
-  ["threads"],
+export const inspectCommand = withRowFlags(
+  withCommonFlags(
+    new Command("inspect")
+      .description("describe data, a run, a checkpoint or an export")
+      .argument("<path>", "a file, folder or glob of data, a run folder, one checkpoint, or an export")
+      .option("--verify", "check every checksum")
+      .option("-c, --config <file>", "for data: a TOML config")
+      .option("--label <column>", "for data: the column to predict; repeatable", repeatable),
+    ["threads"],
+  ),
 ).action(run);

@@ -5,6 +5,7 @@ import { InputError } from "../base/errors.js";
 import { launchOf } from "../base/launcher.js";
 import type { Predictions } from "../train/predict.js";
 import { configOf } from "./config.js";
+import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
 import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
 
@@ -21,7 +22,7 @@ function isSameFile(a: string, b: string): boolean {
 async function run(
   model: string,
   data: string[],
-  flags: CommonFlags & { out?: string; keep?: string[] },
+  flags: CommonFlags & RowFlags & { out?: string; keep?: string[] },
 ): Promise<void> {
   const [{ predict }, { predictionsCsv }, { writeOutput }] = await Promise.all([
     import("../train/predict.js"),
@@ -34,7 +35,8 @@ async function run(
   if (data.some((path) => isSameFile(path, out)))
     throw new InputError(`${out} is also the input, and would be lost; choose another --out`);
   const { log, onProgress } = reportersOf(flags);
-  const batches = predict(model, data, { checkpoint, threads, keep, config: await configOf(flags), log, onProgress });
+  const [config, access] = [await configOf(flags), rowAccessOf(flags)];
+  const batches = predict(model, data, { checkpoint, threads, keep, config, access, log, onProgress });
   // Rank 0 gets every row, and the others only have to keep it company.
   if (launchOf().rank > 0) return void (await batches.next());
   let rows = 0;
@@ -51,11 +53,13 @@ async function run(
   else log(`Wrote ${rows.toLocaleString("en-US")} predictions to ${out}.`, "progress");
 }
 
-export const predictCommand = withCommonFlags(
-  new Command("predict")
-    .description("write a probability for each row, as CSV")
-    .argument("<model>", "a run folder, one checkpoint, or an export")
-    .argument("<data...>", "files, folders or globs; - is standard input")
-    .option("--out <file>", "where to write (default: standard output)")
-    .option("--keep <column>", "copy an input column to the output; repeatable", repeatable),
+export const predictCommand = withRowFlags(
+  withCommonFlags(
+    new Command("predict")
+      .description("write a probability for each row, as CSV")
+      .argument("<model>", "a run folder, one checkpoint, or an export")
+      .argument("<data...>", "files, folders or globs; - is standard input")
+      .option("--out <file>", "where to write (default: standard output)")
+      .option("--keep <column>", "copy an input column to the output; repeatable", repeatable),
+  ),
 ).action(run);

@@ -8,6 +8,8 @@ import type { Config } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
 import { STANDARD_INPUT } from "../data/paths.js";
 import { hitRate, type TableStatistics } from "../embedding/statistics.js";
+import { type ExportReport, inspectExport } from "../export/inspect-export.js";
+import type { RowAccess } from "../export/row-store.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import { type DataReport, inspectData } from "./inspect-data.js";
@@ -18,6 +20,8 @@ export interface InspectOptions {
   checkpoint?: CheckpointChoice;
   /** For data: the label, and whatever else bears on how it is read. */
   config?: Config;
+  /** For an export: how to reach its rows, to verify them. */
+  access?: RowAccess;
   log?: Log;
 }
 
@@ -50,17 +54,24 @@ async function verifyAll({ storage, listed }: Located, chosen: Checkpoint, kerne
   return files;
 }
 
-/** Describes a run, a checkpoint, or data. */
-export async function inspect(path: string, options: InspectOptions = {}): Promise<ModelReport | DataReport> {
+/** Describes a run, a checkpoint, an export, or data. */
+export async function inspect(
+  path: string,
+  options: InspectOptions = {},
+): Promise<ModelReport | ExportReport | DataReport> {
   const { verify, log = () => {} } = options;
   const kernels = loadKernels({ threads: 1, log });
   const explain = (error: unknown): never => {
     throw explainFileError(error, "read", path);
   };
+  const exported = path === STANDARD_INPUT ? undefined : await inspectExport(path, options).catch(explain);
+  if (exported && options.checkpoint !== undefined)
+    throw new InputError("--checkpoint applies to a run, and this is an export; leave that out, or name the run");
+  if (exported) return exported;
   const located = path === STANDARD_INPUT ? undefined : await locate(path).catch(explain);
   if (!located && !path.includes("://")) {
     if (verify || options.checkpoint !== undefined)
-      throw new InputError(`${path} is no run or checkpoint, so it has nothing to verify or choose; name one`);
+      throw new InputError(`${path} is no run, checkpoint or export, so it has nothing to verify or choose; name one`);
     return inspectData([path], validateConfig(options.config ?? {}), kernels, log);
   }
   const checkpoint = await openCheckpoint(path, options.checkpoint, kernels);

@@ -19,6 +19,7 @@ import { Prefetcher } from "../data/prefetch.js";
 import { findColumn } from "../data/schema.js";
 import { PLACEMENT_KEYS, warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
 import { type Bundle, findBundle } from "../export/bundle.js";
+import type { RowAccess } from "../export/row-store.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import type { Storage } from "../storage/storage.js";
@@ -29,6 +30,8 @@ export interface ScoreOptions extends CallOptions {
   checkpoint?: CheckpointChoice;
   /** How to read the data (`bad_rows`, `delimiter`...), and where to keep the tables (`cache_mode`...). */
   config?: Pick<Config, "data" | "embedding">;
+  /** For an export: how to reach its rows. */
+  access?: RowAccess;
   threads?: number;
 }
 
@@ -84,7 +87,7 @@ async function openExport(bundle: Bundle, given: Config, options: ScoreOptions, 
   const stray = options.checkpoint === undefined ? given.embedding && "embedding keys apply" : "--checkpoint applies";
   if (stray) throw new InputError(`${stray} to a run, and this is an export; leave that out, or name the run`);
   const { BundleScorer } = await import("../serve/bundle-scorer.js");
-  const scorer = await BundleScorer.open(bundle, { kernels, maxRows: SCORING_ROWS });
+  const scorer = await BundleScorer.open(bundle, { kernels, maxRows: SCORING_ROWS, access: options.access });
   return {
     schema: scorer.schema,
     score: (batch) => scorer.score(batch),
@@ -99,7 +102,7 @@ async function openModel(
   options: ScoreOptions,
   { kernels, cluster, log }: { kernels: Kernels; cluster: Communicator; log: Log },
 ): Promise<Opened> {
-  const bundle = await findBundle(path, kernels);
+  const bundle = await findBundle(path, kernels, options.access?.oss);
   if (bundle) return openExport(bundle, given, options, kernels);
   const checkpoint = await openCheckpoint(path, options.checkpoint, kernels);
   await requireSame(cluster, { checkpoint: checkpoint.name }, "name one checkpoint, as the run is still being written");

@@ -119,6 +119,13 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
   test("TLS checks the server's certificate", async () => {
     await expect(exported({ url: server.tlsUrl })).rejects.toMatchObject(refusal(/certificate.*--redis_ca_file/));
     const { path } = await exported({ url: `${server.tlsUrl}/2`, caFile: server.caFile });
+    const flags = ["--redis_passwd", PASSWORD, "--redis_ca_file", server.caFile, "--redis_timeout", "60"];
+    const [scored, verified] = await Promise.all([
+      recloom(["predict", path, shared("few.csv"), ...flags]),
+      recloom(["inspect", out, "--verify", ...flags]),
+    ]);
+    expect(scored.stdout.split("\n"), scored.stderr).toHaveLength(202);
+    expect(verified.stdout, verified.stderr).toMatch(/match their checksums, and so do the rows/);
     vi.stubEnv("RECLOOM_REDIS_PASSWD", PASSWORD);
     onTestFinished(() => vi.unstubAllEnvs());
     expect(await (await reader(path, { redis: { caFile: server.caFile, timeoutSeconds: 60 } }))()).toEqual(
