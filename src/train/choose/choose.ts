@@ -9,6 +9,7 @@ import { DEFAULT_SEED, evictsByDataTime } from "../../config/resolve.js";
 import { type Config, toList } from "../../config/schema.js";
 import type { DataFile } from "../../data/data-file.js";
 import { estimateRows } from "../../data/dataset.js";
+import type { Rows } from "../../data/given-rows.js";
 import { expandPaths } from "../../data/paths.js";
 import type { Records } from "../../data/records.js";
 import { findColumn, tableUses } from "../../data/schema.js";
@@ -26,6 +27,7 @@ const EVALUATIONS = 8;
 const LEAST_ROWS = { trials: 100, holdout: 1000 };
 
 export interface ChoiceContext extends DesignOptions, Pick<CallOptions, "signal" | "onProgress"> {
+  evalRows?: Rows;
   kernels: Kernels;
   log: Log;
 }
@@ -144,7 +146,8 @@ export async function chooseSettings(
   const records = isTried ? await readAll(files, first.schema, data.bad_rows ?? "error", kernels) : undefined;
   if (records?.rows === 0) return given;
   const survey = surveyOf(first, given, records?.rows ?? estimate, records);
-  const holdsOut = data.eval === undefined && survey.rows >= LEAST_ROWS.holdout && !evictsByDataTime(given);
+  const holdsOut =
+    (data.eval ?? context.evalRows) === undefined && survey.rows >= LEAST_ROWS.holdout && !evictsByDataTime(given);
   const holdout = train.holdout ?? (holdsOut ? usualHoldout(survey.rows) : undefined);
   const length = {
     rows: survey.rows * (1 - (holdout ?? 0)),
