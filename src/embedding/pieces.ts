@@ -6,7 +6,6 @@ import { narrowToBf16, weightWords } from "../kernels/rows.js";
 import type { TableHandle } from "./embeddings.js";
 import { KeyList } from "./key-list.js";
 import { clockOf } from "./settings.js";
-import type { Shard } from "./shard.js";
 import type { TableGroup } from "./table-group.js";
 
 export const PIECE_BYTES = 8 * 2 ** 20;
@@ -209,23 +208,6 @@ function pickFresh(
   }
 }
 
-/** The entries of a piece whose ids are the shard's. */
-function ownPart(piece: TablePiece, shard: Shard): TablePiece {
-  const { kind, ids } = piece;
-  const count = ids.length / 2;
-  const own: number[] = [];
-  for (let i = 0; i < count; i++) if (shard.ownerOf(ids[2 * i], ids[2 * i + 1]) === shard.cluster.rank) own.push(i);
-  if (own.length === count) return piece;
-  const part = <T extends Int32Array | Float32Array>(values: T): T => {
-    const width = values.length / count;
-    const picked = values.slice(0, own.length * width) as T;
-    for (const [to, from] of own.entries()) picked.set(values.subarray(from * width, (from + 1) * width), to * width);
-    return picked;
-  };
-  const columns = Object.entries(piece).flatMap(([name, values]) => (values?.buffer ? [[name, part(values)]] : []));
-  return { ...Object.fromEntries(columns), kind };
-}
-
 const importing = { buffers: new PieceBuffers(), fresh: new KeyList() };
 
 /**
@@ -241,7 +223,7 @@ export function importPiece(table: TableHandle, piece: TablePiece, seen: { step:
   if (!fits(piece.weights, width) || !fits(piece.slots, slots * width))
     throw new RangeError(`a piece does not hold ${count} rows of width ${width} with ${slots} slots`);
   const { shard } = table.group;
-  table.group.change(() => applyPiece(table, shard.cluster.size > 1 ? ownPart(piece, shard) : piece, seen));
+  table.group.change(() => applyPiece(table, shard.cluster.size > 1 ? shard.ownPart(piece) : piece, seen));
 }
 
 function applyPiece({ group, number }: TableHandle, piece: TablePiece, seen: { step: number; time: number }): void {

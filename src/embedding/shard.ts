@@ -20,6 +20,23 @@ export class Shard {
     return Math.max(0, Math.min(end, this.end) - Math.max(first, this.first));
   }
 
+  /** Of columns with as many values for each of `ids`, those of the ids that are this shard's. */
+  ownPart<T extends { ids: Int32Array }>(columns: T): T {
+    const { ids } = columns;
+    const count = ids.length / 2;
+    const own: number[] = [];
+    for (let i = 0; i < count; i++) if (this.ownerOf(ids[2 * i], ids[2 * i + 1]) === this.cluster.rank) own.push(i);
+    if (own.length === count) return columns;
+    const part = (values: unknown): unknown => {
+      if (!(values instanceof Int32Array || values instanceof Float32Array)) return values;
+      const width = values.length / count;
+      const picked = values.slice(0, own.length * width);
+      for (const [to, from] of own.entries()) picked.set(values.subarray(from * width, (from + 1) * width), to * width);
+      return picked;
+    };
+    return Object.fromEntries(Object.entries(columns).map(([name, values]) => [name, part(values)])) as T;
+  }
+
   /** About how many of a table's ids are here. */
   partOf(ids: number): number {
     return Math.ceil((ids * (this.end - this.first)) / PARTITIONS);

@@ -105,21 +105,28 @@ export class Model {
     embeddings.fetch(batch, step, this.#pooled, next);
     stopwatch?.lap("table look-up");
     this.#setDense(batch);
-    setLabels(network, schema, batch, totals, loss_scale);
     network.drawDropout(seed, step, batch.firstRow, batch.rows);
-    const ownLoss = network.backward(batch.rows) / loss_scale;
+    const backward = (scale: number): number => {
+      setLabels(network, schema, batch, totals, scale);
+      return network.backward(batch.rows) / scale;
+    };
+    const ownLoss = backward(loss_scale);
     stopwatch?.lap("network");
     if (onGradients) {
       await onGradients();
       stopwatch?.lap("between steps");
     }
-    const [loss] = reduce(cluster, "sum", [ownLoss]);
+    let [loss] = reduce(cluster, "sum", [ownLoss]);
     if (this.#denseSum) stopwatch?.lap("waiting for ranks");
     if (Number.isFinite(loss)) {
       if (aggregation === "adacons") this.#denseSum?.weighByConsensus(sum(own) / sum(totals), loss_scale);
       this.#update(step, factor, stopwatch);
-      embeddings.evict(step);
+    } else if (loss_scale !== 1) {
+      // It may be only the scale that overflowed.
+      [loss] = reduce(cluster, "sum", [backward(1)]);
+      if (Number.isFinite(loss)) this.skippedSteps++;
     }
+    if (Number.isFinite(loss)) embeddings.evict(step);
     await embeddings.settled();
     embeddings.tally();
     stopwatch?.lap("row update");
