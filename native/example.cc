@@ -60,6 +60,23 @@ struct Values {
   }
 };
 
+// An entry of under 128 bytes has a byte for each length, and each follows from the first two.
+inline bool readShortEntry(Text& features, Text& name, Values& values) {
+  if (features.size() < 4) return false;
+  const auto* at = reinterpret_cast<const uint8_t*>(features.data());
+  const size_t size = at[1] + 2, nameSize = at[3];
+  if (size >= 130 || size > features.size() || nameSize + 10 > size || at[0] != 0x0a || at[2] != 0x0a) return false;
+  const uint8_t* feature = at + 4 + nameSize;
+  const size_t left = size - 4 - nameSize, tag = feature[2];
+  const bool isPacked = (tag == FloatList || tag == Int64List) && feature[4] == 0x0a && feature[5] == left - 6;
+  if (feature[0] != 0x12 || feature[1] != left - 2 || feature[3] != left - 4 || !(isPacked || tag == BytesList)) return false;
+  const size_t head = isPacked ? 6 : 4;
+  name = Text(features.data() + 4, nameSize);
+  values = {static_cast<int>(tag), Text(features.data() + 4 + nameSize + head, left - head)};
+  features.remove_prefix(size);
+  return true;
+}
+
 bool readEntry(Text& features, Text& name, Values& values) {
   Text entry, feature, list;
   if (!readField(features, 0x0a, entry) || !readField(entry, 0x0a, name) || !readField(entry, 0x12, feature) || !entry.empty()) return false;
@@ -141,7 +158,7 @@ class ExampleScanner : Scanner {
     while (!features.empty()) {
       Text name;
       Values values;
-      if (!readEntry(features, name, values)) return BadCell;
+      if (!readShortEntry(features, name, values) && !readEntry(features, name, values)) return BadCell;
       const int index = columnOf(name);
       if (index < 0 || !markPresent(index)) return BadCell;
       if (const Status status = storeFeature(index, values); status != Done) return status;

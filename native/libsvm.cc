@@ -4,6 +4,30 @@
 namespace recloom {
 namespace {
 
+// Columns by number. Small numbers, as fields and most counts have, need no hashing.
+class Numbered {
+ public:
+  void add(uint64_t number, int column) {
+    if (number >= kSmall) large_[number] = column;
+    else {
+      small_.resize(std::max<size_t>(small_.size(), number + 1), -1);
+      small_[number] = column;
+    }
+  }
+
+  int find(uint64_t number) const {
+    if (number < small_.size()) return small_[number];
+    if (large_.empty()) return -1;
+    const auto found = large_.find(number);
+    return found == large_.end() ? -1 : found->second;
+  }
+
+ private:
+  static constexpr uint64_t kSmall = 4096;
+  std::vector<int> small_;
+  std::unordered_map<uint64_t, int> large_;
+};
+
 class LibsvmScanner : Scanner {
  public:
   explicit LibsvmScanner(const Args& args) : Scanner(args), dropsValues_(args.nested("layout").flag("dropsValues")) {
@@ -16,8 +40,8 @@ class LibsvmScanner : Scanner {
       const bool isField = name.substr(0, 6) == "field_";
       uint64_t number;
       if (name.substr(0, 1) != "f" || !parseIndex(name.substr(isField ? 6 : 1), number)) continue;
-      (isField ? fields_ : values_)[number] = index;
-      if (!isField) highestValue_ = std::max(highestValue_, number);
+      (isField ? fields_ : values_).add(number, index);
+      if (!isField) valueColumns_.push_back(index);
     }
   }
 
@@ -35,11 +59,6 @@ class LibsvmScanner : Scanner {
     return !text.empty() && text.size() <= 18;
   }
 
-  static int lookUp(const std::unordered_map<uint64_t, int>& columns, uint64_t number) {
-    const auto found = columns.find(number);
-    return found == columns.end() ? -1 : found->second;
-  }
-
   Status readRow(const char* end) {
     openList_ = -1;
     for (bool isFirst = true;; isFirst = false) {
@@ -49,7 +68,7 @@ class LibsvmScanner : Scanner {
       size_t count = 0;
       for (;; at_++) {
         const char* start = at_;
-        while (at_ < end && *at_ != ':' && *at_ != ' ' && *at_ != '\t') at_++;
+        while (at_ < end && (isDigit(*at_) || (*at_ != ':' && *at_ != ' ' && *at_ != '\t'))) at_++;
         parts[count++] = Text(start, at_ - start);
         if (at_ == end || *at_ != ':') break;
         if (count == 3) return BadCell;
@@ -57,7 +76,7 @@ class LibsvmScanner : Scanner {
       const Status status = count > 1 ? storeEntry(parts, count) : isFirst && label_ >= 0 && markPresent(label_) ? storeText(label_, parts[0]) : BadCell;
       if (status != Done) return status;
     }
-    for (const auto& [number, index] : values_) {
+    for (const int index : valueColumns_) {
       if (const Status status = markPresent(index) ? storeWhole(index, 0) : Done; status != Done) return status;
     }
     return storeAbsent();
@@ -70,9 +89,9 @@ class LibsvmScanner : Scanner {
     if (count == 2 && parts[0] == "qid") return query_ >= 0 && markPresent(query_) ? storeText(query_, value) : BadCell;
     uint64_t key, id;
     if (!parseIndex(parts[0], key) || !parseIndex(parts[count - 2], id)) return BadCell;
-    if (const int index = key <= highestValue_ ? lookUp(values_, key) : -1; index >= 0) return markPresent(index) ? storeText(index, value) : BadCell;
+    if (const int index = values_.find(key); index >= 0) return markPresent(index) ? storeText(index, value) : BadCell;
     if (amount == 0) return Done;
-    const int index = count == 2 ? others_ : lookUp(fields_, key);
+    const int index = count == 2 ? others_ : fields_.find(key);
     if (index < 0 || (amount != 1 && !dropsValues_)) return BadCell;
     if (columns_[index].kind == Skip) return Done;
     if (index == openList_) return addWhole(index, id);
@@ -84,8 +103,8 @@ class LibsvmScanner : Scanner {
 
   const bool dropsValues_;
   int label_, query_, others_, openList_ = -1;
-  uint64_t highestValue_ = 0;
-  std::unordered_map<uint64_t, int> values_, fields_;
+  Numbered values_, fields_;
+  std::vector<int> valueColumns_;
 };
 
 }  // namespace

@@ -51,7 +51,8 @@ function textFormatOf(name: string, text: Buffer): FormatName {
   const start = text.toString("utf8", 0, 2 ** 16).replace(/^\ufeff/, "");
   if (/^\s*\[\s*\{/.test(start))
     throw new InputError(`${name} is JSON, but one array; write an object on each line, as jq -c '.[]' does`);
-  if (/^\s*\{\s*["}]/.test(start)) return "jsonl";
+  // A stray first line must be reported as such, and not become the header of a CSV file.
+  if (/^\s*\{\s*["}]|^(#|\/\/|```).*\s+\{\s*"/.test(start)) return "jsonl";
   // A long line is judged by its first entries.
   const lines =
     start

@@ -10,6 +10,10 @@ import { appendValues } from "./value-rows.js";
 const RUN_ROWS = 1000;
 const SKIPPED_TOGETHER = 4096;
 
+export const ROOM_BYTES = 2 ** 20;
+
+/** Fresh memory for each block would cost as much in page faults as reading it does. */
+const spareRooms: Buffer[] = [];
 /** Shared by all readers, as a scan is over before another starts. */
 let rowOffsets = new Int32Array(0);
 
@@ -17,6 +21,7 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
   /** The bytes at hand: whole lines or records. */
   protected text: Buffer = Buffer.alloc(0);
   protected readonly cursor = new Int32Array(Cursor.length);
+  #room: Buffer | undefined;
   #onRun: ((run: ValueRun) => void) | undefined;
 
   constructor(
@@ -32,11 +37,16 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
   protected abstract recover(status: number, records: Records, layout: Layout): void;
   /** Decodes the rows of one scan, which began `inner` rows into a record that holds several. */
   protected abstract decoder(text: Buffer, offsets: Int32Array, inner: number): (row: number) => Value[];
-  abstract close(): Promise<void>;
 
-  /** Whether the bytes must outlast the reader. */
-  protected get givesValues(): boolean {
-    return this.#onRun !== undefined;
+  /** Memory for the block's bytes until `close`, unless they must outlast the reader. */
+  protected room(): Buffer | undefined {
+    if (!this.#onRun) this.#room ??= spareRooms.pop() ?? Buffer.allocUnsafe(ROOM_BYTES);
+    return this.#room;
+  }
+
+  async close(): Promise<void> {
+    if (this.#room) spareRooms.push(this.#room);
+    this.#room = undefined;
   }
 
   read(records: Records, limit: number): Promise<boolean> {

@@ -139,6 +139,7 @@ describe("bad input", () => {
     ],
     ["a late list", jsonl([...range(50), [1, 2]]), /line 51, column "x": there is a list of 2 values/],
     ["a cut-off line", jsonl(range(9)).slice(0, -9), /line 9, column \d+: this is not JSON: expected a closing quote/],
+    ["a remark above JSON", `// clicks\n${jsonl([1, 2])}`, /line 1, column 1: this is not JSON/],
     ["a deep nest", `${jsonl([1])}{"x":${"[".repeat(1e5)}`, /line 2, column 69: .* limit of 64/],
     ["a long list", `{"label":1,"x":1,"tags":[${range(65_537)}]}`, /line 1, column "tags": .* limit of 65,536 ids/],
     ["a cut-off Parquet file", parquet({ label: [1], x: [1] }).subarray(0, -9), /cut-off Parquet file/],

@@ -5,13 +5,9 @@ import type { Input, LineFile, ReadContext } from "../data-file.js";
 import { countByte, LONGEST_ROW } from "../head.js";
 import { ScanReader } from "../scan-reader.js";
 import { streamPieces } from "../stream.js";
-import { isSeekable, linesBefore, type Probe, readRange, WINDOW_BYTES } from "./ranges.js";
-
-/** Fresh memory for each block would cost as much in page faults as reading it does. */
-const spareRooms: Buffer[] = [];
+import { isSeekable, linesBefore, type Probe, readRange } from "./ranges.js";
 
 export abstract class LineReader<File extends LineFile, Layout extends RecordLayout> extends ScanReader<File, Layout> {
-  #room: Buffer | undefined;
   #pieces: AsyncGenerator<Buffer> | undefined;
   /** The file's lines before `text`. */
   #linesBefore: (() => number) | undefined;
@@ -36,8 +32,7 @@ export abstract class LineReader<File extends LineFile, Layout extends RecordLay
     const { file } = this.input;
     if (isSeekable(file)) {
       if (this.#linesBefore) return false;
-      if (!this.givesValues) this.#room = spareRooms.pop() ?? Buffer.allocUnsafe(WINDOW_BYTES);
-      const { text, offset } = readRange(file, this.block, this.probe, this.#room);
+      const { text, offset } = readRange(file, this.block, this.probe, this.room());
       this.text = repairUtf8(text);
       this.#linesBefore = () => linesBefore(file, offset);
       return true;
@@ -54,9 +49,8 @@ export abstract class LineReader<File extends LineFile, Layout extends RecordLay
     return true;
   }
 
-  async close(): Promise<void> {
-    if (this.#room) spareRooms.push(this.#room);
-    this.#room = undefined;
+  override async close(): Promise<void> {
+    await super.close();
     await this.#pieces?.return(undefined);
   }
 }

@@ -67,7 +67,7 @@ function boundary(file: LineFile, read: Read, offset: number, probe?: Probe): nu
 }
 
 /** A block, and what is looked at to find its edges, usually lie within this much. */
-export const WINDOW_BYTES = BLOCK_BYTES + 2 * PROBE_BYTES;
+const WINDOW_BYTES = BLOCK_BYTES + 2 * PROBE_BYTES;
 
 /** The text may lie in `room`. */
 export function readRange(

@@ -14,12 +14,10 @@ import { readBytes } from "../bytes.js";
 import type { DataFile, Input, ReadContext, Value } from "../data-file.js";
 import { Keys, keyedLayout } from "../keys.js";
 import type { Records } from "../records.js";
-import { ScanReader } from "../scan-reader.js";
+import { ROOM_BYTES, ScanReader } from "../scan-reader.js";
 import { decodedChunks } from "../stream.js";
 import { isSeekable } from "../text/ranges.js";
 import { blockRange, recordsBefore } from "./frames.js";
-
-const CHUNK_BYTES = 2 ** 20;
 
 export type ExampleFile = DataFile & Pick<ExampleLayout, "packing" | "mostRows">;
 
@@ -39,7 +37,8 @@ export class ExampleReader extends ScanReader<ExampleFile, ExampleLayout> {
     this.#chunks = isSeekable(file) ? this.#rangeChunks(block) : decodedChunks(file, place);
   }
 
-  async close(): Promise<void> {
+  override async close(): Promise<void> {
+    await super.close();
     await this.#chunks.return(undefined);
   }
 
@@ -108,6 +107,8 @@ export class ExampleReader extends ScanReader<ExampleFile, ExampleLayout> {
     const { file } = this.input;
     const { start, end } = blockRange(file, block);
     this.#recordsBefore = () => recordsBefore(file, start);
-    for (let at = start; at < end; at += CHUNK_BYTES) yield readBytes(file, at, Math.min(CHUNK_BYTES, end - at));
+    // A later chunk would overwrite the start of a record that runs on into it.
+    const room = end - start <= ROOM_BYTES ? this.room() : undefined;
+    for (let at = start; at < end; at += ROOM_BYTES) yield readBytes(file, at, Math.min(ROOM_BYTES, end - at), room);
   }
 }
