@@ -1,4 +1,5 @@
 // Which files a run has consumed, and what is left to train on.
+import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { InputError } from "../base/errors.js";
 import { count } from "../base/words.js";
@@ -13,10 +14,12 @@ const MOST_CHUNKS = { file: 2 ** 10, all: 2 ** 14 };
 
 function checksum(file: DataFile, chunks: number, kernels: Kernels): number {
   const room = Buffer.allocUnsafe(CHUNK_BYTES);
-  const spacing = Math.max(CHUNK_BYTES, (file.bytes - CHUNK_BYTES) / (chunks - 1));
   let previous = 0;
-  for (let number = 0; number < chunks && number * spacing < file.bytes; number++)
-    previous = kernels.crc32c({ bytes: readBytes(file, Math.floor(number * spacing), CHUNK_BYTES, room), previous });
+  for (const part of file.parts?.map((path) => ({ ...file, path, bytes: statSync(path).size })) ?? [file]) {
+    const spacing = Math.max(CHUNK_BYTES, (part.bytes - CHUNK_BYTES) / (chunks - 1));
+    for (let number = 0; number < chunks && number * spacing < part.bytes; number++)
+      previous = kernels.crc32c({ bytes: readBytes(part, Math.floor(number * spacing), CHUNK_BYTES, room), previous });
+  }
   return previous;
 }
 

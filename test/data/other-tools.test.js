@@ -114,3 +114,10 @@ test("a model trained on text scores the same rows alike in every format", async
     expect(Math.max(...gaps), name).toBeLessThan(1e-6);
   }
 }, 120_000);
+
+test("a run knows a day, which is three files, as one that it has read", async (context) => {
+  const data = { train: sharedPath(context, "formats/npy") };
+  const config = { data, model: { type: "widedeep", hidden: [4] }, train: { epochs: 1 } };
+  const options = { out: scratch().file("run"), threads: 1, resume: true };
+  expect([(await train(config, options)).rows, (await train(config, options)).rows]).toEqual([2048, 0]);
+});
