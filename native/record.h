@@ -266,6 +266,7 @@ class Scanner : protected RecordWriter {
 };
 
 double scanJson(Backend&, const Args& args);
+double scanRequest(Backend&, const Args& args);
 double scanLibsvm(Backend&, const Args& args);
 double scanPlain(Backend&, const Args& args);
 

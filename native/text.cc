@@ -146,6 +146,6 @@ double collate(Backend&, const Args& args) {
 
 }  // namespace
 
-const std::vector<Kernel> textKernels{{"scanText", scanText}, {"scanJson", scanJson}, {"scanLibsvm", scanLibsvm}, {"scanPlain", scanPlain}, {"collate", collate}};
+const std::vector<Kernel> textKernels{{"scanText", scanText}, {"scanJson", scanJson}, {"scanRequest", scanRequest}, {"scanLibsvm", scanLibsvm}, {"scanPlain", scanPlain}, {"collate", collate}};
 
 }  // namespace recloom

@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import type { Limits } from "../serve/limits.js";
+import type { RunningServer } from "../serve/serve.js";
 import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
 import { type CommonFlags, wholeNumber, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
@@ -13,6 +14,16 @@ interface Flags extends CommonFlags, RowFlags, Partial<Limits> {
 }
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
+
+/** A command to paste, with some of the model's own columns. */
+function exampleOf({ url, predictor }: RunningServer, name: string, hasToken: boolean): string[] {
+  const columns = predictor.model?.columns.slice(0, 3);
+  if (!columns) return [];
+  const instance = Object.fromEntries(columns.map((column) => [column.name, column.type === "number" ? 0 : ""]));
+  const body = JSON.stringify({ instances: [instance] }).replaceAll("'", "\\u0027");
+  const header = hasToken ? ' -H "Authorization: Bearer $RECLOOM_SERVE_TOKEN"' : "";
+  return [`Try: curl -sS '${url}/v1/models/${name}:predict'${header} -d '${body}'`];
+}
 
 async function run(model: string | undefined, flags: Flags): Promise<void> {
   const { serve } = await import("../serve/serve.js");
@@ -35,8 +46,9 @@ async function run(model: string | undefined, flags: Flags): Promise<void> {
     for (const signal of STOP_SIGNALS) process.on(signal, resolve);
   });
   const { url } = server;
+  const hasToken = (token ?? process.env.RECLOOM_SERVE_TOKEN) !== undefined;
   const result = { url, port: server.port, name, version: server.predictor.model?.version ?? null };
-  print(flags, result, [`Listening on ${url}`, `Send requests to POST /v1/models/${name}:predict`]);
+  print(flags, result, [`Listening on ${url}`, ...exampleOf(server, name, hasToken)]);
   log(`${await stopped}: answering the requests under way, then stopping.`, "progress");
   // A second signal ends the process at once.
   for (const signal of STOP_SIGNALS) process.removeAllListeners(signal);

@@ -1,6 +1,6 @@
 // A model's status and signature, in TensorFlow Serving's JSON.
+import { SIGNATURE } from "../kernels/request.js";
 import type { ServedModel } from "./predictor.js";
-import { SIGNATURE } from "./request.js";
 
 export function statusOf({ version }: ServedModel): object {
   return { model_version_status: [{ version, state: "AVAILABLE", status: { error_code: "OK", error_message: "" } }] };

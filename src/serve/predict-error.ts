@@ -1,5 +1,7 @@
+import { RunError } from "../base/errors.js";
+
 /** Why a request got no scores. */
-export class PredictError extends Error {
+export class PredictError extends RunError {
   override name = "PredictError";
 
   constructor(

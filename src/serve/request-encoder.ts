@@ -3,10 +3,12 @@ import { setImmediate } from "node:timers/promises";
 import { asBytes } from "../base/arrays.js";
 import { type Log, listOf, quote, suggest } from "../base/words.js";
 import { Records } from "../data/records.js";
-import { fixedWords, foldName, type Schema } from "../data/schema.js";
+import { findColumn, fixedWords, type Schema } from "../data/schema.js";
 import { CellError, type ValueRow, ValueRows } from "../data/value-rows.js";
 import { decodeText } from "../formats/text-encoding.js";
 import { JsonError, parseJson } from "../kernels/json.js";
+import type { Kernels } from "../kernels/kernels.js";
+import { BodyScanner } from "./body-scanner.js";
 import { columnsOf } from "./columns.js";
 import { type Limits, MOST_LISTED_IDS } from "./limits.js";
 import type { Encoded } from "./messages.js";
@@ -15,7 +17,8 @@ import { type RequestRows, rowsOf } from "./request.js";
 
 /** How many rows are encoded before the event loop gets a turn. */
 const TURN_ROWS = 512;
-const MOST_WARNINGS = 20;
+const MOST_STRANGERS = 32;
+const LONGEST_STRANGER = 100;
 
 interface Draft {
   rows: RequestRows;
@@ -28,19 +31,21 @@ export class RequestEncoder {
   readonly #values: ValueRows;
   readonly #fixedWords: number;
   readonly #names: string[];
-  /** The training data's columns, and the strangers that were warned of. */
-  readonly #familiar: Set<string>;
-  #warnings = 0;
+  /** The training data's other columns, and then the strangers that were met. */
+  readonly #ignored: string[];
+  #scanner: BodyScanner | undefined;
+  #strangers = 0;
 
   constructor(
-    schema: Schema,
+    private readonly schema: Schema,
     private readonly limits: Limits,
+    private readonly kernels: Kernels,
     private readonly log: Log,
   ) {
     this.#values = new ValueRows(schema, "predict");
     this.#fixedWords = fixedWords(schema);
     this.#names = columnsOf(schema).map(({ name }) => name);
-    this.#familiar = new Set(schema.columns.map(foldName));
+    this.#ignored = schema.columns.filter((name) => this.#values.columnOf(name) < 0);
   }
 
   /** One instance with every value missing. */
@@ -49,6 +54,9 @@ export class RequestEncoder {
   }
 
   fromJson(body: Uint8Array): Encoded {
+    this.#scanner ??= new BodyScanner(this.schema, this.#ignored, this.limits.maxInstances, this.kernels);
+    const scanned = this.#scanner.scan(asBytes(body));
+    if (scanned) return scanned;
     const draft = this.#begin(parseBody(body));
     this.#extend(draft, draft.rows.length);
     return finish(draft);
@@ -114,15 +122,17 @@ export class RequestEncoder {
   /** A misspelt column scores as a missing value, which nobody would notice. */
   #warnOfStrangers(row: object): void {
     for (const key of Object.keys(row)) {
-      if (this.#warnings === MOST_WARNINGS) return;
-      if (this.#values.columnOf(key) >= 0) continue;
-      const short = key.slice(0, 100);
-      if (this.#familiar.has(foldName(short))) continue;
-      this.#familiar.add(foldName(short));
-      this.#warnings++;
-      this.log(
-        `Warning: a request has the column ${quote(key)}, which the model ignores; ${suggest(short, this.#names)}`,
-      );
+      if (this.#strangers === MOST_STRANGERS) return;
+      const name = key.slice(0, LONGEST_STRANGER);
+      if (this.#values.columnOf(key) >= 0 || this.#ignored.includes(name)) continue;
+      if (findColumn(this.#ignored, name) < 0)
+        this.log(
+          `Warning: a request has the column ${quote(key)}, which the model ignores; ${suggest(name, this.#names)}`,
+        );
+      this.#strangers++;
+      // A name that was cut short may be one of the model's.
+      if (this.#values.columnOf(name) < 0) this.#ignored.push(name);
+      this.#scanner = undefined;
     }
   }
 }

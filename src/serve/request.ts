@@ -1,5 +1,6 @@
 // The shapes of a request and of its answer, as TensorFlow Serving's REST API has them.
 import { count, quote, suggest } from "../base/words.js";
+import { isFields, SIGNATURE } from "../kernels/request.js";
 import { PredictError } from "./predict-error.js";
 
 type Scalar = string | number | bigint | boolean | null | undefined;
@@ -13,7 +14,6 @@ export type PredictRequest = {
   context?: Instance;
 } & ({ instances: readonly Instance[] } | { inputs: Readonly<Record<string, readonly Value[]>> });
 
-export const SIGNATURE = "serving_default";
 const KEYS = ["instances", "inputs", "context", "signature_name"];
 const EXAMPLE = '{"instances": [{"COLUMN": value}]}';
 
@@ -25,10 +25,6 @@ export interface RequestRows {
   byColumn: boolean;
   context?: Fields;
   at(row: number): Fields;
-}
-
-function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function wrongKind(what: string, wanted: string, value: unknown): PredictError {

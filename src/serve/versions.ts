@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
+import { loadKernels } from "../kernels/load.js";
 import type { Candidate, Offer } from "./candidates.js";
 import type { Loaded, ThreadSetup } from "./messages.js";
 import { RequestEncoder } from "./request-encoder.js";
@@ -130,7 +131,7 @@ export class Versions {
         if (held) throw error;
         this.log(`Warning: requests get 503 for now: ${error.message}`);
       });
-      const requests = new RequestEncoder(loaded.schema, this.setup.limits, this.log);
+      const requests = new RequestEncoder(loaded.schema, this.setup.limits, loadKernels({ threads: 1 }), this.log);
       this.#serve({ ...loaded, thread, requests, path, stamp });
     } catch (error) {
       await thread.retire();

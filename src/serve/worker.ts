@@ -56,7 +56,7 @@ class Version implements Calls {
     this.#scorer = scorer;
     this.#version = version;
     this.#batches = new Batches(scorer, kernels);
-    this.#requests = new RequestEncoder(scorer.schema, setup.limits, log);
+    this.#requests = new RequestEncoder(scorer.schema, setup.limits, kernels, log);
     // Whether the rows are in reach is for `check` to say.
     const trial = await this.#batches.score(this.#requests.blank()).catch((error: unknown) => {
       if (!(error instanceof RowsUnavailableError)) throw error;

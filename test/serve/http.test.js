@@ -44,6 +44,26 @@ test("instances and inputs get their own shapes of answer, on loopback", async (
   expect(ranked.outputs).toEqual(whole.predictions);
 });
 
+test("the quick reading of a body scores as its values do, with a context and with columns to ignore", async () => {
+  const own = await startServer(exported);
+  const context = { user: "ü3", tags: ["t1", "t2"], age: 30 };
+  const instances = ROWS.map(({ item, tags }, at) => ({ item, ...(at % 3 === 0 && { tags }), click: 1, title: "A" }));
+  const { click } = await scoresOf(
+    server.predictor,
+    instances.map((instance) => ({ ...context, ...instance })),
+  );
+  // The first request meets "title", and takes the general way.
+  for (const body of [
+    { context, instances },
+    { context, instances },
+    { instances, context },
+  ])
+    expect((await post(own, body)).predictions).toEqual(click);
+  expect(own.said).toEqual([expect.stringMatching(/"title", which the model ignores/)]);
+  const history = { context: { tags: Array(60_000).fill(1) }, instances: Array(100).fill({ item: 1 }) };
+  expect(await post(own, history)).toMatchObject({ status: 413, error: expect.stringMatching(/4,000,000 ids/) });
+});
+
 test("several labels are named", async () => {
   const run = await fit({ data: { label: ["click", "buy"] }, model: { type: "mmoe" } });
   const own = await startServer(run);

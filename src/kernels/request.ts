@@ -1,0 +1,54 @@
+// The usual body of a request to row records: {"context": {...}, "instances": [{...}]}.
+import { JsonError, parseJson } from "./json.js";
+import { RecordWriter, type Value } from "./record-writer.js";
+import { ColumnKind, Cursor, type RecordLayout, type ScanArgs, ScanStatus, splitNames } from "./text.js";
+
+export const SIGNATURE = "serving_default";
+
+type Fields = Record<string, Value>;
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function parseRequest(text: Buffer): { context: Value; instances: Value[] } | undefined {
+  try {
+    const request = parseJson(text.toString());
+    if (!isFields(request)) return undefined;
+    const { context = {}, instances, signature_name = SIGNATURE, ...others } = request;
+    const isUsual = Array.isArray(instances) && signature_name === SIGNATURE && Object.keys(others).length === 0;
+    return isUsual ? { context, instances } : undefined;
+  } catch (error) {
+    if (error instanceof JsonError) return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Reads the whole text. The context's record comes first and is no row; it gives each instance the values that it
+ * lacks. Any other shape, a key that the layout does not name, and an instance with no column of its own stop the
+ * scan, without a place. The native kernel also stops at rare spellings of a value.
+ */
+export function scanRequest({ text, layout, records, starts, cursor }: ScanArgs<RecordLayout>): number {
+  const request = parseRequest(text);
+  if (!request) return ScanStatus.badCell;
+  const names = splitNames(layout);
+  const writer = new RecordWriter(layout);
+  cursor[Cursor.rows] = 0;
+  cursor[Cursor.words] = 0;
+  for (const [at, row] of [request.context, ...request.instances].entries()) {
+    if (!isFields(row) || Object.keys(row).some((key) => !names.includes(key))) return ScanStatus.badCell;
+    const values = names.map((name) => (Object.hasOwn(row, name) ? row[name] : undefined));
+    const hasOwn = values.some(
+      (value, column) => value !== undefined && layout.columns[3 * column] !== ColumnKind.skip,
+    );
+    if (at > 0 && !hasOwn) return ScanStatus.badCell;
+    const start = cursor[Cursor.words];
+    if (cursor[Cursor.rows] === starts.length || start + layout.fixedWords > records.length) return ScanStatus.full;
+    const status = writer.write(values, records, start, at > 0 ? records : undefined);
+    if (status !== ScanStatus.done) return status;
+    if (at > 0) starts[cursor[Cursor.rows]++] = start;
+    cursor[Cursor.words] += writer.used;
+  }
+  return ScanStatus.done;
+}
