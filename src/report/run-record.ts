@@ -7,15 +7,15 @@ import type { Model } from "../models/model.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 import { type Arrays, Dumps } from "./dumps.js";
-import { PAGE_FILE, readHistory, requireOwnFiles, SUMMARY_FILE } from "./files.js";
-import { plainScores, type Scores } from "./history.js";
+import { PAGE_FILE, readHistory, readText, requireOwnFiles, SUMMARY_FILE } from "./files.js";
+import { parseJson, plainScores, type Scores } from "./history.js";
 import { HistoryFiles, historyFileOf } from "./history-files.js";
 import type { Profile } from "./profile.js";
 import type { RankLog } from "./rank-log.js";
 import { pageOf } from "./report.js";
 import type { Sample } from "./sample.js";
 import { sampleCurves, sampleImportance } from "./study.js";
-import type { Summary } from "./summary.js";
+import { type Summary, summarySchema } from "./summary.js";
 import { type Step, Timeline } from "./timeline.js";
 
 const WRITE_EVERY_MS = { local: 5000, bucket: 60_000 };
@@ -58,6 +58,8 @@ export class RunRecord {
   private constructor(
     private readonly options: RecordOptions,
     private readonly timeline: Timeline,
+    /** Whether the call before was killed between its last save and its summary. */
+    private readonly owesSummary: boolean,
   ) {
     const { storage, rank, kernels } = options;
     this.#files = new HistoryFiles(storage, rank, kernels);
@@ -70,7 +72,9 @@ export class RunRecord {
     await requireOwnFiles(storage);
     const earlier = from.step > 0 ? await readHistory(storage, historyFileOf(rank), log) : [];
     const kept = earlier.filter(({ step }) => step <= from.step);
-    return new RunRecord(options, new Timeline(kept, from, () => options.model.embeddings.statistics()));
+    const summary = parseJson(await readText(storage, SUMMARY_FILE), summarySchema);
+    const timeline = new Timeline(kept, from, () => options.model.embeddings.statistics());
+    return new RunRecord(options, timeline, kept.length > 0 && !options.replacing && summary?.step !== from.step);
   }
 
   stepped(step: Step): void {
@@ -98,7 +102,7 @@ export class RunRecord {
   /** Returns the report's path, where this process wrote one. */
   async finish(ending: Ending): Promise<string | null> {
     const { storage, rank, log } = this.options;
-    if (!this.#hasSaved) return null;
+    if (!this.#hasSaved && !this.owesSummary) return null;
     this.timeline.endWindow();
     await this.#writeHistory();
     const summary = await this.#summaryOf(ending);

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { sum } from "../../dist/base/arrays.js";
 import { report, train } from "../../dist/index.js";
@@ -89,6 +89,18 @@ test("the summary finds the columns that the clicks were drawn from", async () =
   expect(curves).toMatchObject([{ label: "click", rows: 3000 }]);
   expect(scores.tasks.click.auc).toBe(result.eval.auc);
   expect(result.report).toBe(file("run/report.html"));
+});
+
+test("resuming a finished run writes its report only if a kill came before that", async () => {
+  const { file } = scratch();
+  const [config, out] = [configFor(file, { steps: 10 }), file("run")];
+  await train(config, { out });
+  const { curves } = summaryOf(out);
+  expect((await train(config, { out, resume: true })).report).toBeNull();
+  rmSync(file("run/summary.json"));
+  expect((await train(config, { out, resume: true })).report).toBe(file("run/report.html"));
+  expect(summaryOf(out).curves).toEqual(curves);
+  expect(stepsOf(out)).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9, 10]);
 });
 
 test("--overwrite keeps the old run's files until the new one is saved, and nothing of them after", async () => {
