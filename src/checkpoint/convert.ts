@@ -3,6 +3,7 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { explainFileError, InputError } from "../base/errors.js";
+import { makeFolders } from "../base/folders.js";
 import { type Log, listOf, quote } from "../base/words.js";
 import { DEFAULT_SEED, resolveOptimizer, stated } from "../config/resolve.js";
 import { type Config, OPTIMIZERS, type OptimizerSettings } from "../config/schema.js";
@@ -15,7 +16,7 @@ import type { Kernels } from "../kernels/kernels.js";
 import { loadKernels } from "../kernels/load.js";
 import { slotNames } from "../optim/optimizer.js";
 import { LocalStorage } from "../storage/local.js";
-import { draftPath, makeFolders } from "../storage/output-file.js";
+import { draftPath } from "../storage/output-file.js";
 import { type CheckpointChoice, locate, openCheckpoint } from "./locate.js";
 import type { Checkpoint } from "./read.js";
 import { exportRecSdkTable, findRecSdk, importRecSdkTable, openRecSdkTables } from "./recsdk.js";
@@ -114,7 +115,7 @@ async function toRecSdk(checkpoint: Checkpoint, job: Job): Promise<TablesResult>
   requireNew(path);
   const settings = placeTables(stored, checkpoint.manifest.model?.config ?? {}, job);
   const tables: TablesResult["tables"] = [];
-  await makeFolders(output);
+  makeFolders(output);
   // Not mkdtemp, whose folder only its owner could read.
   const draft = draftPath(path);
   await mkdir(draft);

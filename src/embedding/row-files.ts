@@ -3,7 +3,6 @@ import {
   closeSync,
   constants,
   ftruncateSync,
-  mkdirSync,
   openSync,
   readdirSync,
   readSync,
@@ -15,6 +14,7 @@ import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { asBytes, grown } from "../base/arrays.js";
 import { explainFileError, RunError } from "../base/errors.js";
+import { makeFolders } from "../base/folders.js";
 import { isRunning } from "../base/machine.js";
 import type { ScatteredReads } from "../kernels/files.js";
 import type { Kernels } from "../kernels/kernels.js";
@@ -44,7 +44,7 @@ function tidy(action: () => void): void {
 function createFile(folder: string): RowFile {
   const prefix = `recloom-${hostname().replace(/\W/g, "_")}-`;
   try {
-    const made = mkdirSync(folder, { recursive: true }) && folder;
+    const made = makeFolders(folder) && folder;
     for (const name of readdirSync(folder)) {
       const owner = name.startsWith(prefix) && /^(\d+)-[\da-f]{12}\.rows$/.exec(name.slice(prefix.length));
       if (owner && !isRunning(Number(owner[1]))) tidy(() => rmSync(join(folder, name)));

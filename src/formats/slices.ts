@@ -1,8 +1,10 @@
 // RecSDK's tensors on disk: a folder with `slice.data`, raw little-endian values, and `slice.attribute`, their shape.
-import { appendFile, mkdir, open, readFile, stat, writeFile } from "node:fs/promises";
+
+import { appendFile, open, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { asBytes } from "../base/arrays.js";
 import { explainFileError, InputError } from "../base/errors.js";
+import { makeFolders } from "../base/folders.js";
 
 export const SLICE_DATA = "slice.data";
 const SLICE_SHAPE = "slice.attribute";
@@ -54,7 +56,7 @@ export async function readSliceRows({ folder, words }: Slice, first: number, cou
 
 /** `width` is absent for keys. */
 export async function createSlice(folder: string, rows: number, width?: number): Promise<void> {
-  await mkdir(folder, { recursive: true });
+  makeFolders(folder);
   await writeFile(
     join(folder, SLICE_SHAPE),
     BigInt64Array.from(width === undefined ? [rows, 8] : [rows, width, 4], BigInt),

@@ -1,9 +1,11 @@
 // Files are opened synchronously, so that a transfer is under way before its caller goes back to computing.
-import { closeSync, fsync, mkdirSync, openSync, rmSync, writev } from "node:fs";
+
+import { closeSync, fsync, openSync, rmSync, writev } from "node:fs";
 import { rename, rmdir, unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { explainFileError } from "../base/errors.js";
+import { makeFolders } from "../base/folders.js";
 import type { Draft } from "./storage.js";
 
 export async function explained<T>(action: string, path: string, work: () => Promise<T>): Promise<T> {
@@ -72,7 +74,7 @@ export class LocalDraft implements Draft {
     const file = await explained("write", path, () => {
       for (let end = name.indexOf("/"); end > 0; end = name.indexOf("/", end + 1))
         this.#subfolders.add(join(this.folder, name.slice(0, end)));
-      if (name.includes("/")) mkdirSync(dirname(path), { recursive: true });
+      if (name.includes("/")) makeFolders(dirname(path));
       return create(path, content);
     });
     // The disk works on two files while the next is made.

@@ -3,6 +3,7 @@ import { lstat, mkdir, readdir, rename, rm, rmdir, unlink } from "node:fs/promis
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { errorCode, explainFileError, InputError, RunError } from "../base/errors.js";
+import { makeFolders } from "../base/folders.js";
 import { create, explained, LocalDraft, syncAndClose, syncFolder } from "./local-draft.js";
 import { lockFolder } from "./local-lock.js";
 import { DRAFT_ENDING, type Draft, type OpenFile, type Storage } from "./storage.js";
@@ -93,7 +94,7 @@ export class LocalStorage implements Storage {
     const path = join(this.location, relative);
     const temporary = path + DRAFT_ENDING;
     try {
-      await mkdir(dirname(path), { recursive: true });
+      makeFolders(dirname(path));
       await syncAndClose(await create(temporary, [bytes]));
       await rename(temporary, path);
       await syncFolder(dirname(path));
@@ -106,7 +107,7 @@ export class LocalStorage implements Storage {
   async draft(folder: string): Promise<Draft> {
     const target = join(this.location, folder);
     await explained("write", target, async () => {
-      await mkdir(this.location, { recursive: true });
+      makeFolders(this.location);
       await mkdir(target + DRAFT_ENDING);
     });
     return this.joinDraft(folder);
@@ -131,7 +132,7 @@ export class LocalStorage implements Storage {
 
   async lock(): Promise<() => Promise<void>> {
     return explained("write to", this.location, async () => {
-      const firstMade = await mkdir(this.location, { recursive: true });
+      const firstMade = makeFolders(this.location);
       if (firstMade) await syncFolder(dirname(firstMade));
       const release = await lockFolder(this.location);
       return async () => {

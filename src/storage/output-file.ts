@@ -1,11 +1,13 @@
 // Files that appear whole or not at all.
+
 import { randomBytes } from "node:crypto";
 import { createWriteStream, type Stats } from "node:fs";
-import { mkdir, realpath, rename, rm, stat } from "node:fs/promises";
+import { realpath, rename, rm, stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import { errorCode, explainFileError, InputError } from "../base/errors.js";
+import { explainFileError, InputError } from "../base/errors.js";
+import { makeFolders } from "../base/folders.js";
 import type { Log } from "../base/words.js";
 import { checkPath } from "./open.js";
 
@@ -22,15 +24,6 @@ export function draftPath(path: string): string {
 
 export function isDraftOf(name: string, finalName: string): boolean {
   return name.startsWith(finalName) && /^\.[\da-f]{8}\.tmp$/.test(name.slice(finalName.length));
-}
-
-/** Node's own recursive `mkdir` never returns where a folder that exists refuses new ones with ENOENT, as /proc does. */
-export async function makeFolders(path: string): Promise<void> {
-  if ((await stat(path).catch(() => undefined))?.isDirectory()) return;
-  if (dirname(path) !== path) await makeFolders(dirname(path));
-  await mkdir(path).catch(async (error: unknown) => {
-    if (errorCode(error) !== "EEXIST" || !(await stat(path)).isDirectory()) throw error;
-  });
 }
 
 export async function requireReplaceable(path: string, replace: boolean): Promise<Stats | undefined> {
@@ -52,7 +45,7 @@ export async function writeOutput(
   const target = existing?.isFile() ? await realpath(path) : path;
   const draft = inPlace ? path : draftPath(target);
   try {
-    await makeFolders(dirname(target));
+    makeFolders(dirname(target));
     const file = createWriteStream(draft);
     // Until it has closed, the stream may still be about to create its file.
     const closed = new Promise<void>((resolve) => file.once("close", resolve));

@@ -1,8 +1,6 @@
 import { count, type Log } from "../base/words.js";
+import { FORMULA } from "../data/write/text.js";
 import type { Predictions } from "../train/predict.js";
-
-/** What a spreadsheet would run. Ids that merely start with a sign are left alone, so that they still join. */
-const FORMULA = /^\s*(=|[-+@].*[(|!])/s;
 
 /** Predictions as CSV text: the kept columns, and then a column for each label. */
 export async function* predictionsCsv(batches: AsyncIterable<Predictions>, log: Log): AsyncGenerator<string> {

@@ -1,11 +1,12 @@
 // Work that one process does for all, through a file system that they share.
+
 import { existsSync } from "node:fs";
 import { rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { errorCode, explainFileError, InputError } from "../../base/errors.js";
+import { makeFolders } from "../../base/folders.js";
 import { lockFolder } from "../../storage/local-lock.js";
-import { makeFolders } from "../../storage/output-file.js";
 import type { Job } from "./job.js";
 
 const POLL_MS = 100;
@@ -22,11 +23,13 @@ export interface Shared {
 export const draftOf = (path: string): string => join(`${path}.tmp`, "draft");
 
 async function tryLock(folder: string): Promise<(() => Promise<void>) | undefined> {
-  await makeFolders(folder).catch((error: unknown) => {
+  try {
+    makeFolders(folder);
+  } catch (error) {
     // Only a look at it can find that it has just been removed.
     if ((error as NodeJS.ErrnoException).syscall !== "stat" || errorCode(error) !== "ENOENT")
       throw explainFileError(error, "write", folder);
-  });
+  }
   return lockFolder(folder).catch((error: unknown) => {
     // Another process has it, or has just finished and removed the folder.
     if (error instanceof InputError || errorCode(error) === "ENOENT") return undefined;

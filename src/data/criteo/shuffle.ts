@@ -1,6 +1,8 @@
 // A uniform shuffle of more rows than memory holds: they are dealt at random into piles, and each pile is shuffled.
-import { existsSync, mkdirSync, rmSync } from "node:fs";
+
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { makeFolders } from "../../base/folders.js";
 import { deriveSeed, hashId } from "../../kernels/hash.js";
 import { shuffle } from "../order.js";
 import { appendWords, wordPieces } from "./word-files.js";
@@ -32,7 +34,7 @@ function deal(rows: Int32Array, before: number, { width, seed, folder }: Shuffli
   const piles = Array.from({ length: 2 ** PILE_BITS }, (): number[] => []);
   for (let row = 0; row < rows.length / width; row++)
     piles[hashId(before + row, (before + row) / 2 ** 32, seed) >>> (32 - PILE_BITS)].push(row);
-  mkdirSync(folder, { recursive: true });
+  makeFolders(folder);
   for (const [number, pile] of piles.entries()) {
     if (pile.length > 0) appendWords(join(folder, String(number)), pick(rows, Int32Array.from(pile), width));
   }

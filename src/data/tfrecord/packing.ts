@@ -8,7 +8,7 @@ import { MalformedRow } from "../../kernels/text-scan.js";
 import type { DataFile } from "../data-file.js";
 import { MOST_COLUMNS } from "../text/header.js";
 
-const MLPERF_SIZES = [3, 2, 1, 2, 6, 1, 1, 1, 1, 7, 3, 8, 1, 6, 9, 5, 1, 1, 1, 12, 100, 27, 10, 3, 1, 1];
+export const MLPERF_SIZES = [3, 2, 1, 2, 6, 1, 1, 1, 1, 7, 3, 8, 1, 6, 9, 5, 1, 1, 1, 12, 100, 27, 10, 3, 1, 1];
 const MOST_ROWS = 2 ** 20;
 
 interface Shape {

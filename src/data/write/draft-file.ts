@@ -2,7 +2,8 @@ import { type FileHandle, open, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { asBytes } from "../../base/arrays.js";
 import { explainFileError } from "../../base/errors.js";
-import { draftPath, makeFolders } from "../../storage/output-file.js";
+import { makeFolders } from "../../base/folders.js";
+import { draftPath } from "../../storage/output-file.js";
 
 /** Flushing as it goes keeps the disk busy beside the CPU, and the last flush short. */
 const FLUSH_BYTES = 2 ** 26;
@@ -20,7 +21,7 @@ export class DraftFile {
 
   static async create(path: string, draft = draftPath(path)): Promise<DraftFile> {
     try {
-      await makeFolders(dirname(path));
+      makeFolders(dirname(path));
       return new DraftFile(path, draft, await open(draft, "w"));
     } catch (error) {
       throw explainFileError(error, "write", path);

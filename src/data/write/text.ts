@@ -9,8 +9,8 @@ import type { Role } from "./roles.js";
 import type { Losses, Rows } from "./rows.js";
 import { distinctNames, type TypedRows } from "./typed.js";
 
-/** Rows are data for a model, so such values are told of, and not changed. */
-const FORMULA = /^\s*(=|[-+@].*[(|!])/s;
+/** What a spreadsheet would run. Ids that merely start with a sign are not such, so that they still join. */
+export const FORMULA = /^\s*(=|[-+@].*[(|!])/s;
 
 function listText(items: Value[], role: Role, fault: (problem: string) => InputError): string {
   const separator = role.separator ?? "|";
@@ -36,6 +36,7 @@ export async function* delimitedText(
   const needsQuotes = new RegExp(`["\\r\\n${delimiter}]`);
   const cell = (text: string, { name, use }: Role): string => {
     if (!isSpecial.test(text)) return text;
+    // Rows are data for a model, so such values are told of, and not changed.
     if (use !== "number" && FORMULA.test(text)) losses.count("a spreadsheet would run such text as a formula", name);
     if (text.includes("\r")) losses.count("a carriage return in a cell is read back as a line feed", name);
     return needsQuotes.test(text) ? `"${text.replaceAll('"', '""')}"` : text;

@@ -1,10 +1,12 @@
 // Rows as TFRecord: a feature for each column, or one of RecSDK's layouts.
+
 import { sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count } from "../../base/words.js";
 import { frameRecord } from "../../formats/record-frame.js";
 import type { Kernels } from "../../kernels/kernels.js";
 import type { DataFile } from "../data-file.js";
+import { MLPERF_SIZES } from "../tfrecord/packing.js";
 import { type ColumnType, type Scalar, scalarText, typedValue } from "./cells.js";
 import { ExampleBuilder, type ListKind } from "./example.js";
 import type { FixedColumns, FixedRows } from "./fixed-rows.js";
@@ -14,7 +16,6 @@ import { distinctNames, type TypedRows } from "./typed.js";
 
 export type Layout = NonNullable<DataFile["layout"]>;
 
-const MLPERF_SIZES = [3, 2, 1, 2, 6, 1, 1, 1, 1, 7, 3, 8, 1, 6, 9, 5, 1, 1, 1, 12, 100, 27, 10, 3, 1, 1];
 const singles = (length: number): number[] => Array(length).fill(1);
 
 export const LAYOUTS: Record<Layout, { labels: number; numbers: number; widths: number[]; rows: number }> = {
