@@ -70,7 +70,8 @@
       tip.replaceChildren();
       element(tip, "p", "", `${x.title}: ${format(plot.data[0][plot.cursor.idx], x, 5)}`);
       for (const [index, { name, color, look, points }] of lines.entries()) {
-        if (look === "guide" || !plot.series[index + 1].show) continue;
+        const [from, to] = [points[0], points.at(-1)].map(([end]) => plot.valToPos(end, "x"));
+        if (look === "guide" || !plot.series[index + 1].show || left < from - 20 || left > to + 20) continue;
         const row = element(tip, "div", "");
         element(row, "i", "").style.background = color;
         element(row, "span", "", name);

@@ -85,11 +85,15 @@ function sections({ config }: Run): Html {
 }
 
 function differences(runs: readonly Run[]): Html {
-  const keys = [...new Set(runs.flatMap((run) => [...run.config.keys()]))];
+  const isFeature = (key: string): number => Number(key.startsWith("features."));
+  const keys = [...new Set(runs.flatMap((run) => [...run.config.keys()]))]
+    .sort()
+    .sort((a, b) => isFeature(a) - isFeature(b));
   const differs = (key: string): boolean => new Set(runs.map((run) => run.config.get(key))).size > 1;
   const rows = keys.filter(differs).map((key) => [key, ...runs.map((run) => run.config.get(key) ?? NONE)]);
   const config = new Map([...runs[0].config].filter(([key]) => !differs(key)));
-  const list = rows.length > 0 && table(["Key", ...runs.map(runName)], rows, "settings");
+  const list =
+    rows.length > 0 && folded(rows, 3 * KEYS_SHOWN, (some) => table(["Key", ...runs.map(runName)], some, "settings"));
   return html`${card("What differs", !list && "Nothing.", list)}<details><summary>What is the same</summary>${sections({ ...runs[0], config })}</details>`;
 }
 
