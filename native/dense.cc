@@ -8,8 +8,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-enum Scope { Absent, Shared, Batch, Lane };
+enum Scope { Absent, Shared, Batch, Lane, Worker };
 constexpr int kCallWords = 4 + 3 * kOperands;
+constexpr int kMostLanes = 2048;
 constexpr size_t kGrain = 1 << 14;
 
 // What a call touches of an operand. kEachRow stands for the rows of the tile or batch.
@@ -48,51 +49,88 @@ Extent extentOf(Op op, int operand, int64_t width, int64_t depth, int flags) {
 struct Plan {
   Span<float> arena;
   Span<int32_t> calls;
-  int64_t rows, tileRows, lanes, laneSize;
+  int64_t rows, tileRows, lanes, workers, laneSize;
 
   void check(const int32_t* words) const {
     require(words[0] >= 0 && words[0] < static_cast<int>(Op::Count) && words[1] >= 0 && words[2] >= 0, "calls");
     for (int i = 0; i < kOperands; i++) {
       const int64_t scope = words[4 + 3 * i], offset = words[5 + 3 * i], stride = words[6 + 3 * i];
       const Extent extent = extentOf(static_cast<Op>(words[0]), i, words[1], words[2], words[3]);
-      require(scope == Absent ? extent.optional : scope >= Shared && scope <= Lane && offset >= 0 && stride >= 0, "operand");
+      require(scope == Absent ? extent.optional : scope >= Shared && scope <= Worker && offset >= 0 && stride >= 0, "operand");
       if (scope == Absent) continue;
       require(scope != Batch || extent.rows == kEachRow, "operand");
       const int64_t height = extent.rows != kEachRow ? extent.rows : scope == Batch ? rows : tileRows;
-      const int64_t start = offset + (scope == Lane ? (lanes - 1) * laneSize : 0);
+      const int64_t start = offset + (scope == Lane ? lanes - 1 : scope == Worker ? workers - 1 : 0) * laneSize;
       require(extent.columns <= INT_MAX && start + std::max<int64_t>(height - 1, 0) * stride + extent.columns <= static_cast<int64_t>(arena.size), "arena");
     }
   }
 
-  Call resolve(const int32_t* words, int64_t lane, int64_t firstRow) const {
+  Call resolve(const int32_t* words, int64_t lane, int64_t worker, int64_t firstRow) const {
     Call call{static_cast<Op>(words[0]), words[1], words[2], words[3], {}};
     for (int i = 0; i < kOperands; i++) {
       const int64_t scope = words[4 + 3 * i], offset = words[5 + 3 * i], stride = words[6 + 3 * i];
       if (scope == Absent) continue;
-      call.operands[i] = {arena.data + offset + (scope == Batch ? firstRow * stride : scope == Lane ? lane * laneSize : 0), stride};
+      const int64_t shift = scope == Batch ? firstRow * stride : scope == Shared ? 0 : (scope == Lane ? lane : worker) * laneSize;
+      call.operands[i] = {arena.data + offset + shift, stride};
     }
     return call;
   }
 };
 
+// Hands each lane's tiles out in order, one at a time. With a lane more than there are workers, a worker that the
+// system holds up delays only the tile that it has.
+class Schedule {
+ public:
+  struct Lane {
+    int64_t number, begin, next, end;
+    bool busy;
+  };
+
+  explicit Schedule(const Plan& plan) : tileRows_(plan.tileRows) {
+    for (int64_t number = 0; number < plan.lanes; number++) {
+      const int64_t begin = plan.rows * number / plan.lanes;
+      lanes_.push_back({number, begin, begin, plan.rows * (number + 1) / plan.lanes, false});
+    }
+  }
+
+  // Ends the tile of `done`, and takes the free lane with the most rows left, if there is one.
+  Lane* take(Lane* done) {
+    std::lock_guard lock(mutex_);
+    if (done) done->next += tileRows_, done->busy = false;
+    Lane* best = nullptr;
+    for (Lane& lane : lanes_) {
+      if (!lane.busy && lane.end - lane.next > (best ? best->end - best->next : 0)) best = &lane;
+    }
+    if (best) best->busy = true;
+    return best;
+  }
+
+ private:
+  const int64_t tileRows_;
+  std::vector<Lane> lanes_;
+  std::mutex mutex_;
+};
+
 double runPlan(Backend& backend, const Args& args) {
-  const Plan plan{args.floats("arena"), args.ints("calls"), args.integer("rows"), args.integer("tileRows", 1), args.integer("lanes", 1), args.integer("laneSize")};
+  const Plan plan{args.floats("arena"), args.ints("calls"), args.integer("rows"), args.integer("tileRows", 1),
+                  args.integer("lanes", 1, kMostLanes), args.integer("workers", 1, kMostLanes), args.integer("laneSize")};
   require(plan.calls.size % kCallWords == 0, "calls");
   size_t scratchFloats = 0;
   for (size_t at = 0; at < plan.calls.size; at += kCallWords) {
     plan.check(&plan.calls[at]);
     require(backend.multipliesBf16 || !(plan.calls[at + 3] & kMixed), "calls");
-    scratchFloats = std::max(scratchFloats, backend.simd.scratchFloats(plan.resolve(&plan.calls[at], 0, 0), std::min(plan.tileRows, plan.rows)));
+    scratchFloats = std::max(scratchFloats, backend.simd.scratchFloats(plan.resolve(&plan.calls[at], 0, 0, 0), std::min(plan.tileRows, plan.rows)));
   }
-  float* seconds = args.get("seconds").IsUndefined() ? nullptr : args.floats("seconds", plan.lanes * plan.calls.size / kCallWords).data;
-  backend.pool.run(plan.lanes, [&](int lane) {
+  float* seconds = args.get("seconds").IsUndefined() ? nullptr : args.floats("seconds", plan.workers * plan.calls.size / kCallWords).data;
+  Schedule schedule(plan);
+  backend.pool.run(plan.workers, [&](int worker) {
     float* scratch = threadScratch<float>(scratchFloats);
-    const int64_t begin = plan.rows * lane / plan.lanes, end = plan.rows * (lane + 1) / plan.lanes;
-    for (int64_t row = begin; row < end; row += plan.tileRows) {
+    for (auto* lane = schedule.take(nullptr); lane; lane = schedule.take(lane)) {
+      const int rows = std::min(plan.tileRows, lane->end - lane->next);
       for (size_t at = 0; at < plan.calls.size; at += kCallWords) {
         const auto began = seconds ? Clock::now() : Clock::time_point{};
-        backend.simd.run(plan.resolve(&plan.calls[at], lane, row), std::min(plan.tileRows, end - row), row == begin, scratch);
-        if (seconds) seconds[(lane * plan.calls.size + at) / kCallWords] += std::chrono::duration<float>(Clock::now() - began).count();
+        backend.simd.run(plan.resolve(&plan.calls[at], lane->number, worker, lane->next), rows, lane->next == lane->begin, scratch);
+        if (seconds) seconds[(worker * plan.calls.size + at) / kCallWords] += std::chrono::duration<float>(Clock::now() - began).count();
       }
     }
   });

@@ -6,7 +6,7 @@ import { recloom } from "../racing.js";
 import { profileOnce } from "../shares.js";
 import { execute, generatedRows, thousands } from "../support.js";
 
-const ROWS = 81_920;
+const ROWS = 65_536;
 const MOST_TABLE_ROWS = 200_000;
 const BAG_SIZES = [3, 2, 1, 2, 6, 1, 1, 1, 1, 7, 3, 8, 1, 6, 9, 5, 1, 1, 1, 12, 100, 27, 10, 3, 1, 1];
 const TABLE_ROWS = [

@@ -75,6 +75,11 @@ void denseStrip(const Block& strip, int rows, int vectors, [[maybe_unused]] bool
   }
 }
 
+// Whether a block's rows, as they lie, spread evenly over the cache's sets.
+bool suitsCache(Strided b, int columns) {
+  return reinterpret_cast<uintptr_t>(b.data) % VECTOR_BYTES == 0 && (b.row % (2 * kLine) == kLine || (b.row == columns && columns <= kBlockColumns));
+}
+
 // The rows [top, top + rows) of a product.
 void multiplyBand(const Product& p, int top, int rows, float* scratch) {
   float *packed = scratch, *sums = packed + kPackedFloats;
@@ -96,7 +101,7 @@ void multiplyBand(const Product& p, int top, int rows, float* scratch) {
       const Strided b = p.b.from(from, left);
       Block block{p.a.from(top, p.mixed ? from / 2 : from), {const_cast<float*>(b.data), b.row}, depth, from > 0 ? partial : Matrix{},
                   last && writesOut ? p.out.from(top, left) : Output{partial, {}, {}, false}};
-      if (copies || b.column != 1 || columns % kLanes != 0 || p.mixed) {
+      if (b.column != 1 || columns % kLanes != 0 || p.mixed || (copies && !suitsCache(b, columns))) {
         // Where a block takes only part of a strip, an odd stride spreads it over the cache's sets.
         block.b = {packed, p.nonzero || kBlockColumns == kDenseStrip ? vectors * kLanes : kDenseStrip + kLine};
         pack(block.b, b, depth, columns);

@@ -81,7 +81,7 @@ export class Stage {
   /** Sums each row's gradients over the global batch. The function that it returns waits for the other ranks' terms. */
   sumGradients(gradients: Pooled): () => void {
     const { asked } = this.#current;
-    for (const args of this.#poolArgs(asked, gradients)) this.group.kernels.unpool({ ...args, starts: asked.starts });
+    for (const args of this.#poolArgs(asked, gradients)) this.group.kernels.unpool({ starts: asked.starts, ...args });
     return this.#current.sum(this.#asked, this.#held);
   }
 
@@ -103,11 +103,13 @@ export class Stage {
     for (const args of this.#poolArgs(exchange.asked, into)) group.kernels.pool(args);
   }
 
-  #poolArgs({ bags }: DistinctIds, matrices: Pooled): PoolArgs[] {
+  #poolArgs({ bags: { rows, offsets, inverse } }: DistinctIds, matrices: Pooled): PoolArgs[] {
     const { width } = this.group.store;
     const dim = width - this.wide;
     return this.#lookups.map((lookups, part) => ({
-      ...bags,
+      rows,
+      offsets,
+      inverse,
       lookups,
       values: this.#asked,
       rowWidth: width,

@@ -61,7 +61,7 @@ export class TableIndex implements IdIndex {
     const { starts, keys } = args;
     const next = starts.slice();
     for (let stalled = true, resumes = false; stalled; resumes = true) {
-      this.kernels.observe({ ...args, index: this, next, resumes });
+      this.kernels.observe({ index: this, next, resumes, ...args });
       stalled = false;
       for (let table = 0; table < starts.length - 1; table++) {
         if (next[table] === starts[table + 1]) continue;

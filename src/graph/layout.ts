@@ -3,8 +3,8 @@ import { InputError } from "../base/errors.js";
 import { type Operand, Scope } from "../kernels/plan.js";
 import type { Graph } from "./graph.js";
 import { gradientLodgings, type Lodging, ownerOf, valueLodgings } from "./sharing.js";
+import { TILE_ROWS } from "./tiles.js";
 
-export const TILE_ROWS = 384;
 /** Floats in a cache line. */
 const LINE = 16;
 
@@ -71,7 +71,11 @@ export class Layout {
       offset: this.#take(rows * stride),
       stride,
     });
-    const inLane = (stride: number): Operand => ({ scope: Scope.lane, offset: this.#take(TILE_ROWS * stride), stride });
+    const inTile = (stride: number): Operand => ({
+      scope: Scope.worker,
+      offset: this.#take(TILE_ROWS * stride),
+      stride,
+    });
     [this.labels, this.lossWeights, this.losses] = [0, 1, 2].map(() => inBatch(graph[logits].width));
     const forAll = (width: number): Operand => ({ scope: Scope.shared, offset: this.#take(width), stride: 0 });
     this.zeros = forAll(graph.reduce((widest, node) => Math.max(widest, node.width), 0));
@@ -95,7 +99,7 @@ export class Layout {
     this.laneStart = this.#take(training ? this.weightCount : 0);
     const place = (owned: Operand[], lodgings: Map<number, Lodging>, number: number): Operand => {
       const { host, column } = ownerOf(lodgings, number);
-      owned[host] ??= inLane(paddedStride(graph[host].width));
+      owned[host] ??= inTile(paddedStride(graph[host].width));
       return fromColumn(owned[host], column);
     };
     this.values = graph.map((_, number) => place(ownValues, lodgedValues, number));

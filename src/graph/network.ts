@@ -6,15 +6,11 @@ import { ruleAt, slotStarts, type UpdateStep } from "../optim/optimizer.js";
 import { copyGiven, type NamedArray, namedArrays } from "./capture.js";
 import { compileBackward, compileForward } from "./compile.js";
 import type { Graph } from "./graph.js";
-import { Layout, type Parameter, TILE_ROWS } from "./layout.js";
+import { Layout, type Parameter } from "./layout.js";
 import { Program } from "./program.js";
+import { tilesOf } from "./tiles.js";
 
 export type { NamedArray };
-
-/** Fewer rows than this do not repay a lane's copy of the gradients. */
-const LEAST_LANE_ROWS = 24;
-/** A weight gradient skips zeros in runs of this many rows. */
-const TILE_UNIT = 64;
 
 export interface Matrix {
   values: Float32Array;
@@ -56,7 +52,13 @@ export class Network {
     private readonly options: NetworkOptions,
   ) {
     const { maxRows, optimizer, keepsAll = false } = options;
-    const layout = new Layout(graph, maxRows, this.#lanesFor(maxRows), optimizer !== undefined, keepsAll);
+    const layout = new Layout(
+      graph,
+      maxRows,
+      tilesOf(maxRows, kernels.threads).lanes,
+      optimizer !== undefined,
+      keepsAll,
+    );
     this.#layout = layout;
     this.#forward = new Program(compileForward(graph, layout, false));
     const training = optimizer ? [...compileForward(graph, layout, true), ...compileBackward(graph, layout)] : [];
@@ -87,9 +89,6 @@ export class Network {
       for (let i = 0; i < length; i++) this.weights[offset + i] = ((randomWord(stream, i) + 0.5) / 2 ** 31 - 1) * bound;
     }
   }
-
-  /** Does nothing: weights are read where they lie. */
-  weightsChanged(): void {}
 
   input(name: string): Matrix {
     return this.#view(this.#layout.values[this.#inputNode(name)]);
@@ -149,19 +148,11 @@ export class Network {
     return { values: this.#arena.subarray(offset, offset + this.options.maxRows * stride), stride };
   }
 
-  #lanesFor(rows: number): number {
-    return Math.max(1, Math.min(this.kernels.threads, Math.floor(rows / LEAST_LANE_ROWS)));
-  }
-
   #run(program: Program, rows: number): number {
     if (rows > this.options.maxRows)
       throw new RangeError(`${rows} rows do not fit a network of ${this.options.maxRows}`);
-    const lanes = this.#lanesFor(rows);
-    const laneRows = Math.max(1, Math.ceil(rows / lanes));
-    // Equal tiles: a last one of a few rows would still stream every weight.
-    const tileRows = Math.ceil(laneRows / Math.ceil(laneRows / TILE_ROWS) / TILE_UNIT) * TILE_UNIT;
-    const { laneSize } = this.#layout;
-    program.run(this.kernels, { arena: this.#arena, rows, tileRows, lanes, laneSize }, this.secondsByOp);
-    return lanes;
+    const tiles = tilesOf(rows, this.kernels.threads);
+    program.run(this.kernels, this.#arena, tiles, this.#layout.laneSize, this.secondsByOp);
+    return tiles.lanes;
   }
 }

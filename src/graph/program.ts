@@ -1,6 +1,6 @@
 import type { Kernels } from "../kernels/kernels.js";
 import { type Call, encodeCalls } from "../kernels/plan.js";
-import type { RunPlanArgs } from "../kernels/run-plan.js";
+import type { Tiles } from "./tiles.js";
 
 /** A plan, ready to run and to be timed. */
 export class Program {
@@ -10,13 +10,14 @@ export class Program {
     this.#words = encodeCalls(calls);
   }
 
-  /** Adds each call's seconds, as a mean over the lanes, to `totals` under its label. */
-  run(kernels: Kernels, args: Omit<RunPlanArgs, "calls">, totals: Map<string, number> | undefined): void {
-    const seconds = totals && new Float32Array(args.lanes * this.calls.length);
-    kernels.runPlan({ ...args, calls: this.#words, seconds });
+  /** Adds each call's seconds, as a mean over the workers, to `totals` under its label. */
+  run(kernels: Kernels, arena: Float32Array, tiles: Tiles, laneSize: number, totals?: Map<string, number>): void {
+    const { rows, tileRows, lanes, workers } = tiles;
+    const seconds = totals && new Float32Array(workers * this.calls.length);
+    kernels.runPlan({ arena, calls: this.#words, rows, tileRows, lanes, workers, laneSize, seconds });
     for (const [at, taken] of seconds?.entries() ?? []) {
       const { label = "" } = this.calls[at % this.calls.length];
-      totals?.set(label, (totals.get(label) ?? 0) + taken / args.lanes);
+      totals?.set(label, (totals.get(label) ?? 0) + taken / workers);
     }
   }
 }

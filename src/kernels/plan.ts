@@ -1,11 +1,14 @@
-// A plan is a flat list of calls over one arena of floats. Its rows are split among lanes, and each
-// lane runs every call on one tile of its rows at a time.
+// A plan is a flat list of calls over one arena of floats. Its rows are split among lanes, and a lane's
+// rows into tiles. A worker runs every call on one tile; a lane's tiles run in order, on whichever worker is free.
 
 /** Floats hold every whole number below this. */
 export const DROPOUT_RANGE = 2 ** 24;
 
-/** `shared` is the same for all; `batch` has a row for each row of the batch; `lane` is repeated for each lane. */
-export const Scope = { shared: 1, batch: 2, lane: 3 } as const;
+/**
+ * `shared` is the same for all, and `batch` has a row for each row of the batch. `lane` is repeated for each lane, and
+ * lasts from tile to tile. `worker` is repeated for each worker, and lasts for one tile.
+ */
+export const Scope = { shared: 1, batch: 2, lane: 3, worker: 4 } as const;
 
 /** Rows of floats in the arena. With a stride of 0, one row stands for all. */
 export interface Operand {

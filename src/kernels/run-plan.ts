@@ -9,8 +9,10 @@ export interface RunPlanArgs {
   tileRows: number;
   /** Lane l takes the rows from floor(rows * l / lanes) on. A lane without rows writes nothing. */
   lanes: number;
+  workers: number;
+  /** From one copy of a `lane` or `worker` operand to the next. */
   laneSize: number;
-  /** If given, the seconds that each call takes are added here, lane after lane. */
+  /** If given, the seconds that each call takes are added here, worker after worker. */
   seconds?: Float32Array;
 }
 
@@ -135,6 +137,7 @@ function runCall(args: RunPlanArgs, call: Int32Array, lane: number, from: number
   }
 }
 
+/** The first worker takes every tile. */
 export function runPlan(args: RunPlanArgs): void {
   const { calls, rows, tileRows, lanes, seconds } = args;
   for (let lane = 0; lane < lanes; lane++) {
@@ -144,7 +147,7 @@ export function runPlan(args: RunPlanArgs): void {
       for (let at = 0; at < calls.length; at += CALL_WORDS) {
         const began = performance.now();
         runCall(args, calls.subarray(at, at + CALL_WORDS), lane, row, Math.min(end, row + tileRows), row === begin);
-        if (seconds) seconds[(lane * calls.length + at) / CALL_WORDS] += (performance.now() - began) / 1000;
+        if (seconds) seconds[at / CALL_WORDS] += (performance.now() - began) / 1000;
       }
     }
   }

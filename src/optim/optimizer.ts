@@ -38,7 +38,17 @@ export function rateAt({ lr, max_lr }: OptimizerSettings, factor: number): numbe
 export function ruleAt(optimizer: OptimizerSettings, { step, factor, scale }: UpdateStep): Rule | undefined {
   const { name, beta1, beta2, l1, l2 } = optimizer;
   const rate = rateAt(optimizer, factor);
-  const rule = { rate, scale, decay: optimizer.weight_decay, beta1, beta2, epsilon: optimizer.eps, l1, l2 };
+  const rule = {
+    update: Update.sgd,
+    rate,
+    scale,
+    decay: optimizer.weight_decay,
+    beta1,
+    beta2,
+    epsilon: optimizer.eps,
+    l1,
+    l2,
+  };
   switch (name) {
     case "momentum":
       return { ...rule, update: optimizer.nesterov ? Update.nesterov : Update.momentum, beta1: optimizer.momentum };

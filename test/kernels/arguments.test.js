@@ -38,15 +38,28 @@ function plan() {
   const at = (scope, offset, stride) => ({ scope, offset, stride });
   const operands = [at(Scope.lane, 44, 2), at(Scope.batch, 32, 2), at(Scope.shared, 0, 2)];
   const calls = encodeCalls([{ op: Op.product, width: 2, depth: 2, operands }]);
-  return { arena: floats(52), calls, rows: 6, tileRows: 2, lanes: 2, laneSize: 4, seconds: floats(2) };
+  return { arena: floats(52), calls, rows: 6, tileRows: 2, lanes: 2, workers: 2, laneSize: 4, seconds: floats(2) };
 }
 
 /** For each kernel, a call with nothing to spare and ways to spoil it: `path=value`, or an array to cut short. */
 const CASES = {
   runPlan: [
     plan,
-    ["arena", "calls", "seconds", "rows=11", "rows=-1", "tileRows=3", "tileRows=0", "lanes=3", "lanes=0", "laneSize=5"],
-    ["calls.0=99", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.4=0", "calls.4=4"],
+    [
+      "arena",
+      "calls",
+      "seconds",
+      "rows=11",
+      "rows=-1",
+      "tileRows=3",
+      "tileRows=0",
+      "lanes=3",
+      "lanes=0",
+      "workers=3",
+      "workers=0",
+      "laneSize=5",
+    ],
+    ["calls.0=99", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.4=0", "calls.4=5"],
     ["calls.5=45", "calls.5=-1", "calls.6=-2", `calls.9=${MOST}`, "calls.10=2", "calls.11=49", "calls.12=51"],
   ],
   sumLanes: [() => ({ values: floats(7), length: 3, lanes: 2, laneSize: 4 }), ["values", "lanes=3", "length=5"]],

@@ -80,7 +80,18 @@ function makeCall(name, width, depth, rows, random) {
   }
   const resolved = operands.map((one) => (one === "absent" ? undefined : one === "out" ? operands[0] : one));
   const call = { op: Op[name], width, depth, flags, operands: resolved };
-  return { call, args: { arena, rows, tileRows: random.pick([1, 5, 6, 7, 192, 600]), lanes, laneSize }, writable };
+  return {
+    call,
+    args: {
+      arena,
+      rows,
+      tileRows: random.pick([1, 5, 6, 7, 192, 600]),
+      lanes,
+      workers: random.pick([1, 2, 3]),
+      laneSize,
+    },
+    writable,
+  };
 }
 
 function shapesOf(name, random) {
@@ -118,7 +129,7 @@ describe("runPlan", () => {
 
   const at = (offset, stride) => ({ scope: Scope.batch, offset, stride });
   const runOnce = (kernels, arena, call, rows, tileRows = 6) =>
-    kernels.runPlan({ arena, calls: encodeCalls([call]), rows, tileRows, lanes: 1, laneSize: 0 });
+    kernels.runPlan({ arena, calls: encodeCalls([call]), rows, tileRows, lanes: 1, workers: 1, laneSize: 0 });
 
   test("the loss of an extreme logit is finite", () => {
     for (const kernels of backEnds) {

@@ -1,7 +1,7 @@
 // Serving is training's forward pass: a row's score may not depend on the rows around it.
 import { test } from "vitest";
 import { makeNetwork, modelGraph, randomRows, setRows } from "../graph/support.js";
-import { backEnds, expectClose, nameOf } from "./support.js";
+import { backEnds, expectClose, nameOf, natives, nativeTest } from "./support.js";
 
 test.each([
   { type: "dlrm", embedding_dim: 21, bottom: [70, 21], hidden: [401, 19] },
@@ -25,5 +25,21 @@ test.each([
         expectClose(logits, alone.slice(from), 0, `rows from ${from}, ${nameOf(kernels)}`);
       }
     }
+  }
+});
+
+nativeTest("a gradient has the same bits whichever threads take the tiles, and agrees with one thread's", () => {
+  const graph = modelGraph({ type: "dcnv2", cross_rank: 3, hidden: [130, 70] });
+  const rows = randomRows(graph, 5000);
+  const [alone, shared] = natives.slice(0, 2).map((kernels) => makeNetwork(graph, kernels, rows.length));
+  for (const network of [alone, shared]) {
+    setRows(network, rows);
+    network.backward(rows.length);
+  }
+  expectClose(shared.gradient, alone.gradient, 1e-6);
+  const first = shared.gradient.slice();
+  for (let turn = 0; turn < 10; turn++) {
+    shared.backward(rows.length);
+    expectClose(shared.gradient, first);
   }
 });
