@@ -5,6 +5,9 @@
 
 #include <cerrno>
 #include <cstring>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "binding.h"
 #include "crc32c.h"
@@ -76,6 +79,13 @@ double crc32c(Backend&, const Args& args) {
   return crc32cOf(bytes.data, bytes.size, args.get("previous").As<Napi::Number>().Uint32Value());
 }
 
+double mapLargeBlocks(Backend&, const Args&) {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 256 << 10);
+#endif
+  return 0;
+}
+
 }  // namespace
 
 Napi::Value readScatteredLater(const Napi::CallbackInfo& info) {
@@ -84,6 +94,6 @@ Napi::Value readScatteredLater(const Napi::CallbackInfo& info) {
   return reads->promise.Promise();
 }
 
-const std::vector<Kernel> fileKernels{{"readScattered", readScattered}, {"crc32c", crc32c}};
+const std::vector<Kernel> fileKernels{{"readScattered", readScattered}, {"crc32c", crc32c}, {"mapLargeBlocks", mapLargeBlocks}};
 
 }  // namespace recloom

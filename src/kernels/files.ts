@@ -39,3 +39,9 @@ export function crc32c({ bytes, previous }: { bytes: Uint8Array; previous: numbe
   for (let i = 0; i < bytes.length; i++) crc = (crc >>> 8) ^ CRC_TABLE[(crc ^ bytes[i]) & 0xff];
   return ~crc >>> 0;
 }
+
+/**
+ * Has glibc map every large buffer of this process, and so give it back when it is freed. Left alone, it moves buffers
+ * of up to 32 MiB into heaps that seldom shrink. TypeScript has no say in this.
+ */
+export function mapLargeBlocks(_: object): void {}

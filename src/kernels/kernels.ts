@@ -1,6 +1,6 @@
 import { dedupe, pool, unpool } from "./bags.js";
 import { countNonFinite, sumLanes, sumSquares, updateDense } from "./dense.js";
-import { crc32c, readScattered, readScatteredLater } from "./files.js";
+import { crc32c, mapLargeBlocks, readScattered, readScatteredLater } from "./files.js";
 import { findPlaces, observe, putEntries, selectEntries, setPlaces } from "./id-index.js";
 import { ArrayPages, type Pages } from "./pages.js";
 import { preparingKernels } from "./preparing.js";
@@ -33,6 +33,7 @@ const twins = {
   readScattered,
   readScatteredLater,
   crc32c,
+  mapLargeBlocks,
 };
 
 export type KernelFunctions = typeof twins & {
