@@ -13,7 +13,7 @@ import torch
 from torch.nn import functional as F
 
 FOLDER = Path(__file__).resolve().parent.parent / "test" / "fixtures" / "torch"
-NUMBERS, TABLE_ROWS = 2, 7
+NUMBERS, TABLE_ROWS, MEAN_WEIGHT = 2, 7, 2
 BATCH_ROWS = [8, 5, 1, 50, 7, 2, 12, 6, 3, 9]
 SCHEDULE = {"warmup_steps": 2, "decay_start_step": 4, "decay_steps": 4}
 FEATURES = [
@@ -251,9 +251,10 @@ def loss_of(logits, batch, weighted):
     labels = torch.tensor(batch["labels"]).double()[:, : logits.shape[1]]
     if not weighted:
         return F.binary_cross_entropy_with_logits(logits, labels)
-    weights = torch.tensor(batch["weights"])[:, None] * torch.tensor([[1, has] for has in batch["labelled"]])
+    labelled = torch.tensor([[1, has] for has in batch["labelled"]])
+    weights = torch.tensor(batch["weights"])[:, None] * labelled / MEAN_WEIGHT
     losses = F.binary_cross_entropy_with_logits(logits, labels, weights, reduction="none")
-    return (losses.sum(0) / weights.sum(0).clamp(min=1e-9)).mean()
+    return (losses.sum(0) / labelled.sum(0).clamp(min=1)).mean()
 
 
 class Optimizer:

@@ -1,17 +1,17 @@
 // Loaded layers know their inputs only by position and scale, so a fitting shape proves little.
 import { isDeepStrictEqual } from "node:util";
 import { type Log, listOf, quote } from "../base/words.js";
-import { isBucketed, type Schema, tableUses } from "../data/schema.js";
+import { isDense, type Schema, tableUses } from "../data/schema.js";
 
 function inputOrders(schema: Schema): string[][] {
-  const dense = schema.numbers.filter((feature) => !isBucketed(feature));
+  const dense = schema.numbers.filter(isDense);
   return [tableUses(schema), dense].map((features) => features.map(({ name }) => name));
 }
 
 function scales({ numbers }: Schema): Map<string, { mean: number; deviation: number }> {
   return new Map(
     numbers.flatMap((feature) =>
-      !isBucketed(feature) && feature.transform.kind === "standardize" ? [[feature.name, feature.transform]] : [],
+      isDense(feature) && feature.transform.kind === "standardize" ? [[feature.name, feature.transform]] : [],
     ),
   );
 }
@@ -33,6 +33,6 @@ export function warnOfChangedInputs(here: Schema, there: Schema, log: Log): void
   });
   if (rescaled.length > 0)
     log(
-      `Warning: the loaded layers learned numbers standardised with another mean or deviation, and must adapt to the new scale: ${rescaled.join(", ")}.`,
+      `Warning: the loaded layers learned numbers standardised with another mean or deviation, and must adapt to the new scale: ${rescaled.join(", ")}. Their features' mean and deviation keys would keep the old one.`,
     );
 }

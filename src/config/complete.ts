@@ -33,6 +33,11 @@ export function chooseBatchSize(rows: number | undefined): number {
   return rows === undefined ? 256 : Math.min(4096, Math.max(32, 2 ** Math.floor(Math.log2(rows / 400))));
 }
 
+/** The rows that fit in 1 GiB. */
+export function largestWindow(recordBytes: number): number {
+  return Math.min(2 ** 26, 2 ** Math.floor(Math.log2(2 ** 30 / recordBytes)));
+}
+
 /**
  * 131,072 rows, or as many as fit in about 128 MiB. Few blocks, such as one gzip file, cannot be mixed by their order,
  * so a window then takes in all rows if they fit in 1 GiB.
@@ -41,7 +46,7 @@ function chooseShuffleRows(rows: number, { recordBytes, blocks }: DataShape): nu
   const usual = Math.min(2 ** 17, 2 ** Math.floor(Math.log2(2 ** 27 / recordBytes)));
   // The rows are an estimate.
   const whole = 2 ** Math.ceil(Math.log2(1.25 * rows));
-  return rows / blocks > usual / 16 && whole * recordBytes <= 2 ** 30 ? Math.max(usual, whole) : usual;
+  return rows / blocks > usual / 16 && whole <= largestWindow(recordBytes) ? Math.max(usual, whole) : usual;
 }
 
 const MOST_EPOCHS = 20;

@@ -11,7 +11,7 @@ interface ModelTraits {
   bucketsOnly?: boolean;
 }
 
-const LAYERED = ["embedding_dim", "hidden", "dropout", "wide_features", "deep_features"] as const;
+const LAYERED = ["embedding_dim", "hidden", "dropout", "wide_features", "deep_features", "base_rates"] as const;
 const DEEP = [...LAYERED, "wide"] as const;
 const WIDE = [...LAYERED, "final_hidden"] as const;
 const TOWERS = { hidden: [32] };
@@ -25,7 +25,7 @@ export const MODEL_TRAITS: Record<ModelSettings["type"], ModelTraits> = {
   deepfm: { keys: [...WIDE], defaults: { embedding_dim: 8 }, bucketsOnly: true },
   dcn: { keys: [...DEEP, "cross_layers", "final_hidden"] },
   finalmlp: { keys: [...DEEP, "second_hidden", "heads"] },
-  lr: { keys: [], bucketsOnly: true },
+  lr: { keys: ["base_rates"], bucketsOnly: true },
   custom: { keys: [...DEEP] },
 };
 

@@ -30,6 +30,8 @@ const feature = z.strictObject({
     .regex(/^[^\0\r\n"\x80-\uffff]$/, "expected one ASCII character, other than a quote or a line end")
     .describe("The character between a list's ids. Detected if absent."),
   transform: z.enum(["log", "standardize", "none"]).describe("How a number is scaled. Inferred if absent."),
+  mean: z.number().describe("Of `standardize`. Fitted if absent."),
+  deviation: z.number().positive().describe("Of `standardize`. Fitted if absent."),
   buckets: z
     .union([whole(2, 10_000), z.array(z.number()).min(1)], { error: "expected a count from 2, or a list of edges" })
     .describe("Makes a number an id: this many quantiles, or these ascending edges. With `transform` too, it is both."),
@@ -60,6 +62,10 @@ const model = z.strictObject({
   expert_hidden: layers.min(1).describe("Each expert's layers. Default 64 and 32."),
   task_experts: whole(1, 64).describe("Each label's own experts in `ple`. Default 1."),
   levels: whole(1, 8).describe("Levels of experts in `ple`. Default 2."),
+  base_rates: z
+    .array(z.number().gt(0).lt(1))
+    .min(1)
+    .describe("Each label's share of positives. Its log-odds are added to the logit, so that training starts there."),
   wide: z
     .boolean()
     .describe("Add a weight for each id to the logits, as `widedeep` and `deepfm` always do. Default false."),
@@ -133,6 +139,11 @@ const schedule = z.strictObject({
     .max(1)
     .describe("Of `exponential`: the factor for each `decay_steps`. Default 0.5."),
   staircase: z.boolean().describe("Of `exponential`: fall only at whole periods. Default false."),
+  fit_on_resume: z
+    .boolean()
+    .describe(
+      "When `--resume` adds files or epochs, start the decay again and fit it, and `train.eval_every`, to those.",
+    ),
   min_factor: z.number().min(0).max(1).describe("The least share of the base rates that they fall to. Default 0."),
 });
 
@@ -205,7 +216,7 @@ export const configSchema = z
 export type Config = z.infer<typeof configSchema>;
 export type DataConfig = NonNullable<Config["data"]>;
 export type FeatureConfig = Partial<z.infer<typeof feature>>;
-export type ModelSettings = Omit<z.infer<typeof model>, "wide_features" | "deep_features"> &
+export type ModelSettings = Omit<z.infer<typeof model>, "wide_features" | "deep_features" | "base_rates"> &
   Partial<z.infer<typeof model>>;
 export type OptimizerConfig = Partial<z.infer<typeof optimizerSchema>>;
 export type OptimizerSettings = z.infer<typeof optimizerSchema>;

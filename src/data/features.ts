@@ -13,7 +13,11 @@ import { findColumn, type IdFeature, type NumberFeature, type RepeatFeature, typ
 
 const DEFAULT_BUCKETS = 32;
 const LOOK_UP_KEYS = ["table", "dim", "pooling"];
-const OWN_KEYS = { id: ["encoding"], ids: ["encoding", "separator"], number: ["transform", "buckets", "missing"] };
+const OWN_KEYS = {
+  id: ["encoding"],
+  ids: ["encoding", "separator"],
+  number: ["transform", "buckets", "missing", "mean", "deviation"],
+};
 
 type FeatureType = keyof typeof OWN_KEYS;
 
@@ -83,6 +87,10 @@ export class FeatureBuilder {
       throw new InputError(`${keyPath(["features", name, "buckets"])} must ascend; sort the edges and drop repeats`);
     }
     const kind = feature.transform ?? (buckets === undefined ? guessTransform(await values()) : undefined);
+    if (kind !== "standardize" && (feature.mean ?? feature.deviation) !== undefined)
+      throw new InputError(
+        `${keyPath(["features", name])} has a mean or deviation; add transform = "standardize", or remove them`,
+      );
     const isOnlyBuckets = buckets === undefined ? this.input.bucketsNumbers : kind === undefined;
     const count = buckets ?? (!isOnlyBuckets ? undefined : kind === "log" ? kind : DEFAULT_BUCKETS);
     const edges = typeof count === "number" ? fitQuantiles(await values(), count) : count;
@@ -90,7 +98,7 @@ export class FeatureBuilder {
       kind === undefined || isOnlyBuckets
         ? undefined
         : kind === "standardize"
-          ? fitStandardize(await values())
+          ? { ...fitStandardize(await values()), ...stated({ mean: feature.mean, deviation: feature.deviation }) }
           : { kind };
     // A flag that was never set in training would teach nothing, and a bucket says as much.
     const isOwn = transform ? !edges && !feature.missing && (await this.#cells(column)).some(isMissing) : true;

@@ -59,6 +59,8 @@ export interface Schema {
   /** The columns with each row's weight, and with its group in the grouped AUC. Either may be a feature too. */
   weight?: string;
   group?: string;
+  /** Over a sample of the training rows. Weights are divided by it. */
+  meanWeight?: number;
 }
 
 export type Use = "train" | "evaluate" | "predict";
@@ -114,6 +116,11 @@ export function extraWords(schema: Schema): { time: number; weight: number; grou
 /** The words of a record before the ids of its lists. */
 export function fixedWords(schema: Schema): number {
   return extraWords(schema).end;
+}
+
+/** Lists are taken to hold about 16 ids, so that what is chosen by it does not hang on how a file was saved. */
+export function recordBytes(schema: Schema): number {
+  return 4 * (fixedWords(schema) + 32 * schema.ids.filter(({ separator }) => separator).length);
 }
 
 /** What every reader has to fill in. Words that a use has no field for hold anything. */

@@ -84,6 +84,12 @@ export function buildGraph(schema: Schema, settings: ModelSettings, options: Gra
     );
   }
   const whole = settings.wide && !definition.wide ? ops.add(logits, ops.sum(inputs.wide, labelCount)) : logits;
+  const rates = settings.base_rates;
+  if (rates && rates.length !== labelCount)
+    throw new InputError(
+      `model.base_rates has ${count(rates.length, "rate")} for ${count(labelCount, "label")}; give one for each`,
+    );
+  const start = rates?.map((rate) => ops.constant(Math.log(rate / (1 - rate)), 1));
   // Keeping a share r of the negatives multiplies the odds by 1/r.
-  return ops.build(whole, Math.log(options.negativeRate ?? 1));
+  return ops.build(start ? ops.add(whole, ops.concat(...start)) : whole, Math.log(options.negativeRate ?? 1));
 }

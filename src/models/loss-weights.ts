@@ -1,16 +1,15 @@
-// The loss is the mean over labels of each one's weighted mean over the rows that have it.
+// The loss is the mean over labels of each one's mean over the rows that have it. Weights are divided by a fixed mean:
+// divided by the batch's own, a heavy row would cancel its weight.
 import type { Batch } from "../data/batch.js";
 import type { Schema } from "../data/schema.js";
 import type { Network } from "../graph/network.js";
 
-/** For each label, the weight of the batch's rows that have it. */
-export function labelTotals({ labels, weight }: Schema, batch: Batch): Float64Array {
+/** For each label, the batch's rows that have it. */
+export function labelTotals({ labels }: Schema, batch: Batch): Float64Array {
   const totals = new Float64Array(labels.length);
-  if (weight === undefined && !labels.some(({ optional }) => optional)) return totals.fill(batch.rows);
-  for (let row = 0, at = 0; row < batch.rows; row++) {
-    for (let task = 0; task < labels.length; task++, at++)
-      if (!Number.isNaN(batch.labels[at])) totals[task] += weight === undefined ? 1 : batch.weights[row];
-  }
+  if (!labels.some(({ optional }) => optional)) return totals.fill(batch.rows);
+  for (let at = 0; at < batch.rows * labels.length; at++)
+    if (!Number.isNaN(batch.labels[at])) totals[at % labels.length]++;
   return totals;
 }
 
@@ -19,7 +18,7 @@ export function setLabels(network: Network, schema: Schema, batch: Batch, totals
   const { labels, lossWeights } = network;
   const isWeighted = schema.weight !== undefined;
   for (const [task, total] of totals.entries()) {
-    const share = total > 0 ? scale / (total * totals.length) : 0;
+    const share = total > 0 ? scale / (total * totals.length * (schema.meanWeight ?? 1)) : 0;
     for (let row = 0, at = task; row < batch.rows; row++, at += totals.length) {
       const isMissing = Number.isNaN(batch.labels[at]);
       labels[at] = isMissing ? 0 : batch.labels[at];

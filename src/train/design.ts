@@ -1,7 +1,9 @@
 // From a config and a sample of the data, to a schema and a graph.
+import { sum } from "../base/arrays.js";
 import { MODEL_TRAITS, resolveModel } from "../config/models.js";
 import type { Config } from "../config/schema.js";
 import type { DataFile } from "../data/data-file.js";
+import { numbersIn } from "../data/fit.js";
 import { type Inference, inferSchema } from "../data/infer.js";
 import { chooseLabels } from "../data/labels.js";
 import type { Sample } from "../data/sample.js";
@@ -18,6 +20,12 @@ export interface DesignOptions {
   definition?: ModelDefinition;
 }
 
+/** A missing weight is 1. One that is bad is reported when its row is read. */
+function meanWeightOf(cells: readonly string[]): number {
+  const weights = numbersIn(cells).filter((weight) => weight >= 0 && Number.isFinite(weight));
+  return (sum(weights) + cells.length - weights.length) / cells.length || 1;
+}
+
 export async function designModel(
   config: Config,
   file: DataFile,
@@ -27,6 +35,9 @@ export async function designModel(
   const settings = resolveModel(config.model, new Set(labels).size);
   const bucketsNumbers = MODEL_TRAITS[settings.type].bucketsOnly ?? false;
   const inference = await inferSchema({ sample, file, config, labels, dim: settings.embedding_dim, bucketsNumbers });
+  const { schema } = inference;
+  if (schema.weight !== undefined)
+    schema.meanWeight = meanWeightOf((await sample()).columns[file.columns.indexOf(schema.weight)]);
   const negativeRate = config.data?.negative_sample_rate;
-  return { ...inference, graph: buildGraph(inference.schema, settings, { definition, negativeRate }) };
+  return { ...inference, graph: buildGraph(schema, settings, { definition, negativeRate }) };
 }

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../base/errors.js";
 import { keyPath } from "../base/words.js";
 import type { Pass } from "../checkpoint/manifest.js";
+import { MODEL_TRAITS, resolveModel } from "../config/models.js";
 import { mergeConfigs } from "../config/read.js";
 import { evictsByDataTime, resolveOptimizers, stated } from "../config/resolve.js";
 import { type Config, type FeatureConfig, toList } from "../config/schema.js";
@@ -37,10 +38,11 @@ function describeEviction(config: Config): string {
 
 function frozenPairs(given: Config, merged: Config, spec: ModelSpec, midPass: boolean): Pair[] {
   const { config, schema } = spec;
-  const fields = (section: "model" | "train" | "data", keys: string[]): Pair[] => {
+  const fields = (section: "train" | "data", keys: string[]): Pair[] => {
     const [before, now]: Record<string, unknown>[] = [config[section] ?? {}, merged[section] ?? {}];
     return keys.map((key) => [[section, key], before[key], now[key]]);
   };
+  const [model, modelNow] = [config, merged].map((one) => resolveModel(one.model));
   const optimizers = [config, merged].map(({ optimizer }) => resolveOptimizers(optimizer));
   const tables = [...new Set(tableUses(schema).map((use) => use.table))];
   const precisions = [config, merged].map(({ embedding }) =>
@@ -48,7 +50,9 @@ function frozenPairs(given: Config, merged: Config, spec: ModelSpec, midPass: bo
   );
   const sameName = (name: string): string => schema.columns[findColumn(schema.columns, name)] ?? foldName(name);
   return [
-    ...fields("model", Object.keys(config.model ?? {})),
+    ...(["type", ...MODEL_TRAITS[model.type].keys] as const).map(
+      (key): Pair => [["model", key], model[key], modelNow[key]],
+    ),
     ...fields("train", ["batch_size", "seed", ...(midPass ? ["holdout"] : [])]),
     ...fields("data", ["positive", "negative_sample_rate", ...(midPass ? ["shuffle_rows"] : [])]),
     // Eviction by the data's time keeps blocks in order, so the saved position would mean other rows.

@@ -20,7 +20,7 @@ import type { DataFile } from "../data/data-file.js";
 import { type Data, estimateRows, lazySample, openKnownData, openNewData } from "../data/dataset.js";
 import type { Rows } from "../data/given-rows.js";
 import { STANDARD_INPUT, testFolders } from "../data/paths.js";
-import { findColumn, fixedWords, type Schema } from "../data/schema.js";
+import { findColumn, recordBytes, type Schema } from "../data/schema.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { ModelDefinition } from "../models/definition.js";
 import { Model, type ModelOptions } from "../models/model.js";
@@ -31,7 +31,7 @@ import { chooseSettings } from "./choose/choose.js";
 import { describeColumns } from "./describe.js";
 import { designModel } from "./design.js";
 import { resumedConfig } from "./frozen.js";
-import { forStream, withoutLostEval } from "./inherited.js";
+import { forAddedRows, forStream, withoutIdleEvaluations, withoutLostEval } from "./inherited.js";
 import { type Remaining, sortOutFiles } from "./ledger.js";
 import { SCORING_ROWS } from "./measure.js";
 import { requireNoStreams, requireSameFiles } from "./ranks.js";
@@ -108,11 +108,9 @@ function settle(given: Config, files: readonly DataFile[], schema: Schema, log: 
     eval: absolute(given.data?.eval),
     label: schema.labels.map(({ name }) => name),
   };
-  // Lists are taken to hold about 16 ids, so that the choice does not hang on how a file was saved.
-  const recordBytes = 4 * (fixedWords(schema) + 32 * schema.ids.filter(({ separator }) => separator).length);
   return resolveConfig(
     { ...given, data },
-    { rows: estimateRows(files), blocks: sum(files.map((file) => file.blocks)), recordBytes },
+    { rows: estimateRows(files), blocks: sum(files.map((file) => file.blocks)), recordBytes: recordBytes(schema) },
     log,
   );
 }
@@ -176,7 +174,15 @@ export async function resume(context: Context, listed: readonly Listed[], choice
       context.opened.push(files[0]);
       await requireSameFiles(cluster, files);
       const remaining = sortOutFiles(files, progress, kernels);
-      const config = settle(files[0].stream ? forStream(merged, given) : merged, files, spec.schema, log);
+      const suited = files[0].stream
+        ? forStream(merged, given)
+        : forAddedRows(merged, given, remaining, progress, step);
+      const config = settle(
+        withoutIdleEvaluations(suited, given, context.evalRows !== undefined),
+        files,
+        spec.schema,
+        log,
+      );
       const model = await restoreModel(checkpoint, { ...spec, config }, modelOptions(context, config));
       const folder = new RunFolder(storage, model, kernels);
       await folder.resume(

@@ -40,7 +40,7 @@ function makeModel({ config, labels, dims, weighted, before }, kernels, training
   const schema = {
     columns: [],
     labels: range(labels).map((i) => ({ name: `label${i}`, optional: weighted })),
-    weight: weighted ? "weight" : undefined,
+    ...(weighted && { weight: "weight", meanWeight: 2 }),
     numbers: numbers.map((_, i) => ({ name: `number${i}`, transform: { kind: "none" } })),
     ids: data.features.map((feature) => ({ ...feature, dim: dims[feature.table], encoding: "auto" })),
     repeats: [],

@@ -1,10 +1,11 @@
+import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { fitQuantiles } from "../../dist/data/fit.js";
 import { evaluate, inspect, readConfig, synth, train } from "../../dist/index.js";
 import { search } from "../../dist/train/choose/search.js";
 import { range } from "../kernels/support.js";
-import { probabilities, sharedPath } from "../support/run.js";
+import { probabilities, recloom, sharedPath } from "../support/run.js";
 import { table, workspace } from "./support.js";
 
 test("with nothing stated, rows are held out, and the saved config trains the same model", async () => {
@@ -21,6 +22,63 @@ test("with nothing stated, rows are held out, and the saved config trains the sa
 
   const warm = await fit({ checkpoint: { warm_start: result.out } });
   expect(warm.warm_start).toMatchObject({ not_loaded: [], unused: [] });
+  expect(warm.said).not.toMatch(/Warning/);
+});
+
+test("a chosen run goes on with a larger file, more epochs, a tiny file and a stream, each with a decay of its own", async () => {
+  const { data, file, fit } = await workspace(1000);
+  const { out, steps } = await fit({ model: { type: "lr" } });
+  const resume = async (config, options) => {
+    const result = await train(config, { out, resume: true, threads: 1, ...options });
+    const { schedule, train: settings } = (await inspect(out)).config;
+    const history = readFileSync(`${out}/metrics.jsonl`, "utf8")
+      .trimEnd()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    return { ...result, schedule, settings, rates: history.filter((entry) => entry.dense_lr) };
+  };
+  await synth(file("more.csv"), { rows: 3000, seed: 2 });
+  const larger = await resume({ data: { train: file("more.csv") } });
+  expect(larger.schedule.decay_steps / (larger.steps - steps)).toBeCloseTo(1, 1);
+  expect(Math.round(larger.schedule.decay_steps / larger.settings.eval_every)).toBe(8);
+  const longer = await resume({ train: { epochs: larger.settings.epochs + 2 } });
+  expect(longer.schedule.decay_steps / (longer.steps - larger.steps)).toBeCloseTo(1, 1);
+  expect(longer.rates.find(({ step }) => step > larger.steps).dense_lr).toBeGreaterThan(0.001);
+  await synth(file("few.csv"), { rows: 5, seed: 3 });
+  expect(await resume({ data: { train: file("few.csv") }, train: { epochs: 1 } })).toMatchObject({
+    rows: 5,
+    eval: null,
+  });
+  const { code, stdout } = await recloom(["train", "-", "--out", out, "--resume", "--json"], {
+    input: readFileSync(data),
+  });
+  expect([code, JSON.parse(stdout).rows]).toEqual([0, 1000]);
+  await expect(resume({ model: { base_rates: [0.5] } })).rejects.toThrow(/cannot resume: model.base_rates/);
+});
+
+test("rare positives are calibrated, and a rate of down-sampling changes no trial", async () => {
+  const { file, fit } = await workspace();
+  const rare = file(
+    "rare.csv",
+    table("click,shop,x", 4000, (uniform, row) => [Number(row % 400 === 0), `s${row % 7}`, uniform()]),
+  );
+  const config = (data) => ({ data: { train: rare, eval: rare, ...data }, model: { type: "lr" } });
+  const [plain, sampled] = [await fit(config()), await fit(config({ negative_sample_rate: 0.05 }))];
+  expect(Math.abs(plain.eval.calibration - 1)).toBeLessThan(0.15);
+  const trials = ({ said }) => said.match(/^ {2}0\.\d+ {2}lr.*/gm);
+  expect(trials(plain).length).toBeGreaterThan(1);
+  expect(trials(sampled)).toEqual(trials(plain));
+});
+
+test("a label with one class is warned of, and the lists of features may name numbers", async () => {
+  const { file, fit } = await workspace();
+  const never = file(
+    "never.csv",
+    table("click,shop,x", 200, (uniform) => [0, "a", uniform()]),
+  );
+  const { said } = await fit({ data: { train: never }, model: { wide_features: ["x"] } });
+  expect(said).toMatch(/Warning: "click" is never positive/);
+  expect(said).not.toMatch(/Trying/);
 });
 
 test("the evaluation data takes no part in the choice, and what is stated stays", async () => {
@@ -50,7 +108,7 @@ test("a gzip file sorted by label teaches an interaction, whatever rare ids stan
   const sorted = file("sorted.csv.gz", gzipSync([header, ...rows.sort()].join("\n")));
   const result = await fit({ data: { train: sorted, eval: file("new.csv", table(header, 3000, cells, 2)) } });
   expect(result.eval.auc).toBeGreaterThan(0.77);
-  expect(result.said).toMatch(/Most ids of noise are rare/);
+  expect(result.said).toMatch(/only the wide weights: noise/);
 });
 
 test.for([

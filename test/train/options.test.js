@@ -9,11 +9,11 @@ const LINEAR = {
   train: { steps: 400, batch_size: 100 },
 };
 
-test("weights move the odds, and the column is needed only in training", async () => {
+test("weights move the odds, even those of a few heavy rows, and the column is needed only in training", async () => {
   const { file, fit } = await workspace();
   const train = file(
     "w.csv",
-    table("click,shop,w", 1000, (_, row) => [row % 2, "a", row % 2 ? 3 : 1]),
+    table("click,shop,w", 1000, (_, row) => [Number(row % 50 === 0), "a", row % 50 ? 1 : 147]),
   );
   const { out } = await fit({ ...LINEAR, data: { train, weight: "w" }, optimizer: { sparse: { lr: 0.3 } } });
   const fresh = file("new.csv", "click,shop\n1,a\n");

@@ -2,7 +2,8 @@
 import { MODEL_TRAITS } from "../../config/models.js";
 import { mergeConfigs } from "../../config/read.js";
 import { stated } from "../../config/resolve.js";
-import type { Config, FeatureConfig, ModelSettings, OptimizerConfig } from "../../config/schema.js";
+import type { Config, ModelSettings, OptimizerConfig } from "../../config/schema.js";
+import type { Survey } from "./survey.js";
 
 type ModelConfig = NonNullable<Config["model"]>;
 
@@ -10,19 +11,8 @@ export interface Recipe {
   model: ModelConfig & Pick<ModelSettings, "type">;
   /** Whether rows move little until their id has been seen often. */
   isCautious: boolean;
-  /** Whether features whose ids are mostly rare feed only the wide sum. */
+  /** Whether features with many rare ids feed only the wide sum. */
   sparesRareIds: boolean;
-}
-
-/** What the choice knows of the data. */
-export interface Survey {
-  rows: number;
-  labelCount: number;
-  /** The transform of each number that the config says nothing of. */
-  numbers: Map<string, FeatureConfig["transform"]>;
-  /** The features that a table is looked up for, given that those numbers are in buckets; and of them, the rare. */
-  lookedUp: string[];
-  rare: string[];
 }
 
 export interface Length {
@@ -56,7 +46,7 @@ function modelOf(type: ModelSettings["type"], rows: number, wide: boolean): Reci
 }
 
 /** The likeliest comes first. A stated type is taken as its paper has it, and a stated key rules out types without it. */
-export function recipesFor({ model = {} }: Config, { rows, labelCount }: Survey): Recipe[] {
+export function recipesFor({ model = {} }: Config, { rows, labelCount, lookedUp, rare }: Survey): Recipe[] {
   const { type, ...keys } = stated(model);
   if (type !== undefined) {
     const kinds = type === "lr" ? [true] : [true, false];
@@ -66,7 +56,13 @@ export function recipesFor({ model = {} }: Config, { rows, labelCount }: Survey)
   const make = (name: ModelSettings["type"], isCautious: boolean, spares: boolean): Recipe => ({
     model: modelOf(name, rows, wide),
     isCautious,
-    sparesRareIds: spares && wide && model.deep_features === undefined && model.wide_features === undefined,
+    sparesRareIds:
+      spares &&
+      wide &&
+      rare.length > 0 &&
+      rare.length < lookedUp.length &&
+      model.deep_features === undefined &&
+      model.wide_features === undefined,
   });
   const all =
     labelCount > 1
@@ -111,20 +107,28 @@ function optimizersOf(
   };
 }
 
+/** The rates end low, which leaves the probabilities calibrated. A stated decay is left alone. */
+export function decayOver(steps: number, { schedule = {} }: Config): Config["schedule"] {
+  if (schedule.decay_steps !== undefined || schedule.decay_start_step !== undefined) return undefined;
+  const decay_steps = Math.max(1, steps - (schedule.warmup_steps ?? 0));
+  return { decay: "linear", decay_steps, min_factor: 0.02, fit_on_resume: true };
+}
+
 /** The recipe as a config, under all that `given` states. */
 export function configOf(recipe: Recipe, survey: Survey, { epochs, rows, batchSize }: Length, given: Config): Config {
-  const deep = survey.lookedUp.filter((name) => !survey.rare.includes(name));
-  const spared = recipe.sparesRareIds && deep.length > 0 ? survey.rare : [];
-  const decays =
-    epochs !== undefined && given.schedule?.decay_steps === undefined && given.schedule?.decay_start_step === undefined;
+  const spared = recipe.sparesRareIds ? survey.rare : [];
+  const lookedUp = [...survey.lookedUp, ...(MODEL_TRAITS[recipe.model.type].bucketsOnly ? survey.denseOnly : [])];
+  const rates = survey.labels.map((label) => Number(((label.positives + 0.5) / (label.rows + 1)).toPrecision(7)));
   const own: Config = {
     features: featuresOf(recipe, survey, spared, given),
-    model: { ...recipe.model, ...(spared.length > 0 && { deep_features: deep }) },
+    model: {
+      ...recipe.model,
+      ...(spared.length > 0 && { deep_features: lookedUp.filter((name) => !spared.includes(name)) }),
+      // A short run would spend most of its steps on finding a low rate.
+      ...(rates.length > 0 && { base_rates: rates }),
+    },
     optimizer: optimizersOf(recipe, survey, batchSize, given),
-    // The rates end low, which leaves the probabilities calibrated.
-    schedule: decays
-      ? { decay: "linear", decay_steps: epochs * Math.ceil(rows / batchSize), min_factor: 0.02 }
-      : undefined,
+    schedule: epochs === undefined ? undefined : decayOver(epochs * Math.ceil(rows / batchSize), given),
     // An id seen a few times in so many rows would cost memory and teach nothing.
     embedding: survey.rows > 1e7 ? { access_threshold: survey.rows > 1e8 ? 10 : 3 } : undefined,
   };

@@ -4,8 +4,8 @@ import { schemaInputs } from "../../data/dataset.js";
 import { shuffle } from "../../data/order.js";
 import { Records } from "../../data/records.js";
 import { RowSource } from "../../data/row-source.js";
-import { fixedWords, recordFields, type Schema } from "../../data/schema.js";
-import { deriveSeed, hashId } from "../../kernels/hash.js";
+import { fixedWords, type Schema } from "../../data/schema.js";
+import { deriveSeed } from "../../kernels/hash.js";
 import type { Kernels } from "../../kernels/kernels.js";
 import type { Split } from "./trial.js";
 
@@ -14,8 +14,6 @@ const MOST_WORDS = 2 ** 27;
 const READ_TOGETHER = 2 ** 14;
 /** A quarter of the rows judge a trial, but no more than the second figure; below the first, several quarters do. */
 const JUDGING_ROWS = { least: 2500, most: 40_000 };
-/** A feature is rare if over a tenth of its ids' occurrences are of ids seen fewer times than this. */
-const OFTEN = 13;
 
 /** Undefined if they are too many. */
 export async function readAll(
@@ -52,30 +50,4 @@ export function splitsOf({ words, starts, rows }: Records, seed: number): Split[
     judge: order.subarray(fold * size, (fold + 1) * size),
     train: order.filter((_start, at) => Math.floor(at / size) !== fold),
   }));
-}
-
-/** Ids are counted by hash, in a table so large that few collide. */
-export function rareFeatures({ words, starts, rows }: Records, schema: Schema): string[] {
-  const counts = new Uint8Array(2 ** Math.ceil(Math.log2(16 * rows)));
-  return recordFields(schema, "predict").flatMap((field) => {
-    if (field.kind !== "id") return [];
-    const forEachSlot = (visit: (slot: number) => void): void => {
-      for (let row = 0; row < rows; row++) {
-        const at = starts[row] + field.word;
-        const [first, length] = field.separator === undefined ? [at, 1] : [starts[row] + words[at], words[at + 1]];
-        for (let id = first; id < first + 2 * length; id += 2)
-          visit(hashId(words[id], words[id + 1], 0) & (counts.length - 1));
-      }
-    };
-    let [all, rare] = [0, 0];
-    counts.fill(0);
-    forEachSlot((slot) => {
-      all++;
-      if (counts[slot] < OFTEN) counts[slot]++;
-    });
-    forEachSlot((slot) => {
-      if (counts[slot] < OFTEN) rare++;
-    });
-    return rare > all / 10 ? [field.name] : [];
-  });
 }

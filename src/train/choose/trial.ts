@@ -22,20 +22,23 @@ export interface Split {
 
 export interface TrialOptions {
   kernels: Kernels;
+  /** What each label counts for in a row that has it. */
+  shares: readonly number[];
   /** Called after each step. It may throw, to end the trial. */
   onRows(rows: number): void;
 }
 
-/** Each judging row's weighted log loss, summed over its labels. */
-function judge(model: Model, batches: Iterable<Batch>, rows: number): Float32Array {
-  const { labels, weight } = model.spec.schema;
+/** Each judging row's loss. Their mean is the loss that training lowers. */
+function judge(model: Model, batches: Iterable<Batch>, rows: number, shares: readonly number[]): Float32Array {
+  const { weight, meanWeight = 1 } = model.spec.schema;
+  const offset = Math.log(model.spec.config.data?.negative_sample_rate ?? 1);
   const losses = new Float32Array(rows);
   let first = 0;
   for (const batch of batches) {
     for (const [at, logit] of model.score(batch).entries()) {
-      const row = Math.floor(at / labels.length);
-      if (!Number.isNaN(batch.labels[at]))
-        losses[first + row] += logLoss(logit, batch.labels[at]) * (weight === undefined ? 1 : batch.weights[row]);
+      const row = Math.floor(at / shares.length);
+      const share = shares[at % shares.length] * (weight === undefined ? 1 : batch.weights[row] / meanWeight);
+      if (!Number.isNaN(batch.labels[at])) losses[first + row] += share * logLoss(logit - offset, batch.labels[at]);
     }
     first += batch.rows;
   }
@@ -46,7 +49,7 @@ function judge(model: Model, batches: Iterable<Batch>, rows: number): Float32Arr
 export async function runTrial(
   spec: ModelSpec,
   split: Split,
-  { kernels, onRows }: TrialOptions,
+  { kernels, shares, onRows }: TrialOptions,
 ): Promise<Float32Array | undefined> {
   const { batch_size, epochs, seed } = spec.config.train as Record<"batch_size" | "epochs" | "seed", number>;
   const schedule = resolveSchedule(spec.config.schedule);
@@ -76,7 +79,7 @@ export async function runTrial(
         if (++step % 32 === 0) await setImmediate();
       }
     }
-    const losses = judge(model, batchesOf(split.judge), split.judge.length);
+    const losses = judge(model, batchesOf(split.judge), split.judge.length, shares);
     return losses.every(Number.isFinite) ? losses : undefined;
   } finally {
     await model.close();
