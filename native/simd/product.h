@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kBandRows = 512;  // whose partial sums stay in the second-level cache
 constexpr int kDenseStrip = 64;
-constexpr int kMostStrip = kSparseVectors * 16;
+constexpr int kMostStrip = kSparseVectors * kLine;
 constexpr int kMostDepth = 256;
 constexpr int kLeastPackedRows = 32;  // Fewer do not repay the copy.
 constexpr size_t kPackedFloats = kMostDepth * (kDenseStrip + kLine), kPartialFloats = kBandRows * kMostStrip;
@@ -30,6 +30,7 @@ struct Product {
   }
 
   // Skips a's zeros if that is the faster way, and returns about how many vector products' time it will take.
+  // The constants are measured, and a poor choice costs only time.
   double choose(bool mayBeSparse, uint64_t* map) {
     const double moves = (transposesOut ? 8.0 * rows : 0) * vectors() + (b.column == 1 ? 3.0 : 8.0) * depth * vectors();
     const double dense = (mixed ? 0.6 : 1.05) * rows * depth * vectors() + (vectors() < 2 ? 0.3 * rows * depth : 0);
@@ -88,8 +89,7 @@ void multiplyBand(const Product& p, int top, int rows, float* scratch) {
   const int deepest = least(kMostDepth, firstCacheBytes * 2 / 3 / (4 * kBlockColumns) * (p.mixed ? 2 : 1)) / 2 * 2;
   const int step = p.nonzero ? kSparseDepth : roundUp(divideUp(most(p.depth, 1), divideUp(most(p.depth, 1), deepest)), 2);
   // Strips of about equal width, so that none is too narrow to be fast.
-  constexpr int kUnit = kLanes < kLine && kBlockColumns <= kLine ? kLine : kLanes;
-  const int unit = p.nonzero ? kLanes : kUnit;
+  const int unit = p.nonzero ? kLanes : kLine;
   const auto edge = [&](int64_t strip) { return least(p.columns, (divideUp(p.columns, unit) * strip + strips - 1) / strips * unit); };
   for (int strip = 0; strip < strips; strip++) {
     const int left = edge(strip), columns = edge(strip + 1) - left, vectors = divideUp(columns, kLanes);

@@ -10,7 +10,11 @@ test.runIf(process.env.RECLOOM_ADDON || process.env.CI === "true")("the addon lo
 nativeTest("every twin has a native kernel, and every native kernel a twin", () => {
   for (const kernels of natives) {
     expect(Object.keys(kernels).sort()).toEqual(Object.keys(twin).sort());
-    expect(Object.keys(twin).filter((name) => kernels[name] === twin[name] && name !== "threads")).toEqual([]);
+    expect(
+      Object.keys(twin).filter(
+        (name) => typeof twin[name] === "function" && kernels[name] === twin[name] && name !== "threads",
+      ),
+    ).toEqual([]);
   }
 });
 

@@ -7,6 +7,8 @@ test.each([
   { type: "dlrm", embedding_dim: 21, bottom: [70, 21], hidden: [401, 19] },
   { type: "dcnv2", embedding_dim: 5, cross_rank: 9, hidden: [67] },
   { type: "widedeep", embedding_dim: 9, hidden: [33] },
+  // Wide enough that a full tile skips the zeros of ReLU, and a short one does not.
+  { type: "widedeep", embedding_dim: 2, hidden: [140, 256, 125] },
 ])("a row's $type logit has the same bits at any position, batch size and thread count", (settings) => {
   const graph = modelGraph(settings, { features: 7 });
   const rows = randomRows(graph, 211);
