@@ -25,7 +25,9 @@ inline Text unwrap(Text cell, char open, char close) {
 }
 
 inline bool isUtf8(Text text) {
-  for (size_t at = 0; at < text.size();) {
+  size_t at = 0;
+  for (uint64_t word; text.size() - at >= 8 && (std::memcpy(&word, &text[at], 8), !(word & 0x8080808080808080));) at += 8;
+  while (at < text.size()) {
     const uint8_t lead = text[at++];
     if (lead < 0x80) continue;
     const size_t more = 1 + (lead >= 0xe0) + (lead >= 0xf0);
@@ -65,6 +67,21 @@ inline bool parseWhole(Text cell, char decimal, uint64_t& id) {
 inline uint64_t parseId(Text cell, char decimal) {
   uint64_t id;
   return parseWhole(cell, decimal, id) ? id : xxh64(isMissing(cell) ? Text("") : cell);
+}
+
+// Hashed ids mostly have eight digits, which are checked and joined all at once.
+[[gnu::always_inline]] inline bool parseEightHex(const char* cell, uint64_t& id) {
+  constexpr uint64_t ones = 0x0101010101010101, tops = ones << 7;
+  const auto within = [](uint64_t word, char low, char high) { return (word + ones * (128 - low)) & ~(word + ones * (127 - high)); };
+  uint64_t word;
+  std::memcpy(&word, cell, 8);
+  const uint64_t letters = within(word | ones * 32, 'a', 'f') & tops;
+  if (((within(word, '0', '9') | letters) & ~word & tops) != tops) return false;
+  word = __builtin_bswap64((word & ones * 15) + (letters >> 7) * 9);
+  word = (word | word >> 4) & 0x00ff00ff00ff00ff;
+  word = (word | word >> 8) & 0x0000ffff0000ffff;
+  id = (word | word >> 16) & 0xffffffff;
+  return true;
 }
 
 inline bool parseHex(Text cell, uint64_t& id) {

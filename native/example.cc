@@ -126,7 +126,7 @@ class ExampleScanner : Scanner {
     return std::memcmp(&masked, bytes + length, 4) == 0;
   }
 
-  Status storeNext(size_t index, Values& values, bool isItem) {
+  [[gnu::always_inline]] Status storeNext(size_t index, Values& values, bool isItem) {
     if (uint64_t whole; values.tag == Int64List) return !readVarint(values.rest, whole) ? BadCell : isItem ? addWhole(index, whole) : storeWhole(index, whole);
     if (Text text; values.tag == BytesList) return !readField(values.rest, 0x0a, text) || !isUtf8(text) ? BadCell : isItem ? addText(index, trim(text)) : storeText(index, trim(text));
     float real;

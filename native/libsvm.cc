@@ -15,7 +15,7 @@ class Numbered {
     }
   }
 
-  int find(uint64_t number) const {
+  [[gnu::always_inline]] int find(uint64_t number) const {
     if (number < small_.size()) return small_[number];
     if (large_.empty()) return -1;
     const auto found = large_.find(number);
@@ -38,8 +38,10 @@ class LibsvmScanner : Scanner {
     for (size_t index = 0; index < names_.size(); index++) {
       const Text name = names_[index];
       const bool isField = name.substr(0, 6) == "field_";
-      uint64_t number;
-      if (name.substr(0, 1) != "f" || !parseIndex(name.substr(isField ? 6 : 1), number)) continue;
+      if (name.substr(0, 1) != "f") continue;
+      const Text digits = name.substr(isField ? 6 : 1);
+      const auto [text, number] = readPart(digits.data(), digits.data() + digits.size());
+      if (number == kNoIndex || text.size() < digits.size()) continue;
       (isField ? fields_ : values_).add(number, index);
       if (!isField) valueColumns_.push_back(index);
     }
@@ -50,30 +52,42 @@ class LibsvmScanner : Scanner {
   }
 
  private:
-  static bool parseIndex(Text text, uint64_t& number) {
-    number = 0;
-    for (char c : text) {
-      if (!isDigit(c)) return false;
-      number = 10 * number + (c - '0');
-    }
-    return !text.empty() && text.size() <= 18;
+  // What lies between colons and spaces, and its number if it could be an index.
+  struct Part {
+    Text text;
+    uint64_t number;
+  };
+  static constexpr uint64_t kNoIndex = UINT64_MAX;
+
+  [[gnu::always_inline]] static Part readPart(const char* start, const char* end) {
+    const char* at = start;
+    uint64_t number = 0;
+    for (; at < end && isDigit(*at); at++) number = 10 * number + (*at - '0');
+    if (at == start || at - start > 18) number = kNoIndex;
+    for (; at < end && *at != ':' && *at != ' ' && *at != '\t'; at++) number = kNoIndex;
+    return {Text(start, at - start), number};
   }
 
   Status readRow(const char* end) {
     openList_ = -1;
+    const char* at = at_;
+    const auto next = [&]() __attribute__((always_inline)) {
+      const Part part = readPart(at, end);
+      at += part.text.size();
+      return part;
+    };
+    const auto takeColon = [&] { return at < end && *at == ':' && ++at; };
     for (bool isFirst = true;; isFirst = false) {
-      while (at_ < end && (*at_ == ' ' || *at_ == '\t')) at_++;
-      if (at_ == end) break;
-      Text parts[3];
-      size_t count = 0;
-      for (;; at_++) {
-        const char* start = at_;
-        while (at_ < end && (isDigit(*at_) || (*at_ != ':' && *at_ != ' ' && *at_ != '\t'))) at_++;
-        parts[count++] = Text(start, at_ - start);
-        if (at_ == end || *at_ != ':') break;
-        if (count == 3) return BadCell;
-      }
-      const Status status = count > 1 ? storeEntry(parts, count) : isFirst && label_ >= 0 && markPresent(label_) ? storeText(label_, parts[0]) : BadCell;
+      while (at < end && (*at == ' ' || *at == '\t')) at++;
+      if (at == end) break;
+      const Part key = next();
+      Status status = BadCell;
+      if (takeColon()) {
+        const Part second = next();
+        const bool hasField = takeColon();
+        const Part value = hasField ? next() : second;
+        if (!takeColon()) status = storeEntry(key, hasField ? second.number : key.number, value, hasField);
+      } else if (isFirst && label_ >= 0 && markPresent(label_)) status = storeText(label_, key.text);
       if (status != Done) return status;
     }
     for (const int index : valueColumns_) {
@@ -82,16 +96,18 @@ class LibsvmScanner : Scanner {
     return storeAbsent();
   }
 
-  Status storeEntry(const Text* parts, size_t count) {
-    const Text value = parts[count - 1];
-    float amount = 1;
-    if (value != "1" && (!parseNumber(value, '.', amount) || value.empty())) return BadCell;
-    if (count == 2 && parts[0] == "qid") return query_ >= 0 && markPresent(query_) ? storeText(query_, value) : BadCell;
-    uint64_t key, id;
-    if (!parseIndex(parts[0], key) || !parseIndex(parts[count - 2], id)) return BadCell;
-    if (const int index = values_.find(key); index >= 0) return markPresent(index) ? storeText(index, value) : BadCell;
+  Status storeEntry(Part key, uint64_t id, Part value, bool hasField) {
+    float amount = static_cast<int64_t>(value.number);
+    const bool isWhole = value.number != kNoIndex;
+    if (!isWhole && (!parseNumber(value.text, '.', amount) || value.text.empty())) return BadCell;
+    if (key.number == kNoIndex) return !hasField && key.text == "qid" && query_ >= 0 && markPresent(query_) ? storeText(query_, value.text) : BadCell;
+    if (id == kNoIndex) return BadCell;
+    if (const int index = values_.find(key.number); index >= 0) {
+      if (!markPresent(index)) return BadCell;
+      return isWhole && columns_[index].kind == Number ? storeWhole(index, value.number) : storeText(index, value.text);
+    }
     if (amount == 0) return Done;
-    const int index = count == 2 ? others_ : fields_.find(key);
+    const int index = hasField ? fields_.find(key.number) : others_;
     if (index < 0 || (amount != 1 && !dropsValues_)) return BadCell;
     if (columns_[index].kind == Skip) return Done;
     if (index == openList_) return addWhole(index, id);

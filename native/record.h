@@ -41,7 +41,13 @@ class RecordWriter {
   }
 
   // In a list column, text is split at the separator.
-  Status storeText(size_t index, Text cell) {
+  [[gnu::always_inline]] Status storeText(size_t index, Text cell) {
+    const Column column = columns_[index];
+    if (uint64_t id; column.kind == Hex && !column.option && cell.size() == 8 && parseEightHex(cell.data(), id)) return put(record_ + column.word, id);
+    return storeAnyText(index, cell);
+  }
+
+  Status storeAnyText(size_t index, Text cell) {
     const Column column = columns_[index];
     if (column.kind == Id || column.kind == Hex) return column.option ? splitList(index, cell) : textId(column.kind, cell, record_ + column.word);
     if (column.kind == Label) return storeLabel(index, parseId(cell, decimal_), column.option && !isMissing(cell));
@@ -50,7 +56,7 @@ class RecordWriter {
     return Done;
   }
 
-  Status storeWhole(size_t index, int64_t value) {
+  [[gnu::always_inline]] Status storeWhole(size_t index, int64_t value) {
     const Column column = columns_[index];
     if (column.isList()) return startList(index), addWhole(index, value);
     if (column.kind == Id || column.kind == Hex) return put(record_ + column.word, wholeId(column.kind, value));

@@ -69,8 +69,8 @@ export async function findKeys<File extends DataFile>(
   known: readonly string[] | undefined,
   kernels: Kernels,
 ): Promise<string[]> {
-  const input = shapeInput({ ...headOnly(file) });
-  const hasAll = (): boolean => known?.every((name) => findColumn(input.file.columns, name) >= 0) ?? false;
+  let { columns } = file;
+  const hasAll = (): boolean => known?.every((name) => findColumn(columns, name) >= 0) ?? false;
   const rows = file.stream ? ROWS_TOGETHER : ROWS_SEARCHED;
   const faults: string[] = [];
   const context: ReadContext = {
@@ -79,22 +79,21 @@ export async function findKeys<File extends DataFile>(
     onFault: (row) => faults.length > 0 || faults.push(row.describe()),
   };
   for (const block of spreadOver(file.blocks, BLOCKS_SEARCHED)) {
-    const reader = new Reader(input, block, context);
+    const reader = new Reader(shapeInput({ ...headOnly(file), columns }), block, context);
     try {
       for (let read = 0, hasMore = true; hasMore && read < rows; read += ROWS_TOGETHER) {
         hasMore = await reader.read(new Records(0), ROWS_TOGETHER);
-        input.file = { ...input.file, columns: [...reader.keys.names] };
-        if (hasAll()) return input.file.columns;
+        columns = [...reader.keys.names];
+        if (hasAll()) return columns;
       }
     } catch (error) {
       // A pipe's bytes are cut off here by design.
       if (!(file.stream && error instanceof InputError)) throw error;
-      input.file = { ...input.file, columns: [...reader.keys.names] };
+      columns = [...reader.keys.names];
     } finally {
       await reader.close();
     }
   }
-  const { columns } = input.file;
   if (columns.length === 0 && faults.length > 0) throw new InputError(faults[0]);
   if (columns.length <= MOST_COLUMNS) return columns;
   throw new InputError(

@@ -9,6 +9,7 @@ import { type RecordLayout, type ScanArgs, splitNames } from "./text.js";
 import { type Entries, MalformedRow, scanLines, valuesByName } from "./text-scan.js";
 
 export const VALUE_COLUMN = /^f(0|[1-9]\d{0,17})$/;
+const TOKEN = /[^ \t]+/g;
 const ENTRY = /^(?:(\d{1,18}):)?(\d{1,18}|qid):([^:]+)$/;
 
 export interface LibsvmLayout extends RecordLayout {
@@ -23,17 +24,20 @@ export interface SparseEntry {
   value: string;
 }
 
+const withoutZeros = (digits: string): string => (digits[0] === "0" ? digits.replace(/^0+(?=\d)/, "") : digits);
+
 export function splitSparse(line: string): { label?: string; entries: SparseEntry[] } {
-  const tokens = [...line.split("#", 1)[0].matchAll(/[^ \t]+/g)];
-  const label = tokens[0]?.[0].includes(":") ? undefined : tokens.shift()?.[0];
-  const entries = tokens.map(({ 0: token, index: offset }) => {
-    const [field, index, value] = ENTRY.exec(token)?.slice(1) ?? [];
-    if (value === undefined || parseNumber(value, ".") === undefined || (field && index === "qid"))
+  const tokens: string[] = line.split("#", 1)[0].match(TOKEN) ?? [];
+  const label = tokens[0]?.includes(":") ? undefined : tokens.shift();
+  const entries = tokens.map((token, at) => {
+    const { 1: field, 2: index, 3: value }: string[] = ENTRY.exec(token) ?? [];
+    const isNumber = value === "1" || (value !== undefined && parseNumber(value, ".") !== undefined);
+    if (!isNumber || (field && index === "qid"))
       throw new MalformedRow(
         `${quote(token)} is not index:value; write a whole number, a colon and a number`,
-        offset + 1,
+        [...line.matchAll(TOKEN)][label === undefined ? at : at + 1].index + 1,
       );
-    return { field: field?.replace(/^0+(?=\d)/, ""), index: index.replace(/^0+(?=\d)/, ""), value };
+    return { field: field && withoutZeros(field), index: withoutZeros(index), value };
   });
   return { label, entries };
 }

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import { parquetWriteBuffer } from "hyparquet-writer";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { InputError } from "../../dist/base/errors.js";
-import { openKnownData, schemaInputs } from "../../dist/data/dataset.js";
+import { openKnownData, openNewData, schemaInputs } from "../../dist/data/dataset.js";
 import { testFolders } from "../../dist/data/paths.js";
 import { Records } from "../../dist/data/records.js";
 import { RowSource } from "../../dist/data/row-source.js";
@@ -253,4 +253,18 @@ test("a model's own names for Criteo's columns hold for a file without a header"
   const columns = range(40, (column) => (column === 0 ? "label" : `F${column}`));
   const { schema } = await open(path, { data: { columns } });
   expect((await openToScore(path, schema)).files[0].columns).toEqual(columns);
+});
+
+test.each(["jsonl", "libsvm", "tfrecord"])("finding the columns of %s leaves few rows to slow code", async (name) => {
+  const scan = { jsonl: "scanJson", libsvm: "scanLibsvm", tfrecord: "scanExamples" }[name];
+  const [write, column] = WRITERS[name];
+  const path = saved(write(range(6000)));
+  const spy = vi.spyOn(loadKernels({ threads: 1 }), scan);
+  onTestFinished(() => spy.mockRestore());
+  const [file] = await openNewData([path], {}, () => {});
+  expect(file.columns).toContain(column);
+  expect(file.blocks).toBeGreaterThan(2);
+  // The scanner is called again after each row that it stops at.
+  expect(spy.mock.calls.length).toBeGreaterThan(0);
+  expect(spy.mock.calls.length).toBeLessThan(100);
 });

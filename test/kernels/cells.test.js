@@ -86,3 +86,13 @@ test("what is not a float32 is refused", () => {
   for (const cell of cells) expectCell("number", cell, undefined);
   expectCell("number", "1.5", undefined, ",");
 });
+
+test("eight hexadecimal digits are read with any digit in any place, and with no other character", () => {
+  for (const mark of ["0", "9", "a", "f", "A", "F", "/", ":", "@", "G", "`", "g", "\x10", "\x19", "°", "á"]) {
+    const others = "1b2C3d4E".slice(Buffer.byteLength(mark));
+    for (let at = 0; at <= others.length; at++) {
+      const cell = others.slice(0, at) + mark + others.slice(at);
+      expectCell("hex", cell, /^[\da-f]+$/i.test(cell) ? BigInt(`0x${cell}`) : undefined);
+    }
+  }
+});

@@ -6,7 +6,7 @@ import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { decompressPage, readDataPage, readDataPageV2 } from "hyparquet/src/datapage.js";
 import { getMaxDefinitionLevel, getMaxRepetitionLevel } from "hyparquet/src/schema.js";
 import { compressors } from "hyparquet-compressors";
-import { asBytes } from "../../base/arrays.js";
+import { asBytes, grown } from "../../base/arrays.js";
 import { textOf } from "../../kernels/cells.js";
 import { readBytes } from "../bytes.js";
 import type { ParquetFile } from "./footer.js";
@@ -24,6 +24,9 @@ const COMPRESSORS: Compressors = {
   GZIP: (bytes, length) => gunzipSync(bytes, { maxOutputLength: length }),
 };
 const PARSERS = { ...DEFAULT_PARSERS, stringFromBytes: (bytes: Uint8Array) => textOf(asBytes(bytes)) };
+
+/** Shared by all columns, as a page is done with them once it is decoded. */
+let sparePlaces = new Int32Array(0);
 
 type Header = ReturnType<typeof parquetHeader> & { start: number; cells: number };
 
@@ -159,10 +162,11 @@ export class ColumnPages {
       entries.cells,
       decoder,
     );
-    const places = new Int32Array(count);
+    sparePlaces = grown(sparePlaces, count);
+    const places = sparePlaces.subarray(0, count);
     return {
       pool: this.#dictionary.pool,
-      places: bytes[0] === 0 ? places : decodeRuns(bytes.subarray(1), bytes[0], places),
+      places: bytes[0] === 0 ? places.fill(0) : decodeRuns(bytes.subarray(1), bytes[0], places),
     };
   }
 

@@ -2,7 +2,7 @@
 import type { DecodedArray } from "hyparquet";
 import { convert } from "hyparquet/src/convert.js";
 import { readPlain } from "hyparquet/src/plain.js";
-import { asBytes } from "../../base/arrays.js";
+import { asBytes, grown } from "../../base/arrays.js";
 import { textOf } from "../../kernels/cells.js";
 import type { Kernels } from "../../kernels/kernels.js";
 import { type PlainLayout, PlainType, plainEnd, plainValue } from "../../kernels/plain-values.js";
@@ -58,15 +58,15 @@ export function plainPool(bytes: Buffer, size: number, decoder: ColumnDecoder): 
     const view = new DataView(new Uint8Array(bytes).buffer);
     return decodedPool(readPlain({ view, offset: 0 }, decoder.type, size, length), decoder);
   }
+  // Found only as far as asked: a glance at the first rows needs few.
   let offsets: Int32Array | undefined;
+  let found = 0;
   const offset = (index: number): number => {
-    if (!offsets) {
-      offsets = new Int32Array(size + 1);
-      for (let at = 0; at < size; at++) {
-        const end = plainEnd(bytes, offsets[at], type);
-        if (end > bytes.length) throw new Error("a page has too few values");
-        offsets[at + 1] = end;
-      }
+    offsets ??= new Int32Array(size + 1);
+    for (; found <= index && found < size; found++) {
+      const end = plainEnd(bytes, offsets[found], type);
+      if (end > bytes.length) throw new Error("a page has too few values");
+      offsets[found + 1] = end;
     }
     return offsets[index];
   };
@@ -76,13 +76,17 @@ export function plainPool(bytes: Buffer, size: number, decoder: ColumnDecoder): 
   return { size, value, plain: { bytes, type, isUnsigned, offset } };
 }
 
+/** The scanner fills it, and nothing here reads it. */
+let rowOffsets = new Int32Array(0);
+
 function appendPool({ size, value, plain }: Pool, encoding: Encoding, records: Records, kernels: Kernels): void {
   const writer = new RecordWriter(encoding);
   const [first, end] = [records.rows, records.rows + size];
   // An unsigned number has the same bits as a signed one only as an id.
   const scanned = plain?.isUnsigned && encoding.columns[0] !== ColumnKind.id ? undefined : plain;
   const layout = { ...encoding, type: scanned?.type ?? 0 };
-  const [cursor, rowOffsets] = [new Int32Array(Cursor.length), new Int32Array(scanned ? size : 0)];
+  const cursor = new Int32Array(Cursor.length);
+  rowOffsets = grown(rowOffsets, scanned ? size : 0);
   records.reserve(end);
   while (records.rows < end) {
     if (scanned) {

@@ -42,8 +42,12 @@ export function countOf(levels: Int32Array, level: number): number {
 
 /** Turns definition levels into a page's indices. Without `places`, the values come in order. */
 export function placeValues(levels: Int32Array, defined: number, places: Int32Array | undefined, size: number): void {
+  const last = places ? places.length - 1 : 0;
+  // No branch on a null, as nulls fall at random.
   for (let at = 0, next = 0; at < levels.length; at++) {
-    const index = levels[at] !== defined ? 0 : 1 + (places ? places[next++] : next++);
+    const isDefined = +(levels[at] === defined);
+    const index = (0 - isDefined) & (1 + (places ? places[Math.min(next, last)] : next));
+    next += isDefined;
     if (index > size) throw new Error("a page names a value that it lacks");
     levels[at] = index;
   }
