@@ -24,7 +24,8 @@ export async function peer(context, workload, data, ...flags) {
 }
 
 async function resultOf(context, [program, ...args]) {
-  const env = { ...process.env, TORCHINDUCTOR_CACHE_DIR: join(context.folder, "compiled") };
+  // PyTorch takes CXX for one program's name, and fails on "ccache c++".
+  const env = { ...process.env, CXX: undefined, TORCHINDUCTOR_CACHE_DIR: join(context.folder, "compiled") };
   return JSON.parse((await execute(program, args, { env })).stdout);
 }
 

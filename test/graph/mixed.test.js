@@ -3,6 +3,7 @@ import { resolveOptimizer } from "../../dist/config/resolve.js";
 import { Network } from "../../dist/graph/network.js";
 import { encodeCalls, Flag, Op, Scope } from "../../dist/kernels/plan.js";
 import { backEnds, expectClose, natives } from "../kernels/support.js";
+import { recloom, scratch, sets } from "../support/run.js";
 import { modelGraph, randomRows, setRows } from "./support.js";
 
 test.each(backEnds)(
@@ -36,4 +37,12 @@ test("kernels without bf16 refuse a call that asks for it", () => {
   const args = { arena: new Float32Array(3), calls, rows: 1, tileRows: 1, lanes: 1, workers: 1, laneSize: 0 };
   for (const kernels of natives.filter(({ multipliesBf16 }) => !multipliesBf16))
     expect(() => kernels.runPlan(args)).toThrow(/calls/);
+});
+
+test("where there is no bf16, a run says once that it trains in float32", async () => {
+  const { file } = scratch();
+  const data = file("clicks.csv", `label,ad\n${"0,a\n1,b\n".repeat(20)}`);
+  const args = ["train", data, "--out", file("run"), ...sets("train.steps=2", "train.precision=mixed")];
+  const { code, stderr } = await recloom(args, { env: { RECLOOM_KERNELS: "typescript" } });
+  expect([code, stderr.match(/training in float32/g)?.length]).toEqual([0, 1]);
 });
