@@ -1,5 +1,9 @@
 // An error on its way from one rank to the others.
+import { setTimeout } from "node:timers/promises";
 import { errorCode, InputError, RunError } from "../base/errors.js";
+import { launchOf } from "../base/launcher.js";
+
+const FIRST_RANK_LEAD_MS = 8000;
 
 export interface Failure {
   rank: number;
@@ -15,4 +19,12 @@ export function toFailure(error: unknown, rank: number): Failure {
 
 export function toError({ rank, isInput, message }: Failure): Error {
   return new (isInput ? InputError : RunError)(`rank ${rank}: ${message}`);
+}
+
+/**
+ * For ranks that cannot talk. If rank 0 has the same error, it gives the message, and the launcher ends the others while
+ * they wait here. One that is still there afterwards gives its own.
+ */
+export async function letFirstRankSpeak(): Promise<void> {
+  if (launchOf().rank > 0) await setTimeout(FIRST_RANK_LEAD_MS);
 }

@@ -9,6 +9,7 @@ import { ALONE } from "./alone.js";
 import { BUILD_COMMAND, libraryOf, loadBinding } from "./binding.js";
 import type { Communicator } from "./communicator.js";
 import { cpusOf, takeCpus, takeCpusUnjoined } from "./cpus.js";
+import { letFirstRankSpeak } from "./failure.js";
 import { MpiCommunicator } from "./mpi.js";
 import { gatherValues, requireSame } from "./values.js";
 
@@ -77,7 +78,11 @@ export async function together<T>(work: (cluster: Communicator) => Promise<T>): 
 export async function leaveAfterFailure(error: unknown, code: number, print: (prefix: string) => void): Promise<void> {
   // The others may be waiting for this rank to join.
   await joinCluster().catch(() => {});
-  if (!mpi) return print("");
+  if (!mpi) {
+    const { rank } = launchOf();
+    await letFirstRankSpeak();
+    return print(rank > 0 ? `rank ${rank}: ` : "");
+  }
   mpi.fail(error);
   const isOwn = mpi.failure?.isOwn;
   if (mpi.rank === 0) print("");

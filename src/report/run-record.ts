@@ -1,6 +1,7 @@
 // What a training run leaves for people to read: its history, TensorBoard events, a summary and a report.
 import { sum } from "../base/arrays.js";
 import type { Log } from "../base/words.js";
+import { onFirstRank } from "../cluster/values.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { Model } from "../models/model.js";
@@ -74,7 +75,9 @@ export class RunRecord {
     const kept = earlier.filter(({ step }) => step <= from.step);
     const summary = parseJson(await readText(storage, SUMMARY_FILE), summarySchema);
     const timeline = new Timeline(kept, from, () => options.model.embeddings.statistics());
-    return new RunRecord(options, timeline, kept.length > 0 && !options.replacing && summary?.step !== from.step);
+    // All ranks score the summary's sample, those without a history too.
+    const owesSummary = kept.length > 0 && !options.replacing && summary?.step !== from.step;
+    return new RunRecord(options, timeline, await onFirstRank(options.model.cluster, () => owesSummary));
   }
 
   stepped(step: Step): void {

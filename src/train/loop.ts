@@ -1,29 +1,24 @@
-import { setImmediate } from "node:timers/promises";
 import { InputError } from "../base/errors.js";
 import type { CallOptions } from "../base/progress.js";
 import { Stopwatch } from "../base/stopwatch.js";
 import { count } from "../base/words.js";
 import type { Pass } from "../checkpoint/manifest.js";
-import { dateLoadedIds } from "../checkpoint/model-state.js";
 import { attempt, isShared, onAnyRank } from "../cluster/values.js";
 import { patienceOf } from "../config/complete.js";
-import { type Optimizers, resolveOptimizers } from "../config/resolve.js";
-import { type Batch, type Batches, START } from "../data/batch.js";
+import { type Batches, START } from "../data/batch.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
 import type { Prefetcher } from "../data/prefetch.js";
-import { rateAt } from "../optim/optimizer.js";
-import { rateFactor } from "../optim/schedule.js";
-import { batchArrays } from "../report/dumps.js";
 import type { RunRecord } from "../report/run-record.js";
-import { divergence } from "./divergence.js";
 import { betterOf, type Evaluator } from "./evaluator.js";
 import type { RunControl, TrainHooks } from "./hooks.js";
 import { trainingJob } from "./jobs.js";
 import { PATIENCE_MS, reportSkipped } from "./measure.js";
 import { namesOf, Passes } from "./passes.js";
+import { goBack } from "./resume.js";
 import { Saver } from "./saver.js";
-import { type Context, goBack, type Setup } from "./setup.js";
+import type { Context, Setup } from "./setup.js";
+import { Stepper } from "./stepper.js";
 
 export interface LoopOptions extends Pick<CallOptions, "signal" | "onProgress"> {
   context: Context;
@@ -35,21 +30,14 @@ export interface LoopOptions extends Pick<CallOptions, "signal" | "onProgress"> 
 
 /** Steps through the data, and after each step evaluates, saves and reports as due. */
 export class Loop {
-  step: number;
   /** The step that early stopping went back to. */
   restoredStep: number | undefined;
-  /** In this call, not before a resume. */
-  rows = 0;
   skippedRows = 0;
-  skippedSteps = 0;
-  lastStepAt = performance.now();
   readonly passes: Passes;
+  readonly stepper: Stepper;
   readonly saver: Saver;
   readonly stopwatch = new Stopwatch();
-  readonly #optimizers: Optimizers;
   #stopRequested = false;
-  #lastBatch: Batch | undefined;
-  #recentLoss: number | undefined;
   readonly #control: RunControl = {
     stop: () => {
       this.#stopRequested = true;
@@ -63,15 +51,14 @@ export class Loop {
     private readonly options: LoopOptions,
   ) {
     const { kernels, log } = options.context;
-    this.step = setup.resumed?.step ?? 0;
     this.passes = new Passes(setup, kernels, log);
-    this.#optimizers = resolveOptimizers(setup.config.optimizer);
-    // The last update comes after the last loss, and may be the one that diverged.
-    const check = (): void => {
-      if (this.#lastBatch && !setup.model.score(this.#lastBatch).every(Number.isFinite))
-        throw divergence(setup.model, this.#lastBatch, this.step);
-    };
-    this.saver = new Saver(setup, { ...options, passes: this.passes, control: this.#control, check, log });
+    const shared = { ...options, passes: this.passes, control: this.#control };
+    this.stepper = new Stepper(setup, { ...shared, stopwatch: this.stopwatch });
+    this.saver = new Saver(setup, { ...shared, check: () => this.stepper.check(), log });
+  }
+
+  get step(): number {
+    return this.stepper.step;
   }
 
   /** Whether a signal or a hook has asked for the run to end, on any rank. All ranks ask together. */
@@ -132,7 +119,7 @@ export class Loop {
         `Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`,
       );
     const queue = this.options.prefetcher.read(trainingJob(this.setup, files, epochs, pass.position));
-    const total = this.rows + this.#rowsLeft(files, epochs, pass);
+    const total = this.stepper.rows + this.#rowsLeft(files, epochs, pass);
     pass.state = "reading";
     while (pass.state === "reading" && !this.isStopped()) {
       // Files can be read again, once mended; a stream cannot.
@@ -145,7 +132,7 @@ export class Loop {
         pass.position = { ...START, epoch: epochs };
       } else if (batch === "idle") await this.saver.saveIfDue(this.step, false);
       else {
-        await this.#train(batch, queue, pass, Number.isFinite(total) ? total : undefined);
+        await this.stepper.take(batch, queue, Number.isFinite(total) ? total : undefined);
         if (this.#reachedSteps) pass.state = "steps";
         else await this.#afterStep(isLast ? queue : undefined, pass);
       }
@@ -165,42 +152,6 @@ export class Loop {
     const inFiles =
       ((estimateRows(files) ?? endless) * (epochs - position.epoch) - inEpoch) * (1 - (train.holdout ?? 0));
     return Math.round(Math.min(inFiles, ((train.steps ?? endless) - this.step) * train.batch_size));
-  }
-
-  async #train(batch: Batch, queue: Batches, pass: Pass, total: number | undefined): Promise<void> {
-    const { config, model } = this.setup;
-    const { record, hooks, onProgress } = this.options;
-    if (this.#lastBatch) queue.recycle(this.#lastBatch);
-    else if (this.setup.undated) dateLoadedIds(model, batch);
-    this.#lastBatch = batch;
-    const factor = rateFactor(config.schedule, this.step - pass.schedule_offset);
-    const onGradients = config.train.dump_steps?.includes(this.step) ? () => this.#dump(batch) : undefined;
-    const loss = await model.trainStep(batch, this.step, factor, queue.peek(), {
-      stopwatch: this.stopwatch,
-      onGradients,
-    });
-    if (!Number.isFinite(loss)) throw divergence(model, batch, this.step);
-    this.lastStepAt = performance.now();
-    const rows = batch.globalRows;
-    const step = ++this.step;
-    this.rows += rows;
-    this.skippedSteps = model.skippedSteps;
-    this.passes.progress.rows += rows;
-    pass.position = batch.position;
-    this.#recentLoss = loss + 0.95 * ((this.#recentLoss ?? loss) - loss);
-    const [dense_lr, sparse_lr] = [rateAt(this.#optimizers.dense, factor), rateAt(this.#optimizers.sparse, factor)];
-    record.stepped({ step, rows, loss, dense_lr, sparse_lr });
-    onProgress?.({ task: "Training", done: this.rows, total, unit: "row", loss: this.#recentLoss });
-    await hooks.afterStep?.({ step, rows, loss }, this.#control);
-    // Signals, timers and the reader's messages run here.
-    await setImmediate();
-    this.stopwatch.lap("between steps");
-  }
-
-  #dump(batch: Batch): Promise<void> {
-    const { network, spec } = this.setup.model;
-    const captured = network.capture(batch.rows).map(({ name, ...array }) => [name, array]);
-    return this.options.record.dump(this.step, { ...batchArrays(batch, spec.schema), ...Object.fromEntries(captured) });
   }
 
   /** The last step's evaluation and save are left to the end of the run, which would repeat them. */

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { exportModel } from "../../dist/export/export.js";
 import { evaluate, inspect } from "../../dist/index.js";
@@ -99,6 +99,10 @@ test("what 3 ranks saved goes on, warms and scores on 2 and on 1, deltas and slo
   const whole = await fit(settings, file("whole"));
   await fit(warm, file("warm-1"));
   await fit(until(7), file("grown"));
+  // As if it had been killed between its last save and its report.
+  const judged = plainConfig(data, { data: { eval: data }, train: { steps: 2 } });
+  await fit(judged, file("unreported"));
+  rmSync(file("unreported/summary.json"));
   const names = ["to-2", "to-1", "damaged"];
   await callsOn(context, 3, {
     ...Object.fromEntries(names.map((name) => [name, ["train", until(19), { out: file(name) }]])),
@@ -114,6 +118,7 @@ test("what 3 ranks saved goes on, warms and scores on 2 and on 1, deltas and slo
     resumed: ["train", settings, { out: file("to-2"), resume: true, checkpoint: 18 }],
     damaged: ["train", settings, { out: file("damaged"), resume: true }],
     warm: ["train", warm, { out: file("warm-2") }],
+    unreported: ["train", judged, { out: file("unreported"), resume: true }],
     broken: ["predict", file("whole"), long, { most: 1 }],
     predicted: ["predict", file("whole"), long],
     evaluated: ["evaluate", file("whole"), long, { dump: file("dump") }],
@@ -121,6 +126,7 @@ test("what 3 ranks saved goes on, warms and scores on 2 and on 1, deltas and slo
   await resume(settings, file("to-1"), { checkpoint: 15 });
   expect(first.resumed.said).toMatch(/Resuming from .*delta-18/);
   expect(first.damaged.said).toMatch(/cut off.*falling back[\s\S]*Resuming from .*delta-18/);
+  expect(readJson(file("unreported/summary.json"))).toMatchObject({ step: 2, ranks: 2, curves: [expect.anything()] });
   expect(countsOf(first.resumed)).toEqual(countsOf(whole));
   for (const name of [...names, "grown"]) await expectSameModel(file(name), file("whole"), data);
   await expectSameModel(file("warm-2"), file("warm-1"), data);

@@ -2,40 +2,22 @@ import { writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { emptyBatch, START } from "../../dist/data/batch.js";
-import { Batcher } from "../../dist/data/batcher.js";
-import { schemaInputs } from "../../dist/data/dataset.js";
+import { START } from "../../dist/data/batch.js";
 import { dealsBlocks } from "../../dist/data/shares.js";
-import { kernels, resume, stateOf } from "../checkpoint/support.js";
-import { open, range } from "../data/support.js";
+import { resume, stateOf } from "../checkpoint/support.js";
+import { range } from "../data/support.js";
 import { scratch } from "../support/run.js";
+import { jobFor, read, readAll, readInLegs } from "./reading.js";
 import { callsOn } from "./support.js";
 
 const FEATURES = { row: { type: "id" }, note: { type: "ignore" } };
+const CONFIG = { data: { label: "label" }, features: FEATURES };
 
 /** Each row's id is its number. Long notes make many blocks. */
 function numbered(from, to, noteLength, label = (row) => row % 2) {
   const lines = range(to - from, (at) => `${label(from + at)},${from + at},${"x".repeat(noteLength(from + at))}\n`);
   return `label,row,note\n${lines.join("")}`;
 }
-
-async function jobFor(paths, batchSize, order) {
-  const { schema, files } = await open(paths, { data: { label: "label" }, features: FEATURES });
-  const whole = { seed: 1, shuffleBlocks: true, epochs: 1, dropRemainder: false, from: START, ...order };
-  return { schema, inputs: schemaInputs(files, schema, "train"), badRows: "error", batchSize, order: whole };
-}
-
-/** A rank's first batches, as their row numbers, and its position after them. */
-async function read(job, launch, from, most = Number.POSITIVE_INFINITY) {
-  const batcher = new Batcher({ ...job, launch, order: { ...job.order, from } }, kernels, () => {});
-  const [batches, batch] = [[], emptyBatch()];
-  while (batches.length < most && (await batcher.next(batch)))
-    batches.push(range(batch.rows, (at) => batch.ids[2 * at]));
-  await batcher.close();
-  return { batches, position: batches.length === most ? batch.position : undefined };
-}
-
-const readAll = (job, size, from, most) => Promise.all(range(size, (rank) => read(job, { rank, size }, from, most)));
 
 test("however often the number of ranks changes within an epoch, each row is read once", async () => {
   const ROWS = 3000;
@@ -45,16 +27,9 @@ test("however often the number of ranks changes within an epoch, each row is rea
   );
   const legs = fc.array(fc.tuple(fc.integer({ min: 1, max: 4 }), fc.integer({ min: 1, max: 9 })), { maxLength: 4 });
   const property = fc.asyncProperty(legs, fc.constantFrom(70, 400, 5000), async (stops, shuffleRows) => {
-    const job = await jobFor(path, 60, { shuffleRows });
+    const job = await jobFor(path, CONFIG, 60, { shuffleRows });
     expect(dealsBlocks(job, 4)).toBe(true);
-    const seen = [];
-    let from = START;
-    for (const [size, steps] of [...stops, [3, undefined]]) {
-      const ranks = await readAll(job, size, from, steps);
-      seen.push(...ranks.flatMap(({ batches }) => batches.flat()));
-      const isDealt = size > 1 || from.shares;
-      from = isDealt ? { ...START, shares: ranks.map(({ position }) => position?.shares[0] ?? []) } : ranks[0].position;
-    }
+    const seen = await readInLegs(job, [...stops, [3, undefined]]);
     expect(seen.sort((a, b) => a - b)).toEqual(range(ROWS));
   });
   await fc.assert(property, { seed: 7, numRuns: 15 });
@@ -67,6 +42,7 @@ test("in file order, the ranks' stripes make up one process's batches, and a ran
       "rows.csv",
       numbered(0, 1003, () => 300),
     ),
+    CONFIG,
     50,
     { shuffleRows: 0, epochs: 2 },
   );
