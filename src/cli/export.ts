@@ -129,7 +129,10 @@ export const exportCommand = withCommonFlags(
     .option("--assets-extra <a,b>", "files to copy into assets.extra/", files)
     .option("--clear-export [1|0]", "remove the exports that the export folder holds", truth)
     .option("--export-done-file <name>", "last of all, write ExportDone to this file of the version")
-    .option("--verbose [1|0]", "name every file written", truth),
+    .option("--verbose [1|0]", "name every file written", truth)
+    // How EasyRec's flag library turns a switch off.
+    .addOption(new Option("--noclear-export").hideHelp().implies({ clearExport: false }))
+    .addOption(new Option("--noverbose").hideHelp().implies({ verbose: false })),
   ["set", "threads"],
 )
   .optionsGroup("Tables in Redis:")

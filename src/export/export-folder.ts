@@ -1,5 +1,7 @@
 // What an export folder holds, and which of it may be removed.
-import { InputError } from "../base/errors.js";
+import { rename } from "node:fs/promises";
+import { join } from "node:path";
+import { explainFileError, InputError } from "../base/errors.js";
 import { listCheckpoints } from "../checkpoint/listing.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { openStorage, pathIn, readSmallFile } from "../storage/open.js";
@@ -79,7 +81,7 @@ export class ExportFolder {
   async sweep(version: string | undefined): Promise<void> {
     for (const name of await this.#names()) {
       if ((name.endsWith(DRAFT_ENDING) || name === version) && (await this.#examine(name)).kind === "unfinished")
-        await this.storage.removeTree(name);
+        await this.remove(name);
     }
   }
 
@@ -98,10 +100,24 @@ export class ExportFolder {
     return given ?? String(seconds);
   }
 
-  /** The manifest goes first, so that half a version is none. */
+  /** Half a version is none, and what a kill leaves is still known as an unfinished export: the schema goes last. */
   async remove(name: string): Promise<void> {
-    const done = (await this.#manifestOf(name))?.done_file;
-    await this.storage.remove(name, [...(done ? [done] : []), MANIFEST_FILE]);
-    await this.storage.removeTree(name);
+    const folder = await this.#setAside(name);
+    const done = (await this.#manifestOf(folder))?.done_file;
+    const paths = new Set([...(done ? [done] : []), MANIFEST_FILE, ...((await this.storage.listTree(folder)) ?? [])]);
+    paths.delete(SCHEMA_FILE);
+    await this.storage.remove(folder, [...paths]);
+    await this.storage.removeTree(folder);
+  }
+
+  /** On a disk, only a draft's name marks a folder as unfinished. No version's draft has this one. */
+  async #setAside(name: string): Promise<string> {
+    const { localFolder } = this.storage;
+    if (localFolder === undefined || name.endsWith(DRAFT_ENDING)) return name;
+    const [path, aside] = [join(localFolder, name), `${name}~old${DRAFT_ENDING}`];
+    await rename(path, join(localFolder, aside)).catch((error: unknown) => {
+      throw explainFileError(error, "remove", path);
+    });
+    return aside;
   }
 }

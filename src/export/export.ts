@@ -6,6 +6,7 @@ import { loadKernels } from "../kernels/load.js";
 import { pathIn } from "../storage/open.js";
 import { findAssets } from "./assets.js";
 import { BucketRows } from "./bucket-rows.js";
+import { versionsIn } from "./bundle.js";
 import { ExportFolder } from "./export-folder.js";
 import { findCheckpoint, modelNameOf } from "./find-checkpoint.js";
 import { checkOptions, type ExportOptions } from "./options.js";
@@ -78,6 +79,11 @@ async function addVersion(
     if (other !== name) await folder.remove(other);
     options.log?.(`Removed the earlier export ${pathIn(folder.storage, other)}.`, "progress");
   }
+  const highest = (await versionsIn(folder.storage)).at(-1);
+  if (highest !== name)
+    options.log?.(
+      `Version ${highest} is higher than ${name}, so it is the one that ${options.exportDir} serves; remove it, or give a higher --model_version.`,
+    );
   const result = {
     path: pathIn(folder.storage, name),
     version: name,

@@ -24,7 +24,7 @@ async function openBucketFiles(
   { oss }: RowAccess,
 ): Promise<{ files: CheckedFiles; stored: RowsManifest }> {
   const timeoutSeconds = oss?.timeoutSeconds ?? BUCKET_TIMEOUT_SECONDS;
-  const storage = await openStorage(url, { ...oss, endpoint: oss?.endpoint ?? endpoint, timeoutSeconds });
+  const storage = await openStorage(url, { ...oss, endpoint: oss?.endpoint || endpoint, timeoutSeconds });
   const stored = await readRowsManifest(storage, files.kernels);
   if (!stored)
     throw new RowsUnavailableError(`the rows in ${url} have expired or never been written; export the model again`);
@@ -45,7 +45,7 @@ export async function openRows(bundle: Bundle, access: RowAccess = {}): Promise<
     const { files, stored } = await openBucketFiles(bundle, rows, access);
     return FileRows.open(files, stored.tables, revision, cacheMb);
   }
-  const address = addressOf({ ...redis, url: redis?.url ?? rows.url });
+  const address = addressOf({ ...redis, url: redis?.url || rows.url });
   const connection = await Connection.to(address, redis?.timeoutSeconds ?? REDIS_TIMEOUT_SECONDS);
   const { prefix, origin } = rows;
   return new RedisRows({ connection, prefix, origin, tables, revision, cacheMb, kernels: bundle.files.kernels });

@@ -8,12 +8,11 @@ const LONGEST_PATH = 1024;
 
 export function checkPath(path: string): void {
   if (path === "") throw new InputError("the path is empty; name a folder");
+  // A URL may hold keys, as TensorFlow's oss:// paths do between control characters.
+  const subject = path.includes("://") ? "the URL" : `the path ${quote(path)}`;
   if (path.length > LONGEST_PATH)
-    throw new InputError(
-      `the path ${quote(path)} has ${path.length} characters, over the limit of 1,024; choose a shorter one`,
-    );
-  if (/\p{Cc}/u.test(path))
-    throw new InputError(`the path ${quote(path)} holds a control character; choose one without`);
+    throw new InputError(`${subject} has ${path.length} characters, over the limit of 1,024; choose a shorter one`);
+  if (/\p{Cc}/u.test(path)) throw new InputError(`${subject} holds a control character; choose one without`);
 }
 
 /** A local folder, `s3://bucket/prefix` or `oss://bucket/prefix`. */

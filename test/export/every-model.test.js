@@ -1,13 +1,12 @@
-// Every model scores the same from its run, from each store, and in ONNX Runtime and TensorFlow.
+// Every model scores the same from its run, from its export, and in ONNX Runtime and TensorFlow.
+// test/serve/stores.test.js takes each through HTTP, Redis and a bucket.
 import { fileURLToPath } from "node:url";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { MODEL_TRAITS } from "../../dist/config/models.js";
 import { exportModel } from "../../dist/export/export.js";
 import { randomNumbers } from "../checkpoint/clicks.js";
 import { fit } from "../checkpoint/support.js";
 import { python } from "../support/python.js";
-import { skipRedis, startRedis } from "../support/redis.js";
-import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
 import { allScores, largestGap, sharedScratch } from "./support.js";
 
 const file = sharedScratch();
@@ -56,7 +55,7 @@ const CUSTOM = {
 };
 
 const MODELS = Object.keys(MODEL_TRAITS);
-const expected = {};
+const [expected, exports] = [{}, {}];
 
 beforeAll(async () => {
   for (const type of MODELS) {
@@ -69,36 +68,18 @@ beforeAll(async () => {
       train: { batch_size: 50, epochs: 2 },
     };
     await fit(config, file(type), { model: type === "custom" ? CUSTOM : undefined });
+    exports[type] = await exported(type);
     expected[type] = await allScores(file(type), unseen);
     expect(Math.max(...expected[type]) - Math.min(...expected[type])).toBeGreaterThan(0.05);
   }
 });
 
-const exported = async (type, name, options) =>
-  (await exportModel({ modelDir: file(type), exportDir: file(`${type}-${name}`), ...options })).path;
+const exported = async (type, options) =>
+  (await exportModel({ modelDir: file(type), exportDir: file(`${type}-out`), savedModel: true, ...options })).path;
 
-async function expectAgreement(name, options) {
+test("from the export's files", async () => {
   for (const type of MODELS)
-    expect(largestGap(await allScores(await exported(type, name, options), unseen), expected[type]), type).toBeLessThan(
-      1e-6,
-    );
-}
-
-afterAll(() => vi.unstubAllEnvs());
-
-test("from the export's files", () => expectAgreement("files"));
-
-test.skipIf(skipRedis)("from Redis", async ({ onTestFinished }) => {
-  const redis = await startRedis();
-  onTestFinished(redis.stop);
-  await expectAgreement("redis", { redis: { url: redis.url } });
-});
-
-test.skipIf(skipSeaweedfs)("from a bucket", async ({ onTestFinished }) => {
-  const server = await startSeaweedfs();
-  onTestFinished(server.stop);
-  for (const [name, value] of Object.entries(server.env)) vi.stubEnv(name, value);
-  await expectAgreement("bucket", { oss: { path: `${server.url}/rows`, expireHours: 0 } });
+    expect(largestGap(await allScores(exports[type], unseen), expected[type]), type).toBeLessThan(1e-6);
 });
 
 const SCORE_ALL = `
@@ -111,10 +92,9 @@ print(json.dumps([[score(export, data, runtime).ravel().tolist() for runtime in 
 
 test("in ONNX Runtime and TensorFlow, by the Python example", async (context) => {
   const run = python(context);
-  const cases = [];
-  for (const type of MODELS) cases.push([await exported(type, "python", { savedModel: true }), expected[type]]);
+  const cases = MODELS.map((type) => [exports[type], expected[type]]);
   for (const quantize of ["fp16", "int8"]) {
-    const path = await exported("deepfm", quantize, { savedModel: true, quantize });
+    const path = await exported("deepfm", { quantize });
     cases.push([path, await allScores(path, unseen)]);
   }
   const example = fileURLToPath(new URL("../../examples/score-export.py", import.meta.url));

@@ -1,11 +1,12 @@
 // The export folder, and the command.
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { checkExportTarget, exportTrained } from "../../dist/export/after-training.js";
 import { listVersions } from "../../dist/export/bundle.js";
 import { exportModel } from "../../dist/export/export.js";
 import { describeExport, inspectExport } from "../../dist/export/inspect-export.js";
+import { LocalStorage } from "../../dist/storage/local.js";
 import { alter, fingerprint, flipBit, forge, readJson, refusal } from "../checkpoint/support.js";
 import { recloom, scratch } from "../support/run.js";
 import { allScores, largestGap, sharedScratch, trainChain } from "./support.js";
@@ -75,8 +76,7 @@ test("a store's flag without the store is refused", async () => {
     run,
     "--export_dir",
     place().out,
-    "--oss_sk",
-    "s3cret",
+    ...["--noverbose", "--noclear_export", "--oss_sk", "s3cret"],
   ]);
   expect([code, stderr]).toEqual([2, "recloom: --oss_sk has no effect without --oss_path; add that\n"]);
 });
@@ -104,7 +104,9 @@ test("a config only says where the run is, and model_dir wins over it", async ()
 test("versions stand side by side, the newest highest, and none is written over", async () => {
   const { out, exported } = place();
   const timed = [await exported(), await exported(), await exported()].map(({ version }) => version);
-  for (const modelVersion of ["10", "9"]) await exported({ modelVersion });
+  const said = [];
+  for (const modelVersion of ["10", "9"]) await exported({ modelVersion, log: (line) => said.push(line) });
+  expect(said).toEqual(["10", "9"].map((name) => expect.stringContaining(`${timed[2]} is higher than ${name},`)));
   mkdirSync(join(out, "11"));
   expect(await listVersions(out)).toEqual(["9", "10", ...timed]);
   const before = fingerprint(out);
@@ -125,6 +127,7 @@ test.for([
   [{ redis: { url: "unused", batchSize: 0 } }, /--redis_batch_size is not valid/],
   [{ redis: { url: "unused", expireHours: -1 } }, /--redis_expire is not valid/],
   [{ oss: { path: "folder" } }, /--oss_path is not valid/],
+  [{ oss: { path: "oss://unused\x01id=a\x02key=s3cret/rows" } }, /^the URL holds a control character; [a-z ]+$/],
   [{ redis: { url: "unused" }, oss: { path: "oss://unused" } }, /not both/],
 ])("%j is refused, and leaves nothing", async ([options, pattern]) => {
   const { out, exported } = place();
@@ -160,6 +163,17 @@ test("what a killed export left is no version, and the next one removes it", asy
   expect(await listVersions(out)).toEqual(["1"]);
   await exported({ modelVersion: "2" });
   expect(readdirSync(out).sort()).toEqual(["1", "2", "notes.tmp"]);
+});
+
+test("clear_export that fails as it removes a version leaves nothing in the way of the next", async () => {
+  const { out, exported } = place();
+  await exported({ modelVersion: "1", exportDoneFile: "done" });
+  vi.spyOn(LocalStorage.prototype, "removeTree").mockRejectedValueOnce(new Error("cut short"));
+  onTestFinished(() => vi.restoreAllMocks());
+  await expect(exported({ modelVersion: "2", clearExport: true })).rejects.toThrow("cut short");
+  expect(await listVersions(out)).toEqual(["2"]);
+  await exported({ modelVersion: "2", clearExport: true });
+  expect(readdirSync(out)).toEqual(["2"]);
 });
 
 test.for([

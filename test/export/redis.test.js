@@ -121,7 +121,8 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     const { path } = await exported({ url: `${server.tlsUrl}/2`, caFile: server.caFile });
     const flags = ["--redis_passwd", PASSWORD, "--redis_ca_file", server.caFile, "--redis_timeout", "60"];
     const [scored, verified] = await Promise.all([
-      recloom(["predict", path, shared("few.csv"), ...flags]),
+      // A script leaves a flag empty where it wants the export's own setting.
+      recloom(["predict", path, shared("few.csv"), "--redis_url=", ...flags]),
       recloom(["inspect", out, "--verify", ...flags]),
     ]);
     expect(scored.stdout.split("\n"), scored.stderr).toHaveLength(202);
@@ -278,6 +279,16 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     expect(await read()).toEqual(expected[70]);
   });
 
+  test("a follower goes back with a run that stops early, as far as the export's own step", async () => {
+    const { reach } = await follow();
+    const read = await reader(out);
+    for (const step of [60, 50, 55, 40]) {
+      reach(step);
+      await vi.waitFor(async () => expect((await read()).step).toBe(step), PATIENT);
+      expect(await read()).toEqual(expected[step]);
+    }
+  });
+
   test("a follower renews the rows at half of their life", async () => {
     vi.useFakeTimers({ toFake: ["Date"] });
     onTestFinished(() => vi.useRealTimers());
@@ -292,9 +303,9 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
 
   test("a follower stops when the run becomes another model", async () => {
     const { live, ended } = await follow();
-    await trainChain(shared, "wider", { model: { hidden: [9] }, train: { steps: 80 } });
-    cpSync(shared("wider/model.ckpt-80"), join(live, "model.ckpt-80"), { recursive: true });
-    rmSync(join(live, "checkpoint"));
+    await trainChain(shared, "wider", { model: { hidden: [9] }, train: { steps: 1 } });
+    cpSync(shared("wider/model.ckpt-1"), join(live, "model.ckpt-1"), { recursive: true });
+    renameSync(shared("wider/checkpoint"), join(live, "checkpoint"));
     await expect(ended).rejects.toMatchObject(refusal(/other features or layers/));
   });
 

@@ -151,7 +151,14 @@ test("int8 is within half a step of every value", () => {
 test.for(["widedeep", "dcnv2"])("int8 rows cost %s at most 0.001 AUC on real clicks", async (type, context) => {
   const [train, held] = ["train", "test"].map((name) => sharedPath(context, `data/criteo/${name}.tsv`));
   const modelDir = scratch().file("run");
-  await fit({ data: { train }, model: { type, hidden: [64] }, train: { batch_size: 256, epochs: 1 } }, modelDir);
+  await fit(
+    {
+      data: { train },
+      model: { type, hidden: [32], ...(type === "dcnv2" && { cross_layers: 1 }) },
+      train: { batch_size: 256, epochs: 1 },
+    },
+    modelDir,
+  );
   const [exact, small] = [
     await evaluate(modelDir, held),
     await evaluate(await exported({ modelDir, quantize: "int8" }), held),
