@@ -4,6 +4,7 @@ import { errorCode, InputError, RunError } from "../base/errors.js";
 import { forgetLauncher, isLaunched, launchOf, localLaunchOf } from "../base/launcher.js";
 import { clearProgress } from "./output.js";
 import { program } from "./program.js";
+import { complainAfterFirstRank, speakOnce } from "./ranks.js";
 
 /** Commands that every rank of a launcher runs: with MPI, and without a message between them. */
 const COLLECTIVE = ["train", "eval", "predict", "run"];
@@ -27,8 +28,11 @@ function explain(error: unknown, prefix = ""): void {
 
 /** Set where this process is one of several ranks that work together. */
 let cluster: typeof import("../cluster/join.js") | undefined;
+let isParsed = false;
 
+speakOnce(program);
 program.hook("preAction", async (_, command) => {
+  isParsed = true;
   if (!isLaunched()) return;
   const [name, { rank, size }] = [command.name(), launchOf()];
   if (COLLECTIVE.includes(name)) {
@@ -57,6 +61,7 @@ const words = process.argv
 await program.parseAsync(words, { from: "user" }).catch(async (error: unknown) => {
   if (process.exitCode !== undefined) return;
   process.exitCode = exitCodeOf(error);
+  if (!isParsed && process.exitCode !== 0) await complainAfterFirstRank();
   if (!cluster) explain(error);
   await cluster?.leaveAfterFailure(error, exitCodeOf(error), (prefix) => explain(error, prefix));
 });

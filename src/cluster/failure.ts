@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { errorCode, InputError, RunError } from "../base/errors.js";
 import { launchOf } from "../base/launcher.js";
 
-const FIRST_RANK_LEAD_MS = 8000;
+const FIRST_RANK_LEAD_MS = 5000;
 
 export interface Failure {
   rank: number;

@@ -21,11 +21,27 @@ test("under a launcher without the binding, or with one for another MPI, nothing
   const args = ["train", data, "--label", "label", "--out", out];
   const unbuilt = await onRanks(context, 2, [CLI, ...args], { RECLOOM_MPI_ADDON: `${out}.node` });
   expect(unbuilt.code).toBe(2);
-  expect(unbuilt.stderr).toMatch(/one of 2 ranks, but the MPI binding is not built; .* node \S+build-mpi\.js/);
+  expect(messagesOf(unbuilt.stderr)[0]).toMatch(
+    /one of 2 ranks, but the MPI binding is not built; .* node \S+build-mpi\.js/,
+  );
   const foreign = await recloom(args, { env: { SLURM_PROCID: "0", SLURM_STEP_NUM_TASKS: "4" } });
   expect(foreign.code).toBe(2);
   expect(foreign.stderr).toMatch(/started 4 ranks, but .*, sees 1; .*MPICXX=/);
   expect(existsSync(out)).toBe(false);
+});
+
+test("ranks that cannot talk leave help and a wrong flag to the first, unless it has no complaint", async () => {
+  const on = (rank, args, env) => recloom(args, { env: { PMI_RANK: String(rank), PMI_SIZE: "2", ...env } });
+  const [help, quiet, first, flag, unbuilt] = await Promise.all([
+    on(0, ["train", "--help"]),
+    on(1, ["train", "--help"]),
+    on(0, ["train", "--nonsense"]),
+    on(1, ["train", "--nonsense"]),
+    on(1, ["train", "rows.csv"], { RECLOOM_MPI_ADDON: "absent.node" }),
+  ]);
+  expect([help.stdout, quiet.stdout, quiet.code]).toEqual([expect.stringContaining("--resume"), "", 0]);
+  expect([first.code, flag.code, flag.stderr]).toEqual([2, 2, `recloom: rank 1: ${first.stderr}`]);
+  expect([unbuilt.code, unbuilt.stderr]).toEqual([2, expect.stringMatching(/^recloom: rank 1: .*is not built/)]);
 });
 
 test("ranks with other configs or other folders are refused, and so is standard input", async (context) => {
