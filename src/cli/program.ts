@@ -34,6 +34,12 @@ for (const command of [
   doctorCommand,
 ]) {
   program.addCommand(
-    command.exitOverride().showHelpAfterError(`(recloom ${command.name()} --help lists what it takes)`),
+    command
+      .exitOverride()
+      // A mistyped flag's value may be a secret.
+      .configureOutput({
+        outputError: (text, write) => write(text.replace(/^(error: unknown option '[^=]*)=.*'/s, "$1'")),
+      })
+      .showHelpAfterError(`(recloom ${command.name()} --help lists what it takes)`),
   );
 }

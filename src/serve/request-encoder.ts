@@ -112,10 +112,10 @@ export class RequestEncoder {
 
   #noColumn(at: number, instance: object): PredictError {
     const keys = Object.keys(instance);
-    const has = keys.length > 0 ? `only ${listOf(keys, 5)}` : "none at all";
+    const others = keys.length > 0 ? `, but only ${listOf(keys, 5)}` : "";
     return new PredictError(
       400,
-      `instance ${at} has none of the model's columns, but ${has}; give some of ${listOf(this.#names)}`,
+      `instance ${at} has none of the model's columns${others}; give some of ${listOf(this.#names)}`,
     );
   }
 
@@ -138,7 +138,9 @@ export class RequestEncoder {
 }
 
 function placed(error: unknown, place: string): unknown {
-  return error instanceof CellError ? new PredictError(400, `${place}, ${error.message}`) : error;
+  if (!(error instanceof CellError)) return error;
+  // A file's reader adds a last remedy of its own, and the "or" with it.
+  return new PredictError(400, `${place}, ${error.message.replace(/^(.*), (set features\.)/s, "$1, or $2")}`);
 }
 
 function parseBody(body: Uint8Array): unknown {

@@ -143,7 +143,10 @@ describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
     await exported(own);
     expect(await read()).toEqual(expected);
     // The same ids, so every block lies where it did.
-    const other = await trainChain(shared, "other", { optimizer: { sparse: { lr: 0.5 } } });
+    const other = await trainChain(shared, "other", {
+      optimizer: { sparse: { lr: 0.5 } },
+      checkpoint: { every_steps: 70, delta_every_steps: 70 },
+    });
     await exported(own, { modelDir: other.run, modelName: "run", clearExport: true });
     await expect(read()).rejects.toMatchObject(unavailable(/replaced/));
   });

@@ -81,6 +81,12 @@ test("a store's flag without the store is refused", async () => {
   expect([code, stderr]).toEqual([2, "recloom: --oss_sk has no effect without --oss_path; add that\n"]);
 });
 
+test("a mistyped flag is named without its value", async () => {
+  const { code, stderr } = await recloom(["export", "--export_dir", place().out, "--redis_password=s3'cret=\nx"]);
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/^error: unknown option '--redis-password'\n\(/)]);
+  expect(stderr).not.toContain("cret");
+});
+
 test("a config only says where the run is, and model_dir wins over it", async () => {
   const { file, exported } = place();
   const pipeline = file(

@@ -51,6 +51,7 @@ test("a table of many pieces and ranges loses and mixes up no row", async () => 
     data: { train: file("rows.csv", `label,user\n${lines.join("")}`), label: "label", shuffle_rows: 0 },
     features: { user: { type: "id" } },
     model: { type: "dcnv2", embedding_dim: 128, hidden: [2], cross_layers: 0 },
+    optimizer: { sparse: { name: "sgd" } },
     checkpoint: { every_steps: 4, delta_every_steps: 1 },
     train: { batch_size: 4000, steps: 7 },
   };

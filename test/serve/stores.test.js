@@ -15,6 +15,11 @@ const MODELS = [
     .filter((type) => type !== "custom")
     .map((type) => [type, { model: { type }, ...(["mmoe", "ple"].includes(type) && TWO_LABELS) }]),
   [
+    "custom",
+    { model: { type: "custom" } },
+    { model: { build: (ops, { embeddings }) => ops.linear("logit", embeddings, 1) } },
+  ],
+  [
     "widedeep with two labels, a shared table and rows of several widths",
     {
       ...TWO_LABELS,
@@ -29,8 +34,8 @@ const MODELS = [
 const trained = new Map();
 
 beforeAll(async () => {
-  for (const [name, config] of MODELS) {
-    const run = await fit(config);
+  for (const [name, config, options] of MODELS) {
+    const run = await fit(config, options);
     trained.set(name, { run, wanted: await expected(run) });
   }
 });
