@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 // Tests run the built package as it ships: its reader thread needs real files.
@@ -5,7 +6,8 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.js"],
     server: { deps: { external: [/\/dist\//] } },
-    testTimeout: 120_000,
+    maxWorkers: Math.max(2, availableParallelism() - 1),
+    testTimeout: 240_000,
     hookTimeout: 120_000,
   },
 });

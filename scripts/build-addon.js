@@ -64,7 +64,12 @@ const units = [
   ...sources.filter((file) => /^\w+\.cc$/.test(file)).map((file) => [join(native, file), ...nodeApi]),
 ];
 
-const compile = (flags) => promisify(execFile)(compiler[0], [...compiler.slice(1), ...common, ...flags]);
+let hasWarned = false;
+
+async function compile(flags) {
+  const { stderr } = await promisify(execFile)(compiler[0], [...compiler.slice(1), ...common, ...flags]);
+  hasWarned ||= stderr !== "";
+}
 
 async function build(folder) {
   const objects = units.map((_, index) => join(folder, `${index}.o`));
@@ -82,13 +87,12 @@ async function build(folder) {
 const fingerprint = createHash("sha256").update(readFileSync(fileURLToPath(import.meta.url)));
 for (const file of sources) fingerprint.update(readFileSync(join(native, file)));
 const digest = fingerprint.digest("hex");
-const stamp = `${digest} ${options["if-possible"] ? "install" : "strict"}`;
 const stampFile = `${addon}.sources`;
 
 function isCurrent() {
   const found = existsSync(addon) && existsSync(stampFile) ? readFileSync(stampFile, "utf8") : "";
-  // An install's warnings are not errors, so its build does not stand in for a strict one.
-  if (!options["if-possible"]) return found === stamp;
+  // An install's warnings are not errors, so its build stands in for a strict one only if it had none.
+  if (!options["if-possible"]) return found === `${digest} clean`;
   // One from another machine may want another C library.
   return (
     found.startsWith(digest) && spawnSync(process.execPath, ["-e", "require(process.argv[1])", addon]).status === 0
@@ -100,7 +104,7 @@ if (!isCurrent()) {
   const folder = mkdtempSync(join(dirname(addon), "objects-"));
   try {
     await build(folder);
-    writeFileSync(stampFile, stamp);
+    writeFileSync(stampFile, `${digest} ${hasWarned && options["if-possible"] ? "warned" : "clean"}`);
   } catch (error) {
     console.error(error.stderr || error.message);
     console.error("recloom: the native kernels were not built, so the slow TypeScript ones will run.");
