@@ -111,10 +111,10 @@ export class Encoder {
     denseColumn: number,
     { rows, dense }: Batch,
   ): number {
-    const stride = this.schema.numbers.length;
+    const [numbers, stride, width] = [this.#numbers, this.schema.numbers.length, this.#denseCount];
     const [isZero, isFlagged] = [missing === "zero", missing === "own"];
-    for (let row = 0, at = denseColumn; row < rows; row++, at += this.#denseCount) {
-      const value = this.#numbers[row * stride + column];
+    for (let row = 0, at = denseColumn; row < rows; row++, at += width) {
+      const value = numbers[row * stride + column];
       dense[at] = transformNumber(transform, isZero && Number.isNaN(value) ? 0 : value);
       if (isFlagged) dense[at + 1] = Number(Number.isNaN(value));
     }

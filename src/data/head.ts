@@ -65,6 +65,18 @@ function decode(raw: Buffer, isWhole: boolean): Pick<Source, "gzip" | "utf16"> &
   return { gzip, utf16, binary, text: utf16 ? Buffer.from(new TextDecoder(utf16).decode(plain)) : plain };
 }
 
+/** A short gzip file is unpacked whole at once, so a cut in it is met here. */
+function decodeWhole(raw: Buffer, name: string): ReturnType<typeof decode> {
+  try {
+    return decode(raw, true);
+  } catch (error) {
+    if (errorCode(error) !== "Z_BUF_ERROR") throw error;
+    const { text, binary } = decode(raw, false);
+    const place = binary ? `in record ${wholeFrames(text).frames + 1}` : `in line ${countByte(text, 0x0a) + 1}`;
+    throw explainReadError(name, error, place);
+  }
+}
+
 function needsMoreFrames(bytes: Buffer, wanted: number): boolean {
   const { frames } = wholeFrames(bytes);
   if (frames === 0) return bytes.readUInt32LE(0) <= LONGEST_RECORD;
@@ -83,7 +95,7 @@ async function readFrom(descriptor: number, path: string, name: string): Promise
     const more = await readSome(descriptor, Math.max(2 ** 16, raw.length));
     raw = Buffer.concat([raw, more]);
     const ended = more.length === 0 || (!isStream && raw.length === stats.size);
-    const { text, gzip, utf16, binary } = decode(raw, ended);
+    const { text, gzip, utf16, binary } = ended ? decodeWhole(raw, name) : decode(raw, false);
     const lines = Math.max(countByte(text, 0x0a), countByte(text, 0x0d));
     const wanted = FILE_HEAD_LINES + (isStream ? STREAM_SAMPLE_ROWS : 0);
     if (!ended && !binary && lines < wanted && text.length <= LONGEST_ROW) continue;

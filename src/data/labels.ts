@@ -24,6 +24,8 @@ export function chooseLabels(file: DataFile, config: Config): string[] {
       `${file.name}, line 1: the rows have 39 fields, so there is no label; train on a file with all 40`,
     );
   }
+  if (file.format === "npy")
+    throw new InputError(`${file.name} has no labels; give a day's arrays together, day_N_labels.npy among them`);
   const header = hasNames ? "" : " (the file has no header)";
   throw new InputError(
     `${file.name}: which column is the label? Name one with --label: ${listOf(file.columns)}${header}`,

@@ -268,3 +268,10 @@ test.each(["jsonl", "libsvm", "tfrecord"])("finding the columns of %s leaves few
   expect(spy.mock.calls.length).toBeGreaterThan(0);
   expect(spy.mock.calls.length).toBeLessThan(100);
 });
+
+test("a short gzip file that is cut off is refused with the place of the cut", async () => {
+  // Stored and not packed, so that the cut falls in the last row: past the 8 bytes that end a gzip file.
+  const cut = (content) => saved(gzipSync(content, { level: 0 }).subarray(0, -10));
+  expect(await refusal(read(cut(jsonl(range(5)))))).toMatch(/cut-off.*in line 5\)/);
+  expect(await refusal(read(cut(framed(single(1), single(2), single(3)))))).toMatch(/cut-off.*in record 3\)/);
+});

@@ -101,6 +101,7 @@ test("arrays of other types score the same, and a day needs no labels to be scor
   rmSync(file("days/day_0_labels.npy"));
   for await (const { kept } of predict(model, days, { keep: ["I1"] }))
     expect(kept.get("I1").slice(0, 5)).toEqual(criteoRows(5).map((cells) => cells[1] || "0"));
+  await expect(fit("other", { train: days })).rejects.toMatchObject(refusal(/has no labels; .*day_N_labels.npy/));
 });
 
 test("a bad row is named or skipped, and arrays that disagree are refused", async () => {

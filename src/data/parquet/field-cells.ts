@@ -19,12 +19,26 @@ export interface Slice {
   faults: Int32Array;
 }
 
+function copyWords(words: Int32Array, indices: Int32Array, into: Int32Array, starts: Int32Array): void {
+  for (let row = 0; row < indices.length; row++) into[starts[row]] = words[indices[row]];
+}
+
+function copyPairs(words: Int32Array, indices: Int32Array, into: Int32Array, starts: Int32Array): void {
+  for (let row = 0; row < indices.length; row++) {
+    const from = indices[row] << 1;
+    const to = starts[row];
+    into[to] = words[from];
+    into[to + 1] = words[from + 1];
+  }
+}
+
 export class FieldCells {
   readonly isList: boolean;
   readonly #encoding: Encoding;
   readonly #isWide: boolean;
   #page!: Page;
   #encoded!: Records;
+  #refusesAny = false;
 
   constructor(
     private readonly field: Input["fields"][number],
@@ -41,8 +55,10 @@ export class FieldCells {
   moveTo(row: number): number {
     const page = this.pages.pageAt(row);
     // Pages share their column's dictionary.
-    if (!this.#page || page.pools[0] !== this.#page.pools[0])
+    if (!this.#page || page.pools[0] !== this.#page.pools[0]) {
       this.#encoded = encodePools(page.pools, this.#encoding, this.kernels);
+      this.#refusesAny = this.#encoded.starts.includes(REFUSED);
+    }
     this.#page = page;
     return page.end;
   }
@@ -54,6 +70,11 @@ export class FieldCells {
     const from = first - this.#page.first;
     const { word, column } = this.field;
     const isWide = this.#isWide;
+    // Unless a value was refused, each lies at a multiple of its size, which saves a look-up that misses the cache.
+    if (!listStarts && !this.#refusesAny) {
+      (isWide ? copyPairs : copyWords)(words, indices.subarray(from, from + rows), into.subarray(word), starts);
+      return;
+    }
     for (let row = 0; row < rows; row++) {
       const place = listStarts ? this.#onlyItem(listStarts, from + row) : places[indices[from + row]];
       if (place === REFUSED) faults[row] ||= 1 + column;

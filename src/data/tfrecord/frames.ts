@@ -5,7 +5,10 @@ import type { Source } from "../data-file.js";
 
 /** Saved positions count blocks, so this is a part of the checkpoint format. */
 export const FRAME_BLOCK_BYTES = 2 ** 18;
-const PROBE_BYTES = 2 ** 15;
+/** Most records are short, so the first look is too. */
+const FIRST_PROBE_BYTES = 2 ** 12;
+const PROBE_BYTES = 2 ** 16;
+const probeRoom = Buffer.allocUnsafe(PROBE_BYTES + FRAME_HEAD);
 /** The tag that an Example starts with. */
 const FEATURES_TAG = 0x0a;
 
@@ -13,14 +16,15 @@ const FEATURES_TAG = 0x0a;
 function startsRecord(file: Source, bytes: Buffer, at: number, offset: number): boolean {
   if (bytes.readUInt32LE(at + 4) !== 0 || bytes.readUInt32LE(at) > LONGEST_RECORD || !isFrameHead(bytes, at))
     return false;
-  const next = offset + at + bytes.readUInt32LE(at) + FRAME_BYTES;
-  return next >= file.bytes || isFrameHead(readBytes(file, next, FRAME_HEAD), 0);
+  const next = at + bytes.readUInt32LE(at) + FRAME_BYTES;
+  if (next + FRAME_HEAD <= bytes.length) return isFrameHead(bytes, next);
+  return offset + next >= file.bytes || isFrameHead(readBytes(file, offset + next, FRAME_HEAD), 0);
 }
 
 /** The first record start in a range, or else the range's end. */
 function findStart(file: Source, from: number, to: number): number {
-  for (let offset = from; offset < to; offset += PROBE_BYTES) {
-    const bytes = readBytes(file, offset, Math.min(PROBE_BYTES, to - offset) + FRAME_HEAD);
+  for (let offset = from, probe = FIRST_PROBE_BYTES; offset < to; offset += probe, probe = PROBE_BYTES) {
+    const bytes = readBytes(file, offset, Math.min(probe, to - offset) + FRAME_HEAD, probeRoom);
     for (let tag = bytes.indexOf(FEATURES_TAG, FRAME_HEAD); tag >= 0; tag = bytes.indexOf(FEATURES_TAG, tag + 1)) {
       if (bytes[tag - 5] === 0 && startsRecord(file, bytes, tag - FRAME_HEAD, offset)) return offset + tag - FRAME_HEAD;
     }
