@@ -1,10 +1,13 @@
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
+import type { Log } from "../base/words.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { gatherValues, shareError } from "../cluster/values.js";
 import { type Batch, type Batches, emptyBatch, type Position } from "./batch.js";
 
 const PATIENCE_MS = 1000;
+/** How many of the other ranks' messages rank 0 passes on. */
+const MOST_RELAYED = 8;
 
 /** What a rank has next: a batch with its position, an error, or neither at the end. */
 interface Report {
@@ -12,6 +15,8 @@ interface Report {
   rows: number;
   hasFailed: boolean;
   skipped: number;
+  /** What its reader has said since the last report. */
+  lines: string[];
 }
 
 /**
@@ -23,12 +28,15 @@ export class GlobalQueue implements Batches {
   readonly #empty: Batch = { ...emptyBatch(), offsets: new Int32Array(1) };
   #own: Batch | "end" | Error | undefined;
   #reports: Report[] | undefined;
+  readonly #said = new Set<string>();
+  #relayed = 0;
 
-  /** `names` are those of the files, for messages. */
+  /** `names` are those of the files, for messages. `lines` fills with what the local reader has to say. */
   constructor(
     private readonly local: Batches,
     private readonly cluster: Communicator,
     private readonly names: string,
+    private readonly messages: { lines: string[]; log: Log },
   ) {}
 
   peek(): Batch | undefined {
@@ -79,7 +87,22 @@ export class GlobalQueue implements Batches {
     }
     const hasFailed = this.#own instanceof Error;
     const { position, rows = 0 }: Partial<Batch> = hasFailed || this.#own === "end" ? {} : (this.#own as Batch);
-    this.#reports ??= await gatherValues(this.cluster, { position, rows, hasFailed, skipped: this.local.skipped });
+    if (this.#reports) return this.#reports;
+    const lines = this.messages.lines.splice(0);
+    this.#reports = await gatherValues(this.cluster, { position, rows, hasFailed, skipped: this.local.skipped, lines });
+    this.#say(this.#reports);
     return this.#reports;
+  }
+
+  /** Only rank 0 prints, so it tells of the others' bad rows too. What several ranks have met is said once. */
+  #say(reports: readonly Report[]): void {
+    const { rank } = this.cluster;
+    for (const [from, { lines }] of reports.entries()) {
+      for (const line of lines) {
+        if (this.#said.has(line) || (from !== rank && (rank > 0 || this.#relayed++ >= MOST_RELAYED))) continue;
+        this.#said.add(line);
+        this.messages.log(line);
+      }
+    }
   }
 }

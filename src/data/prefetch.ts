@@ -103,10 +103,11 @@ export class Prefetcher {
     const { port1, port2 } = new MessageChannel();
     const message: JobMessage = { job, kernels: this.kernels, depth: queueDepth(job), port: port2 };
     this.#worker.postMessage(message, [port2]);
-    const queue = new BatchQueue(port1, log);
+    const lines: string[] = [];
+    const queue = new BatchQueue(port1, size > 1 ? (line) => void lines.push(line) : log);
     this.#queues.add(queue);
     port1.once("close", () => this.#crash || this.#queues.delete(queue));
-    return size > 1 ? new GlobalQueue(queue, this.cluster, namesOf(job)) : queue;
+    return size > 1 ? new GlobalQueue(queue, this.cluster, namesOf(job), { lines, log }) : queue;
   }
 
   async close(): Promise<void> {

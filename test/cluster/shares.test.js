@@ -89,18 +89,20 @@ test("unequal and empty shares neither hang a run nor lose a row, across epochs 
     embedding: { cache_mode: "ssd", memory_mb: 0.05 },
   });
   const leg = (name, stopAt) => ["train", settings(uneven), { out: file(name), resume: true, stopAt }];
-  const [three] = await callsOn(context, 3, {
+  const [three, , last] = await callsOn(context, 3, {
     whole: leg("whole"),
     half: leg("halves", 13),
     rest: leg("halves"),
     moved: leg("moved", 5),
-    empty: ["train", settings(parts, { bad_rows: "skip" }), { out: file("empty") }],
+    empty: ["train", settings(parts, { bad_rows: "skip", eval: parts }), { out: file("empty") }],
   });
   expect(three.whole).toMatchObject({ rows: 2 * ROWS, table_rows: ROWS });
   expect(three.whole.batches.filter((rows) => rows <= 80).length).toBeGreaterThan(2);
   expect(three.half).toMatchObject({ steps: 13, stopped: true });
   expect(await stateOf(file("halves"))).toEqual(await stateOf(file("whole")));
   expect(three.empty).toMatchObject({ rows: 800, skipped_rows: 200, batches: Array(10).fill(80) });
+  // The bad file falls to rank 0 in training, and to the last rank in the evaluation.
+  expect([three, last].map(({ empty }) => empty.said.match(/2\.csv\.gz, line 2\b/g)?.length)).toEqual([2, 1]);
 
   await callsOn(context, 2, { moved: leg("moved", 11) });
   await resume(settings(uneven), file("moved"));
