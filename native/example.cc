@@ -197,15 +197,28 @@ class ExampleScanner : Scanner {
   // Single ids and finite numbers, which nearly all columns are. Returns the first column that is something else.
   size_t storeUsual(size_t index, Values* lists) {
     int32_t* const record = &records_[cursor_[Words]];
-    for (; index < columns_.size && packing_[2 * index + 1] == 1; index++) {
-      const auto [kind, word, option] = columns_[index];
-      Values& values = lists[packing_[2 * index]];
-      Text rest = values.rest;
-      if (option) break;
-      if (uint64_t id; values.tag == Int64List && (kind == Id || kind == Hex) && readVarint(rest, id) && id <= INT64_MAX) std::memcpy(record + word, &id, 8);
-      else if (float real; values.tag == FloatList && kind == Number && (std::memcpy(&real, rest.data(), 4), std::isfinite(real))) std::memcpy(record + word, &real, 4), rest.remove_prefix(4);
-      else break;
-      values.rest = rest;
+    const Column* const columns = columns_.data;
+    const int32_t* const packing = packing_.data;
+    const size_t end = columns_.size;
+    while (index < end) {
+      // A list's place stays in registers for as long as its columns last.
+      const int list = packing[2 * index], tag = lists[list].tag;
+      const auto isUsual = [&] { return index < end && packing[2 * index] == list && packing[2 * index + 1] == 1 && !columns[index].option; };
+      const size_t first = index;
+      Text rest = lists[list].rest;
+      for (uint64_t id; tag == Int64List && isUsual() && (columns[index].kind == Id || columns[index].kind == Hex); index++) {
+        Text after = rest;
+        if (!readVarint(after, id) || id > INT64_MAX) break;
+        std::memcpy(record + columns[index].word, &id, 8);
+        rest = after;
+      }
+      for (float real; tag == FloatList && isUsual() && columns[index].kind == Number; index++, rest.remove_prefix(4)) {
+        std::memcpy(&real, rest.data(), 4);
+        if (!std::isfinite(real)) break;
+        std::memcpy(record + columns[index].word, &real, 4);
+      }
+      lists[list].rest = rest;
+      if (index == first) break;
     }
     return index;
   }
