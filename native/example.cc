@@ -8,15 +8,44 @@ namespace {
 constexpr uint64_t kLongestRecord = 64 << 20;
 enum ListTag { NoList = 0, BytesList = 0x0a, FloatList = 0x12, Int64List = 0x1a };
 
+constexpr uint64_t kTopBits = 0x8080808080808080;
+
+// Up to eight bytes of a varint, without a branch on their number: closes the gaps between groups of 7 bits.
+inline uint64_t joinSevens(uint64_t word) {
+  word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+  word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+  return (word & 0x0fffffff) | word >> 32 << 28;
+}
+
+// Reads up to `count` varints of at most eight bytes, and returns how many. Their ends are found 64 bytes at a time,
+// so that none waits for the length of the one before.
+size_t readShortVarints(Text& text, int32_t* out, size_t count) {
+  Text rest = text;
+  size_t done = 0;
+  while (done < count && rest.size() >= 72) {
+    uint64_t ends = 0, word;
+    for (int at = 0; at < 64; at += 8) {
+      std::memcpy(&word, rest.data() + at, 8);
+      ends |= (~word & kTopBits) * 0x02040810204081 >> 56 << at;
+    }
+    size_t used = 0;
+    for (size_t end; ends && done < count && (end = __builtin_ctzll(ends)) - used < 8; ends &= ends - 1, used = end + 1) {
+      std::memcpy(&word, rest.data() + used, 8);
+      word = joinSevens(word & ~uint64_t{0} >> 8 * (7 - (end - used)));
+      std::memcpy(out + 2 * done++, &word, 8);
+    }
+    if (used == 0) break;
+    rest.remove_prefix(used);
+  }
+  text = rest;
+  return done;
+}
+
 [[gnu::always_inline]] inline bool readVarint(Text& rest, uint64_t& value) {
   if (uint64_t word; rest.size() >= 8) {
     std::memcpy(&word, rest.data(), 8);
-    if (const uint64_t ends = ~word & 0x8080808080808080) {
-      // Up to eight bytes without a branch on their number: close the gaps between groups of 7 bits.
-      word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7f;
-      word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-      word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-      value = (word & 0x0fffffff) | word >> 32 << 28;
+    if (const uint64_t ends = ~word & kTopBits) {
+      value = joinSevens(word & (ends ^ (ends - 1)));
       rest.remove_prefix(__builtin_ctzll(ends) / 8 + 1);
       return true;
     }
@@ -98,6 +127,7 @@ class ExampleScanner : Scanner {
       widths_[packing_[at]] += packing_[at + 1];
     }
     require(packing_.size == 0 || widths_[0] > 0, "packing");
+    if (packing_.size > 0) findRuns();
   }
 
   Status scan() {
@@ -194,31 +224,37 @@ class ExampleScanner : Scanner {
     return Done;
   }
 
-  // Single ids and finite numbers, which nearly all columns are. Returns the first column that is something else.
+  // For each column, how many from it on are single ids, or plain numbers, of one list and side by side in a record.
+  void findRuns() {
+    runs_.resize(columns_.size + 1);
+    for (size_t index = columns_.size; index-- > 0;) {
+      const auto [kind, word, option] = columns_[index];
+      if (option || packing_[2 * index + 1] != 1 || (kind != Id && kind != Hex && kind != Number)) continue;
+      const bool goesOn = runs_[index + 1] > 0 && packing_[2 * index + 2] == packing_[2 * index] && columns_[index + 1].kind == kind &&
+                          columns_[index + 1].word == word + (kind == Number ? 1 : 2);
+      runs_[index] = 1 + (goesOn ? runs_[index + 1] : 0);
+    }
+  }
+
+  // Short ids and finite numbers, which nearly all values are. Returns the first column that holds something else.
   size_t storeUsual(size_t index, Values* lists) {
-    int32_t* const record = &records_[cursor_[Words]];
-    const Column* const columns = columns_.data;
-    const int32_t* const packing = packing_.data;
-    const size_t end = columns_.size;
-    while (index < end) {
-      // A list's place stays in registers for as long as its columns last.
-      const int list = packing[2 * index], tag = lists[list].tag;
-      const auto isUsual = [&] { return index < end && packing[2 * index] == list && packing[2 * index + 1] == 1 && !columns[index].option; };
-      const size_t first = index;
-      Text rest = lists[list].rest;
-      for (uint64_t id; tag == Int64List && isUsual() && (columns[index].kind == Id || columns[index].kind == Hex); index++) {
-        Text after = rest;
-        if (!readVarint(after, id) || id > INT64_MAX) break;
-        std::memcpy(record + columns[index].word, &id, 8);
-        rest = after;
+    for (size_t stored = 1; stored > 0 && runs_[index] > 0; index += stored) {
+      Values& values = lists[packing_[2 * index]];
+      int32_t* const out = &records_[cursor_[Words] + columns_[index].word];
+      const size_t run = runs_[index];
+      if (columns_[index].kind != Number) stored = values.tag == Int64List ? readShortVarints(values.rest, out, run) : 0;
+      else {
+        if (values.tag != FloatList || values.rest.size() < 4 * run) break;
+        bool isFinite = true;
+        for (size_t at = 0; at < run; at++) {
+          int32_t bits;
+          std::memcpy(&bits, values.rest.data() + 4 * at, 4);
+          isFinite &= (bits & 0x7f800000) != 0x7f800000;
+          out[at] = bits;
+        }
+        stored = isFinite ? run : 0;
+        values.rest.remove_prefix(4 * stored);
       }
-      for (float real; tag == FloatList && isUsual() && columns[index].kind == Number; index++, rest.remove_prefix(4)) {
-        std::memcpy(&real, rest.data(), 4);
-        if (!std::isfinite(real)) break;
-        std::memcpy(record + columns[index].word, &real, 4);
-      }
-      lists[list].rest = rest;
-      if (index == first) break;
     }
     return index;
   }
@@ -236,6 +272,7 @@ class ExampleScanner : Scanner {
   const Span<int32_t> packing_;
   const size_t mostRows_;
   size_t widths_[3] = {};
+  std::vector<size_t> runs_;
 };
 
 double scanExamples(Backend&, const Args& args) { return ExampleScanner(args).scan(); }

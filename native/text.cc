@@ -113,11 +113,17 @@ double collate(Backend&, const Args& args) {
 
   size_t total = 0;
   for (size_t feature = 0; feature < lists.size; feature++) {
+    int32_t* const out = &offsets[feature * rows];
+    if (!lists[feature]) {
+      for (size_t row = 0; row < rows; row++) out[row] = static_cast<uint32_t>(total) + static_cast<uint32_t>(row);
+      total += rows;
+      continue;
+    }
     for (size_t row = 0; row < rows; row++) {
-      offsets[feature * rows + row] = total;
+      out[row] = total;
       const int32_t* list = &records[starts[row] + firstId + 2 * feature];
-      if (lists[feature]) require(list[0] >= 0 && list[1] >= 0 && size_t{1} * starts[row] + list[0] + size_t{2} * list[1] <= records.size, "records");
-      total += lists[feature] ? list[1] : 1;
+      require(list[0] >= 0 && list[1] >= 0 && size_t{1} * starts[row] + list[0] + size_t{2} * list[1] <= records.size, "records");
+      total += list[1];
     }
   }
   if (2 * total > ids.size) return total;
@@ -127,18 +133,24 @@ double collate(Backend&, const Args& args) {
   constexpr size_t kRowsTogether = 16;
   for (size_t begin = 0; begin < rows; begin += kRowsTogether) {
     const size_t end = std::min(rows, begin + kRowsTogether);
+    const int32_t* held[kRowsTogether];
     for (size_t row = begin; row < end; row++) {
+      held[row - begin] = &records[starts[row]];
       for (size_t word = 0; row + kRowsTogether < rows && word < fixedWords + 15; word += 16) __builtin_prefetch(records.data + starts[row + kRowsTogether] + word);
       std::memcpy(&labels[row * labelCount], &records[starts[row]], 4 * labelCount);
       std::memcpy(&numbers[row * numberCount], &records[starts[row] + labelCount], 4 * numberCount);
     }
     for (size_t feature = 0; feature < lists.size; feature++) {
-      for (size_t row = begin; row < end; row++) {
-        const int32_t *record = &records[starts[row]], *cell = record + firstId + 2 * feature;
-        int32_t* out = &ids[size_t{2} * offsets[feature * rows + row]];
-        if (lists[feature]) std::memcpy(out, record + cell[0], size_t{8} * cell[1]);
-        else std::memcpy(out, cell, 8);
+      const size_t word = firstId + 2 * feature;
+      const int32_t* const firsts = &offsets[feature * rows + begin];
+      if (lists[feature]) {
+        for (size_t at = 0; at < end - begin; at++) std::memcpy(&ids[size_t{2} * firsts[at]], held[at] + held[at][word], size_t{8} * held[at][word + 1]);
+        continue;
       }
+      int32_t* const out = &ids[size_t{2} * firsts[0]];
+      __builtin_prefetch(out + 4 * kRowsTogether, 1);
+      __builtin_prefetch(out + 5 * kRowsTogether, 1);
+      for (size_t at = 0; at < end - begin; at++) std::memcpy(out + 2 * at, held[at] + word, 8);
     }
   }
   return total;

@@ -68,20 +68,22 @@ export async function* measure(context) {
     writeFileSync(paths.libffm, libffmOf(text));
     yield* againstTensorFlow(context, paths);
 
-    const [fromText, ...others] = await alternate(
-      [text, ...Object.values(paths)].map(
-        (path) => () =>
-          trainOnce(context, "widedeep", path, path === paths.libffm ? { features: LIBFFM_FEATURES } : {}),
-      ),
-    );
-    for (const [at, name] of Object.values(names).entries()) {
-      const ratio = medianOf(others[at], "seconds") / medianOf(fromText, "seconds");
-      yield {
-        measure: `widedeep from ${name}, against text: time`,
-        value: `${ratio.toFixed(2)}x`,
-        target: "1.15x or less",
-        met: ratio <= 1.15,
-      };
+    // Over one epoch, opening the file and filling the first shuffle window are much of the time.
+    for (const epochs of [1, 4]) {
+      const config = (path) => ({ train: { epochs }, ...(path === paths.libffm && { features: LIBFFM_FEATURES }) });
+      const contenders = [text, ...Object.values(paths)].map(
+        (path) => () => trainOnce(context, "widedeep", path, config(path)),
+      );
+      const [fromText, ...others] = await alternate(contenders);
+      for (const [at, name] of Object.values(names).entries()) {
+        const ratio = medianOf(others[at], "seconds") / medianOf(fromText, "seconds");
+        yield {
+          measure: `widedeep on ${thousands(epochs * ROWS)} rows from ${name}, against text: time`,
+          value: `${ratio.toFixed(2)}x`,
+          target: "1.15x or less",
+          met: ratio <= 1.15,
+        };
+      }
     }
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -8,12 +8,19 @@ const logOf = (value: number): number => Math.fround(Math.log(Math.fround(Math.m
 const bucketOfLog = (log: number): number => Math.floor(2 * Math.fround(log * log));
 
 // Most counts are small, and a logarithm costs more than reading its cell. Missing counts as 0.
-const SMALL = 1024;
-const SMALL_LOGS = Float32Array.from({ length: SMALL }, (_, value) => logOf(value));
-const isSmall = (value: number): boolean => !(Math.abs(value - (value & (SMALL - 1))) > 0);
+const SMALL = 2 ** 16;
+/** Filled as values come. No logarithm of these is 0. */
+const SMALL_LOGS = new Float32Array(SMALL);
+
+function logOfCount(value: number): number {
+  const small = value & (SMALL - 1);
+  if (Math.abs(value - small) > 0) return logOf(value);
+  SMALL_LOGS[small] ||= logOf(small);
+  return SMALL_LOGS[small];
+}
 
 export function transformNumber(transform: Transform, value: number): number {
-  if (transform.kind === "log") return isSmall(value) ? SMALL_LOGS[value & (SMALL - 1)] : logOf(value);
+  if (transform.kind === "log") return logOfCount(value);
   if (Number.isNaN(value)) return 0;
   if (transform.kind !== "standardize") return value;
   return Math.max(-MOST_DEVIATIONS, Math.min(MOST_DEVIATIONS, (value - transform.mean) / transform.deviation));
@@ -29,6 +36,8 @@ function searchEdges(edges: Float32Array, value: number): number {
   return low;
 }
 
+const LISTED = 1024;
+
 /** A number's bucket: floor(2 ln²) for counts, else how many edges are at or below it. */
 export class Buckets {
   readonly #edges: Float32Array | undefined;
@@ -37,16 +46,17 @@ export class Buckets {
 
   constructor({ edges, missing = edges === "log" ? "zero" : "own" }: Pick<BucketFeature, "edges" | "missing">) {
     this.#edges = edges === "log" ? undefined : Float32Array.from(edges);
-    this.#small = Int32Array.from({ length: SMALL }, (_, value) => this.#find(value));
+    this.#small = Int32Array.from({ length: LISTED }, (_, value) => this.#find(value));
     this.#missing = missing === "zero" ? this.#small[0] : -1;
   }
 
   of(value: number): number {
-    if (Number.isNaN(value)) return this.#missing;
-    return isSmall(value) ? this.#small[value & (SMALL - 1)] : this.#find(value);
+    const small = value & (LISTED - 1);
+    if (small === value) return this.#small[small];
+    return Number.isNaN(value) ? this.#missing : this.#find(value);
   }
 
   #find(value: number): number {
-    return this.#edges ? searchEdges(this.#edges, value) : bucketOfLog(logOf(value));
+    return this.#edges ? searchEdges(this.#edges, value) : bucketOfLog(logOfCount(value));
   }
 }

@@ -4,9 +4,18 @@ import { expect, test } from "vitest";
 import { retain } from "../../dist/checkpoint/retention.js";
 import { evaluate, inspect } from "../../dist/index.js";
 import { clicks, config, plainConfig } from "./clicks.js";
-import { fingerprint, fit, listed, refusal, resume, savesOnDisk, scores, stateOf, workspace } from "./support.js";
-
-const RUN_FILES = ["checkpoint", "config.toml", "metrics.jsonl", "report.html", "summary.json", "tensorboard"];
+import {
+  fingerprint,
+  fit,
+  listed,
+  RUN_FILES,
+  refusal,
+  resume,
+  savesOnDisk,
+  scores,
+  stateOf,
+  workspace,
+} from "./support.js";
 
 test("max_to_keep, pad_step_number and the state file", async () => {
   const { data, out } = workspace();

@@ -4,7 +4,7 @@ import { openStorage, readSmallFile } from "../../dist/storage/open.js";
 import { recloom } from "../support/run.js";
 import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
 import { config } from "./clicks.js";
-import { fit, flipBit, listed, refusal, resume, scores, stateOf, workspace } from "./support.js";
+import { fit, flipBit, listed, RUN_FILES, refusal, resume, scores, stateOf, workspace } from "./support.js";
 
 describe.skipIf(skipSeaweedfs)("a run in a bucket", () => {
   let server;
@@ -34,7 +34,7 @@ describe.skipIf(skipSeaweedfs)("a run in a bucket", () => {
       (await inspect(out, { verify: true })).verified_files,
     );
     const names = await (await openStorage(url)).list("");
-    expect(names.sort()).toEqual(["checkpoint", "config.toml", ...listed(out), "model_index.json"]);
+    expect(names.sort()).toEqual([...RUN_FILES, ...listed(out), "model_index.json"].sort());
   });
 
   test("falls back from an altered object, and clears away a save that has no manifest", async () => {

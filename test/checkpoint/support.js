@@ -92,3 +92,5 @@ export function forge(folder, change) {
   change(manifest);
   writeFileSync(join(folder, "manifest.json"), encodeManifest(manifest, kernels).bytes);
 }
+
+export const RUN_FILES = ["checkpoint", "config.toml", "metrics.jsonl", "report.html", "summary.json", "tensorboard"];
