@@ -6,7 +6,8 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.js"],
     server: { deps: { external: [/\/dist\//] } },
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    // Some tests mostly wait for a server to start.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     testTimeout: 240_000,
     hookTimeout: 120_000,
   },

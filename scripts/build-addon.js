@@ -39,6 +39,8 @@ const common = [
 ];
 const nodeApi = [
   ...["-DNAPI_VERSION=8", "-DNODE_ADDON_API_CPP_EXCEPTIONS", "-DNODE_ADDON_API_CPP_EXCEPTIONS_ALL"],
+  // A reader thread may be ended in the middle of a kernel, when no exception can reach JavaScript.
+  "-DNODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS",
   ...["-isystem", require("node-api-headers").include_dir],
   ...["-isystem", dirname(require.resolve("node-addon-api"))],
 ];

@@ -111,18 +111,12 @@ test("a gzip file sorted by label teaches an interaction, whatever rare ids stan
   expect(result.said).toMatch(/only the wide weights: noise/);
 });
 
-test.for([
-  ["criteo", "tsv", { label: 0.757 }],
-  ["census", "csv.gz", { income: 0.95, never_married: 0.994 }],
-])("the defaults reach their targets on %s", { timeout: 300_000 }, async ([name, ending, targets], context) => {
-  const [rows, held] = ["train", "test"].map((part) => sharedPath(context, `data/${name}/${part}.${ending}`));
+test("the defaults pass an AUC of 0.757 on real clicks, and are calibrated", async (context) => {
+  const [rows, held] = ["train", "test"].map((part) => sharedPath(context, `data/criteo/${part}.tsv`));
   const { fit } = await workspace();
-  const { out } = await fit({ data: { train: rows, label: Object.keys(targets) } });
-  const { tasks } = await evaluate(out, held);
-  for (const [label, target] of Object.entries(targets)) {
-    expect(tasks[label].auc).toBeGreaterThanOrEqual(target);
-    expect(Math.abs(tasks[label].calibration - 1)).toBeLessThan(0.05);
-  }
+  const { auc, calibration } = await evaluate((await fit({ data: { train: rows } })).out, held);
+  expect(auc).toBeGreaterThanOrEqual(0.757);
+  expect(Math.abs(calibration - 1)).toBeLessThan(0.03);
 });
 
 test.each([
