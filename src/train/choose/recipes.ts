@@ -24,7 +24,18 @@ export interface Length {
 }
 
 /** Adagrad's rate, and its first accumulator in units of one row's squared gradient. */
-const ROW_RATES = { wide: [0.07, 3], cautious: [0.05, 20], cautiousAlone: [0.1, 10], bold: [0.1, 0.1] } as const;
+const ROW_RATES = {
+  wide: [0.07, 3],
+  cautious: [0.05, 20],
+  cautiousAlone: [0.1, 10],
+  bold: [0.1, 0.1],
+  mixture: [0.2, 0.1],
+} as const;
+
+/** Gates divide each gradient among the experts, so on data that bears it a mixture needs higher rates and gains from finer buckets. */
+function isBoldMixture({ model: { type }, isCautious }: Recipe, rows: number): boolean {
+  return !isCautious && (type === "mmoe" || type === "ple") && rows <= 1e6;
+}
 
 function sizesFor(rows: number): ModelConfig {
   if (rows > 2e7) return { embedding_dim: 16, hidden: [512, 256], cross_rank: 64, expert_hidden: [256, 128] };
@@ -74,9 +85,9 @@ export function recipesFor({ model = {} }: Config, { rows, labelCount, lookedUp,
   return fitting.length > 0 ? fitting : all;
 }
 
-function featuresOf({ model }: Recipe, { rows, numbers }: Survey, spared: string[], given: Config): Config["features"] {
-  const buckets = Math.max(8, Math.min(64, Math.round(Math.cbrt(rows) / 2.5)));
-  const isOnlyBuckets = MODEL_TRAITS[model.type].bucketsOnly;
+function featuresOf(recipe: Recipe, { rows, numbers }: Survey, spared: string[], given: Config): Config["features"] {
+  const buckets = Math.max(8, Math.min(64, Math.round(Math.cbrt(rows) / (isBoldMixture(recipe, rows) ? 1 : 2.5))));
+  const isOnlyBuckets = MODEL_TRAITS[recipe.model.type].bucketsOnly;
   return Object.fromEntries([
     ...[...numbers].map(([name, transform]) => [name, isOnlyBuckets ? { buckets } : { transform, buckets }]),
     // The layers never read these rows, so they are as narrow as a row can be.
@@ -84,12 +95,9 @@ function featuresOf({ model }: Recipe, { rows, numbers }: Survey, spared: string
   ]);
 }
 
-function optimizersOf(
-  { model, isCautious }: Recipe,
-  { rows }: Survey,
-  batchSize: number,
-  given: Config,
-): Config["optimizer"] {
+function optimizersOf(recipe: Recipe, { rows }: Survey, batchSize: number, given: Config): Config["optimizer"] {
+  const { model, isCautious } = recipe;
+  const isMixture = isBoldMixture(recipe, rows);
   const adagrad = ([lr, accumulator]: readonly [number, number]): OptimizerConfig => ({
     name: "adagrad",
     lr,
@@ -101,8 +109,8 @@ function optimizersOf(
   // These rates suit only the optimizers that they were found for.
   const rowsAreMine = (sparse?.name ?? "adagrad") === "adagrad";
   return {
-    ...((dense?.name ?? "adam") === "adam" && { dense: { lr: rows > 2e7 ? 0.001 : 0.002 } }),
-    ...(rowsAreMine && { sparse: adagrad(ROW_RATES[pace]) }),
+    ...((dense?.name ?? "adam") === "adam" && { dense: { lr: isMixture ? 0.005 : rows > 2e7 ? 0.001 : 0.002 } }),
+    ...(rowsAreMine && { sparse: adagrad(ROW_RATES[isMixture ? "mixture" : pace]) }),
     ...(isWide && sparse === undefined && (wide?.name ?? "adagrad") === "adagrad" && { wide: adagrad(ROW_RATES.wide) }),
   };
 }
