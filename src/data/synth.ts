@@ -1,5 +1,7 @@
 // Synthetic clicks from a planted model, whose true probabilities are known.
+
 import { InputError } from "../base/errors.js";
+import { sigmoid } from "../base/logits.js";
 import type { CallOptions } from "../base/progress.js";
 import { deriveSeed, hashId, randomWord } from "../kernels/hash.js";
 import { writeOutput } from "../storage/output-file.js";
@@ -43,7 +45,7 @@ export function* plantedRows(rows: number, seed: number): Generator<PlantedRow> 
       0.4 * tags.reduce((total, tag) => total + effect(6, tag), 0) -
       0.4 * Math.log(price) +
       0.25 * Math.log1p(views ?? 0);
-    const click = Number(uniform() < 1 / (1 + Math.exp(-logit)));
+    const click = Number(uniform() < sigmoid(logit));
     const cells = [
       click,
       `u${user}`,

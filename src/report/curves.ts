@@ -1,5 +1,7 @@
 // The ROC curve, the calibration curve and the distribution of one label's scores.
+
 import { sum } from "../base/arrays.js";
+import { sigmoid } from "../base/logits.js";
 import type { Curves } from "./summary.js";
 
 const ROC_POINTS = 200;
@@ -67,9 +69,7 @@ function distributionOf(scores: ByClass): Curves["scores"] {
 /** Rows without this label, which have NaN, are left out. */
 export function curvesOf(label: string, logits: Float32Array, labels: Float32Array): Curves {
   const scores = [0, 1].map((value) =>
-    new Float64Array(logits.filter((logit, row) => labels[row] === value && !Number.isNaN(logit)))
-      .map((logit) => 1 / (1 + Math.exp(-logit)))
-      .sort(),
+    new Float64Array(logits.filter((logit, row) => labels[row] === value && !Number.isNaN(logit))).map(sigmoid).sort(),
   ) as ByClass;
   return {
     label,

@@ -1,6 +1,8 @@
 // What a sample shows of a model: its curves, and how much it leans on each column.
+
 import { setImmediate } from "node:timers/promises";
 import { sum } from "../base/arrays.js";
+import { logLoss } from "../base/logits.js";
 import type { Batch } from "../data/batch.js";
 import type { Schema } from "../data/schema.js";
 import { deriveSeed, randomWord } from "../kernels/hash.js";
@@ -58,9 +60,6 @@ function drawRows(batches: readonly Batch[], wanted: number): RowPlace[] {
   }
   return places.slice(0, wanted);
 }
-
-const logLoss = (logit: number, label: number): number =>
-  Math.max(logit, 0) - logit * label + Math.log1p(Math.exp(-Math.abs(logit)));
 
 function increaseOf(
   before: Float32Array,

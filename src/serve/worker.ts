@@ -1,6 +1,8 @@
 // The scoring thread: it loads one version, and answers the calls of src/serve/scoring-thread.ts.
+
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { InputError } from "../base/errors.js";
+import { sigmoid } from "../base/logits.js";
 import type { Log } from "../base/words.js";
 import { RowsUnavailableError } from "../export/row-store.js";
 import type { Kernels } from "../kernels/kernels.js";
@@ -76,7 +78,7 @@ class Version implements Calls {
       const row = Math.floor(at / labels);
       if (!Number.isFinite(logits[at]))
         throw new PredictError(400, `the score of instance ${row} is not finite; one of its numbers is far too large`);
-      probabilities[(at % labels) * rows + row] = 1 / (1 + Math.exp(-logits[at]));
+      probabilities[(at % labels) * rows + row] = sigmoid(logits[at]);
     }
     return { probabilities, byColumn: request.byColumn, version: this.#version ?? String(step), step, opensBatch };
   }

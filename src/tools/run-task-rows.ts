@@ -1,4 +1,5 @@
 // Synthetic rows for RecSDK's demo task. Each id has a fixed effect on each label, so there is something to learn.
+import { sigmoid } from "../base/logits.js";
 import type { Config } from "../config/schema.js";
 import { deriveSeed, hashId, randomWord } from "../kernels/hash.js";
 
@@ -44,7 +45,7 @@ export function* demoRows(part: "train" | "test", rows: number, signal?: AbortSi
           cells += (at === 0 ? "," : "|") + texts[id];
         }
       }
-      const labels = logits.map((logit) => Number(randomWord(seed, draws++) / 2 ** 32 < 1 / (1 + Math.exp(-logit))));
+      const labels = logits.map((logit) => Number(randomWord(seed, draws++) / 2 ** 32 < sigmoid(logit)));
       piece += `${labels.join()}${cells}\n`;
     }
     yield piece;

@@ -1,3 +1,4 @@
+import { logLoss, sigmoid } from "../base/logits.js";
 import type { Batch } from "../data/batch.js";
 import type { Schema } from "../data/schema.js";
 import { Auc } from "./auc.js";
@@ -22,12 +23,6 @@ export interface Evaluation extends TaskMetrics {
   rows: number;
   skipped_rows: number;
   tasks: Record<string, TaskMetrics>;
-}
-
-export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
-
-export function logLoss(logit: number, label: number): number {
-  return Math.max(logit, 0) - logit * label + Math.log1p(Math.exp(-Math.abs(logit)));
 }
 
 class Task {

@@ -1,10 +1,10 @@
+import { sigmoid } from "../base/logits.js";
 import { failTogether, joinCluster } from "../cluster/join.js";
 import { gatherOnFirst, onAnyRank } from "../cluster/values.js";
 import { columnOf } from "../data/columns.js";
 import { schemaInputs } from "../data/dataset.js";
 import type { Rows } from "../data/given-rows.js";
 import { batchesOf, finiteLogits, reportSkipped, SCORING_ROWS } from "./measure.js";
-import { sigmoid } from "./metrics.js";
 import { openScoring, type ScoreOptions, type Scoring } from "./scoring.js";
 
 export interface PredictOptions extends ScoreOptions {

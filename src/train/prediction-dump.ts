@@ -2,10 +2,10 @@ import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { grown } from "../base/arrays.js";
 import type { Launch } from "../base/launcher.js";
+import { sigmoid } from "../base/logits.js";
 import type { Batch } from "../data/batch.js";
 import { npyParts } from "../formats/npy.js";
 import { writeOutput } from "../storage/output-file.js";
-import { sigmoid } from "./metrics.js";
 
 /** An evaluation's labels and probabilities, as `.npy`: a value a row for one label, else a column a label. */
 export class PredictionDump {

@@ -2,6 +2,7 @@
 import { tmpdir } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import { sum } from "../../base/arrays.js";
+import { logLoss } from "../../base/logits.js";
 import { resolveSchedule } from "../../config/resolve.js";
 import { type Batch, emptyBatch } from "../../data/batch.js";
 import { Encoder } from "../../data/encoder.js";
@@ -11,7 +12,6 @@ import { deriveSeed } from "../../kernels/hash.js";
 import type { Kernels } from "../../kernels/kernels.js";
 import { Model, type ModelSpec } from "../../models/model.js";
 import { rateFactor } from "../../optim/schedule.js";
-import { logLoss } from "../metrics.js";
 
 /** The rows that trials train on and those that judge them, each as the starts of their records. */
 export interface Split {

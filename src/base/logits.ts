@@ -1,0 +1,5 @@
+export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
+
+export function logLoss(logit: number, label: number): number {
+  return Math.max(logit, 0) - logit * label + Math.log1p(Math.exp(-Math.abs(logit)));
+}
