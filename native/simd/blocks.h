@@ -56,20 +56,22 @@ struct Output {
   }
 };
 
-// out = earlier + a b, in whole vectors.
+// out = earlier + a b, in whole vectors. Several panels of kBlockColumns may lie `panelStride` apart in b.
 struct Block {
   Strided a;
   Matrix b;
   int depth;
   Matrix earlier;
   Output out;
+  int panels = 1;
+  ptrdiff_t panelStride = 0;
 };
 
 constexpr Chunk<kLanes> kWhole{0};
 
 template <int Vectors>
-INLINE void begin(const Block& block, ptrdiff_t row, Vec (&sums)[Vectors]) {
-  if (const float* earlier = rowOf(block.earlier, row)) EACH(v, Vectors) sums[v] = kWhole.load(earlier + v * kLanes);
+INLINE void begin(const Block& block, ptrdiff_t row, Chunk<kLanes> at, Vec (&sums)[Vectors]) {
+  if (const float* earlier = rowOf(block.earlier, row)) EACH(v, Vectors) sums[v] = at.load(earlier + v * kLanes);
   else EACH(v, Vectors) sums[v] = Vec{};
 }
 
@@ -87,40 +89,59 @@ INLINE void addProduct(Vec& sum, float left, Vec right) {
 
 // Not inlined: a caller's loop would hoist constants into the registers that the sums need.
 template <int Height, int Vectors, bool Pairs>
-__attribute__((noinline)) void denseBlock(const Block& block, ptrdiff_t row) {
+__attribute__((noinline)) void denseBlock(const Block& block, ptrdiff_t row, int panel, ptrdiff_t ahead) {
   const ptrdiff_t aRow = block.a.row, aDepth = block.a.column, bDepth = block.b.stride;
-  const float *a = block.a.data + row * aRow, *b = block.b.data;
+  const float *a = block.a.data + row * aRow, *b = block.b.data + panel * block.panelStride;
+  const Chunk<kLanes> at{panel * kBlockColumns};
   Vec sums[Height][Vectors];
-  EACH(i, Height) begin(block, row + i, sums[i]);
-  EACH(i, Height) for (int j = 0; j < Vectors * kLanes; j += kLine) __builtin_prefetch(block.out.c.data + (row + i) * block.out.c.stride + j, 1);
-  if (aDepth == 1) EACH(i, Height) for (int k = 0; k < block.depth; k += kLine) __builtin_prefetch(a + (Height + i) * aRow + k, 0, 2);
-#pragma GCC unroll 2
-  for (int k = block.depth; k > 0; k--, a += aDepth, b += bDepth) {
+  EACH(i, Height) begin(block, row + i, at, sums[i]);
+  EACH(i, Height) for (int j = 0; j < Vectors * kLanes; j += kLine) __builtin_prefetch(block.out.c.data + (row + i) * block.out.c.stride + at.column + j, 1);
+  const auto addTerms = [&]() __attribute__((always_inline)) {
     Vec right[Vectors];
     EACH(v, Vectors) right[v] = kWhole.load(b + v * kLanes);
     EACH(i, Height) EACH(v, Vectors) addProduct<Pairs>(sums[i][v], a[i * aRow], right[v]);
+    a += aDepth, b += bDepth;
+  };
+  for (int k = block.depth / 4; k > 0; k--) {
+    __builtin_prefetch(a + ahead, 0, 2);
+    EACH(turn, 4) addTerms();
   }
+#pragma GCC unroll 1
+  for (int k = block.depth % 4; k > 0; k--) addTerms();
   const Output out = block.out;  // Stores could alias the original, which would reload every field.
-  EACH(i, Height) out.write(row + i, kWhole, sums[i]);
+  EACH(i, Height) out.write(row + i, at, sums[i]);
 }
 
-// Rows [row, end) of `vectors` vectors. `between` runs before each block of rows.
+// A few rows of a stay in the first-level cache while they meet every panel. Each panel fetches a part of the next rows.
+template <int Height, int Vectors, bool Pairs>
+void denseBlocks(const Block& block, ptrdiff_t row) {
+  const Strided a = block.a;
+  for (int i = block.panels; a.column == 1 && i < Height; i++) {
+    for (int k = 0; k < block.depth; k += kLine) __builtin_prefetch(a.data + (row + Height + i) * a.row + k, 0, 2);
+  }
+  for (int panel = 0; panel < block.panels; panel++) {
+    denseBlock<Height, Vectors, Pairs>(block, row, panel, a.column == 1 ? (Height + panel) * a.row : kLine + panel % 4 * a.column);
+  }
+}
+
+// Rows [row, end) of panels of `vectors` vectors. `between` runs before each block of rows.
 template <bool Pairs = false, int Vectors = kBlockVectors, class Between>
 void denseRows(const Block& block, int row, int end, int vectors, Between between) {
   if constexpr (Vectors > 1) {
     if (vectors < Vectors) return denseRows<Pairs, Vectors - 1>(block, row, end, vectors, between);
   }
   constexpr int kHeight = Vectors == kBlockVectors ? 6 : 8;
-  for (; row + kHeight <= end; row += kHeight) between(kHeight), denseBlock<kHeight, Vectors, Pairs>(block, row);
-  if (row + 4 <= end) denseBlock<4, Vectors, Pairs>(block, row), row += 4;
-  if (row + 2 <= end) denseBlock<2, Vectors, Pairs>(block, row), row += 2;
-  if (row < end) denseBlock<1, Vectors, Pairs>(block, row);
+  // Two rows alone have too few sums to keep the multipliers busy, so eight rows go as four and four.
+  for (; row + kHeight <= end && (kHeight == 8 || row + 8 != end); row += kHeight) between(kHeight), denseBlocks<kHeight, Vectors, Pairs>(block, row);
+  for (; row + 4 <= end; row += 4) denseBlocks<4, Vectors, Pairs>(block, row);
+  if (row + 2 <= end) denseBlocks<2, Vectors, Pairs>(block, row), row += 2;
+  if (row < end) denseBlocks<1, Vectors, Pairs>(block, row);
 }
 
 // Takes only the terms that each row's word of `nonzero` names. It loads a vector of b for every product, so b
 // has to be in the first-level cache.
 template <int Vectors = kSparseVectors, class Between>
-void sparseRows(const Block& shared, const uint64_t* nonzero, int rows, int vectors, Between between) {
+__attribute__((noinline)) void sparseRows(const Block& shared, const uint64_t* nonzero, int rows, int vectors, Between between) {
   if constexpr (Vectors > 1) {
     if (vectors < Vectors) return sparseRows<Vectors - 1>(shared, nonzero, rows, vectors, between);
   }
@@ -132,10 +153,11 @@ void sparseRows(const Block& shared, const uint64_t* nonzero, int rows, int vect
     EACH(line, 4) __builtin_prefetch(ahead + line * (block.a.column == 1 ? kLine : block.a.column));
     if (block.out.mask.data) prefetch(rowOf(block.out.mask, row + 1), 4 * Vectors * kLanes);
     Vec sums[Vectors];
-    begin(block, row, sums);
+    begin(block, row, kWhole, sums);
     for (uint64_t left = nonzero[row]; left != 0; left &= left - 1) {
       const ptrdiff_t k = __builtin_ctzll(left);
       const float* b = block.b.data + k * block.b.stride;
+      asm("" : "+r"(b));  // An address with an index would cost each product below a second instruction slot.
       EACH(v, Vectors) sums[v] += a[k * block.a.column] * kWhole.load(b + v * kLanes);
     }
     block.out.write(row, kWhole, sums);

@@ -55,6 +55,17 @@ void pack(Matrix to, Strided from, int depth, int columns) {
   for (int k = 0; k < depth; k++) copyRow(to.data + k * to.stride, from.data + k * from.row, columns);
 }
 
+// The same, into panels of kBlockColumns.
+void packPanels(float* to, ptrdiff_t panelStride, Strided from, int depth, int columns) {
+  const int copied = from.column == 1 ? columns / kBlockColumns : 0;
+  for (int k = 0; copied > 0 && k < depth; k++) {
+    for (int panel = 0; panel < copied; panel++) copyRow(to + panel * panelStride + k * kBlockColumns, from.data + k * from.row + panel * kBlockColumns, kBlockColumns);
+  }
+  for (int panel = copied, left = panel * kBlockColumns; left < columns; panel++, left += kBlockColumns) {
+    pack({to + panel * panelStride, least(kBlockColumns, roundUp(columns - left, kLanes))}, from.from(0, left), depth, least(kBlockColumns, columns - left));
+  }
+}
+
 // A bit for each of the N values that is not zero.
 template <int N>
 INLINE uint64_t nonzeroBits(Chunk<N> at, const float* row) {
@@ -69,8 +80,8 @@ INLINE uint64_t nonzeroBits(Chunk<N> at, const float* row) {
   return bits;
 }
 
-// Writes a word for each row and each kSparseDepth of the depth, as [depth][row]. Returns the number of bits set.
-int64_t mapNonzero(uint64_t* map, Strided a, int rows, int depth) {
+// Writes a word for each row and each kSparseDepth of the depth, as [depth][row].
+void mapNonzero(uint64_t* map, Strided a, int rows, int depth) {
   const int parts = divideUp(depth, kSparseDepth);
   if (a.column == 1) {
     for (int row = 0; row < rows; row++) {
@@ -95,9 +106,6 @@ int64_t mapNonzero(uint64_t* map, Strided a, int rows, int depth) {
       for (const uint64_t half : halves) *word = from % kSparseDepth ? *word | half << 32 : half, word++;
     });
   }
-  int64_t count = 0;
-  for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(parts) * rows; i++) count += __builtin_popcountll(map[i]);
-  return count;
 }
 
 #if HAS_BF16_PAIRS

@@ -3,7 +3,7 @@
 #include "dots.h"
 #include "elementwise.h"
 #include "gating.h"
-#include "product.h"
+#include "layers.h"
 #include "rows.h"
 
 namespace recloom {
@@ -33,7 +33,7 @@ void run(const Call& call, int rows, bool first, float* scratch) {
 }
 
 size_t scratchFloats(const Call& call, int rows) {
-  if (call.op == Op::Product || call.op == Op::WeightGradient) return productScratch(call, rows);
+  if (call.op == Op::Product || call.op == Op::WeightGradient) return layerScratch(call, rows);
   return call.op == Op::Dots || call.op == Op::DotsGradient ? dotsScratch(call) : 0;
 }
 

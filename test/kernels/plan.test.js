@@ -12,6 +12,8 @@ const LARGE = [
   [50, 530, 9],
   [50, 20, 530],
   [160, 128, 33],
+  [45, 51, 100],
+  [64, 48, 130],
 ];
 const VECTORS = [0, 1, 2, 5, 6, 7, 8, 9, 15, 16, 17, 18, 27, 33, 64, 65, 66];
 
@@ -48,6 +50,8 @@ function makeCall(name, width, depth, rows, random) {
   const flags = random.below(2 * Flag.mixed);
   // The share of values that are kept; with few enough, the products skip the others.
   const kept = random.pick([1, 1, 0.4, 0.1, 0.1]);
+  // The share of columns that are zero in every row, which the products leave out.
+  const unused = random.pick([0, 0, 0.4, 0.9, 1]);
   const shapes = OPERANDS[name](width, depth, flags).map((shape) =>
     typeof shape === "number" ? { columns: shape } : shape,
   );
@@ -64,19 +68,20 @@ function makeCall(name, width, depth, rows, random) {
     }
     const [offset, stride] = [end + random.below(4), role === "bias" ? 0 : columns + random.below(4)];
     operands[slot] = { scope: role === "bias" ? Scope.shared : scope, offset, stride };
+    const used = range(columns).map(() => scope !== Scope.batch || written || random.below(10) >= 10 * unused);
     for (const lane of range(scope === Scope.lane ? lanes : 1)) {
-      for (const row of range(height)) regions.push([offset + lane * laneSize + row * stride, columns, written]);
+      for (const row of range(height)) regions.push([offset + lane * laneSize + row * stride, used, written]);
     }
     end = offset + (scope === Scope.lane ? (lanes - 1) * laneSize : 0) + Math.max(0, height - 1) * stride + columns;
   }
   const arena = new Float32Array(end).fill(GAP);
   const writable = new Uint8Array(end);
-  for (const [start, columns, written] of regions) {
+  for (const [start, used, written] of regions) {
     arena.set(
-      random.quarters(columns).map((value) => (random.below(10) < 10 * kept ? value : 0)),
+      random.quarters(used.length).map((value, column) => (used[column] && random.below(10) < 10 * kept ? value : 0)),
       start,
     );
-    if (written) writable.fill(1, start, start + columns);
+    if (written) writable.fill(1, start, start + used.length);
   }
   const resolved = operands.map((one) => (one === "absent" ? undefined : one === "out" ? operands[0] : one));
   const call = { op: Op[name], width, depth, flags, operands: resolved };
