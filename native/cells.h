@@ -76,12 +76,26 @@ inline uint64_t parseId(Text cell, char decimal) {
   uint64_t word;
   std::memcpy(&word, cell, 8);
   const uint64_t letters = within(word | ones * 32, 'a', 'f') & tops;
-  if (((within(word, '0', '9') | letters) & ~word & tops) != tops) return false;
+  const bool valid = ((within(word, '0', '9') | letters) & ~word & tops) == tops;
   word = __builtin_bswap64((word & ones * 15) + (letters >> 7) * 9);
   word = (word | word >> 4) & 0x00ff00ff00ff00ff;
   word = (word | word >> 8) & 0x0000ffff0000ffff;
   id = (word | word >> 16) & 0xffffffff;
-  return true;
+  return valid;
+}
+
+// Up to seven digits at the start of eight bytes. Returns how many they are; with none, `value` has no meaning.
+[[gnu::always_inline]] inline int parseLeadingDigits(const char* cell, uint32_t& value) {
+  constexpr uint64_t ones = 0x0101010101010101;
+  uint64_t word;
+  std::memcpy(&word, cell, 8);
+  word ^= ones * '0';
+  const int count = __builtin_ctzll((((word + ones * 118) | word) & ones << 7) | uint64_t{1} << 63) / 8;
+  word <<= -8 * count & 63;
+  word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+  word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+  value = word * 10000 + (word >> 32);
+  return count;
 }
 
 inline bool parseHex(Text cell, uint64_t& id) {

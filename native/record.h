@@ -94,6 +94,7 @@ class RecordWriter {
   Status addReal(size_t index, double value) { return std::isnan(value) ? Done : isWhole(value) ? addWhole(index, value) : BadCell; }
 
   Span<Column> columns_;
+  int32_t* record_ = nullptr;
   size_t fixedWords_, used_ = 0;
   char decimal_ = '.';
 
@@ -156,7 +157,6 @@ class RecordWriter {
   }
 
   Span<LabelValue> labels_;
-  int32_t* record_ = nullptr;
   size_t room_ = 0;
 };
 

@@ -11,6 +11,7 @@ class TextScanner : Scanner {
     delimiter_ = layout.integer("delimiter", 1, 127);
     decimal_ = layout.integer("decimal", 1, 127);
     filler_ = layout.flag("skipsEmptyRows") ? delimiter_ : ' ';
+    takesPlainCells_ = Text("\t,;|").find(delimiter_) != Text::npos;
   }
 
   Status scan() {
@@ -42,6 +43,7 @@ class TextScanner : Scanner {
     Status fault = Done;
     size_t count = 0, named = 0;
     for (;; at_++) {
+      if (takesPlainCells_ && (named < count || names_.empty())) count = takePlainCells(count);
       const char* start = at_;
       Text cell;
       if (const Status status = nextCell(cell); status != Done) {
@@ -58,6 +60,34 @@ class TextScanner : Scanner {
     if (count == columns_.size || skims_) return fault;
     cursor_[FaultColumn] = count;
     return Ragged;
+  }
+
+  // Takes cells from column `index` on while they are empty, short counts or eight hex digits, and returns the next column.
+  // No branch asks whether a cell is empty or how long it is: those would be guessed wrong several times a row.
+  size_t takePlainCells(size_t index) {
+    const char *at = at_, *const end = end_, delimiter = delimiter_;
+    const Span<Column> columns = columns_;
+    int32_t* const record = record_;
+    for (; index < columns.size && end - at > 8 && !columns[index].option; index++) {
+      const Column column = columns[index];
+      if (column.kind == Hex) {
+        uint64_t id;
+        const uint64_t isFilled = -uint64_t{*at != delimiter};
+        if (isFilled & !(parseEightHex(at, id) & (at[8] == delimiter))) break;
+        id &= isFilled;
+        std::memcpy(record + column.word, &id, 8);
+        at += 1 + (8 & isFilled);
+      } else if (column.kind == Number) {
+        uint32_t whole;
+        const int digits = parseLeadingDigits(at, whole);
+        if (at[digits] != delimiter) break;
+        const uint32_t isFilled = -uint32_t{digits > 0};
+        record[column.word] = (__builtin_bit_cast(uint32_t, static_cast<float>(whole)) & isFilled) | (__builtin_bit_cast(uint32_t, NAN) & ~isFilled);
+        at += 1 + digits;
+      } else break;
+    }
+    at_ = at;
+    return index;
   }
 
   // Stops at the delimiter or line end after the cell.
@@ -98,6 +128,7 @@ class TextScanner : Scanner {
   }
 
   char delimiter_, filler_;
+  bool takesPlainCells_;
   std::string unquoted_;
 };
 

@@ -24,13 +24,14 @@ struct FlushSubnormals {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) {
+ThreadPool::ThreadPool(int threads) : shares_(threads) {
   try {
     for (int i = 1; i < threads; i++) {
-      workers_.emplace_back([this] {
-        while (!stopping_) {
-          await(posted_, [this] { return unclaimed_ > 0 || stopping_; });
-          drain();
+      workers_.emplace_back([this, i] {
+        for (unsigned seen = 0; !stopping_;) {
+          await(posted_, [&] { return runs_ != seen || stopping_; });
+          seen = runs_;
+          drain(i);
         }
       });
     }
@@ -65,28 +66,40 @@ void ThreadPool::wake(std::condition_variable& signal) {
   signal.notify_all();
 }
 
-void ThreadPool::drain() {
-  [[maybe_unused]] FlushSubnormals flush;
-  for (int left = unclaimed_; left > 0; left = unclaimed_) {
-    if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
-    try {
-      (*task_)(count_ - left);
-    } catch (...) {
-      std::lock_guard lock(mutex_);
-      failure_ = std::current_exception();
-    }
-    if (--unfinished_ == 0) wake(finished_);
+// Returns -1 if none is left.
+int ThreadPool::Share::claim(bool fromFront) {
+  for (uint64_t seen = bounds;;) {
+    const uint32_t first = seen, end = seen >> 32;
+    if (first == end) return -1;
+    if (bounds.compare_exchange_weak(seen, fromFront ? seen + 1 : seen - (uint64_t{1} << 32))) return fromFront ? first : end - 1;
   }
+}
+
+void ThreadPool::drain(int thread) {
+  [[maybe_unused]] FlushSubnormals flush;
+  int done = 0;
+  for (int turn = 0; turn < threads(); turn++) {
+    Share& share = shares_[(thread + turn) % threads()];
+    for (int task; (task = share.claim(turn == 0)) >= 0; done++) {
+      try {
+        (*task_)(task);
+      } catch (...) {
+        std::lock_guard lock(mutex_);
+        failure_ = std::current_exception();
+      }
+    }
+  }
+  if (done > 0 && (unfinished_ -= done) == 0 && thread > 0) wake(finished_);
 }
 
 void ThreadPool::run(int count, const std::function<void(int)>& task) {
   if (count <= 0) return;
   task_ = &task;
-  count_ = count;
   unfinished_ = count;
-  unclaimed_ = count;
-  if (count > 1) wake(posted_);
-  drain();
+  const auto edge = [&](uint64_t thread) { return (count * thread + threads() - 1) / threads(); };
+  for (int thread = 0; thread < threads(); thread++) shares_[thread].bounds.store(edge(thread) | edge(thread + 1) << 32, std::memory_order_release);
+  if (count > 1) runs_++, wake(posted_);
+  drain(0);
   await(finished_, [this] { return unfinished_ == 0; });
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }

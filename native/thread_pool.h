@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <mutex>
@@ -16,10 +17,11 @@ class ThreadPool {
   explicit ThreadPool(int threads);
   ~ThreadPool();
 
-  int threads() const { return workers_.size() + 1; }
+  int threads() const { return shares_.size(); }
 
-  // Runs task(0) to task(count - 1) and rethrows a task's exception. Any thread may take any
-  // task, so results must not depend on which one does.
+  // Runs task(0) to task(count - 1) and rethrows a task's exception. Each thread starts on its own share of them, so
+  // that one kernel finds in its cache what the last one left. It then helps the others, so results must not depend on
+  // which thread takes a task.
   void run(int count, const std::function<void(int)>& task);
 
   // Runs body(begin, end) over [0, count) in pieces of `grain`.
@@ -29,19 +31,26 @@ class ThreadPool {
   }
 
  private:
+  // The tasks that are left of a thread's share: the first in the low half, and their end in the high half.
+  struct alignas(64) Share {
+    std::atomic<uint64_t> bounds{0};
+    int claim(bool fromFront);
+  };
+
   void stop();
-  void drain();
+  void drain(int thread);
   void wake(std::condition_variable& signal);
   template <class Ready>
   void await(std::condition_variable& signal, Ready ready);
 
+  std::vector<Share> shares_;
   std::vector<std::thread> workers_;
   std::mutex mutex_;
   std::condition_variable posted_, finished_;
   const std::function<void(int)>* task_ = nullptr;
-  int count_ = 0;
   std::exception_ptr failure_;
-  std::atomic<int> unclaimed_{0}, unfinished_{0};
+  std::atomic<unsigned> runs_{0};
+  std::atomic<int> unfinished_{0};
   std::atomic<bool> stopping_{false};
 };
 

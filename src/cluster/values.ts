@@ -9,8 +9,10 @@ import { toError, toFailure } from "./failure.js";
 
 /** Each number, summed or maximized over the ranks. */
 export function reduce(cluster: Communicator, reduction: Reduction, numbers: ArrayLike<number>): Float64Array {
+  const own = new Float64Array(numbers);
+  if (cluster.size === 1) return own;
   const result = new Float64Array(numbers.length);
-  cluster.allReduce(Float64Array.from(numbers), result, reduction).wait();
+  cluster.allReduce(own, result, reduction).wait();
   return result;
 }
 

@@ -1,7 +1,8 @@
 import { asWords, grown } from "../base/arrays.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { Batch } from "./batch.js";
-import { Buckets, transformNumber } from "./numbers.js";
+import type { Memo } from "./memo.js";
+import { bucketsOf, LOGS, rescale } from "./numbers.js";
 import { type DenseFeature, denseCount, extraWords, fixedWords, isBucketed, isDense, type Schema } from "./schema.js";
 
 /** Turns row records into a batch. Every use of a model goes through it. */
@@ -9,10 +10,11 @@ export class Encoder {
   readonly #lists: Int32Array;
   readonly #denseCount: number;
   /** By number; those without buckets have none. */
-  readonly #buckets: (Buckets | undefined)[];
+  readonly #buckets: (Memo | undefined)[];
   readonly #bucketCount: number;
   readonly #extras: ReturnType<typeof extraWords>;
   #numbers = new Float32Array(0);
+  #numberBits: Int32Array = new Int32Array(0);
 
   constructor(
     private readonly schema: Schema,
@@ -20,7 +22,7 @@ export class Encoder {
   ) {
     this.#lists = Int32Array.from(schema.ids, (feature) => (feature.separator === undefined ? 0 : 1));
     this.#denseCount = denseCount(schema);
-    this.#buckets = schema.numbers.map((feature) => (isBucketed(feature) ? new Buckets(feature) : undefined));
+    this.#buckets = schema.numbers.map((feature) => (isBucketed(feature) ? bucketsOf(feature) : undefined));
     this.#bucketCount = schema.numbers.filter(isBucketed).length;
     this.#extras = extraWords(schema);
   }
@@ -41,6 +43,7 @@ export class Encoder {
     const labelCount = this.schema.labels.length;
     const bucketIds = this.#bucketCount * rows;
     this.#numbers = grown(this.#numbers, rows * numberCount);
+    if (this.#numberBits.length < this.#numbers.length) this.#numberBits = asWords(this.#numbers);
     batch.rows = rows;
     batch.labels = grown(batch.labels, rows * labelCount);
     batch.dense = grown(batch.dense, rows * this.#denseCount);
@@ -113,18 +116,24 @@ export class Encoder {
   ): number {
     const [numbers, stride, width] = [this.#numbers, this.schema.numbers.length, this.#denseCount];
     const [isZero, isFlagged] = [missing === "zero", missing === "own"];
-    for (let row = 0, at = denseColumn; row < rows; row++, at += width) {
-      const value = numbers[row * stride + column];
-      dense[at] = transformNumber(transform, isZero && Number.isNaN(value) ? 0 : value);
-      if (isFlagged) dense[at + 1] = Number(Number.isNaN(value));
-    }
+    const end = rows * stride;
+    const bits = this.#numberBits;
+    if (transform.kind === "log")
+      for (let from = column, at = denseColumn; from < end; from += stride, at += width)
+        dense[at] = LOGS.ofBits(bits[from]);
+    else
+      for (let from = column, at = denseColumn; from < end; from += stride, at += width)
+        dense[at] = rescale(transform, isZero && Number.isNaN(numbers[from]) ? 0 : numbers[from]);
+    for (let from = column, at = denseColumn + 1; isFlagged && from < end; from += stride, at += width)
+      dense[at] = Number(Number.isNaN(numbers[from]));
     return denseColumn + (isFlagged ? 2 : 1);
   }
 
-  #bucket(buckets: Buckets, column: number, feature: number, { rows, ids, offsets }: Batch): void {
+  #bucket(buckets: Memo, column: number, feature: number, { rows, ids, offsets }: Batch): void {
     const stride = this.schema.numbers.length;
+    const bits = this.#numberBits;
     for (let row = 0, id = offsets[feature * rows]; row < rows; row++, id++) {
-      const bucket = buckets.of(this.#numbers[row * stride + column]);
+      const bucket = buckets.ofBits(bits[row * stride + column]);
       ids[2 * id] = bucket;
       ids[2 * id + 1] = bucket >> 31;
       offsets[feature * rows + row + 1] = id + 1;

@@ -1,26 +1,15 @@
 // Numbers to dense values and bucket ids. A missing number arrives as NaN.
+import { Memo } from "./memo.js";
 import type { BucketFeature, Transform } from "./schema.js";
 
 const MOST_DEVIATIONS = 10;
 
-/** ln(max(x, -2) + 3). */
-const logOf = (value: number): number => Math.fround(Math.log(Math.fround(Math.max(value, -2) + 3)));
-const bucketOfLog = (log: number): number => Math.floor(2 * Math.fround(log * log));
+/** ln(max(x, -2) + 3). Missing counts as 0. */
+export const logOfCount = (count: number): number => Math.fround(Math.log(Math.fround(Math.max(count || 0, -2) + 3)));
+export const LOGS = new Memo(logOfCount, 15);
 
-// Most counts are small, and a logarithm costs more than reading its cell. Missing counts as 0.
-const SMALL = 2 ** 16;
-/** Filled as values come. No logarithm of these is 0. */
-const SMALL_LOGS = new Float32Array(SMALL);
-
-function logOfCount(value: number): number {
-  const small = value & (SMALL - 1);
-  if (Math.abs(value - small) > 0) return logOf(value);
-  SMALL_LOGS[small] ||= logOf(small);
-  return SMALL_LOGS[small];
-}
-
-export function transformNumber(transform: Transform, value: number): number {
-  if (transform.kind === "log") return logOfCount(value);
+/** The transforms other than `log`. */
+export function rescale(transform: Transform, value: number): number {
   if (Number.isNaN(value)) return 0;
   if (transform.kind !== "standardize") return value;
   return Math.max(-MOST_DEVIATIONS, Math.min(MOST_DEVIATIONS, (value - transform.mean) / transform.deviation));
@@ -36,27 +25,17 @@ function searchEdges(edges: Float32Array, value: number): number {
   return low;
 }
 
-const LISTED = 1024;
+function bucketOfCount(count: number): number {
+  const log = logOfCount(count);
+  return Math.floor(2 * Math.fround(log * log));
+}
 
 /** A number's bucket: floor(2 ln²) for counts, else how many edges are at or below it. */
-export class Buckets {
-  readonly #edges: Float32Array | undefined;
-  readonly #small: Int32Array;
-  readonly #missing: number;
-
-  constructor({ edges, missing = edges === "log" ? "zero" : "own" }: Pick<BucketFeature, "edges" | "missing">) {
-    this.#edges = edges === "log" ? undefined : Float32Array.from(edges);
-    this.#small = Int32Array.from({ length: LISTED }, (_, value) => this.#find(value));
-    this.#missing = missing === "zero" ? this.#small[0] : -1;
-  }
-
-  of(value: number): number {
-    const small = value & (LISTED - 1);
-    if (small === value) return this.#small[small];
-    return Number.isNaN(value) ? this.#missing : this.#find(value);
-  }
-
-  #find(value: number): number {
-    return this.#edges ? searchEdges(this.#edges, value) : bucketOfLog(logOfCount(value));
-  }
+export function bucketsOf({ edges, missing = edges === "log" ? "zero" : "own" }: BucketFeature): Memo {
+  const sorted = edges === "log" ? undefined : Float32Array.from(edges);
+  const find = (value: number): number => (sorted ? searchEdges(sorted, value) : bucketOfCount(value));
+  return new Memo(
+    (value) => (!Number.isNaN(value) ? find(value) : missing === "zero" ? find(0) : -1),
+    sorted ? 10 : 12,
+  );
 }

@@ -12,11 +12,13 @@ import type { JobMessage, ReaderMessage } from "./reader-thread.js";
 class BatchQueue implements Batches {
   skipped = 0;
   readonly #messages: ReaderMessage[] = [];
+  readonly #used: Batch[] = [];
   #wake = (): void => {};
 
   constructor(
     private readonly port: MessagePort,
     private readonly log: Log,
+    private readonly depth: number,
   ) {
     port.on("message", (message: ReaderMessage) => this.push(message));
   }
@@ -61,7 +63,10 @@ class BatchQueue implements Batches {
   }
 
   recycle(batch: Batch): void {
-    this.port.postMessage({ ...batch, notes: undefined }, buffersOf(batch));
+    // Small batches go back several at a time: waking the reader costs as much as filling one.
+    if (this.#used.push({ ...batch, notes: undefined }) < this.depth >> 3) return;
+    this.port.postMessage(this.#used, this.#used.flatMap(buffersOf));
+    this.#used.length = 0;
   }
 
   close(): void {
@@ -104,7 +109,7 @@ export class Prefetcher {
     const message: JobMessage = { job, kernels: this.kernels, depth: queueDepth(job), port: port2 };
     this.#worker.postMessage(message, [port2]);
     const lines: string[] = [];
-    const queue = new BatchQueue(port1, size > 1 ? (line) => void lines.push(line) : log);
+    const queue = new BatchQueue(port1, size > 1 ? (line) => void lines.push(line) : log, message.depth);
     this.#queues.add(queue);
     port1.once("close", () => this.#crash || this.#queues.delete(queue));
     return size > 1 ? new GlobalQueue(queue, this.cluster, namesOf(job), { lines, log }) : queue;

@@ -26,8 +26,8 @@ async function serve({ job, kernels, depth, port }: JobMessage): Promise<void> {
   const free = Array.from({ length: depth }, emptyBatch);
   let closed = false;
   let wake = (): void => {};
-  port.on("message", (batch: Batch) => {
-    free.push(batch);
+  port.on("message", (used: Batch[]) => {
+    free.push(...used);
     wake();
   });
   port.on("close", () => {

@@ -1,5 +1,6 @@
 import { grown } from "../base/arrays.js";
 import { KEY_WORDS } from "../kernels/bags.js";
+import { Place } from "../kernels/id-index.js";
 
 /** A reusable list of keys, each with a place and its position in the list that it was picked from. */
 export class KeyList {
@@ -22,6 +23,18 @@ export class KeyList {
     for (let word = 0; word < KEY_WORDS; word++) this.#keys[KEY_WORDS * at + word] = keys[KEY_WORDS * origin + word];
     this.#places[at] = place;
     this.#origins[at] = origin;
+  }
+
+  /** Picks those of the keys [from, to) whose place is `absent`. */
+  pickAbsent(keys: Int32Array, places: Int32Array, from: number, to: number): void {
+    const origins = this.#origins;
+    let end = this.length;
+    // Listed first, so that no branch has to guess which they are.
+    for (let i = from; i < to; i++) {
+      origins[end] = i;
+      end += Number(places[i] === Place.absent);
+    }
+    while (this.length < end) this.pick(keys, origins[this.length], Place.absent);
   }
 
   get keys(): Int32Array {

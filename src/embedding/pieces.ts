@@ -34,18 +34,16 @@ export class PieceBuffers {
   }
 }
 
-function column(entries: Int32Array, words: number, word: number, into: Int32Array, mask = -1): Int32Array {
-  for (let i = 0; i < into.length; i++) into[i] = entries[i * words + word] & mask;
+/** Small, so that V8 compiles it quickly and once. */
+function copyColumn(from: Int32Array, fromStride: number, into: Int32Array, stride: number, mask = -1): Int32Array {
+  for (let at = 0, source = 0; at < into.length; at += stride, source += fromStride) into[at] = from[source] & mask;
   return into;
 }
 
 function keysOf(ids: Int32Array, table: number, buffers: PieceBuffers): Int32Array {
   const keys = buffers.take("keys", (KEY_WORDS * ids.length) / 2);
-  for (let i = 0; i < ids.length / 2; i++) {
-    keys[KEY_WORDS * i] = ids[2 * i];
-    keys[KEY_WORDS * i + 1] = ids[2 * i + 1];
-    keys[KEY_WORDS * i + 2] = table;
-  }
+  copyColumn(ids, 2, keys.fill(table), KEY_WORDS);
+  copyColumn(ids.subarray(1), 2, keys.subarray(1), KEY_WORDS);
   return keys;
 }
 
@@ -59,12 +57,9 @@ function toPiece(
   const words = group.index.entryWords(number);
   const count = entries.length / words;
   const field = (name: string, word: number, mask?: number): Int32Array =>
-    column(entries, words, word, buffers.take(name, count), mask);
+    copyColumn(entries.subarray(word), words, buffers.take(name, count), 1, mask);
   const ids = buffers.take("ids", 2 * count);
-  for (let i = 0; i < count; i++) {
-    ids[2 * i] = entries[i * words];
-    ids[2 * i + 1] = entries[i * words + Entry.high];
-  }
+  for (const word of [Entry.low, Entry.high]) copyColumn(entries.subarray(word), words, ids.subarray(word), 2);
   const recency = words > Entry.lastStep && {
     lastSteps: field("steps", Entry.lastStep),
     lastTimes: clockOf(group.tables[number]) ? field("times", Entry.lastTime) : undefined,

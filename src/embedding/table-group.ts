@@ -59,6 +59,18 @@ export function rowShape({ tables, width, parts }: Pick<GroupOptions, "tables" |
   return { width, bf16: tables[0].bf16, slots: Math.max(0, ...parts.map((part) => slotNames(part.optimizer).length)) };
 }
 
+function countInMemory(places: Int32Array, from: number, to: number): number {
+  let count = 0;
+  for (let i = from; i < to; i++) count += Number(places[i] >= Place.firstSlot);
+  return count;
+}
+
+function countWaiting(places: Int32Array): number {
+  let count = 0;
+  for (let i = 0; i < places.length; i++) count += Number(places[i] === Place.waiting);
+  return count;
+}
+
 /** Tables whose rows have one shape and one home, so that each kernel call serves them all. */
 export class TableGroup {
   readonly kernels: Kernels;
@@ -135,20 +147,15 @@ export class TableGroup {
     const { keys, places, starts, occurrences, latest } = distinct;
     this.index.observe({ keys, places, starts, occurrences, latest, step, thresholds: this.#thresholds });
     const fresh = this.#fresh.reset(places.length);
-    let waiting = 0;
-    for (const [table, { counters }] of this.tables.entries()) {
+    for (let table = 0; table < this.tables.length; table++) {
+      const { counters } = this.tables[table];
       const before = fresh.length;
-      let hits = 0;
-      for (let i = starts[table], end = starts[table + 1]; i < end; i++) {
-        if (places[i] >= Place.firstSlot) hits++;
-        else if (places[i] === Place.absent) fresh.pick(keys, i, Place.absent);
-        else if (places[i] === Place.waiting) waiting++;
-      }
+      fresh.pickAbsent(keys, places, starts[table], starts[table + 1]);
       counters.lookups += starts[table + 1] - starts[table];
-      counters.hits += hits;
+      counters.hits += countInMemory(places, starts[table], starts[table + 1]);
       counters.admitted += fresh.length - before;
     }
-    this.budget?.stretch(places.length - waiting, distinct);
+    this.budget?.stretch(places.length - countWaiting(places), distinct);
     this.createRows(keys, places, fresh);
     this.kernels.setPlaces({ index: this.index, keys: fresh.keys, places: fresh.places });
   }

@@ -1,7 +1,6 @@
 import { InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
 import { LocalStorage } from "./local.js";
-import { openS3 } from "./s3.js";
 import type { BucketAccess, Storage } from "./storage.js";
 
 const LONGEST_PATH = 1024;
@@ -20,7 +19,7 @@ export async function openStorage(path: string, access: BucketAccess = {}): Prom
   checkPath(path);
   const scheme = /^([a-z][a-z\d+]*):\/\//i.exec(path)?.[1];
   if (scheme === undefined) return new LocalStorage(path);
-  if (scheme === "s3" || scheme === "oss") return openS3(path, access);
+  if (scheme === "s3" || scheme === "oss") return (await import("./s3.js")).openS3(path, access);
   throw new InputError(
     `${scheme}:// is not a place that recloom can use; give a local folder or s3://bucket/prefix (or oss://)`,
   );

@@ -1,9 +1,9 @@
 // DLRM's day layout. On its way there, a row is 32-bit words: its label, its dense values as floats, and its ids.
-import { asFloats, sum } from "../../base/arrays.js";
+import { asFloats, asWords, sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { quote } from "../../base/words.js";
-import { logOfCount } from "../npy/counts.js";
 import { partPath } from "../npy/days.js";
+import { LOGS } from "../numbers.js";
 import { NpyWriter, NpzWriter } from "./arrays.js";
 import type { CreateDraft } from "./draft-file.js";
 import type { FixedColumns, FixedRows } from "./fixed-rows.js";
@@ -31,6 +31,7 @@ export class DayEncoder {
     const signs = Int32Array.from(features, ({ encoding }) => (encoding === "hex" ? 0 : -1));
     const words = new Int32Array(rows * (labelCount + numberCount + signs.length));
     const [floats, missing, clamped] = [asFloats(words), new Int32Array(numberCount), new Int32Array(numberCount)];
+    const bits = asWords(numbers);
     for (let row = 0, to = 0, id = 0; row < rows; row++) {
       if (labelCount > 0 && Number.isNaN(labels[row]))
         throw new InputError(`${place(row)}: the label is missing, which a day cannot hold; fill it in`);
@@ -38,7 +39,7 @@ export class DayEncoder {
       for (let at = row * numberCount; at < (row + 1) * numberCount; at++) {
         if (Number.isNaN(numbers[at])) missing[at - row * numberCount]++;
         else if (numbers[at] < -2) clamped[at - row * numberCount]++;
-        floats[to++] = logOfCount(numbers[at]);
+        floats[to++] = LOGS.ofBits(bits[at]);
       }
       for (let at = 0; at < signs.length; at++, id += 2) {
         if (ids[id + 1] !== ((ids[id] >> 31) & signs[at]))
