@@ -4,7 +4,7 @@ import { sum } from "../dist/base/arrays.js";
 import { run } from "./support.js";
 
 const DENSE_UPDATE = ["sumLanes", "updateDense"];
-const LOOK_UPS = ["dedupe", "observe", "putEntries", "initRows", "setPlaces", "gatherRows", "pool"];
+const LOOK_UPS = ["dedupe", "observe", "pickAbsent", "putEntries", "initRows", "setPlaces", "gatherRows", "pool"];
 const ROW_UPDATES = ["unpool", "updateRows"];
 
 /** Nodes other than layers are labelled by their op and number. */

@@ -86,7 +86,7 @@ struct Kernel {
   double (*run)(Backend&, const Args&);  // Kernels without a result return 0.
 };
 
-extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, rowKernels, textKernels, exampleKernels,
+extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, rowKernels, textKernels, numberKernels, exampleKernels,
     preparingKernels, fileKernels;
 Napi::Value readScatteredLater(const Napi::CallbackInfo& info);
 

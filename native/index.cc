@@ -153,6 +153,22 @@ double observe(Backend& backend, const Args& args) {
   return 0;
 }
 
+double pickAbsent(Backend&, const Args& args) {
+  const auto places = args.ints("places"), starts = args.ints("starts", 1), tallies = args.ints("tallies", 3 * (starts.size - 1));
+  const auto keys = args.ints("keys", 3 * places.size), picked = args.ints("picked", 3 * places.size), origins = args.ints("origins", places.size);
+  size_t count = 0;
+  for (size_t table = 0; table + 1 < starts.size; table++) {
+    const size_t begin = starts[table], end = starts[table + 1], before = count;
+    require(begin <= end && end <= places.size, "starts");
+    int32_t waiting = 0, inMemory = 0;
+    for (size_t i = begin; i < end; i++) waiting += places[i] == kWaiting, inMemory += places[i] > kWaiting;
+    for (size_t i = begin; i < end; i++) origins[count] = i, count += places[i] == kAbsent;
+    tallies[3 * table] = count - before, tallies[3 * table + 1] = waiting, tallies[3 * table + 2] = inMemory;
+  }
+  for (size_t i = 0; i < count; i++) std::memcpy(&picked[3 * i], &keys[size_t{3} * origins[i]], 12);
+  return count;
+}
+
 // Calls body(entry, place) for keys of any tables, in parallel.
 template <class Body>
 double visit(Backend& backend, const Args& args, Body body) {
@@ -224,7 +240,7 @@ double selectEntries(Backend&, const Args& args) {
 
 }  // namespace
 
-const std::vector<Kernel> indexKernels{{"observe", observe}, {"findPlaces", findPlaces}, {"setPlaces", setPlaces}, {"putEntries", putEntries},
-                                       {"selectEntries", selectEntries}};
+const std::vector<Kernel> indexKernels{{"observe", observe}, {"pickAbsent", pickAbsent}, {"findPlaces", findPlaces}, {"setPlaces", setPlaces},
+                                       {"putEntries", putEntries}, {"selectEntries", selectEntries}};
 
 }  // namespace recloom

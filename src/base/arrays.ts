@@ -1,10 +1,11 @@
 type Growable = Int32Array | Float32Array;
 
-/** The array itself if it is long enough, else a longer copy with room to spare. */
+/** The array itself if it is long enough, else a longer copy with room to spare. A shared array stays shared. */
 export function grown<T extends Growable>(array: T, length: number): T {
   if (length <= array.length) return array;
-  const Kind = array.constructor as new (length: number) => T;
-  const longer = new Kind(Math.max(length, Math.min(2 ** 31 - 1, Math.ceil(array.length * 1.5))));
+  const Kind = array.constructor as new (buffer: ArrayBufferLike) => T;
+  const Memory = array.buffer.constructor as new (bytes: number) => ArrayBufferLike;
+  const longer = new Kind(new Memory(4 * Math.max(length, Math.min(2 ** 31 - 1, Math.ceil(array.length * 1.5)))));
   longer.set(array);
   return longer;
 }

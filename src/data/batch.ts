@@ -59,28 +59,29 @@ export interface Batches {
   take(patience: number): Promise<Batch | "end" | "idle">;
   /** Whether the last batch has been taken, as far as can be told within `patience` milliseconds. */
   isEnding(patience: number): Promise<boolean>;
-  /** Hands a batch's arrays back, to be filled again. */
+  /** Hands a batch's arrays back, to be filled again. Batches go back in the order in which they were taken. */
   recycle(batch: Batch): void;
   close(): void;
 }
 
-export function emptyBatch(): Batch {
-  const [labels, dense] = [new Float32Array(0), new Float32Array(0)];
+export function emptyBatch(memory: ArrayBufferLike = new ArrayBuffer(0)): Batch {
   return {
     rows: 0,
     globalRows: 0,
     firstRow: 0,
-    labels,
-    dense,
-    ids: new Int32Array(0),
-    offsets: new Int32Array(0),
-    times: new Int32Array(0),
-    weights: new Float32Array(0),
-    groups: new Int32Array(0),
+    labels: new Float32Array(memory),
+    dense: new Float32Array(memory),
+    ids: new Int32Array(memory),
+    offsets: new Int32Array(memory),
+    times: new Int32Array(memory),
+    weights: new Float32Array(memory),
+    groups: new Int32Array(memory),
     position: START,
   };
 }
 
-export function buffersOf({ labels, dense, ids, offsets, times, weights, groups }: Batch): ArrayBuffer[] {
-  return [labels, dense, ids, offsets, times, weights, groups].map((array) => array.buffer as ArrayBuffer);
+export function copyOf(batch: Batch): Batch {
+  const { labels, dense, ids, offsets, times, weights, groups } = batch;
+  const arrays = Object.entries({ labels, dense, ids, offsets, times, weights, groups });
+  return { ...batch, ...Object.fromEntries(arrays.map(([name, array]) => [name, array.slice()])) };
 }

@@ -1,20 +1,17 @@
 import { asWords, grown } from "../base/arrays.js";
 import type { Kernels } from "../kernels/kernels.js";
 import type { Batch } from "./batch.js";
-import type { Memo } from "./memo.js";
-import { bucketsOf, LOGS, rescale } from "./numbers.js";
-import { type DenseFeature, denseCount, extraWords, fixedWords, isBucketed, isDense, type Schema } from "./schema.js";
+import { numberOutputs } from "./numbers.js";
+import { denseCount, extraWords, fixedWords, isBucketed, type Schema } from "./schema.js";
 
 /** Turns row records into a batch. Every use of a model goes through it. */
 export class Encoder {
   readonly #lists: Int32Array;
   readonly #denseCount: number;
-  /** By number; those without buckets have none. */
-  readonly #buckets: (Memo | undefined)[];
+  readonly #outputs: ReturnType<typeof numberOutputs>;
   readonly #bucketCount: number;
   readonly #extras: ReturnType<typeof extraWords>;
   #numbers = new Float32Array(0);
-  #numberBits: Int32Array = new Int32Array(0);
 
   constructor(
     private readonly schema: Schema,
@@ -22,7 +19,7 @@ export class Encoder {
   ) {
     this.#lists = Int32Array.from(schema.ids, (feature) => (feature.separator === undefined ? 0 : 1));
     this.#denseCount = denseCount(schema);
-    this.#buckets = schema.numbers.map((feature) => (isBucketed(feature) ? bucketsOf(feature) : undefined));
+    this.#outputs = numberOutputs(schema.numbers);
     this.#bucketCount = schema.numbers.filter(isBucketed).length;
     this.#extras = extraWords(schema);
   }
@@ -43,7 +40,6 @@ export class Encoder {
     const labelCount = this.schema.labels.length;
     const bucketIds = this.#bucketCount * rows;
     this.#numbers = grown(this.#numbers, rows * numberCount);
-    if (this.#numberBits.length < this.#numbers.length) this.#numberBits = asWords(this.#numbers);
     batch.rows = rows;
     batch.labels = grown(batch.labels, rows * labelCount);
     batch.dense = grown(batch.dense, rows * this.#denseCount);
@@ -68,13 +64,10 @@ export class Encoder {
     };
     collate(this.#lists.length * rows);
 
-    let denseColumn = 0;
-    let idFeature = this.#lists.length;
-    for (const [column, feature] of this.schema.numbers.entries()) {
-      const buckets = this.#buckets[column];
-      if (buckets) this.#bucket(buckets, column, idFeature++, batch);
-      if (isDense(feature)) denseColumn = this.#transform(feature, column, denseColumn, batch);
-    }
+    const { dense, ids } = batch;
+    const offsets = batch.offsets.subarray(this.#lists.length * rows);
+    this.kernels.encodeNumbers({ rows, numbers: this.#numbers, numberCount, dense, offsets, ids, ...this.#outputs });
+    let idFeature = this.#lists.length + this.#bucketCount;
     for (const { of } of this.schema.repeats) {
       this.#repeat(
         this.schema.ids.findIndex(({ name }) => name === of),
@@ -105,38 +98,5 @@ export class Encoder {
     batch.ids = grown(batch.ids, 2 * (start + to - from));
     batch.ids.copyWithin(2 * start, 2 * from, 2 * to);
     for (let row = 1; row <= rows; row++) offsets[feature * rows + row] = offsets[source * rows + row] - from + start;
-  }
-
-  /** Returns the next free dense column. */
-  #transform(
-    { transform, missing }: DenseFeature,
-    column: number,
-    denseColumn: number,
-    { rows, dense }: Batch,
-  ): number {
-    const [numbers, stride, width] = [this.#numbers, this.schema.numbers.length, this.#denseCount];
-    const [isZero, isFlagged] = [missing === "zero", missing === "own"];
-    const end = rows * stride;
-    const bits = this.#numberBits;
-    if (transform.kind === "log")
-      for (let from = column, at = denseColumn; from < end; from += stride, at += width)
-        dense[at] = LOGS.ofBits(bits[from]);
-    else
-      for (let from = column, at = denseColumn; from < end; from += stride, at += width)
-        dense[at] = rescale(transform, isZero && Number.isNaN(numbers[from]) ? 0 : numbers[from]);
-    for (let from = column, at = denseColumn + 1; isFlagged && from < end; from += stride, at += width)
-      dense[at] = Number(Number.isNaN(numbers[from]));
-    return denseColumn + (isFlagged ? 2 : 1);
-  }
-
-  #bucket(buckets: Memo, column: number, feature: number, { rows, ids, offsets }: Batch): void {
-    const stride = this.schema.numbers.length;
-    const bits = this.#numberBits;
-    for (let row = 0, id = offsets[feature * rows]; row < rows; row++, id++) {
-      const bucket = buckets.ofBits(bits[row * stride + column]);
-      ids[2 * id] = bucket;
-      ids[2 * id + 1] = bucket >> 31;
-      offsets[feature * rows + row + 1] = id + 1;
-    }
   }
 }

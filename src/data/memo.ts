@@ -1,28 +1,20 @@
 import { asFloats } from "../base/arrays.js";
 
-/**
- * Remembers a function's float32 values by the bits of its float32 argument. Counts repeat, and a logarithm, or a
- * branch on whether one is missing or large, costs more than reading its cell.
- */
+const SIZE_BITS = 15;
+
+/** Remembers a function's values by the bits of its float32 argument. Counts repeat, and logarithms are slow. */
 export class Memo {
   /** An argument, and then its value. */
-  readonly #words: Int32Array;
-  readonly #floats: Float32Array;
-  readonly #shift: number;
+  readonly #words = new Int32Array(2 << SIZE_BITS);
+  readonly #floats = asFloats(this.#words);
 
-  constructor(
-    private readonly compute: (value: number) => number,
-    sizeBits: number,
-  ) {
-    this.#words = new Int32Array(2 << sizeBits);
-    this.#floats = asFloats(this.#words);
-    this.#shift = 32 - sizeBits;
+  constructor(private readonly compute: (value: number) => number) {
     // An unused entry reads as that of the argument 0, which is only ever sought in the first.
     this.#floats[1] = compute(0);
   }
 
   ofBits(bits: number): number {
-    const at = (Math.imul(bits ^ (bits >>> 15), 0x9e3779b1) >>> this.#shift) << 1;
+    const at = (Math.imul(bits ^ (bits >>> 15), 0x9e3779b1) >>> (32 - SIZE_BITS)) << 1;
     if (this.#words[at] !== bits) this.#remember(at, bits);
     return this.#floats[at + 1];
   }

@@ -1,41 +1,25 @@
-// Numbers to dense values and bucket ids. A missing number arrives as NaN.
-import { Memo } from "./memo.js";
-import type { BucketFeature, Transform } from "./schema.js";
+// What the `encodeNumbers` kernel is to make of a schema's numbers.
+import { type EncodeNumbersArgs, NumberKind } from "../kernels/numbers.js";
+import { isBucketed, isDense, type NumberFeature } from "./schema.js";
 
-const MOST_DEVIATIONS = 10;
-
-/** ln(max(x, -2) + 3). Missing counts as 0. */
-export const logOfCount = (count: number): number => Math.fround(Math.log(Math.fround(Math.max(count || 0, -2) + 3)));
-export const LOGS = new Memo(logOfCount, 15);
-
-/** The transforms other than `log`. */
-export function rescale(transform: Transform, value: number): number {
-  if (Number.isNaN(value)) return 0;
-  if (transform.kind !== "standardize") return value;
-  return Math.max(-MOST_DEVIATIONS, Math.min(MOST_DEVIATIONS, (value - transform.mean) / transform.deviation));
-}
-
-function searchEdges(edges: Float32Array, value: number): number {
-  let low = 0;
-  for (let high = edges.length; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (edges[middle] <= value) low = middle + 1;
-    else high = middle;
+export function numberOutputs(features: readonly NumberFeature[]): Pick<EncodeNumbersArgs, "outputs" | "constants"> {
+  const [outputs, constants]: number[][] = [[], []];
+  for (const [number, feature] of features.entries()) {
+    const add = (kind: number, readsZero: boolean, own: readonly number[] = []): void => {
+      outputs.push(kind, number, Number(readsZero), constants.length, constants.length + own.length);
+      for (const constant of own) constants.push(constant);
+    };
+    const { missing } = feature;
+    if (isBucketed(feature)) {
+      if (feature.edges === "log") add(NumberKind.logBucket, missing !== "own");
+      else add(NumberKind.edgeBucket, missing === "zero", feature.edges.map(Math.fround));
+    }
+    if (!isDense(feature)) continue;
+    const { transform } = feature;
+    if (transform.kind === "standardize")
+      add(NumberKind.standardize, missing === "zero", [transform.mean, transform.deviation]);
+    else add(transform.kind === "log" ? NumberKind.log : NumberKind.plain, true);
+    if (missing === "own") add(NumberKind.isMissing, false);
   }
-  return low;
-}
-
-function bucketOfCount(count: number): number {
-  const log = logOfCount(count);
-  return Math.floor(2 * Math.fround(log * log));
-}
-
-/** A number's bucket: floor(2 ln²) for counts, else how many edges are at or below it. */
-export function bucketsOf({ edges, missing = edges === "log" ? "zero" : "own" }: BucketFeature): Memo {
-  const sorted = edges === "log" ? undefined : Float32Array.from(edges);
-  const find = (value: number): number => (sorted ? searchEdges(sorted, value) : bucketOfCount(value));
-  return new Memo(
-    (value) => (!Number.isNaN(value) ? find(value) : missing === "zero" ? find(0) : -1),
-    sorted ? 10 : 12,
-  );
+  return { outputs: Int32Array.from(outputs), constants: new Int32Array(Float64Array.from(constants).buffer) };
 }

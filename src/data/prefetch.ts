@@ -4,7 +4,7 @@ import type { Log } from "../base/words.js";
 import { ALONE } from "../cluster/alone.js";
 import type { Communicator } from "../cluster/communicator.js";
 import type { KernelsName } from "../kernels/kernels.js";
-import { type Batch, type Batches, buffersOf } from "./batch.js";
+import type { Batch, Batches } from "./batch.js";
 import { GlobalQueue } from "./global-queue.js";
 import { namesOf, type ReadJob } from "./read-job.js";
 import type { JobMessage, ReaderMessage } from "./reader-thread.js";
@@ -12,7 +12,8 @@ import type { JobMessage, ReaderMessage } from "./reader-thread.js";
 class BatchQueue implements Batches {
   skipped = 0;
   readonly #messages: ReaderMessage[] = [];
-  readonly #used: Batch[] = [];
+  readonly #lent: Batch[] = [];
+  #used = 0;
   #wake = (): void => {};
 
   constructor(
@@ -41,7 +42,9 @@ class BatchQueue implements Batches {
       if (message.kind === "log") this.log(message.line);
       else {
         this.skipped = message.skipped;
-        return message.kind === "batch" ? message.batch : "end";
+        if (message.kind === "end") return "end";
+        this.#lent.push(message.batch);
+        return message.batch;
       }
     }
   }
@@ -63,13 +66,16 @@ class BatchQueue implements Batches {
   }
 
   recycle(batch: Batch): void {
+    if (batch !== this.#lent[0]) return; // It came from an earlier job.
+    this.#lent.shift();
     // Small batches go back several at a time: waking the reader costs as much as filling one.
-    if (this.#used.push({ ...batch, notes: undefined }) < this.depth >> 3) return;
-    this.port.postMessage(this.#used, this.#used.flatMap(buffersOf));
-    this.#used.length = 0;
+    if (++this.#used < this.depth >> 3) return;
+    this.port.postMessage(this.#used);
+    this.#used = 0;
   }
 
   close(): void {
+    if (this.#lent.length === 0) this.port.postMessage("all");
     this.port.close();
   }
 }

@@ -12,7 +12,7 @@ import type { UpdateStep } from "../optim/optimizer.js";
 import { cachedRowBytes } from "./budget.js";
 import { DataClock, wallClock } from "./clock.js";
 import { evict } from "./eviction.js";
-import type { TableSettings } from "./settings.js";
+import { type TableSettings, tracksRecency } from "./settings.js";
 import { type Pooled, Stage } from "./stage.js";
 import { type TableStatistics, totalStatistics } from "./statistics.js";
 import { type RowPart, rowShape, TableGroup } from "./table-group.js";
@@ -56,6 +56,8 @@ export class Embeddings {
   readonly tables = new Map<string, TableHandle>();
   readonly #stages: Stage[] = [];
   readonly #usesDataTime: boolean;
+  readonly #usesWallTime: boolean;
+  readonly #mayEvict: boolean;
   #wallTime = 0;
   #totals: TableStatistics[] | undefined;
   /** The coming batch, if its rows are being read from disk. */
@@ -67,6 +69,8 @@ export class Embeddings {
     const horizon = Math.min(...tables.filter((table) => !table.wallClock).map((table) => table.evictionSeconds));
     this.clock = new DataClock(horizon, log);
     this.#usesDataTime = Number.isFinite(horizon);
+    this.#usesWallTime = tables.some((table) => table.wallClock);
+    this.#mayEvict = tables.some(tracksRecency);
     this.#readWallClock();
 
     const alike = new Map<string, { dim: number; tables: TableSettings[] }>();
@@ -117,7 +121,8 @@ export class Embeddings {
     }
     // The neediest group refuses first, so that the size that it names does for those that share its budget.
     const need = ({ group, ids }: Stage): number => group.budget?.enoughMb(ids) ?? 0;
-    for (const { group, ids } of this.#stages.toSorted((a, b) => need(b) - need(a))) group.budget?.checkFirstBatch(ids);
+    const budgeted = usesDisk ? this.#stages.toSorted((a, b) => need(b) - need(a)) : [];
+    for (const { group, ids } of budgeted) group.budget?.checkFirstBatch(ids);
 
     for (const stage of this.#stages) {
       const { group } = stage;
@@ -146,6 +151,7 @@ export class Embeddings {
   }
 
   evict(step: number): void {
+    if (!this.#mayEvict) return;
     for (const { group } of this.#stages) evict(group, step, this.timeOf(group), this.options.log);
   }
 
@@ -155,6 +161,7 @@ export class Embeddings {
   }
 
   async settled(): Promise<void> {
+    if (this.#prefetching.length === 0) return;
     const results = await Promise.allSettled(this.#prefetching.splice(0));
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
@@ -181,8 +188,7 @@ export class Embeddings {
   }
 
   #readWallClock(): void {
-    const { cluster, tables } = this.options;
-    if (tables.some((table) => table.wallClock)) [this.#wallTime] = reduce(cluster, "max", [wallClock()]);
+    if (this.#usesWallTime) [this.#wallTime] = reduce(this.options.cluster, "max", [wallClock()]);
   }
 
   /** Returns whether any of the batch's times was set back. Strays are told by the whole global batch. */

@@ -1,6 +1,7 @@
 import { grown } from "../base/arrays.js";
 import { KEY_WORDS } from "../kernels/bags.js";
-import { Place } from "../kernels/id-index.js";
+import type { Kernels } from "../kernels/kernels.js";
+import type { DistinctIds } from "./distinct-ids.js";
 
 /** A reusable list of keys, each with a place and its position in the list that it was picked from. */
 export class KeyList {
@@ -25,16 +26,11 @@ export class KeyList {
     this.#origins[at] = origin;
   }
 
-  /** Picks those of the keys [from, to) whose place is `absent`. */
-  pickAbsent(keys: Int32Array, places: Int32Array, from: number, to: number): void {
-    const origins = this.#origins;
-    let end = this.length;
-    // Listed first, so that no branch has to guess which they are.
-    for (let i = from; i < to; i++) {
-      origins[end] = i;
-      end += Number(places[i] === Place.absent);
-    }
-    while (this.length < end) this.pick(keys, origins[this.length], Place.absent);
+  /** Becomes the list of the keys whose place is `absent`. Their places here are left unset. */
+  pickAbsent(kernels: Kernels, { keys, places, starts }: DistinctIds, tallies: Int32Array): this {
+    this.reset(places.length);
+    this.length = kernels.pickAbsent({ keys, places, starts, picked: this.#keys, origins: this.#origins, tallies });
+    return this;
   }
 
   get keys(): Int32Array {

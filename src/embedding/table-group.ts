@@ -6,7 +6,7 @@ import type { Communicator } from "../cluster/communicator.js";
 import type { OptimizerSettings } from "../config/schema.js";
 import { foldName } from "../data/schema.js";
 import { deriveSeed } from "../kernels/hash.js";
-import { Place } from "../kernels/id-index.js";
+import { Place, Tally } from "../kernels/id-index.js";
 import type { Kernels } from "../kernels/kernels.js";
 import { type RowShape, recordWords, widenBf16 } from "../kernels/rows.js";
 import { ruleAt, slotNames, slotStarts, type UpdateStep } from "../optim/optimizer.js";
@@ -59,18 +59,6 @@ export function rowShape({ tables, width, parts }: Pick<GroupOptions, "tables" |
   return { width, bf16: tables[0].bf16, slots: Math.max(0, ...parts.map((part) => slotNames(part.optimizer).length)) };
 }
 
-function countInMemory(places: Int32Array, from: number, to: number): number {
-  let count = 0;
-  for (let i = from; i < to; i++) count += Number(places[i] >= Place.firstSlot);
-  return count;
-}
-
-function countWaiting(places: Int32Array): number {
-  let count = 0;
-  for (let i = 0; i < places.length; i++) count += Number(places[i] === Place.waiting);
-  return count;
-}
-
 /** Tables whose rows have one shape and one home, so that each kernel call serves them all. */
 export class TableGroup {
   readonly kernels: Kernels;
@@ -86,6 +74,7 @@ export class TableGroup {
   readonly #seeds: Int32Array;
   readonly #thresholds: Int32Array;
   readonly #slotStarts: Float32Array;
+  readonly #tallies: Int32Array;
   readonly #fresh = new KeyList();
   /** Why the tables can no longer be used. */
   #refusal: Error | undefined;
@@ -111,6 +100,7 @@ export class TableGroup {
     // Folded, so that a header in another case trains the same model.
     this.#seeds = Int32Array.from(tables, (table) => deriveSeed(seed, "table", foldName(table.name)));
     this.#thresholds = Int32Array.from(tables, (table) => table.accessThreshold);
+    this.#tallies = new Int32Array(Tally.words * tables.length);
     this.#slotStarts = new Float32Array(shape.slots * width);
     for (const { from, to, optimizer } of parts) {
       for (const [slot, start] of slotStarts(optimizer).entries())
@@ -146,16 +136,17 @@ export class TableGroup {
   #admit(distinct: DistinctIds, step: number): void {
     const { keys, places, starts, occurrences, latest } = distinct;
     this.index.observe({ keys, places, starts, occurrences, latest, step, thresholds: this.#thresholds });
-    const fresh = this.#fresh.reset(places.length);
-    for (let table = 0; table < this.tables.length; table++) {
+    const tallies = this.#tallies;
+    const fresh = this.#fresh.pickAbsent(this.kernels, distinct, tallies);
+    let waiting = 0;
+    for (let table = 0, at = 0; table < this.tables.length; table++, at += Tally.words) {
       const { counters } = this.tables[table];
-      const before = fresh.length;
-      fresh.pickAbsent(keys, places, starts[table], starts[table + 1]);
       counters.lookups += starts[table + 1] - starts[table];
-      counters.hits += countInMemory(places, starts[table], starts[table + 1]);
-      counters.admitted += fresh.length - before;
+      counters.hits += tallies[at + Tally.inMemory];
+      counters.admitted += tallies[at + Tally.absent];
+      waiting += tallies[at + Tally.waiting];
     }
-    this.budget?.stretch(places.length - countWaiting(places), distinct);
+    this.budget?.stretch(places.length - waiting, distinct);
     this.createRows(keys, places, fresh);
     this.kernels.setPlaces({ index: this.index, keys: fresh.keys, places: fresh.places });
   }

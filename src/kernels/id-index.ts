@@ -119,6 +119,34 @@ export function observe(args: ObserveArgs): void {
   }
 }
 
+/** What `pickAbsent` counts for each table. */
+export const Tally = { absent: 0, waiting: 1, inMemory: 2, words: 3 } as const;
+
+export interface PickAbsentArgs {
+  keys: Int32Array;
+  places: Int32Array;
+  starts: Int32Array;
+  /** Receive the keys whose place is `absent`, and their positions. Each has room for all. */
+  picked: Int32Array;
+  origins: Int32Array;
+  tallies: Int32Array;
+}
+
+/** Returns how many it picked. */
+export function pickAbsent({ keys, places, starts, picked, origins, tallies }: PickAbsentArgs): number {
+  let count = 0;
+  tallies.fill(0);
+  for (let table = 0; table < starts.length - 1; table++) {
+    for (let i = starts[table]; i < starts[table + 1]; i++) {
+      if (places[i] >= 0) tallies[Tally.words * table + Math.min(places[i], Tally.inMemory)]++;
+      if (places[i] !== Place.absent) continue;
+      picked.set(keys.subarray(KEY_WORDS * i, KEY_WORDS * (i + 1)), KEY_WORDS * count);
+      origins[count++] = i;
+    }
+  }
+  return count;
+}
+
 export function findPlaces({ index, keys, places }: PlacesArgs): void {
   for (let i = 0, key = 0; i < places.length; i++, key += KEY_WORDS) {
     const [segment, at] = locate(index, keys[key + 2], keys[key], keys[key + 1]);

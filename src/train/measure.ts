@@ -4,7 +4,7 @@ import { RunError } from "../base/errors.js";
 import { count, type Log } from "../base/words.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { gatherOnFirst, onAnyRank, onFirstRank } from "../cluster/values.js";
-import { type Batch, type Batches, emptyBatch } from "../data/batch.js";
+import { type Batch, type Batches, copyOf } from "../data/batch.js";
 import type { Schema } from "../data/schema.js";
 import { type Evaluation, Metrics } from "./metrics.js";
 
@@ -31,8 +31,9 @@ export async function* batchesOf(queue: Batches, cluster: Communicator, signal?:
       if (signal) await setImmediate();
       if (onAnyRank(cluster, signal?.aborted ?? false)) throw signal?.aborted ? signal.reason : ABORTED_ELSEWHERE;
       if (batch === "idle") continue;
-      queue.recycle(emptyBatch());
-      yield batch;
+      const copy = copyOf(batch);
+      queue.recycle(batch);
+      yield copy;
     }
   } finally {
     queue.close();

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { criteoNpy } from "../../dist/data/criteo/criteo-npy.js";
 import { multihot } from "../../dist/data/criteo/multihot.js";
 import { toCounts } from "../../dist/data/npy/counts.js";
-import { logOfCount } from "../../dist/data/numbers.js";
+import { logOfCount } from "../../dist/kernels/numbers.js";
 import { npyParts, openNpy } from "../../dist/formats/npy.js";
 import { openNpz } from "../../dist/formats/npz.js";
 import { npzParts } from "../../dist/formats/npz-write.js";

@@ -17,15 +17,6 @@ export interface Pipeline {
   notCarriedOver: string[];
 }
 
-/** No TOML starts with a name and then a colon or a brace; YAML does, but has none of these names. */
-export function isPipeline(text: string): boolean {
-  const first = /^[^\S\n]*([^#\s].{0,200})/m.exec(text)?.[1] ?? "";
-  return (
-    /^\w+\s*([:{<]|$)/.test(first) &&
-    /\b((train|data|model)_config|feature_configs?|(train|eval)_input_path|model_dir)\s*[:{<]/.test(text)
-  );
-}
-
 function readTraining(train: Message, data: Message): Config["train"] {
   const [steps, epochs] = [train.value("num_steps", whole(0)), data.value("num_epochs", whole(0))];
   if (!steps && !epochs) train.remark("num_steps", "EasyRec would train without end; recloom chooses when to stop");

@@ -131,3 +131,12 @@ class Parser {
 export function parseTextFormat(text: string, source: string): Field[] {
   return new Parser(text, source).fields(0);
 }
+
+/** No TOML starts with a name and then a colon or a brace; YAML does, but has none of these names. */
+export function isPipeline(text: string): boolean {
+  const first = /^[^\S\n]*([^#\s].{0,200})/m.exec(text)?.[1] ?? "";
+  return (
+    /^\w+\s*([:{<]|$)/.test(first) &&
+    /\b((train|data|model)_config|feature_configs?|(train|eval)_input_path|model_dir)\s*[:{<]/.test(text)
+  );
+}

@@ -6,7 +6,7 @@ import { stringify } from "smol-toml";
 import type { Log } from "../../base/words.js";
 import { decodeText } from "../../formats/text-encoding.js";
 import { readConfigFile, reportNotCarriedOver } from "../read.js";
-import { isPipeline } from "./pipeline.js";
+import { isPipeline } from "./text-format.js";
 
 /** By its first bytes. A pipe is not looked into, as that would use them up. */
 export async function isPipelineFile(path: string): Promise<boolean> {

@@ -1,8 +1,8 @@
 // A day holds ln(x + 3), but a model's encoder takes the count itself, whatever the format.
 import { asFloats, asWords } from "../../base/arrays.js";
 import type { NpyValues } from "../../formats/npy.js";
+import { logOfCount } from "../../kernels/numbers.js";
 import { Memo } from "../memo.js";
-import { logOfCount } from "../numbers.js";
 
 /** NumPy's float32 logarithm may be this far from the nearest value. */
 const NUMPY_ULPS = 4;
@@ -22,7 +22,7 @@ function countOfLog(log: number): number {
   return Math.abs(bitsOf(logOfCount(whole)) - bitsOf(log)) <= NUMPY_ULPS && whole >= -2 ? whole : count;
 }
 
-const COUNTS = new Memo(countOfLog, 15);
+const COUNTS = new Memo(countOfLog);
 
 /** Integers are counts that were never transformed. */
 export function toCounts(values: NpyValues): Float32Array<ArrayBuffer> {
