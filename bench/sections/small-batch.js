@@ -1,16 +1,14 @@
 // Two workloads at batch 256, where the fixed cost of a step shows.
-import { race } from "../racing.js";
+import { race, WORKLOAD_ROWS } from "../racing.js";
 import { profileOnce } from "../shares.js";
 import { generatedRows, workloadPath } from "../support.js";
 
-const RACES = [
-  { workload: "widedeep", rows: 327_680, target: 2.5 },
-  { workload: "dcnv2", rows: 163_840, target: 1.7 },
-];
+const TARGETS = { widedeep: 2.5, dcnv2: 1.7 };
 
 export async function* measure(context) {
   const config = { train: { batch_size: 256 } };
-  for (const { workload, rows, target } of RACES) {
+  for (const [workload, target] of Object.entries(TARGETS)) {
+    const rows = WORKLOAD_ROWS[workload];
     const { ratio, text } = await race(context, workload, rows, [config], ["--set", "train.batch_size=256"]);
     yield {
       measure: `${workload} at batch 256, rows a second over PyTorch's`,

@@ -8,4 +8,13 @@ import { scanJson } from "./text-json.js";
 import { scanLibsvm } from "./text-libsvm.js";
 import { scanText } from "./text-scan.js";
 
-export const readingKernels = { scanText, scanJson, scanRequest, scanLibsvm, scanExamples, scanPlain, collate, encodeNumbers };
+export const readingKernels = {
+  scanText,
+  scanJson,
+  scanRequest,
+  scanLibsvm,
+  scanExamples,
+  scanPlain,
+  collate,
+  encodeNumbers,
+};

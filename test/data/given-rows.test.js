@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
+import { ALONE } from "../../dist/cluster/alone.js";
 import { joinCluster } from "../../dist/cluster/join.js";
 import { openKnownData, schemaInputs } from "../../dist/data/dataset.js";
 import { releaseRows } from "../../dist/data/given-rows.js";
@@ -57,6 +58,30 @@ async function throughThread(rows, most) {
   }
   return xs;
 }
+
+test("batches that are kept, or not handed back, outlast the reading of later ones and of later jobs", async () => {
+  const prefetcher = new Prefetcher(loadKernels().name, () => {});
+  const files = await opened(range(40, rowOf));
+  const read = (batchSize) =>
+    prefetcher.read({ schema, inputs: schemaInputs(files, schema, "train"), batchSize, badRows: "error" });
+  const xsOf = ({ dense, rows }) => [...dense.subarray(0, rows)];
+  try {
+    const first = read(4);
+    first.recycle(await first.take(30_000));
+    const lent = await first.take(30_000);
+    first.close();
+    for (const batchSize of [3, 2, 4]) {
+      const [queue, kept] = [read(batchSize), []];
+      queue.recycle(lent);
+      for await (const batch of batchesOf(queue, ALONE)) kept.push(batch);
+      expect(kept.flatMap(xsOf)).toEqual(range(40));
+    }
+    expect(xsOf(lent)).toEqual([4, 5, 6, 7]);
+  } finally {
+    await prefetcher.close();
+    releaseRows(files);
+  }
+});
 
 test("an array is shuffled and read again, with its ids exact", async () => {
   const files = await opened(range(4000, rowOf));

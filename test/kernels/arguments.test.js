@@ -1,5 +1,6 @@
 // A wrong call must throw, and never corrupt memory.
 import { describe, expect } from "vitest";
+import { NumberKind } from "../../dist/kernels/numbers.js";
 import { encodeCalls, Op, Scope } from "../../dist/kernels/plan.js";
 import { Update } from "../../dist/kernels/update.js";
 import { makeIndex, makeLayout, makeScan, makeStore } from "./inputs.js";
@@ -95,6 +96,17 @@ const CASES = {
     }),
     [...INDEX, "keys", "places", "next", "occurrences", "latest", "thresholds", "starts.1=2", "next.0=-1", "next.0=2"],
   ],
+  pickAbsent: [
+    () => ({
+      keys: ints(5, 0, 0),
+      places: ints(0),
+      starts: ints(0, 1),
+      picked: ints(0, 0, 0),
+      origins: ints(0),
+      tallies: ints(0, 0, 0),
+    }),
+    ["keys", "places", "picked", "origins", "tallies", "starts.0=-1", "starts.0=2", "starts.1=2"],
+  ],
   findPlaces: [placed, [...INDEX, "keys", "keys.2=1", "keys.2=-1"]],
   setPlaces: [placed, [...INDEX, "keys", "keys.2=1", "keys.0=6", "places.0=0"]],
   putEntries: [(kernels) => ({ ...placed(kernels), table: 0, entries: ints(6, 0, 2, 1) }), [...INDEX, "table=1"]],
@@ -121,6 +133,20 @@ const CASES = {
     () => makeScan("1,2|3", makeLayout(["number", ["id", "|"]]), { rows: 1, words: 7 }),
     ["cursor", "rowOffsets", "cursor.0=6", "cursor.0=-1", "cursor.1=-1", "cursor.2=8", "cursor.2=-1"],
     ["layout.fixedWords=2", "layout.columns.0=6", "layout.columns.1=-1", "layout.columns.4=2", "layout.delimiter=0"],
+  ],
+  encodeNumbers: [
+    () => ({
+      rows: 1,
+      numbers: floats(1),
+      numberCount: 1,
+      outputs: ints(NumberKind.standardize, 0, 0, 0, 2, NumberKind.edgeBucket, 0, 0, 1, 2),
+      constants: ints(0, 0, 1, 1),
+      dense: floats(1),
+      offsets: ints(1, 0),
+      ids: ints(0, 0, 0, 0),
+    }),
+    ["numbers", "constants", "dense", "offsets", "ids", "rows=2", "offsets.0=2", "offsets.0=-1"],
+    ["outputs.0=6", "outputs.0=-1", "outputs.1=1", "outputs.1=-1", "outputs.3=1", "outputs.8=-1", "outputs.9=3"],
   ],
   collate: [
     () => ({

@@ -54,6 +54,25 @@ test("plain and split tables count, place and find ids as the twin does", () => 
   expect(refound).toEqual(placed);
 });
 
+test("the keys without a place are picked, and each table's places are tallied", () => {
+  const { picked, origins, tallies } = expectAgreement("pickAbsent", (kernels) => {
+    const { keys, starts } = keysOf([range(3).map((i) => [i, 9]), [], range(4).map((i) => [i, -1])]);
+    const places = Int32Array.of(Place.absent, 5, Place.waiting, ~3, Place.firstSlot, 70, Place.absent);
+    const [picked, origins, tallies] = [21, 7, 9].map((length) => new Int32Array(length).fill(-99));
+    const count = kernels.pickAbsent({ keys, places, starts, picked, origins, tallies });
+    return {
+      picked: [...picked.subarray(0, 3 * count)],
+      origins: [...origins.subarray(0, count)],
+      tallies: [...tallies],
+    };
+  });
+  expect([picked, origins, tallies]).toEqual([
+    [0, 9, 0, 3, -1, 2],
+    [0, 6],
+    [1, 1, 1, 0, 0, 0, 1, 0, 2],
+  ]);
+});
+
 test.each([4, 6])("probing wraps around a segment of %i-word entries", (words) => {
   const last = Header.words + 7 * words;
   const empty = new Int32Array(last + words);

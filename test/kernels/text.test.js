@@ -95,6 +95,31 @@ describe("scanText", () => {
     expect(seen).toEqual(["done", "full", "openQuote", "strayQuote", "ragged", "badCell"]);
   });
 
+  test("reads rows of counts and hashes, and their near misses, as the twin does", () => {
+    const random = seeded(15);
+    const digits = (alphabet, length) =>
+      range(length)
+        .map(() => random.pick(alphabet))
+        .join("");
+    const cellOf = (kind) => {
+      const cell =
+        kind === "hex" ? digits("0189afAF", random.pick([0, 8, 8, 8, 7, 9])) : digits("0159", random.below(10));
+      const at = random.below(cell.length + 1);
+      return random.below(20) > 0
+        ? cell
+        : cell.slice(0, at) + random.pick([..."/:@G`gé", ...SPLINTERS]) + cell.slice(at + 1);
+    };
+    for (const _ of range(600)) {
+      const columns = range(2 + random.below(8)).map(() => random.pick(["number", "hex"]));
+      const delimiter = random.pick("\t,;| ");
+      const text = range(4)
+        .map(() => columns.map(cellOf).join(delimiter))
+        .join("\n");
+      const file = { text, layout: makeLayout(columns, { delimiter }) };
+      expectAgreement(JSON.stringify(text), (kernels) => scanAll(kernels, file, {}));
+    }
+  });
+
   test("lays out a record as documented", () => {
     const layout = makeLayout(["label", "number", ["id", "|"], "time"], { delimiter: ";", decimal: "," });
     for (const kernels of backEnds) {

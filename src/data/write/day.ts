@@ -2,9 +2,9 @@
 import { asFloats, asWords, sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { quote } from "../../base/words.js";
-import { partPath } from "../npy/days.js";
 import { logOfCount } from "../../kernels/numbers.js";
 import { Memo } from "../memo.js";
+import { partPath } from "../npy/days.js";
 import { NpyWriter, NpzWriter } from "./arrays.js";
 import type { CreateDraft } from "./draft-file.js";
 import type { FixedColumns, FixedRows } from "./fixed-rows.js";
