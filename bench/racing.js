@@ -1,4 +1,5 @@
 // What the races against PyTorch and Vowpal Wabbit share.
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { alternate, execute, generatedRows, medianOf, run, thousands, trainOnce, workloadPath } from "./support.js";
@@ -47,10 +48,13 @@ export async function race(context, workload, rows, configs, flags) {
   return { ours, ratio, text, limit: medianOf(baseline, "gemm_limit") };
 }
 
-/** The median seconds and peak memory of each command's whole process. */
-export async function raceProcesses(python, commands) {
+/** The median seconds and peak memory of each command's whole process. Its `outputs` are removed after each run. */
+export async function raceProcesses(python, commands, outputs) {
+  const removeOutputs = () => {
+    for (const path of outputs) rmSync(path, { recursive: true, force: true });
+  };
   const runs = await alternate(
-    commands.map((command) => () => run(python, "measured.py", command)),
+    commands.map((command) => () => run(python, "measured.py", command).finally(removeOutputs)),
     TURNS,
   );
   return runs.map((results) => ({ seconds: medianOf(results, "seconds"), bytes: medianOf(results, "peak_bytes") }));

@@ -200,6 +200,11 @@ double setPlaces(Backend& backend, const Args& args) {
   });
 }
 
+inline void moveEntry(uint32_t* to, const uint32_t* from, size_t words) {
+  std::memmove(to, from, 16);
+  if (words > LastStep) std::memmove(to + LastStep, from + LastStep, 8);
+}
+
 double putEntries(Backend&, const Args& args) {
   const Index index(args.nested("index"));
   const Table table(index.pages, index.tables, args.integer("table"));
@@ -210,37 +215,59 @@ double putEntries(Backend&, const Args& args) {
     if (entries[at + Place] == kAbsent) continue;
     uint32_t* entry = table.claim(table.home(&entries[at]), &entries[at]);
     if (!entry) break;
-    std::memmove(entry, &entries[at], 16);
-    if (table.words > LastStep) std::memmove(entry + LastStep, &entries[at + LastStep], 8);
+    moveEntry(entry, &entries[at], table.words);
   }
   return at;
 }
 
-double selectEntries(Backend&, const Args& args) {
+double selectEntries(Backend& backend, const Args& args) {
   const auto entries = args.array<uint32_t>("entries"), selected = args.array<uint32_t>("selected");
   const size_t words = args.integer("words", 4, 6), count = entries.size / words;
+  require(words != 5, "words");
   const bool waiting = args.flag("waiting");
   const uint32_t needed = args.flag("changedOnly") ? kChanged : 0;
   // Entries that are not chosen count as one partition more, so that this pass has no branch.
   uint16_t* partitions = threadScratch<uint16_t>(count);
-  uint32_t next[kPartitions + 2] = {};
+  uint32_t* positions = threadScratch<uint32_t>(count);
+  backend.pool.split(count, 4 * kGrain, [=](size_t i, size_t end) {
+    for (; i < end; i++) {
+      const uint32_t* entry = &entries[i * words];
+      const bool chosen = (entry[Place] != kAbsent) & ((entry[Place] == kWaiting) == waiting) & ((entry[Count] & needed) == needed);
+      partitions[i] = std::max<uint32_t>(partitionOf(entry, hashId(entry[Low], entry[High], kGolden)), !chosen * kPartitions);
+    }
+  });
+  // The chosen ones are listed, so that the passes below have no branch either.
+  uint32_t next[kPartitions + 1] = {};
+  size_t listed = 0;
   for (size_t i = 0; i < count; i++) {
-    const uint32_t* entry = &entries[i * words];
-    const bool chosen = (entry[Place] != kAbsent) & ((entry[Place] == kWaiting) == waiting) & ((entry[Count] & needed) == needed);
-    partitions[i] = std::max<uint32_t>(partitionOf(entry, hashId(entry[Low], entry[High], kGolden)), !chosen * kPartitions);
-    next[partitions[i] + 1]++;
+    const uint32_t partition = partitions[i];
+    partitions[listed] = partition, positions[listed] = i;
+    listed += partition < kPartitions;
   }
+  for (size_t i = 0; i < listed; i++) next[partitions[i] + 1]++;
   for (int partition = 0; partition < kPartitions; partition++) next[partition + 1] += next[partition];
   require(next[kPartitions] * words <= selected.size, "selected");
-  for (size_t i = 0; i < count; i++) {
-    if (partitions[i] < kPartitions) std::copy_n(&entries[i * words], words, &selected[next[partitions[i]]++ * words]);
-  }
+  for (size_t i = 0; i < listed; i++) moveEntry(&selected[next[partitions[i]]++ * words], &entries[positions[i] * words], words);
   return next[kPartitions];
+}
+
+double copyColumn(Backend& backend, const Args& args) {
+  enum { Kept, Cleared, Set };
+  const size_t stride = args.integer("stride", 1), fromStride = args.integer("fromStride");
+  const auto into = args.array<uint32_t>("into");
+  const size_t count = (into.size + stride - 1) / stride;
+  const auto from = args.array<uint32_t>("from", count ? (count - 1) * fromStride + 1 : 0);
+  const int changed = args.integer("changed", Kept, Set);
+  const uint32_t keep = changed == Cleared ? ~kChanged : ~0u, add = changed == Set ? kChanged : 0;
+  backend.pool.split(count, 16 * kGrain, [=](size_t i, size_t end) {
+    for (; i < end; i++) into[i * stride] = (from[i * fromStride] & keep) | add;
+  });
+  return 0;
 }
 
 }  // namespace
 
 const std::vector<Kernel> indexKernels{{"observe", observe}, {"pickAbsent", pickAbsent}, {"findPlaces", findPlaces}, {"setPlaces", setPlaces},
-                                       {"putEntries", putEntries}, {"selectEntries", selectEntries}};
+                                       {"putEntries", putEntries}, {"selectEntries", selectEntries}, {"copyColumn", copyColumn}};
 
 }  // namespace recloom

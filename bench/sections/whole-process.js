@@ -1,5 +1,5 @@
 // From a file of a million rows to a saved model, beside PyTorch and beside Vowpal Wabbit.
-import { createReadStream, createWriteStream, existsSync, renameSync, rmSync } from "node:fs";
+import { createReadStream, createWriteStream, existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
@@ -41,10 +41,11 @@ export async function* measure(context) {
   const train = (...flags) => recloom("train", data, "--out", out, "--overwrite", "--quiet", ...flags);
 
   // Over a whole process, compiling costs the baseline more than it saves.
-  const [ours, theirs] = await raceProcesses(await context.torch(), [
-    train("--config", workloadPath(context, "widedeep")),
-    await peer(context, "widedeep", data, "--save", saved),
-  ]);
+  const [ours, theirs] = await raceProcesses(
+    await context.torch(),
+    [train("--config", workloadPath(context, "widedeep")), await peer(context, "widedeep", data, "--save", saved)],
+    [out, saved],
+  );
   yield speedFigure("widedeep, from 1M rows to a saved model, over PyTorch", [ours, theirs], 2.5);
   yield {
     measure: "widedeep, from 1M rows to a saved model, peak memory",
@@ -54,23 +55,26 @@ export async function* measure(context) {
   };
 
   const python = await context.vowpalWabbit();
-  const results = await raceProcesses(python, [
-    train("--model", "lr", "--set", "train.epochs=1", "--set", "train.batch_size=4096"),
+  const results = await raceProcesses(
+    python,
     [
-      python,
-      "-m",
-      "vowpalwabbit",
-      "-b",
-      "24",
-      "--loss_function",
-      "logistic",
-      "--quiet",
-      "-d",
-      await vowpalText(data),
-      "-f",
-      saved,
+      train("--model", "lr", "--set", "train.epochs=1", "--set", "train.batch_size=4096"),
+      [
+        python,
+        "-m",
+        "vowpalwabbit",
+        "-b",
+        "24",
+        "--loss_function",
+        "logistic",
+        "--quiet",
+        "-d",
+        await vowpalText(data),
+        "-f",
+        saved,
+      ],
     ],
-  ]);
+    [out, saved],
+  );
   yield speedFigure("lr, from 1M rows to a saved model, over Vowpal Wabbit", results, 1.5);
-  for (const path of [out, saved]) rmSync(path, { recursive: true });
 }

@@ -5,8 +5,13 @@ export function quote(text: string): string {
   return JSON.stringify(text.length > 60 ? `${text.slice(0, 57)}...` : text);
 }
 
+/** As `toLocaleString("en-US")` would, whose first call takes 30 ms on each thread. */
+export function withCommas(value: number): string {
+  return String(Number(value.toFixed(3))).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+}
+
 export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
+  return `${withCommas(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
 export function listOf(names: readonly string[], most = 12): string {

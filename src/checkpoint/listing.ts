@@ -52,5 +52,5 @@ export async function listCheckpoints(storage: Storage, { prefix, stateFile } = 
     const listed = parseName(prefix, name);
     if (listed && (await storage.list(name)).includes(MANIFEST_FILE)) found.push(listed);
   }
-  return found.sort((a, b) => a.step - b.step || b.type.localeCompare(a.type));
+  return found.sort((a, b) => a.step - b.step || Number(a.type === "base") - Number(b.type === "base"));
 }

@@ -3,6 +3,7 @@ import { pipeline } from "node:stream/promises";
 import { Command } from "commander";
 import { InputError } from "../base/errors.js";
 import { launchOf } from "../base/launcher.js";
+import { withCommas } from "../base/words.js";
 import type { Predictions } from "../train/predict.js";
 import { configOf } from "./config.js";
 import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
@@ -50,7 +51,7 @@ async function run(
   if (out === "-") return pipeline(text, process.stdout, { end: false });
   await writeOutput(out, text, { replace: true, log });
   if (flags.json) print(flags, { rows, out }, []);
-  else log(`Wrote ${rows.toLocaleString("en-US")} predictions to ${out}.`, "progress");
+  else log(`Wrote ${withCommas(rows)} predictions to ${out}.`, "progress");
 }
 
 export const predictCommand = withRowFlags(

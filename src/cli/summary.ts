@@ -2,7 +2,7 @@ import type { TrainResult } from "../train/options.js";
 import { nextSteps } from "./next-steps.js";
 
 export async function summaryOf(result: TrainResult): Promise<string[]> {
-  const [{ count }, { describeMetrics }] = await Promise.all([
+  const [{ count, withCommas }, { describeMetrics }] = await Promise.all([
     import("../base/words.js"),
     import("../train/metrics.js"),
   ]);
@@ -12,7 +12,7 @@ export async function summaryOf(result: TrainResult): Promise<string[]> {
   const pace =
     setUp > Math.max(1, seconds / 4)
       ? `${setUp.toFixed(1)} s before the first step`
-      : `${Math.round(rate).toLocaleString("en-US")} a second`;
+      : `${withCommas(Math.round(rate))} a second`;
   const speed = rows > 0 ? ` in ${seconds.toFixed(1)} s (${pace})` : "";
   const heading = result.eval_source === "holdout" ? "On the held-out rows" : "Evaluation";
   const exported = result.export ? (await import("../export/export.js")).describeResult(result.export) : [];

@@ -1,6 +1,7 @@
 import { pipeline } from "node:stream/promises";
 import { Command } from "commander";
 import { InputError } from "../base/errors.js";
+import { withCommas } from "../base/words.js";
 import { type CommonFlags, wholeNumber, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
 
@@ -14,7 +15,7 @@ async function run(
   if (out === "-") return pipeline(synthText({ rows, seed }), process.stdout, { end: false });
   await synth(out, { rows, seed, overwrite, ...reportersOf(flags) });
   print(flags, { rows, out, synthetic: true }, [
-    `Wrote ${rows.toLocaleString("en-US")} synthetic rows to ${out}; the label is click.`,
+    `Wrote ${withCommas(rows)} synthetic rows to ${out}; the label is click.`,
   ]);
 }
 

@@ -82,7 +82,7 @@ class BatchQueue implements Batches {
 
 /** Enough to train on while the next shuffle window is read. */
 function queueDepth({ batchSize, order }: ReadJob): number {
-  return Math.min(128, 3 + Math.floor(Math.min(2 ** 15, (order?.shuffleRows ?? 0) / 4) / batchSize));
+  return Math.min(128, 3 + Math.floor(Math.min(2 ** 16, (order?.shuffleRows ?? 0) / 2) / batchSize));
 }
 
 /** Reads on a thread of its own. Make it early: the thread starts while the files are opened. */

@@ -1,5 +1,5 @@
 import { InputError } from "../base/errors.js";
-import { count, type Log } from "../base/words.js";
+import { count, type Log, withCommas } from "../base/words.js";
 import { KEY_WORDS } from "../kernels/bags.js";
 import { type RowShape, recordWords } from "../kernels/rows.js";
 import type { DistinctIds } from "./distinct-ids.js";
@@ -50,6 +50,6 @@ export class MemoryBudget {
 
   #problem(needed: number): string {
     const { budgetKey, memoryMb } = this.settings;
-    return `${budgetKey} = ${memoryMb} holds ${count(this.rows, "row")}, but one batch needs ${needed.toLocaleString("en-US")}`;
+    return `${budgetKey} = ${memoryMb} holds ${count(this.rows, "row")}, but one batch needs ${withCommas(needed)}`;
   }
 }

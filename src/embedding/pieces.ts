@@ -1,7 +1,8 @@
 // A table's state as bounded pieces, out and in. A piece does not depend on where rows are kept.
 import { asFloats, asWords, grown } from "../base/arrays.js";
 import { KEY_WORDS } from "../kernels/bags.js";
-import { CHANGED, copyByPartition, Entry, Header, Place } from "../kernels/id-index.js";
+import { CHANGED, Changed, type CopyColumnArgs, copyByPartition, Entry, Header, Place } from "../kernels/id-index.js";
+import type { Kernels } from "../kernels/kernels.js";
 import { narrowToBf16, weightWords } from "../kernels/rows.js";
 import type { TableHandle } from "./embeddings.js";
 import { KeyList } from "./key-list.js";
@@ -9,6 +10,7 @@ import { clockOf } from "./settings.js";
 import type { TableGroup } from "./table-group.js";
 
 export const PIECE_BYTES = 8 * 2 ** 20;
+const ID_WORDS = [Entry.low, Entry.high];
 
 /** Ids of one kind, in the order of their partitions. Removed ids have nothing but `ids`. */
 export interface TablePiece {
@@ -34,16 +36,22 @@ export class PieceBuffers {
   }
 }
 
-/** Small, so that V8 compiles it quickly and once. */
-function copyColumn(from: Int32Array, fromStride: number, into: Int32Array, stride: number, mask = -1): Int32Array {
-  for (let at = 0, source = 0; at < into.length; at += stride, source += fromStride) into[at] = from[source] & mask;
+/** A column is an array from its first word on, and a stride. */
+type Column = [words: Int32Array, stride: number];
+
+function copy(
+  kernels: Kernels,
+  [from, fromStride]: Column,
+  [into, stride]: Column,
+  changed: CopyColumnArgs["changed"] = Changed.kept,
+): Int32Array {
+  kernels.copyColumn({ from, fromStride, into, stride, changed });
   return into;
 }
 
-function keysOf(ids: Int32Array, table: number, buffers: PieceBuffers): Int32Array {
-  const keys = buffers.take("keys", (KEY_WORDS * ids.length) / 2);
-  copyColumn(ids, 2, keys.fill(table), KEY_WORDS);
-  copyColumn(ids.subarray(1), 2, keys.subarray(1), KEY_WORDS);
+function keysOf(kernels: Kernels, ids: Int32Array, table: number, buffers: PieceBuffers): Int32Array {
+  const keys = buffers.take("keys", (KEY_WORDS * ids.length) / 2).fill(table);
+  for (const word of ID_WORDS) copy(kernels, [ids.subarray(word), 2], [keys.subarray(word), KEY_WORDS]);
   return keys;
 }
 
@@ -56,18 +64,23 @@ function toPiece(
   const { store, kernels } = group;
   const words = group.index.entryWords(number);
   const count = entries.length / words;
-  const field = (name: string, word: number, mask?: number): Int32Array =>
-    copyColumn(entries.subarray(word), words, buffers.take(name, count), 1, mask);
+  const field = (name: string, word: number): Int32Array =>
+    copy(
+      kernels,
+      [entries.subarray(word), words],
+      [buffers.take(name, count), 1],
+      word === Entry.count ? Changed.cleared : Changed.kept,
+    );
   const ids = buffers.take("ids", 2 * count);
-  for (const word of [Entry.low, Entry.high]) copyColumn(entries.subarray(word), words, ids.subarray(word), 2);
+  for (const word of ID_WORDS) copy(kernels, [entries.subarray(word), words], [ids.subarray(word), 2]);
   const recency = words > Entry.lastStep && {
     lastSteps: field("steps", Entry.lastStep),
     lastTimes: clockOf(group.tables[number]) ? field("times", Entry.lastTime) : undefined,
   };
-  const piece = { ids, counts: field("counts", Entry.count, ~CHANGED), ...recency };
+  const piece = { ids, counts: field("counts", Entry.count), ...recency };
   if (waiting) return { kind: "waiting", ...piece };
 
-  const [keys, places] = [keysOf(ids, number, buffers), field("places", Entry.place)];
+  const [keys, places] = [keysOf(kernels, ids, number, buffers), field("places", Entry.place)];
   const weights = asFloats(buffers.take("weights", count * store.width));
   const [from, stride] = [weightWords(store), store.slots * store.width];
   const slots = buffers.take("slots", count * stride);
@@ -173,18 +186,6 @@ function writeRows(
     kernels.writeRecords({ store, places, from: words, to: words + stride, buffer: asWords(slots), stride });
 }
 
-/** With a `stride` of 0, one value stands for all. */
-function setColumn(
-  entries: Int32Array,
-  words: number,
-  word: number,
-  values: Int32Array,
-  stride: number,
-  bits = 0,
-): void {
-  for (let at = word, from = 0; at < entries.length; at += words, from += stride) entries[at] = values[from] | bits;
-}
-
 /** Lists the keys that need a new row, and marks them as waiting. A row is kept only if all of it will be written over. */
 function pickFresh(
   { group, number }: TableHandle,
@@ -228,6 +229,7 @@ function applyPiece({ group, number }: TableHandle, piece: TablePiece, seen: { s
     for (let i = 0; i < count; i++) group.remove(number, ids[2 * i], ids[2 * i + 1]);
     return;
   }
+  const { kernels } = group;
   const { buffers, fresh } = importing;
   const { width } = group.store;
   const words = group.index.entryWords(number);
@@ -235,7 +237,7 @@ function applyPiece({ group, number }: TableHandle, piece: TablePiece, seen: { s
   const most = Math.min(2 ** 13, group.budget?.rows ?? count);
   for (let first = 0; first < count; first += most) {
     const end = Math.min(count, first + most);
-    const keys = keysOf(ids.subarray(2 * first, 2 * end), number, buffers);
+    const keys = keysOf(kernels, ids.subarray(2 * first, 2 * end), number, buffers);
     const places = buffers.take("places", end - first);
     const isWhole = weights && (slots || group.store.slots === 0);
     group.find({ keys, places });
@@ -251,14 +253,15 @@ function applyPiece({ group, number }: TableHandle, piece: TablePiece, seen: { s
       );
     }
     const entries = buffers.take("entries", places.length * words);
-    const part = (values: Int32Array | undefined): Int32Array | undefined => values?.subarray(first, end);
-    setColumn(entries, words, Entry.low, keys, KEY_WORDS);
-    setColumn(entries, words, Entry.high, keys.subarray(1), KEY_WORDS);
-    setColumn(entries, words, Entry.place, places, 1);
-    setColumn(entries, words, Entry.count, part(counts) ?? Int32Array.of(threshold), counts ? 1 : 0, CHANGED);
+    const entryColumn = (word: number): Column => [entries.subarray(word), words];
+    const given = (values: Int32Array | undefined, otherwise: number): Column =>
+      values ? [values.subarray(first, end), 1] : [Int32Array.of(otherwise), 0];
+    for (const word of ID_WORDS) copy(kernels, [keys.subarray(word), KEY_WORDS], entryColumn(word));
+    copy(kernels, [places, 1], entryColumn(Entry.place));
+    copy(kernels, given(counts, threshold), entryColumn(Entry.count), Changed.set);
     if (words > Entry.lastStep) {
-      setColumn(entries, words, Entry.lastStep, part(lastSteps) ?? Int32Array.of(seen.step), lastSteps ? 1 : 0);
-      setColumn(entries, words, Entry.lastTime, part(lastTimes) ?? Int32Array.of(seen.time), lastTimes ? 1 : 0);
+      copy(kernels, given(lastSteps, seen.step), entryColumn(Entry.lastStep));
+      copy(kernels, given(lastTimes, seen.time), entryColumn(Entry.lastTime));
     }
     group.index.put(number, entries);
   }

@@ -1,7 +1,9 @@
 // What an export can be asked for.
+
 import { z } from "zod";
 import { InputError } from "../base/errors.js";
 import type { CallOptions } from "../base/progress.js";
+import { withCommas } from "../base/words.js";
 import type { BucketAccess } from "../storage/storage.js";
 import { isVersionName } from "./bundle.js";
 import { DENSE_FILE, GRAPH_FILE, MANIFEST_FILE, SCHEMA_FILE, TABLE_FILE } from "./manifest.js";
@@ -76,7 +78,7 @@ export function isExportEntry(name: string): boolean {
 }
 
 const between = (least: number, most: number, kind: "whole number" | "number" = "whole number"): z.ZodType => {
-  const error = `give a ${kind} from ${least} to ${most.toLocaleString("en-US")}`;
+  const error = `give a ${kind} from ${least} to ${withCommas(most)}`;
   return (kind === "number" ? z.number(error) : z.int(error)).min(least, error).max(most, error).optional();
 };
 const name = z

@@ -1,5 +1,5 @@
 // TFRecord frames of tf.Example to row records.
-import { count } from "../base/words.js";
+import { count, withCommas } from "../base/words.js";
 import { decodeExample, type Feature } from "./example-message.js";
 import { crc32c } from "./files.js";
 import { RecordWriter, type Value } from "./record-writer.js";
@@ -72,7 +72,7 @@ export function unpackRows(features: Map<string, Feature>, { packing, mostRows }
   const wrong = lists.findIndex((list, at) => list.length !== rows * widths[at]);
   if (wrong >= 0) {
     throw new MalformedRow(
-      `it has the wrong length: ${PACKED_FEATURES[wrong]} holds ${count(lists[wrong].length, "value")} where ${count(rows, "row")} would have ${(rows * widths[wrong]).toLocaleString("en-US")}; write it again, or check data.line_per_sample`,
+      `it has the wrong length: ${PACKED_FEATURES[wrong]} holds ${count(lists[wrong].length, "value")} where ${count(rows, "row")} would have ${withCommas(rows * widths[wrong])}; write it again, or check data.line_per_sample`,
     );
   }
   if (features.size > lists.length)

@@ -215,3 +215,22 @@ export function selectEntries({ entries, words, waiting, changedOnly, selected }
   copyByPartition(entries, starts, words, selected);
   return starts.length;
 }
+
+export interface CopyColumnArgs {
+  /** With a stride of 0, one word stands for all. */
+  from: Int32Array;
+  fromStride: number;
+  into: Int32Array;
+  stride: number;
+  /** What becomes of the bit `CHANGED`. */
+  changed: (typeof Changed)[keyof typeof Changed];
+}
+
+export const Changed = { kept: 0, cleared: 1, set: 2 } as const;
+
+/** Moves one word of each entry or key, until `into` ends. */
+export function copyColumn({ from, fromStride, into, stride, changed }: CopyColumnArgs): void {
+  const [keep, add] = [changed === Changed.cleared ? ~CHANGED : -1, changed === Changed.set ? CHANGED : 0];
+  for (let at = 0, source = 0; at < into.length; at += stride, source += fromStride)
+    into[at] = (from[source] & keep) | add;
+}

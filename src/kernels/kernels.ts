@@ -1,7 +1,7 @@
 import { dedupe, pool, unpool } from "./bags.js";
 import { countNonFinite, sumLanes, sumSquares, updateDense } from "./dense.js";
 import { crc32c, mapLargeBlocks, readScattered, readScatteredLater } from "./files.js";
-import { findPlaces, observe, pickAbsent, putEntries, selectEntries, setPlaces } from "./id-index.js";
+import { copyColumn, findPlaces, observe, pickAbsent, putEntries, selectEntries, setPlaces } from "./id-index.js";
 import { ArrayPages, type Pages } from "./pages.js";
 import { preparingKernels } from "./preparing.js";
 import { readingKernels } from "./reading.js";
@@ -24,6 +24,7 @@ const twins = {
   setPlaces,
   putEntries,
   selectEntries,
+  copyColumn,
   initRows,
   gatherRows,
   updateRows,

@@ -1,6 +1,6 @@
 // Shows how far a command has come: a bar on a terminal, and elsewhere a plain line now and then.
 import type { ProgressUpdate } from "../base/progress.js";
-import { formatBytes } from "../base/words.js";
+import { formatBytes, withCommas } from "../base/words.js";
 
 /** A call that ends before `first` shows nothing. */
 const PACE_MS = { bar: { first: 300, every: 100 }, lines: { first: 10_000, every: 10_000 } };
@@ -32,7 +32,7 @@ export function formatDuration(seconds: number): string {
 /** The share done, and the figures, the least needed last. */
 function describe({ done, total, unit, loss }: ProgressUpdate, rate: number): { share?: number; figures: string[] } {
   const amount = (value: number): string =>
-    unit === "byte" ? formatBytes(value) : `${Math.round(value).toLocaleString("en-US")} rows`;
+    unit === "byte" ? formatBytes(value) : `${withCommas(Math.round(value))} rows`;
   const figures = [
     ...(total && done < total && rate > 0 ? [`${formatDuration((total - done) / rate)} left`] : []),
     ...(loss === undefined ? [] : [`loss ${loss.toFixed(4)}`]),

@@ -1,7 +1,7 @@
 // A request's raw values to records, with every fault named by instance and column.
 import { setImmediate } from "node:timers/promises";
 import { asBytes } from "../base/arrays.js";
-import { type Log, listOf, quote, suggest } from "../base/words.js";
+import { type Log, listOf, quote, suggest, withCommas } from "../base/words.js";
 import { Records } from "../data/records.js";
 import { findColumn, fixedWords, type Schema } from "../data/schema.js";
 import { CellError, type ValueRow, ValueRows } from "../data/value-rows.js";
@@ -104,7 +104,7 @@ export class RequestEncoder {
       if (records.used - records.rows * this.#fixedWords > 2 * MOST_LISTED_IDS) {
         throw new PredictError(
           413,
-          `the lists hold over the limit of ${MOST_LISTED_IDS.toLocaleString("en-US")} ids, the context's counted for each instance; split the request`,
+          `the lists hold over the limit of ${withCommas(MOST_LISTED_IDS)} ids, the context's counted for each instance; split the request`,
         );
       }
     }

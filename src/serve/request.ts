@@ -1,5 +1,5 @@
 // The shapes of a request and of its answer, as TensorFlow Serving's REST API has them.
-import { count, quote, suggest } from "../base/words.js";
+import { count, quote, suggest, withCommas } from "../base/words.js";
 import { isFields, SIGNATURE } from "../kernels/request.js";
 import { PredictError } from "./predict-error.js";
 
@@ -84,7 +84,7 @@ export function rowsOf(request: unknown, maxInstances: number): RequestRows {
   if (rows.length > maxInstances) {
     throw new PredictError(
       413,
-      `${count(rows.length, "instance")} are over the limit of ${maxInstances.toLocaleString("en-US")}; split the request, or raise --max-instances`,
+      `${count(rows.length, "instance")} are over the limit of ${withCommas(maxInstances)}; split the request, or raise --max-instances`,
     );
   }
   return { ...rows, context };

@@ -1,6 +1,6 @@
 // What a run tells its user about the choices it made.
 import { sum } from "../base/arrays.js";
-import { count, formatBytes, type Log, listOf, quote } from "../base/words.js";
+import { count, formatBytes, type Log, listOf, quote, withCommas } from "../base/words.js";
 import type { ResolvedConfig } from "../config/complete.js";
 import type { FeatureConfig } from "../config/schema.js";
 import type { Inference } from "../data/infer.js";
@@ -40,11 +40,10 @@ export function warnOfFewSteps({ train }: ResolvedConfig, rows: number | undefin
 }
 
 export function describeTables(tables: readonly TableStatistics[], most = tables.length): string[] {
-  const number = (value: number): string => value.toLocaleString("en-US");
   const line = (name: string, some: readonly TableStatistics[]): string[] => {
     const total = (key: Exclude<keyof TableStatistics, "name" | "hit_rate">): number =>
       sum(some.map((table) => table[key]));
-    const counts = (["rows", "admitted", "waiting", "evicted", "capped"] as const).map((key) => number(total(key)));
+    const counts = (["rows", "admitted", "waiting", "evicted", "capped"] as const).map((key) => withCommas(total(key)));
     const hitRate = total("lookups") > 0 ? `${((100 * total("hits")) / total("lookups")).toFixed(1)}%` : "-";
     return [name, ...counts, hitRate, formatBytes(total("memory_bytes")), formatBytes(total("disk_bytes"))];
   };

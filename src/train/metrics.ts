@@ -1,4 +1,5 @@
 import { logLoss, sigmoid } from "../base/logits.js";
+import { withCommas } from "../base/words.js";
 import type { Batch } from "../data/batch.js";
 import type { Schema } from "../data/schema.js";
 import { Auc } from "./auc.js";
@@ -99,5 +100,5 @@ export function describeMetrics({ tasks, rows }: Evaluation, detail: "brief" | "
   const keys = (Object.keys(NAMES) as (keyof TaskMetrics)[]).slice(0, detail === "brief" ? 2 : undefined);
   const entries = Object.entries(tasks);
   const parts = entries.map(([label, task]) => `${entries.length > 1 ? `${label}: ` : ""}${describeTask(task, keys)}`);
-  return `${parts.join(detail === "brief" ? "; " : ";\n")}, on ${rows.toLocaleString("en-US")} rows`;
+  return `${parts.join(detail === "brief" ? "; " : ";\n")}, on ${withCommas(rows)} rows`;
 }

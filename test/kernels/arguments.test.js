@@ -112,7 +112,11 @@ const CASES = {
   putEntries: [(kernels) => ({ ...placed(kernels), table: 0, entries: ints(6, 0, 2, 1) }), [...INDEX, "table=1"]],
   selectEntries: [
     () => ({ entries: ints(6, 0, 2, 1), words: 4, waiting: false, changedOnly: false, selected: ints(0, 0, 0, 0) }),
-    ["selected", "words=3"],
+    ["selected", "words=3", "words=5"],
+  ],
+  copyColumn: [
+    () => ({ from: ints(1, 2, 3), fromStride: 2, into: ints(0, 0, 0, 0), stride: 3, changed: 0 }),
+    ["from", "fromStride=3", "fromStride=-1", "stride=0", "stride=1", "changed=3"],
   ],
   initRows: [(kernels) => ({ ...selection(kernels), deviation: 1, slotStarts: floats(3) }), [...SEEDED, "slotStarts"]],
   gatherRows: [(kernels) => ({ ...selection(kernels), values: floats(6) }), [...ROWS, "values"]],

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { CHANGED, Entry, Header, homeOf, Place, partitionOf } from "../../dist/kernels/id-index.js";
+import { CHANGED, Changed, Entry, Header, homeOf, Place, partitionOf } from "../../dist/kernels/id-index.js";
 import { joined, makeIndex } from "./inputs.js";
-import { expectAgreement, range, seeded } from "./support.js";
+import { expectAgreement, expectClose, range, seeded } from "./support.js";
 
 function keysOf(idsOfTables) {
   const starts = [0];
@@ -71,6 +71,20 @@ test("the keys without a place are picked, and each table's places are tallied",
     [0, 6],
     [1, 1, 1, 0, 0, 0, 1, 0, 2],
   ]);
+});
+
+test.each(Object.entries(Changed))("a column is copied between strides, with CHANGED %s", (name, changed) => {
+  const from = seeded(4).words(4 * 40_000);
+  const { into } = expectAgreement("copyColumn", (kernels) => {
+    const into = new Int32Array(3 * 40_000 - 2).fill(7);
+    kernels.copyColumn({ from, fromStride: 4, into, stride: 3, changed });
+    return { into };
+  });
+  const moved = (word) => ({ kept: word, cleared: word & ~CHANGED, set: word | CHANGED })[name];
+  expectClose(
+    into,
+    into.map((_, at) => (at % 3 ? 7 : moved(from[(at / 3) * 4]))),
+  );
 });
 
 test.each([4, 6])("probing wraps around a segment of %i-word entries", (words) => {

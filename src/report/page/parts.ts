@@ -1,4 +1,5 @@
 // What the sections of a report are made of.
+import { withCommas } from "../../base/words.js";
 import type { RunData } from "../read-run.js";
 import { type Content, Html, html } from "./html.js";
 
@@ -15,10 +16,14 @@ export function colorAt(index: number): string {
 }
 
 export const NONE = "–";
-export const whole = (value: number): string => Math.round(value).toLocaleString("en-US");
+export const whole = (value: number): string => withCommas(Math.round(value));
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
-export const compact = (value: number): string =>
-  value.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+export function compact(value: number): string {
+  const short = Number(value.toPrecision(3));
+  const power = [4, 3, 2, 1].find((thousands) => Math.abs(short) >= 1000 ** thousands) ?? 0;
+  return `${short / 1000 ** power}${["", "K", "M", "B", "T"][power]}`;
+}
 
 export interface Line {
   name: string;
