@@ -30,22 +30,18 @@ async function resultOf(context, [program, ...args]) {
   return JSON.parse((await execute(program, args, { env })).stdout);
 }
 
-/**
- * The medians of recloom's rate under each of `configs`, and of the baseline's rate and `gemm_limit`. The baseline runs
- * in the mode that was the faster in a trial on a third of the rows.
- */
+/** The medians of recloom's rate under each of `configs`, and of the baseline's rate in its faster mode and `gemm_limit`. */
 export async function race(context, workload, rows, configs, flags) {
-  const [data, trial] = [await generatedRows(context, rows), await generatedRows(context, Math.ceil(rows / 3))];
-  const tried = async (...mode) =>
-    (await resultOf(context, await peer(context, workload, trial, ...flags, ...mode))).samples_per_second;
-  const mode = (await tried("--compile")) > (await tried()) ? ["--compile"] : [];
-  const command = await peer(context, workload, data, ...flags, ...mode);
+  const data = await generatedRows(context, rows);
+  const baselines = [[], ["--compile"]].map(
+    (mode) => async () => resultOf(context, await peer(context, workload, data, ...flags, ...mode)),
+  );
   const contenders = configs.map((config) => () => trainOnce(context, workload, data, config));
-  const [baseline, ...runs] = await alternate([() => resultOf(context, command), ...contenders], TURNS);
-  const [theirs, ...ours] = [baseline, ...runs].map((results) => medianOf(results, "samples_per_second"));
-  const ratio = ours[0] / theirs;
-  const text = `${ratio.toFixed(2)}x (${thousands(ours[0])} against ${thousands(theirs)}, ${mode[0] ?? "plain"})`;
-  return { ours, ratio, text, limit: medianOf(baseline, "gemm_limit") };
+  const runs = await alternate([...baselines, ...contenders], TURNS);
+  const [plain, compiled, ...ours] = runs.map((results) => medianOf(results, "samples_per_second"));
+  const ratio = ours[0] / Math.max(plain, compiled);
+  const text = `${ratio.toFixed(2)}x (${thousands(ours[0])} against ${thousands(plain)} plain, ${thousands(compiled)} compiled)`;
+  return { ours, ratio, text, limit: medianOf(runs[0], "gemm_limit") };
 }
 
 /** The median seconds and peak memory of each command's whole process. Its `outputs` are removed after each run. */

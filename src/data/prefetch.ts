@@ -81,8 +81,9 @@ class BatchQueue implements Batches {
 }
 
 /** Enough to train on while the next shuffle window is read. */
-function queueDepth({ batchSize, order }: ReadJob): number {
-  return Math.min(128, 3 + Math.floor(Math.min(2 ** 16, (order?.shuffleRows ?? 0) / 2) / batchSize));
+function queueDepth({ batchSize, order, savesMemory }: ReadJob): number {
+  const rows = Math.min(2 ** 17, order?.shuffleRows ?? 0) / (savesMemory ? 4 : 2);
+  return Math.min(128, 3 + Math.floor(rows / batchSize));
 }
 
 /** Reads on a thread of its own. Make it early: the thread starts while the files are opened. */

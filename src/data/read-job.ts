@@ -24,6 +24,8 @@ export interface ReadJob extends SourceOptions {
   order?: Order;
   /** Without an `order`: whether several ranks may each read a part of the files, and so give the rows in another order. */
   anyOrder?: boolean;
+  /** Whether to keep fewer batches ready, as where the tables do not fit in memory. */
+  savesMemory?: boolean;
   /** The rank that reads. Default: the only one. */
   launch?: Launch;
 }

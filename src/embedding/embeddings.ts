@@ -54,6 +54,7 @@ export class Embeddings {
   readonly clock: DataClock;
   /** By name, in the order of the features. */
   readonly tables = new Map<string, TableHandle>();
+  readonly usesDisk: boolean;
   readonly #stages: Stage[] = [];
   readonly #usesDataTime: boolean;
   readonly #usesWallTime: boolean;
@@ -70,6 +71,7 @@ export class Embeddings {
     this.clock = new DataClock(horizon, log);
     this.#usesDataTime = Number.isFinite(horizon);
     this.#usesWallTime = tables.some((table) => table.wallClock);
+    this.usesDisk = tables.some((table) => table.disk);
     this.#mayEvict = tables.some(tracksRecency);
     this.#readWallClock();
 
@@ -112,7 +114,7 @@ export class Embeddings {
     this.#readWallClock();
     const isClamped = this.#usesDataTime && this.#advanceClock(batch);
     // Ids are exchanged as they are collected, so the ranks must agree on which batch that is.
-    const usesDisk = this.#stages.some(({ group }) => group.disk);
+    const { usesDisk } = this;
     const isPrefetched = usesDisk && !onAnyRank(cluster, isClamped || this.#prefetched !== batch);
     this.#prefetched = usesDisk && !onAnyRank(cluster, !next) ? next : undefined;
     for (const stage of this.#stages) {

@@ -21,7 +21,8 @@ export function trainingJob(
   const { shuffle_rows: shuffleRows, bad_rows: badRows } = config.data;
   const holdout = share ? { share, isHeld: false } : undefined;
   const order = { seed, shuffleRows, shuffleBlocks: !evictsByDataTime(config), epochs, dropRemainder, from, holdout };
-  return { inputs: schemaInputs(files, schema, "train"), schema, badRows, batchSize, order };
+  const savesMemory = model.embeddings.usesDisk;
+  return { inputs: schemaInputs(files, schema, "train"), schema, badRows, batchSize, order, savesMemory };
 }
 
 export function holdoutJob(run: Run, files: readonly DataFile[]): ReadJob {
