@@ -5,10 +5,10 @@ import { openCheckpoint } from "../dist/checkpoint/locate.js";
 import { restoreModel, specOf } from "../dist/checkpoint/model-state.js";
 import { RunFolder } from "../dist/checkpoint/run-folder.js";
 import { resolveModel } from "../dist/config/models.js";
-import { emptyBatch } from "../dist/data/batch.js";
-import { loadKernels } from "../dist/kernels/load.js";
+import { emptyBatch } from "../dist/data/loader/batch.js";
 import { buildGraph } from "../dist/models/catalog.js";
 import { Model } from "../dist/models/model.js";
+import { loadKernels } from "../dist/native/load.js";
 import { LocalStorage } from "../dist/storage/local.js";
 
 const BATCH = 2 ** 15;

@@ -4,11 +4,11 @@ import { together } from "../dist/cluster/join.js";
 import { gatherValues } from "../dist/cluster/values.js";
 import { resolveModel } from "../dist/config/models.js";
 import { mergeConfigs } from "../dist/config/read.js";
-import { emptyBatch } from "../dist/data/batch.js";
+import { emptyBatch } from "../dist/data/loader/batch.js";
 import { readConfig, train } from "../dist/index.js";
-import { loadKernels } from "../dist/kernels/load.js";
 import { buildGraph } from "../dist/models/catalog.js";
 import { Model } from "../dist/models/model.js";
+import { loadKernels } from "../dist/native/load.js";
 
 const MLPERF = {
   bags: [3, 2, 1, 2, 6, 1, 1, 1, 1, 7, 3, 8, 1, 6, 9, 5, 1, 1, 1, 12, 100, 27, 10, 3, 1, 1],

@@ -1,9 +1,10 @@
 // Reads a file into batches in its own order. As in tf_reading.py, the second pass is timed.
-import { emptyBatch } from "../dist/data/batch.js";
-import { Batcher } from "../dist/data/batcher.js";
+
 import { lazySample, openNewData, schemaInputs } from "../dist/data/dataset.js";
-import { inferSchema } from "../dist/data/infer.js";
-import { loadKernels } from "../dist/kernels/load.js";
+import { emptyBatch } from "../dist/data/loader/batch.js";
+import { Batcher } from "../dist/data/loader/batcher.js";
+import { inferSchema } from "../dist/features/infer.js";
+import { loadKernels } from "../dist/native/load.js";
 
 const { path } = JSON.parse(process.argv[2]);
 const kernels = loadKernels({ threads: 1 });

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { cpus } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { loadKernels } from "../dist/kernels/load.js";
+import { loadKernels } from "../dist/native/load.js";
 import { execute } from "./support.js";
 
 const [shared, folder] = ["../../shared", "../.bench"].map((path) => fileURLToPath(new URL(path, import.meta.url)));

@@ -1,6 +1,6 @@
 // Grows a table with ids that are all new, and prints the process's peak size and its longest step.
 import { EmbeddingTable } from "../dist/embedding/embedding-table.js";
-import { mix32 } from "../dist/kernels/hash.js";
+import { mix32 } from "../dist/native/hash.js";
 
 const { rows, width, batchIds } = JSON.parse(process.argv[2]);
 const table = new EmbeddingTable({ dim: width, optimizer: { name: "adagrad" } });

@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { mergeConfigs } from "../dist/config/read.js";
 import { readConfig, train } from "../dist/index.js";
-import { loadKernels } from "../dist/kernels/load.js";
+import { loadKernels } from "../dist/native/load.js";
 
 /** Training shares this back end. The times stop at the last step, so that saving is left out. */
 function timeKernels() {

@@ -60,10 +60,10 @@ const sources = readdirSync(native, { recursive: true })
   .sort();
 const units = [
   ...instructionSets().map((set) => [
-    join(native, "simd", "simd.cc"),
+    join(native, "dense", "simd", "simd.cc"),
     ...[`-DSIMD_NAME=${set.name}`, `-DVECTOR_BYTES=${set.bytes}`, "-ffp-contract=fast", ...set.flags],
   ]),
-  ...sources.filter((file) => /^\w+\.cc$/.test(file)).map((file) => [join(native, file), ...nodeApi]),
+  ...sources.filter((file) => /^\w+\/\w+\.cc$/.test(file)).map((file) => [join(native, file), ...nodeApi]),
 ];
 
 let hasWarned = false;

@@ -4,8 +4,9 @@ import { dirname, join, normalize, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const LAYERS = [
-  ...["base", "kernels", "formats", "storage", "cluster", "config", "data", "optim", "graph", "embedding", "models"],
-  ...["checkpoint", "export", "serve", "report", "train", "tools", "cli", "index.ts"],
+  ...["base", "native", "storage", "cluster", "data", "features", "optim", "graph", "backend", "embedding"],
+  ...["metrics", "tasks", "models", "artifact", "checkpoint", "export", "inference"],
+  ...["config", "report", "autotune", "serve", "train", "compat", "datasets", "convert", "tools", "cli", "index.ts"],
 ];
 
 const root = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url));

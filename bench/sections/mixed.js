@@ -1,6 +1,6 @@
 // What mixed precision costs in AUC on real clicks, in pairs of runs with the same seed.
 import { join } from "node:path";
-import { loadKernels } from "../../dist/kernels/load.js";
+import { loadKernels } from "../../dist/native/load.js";
 import { trainOnce } from "../support.js";
 
 const SEEDS = [1, 2, 3];

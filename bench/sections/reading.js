@@ -1,11 +1,11 @@
 // Reading and encoding on one thread, and how a run scales with its rows.
 import { appendFileSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { emptyBatch, START } from "../../dist/data/batch.js";
-import { Batcher } from "../../dist/data/batcher.js";
 import { lazySample, openNewData, schemaInputs } from "../../dist/data/dataset.js";
-import { inferSchema } from "../../dist/data/infer.js";
-import { loadKernels } from "../../dist/kernels/load.js";
+import { emptyBatch, START } from "../../dist/data/loader/batch.js";
+import { Batcher } from "../../dist/data/loader/batcher.js";
+import { inferSchema } from "../../dist/features/infer.js";
+import { loadKernels } from "../../dist/native/load.js";
 import { alternate, generatedRows, mebibytes, medianOf, peerOnce, thousands, trainOnce } from "../support.js";
 
 const ROWS = 262_144;

@@ -2,7 +2,7 @@
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { usableCpus } from "../../dist/base/machine.js";
-import { randomWord } from "../../dist/kernels/hash.js";
+import { randomWord } from "../../dist/native/hash.js";
 import { alternate, medianOf, run } from "../support.js";
 
 const WIDTH = 16;

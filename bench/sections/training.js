@@ -1,5 +1,5 @@
 // The four workloads beside PyTorch: recloom with its reading, the baseline's steps alone.
-import { loadKernels } from "../../dist/kernels/load.js";
+import { loadKernels } from "../../dist/native/load.js";
 import { race, WORKLOAD_ROWS } from "../racing.js";
 import { profileOnce } from "../shares.js";
 import { generatedRows, thousands, workloadPath } from "../support.js";

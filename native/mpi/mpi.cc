@@ -73,14 +73,17 @@ Array hold(Transfer& transfer, Napi::Value value) {
   napi_typedarray_type type;
   size_t length = 0;
   void* data = nullptr;
-  require(napi_get_typedarray_info(value.Env(), value, &type, &length, &data, nullptr, nullptr) == napi_ok, "not a typed array");
+  require(napi_get_typedarray_info(value.Env(), value, &type, &length, &data, nullptr, nullptr) == napi_ok,
+          "not a typed array");
   require(type == napi_int32_array || type == napi_float32_array || type == napi_float64_array, "an array's type");
   require(length <= INT_MAX, "an array has 2^31 elements or more");
   transfer.arrays.push_back(Napi::Persistent(value.As<Napi::Object>()));
   // MPI refuses a null buffer, and two that are the same, even if they are empty.
   static double spare[4];
   return {length ? data : &spare[transfer.arrays.size()], static_cast<int>(length),
-          type == napi_int32_array ? MPI_INT32_T : type == napi_float32_array ? MPI_FLOAT : MPI_DOUBLE};
+          type == napi_int32_array     ? MPI_INT32_T
+          : type == napi_float32_array ? MPI_FLOAT
+                                       : MPI_DOUBLE};
 }
 
 // Each rank's part follows the one before.
@@ -122,7 +125,8 @@ Napi::Value allToAll(Info info) {
     layOut(transfer, 1, info[3], receive);
     require(send.type == receive.type && transfer.counts[0][world.rank] == transfer.counts[1][world.rank], "receive");
     return MPI_Ialltoallv(send.data, transfer.counts[0].data(), transfer.starts[0].data(), send.type, receive.data,
-                          transfer.counts[1].data(), transfer.starts[1].data(), send.type, world.data, &transfer.request);
+                          transfer.counts[1].data(), transfer.starts[1].data(), send.type, world.data,
+                          &transfer.request);
   });
 }
 
@@ -131,8 +135,8 @@ Napi::Value allGather(Info info) {
     const Array send = hold(transfer, info[0]), receive = hold(transfer, info[1]);
     layOut(transfer, 1, info[2], receive);
     require(send.type == receive.type && send.length == transfer.counts[1][world.rank], "send");
-    return MPI_Iallgatherv(send.data, send.length, send.type, receive.data, transfer.counts[1].data(), transfer.starts[1].data(), send.type,
-                           world.data, &transfer.request);
+    return MPI_Iallgatherv(send.data, send.length, send.type, receive.data, transfer.counts[1].data(),
+                           transfer.starts[1].data(), send.type, world.data, &transfer.request);
   });
 }
 
@@ -145,7 +149,9 @@ Napi::Value broadcast(Info info) {
 
 Napi::Value barrier(Info info) {
   const bool afterAlarm = info[0].ToBoolean();
-  return begin(info, [&](Transfer& transfer) { return MPI_Ibarrier(afterAlarm ? world.alarms : world.data, &transfer.request); });
+  return begin(info, [&](Transfer& transfer) {
+    return MPI_Ibarrier(afterAlarm ? world.alarms : world.data, &transfer.request);
+  });
 }
 
 bool isDone(int number) {

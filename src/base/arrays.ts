@@ -34,3 +34,7 @@ export function mostCommon<T>(values: Iterable<T>): T | undefined {
   for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
   return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
 }
+
+export function toList(value: string | readonly string[] | undefined): string[] {
+  return typeof value === "string" ? [value] : [...(value ?? [])];
+}

@@ -1,7 +1,7 @@
 // Loaded layers know their inputs only by position and scale, so a fitting shape proves little.
 import { isDeepStrictEqual } from "node:util";
 import { type Log, listOf, quote } from "../base/words.js";
-import { isDense, type Schema, tableUses } from "../data/schema.js";
+import { isDense, type Schema, tableUses } from "../features/schema.js";
 
 function inputOrders(schema: Schema): string[][] {
   const dense = schema.numbers.filter(isDense);

@@ -3,7 +3,7 @@ import { realpathSync, statSync } from "node:fs";
 import { basename, dirname, posix } from "node:path";
 import { explainFileError, InputError } from "../base/errors.js";
 import { listOf } from "../base/words.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import { openStorage } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 import { type Listed, listCheckpoints } from "./listing.js";

@@ -1,10 +1,10 @@
 // A checkpoint's manifest. docs/checkpoint-format.md specifies it.
 import { z } from "zod";
 import { InputError } from "../base/errors.js";
-import type { Position } from "../data/batch.js";
+import type { Position } from "../data/loader/batch.js";
 import type { TableCounters } from "../embedding/statistics.js";
-import type { Kernels } from "../kernels/kernels.js";
 import type { ModelSpec } from "../models/model.js";
+import type { Kernels } from "../native/kernels.js";
 
 export const FORMAT = "recloom-checkpoint";
 export const FORMAT_VERSION = 1;

@@ -3,7 +3,7 @@ import { InputError } from "../base/errors.js";
 import { quote, suggest } from "../base/words.js";
 import { gatherValues, gatherWords } from "../cluster/values.js";
 import { evictsByDataTime, resolveOptimizers } from "../config/resolve.js";
-import type { Batch } from "../data/batch.js";
+import type { Batch } from "../data/loader/batch.js";
 import { importPiece, markSeen } from "../embedding/pieces.js";
 import { clockOf, resolveTables, type TableSettings } from "../embedding/settings.js";
 import { Model, type ModelOptions, type ModelSpec } from "../models/model.js";

@@ -1,9 +1,9 @@
+import { decodeSafetensors, type StoredTensor } from "../artifact/safetensors.js";
 import { sum } from "../base/arrays.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import type { TablePiece } from "../embedding/pieces.js";
 import type { Shard } from "../embedding/shard.js";
-import { decodeSafetensors, type StoredTensor } from "../formats/safetensors.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import { pathIn, readSmallFile } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 import {

@@ -1,7 +1,7 @@
 import { ALONE } from "../cluster/alone.js";
 import { onFirstRank } from "../cluster/values.js";
 import type { CheckpointConfig } from "../config/schema.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import { DRAFT_ENDING, type Storage } from "../storage/storage.js";
 import { chooseName, encodeState, type Listed, MAIN_SERIES, parseName, type SeriesNames } from "./listing.js";
 import { DamageError, MANIFEST_FILE, TENSOR_FILE } from "./manifest.js";

@@ -1,8 +1,9 @@
 // The tensors of a checkpoint's files.
+
+import type { StoredTensor } from "../artifact/safetensors.js";
+import type { Parameter } from "../backend/cpu/layout.js";
+import type { Network } from "../backend/cpu/network.js";
 import type { TablePiece } from "../embedding/pieces.js";
-import type { StoredTensor } from "../formats/safetensors.js";
-import type { Parameter } from "../graph/layout.js";
-import type { Network } from "../graph/network.js";
 
 export function layerOf(parameter: Parameter): string {
   return parameter.name.replace(/\.(weight|bias)$/, "");

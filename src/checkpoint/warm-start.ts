@@ -1,19 +1,19 @@
 // First weights from another run. Optimizer slots and the step start afresh.
 import { isDeepStrictEqual } from "node:util";
+import type { StoredTensor } from "../artifact/safetensors.js";
 import { explainFileError, InputError } from "../base/errors.js";
 import { count, type Log, listOf, quote } from "../base/words.js";
+import { findRecSdk, importRecSdkTable, openRecSdkTables } from "../compat/recsdk/recsdk.js";
 import type { WarmStart } from "../config/schema.js";
-import { isBucketed, type Schema } from "../data/schema.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { importPiece } from "../embedding/pieces.js";
-import type { StoredTensor } from "../formats/safetensors.js";
-import type { Kernels } from "../kernels/kernels.js";
+import { isBucketed, type Schema } from "../features/schema.js";
 import type { Model } from "../models/model.js";
+import type { Kernels } from "../native/kernels.js";
 import { checkPath } from "../storage/open.js";
 import { warnOfChangedInputs } from "./changed-inputs.js";
 import { openCheckpoint } from "./locate.js";
 import { choose } from "./model-state.js";
-import { findRecSdk, importRecSdkTable, openRecSdkTables } from "./recsdk.js";
 import { denseTensors } from "./tensors.js";
 
 export interface WarmStartReport {

@@ -1,3 +1,4 @@
+import { encodeSafetensors, type StoredTensor } from "../artifact/safetensors.js";
 import { sum } from "../base/arrays.js";
 import { RunError } from "../base/errors.js";
 import { quote } from "../base/words.js";
@@ -7,9 +8,8 @@ import { gatherOnFirst, onFirstRank } from "../cluster/values.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { exportPieces, PieceBuffers } from "../embedding/pieces.js";
 import { type TableStatistics, totalStatistics } from "../embedding/statistics.js";
-import { encodeSafetensors, type StoredTensor } from "../formats/safetensors.js";
-import { partitionOf } from "../kernels/id-index.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
+import { partitionOf } from "../native/table/id-index.js";
 import type { Draft, Storage } from "../storage/storage.js";
 import {
   DENSE_FILE,

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { PresetName } from "../config/presets.js";
+import type { PresetName } from "../compat/recsdk/presets.js";
 import type { ConfigFile } from "../config/read.js";
 import type { Config } from "../config/schema.js";
 import type { CommonFlags } from "./options.js";
@@ -40,6 +40,6 @@ export async function trainingOf(
   }
   const out = flags.out ?? modelDir;
   if (flags.preset === undefined) return { config: mergeConfigs(config, overrides), out };
-  const { applyPreset } = await import("../tools/preset.js");
+  const { applyPreset } = await import("../compat/recsdk/preset.js");
   return { config: await applyPreset(flags.preset as PresetName, { config, overrides, log }), out };
 }

@@ -15,7 +15,7 @@ interface Flags extends DayFlags {
 
 async function run(days: string[], flags: Flags): Promise<void> {
   const [{ criteoNpy }, { count }] = await Promise.all([
-    import("../data/criteo/criteo-npy.js"),
+    import("../datasets/criteo/criteo-npy.js"),
     import("../base/words.js"),
   ]);
   const { out } = flags;

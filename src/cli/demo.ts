@@ -4,7 +4,7 @@ import { print, reportersOf } from "./output.js";
 import { summaryOf } from "./summary.js";
 
 async function run(flags: CommonFlags & { out?: string; overwrite?: boolean }): Promise<void> {
-  const { demo } = await import("../train/demo.js");
+  const { demo } = await import("../tools/demo.js");
   const { out, overwrite, threads } = flags;
   const result = await demo({ out, overwrite, threads, ...reportersOf(flags) });
   print(flags, result, [

@@ -10,8 +10,8 @@ async function run(
   flags: CommonFlags & RowFlags & { group?: string; dump?: string },
 ): Promise<void> {
   const [{ evaluate }, { describeMetrics }] = await Promise.all([
-    import("../train/evaluate.js"),
-    import("../train/metrics.js"),
+    import("../inference/evaluate.js"),
+    import("../metrics/metrics.js"),
   ]);
   const { checkpoint, threads, dump, group } = flags;
   const result = await evaluate(model, data, {

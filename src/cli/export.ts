@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { InputError, RunError } from "../base/errors.js";
 import type { ExportOptions } from "../export/options.js";
-import type { RowAccess } from "../export/row-store.js";
+import type { RowAccess } from "../export/stores/row-store.js";
 import { interruptible } from "./day-options.js";
 import { type CommonFlags, wholeNumber, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";

@@ -17,7 +17,7 @@ interface Flags extends DayFlags {
 
 async function run(flags: Flags): Promise<void> {
   const [{ multihot }, { count }] = await Promise.all([
-    import("../data/criteo/multihot.js"),
+    import("../datasets/criteo/multihot.js"),
     import("../base/words.js"),
   ]);
   const {

@@ -4,7 +4,7 @@ import { Command } from "commander";
 import { InputError } from "../base/errors.js";
 import { launchOf } from "../base/launcher.js";
 import { withCommas } from "../base/words.js";
-import type { Predictions } from "../train/predict.js";
+import type { Predictions } from "../inference/predict.js";
 import { configOf } from "./config.js";
 import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
 import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
@@ -26,8 +26,8 @@ async function run(
   flags: CommonFlags & RowFlags & { out?: string; keep?: string[] },
 ): Promise<void> {
   const [{ predict }, { predictionsCsv }, { writeOutput }] = await Promise.all([
-    import("../train/predict.js"),
-    import("../tools/predictions-csv.js"),
+    import("../inference/predict.js"),
+    import("../inference/predictions-csv.js"),
     import("../storage/output-file.js"),
   ]);
   const { checkpoint, threads, keep, out = "-" } = flags;

@@ -26,7 +26,7 @@ function exampleOf({ url, predictor }: RunningServer, name: string, hasToken: bo
 }
 
 async function run(model: string | undefined, flags: Flags): Promise<void> {
-  const [{ serve }, { loadKernels }] = await Promise.all([import("../serve/serve.js"), import("../kernels/load.js")]);
+  const [{ serve }, { loadKernels }] = await Promise.all([import("../serve/serve.js"), import("../native/load.js")]);
   // So that an old version's memory goes back to the system. The library leaves its host's allocator alone.
   loadKernels({ threads: 1 }).mapLargeBlocks({});
   const { log } = reportersOf(flags);

@@ -4,7 +4,7 @@ import { nextSteps } from "./next-steps.js";
 export async function summaryOf(result: TrainResult): Promise<string[]> {
   const [{ count, withCommas }, { describeMetrics }] = await Promise.all([
     import("../base/words.js"),
-    import("../train/metrics.js"),
+    import("../metrics/metrics.js"),
   ]);
   const { rows, seconds, samples_per_second: rate, steps, stopped, restored_step } = result;
   // After trials or a long restore, the overall rate says little.

@@ -8,7 +8,7 @@ import { print, reportersOf } from "./output.js";
 async function run(
   flags: CommonFlags & { out?: string; rows: number; seed: number; overwrite?: boolean },
 ): Promise<void> {
-  const { synth, synthText } = await import("../data/synth.js");
+  const { synth, synthText } = await import("../datasets/synth.js");
   const { out = "-", rows, seed, overwrite } = flags;
   if (flags.json && out === "-")
     throw new InputError("--json and the rows cannot share standard output; add --out FILE");

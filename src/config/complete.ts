@@ -1,4 +1,5 @@
 // A run's whole config: what the user stated, and every default written out.
+import { defined } from "../base/objects.js";
 import type { Log } from "../base/words.js";
 import { MODEL_TRAITS, resolveModel } from "./models.js";
 import {
@@ -9,7 +10,6 @@ import {
   type Optimizers,
   resolveOptimizers,
   resolveSchedule,
-  stated,
 } from "./resolve.js";
 import type { Config, OptimizerConfig, Schedule } from "./schema.js";
 
@@ -22,7 +22,7 @@ function applicable<T extends object>(
   log: Log,
 ): Partial<T> {
   const [section, name] = owner.split(" ");
-  for (const key of Object.keys(stated(given))) {
+  for (const key of Object.keys(defined(given))) {
     if (!keys.includes(key)) log(`Warning: ${section}.${key} has no effect on ${name}.`);
   }
   return Object.fromEntries(Object.entries(settings).filter(([key]) => keys.includes(key))) as Partial<T>;
@@ -49,7 +49,7 @@ function chooseShuffleRows(rows: number, { recordBytes, blocks }: DataShape): nu
   return rows / blocks > usual / 16 && whole <= largestWindow(recordBytes) ? Math.max(usual, whole) : usual;
 }
 
-const MOST_EPOCHS = 20;
+const MAX_EPOCHS = 20;
 
 /** The evaluations without a better one that end a run; 0 if none do. */
 export function patienceOf({ early_stopping = 0 }: NonNullable<Config["train"]>): number {
@@ -67,10 +67,10 @@ function resolveTrain(given: Config["train"] = {}, rows: number | undefined): Re
   const fourAnEpoch = rows === undefined ? 1000 : Math.ceil(rows / batch_size / 4);
   return {
     batch_size,
-    ...(given.steps === undefined && { epochs: stopsEarly && rows !== undefined ? MOST_EPOCHS : 1 }),
+    ...(given.steps === undefined && { epochs: stopsEarly && rows !== undefined ? MAX_EPOCHS : 1 }),
     seed: DEFAULT_SEED,
     drop_remainder: false,
-    ...stated(given),
+    ...defined(given),
     eval_every: given.eval_every || (stopsEarly ? fourAnEpoch : 0),
   };
 }
@@ -114,7 +114,7 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
     data: {
       shuffle_rows: shape.rows === undefined || evictsByDataTime(given) ? 0 : chooseShuffleRows(shape.rows, shape),
       bad_rows: "error",
-      ...stated(given.data),
+      ...defined(given.data),
     },
     features: given.features,
     model: applicable(model, modelKeys, given.model ?? {}, `model ${model.type}`, log),
@@ -127,7 +127,7 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
       every_secs: 600,
       ...(shape.rows === undefined && { delta_every_secs: 60 }),
       max_to_keep: DEFAULT_MAX_TO_KEEP,
-      ...stated(given.checkpoint),
+      ...defined(given.checkpoint),
     },
   };
 }

@@ -1,6 +1,6 @@
 // The config's [data] section.
 import { z } from "zod";
-import { name, names, whole } from "./values.js";
+import { name, names, whole } from "../base/setting-types.js";
 
 export const dataSchema = z.strictObject({
   train: names.describe("Training files, folders or globs; `-` is standard input."),

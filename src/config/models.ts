@@ -1,6 +1,6 @@
 // Each model's settings, and their defaults.
 
-import { stated } from "./resolve.js";
+import { defined } from "../base/objects.js";
 import type { Config, ModelSettings } from "./schema.js";
 
 interface ModelTraits {
@@ -49,7 +49,7 @@ export function resolveModel(given: Config["model"] = {}, labelCount = 1): Model
     dropout: 0,
     wide: type === "widedeep" || type === "deepfm",
     ...defaults,
-    ...stated(given),
+    ...defined(given),
     embedding_dim: dim,
   };
 }

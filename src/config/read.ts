@@ -4,9 +4,9 @@ import { buffer } from "node:stream/consumers";
 import { parse, TomlError } from "smol-toml";
 import { explainFileError, InputError } from "../base/errors.js";
 import { type Log, quote } from "../base/words.js";
-import { decodeText } from "../formats/text-encoding.js";
-import type { Pipeline } from "./easyrec/pipeline.js";
-import { isPipeline } from "./easyrec/text-format.js";
+import type { Pipeline } from "../compat/easyrec/pipeline.js";
+import { isPipeline } from "../compat/easyrec/text-format.js";
+import { decodeText } from "../data/formats/text/text-encoding.js";
 import { type Config, configSchema } from "./schema.js";
 import { DEEPEST_NESTING, validate } from "./validate.js";
 
@@ -76,7 +76,7 @@ export type ConfigFile = Pick<Pipeline, "config"> & Partial<Pipeline>;
 
 export async function readConfigFile(path: string): Promise<ConfigFile> {
   const text = await readConfigText(path);
-  if (isPipeline(text)) return (await import("./easyrec/pipeline.js")).importPipeline(text, path);
+  if (isPipeline(text)) return (await import("../compat/easyrec/pipeline.js")).importPipeline(text, path);
   return { config: validate(configSchema, parseToml(text, path), (key) => path + findKey(text, key)) };
 }
 

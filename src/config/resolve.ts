@@ -1,14 +1,11 @@
 // Fills in what the user left unsaid.
+
 import { InputError } from "../base/errors.js";
+import { defined } from "../base/objects.js";
 import type { Config, OptimizerConfig, OptimizerSettings, Schedule } from "./schema.js";
 
 export const DEFAULT_SEED = 128;
 export const DEFAULT_MAX_TO_KEEP = 5;
-
-/** Leaves out keys set to undefined, which would hide a default when spread. */
-export function stated<T extends object>(values: T | undefined): Partial<T> {
-  return Object.fromEntries(Object.entries(values ?? {}).filter(([, value]) => value !== undefined)) as Partial<T>;
-}
 
 const ADAM = { lr: 0.001, keys: ["beta1", "beta2", "eps"] };
 export const OPTIMIZER_DEFAULTS: Record<OptimizerSettings["name"], { lr: number; keys: string[] }> = {
@@ -35,7 +32,7 @@ export function resolveOptimizer(given: OptimizerConfig | undefined, role: "dens
     initial_accumulator: name === "ftrl" ? 0.1 : 0,
     l1: 0,
     l2: 0,
-    ...stated(given),
+    ...defined(given),
   };
 }
 
@@ -45,7 +42,7 @@ export function resolveOptimizers({ dense, sparse, wide }: Config["optimizer"] =
   return {
     dense: resolveOptimizer(dense, "dense"),
     sparse: resolveOptimizer(sparse, "sparse"),
-    wide: resolveOptimizer(wide?.name ? wide : { ...sparse, ...stated(wide) }, "sparse"),
+    wide: resolveOptimizer(wide?.name ? wide : { ...sparse, ...defined(wide) }, "sparse"),
   };
 }
 
@@ -56,14 +53,14 @@ export function resolveSchedule(given: Config["schedule"] = {}): Schedule {
       "schedule.decay_start_step is set, but not how long the decay lasts; set schedule.decay_steps",
     );
   }
-  return { ...stated(given), warmup_steps, decay_start_step, decay_steps };
+  return { ...defined(given), warmup_steps, decay_start_step, decay_steps };
 }
 
 /** Such a run needs its rows in the order of time. */
 export function evictsByDataTime({ embedding }: Config): boolean {
   const tables = [
     embedding,
-    ...Object.values(embedding?.tables ?? {}).map((table) => ({ ...embedding, ...stated(table) })),
+    ...Object.values(embedding?.tables ?? {}).map((table) => ({ ...embedding, ...defined(table) })),
   ];
   return tables.some((table) => table?.eviction_threshold !== undefined && table.eviction_clock !== "wall");
 }

@@ -1,8 +1,8 @@
 // The config: one schema for validation, types and docs/config.md. Defaults that depend on the data are in resolve.ts.
 import { z } from "zod";
+import { amount, fraction, layers, name, names, whole, width } from "../base/setting-types.js";
 import { dataSchema } from "./data-schema.js";
 import { exportSchema } from "./export-schema.js";
-import { amount, fraction, layers, name, names, whole, width } from "./values.js";
 
 export const MODEL_TYPES = [
   "dlrm",
@@ -225,7 +225,3 @@ export type CheckpointConfig = Partial<z.infer<typeof checkpoint>>;
 export type WarmStart = z.infer<typeof warmStart>;
 export type Schedule = Partial<z.infer<typeof schedule>> &
   Pick<z.infer<typeof schedule>, "warmup_steps" | "decay_start_step" | "decay_steps">;
-
-export function toList(value: string | readonly string[] | undefined): string[] {
-  return typeof value === "string" ? [value] : [...(value ?? [])];
-}

@@ -1,9 +1,9 @@
 // Finds a file's columns by name, or says why not.
 import { InputError } from "../base/errors.js";
 import { listOf, quote, suggest } from "../base/words.js";
+import { findColumn, fixedWords, recordFields, type Schema, type Use } from "../features/schema.js";
 import type { DataFile, Input } from "./data-file.js";
-import { findColumn, fixedWords, recordFields, type Schema, type Use } from "./schema.js";
-import { isDelimited } from "./text/text-file.js";
+import { isDelimited } from "./formats/text/text-file.js";
 
 const lacksNames = (file: DataFile): boolean => isDelimited(file) && file.format === "csv" && !file.hasHeader;
 

@@ -1,21 +1,22 @@
 // Opens the files of one data set.
+
 import { resolve } from "node:path";
-import { sum } from "../base/arrays.js";
+import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
-import { type Config, type DataConfig, toList } from "../config/schema.js";
-import type { Kernels } from "../kernels/kernels.js";
-import { loadKernels } from "../kernels/load.js";
+import type { Config, DataConfig } from "../config/schema.js";
+import { recordFields, type Schema, type Use } from "../features/schema.js";
+import type { Kernels } from "../native/kernels.js";
+import { loadKernels } from "../native/load.js";
 import { schemaInput } from "./columns.js";
 import type { DataFile, Hints, Input } from "./data-file.js";
+import { readHead } from "./formats/head.js";
+import { detectFormat, loadFormat } from "./formats/registry.js";
+import { isDelimited } from "./formats/text/text-file.js";
 import { headOfRows, type Rows, releaseRows } from "./given-rows.js";
-import { readHead } from "./head.js";
-import { USUAL_LABELS } from "./labels.js";
+import { USUAL_LABELS } from "./infer/labels.js";
+import { glance, type Sample, sampleRows } from "./infer/sample.js";
 import { expandPaths, type Split } from "./paths.js";
-import { detectFormat, loadFormat } from "./registry.js";
-import { glance, type Sample, sampleRows } from "./sample.js";
-import { recordFields, type Schema, type Use } from "./schema.js";
-import { isDelimited } from "./text/text-file.js";
 
 function noRows(file: DataFile): InputError {
   const [line, hasHeader] = isDelimited(file) ? [`, line ${file.headLines + 1}`, file.hasHeader] : ["", false];

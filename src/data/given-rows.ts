@@ -3,18 +3,18 @@ import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import { BroadcastChannel } from "node:worker_threads";
 import { InputError } from "../base/errors.js";
-import { DEEPEST_JSON } from "../kernels/json.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
+import { DEEPEST_JSON } from "../native/scan/json.js";
 import type { DataFile, Head } from "./data-file.js";
-import { countByte, STREAM_SAMPLE_ROWS } from "./head.js";
-import type { FeedMessage } from "./stream.js";
+import { countByte, STREAM_SAMPLE_ROWS } from "./formats/head.js";
+import type { FeedMessage } from "./formats/stream.js";
 
 /** An array can be shuffled and read again, like a file. Any other iterable is read once, like a pipe. */
 export type Rows = Iterable<object> | AsyncIterable<object>;
 
 const NAME = "the given rows";
 const CHUNK_BYTES = 2 ** 18;
-const MOST_BYTES = 2 ** 32 - 1;
+const MAX_BYTES = 2 ** 32 - 1;
 
 function jsonOf(value: unknown, depth: number): string {
   if (typeof value === "string" || value instanceof Date) return JSON.stringify(value);
@@ -51,7 +51,7 @@ function headOfArray(rows: readonly object[], kernels: Kernels): Head {
     let text = "";
     while (at < rows.length && text.length < CHUNK_BYTES) text += lineOf(rows[at], ++at);
     bytes += chunks[chunks.push(Buffer.from(text)) - 1].length;
-    if (bytes > MOST_BYTES)
+    if (bytes > MAX_BYTES)
       throw new InputError(`${NAME} take over 4 GiB as text; give them by an iterator, or in a file`);
   }
   const memory = new Uint8Array(new SharedArrayBuffer(bytes));

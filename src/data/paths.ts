@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { globSync, isDynamicPattern } from "tinyglobby";
 import { explainFileError, InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
-import { splitPartPath } from "./npy/days.js";
+import { splitPartPath } from "./formats/npy/days.js";
 
 export const STANDARD_INPUT = "-";
 

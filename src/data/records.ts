@@ -1,8 +1,8 @@
 import { grown } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
-import type { RowNote } from "./batch.js";
+import type { RowNote } from "./loader/batch.js";
 
-/** A queue of encoded rows, in the layout that src/kernels/text.ts describes. */
+/** A queue of encoded rows, in the layout that src/native/scan/text.ts describes. */
 export class Records {
   words = new Int32Array(0);
   /** The first word of each record. */

@@ -1,12 +1,12 @@
 // Objects of raw values to records, under a schema.
 import { InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
-import { RecordWriter, type Value } from "../kernels/record-writer.js";
-import { ScanStatus } from "../kernels/text.js";
-import { recordLayout } from "./layout.js";
-import { valueProblem } from "./problems.js";
+import { type Field, fixedWords, foldName, recordFields, type Schema, type Use } from "../features/schema.js";
+import { RecordWriter, type Value } from "../native/scan/record-writer.js";
+import { ScanStatus } from "../native/scan/text.js";
+import { recordLayout } from "./formats/layout.js";
+import { valueProblem } from "./formats/problems.js";
 import type { Records } from "./records.js";
-import { type Field, fixedWords, foldName, recordFields, type Schema, type Use } from "./schema.js";
 
 export type ValueRow = { readonly [column: string]: Value };
 

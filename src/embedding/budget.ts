@@ -1,7 +1,7 @@
 import { InputError } from "../base/errors.js";
 import { count, type Log, withCommas } from "../base/words.js";
-import { KEY_WORDS } from "../kernels/bags.js";
-import { type RowShape, recordWords } from "../kernels/rows.js";
+import { KEY_WORDS } from "../native/table/bags.js";
+import { type RowShape, recordWords } from "../native/table/rows.js";
 import type { DistinctIds } from "./distinct-ids.js";
 import type { TableSettings } from "./settings.js";
 

@@ -1,8 +1,8 @@
 import { grown } from "../base/arrays.js";
-import { KEY_WORDS } from "../kernels/bags.js";
-import { type IdIndex, Place } from "../kernels/id-index.js";
-import type { Kernels } from "../kernels/kernels.js";
-import { recordWords } from "../kernels/rows.js";
+import type { Kernels } from "../native/kernels.js";
+import { KEY_WORDS } from "../native/table/bags.js";
+import { type IdIndex, Place } from "../native/table/id-index.js";
+import { recordWords } from "../native/table/rows.js";
 import type { MemoryBudget } from "./budget.js";
 import { KeyList } from "./key-list.js";
 import type { MemoryRows } from "./memory-rows.js";
@@ -10,7 +10,7 @@ import { RowFiles } from "./row-files.js";
 
 /** A slot's heat: none if it is free, else how many passes of the clock hand it survives, plus one. */
 const Heat = { free: 0, cold: 1, hottest: 4, pinned: 128 } as const;
-const LEAST_SPILL = 4096;
+const MIN_SPILL = 4096;
 /** The last word of a record on disk, so that one whose end was lost does not pass for a row of zeros. */
 const END_MARK = -1;
 
@@ -170,7 +170,7 @@ export class DiskTier {
   #makeRoom(incoming: number): void {
     const excess = this.rows.size + incoming - this.budget.rows;
     if (excess <= 0) return;
-    const wanted = Math.max(excess, Math.min(LEAST_SPILL, this.budget.rows >> 4));
+    const wanted = Math.max(excess, Math.min(MIN_SPILL, this.budget.rows >> 4));
     const victims = this.#moving.reset(wanted);
     const heat = this.#heat;
     const { end } = this.rows;

@@ -1,6 +1,6 @@
 import { grown } from "../base/arrays.js";
-import { type Bags, KEY_WORDS } from "../kernels/bags.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
+import { type Bags, KEY_WORDS } from "../native/table/bags.js";
 
 export interface IdBatch {
   rows: number;

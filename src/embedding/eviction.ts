@@ -2,8 +2,8 @@
 // changes the choice.
 import { count, type Log, quote } from "../base/words.js";
 import { reduce } from "../cluster/values.js";
-import { hashId } from "../kernels/hash.js";
-import { CHANGED, Entry, Header, Place } from "../kernels/id-index.js";
+import { hashId } from "../native/hash.js";
+import { CHANGED, Entry, Header, Place } from "../native/table/id-index.js";
 import type { TableGroup } from "./table-group.js";
 
 /** A table over its cap drops this share below it, so that it is not scanned at every step. */

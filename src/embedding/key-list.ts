@@ -1,6 +1,6 @@
 import { grown } from "../base/arrays.js";
-import { KEY_WORDS } from "../kernels/bags.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
+import { KEY_WORDS } from "../native/table/bags.js";
 import type { DistinctIds } from "./distinct-ids.js";
 
 /** A reusable list of keys, each with a place and its position in the list that it was picked from. */

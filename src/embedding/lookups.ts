@@ -1,4 +1,4 @@
-import type { TableUse } from "../data/schema.js";
+import type { TableUse } from "../features/schema.js";
 
 /** The pooling kernels' `lookups` for a group of tables: for the deep part of a row, and for its wide weights if any. */
 export function lookupsOf(uses: readonly TableUse[], tables: readonly string[], wide: number): Int32Array[] {

@@ -1,9 +1,9 @@
 import { grown } from "../base/arrays.js";
 import { RunError } from "../base/errors.js";
-import { Place } from "../kernels/id-index.js";
-import type { Kernels } from "../kernels/kernels.js";
-import type { Pages } from "../kernels/pages.js";
-import { type RowShape, type RowStore, recordWords } from "../kernels/rows.js";
+import type { Kernels } from "../native/kernels.js";
+import type { Pages } from "../native/pages.js";
+import { Place } from "../native/table/id-index.js";
+import { type RowShape, type RowStore, recordWords } from "../native/table/rows.js";
 import { allocateGuarded } from "./guarded-pages.js";
 
 const PAGE_WORDS = 2 ** 22;

@@ -1,9 +1,17 @@
 // A table's state as bounded pieces, out and in. A piece does not depend on where rows are kept.
 import { asFloats, asWords, grown } from "../base/arrays.js";
-import { KEY_WORDS } from "../kernels/bags.js";
-import { CHANGED, Changed, type CopyColumnArgs, copyByPartition, Entry, Header, Place } from "../kernels/id-index.js";
-import type { Kernels } from "../kernels/kernels.js";
-import { narrowToBf16, weightWords } from "../kernels/rows.js";
+import type { Kernels } from "../native/kernels.js";
+import { KEY_WORDS } from "../native/table/bags.js";
+import {
+  CHANGED,
+  Changed,
+  type CopyColumnArgs,
+  copyByPartition,
+  Entry,
+  Header,
+  Place,
+} from "../native/table/id-index.js";
+import { narrowToBf16, weightWords } from "../native/table/rows.js";
 import type { TableHandle } from "./embeddings.js";
 import { KeyList } from "./key-list.js";
 import { clockOf } from "./settings.js";

@@ -1,7 +1,7 @@
 // The ids that ranks ask of each other. A request is an id's two words, its occurrences, and perhaps its latest time.
 import { grown } from "../base/arrays.js";
-import { KEY_WORDS } from "../kernels/bags.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
+import { KEY_WORDS } from "../native/table/bags.js";
 import { DistinctIds } from "./distinct-ids.js";
 
 export function requestWords({ latest }: DistinctIds): number {

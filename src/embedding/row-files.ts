@@ -16,8 +16,8 @@ import { asBytes, grown } from "../base/arrays.js";
 import { explainFileError, RunError } from "../base/errors.js";
 import { makeFolders } from "../base/folders.js";
 import { isRunning } from "../base/machine.js";
-import type { ScatteredReads } from "../kernels/files.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { ScatteredReads } from "../native/files.js";
+import type { Kernels } from "../native/kernels.js";
 
 const { O_RDWR, O_CREAT, O_EXCL, O_NOATIME = 0 } = constants;
 const SEGMENT_BYTES = 2 ** 20;

@@ -1,5 +1,5 @@
-import type { PoolArgs } from "../kernels/bags.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
+import type { PoolArgs } from "../native/table/bags.js";
 
 const ONE_FEATURE = new Int32Array(4);
 

@@ -1,7 +1,8 @@
+import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
+import { defined } from "../base/objects.js";
 import { quote, suggest } from "../base/words.js";
-import { stated } from "../config/resolve.js";
-import { type Config, type TableConfig, toList } from "../config/schema.js";
+import type { Config, TableConfig } from "../config/schema.js";
 
 export interface TableSettings {
   name: string;
@@ -39,7 +40,7 @@ export function tableSettings(
   own: TableConfig,
   defaultFolder: string,
 ): TableSettings {
-  const given = { ...shared, ...stated(own) };
+  const given = { ...shared, ...defined(own) };
   const maxRows = given.max_rows ?? NEVER;
   const budgetKey = own.memory_mb === undefined ? "embedding.memory_mb" : `embedding.tables.${name}.memory_mb`;
   const folders = toList(given.ssd_data_path ?? defaultFolder);

@@ -1,5 +1,5 @@
 import type { Communicator } from "../cluster/communicator.js";
-import { PARTITIONS, partitionOf } from "../kernels/id-index.js";
+import { PARTITIONS, partitionOf } from "../native/table/id-index.js";
 
 /** The run of partitions whose ids one rank keeps. */
 export class Shard {

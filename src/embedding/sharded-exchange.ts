@@ -1,5 +1,5 @@
 import { grown } from "../base/arrays.js";
-import { KEY_WORDS } from "../kernels/bags.js";
+import { KEY_WORDS } from "../native/table/bags.js";
 import type { DistinctIds, IdBatch } from "./distinct-ids.js";
 import type { Exchange } from "./exchange.js";
 import { countsOf, Requests, requestWords, writeRequest } from "./requests.js";

@@ -1,9 +1,9 @@
+import type { Matrix } from "../backend/cpu/network.js";
 import { grown } from "../base/arrays.js";
 import type { Communicator } from "../cluster/communicator.js";
-import type { Batch } from "../data/batch.js";
-import type { TableUse } from "../data/schema.js";
-import type { Matrix } from "../graph/network.js";
-import type { PoolArgs } from "../kernels/bags.js";
+import type { Batch } from "../data/loader/batch.js";
+import type { TableUse } from "../features/schema.js";
+import type { PoolArgs } from "../native/table/bags.js";
 import type { UpdateStep } from "../optim/optimizer.js";
 import { DistinctIds } from "./distinct-ids.js";
 import { type Exchange, LocalExchange } from "./exchange.js";

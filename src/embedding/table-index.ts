@@ -1,4 +1,5 @@
 import { sum } from "../base/arrays.js";
+import type { Kernels } from "../native/kernels.js";
 import {
   Entry,
   Header,
@@ -10,8 +11,7 @@ import {
   pageOf,
   probe,
   SEGMENTS,
-} from "../kernels/id-index.js";
-import type { Kernels } from "../kernels/kernels.js";
+} from "../native/table/id-index.js";
 import { allocateGuarded } from "./guarded-pages.js";
 import type { Shard } from "./shard.js";
 
@@ -21,7 +21,7 @@ const SPLIT_CAPACITY = 2 ** 18;
 /** Small segments double. Larger ones stay between 70% and 87.5% full, which bounds the bytes an id. */
 const DOUBLING_CAPACITY = 2 ** 15;
 const GROWTH = 1.25;
-const MOST_LOAD = 0.875;
+const MAX_LOAD = 0.875;
 
 /** The ids of several tables, each with its place, its count and perhaps when it was last seen. */
 export class TableIndex implements IdIndex {
@@ -84,7 +84,7 @@ export class TableIndex implements IdIndex {
    */
   reserve(table: number, total: number): void {
     const ids = this.shard.partOf(total);
-    const capacity = ids / (MOST_LOAD / Math.sqrt(GROWTH));
+    const capacity = ids / (MAX_LOAD / Math.sqrt(GROWTH));
     if (capacity > SPLIT_CAPACITY && !this.tables[2 * table]) this.#rebuild(table, table * SEGMENTS, capacity, true);
     const segments = this.segments(table);
     for (const [number, segment] of segments.entries()) {
@@ -138,7 +138,7 @@ export class TableIndex implements IdIndex {
     const capacity = Math.max(FIRST_CAPACITY, Math.ceil(least));
     const words = Header.words + capacity * this.entryWords(Math.floor(page / SEGMENTS));
     this.#views[page] = allocateGuarded(words, () => this.pages.allocate(page, words));
-    this.#views[page][Header.limit] = Math.floor(capacity * MOST_LOAD);
+    this.#views[page][Header.limit] = Math.floor(capacity * MAX_LOAD);
   }
 
   #grow(table: number, page: number): void {

@@ -2,9 +2,9 @@ import { open, stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { explainFileError, InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
-import type { TableLayout } from "./blocks.js";
 import type { ListedDraft } from "./listed-draft.js";
 import { ASSETS, EXTRA_ASSETS, type ExportOptions } from "./options.js";
+import type { TableLayout } from "./stores/blocks.js";
 
 const TABLE_NAMES = `${ASSETS}/embed_name_to_ids.txt`;
 const ESCAPES: Record<string, string> = { "\t": "\\t", "\n": "\\n", "\r": "\\r", "\\": "\\\\" };

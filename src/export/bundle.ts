@@ -1,10 +1,10 @@
 // Finds and opens exports.
 import { statSync } from "node:fs";
+import { decodeSafetensors, type StoredTensor } from "../artifact/safetensors.js";
 import { explainFileError, InputError } from "../base/errors.js";
-import type { Schema } from "../data/schema.js";
-import { decodeSafetensors, type StoredTensor } from "../formats/safetensors.js";
+import type { Schema } from "../features/schema.js";
 import type { Graph } from "../graph/graph.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import { openStorage, pathIn, readSmallFile } from "../storage/open.js";
 import { type BucketAccess, DRAFT_ENDING, type Storage } from "../storage/storage.js";
 import { CheckedFiles } from "./checked-files.js";

@@ -2,9 +2,9 @@ import { grown } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
 import type { TablePiece } from "../embedding/pieces.js";
-import type { Kernels } from "../kernels/kernels.js";
-import { Block, blockHash, blockOfHash, blockWords, checksumOf, type TableLayout } from "./blocks.js";
-import { codecOf, LARGEST_HALF, type RowCodec, viewsOf, type Words } from "./row-codec.js";
+import type { Kernels } from "../native/kernels.js";
+import { Block, blockHash, blockOfHash, blockWords, checksumOf, type TableLayout } from "./stores/blocks.js";
+import { codecOf, LARGEST_HALF, type RowCodec, viewsOf, type Words } from "./stores/row-codec.js";
 
 export type Ids = Pick<TablePiece, "ids" | "weights">;
 

@@ -1,4 +1,4 @@
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import { pathIn } from "../storage/open.js";
 import type { OpenFile, Storage } from "../storage/storage.js";
 import { BrokenExportError, type ExportedFile } from "./manifest.js";

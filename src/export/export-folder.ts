@@ -3,7 +3,7 @@ import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import { explainFileError, InputError } from "../base/errors.js";
 import { listCheckpoints } from "../checkpoint/listing.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import { openStorage, pathIn, readSmallFile } from "../storage/open.js";
 import { DRAFT_ENDING, LOCK_FILE, type Storage } from "../storage/storage.js";
 import { isBundle } from "./bundle.js";

@@ -2,20 +2,20 @@
 import { sum } from "../base/arrays.js";
 import { launchOf } from "../base/launcher.js";
 import { count, formatBytes } from "../base/words.js";
-import { loadKernels } from "../kernels/load.js";
+import { loadKernels } from "../native/load.js";
 import { pathIn } from "../storage/open.js";
 import { findAssets } from "./assets.js";
-import { BucketRows } from "./bucket-rows.js";
 import { versionsIn } from "./bundle.js";
 import { ExportFolder } from "./export-folder.js";
 import { findCheckpoint, modelNameOf } from "./find-checkpoint.js";
 import { checkOptions, type ExportOptions } from "./options.js";
-import { followIntoRedis } from "./redis/follower.js";
-import { prefixOf } from "./redis/keys.js";
-import { Pool } from "./redis/pool.js";
-import { RedisWriter } from "./redis/writer.js";
-import type { RemoteRows } from "./remote-rows.js";
 import { Source } from "./source.js";
+import { BucketRows } from "./stores/bucket-rows.js";
+import { followIntoRedis } from "./stores/redis/follower.js";
+import { prefixOf } from "./stores/redis/keys.js";
+import { Pool } from "./stores/redis/pool.js";
+import { RedisWriter } from "./stores/redis/writer.js";
+import type { RemoteRows } from "./stores/remote-rows.js";
 import { type Version, writeVersion } from "./write-version.js";
 
 export interface ExportResult {

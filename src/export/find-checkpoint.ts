@@ -5,7 +5,7 @@ import { InputError } from "../base/errors.js";
 import { listCheckpoints } from "../checkpoint/listing.js";
 import { openCheckpoint } from "../checkpoint/locate.js";
 import type { Checkpoint } from "../checkpoint/read.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import { LocalStorage } from "../storage/local.js";
 import { openStorage } from "../storage/open.js";
 import { LOCK_FILE, type Storage } from "../storage/storage.js";

@@ -2,7 +2,7 @@
 import type { Link } from "../checkpoint/read.js";
 import { Checkpoint } from "../checkpoint/read.js";
 import type { TablePiece } from "../embedding/pieces.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import type { Storage } from "../storage/storage.js";
 
 export const POLL_MS = 200;

@@ -1,12 +1,12 @@
 // What `inspect` says of an export.
 import { sum } from "../base/arrays.js";
 import { count, formatBytes, listOf } from "../base/words.js";
-import { loadKernels } from "../kernels/load.js";
-import { type TableLayout, tableBytes } from "./blocks.js";
+import { loadKernels } from "../native/load.js";
 import { Bundle, findBundle, listVersions } from "./bundle.js";
 import { TABLE_FILE } from "./manifest.js";
-import { openRows } from "./open-rows.js";
-import type { RowAccess } from "./row-store.js";
+import { type TableLayout, tableBytes } from "./stores/blocks.js";
+import { openRows } from "./stores/open-rows.js";
+import type { RowAccess } from "./stores/row-store.js";
 
 export interface ExportReport {
   kind: "export";

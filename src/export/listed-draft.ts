@@ -1,9 +1,9 @@
 import { asBytes, sum } from "../base/arrays.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import type { Draft } from "../storage/storage.js";
-import { tableBytes } from "./blocks.js";
 import { blocksFile, type ExportedFile, indexFile } from "./manifest.js";
 import type { Source } from "./source.js";
+import { tableBytes } from "./stores/blocks.js";
 
 /** Writes a draft's files, and lists them for its manifest. */
 export class ListedDraft {

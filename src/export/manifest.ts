@@ -1,10 +1,10 @@
 // An export's manifest. docs/export-format.md specifies it.
 import { z } from "zod";
 import { InputError } from "../base/errors.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import { pathIn, readSmallFile } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
-import { tableLayoutSchema } from "./blocks.js";
+import { tableLayoutSchema } from "./stores/blocks.js";
 
 export const MANIFEST_FILE = "manifest.json";
 export const SCHEMA_FILE = "schema.json";

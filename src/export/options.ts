@@ -7,7 +7,7 @@ import { withCommas } from "../base/words.js";
 import type { BucketAccess } from "../storage/storage.js";
 import { isVersionName } from "./bundle.js";
 import { DENSE_FILE, GRAPH_FILE, MANIFEST_FILE, SCHEMA_FILE, TABLE_FILE } from "./manifest.js";
-import type { RedisAccess } from "./row-store.js";
+import type { RedisAccess } from "./stores/row-store.js";
 
 export interface RemoteRowsOptions {
   /** Default 24; 0 keeps the rows for ever. */

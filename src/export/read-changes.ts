@@ -2,16 +2,16 @@
 import { sum } from "../base/arrays.js";
 import type { PieceFile } from "../checkpoint/manifest.js";
 import type { Checkpoint, Link } from "../checkpoint/read.js";
-import { partitionOf } from "../kernels/id-index.js";
-import type { Kernels } from "../kernels/kernels.js";
-import type { TableLayout } from "./blocks.js";
+import type { Kernels } from "../native/kernels.js";
+import { partitionOf } from "../native/table/id-index.js";
 import { Changes, type Ids } from "./changes.js";
+import type { TableLayout } from "./stores/blocks.js";
 
 const PARTITION_BITS = 10;
 /** A range has about this much of each link. */
 const LINK_BYTES = 2 ** 20;
 /** The limit of a range, and of the pieces kept because a later range needs them too. Others are read again. */
-const MOST_BYTES = 2 ** 27;
+const MAX_BYTES = 2 ** 27;
 
 /** The number of a piece's first id whose partition is at least this one. */
 function firstFrom({ ids }: Ids, partition: number): number {
@@ -37,7 +37,7 @@ export async function* changesOf(
       .map((file) => ({ link, file })),
   );
   const bytesOf = ({ ids }: PieceFile): number => ids * 4 * (2 + layout.width);
-  const rangeBytes = Math.min(MOST_BYTES, Math.max(1, links.length) * LINK_BYTES);
+  const rangeBytes = Math.min(MAX_BYTES, Math.max(1, links.length) * LINK_BYTES);
   const wanted = Math.ceil(Math.log2(1 + sum(files.map(({ file }) => bytesOf(file))) / rangeBytes));
   const rangeBits = Math.min(PARTITION_BITS, layout.bits, Math.max(wanted, layout.bits - 16));
   const partitions = 2 ** (PARTITION_BITS - rangeBits);
@@ -54,7 +54,7 @@ export async function* changesOf(
       changes.add(piece, firstFrom(piece, from), firstFrom(piece, to));
       if (last < to) {
         if (held.delete(file)) heldBytes -= bytesOf(file);
-      } else if (!held.has(file) && heldBytes < MOST_BYTES) {
+      } else if (!held.has(file) && heldBytes < MAX_BYTES) {
         held.set(file, { ids: piece.ids.slice(), weights: piece.weights?.slice() });
         heldBytes += bytesOf(file);
       }

@@ -1,15 +1,15 @@
+import type { StoredTensor } from "../artifact/safetensors.js";
 import { sum } from "../base/arrays.js";
 import type { CallOptions } from "../base/progress.js";
 import { quote } from "../base/words.js";
 import { DamageError } from "../checkpoint/manifest.js";
 import { specOf } from "../checkpoint/model-state.js";
 import type { Checkpoint } from "../checkpoint/read.js";
-import type { StoredTensor } from "../formats/safetensors.js";
-import type { Kernels } from "../kernels/kernels.js";
 import type { ModelSpec } from "../models/model.js";
-import { Block, layoutOf, type TableLayout } from "./blocks.js";
+import type { Kernels } from "../native/kernels.js";
 import { changesOf } from "./read-changes.js";
-import { type Encoding, viewsOf } from "./row-codec.js";
+import { Block, layoutOf, type TableLayout } from "./stores/blocks.js";
+import { type Encoding, viewsOf } from "./stores/row-codec.js";
 
 /** Consecutive blocks, and the words of all of them. */
 export interface BlockRun {

@@ -1,7 +1,8 @@
 // Writes one version's folder, which appears whole or not at all.
+
+import { encodeSafetensors } from "../artifact/safetensors.js";
 import { sum } from "../base/arrays.js";
 import { formatBytes } from "../base/words.js";
-import { encodeSafetensors } from "../formats/safetensors.js";
 import { type Asset, writeAssets } from "./assets.js";
 import type { ExportFolder } from "./export-folder.js";
 import { ListedDraft } from "./listed-draft.js";
@@ -18,11 +19,11 @@ import { encodeNetwork } from "./network/lower.js";
 import { Onnx } from "./network/onnx.js";
 import { SavedModel } from "./network/saved-model.js";
 import { type ExportOptions, ONNX_FILE, SAVED_MODEL_FILE } from "./options.js";
-import { type PlacedRows, placeRows, type RemoteRows } from "./remote-rows.js";
 import { denseOf, type Source } from "./source.js";
+import { type PlacedRows, placeRows, type RemoteRows } from "./stores/remote-rows.js";
 
 const DONE_TEXT = "ExportDone";
-const MOST_PROTOBUF_BYTES = 2e9;
+const MAX_PROTOBUF_BYTES = 2e9;
 
 export interface Version {
   name: string;
@@ -42,7 +43,7 @@ async function writeModel(draft: ListedDraft, { source, assets }: Version, optio
   await draft.write(GRAPH_FILE, [Buffer.from(`${JSON.stringify(graph)}\n`)]);
   await draft.write(DENSE_FILE, encodeSafetensors(dense));
   await writeAssets(draft, assets, source.tables);
-  if (sum([...dense.values()].map(({ data }) => data.byteLength)) > MOST_PROTOBUF_BYTES) {
+  if (sum([...dense.values()].map(({ data }) => data.byteLength)) > MAX_PROTOBUF_BYTES) {
     options.log?.(
       "The network's weights pass the 2 GB that an ONNX file or a SavedModel can hold, so neither is written.",
     );

@@ -2,7 +2,7 @@ import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { count, quote, suggest } from "../base/words.js";
 import type { ModelSettings } from "../config/schema.js";
-import { denseCount, findColumn, type Schema, tableUses } from "../data/schema.js";
+import { denseCount, findColumn, type Schema, tableUses } from "../features/schema.js";
 import { type Graph, GraphBuilder } from "../graph/graph.js";
 import type { Ops, Tensor } from "../graph/ops.js";
 import { dcn } from "./dcn.js";

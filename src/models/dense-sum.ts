@@ -1,8 +1,9 @@
 // How the ranks' gradients of the dense weights become one.
+
+import type { Network } from "../backend/cpu/network.js";
 import { sum } from "../base/arrays.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { gatherNumbers, reduce } from "../cluster/values.js";
-import type { Network } from "../graph/network.js";
 
 const EPSILON = 1e-8;
 

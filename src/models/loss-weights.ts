@@ -1,8 +1,9 @@
 // The loss is the mean over labels of each one's mean over the rows that have it. Weights are divided by a fixed mean:
 // divided by the batch's own, a heavy row would cancel its weight.
-import type { Batch } from "../data/batch.js";
-import type { Schema } from "../data/schema.js";
-import type { Network } from "../graph/network.js";
+
+import type { Network } from "../backend/cpu/network.js";
+import type { Batch } from "../data/loader/batch.js";
+import type { Schema } from "../features/schema.js";
 
 /** For each label, the batch's rows that have it. */
 export function labelTotals({ labels }: Schema, batch: Batch): Float64Array {

@@ -1,3 +1,4 @@
+import { Network } from "../backend/cpu/network.js";
 import { sum } from "../base/arrays.js";
 import type { Stopwatch } from "../base/stopwatch.js";
 import type { Log } from "../base/words.js";
@@ -6,14 +7,13 @@ import type { Communicator } from "../cluster/communicator.js";
 import { reduce } from "../cluster/values.js";
 import { DEFAULT_SEED, resolveOptimizers } from "../config/resolve.js";
 import type { Config } from "../config/schema.js";
-import type { Batch } from "../data/batch.js";
-import { type Schema, tableUses } from "../data/schema.js";
+import type { Batch } from "../data/loader/batch.js";
 import { Embeddings } from "../embedding/embeddings.js";
 import { resolveTables } from "../embedding/settings.js";
 import type { Pooled } from "../embedding/stage.js";
+import { type Schema, tableUses } from "../features/schema.js";
 import type { Graph } from "../graph/graph.js";
-import { Network } from "../graph/network.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import { DenseSum } from "./dense-sum.js";
 import { labelTotals, setLabels } from "./loss-weights.js";
 

@@ -5,7 +5,7 @@ import { sigmoid } from "../base/logits.js";
 import type { Curves } from "./summary.js";
 
 const ROC_POINTS = 200;
-const MOST_GROUPS = 20;
+const MAX_GROUPS = 20;
 /** Fewer positives or negatives than this in a group of the calibration curve would show only noise. */
 const GROUP_EVENTS = 50;
 
@@ -43,7 +43,7 @@ function rocOf(scores: ByClass): Curves["roc"] {
 }
 
 function calibrationOf(scores: ByClass): Curves["calibration"] {
-  const ends = cuts(scores, Math.max(3, Math.min(MOST_GROUPS, Math.floor(rarerOf(scores) / GROUP_EVENTS))));
+  const ends = cuts(scores, Math.max(3, Math.min(MAX_GROUPS, Math.floor(rarerOf(scores) / GROUP_EVENTS))));
   const groups = ends.slice(1).map((end, at) => scores.map((one, label) => one.subarray(ends[at][label], end[label])));
   const rows = groups.map(([negatives, positives]) => negatives.length + positives.length);
   return {
@@ -57,7 +57,7 @@ function distributionOf(scores: ByClass): Curves["scores"] {
   const highest = Math.max(1e-6, ...scores.map((one) => one.at(-1) ?? 0));
   const power = 10 ** Math.floor(Math.log10(highest));
   const most = rounded(Math.ceil(highest / power) * power);
-  const binCount = rarerOf(scores) < 2 * MOST_GROUPS * GROUP_EVENTS ? MOST_GROUPS : 2 * MOST_GROUPS;
+  const binCount = rarerOf(scores) < 2 * MAX_GROUPS * GROUP_EVENTS ? MAX_GROUPS : 2 * MAX_GROUPS;
   const [negatives, positives] = scores.map((one) => {
     const bins = new Array<number>(binCount).fill(0);
     for (const score of one) bins[Math.min(binCount - 1, Math.floor((score / most) * binCount))]++;

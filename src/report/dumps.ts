@@ -1,9 +1,9 @@
 // The arrays of chosen steps, as .npz files, for chasing a numeric fault.
 import { asBytes } from "../base/arrays.js";
-import type { Batch } from "../data/batch.js";
-import { denseCount, type Schema, tableUses } from "../data/schema.js";
-import { type NpyValues, npyParts } from "../formats/npy.js";
-import { npzParts } from "../formats/npz-write.js";
+import { type NpyValues, npyParts } from "../data/formats/npy/npy.js";
+import { npzParts } from "../data/formats/npy/npz-write.js";
+import type { Batch } from "../data/loader/batch.js";
+import { denseCount, type Schema, tableUses } from "../features/schema.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 

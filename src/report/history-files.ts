@@ -1,11 +1,11 @@
 // Keeps one rank's metrics.jsonl and TensorBoard folder equal to its entries.
 import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
-import { eventFileStart, type Scalars, scalarEvent } from "../formats/event-file.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import type { Storage } from "../storage/storage.js";
 import { EVENTS_FOLDER, HISTORY_FILE } from "./files.js";
 import { type Entry, formatHistory } from "./history.js";
+import { eventFileStart, type Scalars, scalarEvent } from "./tensorboard/event-file.js";
 
 const EVENT_FILE = /^events\.out\.tfevents\.[\d.]+\.recloom$/;
 

@@ -7,12 +7,12 @@ export interface Profile {
   ops?: Record<string, number>;
 }
 
-const MOST_LINES = 20;
+const MAX_LINES = 20;
 
 function tableOf(heading: string, seconds: Record<string, number>, steps: number): string[] {
   const total = sum(Object.values(seconds));
   const parts = Object.entries(seconds).sort((a, b) => b[1] - a[1]);
-  const small = parts.length > MOST_LINES ? parts.splice(MOST_LINES - 1) : [];
+  const small = parts.length > MAX_LINES ? parts.splice(MAX_LINES - 1) : [];
   if (small.length > 0) parts.push([count(small.length, "other"), sum(small.map(([, spent]) => spent))]);
   const rows = [...parts, ["total", total] as const].map(([name, spent]) => [
     name,

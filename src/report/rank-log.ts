@@ -4,7 +4,7 @@ import type { Storage } from "../storage/storage.js";
 import { readText } from "./files.js";
 
 /** A log that grows past this loses its oldest lines. */
-const MOST_CHARACTERS = 2 ** 22;
+const MAX_CHARACTERS = 2 ** 22;
 
 export class RankLog {
   #unwritten = "";
@@ -23,8 +23,8 @@ export class RankLog {
     if (this.#unwritten === "") return;
     const file = `logs/rank-${rank}.log`;
     const text = (this.#written ?? (await readText(storage, file))) + this.#unwritten;
-    const isLong = text.length > MOST_CHARACTERS;
-    this.#written = isLong ? `Older lines were dropped.${text.slice(text.indexOf("\n", MOST_CHARACTERS / 2))}` : text;
+    const isLong = text.length > MAX_CHARACTERS;
+    this.#written = isLong ? `Older lines were dropped.${text.slice(text.indexOf("\n", MAX_CHARACTERS / 2))}` : text;
     this.#unwritten = "";
     await storage.write(file, Buffer.from(this.#written));
   }

@@ -1,9 +1,9 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
+import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { textOrEmpty } from "../base/machine.js";
 import type { CallOptions } from "../base/progress.js";
-import { toList } from "../config/schema.js";
 import { openStorage } from "../storage/open.js";
 import { writeOutput } from "../storage/output-file.js";
 import type { Storage } from "../storage/storage.js";

@@ -1,7 +1,7 @@
 // Labelled rows that a finished model is studied on.
 import { grown } from "../base/arrays.js";
-import { type Batch, emptyBatch } from "../data/batch.js";
-import { denseColumns, denseCount, type Schema, tableUses } from "../data/schema.js";
+import { type Batch, emptyBatch } from "../data/loader/batch.js";
+import { denseColumns, denseCount, type Schema, tableUses } from "../features/schema.js";
 
 export interface Sample {
   batches: readonly Batch[];

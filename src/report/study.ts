@@ -3,9 +3,9 @@
 import { setImmediate } from "node:timers/promises";
 import { sum } from "../base/arrays.js";
 import { logLoss } from "../base/logits.js";
-import type { Batch } from "../data/batch.js";
-import type { Schema } from "../data/schema.js";
-import { deriveSeed, randomWord } from "../kernels/hash.js";
+import type { Batch } from "../data/loader/batch.js";
+import type { Schema } from "../features/schema.js";
+import { deriveSeed, randomWord } from "../native/hash.js";
 import { curvesOf } from "./curves.js";
 import { assemble, columnsOf, type RowPlace, type Sample, withRotated } from "./sample.js";
 import type { Curves, Importance } from "./summary.js";

@@ -12,9 +12,9 @@ export interface Step {
   sparse_lr: number;
 }
 
-const LONGEST_GAP_MS = 10_000;
+const MAX_GAP_MS = 10_000;
 /** The tables whose sizes are recorded one by one: the first so many. */
-const MOST_TABLES = 64;
+const MAX_TABLES = 64;
 
 /** The first step after `step` that has an entry: a multiple of the round number nearest below a fiftieth of it. */
 function nextRecorded(step: number): number {
@@ -66,7 +66,7 @@ export class Timeline {
       window.lossRows += step.rows;
       window.loss += step.loss * step.rows;
     }
-    if (step.step >= this.#next || now - window.since > Math.max(LONGEST_GAP_MS, (now - this.#began) / 1000))
+    if (step.step >= this.#next || now - window.since > Math.max(MAX_GAP_MS, (now - this.#began) / 1000))
       this.endWindow();
   }
 
@@ -99,7 +99,7 @@ export class Timeline {
       rows_per_second: Math.round((1000 * rows) / (until - since)),
       table_rows: sum(tables.map((table) => table.rows)),
       hit_rate: hits && short(hits),
-      tables: Object.fromEntries(tables.slice(0, MOST_TABLES).map((table) => [table.name, table.rows])),
+      tables: Object.fromEntries(tables.slice(0, MAX_TABLES).map((table) => [table.name, table.rows])),
     });
     this.#counters = counters;
     this.#window = { since: until, until, rows: 0, lossRows: 0, loss: 0 };

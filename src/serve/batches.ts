@@ -1,10 +1,10 @@
 // Joins the requests that are waiting into batches.
 import { grown, sum } from "../base/arrays.js";
-import { type Batch, emptyBatch } from "../data/batch.js";
-import { Encoder } from "../data/encoder.js";
-import type { Kernels } from "../kernels/kernels.js";
+import { type Batch, emptyBatch } from "../data/loader/batch.js";
+import { Encoder } from "../features/encoder.js";
+import type { Scorer } from "../inference/scorer.js";
+import type { Kernels } from "../native/kernels.js";
 import type { Encoded } from "./messages.js";
-import type { Scorer } from "./scorer.js";
 
 /** Requests are joined up to this. A longer one goes alone and whole, so that one state of the model scores it. */
 export const BATCH_ROWS = 1024;

@@ -1,10 +1,10 @@
 // The quick way from a body to records, several times faster than JSON.parse alone.
 import { isUtf8 } from "node:buffer";
-import { recordLayout } from "../data/layout.js";
-import { fixedWords, recordFields, type Schema } from "../data/schema.js";
-import type { Kernels } from "../kernels/kernels.js";
-import { Cursor, joinNames, type RecordLayout, ScanStatus } from "../kernels/text.js";
-import { MOST_LISTED_IDS } from "./limits.js";
+import { recordLayout } from "../data/formats/layout.js";
+import { fixedWords, recordFields, type Schema } from "../features/schema.js";
+import type { Kernels } from "../native/kernels.js";
+import { Cursor, joinNames, type RecordLayout, ScanStatus } from "../native/scan/text.js";
+import { MAX_LISTED_IDS } from "./limits.js";
 import type { Encoded } from "./messages.js";
 
 export class BodyScanner {
@@ -36,7 +36,7 @@ export class BodyScanner {
       const [records, cursor] = [this.#records, new Int32Array(Cursor.length)];
       const status = this.kernels.scanRequest({ text, layout, records, starts, rowOffsets, cursor });
       const [rows, used] = [cursor[Cursor.rows], cursor[Cursor.words]];
-      if (used - rows * layout.fixedWords > 2 * MOST_LISTED_IDS) return undefined;
+      if (used - rows * layout.fixedWords > 2 * MAX_LISTED_IDS) return undefined;
       if (status === ScanStatus.done)
         return { words: records.slice(0, used), starts: starts.slice(0, rows), byColumn: false };
       if (status !== ScanStatus.full || rows === starts.length) return undefined;

@@ -1,4 +1,4 @@
-import type { Schema } from "../data/schema.js";
+import type { Schema } from "../features/schema.js";
 
 /** A column that a model reads. `type` and `encoding` are as in the config's `features`. */
 export interface Column {

@@ -14,7 +14,7 @@ export interface Limits {
 }
 
 const DEFAULT_LIMITS: Limits = { maxBodyBytes: 8 * 2 ** 20, maxInstances: 10_000, maxQueue: 1024 };
-export const MOST_LISTED_IDS = 4_000_000;
+export const MAX_LISTED_IDS = 4_000_000;
 const QUEUE_BYTES = 256 * 2 ** 20;
 const HIGHEST: Limits = { maxBodyBytes: QUEUE_BYTES / 2, maxInstances: 100_000, maxQueue: 1_000_000 };
 

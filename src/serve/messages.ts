@@ -1,7 +1,7 @@
 // What a scoring thread and its owner say to each other.
 import { InputError, RunError } from "../base/errors.js";
-import type { Schema } from "../data/schema.js";
-import type { RowAccess } from "../export/row-store.js";
+import type { RowAccess } from "../export/stores/row-store.js";
+import type { Schema } from "../features/schema.js";
 import type { Limits } from "./limits.js";
 import { PredictError } from "./predict-error.js";
 

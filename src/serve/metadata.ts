@@ -1,5 +1,5 @@
 // A model's status and signature, in TensorFlow Serving's JSON.
-import { SIGNATURE } from "../kernels/request.js";
+import { SIGNATURE } from "../native/scan/request.js";
 import type { ServedModel } from "./predictor.js";
 
 export function statusOf({ version }: ServedModel): object {

@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import { InputError } from "../base/errors.js";
 import { type Log, quote } from "../base/words.js";
-import type { RowAccess } from "../export/row-store.js";
-import { loadKernels } from "../kernels/load.js";
+import type { RowAccess } from "../export/stores/row-store.js";
+import { loadKernels } from "../native/load.js";
 import { followedOffer, offerOf } from "./candidates.js";
 import { type Column, columnsOf } from "./columns.js";
 import { type Hold, type Limits, Queue, readBody, resolveLimits } from "./limits.js";

@@ -2,23 +2,23 @@
 import { setImmediate } from "node:timers/promises";
 import { asBytes } from "../base/arrays.js";
 import { type Log, listOf, quote, suggest, withCommas } from "../base/words.js";
+import { decodeText } from "../data/formats/text/text-encoding.js";
 import { Records } from "../data/records.js";
-import { findColumn, fixedWords, type Schema } from "../data/schema.js";
 import { CellError, type ValueRow, ValueRows } from "../data/value-rows.js";
-import { decodeText } from "../formats/text-encoding.js";
-import { JsonError, parseJson } from "../kernels/json.js";
-import type { Kernels } from "../kernels/kernels.js";
+import { findColumn, fixedWords, type Schema } from "../features/schema.js";
+import type { Kernels } from "../native/kernels.js";
+import { JsonError, parseJson } from "../native/scan/json.js";
 import { BodyScanner } from "./body-scanner.js";
 import { columnsOf } from "./columns.js";
-import { type Limits, MOST_LISTED_IDS } from "./limits.js";
+import { type Limits, MAX_LISTED_IDS } from "./limits.js";
 import type { Encoded } from "./messages.js";
 import { PredictError } from "./predict-error.js";
 import { type RequestRows, rowsOf } from "./request.js";
 
 /** How many rows are encoded before the event loop gets a turn. */
 const TURN_ROWS = 512;
-const MOST_STRANGERS = 32;
-const LONGEST_STRANGER = 100;
+const MAX_STRANGERS = 32;
+const MAX_STRANGER = 100;
 
 interface Draft {
   rows: RequestRows;
@@ -101,10 +101,10 @@ export class RequestEncoder {
         throw placed(error, `instance ${at}`);
       }
       if (at === 0) this.#warnOfStrangers(instance);
-      if (records.used - records.rows * this.#fixedWords > 2 * MOST_LISTED_IDS) {
+      if (records.used - records.rows * this.#fixedWords > 2 * MAX_LISTED_IDS) {
         throw new PredictError(
           413,
-          `the lists hold over the limit of ${withCommas(MOST_LISTED_IDS)} ids, the context's counted for each instance; split the request`,
+          `the lists hold over the limit of ${withCommas(MAX_LISTED_IDS)} ids, the context's counted for each instance; split the request`,
         );
       }
     }
@@ -122,8 +122,8 @@ export class RequestEncoder {
   /** A misspelt column scores as a missing value, which nobody would notice. */
   #warnOfStrangers(row: object): void {
     for (const key of Object.keys(row)) {
-      if (this.#strangers === MOST_STRANGERS) return;
-      const name = key.slice(0, LONGEST_STRANGER);
+      if (this.#strangers === MAX_STRANGERS) return;
+      const name = key.slice(0, MAX_STRANGER);
       if (this.#values.columnOf(key) >= 0 || this.#ignored.includes(name)) continue;
       if (findColumn(this.#ignored, name) < 0)
         this.log(

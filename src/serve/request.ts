@@ -1,6 +1,6 @@
 // The shapes of a request and of its answer, as TensorFlow Serving's REST API has them.
 import { count, quote, suggest, withCommas } from "../base/words.js";
-import { isFields, SIGNATURE } from "../kernels/request.js";
+import { isFields, SIGNATURE } from "../native/scan/request.js";
 import { PredictError } from "./predict-error.js";
 
 type Scalar = string | number | bigint | boolean | null | undefined;

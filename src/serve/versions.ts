@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
-import { loadKernels } from "../kernels/load.js";
+import { loadKernels } from "../native/load.js";
 import type { Candidate, Offer } from "./candidates.js";
 import type { Loaded, ThreadSetup } from "./messages.js";
 import { RequestEncoder } from "./request-encoder.js";

@@ -4,9 +4,10 @@ import { type MessagePort, parentPort } from "node:worker_threads";
 import { InputError } from "../base/errors.js";
 import { sigmoid } from "../base/logits.js";
 import type { Log } from "../base/words.js";
-import { RowsUnavailableError } from "../export/row-store.js";
-import type { Kernels } from "../kernels/kernels.js";
-import { loadKernels } from "../kernels/load.js";
+import { RowsUnavailableError } from "../export/stores/row-store.js";
+import type { Scorer } from "../inference/scorer.js";
+import type { Kernels } from "../native/kernels.js";
+import { loadKernels } from "../native/load.js";
 import { BATCH_ROWS, Batches } from "./batches.js";
 import {
   type Call,
@@ -21,7 +22,6 @@ import {
 } from "./messages.js";
 import { PredictError } from "./predict-error.js";
 import { RequestEncoder } from "./request-encoder.js";
-import type { Scorer } from "./scorer.js";
 
 const port = parentPort as MessagePort;
 const reply = (message: Reply): void => port.postMessage(message);
@@ -34,12 +34,12 @@ async function open(
 ): Promise<{ scorer: Scorer; version?: string }> {
   const options = { kernels, maxRows: Math.max(BATCH_ROWS, limits.maxInstances) };
   if (source.kind === "checkpoint") {
-    const { CheckpointScorer } = await import("./checkpoint-scorer.js");
+    const { CheckpointScorer } = await import("../inference/checkpoint-scorer.js");
     return { scorer: await CheckpointScorer.open(source, { ...options, log }, access.oss) };
   }
   const [{ Bundle }, { BundleScorer }] = await Promise.all([
     import("../export/bundle.js"),
-    import("./bundle-scorer.js"),
+    import("../inference/bundle-scorer.js"),
   ]);
   const bundle = await Bundle.open(source.path, kernels, access.oss);
   await bundle.verify();

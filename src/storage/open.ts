@@ -3,13 +3,13 @@ import { quote } from "../base/words.js";
 import { LocalStorage } from "./local.js";
 import type { BucketAccess, Storage } from "./storage.js";
 
-const LONGEST_PATH = 1024;
+const MAX_PATH = 1024;
 
 export function checkPath(path: string): void {
   if (path === "") throw new InputError("the path is empty; name a folder");
   // A URL may hold keys, as TensorFlow's oss:// paths do between control characters.
   const subject = path.includes("://") ? "the URL" : `the path ${quote(path)}`;
-  if (path.length > LONGEST_PATH)
+  if (path.length > MAX_PATH)
     throw new InputError(`${subject} has ${path.length} characters, over the limit of 1,024; choose a shorter one`);
   if (/\p{Cc}/u.test(path)) throw new InputError(`${subject} holds a control character; choose one without`);
 }

@@ -1,9 +1,9 @@
 import { eachAtOnce } from "./at-once.js";
 import type { S3Objects } from "./s3-objects.js";
 
-const LEAST_PART_BYTES = 8 * 2 ** 20;
+const MIN_PART_BYTES = 8 * 2 ** 20;
 /** An upload has at most 10,000, and the size is an estimate. */
-const MOST_PARTS = 9000;
+const MAX_PARTS = 9000;
 
 async function* cut(
   chunks: AsyncIterable<Uint8Array>,
@@ -34,7 +34,7 @@ export async function upload(
   chunks: AsyncIterable<Uint8Array>,
   bytes: number,
 ): Promise<void> {
-  if (bytes <= LEAST_PART_BYTES) {
+  if (bytes <= MIN_PART_BYTES) {
     const copies: Buffer[] = [];
     for await (const chunk of chunks) copies.push(Buffer.from(chunk));
     return objects.put(path, Buffer.concat(copies));
@@ -44,7 +44,7 @@ export async function upload(
   const object = { Bucket: objects.bucket, Key: objects.key(path) };
   const target = { ...object, UploadId: (await client.createMultipartUpload(object).catch(fail)).UploadId };
   const Parts: { PartNumber: number; ETag?: string }[] = [];
-  const size = Math.max(LEAST_PART_BYTES, Math.ceil(bytes / MOST_PARTS));
+  const size = Math.max(MIN_PART_BYTES, Math.ceil(bytes / MAX_PARTS));
   const spare: Buffer[] = [];
   try {
     await eachAtOnce(cut(chunks, size, spare), threads, async ([PartNumber, Body]) => {

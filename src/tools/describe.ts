@@ -1,7 +1,8 @@
 // What `inspect` found, as lines for a person.
+
 import { stringify } from "smol-toml";
+import { toList } from "../base/arrays.js";
 import { count, formatBytes, listOf } from "../base/words.js";
-import { toList } from "../config/schema.js";
 import { alignColumns, describeTables } from "../train/describe.js";
 import type { ModelReport } from "./inspect.js";
 import type { DataReport } from "./inspect-data.js";

@@ -6,8 +6,8 @@ import { InputError } from "../base/errors.js";
 import { memoryHeadroom, textOrEmpty, usableCpus } from "../base/machine.js";
 import { count, formatBytes } from "../base/words.js";
 import { BUILD_COMMAND, describeBinding } from "../cluster/binding.js";
-import type { KernelsName } from "../kernels/kernels.js";
-import { ADDON_REMEDY, addonProblem, availableKernels, loadKernels } from "../kernels/load.js";
+import type { KernelsName } from "../native/kernels.js";
+import { ADDON_REMEDY, addonProblem, availableKernels, loadKernels } from "../native/load.js";
 
 export interface Diagnosis {
   node: string;

@@ -1,13 +1,13 @@
-import { sum } from "../base/arrays.js";
+import { sum, toList } from "../base/arrays.js";
 import type { Log } from "../base/words.js";
 import { resolveModel } from "../config/models.js";
-import { type Config, toList } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
 import type { FormatName } from "../data/data-file.js";
 import { estimateRows, lazySample, openNewData } from "../data/dataset.js";
-import { inferSchema } from "../data/infer.js";
-import { findUsualLabel } from "../data/labels.js";
-import { isMissing } from "../kernels/cells.js";
-import type { Kernels } from "../kernels/kernels.js";
+import { findUsualLabel } from "../data/infer/labels.js";
+import { inferSchema } from "../features/infer.js";
+import type { Kernels } from "../native/kernels.js";
+import { isMissing } from "../native/scan/cells.js";
 
 export interface ColumnReport {
   name: string;

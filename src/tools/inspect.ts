@@ -9,9 +9,9 @@ import { validateConfig } from "../config/validate.js";
 import { STANDARD_INPUT } from "../data/paths.js";
 import { hitRate, type TableStatistics } from "../embedding/statistics.js";
 import { type ExportReport, inspectExport } from "../export/inspect-export.js";
-import type { RowAccess } from "../export/row-store.js";
-import type { Kernels } from "../kernels/kernels.js";
-import { loadKernels } from "../kernels/load.js";
+import type { RowAccess } from "../export/stores/row-store.js";
+import type { Kernels } from "../native/kernels.js";
+import { loadKernels } from "../native/load.js";
 import { type DataReport, inspectData } from "./inspect-data.js";
 
 export interface InspectOptions {

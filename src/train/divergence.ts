@@ -1,5 +1,5 @@
 import { RunError } from "../base/errors.js";
-import type { Batch } from "../data/batch.js";
+import type { Batch } from "../data/loader/batch.js";
 import type { Model } from "../models/model.js";
 
 /** The error for a loss that is not finite, with its likely cause as the last batch shows it. */

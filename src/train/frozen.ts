@@ -1,14 +1,17 @@
 // What a resumed run takes from its checkpoint, and what it may not change.
+
 import { isDeepStrictEqual } from "node:util";
+import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
+import { defined } from "../base/objects.js";
 import { keyPath } from "../base/words.js";
 import type { Pass } from "../checkpoint/manifest.js";
 import { MODEL_TRAITS, resolveModel } from "../config/models.js";
 import { mergeConfigs } from "../config/read.js";
-import { evictsByDataTime, resolveOptimizers, stated } from "../config/resolve.js";
-import { type Config, type FeatureConfig, toList } from "../config/schema.js";
-import { findColumn, foldName, tableUses } from "../data/schema.js";
+import { evictsByDataTime, resolveOptimizers } from "../config/resolve.js";
+import type { Config, FeatureConfig } from "../config/schema.js";
 import { resolveTables } from "../embedding/settings.js";
+import { findColumn, foldName, tableUses } from "../features/schema.js";
 import type { ModelSpec } from "../models/model.js";
 
 type Pair = [path: string[], before: unknown, now: unknown];
@@ -26,7 +29,7 @@ function featurePairs(given: Config, { config, schema }: ModelSpec): Pair[] {
     const whole: FeatureConfig = { table, dim, pooling, encoding: "auto", ...before };
     // The other keys of an ignored column are not saved, and change nothing.
     const compared = before.type === "ignore" ? { type: feature.type } : feature;
-    return Object.entries(stated(compared)).map(
+    return Object.entries(defined(compared)).map(
       ([field, now]): Pair => [["features", key, field], whole[field as keyof FeatureConfig], now],
     );
   });

@@ -1,5 +1,5 @@
 import type { SaveOptions } from "../checkpoint/run-folder.js";
-import type { Evaluation } from "./metrics.js";
+import type { Evaluation } from "../metrics/metrics.js";
 
 export interface RunControl {
   /** Ends the run after this step, with a checkpoint. */

@@ -1,8 +1,9 @@
 // Saved settings that a resumed run passes over, as they no longer fit its data.
+import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 import type { Progress } from "../checkpoint/manifest.js";
-import { type Config, toList } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
 import { estimateRows } from "../data/dataset.js";
 import { expandPaths, STANDARD_INPUT } from "../data/paths.js";
 import type { Remaining } from "./ledger.js";
@@ -49,7 +50,7 @@ export function forStream(merged: Config, given: Config): Config {
 }
 
 /** Fewer held-out rows than this say nothing. */
-const LEAST_HELD_ROWS = 30;
+const MIN_HELD_ROWS = 30;
 
 /** Fits the hold-out and the decay to the files or epochs that a call adds to a finished pass. It may restart `pass`'s decay. */
 export function forAddedRows(
@@ -63,7 +64,7 @@ export function forAddedRows(
   const isNew = fresh.length > 0;
   if (pass.state === "reading" || (isNew && current && pass.state === "steps")) return merged;
   const rows = estimateRows(isNew ? fresh : (current ?? [])) ?? 0;
-  const holdout = isNew && rows * (train.holdout ?? 1) < LEAST_HELD_ROWS ? given.train?.holdout : train.holdout;
+  const holdout = isNew && rows * (train.holdout ?? 1) < MIN_HELD_ROWS ? given.train?.holdout : train.holdout;
   const epochSteps = Math.ceil((rows * (1 - (holdout ?? 0))) / (train.batch_size as number));
   const epochs = (train.epochs ?? Number.POSITIVE_INFINITY) - (isNew ? 0 : pass.position.epoch);
   const added = Math.min(epochs * epochSteps, (train.steps ?? Number.POSITIVE_INFINITY) - step);

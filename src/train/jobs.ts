@@ -1,10 +1,10 @@
 // What the reader is asked for: the rows to train on, and those held out from them.
 import { evictsByDataTime } from "../config/resolve.js";
-import { type Position, START } from "../data/batch.js";
 import type { DataFile } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
-import type { ReadJob } from "../data/read-job.js";
-import { SCORING_ROWS } from "./measure.js";
+import { type Position, START } from "../data/loader/batch.js";
+import type { ReadJob } from "../data/loader/read-job.js";
+import { SCORING_ROWS } from "../inference/measure.js";
 import type { Setup } from "./setup.js";
 
 type Run = Pick<Setup, "config" | "model">;

@@ -4,13 +4,13 @@ import { basename, resolve } from "node:path";
 import { InputError } from "../base/errors.js";
 import { count } from "../base/words.js";
 import type { DataFile as FileRecord, Progress } from "../checkpoint/manifest.js";
-import { readBytes } from "../data/bytes.js";
 import type { DataFile } from "../data/data-file.js";
-import type { Kernels } from "../kernels/kernels.js";
+import { readBytes } from "../data/formats/bytes.js";
+import type { Kernels } from "../native/kernels.js";
 
 const CHUNK_BYTES = 2 ** 16;
 /** Checksums cover up to 64 MiB of a file and 1 GiB in all, so that a large data set is not read twice. */
-const MOST_CHUNKS = { file: 2 ** 10, all: 2 ** 14 };
+const MAX_CHUNKS = { file: 2 ** 10, all: 2 ** 14 };
 
 function checksum(file: DataFile, chunks: number, kernels: Kernels): number {
   const room = Buffer.allocUnsafe(CHUNK_BYTES);
@@ -25,7 +25,7 @@ function checksum(file: DataFile, chunks: number, kernels: Kernels): number {
 
 /** A stream leaves no record: what it brings is always new. */
 export function recordFiles(files: readonly DataFile[], kernels: Kernels): FileRecord[] {
-  const chunks = Math.max(4, Math.min(MOST_CHUNKS.file, Math.floor(MOST_CHUNKS.all / files.length)));
+  const chunks = Math.max(4, Math.min(MAX_CHUNKS.file, Math.floor(MAX_CHUNKS.all / files.length)));
   return files
     .filter((file) => !file.stream)
     .map((file) => ({ path: resolve(file.path), bytes: file.bytes, chunks, crc32c: checksum(file, chunks, kernels) }));

@@ -1,12 +1,12 @@
 // Opens what a call names: the run in its folder, and its evaluation data.
+import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { listCheckpoints } from "../checkpoint/listing.js";
 import { requireNoStrangers } from "../checkpoint/run-folder.js";
 import { onFirstRank } from "../cluster/values.js";
 import { patienceOf } from "../config/complete.js";
-import { toList } from "../config/schema.js";
 import { openKnownData, schemaInputs } from "../data/dataset.js";
-import type { Input } from "../data/row-source.js";
+import type { Input } from "../data/loader/row-source.js";
 import type { TrainOptions } from "./options.js";
 import { requireNoStreams, requireSameFiles } from "./ranks.js";
 import { resume } from "./resume.js";

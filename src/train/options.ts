@@ -5,12 +5,12 @@ import type { WarmStartReport } from "../checkpoint/warm-start.js";
 import type { Rows } from "../data/given-rows.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import type { ExportResult } from "../export/export.js";
-import type { KernelsName } from "../kernels/kernels.js";
+import type { Evaluation } from "../metrics/metrics.js";
 import type { ModelDefinition } from "../models/definition.js";
+import type { KernelsName } from "../native/kernels.js";
 import type { Profile } from "../report/profile.js";
 import type { EvalSource } from "./evaluator.js";
 import type { TrainHooks } from "./hooks.js";
-import type { Evaluation } from "./metrics.js";
 
 export interface TrainOptions extends CallOptions {
   /** The run's folder, or `s3://bucket/prefix`. Default "run". */

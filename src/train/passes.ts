@@ -2,9 +2,9 @@ import { basename } from "node:path";
 import { count, type Log, listOf } from "../base/words.js";
 import type { Pass, Progress } from "../checkpoint/manifest.js";
 import { patienceOf } from "../config/complete.js";
-import { START } from "../data/batch.js";
 import type { DataFile } from "../data/data-file.js";
-import type { Kernels } from "../kernels/kernels.js";
+import { START } from "../data/loader/batch.js";
+import type { Kernels } from "../native/kernels.js";
 import { recordFiles } from "./ledger.js";
 import type { Setup } from "./setup.js";
 

@@ -7,7 +7,7 @@ import type { Communicator } from "../cluster/communicator.js";
 import { gatherValues, onFirstRank, requireSame } from "../cluster/values.js";
 import type { DataFile } from "../data/data-file.js";
 import { STANDARD_INPUT } from "../data/paths.js";
-import type { Kernels } from "../kernels/kernels.js";
+import type { Kernels } from "../native/kernels.js";
 import { readSmallFile } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 

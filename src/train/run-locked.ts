@@ -3,7 +3,7 @@ import { count } from "../base/words.js";
 import { warmStart } from "../checkpoint/warm-start.js";
 import type { Config } from "../config/schema.js";
 import { estimateRows } from "../data/dataset.js";
-import type { Prefetcher } from "../data/prefetch.js";
+import type { Prefetcher } from "../data/loader/prefetch.js";
 import { warnOfIdleDiskKeys } from "../embedding/placement.js";
 import { RunRecord } from "../report/run-record.js";
 import { describeTables, describeTraining, warnOfFewSteps } from "./describe.js";
@@ -48,7 +48,7 @@ export async function runLocked(
   try {
     const { embeddings, network } = setup.model;
     warnOfIdleDiskKeys(context.given, config, [...embeddings.tables.keys()], log);
-    if (config.export) await (await import("../export/after-training.js")).checkExportTarget(config, storage.location);
+    if (config.export) await (await import("./after-training.js")).checkExportTarget(config, storage.location);
     const evaluator = new Evaluator(setup, await openEvalData(setup, context), prefetcher, context);
     record = await RunRecord.open({
       ...context,

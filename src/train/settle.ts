@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
-import { sum } from "../base/arrays.js";
+import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
 import { type ResolvedConfig, resolveConfig } from "../config/complete.js";
 import { evictsByDataTime } from "../config/resolve.js";
-import { type Config, toList } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
 import { STANDARD_INPUT } from "../data/paths.js";
-import { findColumn, recordBytes, type Schema } from "../data/schema.js";
+import { findColumn, recordBytes, type Schema } from "../features/schema.js";
 
 /** Checks the config against the files, and fills in its defaults. */
 export function settle(given: Config, files: readonly DataFile[], schema: Schema, log: Log): ResolvedConfig {

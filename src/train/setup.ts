@@ -1,4 +1,7 @@
 // What a run has before its first step, and how a new one gets it from the data.
+
+import { chooseSettings } from "../autotune/choose.js";
+import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import type { CallOptions } from "../base/progress.js";
 import type { Log } from "../base/words.js";
@@ -7,23 +10,22 @@ import { RunFolder } from "../checkpoint/run-folder.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { onFirstRank } from "../cluster/values.js";
 import { patienceOf, type ResolvedConfig, usualHoldout } from "../config/complete.js";
-import { type Config, toList } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
 import type { DataFile } from "../data/data-file.js";
 import { type Data, estimateRows, lazySample, openNewData } from "../data/dataset.js";
 import type { Rows } from "../data/given-rows.js";
 import { STANDARD_INPUT, testFolders } from "../data/paths.js";
-import type { Kernels } from "../kernels/kernels.js";
+import { SCORING_ROWS } from "../inference/measure.js";
+import { scratchFolder } from "../inference/scoring.js";
 import type { ModelDefinition } from "../models/definition.js";
 import { Model, type ModelOptions } from "../models/model.js";
+import type { Kernels } from "../native/kernels.js";
 import type { RankLog } from "../report/rank-log.js";
 import type { Storage } from "../storage/storage.js";
-import { chooseSettings } from "./choose/choose.js";
 import { describeColumns } from "./describe.js";
 import { designModel } from "./design.js";
 import type { Remaining } from "./ledger.js";
-import { SCORING_ROWS } from "./measure.js";
 import { requireNoStreams, requireSameFiles } from "./ranks.js";
-import { scratchFolder } from "./scoring.js";
 import { settle } from "./settle.js";
 
 export interface Context extends Pick<CallOptions, "signal" | "onProgress"> {

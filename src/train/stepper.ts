@@ -3,7 +3,7 @@ import type { CallOptions } from "../base/progress.js";
 import type { Stopwatch } from "../base/stopwatch.js";
 import { dateLoadedIds } from "../checkpoint/model-state.js";
 import { type Optimizers, resolveOptimizers } from "../config/resolve.js";
-import type { Batch, Batches } from "../data/batch.js";
+import type { Batch, Batches } from "../data/loader/batch.js";
 import { rateAt } from "../optim/optimizer.js";
 import { rateFactor } from "../optim/schedule.js";
 import { batchArrays } from "../report/dumps.js";

@@ -6,8 +6,8 @@ import type { Config } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
 import type { DataFile } from "../data/data-file.js";
 import { releaseRows } from "../data/given-rows.js";
-import { Prefetcher } from "../data/prefetch.js";
-import { loadKernels } from "../kernels/load.js";
+import { Prefetcher } from "../data/loader/prefetch.js";
+import { loadKernels } from "../native/load.js";
 import { RankLog } from "../report/rank-log.js";
 import { openStorage } from "../storage/open.js";
 import type { TrainOptions, TrainResult } from "./options.js";
@@ -55,7 +55,7 @@ async function trainOn(cluster: Communicator, config: Config, options: TrainOpti
     const { result, config } = await runLocked(context, prefetcher, options);
     if (!config.export || result.stopped || !result.checkpoint) return { ...result, export: null };
     const exported = await onFirstRank(cluster, async () =>
-      (await import("../export/after-training.js")).exportTrained(config, out, { log, onProgress }),
+      (await import("./after-training.js")).exportTrained(config, out, { log, onProgress }),
     );
     return { ...result, export: exported ?? null };
   } finally {

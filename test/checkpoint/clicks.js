@@ -1,6 +1,6 @@
 // Synthetic clicks, and a config that turns on everything that a checkpoint has to carry.
 import { mergeConfigs } from "../../dist/config/read.js";
-import { randomWord } from "../../dist/kernels/hash.js";
+import { randomWord } from "../../dist/native/hash.js";
 
 export function randomNumbers(seed) {
   let drawn = 0;

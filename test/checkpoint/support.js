@@ -6,7 +6,7 @@ import { expect } from "vitest";
 import { openCheckpoint } from "../../dist/checkpoint/locate.js";
 import { encodeManifest } from "../../dist/checkpoint/manifest.js";
 import { train } from "../../dist/index.js";
-import { loadKernels } from "../../dist/kernels/load.js";
+import { loadKernels } from "../../dist/native/load.js";
 import { probabilities, scratch } from "../support/run.js";
 import { clicks } from "./clicks.js";
 

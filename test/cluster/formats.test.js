@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { expect, test } from "vitest";
-import { dealsBlocks } from "../../dist/data/shares.js";
-import { convert } from "../../dist/tools/convert.js";
+import { convert } from "../../dist/convert/convert.js";
+import { dealsBlocks } from "../../dist/data/loader/shares.js";
 import { range } from "../data/support.js";
 import { scratch } from "../support/run.js";
 import { jobFor, readInLegs } from "./reading.js";

@@ -1,7 +1,8 @@
 // Reads as ranks would, but in this process.
-import { emptyBatch, START } from "../../dist/data/batch.js";
-import { Batcher } from "../../dist/data/batcher.js";
+
 import { schemaInputs } from "../../dist/data/dataset.js";
+import { emptyBatch, START } from "../../dist/data/loader/batch.js";
+import { Batcher } from "../../dist/data/loader/batcher.js";
 import { kernels } from "../checkpoint/support.js";
 import { open, range } from "../data/support.js";
 

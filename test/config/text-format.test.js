@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { InputError } from "../../dist/base/errors.js";
-import { parseTextFormat } from "../../dist/config/easyrec/text-format.js";
+import { parseTextFormat } from "../../dist/compat/easyrec/text-format.js";
 import { refusal } from "../data/support.js";
 
 const plain = (fields) => fields.map(({ name, value }) => [name, Array.isArray(value) ? plain(value) : value.text]);

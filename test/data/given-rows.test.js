@@ -4,13 +4,13 @@ import { ALONE } from "../../dist/cluster/alone.js";
 import { joinCluster } from "../../dist/cluster/join.js";
 import { openKnownData, schemaInputs } from "../../dist/data/dataset.js";
 import { releaseRows } from "../../dist/data/given-rows.js";
-import { Prefetcher } from "../../dist/data/prefetch.js";
+import { Prefetcher } from "../../dist/data/loader/prefetch.js";
 import { Records } from "../../dist/data/records.js";
-import { fixedWords } from "../../dist/data/schema.js";
 import { ValueRows } from "../../dist/data/value-rows.js";
+import { fixedWords } from "../../dist/features/schema.js";
 import { evaluate, train } from "../../dist/index.js";
-import { loadKernels } from "../../dist/kernels/load.js";
-import { batchesOf } from "../../dist/train/measure.js";
+import { batchesOf } from "../../dist/inference/measure.js";
+import { loadKernels } from "../../dist/native/load.js";
 import { probabilities, scratch } from "../support/run.js";
 import { drain, hashed, lines, range, refusal } from "./support.js";
 

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { BLOCK_BYTES } from "../../dist/data/text/ranges.js";
+import { BLOCK_BYTES } from "../../dist/data/formats/text/ranges.js";
 import { drain, hashed, lines, open, RAW, range, read, saved } from "./support.js";
 
 const CONFIG = { features: { n: RAW, note: { type: "id" }, tags: { type: "ids" } } };

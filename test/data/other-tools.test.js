@@ -6,7 +6,7 @@ import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { openNewData } from "../../dist/data/dataset.js";
 import { convert, train } from "../../dist/index.js";
-import { parseId } from "../../dist/kernels/cells.js";
+import { parseId } from "../../dist/native/scan/cells.js";
 import { python } from "../support/python.js";
 import { probabilities, scratch, sharedPath } from "../support/run.js";
 import { drain, open, valuesIn } from "./support.js";

@@ -3,11 +3,11 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
 import { lazySample, schemaInputs } from "../../dist/data/dataset.js";
+import { sortedBy } from "../../dist/data/infer/suspicions.js";
+import { RowSource } from "../../dist/data/loader/row-source.js";
 import { Records } from "../../dist/data/records.js";
-import { RowSource } from "../../dist/data/row-source.js";
-import { extraWords, fixedWords } from "../../dist/data/schema.js";
-import { sortedBy } from "../../dist/data/suspicions.js";
-import { loadKernels } from "../../dist/kernels/load.js";
+import { extraWords, fixedWords } from "../../dist/features/schema.js";
+import { loadKernels } from "../../dist/native/load.js";
 import { seeded } from "../kernels/support.js";
 import { lines, open, RAW, range, read, refusal, saved } from "./support.js";
 

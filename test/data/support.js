@@ -1,15 +1,15 @@
 // Reads files into batches in this process, and turns batches into plain rows.
 import { expect } from "vitest";
 import { InputError } from "../../dist/base/errors.js";
-import { emptyBatch, START } from "../../dist/data/batch.js";
-import { Batcher } from "../../dist/data/batcher.js";
 import { lazySample, openKnownData, openNewData, schemaInputs } from "../../dist/data/dataset.js";
-import { inferSchema } from "../../dist/data/infer.js";
-import { chooseLabels } from "../../dist/data/labels.js";
-import { readValues } from "../../dist/data/registry.js";
-import { denseCount, tableUses } from "../../dist/data/schema.js";
-import { loadKernels } from "../../dist/kernels/load.js";
-import { xxh64 } from "../../dist/kernels/xxh64.js";
+import { readValues } from "../../dist/data/formats/registry.js";
+import { chooseLabels } from "../../dist/data/infer/labels.js";
+import { emptyBatch, START } from "../../dist/data/loader/batch.js";
+import { Batcher } from "../../dist/data/loader/batcher.js";
+import { inferSchema } from "../../dist/features/infer.js";
+import { denseCount, tableUses } from "../../dist/features/schema.js";
+import { loadKernels } from "../../dist/native/load.js";
+import { xxh64 } from "../../dist/native/xxh64.js";
 import { scratch } from "../support/run.js";
 
 const kernels = loadKernels({ threads: 1 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { allocateGuarded } from "../../dist/embedding/guarded-pages.js";
-import { ArrayPages } from "../../dist/kernels/pages.js";
+import { ArrayPages } from "../../dist/native/pages.js";
 import { batchOf, onDisk, openModel, openTable, range, stateOf, step, thrownBy, train } from "./support.js";
 
 const namedSize = ({ message }) => Number(/set it to ([\d.]+) or more/.exec(message)[1]);

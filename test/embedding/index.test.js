@@ -2,8 +2,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { ALONE } from "../../dist/cluster/alone.js";
 import { Shard } from "../../dist/embedding/shard.js";
 import { TableIndex } from "../../dist/embedding/table-index.js";
-import { Entry, Header, homeOf, Place, SEGMENTS } from "../../dist/kernels/id-index.js";
-import { loadKernels } from "../../dist/kernels/load.js";
+import { loadKernels } from "../../dist/native/load.js";
+import { Entry, Header, homeOf, Place, SEGMENTS } from "../../dist/native/table/id-index.js";
 import { fill, openTable, range, sameBits } from "./support.js";
 
 const WORDS = 4;

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
-import { hashId } from "../../dist/kernels/hash.js";
+import { hashId } from "../../dist/native/hash.js";
 import { BACK_ENDS, idsOf, onDisk, openTable, sameBits, seededRandom } from "./support.js";
 
 // Halves keep every product exact, so that the plain model gives the same bits as any back end.
 const optimizer = { name: "momentum", lr: 0.5, momentum: 0.5 };
-const MOST_IDS = 24;
+const MAX_IDS = 24;
 
 /** The table as the manual describes it. */
 class PlainTable {
@@ -98,11 +98,11 @@ const scenarios = fc.record({
 /** Returns the table's statistics at the end. */
 function compare({ folders, stream, ...settings }) {
   const rowBytes = 8 * settings.dim + 14;
-  const table = openTable({ ...settings, optimizer, ...onDisk(((MOST_IDS + 4) * rowBytes) / 2 ** 20, folders) });
+  const table = openTable({ ...settings, optimizer, ...onDisk(((MAX_IDS + 4) * rowBytes) / 2 ** 20, folders) });
   const plain = new PlainTable(settings);
   const random = seededRandom(stream);
   const id = () => (BigInt(random(1 + random(150))) - 2n) << BigInt(28 * random(3));
-  const someIds = () => BigInt64Array.from({ length: random(MOST_IDS + 1) }, id);
+  const someIds = () => BigInt64Array.from({ length: random(MAX_IDS + 1) }, id);
   for (let turn = 0; turn < 150; turn++) {
     const [ids, other, time] = [someIds(), someIds(), 3 * turn + random(20)];
     expect(sameBits(table.lookup(ids, { time }), plain.lookup(ids, time)), `lookup ${turn}`).toBe(true);

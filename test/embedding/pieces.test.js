@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { importPiece, markSaved } from "../../dist/embedding/pieces.js";
-import { partitionOf } from "../../dist/kernels/id-index.js";
+import { partitionOf } from "../../dist/native/table/id-index.js";
 import { idsOf, NOW, onDisk, openModel, piecesOf, randomBatches, range, stateOf, train } from "./support.js";
 
 const SEEN = { step: 0, time: NOW };

@@ -3,13 +3,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { resolveModel } from "../../dist/config/models.js";
-import { emptyBatch } from "../../dist/data/batch.js";
+import { emptyBatch } from "../../dist/data/loader/batch.js";
 import { EmbeddingTable } from "../../dist/embedding/embedding-table.js";
 import { exportPieces, PieceBuffers } from "../../dist/embedding/pieces.js";
-import { randomWord } from "../../dist/kernels/hash.js";
-import { availableKernels, loadKernels } from "../../dist/kernels/load.js";
 import { buildGraph } from "../../dist/models/catalog.js";
 import { Model } from "../../dist/models/model.js";
+import { randomWord } from "../../dist/native/hash.js";
+import { availableKernels, loadKernels } from "../../dist/native/load.js";
 
 /** The fastest back end, and the plain one. */
 export const BACK_ENDS = [...new Set([availableKernels()[0], "typescript"])];

@@ -2,11 +2,11 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { checkExportTarget, exportTrained } from "../../dist/export/after-training.js";
 import { listVersions } from "../../dist/export/bundle.js";
 import { exportModel } from "../../dist/export/export.js";
 import { describeExport, inspectExport } from "../../dist/export/inspect-export.js";
 import { LocalStorage } from "../../dist/storage/local.js";
+import { checkExportTarget, exportTrained } from "../../dist/train/after-training.js";
 import { alter, fingerprint, flipBit, forge, readJson, refusal } from "../checkpoint/support.js";
 import { recloom, scratch } from "../support/run.js";
 import { allScores, largestGap, sharedScratch, trainChain } from "./support.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { exportModel } from "../../dist/export/export.js";
-import { codecOf, viewsOf } from "../../dist/export/row-codec.js";
+import { codecOf, viewsOf } from "../../dist/export/stores/row-codec.js";
 import { evaluate } from "../../dist/index.js";
 import { plainConfig } from "../checkpoint/clicks.js";
 import { alter, cutShort, fit, flipBit, forge, refusal, stateOf } from "../checkpoint/support.js";

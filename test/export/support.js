@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect } from "vitest";
 import { Bundle } from "../../dist/export/bundle.js";
-import { openRows } from "../../dist/export/open-rows.js";
+import { openRows } from "../../dist/export/stores/open-rows.js";
 import { predict } from "../../dist/index.js";
 import { clicks, plainConfig } from "../checkpoint/clicks.js";
 import { fit, kernels, stateOf } from "../checkpoint/support.js";

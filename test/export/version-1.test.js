@@ -2,8 +2,8 @@
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { inspectExport } from "../../dist/export/inspect-export.js";
-import { addressOf } from "../../dist/export/redis/address.js";
-import { Connection } from "../../dist/export/redis/connection.js";
+import { addressOf } from "../../dist/export/stores/redis/address.js";
+import { Connection } from "../../dist/export/stores/redis/connection.js";
 import { readJson } from "../checkpoint/support.js";
 import { skipRedis, startRedis } from "../support/redis.js";
 import { allScores, expectedRows, idsOf, largestGap, openStore } from "./support.js";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { Network } from "../../dist/backend/cpu/network.js";
 import { resolveOptimizer } from "../../dist/config/resolve.js";
-import { Network } from "../../dist/graph/network.js";
-import { encodeCalls, Flag, Op, Scope } from "../../dist/kernels/plan.js";
+import { encodeCalls, Flag, Op, Scope } from "../../dist/native/dense/plan.js";
 import { backEnds, expectClose, natives } from "../kernels/support.js";
 import { recloom, scratch, sets } from "../support/run.js";
 import { modelGraph, randomRows, setRows } from "./support.js";

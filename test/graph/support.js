@@ -1,6 +1,6 @@
+import { Network } from "../../dist/backend/cpu/network.js";
 import { MODEL_TRAITS, resolveModel } from "../../dist/config/models.js";
 import { resolveOptimizer } from "../../dist/config/resolve.js";
-import { Network } from "../../dist/graph/network.js";
 import { buildGraph } from "../../dist/models/catalog.js";
 import { range, seeded } from "../kernels/support.js";
 

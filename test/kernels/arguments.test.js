@@ -1,8 +1,8 @@
 // A wrong call must throw, and never corrupt memory.
 import { describe, expect } from "vitest";
-import { NumberKind } from "../../dist/kernels/numbers.js";
-import { encodeCalls, Op, Scope } from "../../dist/kernels/plan.js";
-import { Update } from "../../dist/kernels/update.js";
+import { encodeCalls, Op, Scope } from "../../dist/native/dense/plan.js";
+import { Update } from "../../dist/native/dense/update.js";
+import { NumberKind } from "../../dist/native/scan/numbers.js";
 import { makeIndex, makeLayout, makeScan, makeStore } from "./inputs.js";
 import { nameOf, natives, nativeTest, range, ruleOf, seeded, twin } from "./support.js";
 

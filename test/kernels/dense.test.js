@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Update } from "../../dist/kernels/update.js";
+import { Update } from "../../dist/native/dense/update.js";
 import { expectAgreement, nativeTest, ruleOf, SLOT_COUNTS, seeded } from "./support.js";
 
 nativeTest("sumLanes adds in lane order, to the bit", () => {

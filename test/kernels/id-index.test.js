@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CHANGED, Changed, Entry, Header, homeOf, Place, partitionOf } from "../../dist/kernels/id-index.js";
+import { CHANGED, Changed, Entry, Header, homeOf, Place, partitionOf } from "../../dist/native/table/id-index.js";
 import { joined, makeIndex } from "./inputs.js";
 import { expectAgreement, expectClose, range, seeded } from "./support.js";
 

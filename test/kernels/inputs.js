@@ -1,7 +1,8 @@
 // Valid arguments for the kernels that take pages or a text layout.
-import { Header, SEGMENTS } from "../../dist/kernels/id-index.js";
-import { recordWords } from "../../dist/kernels/rows.js";
-import { ColumnKind, Cursor } from "../../dist/kernels/text.js";
+
+import { ColumnKind, Cursor } from "../../dist/native/scan/text.js";
+import { Header, SEGMENTS } from "../../dist/native/table/id-index.js";
+import { recordWords } from "../../dist/native/table/rows.js";
 import { range } from "./support.js";
 
 /** A store with room for the places below `places`. `views` are its pages. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { availableKernels, loadKernels } from "../../dist/kernels/load.js";
+import { availableKernels, loadKernels } from "../../dist/native/load.js";
 import { natives, nativeTest, twin } from "./support.js";
 
 test.runIf(process.env.RECLOOM_ADDON || process.env.CI === "true")("the addon loads where it is required", () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { numberOutputs } from "../../dist/data/numbers.js";
+import { numberOutputs } from "../../dist/features/numbers.js";
 import { expectAgreement, range, seeded } from "./support.js";
 
 const NAN = Number.NaN;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { encodeCalls, Flag, Op, Scope } from "../../dist/kernels/plan.js";
+import { encodeCalls, Flag, Op, Scope } from "../../dist/native/dense/plan.js";
 import { backEnds, expectAgreement, expectClose, range, seeded } from "./support.js";
 
 const GAP = 1_234_567;

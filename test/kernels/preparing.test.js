@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { twisterState } from "../../dist/kernels/preparing.js";
+import { twisterState } from "../../dist/native/criteo/preparing.js";
 import { backEnds, expectAgreement, natives, nativeTest, seeded } from "./support.js";
 
 function draw(kernels, limit, pareto, length, state = twisterState(0)) {

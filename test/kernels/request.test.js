@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ColumnKind, Cursor, joinNames, ScanStatus } from "../../dist/kernels/text.js";
+import { ColumnKind, Cursor, joinNames, ScanStatus } from "../../dist/native/scan/text.js";
 import { backEnds, natives, nativeTest, range, seeded, twin } from "./support.js";
 
 const { skip, number, id, hex } = ColumnKind;

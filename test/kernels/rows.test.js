@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
-import { recordWords, weightWords } from "../../dist/kernels/rows.js";
-import { Update } from "../../dist/kernels/update.js";
+import { Update } from "../../dist/native/dense/update.js";
+import { recordWords, weightWords } from "../../dist/native/table/rows.js";
 import { joined, makeStore } from "./inputs.js";
 import { backEnds, expectAgreement, expectClose, nativeTest, range, ruleOf, SLOT_COUNTS, seeded } from "./support.js";
 

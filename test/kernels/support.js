@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { typescriptKernels } from "../../dist/kernels/kernels.js";
-import { availableKernels, loadKernels } from "../../dist/kernels/load.js";
+import { typescriptKernels } from "../../dist/native/kernels.js";
+import { availableKernels, loadKernels } from "../../dist/native/load.js";
 
 export const twin = typescriptKernels;
 export const natives = availableKernels()

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
-import { Cursor, joinNames, LONGEST_LIST, ScanStatus } from "../../dist/kernels/text.js";
+import { Cursor, joinNames, MAX_LIST, ScanStatus } from "../../dist/native/scan/text.js";
 import { makeLayout, makeScan } from "./inputs.js";
 import { backEnds, expectAgreement, range, seeded } from "./support.js";
 
@@ -146,8 +146,8 @@ describe("scanText", () => {
 
   test("takes the longest list, and refuses a longer one", () => {
     for (const kernels of backEnds) {
-      const statuses = [LONGEST_LIST, LONGEST_LIST + 1].map((length) =>
-        kernels.scanText(makeScan("5|".repeat(length), makeLayout([["id", "|"]]), { words: 2 * LONGEST_LIST + 2 })),
+      const statuses = [MAX_LIST, MAX_LIST + 1].map((length) =>
+        kernels.scanText(makeScan("5|".repeat(length), makeLayout([["id", "|"]]), { words: 2 * MAX_LIST + 2 })),
       );
       expect(statuses).toEqual([ScanStatus.done, ScanStatus.longList]);
     }

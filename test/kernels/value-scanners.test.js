@@ -1,8 +1,8 @@
 // A native scanner may leave a row to its caller, but what it takes it must read as the twin does.
 import { describe, expect, test } from "vitest";
-import { DEEPEST_JSON, JsonError, parseJson } from "../../dist/kernels/json.js";
-import { PlainType } from "../../dist/kernels/plain-values.js";
-import { ColumnKind, joinNames, ScanStatus } from "../../dist/kernels/text.js";
+import { DEEPEST_JSON, JsonError, parseJson } from "../../dist/native/scan/json.js";
+import { PlainType } from "../../dist/native/scan/plain-values.js";
+import { ColumnKind, joinNames, ScanStatus } from "../../dist/native/scan/text.js";
 import { example, framed } from "../support/examples.js";
 import { makeLayout, makeScan } from "./inputs.js";
 import { natives, nativeTest, range, seeded, twin } from "./support.js";

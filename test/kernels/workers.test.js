@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { expect } from "vitest";
 import { nativeTest } from "./support.js";
 
-const LOAD = new URL("../../dist/kernels/load.js", import.meta.url);
+const LOAD = new URL("../../dist/native/load.js", import.meta.url);
 const BUSY = `import("${LOAD}").then(({ loadKernels }) => {
   const [kernels, bytes] = [loadKernels({ threads: 1 }), Buffer.alloc(8)];
   require("node:worker_threads").parentPort.postMessage("busy");

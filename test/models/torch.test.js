@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { MODEL_TRAITS, resolveModel } from "../../dist/config/models.js";
 import { resolveSchedule } from "../../dist/config/resolve.js";
-import { emptyBatch } from "../../dist/data/batch.js";
+import { emptyBatch } from "../../dist/data/loader/batch.js";
 import { exportPieces, importPiece, PieceBuffers } from "../../dist/embedding/pieces.js";
 import { buildGraph } from "../../dist/models/catalog.js";
 import { Model } from "../../dist/models/model.js";

@@ -24,7 +24,7 @@ test.runIf(isBuilt)(
     file(ADDON, "for another C library");
     expect(compiles()).toBe(true);
     cpSync(inRoot(ADDON), file(ADDON));
-    file("native/addon.cc", "// changed");
+    file("native/runtime/addon.cc", "// changed");
     expect(compiles()).toBe(true);
   },
 );

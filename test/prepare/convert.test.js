@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { synthText } from "../../dist/data/synth.js";
+import { synthText } from "../../dist/datasets/synth.js";
 import { convert, multihot, readConfig, train } from "../../dist/index.js";
 import { expectClose, range } from "../kernels/support.js";
 import { python } from "../support/python.js";

@@ -1,14 +1,14 @@
 // Training and scoring on days of NumPy arrays.
 import { cpSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { criteoNpy } from "../../dist/data/criteo/criteo-npy.js";
-import { multihot } from "../../dist/data/criteo/multihot.js";
-import { toCounts } from "../../dist/data/npy/counts.js";
-import { npyParts, openNpy } from "../../dist/formats/npy.js";
-import { openNpz } from "../../dist/formats/npz.js";
-import { npzParts } from "../../dist/formats/npz-write.js";
+import { toCounts } from "../../dist/data/formats/npy/counts.js";
+import { npyParts, openNpy } from "../../dist/data/formats/npy/npy.js";
+import { openNpz } from "../../dist/data/formats/npy/npz.js";
+import { npzParts } from "../../dist/data/formats/npy/npz-write.js";
+import { criteoNpy } from "../../dist/datasets/criteo/criteo-npy.js";
+import { multihot } from "../../dist/datasets/criteo/multihot.js";
 import { evaluate, inspect, predict, train } from "../../dist/index.js";
-import { logOfCount } from "../../dist/kernels/numbers.js";
+import { logOfCount } from "../../dist/native/scan/numbers.js";
 import { expectClose, range, seeded } from "../kernels/support.js";
 import { probabilities, scratch, sharedPath } from "../support/run.js";
 import { criteoRows, readNpy, refusal, SAMPLE_TABLES, SMALL_MODEL, tsv, valuesOf } from "./support.js";

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, statfsSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { multihot } from "../../dist/data/criteo/multihot.js";
-import { npyHeader, npyParts } from "../../dist/formats/npy.js";
+import { npyHeader, npyParts } from "../../dist/data/formats/npy/npy.js";
+import { multihot } from "../../dist/datasets/criteo/multihot.js";
 import { range, seeded } from "../kernels/support.js";
 import { recloom, scratch, sharedPath } from "../support/run.js";
 import { readNpz, refusal, SAMPLE_TABLES, visibleFiles } from "./support.js";

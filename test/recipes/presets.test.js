@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { applyPreset } from "../../dist/compat/recsdk/preset.js";
 import { train } from "../../dist/index.js";
-import { applyPreset } from "../../dist/tools/preset.js";
 import { refusal } from "../data/support.js";
 import { scratch, sharedPath } from "../support/run.js";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { randomWord } from "../../dist/kernels/hash.js";
+import { randomWord } from "../../dist/native/hash.js";
 
 export const uniform = (stream, counter) => randomWord(stream, counter) / 2 ** 32;
 

@@ -1,6 +1,6 @@
 // Writes tf.Example records, in any encoding that protobuf allows.
-import { frameRecord } from "../../dist/formats/record-frame.js";
-import { typescriptKernels } from "../../dist/kernels/kernels.js";
+import { frameRecord } from "../../dist/data/formats/tfrecord/record-frame.js";
+import { typescriptKernels } from "../../dist/native/kernels.js";
 
 function varint(value) {
   const bytes = [];

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { randomWord } from "../../dist/kernels/hash.js";
-import { Auc } from "../../dist/train/auc.js";
-import { Metrics } from "../../dist/train/metrics.js";
+import { Auc } from "../../dist/metrics/auc.js";
+import { Metrics } from "../../dist/metrics/metrics.js";
+import { randomWord } from "../../dist/native/hash.js";
 
 function aucOf(rows, exactRows) {
   const auc = new Auc(exactRows);

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { fitQuantiles } from "../../dist/data/fit.js";
+import { search } from "../../dist/autotune/search.js";
+import { fitQuantiles } from "../../dist/features/fit.js";
 import { evaluate, inspect, readConfig, synth, train } from "../../dist/index.js";
-import { search } from "../../dist/train/choose/search.js";
 import { range } from "../kernels/support.js";
 import { probabilities, recloom, sharedPath } from "../support/run.js";
 import { table, workspace } from "./support.js";

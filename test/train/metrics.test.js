@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { evaluate } from "../../dist/index.js";
-import { Metrics } from "../../dist/train/metrics.js";
+import { Metrics } from "../../dist/metrics/metrics.js";
 import { range, seeded } from "../kernels/support.js";
 import { python } from "../support/python.js";
 import { probabilities, recloom } from "../support/run.js";

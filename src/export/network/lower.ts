@@ -1,5 +1,5 @@
 // The graph in the few operations that ONNX and TensorFlow share.
-import type { StoredTensor } from "../../formats/safetensors.js";
+import type { StoredTensor } from "../../artifact/safetensors.js";
 import type { Graph, GraphNode } from "../../graph/graph.js";
 
 export type Primitive =

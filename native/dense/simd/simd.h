@@ -1,0 +1,104 @@
+// The inner loops that are compiled once for each instruction set. They trust their arguments:
+// the bindings check every length first.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace recloom {
+
+// The size of a core's first-level data cache.
+extern const int firstCacheBytes;
+
+// Rows of floats. An absent operand has no data.
+struct Matrix {
+  float* data;
+  ptrdiff_t stride;
+};
+
+// The order of the operations and of each one's operands is set in src/native/dense/plan.ts.
+enum class Op {
+  Product,
+  WeightGradient,
+  MultiplyAdd,
+  Mask,
+  RowSum,
+  Spread,
+  Dots,
+  DotsGradient,
+  Loss,
+  Sigmoid,
+  SigmoidGradient,
+  Softmax,
+  SoftmaxGradient,
+  Mix,
+  MixWeightsGradient,
+  MixVectorsGradient,
+  Dropout,
+  Count
+};
+constexpr int kOperands = 5;
+
+enum Flag { kRelu = 1, kTransposed = 2, kSparseInput = 4, kSparseGradient = 8, kMixed = 16 };
+
+struct Call {
+  Op op;
+  int width, depth, flags;
+  Matrix operands[kOperands];
+  __attribute__((always_inline)) bool has(Flag flag) const { return flags & flag; }
+};
+
+enum class Update { Sgd, Momentum, Nesterov, Adagrad, Adam, Ftrl };
+
+struct Rule {
+  Update update;
+  float rate, scale, decay, beta1, beta2, epsilon, l1, l2;
+};
+
+// Where the records of table rows are, and what each holds: weights, then optimizer slots.
+struct Rows {
+  int32_t* const* pages;
+  int pageShift, recordWords, width, weightWords;
+  bool bf16;
+};
+
+struct RowUpdate {
+  Rule rule;
+  int from, to;
+  uint32_t step;
+  const int32_t *places, *keys, *seeds;
+  const float* gradient;
+};
+
+// One feature's bags, and the columns of its rows that they pool.
+struct Bags {
+  const int32_t *offsets, *inverse;
+  bool mean;
+  Matrix rows, pooled;
+  int width;
+};
+
+constexpr int kSliceShift = 4;
+
+struct Simd {
+  // `scratch` holds scratchFloats(call, rows). `first` marks the first tile of a lane.
+  void (*run)(const Call& call, int rows, bool first, float* scratch);
+  size_t (*scratchFloats)(const Call& call, int rows);
+  void (*add)(float* sum, const float* term, size_t length);
+  void (*updateDense)(const Rule& rule, float* weights, const float* gradient, float* slots, size_t slotStride,
+                      int length);
+  void (*initRows)(const Rows& rows, const int32_t* places, const int32_t* keys, const int32_t* seeds,
+                   const float* slotStarts, float deviation, int begin, int end);
+  void (*gatherRows)(const Rows& rows, const int32_t* places, float* out, int begin, int end);
+  void (*updateRows)(const Rows& rows, const RowUpdate& update, float* scratch, int begin, int end);
+  // Whether `rows` + 1 offsets rise from 0 or more to `limit` or less.
+  bool (*ascends)(const int32_t* offsets, int rows, int32_t limit);
+  bool (*within)(const int32_t* values, int count, int32_t least, int32_t limit);
+  void (*pool)(const Bags& bags, int begin, int end);
+  // Keys belong to the slices, a power of two, in turns of 2^kSliceShift.
+  void (*unpool)(const Bags& bags, int rows, int slice, int slices);
+};
+
+extern const Simd baseline, avx2, avx512;
+
+}  // namespace recloom

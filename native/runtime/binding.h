@@ -1,0 +1,98 @@
+// What every kernel's binding shares: checked access to its arguments, and the back end that runs it.
+#pragma once
+
+#include <napi.h>
+
+#include <climits>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "../dense/simd/simd.h"
+#include "thread_pool.h"
+
+namespace recloom {
+
+inline void require(bool holds, const char* what) {
+  if (!holds) throw std::out_of_range(std::string("kernel argument out of range: ") + what);
+}
+
+template <class T>
+struct Span {
+  T* data;
+  size_t size;
+  T& operator[](size_t i) const { return data[i]; }
+};
+
+// A kernel takes one object, whose fields are described in src/kernels/.
+class Args {
+ public:
+  explicit Args(Napi::Value value) : object_(value.As<Napi::Object>()) {}
+
+  Napi::Value get(const char* name) const { return object_.Get(name); }
+  Args nested(const char* name) const { return Args(get(name)); }
+  bool flag(const char* name) const { return get(name).As<Napi::Boolean>().Value(); }
+  double number(const char* name) const { return get(name).As<Napi::Number>().DoubleValue(); }
+
+  int integer(const char* name, int least = 0, int most = INT_MAX) const {
+    const double value = number(name);
+    require(value >= least && value <= most, name);
+    return static_cast<int>(value);
+  }
+
+  template <class T>
+  Span<T> array(const char* name, size_t least = 0) const {
+    constexpr auto expected = std::is_same_v<T, float> ? napi_float32_array
+                              : sizeof(T) == 1         ? napi_uint8_array
+                                                       : napi_int32_array;
+    napi_typedarray_type type;
+    size_t size = 0;
+    void* data = nullptr;
+    const auto status = napi_get_typedarray_info(object_.Env(), get(name), &type, &size, &data, nullptr, nullptr);
+    require(status == napi_ok && type == expected && size >= least && size <= INT_MAX, name);
+    static T none;
+    return {size ? static_cast<T*>(data) : &none, size};
+  }
+  Span<float> floats(const char* name, size_t least = 0) const { return array<float>(name, least); }
+  Span<int32_t> ints(const char* name, size_t least = 0) const { return array<int32_t>(name, least); }
+  int32_t* optionalInts(const char* name, size_t least) const {
+    return get(name).IsUndefined() ? nullptr : ints(name, least).data;
+  }
+
+ private:
+  Napi::Object object_;
+};
+
+struct Backend {
+  Backend(const Simd& simd, bool multipliesBf16, int threads)
+      : simd(simd), multipliesBf16(multipliesBf16), pool(threads) {}
+  const Simd& simd;
+  const bool multipliesBf16;
+  ThreadPool pool;
+};
+
+// Memory that lasts as long as its thread, so that a step in steady state allocates nothing.
+template <class T>
+T* threadScratch(size_t count) {
+  struct alignas(64) Line {
+    char bytes[64];
+  };
+  thread_local std::vector<Line> lines;
+  const size_t needed = count * sizeof(T) / sizeof(Line) + 1;
+  if (lines.size() < needed) lines.resize(needed);
+  return reinterpret_cast<T*>(lines.data());
+}
+
+Rule readRule(const Args& args);
+size_t slotCount(const Rule& rule);
+
+struct Kernel {
+  const char* name;
+  double (*run)(Backend&, const Args&);  // Kernels without a result return 0.
+};
+
+extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, rowKernels, textKernels, numberKernels,
+    exampleKernels, preparingKernels, fileKernels;
+Napi::Value readScatteredLater(const Napi::CallbackInfo& info);
+
+}  // namespace recloom

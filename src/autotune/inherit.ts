@@ -1,0 +1,56 @@
+import { toList } from "../base/arrays.js";
+import { defined } from "../base/objects.js";
+import { locate, openCheckpoint } from "../checkpoint/locate.js";
+import { mergeConfigs } from "../config/read.js";
+import type { Config, FeatureConfig } from "../config/schema.js";
+import { findColumn, isBucketed, isDense, type Schema } from "../features/schema.js";
+import type { Kernels } from "../native/kernels.js";
+
+/** What was fitted to the source's data, which its weights depend on. */
+function fittedOf({ numbers }: Schema, name: string, { buckets }: FeatureConfig): FeatureConfig {
+  const number = numbers.find((one) => one.name === name);
+  const edges = number && isBucketed(number) && buckets !== undefined ? number.edges : [];
+  const transform = number && isDense(number) ? number.transform : undefined;
+  return {
+    ...(edges !== "log" && edges.length > 0 && { buckets: edges }),
+    ...(transform?.kind === "standardize" && { mean: transform.mean, deviation: transform.deviation }),
+  };
+}
+
+/** A warm start that describes no model takes the source's, which may have been chosen and be unknown to its user. */
+export async function withSourceModel(given: Config, columns: readonly string[], kernels: Kernels): Promise<Config> {
+  const start = given.checkpoint?.warm_start;
+  const from = typeof start === "string" ? start : start?.from;
+  // The warm start itself explains a path that is wrong.
+  if (
+    from === undefined ||
+    Object.keys(defined(given.model)).length > 0 ||
+    !(await locate(from).catch(() => undefined))
+  )
+    return given;
+  const { config: source, schema } = (await openCheckpoint(from, undefined, kernels)).manifest.model ?? {};
+  if (!source || !schema || source.model?.type === "custom") return given;
+  const listed = Object.keys(given.features ?? {});
+  const exists = (name: string): boolean => findColumn(columns, name) >= 0;
+  const features = Object.entries(source.features ?? {}).filter(
+    ([name, { column, type }]) => exists(column ?? name) && type !== "ignore" && findColumn(listed, name) < 0,
+  );
+  const { deep_features, wide_features, base_rates, ...model } = source.model ?? {};
+  const sameLabels = toList(given.data?.label ?? source.data?.label).length === base_rates?.length;
+  const lists = {
+    base_rates: sameLabels ? base_rates : undefined,
+    deep_features: deep_features?.filter(exists),
+    wide_features: wide_features?.filter(exists),
+  };
+  const optimizer = given.optimizer === undefined ? source.optimizer : undefined;
+  return mergeConfigs(
+    {
+      model: { ...model, ...defined(lists) },
+      features: Object.fromEntries(
+        features.map(([name, feature]) => [name, { ...feature, ...fittedOf(schema, name, feature) }]),
+      ),
+      optimizer,
+    },
+    given,
+  );
+}

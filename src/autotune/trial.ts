@@ -1,0 +1,96 @@
+// Short trainings on rows in memory, to compare settings by.
+import { tmpdir } from "node:os";
+import { setImmediate } from "node:timers/promises";
+import { sum } from "../base/arrays.js";
+import { logLoss } from "../base/logits.js";
+import { resolveSchedule } from "../config/resolve.js";
+import { type Batch, emptyBatch } from "../data/loader/batch.js";
+import { shuffle } from "../data/loader/order.js";
+import type { Records } from "../data/records.js";
+import { Encoder } from "../features/encoder.js";
+import { Model, type ModelSpec } from "../models/model.js";
+import { deriveSeed } from "../native/hash.js";
+import type { Kernels } from "../native/kernels.js";
+import { rateFactor } from "../optim/schedule.js";
+
+/** The rows that trials train on and those that judge them, each as the starts of their records. */
+export interface Split {
+  words: Records["words"];
+  train: Int32Array;
+  judge: Int32Array;
+}
+
+export interface TrialOptions {
+  kernels: Kernels;
+  /** What each label counts for in a row that has it. */
+  shares: readonly number[];
+  /** Called after each step. It may throw, to end the trial. */
+  onRows(rows: number): void;
+}
+
+/** Each judging row's loss. Their mean is the loss that training lowers. */
+function judge(model: Model, batches: Iterable<Batch>, rows: number, shares: readonly number[]): Float32Array {
+  const { weight, meanWeight = 1 } = model.spec.schema;
+  const offset = Math.log(model.spec.config.data?.negative_sample_rate ?? 1);
+  const losses = new Float32Array(rows);
+  let first = 0;
+  for (const batch of batches) {
+    for (const [at, logit] of model.score(batch).entries()) {
+      const row = Math.floor(at / shares.length);
+      const share = shares[at % shares.length] * (weight === undefined ? 1 : batch.weights[row] / meanWeight);
+      if (!Number.isNaN(batch.labels[at])) losses[first + row] += share * logLoss(logit - offset, batch.labels[at]);
+    }
+    first += batch.rows;
+  }
+  return losses;
+}
+
+/** Trains as the config says, and gives the judging rows' losses; undefined if training diverged. */
+export async function runTrial(
+  spec: ModelSpec,
+  split: Split,
+  { kernels, shares, onRows }: TrialOptions,
+): Promise<Float32Array | undefined> {
+  const { batch_size, epochs, seed } = spec.config.train as Record<"batch_size" | "epochs" | "seed", number>;
+  const schedule = resolveSchedule(spec.config.schedule);
+  const encoder = new Encoder(spec.schema, kernels);
+  const batch = emptyBatch();
+  function* batchesOf(starts: Int32Array): Generator<Batch> {
+    for (let first = 0; first < starts.length; first += batch_size) {
+      encoder.encode(split.words, starts.subarray(first, first + batch_size), batch);
+      yield batch;
+    }
+  }
+  const model = new Model(spec, {
+    kernels,
+    maxRows: batch_size,
+    training: true,
+    scratchFolder: tmpdir(),
+    log: () => {},
+  });
+  try {
+    const order = split.train.slice();
+    for (let epoch = 0, step = 0; epoch < epochs; epoch++) {
+      shuffle(order, deriveSeed(seed, "trial", epoch));
+      for (const rows of batchesOf(order)) {
+        if (!Number.isFinite(await model.trainStep(rows, step, rateFactor(schedule, step)))) return undefined;
+        onRows(rows.rows);
+        // Signals and timers run here.
+        if (++step % 32 === 0) await setImmediate();
+      }
+    }
+    const losses = judge(model, batchesOf(split.judge), split.judge.length, shares);
+    return losses.every(Number.isFinite) ? losses : undefined;
+  } finally {
+    await model.close();
+  }
+}
+
+/** Roughly, on two ordinary cores. */
+export function trialSeconds({ config, graph }: ModelSpec, rows: number, rowWords: number, kernels: Kernels): number {
+  const { batch_size, epochs } = config.train as Record<"batch_size" | "epochs", number>;
+  const weights = sum(graph.map((node) => (node.op === "linear" ? node.width * graph[node.inputs[0]].width : 0)));
+  const perRow = 3e-8 * rowWords + 6e-11 * weights + 1e-9 * sum(graph.map((node) => node.width));
+  const perStep = 1e-4 + 1e-9 * weights;
+  return (kernels.name === "typescript" ? 50 : 1) * epochs * rows * (perRow + perStep / batch_size);
+}

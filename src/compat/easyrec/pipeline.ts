@@ -1,0 +1,98 @@
+// EasyRec's pipeline.config as a config. Defaults that the file leaves unsaid are EasyRec's.
+import { z } from "zod";
+import { amount, whole } from "../../base/setting-types.js";
+import { quote } from "../../base/words.js";
+import { type Config, configSchema, type FeatureConfig } from "../../config/schema.js";
+import { validate } from "../../config/validate.js";
+import { readColumns, readData } from "./data.js";
+import { type FeaturePart, readEmbeddingVariable, readFeatures } from "./features.js";
+import { Message } from "./message.js";
+import { type Group, readModel } from "./model.js";
+import { readOptimizers } from "./optimizer.js";
+import { parseTextFormat } from "./text-format.js";
+
+export interface Pipeline {
+  config: Config;
+  modelDir: string | undefined;
+  notCarriedOver: string[];
+}
+
+function readTraining(train: Message, data: Message): Config["train"] {
+  const [steps, epochs] = [train.value("num_steps", whole(0)), data.value("num_epochs", whole(0))];
+  if (!steps && !epochs) train.remark("num_steps", "EasyRec would train without end; recloom chooses when to stop");
+  train.accept("sync_replicas", true, "ranks always step together");
+  return {
+    batch_size: data.value("batch_size", whole(1, 2 ** 20)) ?? 32,
+    epochs: epochs || undefined,
+    steps: steps || undefined,
+    clip_norm: train.value("gradient_clipping_by_norm", amount) || undefined,
+  };
+}
+
+function readCheckpoints(train: Message): Config["checkpoint"] {
+  const seconds = train.value("save_checkpoints_secs", whole(0));
+  const deltas = train.block("incr_save_config");
+  train.accept(
+    "fine_tune_checkpoint",
+    "",
+    "TensorFlow's checkpoints are not read; checkpoint.warm_start takes recloom's",
+  );
+  return {
+    every_steps: train.value("save_checkpoints_steps", whole(0)) ?? (seconds ? undefined : 1000),
+    every_secs: seconds ?? 0,
+    delta_every_steps: deltas.value("sparse_save_steps", whole(0)) || undefined,
+    delta_every_secs: deltas.value("sparse_save_secs", whole(0)) || undefined,
+    max_to_keep: train.value("keep_checkpoint_max", whole(0)) ?? 10,
+  };
+}
+
+/** Nothing, if the group has every feature. */
+function sideOf(group: Group | undefined, { keys }: FeaturePart): string[] | undefined {
+  const side = [...new Set(group?.names.flatMap((name) => keys.get(name) ?? []))];
+  if (group && side.length === 0) group.block.refuse("feature_names", "has no feature that recloom reads; add one");
+  return group && side.length < keys.size ? side : undefined;
+}
+
+/** Without undefined values and empty tables, as TOML would give it. */
+function pruned(table: object): object {
+  const entries = Object.entries(table).flatMap(([key, value]: [string, unknown]) => {
+    if (typeof value !== "object" || Array.isArray(value)) return value === undefined ? [] : [[key, value]];
+    const inner = pruned(value as object);
+    return Object.keys(inner).length > 0 ? [[key, inner]] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function importPipeline(text: string, source: string): Pipeline {
+  const pipeline = new Message(parseTextFormat(text, source), source);
+  const [train, data, modelConfig] = ["train_config", "data_config", "model_config"].map((key) => pipeline.block(key));
+  const columns = readColumns(data);
+  const part = readModel(modelConfig, data, columns);
+  const { model, labels, sides } = part;
+  const used = readFeatures(pipeline, part, columns);
+  const leaked = labels.find((label) => used.features.has(label));
+  if (leaked) data.refuse("label_fields", `has ${quote(leaked)}, which is a feature too; take it out of the groups`);
+  const unused = [...columns.keys()].filter((column) => !labels.includes(column) && !used.features.has(column));
+  const ignored = unused.map((column): [string, FeatureConfig] => [column, { type: "ignore" }]);
+  const decay = { dense: part.denseDecay, sparse: modelConfig.value("embedding_regularization", amount) ?? 0 };
+  pipeline.leave("export_config", "use recloom export, or the [export] section");
+  const config: Config = {
+    data: { ...readData(pipeline, data, columns), label: labels },
+    features: Object.fromEntries([...used.features, ...ignored]),
+    model: {
+      ...model,
+      embedding_dim: used.dim,
+      wide_features: sideOf(sides?.wide, used),
+      deep_features: sideOf(sides?.deep, used),
+    },
+    train: readTraining(train, data),
+    ...readOptimizers(train, model.type === "widedeep", decay),
+    embedding: { ...readEmbeddingVariable(modelConfig), tables: Object.fromEntries(used.tables) },
+    checkpoint: readCheckpoints(train),
+  };
+  return {
+    config: validate(configSchema, pruned(config), () => source),
+    modelDir: pipeline.value("model_dir", z.string()) || undefined,
+    notCarriedOver: pipeline.notCarriedOver(),
+  };
+}

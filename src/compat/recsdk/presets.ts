@@ -1,0 +1,85 @@
+// RecSDK's example models, as configs.
+import { InputError } from "../../base/errors.js";
+import { quote, suggest } from "../../base/words.js";
+import type { Config, OptimizerConfig } from "../../config/schema.js";
+
+/** The global batch that the long schedule and the SGD rates were tuned for. */
+export const TUNED_BATCH = 55_296;
+export const TUNED_RATES = { dense: 28.443, sparse: 33.71193 };
+/** Warm-up, the start of the decay, and its length, in rows. */
+const LONG_SCHEDULE = [2750, 49_315, 27_772].map((steps) => steps * TUNED_BATCH);
+
+export interface Preset {
+  model: NonNullable<Config["model"]>;
+  /** Rows a step on each rank. */
+  batch: number;
+  epochs: number;
+  dense: OptimizerConfig;
+  sparse: OptimizerConfig;
+  /** As `LONG_SCHEDULE`. */
+  scheduleRows?: number[];
+}
+
+const DLRM: Preset = {
+  model: { type: "dlrm", embedding_dim: 128, bottom: [512, 256, 128], hidden: [1024, 1024, 512, 256] },
+  batch: 8192,
+  epochs: 3,
+  dense: { name: "sgd", lr: TUNED_RATES.dense },
+  sparse: { name: "sgd", lr: TUNED_RATES.sparse, max_lr: 10 },
+  scheduleRows: LONG_SCHEDULE,
+};
+const DCNV2: Preset["model"] = { ...DLRM.model, type: "dcnv2", cross_layers: 3, cross_rank: 512 };
+const ADAGRAD: OptimizerConfig = { name: "adagrad", lr: 0.004 };
+export const ADAM: Pick<Preset, "dense" | "sparse"> = {
+  dense: { name: "adam", lr: 0.001 },
+  sparse: { name: "lazy_adam", lr: 0.001 },
+};
+
+const PRESETS = {
+  dlrm: DLRM,
+  dcnv2: { ...DLRM, model: DCNV2 },
+  "dcnv2-multihot": { model: DCNV2, batch: 8192, epochs: 1, dense: ADAGRAD, sparse: ADAGRAD },
+  widedeep: {
+    model: { type: "widedeep", embedding_dim: 8, hidden: [256, 128, 64] },
+    batch: 4096,
+    epochs: 1,
+    ...ADAM,
+    scheduleRows: LONG_SCHEDULE,
+  },
+  mmoe: { model: { type: "mmoe", experts: 8, expert_hidden: [16], hidden: [8] }, batch: 256, epochs: 1, ...ADAM },
+} satisfies Record<string, Preset>;
+
+export type PresetName = keyof typeof PRESETS;
+
+export function presetNamed(name: string): Preset {
+  if (Object.hasOwn(PRESETS, name)) return PRESETS[name as PresetName];
+  throw new InputError(`there is no preset ${quote(name)}; ${suggest(name, Object.keys(PRESETS))}`);
+}
+
+export function stepsOfRows(rows: number, globalBatch: number): number {
+  return Math.min(2 ** 31 - 1, Math.floor(rows / globalBatch));
+}
+
+/** A preset's rates suit only its own optimizer. */
+function unlessReplaced(own: OptimizerConfig, stated: OptimizerConfig | undefined): OptimizerConfig {
+  const [ownRule, statedRule] = [own.name, stated?.name ?? own.name].map((name) => name?.replace("lazy_", ""));
+  return ownRule === statedRule ? own : {};
+}
+
+/** What goes under the `stated` config. Whatever hangs on a stated value follows it. */
+export function presetConfig(preset: Preset, stated: Config, ranks: number): Config {
+  const { model, scheduleRows } = preset;
+  const batch_size = stated.train?.batch_size ?? preset.batch * ranks;
+  const dim = stated.model?.embedding_dim;
+  const [warmup_steps, decay_start_step, decay_steps] =
+    scheduleRows?.map((rows) => stepsOfRows(rows, batch_size)) ?? [];
+  return {
+    model: model.bottom && dim ? { ...model, bottom: model.bottom.with(-1, dim) } : model,
+    train: { batch_size, ...(stated.train?.steps === undefined && { epochs: preset.epochs }) },
+    optimizer: {
+      dense: unlessReplaced(preset.dense, stated.optimizer?.dense),
+      sparse: unlessReplaced(preset.sparse, stated.optimizer?.sparse),
+    },
+    ...(scheduleRows && { schedule: { warmup_steps, decay_start_step, decay_steps } }),
+  };
+}

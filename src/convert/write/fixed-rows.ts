@@ -1,0 +1,98 @@
+// Rows for the formats whose every row has the same labels, numbers and count of ids. They pass through the readers
+// of training, so their values are the ones that a model would see.
+import { asFloats, sum } from "../../base/arrays.js";
+import { InputError } from "../../base/errors.js";
+import { count, quote } from "../../base/words.js";
+import { schemaInput } from "../../data/columns.js";
+import type { DataFile } from "../../data/data-file.js";
+import { loadFormat } from "../../data/formats/registry.js";
+import { Records } from "../../data/records.js";
+import type { IdFeature, Label, Schema } from "../../features/schema.js";
+import type { Reading } from "./reading.js";
+
+const PIECE_ROWS = 4096;
+
+export interface FixedColumns {
+  labels: Label[];
+  numbers: string[];
+  ids: Pick<IdFeature, "name" | "encoding" | "separator">[];
+}
+
+/** Values lie row by row. */
+export interface FixedRows {
+  rows: number;
+  labels: Float32Array;
+  /** NaN where missing. */
+  numbers: Float32Array;
+  /** Low and high words. */
+  ids: Int32Array;
+  /** The ids that each feature has in a row. */
+  widths: number[];
+  /** "FILE, row N", for messages. */
+  place(row: number): string;
+}
+
+function gather(records: Records, columns: FixedColumns, widths: number[], place: FixedRows["place"]): FixedRows {
+  const { rows, words, starts } = records;
+  const [floats, labelCount, numberCount] = [asFloats(words), columns.labels.length, columns.numbers.length];
+  const [labels, numbers] = [labelCount, numberCount].map((width) => new Float32Array(rows * width));
+  const ids = new Int32Array(2 * rows * sum(widths));
+  const isList = columns.ids.map(({ separator }) => separator !== undefined);
+  for (let row = 0, to = 0; row < rows; row++) {
+    let cell = starts[row];
+    for (let at = 0; at < labelCount; at++) labels[row * labelCount + at] = floats[cell++];
+    for (let at = 0; at < numberCount; at++) numbers[row * numberCount + at] = floats[cell++];
+    for (let feature = 0; feature < widths.length; feature++, cell += 2) {
+      const length = isList[feature] ? words[cell + 1] : 1;
+      if (length !== widths[feature] || length === 0)
+        throw new InputError(
+          `${place(row)}: ${quote(columns.ids[feature].name)} has ${count(length, "id")}, but this format needs as many in every row as in the first, and at least one; convert to Parquet, JSON Lines or plain TFRecord`,
+        );
+      const from = isList[feature] ? starts[row] + words[cell] : cell;
+      for (let word = 0; word < 2 * length; word++) ids[to++] = words[from + word];
+    }
+  }
+  return { rows, labels, numbers, ids, widths, place };
+}
+
+export async function* readFixedRows(
+  files: readonly DataFile[],
+  columns: FixedColumns,
+  reading: Reading,
+): AsyncGenerator<FixedRows> {
+  const schema: Schema = {
+    columns: [],
+    labels: columns.labels,
+    numbers: columns.numbers.map((name) => ({ name, transform: { kind: "none" } })),
+    ids: columns.ids.map((id) => ({ ...id, table: id.name, dim: 1, pooling: "sum" })),
+    repeats: [],
+  };
+  const firstId = columns.labels.length + columns.numbers.length;
+  let widths: number[] | undefined;
+  for (const file of files) {
+    const [format, input] = [await loadFormat(file.format), schemaInput(file, schema, "evaluate")];
+    const records = new Records(input.fixedWords);
+    let before = 0;
+    const take = async (): Promise<FixedRows> => {
+      await reading.advance(records.rows);
+      const first = before;
+      widths ??= columns.ids.map(({ separator }, at) =>
+        separator === undefined ? 1 : records.words[records.starts[0] + firstId + 2 * at + 1],
+      );
+      const piece = gather(records, columns, widths, (row) => `${file.name}, row ${first + row + 1}`);
+      before += records.rows;
+      [records.rows, records.used] = [0, 0];
+      return piece;
+    };
+    for (let block = 0; block < file.blocks; block++) {
+      const reader = format.read(input, block, reading);
+      try {
+        while (await reader.read(records, PIECE_ROWS)) yield await take();
+      } finally {
+        await reader.close();
+      }
+    }
+    if (records.rows > 0) yield await take();
+  }
+  await reading.advance(0);
+}

@@ -1,0 +1,149 @@
+// Rows as TFRecord: a feature for each column, or one of RecSDK's layouts.
+
+import { sum } from "../../base/arrays.js";
+import { InputError } from "../../base/errors.js";
+import { count } from "../../base/words.js";
+import type { DataFile } from "../../data/data-file.js";
+import { MLPERF_SIZES } from "../../data/formats/tfrecord/packing.js";
+import { frameRecord } from "../../data/formats/tfrecord/record-frame.js";
+import type { Kernels } from "../../native/kernels.js";
+import { type ColumnType, type Scalar, scalarText, typedValue } from "./cells.js";
+import { ExampleBuilder, type ListKind } from "./example.js";
+import type { FixedColumns, FixedRows } from "./fixed-rows.js";
+import type { Role } from "./roles.js";
+import type { Losses } from "./rows.js";
+import { distinctNames, type TypedRows } from "./typed.js";
+
+export type Layout = NonNullable<DataFile["layout"]>;
+
+const singles = (length: number): number[] => Array(length).fill(1);
+
+export const LAYOUTS: Record<Layout, { labels: number; numbers: number; widths: number[]; rows: number }> = {
+  dlrm: { labels: 1, numbers: 13, widths: singles(26), rows: 1024 },
+  multihot: { labels: 1, numbers: 13, widths: MLPERF_SIZES, rows: 1024 },
+  widedeep: { labels: 1, numbers: 13, widths: singles(26), rows: 1 },
+  mmoe: { labels: 2, numbers: 11, widths: singles(29), rows: 1024 },
+};
+
+/** A fraction that is not read as a number, such as an id or a time, must keep every digit. */
+function listKindOf({ kind, isList }: ColumnType, { use }: Role): ListKind {
+  if (kind === "int" || kind === "long" || (kind === "bool" && use !== "id")) return "int64";
+  return kind === "float" && (use === "number" || (isList && use !== "id")) ? "float" : "bytes";
+}
+
+export async function* columnRecords(
+  { types, rows }: TypedRows,
+  roles: readonly Role[],
+  losses: Losses,
+  kernels: Kernels,
+): AsyncGenerator<Buffer> {
+  const names = distinctNames(roles, (line) => losses.note(line));
+  const kinds = types.map((type, at) => listKindOf(type, roles[at]));
+  const builder = new ExampleBuilder();
+  const add = (value: Scalar, column: number): void => {
+    const role = roles[column];
+    if (value === null) losses.count("a list's missing items are left out", role.name);
+    else if (kinds[column] === "bytes") builder.text(scalarText(value, role));
+    else if (kinds[column] === "int64") builder.whole(typeof value === "bigint" ? value : Number(value));
+    else {
+      const [exact, single] = [Number(value), Math.fround(Number(value))];
+      if (single !== exact && Number(single.toPrecision(7)) !== exact)
+        losses.count("rounded to float32, as a model reads them", role.name);
+      builder.float(single);
+    }
+  };
+  for await (const { values, areText } of rows) {
+    const records = values.map((row) => {
+      for (let column = roles.length - 1; column >= 0; column--) {
+        const value = typedValue(row[column], types[column], roles[column], areText);
+        if (Array.isArray(value)) for (let at = value.length - 1; at >= 0; at--) add(value[at], column);
+        else if (value !== null) add(value, column);
+        if (value !== null && types[column].kind === "nested")
+          losses.count("nested values are written as JSON text", names[column]);
+        builder.feature(names[column], value === null ? undefined : kinds[column]);
+      }
+      return frameRecord(builder.finish(), kernels);
+    });
+    yield Buffer.concat(records);
+  }
+}
+
+export interface Packing {
+  layout: Layout;
+  linePerSample: number;
+  dropsRemainder: boolean;
+}
+
+function checkValues(piece: FixedRows, columns: FixedColumns, layout: Layout, losses: Losses): void {
+  const { widths } = LAYOUTS[layout];
+  if (piece.widths.join() !== widths.join())
+    throw new InputError(
+      `${piece.place(0)}: the features have ${piece.widths} ids, but the ${layout} layout has ${widths}; choose another --layout, or none`,
+    );
+  const unlabelled = piece.labels.findIndex(Number.isNaN);
+  if (unlabelled >= 0)
+    throw new InputError(
+      `${piece.place(Math.floor(unlabelled / columns.labels.length))}: a label is missing; fill it in`,
+    );
+  for (const [at, value] of piece.numbers.entries()) {
+    if (Number.isNaN(value)) {
+      losses.count("RecSDK's layouts hold a missing number as 0", columns.numbers[at % columns.numbers.length]);
+      piece.numbers[at] = 0;
+    } else if (layout === "widedeep" && !Number.isSafeInteger(value))
+      throw new InputError(
+        `${piece.place(Math.floor(at / columns.numbers.length))}: ${value} is not a whole number, which the widedeep layout needs; choose --layout dlrm`,
+      );
+  }
+}
+
+/** Rows `from` to `to` of a piece. */
+type Stretch = [piece: FixedRows, from: number, to: number];
+
+function packedExample(stretches: readonly Stretch[], layout: Layout, builder: ExampleBuilder): Buffer {
+  const { labels, numbers, widths } = LAYOUTS[layout];
+  const backwards = (width: number, add: (piece: FixedRows, at: number) => void): void => {
+    for (const [piece, from, to] of stretches.toReversed())
+      for (let at = to * width - 1; at >= from * width; at--) add(piece, at);
+  };
+  const isWhole = layout === "widedeep";
+  backwards(numbers, (piece, at) => (isWhole ? builder.whole(piece.numbers[at]) : builder.float(piece.numbers[at])));
+  builder.feature("dense_feature", isWhole ? "int64" : "float");
+  backwards(sum(widths), ({ ids }, at) => builder.int64(ids[2 * at], ids[2 * at + 1]));
+  builder.feature("sparse_feature", "int64");
+  backwards(labels, (piece, at) => builder.whole(piece.labels[at]));
+  builder.feature("label", "int64");
+  return builder.finish();
+}
+
+export async function* packedRecords(
+  pieces: AsyncIterable<FixedRows>,
+  columns: FixedColumns,
+  { layout, linePerSample, dropsRemainder }: Packing,
+  losses: Losses,
+  kernels: Kernels,
+): AsyncGenerator<Buffer> {
+  const builder = new ExampleBuilder();
+  let [stretches, held, rows]: [Stretch[], number, number] = [[], 0, 0];
+  for await (const piece of pieces) {
+    checkValues(piece, columns, layout, losses);
+    const records: Buffer[] = [];
+    for (let from = 0; from < piece.rows; ) {
+      const to = Math.min(piece.rows, from + linePerSample - held);
+      stretches.push([piece, from, to]);
+      [held, from] = [held + to - from, to];
+      if (held < linePerSample) continue;
+      records.push(frameRecord(packedExample(stretches, layout, builder), kernels));
+      [stretches, held] = [[], 0];
+    }
+    rows += piece.rows;
+    yield Buffer.concat(records);
+  }
+  if (held === 0) return;
+  if (dropsRemainder && held < rows)
+    return losses.note(`Dropped the last ${count(held, "row")}, too few for a record.`);
+  let divisor = linePerSample;
+  while (rows % divisor !== 0) divisor--;
+  throw new InputError(
+    `${count(rows, "row")} do not fill records of ${linePerSample}, and RecSDK reads no short one; add --line-per-sample ${divisor}${held < rows ? ", or --drop-remainder" : ""}`,
+  );
+}

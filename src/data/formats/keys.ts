@@ -1,0 +1,111 @@
+// The columns of formats whose rows name their own: JSON Lines, tf.Example and libsvm.
+import { grown } from "../../base/arrays.js";
+import { InputError } from "../../base/errors.js";
+import { count, type Log, listOf, quote } from "../../base/words.js";
+import { findColumn } from "../../features/schema.js";
+import type { Kernels } from "../../native/kernels.js";
+import { joinNames, type RecordLayout } from "../../native/scan/text.js";
+import type { Entries } from "../../native/scan/text-scan.js";
+import { shapeInput } from "../columns.js";
+import type { BlockReader, DataFile, Hints, Input, ReadContext, Value } from "../data-file.js";
+import { Records } from "../records.js";
+import { headOnly } from "./head.js";
+import { oncePerInput, recordLayout } from "./layout.js";
+import { MAX_COLUMNS } from "./text/header.js";
+import { spreadOver } from "./text/ranges.js";
+
+const BLOCKS_SEARCHED = 32;
+const ROWS_SEARCHED = 32_000;
+const ROWS_TOGETHER = 1000;
+
+const sharedLayout = oncePerInput((input: Input): RecordLayout => {
+  const { columns } = input.file;
+  return { ...recordLayout(input, columns.length), names: joinNames(columns) };
+});
+
+/** A reader's own, for its `Keys` to add to. */
+export const keyedLayout = (input: Input): RecordLayout => ({ ...sharedLayout(input) });
+
+/** The names that a reader has met: the file's columns, and then any others, which its layout learns to pass over. */
+export class Keys {
+  readonly names: Set<string>;
+
+  constructor(
+    private readonly file: DataFile,
+    private readonly layout: RecordLayout,
+    private readonly context: ReadContext,
+  ) {
+    this.names = new Set(file.columns);
+  }
+
+  valuesOf(row: Entries): Value[] {
+    return this.file.columns.map((name) => row.get(name));
+  }
+
+  learn(row: Entries): void {
+    const { names, layout, file } = this;
+    const before = names.size;
+    for (const name of row.keys()) {
+      if (names.has(name)) continue;
+      this.context.warn(`Warning: ${file.name} has ${quote(name)} in rows other than those sampled; it is not used.`);
+      if (names.size <= MAX_COLUMNS && !name.includes("\0")) names.add(name);
+    }
+    if (names.size === before) return;
+    layout.columns = grown(layout.columns, 3 * names.size).subarray(0, 3 * names.size);
+    layout.names = joinNames([...names]);
+  }
+}
+
+type KeyedReader<File extends DataFile> = new (
+  input: Input<File>,
+  block: number,
+  context: ReadContext,
+) => BlockReader & { keys: Keys };
+
+/** The file's columns, and then the other names in rows from across it. It stops once it has met all that are `known`. */
+export async function findKeys<File extends DataFile>(
+  file: File,
+  Reader: KeyedReader<File>,
+  known: readonly string[] | undefined,
+  kernels: Kernels,
+): Promise<string[]> {
+  let { columns } = file;
+  const hasAll = (): boolean => known?.every((name) => findColumn(columns, name) >= 0) ?? false;
+  const rows = file.stream ? ROWS_TOGETHER : ROWS_SEARCHED;
+  const faults: string[] = [];
+  const context: ReadContext = {
+    kernels,
+    warn() {},
+    onFault: (row) => faults.length > 0 || faults.push(row.describe()),
+  };
+  for (const block of spreadOver(file.blocks, BLOCKS_SEARCHED)) {
+    const reader = new Reader(shapeInput({ ...headOnly(file), columns }), block, context);
+    try {
+      for (let read = 0, hasMore = true; hasMore && read < rows; read += ROWS_TOGETHER) {
+        hasMore = await reader.read(new Records(0), ROWS_TOGETHER);
+        columns = [...reader.keys.names];
+        if (hasAll()) return columns;
+      }
+    } catch (error) {
+      // A pipe's bytes are cut off here by design.
+      if (!(file.stream && error instanceof InputError)) throw error;
+      columns = [...reader.keys.names];
+    } finally {
+      await reader.close();
+    }
+  }
+  if (columns.length === 0 && faults.length > 0) throw new InputError(faults[0]);
+  if (columns.length <= MAX_COLUMNS) return columns;
+  throw new InputError(
+    `${file.name} has more than the limit of ${count(MAX_COLUMNS, "column")}; join ids into list columns`,
+  );
+}
+
+/** Adds the wanted columns that no row has shown: they are missing in each, unless most are so. */
+export function withAbsent(file: DataFile, columns: string[], { features, known }: Hints, log: Log): string[] {
+  const wanted = features ?? known ?? [];
+  const absent = wanted.filter((name) => findColumn(columns, name) < 0);
+  if (absent.length === 0 || absent.length > wanted.length / 2) return columns;
+  log(`Warning: no sampled row of ${file.name} has ${listOf(absent)}; where it is absent it reads as missing.`);
+  return [...columns, ...absent];
+}

@@ -1,0 +1,103 @@
+// Puts a block's columns into records, which all have the same length.
+import { asFloats, asWords } from "../../../base/arrays.js";
+import { InputError } from "../../../base/errors.js";
+import { count, quote } from "../../../base/words.js";
+import { RecordWriter } from "../../../native/scan/record-writer.js";
+import { ScanStatus } from "../../../native/scan/text.js";
+import type { Input, Value } from "../../data-file.js";
+import { recordLayout } from "../layout.js";
+import { type Column, valueAt } from "./block.js";
+
+type BoundField = Input["fields"][number];
+
+/** The block's rows from `first` go to the records from the word `start`. */
+interface Span {
+  first: number;
+  rows: number;
+  words: Int32Array;
+  start: number;
+}
+
+type Copier = (span: Span, length: number) => void;
+
+function copyNumbers({ values, start, stride }: Column, word: number): Copier {
+  const numbers = values as Float32Array;
+  return (span, length) => {
+    const floats = asFloats(span.words);
+    for (let row = 0; row < span.rows; row++)
+      floats[span.start + row * length + word] = numbers[start + (span.first + row) * stride];
+  };
+}
+
+/** `size` is the words of an id in `ids`. A list's ids go to the word `listStart`. */
+function copyIds(column: Column, ids: Int32Array, size: number, field: BoundField, listStart?: number): Copier {
+  const { start, stride, width } = column;
+  const isHex = field.kind === "id" && field.encoding === "hex";
+  return ({ first, rows, words, start: firstRecord }, length) => {
+    for (let row = 0, record = firstRecord; row < rows; row++, record += length) {
+      if (listStart !== undefined) {
+        words[record + field.word] = listStart;
+        words[record + field.word + 1] = width;
+      }
+      let from = size * (start + (first + row) * stride);
+      for (let to = record + (listStart ?? field.word), end = to + 2 * width; to < end; to += 2, from += size) {
+        const sign = ids[from] >> 31;
+        const high = size === 1 ? sign : ids[from + 1];
+        words[to] = ids[from];
+        words[to + 1] = isHex && high === sign ? 0 : high;
+      }
+    }
+  };
+}
+
+/** The usual columns are copied whole. Labels, and whatever needs checking, go row by row. */
+export class BlockFiller {
+  /** The words of a record, with its lists. */
+  readonly length: number;
+  readonly #copiers: Copier[] = [];
+  readonly #checked: BoundField[] = [];
+  readonly #writer: RecordWriter;
+
+  constructor(
+    { fields, fixedWords }: Input,
+    private readonly columns: readonly Column[],
+  ) {
+    let [copiedWords, checkedWords] = [fixedWords, 0];
+    for (const field of fields) {
+      const column = columns[field.column];
+      const { values, width } = column;
+      const listWords = field.kind === "id" && field.separator !== undefined ? 2 * width : 0;
+      if (listWords === 0 && width > 1)
+        throw new InputError(
+          `${column.name}: ${quote(field.name)} has ${count(width, "id")} in each row, but is read as one value; give one-hot days, or train with its type as "ids"`,
+        );
+      if (field.kind === "id" && (values instanceof Int32Array || values instanceof BigInt64Array)) {
+        const ids = values instanceof Int32Array ? values : asWords(values);
+        this.#copiers.push(
+          copyIds(column, ids, ids.length / values.length, field, listWords ? copiedWords : undefined),
+        );
+        copiedWords += listWords;
+      } else if (field.kind === "number" && column.areFiniteFloats) this.#copiers.push(copyNumbers(column, field.word));
+      else {
+        this.#checked.push(field);
+        checkedWords += listWords;
+      }
+    }
+    this.length = copiedWords + checkedWords;
+    this.#writer = new RecordWriter(recordLayout({ fields: this.#checked, fixedWords: copiedWords }, columns.length));
+  }
+
+  /** Stops before a faulty row. Returns the rows filled, and the field at fault. */
+  fill(span: Span): { rows: number; fault?: BoundField } {
+    const values: Value[] = [];
+    let rows = 0;
+    for (; rows < span.rows; rows++) {
+      for (const { column } of this.#checked) values[column] = valueAt(this.columns[column], span.first + rows);
+      if (this.#writer.write(values, span.words, span.start + rows * this.length) !== ScanStatus.done) break;
+    }
+    const sound = { ...span, rows };
+    for (const copy of this.#copiers) copy(sound, this.length);
+    if (rows === span.rows) return { rows };
+    return { rows, fault: this.#checked.find(({ column }) => column === this.#writer.faultColumn) };
+  }
+}

@@ -1,0 +1,65 @@
+// A decoded stretch of one column.
+import { sum } from "../../../base/arrays.js";
+import type { Value } from "../../data-file.js";
+import type { Pool } from "./pool.js";
+
+export const WRONG_ROWS = "the pages do not hold the row group's rows";
+
+export interface Cells {
+  /** For each cell, 0 if it is null, else 1 + its place in the pool. */
+  indices: Int32Array;
+  pool: Pool;
+  /** In a column of lists, 0 where a row starts. */
+  repetitions: ArrayLike<number>;
+}
+
+export interface Page {
+  /** Its rows, counted in the row group. */
+  first: number;
+  end: number;
+  /** As in `Cells`, counting through all the pools. */
+  indices: Int32Array;
+  pools: Pool[];
+  /** In a column of lists, where each row's cells start. */
+  listStarts?: Int32Array;
+  value(row: number): Value;
+}
+
+export function flatPage(first: number, { indices, pool }: Cells): Page {
+  const value = (row: number): Value => (indices[row - first] === 0 ? null : pool.value(indices[row - first] - 1));
+  return { first, end: first + indices.length, indices, pools: [pool], value };
+}
+
+/** No field takes lists of lists, so one stands for all. */
+export function nestedPage(first: number, rows: number): Page {
+  return flatPage(first, {
+    indices: new Int32Array(rows).fill(1),
+    pool: { size: 1, value: () => [[]] },
+    repetitions: [],
+  });
+}
+
+/** A list may run on from one page into the next, so all become one. Null items are left out. */
+export function listPage(parts: readonly Cells[], expectedRows: number): Page {
+  const pools = [...new Set(parts.map(({ pool }) => pool))];
+  const firsts = [0];
+  for (const { size } of pools) firsts.push(firsts[firsts.length - 1] + size);
+  const indices = new Int32Array(sum(parts.map((part) => part.indices.length)));
+  const listStarts = new Int32Array(Math.min(expectedRows, indices.length) + 1);
+  let [rows, cells] = [0, 0];
+  for (const part of parts) {
+    const before = firsts[pools.indexOf(part.pool)];
+    for (let at = 0; at < part.indices.length; at++) {
+      if (part.repetitions[at] === 0) listStarts[rows++] = cells;
+      if (part.indices[at] > 0) indices[cells++] = before + part.indices[at];
+    }
+  }
+  if (rows !== expectedRows) throw new Error(WRONG_ROWS);
+  listStarts[rows] = cells;
+  const item = (index: number): Value => {
+    const at = firsts.findLastIndex((first) => first < index);
+    return pools[at].value(index - 1 - firsts[at]);
+  };
+  const value = (row: number): Value => Array.from(indices.subarray(listStarts[row], listStarts[row + 1]), item);
+  return { first: 0, end: rows, indices, pools, listStarts, value };
+}

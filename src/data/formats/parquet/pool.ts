@@ -1,0 +1,126 @@
+// The values of a dictionary or a page. Each is decoded and encoded once, however many rows have it.
+import type { DecodedArray } from "hyparquet";
+import { convert } from "hyparquet/src/convert.js";
+import { readPlain } from "hyparquet/src/plain.js";
+import { asBytes, grown } from "../../../base/arrays.js";
+import type { Kernels } from "../../../native/kernels.js";
+import { textOf } from "../../../native/scan/cells.js";
+import { type PlainLayout, PlainType, plainEnd, plainValue } from "../../../native/scan/plain-values.js";
+import { RecordWriter, type Value } from "../../../native/scan/record-writer.js";
+import { ColumnKind, Cursor, ScanStatus } from "../../../native/scan/text.js";
+import { Records } from "../../records.js";
+import { appendValues } from "../../value-rows.js";
+
+/** The start of a value that its field refuses. */
+export const REFUSED = -1;
+export type Encoding = Omit<PlainLayout, "type">;
+export type ColumnDecoder = Parameters<typeof convert>[1];
+
+export interface Pool {
+  size: number;
+  value(index: number): Value;
+  /** Where they are in the plain encoding, and mean what their bytes say. */
+  plain?: { bytes: Buffer; type: number; isUnsigned: boolean; offset(index: number): number };
+}
+
+function wholeOf(value: unknown): bigint {
+  if (!(value instanceof Uint8Array)) return BigInt(value as number);
+  return BigInt.asIntN(8 * value.length, BigInt(`0x0${asBytes(value).toString("hex")}`));
+}
+
+/** Of values that the library has decoded. */
+export function decodedPool(data: DecodedArray, decoder: ColumnDecoder): Pool {
+  const { converted_type: type, scale } = decoder.element;
+  let values: ArrayLike<unknown> | undefined;
+  const value = (index: number): Value => {
+    // Databases keep ids as decimals without a fraction, which the library would round.
+    if (type === "DECIMAL" && !scale) return wholeOf(data[index]);
+    values ??= convert(data, decoder);
+    const one = values[index];
+    return one instanceof Uint8Array ? textOf(asBytes(one)) : (one as Value);
+  };
+  return { size: data.length, value };
+}
+
+const SAID_BY_BYTES = /^(UTF8|ENUM|STRING|INTEGER|INT_\d+|UINT_(8|16|64))?$/;
+
+export function plainPool(bytes: Buffer, size: number, decoder: ColumnDecoder): Pool {
+  const { converted_type: converted = "", logical_type: logical, type_length: length } = decoder.element;
+  const type = PlainType[decoder.type as keyof typeof PlainType];
+  const unsignedBits = logical?.type === "INTEGER" && !logical.isSigned ? logical.bitWidth : 0;
+  if (size > 8 * bytes.length) throw new Error("a page has too few values");
+  if (
+    type === undefined ||
+    unsignedBits === 32 ||
+    !SAID_BY_BYTES.test(converted) ||
+    !SAID_BY_BYTES.test(logical?.type ?? "")
+  ) {
+    const view = new DataView(new Uint8Array(bytes).buffer);
+    return decodedPool(readPlain({ view, offset: 0 }, decoder.type, size, length), decoder);
+  }
+  // Found only as far as asked: a glance at the first rows needs few.
+  let offsets: Int32Array | undefined;
+  let found = 0;
+  const offset = (index: number): number => {
+    offsets ??= new Int32Array(size + 1);
+    for (; found <= index && found < size; found++) {
+      const end = plainEnd(bytes, offsets[found], type);
+      if (end > bytes.length) throw new Error("a page has too few values");
+      offsets[found + 1] = end;
+    }
+    return offsets[index];
+  };
+  const isUnsigned = type === PlainType.INT64 && (converted === "UINT_64" || unsignedBits === 64);
+  const value = (index: number): Value =>
+    isUnsigned ? bytes.readBigUInt64LE(offset(index)) : plainValue(bytes, offset(index), type);
+  return { size, value, plain: { bytes, type, isUnsigned, offset } };
+}
+
+/** The scanner fills it, and nothing here reads it. */
+let rowOffsets = new Int32Array(0);
+
+function appendPool({ size, value, plain }: Pool, encoding: Encoding, records: Records, kernels: Kernels): void {
+  const writer = new RecordWriter(encoding);
+  const [first, end] = [records.rows, records.rows + size];
+  // An unsigned number has the same bits as a signed one only as an id.
+  const scanned = plain?.isUnsigned && encoding.columns[0] !== ColumnKind.id ? undefined : plain;
+  const layout = { ...encoding, type: scanned?.type ?? 0 };
+  const cursor = new Int32Array(Cursor.length);
+  rowOffsets = grown(rowOffsets, scanned ? size : 0);
+  records.reserve(end);
+  while (records.rows < end) {
+    if (scanned) {
+      cursor[Cursor.rows] = records.rows - first;
+      cursor[Cursor.words] = records.used;
+      const starts = records.starts.subarray(first, end);
+      const status = kernels.scanPlain({
+        text: scanned.bytes,
+        layout,
+        records: records.words,
+        starts,
+        rowOffsets,
+        cursor,
+      });
+      records.rows = first + cursor[Cursor.rows];
+      records.used = cursor[Cursor.words];
+      if (records.rows === end) return;
+      if (status === ScanStatus.full) {
+        records.widen();
+        continue;
+      }
+      cursor[Cursor.offset] = scanned.offset(records.rows - first + 1);
+    }
+    const one = value(records.rows - first);
+    if (appendValues(writer, [encoding.items ? [one] : one], records) !== ScanStatus.done)
+      records.starts[records.rows++] = REFUSED;
+  }
+}
+
+const NULL: Pool = { size: 1, value: () => null };
+
+/** A record for each value of the pools in turn, after one for null. */
+export function encodePools(pools: readonly Pool[], encoding: Encoding, kernels: Kernels): Records {
+  const records = new Records(encoding.fixedWords);
+  for (const pool of [NULL, ...pools]) appendPool(pool, encoding, records, kernels);
+  return records;
+}

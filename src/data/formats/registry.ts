@@ -1,0 +1,84 @@
+// The formats: how each is recognised, and its code, which loads on first use.
+import { InputError } from "../../base/errors.js";
+import { lineEnd } from "../../native/scan/split-row.js";
+import type { DataFile, Format, FormatName, Head, ReadContext, ValueRun } from "../data-file.js";
+
+const delimited = async (): Promise<Format> => (await import("./text/format.js")).textFormat;
+
+const FORMATS: Record<FormatName, () => Promise<Format>> = {
+  csv: delimited,
+  criteo: delimited,
+  parquet: async () => (await import("./parquet/format.js")).parquetFormat,
+  jsonl: async () => (await import("./text/json-lines.js")).jsonLinesFormat,
+  libsvm: async () => (await import("./text/libsvm.js")).libsvmFormat,
+  tfrecord: async () => (await import("./tfrecord/format.js")).tfrecordFormat,
+  npy: async () => (await import("./npy/format.js")).npyFormat,
+};
+
+/** Importing a loaded module again is slow, next to reading a block. */
+const loaded: Partial<Record<FormatName, Promise<Format>>> = {};
+
+export function loadFormat(name: FormatName): Promise<Format> {
+  loaded[name] ??= FORMATS[name]();
+  return loaded[name];
+}
+
+/** Every row's values, in the file's order. */
+export async function* readValues(file: DataFile, context: ReadContext): AsyncGenerator<ValueRun> {
+  const format = await loadFormat(file.format);
+  for (let block = 0; block < file.blocks; block++) yield* format.values(file, block, context);
+}
+
+const UNREADABLE: [string[], string][] = [
+  [["PK\x03\x04", "\xd0\xcf\x11\xe0"], "a zip archive or a workbook; unpack it, or save it as CSV"],
+  [
+    ["\x28\xb5\x2f\xfd", "BZh91AY", "\xfd7zXZ"],
+    "compressed, but not with gzip; unpack it into `recloom train -`, or use gzip",
+  ],
+];
+
+/** Exports of fixed-width fields leave zero bytes in values, but not in a header, and no other control codes. */
+function isBinary(start: Buffer): boolean {
+  return (
+    start.subarray(0, lineEnd(start, 0)).includes(0) ||
+    (start.includes(0) && start.some((byte) => byte > 0 && byte < 9))
+  );
+}
+
+const SPARSE_LINE = /^[ \t]*([-+]?[\d.]+(e[-+]?\d+)?[ \t]+)?(qid|\d+):[-+\d.:e]+([ \t]+\d+:[-+\d.:e]+)*[ \t]*(#|$)/i;
+
+function textFormatOf(name: string, text: Buffer): FormatName {
+  const start = text.toString("utf8", 0, 2 ** 16).replace(/^\ufeff/, "");
+  if (/^\s*\[\s*\{/.test(start))
+    throw new InputError(`${name} is JSON, but one array; write an object on each line, as jq -c '.[]' does`);
+  // A stray first line must be reported as such, and not become the header of a CSV file.
+  if (/^\s*\{\s*["}]|^(#|\/\/|```).*\s+\{\s*"/.test(start)) return "jsonl";
+  // A long line is judged by its first entries.
+  const lines =
+    start
+      .match(/^[^#\r\n].*/gm)
+      ?.slice(0, 16)
+      .map((line) => (line.length > 256 ? line.slice(0, line.lastIndexOf(" ", 256)) : line)) ?? [];
+  const sparse = lines.filter((line) => SPARSE_LINE.test(line)).length;
+  const labelOnly = lines.filter((line) => /^[-+]?\d\s*$/.test(line)).length;
+  return sparse > 0 && sparse + labelOnly > lines.length / 2 && /^[-+\d\s]/.test(lines[0]) ? "libsvm" : "csv";
+}
+
+/** By content. `stated` decides among the formats that are text. */
+export function detectFormat({ source, text, binary }: Head, stated: FormatName | undefined): FormatName {
+  if (binary) return binary;
+  const start = text.subarray(0, 1024);
+  const problem =
+    UNREADABLE.find(([signatures]) => signatures.some((one) => start.toString("latin1").startsWith(one)))?.[1] ??
+    (isBinary(start)
+      ? "not text, nor TFRecord, Parquet or npy; give one of these, or CSV, JSON Lines or libsvm"
+      : undefined);
+  if (problem) throw new InputError(`${source.name} is ${problem}`);
+  if (stated === undefined || text.length === 0) return textFormatOf(source.name, text);
+  // Criteo's rows cannot pass for these, and a config that names their format serves for copies of them too.
+  if (stated === "criteo") return textFormatOf(source.name, text) === "csv" ? stated : textFormatOf(source.name, text);
+  if (stated !== "tfrecord" && stated !== "parquet" && stated !== "npy") return stated;
+  throw new InputError(
+    `${source.name} is text, but data.format is "${stated}"; remove that key, and each file's format is detected`,
+  );
+}

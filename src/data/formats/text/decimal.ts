@@ -1,0 +1,51 @@
+// Finds a text file's decimal mark.
+import { InputError } from "../../../base/errors.js";
+import { quote } from "../../../base/words.js";
+import type { Decimal } from "../../../native/scan/cells.js";
+import { STREAM_SAMPLE_ROWS } from "../head.js";
+import { splitRows, type Table } from "./header.js";
+
+const THOUSANDS = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/;
+const WITH_POINT = /^[-+]?\d*\.\d+(e[-+]?\d+)?$/i;
+const WITH_COMMA = /^[-+]?\d+,\d+(e[-+]?\d+)?$/i;
+const COMMA_LIST = /^\d+,\d+,[\d,]+$/;
+const UNDER_A_THOUSAND = /^[-+]?[1-9]\d{0,2}$/;
+/** Fewer fractions than this may all have three digits by chance. */
+const FEW_CELLS = 5;
+
+interface Marked {
+  value: string;
+  column: number;
+  rowStart: number;
+}
+
+/** Where 1,234 could be read both ways, the user has to say. `textColumns` are not looked at. */
+export function detectDecimal(
+  text: Buffer,
+  { delimiter, bodyStart }: Table,
+  textColumns: readonly number[],
+  where: (offset: number, column: number) => string,
+): Decimal {
+  const mayHaveMarks = delimiter === "," ? text.includes('"') : text.includes(",") || text.includes(".");
+  if (!mayHaveMarks) return ".";
+  const rows = splitRows(text, bodyStart, delimiter, STREAM_SAMPLE_ROWS);
+  const cells = rows.flatMap((row) => row.cells.map((value, column) => ({ value, column, rowStart: row.start })));
+  const matching = (pattern: RegExp, leftOut?: ReadonlySet<number>): Marked[] =>
+    cells.filter(({ value, column }) => pattern.test(value) && !leftOut?.has(column));
+  const columnsWith = (pattern: RegExp): number[] => matching(pattern).map(({ column }) => column);
+  const notNumbers = new Set([...textColumns, ...columnsWith(COMMA_LIST)]);
+  const [points, commas] = [matching(WITH_POINT, notNumbers), matching(WITH_COMMA, notNumbers)];
+  const isClear = ({ value }: Marked): boolean => !THOUSANDS.test(value);
+  if (points.some(isClear)) return ".";
+  if (commas.some(isClear)) return ",";
+  if (delimiter === "," || points.length + commas.length === 0) return ".";
+
+  // Points group digits where semicolons are the delimiter, and perhaps in a column such as 998, 999, 1.000, 1.001.
+  const hasSmallWholes = new Set(points.length < FEW_CELLS ? [] : columnsWith(UNDER_A_THOUSAND));
+  const doubtful = commas[0] ?? points.find(({ column }) => delimiter === ";" || hasSmallWholes.has(column));
+  if (doubtful === undefined) return ".";
+  const { value, rowStart, column } = doubtful;
+  throw new InputError(
+    `${where(rowStart, column)}: ${quote(value)} may be a fraction or a thousand times as much; if it is a fraction, add --set 'data.decimal="${value.at(-4)}"', else write it without the mark`,
+  );
+}

@@ -1,0 +1,53 @@
+// What JSON Lines and libsvm share: a row to a line, which names its own columns.
+
+import { lineEnd } from "../../../native/scan/split-row.js";
+import { Cursor, type RecordLayout } from "../../../native/scan/text.js";
+import { type Entries, MalformedRow } from "../../../native/scan/text-scan.js";
+import type { FormatName, Head, Input, LineFile, ReadContext, Value } from "../../data-file.js";
+import type { Records } from "../../records.js";
+import { Keys } from "../keys.js";
+import { LineReader } from "./line-reader.js";
+import { blockCount } from "./ranges.js";
+import { byteOrderMarkLength } from "./text-encoding.js";
+import { lineCountingByte } from "./text-file.js";
+
+export const lineAt = (text: Buffer, offset: number): string => text.toString("utf8", offset, lineEnd(text, offset));
+
+/** Its columns are yet to be found. */
+export function openLines({ source, text, share }: Head, format: FormatName): LineFile {
+  const headBytes = byteOrderMarkLength(text);
+  const lines = text.toString("latin1", headBytes).match(/^[ \t]*[^\s#].*/gm)?.length ?? (share === 1 ? 0 : 1);
+  const rows = Math.round(lines / (source.stream ? 1 : share));
+  const blocks = blockCount(source, headBytes);
+  return { ...source, format, columns: [], rows, blocks, newline: lineCountingByte(text), headLines: 0, headBytes };
+}
+
+export abstract class KeyedLineReader<Layout extends RecordLayout> extends LineReader<LineFile, Layout> {
+  readonly keys: Keys;
+
+  constructor(input: Input<LineFile>, block: number, layout: Layout, context: ReadContext) {
+    super(input, block, layout, context);
+    this.keys = new Keys(input.file, layout, context);
+  }
+
+  protected abstract entries(line: string): Entries;
+
+  protected decoder(text: Buffer, offsets: Int32Array): (row: number) => Value[] {
+    return (row) => this.keys.valuesOf(this.entries(lineAt(text, offsets[row])));
+  }
+
+  protected recover(_status: number, records: Records): void {
+    const offset = this.cursor[Cursor.offset];
+    const { name, memory, stream } = this.input.file;
+    const place = (): string => `${name}, ${memory || stream?.channel ? "row" : "line"} ${this.lineAt(offset)}`;
+    this.cursor[Cursor.offset] = lineEnd(this.text, offset);
+    try {
+      const row = this.entries(lineAt(this.text, offset));
+      this.keys.learn(row);
+      this.settle(this.keys.valuesOf(row), records, this.layout, place);
+    } catch (error) {
+      if (!(error instanceof MalformedRow)) throw error;
+      this.context.onFault({ describe: () => `${place()}, column ${error.column}: ${error.message}`, values: [] });
+    }
+  }
+}

@@ -1,0 +1,57 @@
+// What the formats with a row to a line share.
+
+import { Cursor, type RecordLayout } from "../../../native/scan/text.js";
+import type { Input, LineFile, ReadContext } from "../../data-file.js";
+import { countByte, MAX_ROW } from "../head.js";
+import { ScanReader } from "../scan-reader.js";
+import { streamPieces } from "../stream.js";
+import { isSeekable, linesBefore, type Probe, readRange } from "./ranges.js";
+import { repairUtf8 } from "./text-encoding.js";
+
+export abstract class LineReader<File extends LineFile, Layout extends RecordLayout> extends ScanReader<File, Layout> {
+  #pieces: AsyncGenerator<Buffer> | undefined;
+  /** The file's lines before `text`. */
+  #linesBefore: (() => number) | undefined;
+  /** Where a line may start inside a row. */
+  protected probe: Probe | undefined;
+
+  constructor(
+    input: Input<File>,
+    private readonly block: number,
+    layout: Layout,
+    context: ReadContext,
+  ) {
+    super(input, layout, context);
+  }
+
+  /** Finding the line of a shuffled block takes a pass over the file before it. */
+  protected lineAt(offset: number): number {
+    return (this.#linesBefore?.() ?? 0) + countByte(this.text.subarray(0, offset), this.input.file.newline) + 1;
+  }
+
+  protected async extend(): Promise<boolean> {
+    const { file } = this.input;
+    if (isSeekable(file)) {
+      if (this.#linesBefore) return false;
+      const { text, offset } = readRange(file, this.block, this.probe, this.room());
+      this.text = repairUtf8(text);
+      this.#linesBefore = () => linesBefore(file, offset);
+      return true;
+    }
+    this.#pieces ??= streamPieces(file);
+    const rest = this.text.subarray(this.cursor[Cursor.offset]);
+    const next = rest.length > MAX_ROW ? undefined : await this.#pieces.next();
+    if (!next || next.done) return false;
+    const lines = this.#linesBefore ? this.lineAt(this.cursor[Cursor.offset]) - 1 : file.headLines;
+    const piece = repairUtf8(next.value);
+    this.#linesBefore = () => lines;
+    this.text = rest.length > 0 ? Buffer.concat([rest, piece]) : piece;
+    this.cursor[Cursor.offset] = 0;
+    return true;
+  }
+
+  override async close(): Promise<void> {
+    await super.close();
+    await this.#pieces?.return(undefined);
+  }
+}

@@ -1,0 +1,86 @@
+// A plain file as blocks that can be read in any order. A row belongs to the block in which it starts.
+import { lineEnd } from "../../../native/scan/split-row.js";
+import type { LineFile, Source } from "../../data-file.js";
+import { readBytes } from "../bytes.js";
+import { afterLastLine, countByte, MAX_ROW, rowTooLong } from "../head.js";
+
+/** Saved positions count blocks, so this is a part of the checkpoint format. */
+export const BLOCK_BYTES = 2 ** 17;
+const PROBE_BYTES = 2 ** 12;
+/** How far a block's edge may move to get out of a quoted cell. */
+const SEARCH_BYTES = BLOCK_BYTES / 2;
+
+/** Whether some whole lines start with a row. */
+export type Probe = (text: Buffer) => boolean;
+
+export function isSeekable({ gzip, utf16, stream }: Source): boolean {
+  return !gzip && !utf16 && !stream;
+}
+
+export function blockCount(source: Source, headBytes: number): number {
+  return isSeekable(source) ? Math.ceil(Math.max(0, source.bytes - headBytes) / BLOCK_BYTES) : 1;
+}
+
+export function spreadOver(size: number, most: number): number[] {
+  const picks = Math.min(size, Math.max(1, most));
+  return Array.from({ length: picks }, (_, pick) => Math.floor((pick * size) / picks));
+}
+
+const counted = new WeakMap<LineFile, { offset: number; lines: number }>();
+
+/** Counts from the file's start, so it is for messages only. */
+export function linesBefore(file: LineFile, end: number): number {
+  const last = counted.get(file);
+  let { offset, lines } = last && last.offset <= end ? last : { offset: 0, lines: 0 };
+  while (offset < end) {
+    const text = readBytes(file, offset, Math.min(2 ** 20, end - offset));
+    lines += countByte(text, file.newline);
+    offset += text.length;
+  }
+  counted.set(file, { offset, lines });
+  return lines;
+}
+
+type Read = (offset: number, most: number) => Buffer;
+
+/** Whole lines from an offset: at least one, unless the file ends. */
+function linesAt(file: LineFile, read: Read, offset: number): Buffer {
+  for (let length = PROBE_BYTES; length <= MAX_ROW; length *= 4) {
+    const text = read(offset, length);
+    const end = offset + text.length === file.bytes ? text.length : afterLastLine(text);
+    if (end > 0 || text.length === 0) return text.subarray(0, end);
+  }
+  throw rowTooLong(`${file.name}, line ${linesBefore(file, offset) + 1}`);
+}
+
+/** The first row start at or after an offset. A wrong guess is never silent: the block before ends in an open quote. */
+function boundary(file: LineFile, read: Read, offset: number, probe?: Probe): number {
+  if (offset <= file.headBytes || offset >= file.bytes) return Math.min(offset, file.bytes);
+  const first = Math.min(file.bytes, offset + lineEnd(linesAt(file, read, offset - 1), 0));
+  for (let start = first; probe && start < Math.min(file.bytes, offset + SEARCH_BYTES); ) {
+    const text = linesAt(file, read, start);
+    if (probe(text)) return start;
+    start += Math.min(text.length, lineEnd(text, 0) + 1);
+    if (start === file.bytes) return start;
+  }
+  return first;
+}
+
+/** A block, and what is looked at to find its edges, usually lie within this much. */
+const WINDOW_BYTES = BLOCK_BYTES + 2 * PROBE_BYTES;
+
+/** The text may lie in `room`. */
+export function readRange(
+  file: LineFile,
+  block: number,
+  probe?: Probe,
+  room?: Buffer,
+): { text: Buffer; offset: number } {
+  const edge = file.headBytes + block * BLOCK_BYTES;
+  const from = Math.max(0, edge - 1);
+  const window = readBytes(file, from, WINDOW_BYTES, room);
+  const read: Read = (at, most) =>
+    at + most <= from + window.length ? window.subarray(at - from, at - from + most) : readBytes(file, at, most);
+  const offset = boundary(file, read, edge, probe);
+  return { text: read(offset, boundary(file, read, edge + BLOCK_BYTES, probe) - offset), offset };
+}

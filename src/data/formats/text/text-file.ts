@@ -1,0 +1,125 @@
+// A text input with its dialect. The dialect is found for each file, and never inherited from training.
+import { mostCommon } from "../../../base/arrays.js";
+import { InputError } from "../../../base/errors.js";
+import { count, type Log, quote } from "../../../base/words.js";
+import { findColumn } from "../../../features/schema.js";
+import { type Decimal, parseHex, parseNumber } from "../../../native/scan/cells.js";
+import { endsLine, lineEnd } from "../../../native/scan/split-row.js";
+import type { DataFile, Head, Hints, LineFile } from "../../data-file.js";
+import { CRITEO_COLUMNS, CRITEO_IDS } from "../criteo-columns.js";
+import { countByte } from "../head.js";
+import { detectDecimal } from "./decimal.js";
+import { findTable, MAX_COLUMNS, type Table } from "./header.js";
+import { blockCount } from "./ranges.js";
+import { byteOrderMarkLength, repairUtf8 } from "./text-encoding.js";
+
+export interface TextFile extends LineFile {
+  format: "criteo" | "csv";
+  delimiter: string;
+  decimal: Decimal;
+  hasHeader: boolean;
+  /** For each column, whether its first rows have more zeros (1) or more minus ones (-1), or neither (0). */
+  lowValues: number[];
+}
+
+export function isDelimited(file: DataFile): file is TextFile {
+  return file.format === "csv" || file.format === "criteo";
+}
+
+/** Whether every row ends in delimiters after Criteo's last column. */
+function isPaddedCriteo({ rows, width }: Table): boolean {
+  return width > CRITEO_COLUMNS.length && rows.every((row) => !row.cells.slice(CRITEO_COLUMNS.length).some(Boolean));
+}
+
+function looksLikeCriteo(table: Table): boolean {
+  const width = isPaddedCriteo(table) ? CRITEO_COLUMNS.length : table.width;
+  const ids = table.rows.flatMap((row) => row.cells.slice(width - CRITEO_IDS.length, width)).filter(Boolean);
+  const hex = ids.filter((cell) => cell.length === 8 && parseHex(cell) !== undefined);
+  return (width === CRITEO_COLUMNS.length || width === CRITEO_COLUMNS.length - 1) && hex.length > ids.length / 2;
+}
+
+function nameColumns(table: Table, hints: Hints): Pick<TextFile, "columns" | "format"> {
+  const { header, width } = table;
+  const named = (name: (column: number) => string): string[] =>
+    Array.from({ length: width }, (_, column) => name(column));
+  if (header)
+    return {
+      columns: named((column) => header.cells[column] ?? ""),
+      format: hints.format === "criteo" ? "criteo" : "csv",
+    };
+  if (hints.columns) return { columns: hints.columns, format: hints.format === "criteo" ? "criteo" : "csv" };
+  const known = hints.headerless?.find((columns) => columns.length === width);
+  // A model may have been given its own names for Criteo's columns.
+  const isRenamed = known !== undefined && CRITEO_COLUMNS.slice(1).some((name) => findColumn(known, name) < 0);
+  if (hints.format === "criteo" || (hints.format === undefined && !isRenamed && looksLikeCriteo(table))) {
+    const padded = isPaddedCriteo(table) ? named((column) => CRITEO_COLUMNS[column] ?? "") : CRITEO_COLUMNS;
+    return { columns: width === CRITEO_COLUMNS.length - 1 ? CRITEO_COLUMNS.slice(1) : padded, format: "criteo" };
+  }
+  return { columns: known ?? named((column) => `column_${column + 1}`), format: "csv" };
+}
+
+function lowValue({ rows }: Table, column: number): number {
+  const values = rows.map((row) => parseNumber((row.cells[column] ?? "").replace(",", "."), "."));
+  const low = mostCommon(values.filter((value) => value === 0 || value === -1));
+  return low === undefined ? 0 : low === 0 ? 1 : -1;
+}
+
+/** A carriage return, if one alone ends the first line. */
+export function lineCountingByte(text: Buffer): number {
+  let at = lineEnd(text, 0);
+  while (text[at] === 0x0d) at++;
+  return at === text.length || text[at] === 0x0a ? 0x0a : 0x0d;
+}
+
+/** Where the line after `above` starts in the raw bytes: repairing text changes its length, but not its line ends. */
+function rawLength(above: Buffer, raw: Buffer): number {
+  let at = 0;
+  for (const byte of above) if (endsLine(byte)) at = lineEnd(raw, at) + 1;
+  return above.length === 0 || endsLine(above[above.length - 1]) ? at : raw.length;
+}
+
+/** `share` is the part of the input that `body` stands for. */
+function estimateRows(table: Table, body: Buffer, share: number, isStream: boolean): number {
+  if (table.rows.length === 0 && share === 1) return 0;
+  const lines = body.toString("latin1").match(/[^\r\n]+/g)?.length ?? 1;
+  return Math.round(lines / (isStream ? 1 : share));
+}
+
+export async function openTextFile(head: Head, hints: Hints, log: Log): Promise<TextFile> {
+  const { source, text: raw, share } = head;
+  const mark = byteOrderMarkLength(raw);
+  const text = repairUtf8(raw.subarray(mark));
+  const table = findTable(text, hints);
+  const [above, body] = [text.subarray(0, table.bodyStart), text.subarray(table.bodyStart)];
+  const newline = lineCountingByte(text);
+  const headLines = countByte(above, newline);
+  if (table.width > MAX_COLUMNS) {
+    throw new InputError(
+      `${source.name}, line ${Math.max(1, headLines)}: there are more than the limit of ${count(MAX_COLUMNS, "column")}; join ids into list columns`,
+    );
+  }
+  if (table.above.length > 0) {
+    const title = quote(text.toString("utf8", table.above[0].start, table.above[0].end));
+    log(`${source.name}: passing over ${count(table.above.length, "line")} above the table, from ${title}.`);
+  }
+  const { columns, format } = nameColumns(table, hints);
+  const where = (offset: number, column: number): string =>
+    `${source.name}, line ${countByte(text.subarray(0, offset), newline) + 1}, column ${column + 1}`;
+  const headBytes = mark + rawLength(above, raw.subarray(mark));
+  return {
+    ...source,
+    delimiter: table.delimiter,
+    decimal:
+      hints.decimal ??
+      detectDecimal(text, table, hints.textColumns?.map((name) => findColumn(columns, name)) ?? [], where),
+    newline,
+    columns,
+    format,
+    hasHeader: table.header !== undefined,
+    headLines,
+    headBytes,
+    blocks: blockCount(source, headBytes),
+    lowValues: columns.map((_, column) => lowValue(table, column)),
+    rows: estimateRows(table, body, share, source.stream !== undefined),
+  };
+}

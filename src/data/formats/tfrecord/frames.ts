@@ -1,0 +1,51 @@
+// A plain TFRecord file as blocks that can be read in any order. A record belongs to the block in which it starts.
+import { FRAME_BYTES, FRAME_HEAD, isFrameHead, MAX_RECORD } from "../../../native/scan/example.js";
+import type { Source } from "../../data-file.js";
+import { readBytes } from "../bytes.js";
+
+/** Saved positions count blocks, so this is a part of the checkpoint format. */
+export const FRAME_BLOCK_BYTES = 2 ** 18;
+/** Most records are short, so the first look is too. */
+const FIRST_PROBE_BYTES = 2 ** 12;
+const PROBE_BYTES = 2 ** 16;
+const probeRoom = Buffer.allocUnsafe(PROBE_BYTES + FRAME_HEAD);
+/** The tag that an Example starts with. */
+const FEATURES_TAG = 0x0a;
+
+/** One in 2^32 other places has the checksum, and a feature may hold a frame; so the next frame must follow. */
+function startsRecord(file: Source, bytes: Buffer, at: number, offset: number): boolean {
+  if (bytes.readUInt32LE(at + 4) !== 0 || bytes.readUInt32LE(at) > MAX_RECORD || !isFrameHead(bytes, at)) return false;
+  const next = at + bytes.readUInt32LE(at) + FRAME_BYTES;
+  if (next + FRAME_HEAD <= bytes.length) return isFrameHead(bytes, next);
+  return offset + next >= file.bytes || isFrameHead(readBytes(file, offset + next, FRAME_HEAD), 0);
+}
+
+/** The first record start in a range, or else the range's end. */
+function findStart(file: Source, from: number, to: number): number {
+  for (let offset = from, probe = FIRST_PROBE_BYTES; offset < to; offset += probe, probe = PROBE_BYTES) {
+    const bytes = readBytes(file, offset, Math.min(probe, to - offset) + FRAME_HEAD, probeRoom);
+    for (let tag = bytes.indexOf(FEATURES_TAG, FRAME_HEAD); tag >= 0; tag = bytes.indexOf(FEATURES_TAG, tag + 1)) {
+      if (bytes[tag - 5] === 0 && startsRecord(file, bytes, tag - FRAME_HEAD, offset)) return offset + tag - FRAME_HEAD;
+    }
+  }
+  return to;
+}
+
+/** Blocks tile the file, so a start that damage hides is met by the block before it. */
+export function blockRange(file: Source, block: number): { start: number; end: number } {
+  const [from, to] = [block, block + 1].map((number) => Math.min(file.bytes, number * FRAME_BLOCK_BYTES));
+  const start = block === 0 ? 0 : findStart(file, from, to);
+  return { start, end: start === to ? to : findStart(file, to, file.bytes) };
+}
+
+/** Counts from the file's start, so it is for messages only. */
+export function recordsBefore(file: Source, end: number): number {
+  let records = 0;
+  for (let offset = 0; offset < end; ) {
+    const bytes = readBytes(file, offset, Math.min(2 ** 20, end - offset) + FRAME_HEAD);
+    let at = 0;
+    for (; offset + at < end && at + FRAME_HEAD <= bytes.length; records++) at += bytes.readUInt32LE(at) + FRAME_BYTES;
+    offset += at || end;
+  }
+  return records;
+}

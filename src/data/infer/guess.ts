@@ -1,0 +1,127 @@
+// What a column is, judged by its name and a sample of its cells.
+import { sum } from "../../base/arrays.js";
+import { foldName } from "../../features/schema.js";
+import { isMissing, parseNumber } from "../../native/scan/cells.js";
+import type { Sample } from "./sample.js";
+
+export type Guess = { type: "id" | "ids" | "number" } | { type: "ignore"; reason: string };
+
+const ENTITY =
+  "user|item|ad|site|app|product|customer|movie|session|device|campaign|advertiser|creative|publisher|shop|store";
+const ID_NAME = new RegExp(`(^|[^a-z])(id|uid|uuid|sku)s?(_?\\d+|_hash)?$|(${ENTITY})ids?$`);
+/** Whole numbers under such names stand for things, and have no size. */
+const CODE_NAMES = [
+  ID_NAME,
+  /(^|[^a-z])(code|zip|zipcode|key|type|category|pos|slot|model|domain|brand|ip)s?$/,
+  /^(c|cat)_?\d+$/,
+  new RegExp(`^(${ENTITY}|ip|os|channel|brand|city|region|country|gender|occupation)$`),
+  /^(hour|hour_of_day|[wm]day|weekday|day_?of_?week|month)$/,
+];
+const AMOUNT_NAME = /^(n|num|count|total)_|(^|_)(count|cnt|bytes|amount|price|views|clicks)$/;
+const COUNTER_NAME = /^(row_?(num|number)|unnamed:_0|__index_level_0__)$/;
+const ROW_NAME = /^(id|index|idx|row|row_?id)$/;
+const TIME_NAME = /(^|[^a-z])(time|timestamp|ts|date|datetime|at|epoch)($|[^a-z])/;
+const DATE_TIME = /^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T ]\d\d?:\d\d/;
+/** 1,234.5 or $5 or 12%: meant as numbers, so they must be refused as such and not pass as ids. */
+const DRESSED_NUMBER = /^[-+−(]?[$€£]? ?-?(\d{1,3}([,.'\s’]\d{3})+|\d+)([.,]\d+)?\s?[%$€£)-]?$|^[-+]?inf(inity)?$/i;
+
+const FRACTIONS = /^-?\d+\.\d+(e-\d+)?\|-?\d+\.\d/;
+
+const share = (cells: readonly string[], test: (cell: string) => boolean): number =>
+  cells.filter(test).length / cells.length;
+
+/** Each separator, what a list with it looks like, and the share of cells that must be such. Bars and brackets are rare in prose. */
+const LISTS: [string, RegExp, number][] = [
+  ["|", /\|/, 0.01],
+  [",", /^\[[^,]+,.*\]$/, 0.01],
+  [";", /^[^\s;]+;\S+$/, 0.1],
+  [",", /^[^\s,]+,\S+$|^\d+, \d[\d, ]*$/, 0.1],
+  [" ", /^(\[ *)?\d+ [\d ]+\]?$/, 0.1],
+];
+
+function evidentSeparator(present: readonly string[]): string | undefined {
+  return LISTS.find(([, pattern, least]) => share(present, (cell) => pattern.test(cell)) >= least)?.[0];
+}
+
+/** For a column that is known to hold lists. */
+export function guessSeparator(cells: readonly string[]): string {
+  const present = cells.filter((cell) => !isMissing(cell));
+  const seen = LISTS.find(([separator]) => present.some((cell) => cell.includes(separator)));
+  return evidentSeparator(present) ?? seen?.[0] ?? "|";
+}
+
+/** The count may jump now and then, where the sample passes to another block or file. */
+function countsRows(cells: readonly string[], rowNumbers: readonly number[]): boolean {
+  const inStep = cells.filter(
+    (cell, at) => Number(cell) - Number(cells[at - 1]) === rowNumbers[at] - rowNumbers[at - 1],
+  );
+  return inStep.length >= 0.9 * cells.length;
+}
+
+function numbersTheRows(
+  name: string,
+  isCode: boolean,
+  cells: readonly string[],
+  rowNumbers: readonly number[],
+): boolean {
+  if (COUNTER_NAME.test(name)) return true;
+  if (cells.length < 10 || cells.some(isMissing)) return false;
+  if (ROW_NAME.test(name)) return new Set(cells).size === cells.length || countsRows(cells, rowNumbers);
+  return !isCode && countsRows(cells, rowNumbers);
+}
+
+const commonDivisor = (a: number, b: number): number => (b === 0 ? a : commonDivisor(b, a % b));
+
+/**
+ * Neighbouring counts and measurements are about equally common. Codes are not: a frequent one stands alone.
+ * So do zero and round amounts such as 60, 95 and 199, which therefore say nothing.
+ */
+function spreadsLikeCodes(values: readonly number[]): boolean {
+  const counts = new Map<number, number>();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  const [first] = values;
+  const step = [...counts.keys()].reduce((divisor, value) => commonDivisor(Math.abs(value - first), divisor), 0);
+  const telling = [...counts].filter(([value]) => value > 1 && ![0, 5, 9].includes(value % 10));
+  const around = (value: number): number => (counts.get(value - step) ?? 0) + (counts.get(value + step) ?? 0);
+  const alone = telling.filter(([value, times]) => times >= 3 && times > 3 * around(value) + 1);
+  const [tellingRows, aloneRows] = [telling, alone].map((some) => sum(some.map(([, times]) => times)));
+  return alone.length >= 2 && tellingRows >= 0.3 * values.length && aloneRows >= 0.4 * tellingRows;
+}
+
+function guessWhole(name: string, isCode: boolean, values: number[]): Guess {
+  const median = values.map(Math.abs).sort((a, b) => a - b)[values.length >> 1];
+  if (TIME_NAME.test(name) && median > 5e8) return { type: "ignore", reason: "it is a time" };
+  return {
+    type: isCode || (!AMOUNT_NAME.test(name) && (median >= 2 ** 24 || spreadsLikeCodes(values))) ? "id" : "number",
+  };
+}
+
+export function guessColumn(
+  column: string,
+  cells: readonly string[],
+  rowNumbers: readonly number[],
+  shape?: Sample["shapes"][number],
+): Guess {
+  const name = foldName(column.replace(/([a-z])([A-Z])/g, "$1_$2"));
+  if (name === "") return { type: "ignore", reason: "it has no name" };
+  if (shape === "nested") return { type: "ignore", reason: "it holds objects or nested lists" };
+  if (shape === "list")
+    return cells.some((cell) => FRACTIONS.test(cell))
+      ? { type: "ignore", reason: "it holds lists of fractions" }
+      : { type: "ids" };
+  const isCode = CODE_NAMES.some((pattern) => pattern.test(name)) && !AMOUNT_NAME.test(name);
+  if (numbersTheRows(name, isCode, cells, rowNumbers)) return { type: "ignore", reason: "it numbers the rows" };
+  const present = cells.filter((cell) => !isMissing(cell));
+  const separator = evidentSeparator(present);
+  const numeric = present.filter((cell) => parseNumber(cell, ".") !== undefined || DRESSED_NUMBER.test(cell));
+  // A few words among numbers are mistakes, to be reported with their line.
+  const strays = present.length - numeric.length;
+  const isList = separator === "|" || (isCode && separator !== undefined);
+  if (!isList && numeric.length > strays && strays <= Math.max(1, present.length / 20)) {
+    if (numeric.some((cell) => /^0\d+$/.test(cell))) return { type: "id" };
+    if (numeric.every((cell) => /^[-+]?\d+(\.0*)?$/.test(cell))) return guessWhole(name, isCode, numeric.map(Number));
+    return { type: isCode && ID_NAME.test(name) ? "id" : "number" };
+  }
+  if (share(present, (cell) => DATE_TIME.test(cell)) > 0.9) return { type: "ignore", reason: "it is a time" };
+  return { type: separator === undefined ? "id" : "ids" };
+}

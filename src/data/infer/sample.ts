@@ -1,0 +1,99 @@
+// Rows drawn from across the data, as text, for inferring and fitting columns.
+import { InputError } from "../../base/errors.js";
+import { findColumn } from "../../features/schema.js";
+import { mix32 } from "../../native/hash.js";
+import type { Kernels } from "../../native/kernels.js";
+import { cellText, type DataFile, type Value, type ValueRun } from "../data-file.js";
+import { headOnly, STREAM_SAMPLE_ROWS } from "../formats/head.js";
+import { loadFormat } from "../formats/registry.js";
+import { BLOCK_BYTES, spreadOver } from "../formats/text/ranges.js";
+
+const MAX_FILES = 16;
+const BYTES_READ = 16 * 2 ** 20;
+const MIN_BLOCKS = 4;
+const GLANCED_ROWS = 128;
+const MAX_ROWS = 4096;
+
+export interface Sample {
+  /** The cells of each of the first file's columns, with a point as the decimal mark, and bars in lists. */
+  columns: string[][];
+  /** Each sampled row's number among the rows read, which are in the data's order. */
+  rowNumbers: number[];
+  /** For each column, what its format says that the cells do not. */
+  shapes: ("list" | "nested" | undefined)[];
+}
+
+async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncGenerator<ValueRun> {
+  const format = await loadFormat(file.format);
+  const context = { kernels, onFault() {}, warn() {} };
+  // A row group may be small on disk, and yet hold as many cells as a long stretch of text.
+  const blockBytes = Math.max(
+    BLOCK_BYTES,
+    file.bytes / file.blocks,
+    (4 * file.columns.length * file.rows) / file.blocks,
+  );
+  const blocks = spreadOver(file.blocks, Math.max(MIN_BLOCKS, Math.floor(budget / blockBytes)));
+  for (const block of blocks) {
+    let [bytes, rows] = [0, 0];
+    try {
+      for await (const run of format.values(headOnly(file), block, context)) {
+        yield file.stream ? { ...run, rows: Math.min(run.rows, STREAM_SAMPLE_ROWS - rows) } : run;
+        bytes += run.bytes;
+        rows += run.rows;
+        if (file.stream ? rows >= STREAM_SAMPLE_ROWS : bytes >= Math.max(2 * BLOCK_BYTES, budget / blocks.length))
+          break;
+      }
+    } catch (error) {
+      // A pipe's bytes are cut off here by design. Real damage is met again when the rows are read.
+      if (!(file.stream && error instanceof InputError)) throw error;
+    }
+  }
+}
+
+function shapeOf(values: Value[]): Sample["shapes"][number] {
+  const isComposite = (value: Value): boolean => typeof value === "object" && !!value && !(value instanceof Date);
+  const composite = values.filter(isComposite);
+  if (composite.length === 0) return undefined;
+  return composite.every((value) => Array.isArray(value) && !value.some(isComposite)) ? "list" : "nested";
+}
+
+/** A few of a file's first rows, for a question that needs no more. */
+export async function glance(file: DataFile, kernels: Kernels): Promise<Sample> {
+  const rows: Value[][] = [];
+  for await (const run of runsOf(file, BYTES_READ, kernels)) {
+    for (let index = 0; index < run.rows && rows.length < GLANCED_ROWS; index++) rows.push(run.row(index));
+    if (rows.length === GLANCED_ROWS) break;
+  }
+  return sampleOf(
+    file.columns.map((_, column) => rows.map((row) => row[column])),
+    [...rows.keys()],
+  );
+}
+
+function sampleOf(values: Value[][], rowNumbers: number[]): Sample {
+  return { columns: values.map((column) => column.map(cellText)), rowNumbers, shapes: values.map(shapeOf) };
+}
+
+/** Rows are picked by their number and not their bytes, so a small file gives one sample however it was saved. */
+export async function sampleRows(files: readonly DataFile[], kernels: Kernels): Promise<Sample> {
+  let picked: { number: number; run: ValueRun; index: number; order: number[] }[] = [];
+  let number = 0;
+  let threshold = 2 ** 32;
+  const chosen = spreadOver(files.length, MAX_FILES).map((at) => files[at]);
+  for (const file of chosen) {
+    const order = files[0].columns.map((name) => findColumn(file.columns, name));
+    for await (const run of runsOf(file, BYTES_READ / chosen.length, kernels)) {
+      for (let index = 0; index < run.rows; index++, number++) {
+        if (mix32(number) >= threshold || picked.push({ number, run, index, order }) <= MAX_ROWS) continue;
+        threshold /= 2;
+        picked = picked.filter((one) => mix32(one.number) < threshold);
+      }
+    }
+  }
+  const rows = picked.map(({ run, index }) => run.row(index));
+  const values = files[0].columns.map((_, column) => rows.map((row, at) => row[picked[at].order[column]]));
+  return sampleOf(
+    values,
+    picked.map((row) => row.number),
+  );
+}

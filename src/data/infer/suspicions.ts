@@ -1,0 +1,101 @@
+// What a sample suggests is amiss with the data as a whole.
+import { count, keyPath, quote } from "../../base/words.js";
+import type { Schema } from "../../features/schema.js";
+import { isMissing, parseId, parseNumber } from "../../native/scan/cells.js";
+import { parseTime } from "../../native/scan/cells-time.js";
+import type { DataFile } from "../data-file.js";
+import type { Sample } from "./sample.js";
+
+const MIN_OF_A_CLASS = 10;
+/** With more values, an id may well decide the label and still be known in advance. */
+const MAX_TELLING_VALUES = 8;
+const GIVEN_AWAY = 0.99;
+/** A file of one block is shuffled only within windows of about this many rows. */
+const WINDOW_ROWS = 2 ** 17;
+
+/** 0 for the first value met and 1 for any other; undefined where it is missing. */
+function classesOf(cells: readonly string[]): (number | undefined)[] {
+  const ids = cells.map((cell) => (isMissing(cell) ? undefined : parseId(cell.toLowerCase(), ".")));
+  const first = ids.find((id) => id !== undefined);
+  return ids.map((id) => (id === undefined ? undefined : Number(id !== first)));
+}
+
+/** For each distinct key, the share of either class's rows that have it. */
+function sharesBy<Key>(
+  keys: readonly Key[],
+  classes: readonly (number | undefined)[],
+  sizes: number[],
+): Map<Key, number[]> {
+  const shares = new Map<Key, number[]>();
+  for (const [row, kind] of classes.entries()) {
+    if (kind === undefined) continue;
+    const share = shares.get(keys[row]) ?? [0, 0];
+    share[kind] += 1 / sizes[kind];
+    shares.set(keys[row], share);
+  }
+  return shares;
+}
+
+/** The mean over both classes of the share that the best simple rule gets right: by value, by absence, or by a threshold. */
+function accuracy(
+  cells: readonly string[],
+  classes: readonly (number | undefined)[],
+  sizes: number[],
+  isNumber: boolean,
+): number {
+  const byValue = (shares: Map<unknown, number[]>): number =>
+    shares.size > MAX_TELLING_VALUES
+      ? 0
+      : [...shares.values()].reduce((total, pair) => total + Math.max(...pair), 0) / 2;
+  const byAbsence = byValue(sharesBy(cells.map(isMissing), classes, sizes));
+  if (!isNumber) return Math.max(byAbsence, byValue(sharesBy(cells, classes, sizes)));
+  const numbers = cells.map((cell) => parseNumber(cell, ".") || 0);
+  let [lead, widest] = [0, 0];
+  for (const [, [first, other]] of [...sharesBy(numbers, classes, sizes)].sort(([a], [b]) => a - b)) {
+    lead += first - other;
+    widest = Math.max(widest, Math.abs(lead));
+  }
+  return Math.max(byAbsence, (1 + widest) / 2);
+}
+
+export function leakWarnings(file: DataFile, schema: Schema, { columns }: Sample): string[] {
+  const cellsOf = (name: string): string[] => columns[file.columns.indexOf(name)];
+  return schema.labels.flatMap((label) => {
+    const classes = classesOf(cellsOf(label.name));
+    const sizes = [0, 1].map((kind) => classes.filter((one) => one === kind).length);
+    if (Math.min(...sizes) < MIN_OF_A_CLASS) return [];
+    return [...schema.numbers, ...schema.ids]
+      .filter((feature) => accuracy(cellsOf(feature.name), classes, sizes, !("encoding" in feature)) >= GIVEN_AWAY)
+      .map(
+        ({ name }) =>
+          `Warning: ${quote(name)} gives the label ${quote(label.name)} away in the sampled rows. If it is not known before the label is, it is a leak: set ${keyPath(["features", name, "type"])} = "ignore".`,
+      );
+  });
+}
+
+/** What the rows seem to be in order of. The sample of a large gzip file may hold only the first label value. */
+export function sortedBy(file: DataFile, schema: Schema, { columns }: Sample): "label" | "time" | undefined {
+  const cellsOf = (name?: string): string[] => columns[file.columns.indexOf(name ?? "")] ?? [];
+  const classes = classesOf(cellsOf(schema.labels[0]?.name)).filter((kind) => kind !== undefined);
+  const others = classes.filter(Boolean).length;
+  const changes = classes.filter((kind, row) => row > 0 && kind !== classes[row - 1]).length;
+  const byChance = (2 * others * (classes.length - others)) / classes.length;
+  if (others === 0 ? classes.length >= 1000 : changes < byChance / 10) return "label";
+  const times = cellsOf(schema.timestamp).flatMap((cell) => parseTime(cell) ?? []);
+  const [rises, falls] = [1, -1].map((sign) => times.filter((time, row) => sign * (time - times[row - 1]) > 0).length);
+  return rises > 10 * (falls + 1) ? "time" : undefined;
+}
+
+export function mixesPoorly(file: DataFile): boolean {
+  return file.stream !== undefined || file.rows / file.blocks > WINDOW_ROWS;
+}
+
+export function orderWarning(file: DataFile): string {
+  const [cause, remedy] = file.stream
+    ? ["a stream is read in order", "shuffle its rows first, or save it to a plain file"]
+    : [
+        `it can be shuffled only ${count(WINDOW_ROWS, "row")} at a time`,
+        `${file.gzip ? "unpack it" : "write it in smaller parts"}, or raise data.shuffle_rows to its rows`,
+      ];
+  return `Warning: ${file.name} looks sorted by its label, and ${cause}, so the model will favour what comes last; ${remedy}.`;
+}

@@ -1,0 +1,129 @@
+import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
+import { InputError } from "../../base/errors.js";
+import type { Log } from "../../base/words.js";
+import { ALONE } from "../../cluster/alone.js";
+import type { Communicator } from "../../cluster/communicator.js";
+import type { KernelsName } from "../../native/kernels.js";
+import type { Batch, Batches } from "./batch.js";
+import { GlobalQueue } from "./global-queue.js";
+import { namesOf, type ReadJob } from "./read-job.js";
+import type { JobMessage, ReaderMessage } from "./reader-thread.js";
+
+class BatchQueue implements Batches {
+  skipped = 0;
+  readonly #messages: ReaderMessage[] = [];
+  readonly #lent: Batch[] = [];
+  #used = 0;
+  #wake = (): void => {};
+
+  constructor(
+    private readonly port: MessagePort,
+    private readonly log: Log,
+    private readonly depth: number,
+  ) {
+    port.on("message", (message: ReaderMessage) => this.push(message));
+  }
+
+  push(message: ReaderMessage): void {
+    this.#messages.push(message);
+    this.#wake();
+  }
+
+  peek(): Batch | undefined {
+    return this.#messages.find((message) => message.kind === "batch")?.batch;
+  }
+
+  async take(patience: number): Promise<Batch | "end" | "idle"> {
+    for (;;) {
+      await this.#waitForMessage(patience);
+      const message = this.#messages.shift();
+      if (!message) return "idle";
+      if (message.kind === "failure") throw message.isInput ? new InputError(message.error.message) : message.error;
+      if (message.kind === "log") this.log(message.line);
+      else {
+        this.skipped = message.skipped;
+        if (message.kind === "end") return "end";
+        this.#lent.push(message.batch);
+        return message.batch;
+      }
+    }
+  }
+
+  async isEnding(patience: number): Promise<boolean> {
+    await this.#waitForMessage(patience);
+    return this.#messages.find((message) => message.kind !== "log")?.kind === "end";
+  }
+
+  async #waitForMessage(patience: number): Promise<void> {
+    if (this.#messages.length > 0) return;
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, patience);
+      this.#wake = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+
+  recycle(batch: Batch): void {
+    if (batch !== this.#lent[0]) return; // It came from an earlier job.
+    this.#lent.shift();
+    // Small batches go back several at a time: waking the reader costs as much as filling one.
+    if (++this.#used < this.depth >> 3) return;
+    this.port.postMessage(this.#used);
+    this.#used = 0;
+  }
+
+  close(): void {
+    if (this.#lent.length === 0) this.port.postMessage("all");
+    this.port.close();
+  }
+}
+
+/** Enough to train on while the next shuffle window is read. */
+function queueDepth({ batchSize, order, savesMemory }: ReadJob): number {
+  const rows = Math.min(2 ** 17, order?.shuffleRows ?? 0) / (savesMemory ? 4 : 2);
+  return Math.min(128, 3 + Math.floor(rows / batchSize));
+}
+
+/** Reads on a thread of its own. Make it early: the thread starts while the files are opened. */
+export class Prefetcher {
+  // The host program's flags, such as --input-type, need not make sense for this thread.
+  readonly #worker = new Worker(new URL("./reader-thread.js", import.meta.url), {
+    execArgv: [],
+    trackUnmanagedFds: false,
+  });
+  readonly #queues = new Set<BatchQueue>();
+  #crash: Error | undefined;
+
+  constructor(
+    private readonly kernels: KernelsName,
+    private readonly log: Log,
+    private readonly cluster: Communicator = ALONE,
+  ) {
+    this.#worker.on("error", (error) => {
+      this.#crash = error;
+      for (const queue of this.#queues) queue.push({ kind: "failure", error, isInput: false });
+    });
+  }
+
+  /** On several ranks, all of them read each job, and each gets its part of every batch. */
+  read(wanted: ReadJob, log = this.log): Batches {
+    if (this.#crash) throw this.#crash;
+    const { rank, size } = this.cluster;
+    const job = { ...wanted, launch: { rank, size } };
+    const { port1, port2 } = new MessageChannel();
+    const message: JobMessage = { job, kernels: this.kernels, depth: queueDepth(job), port: port2 };
+    this.#worker.postMessage(message, [port2]);
+    const lines: string[] = [];
+    const queue = new BatchQueue(port1, size > 1 ? (line) => void lines.push(line) : log, message.depth);
+    this.#queues.add(queue);
+    port1.once("close", () => this.#crash || this.#queues.delete(queue));
+    return size > 1 ? new GlobalQueue(queue, this.cluster, namesOf(job), { lines, log }) : queue;
+  }
+
+  async close(): Promise<void> {
+    for (const queue of this.#queues) queue.close();
+    await this.#worker.terminate();
+  }
+}

@@ -1,0 +1,55 @@
+// What is to be read, and how it is cut into batches.
+import type { Launch } from "../../base/launcher.js";
+import { listOf } from "../../base/words.js";
+import type { Schema } from "../../features/schema.js";
+import type { Position } from "./batch.js";
+import type { SourceOptions } from "./row-source.js";
+
+export interface Order {
+  seed: number;
+  shuffleRows: number;
+  shuffleBlocks: boolean;
+  epochs: number;
+  dropRemainder: boolean;
+  from: Position;
+  /** Gives only the rows that are held out, or only the others. */
+  holdout?: { share: number; isHeld: boolean };
+}
+
+export interface ReadJob extends SourceOptions {
+  schema: Schema;
+  /** Over all ranks. */
+  batchSize: number;
+  /** One pass in file order, if absent. */
+  order?: Order;
+  /** Without an `order`: whether several ranks may each read a part of the files, and so give the rows in another order. */
+  anyOrder?: boolean;
+  /** Whether to keep fewer batches ready, as where the tables do not fit in memory. */
+  savesMemory?: boolean;
+  /** The rank that reads. Default: the only one. */
+  launch?: Launch;
+}
+
+export function namesOf({ inputs }: ReadJob): string {
+  const names = inputs.map(({ file }) => file.name);
+  return listOf(names, 3);
+}
+
+/** The rows of one batch. */
+export interface Cut {
+  /** How many were read for it, and whether that is as many as a batch has. None, at the end of the epoch. */
+  rows: number;
+  isFull: boolean;
+  /** This rank's records: from `first` to before `end`. */
+  first: number;
+  end: number;
+  position: Position;
+}
+
+export interface Cutter {
+  /** Whether this rank reads only blocks of its own in this epoch. */
+  readonly isDealt: boolean;
+  /** Starts an epoch, or goes on in one. */
+  start(from: Position): Promise<void>;
+  next(): Promise<Cut>;
+}

@@ -1,0 +1,141 @@
+import { InputError } from "../../base/errors.js";
+import type { Log } from "../../base/words.js";
+import { deriveSeed } from "../../native/hash.js";
+import type { Kernels } from "../../native/kernels.js";
+import { type BadRow, type BlockReader, cellText, type Input, type ReadContext } from "../data-file.js";
+import { loadFormat } from "../formats/registry.js";
+import { Records } from "../records.js";
+import { permutation } from "./order.js";
+
+export type { Input };
+
+const FAULTS_SHOWN = 3;
+const PARSED_TOGETHER = 4096;
+
+export interface SourceOptions {
+  inputs: Input[];
+  /** `blank` keeps a bad row's place, and notes it. */
+  badRows: "error" | "skip" | "blank";
+}
+
+/** The rows of all blocks, in an epoch's order of blocks. */
+export class RowSource {
+  /** Blocks finished, and rows read from the next. */
+  blocks = 0;
+  blockRows = 0;
+  skipped = 0;
+  /** Whether bad rows have been reported before, in an earlier pass. */
+  repeating = false;
+  readonly blockCount: number;
+  readonly #firstBlocks = [0];
+  readonly #context: ReadContext;
+  #order = (index: number): number => index;
+  #end: number;
+  #open: { input: Input; reader: BlockReader } | undefined;
+
+  constructor(
+    private readonly options: SourceOptions,
+    private readonly records: Records,
+    kernels: Kernels,
+    private readonly log: Log,
+  ) {
+    for (const [at, { file }] of options.inputs.entries()) this.#firstBlocks.push(this.#firstBlocks[at] + file.blocks);
+    this.blockCount = this.#firstBlocks[options.inputs.length];
+    this.#end = this.blockCount;
+    const warned = new Set<string>();
+    const warn = (line: string): void => {
+      if (!warned.has(line) && warned.add(line).size <= FAULTS_SHOWN) log(line);
+    };
+    this.#context = { kernels, warn, onFault: (row) => this.#onFault(row) };
+  }
+
+  /**
+   * Starts an epoch, after the given blocks and rows of its order; it ends before block `end` of that order.
+   * Without a seed, blocks keep the files' order.
+   */
+  async seek(seed: number | undefined, blocks: number, blockRows: number, end = this.blockCount): Promise<void> {
+    await this.close();
+    this.#order = seed === undefined ? (index) => index : permutation(this.blockCount, deriveSeed(seed, "blocks"));
+    this.#end = end;
+    this.blocks = blocks;
+    this.blockRows = 0;
+    const { repeating } = this;
+    this.repeating = true;
+    await this.skip(blockRows);
+    this.repeating = repeating;
+  }
+
+  /** Adds rows until there are `limit`, or the epoch ends. */
+  async read(limit: number): Promise<void> {
+    await this.#fill(this.records, limit);
+    if (this.options.badRows === "blank") this.#noteSoundRows();
+  }
+
+  /** Passes the rows that `read` would give, and returns how many: fewer if the epoch ends. */
+  skip(rows: number): Promise<number> {
+    if (this.options.badRows !== "skip") return this.#advance(rows, (reader, most) => reader.skip(most));
+    // Only parsing tells which rows count.
+    return this.#advance(rows, async (reader, most) => {
+      let passed = 0;
+      for (let hasMore = true; hasMore && passed < most; ) {
+        const scratch = new Records(this.options.inputs[0].fixedWords);
+        hasMore = await reader.read(scratch, Math.min(PARSED_TOGETHER, most - passed));
+        passed += scratch.rows;
+      }
+      return passed;
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.#open?.reader.close();
+    this.#open = undefined;
+  }
+
+  #fill(records: Records, limit: number): Promise<number> {
+    return this.#advance(limit - records.rows, async (reader) => {
+      const before = records.rows;
+      await reader.read(records, limit);
+      return records.rows - before;
+    });
+  }
+
+  /** `take` gives fewer rows than it is asked for only at its block's end. */
+  async #advance(rows: number, take: (reader: BlockReader, most: number) => Promise<number>): Promise<number> {
+    let taken = 0;
+    while (taken < rows && this.blocks < this.#end) {
+      this.#open ??= await this.#openBlock(this.#order(this.blocks));
+      const got = await take(this.#open.reader, rows - taken);
+      this.blockRows += got;
+      taken += got;
+      if (taken === rows) break;
+      await this.close();
+      this.blocks++;
+      this.blockRows = 0;
+    }
+    return taken;
+  }
+
+  async #openBlock(block: number): Promise<{ input: Input; reader: BlockReader }> {
+    const number = this.#firstBlocks.findLastIndex((first) => first <= block);
+    const input = this.options.inputs[number];
+    const format = await loadFormat(input.file.format);
+    return { input, reader: format.read(input, block - this.#firstBlocks[number], this.#context) };
+  }
+
+  /** Readers make notes only where there are columns to keep. */
+  #noteSoundRows(): void {
+    const { notes, rows } = this.records;
+    while (notes.length < rows) notes.push({ skipped: false, kept: [] });
+  }
+
+  #onFault(row: BadRow): void {
+    if (this.options.badRows === "error")
+      throw new InputError(`${row.describe()}, or pass over such rows with --set data.bad_rows=skip`);
+    if (!this.repeating && this.skipped++ < FAULTS_SHOWN) this.log(`Skipping ${row.describe().split("; ")[0]}.`);
+    if (this.options.badRows !== "blank") return;
+    this.#noteSoundRows();
+    this.records.appendBlank();
+    const kept = (this.#open?.input.keep ?? []).map((column) => cellText(row.values[column]));
+    this.records.notes.push({ skipped: true, kept });
+  }
+}

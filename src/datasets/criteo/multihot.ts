@@ -1,0 +1,188 @@
+// MLPerf's multi-hot data: each id of a day becomes a row of its feature's synthetic table.
+import { createReadStream, existsSync, realpathSync, statSync } from "node:fs";
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
+import { sum } from "../../base/arrays.js";
+import { InputError } from "../../base/errors.js";
+import { count, formatBytes, quote } from "../../base/words.js";
+import { NpzWriter } from "../../convert/write/arrays.js";
+import type { DraftFile } from "../../convert/write/draft-file.js";
+import { dayStem, findDays, partPath } from "../../data/formats/npy/days.js";
+import { readRemainders, requireIntegers } from "../../data/formats/npy/ids.js";
+import { type NpyArray, openNpy, withFile } from "../../data/formats/npy/npy.js";
+import { MAX_LIST } from "../../native/scan/text.js";
+import { checkPath } from "../../storage/open.js";
+import { Expander } from "./expander.js";
+import { type DayOptions, type Job, requireFolder, requireSpace, requireWhole, startJob } from "./job.js";
+import { draftOf } from "./once.js";
+import { fingerprint, Product } from "./receipt.js";
+import {
+  drawTables,
+  ensureTableFile,
+  fileLayout,
+  holdsTables,
+  MAX_FEATURES,
+  MAX_ROWS,
+  type TableSpec,
+  tableWords,
+} from "./tables.js";
+
+const SCRATCH_NAME = "multi_hot_tables.bin";
+const PIECE_WORDS = 2 ** 22;
+
+export interface MultihotOptions extends DayOptions {
+  /** The rows of each feature's table. */
+  numEmbeddingsPerFeature: readonly number[];
+  /** The ids in each feature's bag. */
+  multiHotSizes: readonly number[];
+  /** Default uniform. */
+  distribution?: "uniform" | "pareto";
+  copyLabelsAndDense?: boolean;
+  /** The file that keeps the tables. By default there is one, in the output folder, only if they exceed `memoryMb`. */
+  scratch?: string;
+  /** Write the scratch file and no day, to expand ids while training. */
+  tablesOnly?: boolean;
+}
+
+export interface MultihotResult {
+  /** This rank's days. */
+  days: { day: number; path: string; rows: number; skipped: boolean }[];
+  /** The scratch file, if there is one. */
+  scratch: string | null;
+}
+
+interface Day {
+  day: number;
+  sparse: NpyArray;
+  bags: Product;
+  copies: { from: string; to: Product }[];
+}
+
+function specOf(options: MultihotOptions): TableSpec {
+  const { numEmbeddingsPerFeature: rows, multiHotSizes: sizes, distribution = "uniform" } = options;
+  const [rowsFlag, sizesFlag] = ["--num_embeddings_per_feature", "--multi_hot_sizes"];
+  if (rows.length !== sizes.length)
+    throw new InputError(
+      `${rowsFlag} has ${count(rows.length, "value")}, but ${sizesFlag} has ${sizes.length}; give one of each for every feature`,
+    );
+  requireWhole("the number of features", rows.length, 1, MAX_FEATURES);
+  for (const value of rows) requireWhole(rowsFlag, value, 1, MAX_ROWS);
+  for (const value of sizes) requireWhole(sizesFlag, value, 1, MAX_LIST);
+  requireWhole(`the sum of ${rowsFlag}`, sum(rows), 1, MAX_ROWS);
+  if (distribution !== "uniform" && distribution !== "pareto")
+    throw new InputError(`--multi_hot_distribution_type is ${quote(String(distribution))}; give uniform or pareto`);
+  return { distribution, rows: [...rows], sizes: [...sizes] };
+}
+
+function planDay(day: number, input: string, output: string, spec: TableSpec, copies: boolean): Day {
+  const [from, to] = [dayStem(input, day), dayStem(output, day)];
+  const sparse = openNpy(partPath(from, "sparse"));
+  requireIntegers(sparse);
+  if (sparse.columns !== spec.rows.length)
+    throw new InputError(
+      `${sparse.name} has ${count(sparse.columns, "column")}, but --num_embeddings_per_feature and --multi_hot_sizes have ${count(spec.rows.length, "value")}; give one for each column`,
+    );
+  const companions = (copies ? (["labels", "dense"] as const) : []).map((part) => {
+    const { path, rows } = openNpy(partPath(from, part));
+    if (rows !== sparse.rows)
+      throw new InputError(
+        `${path} has ${count(rows, "row")}, but ${sparse.name} has ${sparse.rows}; make the day again`,
+      );
+    return { from: path, to: new Product([partPath(to, part)], { copyOf: fingerprint(path) }) };
+  });
+  const bags = new Product([partPath(to, "multiHot")], { ...spec, input: fingerprint(sparse.path) });
+  return { day, sparse, bags, copies: companions };
+}
+
+function planDays(input: string, output: string, spec: TableSpec, options: MultihotOptions, job: Job): Day[] {
+  if (existsSync(input) && statSync(input).isFile())
+    throw new InputError(`${input} is a file; name the folder that holds day_N_sparse.npy`);
+  const present = findDays(input, "sparse");
+  if (present.length === 0)
+    throw new InputError(`${input} holds no day_N_sparse.npy; name the folder that criteo-npy wrote`);
+  const isInPlace = existsSync(output) && realpathSync(output) === realpathSync(input);
+  const own = present.filter((day) => day % job.size === job.rank);
+  if (own.length === 0) job.log(`Rank ${job.rank} of ${job.size} has none of the days in ${input}.`);
+  return own.map((day) => planDay(day, input, output, spec, Boolean(options.copyLabelsAndDense) && !isInPlace));
+}
+
+async function writeBags({ day, sparse }: Day, file: DraftFile, expander: Expander, job: Job): Promise<void> {
+  const { rows: limits, sizes } = expander.spec;
+  const writer = new NpzWriter(file, sparse.rows, sizes);
+  const pieceRows = Math.min(sparse.rows, Math.ceil(PIECE_WORDS / sum(sizes)));
+  const buffers = sizes.map((size) => new Int32Array(pieceRows * size));
+  const writing: Promise<void>[] = [];
+  for (let first = 0; first < sparse.rows; first += pieceRows) {
+    job.signal?.throwIfAborted();
+    const rows = Math.min(pieceRows, sparse.rows - first);
+    const ids = withFile(sparse.path, (source) => readRemainders(source, sparse, first, rows, limits));
+    for (const [feature, size] of sizes.entries()) {
+      await writing[feature];
+      const bags = buffers[feature].subarray(0, rows * size);
+      expander.expand(ids, feature, bags);
+      writing[feature] = writer.append(feature, bags);
+      // It is awaited a piece later.
+      writing[feature].catch(() => {});
+    }
+    job.onProgress({ task: `Expanding day ${day}`, done: first + rows, total: sparse.rows, unit: "row" });
+  }
+  await Promise.all(writing);
+  await writer.finish();
+}
+
+async function copy(from: string, file: DraftFile, { signal }: Job): Promise<void> {
+  let position = 0;
+  for await (const piece of createReadStream(from, { highWaterMark: 4 * PIECE_WORDS }) as AsyncIterable<Buffer>) {
+    signal?.throwIfAborted();
+    await file.write(piece, position);
+    position += piece.length;
+  }
+}
+
+/** Writes `day_N_sparse_multi_hot.npz` in `output` for this rank's share of the days in `input`. */
+export async function multihot(input: string, output: string, options: MultihotOptions): Promise<MultihotResult> {
+  const [spec, job] = [specOf(options), startJob(options)];
+  const tableBytes = 4 * sum(tableWords(spec));
+  const needsFile = options.tablesOnly || tableBytes > Math.min(job.memoryBytes, 2 ** 32);
+  const scratch = options.scratch ?? (needsFile ? join(output, SCRATCH_NAME) : undefined);
+  requireFolder(output);
+  if (scratch !== undefined) checkPath(scratch);
+  const days = options.tablesOnly ? [] : planDays(input, output, spec, options, job);
+  const due = days.filter(({ bags }) => !bags.isFinished());
+  const copies = days.flatMap((day) => day.copies).filter(({ to }) => !to.isFinished());
+  const products = [...due.map(({ bags }) => bags), ...copies.map(({ to }) => to)];
+  for (const product of products) product.requireFree(job);
+  for (const product of products) await product.sweep();
+
+  const wantsFile = scratch !== undefined && (due.length > 0 || options.tablesOnly || options.scratch !== undefined);
+  const drawsFile = wantsFile && !holdsTables(scratch, spec, job);
+  // Another rank may have taken most of that space already.
+  const drawn = drawsFile ? 512 * ((await stat(draftOf(scratch)).catch(() => undefined))?.blocks ?? 0) : 0;
+  requireSpace([
+    ...due.map(({ sparse }) => ({ path: output, bytes: NpzWriter.sizeOf(sparse.rows, spec.sizes) })),
+    ...copies.map(({ from }) => ({ path: output, bytes: statSync(from).size })),
+    ...(drawsFile ? [{ path: scratch, bytes: fileLayout(spec).bytes - drawn }] : []),
+  ]);
+  for (const { day, bags } of days.filter((one) => !due.includes(one)))
+    job.log(`Skipping day ${day}: ${bags.paths[0]} is finished.`);
+  if (drawsFile) job.log(`The tables take ${formatBytes(tableBytes)}, and are kept in ${scratch}.`, "progress");
+  if (wantsFile) await ensureTableFile(scratch, spec, job);
+
+  for (const { from, to } of copies) await to.make(job, async (create) => copy(from, await create(to.paths[0]), job));
+  if (due.length > 0) {
+    const expander = scratch
+      ? Expander.open(scratch, spec, job.memoryBytes, job.kernels)
+      : new Expander(spec, await drawTables(spec, job), job.kernels);
+    for (const day of due)
+      await day.bags.make(job, async (create) => writeBags(day, await create(day.bags.paths[0]), expander, job));
+  }
+  return {
+    days: days.map((one) => ({
+      day: one.day,
+      path: one.bags.paths[0],
+      rows: one.sparse.rows,
+      skipped: !due.includes(one),
+    })),
+    scratch: scratch !== undefined && existsSync(scratch) ? scratch : null,
+  };
+}

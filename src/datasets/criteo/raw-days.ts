@@ -1,0 +1,94 @@
+// Finds, numbers and reads Criteo's raw days.
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { InputError } from "../../base/errors.js";
+import { listOf } from "../../base/words.js";
+import { DayEncoder } from "../../convert/write/day.js";
+import { type FixedColumns, readFixedRows } from "../../convert/write/fixed-rows.js";
+import { Reading } from "../../convert/write/reading.js";
+import { Losses } from "../../convert/write/rows.js";
+import type { DataFile } from "../../data/data-file.js";
+import { openNewData } from "../../data/dataset.js";
+import { CRITEO_COUNTS, CRITEO_IDS } from "../../data/formats/criteo-columns.js";
+import { dayNumber, splitPartPath } from "../../data/formats/npy/days.js";
+import { findUsualLabel } from "../../data/infer/labels.js";
+import { expandPaths } from "../../data/paths.js";
+import { findColumn } from "../../features/schema.js";
+import type { Job } from "./job.js";
+import { fingerprint } from "./receipt.js";
+import type { RawDay } from "./shared-days.js";
+
+export interface OpenDay extends RawDay {
+  file: DataFile;
+  hasLabels: boolean;
+  fingerprint: string;
+}
+
+/** Files named `day_N` keep their numbers. Others are numbered in order. */
+function numberDays(paths: readonly string[]): { path: string; day: number }[] {
+  const unnamed = paths.filter((path) => dayNumber(path) === undefined);
+  if (unnamed.length > 0 && unnamed.length < paths.length)
+    throw new InputError(`which day is ${unnamed[0]}? Name it day_N like the others, or list only the days`);
+  const days = paths.map((path, at) => ({ path, day: dayNumber(path) ?? at })).sort((a, b) => a.day - b.day);
+  const at = days.findIndex(({ day }, index) => day === days[index + 1]?.day);
+  if (at >= 0) throw new InputError(`${days[at].path} and ${days[at + 1].path} are both day ${days[at].day}; list one`);
+  return days;
+}
+
+function columnsOf(file: DataFile, { log }: Job): FixedColumns {
+  const absent = [...CRITEO_COUNTS, ...CRITEO_IDS].find((name) => findColumn(file.columns, name) < 0);
+  if (absent !== undefined)
+    throw new InputError(
+      `${file.name} is not Criteo's data: it has no column ${absent}; give rows of a label, 13 counts and 26 hex ids`,
+    );
+  const labels = findUsualLabel(file).slice(0, 1);
+  const unused = file.columns.filter(
+    (name) => name && findColumn([...labels, ...CRITEO_COUNTS, ...CRITEO_IDS], name) < 0,
+  );
+  if (labels.length === 0) log(`${file.name} has no label, so its day gets no file of labels.`);
+  if (unused.length > 0) log(`${file.name}: a day has no place for ${listOf(unused)}.`);
+  const ids = CRITEO_IDS.map((name) => ({ name, encoding: "hex" as const }));
+  return { labels: labels.map((name) => ({ name })), numbers: CRITEO_COUNTS, ids };
+}
+
+async function* readDay(
+  day: number,
+  file: DataFile,
+  columns: FixedColumns,
+  skips: boolean,
+  job: Job,
+): AsyncGenerator<Int32Array> {
+  const reading = new Reading(`Reading day ${day}`, [file], { ...job, skips, skipFlag: "--skip-bad-rows" });
+  const losses = new Losses();
+  const encoder = new DayEncoder(columns, losses, false);
+  for await (const piece of readFixedRows([file], columns, reading)) yield encoder.encode(piece);
+  reading.finish();
+  losses.tell((line) => job.log(`${file.name}: ${line}`));
+}
+
+/** Arrays are passed over, so that the output may lie beside the days. */
+function rawPaths(input: string, job: Job): string[] {
+  if (!existsSync(input) || !statSync(input).isDirectory()) return expandPaths([input], job.log);
+  const days = readdirSync(input).filter((name) => dayNumber(name) !== undefined && !/\.(np[yz]|tmp)$/.test(name));
+  return days.length > 0 ? days.map((name) => join(input, name)) : expandPaths([input], job.log);
+}
+
+export async function openRawDays(inputs: readonly string[], skipsBadRows: boolean, job: Job): Promise<OpenDay[]> {
+  const paths = inputs.flatMap((input) => rawPaths(input, job)).filter((path) => !splitPartPath(path));
+  if (paths.length === 0) throw new InputError(`there are no raw days in ${listOf(inputs)}; name Criteo's text files`);
+  const days: OpenDay[] = [];
+  for (const { path, day } of numberDays(paths)) {
+    const [file] = await openNewData([path], {}, job.log);
+    const columns = columnsOf(file, job);
+    days.push({
+      day,
+      file,
+      hasLabels: columns.labels.length > 0,
+      width: columns.labels.length + CRITEO_COUNTS.length + CRITEO_IDS.length,
+      fingerprint: file.stream ? randomUUID() : fingerprint(path),
+      read: () => readDay(day, file, columns, skipsBadRows, job),
+    });
+  }
+  return days;
+}

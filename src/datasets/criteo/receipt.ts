@@ -1,0 +1,79 @@
+// A hidden file beside a day's output says how it was made, so that a rerun skips only what it would make again.
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { explainFileError, InputError } from "../../base/errors.js";
+import { textOrEmpty } from "../../base/machine.js";
+import { type CreateDraft, writeTogether } from "../../convert/write/draft-file.js";
+import { isDraftOf, writeOutput } from "../../storage/output-file.js";
+import type { Job } from "./job.js";
+
+const VERSION = 1;
+
+/** Stands for a file's content. */
+export function fingerprint(path: string): string {
+  try {
+    const { size, mtimeMs } = statSync(path);
+    return `${basename(path)} ${size} ${Math.floor(mtimeMs)}`;
+  } catch (error) {
+    throw explainFileError(error, "read", path);
+  }
+}
+
+/** Files of one folder that are made together, and `recipe`, which holds all that decides their content. */
+export class Product {
+  readonly #receipt: string;
+  readonly #recipe: string;
+
+  constructor(
+    readonly paths: readonly string[],
+    recipe: object,
+  ) {
+    this.#receipt = join(dirname(paths[0]), `.${basename(paths[0])}.json`);
+    this.#recipe = JSON.stringify({ version: VERSION, ...recipe });
+  }
+
+  #read(): { isOurs: boolean; sizes?: string } {
+    const [recipe, sizes] = textOrEmpty(() => readFileSync(this.#receipt, "utf8")).split("\n");
+    return { isOurs: recipe === this.#recipe, sizes };
+  }
+
+  #sizes(): string {
+    return JSON.stringify(this.paths.map((path) => statSync(path, { throwIfNoEntry: false })?.size));
+  }
+
+  isFinished(): boolean {
+    const { isOurs, sizes } = this.#read();
+    return isOurs && sizes === this.#sizes();
+  }
+
+  /** Throws if making it would replace a file that was made otherwise, unless that is allowed. */
+  requireFree({ overwrite }: Job): void {
+    const other = this.#read().isOurs ? undefined : this.paths.find((path) => existsSync(path));
+    if (other !== undefined && !overwrite)
+      throw new InputError(
+        `${other} exists, but was not made from this input with these settings; add --overwrite, or choose another folder`,
+      );
+  }
+
+  /** Removes what a killed process left. */
+  async sweep(): Promise<void> {
+    const folder = dirname(this.#receipt);
+    for (const name of await readdir(folder).catch(() => [])) {
+      if (this.paths.some((path) => isDraftOf(name, basename(path)))) await rm(join(folder, name), { force: true });
+    }
+  }
+
+  async make({ log }: Job, write: (create: CreateDraft) => Promise<void>): Promise<void> {
+    const note = (...lines: string[]): Promise<void> =>
+      writeOutput(this.#receipt, [`${lines.join("\n")}\n`], { replace: true, log: () => {} });
+    const replaced = this.paths.filter((path) => existsSync(path));
+    await writeTogether(async (create) => {
+      await write(create);
+      // If it is killed among the renames, the files count as this recipe's, and as unfinished.
+      await note(this.#recipe);
+    });
+    await note(this.#recipe, this.#sizes());
+    for (const path of replaced) log(`Replaced ${path}.`);
+  }
+}

@@ -1,0 +1,71 @@
+import { readFileSync } from "node:fs";
+import { explainFileError, InputError } from "../../../base/errors.js";
+import type { RedisAccess } from "../row-store.js";
+
+export interface RedisAddress {
+  /** Without the password, so that it can be shown and saved. */
+  url: string;
+  host: string;
+  port: number;
+  tls: boolean;
+  database: number;
+  username?: string;
+  password?: string;
+  ca?: Buffer;
+}
+
+function readAuthority(path: string): Buffer {
+  let pem: Buffer;
+  try {
+    pem = readFileSync(path);
+  } catch (error) {
+    throw explainFileError(error, "read", path);
+  }
+  if (pem.includes("-----BEGIN ")) return pem;
+  throw new InputError(`${path} holds no PEM certificate; give --redis_ca_file the authority's .crt or .pem file`);
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** A refused URL is not quoted: it may hold a password. */
+export function addressOf({ url: given = "", password, caFile }: RedisAccess): RedisAddress {
+  const text = given.includes("://") ? given : `redis://${given}`;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (
+    !url?.hostname ||
+    !/^rediss?:$/.test(url.protocol) ||
+    !/^(\/\d{0,9})?$/.test(url.pathname) ||
+    url.search ||
+    url.hash
+  ) {
+    throw new InputError(
+      "--redis_url is not host:port, redis://[user@]host:port[/db] or rediss://... for TLS; give a password with --redis_passwd or RECLOOM_REDIS_PASSWD",
+    );
+  }
+  const tls = url.protocol === "rediss:";
+  if (caFile && !tls) throw new InputError("--redis_ca_file is for TLS; start --redis_url with rediss://");
+  const [port, database] = [Number(url.port || 6379), Number(url.pathname.slice(1))];
+  const { env } = process;
+  const own = password || env.RECLOOM_REDIS_PASSWD || env.REDISCLI_AUTH || undefined;
+  // To redis-cli, all before the @ is the password unless it has a colon.
+  if (url.username && !url.password && !own)
+    throw new InputError(
+      "--redis_url has a user and no password; write user:password@ or :password@, or give --redis_passwd",
+    );
+  return {
+    url: `${url.protocol}//${url.username && `${url.username}@`}${url.hostname}:${port}${database ? `/${database}` : ""}`,
+    host: url.hostname.replace(/^\[|\]$/g, ""),
+    port,
+    tls,
+    database,
+    username: decoded(url.username) || undefined,
+    password: password || decoded(url.password) || own,
+    ca: caFile ? readAuthority(caFile) : undefined,
+  };
+}

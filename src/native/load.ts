@@ -1,0 +1,82 @@
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
+import { InputError } from "../base/errors.js";
+import { usableCpus } from "../base/machine.js";
+import { type Log, quote } from "../base/words.js";
+import { KERNEL_NAMES, type KernelFunctions, type Kernels, type KernelsName, typescriptKernels } from "./kernels.js";
+import type { Pages } from "./pages.js";
+
+const MAX_THREADS = 1024;
+
+interface Addon {
+  /** Those that this CPU runs, fastest first. */
+  instructionSets: KernelsName[];
+  createKernels(args: { name: KernelsName; threads: number }): KernelFunctions;
+  Pages: new (hugePages: boolean) => Pages;
+}
+
+/** The addon, or why there is none. `RECLOOM_ADDON` names another build of it, such as the sanitized one. */
+function loadAddon(): Addon | string {
+  const built = new URL(`../../build/recloom-${process.platform}-${process.arch}.node`, import.meta.url);
+  const path = process.env.RECLOOM_ADDON || fileURLToPath(built);
+  if (!existsSync(path)) return "the native addon is not built";
+  try {
+    return createRequire(import.meta.url)(path) as Addon;
+  } catch (error) {
+    return `the native addon does not load (${(error as Error).message})`;
+  }
+}
+
+export const ADDON_REMEDY = "install a C++17 compiler and run `npm rebuild`";
+
+/** Why there are no native kernels, if there are none. */
+export function addonProblem(): string | undefined {
+  const addon = loadAddon();
+  return typeof addon === "string" ? addon : undefined;
+}
+
+/** The back ends that can run here, fastest first. */
+export function availableKernels(): KernelsName[] {
+  const addon = loadAddon();
+  return [...(typeof addon === "string" ? [] : addon.instructionSets), "typescript"];
+}
+
+// A back end owns threads, so equal requests share one.
+const loaded = new Map<string, Kernels>();
+
+export interface KernelChoice {
+  name?: string;
+  threads?: number;
+  log?: Log;
+}
+
+/** The back end named here or by `RECLOOM_KERNELS`, else the fastest. */
+export function loadKernels(choice: KernelChoice = {}): Kernels {
+  const { name: wanted = process.env.RECLOOM_KERNELS, threads = usableCpus(), log } = choice;
+  if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS) {
+    throw new InputError(`threads must be a whole number from 1 to ${MAX_THREADS}, not ${threads}`);
+  }
+  const available = availableKernels();
+  const name = wanted ? available.find((candidate) => candidate === wanted) : available[0];
+  const addon = loadAddon();
+  if (name === undefined) {
+    const known = KERNEL_NAMES.some((candidate) => candidate === wanted);
+    const reason = !known ? "there are no such kernels" : typeof addon === "string" ? addon : "this CPU lacks them";
+    throw new InputError(`RECLOOM_KERNELS is ${quote(wanted ?? "")}, but ${reason}; use ${available.join(" or ")}`);
+  }
+  if (name === "typescript" || typeof addon === "string") {
+    const reason = wanted ? "as RECLOOM_KERNELS asks" : `${addon}; ${ADDON_REMEDY}`;
+    log?.(`Running the slow TypeScript kernels: ${reason}.`);
+    return typescriptKernels;
+  }
+  const key = `${name} ${threads}`;
+  const kernels = loaded.get(key) ?? {
+    ...addon.createKernels({ name, threads }),
+    name,
+    threads,
+    createPages: (hugePages: boolean): Pages => new addon.Pages(hugePages),
+  };
+  loaded.set(key, kernels);
+  return kernels;
+}

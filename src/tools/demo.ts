@@ -1,0 +1,52 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { CallOptions } from "../base/progress.js";
+import { count } from "../base/words.js";
+import { type PlantedRow, plantedRows, synth } from "../datasets/synth.js";
+import { Auc } from "../metrics/auc.js";
+import { loadKernels } from "../native/load.js";
+import type { TrainOptions, TrainResult } from "../train/options.js";
+import { train } from "../train/train.js";
+
+/** Without `out`, the model is not kept. */
+export type DemoOptions = Pick<TrainOptions, "out" | "overwrite" | "threads" | keyof CallOptions>;
+
+export interface DemoResult extends TrainResult {
+  synthetic: true;
+  /** The AUC, on the same rows, of the true probabilities that the clicks were drawn from. */
+  best_possible_auc: number;
+}
+
+const TEST = { rows: 20_000, seed: 2 };
+
+function aucOfTruth(rows: Iterable<PlantedRow>): number {
+  const auc = new Auc();
+  for (const { logit, click } of rows) auc.add(logit, click);
+  return auc.value() as number;
+}
+
+/** Trains and evaluates on synthetic clicks. */
+export async function demo(options: DemoOptions = {}): Promise<DemoResult> {
+  const folder = await mkdtemp(join(tmpdir(), "recloom-demo-"));
+  try {
+    const rows = loadKernels({ threads: options.threads }).name === "typescript" ? 20_000 : 400_000;
+    options.log?.(
+      `Making ${count(rows, "synthetic click row")} from a planted model; no real data is used.`,
+      "progress",
+    );
+    const [trainPath, testPath] = ["train.csv", "test.csv"].map((name) => join(folder, name));
+    await synth(trainPath, { rows, seed: 1, signal: options.signal, onProgress: options.onProgress });
+    await synth(testPath, TEST);
+    const config = {
+      data: { train: trainPath, eval: testPath, label: "click" },
+      model: { hidden: [64, 32] },
+      train: { epochs: 1, eval_every: 100 },
+    };
+    const result = await train(config, { ...options, out: options.out ?? join(folder, "run") });
+    const kept = options.out === undefined && { out: "", checkpoint: null, report: null };
+    return { ...result, ...kept, synthetic: true, best_possible_auc: aucOfTruth(plantedRows(TEST.rows, TEST.seed)) };
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
