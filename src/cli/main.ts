@@ -2,6 +2,8 @@
 import { CommanderError } from "commander";
 import { errorCode, InputError, RunError } from "../base/errors.js";
 import { forgetLauncher, isLaunched, launchOf, localLaunchOf } from "../base/launcher.js";
+import { useFlagNames } from "../base/option-names.js";
+import { FLAG_NAMES } from "./flag-names.js";
 import { clearProgress } from "./output.js";
 import { program } from "./program.js";
 import { complainAfterFirstRank, speakOnce } from "./ranks.js";
@@ -30,6 +32,7 @@ function explain(error: unknown, prefix = ""): void {
 let cluster: typeof import("../cluster/join.js") | undefined;
 let isParsed = false;
 
+useFlagNames(FLAG_NAMES);
 speakOnce(program);
 program.hook("preAction", async (_, command) => {
   isParsed = true;

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { InputError } from "../base/errors.js";
 import { usableCpus } from "../base/machine.js";
 import { type Log, quote } from "../base/words.js";
-import { KERNEL_NAMES, type KernelFunctions, type Kernels, type KernelsName, typescriptKernels } from "./kernels.js";
+import { KERNEL_NAMES, type Kernels, type KernelsName, referenceKernels } from "./kernels.js";
 import type { Pages } from "./pages.js";
 
 const MAX_THREADS = 1024;
@@ -12,7 +12,7 @@ const MAX_THREADS = 1024;
 interface Addon {
   /** Those that this CPU runs, fastest first. */
   instructionSets: KernelsName[];
-  createKernels(args: { name: KernelsName; threads: number }): KernelFunctions;
+  createKernels(args: { name: KernelsName; threads: number }): Omit<Kernels, "name" | "threads" | "createPages">;
   Pages: new (hugePages: boolean) => Pages;
 }
 
@@ -68,7 +68,7 @@ export function loadKernels(choice: KernelChoice = {}): Kernels {
   if (name === "typescript" || typeof addon === "string") {
     const reason = wanted ? "as RECLOOM_KERNELS asks" : `${addon}; ${ADDON_REMEDY}`;
     log?.(`Running the slow TypeScript kernels: ${reason}.`);
-    return typescriptKernels;
+    return referenceKernels;
   }
   const key = `${name} ${threads}`;
   const kernels = loaded.get(key) ?? {

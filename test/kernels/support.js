@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { typescriptKernels } from "../../dist/native/kernels.js";
+import { referenceKernels } from "../../dist/native/kernels.js";
 import { availableKernels, loadKernels } from "../../dist/native/load.js";
 
-export const twin = typescriptKernels;
+export const twin = referenceKernels;
 export const natives = availableKernels()
   .filter((name) => name !== "typescript")
   .flatMap((name) => [1, 3].map((threads) => loadKernels({ name, threads })));

@@ -69,4 +69,9 @@ function expandIds({ firsts, places, table, width, bags }: ExpandIdsArgs): void 
   }
 }
 
-export const preparingKernels = { drawIds, expandIds };
+export interface CriteoKernels {
+  drawIds(args: DrawIdsArgs): void;
+  expandIds(args: ExpandIdsArgs): void;
+}
+
+export const referenceCriteoKernels: CriteoKernels = { drawIds, expandIds };

@@ -1,0 +1,22 @@
+import { countNonFinite, type SumLanesArgs, sumLanes, sumSquares, type UpdateDenseArgs, updateDense } from "./dense.js";
+import { type RunPlanArgs, runPlan } from "./run-plan.js";
+
+/** The kernels that run the network and update its weights. */
+export interface DenseKernels {
+  /** Whether matmuls can run in bf16, for `train.precision = "mixed"`. */
+  readonly multipliesBf16: boolean;
+  runPlan(args: RunPlanArgs): void;
+  sumLanes(args: SumLanesArgs): void;
+  updateDense(args: UpdateDenseArgs): void;
+  countNonFinite(args: { values: Float32Array }): number;
+  sumSquares(args: { values: Float32Array }): number;
+}
+
+export const referenceDenseKernels: DenseKernels = {
+  multipliesBf16: false,
+  runPlan,
+  sumLanes,
+  updateDense,
+  countNonFinite,
+  sumSquares,
+};
