@@ -3,6 +3,7 @@
 import { lazySample, openNewData, schemaInputs } from "../dist/data/dataset.js";
 import { emptyBatch } from "../dist/data/loader/batch.js";
 import { Batcher } from "../dist/data/loader/batcher.js";
+import { Encoder } from "../dist/features/encoder.js";
 import { inferSchema } from "../dist/features/infer.js";
 import { loadKernels } from "../dist/native/load.js";
 
@@ -14,7 +15,7 @@ const { schema } = await inferSchema({ ...inference, dim: 8, bucketsNumbers: fal
 
 async function countRows() {
   const job = { inputs: schemaInputs(files, schema, "train"), schema, badRows: "error", batchSize: 4096 };
-  const [batcher, batch] = [new Batcher(job, kernels, console.error), emptyBatch()];
+  const [batcher, batch] = [new Batcher(job, new Encoder(job.schema, kernels), kernels, console.error), emptyBatch()];
   let rows = 0;
   while (await batcher.next(batch)) rows += batch.rows;
   return rows;

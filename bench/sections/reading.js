@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { lazySample, openNewData, schemaInputs } from "../../dist/data/dataset.js";
 import { emptyBatch, START } from "../../dist/data/loader/batch.js";
 import { Batcher } from "../../dist/data/loader/batcher.js";
+import { Encoder } from "../../dist/features/encoder.js";
 import { inferSchema } from "../../dist/features/infer.js";
 import { loadKernels } from "../../dist/native/load.js";
 import { alternate, generatedRows, mebibytes, medianOf, peerOnce, thousands, trainOnce } from "../support.js";
@@ -18,7 +19,7 @@ async function readOnce(path) {
   const { schema } = await inferSchema({ ...inference, dim: 8, bucketsNumbers: true });
   const order = { seed: 1, shuffleRows: 2 ** 17, shuffleBlocks: true, epochs: 1, dropRemainder: false, from: START };
   const job = { inputs: schemaInputs(files, schema, "train"), schema, badRows: "error", batchSize: 4096, order };
-  const [batcher, batch] = [new Batcher(job, kernels, console.error), emptyBatch()];
+  const [batcher, batch] = [new Batcher(job, new Encoder(job.schema, kernels), kernels, console.error), emptyBatch()];
   let rows = 0;
   while (await batcher.next(batch)) rows += batch.rows;
   return { rate: (1000 * rows) / (performance.now() - began) };

@@ -3,7 +3,8 @@ import { defined } from "../base/objects.js";
 import { locate, openCheckpoint } from "../checkpoint/locate.js";
 import { mergeConfigs } from "../config/read.js";
 import type { Config, FeatureConfig } from "../config/schema.js";
-import { findColumn, isBucketed, isDense, type Schema } from "../features/schema.js";
+import { findColumn } from "../data/column-names.js";
+import { isBucketed, isDense, type Schema } from "../features/schema.js";
 import type { Kernels } from "../native/kernels.js";
 
 /** What was fitted to the source's data, which its weights depend on. */

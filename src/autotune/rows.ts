@@ -1,10 +1,11 @@
 // The training rows in memory, for trials.
 import type { DataFile } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
+import { fixedWords } from "../data/fields.js";
 import { shuffle } from "../data/loader/order.js";
 import { RowSource } from "../data/loader/row-source.js";
 import { Records } from "../data/records.js";
-import { fixedWords, type Schema } from "../features/schema.js";
+import type { Schema } from "../features/schema.js";
 import { deriveSeed } from "../native/hash.js";
 import type { Kernels } from "../native/kernels.js";
 import type { Split } from "./trial.js";

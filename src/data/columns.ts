@@ -1,8 +1,9 @@
 // Finds a file's columns by name, or says why not.
 import { InputError } from "../base/errors.js";
 import { listOf, quote, suggest } from "../base/words.js";
-import { findColumn, fixedWords, recordFields, type Schema, type Use } from "../features/schema.js";
+import { findColumn } from "./column-names.js";
 import type { DataFile, Input } from "./data-file.js";
+import { type DataSchema, fixedWords, recordFields, type Use } from "./fields.js";
 import { isDelimited } from "./formats/text/text-file.js";
 
 const lacksNames = (file: DataFile): boolean => isDelimited(file) && file.format === "csv" && !file.hasHeader;
@@ -38,7 +39,7 @@ export function columnOf(file: DataFile, name: string, role: string): number {
   return column;
 }
 
-export function schemaInput(file: DataFile, schema: Schema, use: Use): Input {
+export function schemaInput(file: DataFile, schema: DataSchema, use: Use): Input {
   const taken = new Set<number>();
   const fields = recordFields(schema, use).map((field) => {
     const column = columnOf(file, field.name, field.role);

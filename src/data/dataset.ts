@@ -5,11 +5,11 @@ import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
 import type { Config, DataConfig } from "../config/schema.js";
-import { recordFields, type Schema, type Use } from "../features/schema.js";
 import type { Kernels } from "../native/kernels.js";
 import { loadKernels } from "../native/load.js";
 import { schemaInput } from "./columns.js";
 import type { DataFile, Hints, Input } from "./data-file.js";
+import { type DataSchema, recordFields, type Use } from "./fields.js";
 import { readHead } from "./formats/head.js";
 import { detectFormat, loadFormat } from "./formats/registry.js";
 import { isDelimited } from "./formats/text/text-file.js";
@@ -96,7 +96,7 @@ export function openNewData(paths: Data, { data, features }: Config, log: Log): 
 /** Files to be read with a schema. Their columns may be in any order. */
 export function openKnownData(
   paths: Data,
-  schema: Schema,
+  schema: DataSchema,
   data: DataConfig | undefined,
   log: Log,
   split: Split = "train",
@@ -133,6 +133,6 @@ export function lazySample(files: readonly DataFile[], kernels: Kernels): (size?
   };
 }
 
-export function schemaInputs(files: readonly DataFile[], schema: Schema, use: Use): Input[] {
+export function schemaInputs(files: readonly DataFile[], schema: DataSchema, use: Use): Input[] {
   return files.map((file) => schemaInput(file, schema, use));
 }

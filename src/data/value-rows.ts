@@ -1,9 +1,10 @@
 // Objects of raw values to records, under a schema.
 import { InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
-import { type Field, fixedWords, foldName, recordFields, type Schema, type Use } from "../features/schema.js";
 import { RecordWriter, type Value } from "../native/scan/record-writer.js";
 import { ScanStatus } from "../native/scan/text.js";
+import { foldName } from "./column-names.js";
+import { type DataSchema, type Field, fixedWords, recordFields, type Use } from "./fields.js";
 import { recordLayout } from "./formats/layout.js";
 import { valueProblem } from "./formats/problems.js";
 import type { Records } from "./records.js";
@@ -45,7 +46,7 @@ export class ValueRows {
   readonly #columns = new Map<string, number>();
   readonly #values: Value[];
 
-  constructor(schema: Schema, use: Use) {
+  constructor(schema: DataSchema, use: Use) {
     this.#fields = recordFields(schema, use);
     this.#names = this.#fields.map(({ name }) => name);
     for (const [column, name] of this.#names.entries()) this.#columns.set(foldName(name), column);

@@ -4,7 +4,7 @@ import type { Log } from "../base/words.js";
 import { ALONE } from "../cluster/alone.js";
 import type { Communicator } from "../cluster/communicator.js";
 import type { OptimizerSettings } from "../config/schema.js";
-import { foldName } from "../features/schema.js";
+import { foldName } from "../data/column-names.js";
 import { deriveSeed } from "../native/hash.js";
 import type { Kernels } from "../native/kernels.js";
 import { Place, Tally } from "../native/table/id-index.js";

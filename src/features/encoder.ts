@@ -1,16 +1,17 @@
-import { asWords, grown } from "../base/arrays.js";
-import type { Batch } from "../data/loader/batch.js";
+import { grown } from "../base/arrays.js";
+import type { Batch, BatchEncoder } from "../data/loader/batch.js";
+import { RoleColumns } from "../data/loader/roles.js";
 import type { Kernels } from "../native/kernels.js";
 import { numberOutputs } from "./numbers.js";
-import { denseCount, extraWords, fixedWords, isBucketed, type Schema } from "./schema.js";
+import { denseCount, isBucketed, type Schema } from "./schema.js";
 
 /** Turns row records into a batch. Every use of a model goes through it. */
-export class Encoder {
+export class Encoder implements BatchEncoder {
   readonly #lists: Int32Array;
   readonly #denseCount: number;
   readonly #outputs: ReturnType<typeof numberOutputs>;
   readonly #bucketCount: number;
-  readonly #extras: ReturnType<typeof extraWords>;
+  readonly #roles: RoleColumns;
   #numbers = new Float32Array(0);
 
   constructor(
@@ -21,19 +22,9 @@ export class Encoder {
     this.#denseCount = denseCount(schema);
     this.#outputs = numberOutputs(schema.numbers);
     this.#bucketCount = schema.numbers.filter(isBucketed).length;
-    this.#extras = extraWords(schema);
+    this.#roles = new RoleColumns(schema);
   }
 
-  recordLength(records: Int32Array, start: number): number {
-    const firstId = start + this.schema.labels.length + this.schema.numbers.length;
-    const listed = this.#lists.reduce(
-      (total, isList, feature) => total + isList * records[firstId + 2 * feature + 1],
-      0,
-    );
-    return fixedWords(this.schema) + 2 * listed;
-  }
-
-  /** Fills `batch` with the records at `starts`, reusing its arrays where they are long enough. */
   encode(records: Int32Array, starts: Int32Array, batch: Batch): void {
     const rows = starts.length;
     const numberCount = this.schema.numbers.length;
@@ -75,21 +66,7 @@ export class Encoder {
         batch,
       );
     }
-    this.#copyExtras(records, starts, batch);
-  }
-
-  #copyExtras(records: Int32Array, starts: Int32Array, batch: Batch): void {
-    const { timestamp, weight, group } = this.schema;
-    const copy = <T extends Int32Array | Float32Array>(into: T, word: number, words: number): T => {
-      const array = grown(into, words * starts.length);
-      const target = asWords(array);
-      for (let row = 0; row < starts.length; row++)
-        for (let at = 0; at < words; at++) target[words * row + at] = records[starts[row] + word + at];
-      return array;
-    };
-    if (timestamp !== undefined) batch.times = copy(batch.times, this.#extras.time, 1);
-    if (weight !== undefined) batch.weights = copy(batch.weights, this.#extras.weight, 1);
-    if (group !== undefined) batch.groups = copy(batch.groups, this.#extras.group, 2);
+    this.#roles.copy(records, starts, batch);
   }
 
   #repeat(source: number, feature: number, batch: Batch): void {

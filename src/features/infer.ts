@@ -4,6 +4,7 @@ import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import { keyPath, quote } from "../base/words.js";
 import type { Config, FeatureConfig } from "../config/schema.js";
+import { findColumn } from "../data/column-names.js";
 import { requireColumn } from "../data/columns.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "../data/formats/criteo-columns.js";
 import { type Guess, guessColumn } from "../data/infer/guess.js";
@@ -13,7 +14,7 @@ import { leakWarnings, mixesPoorly, orderWarning, sortedBy } from "../data/infer
 import { disguisedDates } from "../data/infer/time.js";
 import { findHex, isMissing } from "../native/scan/cells.js";
 import { FeatureBuilder, type FeatureInput, settleWidths } from "./features.js";
-import { findColumn, type Schema, tableUses } from "./schema.js";
+import { type Schema, tableUses } from "./schema.js";
 
 export interface InferenceInput extends FeatureInput {
   config: Config;

@@ -2,10 +2,12 @@
 import { setImmediate } from "node:timers/promises";
 import { asBytes } from "../base/arrays.js";
 import { type Log, listOf, quote, suggest, withCommas } from "../base/words.js";
+import { findColumn } from "../data/column-names.js";
+import { fixedWords } from "../data/fields.js";
 import { decodeText } from "../data/formats/text/text-encoding.js";
 import { Records } from "../data/records.js";
 import { CellError, type ValueRow, ValueRows } from "../data/value-rows.js";
-import { findColumn, fixedWords, type Schema } from "../features/schema.js";
+import type { Schema } from "../features/schema.js";
 import type { Kernels } from "../native/kernels.js";
 import { JsonError, parseJson } from "../native/scan/json.js";
 import { BodyScanner } from "./body-scanner.js";

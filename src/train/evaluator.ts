@@ -4,7 +4,7 @@ import type { Progress } from "../checkpoint/manifest.js";
 import { attempt } from "../cluster/values.js";
 import type { DataFile, Input } from "../data/data-file.js";
 import type { Batch } from "../data/loader/batch.js";
-import type { Prefetcher } from "../data/loader/prefetch.js";
+import type { Prefetcher } from "../features/prefetcher.js";
 import { batchesOf, isAbort, measure, reportSkipped, SCORING_ROWS, type Scorer } from "../inference/measure.js";
 import { PredictionDump } from "../inference/prediction-dump.js";
 import { describeMetrics, type Evaluation } from "../metrics/metrics.js";

@@ -10,8 +10,9 @@ import { MODEL_TRAITS, resolveModel } from "../config/models.js";
 import { mergeConfigs } from "../config/read.js";
 import { evictsByDataTime, resolveOptimizers } from "../config/resolve.js";
 import type { Config, FeatureConfig } from "../config/schema.js";
+import { findColumn, foldName } from "../data/column-names.js";
 import { resolveTables } from "../embedding/settings.js";
-import { findColumn, foldName, tableUses } from "../features/schema.js";
+import { tableUses } from "../features/schema.js";
 import type { ModelSpec } from "../models/model.js";
 
 type Pair = [path: string[], before: unknown, now: unknown];

@@ -4,11 +4,12 @@ import type { DataFile } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
 import { type Position, START } from "../data/loader/batch.js";
 import type { ReadJob } from "../data/loader/read-job.js";
+import type { Schema } from "../features/schema.js";
 import { SCORING_ROWS } from "../inference/measure.js";
 import type { Setup } from "./setup.js";
 
 type Run = Pick<Setup, "config" | "model">;
-type OrderedJob = ReadJob & Required<Pick<ReadJob, "order">>;
+type OrderedJob = ReadJob<Schema> & Required<Pick<ReadJob, "order">>;
 
 export function trainingJob(
   { config, model }: Run,
@@ -25,7 +26,7 @@ export function trainingJob(
   return { inputs: schemaInputs(files, schema, "train"), schema, badRows, batchSize, order, savesMemory };
 }
 
-export function holdoutJob(run: Run, files: readonly DataFile[]): ReadJob {
+export function holdoutJob(run: Run, files: readonly DataFile[]): ReadJob<Schema> {
   const job = trainingJob(run, files, 1, START);
   const holdout = { share: run.config.train.holdout ?? 0, isHeld: true };
   const batchSize = SCORING_ROWS * run.model.cluster.size;

@@ -8,7 +8,7 @@ import { patienceOf } from "../config/complete.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
 import { type Batches, START } from "../data/loader/batch.js";
-import type { Prefetcher } from "../data/loader/prefetch.js";
+import type { Prefetcher } from "../features/prefetcher.js";
 import { PATIENCE_MS, reportSkipped } from "../inference/measure.js";
 import type { RunRecord } from "../report/run-record.js";
 import { betterOf, type Evaluator } from "./evaluator.js";

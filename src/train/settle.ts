@@ -5,10 +5,12 @@ import { type Log, listOf } from "../base/words.js";
 import { type ResolvedConfig, resolveConfig } from "../config/complete.js";
 import { evictsByDataTime } from "../config/resolve.js";
 import type { Config } from "../config/schema.js";
+import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
+import { recordBytes } from "../data/fields.js";
 import { STANDARD_INPUT } from "../data/paths.js";
-import { findColumn, recordBytes, type Schema } from "../features/schema.js";
+import type { Schema } from "../features/schema.js";
 
 /** Checks the config against the files, and fills in its defaults. */
 export function settle(given: Config, files: readonly DataFile[], schema: Schema, log: Log): ResolvedConfig {

@@ -6,7 +6,7 @@ import type { Config } from "../config/schema.js";
 import { validateConfig } from "../config/validate.js";
 import type { DataFile } from "../data/data-file.js";
 import { releaseRows } from "../data/given-rows.js";
-import { Prefetcher } from "../data/loader/prefetch.js";
+import { Prefetcher } from "../features/prefetcher.js";
 import { loadKernels } from "../native/load.js";
 import { RankLog } from "../report/rank-log.js";
 import { openStorage } from "../storage/open.js";

@@ -3,6 +3,7 @@
 import { schemaInputs } from "../../dist/data/dataset.js";
 import { emptyBatch, START } from "../../dist/data/loader/batch.js";
 import { Batcher } from "../../dist/data/loader/batcher.js";
+import { Encoder } from "../../dist/features/encoder.js";
 import { kernels } from "../checkpoint/support.js";
 import { open, range } from "../data/support.js";
 
@@ -14,7 +15,12 @@ export async function jobFor(paths, config, batchSize, order) {
 
 /** A rank's first batches, as each row's first id, and its position after them. */
 export async function read(job, launch, from, most = Number.POSITIVE_INFINITY) {
-  const batcher = new Batcher({ ...job, launch, order: { ...job.order, from } }, kernels, () => {});
+  const batcher = new Batcher(
+    { ...job, launch, order: { ...job.order, from } },
+    new Encoder(job.schema, kernels),
+    kernels,
+    () => {},
+  );
   const [batches, batch] = [[], emptyBatch()];
   while (batches.length < most && (await batcher.next(batch)))
     batches.push(range(batch.rows, (at) => batch.ids[2 * at]));

@@ -6,6 +6,7 @@ import { readValues } from "../../dist/data/formats/registry.js";
 import { chooseLabels } from "../../dist/data/infer/labels.js";
 import { emptyBatch, START } from "../../dist/data/loader/batch.js";
 import { Batcher } from "../../dist/data/loader/batcher.js";
+import { Encoder } from "../../dist/features/encoder.js";
 import { inferSchema } from "../../dist/features/infer.js";
 import { denseCount, tableUses } from "../../dist/features/schema.js";
 import { loadKernels } from "../../dist/native/load.js";
@@ -61,7 +62,7 @@ export async function drain({ schema, files, notices, use }, { batchSize = 64, b
   const defaults = { seed: 1, shuffleRows: 0, shuffleBlocks: true, epochs: 1, dropRemainder: false, from: START };
   const job = { schema, inputs: schemaInputs(files, schema, use), batchSize, badRows };
   if (Object.keys(order).length > 0) job.order = { ...defaults, ...order };
-  const batcher = new Batcher(job, kernels, (line) => notices.push(line));
+  const batcher = new Batcher(job, new Encoder(job.schema, kernels), kernels, (line) => notices.push(line));
   const batches = [];
   try {
     for (const batch = emptyBatch(); await batcher.next(batch); ) {

@@ -6,8 +6,9 @@ import { count, quote } from "../../base/words.js";
 import { schemaInput } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
 import { loadFormat } from "../../data/formats/registry.js";
+import type { Label } from "../../data/label.js";
 import { Records } from "../../data/records.js";
-import type { IdFeature, Label, Schema } from "../../features/schema.js";
+import type { IdFeature, Schema } from "../../features/schema.js";
 import type { Reading } from "./reading.js";
 
 const PIECE_ROWS = 4096;

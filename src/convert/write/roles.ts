@@ -1,11 +1,12 @@
 // How training would read each column. Converted values must mean the same when they are read that way.
 import { toList } from "../../base/arrays.js";
 import type { Config } from "../../config/schema.js";
+import { findColumn } from "../../data/column-names.js";
 import type { DataFile } from "../../data/data-file.js";
 import { lazySample } from "../../data/dataset.js";
 import { findUsualLabel } from "../../data/infer/labels.js";
+import type { Label } from "../../data/label.js";
 import { inferSchema } from "../../features/infer.js";
-import { findColumn, type Label } from "../../features/schema.js";
 import type { Kernels } from "../../native/kernels.js";
 
 export interface Role {

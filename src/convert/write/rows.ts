@@ -1,10 +1,10 @@
 // The rows of several files, under one list of columns.
 import { InputError } from "../../base/errors.js";
 import { count, type Log, listOf, quote } from "../../base/words.js";
+import { findColumn } from "../../data/column-names.js";
 import type { DataFile, Value } from "../../data/data-file.js";
 import { readValues } from "../../data/formats/registry.js";
 import { isDelimited } from "../../data/formats/text/text-file.js";
-import { findColumn } from "../../features/schema.js";
 import type { Reading } from "./reading.js";
 import type { Role } from "./roles.js";
 

@@ -1,9 +1,9 @@
 // Rows as delimited text or JSON Lines.
 import { InputError } from "../../base/errors.js";
 import { listOf, quote } from "../../base/words.js";
+import { findColumn } from "../../data/column-names.js";
 import type { Value } from "../../data/data-file.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "../../data/formats/criteo-columns.js";
-import { findColumn } from "../../features/schema.js";
 import { isNested, jsonText, scalarText, typedValue } from "./cells.js";
 import type { Role } from "./roles.js";
 import type { Losses, Rows } from "./rows.js";

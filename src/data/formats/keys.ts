@@ -2,10 +2,10 @@
 import { grown } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count, type Log, listOf, quote } from "../../base/words.js";
-import { findColumn } from "../../features/schema.js";
 import type { Kernels } from "../../native/kernels.js";
 import { joinNames, type RecordLayout } from "../../native/scan/text.js";
 import type { Entries } from "../../native/scan/text-scan.js";
+import { findColumn } from "../column-names.js";
 import { shapeInput } from "../columns.js";
 import type { BlockReader, DataFile, Hints, Input, ReadContext, Value } from "../data-file.js";
 import { Records } from "../records.js";

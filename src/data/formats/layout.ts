@@ -1,9 +1,10 @@
 // What a scanner is to do with each column.
 
-import type { Field, Label } from "../../features/schema.js";
 import { parseId } from "../../native/scan/cells.js";
 import { ColumnKind, idWords, MISSING_LABEL, type RecordLayout } from "../../native/scan/text.js";
 import type { Input } from "../data-file.js";
+import type { Field } from "../fields.js";
+import type { Label } from "../label.js";
 
 const inEveryCase = (words: string[]): string[] =>
   words.flatMap((word) => [word, word.toUpperCase(), word[0].toUpperCase() + word.slice(1)]);

@@ -1,9 +1,9 @@
 // What to tell the user about a bad cell, whatever its format.
 import { count, keyPath, quote } from "../../base/words.js";
-import type { Field } from "../../features/schema.js";
 import { isMissing } from "../../native/scan/cells.js";
 import { MAX_LIST, ScanStatus } from "../../native/scan/text.js";
 import { type BadRow, cellText, type Input, type Value } from "../data-file.js";
+import type { Field } from "../fields.js";
 
 export const LONG_LIST = `the list has more than the limit of ${count(MAX_LIST, "id")}; shorten it`;
 

@@ -1,7 +1,7 @@
 // What a column is, judged by its name and a sample of its cells.
 import { sum } from "../../base/arrays.js";
-import { foldName } from "../../features/schema.js";
 import { isMissing, parseNumber } from "../../native/scan/cells.js";
+import { foldName } from "../column-names.js";
 import type { Sample } from "./sample.js";
 
 export type Guess = { type: "id" | "ids" | "number" } | { type: "ignore"; reason: string };

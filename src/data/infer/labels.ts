@@ -3,10 +3,11 @@ import { mostCommon, toList } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { listOf, quote, suggest } from "../../base/words.js";
 import type { Config } from "../../config/schema.js";
-import { findColumn, type Label } from "../../features/schema.js";
 import { isMissing, parseId } from "../../native/scan/cells.js";
+import { findColumn } from "../column-names.js";
 import type { DataFile } from "../data-file.js";
 import { isDelimited } from "../formats/text/text-file.js";
+import type { Label } from "../label.js";
 import type { Sample } from "./sample.js";
 
 export const USUAL_LABELS = ["label", "click", "clicked", "target"];

@@ -1,8 +1,8 @@
 // Rows drawn from across the data, as text, for inferring and fitting columns.
 import { InputError } from "../../base/errors.js";
-import { findColumn } from "../../features/schema.js";
 import { mix32 } from "../../native/hash.js";
 import type { Kernels } from "../../native/kernels.js";
+import { findColumn } from "../column-names.js";
 import { cellText, type DataFile, type Value, type ValueRun } from "../data-file.js";
 import { headOnly, STREAM_SAMPLE_ROWS } from "../formats/head.js";
 import { loadFormat } from "../formats/registry.js";

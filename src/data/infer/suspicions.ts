@@ -1,9 +1,9 @@
 // What a sample suggests is amiss with the data as a whole.
 import { count, keyPath, quote } from "../../base/words.js";
-import type { Schema } from "../../features/schema.js";
 import { isMissing, parseId, parseNumber } from "../../native/scan/cells.js";
 import { parseTime } from "../../native/scan/cells-time.js";
 import type { DataFile } from "../data-file.js";
+import type { DataSchema } from "../fields.js";
 import type { Sample } from "./sample.js";
 
 const MIN_OF_A_CLASS = 10;
@@ -58,7 +58,7 @@ function accuracy(
   return Math.max(byAbsence, (1 + widest) / 2);
 }
 
-export function leakWarnings(file: DataFile, schema: Schema, { columns }: Sample): string[] {
+export function leakWarnings(file: DataFile, schema: DataSchema, { columns }: Sample): string[] {
   const cellsOf = (name: string): string[] => columns[file.columns.indexOf(name)];
   return schema.labels.flatMap((label) => {
     const classes = classesOf(cellsOf(label.name));
@@ -74,7 +74,7 @@ export function leakWarnings(file: DataFile, schema: Schema, { columns }: Sample
 }
 
 /** What the rows seem to be in order of. The sample of a large gzip file may hold only the first label value. */
-export function sortedBy(file: DataFile, schema: Schema, { columns }: Sample): "label" | "time" | undefined {
+export function sortedBy(file: DataFile, schema: DataSchema, { columns }: Sample): "label" | "time" | undefined {
   const cellsOf = (name?: string): string[] => columns[file.columns.indexOf(name ?? "")] ?? [];
   const classes = classesOf(cellsOf(schema.labels[0]?.name)).filter((kind) => kind !== undefined);
   const others = classes.filter(Boolean).length;

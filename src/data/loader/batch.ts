@@ -49,6 +49,12 @@ export interface Batch {
   position: Position;
 }
 
+/** Turns records into a batch. The feature layer provides it. */
+export interface BatchEncoder {
+  /** Fills `batch` with the records at `starts`, reusing its arrays where they are long enough. */
+  encode(records: Int32Array, starts: Int32Array, batch: Batch): void;
+}
+
 /** A job's batches, in order. */
 export interface Batches {
   /** Bad rows passed over so far. */

@@ -1,10 +1,9 @@
 import { InputError } from "../../base/errors.js";
 import { count, type Log } from "../../base/words.js";
-import { Encoder } from "../../features/encoder.js";
-import { fixedWords } from "../../features/schema.js";
 import type { Kernels } from "../../native/kernels.js";
+import { fixedWords, recordMeasure } from "../fields.js";
 import { Records } from "../records.js";
-import { type Batch, type Position, START } from "./batch.js";
+import { type Batch, type BatchEncoder, type Position, START } from "./batch.js";
 import { type Cut, type Cutter, namesOf, type Order, type ReadJob } from "./read-job.js";
 import { RowSource } from "./row-source.js";
 import { dealsBlocks, stripeOf } from "./shares.js";
@@ -25,7 +24,6 @@ export class Batcher {
   readonly #order: Order;
   readonly #records: Records;
   readonly #source: RowSource;
-  readonly #encoder: Encoder;
   readonly #cutter: Cutter;
   #epoch: number | undefined;
   /** Whether the epoch has given a batch, here or before a resume. */
@@ -33,6 +31,7 @@ export class Batcher {
 
   constructor(
     private readonly job: ReadJob,
+    private readonly encoder: BatchEncoder,
     kernels: Kernels,
     private readonly log: Log,
   ) {
@@ -41,13 +40,13 @@ export class Batcher {
     this.#order = order;
     this.#records = records;
     this.#source = new RowSource(job, records, kernels, log);
-    this.#encoder = new Encoder(job.schema, kernels);
+    const recordWords = recordMeasure(job.schema);
     const isInFileOrder = order.shuffleRows === 0 && !order.holdout && !dealsBlocks(job, launch.size);
     this.#cutter =
       launch.size > 1 && isInFileOrder
         ? new StripeCutter(this.#source, records, batchSize, stripeOf(launch, batchSize))
         : new WindowCutter(this.#source, records, { ...job, order, launch }, (start) =>
-            this.#encoder.recordLength(records.words, start),
+            recordWords(records.words, start),
           );
   }
 
@@ -80,7 +79,7 @@ export class Batcher {
 
   #fill(batch: Batch, { first, end, position }: Cut): void {
     const { words, starts, notes } = this.#records;
-    this.#encoder.encode(words, starts.subarray(first, end), batch);
+    this.encoder.encode(words, starts.subarray(first, end), batch);
     batch.notes = notes.length > 0 ? notes.slice(first, end) : undefined;
     batch.globalRows = batch.rows;
     batch.position = position;

@@ -4,6 +4,7 @@ import type { Log } from "../../base/words.js";
 import { ALONE } from "../../cluster/alone.js";
 import type { Communicator } from "../../cluster/communicator.js";
 import type { KernelsName } from "../../native/kernels.js";
+import type { DataSchema } from "../fields.js";
 import type { Batch, Batches } from "./batch.js";
 import { GlobalQueue } from "./global-queue.js";
 import { namesOf, type ReadJob } from "./read-job.js";
@@ -87,20 +88,20 @@ function queueDepth({ batchSize, order, savesMemory }: ReadJob): number {
 }
 
 /** Reads on a thread of its own. Make it early: the thread starts while the files are opened. */
-export class Prefetcher {
-  // The host program's flags, such as --input-type, need not make sense for this thread.
-  readonly #worker = new Worker(new URL("./reader-thread.js", import.meta.url), {
-    execArgv: [],
-    trackUnmanagedFds: false,
-  });
+export class ThreadedLoader<Schema extends DataSchema> {
+  readonly #worker: Worker;
   readonly #queues = new Set<BatchQueue>();
   #crash: Error | undefined;
 
+  /** `entry` is the module that the thread runs. It calls `serveReadJobs`. */
   constructor(
+    entry: URL,
     private readonly kernels: KernelsName,
     private readonly log: Log,
     private readonly cluster: Communicator = ALONE,
   ) {
+    // The host program's flags, such as --input-type, need not make sense for this thread.
+    this.#worker = new Worker(entry, { execArgv: [], trackUnmanagedFds: false });
     this.#worker.on("error", (error) => {
       this.#crash = error;
       for (const queue of this.#queues) queue.push({ kind: "failure", error, isInput: false });
@@ -108,12 +109,12 @@ export class Prefetcher {
   }
 
   /** On several ranks, all of them read each job, and each gets its part of every batch. */
-  read(wanted: ReadJob, log = this.log): Batches {
+  read(wanted: ReadJob<Schema>, log = this.log): Batches {
     if (this.#crash) throw this.#crash;
     const { rank, size } = this.cluster;
     const job = { ...wanted, launch: { rank, size } };
     const { port1, port2 } = new MessageChannel();
-    const message: JobMessage = { job, kernels: this.kernels, depth: queueDepth(job), port: port2 };
+    const message: JobMessage<Schema> = { job, kernels: this.kernels, depth: queueDepth(job), port: port2 };
     this.#worker.postMessage(message, [port2]);
     const lines: string[] = [];
     const queue = new BatchQueue(port1, size > 1 ? (line) => void lines.push(line) : log, message.depth);

@@ -1,7 +1,7 @@
 // What is to be read, and how it is cut into batches.
 import type { Launch } from "../../base/launcher.js";
 import { listOf } from "../../base/words.js";
-import type { Schema } from "../../features/schema.js";
+import type { DataSchema } from "../fields.js";
 import type { Position } from "./batch.js";
 import type { SourceOptions } from "./row-source.js";
 
@@ -16,7 +16,7 @@ export interface Order {
   holdout?: { share: number; isHeld: boolean };
 }
 
-export interface ReadJob extends SourceOptions {
+export interface ReadJob<Schema extends DataSchema = DataSchema> extends SourceOptions {
   schema: Schema;
   /** Over all ranks. */
   batchSize: number;

@@ -1,14 +1,15 @@
 // The thread that reads: it makes each job's batches ahead of their use.
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { InputError } from "../../base/errors.js";
-import type { KernelsName } from "../../native/kernels.js";
+import type { Kernels, KernelsName } from "../../native/kernels.js";
 import { loadKernels } from "../../native/load.js";
-import { type Batch, emptyBatch } from "./batch.js";
+import type { DataSchema } from "../fields.js";
+import { type Batch, type BatchEncoder, emptyBatch } from "./batch.js";
 import { Batcher } from "./batcher.js";
 import type { ReadJob } from "./read-job.js";
 
-export interface JobMessage {
-  job: ReadJob;
+export interface JobMessage<Schema extends DataSchema> {
+  job: ReadJob<Schema>;
   kernels: KernelsName;
   /** Batches that may be made ahead. The port tells how many more can be filled again, and at last perhaps "all". */
   depth: number;
@@ -27,7 +28,12 @@ export type ReaderMessage =
  */
 const spares: Batch[] = [];
 
-async function serve({ job, kernels, depth, port }: JobMessage): Promise<void> {
+type EncoderFactory<Schema> = (schema: Schema, kernels: Kernels) => BatchEncoder;
+
+async function runJob<Schema extends DataSchema>(
+  { job, kernels: name, depth, port }: JobMessage<Schema>,
+  makeEncoder: EncoderFactory<Schema>,
+): Promise<void> {
   const send = (message: ReaderMessage): void => port.postMessage(message);
   const ring = Array.from({ length: depth }, () => spares.pop() ?? emptyBatch(new SharedArrayBuffer(0)));
   let [made, used] = [0, 0];
@@ -48,7 +54,8 @@ async function serve({ job, kernels, depth, port }: JobMessage): Promise<void> {
   });
   let batcher: Batcher | undefined;
   try {
-    batcher = new Batcher(job, loadKernels({ name: kernels, threads: 1 }), (line) => send({ kind: "log", line }));
+    const kernels = loadKernels({ name, threads: 1 });
+    batcher = new Batcher(job, makeEncoder(job.schema, kernels), kernels, (line) => send({ kind: "log", line }));
     while (!closed) {
       const batch = ring[made % depth];
       if (made === used + depth) await news();
@@ -67,4 +74,7 @@ async function serve({ job, kernels, depth, port }: JobMessage): Promise<void> {
   if (hasAllBack) spares.push(...ring);
 }
 
-parentPort?.on("message", serve);
+/** Called by the thread's entry module, which knows how records are encoded. */
+export function serveReadJobs<Schema extends DataSchema>(makeEncoder: EncoderFactory<Schema>): void {
+  parentPort?.on("message", (message: JobMessage<Schema>) => runJob(message, makeEncoder));
+}

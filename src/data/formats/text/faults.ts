@@ -1,8 +1,8 @@
 // What to tell the user about a bad row of delimited text.
 import { count, quote } from "../../../base/words.js";
-import type { Field } from "../../../features/schema.js";
 import { ScanStatus } from "../../../native/scan/text.js";
 import type { Input } from "../../data-file.js";
+import type { Field } from "../../fields.js";
 import { cellProblem, LONG_LIST } from "../problems.js";
 import type { TextFile } from "./text-file.js";
 

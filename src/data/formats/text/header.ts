@@ -1,8 +1,8 @@
 // Finds a text file's delimiter, and the line on which its table starts.
 import { mostCommon } from "../../../base/arrays.js";
-import { foldName } from "../../../features/schema.js";
 import { isMissing, parseNumber } from "../../../native/scan/cells.js";
 import { endsLine, splitRow } from "../../../native/scan/split-row.js";
+import { foldName } from "../../column-names.js";
 
 /** In order of preference: the later ones are more often a part of values. */
 const DELIMITERS = ["\t", ";", ",", "|"];

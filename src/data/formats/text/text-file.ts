@@ -2,9 +2,9 @@
 import { mostCommon } from "../../../base/arrays.js";
 import { InputError } from "../../../base/errors.js";
 import { count, type Log, quote } from "../../../base/words.js";
-import { findColumn } from "../../../features/schema.js";
 import { type Decimal, parseHex, parseNumber } from "../../../native/scan/cells.js";
 import { endsLine, lineEnd } from "../../../native/scan/split-row.js";
+import { findColumn } from "../../column-names.js";
 import type { DataFile, Head, Hints, LineFile } from "../../data-file.js";
 import { CRITEO_COLUMNS, CRITEO_IDS } from "../criteo-columns.js";
 import { countByte } from "../head.js";

@@ -1,0 +1,9 @@
+/** Finds a column by its exact name, or else whatever its case. */
+export function findColumn(columns: readonly string[], name: string): number {
+  const exact = columns.indexOf(name);
+  return exact >= 0 ? exact : columns.findIndex((column) => foldName(column) === foldName(name));
+}
+
+export function foldName(name: string): string {
+  return name.normalize().toLowerCase().replace(/\s+/g, "_");
+}

@@ -1,0 +1,12 @@
+import type { Log } from "../base/words.js";
+import type { Communicator } from "../cluster/communicator.js";
+import { ThreadedLoader } from "../data/loader/prefetch.js";
+import type { KernelsName } from "../native/kernels.js";
+import type { Schema } from "./schema.js";
+
+/** Reads and encodes batches on a thread of its own, ahead of their use. */
+export class Prefetcher extends ThreadedLoader<Schema> {
+  constructor(kernels: KernelsName, log: Log, cluster?: Communicator) {
+    super(new URL("./reader-entry.js", import.meta.url), kernels, log, cluster);
+  }
+}
