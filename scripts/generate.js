@@ -5,6 +5,7 @@ import { z } from "zod";
 import { configSchema } from "../dist/config/schema.js";
 import { commandsDoc } from "./write-commands-doc.js";
 import { configDoc } from "./write-config-doc.js";
+import { NATIVE_HEADERS } from "./write-native-constants.js";
 
 function editorSchema() {
   // Draft 7 is the one that editors' TOML tools know best.
@@ -16,6 +17,7 @@ export const GENERATED = {
   "config.schema.json": editorSchema,
   "docs/commands.md": commandsDoc,
   "docs/config.md": configDoc,
+  ...NATIVE_HEADERS,
 };
 
 if (process.argv[1] === fileURLToPath(import.meta.url))
