@@ -32,3 +32,25 @@ export function explainFileError(error: unknown, action: string, path: string): 
   }
   return code in REASONS ? new InputError(`cannot ${action} ${path}: ${REASONS[code]}`) : error;
 }
+
+/** An error as data. A message to another thread or rank cannot carry its class. */
+export interface PlainError {
+  kind: "input" | "run" | "other";
+  message: string;
+  stack?: string;
+  /** A system error's code, such as ENOSPC. */
+  code?: string;
+}
+
+export function toPlainError(error: unknown): PlainError {
+  if (error instanceof InputError) return { kind: "input", message: error.message };
+  if (error instanceof RunError) return { kind: "run", message: error.message };
+  if (!(error instanceof Error)) return { kind: "other", message: String(error) };
+  return { kind: "other", message: error.message, stack: error.stack, code: errorCode(error) };
+}
+
+export function fromPlainError({ kind, message, stack, code }: PlainError): Error {
+  if (kind === "input") return new InputError(message);
+  if (kind === "run") return new RunError(message);
+  return Object.assign(new Error(message), stack && { stack }, code && { code });
+}
