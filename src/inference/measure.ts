@@ -6,6 +6,7 @@ import type { Communicator } from "../cluster/communicator.js";
 import { gatherOnFirst, onAnyRank, onFirstRank } from "../cluster/values.js";
 import { type Batch, type Batches, copyOf } from "../data/loader/batch.js";
 import type { Schema } from "../features/schema.js";
+import { BinaryMeter } from "../metrics/binary-meter.js";
 import { type Evaluation, Metrics } from "../metrics/metrics.js";
 
 /** Rows that a rank scores at once. */
@@ -67,7 +68,8 @@ export async function measure(
   mostRows = Number.POSITIVE_INFINITY,
 ): Promise<Evaluation> {
   const { cluster, schema } = scorer;
-  const metrics = new Metrics(schema);
+  const tasks = schema.labels.map(({ name }) => ({ name, width: 1, meter: () => new BinaryMeter() }));
+  const metrics = new Metrics(tasks, schema.group !== undefined);
   let done = 0;
   for await (const batch of batches) {
     const { rows, labels, groups } = batch;

@@ -1,23 +1,7 @@
-import { logLoss, sigmoid } from "../base/logits.js";
-import { withCommas } from "../base/words.js";
-import type { Batch } from "../data/loader/batch.js";
-import type { Schema } from "../features/schema.js";
-import { Auc } from "./auc.js";
-import { GroupedAuc } from "./grouped-auc.js";
-
-/** Over the rows that have the label, each counting once. A figure is null where those rows do not define it. */
-export interface TaskMetrics {
-  auc: number | null;
-  logloss: number | null;
-  /** The area under the precision-recall curve, as average precision. */
-  pr_auc: number | null;
-  /** The log loss over that of always predicting the observed rate. Below 1 is better than that. */
-  normalized_entropy: number | null;
-  /** Predicted positives over observed ones. */
-  calibration: number | null;
-  /** The mean AUC within the values of `data.group`, weighted by their rows. */
-  grouped_auc: number | null;
-}
+import { sum } from "../base/arrays.js";
+import { count } from "../base/words.js";
+import { formatMetric, HEADLINE_METRICS, METRIC_NAMES, METRICS, type MetricName, type TaskMetrics } from "./figures.js";
+import type { Meter } from "./meter.js";
 
 /** The top-level figures are the first label's. */
 export interface Evaluation extends TaskMetrics {
@@ -26,79 +10,77 @@ export interface Evaluation extends TaskMetrics {
   tasks: Record<string, TaskMetrics>;
 }
 
-class Task {
-  readonly auc = new Auc();
-  readonly grouped = new GroupedAuc();
-  rows = 0;
-  positives = 0;
-  predicted = 0;
-  loss = 0;
-
-  result(): TaskMetrics {
-    const { rows, positives } = this;
-    const rate = positives / rows;
-    const entropy = -rate * Math.log(rate) - (1 - rate) * Math.log(1 - rate);
-    return {
-      auc: this.auc.value(),
-      logloss: rows > 0 ? this.loss / rows : null,
-      pr_auc: this.auc.averagePrecision(),
-      normalized_entropy: entropy > 0 ? this.loss / rows / entropy : null,
-      calibration: positives > 0 ? this.predicted / positives : null,
-      grouped_auc: this.grouped.value(),
-    };
-  }
+/** What measuring needs of a task. */
+export interface MeasuredTask {
+  name: string;
+  /** Its columns in the model's scores. */
+  width: number;
+  meter(): Meter;
 }
 
+/** The part of a batch that scores are measured against. */
+export interface LabeledRows {
+  rows: number;
+  /** `[rows, labels]`. A missing label is NaN. */
+  labels: Float32Array;
+  /** `[rows, labels]`, or empty where every label counts once. */
+  labelWeights?: Float32Array;
+  /** `[rows, 2]`: the words of each row's group. */
+  groups: Int32Array;
+}
+
+const NO_FIGURES = Object.fromEntries(METRIC_NAMES.map((key) => [key, null])) as Record<MetricName, null>;
+
+/** Accumulates the figures of all of a model's tasks, a batch at a time. */
 export class Metrics {
-  rows = 0;
-  readonly #tasks: Task[];
+  #rows = 0;
+  readonly #meters: Meter[];
 
-  constructor(private readonly schema: Pick<Schema, "labels" | "group">) {
-    this.#tasks = schema.labels.map(() => new Task());
+  constructor(
+    private readonly tasks: readonly MeasuredTask[],
+    private readonly isGrouped = false,
+  ) {
+    this.#meters = tasks.map((task) => task.meter());
   }
 
-  /** `logits` are row by row, a column for each label. */
-  add(logits: Float32Array, { rows, labels, groups }: Pick<Batch, "rows" | "labels" | "groups">): void {
-    const isGrouped = this.schema.group !== undefined;
-    for (let row = 0, at = 0; row < rows; row++) {
-      for (const task of this.#tasks) {
-        const [logit, label] = [logits[at], labels[at++]];
-        if (Number.isNaN(label)) continue;
-        task.rows++;
-        task.positives += label;
-        task.predicted += sigmoid(logit);
-        task.loss += logLoss(logit, label);
-        task.auc.add(logit, label);
-        if (isGrouped) task.grouped.add(logit, label, groups[2 * row], groups[2 * row + 1]);
+  /** `scores` is `[rows, the sum of the tasks' widths]`. */
+  add(scores: Float32Array, { rows, labels, labelWeights, groups }: LabeledRows): void {
+    const rowWidth = sum(this.tasks.map(({ width }) => width));
+    let firstColumn = 0;
+    for (const [task, meter] of this.#meters.entries()) {
+      for (let row = 0; row < rows; row++) {
+        const cell = row * this.tasks.length + task;
+        const weight = labelWeights?.length ? labelWeights[cell] : 1;
+        if (Number.isNaN(labels[cell]) || weight === 0) continue;
+        const at = row * rowWidth + firstColumn;
+        if (this.isGrouped) meter.add(scores, at, labels[cell], weight, groups[2 * row], groups[2 * row + 1]);
+        else meter.add(scores, at, labels[cell], weight);
       }
+      firstColumn += this.tasks[task].width;
     }
-    this.rows += rows;
+    this.#rows += rows;
   }
 
-  result(skipped: number): Evaluation {
-    const tasks = this.schema.labels.map(({ name }, task) => [name, this.#tasks[task].result()] as const);
-    return { rows: this.rows, ...tasks[0][1], tasks: Object.fromEntries(tasks), skipped_rows: skipped };
+  result(skippedRows: number): Evaluation {
+    const tasks = this.tasks.map(
+      ({ name }, task) => [name, { ...NO_FIGURES, ...this.#meters[task].result() }] as const,
+    );
+    return { rows: this.#rows, ...tasks[0][1], tasks: Object.fromEntries(tasks), skipped_rows: skippedRows };
   }
 }
 
-const NAMES = {
-  auc: "AUC",
-  logloss: "log loss",
-  pr_auc: "PR-AUC",
-  normalized_entropy: "normalised entropy",
-  calibration: "calibration",
-  grouped_auc: "grouped AUC",
-} as const;
-
-function describeTask(task: TaskMetrics, keys: (keyof TaskMetrics)[]): string {
-  if (task.logloss === null) return "no row has this label";
-  const figures = keys.flatMap((key) => (task[key] === null ? [] : [`${NAMES[key]} ${task[key].toFixed(4)}`]));
-  return [...(task.auc === null ? ["AUC undefined (only one class is present)"] : []), ...figures].join(", ");
+function describeTask(task: TaskMetrics, keys: readonly MetricName[]): string {
+  const figures = keys.flatMap((key) =>
+    task[key] === null ? [] : `${METRICS[key].title} ${formatMetric(key, task[key])}`,
+  );
+  if (figures.length === 0) return "no row has this label";
+  const lacksAuc = task.logloss !== null && task.accuracy === null && task.auc === null;
+  return [...(lacksAuc ? ["AUC undefined (only one class is present)"] : []), ...figures].join(", ");
 }
 
 export function describeMetrics({ tasks, rows }: Evaluation, detail: "brief" | "full" = "brief"): string {
-  const keys = (Object.keys(NAMES) as (keyof TaskMetrics)[]).slice(0, detail === "brief" ? 2 : undefined);
+  const keys = detail === "brief" ? HEADLINE_METRICS : METRIC_NAMES;
   const entries = Object.entries(tasks);
   const parts = entries.map(([label, task]) => `${entries.length > 1 ? `${label}: ` : ""}${describeTask(task, keys)}`);
-  return `${parts.join(detail === "brief" ? "; " : ";\n")}, on ${withCommas(rows)} rows`;
+  return `${parts.join(detail === "brief" ? "; " : ";\n")}, on ${count(rows, "row")}`;
 }

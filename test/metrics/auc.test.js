@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Auc } from "../../dist/metrics/auc.js";
+import { BinaryMeter } from "../../dist/metrics/binary-meter.js";
 import { Metrics } from "../../dist/metrics/metrics.js";
 import { randomWord } from "../../dist/native/hash.js";
 
@@ -43,7 +44,7 @@ test("past its exact limit, AUC stays within 1e-5", () => {
 });
 
 test("metrics keep labels apart, and log loss survives extreme logits", () => {
-  const metrics = new Metrics({ labels: [{ name: "a" }, { name: "b" }] });
+  const metrics = new Metrics(["a", "b"].map((name) => ({ name, width: 1, meter: () => new BinaryMeter() })));
   metrics.add(Float32Array.of(0, 1000, Math.log(3), -1000), { rows: 2, labels: Float32Array.of(0, 1, 1, 1) });
   const { rows, auc, logloss, tasks } = metrics.result(0);
   expect([rows, auc, tasks.b.auc, tasks.b.logloss]).toEqual([2, 1, null, 500]);

@@ -1,10 +1,13 @@
 import { expect, test } from "vitest";
 import { evaluate } from "../../dist/index.js";
+import { BinaryMeter } from "../../dist/metrics/binary-meter.js";
 import { Metrics } from "../../dist/metrics/metrics.js";
 import { range, seeded } from "../kernels/support.js";
 import { python } from "../support/python.js";
 import { probabilities, recloom } from "../support/run.js";
-import { mean, SMALL, workspace } from "./support.js";
+import { mean, SMALL, workspace } from "../train/support.js";
+
+const binary = (name) => ({ name, width: 1, meter: () => new BinaryMeter() });
 
 function aucOf(rows) {
   const [positives, negatives] = [1, 0].map((label) => rows.filter((row) => row.label === label));
@@ -18,7 +21,7 @@ test("each figure agrees with its definition, with ties, missing labels and grou
     label: random.pick([0, 0, 1, Number.NaN]),
     group: [random.below(20), random.below(3) - 1],
   }));
-  const metrics = new Metrics({ labels: [{ name: "y" }], group: "user" });
+  const metrics = new Metrics([binary("y")], true);
   for (const part of [all.slice(0, 150), all.slice(150)]) {
     const labels = Float32Array.from(part, (row) => row.label);
     const groups = Int32Array.from(part.flatMap((row) => row.group));
@@ -45,13 +48,13 @@ test("each figure agrees with its definition, with ties, missing labels and grou
   const { rows: count, tasks } = metrics.result(0);
   expect(groupAucs.some(Number.isNaN)).toBe(true);
   expect(count).toBe(400);
-  expect(tasks.y).toEqual(
+  expect(tasks.y).toMatchObject(
     Object.fromEntries(Object.entries(expected).map(([key, value]) => [key, expect.closeTo(value, 9)])),
   );
 });
 
 test("figures that the rows do not define are null", () => {
-  const metrics = new Metrics({ labels: [{ name: "never" }, { name: "absent" }] });
+  const metrics = new Metrics([binary("never"), binary("absent")]);
   metrics.add(Float32Array.of(0, 0), { rows: 1, labels: Float32Array.of(0, Number.NaN) });
   const { never, absent } = metrics.result(0).tasks;
   expect(Object.values(never).filter((value) => value !== null)).toEqual([Math.LN2]);
