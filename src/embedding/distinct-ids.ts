@@ -1,6 +1,6 @@
 import { grown } from "../base/arrays.js";
-import type { Kernels } from "../native/kernels.js";
 import { type Bags, KEY_WORDS } from "../native/table/bags.js";
+import type { TableKernels } from "../native/table/kernels.js";
 
 export interface IdBatch {
   rows: number;
@@ -23,7 +23,7 @@ export class DistinctIds {
   latest: Int32Array | undefined;
 
   constructor(
-    private readonly kernels: Kernels,
+    private readonly kernels: TableKernels,
     tables: number,
     lookups: Int32Array,
   ) {

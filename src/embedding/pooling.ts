@@ -1,0 +1,92 @@
+// From one embedding for each distinct id to the graph's pooled inputs, and back for the gradients. Training and every
+// scorer pool here, wherever the embeddings come from.
+import type { TableUse } from "../features/schema.js";
+import type { PoolArgs } from "../native/table/bags.js";
+import type { TableKernels } from "../native/table/kernels.js";
+import { DistinctIds } from "./distinct-ids.js";
+
+/** An input of the graph: one part of each of these features' pooled embeddings, side by side in this order. */
+export interface PooledInput {
+  features: readonly string[];
+  part: "embedding" | "wide";
+}
+
+/** `[examples, stride]`: the memory of an input, or of its gradient. */
+export interface PooledMatrix {
+  values: Float32Array;
+  stride: number;
+}
+
+/** What a model asks of its tables. */
+export interface PoolingSpec {
+  /** The features that a batch holds ids for, in its order. */
+  features: readonly TableUse[];
+  inputs: readonly PooledInput[];
+  /** The wide weights that every embedding ends in, after its feature's `dim` values. It may be 0. */
+  wideWidth: number;
+}
+
+/** One call of the pooling kernel: the columns [from, to) of the embeddings go into the input of this number. */
+interface PoolCall {
+  input: number;
+  lookups: Int32Array;
+  from: number;
+  to: number;
+}
+
+/** Pools for a group of tables whose embeddings have one width. */
+export class Pooling {
+  /** Of an embedding, its wide weights included. */
+  readonly width: number;
+  readonly #allLookups: Int32Array;
+  readonly #calls: PoolCall[];
+
+  constructor(
+    private readonly kernels: TableKernels,
+    { features, inputs, wideWidth }: PoolingSpec,
+    private readonly tables: readonly string[],
+  ) {
+    const { dim } = features.find(({ table }) => table === tables[0]) as TableUse;
+    this.width = dim + wideWidth;
+    const byName = new Map(features.map((feature, number) => [feature.name, { ...feature, number }]));
+
+    /** The kernels' `lookups` for those of the named features that use these tables. */
+    const lookupsFor = (names: readonly string[], widthOf: (feature: TableUse) => number): Int32Array => {
+      const lookups: number[][] = tables.map(() => []);
+      let column = 0;
+      for (const name of names) {
+        const feature = byName.get(name);
+        if (!feature) throw new Error(`the graph pools ${name}, which is no id feature of the schema`);
+        const table = tables.indexOf(feature.table);
+        if (table >= 0) lookups[table].push(table, feature.number, Number(feature.pooling === "mean"), column);
+        column += widthOf(feature);
+      }
+      return Int32Array.from(lookups.flat());
+    };
+
+    this.#allLookups = lookupsFor([...byName.keys()], () => 0);
+    this.#calls = inputs
+      .map(({ features: names, part }, input) =>
+        part === "wide"
+          ? { input, lookups: lookupsFor(names, () => wideWidth), from: dim, to: this.width }
+          : { input, lookups: lookupsFor(names, (feature) => feature.dim), from: 0, to: dim },
+      )
+      .filter(({ lookups, from, to }) => lookups.length > 0 && to > from);
+  }
+
+  /** Buffers for finding the distinct ids that a batch has for these tables. */
+  newIds(): DistinctIds {
+    return new DistinctIds(this.kernels, this.tables.length, this.#allLookups);
+  }
+
+  /** `embeddings` is `[keys of ids, width]`. `inputs` has a matrix for each of the spec's inputs, in their order. */
+  pool(ids: DistinctIds, embeddings: Float32Array, inputs: readonly PooledMatrix[]): void {
+    for (const call of this.#calls) this.kernels.pool(this.#argsOf(call, ids, embeddings, inputs[call.input]));
+  }
+
+  #argsOf({ lookups, from, to }: PoolCall, ids: DistinctIds, values: Float32Array, matrix: PooledMatrix): PoolArgs {
+    const { rows, offsets, inverse } = ids.bags;
+    const { values: pooled, stride } = matrix;
+    return { rows, offsets, inverse, lookups, values, rowWidth: this.width, from, to, pooled, stride };
+  }
+}
