@@ -34,7 +34,13 @@ async function restore() {
 
 async function save() {
   const ids = [{ name: "id", table: "id", dim: width, pooling: "sum", encoding: "auto" }];
-  const schema = { columns: ["label", "id"], labels: [{ name: "label" }], numbers: [], ids, repeats: [] };
+  const schema = {
+    columns: ["label", "id"],
+    labels: [{ name: "label", values: { kind: "binary" } }],
+    numbers: [],
+    ids,
+    repeats: [],
+  };
   const config = { model: { hidden: [], cross_layers: 0 }, checkpoint: { delta_every_steps: 1 } };
   const model = new Model({ config, schema, graph: buildGraph(schema, resolveModel(config.model)) }, options);
   const offsets = Int32Array.from({ length: BATCH + 1 }, (_, row) => row);

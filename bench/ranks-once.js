@@ -27,7 +27,7 @@ function modelOf(cluster, { bags, numbers = 0, model: settings }, rows) {
   const dim = settings.embedding_dim;
   const schema = {
     columns: [],
-    labels: [{ name: "label" }],
+    labels: [{ name: "label", values: { kind: "binary" } }],
     numbers: Array.from({ length: numbers }, (_, at) => ({ name: `I${at}`, transform: { kind: "none" } })),
     ids: bags.map((_, at) => ({ name: `C${at}`, table: `C${at}`, dim, pooling: "sum", encoding: "auto" })),
     repeats: [],

@@ -55,9 +55,9 @@ export async function runTrial(
   const schedule = resolveSchedule(spec.config.schedule);
   const encoder = new Encoder(spec.schema, kernels);
   const batch = emptyBatch();
-  function* batchesOf(starts: Int32Array): Generator<Batch> {
+  function* batchesOf(starts: Int32Array, use: "train" | "evaluate"): Generator<Batch> {
     for (let first = 0; first < starts.length; first += batch_size) {
-      encoder.encode(split.words, starts.subarray(first, first + batch_size), batch);
+      encoder.encode(split.words, starts.subarray(first, first + batch_size), batch, use);
       yield batch;
     }
   }
@@ -72,14 +72,14 @@ export async function runTrial(
     const order = split.train.slice();
     for (let epoch = 0, step = 0; epoch < epochs; epoch++) {
       shuffle(order, deriveSeed(seed, "trial", epoch));
-      for (const rows of batchesOf(order)) {
+      for (const rows of batchesOf(order, "train")) {
         if (!Number.isFinite(await model.trainStep(rows, step, rateFactor(schedule, step)))) return undefined;
         onRows(rows.rows);
         // Signals and timers run here.
         if (++step % 32 === 0) await setImmediate();
       }
     }
-    const losses = judge(model, batchesOf(split.judge), split.judge.length, shares);
+    const losses = judge(model, batchesOf(split.judge, "evaluate"), split.judge.length, shares);
     return losses.every(Number.isFinite) ? losses : undefined;
   } finally {
     await model.close();

@@ -1,4 +1,5 @@
 // Converts to the formats whose rows all have one shape: npy days, and RecSDK's TFRecords.
+
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename } from "node:path";
@@ -6,6 +7,7 @@ import { InputError } from "../base/errors.js";
 import { count, listOf } from "../base/words.js";
 import { foldName } from "../data/column-names.js";
 import { DAY_PARTS, dayStem, partPath, splitPartPath } from "../data/formats/npy/days.js";
+import { binaryLabel } from "../data/label.js";
 import { requireSpace } from "../datasets/criteo/job.js";
 import { writeOutput } from "../storage/output-file.js";
 import type { DataJob } from "./convert-job.js";
@@ -38,7 +40,7 @@ function fixedColumns({ roles }: DataJob, format: string, losses: Losses): Fixed
     losses.note(`${format} keeps no names: ${from} will read as ${to}.`);
   }
   return {
-    labels: labels.map(({ name, label }) => label ?? { name }),
+    labels: labels.map(({ name, label }) => label ?? binaryLabel(name)),
     numbers: numbers.map(({ name }) => name),
     ids: ids.map(({ name, isHex, separator }) => ({ name, separator, encoding: isHex ? "hex" : "auto" })),
   };

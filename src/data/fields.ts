@@ -1,4 +1,5 @@
 // What readers parse, and where each value lies in a record.
+import { quote } from "../base/words.js";
 import type { Label } from "./label.js";
 
 export interface IdColumn {
@@ -23,15 +24,31 @@ export interface DataSchema {
 
 export type Use = "train" | "evaluate" | "predict";
 
+/** `isAmount` if the column is also another label's total or weight, and so cannot be negative. */
+type LabelRole = { kind: "label"; label: Label; isAmount?: boolean };
+/** The column that `label.outOf` names. */
+type TotalRole = { kind: "total"; label: Label };
+
 /** A column that a reader puts into a record, at `word`. `role` says in a message why it is wanted. */
 export type Field = { name: string; word: number; role: string } & (
-  | { kind: "label"; label: Label }
+  | LabelRole
+  | TotalRole
   | { kind: "number" | "weight" | "time" }
   | ({ kind: "id" } & Omit<IdColumn, "name">)
 );
 
-/** Where a record has what is no feature. A weight or a group that is one has no words of its own. */
-export function extraWords(schema: DataSchema): { time: number; weight: number; group: number; end: number } {
+/** Where a record has the values that are neither labels nor features. */
+export interface ExtraWords {
+  time: number;
+  weight: number;
+  group: number;
+  /** By column: the labels' totals and weights. */
+  amounts: Map<string, number>;
+  end: number;
+}
+
+/** A column that is a feature too has no words of its own, nor has a total or a label's weight that is a label too. */
+export function extraWords(schema: DataSchema): ExtraWords {
   const { labels, numbers, ids } = schema;
   const firstId = labels.length + numbers.length;
   let end = firstId + 2 * ids.length;
@@ -39,12 +56,22 @@ export function extraWords(schema: DataSchema): { time: number; weight: number; 
     end += name === undefined ? 0 : words;
     return end - words;
   };
-  const asNumber = numbers.findIndex(({ name }) => name === schema.weight);
+  const numberWord = (column: string | undefined): number => {
+    const asNumber = numbers.findIndex(({ name }) => name === column);
+    return asNumber >= 0 ? labels.length + asNumber : take(column, 1);
+  };
   const groupAsId = ids.findIndex(({ name }) => name === schema.group);
   const time = take(schema.timestamp, 2);
-  const weight = asNumber >= 0 ? labels.length + asNumber : take(schema.weight, 1);
+  const weight = numberWord(schema.weight);
   const group = groupAsId >= 0 ? firstId + 2 * groupAsId : take(schema.group, 2);
-  return { time, weight, group, end };
+  const amounts = new Map<string, number>();
+  for (const column of labels.flatMap(({ outOf, weightColumn }) => [outOf, weightColumn])) {
+    if (column === undefined || amounts.has(column)) continue;
+    const asLabel = labels.findIndex(({ name, values }) => name === column && values.kind !== "class");
+    const isWeight = column === schema.weight && !labels.some(({ outOf }) => outOf === column);
+    amounts.set(column, asLabel >= 0 ? asLabel : isWeight ? weight : numberWord(column));
+  }
+  return { time, weight, group, amounts, end };
 }
 
 /** The words of a record before the ids of its lists. */
@@ -55,6 +82,21 @@ export function fixedWords(schema: DataSchema): number {
 /** Lists are taken to hold about 16 ids, so that what is chosen by it does not hang on how a file was saved. */
 export function recordBytes(schema: DataSchema): number {
   return 4 * (fixedWords(schema) + 32 * schema.ids.filter(({ separator }) => separator).length);
+}
+
+/** The labels, and then their totals and weights. A column that has several of these roles is read once. */
+function labelFields(labels: readonly Label[], amounts: ExtraWords["amounts"], use: Use): Field[] {
+  const fields = labels.map((label, word): Field => {
+    return { kind: "label", name: label.name, role: "the label", label, isAmount: amounts.has(label.name), word };
+  });
+  const add = (kind: "total" | "weight", name: string | undefined, label: Label): void => {
+    const word = name === undefined ? undefined : amounts.get(name);
+    if (name === undefined || word === undefined || fields.some((field) => field.word === word)) return;
+    fields.push({ kind, name, role: `the ${kind} of the label ${quote(label.name)}`, label, word });
+  };
+  for (const label of labels) add("total", label.outOf, label);
+  if (use === "train") for (const label of labels) add("weight", label.weightColumn, label);
+  return fields;
 }
 
 /** What every reader has to fill in. Words that a use has no field for hold anything. */
@@ -69,16 +111,11 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
     }),
   ];
   if (use === "predict") return features;
-  const fields: Field[] = labels.map((label, word) => ({
-    kind: "label",
-    name: label.name,
-    role: "the label",
-    label,
-    word,
-  }));
-  const isWeighted = weight !== undefined && use === "train";
-  fields.push(...features.filter(({ name }) => !isWeighted || name !== weight));
-  if (isWeighted) fields.push({ kind: "weight", name: weight, role: "the weight", word: words.weight });
+  const fields = labelFields(labels, words.amounts, use);
+  const isRead = (word: number): boolean => fields.some((field) => field.word === word);
+  if (weight !== undefined && use === "train" && !isRead(words.weight))
+    fields.push({ kind: "weight", name: weight, role: "the weight", word: words.weight });
+  fields.push(...features.filter(({ word }) => !isRead(word)));
   if (timestamp !== undefined && use === "train")
     fields.push({ kind: "time", name: timestamp, role: "the timestamp", word: words.time });
   if (group !== undefined && !features.some(({ name }) => name === group))

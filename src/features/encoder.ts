@@ -1,4 +1,5 @@
 import { grown } from "../base/arrays.js";
+import type { Use } from "../data/fields.js";
 import type { Batch, BatchEncoder } from "../data/loader/batch.js";
 import { RoleColumns } from "../data/loader/roles.js";
 import type { Kernels } from "../native/kernels.js";
@@ -25,7 +26,7 @@ export class Encoder implements BatchEncoder {
     this.#roles = new RoleColumns(schema);
   }
 
-  encode(records: Int32Array, starts: Int32Array, batch: Batch): void {
+  encode(records: Int32Array, starts: Int32Array, batch: Batch, use: Use): void {
     const rows = starts.length;
     const numberCount = this.schema.numbers.length;
     const labelCount = this.schema.labels.length;
@@ -66,7 +67,7 @@ export class Encoder implements BatchEncoder {
         batch,
       );
     }
-    this.#roles.copy(records, starts, batch);
+    this.#roles.copy(records, starts, batch, use);
   }
 
   #repeat(source: number, feature: number, batch: Batch): void {

@@ -75,7 +75,7 @@ export class Batches {
     try {
       const { words, starts } = this.#join(jobs.map((job) => job.request));
       const batch = this.#spare.pop() ?? emptyBatch();
-      this.#encoder.encode(words, starts, batch);
+      this.#encoder.encode(words, starts, batch, "predict");
       const logits = await this.scorer.score(batch);
       this.#spare.push(batch);
       let end = 0;

@@ -16,7 +16,7 @@ import { drain, hashed, lines, range, refusal } from "./support.js";
 
 const schema = {
   columns: ["label", "x", "user", "tags"],
-  labels: [{ name: "label" }],
+  labels: [{ name: "label", values: { kind: "binary" } }],
   numbers: [{ name: "x", transform: { kind: "none" } }],
   ids: [
     { name: "user", encoding: "auto" },

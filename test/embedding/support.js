@@ -81,7 +81,7 @@ const use = (name, table, dim, pooling = "sum") => ({ name, table, dim, pooling,
 /** Tables of two widths, one that two features share, a list, and a second look-up. */
 const SCHEMA = {
   columns: [],
-  labels: [{ name: "label" }],
+  labels: [{ name: "label", values: { kind: "binary" } }],
   numbers: [],
   ids: [use("user", "user", 8), use("item", "item", 5), use("seen", "item", 5, "mean"), use("shop", "shop", 8)],
   repeats: [{ ...use("user_again", "user", 8), of: "user" }],

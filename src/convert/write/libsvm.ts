@@ -21,7 +21,8 @@ function itemsOf(value: Value, role: Role): string[] {
 }
 
 function labelText(value: Value, role: Role): string | undefined {
-  const [text, positive] = [scalarText(value, role), role.label?.positive];
+  const text = scalarText(value, role);
+  const positive = role.label?.values.kind === "binary" ? role.label.values.positive : undefined;
   if (isMissing(text)) return undefined;
   if (positive !== undefined) return parseId(text, ".") === parseId(positive, ".") ? "1" : "0";
   if (parseNumber(text, ".") !== undefined) return text;

@@ -17,7 +17,8 @@ const POSITIVE = [...inEveryNotation("1"), "+1", ...inEveryCase(["true", "yes", 
 const NEGATIVE = inEveryCase(["false", "no", "f", "n"]);
 
 /** A file writes the negative class as 0 or as -1; one with both is not binary. */
-function labelTexts({ positive, negative }: Label, lowValue: number): [string[], string[]] {
+function labelTexts({ values }: Label, lowValue: number): [string[], string[]] {
+  const { positive, negative } = values.kind === "binary" ? values : {};
   if (positive !== undefined) return [[positive], negative === undefined ? [] : [negative]];
   const [zero, minusOne] = [lowValue >= 0 ? inEveryNotation("0") : [], lowValue <= 0 ? inEveryNotation("-1") : []];
   return [POSITIVE, [...NEGATIVE, ...zero, ...minusOne]];
@@ -38,7 +39,7 @@ function labelValues(label: Label, lowValue: number): number[][] {
 function kindAndOption(field: Field): [number, number] {
   switch (field.kind) {
     case "label":
-      return [ColumnKind.label, Number(field.label.positive !== undefined && field.label.negative === undefined)];
+      return [ColumnKind.label, Number(labelTexts(field.label, 0)[1].length === 0)];
     case "id":
       return [field.encoding === "hex" ? ColumnKind.hex : ColumnKind.id, field.separator?.charCodeAt(0) ?? 0];
     case "time":

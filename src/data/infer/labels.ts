@@ -7,7 +7,7 @@ import { isMissing, parseId } from "../../native/scan/cells.js";
 import { findColumn } from "../column-names.js";
 import type { DataFile } from "../data-file.js";
 import { isDelimited } from "../formats/text/text-file.js";
-import type { Label } from "../label.js";
+import { binaryLabel, type Label } from "../label.js";
 import type { Sample } from "./sample.js";
 
 export const USUAL_LABELS = ["label", "click", "clicked", "target"];
@@ -39,7 +39,7 @@ export async function fitLabel(
   config: Config,
   sample: () => Promise<Sample>,
 ): Promise<Label> {
-  if (config.data?.positive === undefined) return { name };
+  if (config.data?.positive === undefined) return binaryLabel(name);
   const cells = (await sample()).columns[file.columns.indexOf(name)].filter((cell) => !isMissing(cell));
   const given = String(config.data.positive);
   const positive = cells.includes(given)
@@ -51,5 +51,5 @@ export async function fitLabel(
       `data.positive is ${quote(given)}, but ${file.name} has no such ${quote(name)}; ${suggest(given, [...new Set(others)])}`,
     );
   }
-  return { name, positive, negative: mostCommon(others) };
+  return { name, values: { kind: "binary", positive, negative: mostCommon(others) } };
 }

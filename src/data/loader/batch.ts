@@ -1,3 +1,5 @@
+import type { Use } from "../fields.js";
+
 /** How far reading has come. With the files and the seed, it determines every later batch. */
 export interface Position {
   epoch: number;
@@ -33,8 +35,13 @@ export interface Batch {
   /** The rows of all ranks, and those of the ranks before this one. */
   globalRows: number;
   firstRow: number;
-  /** Row by row. A missing label is NaN. */
+  /** [rows, labels]: 0 or 1, a number, a ratio, or a class's index. A missing label is NaN. */
   labels: Float32Array;
+  /**
+   * [rows, labels], if the schema `hasLabelWeights`: each label's total (`outOf`), and in training that times its
+   * `weightColumn`. It is 0 where the label is missing.
+   */
+  labelWeights: Float32Array;
   dense: Float32Array;
   /** Low and high words, feature by feature: row r of feature f starts at id `offsets[f * rows + r]`. */
   ids: Int32Array;
@@ -52,7 +59,7 @@ export interface Batch {
 /** Turns records into a batch. The feature layer provides it. */
 export interface BatchEncoder {
   /** Fills `batch` with the records at `starts`, reusing its arrays where they are long enough. */
-  encode(records: Int32Array, starts: Int32Array, batch: Batch): void;
+  encode(records: Int32Array, starts: Int32Array, batch: Batch, use: Use): void;
 }
 
 /** A job's batches, in order. */
@@ -76,6 +83,7 @@ export function emptyBatch(memory: ArrayBufferLike = new ArrayBuffer(0)): Batch 
     globalRows: 0,
     firstRow: 0,
     labels: new Float32Array(memory),
+    labelWeights: new Float32Array(memory),
     dense: new Float32Array(memory),
     ids: new Int32Array(memory),
     offsets: new Int32Array(memory),
@@ -87,7 +95,7 @@ export function emptyBatch(memory: ArrayBufferLike = new ArrayBuffer(0)): Batch 
 }
 
 export function copyOf(batch: Batch): Batch {
-  const { labels, dense, ids, offsets, times, weights, groups } = batch;
-  const arrays = Object.entries({ labels, dense, ids, offsets, times, weights, groups });
+  const { labels, labelWeights, dense, ids, offsets, times, weights, groups } = batch;
+  const arrays = Object.entries({ labels, labelWeights, dense, ids, offsets, times, weights, groups });
   return { ...batch, ...Object.fromEntries(arrays.map(([name, array]) => [name, array.slice()])) };
 }

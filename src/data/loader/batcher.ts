@@ -79,7 +79,8 @@ export class Batcher {
 
   #fill(batch: Batch, { first, end, position }: Cut): void {
     const { words, starts, notes } = this.#records;
-    this.encoder.encode(words, starts.subarray(first, end), batch);
+    const isTraining = this.job.order !== undefined && !this.job.order.holdout?.isHeld;
+    this.encoder.encode(words, starts.subarray(first, end), batch, isTraining ? "train" : "evaluate");
     batch.notes = notes.length > 0 ? notes.slice(first, end) : undefined;
     batch.globalRows = batch.rows;
     batch.position = position;

@@ -1,16 +1,20 @@
 import { asWords, grown } from "../../base/arrays.js";
-import { type DataSchema, extraWords } from "../fields.js";
+import { type DataSchema, type ExtraWords, extraWords, type Use } from "../fields.js";
+import { hasLabelWeights } from "../label.js";
 import type { Batch } from "./batch.js";
+import { LabelWeights } from "./label-weights.js";
 
-/** Copies the columns that are not model inputs (time, weight and group) from records to a batch. */
+/** Copies the columns that are not model inputs (time, weights and group) from records to a batch. */
 export class RoleColumns {
-  readonly #words: ReturnType<typeof extraWords>;
+  readonly #words: ExtraWords;
+  readonly #labelWeights: LabelWeights | undefined;
 
   constructor(private readonly schema: DataSchema) {
     this.#words = extraWords(schema);
+    this.#labelWeights = hasLabelWeights(schema.labels) ? new LabelWeights(schema) : undefined;
   }
 
-  copy(records: Int32Array, starts: Int32Array, batch: Batch): void {
+  copy(records: Int32Array, starts: Int32Array, batch: Batch, use: Use): void {
     const { timestamp, weight, group } = this.schema;
     const copy = <T extends Int32Array | Float32Array>(into: T, word: number, words: number): T => {
       const array = grown(into, words * starts.length);
@@ -22,5 +26,6 @@ export class RoleColumns {
     if (timestamp !== undefined) batch.times = copy(batch.times, this.#words.time, 1);
     if (weight !== undefined) batch.weights = copy(batch.weights, this.#words.weight, 1);
     if (group !== undefined) batch.groups = copy(batch.groups, this.#words.group, 2);
+    if (use !== "predict") this.#labelWeights?.fill(records, starts, batch, use);
   }
 }

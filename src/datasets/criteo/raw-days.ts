@@ -14,6 +14,7 @@ import { openNewData } from "../../data/dataset.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "../../data/formats/criteo-columns.js";
 import { dayNumber, splitPartPath } from "../../data/formats/npy/days.js";
 import { findUsualLabel } from "../../data/infer/labels.js";
+import { binaryLabel } from "../../data/label.js";
 import { expandPaths } from "../../data/paths.js";
 import type { Job } from "./job.js";
 import { fingerprint } from "./receipt.js";
@@ -49,7 +50,7 @@ function columnsOf(file: DataFile, { log }: Job): FixedColumns {
   if (labels.length === 0) log(`${file.name} has no label, so its day gets no file of labels.`);
   if (unused.length > 0) log(`${file.name}: a day has no place for ${listOf(unused)}.`);
   const ids = CRITEO_IDS.map((name) => ({ name, encoding: "hex" as const }));
-  return { labels: labels.map((name) => ({ name })), numbers: CRITEO_COUNTS, ids };
+  return { labels: labels.map(binaryLabel), numbers: CRITEO_COUNTS, ids };
 }
 
 async function* readDay(

@@ -1,0 +1,34 @@
+import { asFloats, grown } from "../../base/arrays.js";
+import { type DataSchema, extraWords, type Use } from "../fields.js";
+import type { Batch } from "./batch.js";
+
+/** Fills a batch's `labelWeights`, and turns each label that counts a part of a total into their ratio. */
+export class LabelWeights {
+  /** For each label, the record's words with its total and its weight. */
+  readonly #words: { total?: number; weight?: number }[];
+
+  constructor(schema: DataSchema) {
+    const { amounts } = extraWords(schema);
+    const wordOf = (column: string | undefined): number | undefined =>
+      column === undefined ? undefined : amounts.get(column);
+    this.#words = schema.labels.map((label) => ({ total: wordOf(label.outOf), weight: wordOf(label.weightColumn) }));
+  }
+
+  /** `batch.labels` must hold the records' own values. */
+  fill(records: Int32Array, starts: Int32Array, batch: Batch, use: Use): void {
+    const floats = asFloats(records);
+    const width = this.#words.length;
+    batch.labelWeights = grown(batch.labelWeights, starts.length * width);
+    const { labels, labelWeights } = batch;
+    for (const [label, words] of this.#words.entries()) {
+      const weightWord = use === "train" ? words.weight : undefined;
+      for (let row = 0, at = label; row < starts.length; row++, at += width) {
+        const total = words.total === undefined ? 1 : floats[starts[row] + words.total];
+        const weight = weightWord === undefined ? 1 : floats[starts[row] + weightWord];
+        labels[at] /= total;
+        // A weight is NaN only where its column is an optional label or total too. As always, a missing one is 1.
+        labelWeights[at] = Number.isNaN(labels[at]) ? 0 : total * (Number.isNaN(weight) ? 1 : weight);
+      }
+    }
+  }
+}
