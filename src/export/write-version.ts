@@ -15,9 +15,7 @@ import {
   SCHEMA_FILE,
   seal,
 } from "./manifest.js";
-import { encodeNetwork } from "./network/lower.js";
-import { Onnx } from "./network/onnx.js";
-import { SavedModel } from "./network/saved-model.js";
+import { networkFile } from "./network/network-file.js";
 import { type ExportOptions, ONNX_FILE, SAVED_MODEL_FILE } from "./options.js";
 import { denseOf, type Source } from "./source.js";
 import { type PlacedRows, placeRows, type RemoteRows } from "./stores/remote-rows.js";
@@ -49,8 +47,8 @@ async function writeModel(draft: ListedDraft, { source, assets }: Version, optio
     );
     return;
   }
-  await draft.write(ONNX_FILE, [encodeNetwork(new Onnx(), graph, dense)]);
-  if (options.savedModel) await draft.write(SAVED_MODEL_FILE, [encodeNetwork(new SavedModel(), graph, dense)]);
+  await draft.write(ONNX_FILE, [await networkFile("onnx", source.spec, dense)]);
+  if (options.savedModel) await draft.write(SAVED_MODEL_FILE, [await networkFile("savedModel", source.spec, dense)]);
 }
 
 export async function writeVersion(

@@ -1,53 +1,74 @@
-// ONNX, operator set 13. The field numbers are those of onnx.proto.
+// Writes a network as an ONNX model.
+import { create, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { asBytes } from "../../base/arrays.js";
+import {
+  type AttributeProtoSchema,
+  AttributeProto_AttributeType as AttributeType,
+  TensorProto_DataType as DataType,
+  ModelProtoSchema,
+  type NodeProtoSchema,
+  type TensorProtoSchema,
+  type ValueInfoProtoSchema,
+} from "./generated/onnx_pb.js";
 import type { Dialect, Primitive } from "./lower.js";
-import { message } from "./message.js";
 
-const IR_VERSION = 7;
-const OPERATOR_SET = 13;
-const Element = { float: 1, int64: 7 } as const;
+const IR_VERSION = 7n;
+const OPERATOR_SET = 13n;
 
-const intAttribute = (name: string, value: number): Uint8Array => message({ 1: name, 3: value, 20: 2 });
-const intsAttribute = (name: string, values: number[]): Uint8Array => message({ 1: name, 8: values, 20: 7 });
-const axisOf = (of: "columns" | "integers"): Uint8Array => intAttribute("axis", of === "columns" ? 1 : 0);
+type ValueInfo = MessageInitShape<typeof ValueInfoProtoSchema>;
 
-function valueInfo(name: string, width: number): Uint8Array {
-  const shape = message({ 1: [message({ 2: "rows" }), message({ 1: width })] });
-  return message({ 1: name, 2: message({ 1: message({ 1: Element.float, 2: shape }) }) });
+function attributeOf(name: string, value: number | number[]): MessageInitShape<typeof AttributeProtoSchema> {
+  return typeof value === "number"
+    ? { name, type: AttributeType.INT, i: BigInt(value) }
+    : { name, type: AttributeType.INTS, ints: value.map(BigInt) };
 }
 
-export class Onnx implements Dialect {
-  readonly #nodes: Uint8Array[] = [];
-  readonly #initializers: Uint8Array[] = [];
-  readonly #inputs: Uint8Array[] = [];
-  readonly #outputs: Uint8Array[] = [];
+/** A float32 tensor of `[rows, width]`, with any number of rows. */
+function matrixInfo(name: string, width: number): ValueInfo {
+  const rows = { value: { case: "dimParam", value: "rows" } } as const;
+  const columns = { value: { case: "dimValue", value: BigInt(width) } } as const;
+  const tensorType = { elemType: DataType.FLOAT, shape: { dim: [rows, columns] } };
+  return { name, type: { value: { case: "tensorType", value: tensorType } } };
+}
 
-  #node(op: string, inputs: string[], attributes: Uint8Array[] = [], name = `${op}_${this.#nodes.length}`): string {
-    this.#nodes.push(message({ 1: inputs, 2: name, 3: name, 4: op, 5: attributes }));
+export class OnnxWriter implements Dialect {
+  readonly #nodes: MessageInitShape<typeof NodeProtoSchema>[] = [];
+  readonly #initializers: MessageInitShape<typeof TensorProtoSchema>[] = [];
+  readonly #inputs: ValueInfo[] = [];
+  readonly #outputs: ValueInfo[] = [];
+
+  #node(
+    opType: string,
+    input: string[],
+    attributes: Record<string, number | number[]> = {},
+    name = `${opType}_${this.#nodes.length}`,
+  ): string {
+    const attribute = Object.entries(attributes).map(([key, value]) => attributeOf(key, value));
+    this.#nodes.push({ name, opType, input, output: [name], attribute });
     return name;
   }
 
-  #initializer(type: number, shape: readonly number[], values: ArrayBufferView): string {
+  #initializer(dataType: DataType, shape: readonly number[], values: ArrayBufferView): string {
     const name = `constant_${this.#initializers.length}`;
-    this.#initializers.push(message({ 1: shape, 2: type, 8: name, 9: asBytes(values) }));
+    this.#initializers.push({ name, dataType, dims: shape.map(BigInt), rawData: asBytes(values) });
     return name;
   }
 
   input(name: string, width: number): string {
-    this.#inputs.push(valueInfo(name, width));
+    this.#inputs.push(matrixInfo(name, width));
     return name;
   }
 
   output(name: string, width: number, value: string): void {
-    this.#outputs.push(valueInfo(this.#node("Identity", [value], [], name), width));
+    this.#outputs.push(matrixInfo(this.#node("Identity", [value], {}, name), width));
   }
 
   floats(values: Float32Array, shape: readonly number[]): string {
-    return this.#initializer(Element.float, shape, values);
+    return this.#initializer(DataType.FLOAT, shape, values);
   }
 
   integers(values: readonly number[]): string {
-    return this.#initializer(Element.int64, [values.length], BigInt64Array.from(values, BigInt));
+    return this.#initializer(DataType.INT64, [values.length], BigInt64Array.from(values, BigInt));
   }
 
   apply(primitive: Primitive, ...inputs: string[]): string {
@@ -55,11 +76,11 @@ export class Onnx implements Dialect {
   }
 
   concat(inputs: string[], of: "columns" | "integers"): string {
-    return this.#node("Concat", inputs, [axisOf(of)]);
+    return this.#node("Concat", inputs, { axis: of === "columns" ? 1 : 0 });
   }
 
   gather(input: string, indices: readonly number[], of: "columns" | "integers"): string {
-    return this.#node("Gather", [input, this.integers(indices)], [axisOf(of)]);
+    return this.#node("Gather", [input, this.integers(indices)], { axis: of === "columns" ? 1 : 0 });
   }
 
   slice(input: string, from: number, width: number): string {
@@ -67,11 +88,22 @@ export class Onnx implements Dialect {
   }
 
   transpose(input: string): string {
-    return this.#node("Transpose", [input], [intsAttribute("perm", [0, 2, 1])]);
+    return this.#node("Transpose", [input], { perm: [0, 2, 1] });
   }
 
   finish(): Uint8Array {
-    const graph = message({ 1: this.#nodes, 2: "network", 5: this.#initializers, 11: this.#inputs, 12: this.#outputs });
-    return message({ 1: IR_VERSION, 2: "recloom", 7: graph, 8: message({ 1: "", 2: OPERATOR_SET }) });
+    const model = create(ModelProtoSchema, {
+      irVersion: IR_VERSION,
+      producerName: "recloom",
+      opsetImport: [{ domain: "", version: OPERATOR_SET }],
+      graph: {
+        name: "network",
+        node: this.#nodes,
+        initializer: this.#initializers,
+        input: this.#inputs,
+        output: this.#outputs,
+      },
+    });
+    return toBinary(ModelProtoSchema, model);
   }
 }

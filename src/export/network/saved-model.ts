@@ -1,63 +1,87 @@
-// A TensorFlow SavedModel whose weights are constants, so that it is one file. The field numbers are those of
-// saved_model.proto and the files that it imports.
+// Writes a network as a TensorFlow SavedModel. Its weights are constants, so that it is one file.
+import { create, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { asBytes } from "../../base/arrays.js";
+import {
+  type AttrValueSchema,
+  DataType,
+  type NodeDefSchema,
+  SavedModelSchema,
+  type TensorInfoSchema,
+  type TensorShapeProtoSchema,
+} from "./generated/saved-model_pb.js";
 import type { Dialect, Primitive } from "./lower.js";
-import { message } from "./message.js";
 
 /** The version of graphs in TensorFlow 2.0. */
 const GRAPH_VERSION = 119;
-const Element = { float: 1, int32: 3 } as const;
+/** A size that is known only when the graph runs. */
+const ANY_SIZE = -1;
 const RENAMED: Partial<Record<Primitive, string>> = {
   BatchMatMul: "BatchMatMulV2",
   Add: "AddV2",
   Expand: "BroadcastTo",
 };
 
-const FLOAT = message({ 6: Element.float });
-const INT32 = message({ 6: Element.int32 });
+type Attribute = MessageInitShape<typeof AttrValueSchema>;
+type TensorInfo = MessageInitShape<typeof TensorInfoSchema>;
 
-type Entries = Record<string, Uint8Array>;
+const typeAttribute = (type: DataType): Attribute => ({ value: { case: "type", value: type } });
+const FLOAT = typeAttribute(DataType.DT_FLOAT);
+const INT32 = typeAttribute(DataType.DT_INT32);
 
-const mapOf = (entries: Entries): Uint8Array[] =>
-  Object.entries(entries).map(([key, value]) => message({ 1: key, 2: value }));
-const shapeOf = (sizes: readonly number[]): Uint8Array => message({ 2: sizes.map((size) => message({ 1: size })) });
-const tensorInfo = (node: string, width: number): Uint8Array =>
-  message({ 1: `${node}:0`, 2: Element.float, 3: shapeOf([-1, width]) });
+function shapeOf(sizes: readonly number[]): MessageInitShape<typeof TensorShapeProtoSchema> {
+  return { dim: sizes.map((size) => ({ size: BigInt(size) })) };
+}
 
-export class SavedModel implements Dialect {
-  readonly #nodes: Uint8Array[] = [];
-  readonly #inputs: Entries = {};
-  readonly #outputs: Entries = {};
+function matrixInfo(node: string, width: number): TensorInfo {
+  return {
+    encoding: { case: "name", value: `${node}:0` },
+    dtype: DataType.DT_FLOAT,
+    tensorShape: shapeOf([ANY_SIZE, width]),
+  };
+}
 
-  #node(op: string, inputs: string[], attributes: Entries, name = `${op}_${this.#nodes.length}`): string {
-    this.#nodes.push(message({ 1: name, 2: op, 3: inputs, 5: mapOf(attributes) }));
+export class SavedModelWriter implements Dialect {
+  readonly #nodes: MessageInitShape<typeof NodeDefSchema>[] = [];
+  readonly #inputs: Record<string, TensorInfo> = {};
+  readonly #outputs: Record<string, TensorInfo> = {};
+
+  #node(op: string, input: string[], attr: Record<string, Attribute>, name = `${op}_${this.#nodes.length}`): string {
+    this.#nodes.push({ name, op, input, attr });
     return name;
   }
 
-  #constant(type: number, shape: readonly number[], values: ArrayBufferView): string {
-    const value = message({ 8: message({ 1: type, 2: shapeOf(shape), 4: asBytes(values) }) });
-    return this.#node("Const", [], { dtype: message({ 6: type }), value });
+  #constant(dtype: DataType, shape: readonly number[], values: ArrayBufferView): string {
+    const tensor = { dtype, tensorShape: shapeOf(shape), tensorContent: asBytes(values) };
+    return this.#node("Const", [], {
+      dtype: typeAttribute(dtype),
+      value: { value: { case: "tensor", value: tensor } },
+    });
   }
 
   #axis(of: "columns" | "integers"): string {
-    return this.#constant(Element.int32, [], Int32Array.of(of === "columns" ? 1 : 0));
+    return this.#constant(DataType.DT_INT32, [], Int32Array.of(of === "columns" ? 1 : 0));
   }
 
   input(name: string, width: number): string {
-    this.#inputs[name] = tensorInfo(name, width);
-    return this.#node("Placeholder", [], { dtype: FLOAT, shape: message({ 7: shapeOf([-1, width]) }) }, name);
+    this.#inputs[name] = matrixInfo(name, width);
+    return this.#node(
+      "Placeholder",
+      [],
+      { dtype: FLOAT, shape: { value: { case: "shape", value: shapeOf([ANY_SIZE, width]) } } },
+      name,
+    );
   }
 
   output(name: string, width: number, value: string): void {
-    this.#outputs[name] = tensorInfo(this.#node("Identity", [value], { T: FLOAT }, name), width);
+    this.#outputs[name] = matrixInfo(this.#node("Identity", [value], { T: FLOAT }, name), width);
   }
 
   floats(values: Float32Array, shape: readonly number[]): string {
-    return this.#constant(Element.float, shape, values);
+    return this.#constant(DataType.DT_FLOAT, shape, values);
   }
 
   integers(values: readonly number[]): string {
-    return this.#constant(Element.int32, [values.length], Int32Array.from(values));
+    return this.#constant(DataType.DT_INT32, [values.length], Int32Array.from(values));
   }
 
   apply(primitive: Primitive, ...inputs: string[]): string {
@@ -65,7 +89,8 @@ export class SavedModel implements Dialect {
   }
 
   concat(inputs: string[], of: "columns" | "integers"): string {
-    const attributes = { N: message({ 3: inputs.length }), T: of === "columns" ? FLOAT : INT32 };
+    const count: Attribute = { value: { case: "i", value: BigInt(inputs.length) } };
+    const attributes = { N: count, T: of === "columns" ? FLOAT : INT32 };
     return this.#node("ConcatV2", [...inputs, this.#axis(of)], attributes);
   }
 
@@ -86,10 +111,16 @@ export class SavedModel implements Dialect {
   }
 
   finish(): Uint8Array {
-    const signature = message({ 1: mapOf(this.#inputs), 2: mapOf(this.#outputs), 3: "tensorflow/serving/predict" });
-    const graph = message({ 1: this.#nodes, 4: message({ 1: GRAPH_VERSION }) });
-    // Attributes that are left out have their defaults, as the flag in field 7 says.
-    const info = message({ 4: "serve", 7: 1 });
-    return message({ 1: 1, 2: message({ 1: info, 2: graph, 5: mapOf({ serving_default: signature }) }) });
+    const signature = { inputs: this.#inputs, outputs: this.#outputs, methodName: "tensorflow/serving/predict" };
+    const metaGraph = {
+      // The nodes leave out attributes that have their default values.
+      metaInfoDef: { tags: ["serve"], strippedDefaultAttrs: true },
+      graphDef: { node: this.#nodes, versions: { producer: GRAPH_VERSION } },
+      signatureDef: { serving_default: signature },
+    };
+    return toBinary(
+      SavedModelSchema,
+      create(SavedModelSchema, { savedModelSchemaVersion: 1n, metaGraphs: [metaGraph] }),
+    );
   }
 }

@@ -1,0 +1,17 @@
+import type { Graph } from "../../graph/graph.js";
+import { type DenseWeights, type Dialect, encodeNetwork } from "./lower.js";
+
+/** Loaded when a file is written, because the protobuf library takes some 50 ms to load. */
+const WRITERS = {
+  onnx: async (): Promise<Dialect> => new (await import("./onnx.js")).OnnxWriter(),
+  savedModel: async (): Promise<Dialect> => new (await import("./saved-model.js")).SavedModelWriter(),
+};
+
+/** The bytes of a file that holds the model's network, for another runtime. */
+export async function networkFile(
+  format: keyof typeof WRITERS,
+  model: { graph: Graph },
+  dense: DenseWeights,
+): Promise<Uint8Array> {
+  return encodeNetwork(await WRITERS[format](), model.graph, dense);
+}
