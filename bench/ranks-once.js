@@ -8,7 +8,9 @@ import { emptyBatch } from "../dist/data/loader/batch.js";
 import { readConfig, train } from "../dist/index.js";
 import { buildGraph } from "../dist/models/catalog.js";
 import { Model } from "../dist/models/model.js";
+import { resolveSpec } from "../dist/models/spec.js";
 import { loadKernels } from "../dist/native/load.js";
+import { TrainStep } from "../dist/train/step.js";
 
 const MLPERF = {
   bags: [3, 2, 1, 2, 6, 1, 1, 1, 1, 7, 3, 8, 1, 6, 9, 5, 1, 1, 1, 12, 100, 27, 10, 3, 1, 1],
@@ -33,9 +35,10 @@ function modelOf(cluster, { bags, numbers = 0, model: settings }, rows) {
     repeats: [],
   };
   const config = { model: { type: "dcnv2", ...settings } };
-  const options = { kernels: loadKernels({ threads: 1 }), maxRows: rows, training: true, scratchFolder: "", cluster };
+  const options = { kernels: loadKernels({ threads: 1 }), maxRows: rows, training: true, cluster };
   const graph = buildGraph(schema, resolveModel(config.model));
-  const model = new Model({ config, schema, graph }, { ...options, log: console.error });
+  const model = new Model(resolveSpec({ schema, graph }, config), { ...options, log: console.error });
+  const trainStep = new TrainStep(model, options.kernels);
   const offsets = new Int32Array(bags.length * rows + 1);
   for (let bag = 0; bag < bags.length * rows; bag++) offsets[bag + 1] = offsets[bag] + bags[Math.floor(bag / rows)];
   const [labels, dense] = [new Float32Array(rows), new Float32Array(rows * numbers)];
@@ -43,7 +46,7 @@ function modelOf(cluster, { bags, numbers = 0, model: settings }, rows) {
   const step = (number) => {
     const first = (number * cluster.size + cluster.rank) * offsets.at(-1);
     for (let id = 0; id < offsets.at(-1); id++) batch.ids[2 * id] = first + id;
-    return model.trainStep(batch, number, 1);
+    return trainStep.run(batch, number, 1);
   };
   return { model, step };
 }

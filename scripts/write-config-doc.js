@@ -1,6 +1,7 @@
 // The text of docs/config.md, from the config's schema.
 import { z } from "zod";
-import { configSchema, warmStart } from "../dist/config/schema.js";
+import { warmStartSchema } from "../dist/checkpoint/settings.js";
+import { configSchema } from "../dist/config/schema.js";
 
 const INTRODUCTION = `# Config
 
@@ -19,8 +20,13 @@ function typeOf(schema) {
   return { string: "text", integer: "whole number", array: "list", object: "table" }[schema.type] ?? schema.type;
 }
 
+function meaningOf({ description, default: value }) {
+  if (value === undefined) return description;
+  return `${description} Default ${typeof value === "string" ? `\`${value}\`` : JSON.stringify(value)}.`;
+}
+
 function section(title, { properties }) {
-  const rows = Object.entries(properties).map(([key, one]) => `| \`${key}\` | ${typeOf(one)} | ${one.description} |`);
+  const rows = Object.entries(properties).map(([key, one]) => `| \`${key}\` | ${typeOf(one)} | ${meaningOf(one)} |`);
   return [`## ${title}`, "", "| Key | Value | Meaning |", "| --- | --- | --- |", ...rows, ""].join("\n");
 }
 
@@ -29,5 +35,5 @@ export function configDoc() {
   const sections = Object.entries(plain).map(([name, schema]) => section(`\`[${name}]\``, schema));
   sections.splice(1, 0, section("`[features.COLUMN]`", features.additionalProperties));
   sections.splice(4, 0, section("`[optimizer]`", optimizer), section("Each optimizer", optimizer.properties.dense));
-  return [INTRODUCTION, ...sections, section("`[checkpoint.warm_start]`", z.toJSONSchema(warmStart))].join("\n");
+  return [INTRODUCTION, ...sections, section("`[checkpoint.warm_start]`", z.toJSONSchema(warmStartSchema))].join("\n");
 }

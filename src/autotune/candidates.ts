@@ -2,14 +2,14 @@
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import type { CallOptions } from "../base/progress.js";
+import { DEFAULT_SEED } from "../base/setting-types.js";
 import { count, type Log } from "../base/words.js";
 import { patienceOf } from "../config/complete.js";
-import { DEFAULT_SEED } from "../config/resolve.js";
 import type { Config } from "../config/schema.js";
 import type { Records } from "../data/records.js";
-import type { ModelSpec } from "../models/model.js";
 import type { Kernels } from "../native/kernels.js";
 import type { Design } from "../train/design.js";
+import type { SavedRun } from "../train/frozen.js";
 import { configOf, type Recipe, recipesFor } from "./recipes.js";
 import { splitsOf } from "./rows.js";
 import { type Candidate, search } from "./search.js";
@@ -49,7 +49,7 @@ async function tryOut(recipes: Recipe[], records: Records, choosing: Choosing): 
   const rows = splits[0].train.length;
   // A trial takes as many steps an epoch as the run will, so that its epochs mean the same.
   const batchSize = Math.max(1, Math.round((length.batchSize * rows) / length.rows));
-  const specOf = async ({ recipe, epochs }: Candidate<Recipe>): Promise<ModelSpec> => {
+  const specOf = async ({ recipe, epochs }: Candidate<Recipe>): Promise<SavedRun> => {
     const config = configOf(recipe, survey, { epochs, rows, batchSize }, given);
     // Trials are small enough for memory, and too short for eviction.
     const embedding = { access_threshold: config.embedding?.access_threshold };

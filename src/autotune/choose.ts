@@ -4,7 +4,6 @@ import type { CallOptions } from "../base/progress.js";
 import { type Log, listOf, quote } from "../base/words.js";
 import { chooseBatchSize, largestWindow, patienceOf, usualHoldout } from "../config/complete.js";
 import { mergeConfigs } from "../config/read.js";
-import { evictsByDataTime } from "../config/resolve.js";
 import type { Config } from "../config/schema.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
@@ -12,6 +11,7 @@ import { recordBytes } from "../data/fields.js";
 import type { Rows } from "../data/given-rows.js";
 import { sortedBy } from "../data/infer/suspicions.js";
 import { expandPaths } from "../data/paths.js";
+import { evictsByDataTime } from "../embedding/settings.js";
 import type { Schema } from "../features/schema.js";
 import type { Kernels } from "../native/kernels.js";
 import { type Design, type DesignOptions, designModel } from "../train/design.js";
@@ -79,13 +79,15 @@ export async function chooseSettings(
     ...given,
     model: { ...given.model, wide_features: undefined, deep_features: undefined },
   });
-  const isTried = mayFit(estimate, first.schema) && !evictsByDataTime(given);
+  const isTried = mayFit(estimate, first.schema) && !evictsByDataTime(given.embedding);
   const records = isTried ? await readAll(files, first.schema, data.bad_rows ?? "error", kernels) : undefined;
   if (records?.rows === 0) return given;
   const survey = surveyOf(first, given, records?.rows ?? estimate, records);
   warnOfOneClass(first.schema, survey, log);
   const holdsOut =
-    (data.eval ?? context.evalRows) === undefined && survey.rows >= MIN_ROWS_TO_HOLD_OUT && !evictsByDataTime(given);
+    (data.eval ?? context.evalRows) === undefined &&
+    survey.rows >= MIN_ROWS_TO_HOLD_OUT &&
+    !evictsByDataTime(given.embedding);
   const holdout = train.holdout ?? (holdsOut ? usualHoldout(survey.rows) : undefined);
   const length = {
     rows: survey.rows * (1 - (holdout ?? 0)),
@@ -102,7 +104,7 @@ export async function chooseSettings(
     );
   if (chosen.recipe.sparesRareIds)
     log(`Features with many rare ids feed only the wide weights: ${listOf(survey.rare, 30)}.`, "progress");
-  const shuffle_rows = evictsByDataTime(given)
+  const shuffle_rows = evictsByDataTime(given.embedding)
     ? undefined
     : await chooseWindow(files[0], first.schema, survey.rows, records !== undefined, context);
   const steps = (epochs ?? 0) * Math.ceil(length.rows / length.batchSize);

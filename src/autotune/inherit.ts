@@ -2,9 +2,10 @@ import { toList } from "../base/arrays.js";
 import { defined } from "../base/objects.js";
 import { locate, openCheckpoint } from "../checkpoint/locate.js";
 import { mergeConfigs } from "../config/read.js";
-import type { Config, FeatureConfig } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
 import { isBucketed, isDense, type Schema } from "../features/schema.js";
+import type { FeatureConfig } from "../features/settings.js";
 import type { Kernels } from "../native/kernels.js";
 
 /** What was fitted to the source's data, which its weights depend on. */
@@ -29,7 +30,8 @@ export async function withSourceModel(given: Config, columns: readonly string[],
     !(await locate(from).catch(() => undefined))
   )
     return given;
-  const { config: source, schema } = (await openCheckpoint(from, undefined, kernels)).manifest.model ?? {};
+  const { config, schema } = (await openCheckpoint(from, undefined, kernels)).manifest.model ?? {};
+  const source = config as Config | undefined;
   if (!source || !schema || source.model?.type === "custom") return given;
   const listed = Object.keys(given.features ?? {});
   const exists = (name: string): boolean => findColumn(columns, name) >= 0;

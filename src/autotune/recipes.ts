@@ -2,7 +2,8 @@
 import { defined } from "../base/objects.js";
 import { MODEL_TRAITS } from "../config/models.js";
 import { mergeConfigs } from "../config/read.js";
-import type { Config, ModelSettings, OptimizerConfig } from "../config/schema.js";
+import type { Config, ModelSettings } from "../config/schema.js";
+import type { OptimizerConfig } from "../optim/settings.js";
 import type { Survey } from "./survey.js";
 
 type ModelConfig = NonNullable<Config["model"]>;

@@ -1,10 +1,11 @@
 // What the choice of settings knows of the data.
 import { asFloats } from "../base/arrays.js";
-import type { Config, FeatureConfig } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
 import { extraWords, recordFields } from "../data/fields.js";
 import type { Records } from "../data/records.js";
 import { isBucketed, type Schema, tableUses } from "../features/schema.js";
+import type { FeatureConfig } from "../features/settings.js";
 import { hashId } from "../native/hash.js";
 import type { Design } from "../train/design.js";
 

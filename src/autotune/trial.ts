@@ -1,17 +1,19 @@
 // Short trainings on rows in memory, to compare settings by.
-import { tmpdir } from "node:os";
+
 import { setImmediate } from "node:timers/promises";
 import { sum } from "../base/arrays.js";
 import { logLoss } from "../base/logits.js";
-import { resolveSchedule } from "../config/resolve.js";
 import { type Batch, emptyBatch } from "../data/loader/batch.js";
 import { shuffle } from "../data/loader/order.js";
 import type { Records } from "../data/records.js";
 import { Encoder } from "../features/encoder.js";
-import { Model, type ModelSpec } from "../models/model.js";
+import { Model } from "../models/model.js";
+import { resolveSpec } from "../models/spec.js";
 import { deriveSeed } from "../native/hash.js";
 import type { Kernels } from "../native/kernels.js";
-import { rateFactor } from "../optim/schedule.js";
+import { rateFactor, resolveSchedule } from "../optim/schedule.js";
+import type { SavedRun } from "../train/frozen.js";
+import { TrainStep } from "../train/step.js";
 
 /** The rows that trials train on and those that judge them, each as the starts of their records. */
 export interface Split {
@@ -29,9 +31,14 @@ export interface TrialOptions {
 }
 
 /** Each judging row's loss. Their mean is the loss that training lowers. */
-function judge(model: Model, batches: Iterable<Batch>, rows: number, shares: readonly number[]): Float32Array {
+function judge(
+  model: Model,
+  batches: Iterable<Batch>,
+  rows: number,
+  shares: readonly number[],
+  offset: number,
+): Float32Array {
   const { weight, meanWeight = 1 } = model.spec.schema;
-  const offset = Math.log(model.spec.config.data?.negative_sample_rate ?? 1);
   const losses = new Float32Array(rows);
   let first = 0;
   for (const batch of batches) {
@@ -47,7 +54,7 @@ function judge(model: Model, batches: Iterable<Batch>, rows: number, shares: rea
 
 /** Trains as the config says, and gives the judging rows' losses; undefined if training diverged. */
 export async function runTrial(
-  spec: ModelSpec,
+  spec: SavedRun,
   split: Split,
   { kernels, shares, onRows }: TrialOptions,
 ): Promise<Float32Array | undefined> {
@@ -61,25 +68,31 @@ export async function runTrial(
       yield batch;
     }
   }
-  const model = new Model(spec, {
+  const model = new Model(resolveSpec(spec, spec.config), {
     kernels,
     maxRows: batch_size,
     training: true,
-    scratchFolder: tmpdir(),
     log: () => {},
   });
   try {
+    const trainStep = new TrainStep(model, kernels, spec.config.train);
     const order = split.train.slice();
     for (let epoch = 0, step = 0; epoch < epochs; epoch++) {
       shuffle(order, deriveSeed(seed, "trial", epoch));
       for (const rows of batchesOf(order, "train")) {
-        if (!Number.isFinite(await model.trainStep(rows, step, rateFactor(schedule, step)))) return undefined;
+        if (!Number.isFinite(await trainStep.run(rows, step, rateFactor(schedule, step)))) return undefined;
         onRows(rows.rows);
         // Signals and timers run here.
         if (++step % 32 === 0) await setImmediate();
       }
     }
-    const losses = judge(model, batchesOf(split.judge, "evaluate"), split.judge.length, shares);
+    const losses = judge(
+      model,
+      batchesOf(split.judge, "evaluate"),
+      split.judge.length,
+      shares,
+      Math.log(spec.config.data?.negative_sample_rate ?? 1),
+    );
     return losses.every(Number.isFinite) ? losses : undefined;
   } finally {
     await model.close();
@@ -87,7 +100,7 @@ export async function runTrial(
 }
 
 /** Roughly, on two ordinary cores. */
-export function trialSeconds({ config, graph }: ModelSpec, rows: number, rowWords: number, kernels: Kernels): number {
+export function trialSeconds({ config, graph }: SavedRun, rows: number, rowWords: number, kernels: Kernels): number {
   const { batch_size, epochs } = config.train as Record<"batch_size" | "epochs", number>;
   const weights = sum(graph.map((node) => (node.op === "linear" ? node.width * graph[node.inputs[0]].width : 0)));
   const perRow = 3e-8 * rowWords + 6e-11 * weights + 1e-9 * sum(graph.map((node) => node.width));

@@ -2,3 +2,22 @@
 export function defined<T extends object>(values: T | undefined): Partial<T> {
   return Object.fromEntries(Object.entries(values ?? {}).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
+
+export type Table = Record<string, unknown>;
+
+/** Whether a value is a table of keys, and not a list or a single value. */
+export function isTable(value: unknown): value is Table {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function merge(base: unknown, over: unknown): unknown {
+  if (!isTable(base) || !isTable(over)) return over ?? base;
+  const own = (table: Table, key: string): unknown => (Object.hasOwn(table, key) ? table[key] : undefined);
+  const keys = new Set([...Object.keys(base), ...Object.keys(over)]);
+  return Object.fromEntries([...keys].map((key) => [key, merge(own(base, key), own(over, key))]));
+}
+
+/** Merges nested tables. Later ones win, key by key; lists are replaced whole. */
+export function mergeTables<T extends object>(...tables: (T | undefined)[]): T {
+  return tables.reduce<unknown>(merge, {}) as T;
+}

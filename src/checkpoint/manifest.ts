@@ -2,9 +2,12 @@
 import { z } from "zod";
 import { InputError } from "../base/errors.js";
 import type { Position } from "../data/loader/batch.js";
+import type { DataConfig } from "../data/settings.js";
 import type { TableCounters } from "../embedding/statistics.js";
-import type { ModelSpec } from "../models/model.js";
+import type { FeatureConfig } from "../features/settings.js";
+import type { ModelDescription, SpecConfig } from "../models/spec.js";
 import type { Kernels } from "../native/kernels.js";
+import type { CheckpointConfig } from "./settings.js";
 
 export const FORMAT = "recloom-checkpoint";
 export const FORMAT_VERSION = 1;
@@ -75,6 +78,16 @@ export interface Progress {
   best?: { step: number; metric: "auc" | "logloss"; value: number };
 }
 
+/** The run's whole config is saved. These are the parts that opening a model reads. */
+export interface SavedConfig extends SpecConfig {
+  data?: DataConfig;
+  features?: Record<string, FeatureConfig>;
+  model?: { type?: string };
+  checkpoint?: CheckpointConfig;
+}
+
+export type SavedModel = ModelDescription & { config: SavedConfig };
+
 export interface Manifest {
   format: typeof FORMAT;
   version: number;
@@ -85,7 +98,7 @@ export interface Manifest {
   cost_ms: number;
   parent?: { name: string; crc32c: number };
   /** Absent from a partial checkpoint, which only serves a warm start. */
-  model?: ModelSpec;
+  model?: SavedModel;
   progress?: Progress;
   clock: number;
   dense?: StoredFile;

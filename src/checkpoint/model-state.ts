@@ -2,13 +2,13 @@
 import { InputError } from "../base/errors.js";
 import { quote, suggest } from "../base/words.js";
 import { gatherValues, gatherWords } from "../cluster/values.js";
-import { evictsByDataTime, resolveOptimizers } from "../config/resolve.js";
 import type { Batch } from "../data/loader/batch.js";
 import { importPiece, markSeen } from "../embedding/pieces.js";
-import { clockOf, resolveTables, type TableSettings } from "../embedding/settings.js";
-import { Model, type ModelOptions, type ModelSpec } from "../models/model.js";
+import { clockOf, evictsByDataTime, resolveTables, type TableSettings } from "../embedding/settings.js";
+import { Model, type ModelOptions } from "../models/model.js";
+import type { ModelSpec } from "../models/spec.js";
 import { slotNames } from "../optim/optimizer.js";
-import { DamageError } from "./manifest.js";
+import { DamageError, type SavedModel } from "./manifest.js";
 import type { Checkpoint } from "./read.js";
 import { denseTensors, layerOf } from "./tensors.js";
 import type { Snapshot } from "./write.js";
@@ -41,7 +41,7 @@ export function choose(model: Model, kind: keyof Selection, selection: Selection
 }
 
 export function snapshotOf(model: Model, step: number, selection: Selection = {}): Snapshot {
-  const { dense, sparse, wide } = resolveOptimizers(model.spec.config.optimizer);
+  const { dense, sparse, wide } = model.spec.optimizers;
   const [layers, tables] = [choose(model, "layers", selection), choose(model, "tables", selection)];
   // The wide weight's optimizer may need more slots than the rest of the row.
   const slots = [...slotNames(sparse), ...slotNames(wide).slice(slotNames(sparse).length)];
@@ -56,7 +56,7 @@ export function snapshotOf(model: Model, step: number, selection: Selection = {}
   };
 }
 
-export function specOf(checkpoint: Checkpoint): ModelSpec {
+export function savedModelOf(checkpoint: Checkpoint): SavedModel {
   const { model } = checkpoint.manifest;
   if (!model)
     throw new InputError(
@@ -69,17 +69,14 @@ async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Pr
   const { network, embeddings } = model;
   const { step, clock, tables } = checkpoint.manifest;
   const stored = await checkpoint.dense();
-  for (const [name, { data }] of denseTensors(
-    network,
-    training ? slotNames(resolveOptimizers(model.spec.config.optimizer).dense) : [],
-  )) {
+  for (const [name, { data }] of denseTensors(network, training ? slotNames(model.spec.optimizers.dense) : [])) {
     const tensor = stored.get(name);
     if (tensor?.data.length !== data.length) throw new DamageError(`${checkpoint.path} lacks the tensor ${name}`);
     data.set(tensor.data);
   }
-  const saved = specOf(checkpoint).config;
-  embeddings.clock.now = evictsByDataTime(saved) ? clock : 0;
-  const savedTables = resolveTables([...embeddings.tables.keys()], saved.embedding, "");
+  const saved = savedModelOf(checkpoint).config;
+  embeddings.clock.now = evictsByDataTime(saved.embedding) ? clock : 0;
+  const savedTables = resolveTables([...embeddings.tables.keys()], saved.embedding);
   for (const [name, table] of embeddings.tables) {
     const counters = tables.find((one) => one.name === name)?.counters;
     if (!counters) throw new DamageError(`${checkpoint.path} lacks the table ${quote(name)}`);

@@ -1,7 +1,6 @@
-import { DEFAULT_MAX_TO_KEEP } from "../config/resolve.js";
-import type { CheckpointConfig } from "../config/schema.js";
 import type { Listed } from "./listing.js";
 import type { Manifest } from "./manifest.js";
+import type { CheckpointSettings } from "./settings.js";
 
 export type Kept = Listed & Pick<Manifest, "timestamp" | "cost_ms">;
 
@@ -9,8 +8,8 @@ export type Kept = Listed & Pick<Manifest, "timestamp" | "cost_ms">;
  * What to keep of a list, oldest first, in which each delta follows its parent. The latest two bases keep their
  * deltas, even past `max_to_keep`: the older chain is what a resume falls back to.
  */
-export function retain(list: readonly Kept[], config: CheckpointConfig, bestStep: number | undefined): Kept[] {
-  const { max_to_keep = DEFAULT_MAX_TO_KEEP, keep_every_n_hours = 0 } = config;
+export function retain(list: readonly Kept[], config: CheckpointSettings, bestStep: number | undefined): Kept[] {
+  const { max_to_keep, keep_every_n_hours } = config;
   const chains: Kept[][] = [];
   for (const entry of list) {
     if (entry.type === "base" || chains.length === 0) chains.push([]);

@@ -2,17 +2,18 @@ import { stringify } from "smol-toml";
 import { InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
 import { onFirstRank } from "../cluster/values.js";
-import type { CheckpointConfig } from "../config/schema.js";
 import { markSaved } from "../embedding/pieces.js";
 import type { Model } from "../models/model.js";
+import { descriptionOf } from "../models/spec.js";
 import type { Kernels } from "../native/kernels.js";
 import { pathIn, readSmallFile } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 import { type Listed, listCheckpoints, MAIN_SERIES } from "./listing.js";
-import { type Manifest, PLAIN_NAME, type Progress } from "./manifest.js";
+import { type Manifest, PLAIN_NAME, type Progress, type SavedConfig, type SavedModel } from "./manifest.js";
 import { type Selection, snapshotOf } from "./model-state.js";
 import type { Checkpoint } from "./read.js";
 import { Series } from "./series.js";
+import { type CheckpointSettings, checkpointSchema } from "./settings.js";
 
 const CONFIG_FILE = "config.toml";
 const CONFIG_HEADING = "# Written by recloom: this run's config, with its defaults filled in.\n";
@@ -28,7 +29,7 @@ export interface SaveOptions extends Selection {
   stateFile?: string;
 }
 
-function usesDeltas({ delta_every_steps, delta_every_secs }: CheckpointConfig): boolean {
+function usesDeltas({ delta_every_steps, delta_every_secs }: CheckpointSettings): boolean {
   return Boolean(delta_every_steps || delta_every_secs);
 }
 
@@ -54,7 +55,8 @@ export async function requireNoStrangers(storage: Storage, holdsRun: boolean): P
 /** Saves a training run's checkpoints, and keeps the files that describe them. Every rank makes each call. */
 export class RunFolder {
   readonly #series: Series;
-  readonly #config: CheckpointConfig;
+  readonly #saved: SavedModel;
+  readonly #config: CheckpointSettings;
   /** What the tables' changes are tracked against. */
   #parent: Manifest["parent"];
   #hasSaved = false;
@@ -62,9 +64,12 @@ export class RunFolder {
   constructor(
     private readonly storage: Storage,
     private readonly model: Model,
+    /** The run's config, which is saved with the model. */
+    config: SavedConfig,
     private readonly kernels: Kernels,
   ) {
-    this.#config = model.spec.config.checkpoint ?? {};
+    this.#saved = { config, ...descriptionOf(model.spec) };
+    this.#config = checkpointSchema.parse(config.checkpoint ?? {});
     this.#series = new Series(storage, MAIN_SERIES, this.#config, kernels);
   }
 
@@ -84,14 +89,14 @@ export class RunFolder {
     const snapshot = {
       ...snapshotOf(model, step),
       parent: type === "delta" ? this.#parent : undefined,
-      model: model.spec,
+      model: this.#saved,
       progress,
     };
     const saved = await this.#series.add(snapshot, progress.best?.step);
     this.#track(saved);
     await onFirstRank(model.cluster, async () => {
       if (!this.#hasSaved)
-        await this.storage.write(CONFIG_FILE, Buffer.from(`${CONFIG_HEADING}${stringify(model.spec.config)}\n`));
+        await this.storage.write(CONFIG_FILE, Buffer.from(`${CONFIG_HEADING}${stringify(this.#saved.config)}\n`));
       await this.writeIndex();
       await this.#series.prune();
     });
@@ -120,7 +125,7 @@ export class RunFolder {
     const series = new Series(this.storage, { prefix, stateFile }, this.#config, this.kernels);
     const listed = await listCheckpoints(this.storage, { prefix, stateFile });
     await series.adopt(listed);
-    const whole = !selection.tables && !selection.layers && { model: this.model.spec, progress };
+    const whole = !selection.tables && !selection.layers && { model: this.#saved, progress };
     const { name } = await series.add({ ...snapshotOf(this.model, step, selection), ...whole });
     // Another state file may list saves with the same prefix.
     await onFirstRank(this.model.cluster, () => series.prune(listed));

@@ -1,12 +1,12 @@
 import { ALONE } from "../cluster/alone.js";
 import { onFirstRank } from "../cluster/values.js";
-import type { CheckpointConfig } from "../config/schema.js";
 import type { Kernels } from "../native/kernels.js";
 import { DRAFT_ENDING, type Storage } from "../storage/storage.js";
 import { chooseName, encodeState, type Listed, MAIN_SERIES, parseName, type SeriesNames } from "./listing.js";
 import { DamageError, MANIFEST_FILE, TENSOR_FILE } from "./manifest.js";
 import { readManifest } from "./read.js";
 import { type Kept, retain } from "./retention.js";
+import type { CheckpointSettings } from "./settings.js";
 import { type Snapshot, writeCheckpoint } from "./write.js";
 
 /** The checkpoints under one state file. Writing that file commits a save; only then is anything deleted. */
@@ -17,7 +17,7 @@ export class Series {
   constructor(
     private readonly storage: Storage,
     private readonly names: SeriesNames,
-    private readonly config: CheckpointConfig,
+    private readonly config: CheckpointSettings,
     private readonly kernels: Kernels,
   ) {}
 
@@ -42,7 +42,7 @@ export class Series {
     const entry = { type: snapshot.parent ? "delta" : "base", step: snapshot.step } as const;
     const name = await onFirstRank(cluster, async () => {
       await this.#sweep((name) => name.endsWith(DRAFT_ENDING));
-      return chooseName(names.prefix, entry, config.pad_step_number ?? false, await storage.list(""));
+      return chooseName(names.prefix, entry, config.pad_step_number, await storage.list(""));
     });
     const { crc32c, ...times } = await writeCheckpoint(storage, name, snapshot, this.kernels);
     if (cluster.rank === 0) await this.#commit({ ...entry, name, ...times }, bestStep);

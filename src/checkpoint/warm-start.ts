@@ -4,7 +4,6 @@ import type { StoredTensor } from "../artifact/safetensors.js";
 import { explainFileError, InputError } from "../base/errors.js";
 import { count, type Log, listOf, quote } from "../base/words.js";
 import { findRecSdk, importRecSdkTable, openRecSdkTables } from "../compat/recsdk/recsdk.js";
-import type { WarmStart } from "../config/schema.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { importPiece } from "../embedding/pieces.js";
 import { isBucketed, type Schema } from "../features/schema.js";
@@ -14,6 +13,7 @@ import { checkPath } from "../storage/open.js";
 import { warnOfChangedInputs } from "./changed-inputs.js";
 import { openCheckpoint } from "./locate.js";
 import { choose } from "./model-state.js";
+import type { WarmStart } from "./settings.js";
 import { denseTensors } from "./tensors.js";
 
 export interface WarmStartReport {

@@ -1,17 +1,15 @@
 // A run's whole config: what the user stated, and every default written out.
 import { defined } from "../base/objects.js";
+import { DEFAULT_SEED } from "../base/setting-types.js";
 import type { Log } from "../base/words.js";
+import { checkpointSchema, STREAM_DELTA_SECONDS } from "../checkpoint/settings.js";
+import { evictsByDataTime } from "../embedding/settings.js";
+import type { Schedule } from "../optim/schedule.js";
+import { resolveSchedule } from "../optim/schedule.js";
+import type { OptimizerConfig } from "../optim/settings.js";
+import { OPTIMIZER_KEYS, type Optimizers, resolveOptimizers } from "../optim/settings.js";
 import { MODEL_TRAITS, resolveModel } from "./models.js";
-import {
-  DEFAULT_MAX_TO_KEEP,
-  DEFAULT_SEED,
-  evictsByDataTime,
-  OPTIMIZER_DEFAULTS,
-  type Optimizers,
-  resolveOptimizers,
-  resolveSchedule,
-} from "./resolve.js";
-import type { Config, OptimizerConfig, Schedule } from "./schema.js";
+import type { Config } from "./schema.js";
 
 /** Only the keys that apply, with a warning for each stated one that does not. */
 function applicable<T extends object>(
@@ -103,7 +101,7 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
       "lr",
       "weight_decay",
       ...(given.optimizer?.[role]?.max_lr === undefined ? [] : ["max_lr"]),
-      ...OPTIMIZER_DEFAULTS[name].keys,
+      ...OPTIMIZER_KEYS[name],
     ];
     return applicable(optimizers[role], keys, given.optimizer?.[role] ?? {}, `optimizer.${role} ${name}`, log);
   };
@@ -112,7 +110,8 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
     log(`Warning: optimizer.wide has no effect on ${model.type} without model.wide.`);
   return {
     data: {
-      shuffle_rows: shape.rows === undefined || evictsByDataTime(given) ? 0 : chooseShuffleRows(shape.rows, shape),
+      shuffle_rows:
+        shape.rows === undefined || evictsByDataTime(given.embedding) ? 0 : chooseShuffleRows(shape.rows, shape),
       bad_rows: "error",
       ...defined(given.data),
     },
@@ -125,8 +124,8 @@ export function resolveConfig(given: Config, shape: DataShape, log: Log): Resolv
     export: given.export,
     checkpoint: {
       every_secs: 600,
-      ...(shape.rows === undefined && { delta_every_secs: 60 }),
-      max_to_keep: DEFAULT_MAX_TO_KEEP,
+      ...(shape.rows === undefined && { delta_every_secs: STREAM_DELTA_SECONDS }),
+      max_to_keep: checkpointSchema.parse({}).max_to_keep,
       ...defined(given.checkpoint),
     },
   };

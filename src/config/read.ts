@@ -3,20 +3,15 @@ import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { parse, TomlError } from "smol-toml";
 import { explainFileError, InputError } from "../base/errors.js";
+import { isTable, mergeTables, type Table } from "../base/objects.js";
+import { DEEPEST_NESTING } from "../base/validate.js";
 import { type Log, quote } from "../base/words.js";
 import type { Pipeline } from "../compat/easyrec/pipeline.js";
 import { isPipeline } from "../compat/easyrec/text-format.js";
 import { decodeText } from "../data/formats/text/text-encoding.js";
-import { type Config, configSchema } from "./schema.js";
-import { DEEPEST_NESTING, validate } from "./validate.js";
+import { type Config, configSchema, validateConfig } from "./schema.js";
 
 const LARGEST_CONFIG = 4 * 2 ** 20;
-
-type Table = Record<string, unknown>;
-
-function isTable(value: unknown): value is Table {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 function splitKey(key: string): string[] {
   return [...key.matchAll(/"([^"]*)"|'([^']*)'|([^.]+)/g)]
@@ -77,7 +72,7 @@ export type ConfigFile = Pick<Pipeline, "config"> & Partial<Pipeline>;
 export async function readConfigFile(path: string): Promise<ConfigFile> {
   const text = await readConfigText(path);
   if (isPipeline(text)) return (await import("../compat/easyrec/pipeline.js")).importPipeline(text, path);
-  return { config: validate(configSchema, parseToml(text, path), (key) => path + findKey(text, key)) };
+  return { config: validateConfig(parseToml(text, path), (key) => path + findKey(text, key)) };
 }
 
 export function reportNotCarriedOver(path: string, settings: readonly string[], log: Log): void {
@@ -112,14 +107,7 @@ export function parseSetting(setting: string): Config {
   const asToml = nest(parseValue(text));
   // A column or folder may be named 2024.
   const isBareWord = !configSchema.safeParse(asToml).success && configSchema.safeParse(nest(text)).success;
-  return validate(configSchema, isBareWord && /^[\w.]+$/.test(text) ? nest(text) : asToml, () => where);
-}
-
-function merge(base: unknown, over: unknown): unknown {
-  if (!isTable(base) || !isTable(over)) return over ?? base;
-  const own = (table: Table, key: string): unknown => (Object.hasOwn(table, key) ? table[key] : undefined);
-  const keys = new Set([...Object.keys(base), ...Object.keys(over)]);
-  return Object.fromEntries([...keys].map((key) => [key, merge(own(base, key), own(over, key))]));
+  return validateConfig(isBareWord && /^[\w.]+$/.test(text) ? nest(text) : asToml, () => where);
 }
 
 /** A path alone is short for `{ from }`. */
@@ -131,5 +119,5 @@ function withWarmStartTable(config: Config): Config {
 /** Later configs win, key by key. */
 export function mergeConfigs(...configs: Config[]): Config {
   const hasTable = configs.some(({ checkpoint }) => isTable(checkpoint?.warm_start));
-  return (hasTable ? configs.map(withWarmStartTable) : configs).reduce<unknown>(merge, {}) as Config;
+  return mergeTables(...(hasTable ? configs.map(withWarmStartTable) : configs));
 }

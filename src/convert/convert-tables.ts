@@ -1,17 +1,16 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { explainFileError, InputError } from "../base/errors.js";
 import { makeFolders } from "../base/folders.js";
 import { defined } from "../base/objects.js";
+import { DEFAULT_SEED } from "../base/setting-types.js";
 import { type Log, listOf, quote } from "../base/words.js";
 import { type CheckpointChoice, locate, openCheckpoint } from "../checkpoint/locate.js";
 import type { Checkpoint } from "../checkpoint/read.js";
 import { type Snapshot, writeCheckpoint } from "../checkpoint/write.js";
 import { exportRecSdkTable, findRecSdk, importRecSdkTable, openRecSdkTables } from "../compat/recsdk/recsdk.js";
-import { DEFAULT_SEED, resolveOptimizer } from "../config/resolve.js";
-import { type Config, OPTIMIZERS, type OptimizerSettings } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { importPiece } from "../embedding/pieces.js";
 import { warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
@@ -20,6 +19,7 @@ import { TableGroup } from "../embedding/table-group.js";
 import type { Kernels } from "../native/kernels.js";
 import { loadKernels } from "../native/load.js";
 import { slotNames } from "../optim/optimizer.js";
+import { OPTIMIZERS, type OptimizerSettings, resolveOptimizer } from "../optim/settings.js";
 import { LocalStorage } from "../storage/local.js";
 import { draftPath } from "../storage/output-file.js";
 
@@ -59,11 +59,15 @@ function optimizerWith(slots: readonly string[]): (typeof OPTIMIZERS)[number] {
   return found;
 }
 
-function placeTables(tables: readonly { name: string }[], saved: Config, { config, log }: Job): TableSettings[] {
+function placeTables(
+  tables: readonly { name: string }[],
+  saved: Pick<Config, "embedding">,
+  { config, log }: Job,
+): TableSettings[] {
   const names = tables.map(({ name }) => name);
-  const merged = withPlacement(saved, config);
-  warnOfIdleDiskKeys(config, merged, names, log);
-  return resolveTables(names, merged.embedding, tmpdir());
+  const merged = withPlacement(saved.embedding, config.embedding);
+  warnOfIdleDiskKeys(config.embedding, merged, names, log);
+  return resolveTables(names, merged);
 }
 
 /** A table in a group of its own. */

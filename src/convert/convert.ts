@@ -7,7 +7,7 @@ import { defined } from "../base/objects.js";
 import type { CheckpointChoice } from "../checkpoint/locate.js";
 import { isPipelineFile, pipelineToToml } from "../compat/easyrec/to-toml.js";
 import type { Config } from "../config/schema.js";
-import { validateConfig } from "../config/validate.js";
+import { validateConfig } from "../config/schema.js";
 import { checkPath } from "../storage/open.js";
 import { writeOutput } from "../storage/output-file.js";
 import { convertData, type DataOptions } from "./convert-data.js";

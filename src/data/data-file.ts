@@ -1,11 +1,12 @@
 // What every format gives: a description of an input, and readers of its blocks.
 import type { Log } from "../base/words.js";
-import type { DataConfig, FeatureConfig } from "../config/schema.js";
+import type { FeatureConfig } from "../features/settings.js";
 import type { Kernels } from "../native/kernels.js";
 import type { Value } from "../native/scan/record-writer.js";
 import type { Field } from "./fields.js";
 import type { Utf16 } from "./formats/text/text-encoding.js";
 import type { Records } from "./records.js";
+import type { DataConfig } from "./settings.js";
 
 export type FormatName = NonNullable<DataConfig["format"]>;
 

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
-import type { Config, DataConfig } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
 import type { Kernels } from "../native/kernels.js";
 import { loadKernels } from "../native/load.js";
 import { schemaInput } from "./columns.js";
@@ -17,6 +17,7 @@ import { headOfRows, type Rows, releaseRows } from "./given-rows.js";
 import { USUAL_LABELS } from "./infer/labels.js";
 import { glance, type Sample, sampleRows } from "./infer/sample.js";
 import { expandPaths, type Split } from "./paths.js";
+import type { DataConfig } from "./settings.js";
 
 function noRows(file: DataFile): InputError {
   const [line, hasHeader] = isDelimited(file) ? [`, line ${file.headLines + 1}`, file.hasHeader] : ["", false];

@@ -2,18 +2,18 @@ import { tmpdir } from "node:os";
 import { z } from "zod";
 import { asWords, grown } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
+import { DEFAULT_SEED } from "../base/setting-types.js";
+import { validate } from "../base/validate.js";
 import type { Log } from "../base/words.js";
-import { DEFAULT_SEED, resolveOptimizer } from "../config/resolve.js";
-import { type OptimizerConfig, optimizerSchema, type TableConfig, tableSchema } from "../config/schema.js";
-import { validate } from "../config/validate.js";
 import { loadKernels } from "../native/load.js";
 import { KEY_WORDS, type PoolArgs } from "../native/table/bags.js";
 import { Place } from "../native/table/id-index.js";
+import { type OptimizerConfig, optimizerSchema, resolveOptimizer } from "../optim/settings.js";
 import { DataClock, wallClock } from "./clock.js";
 import { DistinctIds } from "./distinct-ids.js";
 import { evict } from "./eviction.js";
 import { exportPieces, PieceBuffers } from "./pieces.js";
-import { tableSettings } from "./settings.js";
+import { type TableConfig, tableSchema, tableSettings } from "./settings.js";
 import type { TableStatistics } from "./statistics.js";
 import { TableGroup } from "./table-group.js";
 
@@ -39,11 +39,11 @@ export interface TableEntry {
   count: number;
 }
 
-const optionsSchema = tableSchema.partial().extend({
+const optionsSchema = tableSchema.extend({
   dim: z.int().min(1).max(4096),
   name: z.string().optional(),
   seed: z.int().min(0).optional(),
-  optimizer: optimizerSchema.partial().optional(),
+  optimizer: optimizerSchema.optional(),
   threads: z.int().optional(),
   log: z.custom<Log>((value) => typeof value === "function").optional(),
 });

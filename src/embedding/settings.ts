@@ -1,8 +1,63 @@
+// The config's [embedding] section, and each table's settings as resolved from it.
+import { tmpdir } from "node:os";
+import { z } from "zod";
 import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
+import { marked, names, whole } from "../base/setting-types.js";
 import { quote, suggest } from "../base/words.js";
-import type { Config, TableConfig } from "../config/schema.js";
+
+const WAITING_PER_EMBEDDING = 4;
+
+export const tableSchema = z.strictObject({
+  access_threshold: whole(1).default(1).describe("Occurrences before an id gets an embedding."),
+  eviction_threshold: z
+    .number()
+    .positive()
+    .optional()
+    .describe("Seconds unseen after which an id's embedding and count are removed."),
+  eviction_clock: z
+    .enum(["data", "wall"])
+    .default("data")
+    .describe("Where those seconds come from: `data.timestamp`, or the machine's clock."),
+  eviction_steps: whole(1).optional().describe("Steps unseen after which an id's embedding and count are removed."),
+  evict_every_steps: whole(1).default(100).describe("Steps between those removals."),
+  max_rows: whole(1).optional().describe("Past this many embeddings, a table drops its least valuable."),
+  max_waiting: whole(1)
+    .optional()
+    .describe(`The same for ids that are still being counted. Default: ${WAITING_PER_EMBEDDING} times \`max_rows\`.`),
+  cache_mode: marked(
+    z.enum(["memory", "ssd"]).default("memory").describe("`ssd` keeps only the most used embeddings in memory."),
+    "placement",
+  ),
+  memory_mb: marked(
+    z.number().positive().default(1024).describe("MiB for those, in all over the tables that share it."),
+    "placement",
+  ),
+  ssd_data_path: marked(
+    names.optional().describe("Folders for the other embeddings. Default: `ssd` in the run folder."),
+    "placement",
+  ),
+  precision: marked(
+    z.enum(["f32", "bf16"]).default("f32").describe("Of embeddings; optimizer slots stay float32."),
+    "frozen",
+  ),
+  huge_pages: marked(z.boolean().default(true).describe("Ask the kernel for huge pages."), "placement"),
+  replicate: marked(
+    z.boolean().default(false).describe("Keep the whole table on every rank, and not a shard."),
+    "placement",
+  ),
+});
+
+export const embeddingSchema = tableSchema.extend({
+  tables: z
+    .record(z.string(), tableSchema)
+    .optional()
+    .describe("The same keys for one table, as `[embedding.tables.NAME]`."),
+});
+
+export type TableConfig = z.input<typeof tableSchema>;
+export type EmbeddingConfig = z.input<typeof embeddingSchema>;
 
 export interface TableSettings {
   name: string;
@@ -40,33 +95,42 @@ export function tableSettings(
   own: TableConfig,
   defaultFolder: string,
 ): TableSettings {
-  const given = { ...shared, ...defined(own) };
-  const maxRows = given.max_rows ?? NEVER;
+  const config = tableSchema.parse({ ...shared, ...defined(own) });
+  const maxRows = config.max_rows ?? NEVER;
   const budgetKey = own.memory_mb === undefined ? "embedding.memory_mb" : `embedding.tables.${name}.memory_mb`;
-  const folders = toList(given.ssd_data_path ?? defaultFolder);
+  const folders = toList(config.ssd_data_path ?? defaultFolder);
   return {
     name,
-    accessThreshold: given.access_threshold ?? 1,
-    evictionSeconds: given.eviction_threshold ?? NEVER,
-    evictionSteps: given.eviction_steps ?? NEVER,
-    evictEverySteps: given.evict_every_steps ?? 100,
-    wallClock: given.eviction_clock === "wall",
+    accessThreshold: config.access_threshold,
+    evictionSeconds: config.eviction_threshold ?? NEVER,
+    evictionSteps: config.eviction_steps ?? NEVER,
+    evictEverySteps: config.evict_every_steps,
+    wallClock: config.eviction_clock === "wall",
     maxRows,
-    maxWaiting: given.max_waiting ?? 4 * maxRows,
-    bf16: given.precision === "bf16",
-    hugePages: given.huge_pages ?? true,
-    replicate: given.replicate ?? false,
-    disk: given.cache_mode === "ssd" ? { memoryMb: given.memory_mb ?? 1024, budgetKey, folders } : undefined,
+    maxWaiting: config.max_waiting ?? WAITING_PER_EMBEDDING * maxRows,
+    bf16: config.precision === "bf16",
+    hugePages: config.huge_pages,
+    replicate: config.replicate,
+    disk: config.cache_mode === "ssd" ? { memoryMb: config.memory_mb, budgetKey, folders } : undefined,
   };
 }
 
-export function resolveTables(names: string[], embedding: Config["embedding"], defaultFolder: string): TableSettings[] {
-  const own = new Map(Object.entries(embedding?.tables ?? {}));
+export function resolveTables(
+  names: string[],
+  { tables = {}, ...shared }: EmbeddingConfig = {},
+  defaultFolder = tmpdir(),
+): TableSettings[] {
+  const own = new Map(Object.entries(tables));
   for (const name of own.keys()) {
     if (!names.includes(name))
       throw new InputError(
         `embedding.tables names ${quote(name)}, but the model has no such table; ${suggest(name, names)}`,
       );
   }
-  return names.map((name) => tableSettings(name, embedding ?? {}, own.get(name) ?? {}, defaultFolder));
+  return names.map((name) => tableSettings(name, shared, own.get(name) ?? {}, defaultFolder));
+}
+
+/** Whether any table evicts by `data.timestamp`. Such a run needs its rows in the order of time. */
+export function evictsByDataTime({ tables = {}, ...shared }: EmbeddingConfig = {}): boolean {
+  return [{}, ...Object.values(tables)].some((own) => clockOf(tableSettings("", shared, own, "")) === "data");
 }

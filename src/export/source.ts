@@ -2,10 +2,9 @@ import type { StoredTensor } from "../artifact/safetensors.js";
 import { sum } from "../base/arrays.js";
 import type { CallOptions } from "../base/progress.js";
 import { quote } from "../base/words.js";
-import { DamageError } from "../checkpoint/manifest.js";
-import { specOf } from "../checkpoint/model-state.js";
+import { DamageError, type SavedModel } from "../checkpoint/manifest.js";
+import { savedModelOf } from "../checkpoint/model-state.js";
 import type { Checkpoint } from "../checkpoint/read.js";
-import type { ModelSpec } from "../models/model.js";
 import type { Kernels } from "../native/kernels.js";
 import { changesOf } from "./read-changes.js";
 import { Block, layoutOf, type TableLayout } from "./stores/blocks.js";
@@ -21,7 +20,7 @@ export interface BlockRun {
 /** The weights that scoring needs, without their optimizer's slots. */
 export async function denseOf(checkpoint: Checkpoint): Promise<Map<string, StoredTensor>> {
   const stored = await checkpoint.dense();
-  const names = specOf(checkpoint).graph.flatMap((node) =>
+  const names = savedModelOf(checkpoint).graph.flatMap((node) =>
     node.op === "linear" ? [`${node.name}.weight`, ...(node.bias ? [`${node.name}.bias`] : [])] : [],
   );
   return new Map(
@@ -35,7 +34,7 @@ export async function denseOf(checkpoint: Checkpoint): Promise<Map<string, Store
 
 /** A checkpoint that is being exported. */
 export class Source {
-  readonly spec: ModelSpec;
+  readonly spec: SavedModel;
   readonly tables: TableLayout[];
   /** The same for all exports that have the same rows. */
   readonly origin: string;
@@ -47,7 +46,7 @@ export class Source {
     readonly call: CallOptions,
   ) {
     const { tables, step, crc32c } = checkpoint.manifest;
-    this.spec = specOf(checkpoint);
+    this.spec = savedModelOf(checkpoint);
     this.tables = tables.map((table) => layoutOf(table, encoding));
     this.origin = `${step}-${crc32c.toString(16)}-${encoding}`;
   }

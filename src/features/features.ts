@@ -3,7 +3,6 @@
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import { keyPath, quote } from "../base/words.js";
-import type { FeatureConfig } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
 import { requireColumn } from "../data/columns.js";
 import type { DataFile } from "../data/data-file.js";
@@ -12,6 +11,7 @@ import type { Sample } from "../data/infer/sample.js";
 import { isMissing } from "../native/scan/cells.js";
 import { fitQuantiles, fitStandardize, guessTransform, numbersIn } from "./fit.js";
 import type { IdFeature, NumberFeature, RepeatFeature, TableUse } from "./schema.js";
+import type { FeatureConfig } from "./settings.js";
 
 const DEFAULT_BUCKETS = 32;
 const LOOK_UP_KEYS = ["table", "dim", "pooling"];

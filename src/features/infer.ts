@@ -3,7 +3,7 @@
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import { keyPath, quote } from "../base/words.js";
-import type { Config, FeatureConfig } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
 import { requireColumn } from "../data/columns.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "../data/formats/criteo-columns.js";
@@ -15,6 +15,7 @@ import { disguisedDates } from "../data/infer/time.js";
 import { findHex, isMissing } from "../native/scan/cells.js";
 import { FeatureBuilder, type FeatureInput, settleWidths } from "./features.js";
 import { type Schema, tableUses } from "./schema.js";
+import type { FeatureConfig } from "./settings.js";
 
 export interface InferenceInput extends FeatureInput {
   config: Config;

@@ -1,8 +1,7 @@
 // A run's model, which deltas bring forward.
-import { tmpdir } from "node:os";
 import { sum } from "../base/arrays.js";
 import type { Log } from "../base/words.js";
-import { restoreModel, specOf } from "../checkpoint/model-state.js";
+import { restoreModel, savedModelOf } from "../checkpoint/model-state.js";
 import { Checkpoint } from "../checkpoint/read.js";
 import type { Batch } from "../data/loader/batch.js";
 import type { TableHandle } from "../embedding/embeddings.js";
@@ -10,6 +9,7 @@ import { importPiece, type TablePiece } from "../embedding/pieces.js";
 import { deltaPieces, updateTo } from "../export/follow.js";
 import type { Schema } from "../features/schema.js";
 import type { Model } from "../models/model.js";
+import { resolveSpec } from "../models/spec.js";
 import type { Kernels } from "../native/kernels.js";
 import type { CheckpointSource } from "../serve/messages.js";
 import { openStorage } from "../storage/open.js";
@@ -34,9 +34,14 @@ export class CheckpointScorer implements Scorer {
 
   static async open(source: CheckpointSource, options: Options, access?: BucketAccess): Promise<CheckpointScorer> {
     const checkpoint = await Checkpoint.open(await openStorage(source.folder, access), source.name, options.kernels);
-    // The run's own scratch folder is the trainer's, which may be at work.
-    const place = { ...options, training: false, scratchFolder: tmpdir() };
-    return new CheckpointScorer(checkpoint, await restoreModel(checkpoint, specOf(checkpoint), place), options.kernels);
+    const saved = savedModelOf(checkpoint);
+    // A disk tier goes in the temporary folder, since a trainer may be using the run's own.
+    const spec = resolveSpec(saved, saved.config);
+    return new CheckpointScorer(
+      checkpoint,
+      await restoreModel(checkpoint, spec, { ...options, training: false }),
+      options.kernels,
+    );
   }
 
   get schema(): Schema {

@@ -6,21 +6,23 @@ import { join } from "node:path";
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import type { CallOptions } from "../base/progress.js";
+import { keysMarked } from "../base/setting-types.js";
 import type { Log } from "../base/words.js";
 import { type CheckpointChoice, openCheckpoint } from "../checkpoint/locate.js";
-import { restoreModel, specOf } from "../checkpoint/model-state.js";
+import { restoreModel, savedModelOf } from "../checkpoint/model-state.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { requireSame } from "../cluster/values.js";
-import type { Config, DataConfig } from "../config/schema.js";
-import { validateConfig } from "../config/validate.js";
+import { type Config, validateConfig } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
 import { type Data, estimateRows, isPaths, openKnownData } from "../data/dataset.js";
 import { releaseRows } from "../data/given-rows.js";
+import { type DataConfig, dataSchema } from "../data/settings.js";
 import { PLACEMENT_KEYS, warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
 import { type Bundle, findBundle } from "../export/bundle.js";
 import type { RowAccess } from "../export/stores/row-store.js";
 import { Prefetcher } from "../features/prefetcher.js";
+import { resolveSpec } from "../models/spec.js";
 import type { Kernels } from "../native/kernels.js";
 import { loadKernels } from "../native/load.js";
 import type { Storage } from "../storage/storage.js";
@@ -36,16 +38,7 @@ export interface ScoreOptions extends CallOptions {
   threads?: number;
 }
 
-const READING_KEYS = [
-  "format",
-  "columns",
-  "delimiter",
-  "decimal",
-  "line_per_sample",
-  "multi_hot_tables",
-  "bad_rows",
-  "group",
-];
+const READING_KEYS = keysMarked(dataSchema, "reading");
 
 function requireScoringKeys({ data, embedding, ...others }: Config): void {
   const { tables, ...shared } = embedding ?? {};
@@ -107,11 +100,11 @@ async function openModel(
   if (bundle) return openExport(bundle, given, options, kernels);
   const checkpoint = await openCheckpoint(path, options.checkpoint, kernels);
   await requireSame(cluster, { checkpoint: checkpoint.name }, "name one checkpoint, as the run is still being written");
-  const spec = specOf(checkpoint);
-  const config = withPlacement(spec.config, given);
-  const place = { scratchFolder: scratchFolder(checkpoint.storage), maxRows: SCORING_ROWS, cluster };
-  const model = await restoreModel(checkpoint, { ...spec, config }, { kernels, training: false, ...place, log });
-  warnOfIdleDiskKeys(given, config, [...model.embeddings.tables.keys()], log);
+  const { config, ...description } = savedModelOf(checkpoint);
+  const embedding = withPlacement(config.embedding, given.embedding);
+  const spec = resolveSpec(description, { ...config, embedding }, scratchFolder(checkpoint.storage));
+  const model = await restoreModel(checkpoint, spec, { kernels, training: false, maxRows: SCORING_ROWS, cluster, log });
+  warnOfIdleDiskKeys(given.embedding, embedding, [...model.embeddings.tables.keys()], log);
   // A file's dialect is never inherited from training.
   const { bad_rows, multi_hot_tables } = config.data ?? {};
   const data = { ...given.data, bad_rows, multi_hot_tables };

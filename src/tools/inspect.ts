@@ -5,7 +5,7 @@ import type { Listed } from "../checkpoint/listing.js";
 import { type CheckpointChoice, type Located, locate, openCheckpoint } from "../checkpoint/locate.js";
 import { Checkpoint } from "../checkpoint/read.js";
 import type { Config } from "../config/schema.js";
-import { validateConfig } from "../config/validate.js";
+import { validateConfig } from "../config/schema.js";
 import { STANDARD_INPUT } from "../data/paths.js";
 import { hitRate, type TableStatistics } from "../embedding/statistics.js";
 import { type ExportReport, inspectExport } from "../export/inspect-export.js";
@@ -82,7 +82,7 @@ export async function inspect(
     format_version: version,
     step,
     rows: progress?.rows ?? null,
-    config: model?.config ?? null,
+    config: (model?.config as Config | undefined) ?? null,
     best: progress?.best ?? null,
     table_rows: sum(tables.map(({ rows }) => rows)),
     tables: tables.map(({ name, width, rows, waiting, counters, memory_bytes, disk_bytes }) => {

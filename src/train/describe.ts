@@ -2,9 +2,9 @@
 import { sum } from "../base/arrays.js";
 import { count, formatBytes, type Log, listOf, quote, withCommas } from "../base/words.js";
 import type { ResolvedConfig } from "../config/complete.js";
-import type { FeatureConfig } from "../config/schema.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import type { Inference } from "../features/infer.js";
+import type { FeatureConfig } from "../features/settings.js";
 
 function kindOf({ type, encoding, transform, buckets, separator, column }: FeatureConfig): string {
   if (column !== undefined) return "second look-up";

@@ -8,16 +8,19 @@ import { keyPath } from "../base/words.js";
 import type { Pass } from "../checkpoint/manifest.js";
 import { MODEL_TRAITS, resolveModel } from "../config/models.js";
 import { mergeConfigs } from "../config/read.js";
-import { evictsByDataTime, resolveOptimizers } from "../config/resolve.js";
-import type { Config, FeatureConfig } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
 import { findColumn, foldName } from "../data/column-names.js";
-import { resolveTables } from "../embedding/settings.js";
+import { evictsByDataTime, resolveTables } from "../embedding/settings.js";
 import { tableUses } from "../features/schema.js";
-import type { ModelSpec } from "../models/model.js";
+import type { FeatureConfig } from "../features/settings.js";
+import type { ModelDescription } from "../models/spec.js";
+import { resolveOptimizers } from "../optim/settings.js";
+
+export type SavedRun = ModelDescription & { config: Config };
 
 type Pair = [path: string[], before: unknown, now: unknown];
 
-function featurePairs(given: Config, { config, schema }: ModelSpec): Pair[] {
+function featurePairs(given: Config, { config, schema }: SavedRun): Pair[] {
   const saved = Object.entries(config.features ?? {});
   return Object.entries(given.features ?? {}).flatMap(([key, feature]) => {
     const [name, before] = saved[
@@ -37,10 +40,10 @@ function featurePairs(given: Config, { config, schema }: ModelSpec): Pair[] {
 }
 
 function describeEviction(config: Config): string {
-  return evictsByDataTime(config) ? "by the data's time" : "not by the data's time";
+  return evictsByDataTime(config.embedding) ? "by the data's time" : "not by the data's time";
 }
 
-function frozenPairs(given: Config, merged: Config, spec: ModelSpec, midPass: boolean): Pair[] {
+function frozenPairs(given: Config, merged: Config, spec: SavedRun, midPass: boolean): Pair[] {
   const { config, schema } = spec;
   const fields = (section: "train" | "data", keys: string[]): Pair[] => {
     const [before, now]: Record<string, unknown>[] = [config[section] ?? {}, merged[section] ?? {}];
@@ -60,7 +63,9 @@ function frozenPairs(given: Config, merged: Config, spec: ModelSpec, midPass: bo
     ...fields("train", ["batch_size", "seed", ...(midPass ? ["holdout"] : [])]),
     ...fields("data", ["positive", "negative_sample_rate", ...(midPass ? ["shuffle_rows"] : [])]),
     // Eviction by the data's time keeps blocks in order, so the saved position would mean other rows.
-    ...(midPass && config.data?.shuffle_rows && evictsByDataTime(config) !== evictsByDataTime(merged)
+    ...(midPass &&
+    config.data?.shuffle_rows &&
+    evictsByDataTime(config.embedding) !== evictsByDataTime(merged.embedding)
       ? [[["embedding", "eviction_threshold"], ...[config, merged].map(describeEviction)] as Pair]
       : []),
     [["data", "label"], schema.labels.map(({ name }) => name), toList(merged.data?.label).map(sameName)],
@@ -82,7 +87,7 @@ function frozenPairs(given: Config, merged: Config, spec: ModelSpec, midPass: bo
  * The saved config under the given one. A saved `train.steps` holds for a call that states no end of its own,
  * unless the run had ended and the call names data: it would stop that at once.
  */
-export function resumedConfig(given: Config, spec: ModelSpec, pass: Pass): Config {
+export function resumedConfig(given: Config, spec: SavedRun, pass: Pass): Config {
   const midPass = pass.state !== "epochs" && pass.files.length > 0;
   const { steps, epochs, ...train } = spec.config.train ?? {};
   const statesEnd = given.train?.steps !== undefined || given.train?.epochs !== undefined;

@@ -1,9 +1,10 @@
 // What the reader is asked for: the rows to train on, and those held out from them.
-import { evictsByDataTime } from "../config/resolve.js";
+
 import type { DataFile } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
 import { type Position, START } from "../data/loader/batch.js";
 import type { ReadJob } from "../data/loader/read-job.js";
+import { evictsByDataTime } from "../embedding/settings.js";
 import type { Schema } from "../features/schema.js";
 import { SCORING_ROWS } from "../inference/measure.js";
 import type { Setup } from "./setup.js";
@@ -21,7 +22,15 @@ export function trainingJob(
   const { seed, drop_remainder: dropRemainder, batch_size: batchSize, holdout: share } = config.train;
   const { shuffle_rows: shuffleRows, bad_rows: badRows } = config.data;
   const holdout = share ? { share, isHeld: false } : undefined;
-  const order = { seed, shuffleRows, shuffleBlocks: !evictsByDataTime(config), epochs, dropRemainder, from, holdout };
+  const order = {
+    seed,
+    shuffleRows,
+    shuffleBlocks: !evictsByDataTime(config.embedding),
+    epochs,
+    dropRemainder,
+    from,
+    holdout,
+  };
   const savesMemory = model.embeddings.usesDisk;
   return { inputs: schemaInputs(files, schema, "train"), schema, badRows, batchSize, order, savesMemory };
 }

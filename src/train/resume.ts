@@ -5,15 +5,17 @@ import { listOf } from "../base/words.js";
 import { type Listed, listCheckpoints } from "../checkpoint/listing.js";
 import { type CheckpointChoice, pick } from "../checkpoint/locate.js";
 import { DamageError, type Progress } from "../checkpoint/manifest.js";
-import { restoreModel, specOf } from "../checkpoint/model-state.js";
+import { restoreModel, savedModelOf } from "../checkpoint/model-state.js";
 import { Checkpoint } from "../checkpoint/read.js";
 import { RunFolder } from "../checkpoint/run-folder.js";
 import { onFirstRank } from "../cluster/values.js";
-import { evictsByDataTime } from "../config/resolve.js";
 import type { DataFile } from "../data/data-file.js";
 import { openKnownData } from "../data/dataset.js";
+import { evictsByDataTime } from "../embedding/settings.js";
+import { scratchFolder } from "../inference/scoring.js";
+import { resolveSpec } from "../models/spec.js";
 import { pathIn } from "../storage/open.js";
-import { resumedConfig } from "./frozen.js";
+import { resumedConfig, type SavedRun } from "./frozen.js";
 import { forAddedRows, forStream, withoutIdleEvaluations, withoutLostEval } from "./inherited.js";
 import { sortOutFiles } from "./ledger.js";
 import { requireSameFiles } from "./ranks.js";
@@ -28,7 +30,7 @@ export async function resume(context: Context, listed: readonly Listed[], choice
   for (let at = listed.indexOf(await pick(storage, listed, choice, kernels)); at >= 0; at--) {
     try {
       const checkpoint = await Checkpoint.open(storage, listed[at].name, kernels);
-      const spec = specOf(checkpoint);
+      const spec = savedModelOf(checkpoint) as SavedRun;
       const { step, progress } = checkpoint.manifest as { step: number; progress: Progress };
       const merged = withoutLostEval(resumedConfig(given, spec, progress.pass), given, log);
       // A stream can be opened only once.
@@ -45,8 +47,12 @@ export async function resume(context: Context, listed: readonly Listed[], choice
         spec.schema,
         log,
       );
-      const model = await restoreModel(checkpoint, { ...spec, config }, modelOptions(context, config));
-      const folder = new RunFolder(storage, model, kernels);
+      const model = await restoreModel(
+        checkpoint,
+        resolveSpec(spec, config, scratchFolder(storage)),
+        modelOptions(context, config),
+      );
+      const folder = new RunFolder(storage, model, config, kernels);
       await folder.resume(
         listed.slice(0, at + 1),
         checkpoint,
@@ -55,7 +61,7 @@ export async function resume(context: Context, listed: readonly Listed[], choice
       log(`Resuming from ${checkpoint.path}, at step ${step}.`, "progress");
       const later = listed.slice(at + 1).map(({ name }) => name);
       if (later.length > 0) log(`Warning: the next save will replace the later ${listOf(later, 4)}.`);
-      const undated = !evictsByDataTime(spec.config);
+      const undated = !evictsByDataTime(spec.config.embedding);
       return {
         config,
         model,
@@ -86,7 +92,7 @@ export async function goBack(setup: Setup, context: Context, step: number): Prom
   const checkpoint = await Checkpoint.open(storage, entry.name, kernels);
   await setup.model.close();
   setup.model = await restoreModel(checkpoint, setup.model.spec, modelOptions(context, setup.config));
-  setup.folder = new RunFolder(storage, setup.model, kernels);
+  setup.folder = new RunFolder(storage, setup.model, setup.config, kernels);
   await setup.folder.resume(listed.slice(0, listed.indexOf(entry) + 1), checkpoint, false);
   return checkpoint.manifest.progress as Progress;
 }

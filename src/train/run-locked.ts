@@ -47,7 +47,7 @@ export async function runLocked(
   let record: RunRecord | undefined;
   try {
     const { embeddings, network } = setup.model;
-    warnOfIdleDiskKeys(context.given, config, [...embeddings.tables.keys()], log);
+    warnOfIdleDiskKeys(context.given.embedding, config.embedding ?? {}, [...embeddings.tables.keys()], log);
     if (config.export) await (await import("./after-training.js")).checkExportTarget(config, storage.location);
     const evaluator = new Evaluator(setup, await openEvalData(setup, context), prefetcher, context);
     record = await RunRecord.open({

@@ -3,13 +3,13 @@ import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
 import { type ResolvedConfig, resolveConfig } from "../config/complete.js";
-import { evictsByDataTime } from "../config/resolve.js";
 import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
 import { recordBytes } from "../data/fields.js";
 import { STANDARD_INPUT } from "../data/paths.js";
+import { evictsByDataTime } from "../embedding/settings.js";
 import type { Schema } from "../features/schema.js";
 
 /** Checks the config against the files, and fills in its defaults. */
@@ -25,7 +25,7 @@ export function settle(given: Config, files: readonly DataFile[], schema: Schema
     throw new InputError(
       `${stream.name} can be read only once, so no rows can be held out of it; give --eval DATA instead`,
     );
-  if (evictsByDataTime(given) && schema.timestamp === undefined) {
+  if (evictsByDataTime(given.embedding) && schema.timestamp === undefined) {
     throw new InputError(
       'embedding.eviction_threshold needs a clock; name a column in data.timestamp, or set embedding.eviction_clock = "wall"',
     );

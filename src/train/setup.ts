@@ -19,6 +19,7 @@ import { SCORING_ROWS } from "../inference/measure.js";
 import { scratchFolder } from "../inference/scoring.js";
 import type { ModelDefinition } from "../models/definition.js";
 import { Model, type ModelOptions } from "../models/model.js";
+import { resolveSpec } from "../models/spec.js";
 import type { Kernels } from "../native/kernels.js";
 import type { RankLog } from "../report/rank-log.js";
 import type { Storage } from "../storage/storage.js";
@@ -68,13 +69,12 @@ export function trainingData({ rows, cluster }: Context, { data }: Config): Data
   return paths;
 }
 
-export function modelOptions({ storage, kernels, cluster, log }: Context, { train }: ResolvedConfig): ModelOptions {
+export function modelOptions({ kernels, cluster, log }: Context, { train }: ResolvedConfig): ModelOptions {
   return {
     kernels,
     cluster,
     maxRows: Math.max(Math.ceil(train.batch_size / cluster.size), SCORING_ROWS),
     training: true,
-    scratchFolder: scratchFolder(storage),
     log,
   };
 }
@@ -107,6 +107,15 @@ export async function startAfresh(context: Context): Promise<Setup> {
     return { schema: design.schema, graph: design.graph, chosen: { ...settings, features } };
   });
   const config = settle(context.evalRows ? chosen : withHoldout(chosen, estimateRows(files)), files, schema, log);
-  const model = new Model({ config, schema, graph }, modelOptions(context, config));
-  return { config, model, folder: new RunFolder(storage, model, kernels), remaining: { fresh: files }, undated: true };
+  const model = new Model(
+    resolveSpec({ schema, graph }, config, scratchFolder(storage)),
+    modelOptions(context, config),
+  );
+  return {
+    config,
+    model,
+    folder: new RunFolder(storage, model, config, kernels),
+    remaining: { fresh: files },
+    undated: true,
+  };
 }

@@ -2,18 +2,21 @@ import { setImmediate } from "node:timers/promises";
 import type { CallOptions } from "../base/progress.js";
 import type { Stopwatch } from "../base/stopwatch.js";
 import { dateLoadedIds } from "../checkpoint/model-state.js";
-import { type Optimizers, resolveOptimizers } from "../config/resolve.js";
 import type { Batch, Batches } from "../data/loader/batch.js";
+import type { Kernels } from "../native/kernels.js";
 import { rateAt } from "../optim/optimizer.js";
 import { rateFactor } from "../optim/schedule.js";
+import { type Optimizers, resolveOptimizers } from "../optim/settings.js";
 import { batchArrays } from "../report/dumps.js";
 import type { RunRecord } from "../report/run-record.js";
 import { divergence } from "./divergence.js";
 import type { RunControl, TrainHooks } from "./hooks.js";
 import type { Passes } from "./passes.js";
 import type { Setup } from "./setup.js";
+import { TrainStep } from "./step.js";
 
 export interface StepperOptions extends Pick<CallOptions, "onProgress"> {
+  kernels: Kernels;
   passes: Passes;
   record: RunRecord;
   hooks: TrainHooks;
@@ -29,6 +32,7 @@ export class Stepper {
   skippedSteps = 0;
   lastStepAt = performance.now();
   readonly #optimizers: Optimizers;
+  readonly #trainStep: TrainStep;
   #lastBatch: Batch | undefined;
   #recentLoss: number | undefined;
 
@@ -37,6 +41,7 @@ export class Stepper {
     private readonly options: StepperOptions,
   ) {
     this.step = setup.resumed?.step ?? 0;
+    this.#trainStep = new TrainStep(setup.model, options.kernels, setup.config.train);
     this.#optimizers = resolveOptimizers(setup.config.optimizer);
   }
 
@@ -57,13 +62,13 @@ export class Stepper {
     this.#lastBatch = batch;
     const factor = rateFactor(config.schedule, this.step - pass.schedule_offset);
     const onGradients = config.train.dump_steps?.includes(this.step) ? () => this.#dump(batch) : undefined;
-    const loss = await model.trainStep(batch, this.step, factor, queue.peek(), { stopwatch, onGradients });
+    const loss = await this.#trainStep.run(batch, this.step, factor, queue.peek(), { stopwatch, onGradients });
     if (!Number.isFinite(loss)) throw divergence(model, batch, this.step);
     this.lastStepAt = performance.now();
     const rows = batch.globalRows;
     const step = ++this.step;
     this.rows += rows;
-    this.skippedSteps = model.skippedSteps;
+    this.skippedSteps = this.#trainStep.skipped;
     passes.progress.rows += rows;
     pass.position = batch.position;
     this.#recentLoss = loss + 0.95 * ((this.#recentLoss ?? loss) - loss);

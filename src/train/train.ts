@@ -3,7 +3,7 @@ import type { Communicator } from "../cluster/communicator.js";
 import { together } from "../cluster/join.js";
 import { onFirstRank } from "../cluster/values.js";
 import type { Config } from "../config/schema.js";
-import { validateConfig } from "../config/validate.js";
+import { validateConfig } from "../config/schema.js";
 import type { DataFile } from "../data/data-file.js";
 import { releaseRows } from "../data/given-rows.js";
 import { Prefetcher } from "../features/prefetcher.js";

@@ -1,4 +1,4 @@
-import type { CheckpointConfig } from "../config/schema.js";
+import type { CheckpointConfig } from "../checkpoint/settings.js";
 
 /** Says when a checkpoint is due. Where both kinds are, the base wins. */
 export class SaveTriggers {

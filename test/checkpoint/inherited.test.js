@@ -44,7 +44,7 @@ test("a shared placement key wins over a saved table's own, and one without effe
   const { said } = await fit(plainConfig(data, { embedding }), out);
   expect(said.match(/\S+(?= has no effect)/g)).toEqual(["embedding.memory_mb", "embedding.tables.item.memory_mb"]);
   const given = { embedding: { cache_mode: "memory", memory_mb: 2 } };
-  expect(withPlacement({ embedding }, given).embedding.tables.user).toEqual({});
+  expect(withPlacement(embedding, given.embedding).tables.user).toEqual({});
   const lines = [];
   await scores(out, data, { config: given, log: (line) => lines.push(line) });
   expect(lines).toContainEqual(expect.stringContaining("embedding.memory_mb has no effect"));

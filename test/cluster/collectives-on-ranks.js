@@ -4,7 +4,7 @@ import { cpusOf } from "../../dist/cluster/cpus.js";
 import { together } from "../../dist/cluster/join.js";
 import { gatherOnFirst, onFirstRank, shareError } from "../../dist/cluster/values.js";
 import { InputError } from "../../dist/index.js";
-import { DenseSum } from "../../dist/models/dense-sum.js";
+import { DenseSum } from "../../dist/train/dense-sum.js";
 
 const refusal = (call) => {
   try {

@@ -59,8 +59,8 @@ describe.each(BACK_ENDS)("on %s", (kernels) => {
     await train(model, batches);
     for (const path of filesIn(disk.ssd_data_path[0])) fs.truncateSync(path);
     // The last batch's rows are in memory, so only the prefetch reads.
-    await expect(model.trainStep(batches[19], 20, 1, batches[0])).rejects.toThrow("the file ends too soon");
-    await expect(model.trainStep(batches[0], 21, 1)).rejects.toThrow("cannot read rows back");
+    await expect(model.step.run(batches[19], 20, 1, batches[0])).rejects.toThrow("the file ends too soon");
+    await expect(model.step.run(batches[0], 21, 1)).rejects.toThrow("cannot read rows back");
   });
 });
 

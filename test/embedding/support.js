@@ -8,8 +8,10 @@ import { EmbeddingTable } from "../../dist/embedding/embedding-table.js";
 import { exportPieces, PieceBuffers } from "../../dist/embedding/pieces.js";
 import { buildGraph } from "../../dist/models/catalog.js";
 import { Model } from "../../dist/models/model.js";
+import { resolveSpec } from "../../dist/models/spec.js";
 import { randomWord } from "../../dist/native/hash.js";
 import { availableKernels, loadKernels } from "../../dist/native/load.js";
+import { TrainStep } from "../../dist/train/step.js";
 
 /** The fastest back end, and the plain one. */
 export const BACK_ENDS = [...new Set([availableKernels()[0], "typescript"])];
@@ -92,18 +94,18 @@ export const BATCH_ROWS = 64;
 export function openModel(config, { kernels } = {}) {
   const settings = resolveModel({ type: "widedeep", hidden: [8], ...config.model });
   const lines = [];
+  const loaded = loadKernels({ name: kernels });
   const model = new Model(
-    { config, schema: SCHEMA, graph: buildGraph(SCHEMA, settings) },
+    resolveSpec({ schema: SCHEMA, graph: buildGraph(SCHEMA, settings) }, config, scratchFolder()),
     {
-      kernels: loadKernels({ name: kernels }),
+      kernels: loaded,
       maxRows: BATCH_ROWS,
       training: true,
-      scratchFolder: scratchFolder(),
       log: (line) => lines.push(line),
     },
   );
   onTestFinished(() => model.close());
-  return Object.assign(model, { lines });
+  return Object.assign(model, { lines, step: new TrainStep(model, loaded, config.train) });
 }
 
 /** A batch for that model, from rows of `{ user, item, seen, shop, label, time }`. */
@@ -138,7 +140,7 @@ export function randomBatches(count, seed = 1) {
 export async function train(model, batches, firstStep = 0) {
   const losses = [];
   for (const [i, batch] of batches.entries())
-    losses.push(await model.trainStep(batch, firstStep + i, 1, batches[i + 1]));
+    losses.push(await model.step.run(batch, firstStep + i, 1, batches[i + 1]));
   return losses;
 }
 

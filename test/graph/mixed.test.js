@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Network } from "../../dist/backend/cpu/network.js";
-import { resolveOptimizer } from "../../dist/config/resolve.js";
 import { encodeCalls, Flag, Op, Scope } from "../../dist/native/dense/plan.js";
+import { resolveOptimizer } from "../../dist/optim/settings.js";
 import { backEnds, expectClose, natives } from "../kernels/support.js";
 import { recloom, scratch, sets } from "../support/run.js";
 import { modelGraph, randomRows, setRows } from "./support.js";

@@ -1,7 +1,7 @@
 import { Network } from "../../dist/backend/cpu/network.js";
 import { MODEL_TRAITS, resolveModel } from "../../dist/config/models.js";
-import { resolveOptimizer } from "../../dist/config/resolve.js";
 import { buildGraph } from "../../dist/models/catalog.js";
+import { resolveOptimizer } from "../../dist/optim/settings.js";
 import { range, seeded } from "../kernels/support.js";
 
 export const inputsOf = (graph) => graph.filter((node) => node.op === "input");

@@ -1,14 +1,14 @@
 // The fixtures come from scripts/write-torch-fixtures.py.
 import { readFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { MODEL_TRAITS, resolveModel } from "../../dist/config/models.js";
-import { resolveSchedule } from "../../dist/config/resolve.js";
 import { emptyBatch } from "../../dist/data/loader/batch.js";
 import { exportPieces, importPiece, PieceBuffers } from "../../dist/embedding/pieces.js";
 import { buildGraph } from "../../dist/models/catalog.js";
 import { Model } from "../../dist/models/model.js";
-import { rateFactor } from "../../dist/optim/schedule.js";
+import { resolveSpec } from "../../dist/models/spec.js";
+import { rateFactor, resolveSchedule } from "../../dist/optim/schedule.js";
+import { TrainStep } from "../../dist/train/step.js";
 import { backEnds, expectClose, range } from "../kernels/support.js";
 
 const TOLERANCE = 1e-4;
@@ -46,8 +46,8 @@ function makeModel({ config, labels, dims, weighted, before }, kernels, training
     repeats: [],
   };
   const graph = buildGraph(schema, resolveModel(config.model, labels));
-  const options = { kernels, maxRows: 64, training, scratchFolder: tmpdir(), log: expect.fail };
-  const model = new Model({ config, schema, graph }, options);
+  const options = { kernels, maxRows: 64, training, log: expect.fail };
+  const model = new Model(resolveSpec({ schema, graph }, config), options);
   onTestFinished(() => model.close());
 
   const { network, embeddings } = model;
@@ -90,9 +90,10 @@ describe.each(data.cases)("%s", (name) => {
   test.each(backEnds)("takes PyTorch's ten steps: $name on $threads threads", async (kernels) => {
     const model = makeModel(fixture, kernels, true);
     const schedule = resolveSchedule(fixture.config.schedule);
+    const trainStep = new TrainStep(model, kernels, fixture.config.train);
     const losses = [];
     for (const [step, batch] of batches.entries()) {
-      losses.push(await model.trainStep(batch, step, rateFactor(schedule, step), batches[step + 1]));
+      losses.push(await trainStep.run(batch, step, rateFactor(schedule, step), batches[step + 1]));
     }
     expectClose(losses, fixture.losses, TOLERANCE, "losses");
     expectState(model, batches[0], fixture.after);

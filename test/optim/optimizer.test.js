@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { resolveOptimizer } from "../../dist/config/resolve.js";
-import { OPTIMIZERS } from "../../dist/config/schema.js";
 import { ruleAt, slotStarts } from "../../dist/optim/optimizer.js";
+import { OPTIMIZERS, resolveOptimizer } from "../../dist/optim/settings.js";
 import { makeNetwork, modelGraph, randomRows, setRows } from "../graph/support.js";
 import { backEnds, expectClose, nameOf } from "../kernels/support.js";
 

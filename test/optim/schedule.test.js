@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { resolveSchedule } from "../../dist/config/resolve.js";
-import { rateFactor } from "../../dist/optim/schedule.js";
+import { rateFactor, resolveSchedule } from "../../dist/optim/schedule.js";
 import { expectClose, range } from "../kernels/support.js";
 
 const factorsAt = (schedule, steps) => steps.map((step) => rateFactor(resolveSchedule(schedule), step));

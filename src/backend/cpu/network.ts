@@ -1,9 +1,9 @@
-import type { OptimizerSettings } from "../../config/schema.js";
 import type { Graph } from "../../graph/graph.js";
 import { Flag, type Operand } from "../../native/dense/plan.js";
 import { deriveSeed, randomWord } from "../../native/hash.js";
 import type { Kernels } from "../../native/kernels.js";
 import { ruleAt, slotStarts, type UpdateStep } from "../../optim/optimizer.js";
+import type { OptimizerSettings } from "../../optim/settings.js";
 import { copyGiven, type NamedArray, namedArrays } from "./capture.js";
 import { compileBackward, compileForward } from "./compile.js";
 import { Layout, type Parameter } from "./layout.js";

@@ -2,8 +2,8 @@
 import { z } from "zod";
 import { name } from "../../base/setting-types.js";
 import { listOf, quote, suggest } from "../../base/words.js";
-import { dataSchema } from "../../config/data-schema.js";
-import type { DataConfig } from "../../config/schema.js";
+import type { DataConfig } from "../../data/settings.js";
+import { dataSchema } from "../../data/settings.js";
 import { flag, type Message } from "./message.js";
 
 const MAX_NAMES = 10_000;
@@ -95,7 +95,7 @@ export function readData(pipeline: Message, data: Message, columns: Columns): Da
     train: readPaths(pipeline, "train_input_path"),
     eval: readPaths(pipeline, "eval_input_path"),
     columns: hasNames ? undefined : [...columns.keys()],
-    delimiter: data.value("separator", dataSchema.shape.delimiter),
+    delimiter: data.value("separator", dataSchema.shape.delimiter.unwrap()),
     weight: fieldNamed(data, "sample_weight", columns),
     group: readGroup(pipeline.block("eval_config"), columns),
     shuffle_rows: data.value("shuffle", flag) === false ? 0 : undefined,

@@ -3,14 +3,15 @@ import { z } from "zod";
 import { mostCommon } from "../../base/arrays.js";
 import { name, whole } from "../../base/setting-types.js";
 import { quote, suggest } from "../../base/words.js";
-import { configSchema, type FeatureConfig, type TableConfig } from "../../config/schema.js";
+import type { TableConfig } from "../../embedding/settings.js";
+import { type FeatureConfig, featureSchema } from "../../features/settings.js";
 import { type Columns, expandedNames, requireFewNames, requireField } from "./data.js";
 import type { Message } from "./message.js";
 import type { Group, ModelPart } from "./model.js";
 
 const QUANTILES = 32;
 const TYPES = ["IdFeature", "TagFeature", "RawFeature"];
-const { separator } = configSchema.shape.features.unwrap().valueType.shape;
+const { separator } = featureSchema.shape;
 
 interface Declared {
   name: string;

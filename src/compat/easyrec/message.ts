@@ -2,7 +2,7 @@
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { InputError } from "../../base/errors.js";
-import { validate } from "../../config/validate.js";
+import { validate } from "../../base/validate.js";
 import type { Field, Scalar } from "./text-format.js";
 
 interface Remark {

@@ -2,7 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { amount, fraction, whole } from "../../base/setting-types.js";
-import type { Config, OptimizerConfig } from "../../config/schema.js";
+import type { Config } from "../../config/schema.js";
+import type { OptimizerConfig } from "../../optim/settings.js";
 import { flag, type Message } from "./message.js";
 
 const DEFAULT_RATE = 0.002;

@@ -2,8 +2,8 @@
 import { z } from "zod";
 import { amount, whole } from "../../base/setting-types.js";
 import { quote } from "../../base/words.js";
-import { type Config, configSchema, type FeatureConfig } from "../../config/schema.js";
-import { validate } from "../../config/validate.js";
+import { type Config, validateConfig } from "../../config/schema.js";
+import type { FeatureConfig } from "../../features/settings.js";
 import { readColumns, readData } from "./data.js";
 import { type FeaturePart, readEmbeddingVariable, readFeatures } from "./features.js";
 import { Message } from "./message.js";
@@ -91,7 +91,7 @@ export function importPipeline(text: string, source: string): Pipeline {
     checkpoint: readCheckpoints(train),
   };
   return {
-    config: validate(configSchema, pruned(config), () => source),
+    config: validateConfig(pruned(config), () => source),
     modelDir: pipeline.value("model_dir", z.string()) || undefined,
     notCarriedOver: pipeline.notCarriedOver(),
   };

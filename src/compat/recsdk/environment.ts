@@ -5,7 +5,8 @@ import { escapePath, globSync } from "tinyglobby";
 import { InputError } from "../../base/errors.js";
 import type { Launch } from "../../base/launcher.js";
 import { quote, suggest } from "../../base/words.js";
-import { type Config, OPTIMIZERS } from "../../config/schema.js";
+import type { Config } from "../../config/schema.js";
+import { OPTIMIZERS } from "../../optim/settings.js";
 import { stepsOfRows } from "./presets.js";
 
 /** By dotted key. `undefined` takes away what the config file says. */

@@ -2,11 +2,12 @@
 
 import { statSync } from "node:fs";
 import { toList } from "../../base/arrays.js";
-import type { Config, FeatureConfig } from "../../config/schema.js";
+import type { Config } from "../../config/schema.js";
 import { findColumn } from "../../data/column-names.js";
 import { estimateRows, openNewData } from "../../data/dataset.js";
 import { CRITEO_COLUMNS } from "../../data/formats/criteo-columns.js";
 import { expandPaths, STANDARD_INPUT } from "../../data/paths.js";
+import type { FeatureConfig } from "../../features/settings.js";
 
 const SHARED_TABLE = "sparse_embeddings";
 

@@ -1,7 +1,8 @@
 // RecSDK's example models, as configs.
 import { InputError } from "../../base/errors.js";
 import { quote, suggest } from "../../base/words.js";
-import type { Config, OptimizerConfig } from "../../config/schema.js";
+import type { Config } from "../../config/schema.js";
+import type { OptimizerConfig } from "../../optim/settings.js";
 
 /** The global batch that the long schedule and the SGD rates were tuned for. */
 export const TUNED_BATCH = 55_296;

@@ -3,9 +3,9 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { asFloats } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
-import { OPTIMIZERS } from "../../config/schema.js";
 import type { TableHandle } from "../../embedding/embeddings.js";
 import { exportPieces, importPiece, PIECE_BYTES, PieceBuffers } from "../../embedding/pieces.js";
+import { OPTIMIZERS } from "../../optim/settings.js";
 import { appendSliceRows, createSlice, openSlice, readSliceRows, SLICE_DATA, type Slice } from "./slices.js";
 
 type OptimizerName = (typeof OPTIMIZERS)[number];

@@ -4,9 +4,9 @@ import { z } from "zod";
 import { InputError } from "../../base/errors.js";
 import { defined } from "../../base/objects.js";
 import { amount, layers, name, whole, width } from "../../base/setting-types.js";
+import { validate } from "../../base/validate.js";
 import { findKey, parseToml, readConfigText } from "../../config/read.js";
 import type { Config } from "../../config/schema.js";
-import { validate } from "../../config/validate.js";
 import { ADAM, type Preset, presetNamed } from "./presets.js";
 
 const MODES = ["train_and_evaluate", "load_and_train", "predict"] as const;

@@ -1,7 +1,7 @@
 // libsvm, libfm and libffm. src/native/scan/text-libsvm.ts says how their entries become columns.
 import { InputError } from "../../../base/errors.js";
 import { count } from "../../../base/words.js";
-import type { FeatureConfig } from "../../../config/schema.js";
+import type { FeatureConfig } from "../../../features/settings.js";
 import type { ScanArgs } from "../../../native/scan/text.js";
 import { type LibsvmLayout, libsvmEntries, splitSparse, VALUE_COLUMN } from "../../../native/scan/text-libsvm.js";
 import { type Entries, unlessMalformed } from "../../../native/scan/text-scan.js";

@@ -1,7 +1,7 @@
 // RecSDK's layouts, which hold many rows in three features. Their columns are named as Criteo's.
 import { sum } from "../../../base/arrays.js";
 import { count } from "../../../base/words.js";
-import type { FeatureConfig } from "../../../config/schema.js";
+import type { FeatureConfig } from "../../../features/settings.js";
 import { PACKED_FEATURES } from "../../../native/scan/example.js";
 import type { Feature } from "../../../native/scan/example-message.js";
 import { MalformedRow } from "../../../native/scan/text-scan.js";

@@ -1,13 +1,14 @@
+// Checks settings against a schema, with errors that name the key, its place and a remedy.
 import { z } from "zod";
-import { InputError } from "../base/errors.js";
-import { keyPath, suggest } from "../base/words.js";
-import { type Config, configSchema } from "./schema.js";
+import { InputError } from "./errors.js";
+import { isTable } from "./objects.js";
+import { keyPath, suggest } from "./words.js";
 
 /** The schema of the table at a path. */
 function tableAt(root: z.ZodType, path: readonly PropertyKey[]): z.ZodObject | undefined {
   let schema: unknown = root;
   for (const part of [...path, undefined]) {
-    if (schema instanceof z.ZodOptional) schema = schema.unwrap();
+    if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) schema = schema.unwrap();
     if (schema instanceof z.ZodUnion) schema = schema.options.at(-1);
     if (schema instanceof z.ZodLazy) schema = schema.unwrap();
     if (part === undefined) break;
@@ -45,7 +46,7 @@ function explain(issue: z.core.$ZodIssue): string {
 type Locate = (path: readonly PropertyKey[]) => string;
 
 export const DEEPEST_NESTING = 16;
-// zod passes over a key named __proto__ without a word, but a column may have that name.
+// zod silently drops a key named __proto__, but a column may have that name.
 const PROTO = "__proto__";
 const PROTO_STAND_IN = "\0__proto__";
 
@@ -77,6 +78,18 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown, locate: Locate
   throw new InputError(`${locate([...path, key])}: ${explainUnknown(schema, path, key)}`);
 }
 
-export function validateConfig(value: unknown): Config {
-  return validate(configSchema, value, () => "config");
+/** `parsed`, without the keys that `written` lacks. */
+function withoutDefaults(parsed: unknown, written: unknown): unknown {
+  if (!isTable(parsed) || !isTable(written)) return parsed;
+  const kept = Object.entries(parsed).filter(([key]) => written[key] !== undefined);
+  return Object.fromEntries(kept.map(([key, inner]) => [key, withoutDefaults(inner, written[key])]));
+}
+
+/** As `validate`, but fills in no default, so that the result can still be merged over other settings. */
+export function validateAsWritten<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  locate: Locate,
+): z.input<Schema> {
+  return withoutDefaults(validate(schema, value, locate), value) as z.input<Schema>;
 }

@@ -1,0 +1,66 @@
+// The config's [train] section.
+import { z } from "zod";
+import { DEFAULT_SEED, fraction, marked, name, whole } from "../base/setting-types.js";
+
+export const BATCH_SIZES = { min: 32, max: 4096 };
+/** What `early_stopping = true` means. */
+export const USUAL_PATIENCE = 3;
+
+export const trainSchema = z.strictObject({
+  batch_size: marked(
+    whole(1, 2 ** 20)
+      .optional()
+      .describe(`Rows a step. Default: from ${BATCH_SIZES.min} to ${BATCH_SIZES.max}, by the size of the data.`),
+    "frozen",
+  ),
+  epochs: whole(1)
+    .optional()
+    .describe("Passes over the data. Default: as many as `steps` needs; with neither, recloom chooses."),
+  steps: whole(1).optional().describe("Stop at this step."),
+  seed: marked(
+    whole(0, Number.MAX_SAFE_INTEGER).default(DEFAULT_SEED).describe("Sets first weights and the data's order."),
+    "frozen",
+  ),
+  eval_every: whole(0).default(0).describe("Steps between evaluations; 0 evaluates only at the end."),
+  eval_steps: whole(1).optional().describe("Batches in each evaluation but the last, which scores every row."),
+  drop_remainder: z.boolean().default(false).describe("Leave out an epoch's last short batch."),
+  holdout: marked(
+    fraction
+      .optional()
+      .describe(
+        "The share of training rows that is kept for evaluation, and never trained on. Default: none, unless chosen.",
+      ),
+    "frozenInPass",
+  ),
+  early_stopping: z
+    .union([whole(0), z.boolean()], { error: "expected a number of evaluations, or a boolean" })
+    .optional()
+    .describe(
+      `Stop after this many evaluations without a better one (\`true\` is ${USUAL_PATIENCE}), and go back to the best step.`,
+    ),
+  clip_norm: z
+    .number()
+    .positive()
+    .optional()
+    .describe("Scale a step's gradients down to this norm, over layers and embeddings together."),
+  loss_scale: z
+    .number()
+    .positive()
+    .max(2 ** 127)
+    .optional()
+    .describe("Multiplies the loss and divides the gradients. With it, a step that overflows is skipped and counted."),
+  aggregation: z.enum(["mean", "adacons"]).default("mean").describe("How the ranks' dense gradients are combined."),
+  precision: z
+    .enum(["f32", "mixed"])
+    .default("f32")
+    .describe("`mixed` multiplies in bf16 and sums in float32, where the CPU can."),
+  dump_predictions: name
+    .optional()
+    .describe("A folder, in the run's unless absolute, for each evaluation's `numpy_STEP/{label,pred}_RANK.npy`."),
+  dump_steps: z
+    .array(whole(0))
+    .optional()
+    .describe("Steps, from 0, whose inputs, activations and gradients are written as `.npz`."),
+});
+
+export type TrainConfig = z.input<typeof trainSchema>;

@@ -1,0 +1,97 @@
+// The config's [data] section.
+import { z } from "zod";
+import { marked, name, names, whole } from "../base/setting-types.js";
+
+export const USUAL_SHUFFLE_ROWS = 2 ** 17;
+
+export const dataSchema = z.strictObject({
+  train: names.optional().describe("Training files, folders or globs; `-` is standard input."),
+  eval: names.optional().describe("Files to evaluate on, at the end and every `train.eval_every` steps."),
+  format: marked(
+    z
+      .enum(["criteo", "csv", "jsonl", "libsvm", "parquet", "tfrecord", "npy"])
+      .optional()
+      .describe("Detected if absent. `csv` covers every delimiter."),
+    "reading",
+  ),
+  label: marked(
+    names
+      .optional()
+      .describe("The column or columns to predict. Default: one named `label`, `click`, `clicked` or `target`."),
+    "frozen",
+  ),
+  positive: marked(
+    z
+      .union([name, z.number(), z.boolean()], { error: "expected text, a number or a boolean" })
+      .optional()
+      .describe("The label's positive value, where it is not 1, `true` or `yes`."),
+    "frozen",
+  ),
+  timestamp: marked(
+    name
+      .optional()
+      .describe("The column with each row's time, for eviction: Unix seconds or milliseconds, or ISO 8601."),
+    "frozen",
+  ),
+  weight: marked(
+    name
+      .optional()
+      .describe("The column with each row's weight in the loss. Metrics are not weighted by it. Default: all weigh 1."),
+    "frozen",
+  ),
+  group: marked(
+    name.optional().describe("The column, such as a user's id, within whose values `grouped_auc` is measured."),
+    "frozen",
+    "reading",
+  ),
+  negative_sample_rate: marked(
+    z
+      .number()
+      .positive()
+      .max(1)
+      .optional()
+      .describe(
+        "The share of negative rows that the training data kept. Probabilities are corrected for it. Default: all were kept.",
+      ),
+    "frozen",
+  ),
+  line_per_sample: marked(
+    whole(1, 2 ** 20)
+      .optional()
+      .describe("Rows in each TFRecord of RecSDK's layouts. Detected if absent."),
+    "reading",
+  ),
+  multi_hot_tables: marked(
+    name
+      .optional()
+      .describe("A scratch file of `multihot`. With it, the one-hot ids of npy days are expanded as they are read."),
+    "reading",
+  ),
+  columns: marked(z.array(name).min(1).optional().describe("Column names, for files without a header."), "reading"),
+  delimiter: marked(
+    z
+      .string()
+      .regex(/^[^\0"\r\n \x80-\uffff]$/, "expected one ASCII character, other than a quote, a space or a line end")
+      .optional()
+      .describe("Detected for each file if absent, among tab, `;`, `,` and `|`."),
+    "reading",
+  ),
+  decimal: marked(
+    z.enum([".", ","]).optional().describe("The decimal mark. Detected for each file if absent."),
+    "reading",
+  ),
+  shuffle_rows: marked(
+    whole(0, 2 ** 26)
+      .optional()
+      .describe(
+        `Rows shuffled together; 0 keeps file order. Default ${USUAL_SHUFFLE_ROWS} (fewer for long rows), and 0 on a stream or with eviction by \`timestamp\`.`,
+      ),
+    "frozenInPass",
+  ),
+  bad_rows: marked(
+    z.enum(["error", "skip"]).default("error").describe("Stop at a bad row, or count and skip it."),
+    "reading",
+  ),
+});
+
+export type DataConfig = z.input<typeof dataSchema>;

@@ -1,0 +1,43 @@
+import { DEFAULT_SEED } from "../base/setting-types.js";
+import { type EmbeddingConfig, resolveTables, type TableSettings } from "../embedding/settings.js";
+import { type Schema, tableUses } from "../features/schema.js";
+import type { Graph } from "../graph/graph.js";
+import { type Optimizers, type OptimizersConfig, resolveOptimizers } from "../optim/settings.js";
+
+export interface ModelDescription {
+  schema: Schema;
+  graph: Graph;
+}
+
+/** All that is needed to build a model, with nothing left to a default. */
+export interface ModelSpec extends ModelDescription {
+  /** Sets the first weights, and dropout. */
+  seed: number;
+  tables: TableSettings[];
+  optimizers: Optimizers;
+  /** Whether training multiplies in bf16. */
+  mixedPrecision: boolean;
+}
+
+/** The keys of a config that a spec is resolved from. */
+export interface SpecConfig {
+  train?: { seed?: number; precision?: "f32" | "mixed" };
+  optimizer?: OptimizersConfig;
+  embedding?: EmbeddingConfig;
+}
+
+export function descriptionOf({ schema, graph }: ModelDescription): ModelDescription {
+  return { schema, graph };
+}
+
+/** A disk tier goes in `scratchFolder` unless the config names a folder. Default: the system's temporary folder. */
+export function resolveSpec(description: ModelDescription, config: SpecConfig, scratchFolder?: string): ModelSpec {
+  const tables = new Set(tableUses(description.schema).map((use) => use.table));
+  return {
+    ...descriptionOf(description),
+    seed: config.train?.seed ?? DEFAULT_SEED,
+    tables: resolveTables([...tables], config.embedding, scratchFolder),
+    optimizers: resolveOptimizers(config.optimizer),
+    mixedPrecision: config.train?.precision === "mixed",
+  };
+}
