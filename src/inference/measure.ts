@@ -72,9 +72,10 @@ export async function measure(
   const metrics = new Metrics(tasks, schema.group !== undefined);
   let done = 0;
   for await (const batch of batches) {
-    const { rows, labels, groups } = batch;
+    const { rows, labels, labelWeights, groups } = batch;
     const logits = await finiteLogits(scorer, batch, done);
-    for (const part of await gatherOnFirst(cluster, { logits, rows, labels, groups })) metrics.add(part.logits, part);
+    for (const part of await gatherOnFirst(cluster, { logits, rows, labels, labelWeights, groups }))
+      metrics.add(part.logits, part);
     onScored(batch, logits);
     done += batch.globalRows;
     if (done >= mostRows) break;

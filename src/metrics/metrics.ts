@@ -1,7 +1,6 @@
-import { sum } from "../base/arrays.js";
 import { count } from "../base/words.js";
 import { formatMetric, HEADLINE_METRICS, METRIC_NAMES, METRICS, type MetricName, type TaskMetrics } from "./figures.js";
-import type { Meter } from "./meter.js";
+import { type LabeledRows, type Meter, Meters } from "./meter.js";
 
 /** The top-level figures are the first label's. */
 export interface Evaluation extends TaskMetrics {
@@ -18,54 +17,30 @@ export interface MeasuredTask {
   meter(): Meter;
 }
 
-/** The part of a batch that scores are measured against. */
-export interface LabeledRows {
-  rows: number;
-  /** `[rows, labels]`. A missing label is NaN. */
-  labels: Float32Array;
-  /** `[rows, labels]`, or empty where every label counts once. */
-  labelWeights?: Float32Array;
-  /** `[rows, 2]`: the words of each row's group. */
-  groups: Int32Array;
-}
-
 const NO_FIGURES = Object.fromEntries(METRIC_NAMES.map((key) => [key, null])) as Record<MetricName, null>;
 
 /** Accumulates the figures of all of a model's tasks, a batch at a time. */
 export class Metrics {
   #rows = 0;
-  readonly #meters: Meter[];
+  readonly #meters: Meters<MeasuredTask, Partial<TaskMetrics>>;
 
   constructor(
     private readonly tasks: readonly MeasuredTask[],
-    private readonly isGrouped = false,
+    isGrouped = false,
   ) {
-    this.#meters = tasks.map((task) => task.meter());
+    this.#meters = new Meters(tasks, (task) => task.meter(), isGrouped);
   }
 
   /** `scores` is `[rows, the sum of the tasks' widths]`. */
-  add(scores: Float32Array, { rows, labels, labelWeights, groups }: LabeledRows): void {
-    const rowWidth = sum(this.tasks.map(({ width }) => width));
-    let firstColumn = 0;
-    for (const [task, meter] of this.#meters.entries()) {
-      for (let row = 0; row < rows; row++) {
-        const cell = row * this.tasks.length + task;
-        const weight = labelWeights?.length ? labelWeights[cell] : 1;
-        if (Number.isNaN(labels[cell]) || weight === 0) continue;
-        const at = row * rowWidth + firstColumn;
-        if (this.isGrouped) meter.add(scores, at, labels[cell], weight, groups[2 * row], groups[2 * row + 1]);
-        else meter.add(scores, at, labels[cell], weight);
-      }
-      firstColumn += this.tasks[task].width;
-    }
-    this.#rows += rows;
+  add(scores: Float32Array, batch: LabeledRows): void {
+    this.#meters.add(scores, batch);
+    this.#rows += batch.rows;
   }
 
   result(skippedRows: number): Evaluation {
-    const tasks = this.tasks.map(
-      ({ name }, task) => [name, { ...NO_FIGURES, ...this.#meters[task].result() }] as const,
-    );
-    return { rows: this.#rows, ...tasks[0][1], tasks: Object.fromEntries(tasks), skipped_rows: skippedRows };
+    const figures = this.#meters.results().map((found) => ({ ...NO_FIGURES, ...found }));
+    const tasks = Object.fromEntries(this.tasks.map(({ name }, task) => [name, figures[task]]));
+    return { rows: this.#rows, ...figures[0], tasks, skipped_rows: skippedRows };
   }
 }
 

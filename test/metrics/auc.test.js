@@ -45,7 +45,11 @@ test("past its exact limit, AUC stays within 1e-5", () => {
 
 test("metrics keep labels apart, and log loss survives extreme logits", () => {
   const metrics = new Metrics(["a", "b"].map((name) => ({ name, width: 1, meter: () => new BinaryMeter() })));
-  metrics.add(Float32Array.of(0, 1000, Math.log(3), -1000), { rows: 2, labels: Float32Array.of(0, 1, 1, 1) });
+  metrics.add(Float32Array.of(0, 1000, Math.log(3), -1000), {
+    rows: 2,
+    labels: Float32Array.of(0, 1, 1, 1),
+    labelWeights: [],
+  });
   const { rows, auc, logloss, tasks } = metrics.result(0);
   expect([rows, auc, tasks.b.auc, tasks.b.logloss]).toEqual([2, 1, null, 500]);
   expect(logloss).toBeCloseTo((Math.log(2) + Math.log(4 / 3)) / 2, 7);

@@ -27,7 +27,7 @@ test("each figure agrees with its definition, with ties, missing labels and grou
     const groups = Int32Array.from(part.flatMap((row) => row.group));
     metrics.add(
       Float32Array.from(part, (row) => row.logit),
-      { rows: part.length, labels, groups },
+      { rows: part.length, labels, labelWeights: [], groups },
     );
   }
 
@@ -55,7 +55,7 @@ test("each figure agrees with its definition, with ties, missing labels and grou
 
 test("figures that the rows do not define are null", () => {
   const metrics = new Metrics([binary("never"), binary("absent")]);
-  metrics.add(Float32Array.of(0, 0), { rows: 1, labels: Float32Array.of(0, Number.NaN) });
+  metrics.add(Float32Array.of(0, 0), { rows: 1, labels: Float32Array.of(0, Number.NaN), labelWeights: [] });
   const { never, absent } = metrics.result(0).tasks;
   expect(Object.values(never).filter((value) => value !== null)).toEqual([Math.LN2]);
   expect(new Set(Object.values(absent))).toEqual(new Set([null]));
