@@ -1,35 +1,16 @@
 // The graph in the few operations that ONNX and TensorFlow share.
 import type { StoredTensor } from "../../artifact/safetensors.js";
 import type { Graph, GraphNode } from "../../graph/graph.js";
-
-export type Primitive =
-  "MatMul" | "BatchMatMul" | "Add" | "Mul" | "Relu" | "Sigmoid" | "Softmax" | "Reshape" | "Expand" | "Shape";
-
-/** Writes operations in one format. Tensors go by name. */
-export interface Dialect {
-  /** Both have any number of rows. */
-  input(name: string, width: number): string;
-  output(name: string, width: number, value: string): void;
-  floats(values: Float32Array, shape: readonly number[]): string;
-  integers(values: readonly number[]): string;
-  apply(primitive: Primitive, ...inputs: string[]): string;
-  concat(inputs: string[], of: "columns" | "integers"): string;
-  gather(input: string, indices: readonly number[], of: "columns" | "integers"): string;
-  slice(input: string, from: number, width: number): string;
-  /** Swaps the last two of three axes. */
-  transpose(input: string): string;
-  finish(): Uint8Array;
-}
+import type { NetworkWriter } from "./writer.js";
 
 export type DenseWeights = ReadonlyMap<string, StoredTensor>;
 
 class Lowering {
   /** For each node. One without columns has none. */
   readonly values: string[] = [];
-  #rowCount: string | undefined;
 
   constructor(
-    private readonly to: Dialect,
+    private readonly to: NetworkWriter,
     private readonly graph: Graph,
     private readonly dense: DenseWeights,
   ) {
@@ -53,7 +34,7 @@ class Lowering {
         return node.relu ? to.apply("Relu", value) : value;
       }
       case "concat":
-        return to.concat(inputs.filter(Boolean), "columns");
+        return to.concat(inputs.filter(Boolean));
       case "slice":
         return to.slice(a, node.from, width);
       case "add":
@@ -70,7 +51,7 @@ class Lowering {
       case "dropout":
         return a;
       case "sum":
-        return to.apply("MatMul", a, to.floats(new Float32Array(widthOfA).fill(1), [widthOfA, 1]));
+        return to.reduce("Sum", a);
       case "mix":
         return this.#reshape(
           to.apply("BatchMatMul", this.#reshape(a, 1, widthOfA), this.#reshape(b, widthOfA, width)),
@@ -83,7 +64,7 @@ class Lowering {
         const belowDiagonal = Array.from({ length: count }, (_, i) =>
           Array.from({ length: i }, (_, j) => i * count + j),
         );
-        return to.gather(all, belowDiagonal.flat(), "columns");
+        return to.gather(all, belowDiagonal.flat());
       }
     }
   }
@@ -97,20 +78,16 @@ class Lowering {
   }
 
   #onEveryRow(row: Float32Array): string {
-    const { to } = this;
-    const anInput = this.values[this.graph.findIndex(({ op, width }) => op === "input" && width > 0)];
-    this.#rowCount ??= to.gather(to.apply("Shape", anInput), [0], "integers");
-    const shape = to.concat([this.#rowCount, to.integers([row.length])], "integers");
-    return to.apply("Expand", to.floats(row, [1, row.length]), shape);
+    return this.to.everyRow(this.to.floats(row, [row.length]), [row.length]);
   }
 
   #reshape(input: string, ...shapeOfRow: number[]): string {
-    return this.to.apply("Reshape", input, this.to.integers([-1, ...shapeOfRow]));
+    return this.to.reshape(input, shapeOfRow);
   }
 }
 
 /** The network's file: the graph's inputs that have columns, to `logits` and `probabilities`. */
-export function encodeNetwork(to: Dialect, graph: Graph, dense: DenseWeights): Uint8Array {
+export function encodeNetwork(to: NetworkWriter, graph: Graph, dense: DenseWeights): Uint8Array {
   const logits = new Lowering(to, graph, dense).values[graph.length - 1];
   const { width } = graph[graph.length - 1];
   to.output("probabilities", width, to.apply("Sigmoid", logits));

@@ -1,10 +1,11 @@
 import type { Graph } from "../../graph/graph.js";
-import { type DenseWeights, type Dialect, encodeNetwork } from "./lower.js";
+import { type DenseWeights, encodeNetwork } from "./lower.js";
+import type { NetworkWriter } from "./writer.js";
 
 /** Loaded when a file is written, because the protobuf library takes some 50 ms to load. */
 const WRITERS = {
-  onnx: async (): Promise<Dialect> => new (await import("./onnx.js")).OnnxWriter(),
-  savedModel: async (): Promise<Dialect> => new (await import("./saved-model.js")).SavedModelWriter(),
+  onnx: async (): Promise<NetworkWriter> => new (await import("./onnx.js")).OnnxWriter(),
+  savedModel: async (): Promise<NetworkWriter> => new (await import("./saved-model.js")).SavedModelWriter(),
 };
 
 /** The bytes of a file that holds the model's network, for another runtime. */

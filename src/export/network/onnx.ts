@@ -10,10 +10,13 @@ import {
   type TensorProtoSchema,
   type ValueInfoProtoSchema,
 } from "./generated/onnx_pb.js";
-import type { Dialect, Primitive } from "./lower.js";
+import type { NetworkWriter, Primitive } from "./writer.js";
 
 const IR_VERSION = 7n;
 const OPERATOR_SET = 13n;
+const LAST_AXIS = -1;
+/** A size that follows from the others. */
+const ANY_SIZE = -1;
 
 type ValueInfo = MessageInitShape<typeof ValueInfoProtoSchema>;
 
@@ -31,11 +34,13 @@ function matrixInfo(name: string, width: number): ValueInfo {
   return { name, type: { value: { case: "tensorType", value: tensorType } } };
 }
 
-export class OnnxWriter implements Dialect {
+export class OnnxWriter implements NetworkWriter {
   readonly #nodes: MessageInitShape<typeof NodeProtoSchema>[] = [];
   readonly #initializers: MessageInitShape<typeof TensorProtoSchema>[] = [];
   readonly #inputs: ValueInfo[] = [];
   readonly #outputs: ValueInfo[] = [];
+  /** A tensor of `[1]` that holds the number of rows. */
+  #rowCount: string | undefined;
 
   #node(
     opType: string,
@@ -67,24 +72,40 @@ export class OnnxWriter implements Dialect {
     return this.#initializer(DataType.FLOAT, shape, values);
   }
 
-  integers(values: readonly number[]): string {
+  #integers(values: readonly number[]): string {
     return this.#initializer(DataType.INT64, [values.length], BigInt64Array.from(values, BigInt));
+  }
+
+  everyRow(input: string, shape: readonly number[]): string {
+    this.#rowCount ??= this.gather(this.#node("Shape", [this.#inputs[0].name ?? ""]), [0]);
+    return this.#node("Expand", [input, this.concat([this.#rowCount, this.#integers(shape)])]);
   }
 
   apply(primitive: Primitive, ...inputs: string[]): string {
     return this.#node(primitive === "BatchMatMul" ? "MatMul" : primitive, inputs);
   }
 
-  concat(inputs: string[], of: "columns" | "integers"): string {
-    return this.#node("Concat", inputs, { axis: of === "columns" ? 1 : 0 });
+  reshape(input: string, shape: readonly number[]): string {
+    return this.#node("Reshape", [input, this.#integers([ANY_SIZE, ...shape])]);
   }
 
-  gather(input: string, indices: readonly number[], of: "columns" | "integers"): string {
-    return this.#node("Gather", [input, this.integers(indices)], { axis: of === "columns" ? 1 : 0 });
+  concat(inputs: string[]): string {
+    return this.#node("Concat", inputs, { axis: LAST_AXIS });
+  }
+
+  gather(input: string, indices: readonly number[]): string {
+    return this.#node("Gather", [input, this.#integers(indices)], { axis: LAST_AXIS });
   }
 
   slice(input: string, from: number, width: number): string {
-    return this.#node("Slice", [input, ...[from, from + width, 1].map((value) => this.integers([value]))]);
+    return this.#node("Slice", [input, ...[from, from + width, LAST_AXIS].map((value) => this.#integers([value]))]);
+  }
+
+  reduce(kind: "Sum" | "Max", input: string): string {
+    // In this operator set, the axes are an input of one operator and an attribute of the other.
+    return kind === "Sum"
+      ? this.#node("ReduceSum", [input, this.#integers([LAST_AXIS])])
+      : this.#node("ReduceMax", [input], { axes: [LAST_AXIS] });
   }
 
   transpose(input: string): string {

@@ -9,21 +9,18 @@ import {
   type TensorInfoSchema,
   type TensorShapeProtoSchema,
 } from "./generated/saved-model_pb.js";
-import type { Dialect, Primitive } from "./lower.js";
+import type { NetworkWriter, Primitive } from "./writer.js";
 
 /** The version of graphs in TensorFlow 2.0. */
 const GRAPH_VERSION = 119;
 /** A size that is known only when the graph runs. */
 const ANY_SIZE = -1;
-const RENAMED: Partial<Record<Primitive, string>> = {
-  BatchMatMul: "BatchMatMulV2",
-  Add: "AddV2",
-  Expand: "BroadcastTo",
-};
+const RENAMED: Partial<Record<Primitive, string>> = { BatchMatMul: "BatchMatMulV2", Add: "AddV2" };
 
 type Attribute = MessageInitShape<typeof AttrValueSchema>;
 type TensorInfo = MessageInitShape<typeof TensorInfoSchema>;
 
+const integerAttribute = (value: number): Attribute => ({ value: { case: "i", value: BigInt(value) } });
 const typeAttribute = (type: DataType): Attribute => ({ value: { case: "type", value: type } });
 const FLOAT = typeAttribute(DataType.DT_FLOAT);
 const INT32 = typeAttribute(DataType.DT_INT32);
@@ -40,10 +37,12 @@ function matrixInfo(node: string, width: number): TensorInfo {
   };
 }
 
-export class SavedModelWriter implements Dialect {
+export class SavedModelWriter implements NetworkWriter {
   readonly #nodes: MessageInitShape<typeof NodeDefSchema>[] = [];
   readonly #inputs: Record<string, TensorInfo> = {};
   readonly #outputs: Record<string, TensorInfo> = {};
+  /** A tensor of `[1]` that holds the number of rows. */
+  #rowCount: string | undefined;
 
   #node(op: string, input: string[], attr: Record<string, Attribute>, name = `${op}_${this.#nodes.length}`): string {
     this.#nodes.push({ name, op, input, attr });
@@ -58,8 +57,12 @@ export class SavedModelWriter implements Dialect {
     });
   }
 
-  #axis(of: "columns" | "integers"): string {
-    return this.#constant(DataType.DT_INT32, [], Int32Array.of(of === "columns" ? 1 : 0));
+  #integers(values: readonly number[]): string {
+    return this.#constant(DataType.DT_INT32, [values.length], Int32Array.from(values));
+  }
+
+  #lastAxis(): string {
+    return this.#constant(DataType.DT_INT32, [], Int32Array.of(-1));
   }
 
   input(name: string, width: number): string {
@@ -80,34 +83,43 @@ export class SavedModelWriter implements Dialect {
     return this.#constant(DataType.DT_FLOAT, shape, values);
   }
 
-  integers(values: readonly number[]): string {
-    return this.#constant(DataType.DT_INT32, [values.length], Int32Array.from(values));
+  everyRow(input: string, shape: readonly number[]): string {
+    this.#rowCount ??= this.gather(this.#node("Shape", [Object.keys(this.#inputs)[0]], { T: FLOAT }), [0], INT32);
+    return this.#node("BroadcastTo", [input, this.concat([this.#rowCount, this.#integers(shape)], INT32)], {
+      T: FLOAT,
+    });
   }
 
   apply(primitive: Primitive, ...inputs: string[]): string {
     return this.#node(RENAMED[primitive] ?? primitive, inputs, { T: FLOAT });
   }
 
-  concat(inputs: string[], of: "columns" | "integers"): string {
-    const count: Attribute = { value: { case: "i", value: BigInt(inputs.length) } };
-    const attributes = { N: count, T: of === "columns" ? FLOAT : INT32 };
-    return this.#node("ConcatV2", [...inputs, this.#axis(of)], attributes);
+  reshape(input: string, shape: readonly number[]): string {
+    return this.#node("Reshape", [input, this.#integers([ANY_SIZE, ...shape])], { T: FLOAT });
   }
 
-  gather(input: string, indices: readonly number[], of: "columns" | "integers"): string {
-    const attributes = { Tparams: of === "columns" ? FLOAT : INT32, Tindices: INT32, Taxis: INT32 };
-    return this.#node("GatherV2", [input, this.integers(indices), this.#axis(of)], attributes);
+  concat(inputs: string[], type = FLOAT): string {
+    return this.#node("ConcatV2", [...inputs, this.#lastAxis()], { N: integerAttribute(inputs.length), T: type });
+  }
+
+  gather(input: string, indices: readonly number[], type = FLOAT): string {
+    const attributes = { Tparams: type, Tindices: INT32, Taxis: INT32 };
+    return this.#node("GatherV2", [input, this.#integers(indices), this.#lastAxis()], attributes);
   }
 
   slice(input: string, from: number, width: number): string {
-    return this.#node("Slice", [input, this.integers([0, from]), this.integers([-1, width])], {
-      T: FLOAT,
-      Index: INT32,
-    });
+    // As `input[..., from : from + width]`. The mask turns the first of the two ranges into the ellipsis.
+    const [starts, ends, strides] = [from, from + width, 1].map((value) => this.#integers([1, value]));
+    const attributes = { T: FLOAT, Index: INT32, ellipsis_mask: integerAttribute(1) };
+    return this.#node("StridedSlice", [input, starts, ends, strides], attributes);
+  }
+
+  reduce(kind: "Sum" | "Max", input: string): string {
+    return this.#node(kind, [input, this.#lastAxis()], { T: FLOAT, keep_dims: { value: { case: "b", value: true } } });
   }
 
   transpose(input: string): string {
-    return this.#node("Transpose", [input, this.integers([0, 2, 1])], { T: FLOAT });
+    return this.#node("Transpose", [input, this.#integers([0, 2, 1])], { T: FLOAT });
   }
 
   finish(): Uint8Array {
