@@ -10,6 +10,13 @@ export const layers = z.array(whole(1, 16_384)).max(32);
 export const fraction = z.number().min(0).lt(1);
 export const amount = z.number().min(0).max(1e30);
 
+/** The keys of all members of a union at once. A section's type is made so from the list of the kinds that share it. */
+export type Intersection<Union> = (Union extends unknown ? (one: Union) => void : never) extends (
+  all: infer All,
+) => void
+  ? All
+  : never;
+
 export const DEFAULT_SEED = 128;
 
 /**

@@ -3,9 +3,13 @@ import { type EmbeddingConfig, resolveTables, type TableSettings } from "../embe
 import { type Schema, tableUses } from "../features/schema.js";
 import type { Graph } from "../graph/graph.js";
 import { type Optimizers, type OptimizersConfig, resolveOptimizers } from "../optim/settings.js";
+import type { TaskSpec } from "../tasks/tasks.js";
 
+/** What a model is, apart from its weights. Checkpoints and exports both hold it. */
 export interface ModelDescription {
   schema: Schema;
+  /** One for each of the schema's labels. */
+  tasks: TaskSpec[];
   graph: Graph;
 }
 
@@ -26,8 +30,8 @@ export interface SpecConfig {
   embedding?: EmbeddingConfig;
 }
 
-export function descriptionOf({ schema, graph }: ModelDescription): ModelDescription {
-  return { schema, graph };
+export function descriptionOf({ schema, tasks, graph }: ModelDescription): ModelDescription {
+  return { schema, tasks, graph };
 }
 
 /** A disk tier goes in `scratchFolder` unless the config names a folder. Default: the system's temporary folder. */

@@ -10,8 +10,10 @@ import { type Inference, inferSchema } from "../features/infer.js";
 import type { Graph } from "../graph/graph.js";
 import { buildGraph } from "../models/catalog.js";
 import type { ModelDefinition } from "../models/definition.js";
+import type { TaskSpec } from "../tasks/tasks.js";
 
 export interface Design extends Inference {
+  tasks: TaskSpec[];
   graph: Graph;
 }
 
@@ -39,5 +41,6 @@ export async function designModel(
   if (schema.weight !== undefined)
     schema.meanWeight = meanWeightOf((await sample()).columns[file.columns.indexOf(schema.weight)]);
   const negativeRate = config.data?.negative_sample_rate;
-  return { ...inference, graph: buildGraph(schema, settings, { definition, negativeRate }) };
+  const tasks = schema.labels.map(({ name }): TaskSpec => ({ kind: "binary", name, weight: 1 }));
+  return { ...inference, tasks, graph: buildGraph(schema, settings, { definition, negativeRate }) };
 }

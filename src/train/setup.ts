@@ -19,7 +19,7 @@ import { SCORING_ROWS } from "../inference/measure.js";
 import { scratchFolder } from "../inference/scoring.js";
 import type { ModelDefinition } from "../models/definition.js";
 import { Model, type ModelOptions } from "../models/model.js";
-import { resolveSpec } from "../models/spec.js";
+import { descriptionOf, resolveSpec } from "../models/spec.js";
 import type { Kernels } from "../native/kernels.js";
 import type { RankLog } from "../report/rank-log.js";
 import type { Storage } from "../storage/storage.js";
@@ -98,19 +98,21 @@ export async function startAfresh(context: Context): Promise<Setup> {
   const files = await openNewData(trainingData(context, given), given, log);
   context.opened.push(files[0]);
   await requireSameFiles(cluster, files);
-  const { schema, graph, chosen } = await onFirstRank(cluster, async () => {
+  const { chosen, ...description } = await onFirstRank(cluster, async () => {
     const options = { ...context, sample: lazySample(files, kernels) };
     const settings = await chooseSettings(given, files, options);
     const { features, ...design } = await designModel(settings, files[0], options);
     for (const line of describeColumns({ ...design, features })) log(line, "progress");
     for (const line of design.warnings) log(line);
-    return { schema: design.schema, graph: design.graph, chosen: { ...settings, features } };
+    return { ...descriptionOf(design), chosen: { ...settings, features } };
   });
-  const config = settle(context.evalRows ? chosen : withHoldout(chosen, estimateRows(files)), files, schema, log);
-  const model = new Model(
-    resolveSpec({ schema, graph }, config, scratchFolder(storage)),
-    modelOptions(context, config),
+  const config = settle(
+    context.evalRows ? chosen : withHoldout(chosen, estimateRows(files)),
+    files,
+    description.schema,
+    log,
   );
+  const model = new Model(resolveSpec(description, config, scratchFolder(storage)), modelOptions(context, config));
   return {
     config,
     model,

@@ -1,0 +1,91 @@
+// Predicts the probability of an event, such as a click. The label says whether it happened, how likely it was, or how
+// often it happened out of some number of impressions.
+import { z } from "zod";
+import { logLoss } from "../base/logits.js";
+import { defined } from "../base/objects.js";
+import { name } from "../base/setting-types.js";
+import { quote } from "../base/words.js";
+import { BinaryMeter } from "../metrics/binary-meter.js";
+import { BinaryCurves } from "../metrics/curves/binary-curves.js";
+import { ProbabilityMeter } from "../metrics/probability-meter.js";
+import { findImpressions, hasTwoValues, isProbability, positiveAndNegative, sampledRate } from "./binary-values.js";
+import type { LabelColumn } from "./label-column.js";
+import { defineTask, type FittedTask, singleNumber } from "./task.js";
+
+const spec = z.object({
+  /** Whether the label lies anywhere from 0 to 1. */
+  isSoft: z.boolean().optional(),
+  /** The column of impressions, and the label that this one can only follow. */
+  outOf: z.string().optional(),
+  after: z.string().optional(),
+  /** Added to the model's output, so that training starts at the label's base rate. */
+  initialLogit: z.number().optional(),
+  /** Added to the logit outside the loss, to undo the sampling of negatives. */
+  logitOffset: z.number().optional(),
+});
+
+const MAX_INITIAL_RATE = 0.999;
+
+/** The rate that the model's own output starts at. Under `after`, that is the rate among the rows of the earlier event. */
+function initialRate(column: LabelColumn, label: FittedTask<unknown>["label"]): number | undefined {
+  const { baseRates } = column.data;
+  const [own, earlier] = [column.name, label.after].map((name) => (name ? baseRates?.get(name) : 1));
+  if (own !== undefined && earlier !== undefined) return label.after ? Math.min(own / earlier, MAX_INITIAL_RATE) : own;
+  return label.values.kind === "number" ? sampledRate(column, label.outOf) : undefined;
+}
+
+export const binary = defineTask({
+  name: "binary",
+  settings: {
+    positive: z
+      .union([name, z.number(), z.boolean()], { error: "expected text, a number or a boolean" })
+      .describe("Of a binary label: its positive value. Default: `data.positive`."),
+    out_of: name.describe("Of a binary label that counts clicks: the column with each row's impressions."),
+    after: name.describe(
+      "Of a binary label: another that is positive whenever this one is, as a click is before a sale.",
+    ),
+  },
+  spec,
+
+  suits: (column) => hasTwoValues(column) || isProbability(column) || findImpressions(column) !== undefined,
+
+  fit(column, { positive = column.data.positive, out_of, after }) {
+    const isCount = out_of !== undefined || (positive === undefined && !hasTwoValues(column));
+    const outOf = out_of ? column.columnNamedBy("out_of", out_of) : isCount ? findImpressions(column) : undefined;
+    const isSoft = outOf !== undefined || (isCount && isProbability(column));
+    const label: FittedTask<unknown>["label"] = {
+      values: isSoft
+        ? { kind: "number", min: 0, max: 1 }
+        : { kind: "binary", ...positiveAndNegative(column, positive) },
+      ...defined({ outOf, after: after && column.columnNamedBy("after", after) }),
+    };
+    const rate = initialRate(column, label);
+    // Keeping a share r of the negatives multiplies the odds by 1/r. It keeps every row of an earlier event.
+    const kept = label.after ? undefined : column.data.negativeSampleRate;
+    return {
+      label,
+      spec: defined({
+        isSoft: isSoft || undefined,
+        outOf,
+        after: label.after,
+        initialLogit: rate && Math.log(rate / (1 - rate)),
+        logitOffset: kept && Math.log(kept),
+      }),
+    };
+  },
+
+  create: ({ name, isSoft, outOf, after }) => ({
+    ...singleNumber(name),
+    // With soft labels even the true probabilities have a low AUC, which then says little about a model.
+    primaryMetric: isSoft ? "logloss" : "auc",
+    lossName: "log loss",
+    description: [
+      outOf ? `a rate out of ${quote(outOf)}` : isSoft ? "a probability" : "binary",
+      ...(after ? [`only after ${quote(after)}`] : []),
+    ].join(", "),
+
+    meter: () => (isSoft ? new ProbabilityMeter() : new BinaryMeter()),
+    curveMeter: () => new BinaryCurves(),
+    loss: (scores, at, label) => logLoss(scores[at], label),
+  }),
+});

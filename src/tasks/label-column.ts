@@ -1,0 +1,61 @@
+// What a task knows of its label while it is fitted to the training data.
+import { InputError } from "../base/errors.js";
+import { keyPath, quote } from "../base/words.js";
+import { requireColumn } from "../data/columns.js";
+import type { DataFile } from "../data/data-file.js";
+import type { Sample } from "../data/infer/sample.js";
+import { isMissing, parseNumber } from "../native/scan/cells.js";
+
+export interface TrainingData {
+  files: readonly DataFile[];
+  sample: Sample;
+  /** Reads every row. The most common class comes first; the result is undefined if there are over `limit`. */
+  countClasses(column: string, limit: number): Promise<{ name: string; count: number }[] | undefined>;
+  /** `data.positive`, `data.negative_sample_rate`, and `model.base_rates` by label. */
+  positive?: string | number | boolean;
+  negativeSampleRate?: number;
+  baseRates?: ReadonlyMap<string, number>;
+}
+
+export class LabelColumn {
+  /** The sampled cells that are not missing, and those of them that are numbers. */
+  readonly cells: string[];
+  readonly numbers: number[];
+
+  constructor(
+    readonly name: string,
+    readonly data: TrainingData,
+  ) {
+    this.cells = this.sampled(name).filter((cell) => !isMissing(cell));
+    this.numbers = this.cells.flatMap((cell) => parseNumber(cell, ".") ?? []);
+  }
+
+  get file(): DataFile {
+    return this.data.files[0];
+  }
+
+  /** Any column's cells, a cell for each sampled row. */
+  sampled(column: string): string[] {
+    return this.data.sample.columns[this.file.columns.indexOf(column)];
+  }
+
+  /** The same as numbers, with NaN for a cell that is none. */
+  sampledNumbers(column: string): number[] {
+    return this.sampled(column).map((cell) => parseNumber(cell, ".") ?? Number.NaN);
+  }
+
+  /** A key of this label's settings, as TOML writes it. */
+  key(setting: string): string {
+    return keyPath(["labels", this.name, setting]);
+  }
+
+  /** The file's spelling of the column that one of this label's settings names. */
+  columnNamedBy(setting: string, column: string): string {
+    return requireColumn(this.file, column, this.key(setting));
+  }
+
+  error(problem: string): InputError {
+    const column = this.file.columns.indexOf(this.name) + 1;
+    return new InputError(`${this.file.name}, column ${column} (${quote(this.name)}): ${problem}`);
+  }
+}
