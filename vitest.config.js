@@ -5,6 +5,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.js"],
+    globalSetup: "test/support/fresh-build.js",
     server: { deps: { external: [/\/dist\//] } },
     // Some tests mostly wait for a server to start.
     maxWorkers: Math.max(3, availableParallelism() - 1),

@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 const LAYERS = [
   ...["base", "native", "storage", "cluster", "data", "features", "optim", "graph", "backend", "embedding"],
   ...["metrics", "tasks", "models", "artifact", "checkpoint", "export", "inference"],
-  ...["config", "report", "autotune", "serve", "train", "compat", "datasets", "convert", "tools", "cli", "index.ts"],
+  ...["config", "report", "autotune", "serve", "train", "compat", "convert", "datasets", "tools", "cli", "index.ts"],
 ];
 
 const root = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url));

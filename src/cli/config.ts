@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
+import type { ConfigFile } from "../compat/config-file.js";
 import type { PresetName } from "../compat/recsdk/presets.js";
-import type { ConfigFile } from "../config/read.js";
 import type { Config } from "../config/schema.js";
 import type { CommonFlags } from "./options.js";
 import { reportersOf } from "./output.js";
@@ -9,12 +9,11 @@ type ConfigFlags = CommonFlags & { config?: string };
 
 /** The config file, and what goes over it: `--set`, and over that the named flags. */
 async function layersOf(flags: ConfigFlags, named: Config): Promise<ConfigFile & { overrides: Config }> {
-  const { mergeConfigs, parseSetting, readConfigFile, reportNotCarriedOver } = await import("../config/read.js");
+  const { mergeConfigs, parseSetting } = await import("../config/read.js");
   const overrides = mergeConfigs(...(flags.set ?? []).map(parseSetting), named);
   if (flags.config === undefined) return { config: {}, overrides };
-  const file = await readConfigFile(flags.config);
-  reportNotCarriedOver(flags.config, file.notCarriedOver ?? [], reportersOf(flags).log);
-  return { ...file, overrides };
+  const { readConfigFile } = await import("../compat/config-file.js");
+  return { ...(await readConfigFile(flags.config, reportersOf(flags).log)), overrides };
 }
 
 export async function configOf(flags: ConfigFlags, named: Config = {}): Promise<Config> {

@@ -5,9 +5,7 @@ import { parse, TomlError } from "smol-toml";
 import { explainFileError, InputError } from "../base/errors.js";
 import { isTable, mergeTables, type Table } from "../base/objects.js";
 import { DEEPEST_NESTING } from "../base/validate.js";
-import { type Log, quote } from "../base/words.js";
-import type { Pipeline } from "../compat/easyrec/pipeline.js";
-import { isPipeline } from "../compat/easyrec/text-format.js";
+import { quote } from "../base/words.js";
 import { decodeText } from "../data/formats/text/text-encoding.js";
 import { type Config, configSchema, validateConfig } from "./schema.js";
 
@@ -66,25 +64,9 @@ export function parseToml(text: string, path: string): Table {
   }
 }
 
-/** Only a pipeline.config has more than `config`. */
-export type ConfigFile = Pick<Pipeline, "config"> & Partial<Pipeline>;
-
-export async function readConfigFile(path: string): Promise<ConfigFile> {
-  const text = await readConfigText(path);
-  if (isPipeline(text)) return (await import("../compat/easyrec/pipeline.js")).importPipeline(text, path);
-  return { config: validateConfig(parseToml(text, path), (key) => path + findKey(text, key)) };
-}
-
-export function reportNotCarriedOver(path: string, settings: readonly string[], log: Log): void {
-  if (settings.length > 0) log(`Warning: these settings of ${path} are not carried over:`);
-  for (const setting of settings) log(`  ${setting}`);
-}
-
-/** Reads and checks a TOML config, or EasyRec's pipeline.config. `log` is told which of its settings are left out. */
-export async function readConfig(path: string, { log }: { log?: Log } = {}): Promise<Config> {
-  const { config, notCarriedOver = [] } = await readConfigFile(path);
-  if (log) reportNotCarriedOver(path, notCarriedOver, log);
-  return config;
+/** Checks a TOML config. An error names its line in the file at `path`. */
+export function parseConfig(text: string, path: string): Config {
+  return validateConfig(parseToml(text, path), (key) => path + findKey(text, key));
 }
 
 function parseValue(text: string): unknown {

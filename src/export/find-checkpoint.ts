@@ -14,7 +14,7 @@ import type { ExportOptions } from "./options.js";
 
 /** The run that a config names, or else the one that it lies in. */
 async function runOf(configPath: string): Promise<string> {
-  const { readConfigFile } = await import("../config/read.js");
+  const { readConfigFile } = await import("../compat/config-file.js");
   const { modelDir } = await readConfigFile(configPath);
   if (modelDir) return modelDir;
   if ((await listCheckpoints(new LocalStorage(dirname(configPath)))).length > 0) return dirname(configPath);

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { InputError } from "../../dist/base/errors.js";
+import { readConfig, readConfigFile } from "../../dist/compat/config-file.js";
 import { importPipeline } from "../../dist/compat/easyrec/pipeline.js";
 import { isPipelineFile, pipelineToToml } from "../../dist/compat/easyrec/to-toml.js";
-import { readConfig, readConfigFile } from "../../dist/config/read.js";
 import { refusal, saved } from "../data/support.js";
 import { sharedPath } from "../support/run.js";
 
@@ -196,7 +196,7 @@ test("a TOML that speaks of a pipeline is still TOML", async () => {
 test("EasyRec's own configs load, and their TOML gives the same config and lists the same settings", async (context) => {
   const folder = sharedPath(context, "formats/easyrec");
   const models = {};
-  for (const name of readdirSync(folder)) {
+  for (const name of readdirSync(folder).filter((one) => one.endsWith(".config"))) {
     const path = join(folder, name);
     const { config, notCarriedOver } = await readConfigFile(path);
     const { text } = await pipelineToToml(path, () => {});

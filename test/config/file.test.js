@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readConfig } from "../../dist/config/read.js";
+import { readConfig } from "../../dist/compat/config-file.js";
 import { refusal, saved } from "../data/support.js";
 import { scratch } from "../support/run.js";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { mergeConfigs, readConfig } from "../../dist/config/read.js";
-import { evaluate, train } from "../../dist/index.js";
+import { mergeConfigs } from "../../dist/config/read.js";
+import { evaluate, readConfig, train } from "../../dist/index.js";
 import { range } from "../data/support.js";
 import { recloom, scratch, sharedPath } from "../support/run.js";
 

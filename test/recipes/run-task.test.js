@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { readConfig } from "../../dist/compat/config-file.js";
 import { runTask } from "../../dist/compat/recsdk/run-task.js";
-import { readConfig } from "../../dist/config/read.js";
 import { onRanks } from "../cluster/support.js";
 import { refusal, saved } from "../data/support.js";
 import { CLI, recloom, scratch, sets, sharedPath } from "../support/run.js";

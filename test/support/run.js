@@ -52,10 +52,9 @@ export async function probabilities(model, data, options) {
   return all;
 }
 
-/** A path in the shared material beside the checkout. Without it the test is skipped, or in CI fails. */
+/** A path in `../shared`, which holds other people's data beside the checkout. Without that folder the test is skipped. */
 export function sharedPath(context, relative) {
-  const path = fileURLToPath(new URL(`../../../shared/${relative}`, import.meta.url));
-  if (existsSync(path)) return path;
-  if (process.env.CI === "true") throw new Error(`../shared/${relative} is missing`);
-  return context.skip(`../shared/${relative} is absent`);
+  const folder = fileURLToPath(new URL("../../../shared", import.meta.url));
+  if (!existsSync(folder)) context.skip(`it reads ../shared/${relative}, which is not ours to publish`);
+  return join(folder, relative);
 }

@@ -4,8 +4,8 @@ import { stat } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { stringify } from "smol-toml";
 import type { Log } from "../../base/words.js";
-import { readConfigFile, reportNotCarriedOver } from "../../config/read.js";
 import { decodeText } from "../../data/formats/text/text-encoding.js";
+import { readConfigFile } from "../config-file.js";
 import { isPipeline } from "./text-format.js";
 
 /** By its first bytes. A pipe is not looked into, as that would use them up. */
@@ -20,8 +20,7 @@ export async function isPipelineFile(path: string): Promise<boolean> {
 
 /** The TOML gives the same config. Its comments list what was not carried over. */
 export async function pipelineToToml(path: string, log: Log): Promise<{ text: string; notCarriedOver: string[] }> {
-  const { config, modelDir, notCarriedOver = [] } = await readConfigFile(path);
-  reportNotCarriedOver(path, notCarriedOver, log);
+  const { config, modelDir, notCarriedOver = [] } = await readConfigFile(path, log);
   const comments = [
     "Converted from EasyRec's pipeline.config.",
     ...(modelDir === undefined ? [] : [`Its model_dir is given to train as: --out ${JSON.stringify(modelDir)}`]),
