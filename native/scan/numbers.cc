@@ -9,7 +9,7 @@ namespace recloom {
 namespace {
 
 enum NumberKind { Plain, Log, Standardize, IsMissing, LogBucket, EdgeBucket };
-constexpr double kMostDeviations = 10;
+constexpr double kMaxDeviations = 10;
 constexpr size_t kRowsTogether = 128;  // whose numbers stay in the first-level cache while each column is taken
 
 struct Output {
@@ -56,16 +56,18 @@ double encodeNumbers(Backend&, const Args& args) {
   const Span<const Output> outputs{reinterpret_cast<const Output*>(words.data), words.size / 5};
   double* constants = threadScratch<double>(constantWords.size / 2);
   std::memcpy(constants, constantWords.data, constantWords.size / 2 * 8);
-  size_t width = 0;
+  size_t denseOutputs = 0;
   for (size_t i = 0; i < outputs.size; i++) {
     const auto [kind, number, readsZero, from, to] = outputs[i];
     require(kind >= Plain && kind <= EdgeBucket && static_cast<size_t>(number) < stride, "outputs");
     require(from >= 0 && from <= to && static_cast<size_t>(to) <= constantWords.size / 2 &&
                 (kind != Standardize || to - from == 2),
             "constants");
-    width += kind < LogBucket;
+    denseOutputs += kind < LogBucket;
   }
-  const size_t bags = (outputs.size - width) * rows;
+  const size_t width = args.integer("denseWidth"), firstDense = args.integer("firstDense");
+  require(firstDense + denseOutputs <= width, "denseWidth");
+  const size_t bags = (outputs.size - denseOutputs) * rows;
   const auto numbers = args.floats("numbers", rows * stride), dense = args.floats("dense", rows * width);
   const auto offsets = args.ints("offsets", bags + 1), ids = args.ints("ids");
   const int32_t firstId = offsets[0];
@@ -76,7 +78,7 @@ double encodeNumbers(Backend&, const Args& args) {
   Logs& logs = threadLogs;
   for (size_t begin = 0; begin < rows; begin += kRowsTogether) {
     const size_t end = std::min(rows, begin + kRowsTogether);
-    for (size_t i = 0, column = 0, feature = 0; i < outputs.size; i++) {
+    for (size_t i = 0, column = firstDense, feature = 0; i < outputs.size; i++) {
       const Output output = outputs[i];
       const double* own = constants + output.from;
       const auto fillDense = [&](auto encode) {
@@ -96,7 +98,7 @@ double encodeNumbers(Backend&, const Args& args) {
       };
       const auto standardize = [&](float value) {
         if (std::isnan(value) && !output.readsZero) return 0.0;
-        return std::clamp(((std::isnan(value) ? 0 : value) - own[0]) / own[1], -kMostDeviations, kMostDeviations);
+        return std::clamp(((std::isnan(value) ? 0 : value) - own[0]) / own[1], -kMaxDeviations, kMaxDeviations);
       };
       if (output.kind == Plain)
         fillDense([](float value) { return std::isnan(value) ? 0 : value; });

@@ -9,7 +9,7 @@ import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
 import { recordBytes } from "../data/fields.js";
 import type { Rows } from "../data/given-rows.js";
-import { sortedBy } from "../data/infer/suspicions.js";
+import { sortedBy } from "../data/infer/warnings.js";
 import { expandPaths } from "../data/paths.js";
 import { evictsByDataTime } from "../embedding/settings.js";
 import type { Schema } from "../features/schema.js";

@@ -4,19 +4,13 @@ import { locate, openCheckpoint } from "../checkpoint/locate.js";
 import { mergeConfigs } from "../config/read.js";
 import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
-import { isBucketed, isDense, type Schema } from "../features/schema.js";
+import { fittedSettings } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";
 import type { Kernels } from "../native/kernels.js";
 
-/** What was fitted to the source's data, which its weights depend on. */
-function fittedOf({ numbers }: Schema, name: string, { buckets }: FeatureConfig): FeatureConfig {
-  const number = numbers.find((one) => one.name === name);
-  const edges = number && isBucketed(number) && buckets !== undefined ? number.edges : [];
-  const transform = number && isDense(number) ? number.transform : undefined;
-  return {
-    ...(edges !== "log" && edges.length > 0 && { buckets: edges }),
-    ...(transform?.kind === "standardize" && { mean: transform.mean, deviation: transform.deviation }),
-  };
+/** With what was fitted to the source's data, which its weights depend on. */
+function withFitted(feature: FeatureConfig, { buckets, ...scale }: FeatureConfig = {}): FeatureConfig {
+  return { ...feature, ...scale, ...(feature.buckets !== undefined && buckets !== undefined && { buckets }) };
 }
 
 /** A warm start that describes no model takes the source's, which may have been chosen and be unknown to its user. */
@@ -45,13 +39,12 @@ export async function withSourceModel(given: Config, columns: readonly string[],
     deep_features: deep_features?.filter(exists),
     wide_features: wide_features?.filter(exists),
   };
+  const fitted = fittedSettings(schema);
   const optimizer = given.optimizer === undefined ? source.optimizer : undefined;
   return mergeConfigs(
     {
       model: { ...model, ...defined(lists) },
-      features: Object.fromEntries(
-        features.map(([name, feature]) => [name, { ...feature, ...fittedOf(schema, name, feature) }]),
-      ),
+      features: Object.fromEntries(features.map(([name, feature]) => [name, withFitted(feature, fitted.get(name))])),
       optimizer,
     },
     given,

@@ -2,9 +2,9 @@
 import { asFloats } from "../base/arrays.js";
 import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
-import { extraWords, recordFields } from "../data/fields.js";
+import { extraWords, numberColumns, recordFields } from "../data/fields.js";
 import type { Records } from "../data/records.js";
-import { isBucketed, type Schema, tableUses } from "../features/schema.js";
+import { type Schema, tableUses } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";
 import { hashId } from "../native/hash.js";
 import type { Design } from "../train/design.js";
@@ -82,17 +82,21 @@ export function surveyOf(
 ): Survey {
   const listed = Object.keys(given.features ?? {});
   const keyOf = (name: string): string => listed[findColumn(listed, name)] ?? name;
-  const isOpen = ({ name }: { name: string }): boolean => {
+  const isOpen = (name: string): boolean => {
     const { transform, buckets } = given.features?.[keyOf(name)] ?? {};
     return transform === undefined && buckets === undefined;
   };
-  const open = schema.numbers.filter(isOpen).map(({ name }) => name);
+  const columns = new Set(numberColumns(schema).map(({ name }) => name));
+  const fromNumbers = schema.features.filter(({ inputs }) => columns.has(inputs[0]));
+  const numbers = [...new Set(fromNumbers.map(({ name }) => name))];
+  const open = numbers.filter(isOpen);
+  const lookedUp = new Set([...tableUses(schema).map(({ name }) => name), ...open]);
   return {
     rows,
     labelCount: schema.labels.length,
     numbers: new Map(open.map((name) => [keyOf(name), features[name].transform])),
-    lookedUp: [...new Set([...tableUses(schema).map(({ name }) => name), ...open])],
-    denseOnly: schema.numbers.filter((feature) => !isOpen(feature) && !isBucketed(feature)).map(({ name }) => name),
+    lookedUp: [...lookedUp],
+    denseOnly: numbers.filter((name) => !lookedUp.has(name)),
     rare: records ? rareFeatures(records, schema) : [],
     labels: records ? countLabels(records, schema) : [],
   };

@@ -1,17 +1,18 @@
 // Loaded layers know their inputs only by position and scale, so a fitting shape proves little.
 import { isDeepStrictEqual } from "node:util";
 import { type Log, listOf, quote } from "../base/words.js";
-import { isDense, type Schema, tableUses } from "../features/schema.js";
+import { denseFeatures, fittedSettings, lookupFeatures, type Schema } from "../features/schema.js";
 
 function inputOrders(schema: Schema): string[][] {
-  const dense = schema.numbers.filter(isDense);
-  return [tableUses(schema), dense].map((features) => features.map(({ name }) => name));
+  return [lookupFeatures(schema), denseFeatures(schema)].map((features) => [
+    ...new Set(features.map(({ name }) => name)),
+  ]);
 }
 
-function scales({ numbers }: Schema): Map<string, { mean: number; deviation: number }> {
+function scales(schema: Schema): Map<string, { mean: number; deviation: number }> {
   return new Map(
-    numbers.flatMap((feature) =>
-      isDense(feature) && feature.transform.kind === "standardize" ? [[feature.name, feature.transform]] : [],
+    [...fittedSettings(schema)].flatMap(([name, { mean, deviation }]) =>
+      mean === undefined || deviation === undefined ? [] : [[name, { mean, deviation }]],
     ),
   );
 }

@@ -6,7 +6,7 @@ import { count, type Log, listOf, quote } from "../base/words.js";
 import { findRecSdk, importRecSdkTable, openRecSdkTables } from "../compat/recsdk/recsdk.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { importPiece } from "../embedding/pieces.js";
-import { isBucketed, type Schema } from "../features/schema.js";
+import { type Schema, tableEncodings } from "../features/schema.js";
 import type { Model } from "../models/model.js";
 import type { Kernels } from "../native/kernels.js";
 import { checkPath } from "../storage/open.js";
@@ -59,12 +59,13 @@ async function openSource(path: string, kernels: Kernels): Promise<Source> {
     };
     return [name, { width, load }] as const;
   });
-  const encodings = new Map(checkpoint.manifest.model?.schema.ids.map(({ table, encoding }) => [table, encoding]));
+  const schema = checkpoint.manifest.model?.schema;
+  const encodings = schema ? tableEncodings(schema) : new Map<string, string>();
   return {
     tables: new Map(tables),
     dense: await checkpoint.dense(),
     encodings,
-    schema: checkpoint.manifest.model?.schema,
+    schema,
   };
 }
 
@@ -131,10 +132,7 @@ export async function warmStart(
     if (!table) return "the source has no such table";
     if (table.width !== target.group.store.width)
       throw refuse("tables", name, `its width is ${target.group.store.width} here and ${table.width} there`);
-    const [mine, theirs] = [
-      model.spec.schema.ids.find((feature) => feature.table === name)?.encoding,
-      source.encodings.get(there),
-    ];
+    const [mine, theirs] = [tableEncodings(model.spec.schema).get(name), source.encodings.get(there)];
     if (mine && theirs && mine !== theirs)
       throw refuse("tables", name, `its ids are encoded as ${mine} here and ${theirs} there`);
     await table.load(target, { step: 0, time: model.embeddings.timeOf(target.group) });
@@ -146,8 +144,8 @@ export async function warmStart(
   model.embeddings.tally();
 
   // A bucket's row stands for a range of values, and quantiles move with the data.
-  const buckets = source.schema?.numbers.filter(isBucketed) ?? [];
-  for (const { name, table, edges } of model.spec.schema.numbers.filter(isBucketed)) {
+  const buckets = source.schema?.features.filter((feature) => feature.kind === "bucket") ?? [];
+  for (const { name, table, edges } of model.spec.schema.features.filter((feature) => feature.kind === "bucket")) {
     const theirs = buckets.find((feature) => feature.table === (renames.get(table) ?? table));
     if (theirs && report.loaded.includes(table) && !isDeepStrictEqual(theirs.edges, edges))
       log(

@@ -15,7 +15,6 @@ import { detectFormat, loadFormat } from "./formats/registry.js";
 import { isDelimited } from "./formats/text/text-file.js";
 import { headOfRows, type Rows, releaseRows } from "./given-rows.js";
 import { USUAL_LABELS } from "./infer/labels.js";
-import { glance, type Sample, sampleRows } from "./infer/sample.js";
 import { expandPaths, type Split } from "./paths.js";
 import type { DataConfig } from "./settings.js";
 
@@ -102,18 +101,18 @@ export function openKnownData(
   log: Log,
   split: Split = "train",
 ): Promise<DataFile[]> {
-  const unlabelled = schema.columns.filter((name) => !schema.labels.some((label) => label.name === name));
+  const unlabelled = schema.header.filter((name) => !schema.labels.some((label) => label.name === name));
   const features = recordFields(schema, "predict").map(({ name }) => name);
-  const textColumns = schema.ids.filter(({ separator }) => separator !== undefined).map(({ name }) => name);
+  const textColumns = schema.columns.filter(({ type }) => type === "ids").map(({ name }) => name);
   return openFiles(
     paths,
     {
       ...data,
-      expected: schema.columns.filter(Boolean),
+      expected: schema.header.filter(Boolean),
       textColumns,
       features,
-      known: schema.columns,
-      headerless: [schema.columns, unlabelled],
+      known: schema.header,
+      headerless: [schema.header, unlabelled],
     },
     log,
     split,
@@ -123,15 +122,6 @@ export function openKnownData(
 /** An estimate; there is none with a stream among the files. */
 export function estimateRows(files: readonly DataFile[]): number | undefined {
   return files.some((file) => file.stream) ? undefined : sum(files.map((file) => file.rows));
-}
-
-export function lazySample(files: readonly DataFile[], kernels: Kernels): (size?: "glance") => Promise<Sample> {
-  let sample: Promise<Sample> | undefined;
-  return (size) => {
-    if (size === "glance") return glance(files[0], kernels);
-    sample ??= sampleRows(files, kernels);
-    return sample;
-  };
 }
 
 export function schemaInputs(files: readonly DataFile[], schema: DataSchema, use: Use): Input[] {

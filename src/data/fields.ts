@@ -1,25 +1,29 @@
 // What readers parse, and where each value lies in a record.
 import { quote } from "../base/words.js";
+import type { IdColumn, ParsedColumn } from "./column-types.js";
 import type { Label } from "./label.js";
-
-export interface IdColumn {
-  name: string;
-  encoding: "auto" | "hex";
-  /** Only a list has one. */
-  separator?: string;
-}
 
 /** The part of a model's schema that readers need. */
 export interface DataSchema {
-  /** The training data's columns, which also name those of a file without a header. */
-  columns: string[];
+  /** The names of all the training data's columns. They also name those of a file without a header. */
+  header: string[];
+  /** The columns that features are made from. */
+  columns: ParsedColumn[];
   labels: Label[];
-  numbers: { name: string }[];
-  ids: IdColumn[];
   timestamp?: string;
   /** The columns with each row's weight, and with its group in the grouped AUC. Either may be a feature too. */
   weight?: string;
   group?: string;
+}
+
+/** A record holds the labels, then these, one word each. */
+export function numberColumns({ columns }: DataSchema): ParsedColumn[] {
+  return columns.filter(({ type }) => type === "number");
+}
+
+/** They follow the numbers, with two words each: an id, or the offset and count of a list's ids. */
+export function idColumns({ columns }: DataSchema): IdColumn[] {
+  return columns.filter((column) => column.type !== "number");
 }
 
 export type Use = "train" | "evaluate" | "predict";
@@ -34,7 +38,7 @@ export type Field = { name: string; word: number; role: string } & (
   | LabelRole
   | TotalRole
   | { kind: "number" | "weight" | "time" }
-  | ({ kind: "id" } & Omit<IdColumn, "name">)
+  | { kind: "id"; encoding: IdColumn["encoding"]; separator?: string }
 );
 
 /** Where a record has the values that are neither labels nor features. */
@@ -49,7 +53,7 @@ export interface ExtraWords {
 
 /** A column that is a feature too has no words of its own, nor has a total or a label's weight that is a label too. */
 export function extraWords(schema: DataSchema): ExtraWords {
-  const { labels, numbers, ids } = schema;
+  const [labels, numbers, ids] = [schema.labels, numberColumns(schema), idColumns(schema)];
   const firstId = labels.length + numbers.length;
   let end = firstId + 2 * ids.length;
   const take = (name: string | undefined, words: number): number => {
@@ -79,9 +83,9 @@ export function fixedWords(schema: DataSchema): number {
   return extraWords(schema).end;
 }
 
-/** Lists are taken to hold about 16 ids, so that what is chosen by it does not hang on how a file was saved. */
+/** Lists are taken to hold about 16 ids, so that what is chosen by it does not depend on how a file was saved. */
 export function recordBytes(schema: DataSchema): number {
-  return 4 * (fixedWords(schema) + 32 * schema.ids.filter(({ separator }) => separator).length);
+  return 4 * (fixedWords(schema) + 32 * schema.columns.filter(({ type }) => type === "ids").length);
 }
 
 /** The labels, and then their totals and weights. A column that has several of these roles is read once. */
@@ -101,12 +105,15 @@ function labelFields(labels: readonly Label[], amounts: ExtraWords["amounts"], u
 
 /** What every reader has to fill in. Words that a use has no field for hold anything. */
 export function recordFields(schema: DataSchema, use: Use): Field[] {
-  const { labels, numbers, ids, timestamp, weight, group } = schema;
+  const { labels, timestamp, weight, group } = schema;
+  const [numbers, ids] = [numberColumns(schema), idColumns(schema)];
   const role = "a feature of the model";
   const words = extraWords(schema);
   const features: Field[] = [
     ...numbers.map(({ name }, at): Field => ({ kind: "number", name, role, word: labels.length + at })),
-    ...ids.map(({ name, encoding, separator }, at): Field => {
+    ...ids.map((column, at): Field => {
+      const { name, encoding } = column;
+      const separator = column.type === "ids" ? column.separator : undefined;
       return { kind: "id", name, role, encoding, separator, word: labels.length + numbers.length + 2 * at };
     }),
   ];
@@ -126,7 +133,6 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
 /** Returns a function that gives the words of the record at `start`, the ids of its lists included. */
 export function recordMeasure(schema: DataSchema): (records: Int32Array, start: number) => number {
   const fixed = fixedWords(schema);
-  // A list's two words are the offset of its ids and their count.
   const countWords = recordFields(schema, "predict")
     .filter((field) => field.kind === "id" && field.separator !== undefined)
     .map(({ word }) => word + 1);

@@ -1,59 +1,108 @@
-// Scales and buckets, fitted to a sample of a column's numbers.
-import { sum } from "../base/arrays.js";
-import { parseNumber } from "../native/scan/cells.js";
-import type { Transform } from "./schema.js";
+// From sections of [features] whose types are known, to fitted features.
+import { InputError } from "../base/errors.js";
+import { keyPath, quote } from "../base/words.js";
+import type { FitInput } from "./feature-kind.js";
+import { type Feature, type FeatureType, kindOf, kindsOfType } from "./registry.js";
+import type { FeatureConfig } from "./settings.js";
+import { type TableUse, tableSettings } from "./table-use.js";
 
-export function numbersIn(cells: readonly string[]): number[] {
-  return cells.map((cell) => parseNumber(cell, ".") ?? Number.NaN).filter((value) => !Number.isNaN(value));
+/** A section of `[features]`, written by the user or inferred. */
+export interface FeatureRequest {
+  name: string;
+  column: string;
+  type: FeatureType;
+  /** What the user wrote. */
+  userSettings: FeatureConfig;
+  /** The same, over the defaults of the data's format. */
+  settings: FeatureConfig;
+  /** The table to use if `settings` names none. */
+  defaultTable: string;
+  /** The keys that were used to parse its column. */
+  parsingKeys: string[];
 }
 
-export function fitStandardize(values: readonly number[]): Extract<Transform, { kind: "standardize" }> {
-  const mean = sum(values) / Math.max(1, values.length);
-  const deviation = Math.sqrt(sum(values.map((value) => (value - mean) ** 2)) / Math.max(1, values.length));
-  return {
-    kind: "standardize",
-    mean,
-    deviation: deviation > 1e-6 * Math.abs(mean) ? deviation : Math.max(1, Math.abs(mean)),
+export interface FitOptions {
+  cells(column: string): Promise<string[]>;
+  /** The default width of embeddings. */
+  dim: number;
+  bucketsOnly: boolean;
+}
+
+const tableOf = ({ settings, defaultTable }: FeatureRequest): string => settings.table ?? defaultTable;
+
+/** By table: the `dim` that one of its features sets, which then holds for all of them. */
+function tableWidths(requests: readonly FeatureRequest[]): Map<string, number> {
+  const owners = new Map<string, { name: string; dim: number }>();
+  for (const request of requests) {
+    const [name, dim, table] = [request.name, request.settings.dim, tableOf(request)];
+    if (dim === undefined) continue;
+    const owner = owners.get(table) ?? { name, dim };
+    if (owner.dim !== dim)
+      throw new InputError(
+        `features ${quote(owner.name)} and ${quote(name)} share the table ${quote(table)}, but have dim ${owner.dim} and ${dim}; make them equal`,
+      );
+    owners.set(table, owner);
+  }
+  return new Map([...owners].map(([table, { dim }]) => [table, dim]));
+}
+
+function checkKeys({ name, column, type, userSettings, parsingKeys }: FeatureRequest, features: Feature[]): void {
+  const allowed = [
+    "type",
+    "column",
+    ...parsingKeys,
+    ...kindsOfType(type).flatMap(({ keys }) => Object.keys(keys)),
+    ...(features.some((feature) => kindOf(feature).tableUse) ? Object.keys(tableSettings) : []),
+  ];
+  const wrong = Object.keys(userSettings).find((key) => !allowed.includes(key));
+  if (wrong === undefined) return;
+  const [wrongKey, typeKey] = [keyPath(["features", name, wrong]), keyPath(["features", column, "type"])];
+  if (name === column)
+    throw new InputError(`${wrongKey} does not apply to a column of type ${type}; remove it, or change ${typeKey}`);
+  throw new InputError(
+    `${wrongKey} does not apply to a further feature from ${quote(column)}, a column of type ${type}; remove it, or move it to ${keyPath(["features", column])}`,
+  );
+}
+
+async function fitRequest(
+  request: FeatureRequest,
+  table: TableUse,
+  { cells, bucketsOnly }: FitOptions,
+): Promise<{ features: Feature[]; settings: FeatureConfig }> {
+  const { name, column } = request;
+  const kinds = kindsOfType(request.type);
+  const input: FitInput<FeatureConfig> = {
+    name,
+    column,
+    settings: request.settings,
+    table,
+    bucketsOnly,
+    cells: () => cells(column),
   };
+  for (const kind of kinds) input.settings = { ...input.settings, ...(await kind.inferSettings?.(input)) };
+  const features: Feature[] = [];
+  for (const kind of kinds) {
+    const feature = await kind.fit(input);
+    if (feature) features.push(feature);
+  }
+  checkKeys(request, features);
+  return { features, settings: input.settings };
 }
 
-/** Counts and amounts have a long right tail, which a logarithm tames. */
-export function guessTransform(values: readonly number[]): "log" | "standardize" {
-  const { mean, deviation } = fitStandardize(values);
-  const skewness = sum(values.map((value) => ((value - mean) / deviation) ** 3)) / values.length;
-  return skewness > 1 && Math.min(...values) >= -3 && Math.max(...values) >= 10 ? "log" : "standardize";
-}
-
-/**
- * Edges of buckets with about equal rows. A value with more than a bucket's share, such as an amount that is mostly 0,
- * gets one to itself, and the other values share the rest.
- */
-export function fitQuantiles(values: readonly number[], buckets: number): number[] {
-  const counts = new Map<number, number>();
-  for (const value of Float32Array.from(values).sort()) counts.set(value + 0, (counts.get(value + 0) ?? 0) + 1);
-  let [rest, free] = [values.length, buckets];
-  for (const count of [...counts.values()].sort((a, b) => b - a)) {
-    if (free === 1 || count < rest / free) break;
-    rest -= count;
-    free--;
+/** Gives the features in the order of the requests, and by name each request's settings with what was inferred. */
+export async function fitFeatures(
+  requests: readonly FeatureRequest[],
+  options: FitOptions,
+): Promise<{ features: Feature[]; settings: Map<string, FeatureConfig> }> {
+  const widths = tableWidths(requests);
+  const features: Feature[] = [];
+  const settings = new Map<string, FeatureConfig>();
+  for (const request of requests) {
+    const [name, table] = [request.name, tableOf(request)];
+    const use = { name, table, dim: widths.get(table) ?? options.dim, pooling: request.settings.pooling ?? "sum" };
+    const fitted = await fitRequest(request, use, options);
+    features.push(...fitted.features);
+    settings.set(name, fitted.settings);
   }
-  const share = rest / free;
-  const edges: number[] = [];
-  let [filled, light] = [0, 0];
-  for (const [value, count] of counts) {
-    const isHeavy = count >= share;
-    // The light rows so far, and not this bucket's alone, decide, so that overshoots do not add up.
-    if (
-      filled > 0 &&
-      (isHeavy || filled >= share || Math.floor(light / share) > Math.floor((light - filled) / share))
-    ) {
-      edges.push(value);
-      filled = 0;
-    }
-    filled += count;
-    if (!isHeavy) light += count;
-  }
-  // Heavy values cut the runs between them, which can leave a few edges too many.
-  const kept = Math.min(edges.length, buckets - 1);
-  return Array.from({ length: kept }, (_, at) => edges[Math.floor(((at + 0.5) * edges.length) / kept)]);
+  return { features, settings };
 }

@@ -1,199 +1,185 @@
-// From the training data and what the config states, to a schema.
-
+// From the training data and the user's config, to a schema.
+import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import { keyPath, quote } from "../base/words.js";
-import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
 import { requireColumn } from "../data/columns.js";
-import { CRITEO_COUNTS, CRITEO_IDS } from "../data/formats/criteo-columns.js";
-import { type Guess, guessColumn } from "../data/infer/guess.js";
-import { fitLabel } from "../data/infer/labels.js";
-import type { Sample } from "../data/infer/sample.js";
-import { leakWarnings, mixesPoorly, orderWarning, sortedBy } from "../data/infer/suspicions.js";
-import { disguisedDates } from "../data/infer/time.js";
-import { findHex, isMissing } from "../native/scan/cells.js";
-import { FeatureBuilder, type FeatureInput, settleWidths } from "./features.js";
-import { type Schema, tableUses } from "./schema.js";
+import type { DataFile } from "../data/data-file.js";
+import { numbersIn } from "../data/infer/sample.js";
+import { checkTimeNotation } from "../data/infer/time.js";
+import { leakWarnings, orderWarnings } from "../data/infer/warnings.js";
+import type { Label } from "../data/label.js";
+import type { DataConfig } from "../data/settings.js";
+import {
+  type ChosenColumn,
+  type ColumnInput,
+  chooseParsing,
+  chooseType,
+  IGNORED_BY_USER,
+  typeInRole,
+} from "./choose-columns.js";
+import { type FeatureRequest, fitFeatures } from "./fit.js";
+import { formatDefaults } from "./format-defaults.js";
+import { SCHEMA_VERSION, type Schema } from "./schema.js";
 import type { FeatureConfig } from "./settings.js";
 
-export interface InferenceInput extends FeatureInput {
-  config: Config;
-  labels: string[];
-  sample(size?: "glance"): Promise<Sample>;
+type Roles = Pick<DataConfig, "timestamp" | "weight" | "group">;
+
+export interface InferenceInput extends ColumnInput {
+  /** They must name their columns as the file spells them. */
+  labels: Label[];
+  roles?: Roles;
+  /** The user's `[features]`. */
+  features?: Record<string, FeatureConfig>;
+  /** The default width of embeddings. */
+  dim: number;
 }
 
 export interface Inference {
   schema: Schema;
-  /** What was stated and inferred of each column, as a config would say it. */
+  /** The user's `[features]`, completed with all that was inferred. */
   features: Record<string, FeatureConfig>;
   ignored: { name: string; reason: string }[];
   warnings: string[];
 }
 
-/** Whole numbers pass for hex too, but they are already ids. */
-const isPlainlyHex = (cell: string): boolean => !isMissing(cell) && /[a-f]|^0./i.test(cell);
-
-/** Criteo's columns are known by name, so its data trains the same model with a header as without. */
-async function formatDefaults({ file, sample }: InferenceInput): Promise<Map<number, FeatureConfig>> {
-  if (file.defaults)
-    return new Map(
-      Object.entries(file.defaults.features).map(([name, feature]) => [file.columns.indexOf(name), feature]),
-    );
-  const [counts, ids] = [CRITEO_COUNTS, CRITEO_IDS].map((names) => names.map((name) => findColumn(file.columns, name)));
-  if ([...counts, ...ids].includes(-1)) return new Map();
-  if (file.format !== "criteo") {
-    const { columns } = await sample("glance");
-    const isHex =
-      ids.every((column) => columns[column].every(findHex)) && ids.some((column) => columns[column].some(isPlainlyHex));
-    if (!isHex) return new Map();
-  }
-  return new Map<number, FeatureConfig>([
-    ...counts.map((column) => [column, { type: "number", transform: "log" }] as const),
-    ...ids.map((column) => [column, { type: "id", encoding: "hex" }] as const),
-  ]);
-}
-
-function impliedType({
-  separator,
-  transform,
-  buckets,
-  encoding,
-  table,
-  dim,
-}: FeatureConfig): "id" | "ids" | "number" | undefined {
-  if (separator !== undefined) return "ids";
-  if (transform !== undefined || buckets !== undefined) return "number";
-  return encoding !== undefined || table !== undefined || dim !== undefined ? "id" : undefined;
-}
-
-/** The type that the config states or implies; else the preset's; else a guess. */
-async function chooseType(
-  input: InferenceInput,
-  column: number,
-  given: FeatureConfig,
-  preset?: FeatureConfig,
-): Promise<Guess> {
-  const saysHowToRead = [given.transform, given.encoding, given.separator, given.buckets].some(
-    (key) => key !== undefined,
-  );
-  const known = given.type ?? (saysHowToRead && !(given.encoding && preset?.type === "ids") ? undefined : preset?.type);
-  if (known !== undefined)
-    return known === "ignore"
-      ? { type: known, reason: given.type ? "the config says so" : "it only groups the rows" }
-      : { type: known };
-  const { columns, rowNumbers, shapes } = await input.sample();
-  const guess = guessColumn(input.file.columns[column], columns[column], rowNumbers, shapes[column]);
-  const implied = impliedType(given);
-  // Lists and bucketed numbers have a table and a width too.
-  const isLookedUp = guess.type === "ids" || (guess.type === "number" && input.bucketsNumbers && !given.encoding);
-  return implied === undefined || (implied === "id" && isLookedUp) ? guess : { type: implied };
-}
-
-/** The config's features that are columns, under the names that the file gives them. */
-function listedColumns({ file, config }: InferenceInput): Map<string, FeatureConfig> {
-  const listed = new Map<string, FeatureConfig>();
-  for (const [key, feature] of Object.entries(config.features ?? {})) {
-    if (feature.column !== undefined) continue;
-    const name = requireColumn(file, key, "a key of [features]");
-    if (listed.has(name)) {
+/** The sections of `[features]` that are named for a column, under the file's spelling of it. */
+function sectionsByColumn({ file, features = {} }: InferenceInput): Map<string, FeatureConfig> {
+  const sections = new Map<string, FeatureConfig>();
+  for (const [key, section] of Object.entries(features)) {
+    if (section.column !== undefined) continue;
+    const name = requireColumn(file, key, section.type === "ignore" ? "a column to ignore" : "a key of [features]");
+    if (sections.has(name)) {
       throw new InputError(
         `${keyPath(["features", key])} describes the column ${quote(name)} a second time; spell it one way`,
       );
     }
-    listed.set(name, defined(feature));
+    sections.set(name, defined(section));
   }
-  return listed;
+  return sections;
 }
 
-async function chooseTimestamp({ file, config, sample }: InferenceInput): Promise<string | undefined> {
-  if (config.data?.timestamp === undefined) return undefined;
-  const name = requireColumn(file, config.data.timestamp, "data.timestamp");
-  const column = file.columns.indexOf(name);
-  const cells = (await sample()).columns[column].filter((cell) => !isMissing(cell));
-  const notation = disguisedDates(cells);
-  if (notation === undefined) return name;
-  throw new InputError(
-    `${file.name}, column ${column + 1} (${quote(name)}): times such as ${quote(cells[0])} look like ${notation}; write ISO 8601 (2024-05-31T23:59:00Z), or Unix seconds or milliseconds`,
-  );
+function findRoles({ file, roles = {} }: InferenceInput): Roles {
+  const find = (role: keyof Roles): string | undefined =>
+    roles[role] && requireColumn(file, roles[role], `data.${role}`);
+  return defined({ timestamp: find("timestamp"), weight: find("weight"), group: find("group") });
 }
 
-function checkNotFeature(name: string, role: string, given: FeatureConfig | undefined): void {
-  if (given === undefined || given.type === "ignore") return;
-  throw new InputError(
-    `${quote(name)} is the ${role}, so it cannot be a feature; remove ${keyPath(["features", name])}`,
-  );
+/** By column: why it cannot be a feature. */
+function reservedColumns(labels: readonly Label[], { timestamp }: Roles): Map<string | undefined, string> {
+  return new Map([
+    ...labels.map(({ name, weightColumn }) => [weightColumn, `the weight of the label ${quote(name)}`] as const),
+    ...labels.map(({ name, outOf }) => [outOf, `the total of the label ${quote(name)}`] as const),
+    ...labels.map(({ name }) => [name, "the label"] as const),
+    [timestamp, "the timestamp"],
+  ]);
 }
 
-/** A weight that is a feature is a number, and a group a single id. */
-function inRole(name: string, role: "weight" | "group", choice: Guess, given: FeatureConfig): Guess {
-  const type = role === "weight" ? "number" : "id";
-  if (choice.type === "ignore") return choice;
-  if (
-    choice.type !== "ids" &&
-    (given.type ?? impliedType({ ...given, table: undefined, dim: undefined }) ?? type) === type
-  )
-    return { type };
-  throw new InputError(
-    `data.${role} is ${quote(name)}, which must be a single ${type} but is read as ${choice.type}; name another column, or set ${keyPath(["features", name, "type"])} = "${type}"`,
-  );
+/** The feature that has its column's name. */
+function ownRequest({ column, settings }: ChosenColumn, userSettings: FeatureConfig = {}): FeatureRequest {
+  const { name, type, ...parsing } = column;
+  return { name, column: name, type, userSettings, settings, defaultTable: name, parsingKeys: Object.keys(parsing) };
 }
 
-/** Data of a known layout is not sampled just for this, unless it cannot be shuffled. */
-async function findWarnings({ file, sample }: InferenceInput, schema: Schema, isKnown: boolean): Promise<string[]> {
-  const isSorted = mixesPoorly(file) && sortedBy(file, schema, await sample()) === "label";
-  return [...(isKnown ? [] : leakWarnings(file, schema, await sample())), ...(isSorted ? [orderWarning(file)] : [])];
+/** A further feature, from the column that its `column` key names. */
+function furtherRequest(
+  name: string,
+  settings: FeatureConfig & { column: string },
+  file: DataFile,
+  chosen: Map<string, ChosenColumn>,
+): FeatureRequest {
+  const key = keyPath(["features", name, "column"]);
+  const column = requireColumn(file, settings.column, key);
+  const source = chosen.get(column);
+  if (!source)
+    throw new InputError(
+      `${key} is ${quote(settings.column)}, which is not read as ids or as a number; name another column, or give it such a type`,
+    );
+  if (findColumn(file.columns, name) >= 0)
+    throw new InputError(`${key} is set, but the data has a column ${quote(name)}; give the feature another name`);
+  const { type } = source.column;
+  if (settings.type !== undefined && (settings.type === "number") !== (type === "number"))
+    throw new InputError(
+      `${keyPath(["features", name, "type"])} is "${settings.type}", but ${quote(column)} is read as ${type}, and a column is read one way only; remove the key${type === "number" ? ", and set buckets to look the number up" : ""}`,
+    );
+  // The same ids share their embeddings unless told otherwise. Buckets with other edges are other ids.
+  const defaultTable = type === "number" ? name : (source.settings.table ?? column);
+  return { name, column, type, userSettings: settings, settings, defaultTable, parsingKeys: [] };
+}
+
+/** A missing weight is 1. A bad one is reported when its row is read. */
+function meanWeightOf(cells: readonly string[]): number {
+  const weights = numbersIn(cells).filter((weight) => weight >= 0);
+  return (sum(weights) + cells.length - weights.length) / cells.length || 1;
 }
 
 export async function inferSchema(input: InferenceInput): Promise<Inference> {
-  const { file, config, sample } = input;
-  const labelNames = [...new Set(input.labels.map((name) => requireColumn(file, name, "the label")))];
-  const timestamp = await chooseTimestamp(input);
-  const [weight, group] = (["weight", "group"] as const).map((key) => {
-    const given = config.data?.[key];
-    return given === undefined ? undefined : requireColumn(file, given, `data.${key}`);
-  });
-  const listed = listedColumns(input);
-  const presets = await formatDefaults(input);
-  const builder = new FeatureBuilder(input);
-  const features = new Map<string, FeatureConfig>();
+  const { file, sample, labels, dim, bucketsOnly } = input;
+  const cells = async (column: string): Promise<string[]> => (await sample()).columns[file.columns.indexOf(column)];
+  const roles = findRoles(input);
+  if (roles.timestamp !== undefined) checkTimeNotation(file, roles.timestamp, await cells(roles.timestamp));
+  const reserved = reservedColumns(labels, roles);
+  const sections = sectionsByColumn(input);
+  const defaults = await formatDefaults(file, sample);
+
+  const chosen = new Map<string, ChosenColumn>();
   const ignored: Inference["ignored"] = [];
-  for (const [column, name] of file.columns.entries()) {
-    if (labelNames.includes(name) || name === timestamp) {
-      checkNotFeature(name, name === timestamp ? "timestamp" : "label", listed.get(name));
-      continue;
-    }
-    const [given = {}, preset = {}] = [listed.get(name), presets.get(column)];
-    if (name === weight && !listed.has(name)) continue;
-    let choice = await chooseType(input, column, given, preset);
-    if (name === weight || name === group) choice = inRole(name, name === weight ? "weight" : "group", choice, given);
-    if (choice.type === "ignore") {
-      ignored.push({ name, reason: choice.reason });
-      if (name !== "") features.set(name, { type: "ignore" });
-      continue;
-    }
-    const presetApplies = (preset.type === "number") === (choice.type === "number") && given.buckets === undefined;
-    features.set(name, await builder.add(column, choice.type, given, presetApplies ? preset : {}));
+  for (const [index, name] of file.columns.entries()) {
+    const user = sections.get(name);
+    if (reserved.has(name) && user !== undefined && user.type !== "ignore")
+      throw new InputError(
+        `${quote(name)} is ${reserved.get(name)}, so it cannot be a feature; remove ${keyPath(["features", name])}`,
+      );
+    if (reserved.has(name) || (name === roles.weight && user === undefined)) continue;
+    let choice = await chooseType(input, index, user ?? {}, defaults.get(index) ?? {});
+    if (name === roles.weight || name === roles.group)
+      choice = typeInRole(name, name === roles.weight ? "weight" : "group", choice, user ?? {});
+    if (choice.type === "ignore") ignored.push({ name, reason: choice.reason });
+    else chosen.set(name, await chooseParsing(input, index, choice.type, user ?? {}, defaults.get(index) ?? {}));
   }
 
-  const secondLookUps = Object.entries(config.features ?? {}).filter(([, feature]) => feature.column !== undefined);
-  for (const [name, feature] of secondLookUps) features.set(name, feature);
-  const labels = await Promise.all(labelNames.map((name) => fitLabel(name, file, config, sample)));
+  const numbers = [...chosen.values()].filter(({ column }) => column.type === "number");
+  const ids = [...chosen.values()].filter(({ column }) => column.type !== "number");
+  // With the id columns first, the encoder can collate them straight into the batch.
+  const requests = [...ids, ...numbers].map((one) => ownRequest(one, sections.get(one.column.name)));
+  const further: string[] = [];
+  for (const [name, { column, ...section }] of Object.entries(input.features ?? {})) {
+    if (column === undefined) continue;
+    further.push(name);
+    if (section.type === "ignore") ignored.push({ name, reason: IGNORED_BY_USER });
+    else requests.push(furtherRequest(name, { column, ...defined(section) }, file, chosen));
+  }
+  const { features, settings } = await fitFeatures(requests, { cells, dim, bucketsOnly });
+  for (const { name } of ignored) {
+    const column = further.includes(name) ? input.features?.[name].column : undefined;
+    if (name !== "") settings.set(name, defined({ column, type: "ignore" }));
+  }
+
   const schema: Schema = {
-    columns: file.columns,
-    labels: labels.length > 1 ? labels.map((label) => ({ ...label, optional: true })) : labels,
-    numbers: builder.numbers,
-    ids: builder.ids,
-    repeats: secondLookUps.map(([name, feature]) => builder.repeat(name, feature)),
-    timestamp,
-    ...defined({ weight, group }),
+    version: SCHEMA_VERSION,
+    header: file.columns,
+    columns: [...numbers, ...ids].map(({ column }) => column),
+    features,
+    labels,
+    ...roles,
+    ...(roles.weight !== undefined && { meanWeight: meanWeightOf(await cells(roles.weight)) }),
   };
-  settleWidths(tableUses(schema), (name) => features.get(name)?.dim);
-  const isKnown = file.columns.every((name, column) => presets.has(column) || labelNames.includes(name));
+  // Data of a known layout is not sampled only to look for leaks.
+  const isKnownLayout = file.columns.every(
+    (name, index) => defaults.has(index) || labels.some((label) => label.name === name),
+  );
   return {
     schema,
-    features: Object.fromEntries(features),
+    features: Object.fromEntries(
+      [...file.columns, ...further]
+        .filter((name) => settings.has(name))
+        .map((name) => [name, settings.get(name) as FeatureConfig]),
+    ),
     ignored,
-    warnings: await findWarnings(input, schema, isKnown),
+    warnings: [
+      ...(isKnownLayout ? [] : leakWarnings(schema, await sample())),
+      ...(await orderWarnings(file, schema, sample)),
+    ],
   };
 }

@@ -1,73 +1,59 @@
-// How columns become a model's inputs. It is saved with the model, and holds for every file scored later.
-import type { DataSchema } from "../data/fields.js";
+// How columns become a model's inputs. It is saved with the model, and holds for every file or request scored later.
+import type { IdColumn } from "../data/column-types.js";
+import { type DataSchema, idColumns } from "../data/fields.js";
+import { type Feature, kindOf } from "./registry.js";
+import type { FeatureConfig } from "./settings.js";
+import type { TableUse } from "./table-use.js";
 
-export interface TableUse {
-  name: string;
-  table: string;
-  dim: number;
-  pooling: "sum" | "mean";
-}
+export type { TableUse };
 
-export interface IdFeature extends TableUse {
-  encoding: "auto" | "hex";
-  /** Only a list has one. */
-  separator?: string;
-}
-
-/** A second look-up of another id feature's ids. */
-export interface RepeatFeature extends TableUse {
-  of: string;
-}
-
-export type Transform = { kind: "log" | "none" } | { kind: "standardize"; mean: number; deviation: number };
-
-/** A missing number is read as 0, or is a value of its own. */
-export type Missing = "zero" | "own";
-
-export interface DenseFeature {
-  name: string;
-  transform: Transform;
-  /** With `own`, a second dense column is 1 where the number is missing. Default: a missing one transforms to 0 or ln 3. */
-  missing?: Missing;
-}
-
-/** A number that is looked up as an id. */
-export interface BucketFeature extends TableUse {
-  edges: number[] | "log";
-  /** With `own` its bucket is -1. Default: `zero` for log buckets, else `own`. */
-  missing?: Missing;
-}
-
-export type NumberFeature = DenseFeature | BucketFeature | (DenseFeature & BucketFeature);
+export const SCHEMA_VERSION = 2;
 
 export interface Schema extends DataSchema {
-  numbers: NumberFeature[];
-  ids: IdFeature[];
-  repeats: RepeatFeature[];
+  version: typeof SCHEMA_VERSION;
+  /** A batch has their dense columns in this order, and so their ids. */
+  features: Feature[];
   /** Over a sample of the training rows. Weights are divided by it. */
   meanWeight?: number;
 }
 
-export function isBucketed(feature: NumberFeature): feature is BucketFeature {
-  return "edges" in feature;
-}
-
-export function isDense(feature: NumberFeature): feature is DenseFeature {
-  return "transform" in feature;
-}
+type HasFeatures = Pick<Schema, "features">;
 
 /** The feature that each of a batch's dense columns comes from. */
-export function denseColumns(schema: Schema): DenseFeature[] {
-  return schema.numbers
-    .filter(isDense)
-    .flatMap((feature) => (feature.missing === "own" ? [feature, feature] : [feature]));
+export function denseFeatures({ features }: HasFeatures): Feature[] {
+  return features.flatMap((feature) => Array<Feature>(kindOf(feature).denseWidth?.(feature) ?? 0).fill(feature));
 }
 
-export function denseCount(schema: Schema): number {
-  return denseColumns(schema).length;
+export function denseCount(schema: HasFeatures): number {
+  return denseFeatures(schema).length;
 }
 
 /** The features that a batch holds ids for, in its order. */
-export function tableUses(schema: Schema): TableUse[] {
-  return [...schema.ids, ...schema.numbers.filter(isBucketed), ...schema.repeats];
+export function lookupFeatures({ features }: HasFeatures): Feature[] {
+  return features.filter((feature) => kindOf(feature).tableUse);
+}
+
+/** The table of each of `lookupFeatures`. */
+export function tableUses({ features }: HasFeatures): TableUse[] {
+  return features.flatMap((feature) => kindOf(feature).tableUse?.(feature) ?? []);
+}
+
+/** By feature name: what was fitted to the training data, as settings that give the same features on other data. */
+export function fittedSettings({ features }: HasFeatures): Map<string, FeatureConfig> {
+  const settings = new Map<string, FeatureConfig>();
+  for (const feature of features)
+    settings.set(feature.name, { ...settings.get(feature.name), ...kindOf(feature).fittedSettings?.(feature) });
+  return settings;
+}
+
+/** By table: how the text of its ids is encoded. Tables whose ids come from numbers have no entry. */
+export function tableEncodings(schema: Schema): Map<string, IdColumn["encoding"]> {
+  const byColumn = new Map(idColumns(schema).map(({ name, encoding }) => [name, encoding]));
+  const encodings = new Map<string, IdColumn["encoding"]>();
+  for (const feature of schema.features) {
+    const table = kindOf(feature).tableUse?.(feature).table;
+    const encoding = byColumn.get(feature.inputs[0]);
+    if (table !== undefined && encoding !== undefined && !encodings.has(table)) encodings.set(table, encoding);
+  }
+  return encodings;
 }

@@ -136,9 +136,9 @@ export async function openScoring(
   try {
     const model = await openModel(path, given, options, { kernels, cluster, log });
     opened = model;
-    const { columns } = model.schema;
+    const { header } = model.schema;
     const { group = model.schema.group, bad_rows: badRows = "error" } = model.data ?? {};
-    const schema = { ...model.schema, group: group && (columns[findColumn(columns, group)] ?? group) };
+    const schema = { ...model.schema, group: group && (header[findColumn(header, group)] ?? group) };
     files = await openKnownData(source, schema, model.data, log, "test");
     await requireSameFiles(cluster, files);
     const total = estimateRows(files);

@@ -59,7 +59,7 @@ export function buildGraph(schema: Schema, settings: ModelSettings, options: Gra
       'model.type is "custom", which needs its definition; pass it to train() as the option `model`',
     );
   const uses = tableUses(schema);
-  if (uses.length + schema.numbers.length === 0) {
+  if (schema.features.length === 0) {
     throw new InputError("no column is left to learn from; check the delimiter, or give a column a type in [features]");
   }
   const [names, dims] = [uses.map((use) => use.name), uses.map((use) => use.dim)];

@@ -1,12 +1,12 @@
 // Reads the description that a checkpoint or an export holds, whichever release wrote it.
-import type { Schema } from "../features/schema.js";
+import { readSchema } from "../features/upgrade.js";
 import type { Graph } from "../graph/graph.js";
 import { readTaskSpec, type TaskSpec } from "../tasks/tasks.js";
 import type { ModelDescription } from "./spec.js";
 
 /** Checks each part and upgrades an older one. It throws if a part is malformed. */
 export function readDescription(saved: { schema: unknown; tasks?: unknown[]; graph: unknown }): ModelDescription {
-  const schema = saved.schema as Schema;
+  const schema = readSchema(saved.schema);
   // Version 1 has no tasks: all its labels are binary.
   const tasks =
     saved.tasks?.map(readTaskSpec) ?? schema.labels.map(({ name }): TaskSpec => ({ kind: "binary", name, weight: 1 }));

@@ -1,7 +1,8 @@
 // Labelled rows that a finished model is studied on.
 import { grown } from "../base/arrays.js";
 import { type Batch, emptyBatch } from "../data/loader/batch.js";
-import { denseColumns, denseCount, type Schema, tableUses } from "../features/schema.js";
+import type { Feature } from "../features/registry.js";
+import { denseCount, denseFeatures, lookupFeatures, type Schema, tableUses } from "../features/schema.js";
 
 export interface Sample {
   batches: readonly Batch[];
@@ -22,14 +23,13 @@ export interface Column {
 }
 
 export function columnsOf(schema: Schema): Column[] {
-  const uses = tableUses(schema);
-  const sources = uses.map((use) => ("of" in use ? String(use.of) : use.name));
-  const dense = denseColumns(schema).map(({ name }) => name);
-  const placesOf = (name: string, among: string[]): number[] => among.flatMap((one, at) => (one === name ? [at] : []));
-  return [...new Set([...dense, ...sources])].map((name) => ({
+  const [dense, lookups] = [denseFeatures(schema), lookupFeatures(schema)];
+  const placesOf = (name: string, features: Feature[]): number[] =>
+    features.flatMap(({ inputs }, at) => (inputs.includes(name) ? [at] : []));
+  return [...new Set([...dense, ...lookups].flatMap(({ inputs }) => inputs))].map((name) => ({
     name,
     dense: placesOf(name, dense),
-    features: placesOf(name, sources),
+    features: placesOf(name, lookups),
   }));
 }
 

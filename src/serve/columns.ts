@@ -7,11 +7,10 @@ export interface Column {
   encoding?: "auto" | "hex";
 }
 
-export function columnsOf({ numbers, ids }: Schema): Column[] {
-  return [
-    ...numbers.map(({ name }): Column => ({ name, type: "number" })),
-    ...ids.map(
-      ({ name, separator, encoding }): Column => ({ name, type: separator === undefined ? "id" : "ids", encoding }),
-    ),
-  ];
+export function columnsOf({ columns }: Schema): Column[] {
+  return columns.map((column) =>
+    column.type === "number"
+      ? { name: column.name, type: column.type }
+      : { name: column.name, type: column.type, encoding: column.encoding },
+  );
 }

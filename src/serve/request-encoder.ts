@@ -47,7 +47,7 @@ export class RequestEncoder {
     this.#values = new ValueRows(schema, "predict");
     this.#fixedWords = fixedWords(schema);
     this.#names = columnsOf(schema).map(({ name }) => name);
-    this.#ignored = schema.columns.filter((name) => this.#values.columnOf(name) < 0);
+    this.#ignored = schema.header.filter((name) => this.#values.columnOf(name) < 0);
   }
 
   /** One instance with every value missing. */

@@ -3,8 +3,9 @@ import type { Log } from "../base/words.js";
 import { resolveModel } from "../config/models.js";
 import type { Config } from "../config/schema.js";
 import type { FormatName } from "../data/data-file.js";
-import { estimateRows, lazySample, openNewData } from "../data/dataset.js";
-import { findUsualLabel } from "../data/infer/labels.js";
+import { estimateRows, openNewData } from "../data/dataset.js";
+import { findUsualLabel, fitLabels } from "../data/infer/labels.js";
+import { lazySample } from "../data/infer/sample.js";
 import { inferSchema } from "../features/infer.js";
 import type { Kernels } from "../native/kernels.js";
 import { isMissing } from "../native/scan/cells.js";
@@ -42,11 +43,12 @@ export async function inspectData(
   const labels = given.data?.label === undefined ? findUsualLabel(file) : toList(given.data.label);
   const { schema, features, warnings } = await inferSchema({
     file,
-    config: given,
-    labels,
+    labels: await fitLabels(labels, file, given, sample),
+    roles: given.data,
+    features: given.features,
     sample,
     dim: resolveModel(given.model).embedding_dim,
-    bucketsNumbers: false,
+    bucketsOnly: false,
   });
   for (const line of warnings) log(line);
   const { columns, rowNumbers } = await sample();

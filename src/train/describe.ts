@@ -1,22 +1,16 @@
 // What a run tells its user about the choices it made.
 import { sum } from "../base/arrays.js";
-import { count, formatBytes, type Log, listOf, quote, withCommas } from "../base/words.js";
+import { count, formatBytes, type Log, listOf, withCommas } from "../base/words.js";
 import type { ResolvedConfig } from "../config/complete.js";
 import type { TableStatistics } from "../embedding/statistics.js";
+import { describeFeatures } from "../features/describe.js";
 import type { Inference } from "../features/infer.js";
-import type { FeatureConfig } from "../features/settings.js";
 
-function kindOf({ type, encoding, transform, buckets, separator, column }: FeatureConfig): string {
-  if (column !== undefined) return "second look-up";
-  if (type === "number") return `number, ${[transform, buckets && "in buckets"].filter(Boolean).join(" and ")}`;
-  return `${type === "ids" ? `list of ids split at ${quote(separator ?? "")}` : "id"}${encoding === "hex" ? ", hex" : ""}`;
-}
-
-export function describeColumns({ schema, features, ignored }: Inference): string[] {
+export function describeColumns({ schema, ignored }: Inference): string[] {
   const kinds = new Map([["label", schema.labels.map(({ name }) => name)]]);
   const add = (kind: string, name: string): unknown => kinds.set(kind, [...(kinds.get(kind) ?? []), name]);
   for (const role of ["timestamp", "weight", "group"] as const) if (schema[role] !== undefined) add(role, schema[role]);
-  for (const [name, feature] of Object.entries(features)) if (feature.type !== "ignore") add(kindOf(feature), name);
+  for (const { name, description } of describeFeatures(schema)) add(description, name);
   for (const { name, reason } of ignored) add(`ignored, as ${reason}`, name);
   return ["Columns:", ...[...kinds].map(([kind, names]) => `  ${kind}: ${listOf(names, 60)}`)];
 }

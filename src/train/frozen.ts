@@ -55,7 +55,7 @@ function frozenPairs(given: Config, merged: Config, spec: SavedRun, midPass: boo
   const precisions = [config, merged].map(({ embedding }) =>
     resolveTables(tables, embedding, "").map(({ bf16 }) => (bf16 ? "bf16" : "f32")),
   );
-  const sameName = (name: string): string => schema.columns[findColumn(schema.columns, name)] ?? foldName(name);
+  const sameName = (name: string): string => schema.header[findColumn(schema.header, name)] ?? foldName(name);
   return [
     ...(["type", ...MODEL_TRAITS[model.type].keys] as const).map(
       (key): Pair => [["model", key], model[key], modelNow[key]],

@@ -31,7 +31,7 @@ export function settle(given: Config, files: readonly DataFile[], schema: Schema
     );
   }
   for (const file of files) {
-    const extra = file.columns.filter((name) => name !== "" && findColumn(schema.columns, name) < 0);
+    const extra = file.columns.filter((name) => name !== "" && findColumn(schema.header, name) < 0);
     if (extra.length > 0)
       log(`Warning: ${file.name} has columns that the first file lacked, which are not used: ${listOf(extra)}.`);
   }

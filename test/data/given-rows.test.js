@@ -11,19 +11,11 @@ import { Prefetcher } from "../../dist/features/prefetcher.js";
 import { evaluate, train } from "../../dist/index.js";
 import { batchesOf } from "../../dist/inference/measure.js";
 import { loadKernels } from "../../dist/native/load.js";
+import { idFeature, listFeature, numberFeature, schemaOf } from "../features/support.js";
 import { probabilities, scratch } from "../support/run.js";
 import { drain, hashed, lines, range, refusal } from "./support.js";
 
-const schema = {
-  columns: ["label", "x", "user", "tags"],
-  labels: [{ name: "label", values: { kind: "binary" } }],
-  numbers: [{ name: "x", transform: { kind: "none" } }],
-  ids: [
-    { name: "user", encoding: "auto" },
-    { name: "tags", encoding: "auto", separator: "|" },
-  ],
-  repeats: [],
-};
+const schema = schemaOf([numberFeature("x"), idFeature("user"), listFeature("tags")]);
 const rowOf = (x) => ({ label: x % 2 === 1, x, user: 2n ** 63n + BigInt(x), tags: x % 2 ? Int32Array.of(x) : "a|b" });
 const opened = (rows) => openKnownData(rows, schema, {}, () => {});
 

@@ -47,9 +47,9 @@ test("features that name one table share it and its width", async () => {
   const { schema } = await open(saved(FILE), {
     features: { item: { dim: 6 }, history: { table: "item", pooling: "mean" } },
   });
-  expect(schema.ids).toMatchObject([
+  expect(schema.features).toMatchObject([
     { name: "item", table: "item", dim: 6, pooling: "sum" },
-    { name: "history", table: "item", dim: 6, pooling: "mean", separator: "|" },
+    { name: "history", table: "item", dim: 6, pooling: "mean", kind: "list" },
   ]);
 });
 

@@ -21,7 +21,7 @@ test("a list may hold 65,536 ids and no more", async () => {
 test("a file may have 10,000 columns and no more", async () => {
   const wide = (columns) =>
     saved(lines([`label,${range(columns - 1, (at) => `x${at}`)}`, `${range(columns, () => 1)}`]));
-  expect((await open(wide(10_000))).schema.numbers).toHaveLength(9999);
+  expect((await open(wide(10_000))).schema.features).toHaveLength(9999);
   for (const columns of [10_001, 200_000]) {
     expect(await refusal(open(wide(columns)))).toMatch(/line 1: .*limit of 10,000 columns/);
   }

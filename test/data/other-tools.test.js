@@ -1,12 +1,15 @@
 // Files that other tools wrote, judged by those tools.
+
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { openNewData } from "../../dist/data/dataset.js";
+import { idColumns, numberColumns } from "../../dist/data/fields.js";
 import { convert, train } from "../../dist/index.js";
 import { parseId } from "../../dist/native/scan/cells.js";
+import { listFeature, numberFeature, schemaOf } from "../features/support.js";
 import { python } from "../support/python.js";
 import { probabilities, scratch, sharedPath } from "../support/run.js";
 import { drain, open, valuesIn } from "./support.js";
@@ -22,11 +25,12 @@ const asTexts = (value) =>
 
 /** A schema that reads each column as it stands: fractions as numbers, all else as lists of ids. */
 function plainSchema(file, isNumber) {
-  const numbers = file.columns.filter(isNumber).map((name) => ({ name, transform: { kind: "none" } }));
-  const ids = file.columns
-    .filter((name) => !isNumber(name))
-    .map((name) => ({ name, encoding: "auto", separator: "\x01" }));
-  return { columns: file.columns, labels: [], numbers, ids, repeats: [] };
+  const features = file.columns.map((name) => (isNumber(name) ? numberFeature(name) : listFeature(name)));
+  const schema = schemaOf(features, { labels: [] });
+  return {
+    ...schema,
+    columns: schema.columns.map((one) => (one.type === "ids" ? { ...one, separator: "\x01" } : one)),
+  };
 }
 
 test("every TFRecord and Parquet file gives the values that TensorFlow and Arrow read", async (context) => {
@@ -85,12 +89,12 @@ test.for([
   ["mmoe", ["label_1", "label_2"], 11, 29],
 ])("RecSDK's %s layout is known without a config", async ([layout, labels, numbers, ids], context) => {
   const { files, schema } = await open(sharedPath(context, `formats/tfrecord/${layout}.tfrecord`));
-  expect([files[0].layout, schema.labels.map(({ name }) => name), schema.numbers.length, schema.ids.length]).toEqual([
-    layout,
-    labels,
-    numbers,
-    ids,
-  ]);
+  expect([
+    files[0].layout,
+    schema.labels.map(({ name }) => name),
+    numberColumns(schema).length,
+    idColumns(schema).length,
+  ]).toEqual([layout, labels, numbers, ids]);
 });
 
 test("a model trained on text scores the same rows alike in every format", async (context) => {

@@ -2,9 +2,10 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
-import { lazySample, schemaInputs } from "../../dist/data/dataset.js";
-import { extraWords, fixedWords } from "../../dist/data/fields.js";
-import { sortedBy } from "../../dist/data/infer/suspicions.js";
+import { schemaInputs } from "../../dist/data/dataset.js";
+import { extraWords, fixedWords, idColumns } from "../../dist/data/fields.js";
+import { lazySample } from "../../dist/data/infer/sample.js";
+import { sortedBy } from "../../dist/data/infer/warnings.js";
 import { RowSource } from "../../dist/data/loader/row-source.js";
 import { Records } from "../../dist/data/records.js";
 import { loadKernels } from "../../dist/native/load.js";
@@ -29,13 +30,13 @@ const WEIGHTED = ["label,w,g\n1,2.5,10\n0,,20\n", '{"label":1,"w":2.5,"g":10}\n{
 
 test.each(WEIGHTED)("a weight is 1 where missing, and a group is an id (%#)", async (content) => {
   const data = await open(saved(content), { data: { weight: "W", group: "g" } });
-  expect([data.schema.numbers, data.schema.ids.map(({ name }) => name)]).toEqual([[], ["g"]]);
+  expect(data.schema.columns).toEqual([{ name: "g", type: "id", encoding: "auto" }]);
   expect(await wordsOf(data, "weight", asFloats)).toEqual([2.5, 1]);
   const other = await open(saved(content), {
     data: { weight: "w", group: "g" },
     features: { w: RAW, g: { type: "ignore" } },
   });
-  expect([other.schema.numbers.map(({ name }) => name), other.schema.ids]).toEqual([["w"], []]);
+  expect(other.schema.columns).toEqual([{ name: "w", type: "number" }]);
   expect(await wordsOf(other, "group")).toEqual([10, 20]);
   expect(await refusal(read(saved(content.replace("2.5", "-1")), { data: { weight: "w" } }))).toMatch(
     /the weight "-1" is not a number from 0 up/,
@@ -77,7 +78,7 @@ test("whole numbers are codes if frequent values stand alone", async () => {
     rare: (random) => (random.below(9) ? 0 : random.below(500)),
   };
   const { schema } = await open(table({ ...codes, ...amounts }));
-  expect(schema.ids.map(({ name }) => name)).toEqual(Object.keys(codes));
+  expect(idColumns(schema).map(({ name }) => name)).toEqual(Object.keys(codes));
 });
 
 test("a column that gives the label away is warned of, and one that merely helps is not", async () => {

@@ -1,9 +1,10 @@
 // Reads files into batches in this process, and turns batches into plain rows.
 import { expect } from "vitest";
 import { InputError } from "../../dist/base/errors.js";
-import { lazySample, openKnownData, openNewData, schemaInputs } from "../../dist/data/dataset.js";
+import { openKnownData, openNewData, schemaInputs } from "../../dist/data/dataset.js";
 import { readValues } from "../../dist/data/formats/registry.js";
-import { chooseLabels } from "../../dist/data/infer/labels.js";
+import { chooseLabels, fitLabels } from "../../dist/data/infer/labels.js";
+import { lazySample } from "../../dist/data/infer/sample.js";
 import { emptyBatch, START } from "../../dist/data/loader/batch.js";
 import { Batcher } from "../../dist/data/loader/batcher.js";
 import { Encoder } from "../../dist/features/encoder.js";
@@ -27,8 +28,9 @@ export async function open(paths, config = {}) {
   const files = await openNewData([paths].flat(), config, (line) => notices.push(line));
   const [file] = files;
   const sample = lazySample(files, kernels);
-  const labels = chooseLabels(file, config);
-  const inference = await inferSchema({ file, config, labels, sample, dim: 4, bucketsNumbers: false });
+  const labels = await fitLabels(chooseLabels(file, config), file, config, sample);
+  const { data: roles, features } = config;
+  const inference = await inferSchema({ file, sample, labels, roles, features, dim: 4, bucketsOnly: false });
   return { ...inference, files, notices, use: "train" };
 }
 
@@ -42,7 +44,7 @@ export async function openToScore(path, schema) {
 /** Maps of column to value; an id feature's value is a list. */
 function rowsOf(batch, schema) {
   const ids = new BigUint64Array(batch.ids.buffer, 0, batch.ids.length >> 1);
-  const dense = schema.numbers.filter((feature) => "transform" in feature);
+  const dense = schema.features.filter(({ kind }) => kind === "number");
   const uses = tableUses(schema);
   return range(batch.rows, (row) =>
     Object.fromEntries([

@@ -12,6 +12,7 @@ import { resolveSpec } from "../../dist/models/spec.js";
 import { randomWord } from "../../dist/native/hash.js";
 import { availableKernels, loadKernels } from "../../dist/native/load.js";
 import { TrainStep } from "../../dist/train/step.js";
+import { idFeature, listFeature, schemaOf } from "../features/support.js";
 
 /** The fastest back end, and the plain one. */
 export const BACK_ENDS = [...new Set([availableKernels()[0], "typescript"])];
@@ -78,16 +79,14 @@ export function thrownBy(action) {
   throw new Error("nothing was thrown");
 }
 
-const use = (name, table, dim, pooling = "sum") => ({ name, table, dim, pooling, encoding: "auto" });
-
-/** Tables of two widths, one that two features share, a list, and a second look-up. */
-const SCHEMA = {
-  columns: [],
-  labels: [{ name: "label", values: { kind: "binary" } }],
-  numbers: [],
-  ids: [use("user", "user", 8), use("item", "item", 5), use("seen", "item", 5, "mean"), use("shop", "shop", 8)],
-  repeats: [{ ...use("user_again", "user", 8), of: "user" }],
-};
+/** Tables of two widths, one that two features share, a list, and a column that feeds two features. */
+const SCHEMA = schemaOf([
+  idFeature("user", { dim: 8 }),
+  idFeature("item", { dim: 5 }),
+  listFeature("seen", { table: "item", dim: 5, pooling: "mean" }),
+  idFeature("shop", { dim: 8 }),
+  idFeature("user_again", { inputs: ["user"], table: "user", dim: 8 }),
+]);
 
 export const BATCH_ROWS = 64;
 

@@ -2,6 +2,7 @@ import { Network } from "../../dist/backend/cpu/network.js";
 import { MODEL_TRAITS, resolveModel } from "../../dist/config/models.js";
 import { buildGraph } from "../../dist/models/catalog.js";
 import { resolveOptimizer } from "../../dist/optim/settings.js";
+import { idFeature, numberFeature, schemaOf } from "../features/support.js";
 import { range, seeded } from "../kernels/support.js";
 
 export const inputsOf = (graph) => graph.filter((node) => node.op === "input");
@@ -9,16 +10,10 @@ export const inputsOf = (graph) => graph.filter((node) => node.op === "input");
 /** A model's graph over `features` id features and, unless it is wide, three numbers. */
 export function modelGraph(settings, { features = 3, numbers = 3, labels = 1 } = {}) {
   const model = resolveModel({ embedding_dim: 4, bottom: [5, 4], hidden: [7, 3], cross_rank: 0, ...settings }, labels);
-  const named = (prefix, count) => range(count).map((i) => ({ name: `${prefix}${i}` }));
-  const schema = {
-    labels: named("label", labels),
-    numbers: named("number", MODEL_TRAITS[model.type].bucketsOnly ? 0 : numbers).map((number) => ({
-      ...number,
-      transform: "none",
-    })),
-    ids: named("id", features).map(({ name }) => ({ name, table: name, dim: model.embedding_dim, pooling: "sum" })),
-    repeats: [],
-  };
+  const named = (prefix, count) => range(count).map((i) => `${prefix}${i}`);
+  const dense = named("number", MODEL_TRAITS[model.type].bucketsOnly ? 0 : numbers).map((name) => numberFeature(name));
+  const ids = named("id", features).map((name) => idFeature(name, { dim: model.embedding_dim }));
+  const schema = schemaOf([...ids, ...dense], { labels: named("label", labels) });
   return buildGraph(schema, model);
 }
 

@@ -1,4 +1,5 @@
 // The fixtures come from scripts/write-torch-fixtures.py.
+
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { MODEL_TRAITS, resolveModel } from "../../dist/config/models.js";
@@ -9,6 +10,7 @@ import { Model } from "../../dist/models/model.js";
 import { resolveSpec } from "../../dist/models/spec.js";
 import { rateFactor, resolveSchedule } from "../../dist/optim/schedule.js";
 import { TrainStep } from "../../dist/train/step.js";
+import { listFeature, numberFeature, schemaOf } from "../features/support.js";
 import { backEnds, expectClose, range } from "../kernels/support.js";
 
 const TOLERANCE = 1e-4;
@@ -37,14 +39,16 @@ function toBatch({ labels, dense, bags, weights, labelled }, { labels: labelCoun
 
 function makeModel({ config, labels, dims, weighted, before }, kernels, training) {
   const numbers = MODEL_TRAITS[config.model.type].bucketsOnly ? [] : data.batches[0].dense[0];
-  const schema = {
-    columns: [],
-    labels: range(labels).map((i) => ({ name: `label${i}`, optional: weighted })),
-    ...(weighted && { weight: "weight", meanWeight: 2 }),
-    numbers: numbers.map((_, i) => ({ name: `number${i}`, transform: { kind: "none" } })),
-    ids: data.features.map((feature) => ({ ...feature, dim: dims[feature.table], encoding: "auto" })),
-    repeats: [],
-  };
+  const schema = schemaOf(
+    [
+      ...data.features.map((feature) => listFeature(feature.name, { ...feature, dim: dims[feature.table] })),
+      ...numbers.map((_, i) => numberFeature(`number${i}`)),
+    ],
+    {
+      labels: range(labels).map((i) => ({ name: `label${i}`, optional: weighted, values: { kind: "binary" } })),
+      ...(weighted && { weight: "weight", meanWeight: 2 }),
+    },
+  );
   const graph = buildGraph(schema, resolveModel(config.model, labels));
   const options = { kernels, maxRows: 64, training, log: expect.fail };
   const model = new Model(resolveSpec({ schema, graph }, config), options);

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { search } from "../../dist/autotune/search.js";
-import { fitQuantiles } from "../../dist/features/fit.js";
+import { fitQuantiles } from "../../dist/features/kinds/bucket.js";
 import { evaluate, inspect, readConfig, synth, train } from "../../dist/index.js";
 import { range } from "../kernels/support.js";
 import { probabilities, recloom, sharedPath } from "../support/run.js";

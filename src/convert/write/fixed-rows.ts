@@ -3,12 +3,13 @@
 import { asFloats, sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count, quote } from "../../base/words.js";
+import type { IdColumn, ParsedColumn } from "../../data/column-types.js";
 import { schemaInput } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
+import type { DataSchema } from "../../data/fields.js";
 import { loadFormat } from "../../data/formats/registry.js";
 import type { Label } from "../../data/label.js";
 import { Records } from "../../data/records.js";
-import type { IdFeature, Schema } from "../../features/schema.js";
 import type { Reading } from "./reading.js";
 
 const PIECE_ROWS = 4096;
@@ -16,7 +17,7 @@ const PIECE_ROWS = 4096;
 export interface FixedColumns {
   labels: Label[];
   numbers: string[];
-  ids: Pick<IdFeature, "name" | "encoding" | "separator">[];
+  ids: { name: string; encoding: IdColumn["encoding"]; separator?: string }[];
 }
 
 /** Values lie row by row. */
@@ -61,12 +62,16 @@ export async function* readFixedRows(
   columns: FixedColumns,
   reading: Reading,
 ): AsyncGenerator<FixedRows> {
-  const schema: Schema = {
-    columns: [],
+  const schema: DataSchema = {
+    header: [],
     labels: columns.labels,
-    numbers: columns.numbers.map((name) => ({ name, transform: { kind: "none" } })),
-    ids: columns.ids.map((id) => ({ ...id, table: id.name, dim: 1, pooling: "sum" })),
-    repeats: [],
+    columns: [
+      ...columns.numbers.map((name): ParsedColumn => ({ name, type: "number" })),
+      ...columns.ids.map(
+        ({ separator, ...id }): ParsedColumn =>
+          separator === undefined ? { ...id, type: "id" } : { ...id, type: "ids", separator },
+      ),
+    ],
   };
   const firstId = columns.labels.length + columns.numbers.length;
   let widths: number[] | undefined;

@@ -3,8 +3,8 @@ import { toList } from "../../base/arrays.js";
 import type { Config } from "../../config/schema.js";
 import { findColumn } from "../../data/column-names.js";
 import type { DataFile } from "../../data/data-file.js";
-import { lazySample } from "../../data/dataset.js";
-import { findUsualLabel } from "../../data/infer/labels.js";
+import { findUsualLabel, fitLabels } from "../../data/infer/labels.js";
+import { lazySample } from "../../data/infer/sample.js";
 import type { Label } from "../../data/label.js";
 import { inferSchema } from "../../features/infer.js";
 import type { Kernels } from "../../native/kernels.js";
@@ -24,13 +24,23 @@ export async function findRoles(files: readonly DataFile[], config: Config, kern
   const [file] = files;
   const labels = config.data?.label === undefined ? findUsualLabel(file) : toList(config.data.label);
   const sample = lazySample(files, kernels);
-  const { schema } = await inferSchema({ file, config, labels, sample, dim: 1, bucketsNumbers: false });
+  const { schema } = await inferSchema({
+    file,
+    labels: await fitLabels(labels, file, config, sample),
+    roles: config.data,
+    features: config.features,
+    sample,
+    dim: 1,
+    bucketsOnly: false,
+  });
   const names = [...file.columns];
   for (const other of files) names.push(...other.columns.filter((name) => findColumn(names, name) < 0));
   return names.map((name): Role => {
-    const [label, id] = [schema.labels.find((one) => one.name === name), schema.ids.find((one) => one.name === name)];
+    const label = schema.labels.find((one) => one.name === name);
     if (label) return { name, use: "label", isHex: false, label };
-    if (id) return { name, use: "id", isHex: id.encoding === "hex", separator: id.separator };
-    return { name, use: schema.numbers.some((one) => one.name === name) ? "number" : "other", isHex: false };
+    const column = schema.columns.find((one) => one.name === name);
+    if (column === undefined || column.type === "number") return { name, use: column?.type ?? "other", isHex: false };
+    const separator = column.type === "ids" ? column.separator : undefined;
+    return { name, use: "id", isHex: column.encoding === "hex", separator };
   });
 }

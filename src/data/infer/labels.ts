@@ -5,6 +5,7 @@ import { listOf, quote, suggest } from "../../base/words.js";
 import type { Config } from "../../config/schema.js";
 import { isMissing, parseId } from "../../native/scan/cells.js";
 import { findColumn } from "../column-names.js";
+import { requireColumn } from "../columns.js";
 import type { DataFile } from "../data-file.js";
 import { isDelimited } from "../formats/text/text-file.js";
 import { binaryLabel, type Label } from "../label.js";
@@ -33,12 +34,7 @@ export function chooseLabels(file: DataFile, config: Config): string[] {
   );
 }
 
-export async function fitLabel(
-  name: string,
-  file: DataFile,
-  config: Config,
-  sample: () => Promise<Sample>,
-): Promise<Label> {
+async function fitLabel(name: string, file: DataFile, config: Config, sample: () => Promise<Sample>): Promise<Label> {
   if (config.data?.positive === undefined) return binaryLabel(name);
   const cells = (await sample()).columns[file.columns.indexOf(name)].filter((cell) => !isMissing(cell));
   const given = String(config.data.positive);
@@ -52,4 +48,15 @@ export async function fitLabel(
     );
   }
   return { name, values: { kind: "binary", positive, negative: mostCommon(others) } };
+}
+
+export async function fitLabels(
+  names: readonly string[],
+  file: DataFile,
+  config: Config,
+  sample: () => Promise<Sample>,
+): Promise<Label[]> {
+  const columns = new Set(names.map((name) => requireColumn(file, name, "the label")));
+  const labels = await Promise.all([...columns].map((name) => fitLabel(name, file, config, sample)));
+  return labels.length > 1 ? labels.map((label) => ({ ...label, optional: true })) : labels;
 }

@@ -2,6 +2,7 @@
 import { InputError } from "../../base/errors.js";
 import { mix32 } from "../../native/hash.js";
 import type { Kernels } from "../../native/kernels.js";
+import { parseNumber } from "../../native/scan/cells.js";
 import { findColumn } from "../column-names.js";
 import { cellText, type DataFile, type Value, type ValueRun } from "../data-file.js";
 import { headOnly, STREAM_SAMPLE_ROWS } from "../formats/head.js";
@@ -11,7 +12,7 @@ import { BLOCK_BYTES, spreadOver } from "../formats/text/ranges.js";
 const MAX_FILES = 16;
 const BYTES_READ = 16 * 2 ** 20;
 const MIN_BLOCKS = 4;
-const GLANCED_ROWS = 128;
+const FIRST_ROWS = 128;
 const MAX_ROWS = 4096;
 
 export interface Sample {
@@ -26,7 +27,7 @@ export interface Sample {
 async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncGenerator<ValueRun> {
   const format = await loadFormat(file.format);
   const context = { kernels, onFault() {}, warn() {} };
-  // A row group may be small on disk, and yet hold as many cells as a long stretch of text.
+  // A row group may be small on disk, and yet hold as many cells as a much larger block of text.
   const blockBytes = Math.max(
     BLOCK_BYTES,
     file.bytes / file.blocks,
@@ -57,12 +58,11 @@ function shapeOf(values: Value[]): Sample["shapes"][number] {
   return composite.every((value) => Array.isArray(value) && !value.some(isComposite)) ? "list" : "nested";
 }
 
-/** A few of a file's first rows, for a question that needs no more. */
-export async function glance(file: DataFile, kernels: Kernels): Promise<Sample> {
+async function firstRows(file: DataFile, kernels: Kernels): Promise<Sample> {
   const rows: Value[][] = [];
   for await (const run of runsOf(file, BYTES_READ, kernels)) {
-    for (let index = 0; index < run.rows && rows.length < GLANCED_ROWS; index++) rows.push(run.row(index));
-    if (rows.length === GLANCED_ROWS) break;
+    for (let index = 0; index < run.rows && rows.length < FIRST_ROWS; index++) rows.push(run.row(index));
+    if (rows.length === FIRST_ROWS) break;
   }
   return sampleOf(
     file.columns.map((_, column) => rows.map((row) => row[column])),
@@ -75,7 +75,7 @@ function sampleOf(values: Value[][], rowNumbers: number[]): Sample {
 }
 
 /** Rows are picked by their number and not their bytes, so a small file gives one sample however it was saved. */
-export async function sampleRows(files: readonly DataFile[], kernels: Kernels): Promise<Sample> {
+async function sampleRows(files: readonly DataFile[], kernels: Kernels): Promise<Sample> {
   let picked: { number: number; run: ValueRun; index: number; order: number[] }[] = [];
   let number = 0;
   let threshold = 2 ** 32;
@@ -96,4 +96,22 @@ export async function sampleRows(files: readonly DataFile[], kernels: Kernels): 
     values,
     picked.map((row) => row.number),
   );
+}
+
+/** Gives a sample of all the data, or else only the first file's first rows, which costs much less. */
+export type Sampler = (size?: "first rows") => Promise<Sample>;
+
+/** The sample is drawn once, and only if it is asked for. */
+export function lazySample(files: readonly DataFile[], kernels: Kernels): Sampler {
+  let sample: Promise<Sample> | undefined;
+  return (size) => {
+    if (size === "first rows") return firstRows(files[0], kernels);
+    sample ??= sampleRows(files, kernels);
+    return sample;
+  };
+}
+
+/** Leaves out the cells that are missing or are not numbers. */
+export function numbersIn(cells: readonly string[]): number[] {
+  return cells.map((cell) => parseNumber(cell, ".") ?? Number.NaN).filter((value) => !Number.isNaN(value));
 }

@@ -14,8 +14,10 @@ export interface EncodeNumbersArgs {
   outputs: Int32Array;
   /** Doubles, as words: a mean and a deviation, or ascending edges. */
   constants: Int32Array;
-  /** Row by row. */
+  /** `[rows, denseWidth]`. The dense outputs go to consecutive columns, from `firstDense` on. */
   dense: Float32Array;
+  denseWidth: number;
+  firstDense: number;
   /** From the first bucket feature's first bag on. The caller sets `offsets[0]`. */
   offsets: Int32Array;
   ids: Int32Array;
@@ -35,16 +37,15 @@ function encode(kind: number, value: number, constants: Float64Array): number {
 }
 
 export function encodeNumbers(args: EncodeNumbersArgs): void {
-  const { rows, numbers, numberCount, outputs, dense, offsets, ids } = args;
+  const { rows, numbers, numberCount, outputs, dense, denseWidth, firstDense, offsets, ids } = args;
   const constants = new Float64Array(args.constants.slice().buffer);
-  const width = outputs.filter((word, at) => at % OUTPUT_WORDS === 0 && word < NumberKind.logBucket).length;
-  for (let at = 0, column = 0, bag = 0; at < outputs.length; at += OUTPUT_WORDS) {
+  for (let at = 0, column = firstDense, bag = 0; at < outputs.length; at += OUTPUT_WORDS) {
     const [kind, number, readsZero, from, to] = outputs.subarray(at, at + OUTPUT_WORDS);
     const own = constants.subarray(from, to);
     for (let row = 0; row < rows; row++) {
       const value = numbers[row * numberCount + number];
       const result = encode(kind, readsZero && Number.isNaN(value) ? 0 : value, own);
-      if (kind < NumberKind.logBucket) dense[row * width + column] = result;
+      if (kind < NumberKind.logBucket) dense[row * denseWidth + column] = result;
       else {
         ids[2 * offsets[bag]] = result;
         ids[2 * offsets[bag] + 1] = result >> 31;

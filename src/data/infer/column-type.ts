@@ -2,14 +2,15 @@
 import { sum } from "../../base/arrays.js";
 import { isMissing, parseNumber } from "../../native/scan/cells.js";
 import { foldName } from "../column-names.js";
+import type { ColumnType } from "../column-types.js";
 import type { Sample } from "./sample.js";
 
-export type Guess = { type: "id" | "ids" | "number" } | { type: "ignore"; reason: string };
+export type ColumnChoice = { type: ColumnType } | { type: "ignore"; reason: string };
 
 const ENTITY =
   "user|item|ad|site|app|product|customer|movie|session|device|campaign|advertiser|creative|publisher|shop|store";
 const ID_NAME = new RegExp(`(^|[^a-z])(id|uid|uuid|sku)s?(_?\\d+|_hash)?$|(${ENTITY})ids?$`);
-/** Whole numbers under such names stand for things, and have no size. */
+/** Whole numbers under such names identify things, and are not amounts. */
 const CODE_NAMES = [
   ID_NAME,
   /(^|[^a-z])(code|zip|zipcode|key|type|category|pos|slot|model|domain|brand|ip)s?$/,
@@ -23,7 +24,7 @@ const ROW_NAME = /^(id|index|idx|row|row_?id)$/;
 const TIME_NAME = /(^|[^a-z])(time|timestamp|ts|date|datetime|at|epoch)($|[^a-z])/;
 const DATE_TIME = /^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T ]\d\d?:\d\d/;
 /** 1,234.5 or $5 or 12%: meant as numbers, so they must be refused as such and not pass as ids. */
-const DRESSED_NUMBER = /^[-+−(]?[$€£]? ?-?(\d{1,3}([,.'\s’]\d{3})+|\d+)([.,]\d+)?\s?[%$€£)-]?$|^[-+]?inf(inity)?$/i;
+const FORMATTED_NUMBER = /^[-+−(]?[$€£]? ?-?(\d{1,3}([,.'\s’]\d{3})+|\d+)([.,]\d+)?\s?[%$€£)-]?$|^[-+]?inf(inity)?$/i;
 
 const FRACTIONS = /^-?\d+\.\d+(e-\d+)?\|-?\d+\.\d/;
 
@@ -39,15 +40,15 @@ const LISTS: [string, RegExp, number][] = [
   [" ", /^(\[ *)?\d+ [\d ]+\]?$/, 0.1],
 ];
 
-function evidentSeparator(present: readonly string[]): string | undefined {
-  return LISTS.find(([, pattern, least]) => share(present, (cell) => pattern.test(cell)) >= least)?.[0];
+function commonSeparator(present: readonly string[]): string | undefined {
+  return LISTS.find(([, pattern, minShare]) => share(present, (cell) => pattern.test(cell)) >= minShare)?.[0];
 }
 
 /** For a column that is known to hold lists. */
-export function guessSeparator(cells: readonly string[]): string {
+export function inferSeparator(cells: readonly string[]): string {
   const present = cells.filter((cell) => !isMissing(cell));
   const seen = LISTS.find(([separator]) => present.some((cell) => cell.includes(separator)));
-  return evidentSeparator(present) ?? seen?.[0] ?? "|";
+  return commonSeparator(present) ?? seen?.[0] ?? "|";
 }
 
 /** The count may jump now and then, where the sample passes to another block or file. */
@@ -58,12 +59,7 @@ function countsRows(cells: readonly string[], rowNumbers: readonly number[]): bo
   return inStep.length >= 0.9 * cells.length;
 }
 
-function numbersTheRows(
-  name: string,
-  isCode: boolean,
-  cells: readonly string[],
-  rowNumbers: readonly number[],
-): boolean {
+function isRowNumber(name: string, isCode: boolean, cells: readonly string[], rowNumbers: readonly number[]): boolean {
   if (COUNTER_NAME.test(name)) return true;
   if (cells.length < 10 || cells.some(isMissing)) return false;
   if (ROW_NAME.test(name)) return new Set(cells).size === cells.length || countsRows(cells, rowNumbers);
@@ -73,35 +69,36 @@ function numbersTheRows(
 const commonDivisor = (a: number, b: number): number => (b === 0 ? a : commonDivisor(b, a % b));
 
 /**
- * Neighbouring counts and measurements are about equally common. Codes are not: a frequent one stands alone.
- * So do zero and round amounts such as 60, 95 and 199, which therefore say nothing.
+ * Neighbouring counts and measurements are about equally common. Codes are not: a frequent one has rare neighbours.
+ * So do zero and round amounts such as 60, 95 and 199, which are therefore left out of the test.
  */
-function spreadsLikeCodes(values: readonly number[]): boolean {
+function isDistributedLikeCodes(values: readonly number[]): boolean {
   const counts = new Map<number, number>();
   for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
   const [first] = values;
   const step = [...counts.keys()].reduce((divisor, value) => commonDivisor(Math.abs(value - first), divisor), 0);
-  const telling = [...counts].filter(([value]) => value > 1 && ![0, 5, 9].includes(value % 10));
+  const informative = [...counts].filter(([value]) => value > 1 && ![0, 5, 9].includes(value % 10));
   const around = (value: number): number => (counts.get(value - step) ?? 0) + (counts.get(value + step) ?? 0);
-  const alone = telling.filter(([value, times]) => times >= 3 && times > 3 * around(value) + 1);
-  const [tellingRows, aloneRows] = [telling, alone].map((some) => sum(some.map(([, times]) => times)));
-  return alone.length >= 2 && tellingRows >= 0.3 * values.length && aloneRows >= 0.4 * tellingRows;
+  const isolated = informative.filter(([value, times]) => times >= 3 && times > 3 * around(value) + 1);
+  const [informativeRows, isolatedRows] = [informative, isolated].map((some) => sum(some.map(([, times]) => times)));
+  return isolated.length >= 2 && informativeRows >= 0.3 * values.length && isolatedRows >= 0.4 * informativeRows;
 }
 
-function guessWhole(name: string, isCode: boolean, values: number[]): Guess {
+function typeOfWholeNumbers(name: string, isCode: boolean, values: number[]): ColumnChoice {
   const median = values.map(Math.abs).sort((a, b) => a - b)[values.length >> 1];
   if (TIME_NAME.test(name) && median > 5e8) return { type: "ignore", reason: "it is a time" };
   return {
-    type: isCode || (!AMOUNT_NAME.test(name) && (median >= 2 ** 24 || spreadsLikeCodes(values))) ? "id" : "number",
+    type:
+      isCode || (!AMOUNT_NAME.test(name) && (median >= 2 ** 24 || isDistributedLikeCodes(values))) ? "id" : "number",
   };
 }
 
-export function guessColumn(
+export function inferColumnType(
   column: string,
   cells: readonly string[],
   rowNumbers: readonly number[],
   shape?: Sample["shapes"][number],
-): Guess {
+): ColumnChoice {
   const name = foldName(column.replace(/([a-z])([A-Z])/g, "$1_$2"));
   if (name === "") return { type: "ignore", reason: "it has no name" };
   if (shape === "nested") return { type: "ignore", reason: "it holds objects or nested lists" };
@@ -110,16 +107,17 @@ export function guessColumn(
       ? { type: "ignore", reason: "it holds lists of fractions" }
       : { type: "ids" };
   const isCode = CODE_NAMES.some((pattern) => pattern.test(name)) && !AMOUNT_NAME.test(name);
-  if (numbersTheRows(name, isCode, cells, rowNumbers)) return { type: "ignore", reason: "it numbers the rows" };
+  if (isRowNumber(name, isCode, cells, rowNumbers)) return { type: "ignore", reason: "it numbers the rows" };
   const present = cells.filter((cell) => !isMissing(cell));
-  const separator = evidentSeparator(present);
-  const numeric = present.filter((cell) => parseNumber(cell, ".") !== undefined || DRESSED_NUMBER.test(cell));
+  const separator = commonSeparator(present);
+  const numeric = present.filter((cell) => parseNumber(cell, ".") !== undefined || FORMATTED_NUMBER.test(cell));
   // A few words among numbers are mistakes, to be reported with their line.
-  const strays = present.length - numeric.length;
+  const words = present.length - numeric.length;
   const isList = separator === "|" || (isCode && separator !== undefined);
-  if (!isList && numeric.length > strays && strays <= Math.max(1, present.length / 20)) {
+  if (!isList && numeric.length > words && words <= Math.max(1, present.length / 20)) {
     if (numeric.some((cell) => /^0\d+$/.test(cell))) return { type: "id" };
-    if (numeric.every((cell) => /^[-+]?\d+(\.0*)?$/.test(cell))) return guessWhole(name, isCode, numeric.map(Number));
+    if (numeric.every((cell) => /^[-+]?\d+(\.0*)?$/.test(cell)))
+      return typeOfWholeNumbers(name, isCode, numeric.map(Number));
     return { type: isCode && ID_NAME.test(name) ? "id" : "number" };
   }
   if (share(present, (cell) => DATE_TIME.test(cell)) > 0.9) return { type: "ignore", reason: "it is a time" };

@@ -1,15 +1,15 @@
-// What a sample suggests is amiss with the data as a whole.
+// Warnings about the data as a whole, from a sample: leaks of the label, and sorted rows.
 import { count, keyPath, quote } from "../../base/words.js";
 import { isMissing, parseId, parseNumber } from "../../native/scan/cells.js";
 import { parseTime } from "../../native/scan/cells-time.js";
 import type { DataFile } from "../data-file.js";
 import type { DataSchema } from "../fields.js";
-import type { Sample } from "./sample.js";
+import type { Sample, Sampler } from "./sample.js";
 
-const MIN_OF_A_CLASS = 10;
+const MIN_CLASS_ROWS = 10;
 /** With more values, an id may well decide the label and still be known in advance. */
-const MAX_TELLING_VALUES = 8;
-const GIVEN_AWAY = 0.99;
+const MAX_DECIDING_VALUES = 8;
+const LEAK_ACCURACY = 0.99;
 /** A file of one block is shuffled only within windows of about this many rows. */
 const WINDOW_ROWS = 2 ** 17;
 
@@ -44,7 +44,7 @@ function accuracy(
   isNumber: boolean,
 ): number {
   const byValue = (shares: Map<unknown, number[]>): number =>
-    shares.size > MAX_TELLING_VALUES
+    shares.size > MAX_DECIDING_VALUES
       ? 0
       : [...shares.values()].reduce((total, pair) => total + Math.max(...pair), 0) / 2;
   const byAbsence = byValue(sharesBy(cells.map(isMissing), classes, sizes));
@@ -58,14 +58,16 @@ function accuracy(
   return Math.max(byAbsence, (1 + widest) / 2);
 }
 
-export function leakWarnings(file: DataFile, schema: DataSchema, { columns }: Sample): string[] {
-  const cellsOf = (name: string): string[] => columns[file.columns.indexOf(name)];
+/** Warns of columns from which a simple rule predicts a binary label almost perfectly. */
+export function leakWarnings(schema: DataSchema, { columns }: Sample): string[] {
+  const cellsOf = (name: string): string[] => columns[schema.header.indexOf(name)];
   return schema.labels.flatMap((label) => {
+    if (label.values.kind !== "binary") return [];
     const classes = classesOf(cellsOf(label.name));
     const sizes = [0, 1].map((kind) => classes.filter((one) => one === kind).length);
-    if (Math.min(...sizes) < MIN_OF_A_CLASS) return [];
-    return [...schema.numbers, ...schema.ids]
-      .filter((feature) => accuracy(cellsOf(feature.name), classes, sizes, !("encoding" in feature)) >= GIVEN_AWAY)
+    if (Math.min(...sizes) < MIN_CLASS_ROWS) return [];
+    return schema.columns
+      .filter(({ name, type }) => accuracy(cellsOf(name), classes, sizes, type === "number") >= LEAK_ACCURACY)
       .map(
         ({ name }) =>
           `Warning: ${quote(name)} gives the label ${quote(label.name)} away in the sampled rows. If it is not known before the label is, it is a leak: set ${keyPath(["features", name, "type"])} = "ignore".`,
@@ -86,16 +88,17 @@ export function sortedBy(file: DataFile, schema: DataSchema, { columns }: Sample
   return rises > 10 * (falls + 1) ? "time" : undefined;
 }
 
-export function mixesPoorly(file: DataFile): boolean {
-  return file.stream !== undefined || file.rows / file.blocks > WINDOW_ROWS;
-}
-
-export function orderWarning(file: DataFile): string {
+/** Warns of data that is sorted by its label and cannot be shuffled well. Other data is not sampled for this. */
+export async function orderWarnings(file: DataFile, schema: DataSchema, sample: Sampler): Promise<string[]> {
+  const shufflesWell = file.stream === undefined && file.rows / file.blocks <= WINDOW_ROWS;
+  if (shufflesWell || sortedBy(file, schema, await sample()) !== "label") return [];
   const [cause, remedy] = file.stream
     ? ["a stream is read in order", "shuffle its rows first, or save it to a plain file"]
     : [
         `it can be shuffled only ${count(WINDOW_ROWS, "row")} at a time`,
         `${file.gzip ? "unpack it" : "write it in smaller parts"}, or raise data.shuffle_rows to its rows`,
       ];
-  return `Warning: ${file.name} looks sorted by its label, and ${cause}, so the model will favour what comes last; ${remedy}.`;
+  return [
+    `Warning: ${file.name} looks sorted by its label, and ${cause}, so the model will favour what comes last; ${remedy}.`,
+  ];
 }

@@ -1,0 +1,124 @@
+// The steps that turn a batch's parsed columns into its dense values and ids. Each feature adds its own, in order.
+import { grown } from "../base/arrays.js";
+import { type DataSchema, idColumns, numberColumns } from "../data/fields.js";
+import type { Batch } from "../data/loader/batch.js";
+import type { ScanKernels } from "../native/scan/kernels.js";
+import { NumberKind } from "../native/scan/numbers.js";
+
+/** The parsed columns of one batch. */
+export interface ColumnValues {
+  /** `[rows, number columns]`, NaN where missing. */
+  numbers: Float32Array;
+  /** Column by column, laid out as a batch's ids are. */
+  ids: Int32Array;
+  offsets: Int32Array;
+}
+
+export type EncodingStep = (columns: ColumnValues, batch: Batch) => void;
+
+/** Consecutive outputs of the `encodeNumbers` kernel, which one call writes together. */
+interface NumberRun {
+  outputs: number[];
+  constants: number[];
+  firstDense: number;
+  firstLookup: number;
+  lookups: number;
+}
+
+/** Appends the ids of one id column to the batch, as its look-up number `lookup`. */
+function copyIds(column: number, lookup: number): EncodingStep {
+  return (columns, batch) => {
+    const { rows, offsets } = batch;
+    const from = columns.offsets[column * rows];
+    const to = columns.offsets[(column + 1) * rows];
+    const start = offsets[lookup * rows];
+    batch.ids = grown(batch.ids, 2 * (start + to - from));
+    batch.ids.set(columns.ids.subarray(2 * from, 2 * to), 2 * start);
+    for (let row = 1; row <= rows; row++)
+      offsets[lookup * rows + row] = columns.offsets[column * rows + row] - from + start;
+  };
+}
+
+export class EncodingPlan {
+  readonly #numberColumns: Map<string, number>;
+  readonly #idColumns: Map<string, number>;
+  /** A step is made only at the end, when the width of the batch is known. */
+  readonly #steps: ((isInPlace: boolean) => EncodingStep | undefined)[] = [];
+  #run: NumberRun | undefined;
+  #denseWidth = 0;
+  #lookups = 0;
+  /** How many of the first look-ups are the first id columns, in their order. */
+  #matchingLookups = 0;
+
+  constructor(
+    schema: DataSchema,
+    private readonly kernels: ScanKernels,
+  ) {
+    this.#numberColumns = new Map(numberColumns(schema).map(({ name }, at) => [name, at]));
+    this.#idColumns = new Map(idColumns(schema).map(({ name }, at) => [name, at]));
+  }
+
+  /** Makes the ids of a column, as they are, the next look-up. */
+  addColumnIds(name: string): void {
+    const column = this.#idColumns.get(name) as number;
+    const lookup = this.#lookups++;
+    const isMatching = column === lookup && lookup === this.#matchingLookups;
+    if (isMatching) this.#matchingLookups++;
+    this.#run = undefined;
+    this.#steps.push((isInPlace) => (isInPlace && isMatching ? undefined : copyIds(column, lookup)));
+  }
+
+  /** Makes the next dense column from a number, or the next look-up if `kind` is a kind of bucket. */
+  addNumberOutput(name: string, kind: number, missingIsZero: boolean, constants: readonly number[] = []): void {
+    this.#run ??= this.#startRun();
+    const run = this.#run;
+    const first = run.constants.length;
+    for (const constant of constants) run.constants.push(constant);
+    run.outputs.push(kind, this.#numberColumns.get(name) as number, Number(missingIsZero), first, run.constants.length);
+    if (kind < NumberKind.logBucket) this.#denseWidth++;
+    else {
+      run.lookups++;
+      this.#lookups++;
+    }
+  }
+
+  /**
+   * `isInPlace` if the batch starts with the ids of every id column, in order, as it does for any inferred schema.
+   * The columns can then be collated straight into the batch, and no step copies them.
+   */
+  finish(): { steps: EncodingStep[]; isInPlace: boolean } {
+    const isInPlace = this.#matchingLookups === this.#idColumns.size;
+    return { steps: this.#steps.flatMap((make) => make(isInPlace) ?? []), isInPlace };
+  }
+
+  #startRun(): NumberRun {
+    const run = { outputs: [], constants: [], firstDense: this.#denseWidth, firstLookup: this.#lookups, lookups: 0 };
+    this.#steps.push(() => this.#numberStep(run));
+    return run;
+  }
+
+  #numberStep(run: NumberRun): EncodingStep {
+    const { firstDense, firstLookup, lookups } = run;
+    const [numberCount, denseWidth] = [this.#numberColumns.size, this.#denseWidth];
+    const outputs = Int32Array.from(run.outputs);
+    const constants = new Int32Array(Float64Array.from(run.constants).buffer);
+    return ({ numbers }, batch) => {
+      const { rows, dense } = batch;
+      const offsets = batch.offsets.subarray(firstLookup * rows);
+      batch.ids = grown(batch.ids, 2 * (offsets[0] + lookups * rows));
+      const { ids } = batch;
+      this.kernels.encodeNumbers({
+        rows,
+        numbers,
+        numberCount,
+        outputs,
+        constants,
+        dense,
+        denseWidth,
+        firstDense,
+        offsets,
+        ids,
+      });
+    };
+  }
+}

@@ -1,0 +1,47 @@
+// The kinds of feature.
+import { z } from "zod";
+import type { FeatureKind, SettingsOf } from "./feature-kind.js";
+import { bucketKind } from "./kinds/bucket.js";
+import { idKind } from "./kinds/id.js";
+import { listKind } from "./kinds/list.js";
+import { numberKind } from "./kinds/number.js";
+
+/** By the `kind` that a saved feature has. */
+export const FEATURE_KINDS = {
+  id: idKind,
+  list: listKind,
+  number: numberKind,
+  bucket: bucketKind,
+};
+
+type Registered = (typeof FEATURE_KINDS)[keyof typeof FEATURE_KINDS];
+type Intersection<Union> = (Union extends unknown ? (member: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+
+const registered = Object.values(FEATURE_KINDS);
+
+export const savedFeatureSchema = z.discriminatedUnion(
+  "kind",
+  registered.map(({ saved }) => saved) as [Registered["saved"], ...Registered["saved"][]],
+);
+
+export type Feature = z.infer<Registered["saved"]>;
+export type FeatureType = Registered["type"];
+
+export const FEATURE_TYPES: FeatureType[] = [...new Set(registered.map(({ type }) => type))];
+
+/** The config keys of all kinds together. */
+export const KIND_KEYS: Intersection<Registered["keys"]> = Object.assign({}, ...registered.map(({ keys }) => keys));
+
+/** Any kind, as code that handles all of them sees it. */
+export type AnyKind = FeatureKind<Feature, z.ZodRawShape, SettingsOf<typeof KIND_KEYS>>;
+
+export function kindOf(feature: Feature): AnyKind {
+  return FEATURE_KINDS[feature.kind];
+}
+
+/** The kinds that a section of `[features]` with this type can make. */
+export function kindsOfType(type: FeatureType): AnyKind[] {
+  return registered.filter((kind) => kind.type === type);
+}

@@ -1,0 +1,22 @@
+// What the kinds of feature that have embeddings share.
+import { z } from "zod";
+import { name, width } from "../base/setting-types.js";
+
+const pooling = z.enum(["sum", "mean"]);
+
+export const tableUseSchema = z.object({ name: z.string(), table: z.string(), dim: width, pooling });
+
+/** A feature's look-up of its ids in an embedding table. */
+export type TableUse = z.infer<typeof tableUseSchema>;
+
+export const tableSettings = {
+  table: name.describe(
+    "Features that name one table share its ids and embeddings. Default: the feature's name, or the table of the ids that `column` names.",
+  ),
+  dim: width.describe("The width of the feature's embeddings. Default `model.embedding_dim`."),
+  pooling: pooling.describe("How a list's embeddings are combined. Default `sum`."),
+};
+
+export function pickTableUse({ name, table, dim, pooling }: TableUse): TableUse {
+  return { name, table, dim, pooling };
+}
