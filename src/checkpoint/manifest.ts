@@ -10,7 +10,7 @@ import type { Kernels } from "../native/kernels.js";
 import type { CheckpointConfig } from "./settings.js";
 
 export const FORMAT = "recloom-checkpoint";
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 export const MANIFEST_FILE = "manifest.json";
 export const DENSE_FILE = "dense.safetensors";
 export const TENSOR_FILE = /^(dense|table-\d+-\d+)\.safetensors$/;

@@ -17,7 +17,7 @@ export const TABLE_FILE = /^table-\d+\.(blocks|index)$/;
 export const EXPORT_FORMAT = "recloom-export";
 /** Of the rows that lie apart from their export, in a bucket or in Redis. */
 export const ROWS_FORMAT = "recloom-rows";
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 
 /** An export that cannot be trusted. */
 export class BrokenExportError extends InputError {

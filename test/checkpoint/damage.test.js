@@ -86,8 +86,8 @@ test("a state file or index that is cut short or lost costs no step", async () =
 
 test("a newer format is refused, and not fallen back from", async () => {
   const { data, out } = await stoppedRun();
-  alter(join(out, "model.delta-24/manifest.json"), (bytes) => bytes.toString().replace('"version":1', '"version":2'));
-  const newer = refusal(/format version 2, newer than the 1 .*upgrade/);
+  alter(join(out, "model.delta-24/manifest.json"), (bytes) => bytes.toString().replace('"version":2', '"version":3'));
+  const newer = refusal(/format version 3, newer than the 2 .*upgrade/);
   await expect(resume({}, out)).rejects.toMatchObject(newer);
   await expect(scores(out, data)).rejects.toMatchObject(newer);
 });

@@ -115,7 +115,7 @@ test("inspect describes a run's tables, and prints a config for data that trains
   const report = JSON.parse((await recloom(["inspect", run, "--verify", "--json"])).stdout);
   expect(report).toMatchObject({
     kind: "run",
-    format_version: 1,
+    format_version: 2,
     step: 1,
     verified_files: 3,
     tables: [{ name: "user", rows: 3, waiting: 0 }],

@@ -94,8 +94,8 @@ test("damage to a table that is not read whole is found by verifying, and by the
 
 test("a newer format is refused", async () => {
   const path = await exported();
-  alter(join(path, "manifest.json"), (bytes) => bytes.toString().replace('"version":1', '"version":2'));
-  await expect(openStore(path)).rejects.toMatchObject(refusal(/format version 2.*upgrade recloom/));
+  alter(join(path, "manifest.json"), (bytes) => bytes.toString().replace('"version":2', '"version":3'));
+  await expect(openStore(path)).rejects.toMatchObject(refusal(/format version 3.*upgrade recloom/));
 });
 
 test("a checkpoint that lacks rows that it counts is not exported", async () => {
