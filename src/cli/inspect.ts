@@ -1,18 +1,18 @@
 import { Command } from "commander";
 import { configOf } from "./config.js";
 import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
-import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
+import { type CommonFlags, ignoring, repeatable, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
 
 async function run(
   path: string,
-  flags: CommonFlags & RowFlags & { verify?: boolean; config?: string; label?: string[] },
+  flags: CommonFlags & RowFlags & { verify?: boolean; config?: string; label?: string[]; ignore?: string[] },
 ): Promise<void> {
   const [{ inspect }, { describeReport }] = await Promise.all([
     import("../tools/inspect.js"),
     import("../tools/describe.js"),
   ]);
-  const config = await configOf(flags, { data: { label: flags.label } });
+  const config = await configOf(flags, { data: { label: flags.label }, features: ignoring(flags.ignore) });
   const report = await inspect(path, {
     verify: flags.verify,
     checkpoint: flags.checkpoint,
@@ -31,7 +31,8 @@ export const inspectCommand = withRowFlags(
       .argument("<path>", "a file, folder or glob of data, a run folder, one checkpoint, or an export")
       .option("--verify", "check every checksum")
       .option("-c, --config <file>", "for data: a TOML config")
-      .option("--label <column>", "for data: the column to predict; repeatable", repeatable),
+      .option("--label <column>", "for data: the column to predict; repeatable", repeatable)
+      .option("--ignore <column>", "for data: a column to leave out; repeatable", repeatable),
     ["threads"],
   ),
 ).action(run);

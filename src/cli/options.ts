@@ -1,5 +1,6 @@
 // Flags that several commands share. The library is imported only once a command runs, so that help is quick.
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Config } from "../config/schema.js";
 
 export interface CommonFlags {
   set?: string[];
@@ -11,6 +12,11 @@ export interface CommonFlags {
 
 export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+/** The `[features]` that `--ignore` stands for. */
+export function ignoring(columns: string[] | undefined): Config["features"] {
+  return columns && Object.fromEntries(columns.map((column) => [column, { type: "ignore" }]));
 }
 
 export function wholeNumber(text: string): number {

@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { InputError } from "../base/errors.js";
 import type { Config } from "../config/schema.js";
 import { trainingOf } from "./config.js";
-import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
+import { type CommonFlags, ignoring, repeatable, withCommonFlags } from "./options.js";
 import { print, reportersOf } from "./output.js";
 import { stopOnSignals } from "./signals.js";
 import { summaryOf } from "./summary.js";
@@ -11,6 +11,7 @@ interface Flags extends CommonFlags {
   config?: string;
   eval?: string[];
   label?: string[];
+  ignore?: string[];
   model?: NonNullable<Config["model"]>["type"];
   preset?: string;
   profile?: boolean;
@@ -48,6 +49,7 @@ async function run(data: string[], flags: Flags, command: Command): Promise<void
   const { train } = await import("../train/train.js");
   const named = {
     data: { train: data.length > 0 ? data : undefined, eval: flags.eval, label: flags.label },
+    features: ignoring(flags.ignore),
     model: { type: flags.model },
   };
   const { resume, overwrite, checkpoint, threads, profile } = flags;
@@ -79,6 +81,7 @@ export const trainCommand = withCommonFlags(
     .option("--preset <name>", "dlrm, dcnv2, dcnv2-multihot, widedeep or mmoe, with RecSDK's environment variables")
     .option("--eval <data>", "data to evaluate on; repeatable", repeatable)
     .option("--label <column>", "the column to predict; repeatable", repeatable)
+    .option("--ignore <column>", "a column not to learn from; repeatable", repeatable)
     .option("--model <type>", "dlrm, dcnv2, widedeep, mmoe, ple, deepfm, dcn, finalmlp or lr (default: chosen)")
     .option("--out <folder>", "the run folder, or s3://bucket/prefix (default: run, or a pipeline.config's model_dir)")
     .option("--profile", "print where a step's time goes, by stage and op")

@@ -1,6 +1,6 @@
 import type { Log } from "../base/words.js";
 import type { Communicator } from "../cluster/communicator.js";
-import { ThreadedLoader } from "../data/loader/prefetch.js";
+import { ThreadedLoader } from "../data/loader/threaded-loader.js";
 import type { KernelsName } from "../native/kernels.js";
 import type { Schema } from "./schema.js";
 

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { expect, test } from "vitest";
 import { convert } from "../../dist/convert/convert.js";
-import { dealsBlocks } from "../../dist/data/loader/shares.js";
+import { shardsByBlock } from "../../dist/data/loader/sharding.js";
 import { range } from "../data/support.js";
 import { scratch } from "../support/run.js";
 import { jobFor, readInLegs } from "./reading.js";
@@ -40,7 +40,7 @@ test.for(Object.keys(WRITERS))("each row of %s is read once, as the number of ra
   const config = format === "Parquet" ? { data: { label: "label" }, features: { row: { type: "id" } } } : {};
   for (const shuffleRows of [0, 900]) {
     const job = await jobFor(path, config, 500, { shuffleRows });
-    expect(dealsBlocks(job, 2)).toBe(shuffleRows > 0);
+    expect(shardsByBlock(job, 2)).toBe(shuffleRows > 0);
     const seen = await readInLegs(job, LEGS);
     expect([seen.length, new Set(seen).size]).toEqual([ROWS, ROWS]);
   }

@@ -3,7 +3,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { START } from "../../dist/data/loader/batch.js";
-import { dealsBlocks } from "../../dist/data/loader/shares.js";
+import { shardsByBlock } from "../../dist/data/loader/sharding.js";
 import { resume, stateOf } from "../checkpoint/support.js";
 import { range } from "../data/support.js";
 import { scratch } from "../support/run.js";
@@ -28,7 +28,7 @@ test("however often the number of ranks changes within an epoch, each row is rea
   const legs = fc.array(fc.tuple(fc.integer({ min: 1, max: 4 }), fc.integer({ min: 1, max: 9 })), { maxLength: 4 });
   const property = fc.asyncProperty(legs, fc.constantFrom(70, 400, 5000), async (stops, shuffleRows) => {
     const job = await jobFor(path, CONFIG, 60, { shuffleRows });
-    expect(dealsBlocks(job, 4)).toBe(true);
+    expect(shardsByBlock(job, 4)).toBe(true);
     const seen = await readInLegs(job, [...stops, [3, undefined]]);
     expect(seen.sort((a, b) => a - b)).toEqual(range(ROWS));
   });

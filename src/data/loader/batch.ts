@@ -9,12 +9,12 @@ export interface Position {
   blockRows: number;
   /** Rows of the window that batches have taken. */
   taken: number;
-  /** Where ranks were dealt blocks of their own: what each has left of the epoch. The four keys above are then 0. */
-  shares?: Stretch[][];
+  /** Where the blocks are divided among the ranks: what each has left of the epoch. The four keys above are then 0. */
+  shares?: EpochRange[][];
 }
 
 /** A part of an epoch: the windows from the one that starts here, up to block `end` of the epoch's order. */
-export interface Stretch extends Pick<Position, "window" | "blocks" | "blockRows"> {
+export interface EpochRange extends Pick<Position, "window" | "blocks" | "blockRows"> {
   end: number;
   /** Narrows it to these rows of its first window, once shuffled: from the first to before the second. */
   rows?: [number, number];
@@ -52,7 +52,7 @@ export interface Batch {
   weights: Float32Array;
   groups: Int32Array;
   notes?: RowNote[];
-  /** Where reading goes on after this batch. */
+  /** Where reading continues after this batch. */
   position: Position;
 }
 
@@ -64,15 +64,15 @@ export interface BatchEncoder {
 
 /** A job's batches, in order. */
 export interface Batches {
-  /** Bad rows passed over so far. */
+  /** Bad rows skipped so far. */
   readonly skipped: number;
   /** The next batch, if it is ready. */
   peek(): Batch | undefined;
-  /** The next batch, or "end". It may give "idle" if there is none after `patience` milliseconds. */
-  take(patience: number): Promise<Batch | "end" | "idle">;
-  /** Whether the last batch has been taken, as far as can be told within `patience` milliseconds. */
-  isEnding(patience: number): Promise<boolean>;
-  /** Hands a batch's arrays back, to be filled again. Batches go back in the order in which they were taken. */
+  /** The next batch, or "end". It may give "idle" if there is none after `timeoutMs` milliseconds. */
+  take(timeoutMs: number): Promise<Batch | "end" | "idle">;
+  /** Whether the last batch has been taken, as far as can be told within `timeoutMs` milliseconds. */
+  isEnding(timeoutMs: number): Promise<boolean>;
+  /** Returns a batch's arrays, to be filled again. Batches are returned in the order in which they were taken. */
   recycle(batch: Batch): void;
   close(): void;
 }

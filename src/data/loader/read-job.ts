@@ -1,4 +1,4 @@
-// What is to be read, and how it is cut into batches.
+// What is to be read, in which order, and in batches of which size.
 import type { Launch } from "../../base/launcher.js";
 import { listOf } from "../../base/words.js";
 import type { DataSchema } from "../fields.js";
@@ -30,26 +30,7 @@ export interface ReadJob<Schema extends DataSchema = DataSchema> extends SourceO
   launch?: Launch;
 }
 
-export function namesOf({ inputs }: ReadJob): string {
+export function fileNames({ inputs }: ReadJob): string {
   const names = inputs.map(({ file }) => file.name);
   return listOf(names, 3);
-}
-
-/** The rows of one batch. */
-export interface Cut {
-  /** How many were read for it, and whether that is as many as a batch has. None, at the end of the epoch. */
-  rows: number;
-  isFull: boolean;
-  /** This rank's records: from `first` to before `end`. */
-  first: number;
-  end: number;
-  position: Position;
-}
-
-export interface Cutter {
-  /** Whether this rank reads only blocks of its own in this epoch. */
-  readonly isDealt: boolean;
-  /** Starts an epoch, or goes on in one. */
-  start(from: Position): Promise<void>;
-  next(): Promise<Cut>;
 }

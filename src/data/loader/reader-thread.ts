@@ -1,6 +1,6 @@
 // The thread that reads: it makes each job's batches ahead of their use.
 import { type MessagePort, parentPort } from "node:worker_threads";
-import { InputError } from "../../base/errors.js";
+import { type PlainError, toPlainError } from "../../base/errors.js";
 import type { Kernels, KernelsName } from "../../native/kernels.js";
 import { loadKernels } from "../../native/load.js";
 import type { DataSchema } from "../fields.js";
@@ -11,8 +11,9 @@ import type { ReadJob } from "./read-job.js";
 export interface JobMessage<Schema extends DataSchema> {
   job: ReadJob<Schema>;
   kernels: KernelsName;
-  /** Batches that may be made ahead. The port tells how many more can be filled again, and at last perhaps "all". */
+  /** How many batches may be made ahead. */
   depth: number;
+  /** Its other end sends counts of batches that can be filled again, and "all" if none is in use when it closes. */
   port: MessagePort;
 }
 
@@ -20,13 +21,14 @@ export type ReaderMessage =
   | { kind: "batch"; batch: Batch; skipped: number }
   | { kind: "end"; skipped: number }
   | { kind: "log"; line: string }
-  | { kind: "failure"; error: Error; isInput: boolean };
+  | { kind: "failure"; error: PlainError };
 
 /**
- * Batches are shared, because V8 counts each transferred buffer as a new one, and would collect garbage every few steps.
- * It does not count shared ones at all, so those of a job that got all back are kept for the next.
+ * Batches are in shared memory, because V8 counts each transferred buffer as a new allocation, and would collect
+ * garbage every few steps. It does not count shared memory at all, and so would not free it in time: the batches of a
+ * finished job are therefore kept here for the thread's next job.
  */
-const spares: Batch[] = [];
+const spareBatches: Batch[] = [];
 
 type EncoderFactory<Schema> = (schema: Schema, kernels: Kernels) => BatchEncoder;
 
@@ -35,16 +37,16 @@ async function runJob<Schema extends DataSchema>(
   makeEncoder: EncoderFactory<Schema>,
 ): Promise<void> {
   const send = (message: ReaderMessage): void => port.postMessage(message);
-  const ring = Array.from({ length: depth }, () => spares.pop() ?? emptyBatch(new SharedArrayBuffer(0)));
+  const ring = Array.from({ length: depth }, () => spareBatches.pop() ?? emptyBatch(new SharedArrayBuffer(0)));
   let [made, used] = [0, 0];
-  let [closed, hasAllBack] = [false, false];
+  let [closed, isAllReturned] = [false, false];
   let wake = (): void => {};
-  const news = (): Promise<void> =>
+  const nextMessage = (): Promise<void> =>
     new Promise((resolve) => {
       wake = resolve;
     });
   port.on("message", (count: number | "all") => {
-    if (count === "all") hasAllBack = true;
+    if (count === "all") isAllReturned = true;
     else used += count;
     wake();
   });
@@ -58,7 +60,7 @@ async function runJob<Schema extends DataSchema>(
     batcher = new Batcher(job, makeEncoder(job.schema, kernels), kernels, (line) => send({ kind: "log", line }));
     while (!closed) {
       const batch = ring[made % depth];
-      if (made === used + depth) await news();
+      if (made === used + depth) await nextMessage();
       else if (await batcher.next(batch)) {
         send({ kind: "batch", batch, skipped: batcher.skipped });
         made++;
@@ -66,12 +68,12 @@ async function runJob<Schema extends DataSchema>(
     }
     send({ kind: "end", skipped: batcher.skipped });
   } catch (error) {
-    send({ kind: "failure", error: error as Error, isInput: error instanceof InputError });
+    send({ kind: "failure", error: toPlainError(error) });
   } finally {
     await batcher?.close();
   }
-  while (!closed) await news();
-  if (hasAllBack) spares.push(...ring);
+  while (!closed) await nextMessage();
+  if (isAllReturned) spareBatches.push(...ring);
 }
 
 /** Called by the thread's entry module, which knows how records are encoded. */

@@ -1,18 +1,18 @@
 import type { Records } from "../records.js";
 import { type Position, START } from "./batch.js";
-import type { Cut, Cutter } from "./read-job.js";
+import type { BatchSlice, BatchSlicer } from "./batch-slicer.js";
 import type { RowSource } from "./row-source.js";
 
-/** Cuts batches in file order, and parses only one rank's stripe of each. A batch counts as a window. */
-export class StripeCutter implements Cutter {
-  readonly isDealt = false;
+/** Reads in file order, and parses only this rank's rows of each batch. In a position, each batch is a window. */
+export class SequentialSlicer implements BatchSlicer {
+  readonly isSharded = false;
   #next = START;
 
   constructor(
     private readonly source: RowSource,
     private readonly records: Records,
     private readonly batchSize: number,
-    private readonly stripe: [number, number],
+    private readonly ownRows: [number, number],
   ) {}
 
   async start(from: Position): Promise<void> {
@@ -24,9 +24,9 @@ export class StripeCutter implements Cutter {
     this.#next = { ...from, window: from.window + Number(from.taken > 0) };
   }
 
-  async next(): Promise<Cut> {
+  async next(): Promise<BatchSlice> {
     const { source, records, batchSize } = this;
-    const [first, end] = this.stripe;
+    const [first, end] = this.ownRows;
     const window = { ...this.#next, blocks: source.blocks, blockRows: source.blockRows };
     records.drop(records.rows, () => 0);
     const before = await source.skip(first);

@@ -2,23 +2,24 @@ import { sum } from "../../base/arrays.js";
 import type { Launch } from "../../base/launcher.js";
 import { deriveSeed, hashId } from "../../native/hash.js";
 import type { Records } from "../records.js";
-import { type Position, START, type Stretch } from "./batch.js";
+import { type EpochRange, type Position, START } from "./batch.js";
+import type { BatchSlice, BatchSlicer } from "./batch-slicer.js";
 import { shuffle } from "./order.js";
-import type { Cut, Cutter, Order, ReadJob } from "./read-job.js";
+import type { Order, ReadJob } from "./read-job.js";
 import type { RowSource } from "./row-source.js";
-import { deal, dealsBlocks, stripeOf } from "./shares.js";
+import { rankRows, shardRanges, shardsByBlock } from "./sharding.js";
 
-type Window = Required<Stretch>;
+type Window = Required<EpochRange>;
 
-/** Cuts batches from windows: blocks are shuffled, and then the rows within each window of `shuffleRows`. */
-export class WindowCutter implements Cutter {
-  isDealt = false;
+/** Shuffles the blocks, reads them in windows of `shuffleRows`, and shuffles the rows within each window. */
+export class WindowSlicer implements BatchSlicer {
+  isSharded = false;
   #epoch = 0;
   /** The window that was read last, and what is left to read after it. */
   #window: Window = { window: 0, blocks: 0, blockRows: 0, end: 0, rows: [0, 0] };
-  #left: Stretch[] = [];
-  /** The stretch at whose start the source stands. */
-  #sought: Stretch | undefined;
+  #left: EpochRange[] = [];
+  /** The range that the source would read next, without seeking. */
+  #sourceRange: EpochRange | undefined;
   /** Records that batches have taken. */
   #head = 0;
   readonly #rows: number;
@@ -38,30 +39,30 @@ export class WindowCutter implements Cutter {
     this.#drop(this.records.rows);
     this.#left = [{ window, blocks, blockRows, end: this.source.blockCount }];
     this.#window = { ...this.#left[0], rows: [0, 0] };
-    this.isDealt = shares !== undefined || dealsBlocks(this.job, launch.size);
+    this.isSharded = shares !== undefined || shardsByBlock(this.job, launch.size);
     if (taken > 0) {
       await this.#readWindow();
       this.#head = taken;
     }
-    if (!this.isDealt) return;
+    if (!this.isSharded) return;
     const left = shares?.flat() ?? this.#remaining();
     this.#drop(this.records.rows);
     this.#left =
       shares?.length === launch.size
         ? [...shares[launch.rank]]
-        : deal(left, launch, this.#rows / this.source.blockCount);
+        : shardRanges(left, launch, this.#rows / this.source.blockCount);
   }
 
-  async next(): Promise<Cut> {
-    const { records, isDealt } = this;
-    const [from, to] = stripeOf(this.job.launch, this.job.batchSize);
-    const size = isDealt ? Math.max(1, to - from) : this.job.batchSize;
+  async next(): Promise<BatchSlice> {
+    const { records, isSharded } = this;
+    const [from, to] = rankRows(this.job.launch, this.job.batchSize);
+    const size = isSharded ? Math.max(1, to - from) : this.job.batchSize;
     if (records.rows - this.#head < size) this.#drop(this.#head);
     while (records.rows - this.#head < size && this.#left.length > 0) await this.#readWindow();
     const head = this.#head;
     const rows = Math.min(size, records.rows - head);
     this.#head += rows;
-    const [first, end] = (isDealt ? [0, rows] : [from, to]).map((row) => head + Math.min(row, rows));
+    const [first, end] = (isSharded ? [0, rows] : [from, to]).map((row) => head + Math.min(row, rows));
     return { rows, isFull: rows === size, first, end, position: this.#position() };
   }
 
@@ -70,14 +71,14 @@ export class WindowCutter implements Cutter {
     return this.#window.rows[1] - (this.records.rows - this.#head);
   }
 
-  #remaining(): Stretch[] {
+  #remaining(): EpochRange[] {
     const rows: Window["rows"] = [this.#taken, this.#window.rows[1]];
     return rows[0] < rows[1] ? [{ ...this.#window, rows }, ...this.#left] : [...this.#left];
   }
 
   #position(): Position {
     const { window, blocks, blockRows } = this.#window;
-    return this.isDealt
+    return this.isSharded
       ? { ...START, epoch: this.#epoch, shares: [this.#remaining()] }
       : { epoch: this.#epoch, window, blocks, blockRows, taken: this.#taken };
   }
@@ -95,7 +96,7 @@ export class WindowCutter implements Cutter {
     return deriveSeed(seed, holdout ? 0 : this.#epoch);
   }
 
-  #keepSide({ share, isHeld }: NonNullable<Order["holdout"]>, first: number, firstPlace: number): void {
+  #filterHoldout({ share, isHeld }: NonNullable<Order["holdout"]>, first: number, firstPlace: number): void {
     const { records } = this;
     const seed = deriveSeed(this.job.order.seed, "holdout");
     let kept = first;
@@ -109,19 +110,19 @@ export class WindowCutter implements Cutter {
   async #readWindow(): Promise<void> {
     const { records, source } = this;
     const { seed, shuffleRows, holdout } = this.job.order;
-    const stretch = this.#left.shift() as Stretch;
-    const { window, end } = stretch;
-    if (stretch !== this.#sought) await source.seek(this.#blockSeed(), stretch.blocks, stretch.blockRows, end);
+    const range = this.#left.shift() as EpochRange;
+    const { window, end } = range;
+    if (range !== this.#sourceRange) await source.seek(this.#blockSeed(), range.blocks, range.blockRows, end);
     const [first, size] = [records.rows, shuffleRows || this.job.batchSize];
     await source.read(first + size);
-    this.#sought = { window: window + 1, blocks: source.blocks, blockRows: source.blockRows, end };
-    if (!stretch.rows && records.rows - first === size) this.#left.unshift(this.#sought);
-    if (holdout) this.#keepSide(holdout, first, window * size);
+    this.#sourceRange = { window: window + 1, blocks: source.blocks, blockRows: source.blockRows, end };
+    if (!range.rows && records.rows - first === size) this.#left.unshift(this.#sourceRange);
+    if (holdout) this.#filterHoldout(holdout, first, window * size);
     if (shuffleRows > 0)
       shuffle(records.starts.subarray(first, records.rows), deriveSeed(seed, this.#epoch, "rows", window));
-    const [from, to] = stretch.rows ?? [0, records.rows - first];
+    const [from, to] = range.rows ?? [0, records.rows - first];
     records.starts.copyWithin(first, first + from, first + to);
     records.rows = first + to - from;
-    this.#window = { ...stretch, rows: [from, to] };
+    this.#window = { ...range, rows: [from, to] };
   }
 }

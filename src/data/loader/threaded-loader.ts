@@ -1,5 +1,5 @@
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
-import { InputError } from "../../base/errors.js";
+import { fromPlainError, toPlainError } from "../../base/errors.js";
 import type { Log } from "../../base/words.js";
 import { ALONE } from "../../cluster/alone.js";
 import type { Communicator } from "../../cluster/communicator.js";
@@ -7,14 +7,16 @@ import type { KernelsName } from "../../native/kernels.js";
 import type { DataSchema } from "../fields.js";
 import type { Batch, Batches } from "./batch.js";
 import { GlobalQueue } from "./global-queue.js";
-import { namesOf, type ReadJob } from "./read-job.js";
+import { fileNames, type ReadJob } from "./read-job.js";
 import type { JobMessage, ReaderMessage } from "./reader-thread.js";
 
 class BatchQueue implements Batches {
   skipped = 0;
   readonly #messages: ReaderMessage[] = [];
-  readonly #lent: Batch[] = [];
-  #used = 0;
+  /** Batches that were taken and are not yet recycled. */
+  readonly #inUse: Batch[] = [];
+  /** Batches that were recycled, but that the reader has not yet been told of. */
+  #recycled = 0;
   #wake = (): void => {};
 
   constructor(
@@ -34,31 +36,31 @@ class BatchQueue implements Batches {
     return this.#messages.find((message) => message.kind === "batch")?.batch;
   }
 
-  async take(patience: number): Promise<Batch | "end" | "idle"> {
+  async take(timeoutMs: number): Promise<Batch | "end" | "idle"> {
     for (;;) {
-      await this.#waitForMessage(patience);
+      await this.#waitForMessage(timeoutMs);
       const message = this.#messages.shift();
       if (!message) return "idle";
-      if (message.kind === "failure") throw message.isInput ? new InputError(message.error.message) : message.error;
+      if (message.kind === "failure") throw fromPlainError(message.error);
       if (message.kind === "log") this.log(message.line);
       else {
         this.skipped = message.skipped;
         if (message.kind === "end") return "end";
-        this.#lent.push(message.batch);
+        this.#inUse.push(message.batch);
         return message.batch;
       }
     }
   }
 
-  async isEnding(patience: number): Promise<boolean> {
-    await this.#waitForMessage(patience);
+  async isEnding(timeoutMs: number): Promise<boolean> {
+    await this.#waitForMessage(timeoutMs);
     return this.#messages.find((message) => message.kind !== "log")?.kind === "end";
   }
 
-  async #waitForMessage(patience: number): Promise<void> {
+  async #waitForMessage(timeoutMs: number): Promise<void> {
     if (this.#messages.length > 0) return;
     await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, patience);
+      const timer = setTimeout(resolve, timeoutMs);
       this.#wake = () => {
         clearTimeout(timer);
         resolve();
@@ -67,16 +69,16 @@ class BatchQueue implements Batches {
   }
 
   recycle(batch: Batch): void {
-    if (batch !== this.#lent[0]) return; // It came from an earlier job.
-    this.#lent.shift();
+    if (batch !== this.#inUse[0]) return; // It came from an earlier job.
+    this.#inUse.shift();
     // Small batches go back several at a time: waking the reader costs as much as filling one.
-    if (++this.#used < this.depth >> 3) return;
-    this.port.postMessage(this.#used);
-    this.#used = 0;
+    if (++this.#recycled < this.depth >> 3) return;
+    this.port.postMessage(this.#recycled);
+    this.#recycled = 0;
   }
 
   close(): void {
-    if (this.#lent.length === 0) this.port.postMessage("all");
+    if (this.#inUse.length === 0) this.port.postMessage("all");
     this.port.close();
   }
 }
@@ -104,15 +106,15 @@ export class ThreadedLoader<Schema extends DataSchema> {
     this.#worker = new Worker(entry, { execArgv: [], trackUnmanagedFds: false });
     this.#worker.on("error", (error) => {
       this.#crash = error;
-      for (const queue of this.#queues) queue.push({ kind: "failure", error, isInput: false });
+      for (const queue of this.#queues) queue.push({ kind: "failure", error: toPlainError(error) });
     });
   }
 
   /** On several ranks, all of them read each job, and each gets its part of every batch. */
-  read(wanted: ReadJob<Schema>, log = this.log): Batches {
+  read(request: ReadJob<Schema>, log = this.log): Batches {
     if (this.#crash) throw this.#crash;
     const { rank, size } = this.cluster;
-    const job = { ...wanted, launch: { rank, size } };
+    const job = { ...request, launch: { rank, size } };
     const { port1, port2 } = new MessageChannel();
     const message: JobMessage<Schema> = { job, kernels: this.kernels, depth: queueDepth(job), port: port2 };
     this.#worker.postMessage(message, [port2]);
@@ -120,7 +122,7 @@ export class ThreadedLoader<Schema extends DataSchema> {
     const queue = new BatchQueue(port1, size > 1 ? (line) => void lines.push(line) : log, message.depth);
     this.#queues.add(queue);
     port1.once("close", () => this.#crash || this.#queues.delete(queue));
-    return size > 1 ? new GlobalQueue(queue, this.cluster, namesOf(job), { lines, log }) : queue;
+    return size > 1 ? new GlobalQueue(queue, this.cluster, fileNames(job), { lines, log }) : queue;
   }
 
   async close(): Promise<void> {
