@@ -8,7 +8,8 @@
 namespace recloom {
 namespace {
 
-// MT19937, a whole state's worth at a time, in loops that the compiler vectorises.
+// MT19937. It makes a whole state's numbers at once, in loops that the compiler vectorises. The constants are the
+// algorithm's own.
 class Twister {
  public:
   static constexpr int kWords = 624, kShift = 397;
@@ -52,16 +53,27 @@ class Twister {
   uint32_t words_[kWords];
 };
 
-// The power is far cheaper than NumPy's formula, and has the same whole part unless it is all but whole.
+// NumPy's double in [0, 1): 27 bits of one word, and 26 of the next.
+double nextDouble(Twister& twister) {
+  const uint32_t high = twister.next() >> 5;
+  const uint32_t low = twister.next() >> 6;
+  return (high * 0x1p26 + low) / 0x1p53;
+}
+
+// NumPy's pareto(0.25).astype(int32) % limit, for v in (0, 1]. NumPy computes exp(-log(v) / 0.25) - 1. Taking v to the
+// power -4 is far cheaper, and has the same integer part unless the result is very near an integer.
 uint32_t paretoId(double v, uint32_t limit) {
-  constexpr double kOverflow = 2147483648.0;
+  constexpr double kOverflow = 0x1p31;
+  constexpr double kNearInteger = 1e-13;
   double value = 1 / (v * v * (v * v));
   if (value < 2 * kOverflow) {
     const double whole = static_cast<int64_t>(value + 0.5);
-    if (std::fabs(value - whole) <= value * 1e-13) value = std::exp(-std::log(v) / 0.25);
+    if (std::fabs(value - whole) <= value * kNearInteger) value = std::exp(-std::log(v) / 0.25);
   }
   value -= 1;
-  return value < kOverflow ? static_cast<uint32_t>(value) % limit : (limit - 0x80000000u % limit) % limit;
+  if (value < kOverflow) return static_cast<uint32_t>(value) % limit;
+  // x86-64 converts a larger value to -2^31, whose remainder NumPy makes positive.
+  return (limit - 0x80000000u % limit) % limit;
 }
 
 double drawIds(Backend&, const Args& args) {
@@ -69,15 +81,12 @@ double drawIds(Backend&, const Args& args) {
   const uint32_t limit = args.integer("limit", 1);
   Twister twister(args.ints("state", Twister::kWords + 1).data);
   if (args.flag("pareto")) {
-    for (size_t i = 0; i < ids.size; i++) {
-      const uint32_t high = twister.next() >> 5, low = twister.next() >> 6;
-      ids[i] = paretoId(1 - (high * 67108864.0 + low) / 9007199254740992.0, limit);
-    }
+    for (size_t i = 0; i < ids.size; i++) ids[i] = paretoId(1 - nextDouble(twister), limit);
   } else if (limit == 1) {
     std::fill_n(ids.data, ids.size, 0);
   } else {
     const uint32_t mask = ~0u >> __builtin_clz(limit - 1);
-    // Without a branch, which would be taken at random.
+    // Rejection sampling, without a branch, which would be mispredicted.
     for (size_t i = 0; i < ids.size;) {
       const uint32_t id = twister.next() & mask;
       ids[i] = id;
@@ -88,13 +97,14 @@ double drawIds(Backend&, const Args& args) {
 }
 
 double expandIds(Backend& backend, const Args& args) {
-  constexpr size_t kAhead = 8;
-  const auto firsts = args.ints("firsts");
-  const auto places = args.ints("places", firsts.size);
-  const auto table = args.ints("table");
+  constexpr size_t kAhead = 8;  // how many bags ahead the table is prefetched
+  constexpr size_t kIdsPerTask = 1 << 18;
+  const auto firsts = args.ints("firsts");               // [bags]
+  const auto places = args.ints("places", firsts.size);  // [bags]
+  const auto table = args.ints("table");                 // [places, width]
   const size_t width = args.integer("width");
-  const auto bags = args.ints("bags", firsts.size * (width + 1));
-  backend.pool.split(firsts.size, 1 + (1 << 18) / (width + 1), [&](size_t begin, size_t end) {
+  const auto bags = args.ints("bags", firsts.size * (width + 1));  // [bags, width + 1]
+  backend.pool.split(firsts.size, 1 + kIdsPerTask / (width + 1), [&](size_t begin, size_t end) {
     const auto rowOf = [&](size_t bag) {
       const size_t place = static_cast<uint32_t>(places[bag]);
       require((place + 1) * width <= table.size, "places");
@@ -103,10 +113,10 @@ double expandIds(Backend& backend, const Args& args) {
     for (size_t bag = begin; bag < end; bag++) {
       if (bag + kAhead < end) {
         const int32_t* coming = rowOf(bag + kAhead);
-        for (size_t word = 0; word < width; word += 16) __builtin_prefetch(coming + word);
+        for (size_t word = 0; word < width; word += kCacheLineWords) __builtin_prefetch(coming + word);
       }
       bags[bag * (width + 1)] = firsts[bag];
-      std::memmove(bags.data + bag * (width + 1) + 1, rowOf(bag), 4 * width);
+      std::memmove(bags.data + bag * (width + 1) + 1, rowOf(bag), width * sizeof(int32_t));
     }
   });
   return 0;

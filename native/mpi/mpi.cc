@@ -21,9 +21,14 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Info = const Napi::CallbackInfo&;
 
-// Ranks in step arrive within this time of each other. A longer wait naps, and leaves the core to others.
+// Ranks that are in step arrive within kSpin of each other. A longer wait sleeps, to leave the core to other threads,
+// each time for a small part of what it has waited so far.
 constexpr auto kSpin = 100us;
-constexpr Clock::duration kLongestNap = 500us;
+constexpr int kSleepDivisor = 32;
+constexpr Clock::duration kMaxSleep = 500us;
+constexpr auto kProgressInterval = 100us;
+constexpr int kFirstRank = 0;
+constexpr int kAlarmTag = 0;
 
 void require(bool holds, const char* what) {
   if (!holds) throw std::out_of_range(std::string("MPI argument out of range: ") + what);
@@ -37,16 +42,24 @@ void check(int status) {
   throw std::runtime_error(std::string(text, length));
 }
 
-// What MPI may use until a transfer is over.
+// Each rank's part of an array, in elements.
+struct Parts {
+  std::vector<int> counts;
+  std::vector<int> starts;
+};
+
+// Keeps alive what MPI may use until a transfer is over.
 struct Transfer {
   MPI_Request request = MPI_REQUEST_NULL;
   std::vector<Napi::ObjectReference> arrays;
-  std::vector<int> counts[2], starts[2];
+  Parts sent;
+  Parts received;
 };
 
 struct World {
   int rank = 0, size = 0, lastNumber = 0;
-  // Alarms have a communicator of their own, which works whatever state the collectives are in.
+  // An alarm tells the other ranks of a failure. Alarms have their own communicator, which works whatever state the
+  // collectives are in.
   MPI_Comm data = MPI_COMM_NULL, alarms = MPI_COMM_NULL;
   bool allowsThreads = false, isOver = false;
   std::map<int, Transfer> transfers;
@@ -69,6 +82,12 @@ struct Array {
   MPI_Datatype type;
 };
 
+MPI_Datatype datatypeOf(napi_typedarray_type type) {
+  if (type == napi_int32_array) return MPI_INT32_T;
+  return type == napi_float32_array ? MPI_FLOAT : MPI_DOUBLE;
+}
+
+// Keeps a typed array alive for the transfer.
 Array hold(Transfer& transfer, Napi::Value value) {
   napi_typedarray_type type;
   size_t length = 0;
@@ -80,24 +99,26 @@ Array hold(Transfer& transfer, Napi::Value value) {
   transfer.arrays.push_back(Napi::Persistent(value.As<Napi::Object>()));
   // MPI refuses a null buffer, and two that are the same, even if they are empty.
   static double spare[4];
-  return {length ? data : &spare[transfer.arrays.size()], static_cast<int>(length),
-          type == napi_int32_array     ? MPI_INT32_T
-          : type == napi_float32_array ? MPI_FLOAT
-                                       : MPI_DOUBLE};
+  return {length ? data : &spare[transfer.arrays.size()], static_cast<int>(length), datatypeOf(type)};
 }
 
 // Each rank's part follows the one before.
-void layOut(Transfer& transfer, int side, Napi::Value value, const Array& array) {
+Parts partsOf(Napi::Value value, const Array& array) {
   require(value.IsTypedArray() && value.As<Napi::TypedArray>().TypedArrayType() == napi_int32_array, "counts");
   const auto counts = value.As<Napi::Int32Array>();
   require(counts.ElementLength() == static_cast<size_t>(world.size), "counts");
-  for (int rank = 0, start = 0; rank < world.size; start += counts[rank++]) {
+  Parts parts;
+  int start = 0;
+  for (int rank = 0; rank < world.size; rank++) {
     require(counts[rank] >= 0 && counts[rank] <= array.length - start, "counts");
-    transfer.counts[side].push_back(counts[rank]);
-    transfer.starts[side].push_back(start);
+    parts.counts.push_back(counts[rank]);
+    parts.starts.push_back(start);
+    start += counts[rank];
   }
+  return parts;
 }
 
+// Starts a transfer, and returns the number by which `wait` knows it.
 template <class Start>
 Napi::Value begin(Info info, Start start) {
   const auto lock = enter();
@@ -121,11 +142,12 @@ Napi::Value allReduce(Info info) {
 Napi::Value allToAll(Info info) {
   return begin(info, [&](Transfer& transfer) {
     const Array send = hold(transfer, info[0]), receive = hold(transfer, info[2]);
-    layOut(transfer, 0, info[1], send);
-    layOut(transfer, 1, info[3], receive);
-    require(send.type == receive.type && transfer.counts[0][world.rank] == transfer.counts[1][world.rank], "receive");
-    return MPI_Ialltoallv(send.data, transfer.counts[0].data(), transfer.starts[0].data(), send.type, receive.data,
-                          transfer.counts[1].data(), transfer.starts[1].data(), send.type, world.data,
+    transfer.sent = partsOf(info[1], send);
+    transfer.received = partsOf(info[3], receive);
+    require(send.type == receive.type && transfer.sent.counts[world.rank] == transfer.received.counts[world.rank],
+            "receive");
+    return MPI_Ialltoallv(send.data, transfer.sent.counts.data(), transfer.sent.starts.data(), send.type, receive.data,
+                          transfer.received.counts.data(), transfer.received.starts.data(), send.type, world.data,
                           &transfer.request);
   });
 }
@@ -133,17 +155,17 @@ Napi::Value allToAll(Info info) {
 Napi::Value allGather(Info info) {
   return begin(info, [&](Transfer& transfer) {
     const Array send = hold(transfer, info[0]), receive = hold(transfer, info[1]);
-    layOut(transfer, 1, info[2], receive);
-    require(send.type == receive.type && send.length == transfer.counts[1][world.rank], "send");
-    return MPI_Iallgatherv(send.data, send.length, send.type, receive.data, transfer.counts[1].data(),
-                           transfer.starts[1].data(), send.type, world.data, &transfer.request);
+    transfer.received = partsOf(info[2], receive);
+    require(send.type == receive.type && send.length == transfer.received.counts[world.rank], "send");
+    return MPI_Iallgatherv(send.data, send.length, send.type, receive.data, transfer.received.counts.data(),
+                           transfer.received.starts.data(), send.type, world.data, &transfer.request);
   });
 }
 
 Napi::Value broadcast(Info info) {
   return begin(info, [&](Transfer& transfer) {
     const Array values = hold(transfer, info[0]);
-    return MPI_Ibcast(values.data, values.length, values.type, 0, world.data, &transfer.request);
+    return MPI_Ibcast(values.data, values.length, values.type, kFirstRank, world.data, &transfer.request);
   });
 }
 
@@ -165,11 +187,11 @@ bool isDone(int number) {
 
 Napi::Value wait(Info info) {
   const int number = info[0].As<Napi::Number>();
-  const std::chrono::duration<double, std::milli> patience(info[1].As<Napi::Number>().DoubleValue());
+  const std::chrono::duration<double, std::milli> timeout(info[1].As<Napi::Number>().DoubleValue());
   for (const auto began = Clock::now(); !isDone(number);) {
     const auto waited = Clock::now() - began;
-    if (waited >= patience) return Napi::Boolean::New(info.Env(), false);
-    if (waited > kSpin) std::this_thread::sleep_for(std::min(waited / 32, kLongestNap));
+    if (waited >= timeout) return Napi::Boolean::New(info.Env(), false);
+    if (waited > kSpin) std::this_thread::sleep_for(std::min(waited / kSleepDivisor, kMaxSleep));
   }
   return Napi::Boolean::New(info.Env(), true);
 }
@@ -178,7 +200,7 @@ Napi::Value wait(Info info) {
 void progressInBackground(Info) {
   if (!world.allowsThreads) return;
   std::thread([] {
-    for (;; std::this_thread::sleep_for(100us)) {
+    for (;; std::this_thread::sleep_for(kProgressInterval)) {
       std::unique_lock lock(world.mutex);
       world.posted.wait(lock, [] { return !world.transfers.empty() && !world.isOver; });
       int done;
@@ -194,7 +216,7 @@ void raiseAlarm(Info info) {
   for (int rank = 0; rank < world.size; rank++) {
     if (rank == world.rank) continue;
     MPI_Request request;
-    check(MPI_Isend(world.alarm.data(), world.alarm.size(), MPI_CHAR, rank, 0, world.alarms, &request));
+    check(MPI_Isend(world.alarm.data(), world.alarm.size(), MPI_CHAR, rank, kAlarmTag, world.alarms, &request));
     check(MPI_Request_free(&request));
   }
 }
@@ -203,11 +225,11 @@ Napi::Value takeAlarm(Info info) {
   const auto lock = enter();
   MPI_Status status;
   int found = 0, length = 0;
-  check(MPI_Iprobe(MPI_ANY_SOURCE, 0, world.alarms, &found, &status));
+  check(MPI_Iprobe(MPI_ANY_SOURCE, kAlarmTag, world.alarms, &found, &status));
   if (!found) return info.Env().Undefined();
   check(MPI_Get_count(&status, MPI_CHAR, &length));
   std::string text(length, '\0');
-  check(MPI_Recv(text.data(), length, MPI_CHAR, status.MPI_SOURCE, 0, world.alarms, MPI_STATUS_IGNORE));
+  check(MPI_Recv(text.data(), length, MPI_CHAR, status.MPI_SOURCE, kAlarmTag, world.alarms, MPI_STATUS_IGNORE));
   return Napi::String::New(info.Env(), text);
 }
 

@@ -1,11 +1,15 @@
-// The module: picks an instruction set and hands out its kernels.
+// The module's exports, which src/native/addon.ts describes.
 #include <unistd.h>
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
 
 #include <algorithm>
 
+#include "crc32c.h"
 #include "pages.h"
 
 namespace recloom {
@@ -17,6 +21,8 @@ const int firstCacheBytes = 32 << 10;
 #endif
 
 namespace {
+
+constexpr int kMaxThreads = 1024;
 
 // Those that this CPU runs, fastest first.
 std::vector<std::pair<std::string, const Simd*>> supported() {
@@ -37,9 +43,10 @@ std::vector<std::pair<std::string, const Simd*>> supported() {
 
 bool multipliesBf16([[maybe_unused]] const Simd* simd) {
 #if defined(__x86_64__) && !defined(EMULATE_AVX512)
-  unsigned features, unused;
-  return simd == &avx512 && __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) &&
-         (features >> 5 & 1);  // AVX512-BF16
+  // CPUID's leaf 7, sub-leaf 1 reports AVX512-BF16 in EAX. Older compilers' __builtin_cpu_supports does not know it.
+  constexpr unsigned kAvx512Bf16 = 1 << 5;
+  unsigned eax, unused;
+  return simd == &avx512 && __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) && (eax & kAvx512Bf16);
 #else
   return false;
 #endif
@@ -51,11 +58,11 @@ Napi::Value createKernels(const Napi::CallbackInfo& info) {
   std::shared_ptr<Backend> backend;
   for (const auto& [candidate, simd] : supported()) {
     if (candidate == name)
-      backend = std::make_shared<Backend>(*simd, multipliesBf16(simd), args.integer("threads", 1, 1024));
+      backend = std::make_shared<Backend>(*simd, multipliesBf16(simd), args.integer("threads", 1, kMaxThreads));
   }
   require(backend != nullptr, "name");
   auto kernels = Napi::Object::New(info.Env());
-  for (const auto* list : {&denseKernels, &bagKernels, &indexKernels, &rowKernels, &textKernels, &numberKernels,
+  for (const auto* list : {&denseKernels, &bagKernels, &indexKernels, &embeddingKernels, &textKernels, &numberKernels,
                            &exampleKernels, &preparingKernels, &fileKernels}) {
     for (const Kernel& kernel : *list) {
       const auto call = [backend, run = kernel.run](const Napi::CallbackInfo& call) {
@@ -69,6 +76,21 @@ Napi::Value createKernels(const Napi::CallbackInfo& info) {
   return kernels;
 }
 
+Napi::Value crc32c(const Napi::CallbackInfo& info) {
+  const Args args(info[0]);
+  const auto bytes = args.array<uint8_t>("bytes");
+  const uint32_t previous = args.get("previous").As<Napi::Number>().Uint32Value();
+  return Napi::Number::New(info.Env(), crc32cOf(bytes.data, bytes.size, previous));
+}
+
+// See src/native/allocator.ts.
+void mapLargeBlocks(const Napi::CallbackInfo&) {
+#if defined(__GLIBC__)
+  constexpr int kLargeBlockBytes = 256 << 10;
+  mallopt(M_MMAP_THRESHOLD, kLargeBlockBytes);
+#endif
+}
+
 }  // namespace
 }  // namespace recloom
 
@@ -78,6 +100,8 @@ static Napi::Object init(Napi::Env env, Napi::Object exports) {
   exports["instructionSets"] = names;
   exports["createKernels"] = Napi::Function::New(env, recloom::createKernels);
   exports["Pages"] = recloom::Pages::define(env);
+  exports["crc32c"] = Napi::Function::New(env, recloom::crc32c);
+  exports["mapLargeBlocks"] = Napi::Function::New(env, recloom::mapLargeBlocks);
   return exports;
 }
 

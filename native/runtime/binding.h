@@ -17,6 +17,9 @@ inline void require(bool holds, const char* what) {
   if (!holds) throw std::out_of_range(std::string("kernel argument out of range: ") + what);
 }
 
+constexpr size_t kCacheLineBytes = 64;
+constexpr size_t kCacheLineWords = kCacheLineBytes / sizeof(int32_t);
+
 template <class T>
 struct Span {
   T* data;
@@ -24,7 +27,7 @@ struct Span {
   T& operator[](size_t i) const { return data[i]; }
 };
 
-// A kernel takes one object, whose fields are described in src/kernels/.
+// A kernel takes one object, whose fields are described in src/native/.
 class Args {
  public:
   explicit Args(Napi::Value value) : object_(value.As<Napi::Object>()) {}
@@ -50,11 +53,18 @@ class Args {
     void* data = nullptr;
     const auto status = napi_get_typedarray_info(object_.Env(), get(name), &type, &size, &data, nullptr, nullptr);
     require(status == napi_ok && type == expected && size >= least && size <= INT_MAX, name);
-    static T none;
+    static T none;  // An empty array's data may be null, which memmove and pointer arithmetic do not allow.
     return {size ? static_cast<T*>(data) : &none, size};
   }
   Span<float> floats(const char* name, size_t least = 0) const { return array<float>(name, least); }
   Span<int32_t> ints(const char* name, size_t least = 0) const { return array<int32_t>(name, least); }
+  // An Int32Array that holds structs of a generated constants.h.
+  template <class T>
+  Span<T> structs(const char* name, size_t least = 0) const {
+    constexpr size_t words = sizeof(T) / sizeof(int32_t);
+    const auto array = ints(name, least * words);
+    return {reinterpret_cast<T*>(array.data), array.size / words};
+  }
   int32_t* optionalInts(const char* name, size_t least) const {
     return get(name).IsUndefined() ? nullptr : ints(name, least).data;
   }
@@ -63,6 +73,7 @@ class Args {
   Napi::Object object_;
 };
 
+// An instruction set and its threads.
 struct Backend {
   Backend(const Simd& simd, bool multipliesBf16, int threads)
       : simd(simd), multipliesBf16(multipliesBf16), pool(threads) {}
@@ -74,8 +85,8 @@ struct Backend {
 // Memory that lasts as long as its thread, so that a step in steady state allocates nothing.
 template <class T>
 T* threadScratch(size_t count) {
-  struct alignas(64) Line {
-    char bytes[64];
+  struct alignas(kCacheLineBytes) Line {
+    char bytes[kCacheLineBytes];
   };
   thread_local std::vector<Line> lines;
   const size_t needed = count * sizeof(T) / sizeof(Line) + 1;
@@ -91,8 +102,10 @@ struct Kernel {
   double (*run)(Backend&, const Args&);  // Kernels without a result return 0.
 };
 
-extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, rowKernels, textKernels, numberKernels,
+extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, embeddingKernels, textKernels, numberKernels,
     exampleKernels, preparingKernels, fileKernels;
+
+// These need no back end.
 Napi::Value readScatteredLater(const Napi::CallbackInfo& info);
 
 }  // namespace recloom

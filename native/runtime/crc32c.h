@@ -1,4 +1,4 @@
-// CRC-32C. See src/native/files.ts.
+// CRC-32C. See src/native/checksum.ts.
 #pragma once
 
 #include <array>
@@ -8,11 +8,12 @@
 namespace recloom {
 
 inline uint32_t crcByTable(uint32_t crc, const uint8_t* at, const uint8_t* end) {
+  constexpr uint32_t kPolynomial = 0x82f63b78u;  // Castagnoli's, with its bits reversed
   static constexpr auto table = [] {
     std::array<uint32_t, 256> words{};
     for (uint32_t byte = 0; byte < 256; byte++) {
       words[byte] = byte;
-      for (int bit = 0; bit < 8; bit++) words[byte] = words[byte] >> 1 ^ (words[byte] & 1) * 0x82f63b78u;
+      for (int bit = 0; bit < 8; bit++) words[byte] = words[byte] >> 1 ^ (words[byte] & 1) * kPolynomial;
     }
     return words;
   }();

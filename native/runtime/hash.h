@@ -1,4 +1,5 @@
-// Twin of src/native/hash.ts. Static, so that no copy built for a wider instruction set is shared.
+// The same functions as src/native/hash.ts. They are static, or the linker could give every caller the copy that was
+// built for the widest instruction set.
 #pragma once
 
 #include <cstdint>

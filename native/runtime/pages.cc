@@ -5,12 +5,16 @@
 
 namespace recloom {
 namespace {
+
+// Marks the objects that are Pages, so that `from` can refuse any other.
 constexpr napi_type_tag kTag{0x7265636c6f6f6d00, 0x7061676573000001};
 constexpr size_t kHugePage = 2 << 20;
+constexpr size_t kMaxPages = 1 << 24;
 
 // A large block starts on a huge page's boundary, or its first part could not become one.
 void* mapAligned(size_t bytes) {
-  const size_t slack = bytes >= kHugePage ? kHugePage : 0, page = getpagesize();
+  const size_t slack = bytes >= kHugePage ? kHugePage : 0;
+  const size_t page = getpagesize();
   void* mapped = mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
   if (mapped == MAP_FAILED)
     throw std::runtime_error("out of memory: the system refused " + std::to_string(bytes) + " bytes");
@@ -40,7 +44,7 @@ struct Pages::Mapping {
 Napi::Function Pages::define(Napi::Env env) {
   return DefineClass(
       env, "Pages",
-      {InstanceMethod("allocate", &Pages::allocate), InstanceMethod("allocateUnseen", &Pages::allocateUnseen),
+      {InstanceMethod("allocate", &Pages::allocate), InstanceMethod("allocateWithoutView", &Pages::allocateWithoutView),
        InstanceMethod("move", &Pages::move), InstanceMethod("release", &Pages::release)});
 }
 
@@ -54,9 +58,10 @@ Pages::Pages(const Napi::CallbackInfo& info) : ObjectWrap(info), hugePages_(info
   info.This().As<Napi::Object>().TypeTag(&kTag);
 }
 
+// Makes the lists long enough for a page's number, and returns that number.
 size_t Pages::reserve(Napi::Value value) {
   const size_t number = value.As<Napi::Number>().Uint32Value();
-  require(number < 1 << 24, "page");
+  require(number < kMaxPages, "page");
   if (number >= starts_.size()) {
     starts_.resize(number + 1);
     words_.resize(number + 1);
@@ -69,7 +74,8 @@ size_t Pages::reserve(Napi::Value value) {
 // Frees at once, not at the next garbage collection. Views of the page become empty.
 void Pages::clear(size_t number) {
   if (!mappings_[number]) return;
-  if (Napi::ArrayBuffer buffer = buffers_[number].Value(); !buffer.IsEmpty()) buffer.Detach();
+  Napi::ArrayBuffer buffer = buffers_[number].Value();
+  if (!buffer.IsEmpty()) buffer.Detach();
   mappings_[number]->unmap();
   mappings_[number].reset();
   buffers_[number].Reset();
@@ -77,16 +83,16 @@ void Pages::clear(size_t number) {
   words_[number] = 0;
 }
 
-void Pages::allocateUnseen(const Napi::CallbackInfo& info) {
+void Pages::allocateWithoutView(const Napi::CallbackInfo& info) {
   const size_t number = reserve(info[0]);
   const int64_t words = info[1].As<Napi::Number>().Int64Value();
   require(words > 0 && words <= INT_MAX, "words");
-  auto mapping = std::make_shared<Mapping>(4 * words);
+  auto mapping = std::make_shared<Mapping>(words * sizeof(int32_t));
 #ifdef MADV_HUGEPAGE
   if (hugePages_) madvise(mapping->start, mapping->bytes, MADV_HUGEPAGE);  // Only advice: a refusal is harmless.
 #endif
 #ifdef MADV_POPULATE_WRITE
-  // An index reads an entry before it writes it, which would take two faults for each small page.
+  // The index reads an entry before it writes it, so each small page would fault twice if it were not populated here.
   if (mapping->bytes < 2 * kHugePage) madvise(mapping->start, mapping->bytes, MADV_POPULATE_WRITE);
 #endif
   clear(number);
@@ -96,7 +102,7 @@ void Pages::allocateUnseen(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value Pages::allocate(const Napi::CallbackInfo& info) {
-  allocateUnseen(info);
+  allocateWithoutView(info);
   const size_t number = reserve(info[0]);
   const auto mapping = mappings_[number];
   const auto buffer =
@@ -106,7 +112,8 @@ Napi::Value Pages::allocate(const Napi::CallbackInfo& info) {
 }
 
 void Pages::move(const Napi::CallbackInfo& info) {
-  const size_t from = reserve(info[0]), to = reserve(info[1]);
+  const size_t from = reserve(info[0]);
+  const size_t to = reserve(info[1]);
   clear(to);
   std::swap(starts_[from], starts_[to]);
   std::swap(words_[from], words_[to]);

@@ -22,7 +22,7 @@ class Pages : public Napi::ObjectWrap<Pages> {
  private:
   struct Mapping;
   Napi::Value allocate(const Napi::CallbackInfo& info);
-  void allocateUnseen(const Napi::CallbackInfo& info);
+  void allocateWithoutView(const Napi::CallbackInfo& info);
   void move(const Napi::CallbackInfo& info);
   void release(const Napi::CallbackInfo& info);
   size_t reserve(Napi::Value number);

@@ -16,11 +16,14 @@ constexpr auto kSpin = std::chrono::microseconds(200);
 // Optimizer slots decay towards zero, and x86 is many times slower on subnormal floats.
 struct FlushSubnormals {
 #if defined(__x86_64__)
+  static constexpr unsigned kFlushToZero = 0x8000, kDenormalsAreZero = 0x40;
   const unsigned saved = _mm_getcsr();
-  FlushSubnormals() { _mm_setcsr(saved | 0x8040); }
+  FlushSubnormals() { _mm_setcsr(saved | kFlushToZero | kDenormalsAreZero); }
   ~FlushSubnormals() { _mm_setcsr(saved); }
 #endif
 };
+
+uint64_t packBounds(uint64_t first, uint64_t end) { return first | end << 32; }
 
 }  // namespace
 
@@ -66,16 +69,18 @@ void ThreadPool::wake(std::condition_variable& signal) {
   signal.notify_all();
 }
 
-// Returns -1 if none is left.
+// Takes a task, or returns -1 if none is left. The share's owner takes from the front, and its helpers from the back.
 int ThreadPool::Share::claim(bool fromFront) {
   for (uint64_t seen = bounds;;) {
-    const uint32_t first = seen, end = seen >> 32;
+    const uint32_t first = seen;
+    const uint32_t end = seen >> 32;
     if (first == end) return -1;
-    if (bounds.compare_exchange_weak(seen, fromFront ? seen + 1 : seen - (uint64_t{1} << 32)))
-      return fromFront ? first : end - 1;
+    const uint64_t rest = fromFront ? packBounds(first + 1, end) : packBounds(first, end - 1);
+    if (bounds.compare_exchange_weak(seen, rest)) return fromFront ? first : end - 1;
   }
 }
 
+// Runs this thread's share, and then what is left of the others'.
 void ThreadPool::drain(int thread) {
   [[maybe_unused]] FlushSubnormals flush;
   int done = 0;
@@ -99,8 +104,11 @@ void ThreadPool::run(int count, const std::function<void(int)>& task) {
   unfinished_ = count;
   const auto edge = [&](uint64_t thread) { return (count * thread + threads() - 1) / threads(); };
   for (int thread = 0; thread < threads(); thread++)
-    shares_[thread].bounds.store(edge(thread) | edge(thread + 1) << 32, std::memory_order_release);
-  if (count > 1) runs_++, wake(posted_);
+    shares_[thread].bounds.store(packBounds(edge(thread), edge(thread + 1)), std::memory_order_release);
+  if (count > 1) {
+    runs_++;
+    wake(posted_);
+  }
   drain(0);
   await(finished_, [this] { return unfinished_ == 0; });
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));

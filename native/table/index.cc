@@ -1,275 +1,363 @@
-// Probing of the id index. Its layout is described in src/native/table/id-index.ts.
+// The id index. Its layout and the kernels' arguments are described in src/native/table/id-index.ts.
 #include <cstring>
 
 #include "../runtime/hash.h"
 #include "../runtime/pages.h"
+#include "places.h"
 
 namespace recloom {
 namespace {
 
-constexpr int kPartitions = 1024, kSegments = 64, kHeaderWords = 4, kAhead = 12, kBurst = 8;
-constexpr size_t kGrain = 1024;
-constexpr int32_t kAbsent = 0, kWaiting = 1, kPending = INT_MIN;
-constexpr uint32_t kChanged = 0x80000000u;
-enum Field { Low, High, Place, Count, LastStep, LastTime };
-enum Header { Size, Limit };
+constexpr size_t kLongEntryWords = sizeof(IndexEntry) / sizeof(int32_t);
+constexpr uint32_t kChangedBit = static_cast<uint32_t>(kChanged);
+constexpr int32_t kPending = INT_MIN;  // stands in `places` for a new id that has no entry yet
 
-inline uint32_t partitionOf(const uint32_t* id, uint32_t hash) { return mix32(hash ^ id[High] ^ kGolden) >> 22; }
+constexpr size_t kKeysPerTask = 1024;
+constexpr size_t kKeysAhead = 12;  // how far ahead entries are prefetched
+constexpr size_t kBurst = 8;       // how many are prefetched at once, in `countKnownKeys`
 
-// Where the search for an id starts.
+// Entries are addressed by their first word, because their length depends on the table.
+inline IndexEntry& entryAt(int32_t* words) { return *reinterpret_cast<IndexEntry*>(words); }
+
+inline uint32_t partitionOf(uint32_t high, uint32_t hash) {
+  return mix32(hash ^ high ^ kGolden) >> (32 - kPartitionBits);
+}
+
+// Where the search for an id starts, and the bounds of its segment.
 struct Home {
-  uint32_t *header, *entry, *end;
+  int32_t* segment;
+  int32_t* entry;
+  int32_t* end;
 };
 
+// One table's segments. An `Id` is anything with `low` and `high`.
 class Table {
  public:
-  Table(const Pages& pages, Span<int32_t> tables, size_t table) {
-    require(table < tables.size / 2, "table");
-    split_ = tables[2 * table] != 0;
-    words = tables[2 * table + 1];
-    require(words == 4 || words == 6, "tables");
-    for (int i = 0; i < (split_ ? kSegments : 1); i++) {
+  Table(const Pages& pages, Span<IndexedTable> tables, size_t table) {
+    require(table < tables.size, "table");
+    isSplit_ = tables[table].isSplit != 0;
+    entryWords_ = tables[table].entryWords;
+    require(entryWords_ == kShortEntryWords || entryWords_ == kLongEntryWords, "tables");
+    for (int i = 0; i < (isSplit_ ? kSegments : 1); i++) {
       const auto page = pages.page(table * kSegments + i);
-      require(page.size >= kHeaderWords + words, "pages");
-      headers_[i] = reinterpret_cast<uint32_t*>(page.data);
-      capacities_[i] = (page.size - kHeaderWords) / words;
+      require(page.size >= kSegmentHeaderWords + entryWords_, "pages");
+      segments_[i] = page.data;
+      capacities_[i] = (page.size - kSegmentHeaderWords) / entryWords_;
     }
   }
 
-  Home home(const uint32_t* id) const {
-    const uint32_t hash = hashId(id[Low], id[High], kGolden);
-    const int segment = split_ ? partitionOf(id, hash) / (kPartitions / kSegments) : 0;
-    uint32_t* entries = headers_[segment] + kHeaderWords;
+  size_t entryWords() const { return entryWords_; }
+
+  template <class Id>
+  Home home(const Id& id) const {
+    const uint32_t hash = hashId(id.low, id.high, kGolden);
+    const int segment = isSplit_ ? partitionOf(id.high, hash) / (kPartitions / kSegments) : 0;
+    int32_t* entries = segments_[segment] + kSegmentHeaderWords;
     const uint64_t capacity = capacities_[segment];
-    return {headers_[segment], entries + ((hash >> 7) * capacity >> 25) * words, entries + capacity * words};
+    const uint64_t number = (hash >> (32 - kHomeBits)) * capacity >> kHomeBits;
+    return {segments_[segment], entries + number * entryWords_, entries + capacity * entryWords_};
   }
 
-  // The id's entry, or the empty one where it would go.
-  uint32_t* probe(const Home& home, const uint32_t* id) const {
-    uint32_t* entry = home.entry;
-    while (entry[Place] != kAbsent && (entry[Low] != id[Low] || entry[High] != id[High])) {
-      if ((entry += words) == home.end) entry = home.header + kHeaderWords;
-      require(entry != home.entry, "a segment has no empty entry");
-    }
-    return entry;
-  }
-
-  // The id's entry, made if new; null if its segment is at its limit.
-  uint32_t* claim(const Home& start, const uint32_t* id) const {
-    uint32_t* entry = probe(start, id);
-    if (entry[Place] != kAbsent) return entry;
-    if (start.header[Size] >= start.header[Limit]) return nullptr;
-    start.header[Size]++;
-    entry[Low] = id[Low];
-    entry[High] = id[High];
-    entry[Place] = kWaiting;
-    return entry;
-  }
-
-  Home fetch(const uint32_t* id) const {
+  // As `home`, and starts to load the three cache lines that a search seldom leaves.
+  template <class Id>
+  Home prefetch(const Id& id) const {
     const Home start = home(id);
     __builtin_prefetch(start.entry);
-    __builtin_prefetch(start.entry + 16);
-    __builtin_prefetch(start.entry + 32);
+    __builtin_prefetch(start.entry + kCacheLineWords);
+    __builtin_prefetch(start.entry + 2 * kCacheLineWords);
     return start;
   }
 
-  size_t words;
+  // The id's entry, or the empty one where it would go.
+  template <class Id>
+  IndexEntry& probe(const Home& start, const Id& id) const {
+    int32_t* at = start.entry;
+    while (entryAt(at).place != kAbsent && (entryAt(at).low != id.low || entryAt(at).high != id.high)) {
+      at += entryWords_;
+      if (at == start.end) at = start.segment + kSegmentHeaderWords;
+      require(at != start.entry, "a segment has no empty entry");
+    }
+    return entryAt(at);
+  }
+
+  // The id's entry, which is made if the id is new. Null if its segment has to grow first.
+  template <class Id>
+  IndexEntry* claim(const Id& id) const {
+    const Home start = home(id);
+    IndexEntry& entry = probe(start, id);
+    if (entry.place != kAbsent) return &entry;
+    auto& header = *reinterpret_cast<SegmentHeader*>(start.segment);
+    if (header.size >= header.limit) return nullptr;
+    header.size++;
+    entry.low = id.low;
+    entry.high = id.high;
+    entry.place = kWaiting;
+    return &entry;
+  }
 
  private:
-  bool split_;
-  uint32_t* headers_[kSegments];
+  size_t entryWords_;
+  bool isSplit_;
+  int32_t* segments_[kSegments];
   uint32_t capacities_[kSegments];
 };
 
 struct Index {
   const Pages& pages;
-  Span<int32_t> tables;
-  explicit Index(const Args& index) : pages(Pages::from(index)), tables(index.ints("tables")) {}
+  Span<IndexedTable> tables;
+
+  explicit Index(const Args& index) : pages(Pages::from(index)), tables(index.structs<IndexedTable>("tables")) {}
+  Table table(size_t number) const { return Table(pages, tables, number); }
 };
 
-double observe(Backend& backend, const Args& args) {
-  const Index index(args.nested("index"));
-  const auto places = args.ints("places"), starts = args.ints("starts", 1);
-  const size_t tables = starts.size - 1;
-  const auto next = args.ints("next", tables), thresholds = args.ints("thresholds", tables),
-             occurrences = args.ints("occurrences", places.size);
-  const auto keys = args.array<uint32_t>("keys", 3 * places.size);
-  const int32_t* latest = args.optionalInts("latest", places.size);
-  const int step = args.integer("step");
-  const auto count = [&](uint32_t* entry, size_t words, size_t table, size_t i) {
-    const uint32_t total = std::min((entry[Count] & ~kChanged) + occurrences[i], ~kChanged);
-    entry[Count] = total | kChanged;
-    if (words > LastStep) {
-      entry[LastStep] = step;
-      if (latest) entry[LastTime] = std::max<uint32_t>(entry[LastTime], latest[i]);
-    }
-    places[i] = entry[Place] == kWaiting && static_cast<int32_t>(total) >= thresholds[table] ? kAbsent : entry[Place];
-  };
-  struct Stretch {
-    size_t table, begin, end;
-  };
-  std::vector<Stretch> stretches;
-  for (size_t number = 0; number < tables; number++) {
-    const size_t begin = next[number], end = starts[number + 1];
-    require(begin <= end && end <= places.size, "starts");
-    for (size_t i = begin; i < end; i += kGrain) stretches.push_back({number, i, std::min(end, i + kGrain)});
-  }
+// The arguments of `observe`.
+struct Observation {
+  Index index;
+  Span<int32_t> places;  // [keys]
+  Span<int32_t> starts;  // [tables + 1]
+  size_t tables;
+  Span<int32_t> next;         // [tables]
+  Span<int32_t> thresholds;   // [tables]
+  Span<int32_t> occurrences;  // [keys]
+  Span<Key> keys;
+  const int32_t* latest;  // [keys], or null
+  int step;
 
-  // Known ids move no entry, so all threads share them, even within one table.
-  backend.pool.run(args.flag("resumes") ? 0 : stretches.size(), [&](int stretch) {
-    auto [number, i, end] = stretches[stretch];
-    const Table table(index.pages, index.tables, number);
-    // Fetches go out in bursts: one at a time, between mispredicted probes, their page walks do not overlap.
-    Home homes[2 * kBurst];
-    for (size_t fetched = i; i < end; i++) {
-      if (fetched <= i + kBurst) {
-        for (; fetched < std::min(end, i + 2 * kBurst); fetched++)
-          homes[fetched % (2 * kBurst)] = table.fetch(&keys[3 * fetched]);
-      }
-      uint32_t* entry = table.probe(homes[i % (2 * kBurst)], &keys[3 * i]);
-      if (entry[Place] == kAbsent)
-        places[i] = kPending;
-      else
-        count(entry, table.words, number, i);
+  explicit Observation(const Args& args)
+      : index(args.nested("index")),
+        places(args.ints("places")),
+        starts(args.ints("starts", 1)),
+        tables(starts.size - 1),
+        next(args.ints("next", tables)),
+        thresholds(args.ints("thresholds", tables)),
+        occurrences(args.ints("occurrences", places.size)),
+        keys(args.structs<Key>("keys", places.size)),
+        latest(args.optionalInts("latest", places.size)),
+        step(args.integer("step")) {}
+
+  // Adds key i to its entry, and gives its place.
+  void count(IndexEntry& entry, size_t entryWords, size_t table, size_t i) const {
+    const uint32_t total = std::min((entry.count & ~kChangedBit) + occurrences[i], ~kChangedBit);
+    entry.count = total | kChangedBit;
+    if (entryWords == kLongEntryWords) {
+      entry.lastStep = step;
+      if (latest) entry.lastTime = std::max<uint32_t>(entry.lastTime, latest[i]);
     }
-  });
-  backend.pool.run(tables, [&](int number) {
-    size_t i = next[number], end = starts[number + 1];
-    if (i == end) return;
-    const Table table(index.pages, index.tables, number);
-    // The new ids are listed first, so that no branch has to guess which they are.
-    uint32_t* fresh = threadScratch<uint32_t>(end - i);
-    size_t listed = 0;
-    for (; i < end; i++) fresh[listed] = i, listed += places[i] == kPending;
-    for (size_t at = 0, fetched = 0; at < listed; at++) {
-      for (; fetched < std::min(listed, at + kAhead); fetched++) table.fetch(&keys[3 * fresh[fetched]]);
-      const uint32_t* id = &keys[3 * size_t{fresh[at]}];
-      uint32_t* entry = table.claim(table.home(id), id);
-      if (!entry) {
-        i = fresh[at];
-        break;
+    const bool isAdmitted = entry.place == kWaiting && static_cast<int32_t>(total) >= thresholds[table];
+    places[i] = isAdmitted ? kAbsent : entry.place;
+  }
+};
+
+struct KeyRange {
+  size_t table;
+  size_t begin;
+  size_t end;
+};
+
+// Counts the keys that have an entry, and marks the others as pending.
+void countKnownKeys(const Observation& call, const KeyRange range) {
+  const Table table = call.index.table(range.table);
+  // Prefetch in bursts. One at a time, between mispredicted probes, the page walks would not overlap.
+  constexpr size_t kWindow = 2 * kBurst;
+  Home homes[kWindow];
+  size_t fetched = range.begin;
+  for (size_t i = range.begin; i < range.end; i++) {
+    if (fetched <= i + kBurst) {
+      for (; fetched < std::min(range.end, i + kWindow); fetched++) {
+        homes[fetched % kWindow] = table.prefetch(call.keys[fetched]);
       }
-      count(entry, table.words, number, fresh[at]);
     }
-    next[number] = i;
+    IndexEntry& entry = table.probe(homes[i % kWindow], call.keys[i]);
+    if (entry.place == kAbsent) {
+      call.places[i] = kPending;
+    } else {
+      call.count(entry, table.entryWords(), range.table, i);
+    }
+  }
+}
+
+// Inserts and counts the pending keys. Returns the first one that found its segment full, or else the range's end.
+size_t insertPendingKeys(const Observation& call, const KeyRange range) {
+  const Table table = call.index.table(range.table);
+  // List them first, without a branch, which would be mispredicted.
+  uint32_t* pending = threadScratch<uint32_t>(range.end - range.begin);
+  size_t count = 0;
+  for (size_t i = range.begin; i < range.end; i++) {
+    pending[count] = i;
+    count += call.places[i] == kPending;
+  }
+  size_t fetched = 0;
+  for (size_t at = 0; at < count; at++) {
+    for (; fetched < std::min(count, at + kKeysAhead); fetched++) table.prefetch(call.keys[pending[fetched]]);
+    IndexEntry* entry = table.claim(call.keys[pending[at]]);
+    if (!entry) return pending[at];
+    call.count(*entry, table.entryWords(), range.table, pending[at]);
+  }
+  return range.end;
+}
+
+double observe(Backend& backend, const Args& args) {
+  const Observation call(args);
+  const auto rangeOf = [&](size_t table) {
+    return KeyRange{table, static_cast<size_t>(call.next[table]), static_cast<size_t>(call.starts[table + 1])};
+  };
+  std::vector<KeyRange> tasks;
+  for (size_t table = 0; table < call.tables; table++) {
+    const KeyRange all = rangeOf(table);
+    require(all.begin <= all.end && all.end <= call.places.size, "starts");
+    for (size_t i = all.begin; i < all.end; i += kKeysPerTask) {
+      tasks.push_back({table, i, std::min(all.end, i + kKeysPerTask)});
+    }
+  }
+  // Counting a known id moves no entry, so threads can share a table. Inserting takes one thread for each table.
+  if (!args.flag("resumes")) backend.pool.run(tasks.size(), [&](int task) { countKnownKeys(call, tasks[task]); });
+  backend.pool.run(call.tables, [&](int table) {
+    const KeyRange range = rangeOf(table);
+    if (range.begin < range.end) call.next[table] = insertPendingKeys(call, range);
   });
   return 0;
 }
 
 double pickAbsent(Backend&, const Args& args) {
-  const auto places = args.ints("places"), starts = args.ints("starts", 1),
-             tallies = args.ints("tallies", 3 * (starts.size - 1));
-  const auto keys = args.ints("keys", 3 * places.size), picked = args.ints("picked", 3 * places.size),
-             origins = args.ints("origins", places.size);
+  const auto places = args.ints("places");
+  const auto starts = args.ints("starts", 1);
+  const size_t tables = starts.size - 1;
+  const auto placeCounts = args.structs<PlaceCounts>("placeCounts", tables);
+  const auto keys = args.structs<Key>("keys", places.size);
+  const auto picked = args.structs<Key>("picked", places.size);
+  const auto origins = args.ints("origins", places.size);
   size_t count = 0;
-  for (size_t table = 0; table + 1 < starts.size; table++) {
-    const size_t begin = starts[table], end = starts[table + 1], before = count;
+  for (size_t table = 0; table < tables; table++) {
+    const size_t begin = starts[table];
+    const size_t end = starts[table + 1];
     require(begin <= end && end <= places.size, "starts");
-    int32_t waiting = 0, inMemory = 0;
-    for (size_t i = begin; i < end; i++) waiting += places[i] == kWaiting, inMemory += places[i] > kWaiting;
-    for (size_t i = begin; i < end; i++) origins[count] = i, count += places[i] == kAbsent;
-    tallies[3 * table] = count - before, tallies[3 * table + 1] = waiting, tallies[3 * table + 2] = inMemory;
+    // Two loops, so that the compiler vectorises the first.
+    int32_t waiting = 0;
+    int32_t inMemory = 0;
+    for (size_t i = begin; i < end; i++) {
+      waiting += places[i] == kWaiting;
+      inMemory += places[i] >= kFirstSlot;
+    }
+    const size_t before = count;
+    for (size_t i = begin; i < end; i++) {
+      origins[count] = i;
+      count += places[i] == kAbsent;
+    }
+    placeCounts[table] = {static_cast<int32_t>(count - before), waiting, inMemory};
   }
-  for (size_t i = 0; i < count; i++) std::memcpy(&picked[3 * i], &keys[size_t{3} * origins[i]], 12);
+  for (size_t i = 0; i < count; i++) picked[i] = keys[origins[i]];
   return count;
 }
 
-// Calls body(entry, place) for keys of any tables, in parallel.
+// Calls body(entry, place) for each key, in parallel. The keys may be of any tables, in any order.
 template <class Body>
-double visit(Backend& backend, const Args& args, Body body) {
+double forEachEntry(Backend& backend, const Args& args, Body body) {
   const Index index(args.nested("index"));
   const auto places = args.ints("places");
-  const auto keys = args.array<uint32_t>("keys", 3 * places.size);
+  const auto keys = args.structs<Key>("keys", places.size);
   std::vector<Table> tables;
-  tables.reserve(index.tables.size / 2);
-  for (size_t i = 0; i < index.tables.size / 2; i++) tables.emplace_back(index.pages, index.tables, i);
-  for (size_t i = 0; i < places.size; i++) require(keys[3 * i + 2] < tables.size(), "keys");
-  backend.pool.split(places.size, kGrain, [&](size_t i, size_t end) {
-    for (const uint32_t* key = &keys[3 * i]; i < end; i++, key += 3) {
-      if (i + kAhead < end) tables[key[3 * kAhead + 2]].fetch(key + 3 * kAhead);
-      const Table& table = tables[key[2]];
-      body(table.probe(table.home(key), key), places[i]);
+  tables.reserve(index.tables.size);
+  for (size_t i = 0; i < index.tables.size; i++) tables.push_back(index.table(i));
+  for (size_t i = 0; i < places.size; i++) require(static_cast<size_t>(keys[i].table) < tables.size(), "keys");
+  backend.pool.split(places.size, kKeysPerTask, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; i++) {
+      if (i + kKeysAhead < end) tables[keys[i + kKeysAhead].table].prefetch(keys[i + kKeysAhead]);
+      const Table& table = tables[keys[i].table];
+      body(table.probe(table.home(keys[i]), keys[i]), places[i]);
     }
   });
   return 0;
 }
 
 double findPlaces(Backend& backend, const Args& args) {
-  return visit(backend, args, [](const uint32_t* entry, int32_t& place) { place = entry[Place]; });
+  return forEachEntry(backend, args, [](const IndexEntry& entry, int32_t& place) { place = entry.place; });
 }
 
 double setPlaces(Backend& backend, const Args& args) {
-  return visit(backend, args, [](uint32_t* entry, int32_t place) {
-    require(entry[Place] != kAbsent && place != kAbsent, "keys");
-    entry[Place] = place;
+  return forEachEntry(backend, args, [](IndexEntry& entry, int32_t place) {
+    require(entry.place != kAbsent && place != kAbsent, "keys");
+    entry.place = place;
   });
 }
 
-inline void moveEntry(uint32_t* to, const uint32_t* from, size_t words) {
-  std::memmove(to, from, 16);
-  if (words > LastStep) std::memmove(to + LastStep, from + LastStep, 8);
+// In two parts of known size, which the compiler inlines.
+inline void copyEntry(IndexEntry& to, const IndexEntry& from, size_t entryWords) {
+  std::memmove(&to, &from, kShortEntryWords * sizeof(int32_t));
+  if (entryWords == kLongEntryWords) {
+    to.lastStep = from.lastStep;
+    to.lastTime = from.lastTime;
+  }
 }
 
 double putEntries(Backend&, const Args& args) {
-  const Index index(args.nested("index"));
-  const Table table(index.pages, index.tables, args.integer("table"));
-  const auto entries = args.array<uint32_t>("entries");
+  const Table table = Index(args.nested("index")).table(args.integer("table"));
+  const auto entries = args.ints("entries");  // [count, words]
+  const size_t words = table.entryWords();
   size_t at = 0;
-  for (; at + table.words <= entries.size; at += table.words) {
-    if (at + (kAhead + 1) * table.words <= entries.size) table.fetch(&entries[at + kAhead * table.words]);
-    if (entries[at + Place] == kAbsent) continue;
-    uint32_t* entry = table.claim(table.home(&entries[at]), &entries[at]);
+  for (; at + words <= entries.size; at += words) {
+    if (at + (kKeysAhead + 1) * words <= entries.size) table.prefetch(entryAt(&entries[at + kKeysAhead * words]));
+    const IndexEntry& source = entryAt(&entries[at]);
+    if (source.place == kAbsent) continue;
+    IndexEntry* entry = table.claim(source);
     if (!entry) break;
-    moveEntry(entry, &entries[at], table.words);
+    copyEntry(*entry, source, words);
   }
   return at;
 }
 
+// A counting sort by partition. No loop branches on whether an entry is selected, which would be mispredicted.
 double selectEntries(Backend& backend, const Args& args) {
-  const auto entries = args.array<uint32_t>("entries"), selected = args.array<uint32_t>("selected");
-  const size_t words = args.integer("words", 4, 6), count = entries.size / words;
-  require(words != 5, "words");
+  const auto entries = args.ints("entries");    // [count, words]
+  const auto selected = args.ints("selected");  // [selected, words]
+  const size_t words = args.integer("words");
+  require(words == kShortEntryWords || words == kLongEntryWords, "words");
+  const size_t count = entries.size / words;
   const bool waiting = args.flag("waiting");
-  const uint32_t needed = args.flag("changedOnly") ? kChanged : 0;
-  // Entries that are not chosen count as one partition more, so that this pass has no branch.
+  const uint32_t neededBits = args.flag("changedOnly") ? kChangedBit : 0;
+
+  // Each entry's partition, or kPartitions if it is not selected.
   uint16_t* partitions = threadScratch<uint16_t>(count);
-  uint32_t* positions = threadScratch<uint32_t>(count);
-  backend.pool.split(count, 4 * kGrain, [=](size_t i, size_t end) {
-    for (; i < end; i++) {
-      const uint32_t* entry = &entries[i * words];
-      const bool chosen =
-          (entry[Place] != kAbsent) & ((entry[Place] == kWaiting) == waiting) & ((entry[Count] & needed) == needed);
-      partitions[i] =
-          std::max<uint32_t>(partitionOf(entry, hashId(entry[Low], entry[High], kGolden)), !chosen * kPartitions);
+  backend.pool.split(count, 4 * kKeysPerTask, [=](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; i++) {
+      const IndexEntry& entry = entryAt(&entries[i * words]);
+      const bool isSelected = (entry.place != kAbsent) & ((entry.place == kWaiting) == waiting) &
+                              ((entry.count & neededBits) == neededBits);
+      const uint32_t partition = partitionOf(entry.high, hashId(entry.low, entry.high, kGolden));
+      partitions[i] = std::max<uint32_t>(partition, !isSelected * kPartitions);
     }
   });
-  // The chosen ones are listed, so that the passes below have no branch either.
-  uint32_t next[kPartitions + 1] = {};
-  size_t listed = 0;
+
+  uint32_t* positions = threadScratch<uint32_t>(count);
+  size_t selectedCount = 0;
   for (size_t i = 0; i < count; i++) {
     const uint32_t partition = partitions[i];
-    partitions[listed] = partition, positions[listed] = i;
-    listed += partition < kPartitions;
+    partitions[selectedCount] = partition;
+    positions[selectedCount] = i;
+    selectedCount += partition < kPartitions;
   }
-  for (size_t i = 0; i < listed; i++) next[partitions[i] + 1]++;
+  require(selectedCount * words <= selected.size, "selected");
+
+  uint32_t next[kPartitions + 1] = {};
+  for (size_t i = 0; i < selectedCount; i++) next[partitions[i] + 1]++;
   for (int partition = 0; partition < kPartitions; partition++) next[partition + 1] += next[partition];
-  require(next[kPartitions] * words <= selected.size, "selected");
-  for (size_t i = 0; i < listed; i++)
-    moveEntry(&selected[next[partitions[i]]++ * words], &entries[positions[i] * words], words);
-  return next[kPartitions];
+  for (size_t i = 0; i < selectedCount; i++) {
+    const size_t to = next[partitions[i]]++;
+    copyEntry(entryAt(&selected[to * words]), entryAt(&entries[positions[i] * words]), words);
+  }
+  return selectedCount;
 }
 
 double copyColumn(Backend& backend, const Args& args) {
-  enum { Kept, Cleared, Set };
-  const size_t stride = args.integer("stride", 1), fromStride = args.integer("fromStride");
+  const size_t stride = args.integer("stride", 1);
+  const size_t fromStride = args.integer("fromStride");
   const auto into = args.array<uint32_t>("into");
   const size_t count = (into.size + stride - 1) / stride;
   const auto from = args.array<uint32_t>("from", count ? (count - 1) * fromStride + 1 : 0);
-  const int changed = args.integer("changed", Kept, Set);
-  const uint32_t keep = changed == Cleared ? ~kChanged : ~0u, add = changed == Set ? kChanged : 0;
-  backend.pool.split(count, 16 * kGrain, [=](size_t i, size_t end) {
-    for (; i < end; i++) into[i * stride] = (from[i * fromStride] & keep) | add;
+  const auto changed = static_cast<ChangedBit>(args.integer("changed", 0, static_cast<int>(ChangedBit::Set)));
+  const uint32_t keptBits = changed == ChangedBit::Clear ? ~kChangedBit : ~0u;
+  const uint32_t addedBits = changed == ChangedBit::Set ? kChangedBit : 0;
+  backend.pool.split(count, 16 * kKeysPerTask, [=](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; i++) into[i * stride] = (from[i * fromStride] & keptBits) | addedBits;
   });
   return 0;
 }

@@ -26,9 +26,12 @@ function exampleOf({ url, predictor }: RunningServer, name: string, hasToken: bo
 }
 
 async function run(model: string | undefined, flags: Flags): Promise<void> {
-  const [{ serve }, { loadKernels }] = await Promise.all([import("../serve/serve.js"), import("../native/load.js")]);
+  const [{ serve }, { mapLargeBlocks }] = await Promise.all([
+    import("../serve/serve.js"),
+    import("../native/allocator.js"),
+  ]);
   // So that an old version's memory goes back to the system. The library leaves its host's allocator alone.
-  loadKernels({ threads: 1 }).mapLargeBlocks({});
+  mapLargeBlocks();
   const { log } = reportersOf(flags);
   const { port, host, name = "default", token, threads, maxBodyBytes, maxInstances, maxQueue } = flags;
   const follow = flags.follow === true ? model : flags.follow;

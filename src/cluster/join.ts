@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import { InputError } from "../base/errors.js";
 import { isLaunched, launchOf } from "../base/launcher.js";
 import { count } from "../base/words.js";
-import { PARTITIONS } from "../native/table/id-index.js";
+import { PARTITIONS } from "../native/table/constants.js";
 import { ALONE } from "./alone.js";
 import { BUILD_COMMAND, libraryOf, loadBinding } from "./binding.js";
 import type { Communicator } from "./communicator.js";

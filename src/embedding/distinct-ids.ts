@@ -1,7 +1,9 @@
 import { grown } from "../base/arrays.js";
 import { type Bags, KEY_WORDS } from "../native/table/bags.js";
+import { Lookup } from "../native/table/constants.js";
 import type { TableKernels } from "../native/table/kernels.js";
 
+/** The part of a `Batch` that has its ids. */
 export interface IdBatch {
   rows: number;
   ids: Int32Array;
@@ -10,10 +12,13 @@ export interface IdBatch {
 
 /** A batch's ids without repeats, for the tables of one group. Its arrays are reused from batch to batch. */
 export class DistinctIds {
+  /** Each table's first key, and then the number of keys. */
   readonly starts: Int32Array;
-  /** As long as there are keys. */
+  /** A `Key` for each distinct id. */
   keys = new Int32Array(0);
+  /** One for each key, filled in by the table group. */
   places = new Int32Array(0);
+  /** How often each key occurs. It may be longer than the keys. */
   occurrences = new Int32Array(0);
   bags: Bags;
   #keys = new Int32Array(0);
@@ -31,21 +36,23 @@ export class DistinctIds {
     this.bags = { rows: 0, offsets: new Int32Array(1), lookups, inverse: new Int32Array(0) };
   }
 
-  /** The ids of the group's features, repeats included. */
+  /** How many ids the group's features have, repeats included. */
   get idCount(): number {
     const { rows, offsets, lookups } = this.bags;
     let total = 0;
-    for (let at = 1; at < lookups.length; at += 4)
-      total += offsets[(lookups[at] + 1) * rows] - offsets[lookups[at] * rows];
+    for (let at = 0; at < lookups.length; at += Lookup.length) {
+      const feature = lookups[at + Lookup.feature];
+      total += offsets[(feature + 1) * rows] - offsets[feature * rows];
+    }
     return total;
   }
 
   collect({ rows, ids, offsets }: IdBatch, times: Int32Array | undefined): this {
     this.bags = { rows, offsets, lookups: this.bags.lookups, inverse: grown(this.bags.inverse, ids.length >> 1) };
-    const most = this.idCount;
-    this.#keys = grown(this.#keys, KEY_WORDS * most);
-    this.occurrences = grown(this.occurrences, most);
-    this.#latest = grown(this.#latest, times ? most : 0);
+    const maxKeys = this.idCount;
+    this.#keys = grown(this.#keys, KEY_WORDS * maxKeys);
+    this.occurrences = grown(this.occurrences, maxKeys);
+    this.#latest = grown(this.#latest, times ? maxKeys : 0);
     this.latest = times && this.#latest;
     const { starts, occurrences, latest } = this;
     // The spread comes last: V8 takes a microsecond for each field after one that comes first.

@@ -6,8 +6,8 @@ import { DEFAULT_SEED } from "../base/setting-types.js";
 import { validate } from "../base/validate.js";
 import type { Log } from "../base/words.js";
 import { loadKernels } from "../native/load.js";
-import { KEY_WORDS, type PoolArgs } from "../native/table/bags.js";
-import { Place } from "../native/table/id-index.js";
+import { KEY_WORDS, type PoolArgs, packLookups } from "../native/table/bags.js";
+import { Key, Place } from "../native/table/constants.js";
 import { type OptimizerConfig, optimizerSchema, resolveOptimizer } from "../optim/settings.js";
 import { DataClock, wallClock } from "./clock.js";
 import { DistinctIds } from "./distinct-ids.js";
@@ -23,7 +23,7 @@ export type Ids = BigInt64Array | BigUint64Array;
 /** The keys of `[embedding]`, and those below. */
 export interface EmbeddingTableOptions extends TableConfig {
   dim: number;
-  /** With `seed`, it sets each row's first values. Default "table". */
+  /** With `seed`, it sets each embedding's initial values. Default "table". */
   name?: string;
   seed?: number;
   /** The keys of `[optimizer.sparse]`. */
@@ -67,6 +67,7 @@ export class EmbeddingTable {
   #step = 0;
   #times = new Int32Array(0);
   #awaitsGradients = false;
+  /** Counts the calls that change the table, so that an iterator can tell. */
   #changes = 0;
 
   constructor(options: EmbeddingTableOptions) {
@@ -86,13 +87,15 @@ export class EmbeddingTable {
     this.#log = log;
     this.#clock = new DataClock(settings.evictionSeconds, log);
     this.#group = new TableGroup({ kernels, tables: [settings], width: dim, parts, seed, budgetShare: 1, log });
-    [this.#training, this.#reading] = [0, 1].map(() => new DistinctIds(kernels, 1, new Int32Array(4)));
+    [this.#training, this.#reading] = [0, 1].map(
+      () => new DistinctIds(kernels, 1, packLookups([{ table: 0, feature: 0 }])),
+    );
   }
 
   /**
-   * Counts the ids, admits those that are due, and returns `dim` values for each: zeros if it has no row.
-   * `time` is when they were seen, in Unix seconds; `eviction_threshold` needs it. A time that is more than a day
-   * and that threshold ahead moves the clock only once the next lookup bears it out. `out` receives the values.
+   * Counts the ids, admits those that reach the threshold, and returns `dim` values for each: zeros if it has no embedding.
+   * `time` is when they were seen, in Unix seconds; `eviction_threshold` needs it. A time that is ahead by more than an
+   * hour and that threshold moves the clock only once the next lookup confirms it. `out` receives the values.
    */
   lookup(ids: Ids, { time, out }: { time?: number; out?: Float32Array } = {}): Float32Array {
     const result = this.#output(ids, out);
@@ -114,7 +117,7 @@ export class EmbeddingTable {
   }
 
   /**
-   * Takes the gradient of the last `lookup`'s result, sums it for each id, updates each row once, and evicts.
+   * Takes the gradient of the last `lookup`'s result, sums it for each id, updates each embedding once, and evicts.
    * `rateFactor` scales the optimizer's rate for this step.
    */
   applyGradients(gradients: Float32Array, { rateFactor = 1 }: { rateFactor?: number } = {}): void {
@@ -129,14 +132,14 @@ export class EmbeddingTable {
     }
     if (!(Number.isFinite(rateFactor) && rateFactor >= 0))
       throw new InputError(`rateFactor must be a finite number from 0 up, not ${rateFactor}`);
-    this.#group.kernels.unpool({ ...this.#poolArgs(distinct, gradients), starts: distinct.starts });
+    this.#group.kernels.unpool({ ...this.#poolArgs(distinct, gradients), starts: distinct.starts, clear: true });
     this.#group.update(distinct, this.#values, { step: this.#step, factor: rateFactor, scale: 1 });
     this.#awaitsGradients = false;
     this.#changes++;
     evict(this.#group, this.#step++, this.#clock.now, this.#log);
   }
 
-  /** Forgets the ids' rows, slots and counts. Returns how many of them had a row. */
+  /** Forgets the ids' embeddings, optimizer state and counts. Returns how many of them had an embedding. */
   remove(ids: Ids): number {
     const words = wordsOf(ids);
     this.#group.checkUsable();
@@ -150,7 +153,7 @@ export class EmbeddingTable {
     return removed;
   }
 
-  /** Every row, with its id as a signed integer, in no set order. */
+  /** Every embedding, with its id as a signed integer, in no set order. */
   *[Symbol.iterator](): Generator<TableEntry> {
     const changes = this.#changes;
     const buffers = new PieceBuffers();
@@ -188,10 +191,10 @@ export class EmbeddingTable {
         `eviction_threshold needs lookup(ids, { time }) in Unix seconds, not ${time}; give it, or set eviction_clock to "wall"`,
       );
     }
-    const settled = this.#clock.advanceTo(Math.floor(time));
+    const previousSeenAt = this.#clock.advanceTo(Math.floor(time));
     const { keys } = this.#training;
-    for (let at = 0; settled !== undefined && at < keys.length; at += KEY_WORDS)
-      this.#group.index.touch(0, keys[at], keys[at + 1], settled);
+    for (let at = 0; previousSeenAt !== undefined && at < keys.length; at += KEY_WORDS)
+      this.#group.index.touch(0, keys[at + Key.low], keys[at + Key.high], previousSeenAt);
     return Math.min(Math.floor(time), this.#clock.now);
   }
 

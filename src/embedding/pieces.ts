@@ -1,35 +1,41 @@
-// A table's state as bounded pieces, out and in. A piece does not depend on where rows are kept.
+// Exports and imports a table in pieces of bounded size. A piece does not depend on where the embeddings are kept.
 import { asFloats, asWords, grown } from "../base/arrays.js";
 import type { Kernels } from "../native/kernels.js";
 import { KEY_WORDS } from "../native/table/bags.js";
 import {
   CHANGED,
-  Changed,
-  type CopyColumnArgs,
-  copyByPartition,
-  Entry,
-  Header,
+  ChangedBit,
+  IndexEntry,
+  Key,
   Place,
-} from "../native/table/id-index.js";
-import { narrowToBf16, weightWords } from "../native/table/rows.js";
+  SEGMENT_HEADER_WORDS,
+  SegmentHeader,
+} from "../native/table/constants.js";
+import { narrowToBf16, weightWords } from "../native/table/embeddings.js";
+import { type CopyColumnArgs, copyByPartition } from "../native/table/id-index.js";
 import type { TableHandle } from "./embeddings.js";
-import { KeyList } from "./key-list.js";
+import { KeyList } from "./memory/key-list.js";
 import { clockOf } from "./settings.js";
 import type { TableGroup } from "./table-group.js";
 
 export const PIECE_BYTES = 8 * 2 ** 20;
-const ID_WORDS = [Entry.low, Entry.high];
+/** Ids are imported this many at a time. */
+const IMPORT_BATCH = 2 ** 13;
+/** An id's two words come first in a piece's `ids`, in a `Key` and in an `IndexEntry`. */
+const ID_WORDS = [Key.low, Key.high];
 
 /** Ids of one kind, in the order of their partitions. Removed ids have nothing but `ids`. */
 export interface TablePiece {
+  /** `rows` are ids with an embedding. Checkpoints store these names. */
   kind: "removed" | "rows" | "waiting";
   /** Low and high words. */
   ids: Int32Array;
   counts?: Int32Array;
   lastSteps?: Int32Array;
   lastTimes?: Int32Array;
+  /** `[ids, width]`. */
   weights?: Float32Array;
-  /** For each row, each slot in turn. */
+  /** `[ids, slots, width]`: the optimizer's state. */
   slots?: Float32Array;
 }
 
@@ -44,14 +50,14 @@ export class PieceBuffers {
   }
 }
 
-/** A column is an array from its first word on, and a stride. */
-type Column = [words: Int32Array, stride: number];
+/** One word of each record: an array that starts at the first of them, and the stride. */
+type Strided = [words: Int32Array, stride: number];
 
 function copy(
   kernels: Kernels,
-  [from, fromStride]: Column,
-  [into, stride]: Column,
-  changed: CopyColumnArgs["changed"] = Changed.kept,
+  [from, fromStride]: Strided,
+  [into, stride]: Strided,
+  changed: CopyColumnArgs["changed"] = ChangedBit.keep,
 ): Int32Array {
   kernels.copyColumn({ from, fromStride, into, stride, changed });
   return into;
@@ -77,18 +83,18 @@ function toPiece(
       kernels,
       [entries.subarray(word), words],
       [buffers.take(name, count), 1],
-      word === Entry.count ? Changed.cleared : Changed.kept,
+      word === IndexEntry.count ? ChangedBit.clear : ChangedBit.keep,
     );
   const ids = buffers.take("ids", 2 * count);
   for (const word of ID_WORDS) copy(kernels, [entries.subarray(word), words], [ids.subarray(word), 2]);
-  const recency = words > Entry.lastStep && {
-    lastSteps: field("steps", Entry.lastStep),
-    lastTimes: clockOf(group.tables[number]) ? field("times", Entry.lastTime) : undefined,
+  const recency = words > IndexEntry.lastStep && {
+    lastSteps: field("steps", IndexEntry.lastStep),
+    lastTimes: clockOf(group.tables[number]) ? field("times", IndexEntry.lastTime) : undefined,
   };
-  const piece = { ids, counts: field("counts", Entry.count), ...recency };
+  const piece = { ids, counts: field("counts", IndexEntry.count), ...recency };
   if (waiting) return { kind: "waiting", ...piece };
 
-  const [keys, places] = [keysOf(kernels, ids, number, buffers), field("places", Entry.place)];
+  const [keys, places] = [keysOf(kernels, ids, number, buffers), field("places", IndexEntry.place)];
   const weights = asFloats(buffers.take("weights", count * store.width));
   const [from, stride] = [weightWords(store), store.slots * store.width];
   const slots = buffers.take("slots", count * stride);
@@ -127,17 +133,17 @@ export function* exportPieces(
   }
   const words = group.index.entryWords(number);
   for (const waiting of [false, true]) {
-    const size = waiting ? group.index.size(number) - group.tables[number].rows : group.tables[number].rows;
-    const most = Math.min(
+    const size = waiting ? group.index.size(number) - group.tables[number].size : group.tables[number].size;
+    const maxIds = Math.min(
       size,
       Math.ceil(PIECE_BYTES / 4 / (words + (waiting ? 0 : (1 + group.store.slots) * group.store.width))),
     );
-    const entries = scratch.take("entries", most * words);
+    const entries = scratch.take("entries", maxIds * words);
     let filled = 0;
     for (const segment of size > 0 ? group.index.segments(number) : []) {
-      const selected = scratch.take("selected", segment[Header.size] * words);
+      const selected = scratch.take("selected", segment[SegmentHeader.size] * words);
       const count = group.kernels.selectEntries({
-        entries: segment.subarray(Header.words),
+        entries: segment.subarray(SEGMENT_HEADER_WORDS),
         words,
         waiting,
         changedOnly,
@@ -161,7 +167,7 @@ export function* exportPieces(
 export function markSaved({ group, number }: TableHandle): void {
   const words = group.index.entryWords(number);
   for (const segment of group.index.segments(number)) {
-    for (let at = Header.words + Entry.count; at < segment.length; at += words)
+    for (let at = SEGMENT_HEADER_WORDS + IndexEntry.count; at < segment.length; at += words)
       if (segment[at] < 0) segment[at] &= ~CHANGED;
   }
   group.tables[number].removed = { ids: new Int32Array(0), count: 0 };
@@ -171,12 +177,12 @@ export function markSaved({ group, number }: TableHandle): void {
 export function markSeen({ group, number }: TableHandle, time: number): void {
   const words = group.index.entryWords(number);
   for (const segment of group.index.segments(number)) {
-    for (let at = Header.words; at < segment.length; at += words)
-      if (segment[at + Entry.place] !== Place.absent) segment[at + Entry.lastTime] = time;
+    for (let at = SEGMENT_HEADER_WORDS; at < segment.length; at += words)
+      if (segment[at + IndexEntry.place] !== Place.absent) segment[at + IndexEntry.lastTime] = time;
   }
 }
 
-function writeRows(
+function writeEmbeddings(
   { store, kernels }: TableGroup,
   places: Int32Array,
   weights: Float32Array,
@@ -194,38 +200,39 @@ function writeRows(
     kernels.writeRecords({ store, places, from: words, to: words + stride, buffer: asWords(slots), stride });
 }
 
-/** Lists the keys that need a new row, and marks them as waiting. A row is kept only if all of it will be written over. */
+/** Lists the keys that need a new embedding, and marks them as waiting. With `reuses`, keys that have one keep it. */
 function pickFresh(
   { group, number }: TableHandle,
   keys: Int32Array,
   places: Int32Array,
-  keepsRows: boolean,
+  reuses: boolean,
   fresh: KeyList,
 ): void {
   fresh.reset(places.length);
   for (let i = 0; i < places.length; i++) {
-    const hasRow = places[i] !== Place.absent && places[i] !== Place.waiting;
-    if (hasRow && keepsRows) continue;
-    if (hasRow) group.remove(number, keys[KEY_WORDS * i], keys[KEY_WORDS * i + 1]);
+    const hasEmbedding = places[i] !== Place.absent && places[i] !== Place.waiting;
+    if (hasEmbedding && reuses) continue;
+    if (hasEmbedding) group.remove(number, keys[KEY_WORDS * i + Key.low], keys[KEY_WORDS * i + Key.high]);
     places[i] = Place.waiting;
     fresh.pick(keys, i, Place.absent);
   }
 }
 
+/** Scratch memory that every import shares, so that a large table makes no garbage. */
 const importing = { buffers: new PieceBuffers(), fresh: new KeyList() };
 
 /**
- * Adds a piece's ids, which must be distinct, or replaces them. Rows without slots get new ones, ids without
- * counts count as just admitted, and ids without a last step and time count as seen at `seen`. Other
- * shards' ids are passed over.
+ * Adds a piece's ids, which must be distinct, or replaces them. Without slots, the optimizer's state starts
+ * anew. Without counts, ids count as just admitted, and without a last step and time, as seen at `seen`. Other shards'
+ * ids are skipped.
  */
 export function importPiece(table: TableHandle, piece: TablePiece, seen: { step: number; time: number }): void {
   const { width, slots } = table.group.store;
   const count = piece.ids.length / 2;
-  const fits = (values: Float32Array | undefined, perRow: number): boolean =>
-    !values || perRow === 0 || values.length === count * perRow;
+  const fits = (values: Float32Array | undefined, perId: number): boolean =>
+    !values || perId === 0 || values.length === count * perId;
   if (!fits(piece.weights, width) || !fits(piece.slots, slots * width))
-    throw new RangeError(`a piece does not hold ${count} rows of width ${width} with ${slots} slots`);
+    throw new RangeError(`a piece does not hold ${count} embeddings of width ${width} with ${slots} slots`);
   const { shard } = table.group;
   table.group.change(() => applyPiece(table, shard.cluster.size > 1 ? shard.ownPart(piece) : piece, seen));
 }
@@ -242,34 +249,35 @@ function applyPiece({ group, number }: TableHandle, piece: TablePiece, seen: { s
   const { width } = group.store;
   const words = group.index.entryWords(number);
   const threshold = group.tables[number].accessThreshold;
-  const most = Math.min(2 ** 13, group.budget?.rows ?? count);
-  for (let first = 0; first < count; first += most) {
-    const end = Math.min(count, first + most);
+  const batchSize = Math.min(IMPORT_BATCH, group.budget?.capacity ?? count);
+  for (let first = 0; first < count; first += batchSize) {
+    const end = Math.min(count, first + batchSize);
     const keys = keysOf(kernels, ids.subarray(2 * first, 2 * end), number, buffers);
     const places = buffers.take("places", end - first);
+    // An existing record can be reused only if the piece overwrites all of it.
     const isWhole = weights && (slots || group.store.slots === 0);
     group.find({ keys, places });
     pickFresh({ group, number }, keys, places, Boolean(isWhole), fresh);
     if (weights) {
-      group.createRows(keys, places, fresh);
-      const perRow = (slots?.length ?? 0) / count;
-      writeRows(
+      group.createEmbeddings(keys, places, fresh);
+      const perId = (slots?.length ?? 0) / count;
+      writeEmbeddings(
         group,
         places,
         weights.subarray(first * width, end * width),
-        slots?.subarray(first * perRow, end * perRow),
+        slots?.subarray(first * perId, end * perId),
       );
     }
     const entries = buffers.take("entries", places.length * words);
-    const entryColumn = (word: number): Column => [entries.subarray(word), words];
-    const given = (values: Int32Array | undefined, otherwise: number): Column =>
+    const entryColumn = (word: number): Strided => [entries.subarray(word), words];
+    const columnOr = (values: Int32Array | undefined, otherwise: number): Strided =>
       values ? [values.subarray(first, end), 1] : [Int32Array.of(otherwise), 0];
     for (const word of ID_WORDS) copy(kernels, [keys.subarray(word), KEY_WORDS], entryColumn(word));
-    copy(kernels, [places, 1], entryColumn(Entry.place));
-    copy(kernels, given(counts, threshold), entryColumn(Entry.count), Changed.set);
-    if (words > Entry.lastStep) {
-      copy(kernels, given(lastSteps, seen.step), entryColumn(Entry.lastStep));
-      copy(kernels, given(lastTimes, seen.time), entryColumn(Entry.lastTime));
+    copy(kernels, [places, 1], entryColumn(IndexEntry.place));
+    copy(kernels, columnOr(counts, threshold), entryColumn(IndexEntry.count), ChangedBit.set);
+    if (words > IndexEntry.lastStep) {
+      copy(kernels, columnOr(lastSteps, seen.step), entryColumn(IndexEntry.lastStep));
+      copy(kernels, columnOr(lastTimes, seen.time), entryColumn(IndexEntry.lastTime));
     }
     group.index.put(number, entries);
   }

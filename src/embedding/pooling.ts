@@ -1,7 +1,7 @@
 // From one embedding for each distinct id to the graph's pooled inputs, and back for the gradients. Training and every
 // scorer pool here, wherever the embeddings come from.
 import type { TableUse } from "../features/schema.js";
-import type { PoolArgs } from "../native/table/bags.js";
+import { type PoolArgs, packLookups } from "../native/table/bags.js";
 import type { TableKernels } from "../native/table/kernels.js";
 import { DistinctIds } from "./distinct-ids.js";
 
@@ -52,16 +52,20 @@ export class Pooling {
 
     /** The kernels' `lookups` for those of the named features that use these tables. */
     const lookupsFor = (names: readonly string[], widthOf: (feature: TableUse) => number): Int32Array => {
-      const lookups: number[][] = tables.map(() => []);
-      let column = 0;
-      for (const name of names) {
+      let end = 0;
+      const lookups = names.map((name) => {
         const feature = byName.get(name);
         if (!feature) throw new Error(`the graph pools ${name}, which is no id feature of the schema`);
-        const table = tables.indexOf(feature.table);
-        if (table >= 0) lookups[table].push(table, feature.number, Number(feature.pooling === "mean"), column);
-        column += widthOf(feature);
-      }
-      return Int32Array.from(lookups.flat());
+        const column = end;
+        end += widthOf(feature);
+        return {
+          table: tables.indexOf(feature.table),
+          feature: feature.number,
+          mean: feature.pooling === "mean",
+          column,
+        };
+      });
+      return packLookups(lookups.filter(({ table }) => table >= 0).sort((a, b) => a.table - b.table));
     };
 
     this.#allLookups = lookupsFor([...byName.keys()], () => 0);
@@ -82,6 +86,16 @@ export class Pooling {
   /** `embeddings` is `[keys of ids, width]`. `inputs` has a matrix for each of the spec's inputs, in their order. */
   pool(ids: DistinctIds, embeddings: Float32Array, inputs: readonly PooledMatrix[]): void {
     for (const call of this.#calls) this.kernels.pool(this.#argsOf(call, ids, embeddings, inputs[call.input]));
+  }
+
+  /** Sets `sums`, `[keys of ids, width]`, to each embedding's gradient, summed over the examples and the inputs. */
+  unpool(ids: DistinctIds, sums: Float32Array, gradients: readonly PooledMatrix[]): void {
+    // The first call clears the sums, on all threads. There is none if no input reads these tables.
+    if (this.#calls.length === 0) sums.fill(0, 0, ids.places.length * this.width);
+    for (const call of this.#calls) {
+      const clear = call === this.#calls[0];
+      this.kernels.unpool({ starts: ids.starts, clear, ...this.#argsOf(call, ids, sums, gradients[call.input]) });
+    }
   }
 
   #argsOf({ lookups, from, to }: PoolCall, ids: DistinctIds, values: Float32Array, matrix: PooledMatrix): PoolArgs {

@@ -1,5 +1,6 @@
 import type { Communicator } from "../cluster/communicator.js";
-import { PARTITIONS, partitionOf } from "../native/table/id-index.js";
+import { PARTITIONS } from "../native/table/constants.js";
+import { partitionOf } from "../native/table/id-index.js";
 
 /** The run of partitions whose ids one rank keeps. */
 export class Shard {
@@ -20,7 +21,7 @@ export class Shard {
     return Math.max(0, Math.min(end, this.end) - Math.max(first, this.first));
   }
 
-  /** Of columns with as many values for each of `ids`, those of the ids that are this shard's. */
+  /** Keeps only this shard's ids, in `ids` and in every other array, each of which must be `[ids, any width]`. */
   ownPart<T extends { ids: Int32Array }>(columns: T): T {
     const { ids } = columns;
     const count = ids.length / 2;

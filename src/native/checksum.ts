@@ -1,10 +1,24 @@
-import type { Kernels } from "./kernels.js";
-import { loadKernels } from "./load.js";
+import { type Addon, addonIfWanted } from "./addon.js";
 
-let kernels: Kernels | undefined;
+/** Castagnoli's polynomial, with its bits reversed. */
+const POLYNOMIAL = 0x82f63b78;
+
+const TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
+  let word = byte;
+  for (let bit = 0; bit < 8; bit++) word = (word >>> 1) ^ (word & 1 ? POLYNOMIAL : 0);
+  return word;
+});
+
+export const referenceCrc32c: Addon["crc32c"] = ({ bytes, previous }) => {
+  let crc = ~previous;
+  for (let i = 0; i < bytes.length; i++) crc = (crc >>> 8) ^ TABLE[(crc ^ bytes[i]) & 0xff];
+  return ~crc >>> 0;
+};
+
+let implementation: Addon["crc32c"] | undefined;
 
 /** CRC-32C of `bytes`. To checksum in pieces, pass the checksum of the bytes before them as `previous`. */
 export function crc32c(bytes: Uint8Array, previous = 0): number {
-  kernels ??= loadKernels({ threads: 1 });
-  return kernels.crc32c({ bytes, previous });
+  implementation ??= addonIfWanted()?.crc32c ?? referenceCrc32c;
+  return implementation({ bytes, previous });
 }

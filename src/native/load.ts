@@ -1,40 +1,11 @@
-import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
-import { fileURLToPath } from "node:url";
 import { InputError } from "../base/errors.js";
 import { usableCpus } from "../base/machine.js";
 import { type Log, quote } from "../base/words.js";
+import { ADDON_REMEDY, loadAddon } from "./addon.js";
 import { KERNEL_NAMES, type Kernels, type KernelsName, referenceKernels } from "./kernels.js";
 import type { Pages } from "./pages.js";
 
 const MAX_THREADS = 1024;
-
-interface Addon {
-  /** Those that this CPU runs, fastest first. */
-  instructionSets: KernelsName[];
-  createKernels(args: { name: KernelsName; threads: number }): Omit<Kernels, "name" | "threads" | "createPages">;
-  Pages: new (hugePages: boolean) => Pages;
-}
-
-/** The addon, or why there is none. `RECLOOM_ADDON` names another build of it, such as the sanitized one. */
-function loadAddon(): Addon | string {
-  const built = new URL(`../../build/recloom-${process.platform}-${process.arch}.node`, import.meta.url);
-  const path = process.env.RECLOOM_ADDON || fileURLToPath(built);
-  if (!existsSync(path)) return "the native addon is not built";
-  try {
-    return createRequire(import.meta.url)(path) as Addon;
-  } catch (error) {
-    return `the native addon does not load (${(error as Error).message})`;
-  }
-}
-
-export const ADDON_REMEDY = "install a C++17 compiler and run `npm rebuild`";
-
-/** Why there are no native kernels, if there are none. */
-export function addonProblem(): string | undefined {
-  const addon = loadAddon();
-  return typeof addon === "string" ? addon : undefined;
-}
 
 /** The back ends that can run here, fastest first. */
 export function availableKernels(): KernelsName[] {
@@ -73,6 +44,7 @@ export function loadKernels(choice: KernelChoice = {}): Kernels {
   const key = `${name} ${threads}`;
   const kernels = loaded.get(key) ?? {
     ...addon.createKernels({ name, threads }),
+    crc32c: addon.crc32c,
     name,
     threads,
     createPages: (hugePages: boolean): Pages => new addon.Pages(hugePages),

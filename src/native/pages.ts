@@ -1,9 +1,9 @@
-/** A numbered list of zeroed memory blocks, which kernels reach without being handed each one. */
+/** A numbered list of zeroed memory blocks, so that a kernel takes one argument and not an array for each block. */
 export interface Pages {
   /** Replaces any page of that number. The view is valid until its page is replaced or released. */
   allocate(page: number, words: number): Int32Array;
-  /** The same, for a page that only kernels touch. Views count against the heap, and set off garbage collections. */
-  allocateUnseen(page: number, words: number): void;
+  /** The same, for a page that only kernels touch. V8 counts a view as heap, and collects garbage more often. */
+  allocateWithoutView(page: number, words: number): void;
   move(from: number, to: number): void;
   release(page: number): void;
 }
@@ -19,7 +19,7 @@ export class ArrayPages implements Pages {
     return this.#set(page, new Int32Array(words));
   }
 
-  allocateUnseen(page: number, words: number): void {
+  allocateWithoutView(page: number, words: number): void {
     this.allocate(page, words);
   }
 

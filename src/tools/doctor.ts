@@ -6,8 +6,9 @@ import { InputError } from "../base/errors.js";
 import { memoryHeadroom, textOrEmpty, usableCpus } from "../base/machine.js";
 import { count, formatBytes } from "../base/words.js";
 import { BUILD_COMMAND, describeBinding } from "../cluster/binding.js";
+import { ADDON_REMEDY, loadAddon } from "../native/addon.js";
 import type { KernelsName } from "../native/kernels.js";
-import { ADDON_REMEDY, addonProblem, availableKernels, loadKernels } from "../native/load.js";
+import { availableKernels, loadKernels } from "../native/load.js";
 
 export interface Diagnosis {
   node: string;
@@ -43,7 +44,8 @@ function versionOf(command: string): string | null {
 
 function checkKernels(compiler: string | null, advice: Diagnosis["advice"]): KernelsName | null {
   const [fastest] = availableKernels();
-  const problem = addonProblem();
+  const addon = loadAddon();
+  const problem = typeof addon === "string" ? addon : undefined;
   if (problem) {
     const remedy = compiler
       ? "run `npm rebuild recloom --foreground-scripts`, or `npm run build` in a clone"

@@ -72,8 +72,8 @@ export class TrainStep {
       if (Number.isFinite(loss)) this.skipped++;
     }
     if (Number.isFinite(loss)) embeddings.evict(step);
-    await embeddings.settled();
-    embeddings.tally();
+    await embeddings.finishPrefetch();
+    embeddings.sumStatistics();
     stopwatch?.lap("row update");
     return loss;
   }

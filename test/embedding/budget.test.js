@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { allocateGuarded } from "../../dist/embedding/guarded-pages.js";
+import { allocateChecked } from "../../dist/embedding/memory/allocate.js";
 import { ArrayPages } from "../../dist/native/pages.js";
 import { batchOf, onDisk, openModel, openTable, range, stateOf, step, thrownBy, train } from "./support.js";
 
@@ -39,10 +39,10 @@ test.each([0.001, 0.05])("a model with %d MiB counts nothing, and names a size f
   expect(enough.lines).toEqual([]);
 });
 
-test("a later, larger batch stretches the budget with a warning", () => {
-  const [table, twin] = [openTable({ dim: 2, ...onDisk(0.001) }), openTable({ dim: 2 })];
+test("a later, larger batch exceeds the budget with a warning", () => {
+  const [table, inMemory] = [openTable({ dim: 2, ...onDisk(0.001) }), openTable({ dim: 2 })];
   for (const ids of [range(0, 30), range(30, 60), range(0, 500), range(0, 500)])
-    expect(step(table, ids)).toEqual(step(twin, ids));
+    expect(step(table, ids)).toEqual(step(inMemory, ids));
   expect(table.lines).toEqual([expect.stringMatching(/needs 500, so it is exceeded; 0.1 would do/)]);
 });
 
@@ -53,7 +53,7 @@ test("running short of memory names the settings that help", () => {
     },
   };
   const allocate = (pages, headroom) =>
-    allocateGuarded(
+    allocateChecked(
       2 ** 22,
       () => pages.allocate(0, 2 ** 22),
       () => headroom,

@@ -24,15 +24,17 @@ describe("in a model's batches", () => {
       const model = openModel({ embedding: { ...EVICTION, ...placement } });
       const batches = randomBatches(10);
       batches[at].times[7] = time ?? Math.max(...batches[at].times.with(7, 0));
+      const times = batches[at].times.slice();
       await train(model, batches);
+      expect(batches[at].times).toEqual(times);
       return model;
     };
-    const [sound, stray] = [await run(), await run(FAR_FUTURE, onDisk(0.05))];
-    expect(stateOf(stray)).toEqual(stateOf(sound));
-    expect(stray.lines).toEqual([expect.stringMatching(/1 timestamp from 2096.*far in the future/)]);
+    const [clean, withOutlier] = [await run(), await run(FAR_FUTURE, onDisk(0.05))];
+    expect(stateOf(withOutlier)).toEqual(stateOf(clean));
+    expect(withOutlier.lines).toEqual([expect.stringMatching(/1 timestamp from 2096.*far in the future/)]);
   });
 
-  test("a lone row two hours ahead is a stray too, and empties no table", async () => {
+  test("a lone row two hours ahead is an outlier too, and empties no table", async () => {
     const model = openModel({ embedding: EVICTION });
     const batches = randomBatches(6);
     batches[5].times[7] = Math.max(...batches[5].times) + 7200;
@@ -44,7 +46,7 @@ describe("in a model's batches", () => {
     const model = openModel({ embedding: EVICTION });
     await train(model, [...randomBatches(5), batchOf([{ user: 1, item: 1, seen: [], shop: 1, time: NOW + WEEK }])]);
     expect(model.embeddings.statistics().map(({ rows }) => rows)).toEqual([1, 1, 1]);
-    expect(model.lines[0]).toMatch(/eviction removed \d+ of the \d+ rows/);
+    expect(model.lines[0]).toMatch(/eviction removed \d+ of the \d+ embeddings/);
   });
 
   test("eviction by time needs times", async () => {
@@ -69,7 +71,7 @@ describe("in a table's lookups", () => {
     expect(table.statistics().rows).toBe(0);
   });
 
-  test("a real gap counts once the next lookup bears it out, and spares the ids that came after it", () => {
+  test("a real gap counts once the next lookup confirms it, and keeps the ids that came after it", () => {
     const table = after([NOW, NOW + 1, NOW + WEEK, NOW + WEEK + 1]);
     expect([...table].map(({ id }) => id).sort((a, b) => Number(a - b))).toEqual([...range(60, 120)]);
     expect(table.lines).toEqual([]);

@@ -40,7 +40,7 @@ describe.each(BACK_ENDS)("on %s", (kernels) => {
     ["emptied", (path) => fs.truncateSync(path)],
     ["cut short", (path) => fs.truncateSync(path, fs.statSync(path).size - 8)],
     ["zeroed", (path) => zero(path, 0)],
-    ["zeroed from within its last row", (path) => zero(path, fs.statSync(path).size - 100)],
+    ["zeroed from within its last record", (path) => zero(path, fs.statSync(path).size - 100)],
   ])("a file that was %s is an error, never zeros", (_, damage) => {
     vi.stubEnv("RECLOOM_KERNELS", kernels);
     const disk = onDisk(0.02);
@@ -58,9 +58,9 @@ describe.each(BACK_ENDS)("on %s", (kernels) => {
     const batches = randomBatches(20);
     await train(model, batches);
     for (const path of filesIn(disk.ssd_data_path[0])) fs.truncateSync(path);
-    // The last batch's rows are in memory, so only the prefetch reads.
+    // The last batch's embeddings are in memory, so only the prefetch reads.
     await expect(model.step.run(batches[19], 20, 1, batches[0])).rejects.toThrow("the file ends too soon");
-    await expect(model.step.run(batches[0], 21, 1)).rejects.toThrow("cannot read rows back");
+    await expect(model.step.run(batches[0], 21, 1)).rejects.toThrow("cannot read embeddings back");
   });
 });
 
@@ -70,7 +70,7 @@ test("after a full disk, nothing reads or saves the half-changed table", async (
     throw Object.assign(new Error("no space left on device"), { code: "ENOSPC" });
   });
   syncBuiltinESMExports();
-  expect(() => step(table, range(2000, 2100))).toThrow(/cannot write rows to .*the disk is full/);
+  expect(() => step(table, range(2000, 2100))).toThrow(/cannot write embeddings to .*the disk is full/);
   await expect(train(model, randomBatches(20))).rejects.toThrow("the disk is full");
   write.mockRestore();
   syncBuiltinESMExports();

@@ -1,9 +1,10 @@
 import { expect, onTestFinished, test } from "vitest";
 import { ALONE } from "../../dist/cluster/alone.js";
+import { TableIndex } from "../../dist/embedding/memory/table-index.js";
 import { Shard } from "../../dist/embedding/shard.js";
-import { TableIndex } from "../../dist/embedding/table-index.js";
 import { loadKernels } from "../../dist/native/load.js";
-import { Entry, Header, homeOf, Place, SEGMENTS } from "../../dist/native/table/id-index.js";
+import { IndexEntry, Place, SEGMENT_HEADER_WORDS, SEGMENTS, SegmentHeader } from "../../dist/native/table/constants.js";
+import { homeOf } from "../../dist/native/table/id-index.js";
 import { fill, openTable, range, sameBits } from "./support.js";
 
 const WORDS = 4;
@@ -21,11 +22,11 @@ function indexOf(ids) {
 function probesOverRandom(index) {
   let [probes, expected] = [0, 0];
   for (const segment of index.segments(0)) {
-    const span = segment.length - Header.words;
-    for (let at = Header.words; at < segment.length; at += WORDS) {
-      if (segment[at + Entry.place] === Place.absent) continue;
-      probes += 1 + ((at - homeOf(segment, WORDS, segment[at], segment[at + Entry.high]) + span) % span) / WORDS;
-      expected += (1 + 1 / (1 - (segment[Header.size] * WORDS) / span)) / 2;
+    const span = segment.length - SEGMENT_HEADER_WORDS;
+    for (let at = SEGMENT_HEADER_WORDS; at < segment.length; at += WORDS) {
+      if (segment[at + IndexEntry.place] === Place.absent) continue;
+      probes += 1 + ((at - homeOf(segment, WORDS, segment[at], segment[at + IndexEntry.high]) + span) % span) / WORDS;
+      expected += (1 + 1 / (1 - (segment[SegmentHeader.size] * WORDS) / span)) / 2;
     }
   }
   return probes / expected;
@@ -47,7 +48,8 @@ test("reserving keeps what is there, and leaves room for the rest", () => {
   const index = indexOf(range(0, 1000));
   index.reserve(0, 500_000);
   expect(index.size(0)).toBe(1000);
-  for (const segment of index.segments(0)) expect(segment[Header.limit]).toBeGreaterThanOrEqual(500_000 / SEGMENTS);
+  for (const segment of index.segments(0))
+    expect(segment[SegmentHeader.limit]).toBeGreaterThanOrEqual(500_000 / SEGMENTS);
 });
 
 test.each([{}, { eviction_steps: 1000 }])("growth across the split loses nothing, with %o", (settings) => {

@@ -59,8 +59,8 @@ class PlainTable {
     this.step++;
   }
 
-  select(hasRow) {
-    return [...this.entries.values()].filter((entry) => Boolean(entry.values) === hasRow);
+  select(hasEmbedding) {
+    return [...this.entries.values()].filter((entry) => Boolean(entry.values) === hasEmbedding);
   }
 
   cap(entries, most) {
@@ -83,7 +83,7 @@ const between = (min, max) => fc.noBias(fc.integer({ min, max }));
 const perhaps = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 3 });
 
 const scenarios = fc.record({
-  // The widest rows fill the files' segments, so that some are reclaimed.
+  // The widest embeddings fill the files' segments, so that some are reclaimed.
   dim: fc.constantFrom(1, 3, 16, 901),
   access_threshold: between(1, 3),
   eviction_threshold: perhaps(between(30, 300)),
@@ -97,8 +97,8 @@ const scenarios = fc.record({
 
 /** Returns the table's statistics at the end. */
 function compare({ folders, stream, ...settings }) {
-  const rowBytes = 8 * settings.dim + 14;
-  const table = openTable({ ...settings, optimizer, ...onDisk(((MAX_IDS + 4) * rowBytes) / 2 ** 20, folders) });
+  const embeddingBytes = 8 * settings.dim + 14;
+  const table = openTable({ ...settings, optimizer, ...onDisk(((MAX_IDS + 4) * embeddingBytes) / 2 ** 20, folders) });
   const plain = new PlainTable(settings);
   const random = seededRandom(stream);
   const id = () => (BigInt(random(1 + random(150))) - 2n) << BigInt(28 * random(3));
@@ -113,7 +113,7 @@ function compare({ folders, stream, ...settings }) {
       plain.applyGradients(ids, gradients);
     }
     if (random(8) === 0) expect(table.remove(other)).toBe(plain.remove(other));
-    const [rows, waiting] = [true, false].map((hasRow) => plain.select(hasRow).length);
+    const [rows, waiting] = [true, false].map((hasEmbedding) => plain.select(hasEmbedding).length);
     expect(table.statistics()).toMatchObject({ ...plain.counters, rows, waiting });
   }
   const listed = (entries) => entries.map(({ id, count, values }) => `${id} ${count} ${values}`).sort();

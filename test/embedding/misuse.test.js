@@ -29,12 +29,12 @@ test.each([
   ["plain gradients", (table) => table.applyGradients([1, 1, 1, 1]), "Float32Array"],
   ["a rate of NaN", (table) => table.applyGradients(new Float32Array(4), { rateFactor: Number.NaN }), "rateFactor"],
 ])("a call with %s is refused, and the step goes on", (_, misuse, text) => {
-  const [table, twin] = [0, 1].map(() => openTable({ dim: 2, eviction_threshold: 60 }));
-  for (const each of [table, twin]) each.lookup(idsOf(1, 2), { time: NOW });
+  const [table, control] = [0, 1].map(() => openTable({ dim: 2, eviction_threshold: 60 }));
+  for (const each of [table, control]) each.lookup(idsOf(1, 2), { time: NOW });
   expect(thrownBy(() => misuse(table))).toMatchObject(refusal(text));
-  for (const each of [table, twin]) each.applyGradients(Float32Array.of(1, 2, 3, 4));
-  expect([...table]).toEqual([...twin]);
-  expect(table.statistics()).toEqual(twin.statistics());
+  for (const each of [table, control]) each.applyGradients(Float32Array.of(1, 2, 3, 4));
+  expect([...table]).toEqual([...control]);
+  expect(table.statistics()).toEqual(control.statistics());
 });
 
 test("gradients need a lookup of their own, with no removal since", () => {

@@ -44,15 +44,15 @@ describe("the files", () => {
   const open = (folders) => {
     const disk = onDisk(0.5, folders);
     const size = () => disk.ssd_data_path.reduce((total, folder) => total + bytesIn(folder), 0);
-    return { table: openTable({ dim: 128, ...disk }), twin: openTable({ dim: 128 }), size };
+    return { table: openTable({ dim: 128, ...disk }), inMemory: openTable({ dim: 128 }), size };
   };
 
   test.each([1, 3])("stay bounded under churn, in %i folders", (folders) => {
-    const { table, twin, size } = open(folders);
+    const { table, inMemory, size } = open(folders);
     const random = seededRandom(folders);
     for (let turn = 0; turn < 150; turn++) {
       const ids = new BigInt64Array(300).map(() => BigInt(random(3000)));
-      expect(sameBits(step(table, ids), step(twin, ids))).toBe(true);
+      expect(sameBits(step(table, ids), step(inMemory, ids))).toBe(true);
       expect(size()).toBeLessThan(2 * table.statistics().disk_bytes + 4 * MIB);
     }
     const { lookups, hits } = table.statistics();
@@ -63,17 +63,17 @@ describe("the files", () => {
     ["oldest", 0, 1],
     ["oldest", 0, 2],
     ["newest", 1500, 1],
-  ])("shrink when the %s rows go (from id %i, %i folders)", (_, first, folders) => {
-    const { table, twin, size } = open(folders);
-    for (const each of [table, twin]) fill(each, 0, 24_000, 400);
+  ])("shrink when the %s embeddings go (from id %i, %i folders)", (_, first, folders) => {
+    const { table, inMemory, size } = open(folders);
+    for (const each of [table, inMemory]) fill(each, 0, 24_000, 400);
     expect(size()).toBeGreaterThan(22 * MIB);
-    for (const each of [table, twin]) {
+    for (const each of [table, inMemory]) {
       each.remove(range(first, first + 22_500));
       step(each, idsOf(-1));
     }
     expect(size()).toBeLessThan(9 * MIB);
-    for (const each of [table, twin]) fill(each, 20_000, 26_000, 400);
-    expect(sameBits(table.read(range(0, 26_000)), twin.read(range(0, 26_000)))).toBe(true);
+    for (const each of [table, inMemory]) fill(each, 20_000, 26_000, 400);
+    expect(sameBits(table.read(range(0, 26_000)), inMemory.read(range(0, 26_000)))).toBe(true);
   });
 });
 
@@ -104,7 +104,7 @@ describe.each(BACK_ENDS)("a model on %s", (kernels) => {
     expect(disk.item.evicted).toBeGreaterThan(0);
   });
 
-  test("gives a row one summed update, however many features read it", async () => {
+  test("gives an embedding one summed update, however many features read it", async () => {
     const model = openModel({ optimizer: { sparse: { name: "adagrad" } } }, { kernels });
     await train(model, [batchOf([{ user: 1, item: 2, seen: [2, 3], shop: 4 }])]);
     const { values } = model.network.inputGradient("embeddings");

@@ -82,7 +82,11 @@ const CASES = {
     ["offsets.0=-1", "offsets.1=9", "offsets.2=4", "lookups.0=1", "lookups.0=-1", "lookups.1=1"],
   ],
   pool: [pooling, POOLING],
-  unpool: [() => ({ ...pooling(), starts: ints(0, 2) }), POOLING, ["starts.0=1", "starts.1=3", "lookups.0=1"]],
+  unpool: [
+    () => ({ ...pooling(), starts: ints(0, 2), clear: true }),
+    POOLING,
+    ["starts.0=1", "starts.1=3", "lookups.0=1"],
+  ],
   observe: [
     (kernels) => ({
       ...placed(kernels),
@@ -103,9 +107,9 @@ const CASES = {
       starts: ints(0, 1),
       picked: ints(0, 0, 0),
       origins: ints(0),
-      tallies: ints(0, 0, 0),
+      placeCounts: ints(0, 0, 0),
     }),
-    ["keys", "places", "picked", "origins", "tallies", "starts.0=-1", "starts.0=2", "starts.1=2"],
+    ["keys", "places", "picked", "origins", "placeCounts", "starts.0=-1", "starts.0=2", "starts.1=2"],
   ],
   findPlaces: [placed, [...INDEX, "keys", "keys.2=1", "keys.2=-1"]],
   setPlaces: [placed, [...INDEX, "keys", "keys.2=1", "keys.0=6", "places.0=0"]],
@@ -118,9 +122,12 @@ const CASES = {
     () => ({ from: ints(1, 2, 3), fromStride: 2, into: ints(0, 0, 0, 0), stride: 3, changed: 0 }),
     ["from", "fromStride=3", "fromStride=-1", "stride=0", "stride=1", "changed=3"],
   ],
-  initRows: [(kernels) => ({ ...selection(kernels), deviation: 1, slotStarts: floats(3) }), [...SEEDED, "slotStarts"]],
-  gatherRows: [(kernels) => ({ ...selection(kernels), values: floats(6) }), [...ROWS, "values"]],
-  updateRows: [
+  initEmbeddings: [
+    (kernels) => ({ ...selection(kernels), deviation: 1, slotStarts: floats(3) }),
+    [...SEEDED, "slotStarts"],
+  ],
+  gatherEmbeddings: [(kernels) => ({ ...selection(kernels), values: floats(6) }), [...ROWS, "values"]],
+  updateEmbeddings: [
     (kernels) => ({
       ...selection(kernels),
       rule: ruleOf(Update.adagrad),
@@ -226,7 +233,7 @@ describe.each(Object.entries(CASES))("%s", (name, [make, ...spoilers]) => {
 });
 
 describe.skipIf(natives.length === 0).each(natives)("$name on $threads threads", (kernels) => {
-  const gather = (args) => () => kernels.gatherRows({ ...args, values: floats(6) });
+  const gather = (args) => () => kernels.gatherEmbeddings({ ...args, values: floats(6) });
 
   nativeTest("refuses the twin's pages, and a released page", () => {
     expect(gather(selection(twin))).toThrow(/pages/);

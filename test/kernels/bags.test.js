@@ -35,7 +35,7 @@ function deduped(kernels, rows, width, timed) {
   return args;
 }
 
-test.each([0, 1, 2, 63, 64, 65, 700])("dedupe of %i rows agrees with its twin and names each id once", (rows) => {
+test.each([0, 1, 2, 63, 64, 65, 700])("dedupe of %i rows agrees with its reference and names each id once", (rows) => {
   for (const timed of [false, true]) {
     const { keys, starts, inverse, ids, occurrences } = expectAgreement("dedupe", (kernels) => {
       const { rows: _, ...arrays } = deduped(kernels, rows, 1, timed);
@@ -51,7 +51,7 @@ test.each([0, 1, 2, 63, 64, 65, 700])("dedupe of %i rows agrees with its twin an
   }
 });
 
-nativeTest.each(["pool", "unpool"])("%s agrees with its twin", (name) => {
+nativeTest.each(["pool", "unpool"])("%s agrees with its reference", (name) => {
   for (const rows of [0, 1, 13, 64, 65, 200]) {
     for (const [from, width] of [0, 2].flatMap((from) => [0, 1, 4, 7, 16, 29, 65].map((width) => [from, width]))) {
       const run = (kernels) => {
@@ -59,7 +59,7 @@ nativeTest.each(["pool", "unpool"])("%s agrees with its twin", (name) => {
         const [rowWidth, stride] = [from + width + 1, 5 * width + 1];
         const random = seeded(4);
         const [values, pooled] = [random.floats((bags.starts[3] + 1) * rowWidth), random.floats(rows * stride)];
-        kernels[name]({ ...bags, values, rowWidth, from, to: from + width, pooled, stride });
+        kernels[name]({ ...bags, values, rowWidth, from, to: from + width, pooled, stride, clear: from === 0 });
         return { values, pooled };
       };
       expectAgreement(`${rows} rows, ${width} columns from ${from}`, run, { values: 2e-6, pooled: 2e-6 });
@@ -74,14 +74,23 @@ nativeTest("unpool gives the same bits when threads share one table's keys", () 
     const random = seeded(5);
     const [values, pooled] = [random.floats(bags.starts[3] * width), random.floats(rows * 5 * width)];
     const firstTable = { ...bags, lookups: bags.lookups.subarray(0, 12), starts: bags.starts.subarray(0, 2) };
-    kernels.unpool({ ...firstTable, values, rowWidth: width, from: 0, to: width, pooled, stride: 5 * width });
+    kernels.unpool({
+      ...firstTable,
+      values,
+      rowWidth: width,
+      from: 0,
+      to: width,
+      pooled,
+      stride: 5 * width,
+      clear: true,
+    });
     return values.subarray(0, bags.starts[1] * width);
   };
   expectAgreement("one table", (kernels) => ({ values: run(kernels) }), { values: 2e-6 });
   expect(run(loadKernels({ threads: 7 }))).toEqual(run(loadKernels({ threads: 1 })));
 });
 
-nativeTest.each(["pool", "unpool"])("%s of one id a bag agrees with its twin", (name) => {
+nativeTest.each(["pool", "unpool"])("%s of one id a bag agrees with its reference", (name) => {
   for (const [rows, width] of [1, 70, 1100].flatMap((rows) => [1, 5, 8, 16, 33].map((width) => [rows, width]))) {
     const run = (kernels) => {
       const random = seeded(6);
@@ -97,6 +106,7 @@ nativeTest.each(["pool", "unpool"])("%s of one id a bag agrees with its twin", (
         to: width,
         pooled,
         stride: width,
+        clear: true,
       });
       return { values, pooled };
     };

@@ -1,5 +1,13 @@
 import { expect, test } from "vitest";
-import { CHANGED, Changed, Entry, Header, homeOf, Place, partitionOf } from "../../dist/native/table/id-index.js";
+import {
+  CHANGED,
+  ChangedBit,
+  IndexEntry,
+  Place,
+  SEGMENT_HEADER_WORDS,
+  SegmentHeader,
+} from "../../dist/native/table/constants.js";
+import { homeOf, partitionOf } from "../../dist/native/table/id-index.js";
 import { joined, makeIndex } from "./inputs.js";
 import { expectAgreement, expectClose, range, seeded } from "./support.js";
 
@@ -24,7 +32,7 @@ function found(kernels, index, { keys }) {
   return places;
 }
 
-test("plain and split tables count, place and find ids as the twin does", () => {
+test("plain and split tables count, place and find ids as the reference does", () => {
   const tables = [
     { split: false, words: 4, capacity: 701 },
     { split: true, words: 6, capacity: 61 },
@@ -54,33 +62,33 @@ test("plain and split tables count, place and find ids as the twin does", () => 
   expect(refound).toEqual(placed);
 });
 
-test("the keys without a place are picked, and each table's places are tallied", () => {
-  const { picked, origins, tallies } = expectAgreement("pickAbsent", (kernels) => {
+test("the keys without a place are picked, and each table's places are counted", () => {
+  const { picked, origins, placeCounts } = expectAgreement("pickAbsent", (kernels) => {
     const { keys, starts } = keysOf([range(3).map((i) => [i, 9]), [], range(4).map((i) => [i, -1])]);
     const places = Int32Array.of(Place.absent, 5, Place.waiting, ~3, Place.firstSlot, 70, Place.absent);
-    const [picked, origins, tallies] = [21, 7, 9].map((length) => new Int32Array(length).fill(-99));
-    const count = kernels.pickAbsent({ keys, places, starts, picked, origins, tallies });
+    const [picked, origins, placeCounts] = [21, 7, 9].map((length) => new Int32Array(length).fill(-99));
+    const count = kernels.pickAbsent({ keys, places, starts, picked, origins, placeCounts });
     return {
       picked: [...picked.subarray(0, 3 * count)],
       origins: [...origins.subarray(0, count)],
-      tallies: [...tallies],
+      placeCounts: [...placeCounts],
     };
   });
-  expect([picked, origins, tallies]).toEqual([
+  expect([picked, origins, placeCounts]).toEqual([
     [0, 9, 0, 3, -1, 2],
     [0, 6],
     [1, 1, 1, 0, 0, 0, 1, 0, 2],
   ]);
 });
 
-test.each(Object.entries(Changed))("a column is copied between strides, with CHANGED %s", (name, changed) => {
+test.each(Object.entries(ChangedBit))("a column is copied between strides, with CHANGED %s", (name, changed) => {
   const from = seeded(4).words(4 * 40_000);
   const { into } = expectAgreement("copyColumn", (kernels) => {
     const into = new Int32Array(3 * 40_000 - 2).fill(7);
     kernels.copyColumn({ from, fromStride: 4, into, stride: 3, changed });
     return { into };
   });
-  const moved = (word) => ({ kept: word, cleared: word & ~CHANGED, set: word | CHANGED })[name];
+  const moved = (word) => ({ keep: word, clear: word & ~CHANGED, set: word | CHANGED })[name];
   expectClose(
     into,
     into.map((_, at) => (at % 3 ? 7 : moved(from[(at / 3) * 4]))),
@@ -88,7 +96,7 @@ test.each(Object.entries(Changed))("a column is copied between strides, with CHA
 });
 
 test.each([4, 6])("probing wraps around a segment of %i-word entries", (words) => {
-  const last = Header.words + 7 * words;
+  const last = SEGMENT_HEADER_WORDS + 7 * words;
   const empty = new Int32Array(last + words);
   const lows = range(200).filter((low) => homeOf(empty, words, low, 0) === last);
   const { page, places } = expectAgreement("wrap", (kernels) => {
@@ -97,7 +105,7 @@ test.each([4, 6])("probing wraps around a segment of %i-word entries", (words) =
     observed(kernels, index, firstOf(3));
     return { page: index.segments[0][0], places: found(kernels, index, firstOf(4)) };
   });
-  expect([page[last], page[Header.words], page[Header.words + words]]).toEqual(lows.slice(0, 3));
+  expect([page[last], page[SEGMENT_HEADER_WORDS], page[SEGMENT_HEADER_WORDS + words]]).toEqual(lows.slice(0, 3));
   expect([...places]).toEqual([Place.waiting, Place.waiting, Place.waiting, Place.absent]);
 });
 
@@ -110,23 +118,23 @@ test("a table at its limit stalls alone, and goes on without counting an id twic
     const keys = keysOf([0, 1].map(() => range(5).map((low) => [low, 0])));
     const { next, places } = observed(kernels, index, keys);
     const stalled = next.slice();
-    index.segments[0][0][Header.limit] = 15;
+    index.segments[0][0][SegmentHeader.limit] = 15;
     observed(kernels, index, keys, { next, places, resumes: true });
-    const counts = joined(index.segments.flat()).filter((word, i) => i % 4 === Entry.count && word !== 0);
+    const counts = joined(index.segments.flat()).filter((word, i) => i % 4 === IndexEntry.count && word !== 0);
     return { stalled, next, counts };
   });
   expect([...stalled, ...next]).toEqual([3, 10, 5, 10]);
   expect([...counts]).toEqual(Array(10).fill(1 | CHANGED));
 });
 
-test("a count saturates, a time never goes back, and an id is due at its threshold", () => {
+test("a count saturates, a time never goes back, and an id is admitted at its threshold", () => {
   const { entry, places } = expectAgreement("count", (kernels) => {
     const index = makeIndex(kernels, [{ words: 6, capacity: 1, limit: 1 }]);
     const places = [1, 1, 2 ** 31 - 1].map((count, step) => {
       const changes = { step, occurrences: Int32Array.of(count), latest: Int32Array.of([5, -2, 7][step]) };
       return observed(kernels, index, keysOf([[[4, 9]]]), changes).places;
     });
-    return { entry: index.segments[0][0].subarray(Header.words), places: joined(places) };
+    return { entry: index.segments[0][0].subarray(SEGMENT_HEADER_WORDS), places: joined(places) };
   });
   expect([...places]).toEqual([Place.waiting, Place.absent, Place.absent]);
   expect([...entry]).toEqual([4, 9, Place.waiting, (2 ** 31 - 1) | CHANGED, 2, -2]);
@@ -137,13 +145,13 @@ test.each([
   { split: false, words: 6, capacity: 64 },
   { split: true, words: 4, capacity: 4 },
   { split: true, words: 6, capacity: 4 },
-])("putEntries adds, replaces and stalls as the twin does: %o", (table) => {
+])("putEntries adds, replaces and stalls as the reference does: %o", (table) => {
   const { words } = table;
   const { progress } = expectAgreement("entries", (kernels) => {
     const index = makeIndex(kernels, [{ words: 4, capacity: 2 }, table]);
     const entries = seeded(9).words(400 * words);
     for (const i of range(400)) {
-      if (i % 5 === 0) entries[i * words + Entry.place] = Place.absent;
+      if (i % 5 === 0) entries[i * words + IndexEntry.place] = Place.absent;
       if (i % 7 === 6) entries.copyWithin(i * words, (i - 3) * words, (i - 3) * words + 2);
     }
     const put = (count) => kernels.putEntries({ index, table: 1, entries: entries.slice(0, count * words) });
@@ -153,7 +161,7 @@ test.each([
   expect(progress[2]).toBeLessThan(400 * words);
 });
 
-test.each([4, 6])("selectEntries of %i words agrees with its twin, in the order of partitions", (words) => {
+test.each([4, 6])("selectEntries of %i words agrees with its reference, in the order of partitions", (words) => {
   for (const [count, waiting, changedOnly] of [
     [0, false, false],
     [1, true, false],
@@ -162,7 +170,7 @@ test.each([4, 6])("selectEntries of %i words agrees with its twin, in the order 
     [900, true, true],
   ]) {
     const entries = seeded(count).words(count * words);
-    for (const i of range(count)) entries[i * words + Entry.place] = [Place.waiting, Place.absent, 5, -1][i % 4];
+    for (const i of range(count)) entries[i * words + IndexEntry.place] = [Place.waiting, Place.absent, 5, -1][i % 4];
     const { selected } = expectAgreement("entries", (kernels) => {
       const room = new Int32Array(count * words);
       const taken = kernels.selectEntries({ entries, words, waiting, changedOnly, selected: room });

@@ -1,8 +1,8 @@
 // Valid arguments for the kernels that take pages or a text layout.
 
 import { ColumnKind, Cursor } from "../../dist/native/scan/text.js";
-import { Header, SEGMENTS } from "../../dist/native/table/id-index.js";
-import { recordWords } from "../../dist/native/table/rows.js";
+import { SEGMENT_HEADER_WORDS, SEGMENTS, SegmentHeader } from "../../dist/native/table/constants.js";
+import { recordWords } from "../../dist/native/table/embeddings.js";
 import { range } from "./support.js";
 
 /** A store with room for the places below `places`. `views` are its pages. */
@@ -19,8 +19,8 @@ export function makeIndex(kernels, tables) {
   const pages = kernels.createPages(false);
   const segments = tables.map(({ split, words, capacity, limit = capacity - 1 }, table) =>
     range(split ? SEGMENTS : 1).map((segment) => {
-      const page = pages.allocate(table * SEGMENTS + segment, Header.words + capacity * words);
-      page[Header.limit] = limit;
+      const page = pages.allocate(table * SEGMENTS + segment, SEGMENT_HEADER_WORDS + capacity * words);
+      page[SegmentHeader.limit] = limit;
       return page;
     }),
   );

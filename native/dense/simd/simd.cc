@@ -1,10 +1,11 @@
 // Compiled once for each instruction set, with SIMD_NAME and VECTOR_BYTES set. It uses no library
 // templates: the linker could otherwise give every caller a copy built for the widest set.
+#include "../../table/simd.h"
+
 #include "dots.h"
 #include "elementwise.h"
 #include "gating.h"
 #include "layers.h"
-#include "rows.h"
 
 namespace recloom {
 namespace {
@@ -57,7 +58,8 @@ size_t scratchFloats(const Call& call, int rows) {
 
 }  // namespace
 
-extern const Simd SIMD_NAME{run,        scratchFloats, add,    updateDense, initRows, gatherRows,
-                            updateRows, ascends,       within, pool,        unpool};
+extern const Simd SIMD_NAME{
+    run,     scratchFloats, add,  updateDense, initEmbeddings, gatherEmbeddings, updateEmbeddings,
+    ascends, within,        pool, unpool};
 
 }  // namespace recloom

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "../../table/views.h"
+
 namespace recloom {
 
 // The size of a core's first-level data cache.
@@ -55,30 +57,15 @@ struct Rule {
   float rate, scale, decay, beta1, beta2, epsilon, l1, l2;
 };
 
-// Where the records of table rows are, and what each holds: weights, then optimizer slots.
-struct Rows {
-  int32_t* const* pages;
-  int pageShift, recordWords, width, weightWords;
-  bool bf16;
-};
-
-struct RowUpdate {
+struct EmbeddingUpdate {
   Rule rule;
-  int from, to;
+  int from, to;  // the columns to update
   uint32_t step;
-  const int32_t *places, *keys, *seeds;
-  const float* gradient;
+  const int32_t* places;  // [keys]
+  const Key* keys;
+  const int32_t* seeds;   // [tables]
+  const float* gradient;  // [keys, width]
 };
-
-// One feature's bags, and the columns of its rows that they pool.
-struct Bags {
-  const int32_t *offsets, *inverse;
-  bool mean;
-  Matrix rows, pooled;
-  int width;
-};
-
-constexpr int kSliceShift = 4;
 
 struct Simd {
   // `scratch` holds scratchFloats(call, rows). `first` marks the first tile of a lane.
@@ -87,15 +74,16 @@ struct Simd {
   void (*add)(float* sum, const float* term, size_t length);
   void (*updateDense)(const Rule& rule, float* weights, const float* gradient, float* slots, size_t slotStride,
                       int length);
-  void (*initRows)(const Rows& rows, const int32_t* places, const int32_t* keys, const int32_t* seeds,
-                   const float* slotStarts, float deviation, int begin, int end);
-  void (*gatherRows)(const Rows& rows, const int32_t* places, float* out, int begin, int end);
-  void (*updateRows)(const Rows& rows, const RowUpdate& update, float* scratch, int begin, int end);
+  void (*initEmbeddings)(const PagedEmbeddings& store, const int32_t* places, const Key* keys, const int32_t* seeds,
+                         const float* slotStarts, float deviation, int begin, int end);
+  void (*gatherEmbeddings)(const PagedEmbeddings& store, const int32_t* places, float* out, int begin, int end);
+  void (*updateEmbeddings)(const PagedEmbeddings& store, const EmbeddingUpdate& update, float* scratch, int begin,
+                           int end);
   // Whether `rows` + 1 offsets rise from 0 or more to `limit` or less.
   bool (*ascends)(const int32_t* offsets, int rows, int32_t limit);
   bool (*within)(const int32_t* values, int count, int32_t least, int32_t limit);
   void (*pool)(const Bags& bags, int begin, int end);
-  // Keys belong to the slices, a power of two, in turns of 2^kSliceShift.
+  // Only for the keys of one slice. `slices` is a power of two.
   void (*unpool)(const Bags& bags, int rows, int slice, int slices);
 };
 

@@ -1,5 +1,5 @@
-// NumPy takes `exp` and `log` from the C library, which rounds them correctly all but always. JavaScript's are often a
-// unit off, which matters only where the result is about to be cut at a whole number. There they are worked out exactly.
+// NumPy takes `exp` and `log` from the C library, which nearly always rounds them correctly. JavaScript's are often off
+// in the last bit. That matters only where the result is very near an integer, so there they are computed exactly.
 
 const BITS = 160n;
 const ONE = 1n << BITS;

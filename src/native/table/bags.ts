@@ -1,54 +1,77 @@
-// A batch's bags of ids: de-duplication, pooling and its gradient.
+// De-duplication, pooling and its gradient. A bag is the ids that one feature has in one row of a batch.
 import { hashId } from "../hash.js";
+import { Key, Lookup } from "./constants.js";
 
-/** A key is an id's low and high word, and the number of its table. */
-export const KEY_WORDS = 3;
+export const KEY_WORDS = Key.length;
+
+/** The `lookups` of the kernels below. They must be sorted by table. */
+export function packLookups(
+  lookups: { table: number; feature: number; mean?: boolean; column?: number }[],
+): Int32Array {
+  const words = new Int32Array(Lookup.length * lookups.length);
+  for (const [i, { table, feature, mean = false, column = 0 }] of lookups.entries()) {
+    const at = Lookup.length * i;
+    words[at + Lookup.table] = table;
+    words[at + Lookup.feature] = feature;
+    words[at + Lookup.mean] = Number(mean);
+    words[at + Lookup.column] = column;
+  }
+  return words;
+}
 
 export interface Bags {
   rows: number;
   /** Row r of feature f holds the ids from `offsets[f * rows + r]` to the next offset. */
   offsets: Int32Array;
-  /** Four words a feature, sorted by table: table, feature, 1 for mean pooling, and its first pooled column. */
+  /** A `Lookup` for each feature, sorted by table. */
   lookups: Int32Array;
   /** For each id of the batch, the number of its key. */
   inverse: Int32Array;
 }
 
 export interface DedupeArgs extends Bags {
+  /** `[ids, 2]`: low and high words. */
   ids: Int32Array;
   /** Each row's time, as unsigned seconds. */
   times?: Int32Array;
-  /** Receives the distinct keys, table by table, in order of first appearance. */
+  /** Receives a `Key` for each distinct id, table by table, in order of first appearance. */
   keys: Int32Array;
   /** Receives each table's first key, and then the number of keys. */
   starts: Int32Array;
+  /** Receives how often each key occurs. */
   occurrences: Int32Array;
   /** Receives the greatest time of each key. */
   latest?: Int32Array;
 }
 
-function forEachBag(bags: Bags, table: number | "all", visit: (lookup: number, row: number, at: number) => void): void {
-  for (let lookup = 0; lookup < bags.lookups.length; lookup += 4) {
-    if (table !== "all" && bags.lookups[lookup] !== table) continue;
-    for (let row = 0; row < bags.rows; row++) visit(lookup, row, bags.lookups[lookup + 1] * bags.rows + row);
+/** `lookup` is the first word of the bag's `Lookup`, and `bag` its place in `offsets`. */
+type BagVisitor = (lookup: number, row: number, bag: number) => void;
+
+function forEachBag({ rows, lookups }: Bags, table: number | "all", visit: BagVisitor): void {
+  for (let lookup = 0; lookup < lookups.length; lookup += Lookup.length) {
+    if (table !== "all" && lookups[lookup + Lookup.table] !== table) continue;
+    for (let row = 0; row < rows; row++) visit(lookup, row, lookups[lookup + Lookup.feature] * rows + row);
   }
 }
 
 export function dedupe(args: DedupeArgs): void {
   const { ids, offsets, times, keys, starts, occurrences, latest, inverse } = args;
+  const hasId = (key: number, low: number, high: number): boolean =>
+    keys[KEY_WORDS * key + Key.low] === low && keys[KEY_WORDS * key + Key.high] === high;
   let count = 0;
   for (let table = 0; table < starts.length - 1; table++) {
     starts[table] = count;
-    const seen = new Map<number, number>();
-    forEachBag(args, table, (_, row, at) => {
-      for (let i = offsets[at]; i < offsets[at + 1]; i++) {
+    const keyByHash = new Map<number, number>();
+    forEachBag(args, table, (_, row, bag) => {
+      for (let i = offsets[bag]; i < offsets[bag + 1]; i++) {
         const [low, high] = [ids[2 * i], ids[2 * i + 1]];
+        // 30 bits, which V8 keeps as a small integer. Ids with the same hash take the next free one.
         let hash = hashId(low, high, 0) >>> 2;
-        let key = seen.get(hash);
-        while (key !== undefined && (keys[3 * key] !== low || keys[3 * key + 1] !== high)) key = seen.get(++hash);
+        let key = keyByHash.get(hash);
+        while (key !== undefined && !hasId(key, low, high)) key = keyByHash.get(++hash);
         if (key === undefined) {
           key = count++;
-          seen.set(hash, key);
+          keyByHash.set(hash, key);
           keys.set([low, high, table], KEY_WORDS * key);
           occurrences[key] = 0;
           if (latest) latest[key] = 0;
@@ -63,22 +86,22 @@ export function dedupe(args: DedupeArgs): void {
 }
 
 export interface PoolArgs extends Bags {
-  /** A row of `rowWidth` for each key, of which the columns [from, to) are pooled. */
+  /** `[keys, rowWidth]`: the embeddings, of which the columns [from, to) are pooled. */
   values: Float32Array;
   rowWidth: number;
   from: number;
   to: number;
-  /** A row of `stride` for each row of the batch. */
+  /** `[rows, stride]`. */
   pooled: Float32Array;
   stride: number;
 }
 
 function forEachTerm(args: PoolArgs, visit: (pooledAt: number, valueAt: number, scale: number) => void): void {
   const { offsets, lookups, inverse } = args;
-  forEachBag(args, "all", (lookup, row, at) => {
-    const scale = lookups[lookup + 2] ? 1 / (offsets[at + 1] - offsets[at]) : 1;
-    for (let i = offsets[at]; i < offsets[at + 1]; i++) {
-      visit(row * args.stride + lookups[lookup + 3], inverse[i] * args.rowWidth + args.from, scale);
+  forEachBag(args, "all", (lookup, row, bag) => {
+    const scale = lookups[lookup + Lookup.mean] ? 1 / (offsets[bag + 1] - offsets[bag]) : 1;
+    for (let i = offsets[bag]; i < offsets[bag + 1]; i++) {
+      visit(row * args.stride + lookups[lookup + Lookup.column], inverse[i] * args.rowWidth + args.from, scale);
     }
   });
 }
@@ -86,26 +109,29 @@ function forEachTerm(args: PoolArgs, visit: (pooledAt: number, valueAt: number, 
 /** An empty bag pools to zeros. */
 export function pool(args: PoolArgs): void {
   const { values, pooled, lookups } = args;
-  const width = args.to - args.from;
+  const columns = args.to - args.from;
   forEachBag(args, "all", (lookup, row) => {
-    const start = row * args.stride + lookups[lookup + 3];
-    pooled.fill(0, start, start + width);
+    const start = row * args.stride + lookups[lookup + Lookup.column];
+    pooled.fill(0, start, start + columns);
   });
-  forEachTerm(args, (to, from, scale) => {
-    for (let j = 0; j < width; j++) pooled[to + j] += scale * values[from + j];
+  forEachTerm(args, (pooledAt, valueAt, scale) => {
+    for (let j = 0; j < columns; j++) pooled[pooledAt + j] += scale * values[valueAt + j];
   });
 }
 
 export interface UnpoolArgs extends PoolArgs {
+  /** As `dedupe` gave them. */
   starts: Int32Array;
+  /** Whether to zero every column of `values` first. */
+  clear: boolean;
 }
 
-/** Adds the gradient in `pooled` to the keys' rows in `values`. A call with `from` 0 clears the whole rows first. */
+/** The gradient of `pool`: adds the gradient in `pooled` to that of each key in `values`. */
 export function unpool(args: UnpoolArgs): void {
   const { values, pooled, starts } = args;
-  const width = args.to - args.from;
-  if (args.from === 0) values.fill(0, 0, starts[starts.length - 1] * args.rowWidth);
-  forEachTerm(args, (from, to, scale) => {
-    for (let j = 0; j < width; j++) values[to + j] += scale * pooled[from + j];
+  const columns = args.to - args.from;
+  if (args.clear) values.fill(0, 0, starts[starts.length - 1] * args.rowWidth);
+  forEachTerm(args, (pooledAt, valueAt, scale) => {
+    for (let j = 0; j < columns; j++) values[valueAt + j] += scale * pooled[pooledAt + j];
   });
 }

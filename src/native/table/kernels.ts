@@ -1,7 +1,7 @@
 import { ArrayPages, type Pages } from "../pages.js";
 import * as bags from "./bags.js";
+import * as embeddings from "./embeddings.js";
 import * as index from "./id-index.js";
-import * as rows from "./rows.js";
 
 /** The kernels of embedding tables. They take only pages that the same back end made. */
 export interface TableKernels {
@@ -19,11 +19,11 @@ export interface TableKernels {
   selectEntries(args: index.SelectEntriesArgs): number;
   copyColumn(args: index.CopyColumnArgs): void;
 
-  initRows(args: rows.InitRowsArgs): void;
-  gatherRows(args: rows.GatherRowsArgs): void;
-  updateRows(args: rows.UpdateRowsArgs): void;
-  readRecords(args: rows.CopyRecordsArgs): void;
-  writeRecords(args: rows.CopyRecordsArgs): void;
+  initEmbeddings(args: embeddings.InitEmbeddingsArgs): void;
+  gatherEmbeddings(args: embeddings.GatherEmbeddingsArgs): void;
+  updateEmbeddings(args: embeddings.UpdateEmbeddingsArgs): void;
+  readRecords(args: embeddings.CopyRecordsArgs): void;
+  writeRecords(args: embeddings.CopyRecordsArgs): void;
 }
 
 export const referenceTableKernels: TableKernels = {
@@ -38,9 +38,9 @@ export const referenceTableKernels: TableKernels = {
   putEntries: index.putEntries,
   selectEntries: index.selectEntries,
   copyColumn: index.copyColumn,
-  initRows: rows.initRows,
-  gatherRows: rows.gatherRows,
-  updateRows: rows.updateRows,
-  readRecords: rows.readRecords,
-  writeRecords: rows.writeRecords,
+  initEmbeddings: embeddings.initEmbeddings,
+  gatherEmbeddings: embeddings.gatherEmbeddings,
+  updateEmbeddings: embeddings.updateEmbeddings,
+  readRecords: embeddings.readRecords,
+  writeRecords: embeddings.writeRecords,
 };

@@ -1,19 +1,19 @@
-import { grown } from "../base/arrays.js";
-import type { Communicator } from "../cluster/communicator.js";
-import type { DistinctIds, IdBatch } from "./distinct-ids.js";
+import { grown } from "../../base/arrays.js";
+import type { Communicator } from "../../cluster/communicator.js";
+import type { DistinctIds, IdBatch } from "../distinct-ids.js";
+import type { TableGroup } from "../table-group.js";
 import type { Exchange } from "./exchange.js";
+import { Reorderer } from "./reorderer.js";
 import { countsOf, Requests, requestWords, writeRequest } from "./requests.js";
-import { RowMover } from "./row-mover.js";
-import type { TableGroup } from "./table-group.js";
 
-/** Every rank learns of all the ids and of their summed gradients, so the copies stay equal and no row travels. */
+/** Every rank gets all the ids and their summed gradients, so the replicas stay equal and no embedding is sent. */
 export class ReplicatedExchange implements Exchange {
   readonly held: DistinctIds;
   readonly #all: Requests;
-  readonly #mover: RowMover;
+  readonly #reorderer: Reorderer;
   #requests = new Int32Array(0);
-  /** A row for each key of `asked`, and this rank's gradient for each key of `held`. */
-  #rows = new Float32Array(0);
+  /** An embedding for each key of `asked`, and this rank's gradient for each key of `held`. */
+  #embeddings = new Float32Array(0);
   #gradients = new Float32Array(0);
 
   constructor(
@@ -23,7 +23,7 @@ export class ReplicatedExchange implements Exchange {
   ) {
     this.#all = new Requests(group.kernels, group.tables.length, cluster.size);
     this.held = this.#all.distinct;
-    this.#mover = new RowMover(group.kernels, group.store.width);
+    this.#reorderer = new Reorderer(group.kernels, group.store.width);
   }
 
   /** For each key of `asked`, its number in `held`. */
@@ -46,17 +46,17 @@ export class ReplicatedExchange implements Exchange {
     all.merge(words);
   }
 
-  deliver(rows: Float32Array): Float32Array {
-    this.#rows = grown(this.#rows, this.asked.places.length * this.group.store.width);
-    this.#mover.pick(rows, this.#ownKeys, this.#rows);
-    return this.#rows;
+  deliver(embeddings: Float32Array): Float32Array {
+    this.#embeddings = grown(this.#embeddings, this.asked.places.length * this.group.store.width);
+    this.#reorderer.pick(embeddings, this.#ownKeys, this.#embeddings);
+    return this.#embeddings;
   }
 
   sum(gradients: Float32Array, sums: Float32Array): () => void {
     const count = this.held.places.length;
     const length = count * this.group.store.width;
     this.#gradients = grown(this.#gradients, length);
-    this.#mover.add(gradients, this.#ownKeys, this.#gradients, count);
+    this.#reorderer.add(gradients, this.#ownKeys, this.#gradients, count);
     return this.cluster.allReduce(this.#gradients.subarray(0, length), sums.subarray(0, length), "sum").wait;
   }
 }

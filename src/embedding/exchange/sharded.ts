@@ -1,16 +1,17 @@
-import { grown } from "../base/arrays.js";
-import { KEY_WORDS } from "../native/table/bags.js";
-import type { DistinctIds, IdBatch } from "./distinct-ids.js";
+import { grown } from "../../base/arrays.js";
+import { KEY_WORDS } from "../../native/table/bags.js";
+import { Key } from "../../native/table/constants.js";
+import type { DistinctIds, IdBatch } from "../distinct-ids.js";
+import type { TableGroup } from "../table-group.js";
 import type { Exchange } from "./exchange.js";
+import { Reorderer } from "./reorderer.js";
 import { countsOf, Requests, requestWords, writeRequest } from "./requests.js";
-import { RowMover } from "./row-mover.js";
-import type { TableGroup } from "./table-group.js";
 
-/** Each distinct id goes to its owner, its row comes back, and its gradient goes there again. */
+/** Each distinct id is sent to the rank that owns it, its embedding comes back, and its gradient is sent to the owner. */
 export class ShardedExchange implements Exchange {
   readonly held: DistinctIds;
   readonly #incoming: Requests;
-  readonly #mover: RowMover;
+  readonly #reorderer: Reorderer;
   /** This rank's requests: how many for each owner and table, and each owner's first. */
   readonly #counts: Int32Array;
   readonly #starts: Int32Array;
@@ -18,10 +19,10 @@ export class ShardedExchange implements Exchange {
   #places = new Int32Array(0);
   #keys = new Int32Array(0);
   #requests = new Int32Array(0);
-  /** A row for each request that was made, for each that came in, and for each key of `asked`. */
-  #ours = new Float32Array(0);
-  #theirs = new Float32Array(0);
-  #rows = new Float32Array(0);
+  /** An embedding or gradient for each request that this rank made, for each that it got, and for each key of `asked`. */
+  #outgoingValues = new Float32Array(0);
+  #incomingValues = new Float32Array(0);
+  #embeddings = new Float32Array(0);
 
   constructor(
     readonly asked: DistinctIds,
@@ -30,7 +31,7 @@ export class ShardedExchange implements Exchange {
     const { kernels, tables, shard, store } = group;
     this.#incoming = new Requests(kernels, tables.length, shard.cluster.size);
     this.held = this.#incoming.distinct;
-    this.#mover = new RowMover(kernels, store.width);
+    this.#reorderer = new Reorderer(kernels, store.width);
     this.#counts = new Int32Array(shard.cluster.size * tables.length);
     this.#starts = new Int32Array(shard.cluster.size + 1);
   }
@@ -47,30 +48,31 @@ export class ShardedExchange implements Exchange {
     incoming.merge(words);
   }
 
-  deliver(rows: Float32Array): Float32Array {
+  deliver(embeddings: Float32Array): Float32Array {
     const { shard, store } = this.group;
     const [count, incoming] = [this.asked.places.length, this.#incoming];
-    this.#theirs = grown(this.#theirs, incoming.length * store.width);
-    this.#ours = grown(this.#ours, count * store.width);
-    this.#rows = grown(this.#rows, count * store.width);
-    this.#mover.pick(rows, incoming.keyNumbers, this.#theirs);
+    this.#incomingValues = grown(this.#incomingValues, incoming.length * store.width);
+    this.#outgoingValues = grown(this.#outgoingValues, count * store.width);
+    this.#embeddings = grown(this.#embeddings, count * store.width);
+    this.#reorderer.pick(embeddings, incoming.keyNumbers, this.#incomingValues);
     const [sent, received] = [incoming.starts, this.#starts].map((starts) => countsOf(starts, store.width));
-    shard.cluster.allToAll(this.#theirs, sent, this.#ours, received).wait();
-    this.#mover.pick(this.#ours, this.#places.subarray(0, count), this.#rows);
-    return this.#rows;
+    shard.cluster.allToAll(this.#incomingValues, sent, this.#outgoingValues, received).wait();
+    this.#reorderer.pick(this.#outgoingValues, this.#places.subarray(0, count), this.#embeddings);
+    return this.#embeddings;
   }
 
   sum(gradients: Float32Array, sums: Float32Array): () => void {
     const { shard, store } = this.group;
-    this.#mover.pick(gradients, this.#keys.subarray(0, this.asked.places.length), this.#ours);
+    this.#reorderer.pick(gradients, this.#keys.subarray(0, this.asked.places.length), this.#outgoingValues);
     const [sent, received] = [this.#starts, this.#incoming.starts].map((starts) => countsOf(starts, store.width));
-    const transfer = shard.cluster.allToAll(this.#ours, sent, this.#theirs, received);
+    const transfer = shard.cluster.allToAll(this.#outgoingValues, sent, this.#incomingValues, received);
     return () => {
       transfer.wait();
-      this.#mover.add(this.#theirs, this.#incoming.keyNumbers, sums, this.held.places.length);
+      this.#reorderer.add(this.#incomingValues, this.#incoming.keyNumbers, sums, this.held.places.length);
     };
   }
 
+  /** Writes the requests in order of owner and table, by a counting sort. */
   #sortByOwner(words: number): void {
     const { asked } = this;
     const { shard, tables } = this.group;
@@ -80,7 +82,8 @@ export class ShardedExchange implements Exchange {
     this.#requests = grown(this.#requests, words * count);
     const [places, keys, requests, counts] = [this.#places, this.#keys, this.#requests, this.#counts.fill(0)];
     for (let key = 0, at = 0; key < count; key++, at += KEY_WORDS) {
-      places[key] = shard.ownerOf(asked.keys[at], asked.keys[at + 1]) * tables.length + asked.keys[at + 2];
+      places[key] =
+        shard.ownerOf(asked.keys[at + Key.low], asked.keys[at + Key.high]) * tables.length + asked.keys[at + Key.table];
       counts[places[key]]++;
     }
     const next = new Int32Array(counts.length + 1);

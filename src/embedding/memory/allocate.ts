@@ -1,6 +1,6 @@
-import { RunError } from "../base/errors.js";
-import { memoryHeadroom } from "../base/machine.js";
-import { formatBytes } from "../base/words.js";
+import { RunError } from "../../base/errors.js";
+import { memoryHeadroom } from "../../base/machine.js";
+import { formatBytes } from "../../base/words.js";
 
 const CHECK_EVERY_BYTES = 16 * 2 ** 20;
 const MARGIN_BYTES = 96 * 2 ** 20;
@@ -14,8 +14,8 @@ function outOfMemory(detail: string): RunError {
   );
 }
 
-/** Allocates a table's page, or says what would help, before the kernel has to kill the process. */
-export function allocateGuarded<T>(words: number, allocate: () => T, headroom = memoryHeadroom): T {
+/** Allocates a table's page, or fails with advice before the system would kill the process for its memory. */
+export function allocateChecked<T>(words: number, allocate: () => T, headroom = memoryHeadroom): T {
   uncheckedBytes += 4 * words;
   if (uncheckedBytes >= CHECK_EVERY_BYTES) {
     uncheckedBytes = 0;

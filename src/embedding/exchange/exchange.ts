@@ -1,20 +1,20 @@
-// How a batch's ids meet their rows: in this process, on the rank that owns each, or in a copy on every rank.
-import type { DistinctIds, IdBatch } from "./distinct-ids.js";
+// How a batch gets the embeddings of its ids: from this process, from the rank that owns each, or from a replica.
+import type { DistinctIds, IdBatch } from "../distinct-ids.js";
 
-/** Arrays of rows have one row for each key, and are valid until the next call. */
+/** Arrays of embeddings or gradients are `[keys, width]`, and are valid until the next call. */
 export interface Exchange {
   /** The distinct ids of this rank's batch. */
   readonly asked: DistinctIds;
   /** The distinct ids of the global batch that this rank keeps. */
   readonly held: DistinctIds;
   collect(batch: IdBatch, times: Int32Array | undefined): void;
-  /** From the rows of `held` to those of `asked`. */
-  deliver(rows: Float32Array): Float32Array;
+  /** Takes the embeddings of `held`, and returns those of `asked`. */
+  deliver(embeddings: Float32Array): Float32Array;
   /** Sends off the gradients of `asked`. The function that it returns waits for the sums, and puts them in `sums`. */
   sum(gradients: Float32Array, sums: Float32Array): () => void;
 }
 
-/** What is asked for is what is held, so the two share one array of rows. */
+/** What is asked for is what is held, so the two share one array of embeddings. */
 export class LocalExchange implements Exchange {
   readonly held: DistinctIds;
 
@@ -26,8 +26,8 @@ export class LocalExchange implements Exchange {
     this.asked.collect(batch, times);
   }
 
-  deliver(rows: Float32Array): Float32Array {
-    return rows;
+  deliver(embeddings: Float32Array): Float32Array {
+    return embeddings;
   }
 
   sum(): () => void {

@@ -1,24 +1,31 @@
-import { sum } from "../base/arrays.js";
-import type { Kernels } from "../native/kernels.js";
+import { sum } from "../../base/arrays.js";
 import {
-  Entry,
-  Header,
-  homeOf,
-  type IdIndex,
-  type ObserveArgs,
+  IndexEntry,
+  IndexedTable,
+  Key,
   PARTITIONS,
   Place,
+  SEGMENT_HEADER_WORDS,
+  SEGMENTS,
+  SegmentHeader,
+} from "../../native/table/constants.js";
+import {
+  entryWordsOf,
+  homeOf,
+  type IdIndex,
+  isSplit,
+  type ObserveArgs,
   pageOf,
   probe,
-  SEGMENTS,
-} from "../native/table/id-index.js";
-import { allocateGuarded } from "./guarded-pages.js";
-import type { Shard } from "./shard.js";
+} from "../../native/table/id-index.js";
+import type { TableKernels } from "../../native/table/kernels.js";
+import type { Shard } from "../shard.js";
+import { allocateChecked } from "./allocate.js";
 
-const FIRST_CAPACITY = 256;
+const MIN_CAPACITY = 256;
 /** A table splits here, so that no later growth rehashes more than a 64th of it. */
 const SPLIT_CAPACITY = 2 ** 18;
-/** Small segments double. Larger ones stay between 70% and 87.5% full, which bounds the bytes an id. */
+/** Small segments double. Larger ones grow by less, to stay between 70% and 87.5% full and so bound the bytes per id. */
 const DOUBLING_CAPACITY = 2 ** 15;
 const GROWTH = 1.25;
 const MAX_LOAD = 0.875;
@@ -30,33 +37,37 @@ export class TableIndex implements IdIndex {
   readonly #views: Int32Array[] = [];
 
   constructor(
-    private readonly kernels: Kernels,
+    private readonly kernels: TableKernels,
     entryWords: readonly number[],
     hugePages: boolean,
     private readonly shard: Shard,
   ) {
     this.pages = kernels.createPages(hugePages);
-    this.tables = Int32Array.from(entryWords.flatMap((words) => [0, words]));
-    for (const table of entryWords.keys()) this.#allocate(table * SEGMENTS, FIRST_CAPACITY);
+    this.tables = new Int32Array(IndexedTable.length * entryWords.length);
+    for (const [table, words] of entryWords.entries()) {
+      this.tables[IndexedTable.length * table + IndexedTable.entryWords] = words;
+      this.#allocate(table * SEGMENTS, MIN_CAPACITY);
+    }
   }
 
   entryWords(table: number): number {
-    return this.tables[2 * table + 1];
+    return entryWordsOf(this, table);
   }
 
   /** In the order of their partitions. They are valid until the table grows. */
   segments(table: number): Int32Array[] {
-    return this.#views.slice(table * SEGMENTS, table * SEGMENTS + (this.tables[2 * table] ? SEGMENTS : 1));
+    return this.#views.slice(table * SEGMENTS, table * SEGMENTS + (isSplit(this, table) ? SEGMENTS : 1));
   }
 
   size(table: number): number {
-    return sum(this.segments(table).map((segment) => segment[Header.size]));
+    return sum(this.segments(table).map((segment) => segment[SegmentHeader.size]));
   }
 
   bytes(table: number): number {
     return sum(this.segments(table).map((segment) => segment.byteLength));
   }
 
+  /** Runs the kernel of that name, growing each segment that it finds full. */
   observe(args: Omit<ObserveArgs, "index" | "next" | "resumes">): void {
     const { starts, keys } = args;
     const next = starts.slice();
@@ -65,31 +76,35 @@ export class TableIndex implements IdIndex {
       stalled = false;
       for (let table = 0; table < starts.length - 1; table++) {
         if (next[table] === starts[table + 1]) continue;
-        this.#grow(table, pageOf(this, table, keys[3 * next[table]], keys[3 * next[table] + 1]));
+        const key = Key.length * next[table];
+        this.#grow(table, pageOf(this, table, keys[key + Key.low], keys[key + Key.high]));
         stalled = true;
       }
     }
   }
 
+  /** Adds or replaces entries, growing each segment that is full. */
   put(table: number, entries: Int32Array): void {
-    for (let left = entries; ; this.#grow(table, pageOf(this, table, left[Entry.low], left[Entry.high]))) {
+    for (let left = entries; ; ) {
       left = left.subarray(this.kernels.putEntries({ index: this, table, entries: left }));
       if (left.length === 0) return;
+      this.#grow(table, pageOf(this, table, left[IndexEntry.low], left[IndexEntry.high]));
     }
   }
 
   /**
-   * Makes room for the shard's part of a table of `total` ids. Ids that come in an index's own order would otherwise
-   * pile up at the start of a segment that is still small.
+   * Makes room for the shard's part of a table of `total` ids. Ids that arrive in hash order, as a checkpoint's do,
+   * would otherwise all collide at the start of a segment that is still small.
    */
   reserve(table: number, total: number): void {
     const ids = this.shard.partOf(total);
     const capacity = ids / (MAX_LOAD / Math.sqrt(GROWTH));
-    if (capacity > SPLIT_CAPACITY && !this.tables[2 * table]) this.#rebuild(table, table * SEGMENTS, capacity, true);
+    if (capacity > SPLIT_CAPACITY && !isSplit(this, table)) this.#rebuild(table, table * SEGMENTS, capacity, true);
     const segments = this.segments(table);
     for (const [number, segment] of segments.entries()) {
       const share = segments.length > 1 ? this.#shareOf(number) : 1;
-      if (segment[Header.limit] < ids * share) this.#rebuild(table, table * SEGMENTS + number, capacity * share, false);
+      if (segment[SegmentHeader.limit] < ids * share)
+        this.#rebuild(table, table * SEGMENTS + number, capacity * share, false);
     }
   }
 
@@ -97,29 +112,29 @@ export class TableIndex implements IdIndex {
   touch(table: number, low: number, high: number, time: number): void {
     const segment = this.#views[pageOf(this, table, low, high)];
     const at = probe(segment, this.entryWords(table), low, high);
-    if (segment[at + Entry.place] !== Place.absent)
-      segment[at + Entry.lastTime] = Math.max(segment[at + Entry.lastTime] >>> 0, time);
+    if (segment[at + IndexEntry.place] !== Place.absent)
+      segment[at + IndexEntry.lastTime] = Math.max(segment[at + IndexEntry.lastTime] >>> 0, time);
   }
 
   /** Returns the place that the id had. */
   remove(table: number, low: number, high: number): number {
     const segment = this.#views[pageOf(this, table, low, high)];
     const words = this.entryWords(table);
-    const span = segment.length - Header.words;
+    const span = segment.length - SEGMENT_HEADER_WORDS;
     let hole = probe(segment, words, low, high);
-    const place = segment[hole + Entry.place];
+    const place = segment[hole + IndexEntry.place];
     if (place === Place.absent) return place;
-    // Later entries of the run move back where that keeps them reachable, so no tombstone is needed.
+    // Backward-shift deletion: a later entry moves into the hole unless its search starts after the hole.
     for (let at = hole + words; ; at += words) {
-      if (at === segment.length) at = Header.words;
-      if (segment[at + Entry.place] === Place.absent) break;
-      const home = homeOf(segment, words, segment[at], segment[at + Entry.high]);
+      if (at === segment.length) at = SEGMENT_HEADER_WORDS;
+      if (segment[at + IndexEntry.place] === Place.absent) break;
+      const home = homeOf(segment, words, segment[at + IndexEntry.low], segment[at + IndexEntry.high]);
       if ((at - home + span) % span < (at - hole + span) % span) continue;
       for (let word = 0; word < words; word++) segment[hole + word] = segment[at + word];
       hole = at;
     }
     for (let word = 0; word < words; word++) segment[hole + word] = 0;
-    segment[Header.size]--;
+    segment[SegmentHeader.size]--;
     return place;
   }
 
@@ -134,34 +149,34 @@ export class TableIndex implements IdIndex {
     return shard.overlap(segment * span, (segment + 1) * span) / (shard.end - shard.first);
   }
 
-  #allocate(page: number, least: number): void {
-    const capacity = Math.max(FIRST_CAPACITY, Math.ceil(least));
-    const words = Header.words + capacity * this.entryWords(Math.floor(page / SEGMENTS));
-    this.#views[page] = allocateGuarded(words, () => this.pages.allocate(page, words));
-    this.#views[page][Header.limit] = Math.floor(capacity * MAX_LOAD);
+  #allocate(page: number, minCapacity: number): void {
+    const capacity = Math.max(MIN_CAPACITY, Math.ceil(minCapacity));
+    const words = SEGMENT_HEADER_WORDS + capacity * this.entryWords(Math.floor(page / SEGMENTS));
+    this.#views[page] = allocateChecked(words, () => this.pages.allocate(page, words));
+    this.#views[page][SegmentHeader.limit] = Math.floor(capacity * MAX_LOAD);
   }
 
   #grow(table: number, page: number): void {
-    const capacity = (this.#views[page].length - Header.words) / this.entryWords(table);
-    const isWhole = !this.tables[2 * table];
+    const capacity = (this.#views[page].length - SEGMENT_HEADER_WORDS) / this.entryWords(table);
+    const isWhole = !isSplit(this, table);
     const factor = isWhole || capacity < DOUBLING_CAPACITY ? 2 : GROWTH;
     this.#rebuild(table, page, capacity * factor, isWhole && capacity * factor > SPLIT_CAPACITY);
   }
 
   #rebuild(table: number, page: number, capacity: number, split: boolean): void {
     const old = this.#views[page];
-    // `put` may rebuild in turn, so each level parks its old segment on a page of its own.
-    const parked = Math.max(this.#views.length, (this.tables.length / 2) * SEGMENTS);
-    this.#views.length = parked + 1;
-    this.pages.move(page, parked);
-    if (split) this.tables[2 * table] = 1;
+    // `put` may rebuild in turn, so each level of the recursion moves its old segment to a page of its own.
+    const oldPage = Math.max(this.#views.length, (this.tables.length / IndexedTable.length) * SEGMENTS);
+    this.#views.length = oldPage + 1;
+    this.pages.move(page, oldPage);
+    if (split) this.tables[IndexedTable.length * table + IndexedTable.isSplit] = 1;
     for (let number = 0; number < (split ? SEGMENTS : 1); number++) {
       // Unequal sizes keep the segments from all growing in the same step.
       const stagger = GROWTH ** (((number * this.shard.cluster.size) % SEGMENTS) / SEGMENTS - 0.5);
       this.#allocate(page + number, split ? capacity * this.#shareOf(number) * stagger : capacity);
     }
-    this.put(table, old.subarray(Header.words));
-    this.pages.release(parked);
-    this.#views.length = parked;
+    this.put(table, old.subarray(SEGMENT_HEADER_WORDS));
+    this.pages.release(oldPage);
+    this.#views.length = oldPage;
   }
 }

@@ -1,35 +1,36 @@
-// Table rows in memory. A row's record is its weights and then each optimizer slot, `width` floats long.
-// A call names rows by their places, and passes over places that are not slots in memory.
+// Embeddings in memory. An embedding's record is its `width` weights, and then `width` floats for each of the
+// optimizer's slots. A call names embeddings by their places, and skips places that are not in memory.
 
 import { applyRule, type Rule } from "../dense/update.js";
 import { GOLDEN, hashId, mix32, randomWord } from "../hash.js";
 import type { ArrayPages, Pages } from "../pages.js";
 import { KEY_WORDS } from "./bags.js";
-import { Place } from "./id-index.js";
+import { Key, Place } from "./constants.js";
 
-export interface RowShape {
+export interface EmbeddingShape {
   width: number;
+  /** How many values the optimizer keeps for each weight. */
   slots: number;
   /** Whether weights are bfloat16, two to a word. */
   bf16: boolean;
 }
 
-export interface RowStore extends RowShape {
+export interface PagedEmbeddings extends EmbeddingShape {
   pages: Pages;
   /** A page holds 2^pageShift records. */
   pageShift: number;
 }
 
-export function weightWords({ width, bf16 }: RowShape): number {
+export function weightWords({ width, bf16 }: EmbeddingShape): number {
   return bf16 ? Math.ceil(width / 2) : width;
 }
 
-export function recordWords(shape: RowShape): number {
+export function recordWords(shape: EmbeddingShape): number {
   return weightWords(shape) + shape.slots * shape.width;
 }
 
 interface Selection {
-  store: RowStore;
+  store: PagedEmbeddings;
   places: Int32Array;
 }
 
@@ -47,7 +48,7 @@ export function widenBf16(half: number): number {
   return float[0];
 }
 
-/** Rounds up in magnitude if the dropped bits and `noise`, which has 16 bits, carry. */
+/** `noise` is added to the 16 bits that are dropped: a half rounds to nearest, and random bits round stochastically. */
 export function narrowToBf16(value: number, noise = 0x8000): number {
   float[0] = value;
   return (floatBits[0] + noise) >>> 16;
@@ -60,32 +61,37 @@ function forEachRecord({ store, places }: Selection, visit: (i: number, page: nu
   }
 }
 
-function readWeight(store: RowStore, page: number, at: number, column: number): number {
+function readWeight(store: PagedEmbeddings, page: number, at: number, column: number): number {
   const { floats, halves } = store.pages as ArrayPages;
   return store.bf16 ? widenBf16(halves[page][2 * at + column]) : floats[page][at + column];
 }
 
 function keyHash({ keys, seeds }: SeededSelection, i: number, salt: number): number {
-  return hashId(keys[KEY_WORDS * i], keys[KEY_WORDS * i + 1], seeds[keys[KEY_WORDS * i + 2]] + salt);
+  const key = KEY_WORDS * i;
+  return hashId(keys[key + Key.low], keys[key + Key.high], seeds[keys[key + Key.table]] + salt);
 }
 
-export interface InitRowsArgs extends SeededSelection {
+export interface InitEmbeddingsArgs extends SeededSelection {
   deviation: number;
-  /** The first values of all slots. */
+  /** `[slots, width]`: the optimizer's initial state. */
   slotStarts: Float32Array;
 }
 
+/** Of the sum of four uniform 16-bit values. */
+const SUM_MEAN = 131_070;
+const SUM_DEVIATION = 37_837;
+
 /** A weight starts as the sum of four 16-bit uniform values: near normal, and the same bits on every CPU. */
-export function initRows(args: InitRowsArgs): void {
+export function initEmbeddings(args: InitEmbeddingsArgs): void {
   const { store } = args;
   const { words, floats, halves } = store.pages as ArrayPages;
-  const scale = Math.fround(Math.fround(args.deviation) * Math.fround(1 / 37_837));
+  const scale = Math.fround(Math.fround(args.deviation) * Math.fround(1 / SUM_DEVIATION));
   forEachRecord(args, (i, page, at) => {
     const [one, other] = [keyHash(args, i, 0), keyHash(args, i, GOLDEN)];
     words[page][at + weightWords(store) - 1] = 0;
     for (let j = 0; j < store.width; j++) {
       const [a, b] = [randomWord(one, j), randomWord(other, j)];
-      const value = ((a & 0xffff) + (a >>> 16) + (b & 0xffff) + (b >>> 16) - 131_070) * scale;
+      const value = ((a & 0xffff) + (a >>> 16) + (b & 0xffff) + (b >>> 16) - SUM_MEAN) * scale;
       if (store.bf16) halves[page][2 * at + j] = narrowToBf16(value);
       else floats[page][at + j] = value;
     }
@@ -93,12 +99,12 @@ export function initRows(args: InitRowsArgs): void {
   });
 }
 
-export interface GatherRowsArgs extends Selection {
-  /** Receives a row of weights for each place; zeros where it has none. */
+export interface GatherEmbeddingsArgs extends Selection {
+  /** `[places, width]`: receives the weights, or zeros where a place is not in memory. */
   values: Float32Array;
 }
 
-export function gatherRows(args: GatherRowsArgs): void {
+export function gatherEmbeddings(args: GatherEmbeddingsArgs): void {
   const { store, values } = args;
   values.fill(0, 0, args.places.length * store.width);
   forEachRecord(args, (i, page, at) => {
@@ -106,9 +112,9 @@ export function gatherRows(args: GatherRowsArgs): void {
   });
 }
 
-export interface UpdateRowsArgs extends SeededSelection {
+export interface UpdateEmbeddingsArgs extends SeededSelection {
   rule: Rule;
-  /** A whole row for each place, of which the columns [from, to) are applied. */
+  /** `[places, width]`, of which the columns [from, to) are applied. */
   gradient: Float32Array;
   from: number;
   to: number;
@@ -116,7 +122,7 @@ export interface UpdateRowsArgs extends SeededSelection {
 }
 
 /** bfloat16 weights are rounded stochastically, by (seed, id, step, column). */
-export function updateRows(args: UpdateRowsArgs): void {
+export function updateEmbeddings(args: UpdateEmbeddingsArgs): void {
   const { store, rule, gradient } = args;
   const { floats, halves } = store.pages as ArrayPages;
   forEachRecord(args, (i, page, at) => {

@@ -12,67 +12,68 @@ import {
 } from "node:fs";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
-import { asBytes, grown } from "../base/arrays.js";
-import { explainFileError, RunError } from "../base/errors.js";
-import { makeFolders } from "../base/folders.js";
-import { isRunning } from "../base/machine.js";
-import type { ScatteredReads } from "../native/files.js";
-import type { Kernels } from "../native/kernels.js";
+import { asBytes, grown } from "../../base/arrays.js";
+import { explainFileError, RunError } from "../../base/errors.js";
+import { makeFolders } from "../../base/folders.js";
+import { isRunning } from "../../base/machine.js";
+import { option } from "../../base/option-names.js";
+import type { FileKernels, ScatteredReads } from "../../native/files.js";
 
 const { O_RDWR, O_CREAT, O_EXCL, O_NOATIME = 0 } = constants;
 const SEGMENT_BYTES = 2 ** 20;
 const FREE = -1;
 
-/** Gets a segment's records and first address, and has to append and discard those that are live. */
-type Rescue = (records: Int32Array, first: number) => void;
+/** Gets a segment's records and its first address. It must append each live record again, and discard the old copy. */
+type Relocate = (records: Int32Array, first: number) => void;
 
-interface RowFile {
+interface RecordFile {
   path: string;
   descriptor: number;
   /** The folder, if it was made for this file. */
   made?: string;
 }
 
-/** Tidying up may meet another user's file, or a folder that is gone or still in use. None of that is a failure. */
-function tidy(action: () => void): void {
+/** For clean-up, which may meet another user's file, or a folder that is gone or still in use. None of that matters. */
+function ignoreFailure(action: () => void): void {
   try {
     action();
   } catch {}
 }
 
-/** Every file has a name of its own, so runs can share a folder but never a file. */
-function createFile(folder: string): RowFile {
+/** Every file has a unique name, so runs can share a folder. Files left by dead processes are removed. */
+function createFile(folder: string): RecordFile {
   const prefix = `recloom-${hostname().replace(/\W/g, "_")}-`;
   try {
     const made = makeFolders(folder) && folder;
     for (const name of readdirSync(folder)) {
       const owner = name.startsWith(prefix) && /^(\d+)-[\da-f]{12}\.rows$/.exec(name.slice(prefix.length));
-      if (owner && !isRunning(Number(owner[1]))) tidy(() => rmSync(join(folder, name)));
+      if (owner && !isRunning(Number(owner[1]))) ignoreFailure(() => rmSync(join(folder, name)));
     }
     const path = join(folder, `${prefix}${process.pid}-${randomBytes(6).toString("hex")}.rows`);
     return { path, descriptor: openSync(path, O_RDWR | O_CREAT | O_EXCL | O_NOATIME, 0o600), made };
   } catch (error) {
-    throw explainFileError(error, "keep rows in embedding.ssd_data_path", folder);
+    throw explainFileError(error, "keep embeddings in embedding.ssd_data_path", folder);
   }
 }
 
 /**
- * Fixed-width records in scratch files, addressed by number. They are only ever appended, to segments that
- * lie in the files by turns; a segment is used again once all its records are dead.
+ * Fixed-width records in scratch files, addressed by number. They are only ever appended, to segments that take
+ * turns among the files. A segment is reused once all its records are discarded or relocated.
  */
-export class RowFiles {
+export class RecordFiles {
   private readonly segmentRecords: number;
-  readonly #files: RowFile[] = [];
-  /** Live records in each segment. */
+  readonly #files: RecordFile[] = [];
+  /** For each segment, its live records, or `FREE`. */
   readonly #live: number[] = [];
   #liveTotal = 0;
   #usedSegments = 0;
+  /** The segment that is being appended to, and how many records it has. */
   #open = FREE;
   #filled: number;
   #segment = new Int32Array(0);
 
   constructor(
-    private readonly kernels: Kernels,
+    private readonly kernels: FileKernels,
     folders: readonly string[],
     readonly words: number,
   ) {
@@ -122,17 +123,17 @@ export class RowFiles {
   damaged(detail: string): RunError {
     const paths = this.#files.map((file) => file.path).join(", ");
     return new RunError(
-      `cannot read rows back from ${paths}: ${detail}; check the disk, leave the file alone while a run uses it, and --resume`,
+      `cannot read embeddings back from ${paths}: ${detail}; check the disk, leave the file alone while a run uses it, and go on with ${option("resume")}`,
     );
   }
 
-  /** Keeps the segments in use half full, and the files within three times the live records, give or take a few segments. */
-  reclaim(rescue: Rescue): void {
-    while ((this.#usedSegments - 2) * this.segmentRecords > 2 * this.#liveTotal) this.#free(this.#emptiest(), rescue);
-    // Old rows die first, so the gaps are at the start, and only moving the end into them gives space back.
+  /** Compacts: keeps the used segments half full, and the files within three times the live records plus a few segments. */
+  reclaim(relocate: Relocate): void {
+    while ((this.#usedSegments - 2) * this.segmentRecords > 2 * this.#liveTotal) this.#free(this.#emptiest(), relocate);
+    // Old records are discarded first, so free segments are at the start. A file shrinks only if its end moves there.
     while (this.#live.at(-1) === FREE || this.#live.length > 1.5 * this.#usedSegments + 2) {
       const last = this.#live.length - 1;
-      if (this.#live[last] !== FREE) this.#free(last, rescue);
+      if (this.#live[last] !== FREE) this.#free(last, relocate);
       this.#live.pop();
       ftruncateSync(this.#fileOf(last).descriptor, 4 * this.words * this.#numberInFile(last * this.segmentRecords));
     }
@@ -142,11 +143,11 @@ export class RowFiles {
     for (const { path, descriptor, made } of this.#files.splice(0).reverse()) {
       closeSync(descriptor);
       rmSync(path, { force: true });
-      if (made) tidy(() => rmdirSync(made));
+      if (made) ignoreFailure(() => rmdirSync(made));
     }
   }
 
-  #free(segment: number, rescue: Rescue): void {
+  #free(segment: number, relocate: Relocate): void {
     const count = segment === this.#open ? this.#filled : this.segmentRecords;
     if (segment === this.#open) [this.#open, this.#filled] = [FREE, this.segmentRecords];
     if (this.#live[segment] > 0) {
@@ -160,8 +161,8 @@ export class RowFiles {
       } catch (error) {
         throw this.damaged((error as Error).message);
       }
-      rescue(records, first);
-      if (this.#live[segment] !== 0) throw this.damaged("a row is not the one that was written");
+      relocate(records, first);
+      if (this.#live[segment] !== 0) throw this.damaged("an embedding is not the one that was written");
     }
     this.#live[segment] = FREE;
     this.#usedSegments--;
@@ -189,7 +190,7 @@ export class RowFiles {
     this.#filled = 0;
   }
 
-  #fileOf(segment: number): RowFile {
+  #fileOf(segment: number): RecordFile {
     return this.#files[segment % this.#files.length];
   }
 
@@ -214,7 +215,7 @@ export class RowFiles {
       for (let done = 0; done < bytes.length; )
         done += writeSync(descriptor, bytes, done, bytes.length - done, start + done);
     } catch (error) {
-      throw explainFileError(error, "write rows to", path);
+      throw explainFileError(error, "write embeddings to", path);
     }
   }
 }

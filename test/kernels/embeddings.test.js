@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
 import { Update } from "../../dist/native/dense/update.js";
-import { recordWords, weightWords } from "../../dist/native/table/rows.js";
+import { recordWords, weightWords } from "../../dist/native/table/embeddings.js";
 import { joined, makeStore } from "./inputs.js";
 import { backEnds, expectAgreement, expectClose, nativeTest, range, ruleOf, SLOT_COUNTS, seeded } from "./support.js";
 
 const WIDTHS = [1, 2, 3, 8, 15, 16, 17, 65];
 const shapesOf = (slots) => WIDTHS.flatMap((width) => [false, true].map((bf16) => ({ width, slots, bf16 })));
 
-/** New rows in scattered slots over pages of junk, among places that are absent, waiting or on disk. */
+/** New embeddings in scattered slots over pages of junk, among places that are absent, waiting or on disk. */
 function initialized(kernels, shape, count, deviation = 0.01) {
   const random = seeded(5);
   const store = makeStore(kernels, shape, 2 * count + 4, count > 100 ? 8 : 3);
@@ -16,19 +16,23 @@ function initialized(kernels, shape, count, deviation = 0.01) {
   const places = Int32Array.from(range(count), (i) => (i % 7 === 3 ? random.pick([0, 1, -9]) : 2 * (count - i)));
   const keys = Int32Array.from(range(count).flatMap((i) => [i >> 2, i & 2 ? -1 : 0, i & 1]));
   const selection = { store, places, keys, seeds: Int32Array.of(-5, 2 ** 31 - 1) };
-  kernels.initRows({ ...selection, deviation, slotStarts: random.floats(shape.slots * shape.width).map(Math.abs) });
+  kernels.initEmbeddings({
+    ...selection,
+    deviation,
+    slotStarts: random.floats(shape.slots * shape.width).map(Math.abs),
+  });
   return selection;
 }
 
 function gathered(kernels, { store, places }) {
   const values = new Float32Array(places.length * store.width).fill(9);
-  kernels.gatherRows({ store, places, values });
+  kernels.gatherEmbeddings({ store, places, values });
   return values;
 }
 
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 
-describe("initRows and gatherRows", () => {
+describe("initEmbeddings and gatherEmbeddings", () => {
   nativeTest.each([0, 1, 2])("give the same bits on every back end, with %i slots", (slots) => {
     for (const shape of shapesOf(slots)) {
       for (const count of [0, 1, shape.width === 65 ? 600 : 30]) {
@@ -40,7 +44,7 @@ describe("initRows and gatherRows", () => {
     }
   });
 
-  test.each([false, true])("give unrelated rows of mean 0 and deviation 0.01 (bf16: %s)", (bf16) => {
+  test.each([false, true])("give unrelated embeddings of mean 0 and deviation 0.01 (bf16: %s)", (bf16) => {
     const { values, places } = expectAgreement("rows", (kernels) => {
       const selection = initialized(kernels, { width: 32, slots: 0, bf16 }, 3000);
       return { values: gathered(kernels, selection), places: selection.places };
@@ -56,8 +60,8 @@ describe("initRows and gatherRows", () => {
   });
 });
 
-describe("updateRows", () => {
-  nativeTest.each(Object.keys(Update))("agrees with its twin on %s", (name) => {
+describe("updateEmbeddings", () => {
+  nativeTest.each(Object.keys(Update))("agrees with its reference on %s", (name) => {
     for (const shape of shapesOf(SLOT_COUNTS[name])) {
       const { width } = shape;
       for (const columns of [{}, { to: width - 1 }, { from: width - 1 }]) {
@@ -65,7 +69,7 @@ describe("updateRows", () => {
           const selection = initialized(kernels, shape, width === 65 ? 300 : 20, 0.3);
           const gradient = seeded(6).floats(selection.places.length * width);
           const rule = ruleOf(Update[name]);
-          kernels.updateRows({ ...selection, rule, gradient, from: 0, to: width, ...columns, step: 3 });
+          kernels.updateEmbeddings({ ...selection, rule, gradient, from: 0, to: width, ...columns, step: 3 });
           const { store } = selection;
           const everywhere = Int32Array.from(range(store.views.length << store.pageShift));
           const [records, words] = [joined(store.views), recordWords(shape)];
@@ -87,8 +91,8 @@ describe("updateRows", () => {
       const before = gathered(kernels, selection);
       const update = { rule: ruleOf(Update.sgd, { rate: 1, decay: 0 }), gradient: before.map(() => -nudge) };
       for (const step of range(16)) {
-        kernels.updateRows({ ...selection, ...update, from: 0, to: 5, step });
-        kernels.updateRows({ ...selection, ...update, from: 5, to: 33, step });
+        kernels.updateEmbeddings({ ...selection, ...update, from: 0, to: 5, step });
+        kernels.updateEmbeddings({ ...selection, ...update, from: 5, to: 33, step });
       }
       const moves = gathered(kernels, selection).map((value, i) => value - before[i]);
       return { moves: moves.filter((_, i) => Math.abs(before[i]) > 0.5) };
@@ -98,7 +102,7 @@ describe("updateRows", () => {
   });
 });
 
-nativeTest.each(["readRecords", "writeRecords"])("%s agrees with its twin", (name) => {
+nativeTest.each(["readRecords", "writeRecords"])("%s agrees with its reference", (name) => {
   for (const shape of shapesOf(2)) {
     const words = recordWords(shape);
     for (const part of [{}, { from: 1 }, { to: 1 }, { to: 0 }]) {
@@ -112,7 +116,7 @@ nativeTest.each(["readRecords", "writeRecords"])("%s agrees with its twin", (nam
   }
 });
 
-test("a moved page keeps its rows, and a replaced one starts at zero", () => {
+test("a moved page keeps its embeddings, and a replaced one starts at zero", () => {
   for (const kernels of backEnds) {
     const store = makeStore(kernels, { width: 1, slots: 0, bf16: false }, 16);
     asFloats(store.views[0]).fill(5);

@@ -1,14 +1,14 @@
-import type { Kernels } from "../native/kernels.js";
-import type { PoolArgs } from "../native/table/bags.js";
+import { type PoolArgs, packLookups } from "../../native/table/bags.js";
+import type { TableKernels } from "../../native/table/kernels.js";
 
-const ONE_FEATURE = new Int32Array(4);
+const ONE_FEATURE = packLookups([{ table: 0, feature: 0 }]);
 
-/** Reorders rows with the pooling kernels, as bags of one id each. */
-export class RowMover {
+/** Reorders the rows of a `[rows, width]` matrix, by pooling bags of one id each. */
+export class Reorderer {
   #offsets = new Int32Array(1);
 
   constructor(
-    private readonly kernels: Kernels,
+    private readonly kernels: TableKernels,
     private readonly width: number,
   ) {}
 
@@ -19,7 +19,7 @@ export class RowMover {
 
   /** The first `count` rows of `sums` become the sums, in order, of the rows that `numbers` sends to each. */
   add(rows: Float32Array, numbers: Int32Array, sums: Float32Array, count: number): void {
-    this.kernels.unpool({ ...this.#args(sums, numbers, rows), starts: Int32Array.of(0, count) });
+    this.kernels.unpool({ ...this.#args(sums, numbers, rows), starts: Int32Array.of(0, count), clear: true });
   }
 
   #args(values: Float32Array, inverse: Int32Array, pooled: Float32Array): PoolArgs {

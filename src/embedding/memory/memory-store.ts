@@ -1,15 +1,15 @@
-import { grown } from "../base/arrays.js";
-import { RunError } from "../base/errors.js";
-import type { Kernels } from "../native/kernels.js";
-import type { Pages } from "../native/pages.js";
-import { Place } from "../native/table/id-index.js";
-import { type RowShape, type RowStore, recordWords } from "../native/table/rows.js";
-import { allocateGuarded } from "./guarded-pages.js";
+import { grown } from "../../base/arrays.js";
+import { RunError } from "../../base/errors.js";
+import type { Pages } from "../../native/pages.js";
+import { Place } from "../../native/table/constants.js";
+import { type EmbeddingShape, type PagedEmbeddings, recordWords } from "../../native/table/embeddings.js";
+import type { TableKernels } from "../../native/table/kernels.js";
+import { allocateChecked } from "./allocate.js";
 
 const PAGE_WORDS = 2 ** 22;
 
-/** Slots for row records, in pages that never move. Freed slots are used again. */
-export class MemoryRows implements RowStore {
+/** The embeddings that are in memory: one record in each slot, in pages that never move. Freed slots are reused. */
+export class MemoryStore implements PagedEmbeddings {
   readonly width: number;
   readonly slots: number;
   readonly bf16: boolean;
@@ -21,7 +21,7 @@ export class MemoryRows implements RowStore {
   #free = new Int32Array(0);
   #freeCount = 0;
 
-  constructor(kernels: Kernels, shape: RowShape, hugePages: boolean) {
+  constructor(kernels: TableKernels, shape: EmbeddingShape, hugePages: boolean) {
     this.width = shape.width;
     this.slots = shape.slots;
     this.bf16 = shape.bf16;
@@ -33,13 +33,14 @@ export class MemoryRows implements RowStore {
     return this.end - Place.firstSlot - this.#freeCount;
   }
 
+  /** A free slot. Its record is not initialised. */
   take(): number {
     if (this.#freeCount > 0) return this.#free[--this.#freeCount];
     if (this.end >>> this.pageShift === this.#pageCount) {
       if (this.end + 2 ** this.pageShift >= 2 ** 31)
-        throw new RunError("the tables have reached 2^31 rows; set embedding.max_rows");
+        throw new RunError("the tables have reached 2^31 embeddings; set embedding.max_rows");
       const words = recordWords(this) << this.pageShift;
-      allocateGuarded(words, () => this.pages.allocateUnseen(this.#pageCount, words));
+      allocateChecked(words, () => this.pages.allocateWithoutView(this.#pageCount, words));
       this.#pageCount++;
     }
     return this.end++;

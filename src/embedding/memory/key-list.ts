@@ -1,7 +1,7 @@
-import { grown } from "../base/arrays.js";
-import type { Kernels } from "../native/kernels.js";
-import { KEY_WORDS } from "../native/table/bags.js";
-import type { DistinctIds } from "./distinct-ids.js";
+import { grown } from "../../base/arrays.js";
+import { KEY_WORDS } from "../../native/table/bags.js";
+import type { TableKernels } from "../../native/table/kernels.js";
+import type { DistinctIds } from "../distinct-ids.js";
 
 /** A reusable list of keys, each with a place and its position in the list that it was picked from. */
 export class KeyList {
@@ -10,15 +10,16 @@ export class KeyList {
   #places = new Int32Array(0);
   #origins = new Int32Array(0);
 
-  /** Empties the list, and makes room for `most` keys. */
-  reset(most: number): this {
+  /** Empties the list, and makes room for `capacity` keys. */
+  reset(capacity: number): this {
     this.length = 0;
-    this.#keys = grown(this.#keys, KEY_WORDS * most);
-    this.#places = grown(this.#places, most);
-    this.#origins = grown(this.#origins, most);
+    this.#keys = grown(this.#keys, KEY_WORDS * capacity);
+    this.#places = grown(this.#places, capacity);
+    this.#origins = grown(this.#origins, capacity);
     return this;
   }
 
+  /** Appends the key at position `origin` of `keys`. */
   pick(keys: Int32Array, origin: number, place: number): void {
     const at = this.length++;
     for (let word = 0; word < KEY_WORDS; word++) this.#keys[KEY_WORDS * at + word] = keys[KEY_WORDS * origin + word];
@@ -27,9 +28,9 @@ export class KeyList {
   }
 
   /** Becomes the list of the keys whose place is `absent`. Their places here are left unset. */
-  pickAbsent(kernels: Kernels, { keys, places, starts }: DistinctIds, tallies: Int32Array): this {
+  pickAbsent(kernels: TableKernels, { keys, places, starts }: DistinctIds, placeCounts: Int32Array): this {
     this.reset(places.length);
-    this.length = kernels.pickAbsent({ keys, places, starts, picked: this.#keys, origins: this.#origins, tallies });
+    this.length = kernels.pickAbsent({ keys, places, starts, picked: this.#keys, origins: this.#origins, placeCounts });
     return this;
   }
 

@@ -3,7 +3,7 @@ import { fill, idsOf, onDisk, openModel, openTable, randomBatches, range, sameBi
 
 const mean = (values) => values.reduce((total, value) => total + value, 0) / values.length;
 
-test("first values depend on the seed, the name and the id alone", () => {
+test("initial values depend on the seed, the name and the id alone", () => {
   const first = (options) => openTable({ dim: 5, seed: 7, name: "user", ...options }).lookup(idsOf(42));
   const busy = openTable({ dim: 5, seed: 7, name: "user", optimizer: { name: "adam" }, threads: 1, ...onDisk(0.01) });
   fill(busy, 100, 1000, 50);
@@ -11,7 +11,7 @@ test("first values depend on the seed, the name and the id alone", () => {
   for (const other of [{ seed: 8 }, { seed: 7 + 2 ** 32 }, { name: "item" }]) expect(first(other)).not.toEqual(first());
 });
 
-test("first values have mean 0 and deviation 0.01", () => {
+test("initial values have mean 0 and deviation 0.01", () => {
   const values = openTable({ dim: 16 }).lookup(range(0, 5000));
   expect(Math.abs(mean(values))).toBeLessThan(2e-4);
   expect(Math.sqrt(mean(values.map((value) => value * value)))).toBeCloseTo(0.01, 3);
@@ -46,7 +46,7 @@ test("max_rows keeps the most frequent ids, and says once that it drops others",
   for (let turn = 1; turn <= 20; turn++) step(table, idsOf(...range(0, 30), ...range(100 * turn, 100 * turn + 50)));
   expect([...table].filter(({ id }) => id < 30n)).toHaveLength(30);
   expect(table.statistics().rows).toBeLessThanOrEqual(64);
-  expect(table.lines).toEqual([expect.stringContaining("max_rows, 64 rows")]);
+  expect(table.lines).toEqual([expect.stringContaining("max_rows, 64 embeddings")]);
 });
 
 test("0, -1 and 2^63 are ordinary ids, signed or not, in memory and on disk", () => {

@@ -1,0 +1,72 @@
+// Written by `npm run generate` from src/native/table/constants.ts, which explains each name.
+#pragma once
+
+#include <cstdint>
+
+namespace recloom {
+
+constexpr int64_t kChanged = -2147483648;
+
+enum class ChangedBit : int32_t {
+  Keep = 0,
+  Clear = 1,
+  Set = 2,
+};
+
+constexpr int kHomeBits = 25;
+
+struct IndexEntry {
+  int32_t low;
+  int32_t high;
+  int32_t place;
+  int32_t count;
+  int32_t lastStep;
+  int32_t lastTime;
+};
+
+struct IndexedTable {
+  int32_t isSplit;
+  int32_t entryWords;
+};
+
+struct Key {
+  int32_t low;
+  int32_t high;
+  int32_t table;
+};
+
+struct Lookup {
+  int32_t table;
+  int32_t feature;
+  int32_t mean;
+  int32_t column;
+};
+
+constexpr int kPartitions = 1024;
+
+constexpr int kPartitionBits = 10;
+
+enum class Place : int32_t {
+  Absent = 0,
+  Waiting = 1,
+  FirstSlot = 2,
+};
+
+struct PlaceCounts {
+  int32_t absent;
+  int32_t waiting;
+  int32_t inMemory;
+};
+
+constexpr int kSegments = 64;
+
+constexpr int kSegmentHeaderWords = 4;
+
+constexpr int kShortEntryWords = 4;
+
+struct SegmentHeader {
+  int32_t size;
+  int32_t limit;
+};
+
+}  // namespace recloom

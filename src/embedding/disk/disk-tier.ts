@@ -1,0 +1,234 @@
+import { grown } from "../../base/arrays.js";
+import type { Kernels } from "../../native/kernels.js";
+import { KEY_WORDS } from "../../native/table/bags.js";
+import { IndexedTable, Key, Place } from "../../native/table/constants.js";
+import { type CopyRecordsArgs, recordWords } from "../../native/table/embeddings.js";
+import type { IdIndex } from "../../native/table/id-index.js";
+import { KeyList } from "../memory/key-list.js";
+import type { MemoryStore } from "../memory/memory-store.js";
+import type { MemoryBudget } from "./budget.js";
+import { RecordFiles } from "./record-files.js";
+
+/** A slot's heat is 0 if it is free, else 1 + the passes of the clock hand that it survives. `pinned` is a flag. */
+const Heat = { free: 0, cold: 1, hottest: 4, pinned: 128 } as const;
+/** Embeddings go to disk this many at a time, or a 16th of the budget if that is less. */
+const MIN_SPILL = 4096;
+/** The last word of a record on disk, so that one whose end was lost is not taken for an embedding of zeros. */
+const END_MARK = -1;
+
+/**
+ * Keeps as many embeddings in memory as the budget allows, and the rest in files. An embedding is in one place or the
+ * other, and moving never changes it. A record on disk is a `Key`, the record from memory, and `END_MARK`. The key's
+ * table number is complemented, so that a run of zeros is no valid key.
+ */
+export class DiskTier {
+  /** For each table, how many of its embeddings are on disk. */
+  readonly countsOnDisk: number[];
+  readonly #files: RecordFiles;
+  readonly #words: number;
+  /** For each slot in memory, the key of its embedding, and its heat. */
+  #owners = new Int32Array(0);
+  #heat = new Uint8Array(0);
+  #hand: number = Place.firstSlot;
+  #buffer = new Int32Array(0);
+  readonly #moving = new KeyList();
+  readonly #missed = new KeyList();
+  readonly #prefetched = new KeyList();
+  #prefetchedKeys: Int32Array | undefined;
+  #prefetchBuffer = new Int32Array(0);
+
+  constructor(
+    private readonly kernels: Kernels,
+    private readonly index: IdIndex,
+    private readonly store: MemoryStore,
+    folders: readonly string[],
+    private readonly budget: MemoryBudget,
+  ) {
+    this.#words = KEY_WORDS + recordWords(store) + 1;
+    this.#files = new RecordFiles(kernels, folders, this.#words);
+    this.countsOnDisk = Array.from({ length: index.tables.length / IndexedTable.length }, () => 0);
+  }
+
+  get recordBytes(): number {
+    return 4 * this.#words;
+  }
+
+  /** Starts to read the embeddings that `keys` will need. What it reads is valid until any embedding moves. */
+  async prefetch(keys: Int32Array, places: Int32Array): Promise<void> {
+    const wanted = this.#pickOnDisk(this.#prefetched, keys, places);
+    this.#prefetchedKeys = undefined;
+    this.#prefetchBuffer = grown(this.#prefetchBuffer, wanted.length * this.#words);
+    await this.#files.readLater(wanted.places, this.#prefetchBuffer);
+    this.#prefetchedKeys = keys;
+  }
+
+  /** Brings the embeddings at `places` into memory, updating `places`, and leaves room for `fresh` new ones. */
+  makeResident(keys: Int32Array, places: Int32Array, fresh: number): void {
+    let onDisk = 0;
+    for (let i = 0; i < places.length; i++) {
+      const place = places[i];
+      if (place >= Place.firstSlot) this.#heat[place] = Math.min(this.#heat[place] + 1, Heat.hottest) | Heat.pinned;
+      else if (place < 0) onDisk++;
+    }
+    this.#makeRoom(onDisk + fresh);
+    for (let i = 0; i < places.length; i++) if (places[i] >= Place.firstSlot) this.#heat[places[i]] &= ~Heat.pinned;
+
+    if (this.#prefetchedKeys === keys) this.#load(this.#prefetched, this.#prefetchBuffer, places);
+    this.#prefetchedKeys = undefined;
+    const missed = this.#pickOnDisk(this.#missed, keys, places);
+    this.#load(missed, this.#read(missed), places);
+    this.#files.reclaim((records, first) => this.#relocate(records, first));
+  }
+
+  /** Notes which key's embedding a slot now holds. */
+  adopt(slot: number, keys: Int32Array, key: number): void {
+    if (slot >= this.#heat.length) {
+      const length = Math.max(slot + 1, Math.min(this.budget.capacity + Place.firstSlot, 8 * slot + 4096));
+      const [heat, owners] = [new Uint8Array(length), new Int32Array(KEY_WORDS * length)];
+      heat.set(this.#heat);
+      owners.set(this.#owners);
+      [this.#heat, this.#owners] = [heat, owners];
+    }
+    for (let word = 0; word < KEY_WORDS; word++) this.#owners[KEY_WORDS * slot + word] = keys[KEY_WORDS * key + word];
+    this.#heat[slot] = Heat.cold;
+  }
+
+  forget(table: number, place: number): void {
+    if (place >= Place.firstSlot) this.#heat[place] = Heat.free;
+    else {
+      this.#files.discard(~place);
+      this.countsOnDisk[table]--;
+    }
+  }
+
+  /** Visits each embedding that is on disk, without moving it, with its number in `keys` and its record. */
+  peek(keys: Int32Array, places: Int32Array, visit: (i: number, records: Int32Array, at: number) => void): void {
+    const onDisk = this.#pickOnDisk(this.#missed, keys, places);
+    const records = this.#read(onDisk);
+    const { origins, keys: pickedKeys } = onDisk;
+    for (let i = 0; i < onDisk.length; i++) {
+      this.#checkKey(records, pickedKeys, i);
+      visit(origins[i], records, i * this.#words + KEY_WORDS);
+    }
+  }
+
+  close(): void {
+    this.#files.close();
+  }
+
+  /** Lists the keys that are on disk, with their addresses as the list's places. */
+  #pickOnDisk(list: KeyList, keys: Int32Array, places: Int32Array): KeyList {
+    list.reset(places.length);
+    for (let i = 0; i < places.length; i++) if (places[i] < 0) list.pick(keys, i, ~places[i]);
+    return list;
+  }
+
+  #read(list: KeyList): Int32Array {
+    this.#buffer = grown(this.#buffer, list.length * this.#words);
+    this.#files.read(list.places, this.#buffer);
+    return this.#buffer;
+  }
+
+  #checkKey(records: Int32Array, keys: Int32Array, i: number): void {
+    const [at, key] = [i * this.#words, KEY_WORDS * i + Key.low];
+    const hasKey =
+      records[at + Key.low] === keys[key + Key.low] &&
+      records[at + Key.high] === keys[key + Key.high] &&
+      records[at + Key.table] === ~keys[key + Key.table];
+    if (!hasKey || records[at + this.#words - 1] !== END_MARK) {
+      throw this.#files.damaged("an embedding is not the one that was written");
+    }
+  }
+
+  /** Moves the listed records into memory, except those that were evicted since they were read. */
+  #load(list: KeyList, records: Int32Array, places: Int32Array): void {
+    const { keys, origins, places: slots } = list;
+    const loaded = this.#moving.reset(list.length);
+    for (let i = 0; i < list.length; i++) {
+      const place = ~slots[i];
+      slots[i] = Place.absent;
+      if (places[origins[i]] !== place) continue;
+      this.#checkKey(records, keys, i);
+      this.forget(keys[KEY_WORDS * i + Key.table], place);
+      slots[i] = this.store.take();
+      places[origins[i]] = slots[i];
+      this.adopt(slots[i], keys, i);
+      this.#heat[slots[i]]++;
+      loaded.pick(keys, i, slots[i]);
+    }
+    this.kernels.writeRecords(this.#copyArgs(slots, records));
+    this.kernels.setPlaces({ index: this.index, keys: loaded.keys, places: loaded.places });
+  }
+
+  #copyArgs(places: Int32Array, records: Int32Array): CopyRecordsArgs {
+    return {
+      store: this.store,
+      places,
+      from: 0,
+      to: recordWords(this.store),
+      buffer: records.subarray(KEY_WORDS),
+      stride: this.#words,
+    };
+  }
+
+  /** Moves embeddings to disk by the clock algorithm: each pass of the hand cools a slot, and a cold one is moved. */
+  #makeRoom(incoming: number): void {
+    const excess = this.store.size + incoming - this.budget.capacity;
+    if (excess <= 0) return;
+    const wanted = Math.max(excess, Math.min(MIN_SPILL, this.budget.capacity >> 4));
+    const victims = this.#moving.reset(wanted);
+    const heat = this.#heat;
+    const { end } = this.store;
+    let slot = this.#hand;
+    for (let visits = Heat.hottest * end; victims.length < wanted && visits > 0; visits--) {
+      slot = slot + 1 < end ? slot + 1 : Place.firstSlot;
+      if (heat[slot] !== Heat.free && heat[slot] < Heat.pinned && --heat[slot] === Heat.free)
+        victims.pick(this.#owners, slot, slot);
+    }
+    this.#hand = slot;
+
+    const { keys, places } = victims;
+    this.#buffer = grown(this.#buffer, victims.length * this.#words);
+    this.kernels.readRecords(this.#copyArgs(places, this.#buffer));
+    for (let i = 0; i < victims.length; i++) {
+      const [at, table] = [i * this.#words, keys[KEY_WORDS * i + Key.table]];
+      this.#buffer[at + Key.low] = keys[KEY_WORDS * i + Key.low];
+      this.#buffer[at + Key.high] = keys[KEY_WORDS * i + Key.high];
+      this.#buffer[at + Key.table] = ~table;
+      this.#buffer[at + this.#words - 1] = END_MARK;
+      this.countsOnDisk[table]++;
+      this.store.free(places[i]);
+    }
+    this.#append(victims, this.#buffer);
+  }
+
+  #append({ keys, places }: KeyList, records: Int32Array): void {
+    this.#files.append(records, places);
+    for (let i = 0; i < places.length; i++) places[i] = ~places[i];
+    this.kernels.setPlaces({ index: this.index, keys, places });
+  }
+
+  /** Appends again those of a segment's records that the index still points to. */
+  #relocate(records: Int32Array, first: number): void {
+    const count = records.length / this.#words;
+    const keys = new Int32Array(KEY_WORDS * count);
+    const places = new Int32Array(count);
+    for (let i = 0, at = 0; i < count; i++, at += this.#words) {
+      const table = ~records[at + Key.table];
+      if (table < 0 || table >= this.countsOnDisk.length)
+        throw this.#files.damaged("an embedding is not the one that was written");
+      keys[KEY_WORDS * i + Key.low] = records[at + Key.low];
+      keys[KEY_WORDS * i + Key.high] = records[at + Key.high];
+      keys[KEY_WORDS * i + Key.table] = table;
+    }
+    this.kernels.findPlaces({ index: this.index, keys, places });
+    const live = this.#moving.reset(count);
+    for (let i = 0; i < count; i++) {
+      if (places[i] !== ~(first + i)) continue;
+      records.copyWithin(live.length * this.#words, i * this.#words, (i + 1) * this.#words);
+      live.pick(keys, i, 0);
+      this.#files.discard(first + i);
+    }
+    this.#append(live, records);
+  }
+}

@@ -1,0 +1,36 @@
+// Finds and loads the native addon.
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
+import type { Kernels, KernelsName } from "./kernels.js";
+import type { Pages } from "./pages.js";
+
+export interface Addon {
+  /** Those that this CPU runs, fastest first. */
+  instructionSets: KernelsName[];
+  createKernels(args: { name: KernelsName; threads: number }): Omit<Kernels, "name" | "threads" | "createPages">;
+  Pages: new (hugePages: boolean) => Pages;
+  crc32c(args: { bytes: Uint8Array; previous: number }): number;
+  mapLargeBlocks(): void;
+}
+
+export const ADDON_REMEDY = "install a C++17 compiler and run `npm rebuild`";
+
+/** The addon, or why there is none. `RECLOOM_ADDON` names another build of it, such as the sanitized one. */
+export function loadAddon(): Addon | string {
+  const built = new URL(`../../build/recloom-${process.platform}-${process.arch}.node`, import.meta.url);
+  const path = process.env.RECLOOM_ADDON || fileURLToPath(built);
+  if (!existsSync(path)) return "the native addon is not built";
+  try {
+    return createRequire(import.meta.url)(path) as Addon;
+  } catch (error) {
+    return `the native addon does not load (${(error as Error).message})`;
+  }
+}
+
+/** For functions that need no instruction set and no threads. None if `RECLOOM_KERNELS` asks for no native code. */
+export function addonIfWanted(): Addon | undefined {
+  if (process.env.RECLOOM_KERNELS === "typescript") return undefined;
+  const addon = loadAddon();
+  return typeof addon === "string" ? undefined : addon;
+}

@@ -1,0 +1,45 @@
+// What the table kernels' TypeScript and C++ have to agree on. An object with `length` names the words of a struct.
+
+/** An id's two halves, and the number of its table within the group. */
+export const Key = { low: 0, high: 1, table: 2, length: 3 } as const;
+
+/** How one feature is pooled: `mean` is 1 for mean pooling, and `column` is where its pooled values start. */
+export const Lookup = { table: 0, feature: 1, mean: 2, column: 3, length: 4 } as const;
+
+/** Ids are hashed into partitions, which order a checkpoint's ids and are shared out among ranks. */
+export const PARTITION_BITS = 10;
+export const PARTITIONS = 1 << PARTITION_BITS;
+
+/** A large table's index is split into this many segments, each with a run of partitions. */
+export const SEGMENTS = 64;
+
+/** The bits of an id's hash that choose where its search starts: few enough for a double to hold hash x capacity. */
+export const HOME_BITS = 25;
+
+/** What the index records of each table. */
+export const IndexedTable = { isSplit: 0, entryWords: 1, length: 2 } as const;
+
+/** A segment takes no new entry once its size is at its limit. */
+export const SegmentHeader = { size: 0, limit: 1, length: 2 } as const;
+/** The header is padded, so that entries start on a 16-byte boundary. */
+export const SEGMENT_HEADER_WORDS = 4;
+
+/** One id in the index. `count` is how often it was seen, and `lastTime` is in unsigned seconds. */
+export const IndexEntry = { low: 0, high: 1, place: 2, count: 3, lastStep: 4, lastTime: 5, length: 6 } as const;
+/** A table that never evicts leaves out `lastStep` and `lastTime`. */
+export const SHORT_ENTRY_WORDS = 4;
+
+/** The bit of an entry's count that is set if the id was seen since the last save. The count saturates below it. */
+export const CHANGED = 1 << 31;
+
+/** What `copyColumn` does with that bit. */
+export const ChangedBit = { keep: 0, clear: 1, set: 2 } as const;
+
+/**
+ * Where an id's embedding is. `absent`: the id is unknown. `waiting`: it is counted, but has no embedding yet. From
+ * `firstSlot` up: that slot in memory. A negative place is the bitwise complement of an address on disk.
+ */
+export const Place = { absent: 0, waiting: 1, firstSlot: 2 } as const;
+
+/** How many of a table's keys have each kind of place. */
+export const PlaceCounts = { absent: 0, waiting: 1, inMemory: 2, length: 3 } as const;
