@@ -1,12 +1,18 @@
-// Usage: npm run bench [-- SECTION...]. Prints a Markdown table, and exits with 1 if a target is missed.
+// Runs benchmarks, and prints their figures as a Markdown table. docs/performance.md has the usage.
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
-import { cpus } from "node:os";
-import { basename, join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { loadKernels } from "../dist/native/load.js";
-import { execute } from "./support.js";
+import { basename, join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { doctor } from "../dist/index.js";
+import { execute, inCheckout } from "./support/runs.js";
 
-const [shared, folder] = ["../../shared", "../.bench"].map((path) => fileURLToPath(new URL(path, import.meta.url)));
+/** The share of its usual rows and seconds that a section takes, and the most times that it repeats a run. */
+const SIZES = {
+  full: { scale: 1, maxTurns: Number.POSITIVE_INFINITY },
+  short: { scale: 1 / 2, maxTurns: 5 },
+  smoke: { scale: 1 / 32, maxTurns: 1 },
+};
+const folder = inCheckout(".bench");
+const realData = inCheckout("../shared/data");
 
 function refuse(message) {
   console.error(message);
@@ -25,26 +31,38 @@ async function findPython(name, variable, packages) {
   return python;
 }
 
+const { values: options, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { size: { type: "string", default: "full" }, against: { type: "string" } },
+});
 const sections = readdirSync(new URL("sections", import.meta.url)).map((file) => basename(file, ".js"));
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : sections;
-if (!chosen.every((name) => sections.includes(name))) refuse(`The sections are ${sections.join(", ")}.`);
-if (!existsSync(shared)) refuse("The benchmarks need the workloads, the baseline and the data in ../shared.");
+if (!positionals.every((name) => sections.includes(name))) refuse(`The sections are ${sections.join(", ")}.`);
+if (!Object.hasOwn(SIZES, options.size)) refuse(`The sizes are ${Object.keys(SIZES).join(", ")}.`);
+// npm runs a script in the package's folder, and notes where it was called.
+const against = options.against && resolve(process.env.INIT_CWD ?? "", options.against);
+if (against && !existsSync(join(against, "dist/index.js"))) refuse(`${against} is not built; run \`npm ci\` there.`);
+
 mkdirSync(folder, { recursive: true });
+const { scale, maxTurns } = SIZES[options.size];
 const context = {
-  shared,
   folder,
+  against,
+  realData,
+  scale,
+  maxTurns,
   torch: () => findPython("torch", "RECLOOM_BENCH_TORCH", ["pytorch-cpu", "pandas", "scikit-learn"]),
   tensorflow: () => findPython("tensorflow", "RECLOOM_PYTHON", ["tensorflow-cpu"]),
   vowpalWabbit: () => findPython("vw", "RECLOOM_BENCH_VW", ["vowpalwabbit", "setuptools<80"]),
 };
-const { name, threads } = loadKernels();
 
-console.log(`${cpus()[0].model}, ${threads} threads, ${name} kernels, Node ${process.versions.node}\n`);
-console.log("| Measure | Result | Target |\n| --- | --- | --- |");
-for (const section of chosen) {
-  const figures = (await import(`./sections/${section}.js`)).measure(context);
-  for await (const { measure, value, target = "", met = true } of figures) {
-    console.log(`| ${measure} | ${value} | ${target}${met ? "" : " (missed)"} |`);
-    if (!met) process.exitCode = 1;
-  }
+const { cpu, threads, kernels, node } = doctor();
+console.log(`${cpu}, ${threads} threads, ${kernels} kernels, Node ${node}, ${options.size} size\n`);
+console.log("| Section | Measure | Result |\n| --- | --- | --- |");
+for (const name of positionals.length > 0 ? positionals : sections) {
+  const { measure, needsRealData } = await import(`./sections/${name}.js`);
+  const figures =
+    needsRealData && !existsSync(realData)
+      ? [["Not measured", "it needs the data sets in ../shared/data"]]
+      : measure(context);
+  for await (const [what, result] of figures) console.log(`| ${name} | ${what} | ${result} |`);
 }

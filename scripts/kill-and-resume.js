@@ -14,6 +14,8 @@ const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const ROWS = 3200;
 /** Runs that go on at once. */
 const LANES = 2;
+/** A few kills may all miss the saves, so each lane goes on until one has hit, or for this many more. */
+const MAX_EXTRA_KILLS = 20;
 const isDraft = (name) => /^model\..*\.tmp$/.test(name);
 
 async function predictions(run, data) {
@@ -78,9 +80,11 @@ export async function killAndResume(rounds, seed = 1) {
     const killOneRunAfterAnother = async (lane) => {
       const random = randomNumbers(seed + lane);
       const out = join(folder, `run-${lane}`);
-      for (let left = Math.floor((rounds + lane) / LANES); left > 0; ) {
+      let left = Math.floor((rounds + lane) / LANES);
+      const killsMore = () => left > (tally.insideSave > 0 ? 0 : -MAX_EXTRA_KILLS);
+      while (killsMore()) {
         let leftOver = [];
-        while (await attempt(configFile, out, left > 0 ? chooseKill(random) : undefined)) {
+        while (await attempt(configFile, out, killsMore() ? chooseKill(random) : undefined)) {
           const drafts = readdirSync(out).filter(isDraft);
           left--;
           tally.kills++;

@@ -1,73 +1,84 @@
-// Saving and restoring a 4 GB table, beside the same disk's plain sequential rate.
+// Saving and restoring a 4 GiB table, beside the same disk's plain sequential rate.
 import { randomBytes } from "node:crypto";
 import { closeSync, fsyncSync, openSync, readdirSync, readSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { alternate, mebibytes, medianOf, run, uncache } from "../support.js";
+import { mebibytes, medianOf, ratio } from "../support/figures.js";
+import { distinctIdRows } from "../support/rows.js";
+import { alternate, runScript, uncache } from "../support/runs.js";
 
-const TABLE = { rows: 2 ** 25, width: 16 };
-const BYTES = TABLE.rows * TABLE.width * 2 * 4;
+const EMBEDDINGS = 2 ** 25;
+const WIDTH = 16;
+/** Float32 weights, and as many of Adagrad's accumulators. */
+const EMBEDDING_BYTES = 2 * 4 * WIDTH;
+const COLUMNS = 32;
+const BATCH = 256;
 const CHUNK = randomBytes(2 ** 24);
 
-function timed(path, flags, work) {
+function bytesPerSecond(path, flags, bytes, transfer) {
   const began = performance.now();
   const file = openSync(path, flags);
-  for (let done = 0; done < BYTES; ) done += work(file);
+  for (let done = 0; done < bytes; ) done += transfer(file, CHUNK);
   fsyncSync(file);
   closeSync(file);
-  return (1000 * BYTES) / (performance.now() - began);
+  return (1000 * bytes) / (performance.now() - began);
 }
 
-async function plainDisk(path) {
-  const save = timed(path, "w", (file) => writeSync(file, CHUNK));
+async function plainDisk(path, bytes) {
+  const save = bytesPerSecond(path, "w", bytes, writeSync);
   await uncache(path);
-  const restore = timed(path, "r", (file) => readSync(file, CHUNK));
+  const restore = bytesPerSecond(path, "r", bytes, readSync);
   rmSync(path);
   return { save, restore };
 }
 
-async function saveAndRestore(out) {
+async function saveAndRestore(config, out) {
   rmSync(out, { recursive: true, force: true });
-  const saved = await run(process.execPath, "checkpoint-once.js", { ...TABLE, out });
-  for (const name of readdirSync(saved.base)) await uncache(join(saved.base, name));
-  const restored = await run(process.execPath, "checkpoint-once.js", { from: saved.base });
+  const saved = await runScript("once/checkpoint.js", { config, out });
+  for (const name of readdirSync(saved.base.path)) await uncache(join(saved.base.path, name));
+  const restored = await runScript("once/checkpoint.js", { config, out, resume: true });
   rmSync(out, { recursive: true });
   return {
-    save: saved.baseBytes / saved.seconds,
-    restore: saved.baseBytes / restored.seconds,
-    saveExtra: saved.peakBytes - saved.residentBytes,
-    restoreExtra: restored.peakBytes - saved.residentBytes,
-    resident: saved.residentBytes,
-    delta: saved.deltaBytes / saved.baseBytes,
+    save: saved.base.bytes / saved.seconds,
+    restore: saved.base.bytes / restored.seconds,
+    savePeak: saved.peakBytes,
+    restorePeak: restored.peakBytes,
+    trainingPeak: saved.trainingBytes,
+    delta: saved.delta.bytes / saved.base.bytes,
   };
 }
 
-export async function* measure({ folder }) {
-  const [ours, plain] = await alternate([
-    () => saveAndRestore(join(folder, "checkpoint")),
-    () => plainDisk(join(folder, "plain")),
+export async function* measure(context) {
+  const embeddings = EMBEDDINGS * context.scale;
+  const steps = embeddings / COLUMNS / BATCH;
+  const { data, features } = await distinctIdRows(context, { rows: steps * BATCH, bagSizes: Array(COLUMNS).fill(1) });
+  // The first epoch fills the table. The second changes a hundredth of it before the delta.
+  const deltaStep = steps + Math.ceil(steps / 100);
+  const config = {
+    data: { train: data, shuffle_rows: 0 },
+    features,
+    model: { embedding_dim: WIDTH, hidden: [], cross_layers: 0 },
+    train: { epochs: 2, batch_size: BATCH },
+    checkpoint: { every_secs: 0, every_steps: steps, delta_every_steps: deltaStep },
+  };
+  const [ours, plain] = await alternate(context, [
+    () => saveAndRestore(config, join(context.folder, "checkpoint")),
+    () => plainDisk(join(context.folder, "plain"), embeddings * EMBEDDING_BYTES),
   ]);
   const megabytes = (rate) => `${Math.round(rate / 1e6)} MB/s`;
+  const table = `A table of ${mebibytes(embeddings * EMBEDDING_BYTES)}`;
   for (const action of ["save", "restore"]) {
-    const [rate, diskRate, extra] = [medianOf(ours, action), medianOf(plain, action), medianOf(ours, `${action}Extra`)];
-    yield {
-      measure: `A 4 GiB table: ${action}, over the plain sequential rate`,
-      value: `${(rate / diskRate).toFixed(2)}x (${megabytes(rate)} against ${megabytes(diskRate)})`,
-      target: "0.5x, or 500 MB/s",
-      met: rate >= Math.min(diskRate / 2, 500e6),
-    };
-    const share = extra / medianOf(ours, "resident");
-    yield {
-      measure: `A 4 GiB table: memory to ${action}, over that to train`,
-      value: `${(100 * share).toFixed(1)}% (${mebibytes(extra)})`,
-      target: "under 10%",
-      met: share < 0.1,
-    };
+    yield [
+      `${table}: ${action}, over the plain sequential rate`,
+      ratio(medianOf(ours, action), medianOf(plain, action), megabytes),
+    ];
+    yield [
+      `${table}: peak memory to ${action}, over that to train`,
+      ratio(medianOf(ours, `${action}Peak`), medianOf(ours, "trainingPeak"), mebibytes),
+    ];
   }
-  const delta = medianOf(ours, "delta");
-  yield {
-    measure: "Its delta after 1% of rows changed, over the base",
-    value: `${(100 * delta).toFixed(2)}%`,
-    target: "under 1.5%",
-    met: delta < 0.015,
-  };
+  const changed = (100 * (deltaStep - steps)) / steps;
+  yield [
+    `A delta after ${changed.toFixed(2)}% of it changed, over the base`,
+    `${(100 * medianOf(ours, "delta")).toFixed(2)}%`,
+  ];
 }

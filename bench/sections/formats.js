@@ -2,7 +2,9 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { convert, criteoNpy } from "../../dist/index.js";
-import { alternate, generatedRows, medianOf, run, thousands, trainOnce } from "../support.js";
+import { medianOf, ratio } from "../support/figures.js";
+import { CRITEO_NUMBERS, criteoRows } from "../support/rows.js";
+import { alternate, runScript, trainOnce } from "../support/runs.js";
 
 const ROWS = 262_144;
 const LAYOUTS = [
@@ -13,7 +15,8 @@ const LAYOUTS = [
 
 /** libffm keeps the fields apart, so it trains the same model. Plain libsvm would pool them, and have less to do. */
 function libffmOf(text) {
-  const entry = (cell, field) => (field < 13 ? `${field}:${field}:${cell}` : `${field}:${Number.parseInt(cell, 16)}:1`);
+  const entry = (cell, field) =>
+    field < CRITEO_NUMBERS ? `${field}:${field}:${cell}` : `${field}:${Number.parseInt(cell, 16)}:1`;
   return readFileSync(text, "latin1").replace(/.+/g, (line) => {
     const [label, ...cells] = line.split("\t");
     return [label, ...cells.flatMap((cell, field) => (cell === "" ? [] : entry(cell, field)))].join(" ");
@@ -23,7 +26,7 @@ function libffmOf(text) {
 /** As Criteo's columns are known to be. */
 const LIBFFM_FEATURES = Object.fromEntries(
   Array.from({ length: 39 }, (_, field) =>
-    field < 13 ? [`f${field}`, { type: "number", transform: "log" }] : [`field_${field}`, { type: "id" }],
+    field < CRITEO_NUMBERS ? [`f${field}`, { type: "number", transform: "log" }] : [`field_${field}`, { type: "id" }],
   ),
 );
 
@@ -31,23 +34,21 @@ async function* againstTensorFlow(context, paths) {
   const python = await context.tensorflow();
   for (const { name, ...settings } of LAYOUTS) {
     const path = paths[settings.layout ?? "tfrecord"];
-    const [ours, theirs] = await alternate([
-      () => run(process.execPath, "read-once.js", { path }),
-      () => run(python, "tf_reading.py", { path, ...settings }),
+    const [ours, theirs] = await alternate(context, [
+      () => runScript("once/read.js", { path }),
+      () => runScript("peers/tf_reading.py", { path, ...settings }, python),
     ]);
     if (ours[0].rows !== theirs[0].rows) throw new Error(`${ours[0].rows} rows against ${theirs[0].rows}`);
-    const [ratio, cpuRatio] = ["rate", "cpu_rate"].map((key) => medianOf(ours, key) / medianOf(theirs, key));
-    yield {
-      measure: `Reading TFRecord (${name}) on a thread, against tf.data on all`,
-      value: `${thousands(medianOf(ours, "rate"))} rows a second, ${ratio.toFixed(2)}x (${cpuRatio.toFixed(2)}x by CPU time)`,
-      target: "1.5x",
-      met: ratio >= 1.5,
-    };
+    const compared = (key) => ratio(medianOf(ours, key), medianOf(theirs, key));
+    yield [
+      `Reading TFRecord (${name}) on a thread, over tf.data on all`,
+      `${compared("rate")}; by CPU time ${compared("cpu_rate")}`,
+    ];
   }
 }
 
 export async function* measure(context) {
-  const text = await generatedRows(context, ROWS);
+  const text = await criteoRows(context, ROWS);
   const folder = join(context.folder, "formats");
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder);
@@ -74,15 +75,10 @@ export async function* measure(context) {
       const contenders = [text, ...Object.values(paths)].map(
         (path) => () => trainOnce(context, "widedeep", path, config(path)),
       );
-      const [fromText, ...others] = await alternate(contenders);
+      const [fromText, ...others] = await alternate(context, contenders);
       for (const [at, name] of Object.values(names).entries()) {
-        const ratio = medianOf(others[at], "seconds") / medianOf(fromText, "seconds");
-        yield {
-          measure: `widedeep on ${thousands(epochs * ROWS)} rows from ${name}, against text: time`,
-          value: `${ratio.toFixed(2)}x`,
-          target: "1.15x or less",
-          met: ratio <= 1.15,
-        };
+        const time = medianOf(others[at], "seconds") / medianOf(fromText, "seconds");
+        yield [`widedeep from ${name}, epochs = ${epochs}: time over that from text`, `${time.toFixed(2)}x`];
       }
     }
   } finally {

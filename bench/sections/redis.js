@@ -1,13 +1,13 @@
 // Exporting to Redis, beside redis-benchmark's pipelined SETs on the same server.
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { exportModel } from "../../dist/export/export.js";
-import { inspectExport } from "../../dist/export/inspect-export.js";
-import { train } from "../../dist/index.js";
+import { exportModel, inspect, train } from "../../dist/index.js";
 import { startRedis } from "../../test/support/redis.js";
-import { alternate, execute, median, thousands } from "../support.js";
+import { median, millions, ratio } from "../support/figures.js";
+import { distinctIdRows } from "../support/rows.js";
+import { alternate, execute } from "../support/runs.js";
 
-const COLUMNS = ["a", "b", "c", "d", "e", "f", "g", "h"];
+const EMBEDDINGS = 8_000_000;
+const COLUMNS = 8;
 const WIDTH = 16;
 /** The baseline takes the best of these connections and pipeline depths. */
 const BASELINES = [
@@ -16,16 +16,15 @@ const BASELINES = [
   [50, 16],
 ];
 
-async function trainRun(folder, rows) {
-  const [data, out] = [join(folder, "distinct-ids.csv"), join(folder, "redis-run")];
-  const lines = Array.from(
-    { length: rows / COLUMNS.length },
-    (_, row) => `${row % 2}${`,${row}`.repeat(COLUMNS.length)}\n`,
-  );
-  writeFileSync(data, `label,${COLUMNS}\n${lines.join("")}`);
+async function trainRun(context, embeddings) {
+  const { data, features } = await distinctIdRows(context, {
+    rows: embeddings / COLUMNS,
+    bagSizes: Array(COLUMNS).fill(1),
+  });
+  const out = join(context.folder, "redis-run");
   const config = {
-    data: { train: data, label: "label" },
-    features: Object.fromEntries(COLUMNS.map((name) => [name, { type: "id" }])),
+    data: { train: data },
+    features,
     model: { type: "dcnv2", embedding_dim: WIDTH, hidden: [16], cross_layers: 0 },
     optimizer: { sparse: { name: "adagrad" } },
     train: { batch_size: 4096, epochs: 1 },
@@ -48,8 +47,9 @@ async function setRate(server, keys, bytes) {
   return best;
 }
 
-export async function* measure({ folder }, rows = 8e6) {
-  const [modelDir, exportDir] = [await trainRun(folder, rows), join(folder, "redis-export")];
+export async function* measure(context) {
+  const embeddings = EMBEDDINGS * context.scale;
+  const [modelDir, exportDir] = [await trainRun(context, embeddings), join(context.folder, "redis-export")];
   const server = await startRedis();
   const exportSeconds = async () => {
     await server.cli("flushall");
@@ -60,24 +60,21 @@ export async function* measure({ folder }, rows = 8e6) {
   try {
     await exportSeconds();
     const keys = Number(await server.cli("dbsize"));
-    const bytes = Math.round(
-      (await inspectExport(exportDir)).tables.reduce((sum, table) => sum + table.bytes, 0) / keys,
-    );
-    const [seconds, ofBlocks, ofRows] = (
-      await alternate([exportSeconds, () => setRate(server, keys, bytes), () => setRate(server, rows / 16, 4 * WIDTH)])
-    ).map(median);
-    const compared = (rate, baseline) =>
-      `${(rate / baseline).toFixed(2)}x (${thousands(rate)} against ${thousands(baseline)})`;
-    yield {
-      measure: `Export of ${rows / 1e6}M rows to Redis: rows a second, over redis-benchmark's SETs of a row's ${4 * WIDTH} bytes`,
-      value: compared(rows / seconds, ofRows),
-      target: "0.5x",
-      met: rows / seconds >= ofRows / 2,
-    };
-    yield {
-      measure: `The same in keys, which hold many rows and expire, over plain SETs of their ${bytes} bytes`,
-      value: compared(keys / seconds, ofBlocks),
-    };
+    const bytes = Math.round((await inspect(exportDir)).tables.reduce((sum, table) => sum + table.bytes, 0) / keys);
+    const runs = await alternate(context, [
+      exportSeconds,
+      () => setRate(server, keys, bytes),
+      () => setRate(server, embeddings / 16, 4 * WIDTH),
+    ]);
+    const [seconds, ofBlocks, ofEmbeddings] = runs.map(median);
+    yield [
+      `Exporting ${millions(embeddings)} embeddings to Redis: their rate, over redis-benchmark's SETs of ${4 * WIDTH} bytes`,
+      ratio(embeddings / seconds, ofEmbeddings),
+    ];
+    yield [
+      `The same in keys, which hold many embeddings and expire, over plain SETs of their ${bytes} bytes`,
+      ratio(keys / seconds, ofBlocks),
+    ];
   } finally {
     await server.stop();
   }

@@ -3,10 +3,13 @@ import { renameSync, rmSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { exportWorkload, httpClient, latencies, load, rankingRequests, startServer } from "../serving-support.js";
-import { generatedRows, mebibytes, median } from "../support.js";
+import { mebibytes, median } from "../support/figures.js";
+import { criteoRows } from "../support/rows.js";
+import { exportWorkload, httpClient, latencies, load, rankingRequests, startServer } from "../support/serving.js";
 
 const SWAPS = 10;
+const SECONDS = 300;
+const ROWS = 262_144;
 
 async function residentBytes({ url }) {
   const text = await (await fetch(`${url}/metrics`)).text();
@@ -32,27 +35,21 @@ async function swapVersions(server, folder, seconds) {
   return resident;
 }
 
-export async function* measure(context, seconds = 300, rows = 262_144) {
+export async function* measure(context) {
+  const seconds = Math.ceil(SECONDS * context.scale);
   const folder = join(context.folder, "soaked");
-  await exportWorkload(context, "dlrm-kaggle", rows, folder);
-  const requests = rankingRequests(await generatedRows(context, rows), true);
-  const server = await startServer(folder);
+  await exportWorkload(context, "dlrm-kaggle", ROWS, folder);
+  const requests = rankingRequests(await criteoRows(context, ROWS), true);
+  const server = await startServer([folder]);
   const [{ sent, failed, versions, p50, p99 }, resident] = await Promise.all([
     load(httpClient(server, requests), seconds),
     swapVersions(server, folder, seconds),
   ]).finally(server.stop);
   rmSync(folder, { recursive: true });
-  const measure = `dlrm-kaggle under load for ${seconds} s, across ${versions - 1} swaps`;
-  yield {
-    measure: `${measure}: failed requests`,
-    value: `${failed} of ${sent.toLocaleString("en-US")}; ${latencies(p50, p99)}`,
-    target: `none, across ${SWAPS}`,
-    met: failed === 0 && versions === SWAPS + 1,
-  };
-  yield {
-    measure: `${measure}: memory before the first swap, after it, and after the last`,
-    value: [0, 1, SWAPS].map((at) => mebibytes(resident[at])).join(", "),
-    target: "within 10% from the first swap on",
-    met: resident[SWAPS] <= 1.1 * resident[1],
-  };
+  const name = `dlrm-kaggle under load for ${seconds} s, across ${versions - 1} swaps`;
+  yield [`${name}: failed requests`, `${failed} of ${sent.toLocaleString("en-US")}; ${latencies(p50, p99)}`];
+  yield [
+    `${name}: memory before the first swap, after it, and after the last`,
+    [0, 1, SWAPS].map((at) => mebibytes(resident[at])).join(", "),
+  ];
 }

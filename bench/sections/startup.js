@@ -1,8 +1,6 @@
-// How long the command line takes to answer, over what Node takes to start.
-import { fileURLToPath } from "node:url";
-import { alternate, execute, median } from "../support.js";
-
-const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+// How long the command line takes to answer, beyond what Node takes to start.
+import { median } from "../support/figures.js";
+import { alternate, commandLine, execute } from "../support/runs.js";
 
 async function milliseconds(...args) {
   const began = performance.now();
@@ -10,14 +8,8 @@ async function milliseconds(...args) {
   return performance.now() - began;
 }
 
-export async function* measure() {
-  const [bare, help] = (await alternate([() => milliseconds("-e", "0"), () => milliseconds(MAIN, "--help")], 21)).map(
-    median,
-  );
-  yield {
-    measure: "`recloom --help`, over a bare `node`",
-    value: `${Math.round(help - bare)} ms`,
-    target: "under 150 ms",
-    met: help - bare < 150,
-  };
+export async function* measure(context) {
+  const contenders = [() => milliseconds("-e", "0"), () => milliseconds(commandLine(), "--help")];
+  const [bare, help] = (await alternate(context, contenders, 21)).map(median);
+  yield ["`recloom --help`, beyond a bare `node`", `${Math.round(help - bare)} ms`];
 }

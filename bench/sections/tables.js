@@ -1,65 +1,67 @@
-// Measures embedding tables alone: their size and pauses while growing, and their speed beside PyTorch.
+// Embedding tables alone: their size and pauses while growing, and their speed beside PyTorch.
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { usableCpus } from "../../dist/base/machine.js";
-import { randomWord } from "../../dist/native/hash.js";
-import { alternate, medianOf, run } from "../support.js";
+import { doctor } from "../../dist/index.js";
+import { medianOf, millions, ratio } from "../support/figures.js";
+import { seededRandom } from "../support/rows.js";
+import { alternate, runScript } from "../support/runs.js";
 
 const WIDTH = 16;
-const GROWTH = { rows: 50_000_000, width: WIDTH, batchIds: 4096 * 26 };
-const RACE = { fields: 26, fieldRows: 400_000, batchRows: 4096, batches: 150, warmUp: 20, width: WIDTH };
+const FIELDS = 26;
+const BATCH = 4096;
+const GROWN_EMBEDDINGS = 50_000_000;
+const EMBEDDINGS_PER_FIELD = 400_000;
 
-/** Row numbers. In each field the k-th most common comes in proportion to 1/k, as in make-rows.mjs; they lie scattered. */
+/** In each field the k-th most common id comes in proportion to 1/k. The common ones lie scattered over the table. */
 function powerLawIds({ fields, fieldRows, batchRows, batches }) {
-  const ids = new BigInt64Array(batches * batchRows * fields);
-  for (let i = 0; i < ids.length; i++) {
-    const rank = Math.floor(fieldRows ** (randomWord(1, i) / 2 ** 32));
-    ids[i] = BigInt((i % fields) * fieldRows + ((rank * 1_000_003) % fieldRows));
-  }
-  return ids;
+  const random = seededRandom();
+  return BigInt64Array.from({ length: batches * batchRows * fields }, (_, at) => {
+    const rank = Math.floor(fieldRows ** random());
+    return BigInt((at % fields) * fieldRows + ((rank * 1_000_003) % fieldRows));
+  });
 }
 
-async function benchGrowth() {
-  const { residentBytes, longestSeconds } = await run(process.execPath, "table-growth.js", GROWTH);
-  const overhead = residentBytes / GROWTH.rows - 2 * 4 * WIDTH;
-  const table = `${GROWTH.rows / 1e6}M rows of width ${WIDTH} with Adagrad`;
-  return [
-    {
-      measure: `${table}: bytes a row over the payload`,
-      value: overhead.toFixed(1),
-      target: "32 or less",
-      met: overhead <= 32,
-    },
-    {
-      measure: `${table}: longest step while growing`,
-      value: `${longestSeconds.toFixed(2)} s`,
-      target: "under 1 s",
-      met: longestSeconds < 1,
-    },
+async function* growth({ scale }) {
+  const rows = GROWN_EMBEDDINGS * scale;
+  const { residentBytes, longestSeconds } = await runScript("once/table-growth.js", {
+    rows,
+    width: WIDTH,
+    batchIds: BATCH * FIELDS,
+  });
+  const table = `${millions(rows)} embeddings of width ${WIDTH} with Adagrad`;
+  yield [
+    `${table}: bytes for each, beyond its weights and accumulators`,
+    (residentBytes / rows - 2 * 4 * WIDTH).toFixed(1),
+  ];
+  yield [`${table}: the longest step while growing`, `${longestSeconds.toFixed(2)} s`];
+}
+
+async function* speed(context) {
+  const python = await context.torch();
+  const settings = {
+    fields: FIELDS,
+    fieldRows: EMBEDDINGS_PER_FIELD * context.scale,
+    batchRows: BATCH,
+    batches: 150,
+    warmUp: 20,
+    width: WIDTH,
+    path: join(context.folder, "table-ids.bin"),
+    threads: doctor().threads,
+  };
+  await writeFile(settings.path, powerLawIds(settings));
+  const contenders = [
+    () => runScript("once/table-speed.js", settings),
+    () => runScript("peers/torch_table.py", settings, python),
+  ];
+  const runs = await alternate(context, contenders, 5);
+  await rm(settings.path);
+  yield [
+    `Look-up plus update in ${millions(FIELDS * settings.fieldRows)} embeddings: ids a second, over PyTorch's`,
+    ratio(...runs.map((results) => medianOf(results, "idsPerSecond")), millions),
   ];
 }
 
-async function benchRace({ torch, shared, folder }) {
-  const python = await torch();
-  const settings = { ...RACE, shared, path: join(folder, "table-ids.bin"), threads: usableCpus() };
-  await writeFile(settings.path, powerLawIds(RACE));
-  const runs = await alternate(
-    [() => run(process.execPath, "table-race.js", settings), () => run(python, "torch_table.py", settings)],
-    5,
-  );
-  await rm(settings.path);
-  const [ours, theirs] = runs.map((results) => medianOf(results, "idsPerSecond"));
-  const ratio = ours / theirs;
-  const [rate, peerRate] = [ours, theirs].map((ids) => `${(ids / 1e6).toFixed(1)}M`);
-  return {
-    measure: `Look-up plus update in ${(RACE.fields * RACE.fieldRows) / 1e6}M rows, against PyTorch`,
-    value: `${ratio.toFixed(2)}x (${rate} against ${peerRate} ids/s)`,
-    target: "2x or more",
-    met: ratio >= 2,
-  };
-}
-
 export async function* measure(context) {
-  yield* await benchGrowth();
-  yield await benchRace(context);
+  yield* growth(context);
+  yield* speed(context);
 }

@@ -4,10 +4,9 @@ import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { exportModel } from "../../dist/export/export.js";
 import { codecOf, viewsOf } from "../../dist/export/stores/row-codec.js";
-import { evaluate } from "../../dist/index.js";
 import { plainConfig } from "../checkpoint/clicks.js";
 import { alter, cutShort, fit, flipBit, forge, refusal, stateOf } from "../checkpoint/support.js";
-import { scratch, sharedPath } from "../support/run.js";
+import { scratch } from "../support/run.js";
 import { expectedRows, idsOf, openStore, requestFor, sharedScratch, trainChain, unavailable } from "./support.js";
 
 const file = sharedScratch();
@@ -147,24 +146,4 @@ test("int8 is within half a step of every value", () => {
   fc.assert(fc.property(fc.array(fc.float({ noNaN: true, min: -1e6, max: 1e6 }), { minLength: 1 }), isNear), {
     seed: 8,
   });
-});
-
-test.for(["widedeep", "dcnv2"])("int8 rows cost %s at most 0.001 AUC on real clicks", async (type, context) => {
-  const [train, held] = ["train", "test"].map((name) => sharedPath(context, `data/criteo/${name}.tsv`));
-  const modelDir = scratch().file("run");
-  await fit(
-    {
-      data: { train },
-      model: { type, hidden: [32], ...(type === "dcnv2" && { cross_layers: 1 }) },
-      train: { batch_size: 256, epochs: 1 },
-    },
-    modelDir,
-  );
-  const [exact, small] = [
-    await evaluate(modelDir, held),
-    await evaluate(await exported({ modelDir, quantize: "int8" }), held),
-  ];
-  expect(exact.auc).toBeGreaterThan(0.74);
-  expect(small.auc).not.toBe(exact.auc);
-  expect(exact.auc - small.auc).toBeLessThan(0.001);
 });

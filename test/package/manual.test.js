@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { evaluate, predict, synth } from "../../dist/index.js";
 import { GENERATED } from "../../scripts/generate.js";
 import { CLI, scratch } from "../support/run.js";
 
@@ -25,7 +26,7 @@ async function startServer(command, options) {
   return new URL(JSON.parse(line).url).host;
 }
 
-/** Runs a page's shell blocks in order, but for the lines that install or test. Returns the last one's output. */
+/** Runs a page's shell blocks in order, but for the lines that install or test. Gives the last one's output. */
 async function runPage(page) {
   const { folder, file } = scratch();
   chmodSync(
@@ -44,18 +45,50 @@ async function runPage(page) {
     output = stdout || output;
     if (serve) host = await startServer(serve, options);
   }
-  return output;
+  return { output, file };
 }
 
 test.each(["README.md", "docs/tutorial.md"])(
   "the commands of %s lead to a score over HTTP",
   { timeout: 600_000 },
   async (page) => {
-    const [score] = JSON.parse(await runPage(page)).predictions;
-    expect(score).toBeGreaterThan(0);
-    expect(score).toBeLessThan(1);
+    const { output, file } = await runPage(page);
+    const model = file(/^npx recloom serve (\S+)/m.exec(read(page))[1]);
+    const { instances } = JSON.parse(/-d '(.*)'/.exec(read(page))[1]);
+    await synth(file("unseen.csv"), { rows: 5000, seed: 99 });
+    // A request may leave columns out, but rows to predict must name them all.
+    const rows = instances.map((instance) => ({ site: null, device: null, tags: null, views: null, ...instance }));
+    const expected = [];
+    for await (const { probabilities } of predict(model, rows)) expected.push(...probabilities.get("click"));
+    expect(JSON.parse(output).predictions).toEqual(expected.map((score) => expect.closeTo(score, 6)));
+    // The true probabilities of these rows reach about 0.78.
+    expect((await evaluate(model, file("unseen.csv"))).auc).toBeGreaterThan(0.7);
   },
 );
+
+const figures = (text, pattern) => [...text.matchAll(pattern)].map(([, figure]) => Number(figure));
+
+/** For each example, a check that what it prints shows a model that has learned. */
+const EXAMPLE_CHECKS = {
+  "custom-model.ts": (output) => {
+    expect(figures(output, /held-out rows: (.*)/g)[0]).toBeGreaterThan(0.66);
+    expect(output).toMatch(/^\{"predictions":\[0\.\d+\]\}$/m);
+  },
+  "own-table.js": (output) => {
+    const errors = figures(output, /error (.*)/g);
+    expect(errors.at(-1)).toBeLessThan(errors[0] / 5);
+  },
+  "rows-from-a-program.js": (output) => {
+    const [predicted, actual] = [figures(output, /predicted (.*),/g), figures(output, /true (.*)/g)];
+    expect(predicted).toHaveLength(3);
+    for (const [item, probability] of predicted.entries())
+      expect(Math.abs(probability - actual[item])).toBeLessThan(0.15);
+  },
+  "train-and-score.js": (output) => {
+    expect(figures(output, /AUC (.*)/g).at(-1)).toBeGreaterThan(0.7);
+    expect(output).toMatch(/^u\d+ clicks with probability 0\.\d+$/m);
+  },
+};
 
 test.each(readdirSync(inRoot("examples")).filter((name) => /\.[jt]s$/.test(name)))("examples/%s runs", async (name) => {
   const { folder, file } = scratch();
@@ -69,7 +102,7 @@ test.each(readdirSync(inRoot("examples")).filter((name) => /\.[jt]s$/.test(name)
     cwd: folder,
     env: { ...process.env, TMPDIR: folder },
   });
-  expect(stdout).toMatch(/\d\.\d/);
+  EXAMPLE_CHECKS[name](stdout);
   expect(stdout).not.toMatch(/NaN|undefined|null/);
 });
 

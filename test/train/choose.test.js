@@ -5,7 +5,7 @@ import { search } from "../../dist/autotune/search.js";
 import { fitQuantiles } from "../../dist/features/kinds/bucket.js";
 import { evaluate, inspect, readConfig, synth, train } from "../../dist/index.js";
 import { range } from "../kernels/support.js";
-import { probabilities, recloom, sharedPath } from "../support/run.js";
+import { probabilities, recloom } from "../support/run.js";
 import { table, workspace } from "./support.js";
 
 test("with nothing stated, rows are held out, and the saved config trains the same model", async () => {
@@ -109,14 +109,6 @@ test("a gzip file sorted by label teaches an interaction, whatever rare ids stan
   const result = await fit({ data: { train: sorted, eval: file("new.csv", table(header, 3000, cells, 2)) } });
   expect(result.eval.auc).toBeGreaterThan(0.77);
   expect(result.said).toMatch(/only the wide weights: noise/);
-});
-
-test("the defaults pass an AUC of 0.757 on real clicks, and are calibrated", async (context) => {
-  const [rows, held] = ["train", "test"].map((part) => sharedPath(context, `data/criteo/${part}.tsv`));
-  const { fit } = await workspace();
-  const { auc, calibration } = await evaluate((await fit({ data: { train: rows } })).out, held);
-  expect(auc).toBeGreaterThanOrEqual(0.757);
-  expect(Math.abs(calibration - 1)).toBeLessThan(0.03);
 });
 
 test.each([

@@ -1,6 +1,6 @@
-// Times look-up plus update on a file of ids, as torch_table.py does. Like the peer's, the table has all its rows first.
+// Times look-up plus update on a file of ids, as peers/torch_table.py does. Both tables are filled first.
 import { readFileSync } from "node:fs";
-import { EmbeddingTable } from "../dist/index.js";
+import { EmbeddingTable } from "../../dist/index.js";
 
 const { path, fields, fieldRows, batchRows, batches, warmUp, width, threads } = JSON.parse(process.argv[2]);
 const table = new EmbeddingTable({ dim: width, optimizer: { name: "adagrad", lr: 0.05 }, threads });

@@ -1,4 +1,4 @@
-"""The baseline of bench/sections/multihot.js: NumPy's tables, look-up and savez. `make` writes its input instead."""
+"""The baseline of sections/multihot.js: NumPy's tables, look-up and savez. `make` writes its input instead."""
 import json
 import os
 import sys

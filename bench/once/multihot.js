@@ -1,4 +1,5 @@
-import { multihot } from "../dist/index.js";
+// Expands one day, and prints the time and memory that it took.
+import { multihot } from "../../dist/index.js";
 
 const { input, output, rows, sizes, distribution } = JSON.parse(process.argv[2]);
 const [began, cpuBegan] = [performance.now(), process.cpuUsage()];

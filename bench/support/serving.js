@@ -4,50 +4,56 @@ import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { execute, generatedRows, workloadPath } from "./support.js";
+import { CRITEO_NUMBERS, criteoRows } from "./rows.js";
+import { commandLine, execute, workloadPath } from "./runs.js";
 
-const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 export const CANDIDATES = 100;
 export const CLIENTS = 8;
-const REQUESTS = 256;
+const MAX_REQUESTS = 256;
 
-export const recloom = (...args) => execute(process.execPath, [CLI, ...args, "--quiet"]);
-
-export async function trainWorkload(context, workload, rows, out, settings = []) {
-  const config = ["-c", workloadPath(context, workload), ...settings.flatMap((setting) => ["--set", setting])];
-  await recloom("train", await generatedRows(context, rows), ...config, "--out", out, "--overwrite");
+export async function trainWorkload(context, workload, rows, out, settings, checkout) {
+  const flags = ["-c", workloadPath(workload), ...settings.flatMap((setting) => ["--set", setting]), "--out", out];
+  await execute(process.execPath, [
+    commandLine(checkout),
+    "train",
+    await criteoRows(context, rows),
+    ...flags,
+    "--overwrite",
+  ]);
 }
 
 /** Leaves version 1 of a trained workload in `folder`. */
-export async function exportWorkload(context, workload, rows, folder) {
+export async function exportWorkload(context, workload, rows, folder, checkout) {
   const run = join(context.folder, "serving-run");
-  await trainWorkload(context, workload, rows, run);
-  await recloom("export", "--model_dir", run, "--export_dir", folder, "--model_version", "1", "--clear_export");
+  await trainWorkload(context, workload, rows, run, [], checkout);
+  const flags = ["--model-dir", run, "--export-dir", folder, "--model-version", "1", "--clear-export"];
+  await execute(process.execPath, [commandLine(checkout), "export", ...flags]);
   rmSync(run, { recursive: true });
 }
 
-/** From a Criteo file's rows. With `shared`, the counts and half of the ids are the user's, and are sent once. */
-export function rankingRequests(data, shared) {
-  const lines = readFileSync(data, "latin1").split("\n", REQUESTS * CANDIDATES);
+/** From a Criteo file's rows. `withContext`, the counts and half of the ids are the user's, and are sent once. */
+export function rankingRequests(data, withContext) {
+  const lines = readFileSync(data, "latin1").split("\n", MAX_REQUESTS * CANDIDATES);
   const rows = lines.map((line) =>
     line
       .split("\t")
       .slice(1)
-      .map((cell, at) => (at < 13 ? [`I${at + 1}`, cell === "" ? null : Number(cell)] : [`C${at - 12}`, cell])),
+      .map((cell, at) =>
+        at < CRITEO_NUMBERS ? [`I${at + 1}`, cell === "" ? null : Number(cell)] : [`C${at - CRITEO_NUMBERS + 1}`, cell],
+      ),
   );
-  const cut = shared ? 26 : 0;
-  const requests = Array.from({ length: REQUESTS }, (_, number) => {
+  const cut = withContext ? 26 : 0;
+  const requests = Array.from({ length: Math.floor(rows.length / CANDIDATES) }, (_, number) => {
     const own = rows.slice(number * CANDIDATES, (number + 1) * CANDIDATES);
     const instances = own.map((row) => Object.fromEntries(row.slice(cut)));
-    return shared ? { context: Object.fromEntries(own[0].slice(0, cut)), instances } : { instances };
+    return withContext ? { context: Object.fromEntries(own[0].slice(0, cut)), instances } : { instances };
   });
   // Parsed objects have V8's fast layout, as a service's own would.
   return JSON.parse(JSON.stringify(requests));
 }
 
-export async function startServer(...args) {
-  const child = spawn(process.execPath, [CLI, "serve", ...args, "--port", "0", "--json", "--quiet"], {
+export async function startServer(args, checkout) {
+  const child = spawn(process.execPath, [commandLine(checkout), "serve", ...args, "--port", "0", "--json", "--quiet"], {
     stdio: ["ignore", "pipe", "inherit"],
   });
   const closed = once(child, "close");

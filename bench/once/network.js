@@ -1,10 +1,10 @@
 // An export's network alone, in recloom or in ONNX Runtime: seconds a call at each size, and some logits.
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { Network } from "../dist/backend/cpu/network.js";
-import { Bundle } from "../dist/export/bundle.js";
-import { loadWeights } from "../dist/inference/scorer.js";
-import { loadKernels } from "../dist/native/load.js";
+import { Network } from "../../dist/backend/cpu/network.js";
+import { Bundle } from "../../dist/export/bundle.js";
+import { loadWeights } from "../../dist/inference/scorer.js";
+import { loadKernels } from "../../dist/native/load.js";
 
 const { model, sizes, threads, onnxruntime } = JSON.parse(process.argv[2]);
 const kernels = loadKernels({ threads: onnxruntime ? 1 : threads });

@@ -1,6 +1,6 @@
 // Grows a table with ids that are all new, and prints the process's peak size and its longest step.
-import { EmbeddingTable } from "../dist/embedding/embedding-table.js";
-import { mix32 } from "../dist/native/hash.js";
+import { EmbeddingTable } from "../../dist/index.js";
+import { scramble } from "../support/rows.js";
 
 const { rows, width, batchIds } = JSON.parse(process.argv[2]);
 const table = new EmbeddingTable({ dim: width, optimizer: { name: "adagrad" } });
@@ -10,8 +10,8 @@ let longest = 0;
 for (let first = 0; first < rows; first += batchIds) {
   const count = Math.min(batchIds, rows - first);
   for (let i = 0; i < count; i++) {
-    words[2 * i] = mix32(first + i);
-    words[2 * i + 1] = mix32(~(first + i));
+    words[2 * i] = scramble(first + i);
+    words[2 * i + 1] = scramble(~(first + i));
   }
   const start = performance.now();
   const out = values.subarray(0, count * width);

@@ -1,16 +1,14 @@
-"""Times look-up plus update of the PyTorch peer's Table on a file of ids, as table-race.js does."""
+"""Times look-up plus update of the PyTorch peer's Table on a file of ids, as once/table-speed.js does."""
 
 import json
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
 
 settings = json.loads(sys.argv[1])
 sys.dont_write_bytecode = True
-sys.path.insert(0, str(Path(settings["shared"], "peers")))
 from torch_peer import Table  # noqa: E402
 
 torch.set_num_threads(settings["threads"])
