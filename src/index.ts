@@ -2,7 +2,7 @@
 export { InputError, RunError } from "./base/errors.js";
 export type { CallOptions, ProgressUpdate } from "./base/progress.js";
 export type { Log } from "./base/words.js";
-export type { CheckpointChoice } from "./checkpoint/locate.js";
+export type { CheckpointChoice } from "./checkpoint/open.js";
 export type { SaveOptions } from "./checkpoint/run-folder.js";
 export { readConfig } from "./compat/config-file.js";
 export { applyPreset, type PresetOptions } from "./compat/recsdk/preset.js";
@@ -16,14 +16,15 @@ export { type MultihotOptions, type MultihotResult, multihot } from "./datasets/
 export { type SynthOptions, synth } from "./datasets/synth.js";
 export { EmbeddingTable, type EmbeddingTableOptions } from "./embedding/embedding-table.js";
 export type { TableStatistics } from "./embedding/statistics.js";
-export { type ExportResult, exportModel } from "./export/export.js";
+export type { ExportResult } from "./export/export.js";
 export type { ExportReport } from "./export/inspect-export.js";
 export type { ExportOptions, OssOptions, RedisOptions } from "./export/options.js";
-export { type RowAccess, RowsUnavailableError } from "./export/stores/row-store.js";
+export { type RowAccess, RowsUnavailableError } from "./export/stores/store.js";
 export type { Ops, Tensor } from "./graph/ops.js";
 export { type EvaluateOptions, evaluate } from "./inference/evaluate.js";
 export { type Predictions, type PredictOptions, predict } from "./inference/predict.js";
-export type { ScoreOptions } from "./inference/scoring.js";
+export type { ClassPrediction, LabelPredictions } from "./inference/results.js";
+export type { ScoreOptions } from "./inference/scoring-job.js";
 export type { Evaluation } from "./metrics/metrics.js";
 export type { ModelDefinition, ModelInputs } from "./models/definition.js";
 export { type ReportOptions, type ReportResult, report } from "./report/report.js";
@@ -41,8 +42,9 @@ export {
 } from "./serve/index.js";
 export { type DemoOptions, type DemoResult, demo } from "./tools/demo.js";
 export { type Diagnosis, doctor } from "./tools/doctor.js";
+export { exportModel } from "./tools/export.js";
 export { type InspectOptions, inspect, type ModelReport } from "./tools/inspect.js";
 export type { DataReport } from "./tools/inspect-data.js";
+export { train } from "./tools/train.js";
 export type { RunControl, TrainHooks } from "./train/hooks.js";
 export type { TrainOptions, TrainResult } from "./train/options.js";
-export { train } from "./train/train.js";

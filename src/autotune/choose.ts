@@ -62,7 +62,7 @@ export async function chooseSettings(
   context: ChoiceContext,
 ): Promise<Config> {
   const { kernels, log } = context;
-  const given = await withSourceModel(stated, files[0].columns, kernels);
+  const given = await withSourceModel(stated, files[0].columns);
   const { train = {}, data = {} } = given;
   const estimate = estimateRows(files);
   if (train.epochs !== undefined || train.steps !== undefined || estimate === undefined) return given;

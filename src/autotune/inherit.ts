@@ -1,12 +1,12 @@
+import { locate } from "../artifact/locate.js";
 import { toList } from "../base/arrays.js";
 import { defined } from "../base/objects.js";
-import { locate, openCheckpoint } from "../checkpoint/locate.js";
+import { openCheckpoint } from "../checkpoint/open.js";
 import { mergeConfigs } from "../config/read.js";
 import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
 import { fittedSettings } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";
-import type { Kernels } from "../native/kernels.js";
 
 /** With what was fitted to the source's data, which its weights depend on. */
 function withFitted(feature: FeatureConfig, { buckets, ...scale }: FeatureConfig = {}): FeatureConfig {
@@ -14,7 +14,7 @@ function withFitted(feature: FeatureConfig, { buckets, ...scale }: FeatureConfig
 }
 
 /** A warm start that describes no model takes the source's, which may have been chosen and be unknown to its user. */
-export async function withSourceModel(given: Config, columns: readonly string[], kernels: Kernels): Promise<Config> {
+export async function withSourceModel(given: Config, columns: readonly string[]): Promise<Config> {
   const start = given.checkpoint?.warm_start;
   const from = typeof start === "string" ? start : start?.from;
   // The warm start itself explains a path that is wrong.
@@ -24,7 +24,9 @@ export async function withSourceModel(given: Config, columns: readonly string[],
     !(await locate(from).catch(() => undefined))
   )
     return given;
-  const { config, schema } = (await openCheckpoint(from, undefined, kernels)).manifest.model ?? {};
+  const checkpoint = await openCheckpoint(from);
+  if (checkpoint.isPartial) return given;
+  const { config, schema } = checkpoint.model;
   const source = config as Config | undefined;
   if (!source || !schema || source.model?.type === "custom") return given;
   const listed = Object.keys(given.features ?? {});

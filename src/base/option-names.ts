@@ -16,7 +16,7 @@ export type OptionName =
   | `redis.${StoreOption | "url" | "password" | "caFile" | "batchSize"}`
   | `oss.${StoreOption | "path" | "endpoint" | "accessKey" | "secretKey"}`
   // serve
-  | ("port" | "host" | "token" | "maxBodyBytes" | "maxInstances")
+  | ("port" | "host" | "token" | "maxBodyBytes" | "maxInstances" | "maxQueue")
   // convert
   | ("to" | "layout" | "linePerSample" | "dropRemainder")
   // criteoNpy and multihot

@@ -1,84 +1,25 @@
 // A checkpoint's manifest. docs/checkpoint-format.md specifies it.
 import { z } from "zod";
-import { InputError } from "../base/errors.js";
-import type { Position } from "../data/loader/batch.js";
-import type { DataConfig } from "../data/settings.js";
+import { CHECKPOINT_FORMAT_NAME } from "../artifact/checkpoint-list.js";
+import { countSchema, fileEntrySchema } from "../artifact/files.js";
+import type { ManifestFormat } from "../artifact/manifest.js";
+import { option } from "../base/option-names.js";
+import { type DataConfig, dataSchema } from "../data/settings.js";
 import type { TableCounters } from "../embedding/statistics.js";
 import type { FeatureConfig } from "../features/settings.js";
 import type { ModelDescription, SpecConfig } from "../models/spec.js";
-import type { Kernels } from "../native/kernels.js";
+import type { Progress } from "./progress.js";
 import type { CheckpointConfig } from "./settings.js";
 
-export const FORMAT = "recloom-checkpoint";
-export const FORMAT_VERSION = 2;
-export const MANIFEST_FILE = "manifest.json";
-export const DENSE_FILE = "dense.safetensors";
 export const TENSOR_FILE = /^(dense|table-\d+-\d+)\.safetensors$/;
 /** A name that cannot lead out of its folder. */
 export const PLAIN_NAME = /^[\w][\w.-]{0,199}$/;
+/** In the order in which a table's pieces are applied. */
+export const PIECE_KINDS = ["removed", "rows", "waiting"] as const;
 
-/** A checkpoint that cannot be trusted. Resuming falls back from it. */
-export class DamageError extends InputError {
-  constructor(readonly finding: string) {
-    super(
-      `${finding}; restore that file from a copy, or choose another checkpoint with --checkpoint STEP (recloom inspect lists them)`,
-    );
-  }
-}
+const ID_BYTES = 8;
 
-export interface StoredFile {
-  name: string;
-  bytes: number;
-  crc32c: number;
-}
-
-export interface PieceFile extends StoredFile {
-  kind: "removed" | "rows" | "waiting";
-  ids: number;
-  /** The first and the last partition that it has ids of. */
-  partitions: [number, number];
-}
-
-export interface StoredTable {
-  name: string;
-  width: number;
-  slots: string[];
-  /** Of the whole table at this step, in a delta too. */
-  rows: number;
-  waiting: number;
-  memory_bytes: number;
-  disk_bytes: number;
-  counters: TableCounters;
-  files: PieceFile[];
-}
-
-export interface DataFile {
-  path: string;
-  bytes: number;
-  /** The checksum covers this many evenly spaced chunks, or all of a file that has no more. */
-  chunks: number;
-  crc32c: number;
-}
-
-/** The epochs over one set of files. A daily job starts a pass for each day's. */
-export interface Pass {
-  files: DataFile[];
-  position: Position;
-  /** `reading`, or why it ended; `converged` is early stopping. */
-  state: "reading" | "epochs" | "steps" | "converged";
-  /** Subtracted from the step to give the schedule's. */
-  schedule_offset: number;
-}
-
-export interface Progress {
-  rows: number;
-  /** The files of earlier passes. */
-  consumed: DataFile[];
-  pass: Pass;
-  best?: { step: number; metric: "auc" | "logloss"; value: number };
-}
-
-/** The run's whole config is saved. These are the parts that opening a model reads. */
+/** The run's whole config is saved. These are the parts that the layers below config/ read. */
 export interface SavedConfig extends SpecConfig {
   data?: DataConfig;
   features?: Record<string, FeatureConfig>;
@@ -86,72 +27,73 @@ export interface SavedConfig extends SpecConfig {
   checkpoint?: CheckpointConfig;
 }
 
-export type SavedModel = ModelDescription & { config: SavedConfig };
+/** What a checkpoint says of its model, apart from the weights. */
+export type CheckpointModel = ModelDescription & { config: SavedConfig };
 
-export interface Manifest {
-  format: typeof FORMAT;
-  version: number;
-  type: "base" | "delta";
-  step: number;
-  /** Unix seconds, and how long the files took to write. */
-  timestamp: number;
-  cost_ms: number;
-  parent?: { name: string; crc32c: number };
-  /** Absent from a partial checkpoint, which only serves a warm start. */
-  model?: SavedModel;
-  progress?: Progress;
-  clock: number;
-  dense?: StoredFile;
-  tables: StoredTable[];
-  crc32c: number;
+/** The keys of `[data]` that scoring takes over from training. A file's dialect is found anew for each file. */
+export const inheritedReadingSchema = z.object({
+  bad_rows: dataSchema.shape.bad_rows.unwrap().optional(),
+  multi_hot_tables: dataSchema.shape.multi_hot_tables,
+});
+export type InheritedReading = z.infer<typeof inheritedReadingSchema>;
+
+export function inheritedReadingOf({ data = {} }: SavedConfig): InheritedReading {
+  return inheritedReadingSchema.parse(data);
 }
 
-const size = z.int().min(0);
-const storedFile = z.looseObject({ name: z.string().regex(TENSOR_FILE), bytes: size.max(2 ** 32 - 1), crc32c: size });
-/** What has to hold before any file is opened or any memory taken. The checksum vouches for the rest. */
-const safeManifest = z.looseObject({
-  type: z.enum(["base", "delta"]),
-  step: size,
-  parent: z.object({ name: z.string().regex(PLAIN_NAME), crc32c: size }).optional(),
-  dense: storedFile.optional(),
-  tables: z.array(
-    z.looseObject({
-      name: z.string(),
-      width: size,
-      files: z.array(storedFile.extend({ ids: size }).refine((file) => 8 * file.ids <= file.bytes)),
-    }),
-  ),
+const tensorFileSchema = fileEntrySchema.extend({
+  name: z.string().regex(TENSOR_FILE),
+  bytes: countSchema.max(2 ** 32 - 1),
 });
 
-const CHECKSUM_KEY = '"crc32c":';
+const pieceSchema = tensorFileSchema
+  .extend({
+    kind: z.enum(PIECE_KINDS),
+    ids: countSchema,
+    /** The first and the last partition that it has ids of. */
+    partitions: z.tuple([countSchema, countSchema]),
+  })
+  // Memory is reserved by the count of ids, before the file is read.
+  .refine((file) => ID_BYTES * file.ids <= file.bytes);
+/** A file with a part of one table. */
+export type PieceEntry = z.infer<typeof pieceSchema>;
 
-/** The last key is a checksum of all bytes before that key. */
-export function encodeManifest(
-  content: Omit<Manifest, "crc32c">,
-  kernels: Kernels,
-): { bytes: Buffer; manifest: Manifest } {
-  const body = Buffer.from(`${JSON.stringify(content).slice(0, -1)},`);
-  const crc32c = kernels.crc32c({ bytes: body, previous: 0 });
-  return { bytes: Buffer.concat([body, Buffer.from(`${CHECKSUM_KEY}${crc32c}}\n`)]), manifest: { ...content, crc32c } };
-}
+const storedTableSchema = z.object({
+  name: z.string(),
+  width: countSchema,
+  slots: z.array(z.string()),
+  /** The number of embeddings. This and the other counts are of the whole table at this step, in a delta too. */
+  rows: countSchema,
+  waiting: countSchema,
+  memory_bytes: z.number(),
+  disk_bytes: z.number(),
+  counters: z.custom<TableCounters>(),
+  files: z.array(pieceSchema),
+});
+export type StoredTable = z.infer<typeof storedTableSchema>;
 
-export function decodeManifest(bytes: Buffer, path: string, kernels: Kernels): Manifest {
-  let manifest: Manifest | null;
-  try {
-    manifest = JSON.parse(bytes.toString());
-  } catch {
-    throw new DamageError(`${path} is cut off or altered: it is not JSON`);
-  }
-  if (manifest?.format !== FORMAT) throw new DamageError(`${path} is not the manifest of a recloom checkpoint`);
-  if (manifest.version > FORMAT_VERSION) {
-    throw new InputError(
-      `${path} has format version ${manifest.version}, newer than the ${FORMAT_VERSION} that this recloom reads; upgrade recloom`,
-    );
-  }
-  const problem = safeManifest.safeParse(manifest).error?.issues[0];
-  if (problem) throw new DamageError(`${path} is altered: its ${problem.path.join(".")} is out of bounds`);
-  if (kernels.crc32c({ bytes: bytes.subarray(0, bytes.lastIndexOf(CHECKSUM_KEY)), previous: 0 }) !== manifest.crc32c) {
-    throw new DamageError(`${path} is altered: it does not match its checksum`);
-  }
-  return manifest;
-}
+const manifestSchema = z.object({
+  type: z.enum(["base", "delta"]),
+  step: countSchema,
+  /** Unix seconds, and how long the files took to write. */
+  timestamp: countSchema,
+  cost_ms: countSchema,
+  parent: z.object({ name: z.string().regex(PLAIN_NAME), crc32c: countSchema }).optional(),
+  /** As written, in any version: `Checkpoint.model` validates and upgrades it. A partial checkpoint has none. */
+  model: z.custom<{ config: SavedConfig; schema: unknown; tasks?: unknown[]; graph: unknown }>().optional(),
+  progress: z.custom<Progress>().optional(),
+  clock: z.number(),
+  dense: tensorFileSchema.optional(),
+  tables: z.array(storedTableSchema),
+});
+export type CheckpointManifest = z.infer<typeof manifestSchema>;
+
+export const CHECKPOINT_FORMAT: ManifestFormat<CheckpointManifest> = {
+  name: CHECKPOINT_FORMAT_NAME,
+  version: 2,
+  describes: "a recloom checkpoint",
+  remedy: () =>
+    `restore that file from a copy, or choose another step with ${option("checkpoint")} (recloom inspect lists them)`,
+  // Versions 1 and 2 differ only inside `model`.
+  schema: () => manifestSchema,
+};

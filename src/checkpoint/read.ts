@@ -1,76 +1,88 @@
-import { decodeSafetensors, type StoredTensor } from "../artifact/safetensors.js";
+import { savedDescription } from "../artifact/description.js";
+import { CheckedReader, type FileEntry } from "../artifact/files.js";
+import { DamageError, manifestPath, readManifest, type Sealed } from "../artifact/manifest.js";
+import type { StoredTensor } from "../artifact/safetensors.js";
 import { sum } from "../base/arrays.js";
+import { InputError } from "../base/errors.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import type { TablePiece } from "../embedding/pieces.js";
 import type { Shard } from "../embedding/shard.js";
-import type { Kernels } from "../native/kernels.js";
-import { pathIn, readSmallFile } from "../storage/open.js";
+import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
-import {
-  DamageError,
-  decodeManifest,
-  MANIFEST_FILE,
-  type Manifest,
-  type PieceFile,
-  type StoredFile,
-  type StoredTable,
-} from "./manifest.js";
+import { CHECKPOINT_FORMAT, type CheckpointManifest, type CheckpointModel, type PieceEntry } from "./manifest.js";
 import { tensorsToPiece } from "./tensors.js";
 
-export async function readManifest(storage: Storage, name: string, kernels: Kernels): Promise<Manifest> {
-  const path = pathIn(storage, `${name}/${MANIFEST_FILE}`);
-  const bytes = await readSmallFile(storage, `${name}/${MANIFEST_FILE}`);
-  if (!bytes) throw new DamageError(`${path} is missing`);
-  return decodeManifest(bytes, path, kernels);
+/** One folder in a chain of a base and its deltas. */
+export interface ChainLink {
+  name: string;
+  manifest: Sealed<CheckpointManifest>;
 }
 
-export interface Link {
-  name: string;
-  manifest: Manifest;
+/** A file with a part of a table, and the folder that it is in. */
+export interface PieceFile {
+  folder: string;
+  entry: PieceEntry;
+}
+
+/** A table's files in these links, in the order in which they are applied. */
+export function pieceFiles(links: readonly ChainLink[], table: string): PieceFile[] {
+  return links.flatMap(({ name: folder, manifest }) =>
+    (manifest.tables.find(({ name }) => name === table)?.files ?? []).map((entry) => ({ folder, entry })),
+  );
 }
 
 /** One step's state: a base, and the deltas that lead from it. Every file read is checked against its checksum. */
 export class Checkpoint {
+  readonly name: string;
+  readonly path: string;
+  readonly manifest: Sealed<CheckpointManifest>;
+  /** Two, so that one file can be read while the one before it is in use. */
   readonly #buffers = [Buffer.alloc(0), Buffer.alloc(0)];
+  #model: CheckpointModel | undefined;
 
   private constructor(
     readonly storage: Storage,
     /** The base first. */
-    readonly chain: readonly Link[],
-    private readonly kernels: Kernels,
-  ) {}
+    readonly chain: readonly ChainLink[],
+  ) {
+    ({ name: this.name, manifest: this.manifest } = chain[chain.length - 1]);
+    this.path = pathIn(storage, this.name);
+  }
 
-  /** The manifests of `known` are not read again, if this checkpoint follows it. */
-  static async open(storage: Storage, name: string, kernels: Kernels, known?: Checkpoint): Promise<Checkpoint> {
-    const chain = [{ name, manifest: await readManifest(storage, name, kernels) }];
+  /** If this checkpoint follows `known`, the manifests of that one are not read again. */
+  static async open(storage: Storage, name: string, known?: Checkpoint): Promise<Checkpoint> {
+    const chain = [{ name, manifest: await readManifest(CHECKPOINT_FORMAT, storage, name) }];
     for (let child = chain[0]; child.manifest.parent; child = chain[chain.length - 1]) {
       const { parent, step } = child.manifest;
       if (known?.name === parent.name && known.manifest.crc32c === parent.crc32c)
-        return new Checkpoint(storage, [...known.chain, ...chain.reverse()], kernels);
-      const manifest = await readManifest(storage, parent.name, kernels);
+        return new Checkpoint(storage, [...known.chain, ...chain.reverse()]);
+      const manifest = await readManifest(CHECKPOINT_FORMAT, storage, parent.name);
       if (manifest.crc32c !== parent.crc32c || manifest.step >= step) {
-        throw new DamageError(
-          `${pathIn(storage, `${parent.name}/${MANIFEST_FILE}`)} is not the one that ${child.name} was saved after`,
-        );
+        const path = pathIn(storage, manifestPath(parent.name));
+        throw new DamageError(`${path} is not the one that ${child.name} was saved after`, CHECKPOINT_FORMAT);
       }
       chain.push({ name: parent.name, manifest });
     }
-    return new Checkpoint(storage, chain.reverse(), kernels);
+    return new Checkpoint(storage, chain.reverse());
   }
 
-  get name(): string {
-    return this.chain[this.chain.length - 1].name;
+  /** Whether it holds only chosen tables and layers, and so has no `model`. */
+  get isPartial(): boolean {
+    return this.manifest.model === undefined;
   }
 
-  get path(): string {
-    return pathIn(this.storage, this.name);
+  /** In the current format, whichever version wrote it. */
+  get model(): CheckpointModel {
+    const saved = this.manifest.model;
+    if (!saved)
+      throw new InputError(
+        `${this.path} holds only chosen tables and layers; use it as checkpoint.warm_start, or name a whole checkpoint`,
+      );
+    this.#model ??= { config: saved.config, ...savedDescription(saved, this.path) };
+    return this.#model;
   }
 
-  get manifest(): Manifest {
-    return this.chain[this.chain.length - 1].manifest;
-  }
-
-  /** Valid until the next read. */
+  /** The network's weights and optimizer slots, valid until the next read. */
   async dense(): Promise<Map<string, StoredTensor>> {
     return this.manifest.dense ? this.#read(this.name, this.manifest.dense, 0) : new Map();
   }
@@ -82,55 +94,45 @@ export class Checkpoint {
     group.index.reserve(number, Math.min(listed, Math.max(...stored.map(({ rows, waiting }) => rows + waiting))));
   }
 
-  /** A table's pieces in the order to apply them, or those with ids of a shard. Each is valid until the next is asked for. */
+  /** A table's pieces in the order to apply them, or those with ids of a shard. Each is valid until the next. */
   async *pieces(table: string, shard?: Shard): AsyncGenerator<TablePiece> {
-    const files = this.chain.flatMap(({ name, manifest }) => {
-      const stored = manifest.tables.find((one) => one.name === table) as StoredTable;
-      const isNeeded = ({ partitions: [first, last] }: PieceFile): boolean => shard?.overlap(first, last + 1) !== 0;
-      return stored.files.filter(isNeeded).map((file) => ({ folder: name, file }));
+    const files = pieceFiles(this.chain, table).filter(({ entry }) => {
+      const [first, last] = entry.partitions;
+      return shard?.overlap(first, last + 1) !== 0;
     });
     const start = (at: number): Promise<Map<string, StoredTensor>> | undefined => {
-      const reading = files[at] && this.#read(files[at].folder, files[at].file, at % 2);
-      reading?.catch(() => {}); // It is awaited in its turn.
+      const reading = files[at] && this.#read(files[at].folder, files[at].entry, at % 2);
+      reading?.catch(() => {}); // The loop below awaits it, and throws there.
       return reading;
     };
     for (let at = 0, reading = start(0); reading; at++) {
       const tensors = await reading;
       reading = start(at + 1);
-      yield tensorsToPiece(files[at].file.kind, tensors);
+      yield tensorsToPiece(files[at].entry.kind, tensors);
     }
   }
 
   /** Valid until the next read. */
-  async piece(link: Link, file: PieceFile): Promise<TablePiece> {
-    return tensorsToPiece(file.kind, await this.#read(link.name, file, 0));
+  async piece({ folder, entry }: PieceFile): Promise<TablePiece> {
+    return tensorsToPiece(entry.kind, await this.#read(folder, entry, 0));
   }
 
   /** Checks the files of this checkpoint's own folder, and returns how many they are. */
-  async verify(): Promise<number> {
+  verify(): Promise<number> {
     const { dense, tables } = this.manifest;
-    const files = [...(dense ? [dense] : []), ...tables.flatMap((table) => table.files)];
-    for (const file of files) await this.#read(this.name, file, 0);
-    return files.length + 1;
+    const entries = [...(dense ? [dense] : []), ...tables.flatMap((table) => table.files)];
+    return new CheckedReader(CHECKPOINT_FORMAT, entries, this.storage, this.name).verify();
   }
 
-  async #read(folder: string, file: StoredFile, buffer: number): Promise<Map<string, StoredTensor>> {
-    const path = pathIn(this.storage, `${folder}/${file.name}`);
-    const bytes = await this.storage.read(`${folder}/${file.name}`, (size) => {
-      if (size !== file.bytes)
-        throw new DamageError(
-          `${path} is cut off or altered: it has ${size} bytes, not ${file.bytes}, and fails its checksum`,
-        );
+  /** `finding` continues a sentence that starts with the checkpoint's path. */
+  damage(finding: string): DamageError {
+    return new DamageError(`${this.path} ${finding}`, CHECKPOINT_FORMAT);
+  }
+
+  #read(folder: string, entry: FileEntry, buffer: number): Promise<Map<string, StoredTensor>> {
+    return new CheckedReader(CHECKPOINT_FORMAT, [entry], this.storage, folder).readTensors(entry.name, (size) => {
       if (this.#buffers[buffer].length < size) this.#buffers[buffer] = Buffer.allocUnsafeSlow(size);
       return this.#buffers[buffer].subarray(0, size);
     });
-    if (!bytes) throw new DamageError(`${path} is missing`);
-    if (this.kernels.crc32c({ bytes, previous: 0 }) !== file.crc32c)
-      throw new DamageError(`${path} is altered: it does not match its checksum`);
-    try {
-      return decodeSafetensors(bytes);
-    } catch {
-      throw new DamageError(`${path} is not a safetensors file`);
-    }
   }
 }

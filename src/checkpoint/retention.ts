@@ -1,22 +1,26 @@
-import type { Listed } from "./listing.js";
-import type { Manifest } from "./manifest.js";
+import type { ListedCheckpoint } from "../artifact/checkpoint-list.js";
+import type { CheckpointManifest } from "./manifest.js";
 import type { CheckpointSettings } from "./settings.js";
 
-export type Kept = Listed & Pick<Manifest, "timestamp" | "cost_ms">;
+export type KeptCheckpoint = ListedCheckpoint & Pick<CheckpointManifest, "timestamp" | "cost_ms">;
 
 /**
- * What to keep of a list, oldest first, in which each delta follows its parent. The latest two bases keep their
+ * The checkpoints to keep. The list is oldest first, so a delta follows its parent. The latest two bases keep their
  * deltas, even past `max_to_keep`: the older chain is what a resume falls back to.
  */
-export function retain(list: readonly Kept[], config: CheckpointSettings, bestStep: number | undefined): Kept[] {
-  const { max_to_keep, keep_every_n_hours } = config;
-  const chains: Kept[][] = [];
+export function retain(
+  list: readonly KeptCheckpoint[],
+  settings: CheckpointSettings,
+  bestStep: number | undefined,
+): KeptCheckpoint[] {
+  const { max_to_keep, keep_every_n_hours } = settings;
+  const chains: KeptCheckpoint[][] = [];
   for (const entry of list) {
     if (entry.type === "base" || chains.length === 0) chains.push([]);
     chains[chains.length - 1].push(entry);
   }
   const best = list.findLast((entry) => entry.step === bestStep);
-  const periodOf = (chain: Kept[] | undefined): number | undefined =>
+  const periodOf = (chain: KeptCheckpoint[] | undefined): number | undefined =>
     chain && Math.floor(chain[0].timestamp / (3600 * keep_every_n_hours));
   return chains.flatMap((chain, at) => {
     const age = chains.length - 1 - at;

@@ -1,24 +1,25 @@
 import { stringify } from "smol-toml";
+import { type ListedCheckpoint, listCheckpoints, MAIN_SERIES } from "../artifact/checkpoint-list.js";
 import { InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
 import { quote } from "../base/words.js";
 import { onFirstRank } from "../cluster/values.js";
 import { markSaved } from "../embedding/pieces.js";
 import type { Model } from "../models/model.js";
 import { descriptionOf } from "../models/spec.js";
-import type { Kernels } from "../native/kernels.js";
 import { pathIn, readSmallFile } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
-import { type Listed, listCheckpoints, MAIN_SERIES } from "./listing.js";
-import { type Manifest, PLAIN_NAME, type Progress, type SavedConfig, type SavedModel } from "./manifest.js";
-import { type Selection, snapshotOf } from "./model-state.js";
+import { INDEX_FILE_STARTS, writeIndexFiles } from "./index-files.js";
+import { type CheckpointManifest, type CheckpointModel, PLAIN_NAME, type SavedConfig } from "./manifest.js";
+import { snapshotOf } from "./model-state.js";
+import type { Progress } from "./progress.js";
 import type { Checkpoint } from "./read.js";
-import { Series } from "./series.js";
+import type { Selection } from "./selection.js";
+import { CheckpointSeries } from "./series.js";
 import { type CheckpointSettings, checkpointSchema } from "./settings.js";
 
 const CONFIG_FILE = "config.toml";
 const CONFIG_HEADING = "# Written by recloom: this run's config, with its defaults filled in.\n";
-const INDEX_FILE = "model_index.json";
-const DELTA_TIME_FILE = "delta_export_time_ms.json";
 const RESERVED_ENDING = /\.(tmp|(ckpt|delta)-[\d.]+)$/;
 
 /** A save outside the run's own series. With `tables` or `layers` it can only serve a warm start. */
@@ -33,20 +34,19 @@ function usesDeltas({ delta_every_steps, delta_every_secs }: CheckpointSettings)
   return Boolean(delta_every_steps || delta_every_secs);
 }
 
-/** Refuses a folder in which a run would replace somebody's files. Beside checkpoints, any state file is theirs. */
-export async function requireNoStrangers(storage: Storage, holdsRun: boolean): Promise<void> {
-  const marks = [
-    [CONFIG_FILE, CONFIG_HEADING],
-    [INDEX_FILE, '[\n  {\n    "timestamp": "'],
-    [DELTA_TIME_FILE, '{\n  "delta_'],
-    ...(holdsRun ? [] : [[MAIN_SERIES.stateFile, 'model_checkpoint_path: "model.']]),
-  ];
-  for (const [file, mark] of marks) {
-    // One of ours that was cut short agrees as far as it goes.
-    const start = (await readSmallFile(storage, file))?.toString("utf8", 0, mark.length) ?? "";
-    if (!mark.startsWith(start)) {
+/** Refuses a folder in which a run would replace another program's file. Beside checkpoints, a state file is ours. */
+export async function requireNoForeignFiles(storage: Storage, holdsRun: boolean): Promise<void> {
+  const stateFile = holdsRun ? {} : { [MAIN_SERIES.stateFile]: 'model_checkpoint_path: "model.' };
+  for (const [file, expected] of Object.entries({
+    [CONFIG_FILE]: CONFIG_HEADING,
+    ...INDEX_FILE_STARTS,
+    ...stateFile,
+  })) {
+    // A file of ours may have been cut short, so it only has to agree as far as it goes.
+    const start = (await readSmallFile(storage, file))?.toString("utf8", 0, expected.length) ?? "";
+    if (!expected.startsWith(start)) {
       throw new InputError(
-        `${pathIn(storage, file)} is not recloom's, and a run would replace it; move it, or choose another --out`,
+        `${pathIn(storage, file)} is not recloom's, and a run would replace it; move it, or choose another ${option("out")}`,
       );
     }
   }
@@ -54,11 +54,11 @@ export async function requireNoStrangers(storage: Storage, holdsRun: boolean): P
 
 /** Saves a training run's checkpoints, and keeps the files that describe them. Every rank makes each call. */
 export class RunFolder {
-  readonly #series: Series;
-  readonly #saved: SavedModel;
-  readonly #config: CheckpointSettings;
-  /** What the tables' changes are tracked against. */
-  #parent: Manifest["parent"];
+  readonly #series: CheckpointSeries;
+  readonly #saved: CheckpointModel;
+  readonly #settings: CheckpointSettings;
+  /** The checkpoint that the next delta would follow. The tables track their changes since it. */
+  #parent: CheckpointManifest["parent"];
   #hasSaved = false;
 
   constructor(
@@ -66,17 +66,17 @@ export class RunFolder {
     private readonly model: Model,
     /** The run's config, which is saved with the model. */
     config: SavedConfig,
-    private readonly kernels: Kernels,
   ) {
     this.#saved = { config, ...descriptionOf(model.spec) };
-    this.#config = checkpointSchema.parse(config.checkpoint ?? {});
-    this.#series = new Series(storage, MAIN_SERIES, this.#config, kernels);
+    this.#settings = checkpointSchema.parse(config.checkpoint ?? {});
+    this.#series = new CheckpointSeries(storage, MAIN_SERIES, this.#settings);
   }
 
-  /** `listed` ends with the checkpoint that the model came from. Deltas follow it if `chains`. */
-  async resume(listed: readonly Listed[], checkpoint: Checkpoint, chains: boolean): Promise<void> {
+  /** `listed` ends with the checkpoint that the model came from. If `canBeParent`, the next save may be a delta on it. */
+  async resume(listed: readonly ListedCheckpoint[], checkpoint: Checkpoint, canBeParent: boolean): Promise<void> {
     await onFirstRank(this.model.cluster, () => this.#series.adopt(listed));
-    if (chains) this.#track({ name: checkpoint.name, crc32c: checkpoint.manifest.crc32c });
+    this.#parent = undefined;
+    if (canBeParent) this.#track({ name: checkpoint.name, crc32c: checkpoint.manifest.crc32c });
   }
 
   get canSaveDelta(): boolean {
@@ -84,7 +84,7 @@ export class RunFolder {
   }
 
   /** Returns the checkpoint's path. */
-  async save(type: Manifest["type"], step: number, progress: Progress): Promise<string> {
+  async save(type: CheckpointManifest["type"], step: number, progress: Progress): Promise<string> {
     const { model } = this;
     const snapshot = {
       ...snapshotOf(model, step),
@@ -106,7 +106,7 @@ export class RunFolder {
 
   async saveAside(step: number, progress: Progress, options: SaveOptions): Promise<string> {
     const { prefix = "extra", stateFile = `${prefix}.checkpoint`, ...selection } = options;
-    const reserved = [...Object.values(MAIN_SERIES), CONFIG_FILE, INDEX_FILE, DELTA_TIME_FILE];
+    const reserved = [...Object.values(MAIN_SERIES), CONFIG_FILE, ...Object.keys(INDEX_FILE_STARTS)];
     for (const name of [prefix, stateFile]) {
       if (!PLAIN_NAME.test(name) || reserved.includes(name) || RESERVED_ENDING.test(name)) {
         throw new InputError(
@@ -114,15 +114,13 @@ export class RunFolder {
         );
       }
     }
-    if (
-      (await readSmallFile(this.storage, stateFile))?.toString().startsWith(`model_checkpoint_path: "${prefix}.`) ===
-      false
-    ) {
+    const state = await readSmallFile(this.storage, stateFile);
+    if (state && !state.toString().startsWith(`model_checkpoint_path: "${prefix}.`)) {
       throw new InputError(
         `${pathIn(this.storage, stateFile)} does not list saves named ${quote(prefix)}; choose another stateFile`,
       );
     }
-    const series = new Series(this.storage, { prefix, stateFile }, this.#config, this.kernels);
+    const series = new CheckpointSeries(this.storage, { prefix, stateFile }, this.#settings);
     const listed = await listCheckpoints(this.storage, { prefix, stateFile });
     await series.adopt(listed);
     const whole = !selection.tables && !selection.layers && { model: this.#saved, progress };
@@ -132,32 +130,14 @@ export class RunFolder {
     return pathIn(this.storage, name);
   }
 
-  #track(saved: NonNullable<Manifest["parent"]>): void {
-    if (!usesDeltas(this.#config)) return;
+  #track(saved: NonNullable<CheckpointManifest["parent"]>): void {
+    if (!usesDeltas(this.#settings)) return;
     for (const table of this.model.embeddings.tables.values()) markSaved(table);
     this.#parent = saved;
   }
 
-  /** RecSDK's listing of bases and deltas. */
   async writeIndex(): Promise<void> {
-    if (this.model.cluster.rank > 0) return;
-    const { kept } = this.#series;
-    const delta = kept.findLast(({ type }) => type === "delta");
-    const index = kept.map(({ timestamp, type, step, cost_ms }) => ({
-      timestamp: String(timestamp),
-      export_tag: type === "base" ? "DueTime" : "Seconds",
-      type,
-      global_step: step,
-      cost_ms,
-    }));
-    await this.#keepJson(DELTA_TIME_FILE, delta && { [`delta_${delta.step}`]: delta.cost_ms });
-    await this.#keepJson(INDEX_FILE, delta || usesDeltas(this.#config) ? index : undefined);
-  }
-
-  /** Touches the file only if it differs. Without a value there is to be none. */
-  async #keepJson(file: string, value: object | undefined): Promise<void> {
-    const text = value && `${JSON.stringify(value, null, 2)}\n`;
-    if ((await readSmallFile(this.storage, file))?.toString() === text) return;
-    await (text === undefined ? this.storage.remove("", [file]) : this.storage.write(file, Buffer.from(text)));
+    if (this.model.cluster.rank === 0)
+      await writeIndexFiles(this.storage, this.#series.kept, usesDeltas(this.#settings));
   }
 }

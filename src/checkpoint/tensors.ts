@@ -1,11 +1,15 @@
 // The tensors of a checkpoint's files.
 
 import type { StoredTensor } from "../artifact/safetensors.js";
-import type { Parameter } from "../backend/cpu/layout.js";
 import type { Network } from "../backend/cpu/network.js";
 import type { TablePiece } from "../embedding/pieces.js";
 
-export function layerOf(parameter: Parameter): string {
+/** A checkpoint's dense tensors without the optimizer's slots, which are named `PARAMETER/SLOT`. */
+export function withoutSlots(tensors: ReadonlyMap<string, StoredTensor>): [string, StoredTensor][] {
+  return [...tensors].filter(([name]) => !name.includes("/") || !tensors.has(name.slice(0, name.lastIndexOf("/"))));
+}
+
+export function layerOf(parameter: { name: string }): string {
   return parameter.name.replace(/\.(weight|bias)$/, "");
 }
 
@@ -29,15 +33,15 @@ export function denseTensors(
 }
 
 export function pieceTensors(piece: TablePiece, width: number): Map<string, StoredTensor> {
-  const rows = piece.ids.length / 2;
+  const count = piece.ids.length / 2;
   const slots = piece.slots?.length ? piece.slots : undefined;
   const all: [string, StoredTensor["dtype"], number[], StoredTensor["data"] | undefined][] = [
-    ["ids", "I64", [rows], piece.ids],
-    ["counts", "I32", [rows], piece.counts],
-    ["last_steps", "I32", [rows], piece.lastSteps],
-    ["last_times", "U32", [rows], piece.lastTimes],
-    ["weights", "F32", [rows, width], piece.weights],
-    ["slots", "F32", [rows, (slots?.length ?? 0) / rows / width, width], slots],
+    ["ids", "I64", [count], piece.ids],
+    ["counts", "I32", [count], piece.counts],
+    ["last_steps", "I32", [count], piece.lastSteps],
+    ["last_times", "U32", [count], piece.lastTimes],
+    ["weights", "F32", [count, width], piece.weights],
+    ["slots", "F32", [count, (slots?.length ?? 0) / count / width, width], slots],
   ];
   return new Map(all.flatMap(([name, dtype, shape, data]) => (data ? [[name, { dtype, shape, data }]] : [])));
 }

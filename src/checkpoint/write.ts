@@ -1,5 +1,6 @@
+import { ChecksummedWriter, DENSE_FILE, type FileEntry } from "../artifact/files.js";
+import { MANIFEST_FILE, seal } from "../artifact/manifest.js";
 import { encodeSafetensors, type StoredTensor } from "../artifact/safetensors.js";
-import { sum } from "../base/arrays.js";
 import { RunError } from "../base/errors.js";
 import { quote } from "../base/words.js";
 import { ALONE } from "../cluster/alone.js";
@@ -8,24 +9,20 @@ import { gatherOnFirst, onFirstRank } from "../cluster/values.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { exportPieces, PieceBuffers } from "../embedding/pieces.js";
 import { type TableStatistics, totalStatistics } from "../embedding/statistics.js";
-import type { Kernels } from "../native/kernels.js";
+import { loadKernels } from "../native/load.js";
 import { partitionOf } from "../native/table/id-index.js";
-import type { Draft, Storage } from "../storage/storage.js";
+import type { Storage } from "../storage/storage.js";
 import {
-  DENSE_FILE,
-  encodeManifest,
-  FORMAT,
-  FORMAT_VERSION,
-  MANIFEST_FILE,
-  type Manifest,
-  type PieceFile,
-  type StoredFile,
+  CHECKPOINT_FORMAT,
+  type CheckpointManifest,
+  PIECE_KINDS,
+  type PieceEntry,
   type StoredTable,
 } from "./manifest.js";
 import { pieceTensors } from "./tensors.js";
 
 /** What goes into a checkpoint. With a parent it is a delta. */
-export interface Snapshot extends Pick<Manifest, "step" | "parent" | "model" | "progress" | "clock"> {
+export interface Snapshot extends Pick<CheckpointManifest, "step" | "parent" | "model" | "progress" | "clock"> {
   dense: Map<string, StoredTensor>;
   tables: (TableHandle & { slots: string[] })[];
   /** The ranks that hold the tables, all of which write. Default: this process alone. */
@@ -33,33 +30,28 @@ export interface Snapshot extends Pick<Manifest, "step" | "parent" | "model" | "
 }
 
 /** What every rank learns of a checkpoint that has been published. */
-export type Receipt = Pick<Manifest, "timestamp" | "cost_ms" | "crc32c">;
+export type SaveReceipt = Pick<CheckpointManifest, "timestamp" | "cost_ms"> & { crc32c: number };
 
-const KINDS = ["removed", "rows", "waiting"];
-
-/** Writes one file while the next is made. */
-class FileWriter {
+/** Writes one file while the next is being made. */
+class OverlappingWriter {
   #writing: Promise<void> = Promise.resolve();
   readonly #buffers = [new PieceBuffers(), new PieceBuffers()];
 
-  constructor(
-    private readonly draft: Draft,
-    private readonly kernels: Kernels,
-  ) {}
+  constructor(private readonly writer: ChecksummedWriter) {}
 
   /** The buffers that the write in progress is not using. */
   nextBuffers(): PieceBuffers {
     return this.#buffers[0];
   }
 
-  async add(name: string, tensors: ReadonlyMap<string, StoredTensor>): Promise<StoredFile> {
-    const parts = encodeSafetensors(tensors);
-    const crc32c = parts.reduce((previous, bytes) => this.kernels.crc32c({ bytes, previous }), 0);
-    await this.#writing;
+  /** Returns once the previous file is written. */
+  async add(name: string, tensors: ReadonlyMap<string, StoredTensor>): Promise<FileEntry> {
+    const previous = this.#writing;
+    this.#writing = this.writer.write(name, encodeSafetensors(tensors), previous);
+    this.#writing.catch(() => {}); // The next call throws it.
+    await previous;
     this.#buffers.reverse();
-    this.#writing = this.draft.write(name, parts);
-    this.#writing.catch(() => {}); // The next call reports it.
-    return { name, bytes: sum(parts.map((part) => part.length)), crc32c };
+    return this.writer.entries[this.writer.entries.length - 1];
   }
 
   finish(): Promise<void> {
@@ -67,21 +59,21 @@ class FileWriter {
   }
 }
 
-function requireFinite(kernels: Kernels, values: Float32Array | undefined, what: string, step: number): void {
-  if (!values || kernels.countNonFinite({ values }) === 0) return;
+function requireFinite(values: Float32Array | undefined, what: string, step: number): void {
+  if (!values || loadKernels({ threads: 1 }).countNonFinite({ values }) === 0) return;
   throw new RunError(
     `${what} is not finite at step ${step}, so nothing was saved; lower the optimizers' lr, or set schedule.warmup_steps`,
   );
 }
 
-async function writeShard(writer: FileWriter, snapshot: Snapshot, number: number): Promise<PieceFile[]> {
+async function writeShard(writer: OverlappingWriter, snapshot: Snapshot, number: number): Promise<PieceEntry[]> {
   const { rank, size } = snapshot.cluster ?? ALONE;
   const table = snapshot.tables[number];
-  const { kernels, store, tables, isCopy } = table.group;
-  const files: PieceFile[] = [];
+  const { store, tables, isCopy } = table.group;
+  const files: PieceEntry[] = [];
   for (const piece of isCopy ? [] : exportPieces(table, snapshot.parent !== undefined, () => writer.nextBuffers())) {
     const { kind, ids } = piece;
-    requireFinite(kernels, piece.weights, `a row of table ${quote(tables[table.number].name)}`, snapshot.step);
+    requireFinite(piece.weights, `an embedding of table ${quote(tables[table.number].name)}`, snapshot.step);
     const partitions: [number, number] = [
       partitionOf(ids[0], ids[1]),
       partitionOf(ids[ids.length - 2], ids[ids.length - 1]),
@@ -98,33 +90,28 @@ async function writeShard(writer: FileWriter, snapshot: Snapshot, number: number
 }
 
 /** `files` are in the order of the ranks, which is that of the partitions. */
-function storedTable(totals: TableStatistics, slots: string[], files: PieceFile[]): StoredTable {
+function storedTable(totals: TableStatistics, slots: string[], files: PieceEntry[]): StoredTable {
   const { name, width, rows, waiting, memory_bytes, disk_bytes, hit_rate: _, ...counters } = totals;
-  files.sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
+  files.sort((a, b) => PIECE_KINDS.indexOf(a.kind) - PIECE_KINDS.indexOf(b.kind));
   return { name, width, slots, rows, waiting, memory_bytes, disk_bytes, counters, files };
 }
 
 /** The folder appears whole or not at all: rank 0 publishes it once every rank's files are durable. */
-export async function writeCheckpoint(
-  storage: Storage,
-  name: string,
-  snapshot: Snapshot,
-  kernels: Kernels,
-): Promise<Receipt> {
+export async function writeCheckpoint(storage: Storage, name: string, snapshot: Snapshot): Promise<SaveReceipt> {
   const began = performance.now();
   const { step, parent, model, progress, clock, cluster = ALONE } = snapshot;
   for (const [tensor, { data }] of snapshot.dense)
-    requireFinite(kernels, data as Float32Array, `the layer's tensor ${tensor}`, step);
+    requireFinite(data as Float32Array, `the layer's tensor ${tensor}`, step);
   const draft = cluster.rank === 0 ? await storage.draft(name) : storage.joinDraft(name);
-  const writer = new FileWriter(draft, kernels);
-  let shards: PieceFile[][][];
-  let dense: StoredFile | undefined;
+  const writer = new OverlappingWriter(new ChecksummedWriter(draft));
+  let shards: PieceEntry[][][];
+  let dense: FileEntry | undefined;
   let totals: TableStatistics[];
   try {
     await cluster.barrier().done();
     totals = totalStatistics(cluster, snapshot.tables);
     if (cluster.rank === 0 && snapshot.dense.size > 0) dense = await writer.add(DENSE_FILE, snapshot.dense);
-    const own: PieceFile[][] = [];
+    const own: PieceEntry[][] = [];
     for (const number of snapshot.tables.keys()) own.push(await writeShard(writer, snapshot, number));
     await writer.finish();
     if (cluster.rank > 0) await draft.flush();
@@ -144,13 +131,22 @@ export async function writeCheckpoint(
       ),
     );
     const times = { timestamp: Math.floor(Date.now() / 1000), cost_ms: Math.round(performance.now() - began) };
-    const heading = { format: FORMAT, version: FORMAT_VERSION, type: parent ? "delta" : "base", step } as const;
-    const content = { ...heading, ...times, parent, model, progress, clock, dense, tables };
-    const { bytes, manifest } = encodeManifest(content, kernels);
+    const type = parent ? "delta" : "base";
+    const { bytes, crc32c } = seal(CHECKPOINT_FORMAT, {
+      type,
+      step,
+      ...times,
+      parent,
+      model,
+      progress,
+      clock,
+      dense,
+      tables,
+    });
     await draft.publish(MANIFEST_FILE, bytes).catch(async (error: unknown) => {
       await draft.discard();
       throw error;
     });
-    return { ...times, crc32c: manifest.crc32c };
+    return { ...times, crc32c };
   });
 }

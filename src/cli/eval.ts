@@ -32,6 +32,6 @@ export const evalCommand = withRowFlags(
       .argument("<model>", "a run folder, one checkpoint, or an export")
       .argument("<data...>", "files, folders or globs; - is standard input")
       .option("--group <column>", "also measure the AUC within each value of this column")
-      .option("--dump <folder>", "write the labels and the probabilities there, as .npy"),
+      .option("--dump <folder>", "write the labels and the predictions there, as .npy"),
   ),
 ).action(run);

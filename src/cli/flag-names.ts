@@ -28,6 +28,7 @@ export const FLAG_NAMES: FlagNames = {
     "data.group": "--group",
     "model.type": "--model",
     maxBodyBytes: "--max-body-bytes",
+    maxQueue: "--max-queue",
     maxInstances: "--max-instances",
     linePerSample: "--line-per-sample",
     dropRemainder: "--drop-remainder",

@@ -4,7 +4,7 @@ import { Command } from "commander";
 import { InputError } from "../base/errors.js";
 import { launchOf } from "../base/launcher.js";
 import { withCommas } from "../base/words.js";
-import type { Predictions } from "../inference/predict.js";
+import type { PredictedRows } from "../inference/predict.js";
 import { configOf } from "./config.js";
 import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
 import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
@@ -25,7 +25,7 @@ async function run(
   data: string[],
   flags: CommonFlags & RowFlags & { out?: string; keep?: string[] },
 ): Promise<void> {
-  const [{ predict }, { predictionsCsv }, { writeOutput }] = await Promise.all([
+  const [{ predictRows }, { predictionsCsv }, { writeOutput }] = await Promise.all([
     import("../inference/predict.js"),
     import("../inference/predictions-csv.js"),
     import("../storage/output-file.js"),
@@ -37,11 +37,11 @@ async function run(
     throw new InputError(`${out} is also the input, and would be lost; choose another --out`);
   const { log, onProgress } = reportersOf(flags);
   const [config, access] = [await configOf(flags), rowAccessOf(flags)];
-  const batches = predict(model, data, { checkpoint, threads, keep, config, access, log, onProgress });
-  // Rank 0 gets every row, and the others only have to keep it company.
+  const batches = predictRows(model, data, { checkpoint, threads, keep, config, access, log, onProgress });
+  // Rank 0 gets every row, and the others only take part in the scoring.
   if (launchOf().rank > 0) return void (await batches.next());
   let rows = 0;
-  async function* counted(): AsyncGenerator<Predictions> {
+  async function* counted(): AsyncGenerator<PredictedRows> {
     for await (const batch of batches) {
       rows += batch.rows;
       yield batch;
@@ -57,7 +57,7 @@ async function run(
 export const predictCommand = withRowFlags(
   withCommonFlags(
     new Command("predict")
-      .description("write a probability for each row, as CSV")
+      .description("write each row's predictions, as CSV")
       .argument("<model>", "a run folder, one checkpoint, or an export")
       .argument("<data...>", "files, folders or globs; - is standard input")
       .option("--out <file>", "where to write (default: standard output)")

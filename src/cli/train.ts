@@ -46,7 +46,7 @@ async function run(data: string[], flags: Flags, command: Command): Promise<void
   const afterStep = (): void => {
     steps++;
   };
-  const { train } = await import("../train/train.js");
+  const { train } = await import("../tools/train.js");
   const named = {
     data: { train: data.length > 0 ? data : undefined, eval: flags.eval, label: flags.label },
     features: ignoring(flags.ignore),

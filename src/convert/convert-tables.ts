@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import { locate } from "../artifact/locate.js";
 import { explainFileError, InputError } from "../base/errors.js";
 import { makeFolders } from "../base/folders.js";
 import { defined } from "../base/objects.js";
 import { DEFAULT_SEED } from "../base/setting-types.js";
 import { type Log, listOf, quote } from "../base/words.js";
-import { type CheckpointChoice, locate, openCheckpoint } from "../checkpoint/locate.js";
+import { type CheckpointChoice, openCheckpoint } from "../checkpoint/open.js";
 import type { Checkpoint } from "../checkpoint/read.js";
 import { type Snapshot, writeCheckpoint } from "../checkpoint/write.js";
 import { exportRecSdkTable, findRecSdk, importRecSdkTable, openRecSdkTables } from "../compat/recsdk/recsdk.js";
@@ -86,7 +87,7 @@ function requireNew(path: string): void {
 }
 
 async function fromRecSdk({ folders, step }: { folders: string[]; step: number }, job: Job): Promise<TablesResult> {
-  const { output, kernels, log } = job;
+  const { output, log } = job;
   requireNew(output);
   const sources = await openRecSdkTables(folders);
   const settings = placeTables(sources, {}, job);
@@ -101,12 +102,12 @@ async function fromRecSdk({ folders, step }: { folders: string[]; step: number }
       if (source.otherParts.length > 0)
         log(`Table ${quote(source.name)}: not carrying over ${listOf(source.otherParts)}.`);
     }
-    await writeCheckpoint(
-      new LocalStorage(dirname(resolve(output))),
-      basename(output),
-      { step, clock: 0, dense: new Map(), tables },
-      kernels,
-    );
+    await writeCheckpoint(new LocalStorage(dirname(resolve(output))), basename(output), {
+      step,
+      clock: 0,
+      dense: new Map(),
+      tables,
+    });
     return { format: "checkpoint", path: output, tables: tables.map(summarize) };
   } finally {
     for (const { group } of tables) group.close();
@@ -163,7 +164,7 @@ export async function convertTables(input: string, output: string, options: Tabl
         `${input} holds RecSDK tables, among which --checkpoint does not choose; leave it out, or name one sparse-NAME-STEP folder`,
       );
     if (recsdk) return await fromRecSdk(recsdk, job);
-    return await toRecSdk(await openCheckpoint(input, options.checkpoint, job.kernels), job);
+    return await toRecSdk(await openCheckpoint(input, options.checkpoint), job);
   } catch (error) {
     throw explainFileError(error, "convert to", output);
   }

@@ -4,7 +4,7 @@ import { existsSync, statSync } from "node:fs";
 import { sum } from "../base/arrays.js";
 import { explainFileError, InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
-import type { CheckpointChoice } from "../checkpoint/locate.js";
+import type { CheckpointChoice } from "../checkpoint/open.js";
 import { isPipelineFile, pipelineToToml } from "../compat/easyrec/to-toml.js";
 import type { Config } from "../config/schema.js";
 import { validateConfig } from "../config/schema.js";

@@ -1,16 +1,17 @@
 import { open, stat } from "node:fs/promises";
 import { basename } from "node:path";
+import type { ChecksummedWriter } from "../artifact/files.js";
 import { explainFileError, InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
-import type { ListedDraft } from "./listed-draft.js";
-import { ASSETS, EXTRA_ASSETS, type ExportOptions } from "./options.js";
-import type { TableLayout } from "./stores/blocks.js";
+import type { TableLayout } from "./blocks/layout.js";
+import { ASSETS_FOLDER, EXTRA_ASSETS_FOLDER } from "./manifest.js";
+import type { ExportOptions } from "./options.js";
 
-const TABLE_NAMES = `${ASSETS}/embed_name_to_ids.txt`;
+const TABLE_NAMES = `${ASSETS_FOLDER}/embed_name_to_ids.txt`;
 const ESCAPES: Record<string, string> = { "\t": "\\t", "\n": "\\n", "\r": "\\r", "\\": "\\\\" };
 
 export interface Asset {
-  /** In the export. */
+  /** Its path inside the export. */
   name: string;
   path: string;
   bytes: number;
@@ -19,7 +20,10 @@ export interface Asset {
 /** Fails before anything is written, if a file is missing or two would have one name. */
 export async function findAssets({ assetFiles = [], assetsExtra = [] }: ExportOptions): Promise<Asset[]> {
   const assets: Asset[] = [];
-  const wanted = [...assetFiles.map((path) => [ASSETS, path]), ...assetsExtra.map((path) => [EXTRA_ASSETS, path])];
+  const wanted = [
+    ...assetFiles.map((path) => [ASSETS_FOLDER, path]),
+    ...assetsExtra.map((path) => [EXTRA_ASSETS_FOLDER, path]),
+  ];
   for (const [folder, path] of wanted) {
     const name = `${folder}/${basename(path)}`;
     const stats = await stat(path).catch((error: unknown) => {
@@ -35,17 +39,21 @@ export async function findAssets({ assetFiles = [], assetsExtra = [] }: ExportOp
   return assets;
 }
 
-export async function writeAssets(draft: ListedDraft, assets: Asset[], tables: readonly TableLayout[]): Promise<void> {
+export async function writeAssets(
+  writer: ChecksummedWriter,
+  assets: Asset[],
+  tables: readonly TableLayout[],
+): Promise<void> {
   const lines = tables.map(
     ({ name }, number) => `${name.replace(/[\t\n\r\\]/g, (mark) => ESCAPES[mark])}\t${number}\n`,
   );
-  await draft.write(TABLE_NAMES, [Buffer.from(lines.join(""))]);
+  await writer.write(TABLE_NAMES, [Buffer.from(lines.join(""))]);
   for (const { name, path, bytes } of assets) {
     const file = await open(path).catch((error: unknown) => {
       throw explainFileError(error, "read the asset", path);
     });
     try {
-      await draft.stream(name, file.createReadStream({ autoClose: false, highWaterMark: 2 ** 20 }), bytes);
+      await writer.stream(name, file.createReadStream({ autoClose: false, highWaterMark: 2 ** 20 }), bytes);
     } finally {
       await file.close();
     }

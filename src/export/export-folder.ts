@@ -1,123 +1,124 @@
 // What an export folder holds, and which of it may be removed.
 import { rename } from "node:fs/promises";
 import { join } from "node:path";
+import { listCheckpoints } from "../artifact/checkpoint-list.js";
+import { isExport } from "../artifact/export-list.js";
+import { findManifest, MANIFEST_FILE } from "../artifact/manifest.js";
 import { explainFileError, InputError } from "../base/errors.js";
-import { listCheckpoints } from "../checkpoint/listing.js";
-import type { Kernels } from "../native/kernels.js";
-import { openStorage, pathIn, readSmallFile } from "../storage/open.js";
+import { option } from "../base/option-names.js";
+import { openStorage, pathIn } from "../storage/open.js";
 import { DRAFT_ENDING, LOCK_FILE, type Storage } from "../storage/storage.js";
-import { isBundle } from "./bundle.js";
-import { type ExportManifest, MANIFEST_FILE, manifestSchema, SCHEMA_FILE, unseal } from "./manifest.js";
-import { type ExportOptions, isExportEntry } from "./options.js";
+import { EXPORT_FORMAT, type ExportManifest, isExportEntry, SCHEMA_FILE } from "./manifest.js";
+import type { ExportOptions } from "./options.js";
 
-type Entry = { name: string } & ({ kind: "version" | "unfinished" } | { kind: "stranger"; path: string });
+/** A numeric version further ahead of the clock than this was chosen by the user, and is no time. */
+const MAX_SECONDS_AHEAD = 3600;
+
+/** A foreign entry is, or holds, something at `path` that recloom did not write. */
+type Entry = { kind: "export" | "unfinished" } | { kind: "foreign"; path: string };
 
 export class ExportFolder {
-  private constructor(
-    readonly storage: Storage,
-    private readonly kernels: Kernels,
-  ) {}
+  private constructor(readonly storage: Storage) {}
 
-  /** Refuses what it can before the lock is asked for, which a live run would refuse with less to say. */
-  static async open({ exportDir, oss, clearExport }: ExportOptions, kernels: Kernels): Promise<ExportFolder> {
-    const folder = new ExportFolder(await openStorage(exportDir, oss), kernels);
+  /** These checks come before the lock, because a live run's lock would refuse with a less helpful message. */
+  static async open({ exportDir, access, oss, clearExport }: ExportOptions): Promise<ExportFolder> {
+    const folder = new ExportFolder(await openStorage(exportDir, access?.oss ?? oss));
     if (clearExport) await folder.requireOnlyExports();
     if ((await listCheckpoints(folder.storage)).length > 0)
       throw new InputError(
-        `${exportDir} is a run's folder; choose another --export_dir, such as ${pathIn(folder.storage, "export")}`,
+        `${exportDir} is a run's folder; choose another ${option("exportDir")}, such as ${pathIn(folder.storage, "export")}`,
       );
     return folder;
   }
 
-  async #names(): Promise<string[]> {
-    return (await this.storage.list("")).filter((name) => !LOCK_FILE.test(name));
-  }
-
-  async #manifestOf(folder: string): Promise<ExportManifest | undefined> {
-    try {
-      const bytes = await readSmallFile(this.storage, `${folder}/${MANIFEST_FILE}`);
-      return bytes && unseal(bytes, manifestSchema, folder, this.kernels);
-    } catch (error) {
-      if (error instanceof InputError) return undefined;
-      throw error;
-    }
-  }
-
-  /** A folder is recloom's only if every file in it is. Without a manifest to say so, their names have to. */
-  async #examine(name: string): Promise<Entry> {
-    const paths = await this.storage.listTree(name);
-    const isDraft = name.endsWith(DRAFT_ENDING);
-    // The schema is written first.
-    if (
-      !paths ||
-      !(paths.includes(SCHEMA_FILE) || (isDraft && paths.length === 0) || (await isBundle(this.storage, name)))
-    )
-      return { name, kind: "stranger", path: name };
-    const manifest = await this.#manifestOf(name);
-    const listed = manifest && [MANIFEST_FILE, manifest.done_file, ...manifest.files.map((file) => file.name)];
-    const stray = paths.find((path) => !(listed?.includes(path) ?? isExportEntry(path.split("/")[0])));
-    if (stray !== undefined) return { name, kind: "stranger", path: `${name}/${stray}` };
-    if (!isDraft && paths.includes(MANIFEST_FILE)) return { name, kind: "version" };
-    // Only a bucket has unfinished exports under their own names.
-    return isDraft || this.storage.localFolder === undefined
-      ? { name, kind: "unfinished" }
-      : { name, kind: "stranger", path: name };
-  }
-
-  /** The names of all that it holds, if all are exports. */
+  /** Returns the names of everything in the folder, if all are exports, finished or not. */
   async requireOnlyExports(): Promise<string[]> {
     const names = await this.#names();
     for (const name of names) {
       const entry = await this.#examine(name);
-      if (entry.kind !== "stranger") continue;
+      if (entry.kind !== "foreign") continue;
       throw new InputError(
-        `--clear_export removes only exports, and ${pathIn(this.storage, entry.path)} is no part of one; nothing was removed. Move it away, or choose another --export_dir`,
+        `${option("clearExport")} removes only exports, and ${pathIn(this.storage, entry.path)} is no part of one; nothing was removed. Move it away, or choose another ${option("exportDir")}`,
       );
     }
     return names;
   }
 
-  /** Removes what an export that was killed has left. Only the holder of the lock may. */
-  async sweep(version: string | undefined): Promise<void> {
+  async requireFree(version: string): Promise<void> {
+    const names = await this.#names();
+    const taken = [version, version + DRAFT_ENDING].find((name) => names.includes(name));
+    if (taken === undefined) return;
+    throw new InputError(
+      `${pathIn(this.storage, taken)} exists, and is not written over; choose another ${option("modelVersion")}, or add ${option("clearExport")}`,
+    );
+  }
+
+  /** Unix seconds. Several exports within one second count on from there, so that the newest is the highest. */
+  async nextVersion(): Promise<number> {
+    const now = Math.floor(Date.now() / 1000);
+    const ahead = (await this.#names()).map(Number).filter((taken) => taken >= now && taken < now + MAX_SECONDS_AHEAD);
+    return Math.max(now - 1, ...ahead) + 1;
+  }
+
+  /** Removes the drafts of exports that were killed, and an unfinished `version`. The caller must hold the lock. */
+  async removeUnfinished(version: string | undefined): Promise<void> {
     for (const name of await this.#names()) {
       if ((name.endsWith(DRAFT_ENDING) || name === version) && (await this.#examine(name)).kind === "unfinished")
         await this.remove(name);
     }
   }
 
-  /** The given version, or else Unix seconds, or the next number that is free. */
-  async chooseVersion(given: string | undefined, mayReplace: boolean): Promise<string> {
-    const names = await this.#names();
-    const isTaken = (name: string): boolean => names.includes(name) || names.includes(name + DRAFT_ENDING);
-    if (given !== undefined && isTaken(given) && !mayReplace) {
-      throw new InputError(
-        `${pathIn(this.storage, names.includes(given) ? given : given + DRAFT_ENDING)} exists, and is not written over; choose another --model_version, or add --clear_export`,
-      );
-    }
-    let seconds = Math.floor(Date.now() / 1000);
-    // Exports within one second have counted on, and the newest must stay the highest.
-    for (const name of names) if (Number(name) >= seconds && Number(name) < seconds + 3600) seconds = Number(name) + 1;
-    return given ?? String(seconds);
-  }
-
-  /** Half a version is none, and what a kill leaves is still known as an unfinished export: the schema goes last. */
+  /**
+   * The manifest goes early, so that a half-removed export is never served. The schema goes last, so that whatever a
+   * kill leaves is still recognised as an unfinished export.
+   */
   async remove(name: string): Promise<void> {
-    const folder = await this.#setAside(name);
-    const done = (await this.#manifestOf(folder))?.done_file;
+    const folder = await this.#markUnfinished(name);
+    const done = (await this.#soundManifest(folder))?.done_file;
     const paths = new Set([...(done ? [done] : []), MANIFEST_FILE, ...((await this.storage.listTree(folder)) ?? [])]);
     paths.delete(SCHEMA_FILE);
     await this.storage.remove(folder, [...paths]);
     await this.storage.removeTree(folder);
   }
 
-  /** On a disk, only a draft's name marks a folder as unfinished. No version's draft has this one. */
-  async #setAside(name: string): Promise<string> {
+  async #names(): Promise<string[]> {
+    return (await this.storage.list("")).filter((name) => !LOCK_FILE.test(name));
+  }
+
+  async #soundManifest(folder: string): Promise<ExportManifest | undefined> {
+    try {
+      return await findManifest(EXPORT_FORMAT, this.storage, folder);
+    } catch (error) {
+      if (error instanceof InputError) return undefined;
+      throw error;
+    }
+  }
+
+  /** A folder is recloom's only if every file in it is. The manifest lists them; without one, their names decide. */
+  async #examine(name: string): Promise<Entry> {
+    const paths = await this.storage.listTree(name);
+    if (!paths) return { kind: "foreign", path: name };
+    const isDraft = name.endsWith(DRAFT_ENDING);
+    // The schema is written first, so an export that has any file has that one.
+    const wasBegun = paths.includes(SCHEMA_FILE) || (isDraft && paths.length === 0);
+    if (!wasBegun && !(await isExport(this.storage, name))) return { kind: "foreign", path: name };
+    const manifest = await this.#soundManifest(name);
+    const listed = manifest && [MANIFEST_FILE, manifest.done_file, ...manifest.files.map((file) => file.name)];
+    const unlisted = paths.find((path) => !(listed?.includes(path) ?? isExportEntry(path.split("/")[0])));
+    if (unlisted !== undefined) return { kind: "foreign", path: `${name}/${unlisted}` };
+    if (!isDraft && paths.includes(MANIFEST_FILE)) return { kind: "export" };
+    // Only in a bucket does an unfinished export have its final name.
+    return isDraft || this.storage.localFolder === undefined ? { kind: "unfinished" } : { kind: "foreign", path: name };
+  }
+
+  /** On a disk, only a draft's name marks a folder as unfinished. The `~` keeps it apart from a new export's draft. */
+  async #markUnfinished(name: string): Promise<string> {
     const { localFolder } = this.storage;
     if (localFolder === undefined || name.endsWith(DRAFT_ENDING)) return name;
-    const [path, aside] = [join(localFolder, name), `${name}~old${DRAFT_ENDING}`];
-    await rename(path, join(localFolder, aside)).catch((error: unknown) => {
+    const [path, marked] = [join(localFolder, name), `${name}~old${DRAFT_ENDING}`];
+    await rename(path, join(localFolder, marked)).catch((error: unknown) => {
       throw explainFileError(error, "remove", path);
     });
-    return aside;
+    return marked;
   }
 }

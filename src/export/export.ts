@@ -1,118 +1,114 @@
-// From a checkpoint to a version in an export folder.
+// Turns a checkpoint into a new export in an export folder.
+import { listVersions } from "../artifact/export-list.js";
 import { sum } from "../base/arrays.js";
-import { launchOf } from "../base/launcher.js";
+import { option } from "../base/option-names.js";
 import { count, formatBytes } from "../base/words.js";
-import { loadKernels } from "../native/load.js";
 import { pathIn } from "../storage/open.js";
 import { findAssets } from "./assets.js";
-import { versionsIn } from "./bundle.js";
 import { ExportFolder } from "./export-folder.js";
 import { findCheckpoint, modelNameOf } from "./find-checkpoint.js";
-import { checkOptions, type ExportOptions } from "./options.js";
-import { Source } from "./source.js";
-import { BucketRows } from "./stores/bucket-rows.js";
+import type { ExportOptions } from "./options.js";
+import { ExportSource } from "./source.js";
+import { BucketWriter } from "./stores/bucket-writer.js";
 import { followIntoRedis } from "./stores/redis/follower.js";
 import { prefixOf } from "./stores/redis/keys.js";
-import { Pool } from "./stores/redis/pool.js";
+import { ConnectionPool } from "./stores/redis/pool.js";
 import { RedisWriter } from "./stores/redis/writer.js";
-import type { RemoteRows } from "./stores/remote-rows.js";
-import { type Version, writeVersion } from "./write-version.js";
+import type { RemoteWriter } from "./stores/remote-writer.js";
+import { type NewExport, writeExport } from "./write-export.js";
 
 export interface ExportResult {
-  /** The version's folder. */
+  /** The export's own folder. */
   path: string;
   version: string;
   step: number;
+  /** The number of embeddings in all tables. */
   table_rows: number;
   /** Of the files in the folder. */
   bytes: number;
-  /** Where the tables are, if not in the folder, and when they expire, as ISO 8601. */
+  /** Where the embeddings are, if not in the folder, and when they expire, as ISO 8601. */
   rows_at: string | null;
   expires_at: string | null;
 }
 
 export function describeResult({ path, step, table_rows, bytes, rows_at, expires_at }: ExportResult): string[] {
   return [
-    `Exported step ${step}, with ${count(table_rows, "table row")}, to ${path} (${formatBytes(bytes)}).`,
-    ...(rows_at ? [`The rows are at ${rows_at}${expires_at ? `, and expire at ${expires_at}` : ""}.`] : []),
+    `Exported step ${step}, with ${count(table_rows, "embedding")}, to ${path} (${formatBytes(bytes)}).`,
+    ...(rows_at ? [`The embeddings are at ${rows_at}${expires_at ? `, and expire at ${expires_at}` : ""}.`] : []),
   ];
 }
 
-type Job = Pick<Version, "model" | "source" | "assets"> & { pool?: Pool };
+type Job = Pick<NewExport, "modelName" | "source" | "assets"> & { pool?: ConnectionPool };
 
-function remoteRows(
-  { model, source, pool }: Job,
+function remoteWriterOf(
+  { modelName, pool }: Job,
   version: string,
   { redis, oss }: ExportOptions,
-): RemoteRows | undefined {
-  if (redis && pool)
-    return new RedisWriter(pool, prefixOf(model, redis.embeddingVersion ?? version), redis, source.kernels);
-  return oss && new BucketRows(oss, model, oss.embeddingVersion ?? version, source.kernels);
+): RemoteWriter | undefined {
+  if (redis && pool) return new RedisWriter(pool, prefixOf(modelName, redis.embeddingVersion ?? version), redis);
+  return oss && new BucketWriter(oss, modelName, oss.embeddingVersion ?? version);
 }
 
 async function chooseVersion(folder: ExportFolder, job: Job, options: ExportOptions): Promise<string> {
   const remote = options.redis ?? options.oss;
-  const given = options.modelVersion ?? remote?.embeddingVersion;
-  await folder.sweep(given);
-  let version = await folder.chooseVersion(given, options.clearExport ?? false);
-  // An export into another folder may have taken this second for its rows.
-  while (given === undefined && remote?.writeKv !== false && (await remoteRows(job, version, options)?.find()))
-    version = String(Number(version) + 1);
-  return version;
+  const requested = options.modelVersion ?? remote?.embeddingVersion;
+  await folder.removeUnfinished(requested);
+  if (requested !== undefined) {
+    if (!options.clearExport) await folder.requireFree(requested);
+    return requested;
+  }
+  let version = await folder.nextVersion();
+  // An export into another folder, within the same second, may have stored its embeddings under this version.
+  while (remote?.writeKv !== false && (await remoteWriterOf(job, String(version), options)?.find())) version++;
+  return String(version);
 }
 
 /** The caller holds the folder's lock. */
-async function addVersion(
+async function addExport(
   folder: ExportFolder,
   job: Job,
   options: ExportOptions,
-): Promise<[ExportResult, RemoteRows?]> {
-  const name = await chooseVersion(folder, job, options);
+): Promise<[ExportResult, RemoteWriter?]> {
+  const version = await chooseVersion(folder, job, options);
   const earlier = options.clearExport ? await folder.requireOnlyExports() : [];
-  const rows = remoteRows(job, name, options);
-  const { bytes, expires } = await writeVersion(
-    folder,
-    { ...job, name, rows, replaces: earlier.includes(name) },
-    options,
-  );
+  const remote = remoteWriterOf(job, version, options);
+  const replaces = earlier.includes(version);
+  const { bytes, expires } = await writeExport(folder, { ...job, version, remote, replaces }, options);
   for (const other of earlier) {
-    if (other !== name) await folder.remove(other);
+    if (other !== version) await folder.remove(other);
     options.log?.(`Removed the earlier export ${pathIn(folder.storage, other)}.`, "progress");
   }
-  const highest = (await versionsIn(folder.storage)).at(-1);
-  if (highest !== name)
+  const highest = (await listVersions(folder.storage)).at(-1);
+  if (highest !== version)
     options.log?.(
-      `Version ${highest} is higher than ${name}, so it is the one that ${options.exportDir} serves; remove it, or give a higher --model_version.`,
+      `Version ${highest} is higher than ${version}, so it is the one that ${options.exportDir} serves; remove it, or give a higher ${option("modelVersion")}.`,
     );
   const result = {
-    path: pathIn(folder.storage, name),
-    version: name,
-    step: job.source.checkpoint.manifest.step,
+    path: pathIn(folder.storage, version),
+    version,
+    step: job.source.step,
     table_rows: sum(job.source.tables.map((table) => table.rows)),
     bytes,
-    rows_at: rows?.location ?? null,
+    rows_at: remote?.location ?? null,
     expires_at: expires?.toISOString() ?? null,
   };
-  return [result, rows];
+  return [result, remote];
 }
 
-/** Writes a model for serving. Under a launcher such as mpirun only the first rank does; the others get undefined. */
-export async function exportModel(options: ExportOptions): Promise<ExportResult | undefined> {
-  checkOptions(options);
-  if (launchOf().rank > 0) return undefined;
-  const kernels = loadKernels({ threads: 1, log: options.log });
+/** Exports a checkpoint of `modelDir`, or `checkpointPath`. The options must have passed `checkExportOptions`. */
+export async function exportCheckpoint(options: ExportOptions): Promise<ExportResult> {
   const assets = await findAssets(options);
-  const source = new Source(await findCheckpoint(options, kernels), options.quantize ?? "fp32", kernels, options);
-  const folder = await ExportFolder.open(options, kernels);
-  const pool = options.redis && (await Pool.open(options.redis));
-  const job = { model: options.modelName ?? modelNameOf(source.checkpoint), source, assets, pool };
+  const source = new ExportSource(await findCheckpoint(options), options.quantize ?? "fp32", options);
+  const folder = await ExportFolder.open(options);
+  const pool = options.redis && (await ConnectionPool.open(options.redis));
+  const job = { modelName: options.modelName ?? modelNameOf(source.checkpoint), source, assets, pool };
   try {
     const release = await folder.storage.lock();
-    const [result, rows] = await addVersion(folder, job, options).finally(release);
-    if (!options.follow || !(rows instanceof RedisWriter)) return result;
+    const [result, remote] = await addExport(folder, job, options).finally(release);
+    if (!options.follow || !(remote instanceof RedisWriter)) return result;
     for (const line of [...describeResult(result), "Following the run."]) options.log?.(line, "progress");
-    await followIntoRedis(rows, source);
-    return { ...result, expires_at: rows.expires?.toISOString() ?? null };
+    await followIntoRedis(remote, source);
+    return { ...result, expires_at: remote.expires?.toISOString() ?? null };
   } finally {
     pool?.close();
   }

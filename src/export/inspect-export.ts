@@ -1,16 +1,16 @@
 // What `inspect` says of an export.
 import { sum } from "../base/arrays.js";
 import { count, formatBytes, listOf } from "../base/words.js";
-import { loadKernels } from "../native/load.js";
-import { Bundle, findBundle, listVersions } from "./bundle.js";
-import { TABLE_FILE } from "./manifest.js";
-import { type TableLayout, tableBytes } from "./stores/blocks.js";
-import { openRows } from "./stores/open-rows.js";
-import type { RowAccess } from "./stores/row-store.js";
+import { openStorage, pathIn } from "../storage/open.js";
+import { type TableLayout, tableBytes } from "./blocks/layout.js";
+import { type ExportArtifact, openExport, readExport } from "./exported-model.js";
+import { type EmbeddingsPlace, TABLE_FILE } from "./manifest.js";
+import { openStore } from "./stores/open.js";
+import type { RowAccess } from "./stores/store.js";
 
 export interface ExportReport {
   kind: "export";
-  /** The version that is described: of an export folder, the highest. */
+  /** The export that is described: of an export folder, the one with the highest version. */
   path: string;
   version: string;
   versions: string[];
@@ -20,42 +20,46 @@ export interface ExportReport {
   exported_at: string;
   table_rows: number;
   tables: (Omit<TableLayout, "bits"> & { bytes: number })[];
-  /** Where the tables are, if not in the folder. */
+  /** Where the embeddings are, if not in the folder. */
   rows_at: string | null;
   files: { name: string; bytes: number }[];
-  /** How many files were checked, if that was asked for. Rows in Redis or a bucket are checked too. */
+  /** How many files were checked, if that was asked for. Embeddings in Redis or a bucket are checked too. */
   verified_files?: number;
 }
 
-/** Undefined, if the path is no export. */
+function describePlace(place: EmbeddingsPlace): string | null {
+  if (place.store === "folder") return null;
+  return place.store === "redis" ? `${place.prefix} in ${place.url}` : place.url;
+}
+
 export async function inspectExport(
-  path: string,
-  { verify = false, access }: { verify?: boolean; access?: RowAccess } = {},
-): Promise<ExportReport | undefined> {
-  const kernels = loadKernels({ threads: 1 });
-  const bundle = await findBundle(path, kernels, access?.oss);
-  if (!bundle) return undefined;
-  const { model_version, model_type, step, timestamp, tables, rows, files } = bundle.manifest;
-  const versions = await listVersions(path, access?.oss);
-  let verified = verify ? await bundle.verify() : 0;
-  for (const earlier of verify ? versions.slice(0, -1) : [])
-    verified += await (await Bundle.open(`${path}/${earlier}`, kernels, access?.oss)).verify();
-  if (verify && rows.store !== "bundle") {
-    const store = await openRows(bundle, { ...access, cacheMb: 0 });
+  artifact: ExportArtifact,
+  { verify = false, access }: { verify?: boolean; access?: RowAccess },
+): Promise<ExportReport> {
+  const exported = await openExport(artifact, access?.oss);
+  const { model_version, model_type, step, timestamp, tables, embeddings, files } = exported.manifest;
+  const versions = artifact.kind === "export" ? [model_version] : artifact.versions;
+  let verified = verify ? await exported.files.verify() : 0;
+  for (const earlier of verify ? versions.slice(0, -1) : []) {
+    const storage = await openStorage(pathIn(artifact.storage, earlier), access?.oss);
+    verified += await (await readExport(storage)).files.verify();
+  }
+  if (verify && embeddings.store !== "folder") {
+    const store = await openStore(exported, { ...access, cacheMb: 0 });
     await store.verify().finally(() => store.close());
   }
   return {
     kind: "export",
-    path: bundle.path,
+    path: exported.path,
     version: model_version,
-    versions: versions.length > 0 ? versions : [model_version],
+    versions,
     model: model_type,
-    labels: bundle.schema.labels.map(({ name }) => name),
+    labels: exported.description.schema.labels.map(({ name }) => name),
     step,
     exported_at: new Date(1000 * timestamp).toISOString(),
     table_rows: sum(tables.map((table) => table.rows)),
     tables: tables.map(({ bits, ...table }) => ({ ...table, bytes: tableBytes({ bits, ...table }) })),
-    rows_at: rows.store === "bundle" ? null : rows.store === "redis" ? `${rows.prefix} in ${rows.url}` : rows.url,
+    rows_at: describePlace(embeddings),
     files: files.map(({ name, bytes }) => ({ name, bytes })),
     verified_files: verify ? verified : undefined,
   };
@@ -69,11 +73,11 @@ export function describeExport(report: ExportReport): string[] {
   const entries = new Set(files.map(({ name }) => name.split("/")[0]).filter((name) => !TABLE_FILE.test(name)));
   return [
     `${path}: an export of a ${model} model for ${listOf(labels)}, at step ${step}, made ${exported_at}.`,
-    `${count(tables.length, "table")} with ${count(table_rows, "row")}${stored}${rows_at ? `, at ${rows_at}` : ""}.`,
+    `${count(tables.length, "table")} with ${count(table_rows, "embedding")}${stored}${rows_at ? `, at ${rows_at}` : ""}.`,
     `It holds ${listOf([...entries])}.`,
     ...(versions.length > 1 ? [`Versions: ${listOf(versions.toReversed())}.`] : []),
     ...(verified_files === undefined
       ? []
-      : [`All ${count(verified_files, "file")} match their checksums${rows_at ? ", and so do the rows" : ""}.`]),
+      : [`All ${count(verified_files, "file")} match their checksums${rows_at ? ", and so do the embeddings" : ""}.`]),
   ];
 }

@@ -1,39 +1,34 @@
-// An export's manifest. docs/export-format.md specifies it.
+// The manifests of an export, and of embeddings that are stored apart from it. docs/export-format.md specifies them.
 import { z } from "zod";
-import { InputError } from "../base/errors.js";
-import type { Kernels } from "../native/kernels.js";
-import { pathIn, readSmallFile } from "../storage/open.js";
-import type { Storage } from "../storage/storage.js";
-import { tableLayoutSchema } from "./stores/blocks.js";
+import { EXPORT_FORMAT_NAME, GRAPH_FILE } from "../artifact/export-list.js";
+import { countSchema, DENSE_FILE, fileEntrySchema, innerPathSchema } from "../artifact/files.js";
+import { MANIFEST_FILE, type ManifestFormat } from "../artifact/manifest.js";
+import { inheritedReadingSchema } from "../checkpoint/manifest.js";
+import { tableLayoutSchema } from "./blocks/layout.js";
 
-export const MANIFEST_FILE = "manifest.json";
 export const SCHEMA_FILE = "schema.json";
-export const GRAPH_FILE = "graph.json";
-export const DENSE_FILE = "dense.safetensors";
+export const TASKS_FILE = "tasks.json";
+export const ONNX_FILE = "model.onnx";
+export const SAVED_MODEL_FILE = "saved_model.pb";
+export const ASSETS_FOLDER = "assets";
+export const EXTRA_ASSETS_FOLDER = "assets.extra";
 export const blocksFile = (table: number): string => `table-${table}.blocks`;
 export const indexFile = (table: number): string => `table-${table}.index`;
 export const TABLE_FILE = /^table-\d+\.(blocks|index)$/;
 
-export const EXPORT_FORMAT = "recloom-export";
-/** Of the rows that lie apart from their export, in a bucket or in Redis. */
-export const ROWS_FORMAT = "recloom-rows";
-const FORMAT_VERSION = 2;
+const FIXED_ENTRIES = [
+  ...[MANIFEST_FILE, SCHEMA_FILE, TASKS_FILE, GRAPH_FILE, DENSE_FILE],
+  ...[ONNX_FILE, SAVED_MODEL_FILE, ASSETS_FOLDER, EXTRA_ASSETS_FOLDER],
+];
 
-/** An export that cannot be trusted. */
-export class BrokenExportError extends InputError {
-  constructor(finding: string) {
-    super(`${finding}; export the model again, or use another version`);
-  }
+/** Whether an export may have a file or folder of this name, apart from its done file. */
+export function isExportEntry(name: string): boolean {
+  return FIXED_ENTRIES.includes(name) || TABLE_FILE.test(name);
 }
 
-const size = z.int().min(0);
-const staysInside = (path: string): boolean => path.split("/").every((part) => !/^\.{0,2}$|[\\\p{Cc}]/u.test(part));
-const fileSchema = z.object({ name: z.string().refine(staysInside), bytes: size, crc32c: size });
-export type ExportedFile = z.infer<typeof fileSchema>;
-
-/** `origin` tells the rows that were written for this export from others under the same name. */
+/** `origin` tells the embeddings that were written for this export from others stored under the same name. */
 const placeSchema = z.discriminatedUnion("store", [
-  z.object({ store: z.literal("bundle") }),
+  z.object({ store: z.literal("folder") }),
   z.object({ store: z.literal("redis"), url: z.string(), prefix: z.string(), origin: z.string().optional() }),
   z.object({
     store: z.literal("bucket"),
@@ -42,64 +37,50 @@ const placeSchema = z.discriminatedUnion("store", [
     origin: z.string().optional(),
   }),
 ]);
-export type RowsPlace = z.infer<typeof placeSchema>;
+/** Where an export's embeddings are. */
+export type EmbeddingsPlace = z.infer<typeof placeSchema>;
 
-export const manifestSchema = z.object({
-  format: z.literal(EXPORT_FORMAT),
+const exportSchema = z.object({
   model_name: z.string(),
   model_version: z.string(),
   model_type: z.string(),
-  step: size,
-  timestamp: size,
-  rows: placeSchema,
+  step: countSchema,
+  timestamp: countSchema,
+  reading: inheritedReadingSchema,
+  embeddings: placeSchema,
   tables: z.array(tableLayoutSchema),
-  files: z.array(fileSchema),
-  done_file: z.string().refine(staysInside).optional(),
+  files: z.array(fileEntrySchema),
+  done_file: innerPathSchema.optional(),
 });
-export type ExportManifest = z.infer<typeof manifestSchema>;
+export type ExportManifest = z.infer<typeof exportSchema>;
 
-export const rowsManifestSchema = z.object({
-  format: z.literal(ROWS_FORMAT),
+const version1Schema = exportSchema
+  .omit({ reading: true, embeddings: true })
+  .extend({ rows: z.union([z.object({ store: z.literal("bundle") }), placeSchema]) })
+  .transform(({ rows, ...rest }): ExportManifest => {
+    return { ...rest, reading: {}, embeddings: rows.store === "bundle" ? { store: "folder" } : rows };
+  });
+
+export const EXPORT_FORMAT: ManifestFormat<ExportManifest> = {
+  name: EXPORT_FORMAT_NAME,
+  version: 2,
+  describes: "a recloom export",
+  remedy: () => "export the model again, or use another version",
+  schema: (version) => (version === 1 ? version1Schema : exportSchema),
+};
+
+export const remoteTablesSchema = z.object({
   origin: z.string(),
-  step: size,
+  step: countSchema,
   tables: z.array(tableLayoutSchema),
-  files: z.array(fileSchema),
 });
-export type RowsManifest = z.infer<typeof rowsManifestSchema>;
+/** What a bucket and Redis both record about the embeddings that they hold. */
+export type RemoteTables = z.infer<typeof remoteTablesSchema>;
 
-const CHECKSUM_KEY = '"crc32c":';
-
-/** Adds the format's version, and last a checksum of all bytes before that key. */
-export function seal({ format, ...content }: { format: string }, kernels: Kernels): Buffer {
-  const body = Buffer.from(`${JSON.stringify({ format, version: FORMAT_VERSION, ...content }).slice(0, -1)},`);
-  return Buffer.concat([body, Buffer.from(`${CHECKSUM_KEY}${kernels.crc32c({ bytes: body, previous: 0 })}}\n`)]);
+/** The blocks are laid out alike in every version of an export, so this format has a version of its own. */
+export function remoteFormat<Content>(schema: z.ZodType<Content>): ManifestFormat<Content> {
+  const { remedy } = EXPORT_FORMAT;
+  return { name: "recloom-rows", version: 1, describes: "an export's embeddings", remedy, schema: () => schema };
 }
 
-/** Whether a manifest, perhaps a damaged one, starts as one of this format does. */
-export function isOfFormat(bytes: Buffer | undefined, format: string): boolean {
-  return bytes?.subarray(0, 64).includes(`"${format}"`) ?? false;
-}
-
-export function unseal<T>(bytes: Buffer, schema: z.ZodType<T>, path: string, kernels: Kernels): T {
-  let content: { version?: number; crc32c?: number } | null;
-  try {
-    content = JSON.parse(bytes.toString());
-  } catch {
-    throw new BrokenExportError(`${path} is cut off or altered: it is not JSON`);
-  }
-  if (Number(content?.version) > FORMAT_VERSION) {
-    throw new InputError(
-      `${path} has format version ${Number(content?.version)}, newer than the ${FORMAT_VERSION} that this recloom reads; upgrade recloom`,
-    );
-  }
-  if (kernels.crc32c({ bytes: bytes.subarray(0, bytes.lastIndexOf(CHECKSUM_KEY)), previous: 0 }) !== content?.crc32c)
-    throw new BrokenExportError(`${path} is altered: it does not match its checksum`);
-  const { data, error } = schema.safeParse(content);
-  if (error) throw new BrokenExportError(`${path} is altered: its ${error.issues[0].path.join(".")} is out of bounds`);
-  return data;
-}
-
-export async function readRowsManifest(storage: Storage, kernels: Kernels): Promise<RowsManifest | undefined> {
-  const bytes = await readSmallFile(storage, MANIFEST_FILE);
-  return bytes && unseal(bytes, rowsManifestSchema, pathIn(storage, MANIFEST_FILE), kernels);
-}
+export const BUCKET_FORMAT = remoteFormat(remoteTablesSchema.extend({ files: z.array(fileEntrySchema) }));

@@ -1,24 +1,25 @@
-// What an export can be asked for.
+// The options of an export, and their checks.
 
 import { z } from "zod";
+import { isVersionName } from "../artifact/export-list.js";
 import { InputError } from "../base/errors.js";
+import { type OptionName, option } from "../base/option-names.js";
 import type { CallOptions } from "../base/progress.js";
 import { withCommas } from "../base/words.js";
 import type { BucketAccess } from "../storage/storage.js";
-import { isVersionName } from "./bundle.js";
-import { DENSE_FILE, GRAPH_FILE, MANIFEST_FILE, SCHEMA_FILE, TABLE_FILE } from "./manifest.js";
-import type { RedisAccess } from "./stores/row-store.js";
+import { isExportEntry } from "./manifest.js";
+import type { RedisAccess, RowAccess } from "./stores/store.js";
 
-export interface RemoteRowsOptions {
-  /** Default 24; 0 keeps the rows for ever. */
+export interface RemoteOptions {
+  /** Default 24; 0 keeps the embeddings for ever. */
   expireHours?: number;
-  /** The rows' version. Default: the export's. */
+  /** The embeddings' version. Default: the export's. */
   embeddingVersion?: string;
-  /** False writes only the export's folder, for rows that are already there. */
+  /** False writes only the export's folder, for embeddings that are already there. */
   writeKv?: boolean;
 }
 
-export interface RedisOptions extends RedisAccess, RemoteRowsOptions {
+export interface RedisOptions extends RedisAccess, RemoteOptions {
   url: string;
   /** Connections; 0, the default, chooses. */
   threads?: number;
@@ -26,7 +27,7 @@ export interface RedisOptions extends RedisAccess, RemoteRowsOptions {
   batchSize?: number;
 }
 
-export interface OssOptions extends BucketAccess, RemoteRowsOptions {
+export interface OssOptions extends BucketAccess, RemoteOptions {
   /** `oss://bucket/folder` or `s3://bucket/folder`. */
   path: string;
 }
@@ -42,9 +43,9 @@ export interface ExportOptions extends CallOptions {
   checkpointPath?: string;
   /** Or its step. */
   checkpoint?: number | "best";
-  /** Names the rows in Redis or a bucket. Default: the name of the run's folder. */
+  /** Names the embeddings in Redis or a bucket. Default: the name of the run's folder. */
   modelName?: string;
-  /** Default: the rows' `embeddingVersion`, else Unix seconds. */
+  /** Default: the embeddings' `embeddingVersion`, else Unix seconds. */
   modelVersion?: string;
   quantize?: "fp16" | "int8";
   /** Also write the network as a TensorFlow SavedModel. */
@@ -58,7 +59,9 @@ export interface ExportOptions extends CallOptions {
   exportDoneFile?: string;
   /** Log every file. */
   verbose?: boolean;
-  /** Put the tables there, and not into the export's folder. */
+  /** How to reach a run or an export folder that is in a bucket. Default: as `oss` says. */
+  access?: Pick<RowAccess, "oss">;
+  /** Put the embeddings there, and not into the export's folder. */
   redis?: RedisOptions;
   oss?: OssOptions;
   /** Go on to push the run's bases and deltas to Redis, and return only when `signal` aborts. */
@@ -66,20 +69,10 @@ export interface ExportOptions extends CallOptions {
 }
 
 export const DEFAULT_EXPIRE_HOURS = 24;
-export const ONNX_FILE = "model.onnx";
-export const SAVED_MODEL_FILE = "saved_model.pb";
-export const ASSETS = "assets";
-export const EXTRA_ASSETS = "assets.extra";
 
-/** Whether an export may have a file or folder of this name, apart from its done file. */
-export function isExportEntry(name: string): boolean {
-  const fixed = [MANIFEST_FILE, SCHEMA_FILE, GRAPH_FILE, DENSE_FILE, ONNX_FILE, SAVED_MODEL_FILE, ASSETS, EXTRA_ASSETS];
-  return fixed.includes(name) || TABLE_FILE.test(name);
-}
-
-const between = (least: number, most: number, kind: "whole number" | "number" = "whole number"): z.ZodType => {
-  const error = `give a ${kind} from ${least} to ${withCommas(most)}`;
-  return (kind === "number" ? z.number(error) : z.int(error)).min(least, error).max(most, error).optional();
+const between = (min: number, max: number, kind: "whole number" | "number" = "whole number"): z.ZodType => {
+  const error = `give a ${kind} from ${min} to ${withCommas(max)}`;
+  return (kind === "number" ? z.number(error) : z.int(error)).min(min, error).max(max, error).optional();
 };
 const name = z
   .string("give text")
@@ -120,21 +113,24 @@ const optionsSchema = z.object({
     .optional(),
 });
 
-const flagOf = (path: readonly PropertyKey[]): string =>
-  `--${path
-    .join("_")
-    .replace(/Seconds$|Hours$/, "")
-    .replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)}`;
-
-export function checkOptions(options: ExportOptions): void {
+export function checkExportOptions(options: ExportOptions): void {
   const problem = optionsSchema.safeParse(options).error?.issues[0];
-  if (problem) throw new InputError(`${flagOf(problem.path)} is not valid: ${problem.message}`);
+  if (problem) throw new InputError(`${option(problem.path.join(".") as OptionName)} is not valid: ${problem.message}`);
   const { redis, oss, follow, checkpoint, checkpointPath } = options;
-  if (redis && oss) throw new InputError("the tables go to one place; give --redis_url or --oss_path, not both");
+  if (redis && oss)
+    throw new InputError(
+      `the embeddings go to one place; give ${option("redis.url")} or ${option("oss.path")}, not both`,
+    );
   if (checkpoint !== undefined && checkpointPath !== undefined)
-    throw new InputError("--checkpoint and --checkpoint_path both choose the checkpoint; give one");
+    throw new InputError(
+      `${option("checkpoint")} and ${option("checkpointPath")} both choose the checkpoint; give one`,
+    );
   if (follow && (!redis || redis.writeKv === false))
-    throw new InputError("--follow pushes a run's changes to Redis; give --redis_url, and leave --redis_write_kv at 1");
+    throw new InputError(
+      `${option("follow")} pushes a run's changes to Redis; give ${option("redis.url")}, and do not turn off ${option("redis.writeKv")}`,
+    );
   if (follow && (checkpoint ?? checkpointPath) !== undefined)
-    throw new InputError("--follow keeps to the run's latest checkpoint; leave out --checkpoint and --checkpoint_path");
+    throw new InputError(
+      `${option("follow")} keeps to the run's latest checkpoint; leave out ${option("checkpoint")} and ${option("checkpointPath")}`,
+    );
 }

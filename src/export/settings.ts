@@ -9,5 +9,5 @@ export const exportSchema = z.strictObject({
   saved_model: z.boolean().default(false).describe("Write a TensorFlow SavedModel beside `model.onnx`."),
   asset_files: z.array(name).optional().describe("Files to copy into the export's `assets/`."),
   assets_extra: z.array(name).optional().describe("Files to copy into the export's `assets.extra/`."),
-  done_file: name.optional().describe("Last of all, write `ExportDone` to this file in the version's folder."),
+  done_file: name.optional().describe("Last of all, write `ExportDone` to this file in the export."),
 });

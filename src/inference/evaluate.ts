@@ -2,12 +2,12 @@ import { together } from "../cluster/join.js";
 import { schemaInputs } from "../data/dataset.js";
 import type { Rows } from "../data/given-rows.js";
 import type { Evaluation } from "../metrics/metrics.js";
-import { batchesOf, measure, reportSkipped, SCORING_ROWS } from "./measure.js";
+import { measure, reportSkipped, SCORING_ROWS } from "./measure.js";
 import { PredictionDump } from "./prediction-dump.js";
-import { openScoring, type ScoreOptions } from "./scoring.js";
+import { type ScoreOptions, startScoring } from "./scoring-job.js";
 
 export interface EvaluateOptions extends ScoreOptions {
-  /** A folder for the rows' labels and probabilities, as `label_RANK.npy` and `pred_RANK.npy`. */
+  /** A folder for the rows' labels and predictions, as `label_RANK.npy` and `pred_RANK.npy`. */
   dump?: string;
 }
 
@@ -18,21 +18,22 @@ export function evaluate(
   options: EvaluateOptions = {},
 ): Promise<Evaluation> {
   return together(async (cluster) => {
-    const scoring = await openScoring(cluster, model, data, options, "Evaluating");
+    const job = await startScoring(cluster, model, data, options, "Evaluating");
     try {
-      const { schema, badRows } = scoring;
-      const inputs = schemaInputs(scoring.files, schema, "evaluate");
+      const { scorer, schema, badRows = "error" } = job;
+      const inputs = schemaInputs(job.files, schema, "evaluate");
       const batchSize = SCORING_ROWS * cluster.size;
-      const queue = scoring.prefetcher.read({ inputs, schema, badRows, batchSize, anyOrder: true });
-      const dump = options.dump === undefined ? undefined : new PredictionDump(schema.labels.length);
-      const evaluation = await measure(scoring, batchesOf(queue, cluster, options.signal), (batch, logits) =>
-        dump?.add(batch, logits),
-      );
+      const queue = job.prefetcher.read({ inputs, schema, badRows, batchSize, anyOrder: true });
+      const dump = options.dump === undefined ? undefined : new PredictionDump(scorer);
+      const evaluation = await measure(scorer, job.batches(queue), {
+        isGrouped: schema.group !== undefined,
+        onScored: (batch, predictions) => dump?.add(batch, predictions),
+      });
       await dump?.write(options.dump as string, cluster);
-      reportSkipped(queue.skipped, scoring.log);
+      reportSkipped(queue.skipped, job.log);
       return { ...evaluation, skipped_rows: queue.skipped };
     } finally {
-      await scoring.close();
+      await job.close();
     }
   });
 }

@@ -5,9 +5,8 @@ import { count, type Log } from "../base/words.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { gatherOnFirst, onAnyRank, onFirstRank } from "../cluster/values.js";
 import { type Batch, type Batches, copyOf } from "../data/loader/batch.js";
-import type { Schema } from "../features/schema.js";
-import { BinaryMeter } from "../metrics/binary-meter.js";
 import { type Evaluation, Metrics } from "../metrics/metrics.js";
+import type { BatchOutputs, Scorer, ScoresName } from "./scorer.js";
 
 /** Rows that a rank scores at once. */
 export const SCORING_ROWS = 2048;
@@ -15,14 +14,6 @@ export const SCORING_ROWS = 2048;
 export const PATIENCE_MS = 100;
 
 const ABORTED_ELSEWHERE = new RunError("another rank was told to stop");
-
-export interface Scorer {
-  /** All its ranks score together, each its part of a batch. */
-  cluster: Communicator;
-  schema: Schema;
-  /** The logits, row by row, valid until the next call. */
-  score(batch: Batch): Float32Array | Promise<Float32Array>;
-}
 
 /** A queue's batches, which are the caller's to keep. An abort throws the signal's reason at the next one. */
 export async function* batchesOf(queue: Batches, cluster: Communicator, signal?: AbortSignal): AsyncGenerator<Batch> {
@@ -45,12 +36,18 @@ export function isAbort(error: unknown, signal: AbortSignal | undefined): boolea
   return error === ABORTED_ELSEWHERE || (signal?.aborted === true && error === signal.reason);
 }
 
-export async function finiteLogits(scorer: Scorer, batch: Batch, rowsBefore: number): Promise<Float32Array> {
-  const logits = await scorer.score(batch);
-  const at = logits.findIndex((logit) => !Number.isFinite(logit));
-  if (at < 0) return logits;
-  const number = rowsBefore + batch.firstRow + Math.floor(at / scorer.schema.labels.length) + 1;
-  const row = batch.position.shares ? "a row" : `row ${number}`;
+/** Throws if an output is not finite. `rowsBefore` counts the earlier batches' rows, to name the row at fault. */
+export async function scoreFinite(
+  scorer: Scorer,
+  batch: Batch,
+  rowsBefore: number,
+  scoresName?: ScoresName,
+): Promise<BatchOutputs> {
+  const outputs = await scorer.score(batch, scoresName);
+  const at = scorer.firstNonFinite(outputs);
+  if (at < 0) return outputs;
+  // Ranks that read blocks of their own do not know a row's number.
+  const row = batch.position.shares ? "a row" : `row ${rowsBefore + batch.firstRow + at + 1}`;
   throw new RunError(
     `the model's score for ${row} is not finite; it has diverged (lower the optimizers' lr), or the row has a huge number with transform = "none"`,
   );
@@ -60,25 +57,34 @@ export function reportSkipped(skipped: number, log: Log): void {
   if (skipped > 0) log(`Skipped ${count(skipped, "bad row")}, as data.bad_rows asks.`);
 }
 
-/** Scores batches until they end, or until `mostRows` have been scored. Rank 0 measures all ranks' rows. */
+export interface MeasureOptions {
+  scoresName?: ScoresName;
+  /** Whether the batches have a group column. Default: as the model's schema says. */
+  isGrouped?: boolean;
+  /** Stops after the batch that reaches this many rows. */
+  maxRows?: number;
+  /** Gets each of this rank's batches. */
+  onScored?: (batch: Batch, predictions: Float32Array) => void;
+}
+
+/** Scores batches and measures them. Rank 0 gathers all ranks' scores, and every rank gets the result. */
 export async function measure(
   scorer: Scorer,
   batches: AsyncIterable<Batch> | Iterable<Batch>,
-  onScored: (batch: Batch, logits: Float32Array) => void,
-  mostRows = Number.POSITIVE_INFINITY,
+  options: MeasureOptions = {},
 ): Promise<Evaluation> {
-  const { cluster, schema } = scorer;
-  const tasks = schema.labels.map(({ name }) => ({ name, width: 1, meter: () => new BinaryMeter() }));
-  const metrics = new Metrics(tasks, schema.group !== undefined);
+  const { cluster, schema, tasks } = scorer;
+  const { scoresName, isGrouped = schema.group !== undefined, maxRows = Number.POSITIVE_INFINITY, onScored } = options;
+  const metrics = new Metrics(tasks, isGrouped);
   let done = 0;
   for await (const batch of batches) {
     const { rows, labels, labelWeights, groups } = batch;
-    const logits = await finiteLogits(scorer, batch, done);
-    for (const part of await gatherOnFirst(cluster, { logits, rows, labels, labelWeights, groups }))
-      metrics.add(part.logits, part);
-    onScored(batch, logits);
+    const { scores, predictions } = await scoreFinite(scorer, batch, done, scoresName);
+    for (const part of await gatherOnFirst(cluster, { scores, rows, labels, labelWeights, groups }))
+      metrics.add(part.scores, part);
+    onScored?.(batch, predictions);
     done += batch.globalRows;
-    if (done >= mostRows) break;
+    if (done >= maxRows) break;
   }
   return onFirstRank(cluster, () => metrics.result(0));
 }

@@ -1,49 +1,83 @@
-import { sigmoid } from "../base/logits.js";
+import { option } from "../base/option-names.js";
 import { failTogether, joinCluster } from "../cluster/join.js";
 import { gatherOnFirst, onAnyRank } from "../cluster/values.js";
 import { columnOf } from "../data/columns.js";
 import { schemaInputs } from "../data/dataset.js";
 import type { Rows } from "../data/given-rows.js";
-import { batchesOf, finiteLogits, reportSkipped, SCORING_ROWS } from "./measure.js";
-import { openScoring, type ScoreOptions, type Scoring } from "./scoring.js";
+import type { Task } from "../tasks/task.js";
+import { reportSkipped, SCORING_ROWS, scoreFinite } from "./measure.js";
+import { type LabelPredictions, predictionsByLabel } from "./results.js";
+import { type ScoreOptions, type ScoringJob, startScoring } from "./scoring-job.js";
 
 export interface PredictOptions extends ScoreOptions {
-  /** Input columns to give back beside the probabilities. */
+  /** Input columns to give back beside the predictions. */
   keep?: string[];
 }
 
-/** Consecutive rows of the input. */
-export interface Predictions {
+/** Consecutive rows of the input. A row passed over by `data.bad_rows = "skip"` has NaN, or null for a class. */
+export interface Predictions extends LabelPredictions {
   rows: number;
-  /** For each label, in the model's order. A row passed over by `data.bad_rows = "skip"` has NaN. */
-  probabilities: Map<string, Float64Array>;
   kept: Map<string, string[]>;
 }
 
-async function* scoreInOrder(scoring: Scoring, { keep = [], signal }: PredictOptions): AsyncGenerator<Predictions[]> {
-  const { schema, cluster } = scoring;
-  const inputs = schemaInputs(scoring.files, schema, "predict").map((input) => ({
+/** Consecutive rows of the input, with their predictions as the graph gives them. */
+export interface PredictedRows extends Pick<Predictions, "rows" | "kept"> {
+  tasks: readonly Task[];
+  /** `[rows, the tasks' total width]`. A skipped row is all NaN. */
+  predictions: Float32Array;
+}
+
+/** Rank 0 gets every rank's part of each batch, and the others get no parts. */
+async function* scoreInOrder(job: ScoringJob, keep: readonly string[]): AsyncGenerator<PredictedRows[]> {
+  const { scorer, schema } = job;
+  const { cluster, tasks, width } = scorer;
+  const inputs = schemaInputs(job.files, schema, "predict").map((input) => ({
     ...input,
-    keep: keep.map((name) => columnOf(input.file, name, "which --keep asks for")),
+    keep: keep.map((name) => columnOf(input.file, name, `which ${option("keep")} asks for`)),
   }));
-  const badRows = scoring.badRows === "skip" ? "blank" : "error";
-  const queue = scoring.prefetcher.read({ inputs, schema, badRows, batchSize: SCORING_ROWS * cluster.size });
+  const badRows = job.badRows === "skip" ? "blank" : "error";
+  const queue = job.prefetcher.read({ inputs, schema, badRows, batchSize: SCORING_ROWS * cluster.size });
   let rowsBefore = 0;
-  for await (const batch of batchesOf(queue, cluster, signal)) {
+  for await (const batch of job.batches(queue)) {
     const { rows, notes = [] } = batch;
-    const logits = await finiteLogits(scoring, batch, rowsBefore);
-    const column = (task: number): Float64Array =>
-      Float64Array.from({ length: rows }, (_, row) =>
-        notes[row]?.skipped ? Number.NaN : sigmoid(logits[row * schema.labels.length + task]),
-      );
-    yield await gatherOnFirst(cluster, {
-      rows,
-      probabilities: new Map(schema.labels.map(({ name }, task) => [name, column(task)])),
-      kept: new Map(keep.map((name, at) => [name, notes.map((note) => note.kept[at])])),
-    });
+    const { predictions } = await scoreFinite(scorer, batch, rowsBefore);
+    for (const [row, note] of notes.entries())
+      if (note.skipped) predictions.fill(Number.NaN, row * width, (row + 1) * width);
+    const kept = new Map(keep.map((name, at) => [name, notes.map((note) => note.kept[at])]));
+    const parts = await gatherOnFirst(cluster, { rows, predictions, kept });
+    yield parts.map((part) => ({ ...part, tasks }));
     rowsBefore += batch.globalRows;
   }
-  reportSkipped(queue.skipped, scoring.log);
+  reportSkipped(queue.skipped, job.log);
+}
+
+/** As `predict`, before the predictions are sorted by label. */
+export async function* predictRows(
+  model: string,
+  data: string | string[] | Rows,
+  options: PredictOptions,
+): AsyncGenerator<PredictedRows> {
+  let job: ScoringJob | undefined;
+  try {
+    const cluster = await joinCluster();
+    job = await startScoring(cluster, model, data, options, "Predicting");
+    for await (const parts of scoreInOrder(job, options.keep ?? [])) {
+      // If the caller stops iterating, the other ranks have to stop too.
+      let isStopping = true;
+      try {
+        yield* parts.filter(({ rows }) => rows > 0);
+        isStopping = false;
+      } finally {
+        isStopping = onAnyRank(cluster, isStopping);
+      }
+      if (isStopping) return;
+    }
+  } catch (error) {
+    failTogether(error);
+    throw error;
+  } finally {
+    await job?.close();
+  }
 }
 
 /**
@@ -55,25 +89,6 @@ export async function* predict(
   data: string | string[] | Rows,
   options: PredictOptions = {},
 ): AsyncGenerator<Predictions> {
-  let scoring: Scoring | undefined;
-  try {
-    const cluster = await joinCluster();
-    scoring = await openScoring(cluster, model, data, options, "Predicting");
-    for await (const parts of scoreInOrder(scoring, options)) {
-      // The other ranks have to learn of it if the caller wants no more.
-      let isLeaving = true;
-      try {
-        yield* parts.filter(({ rows }) => rows > 0);
-        isLeaving = false;
-      } finally {
-        isLeaving = onAnyRank(cluster, isLeaving);
-      }
-      if (isLeaving) return;
-    }
-  } catch (error) {
-    failTogether(error);
-    throw error;
-  } finally {
-    await scoring?.close();
-  }
+  for await (const { rows, tasks, predictions, kept } of predictRows(model, data, options))
+    yield { rows, ...predictionsByLabel(tasks, predictions), kept };
 }

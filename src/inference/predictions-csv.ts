@@ -1,26 +1,37 @@
 import { count, type Log } from "../base/words.js";
-import { FORMULA } from "../convert/write/text.js";
-import type { Predictions } from "./predict.js";
+import { FORMULA } from "../data/formats/text/formula.js";
+import { taskOffsets, totalWidth } from "../tasks/tasks.js";
+import type { PredictedRows } from "./predict.js";
 
-/** Predictions as CSV text: the kept columns, and then a column for each label. */
-export async function* predictionsCsv(batches: AsyncIterable<Predictions>, log: Log): AsyncGenerator<string> {
-  let defused = 0;
-  const cell = (text: string): string => {
-    const safe = FORMULA.test(text) && ++defused ? `'${text}` : text;
-    return /[",\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+/** Enough to give back any float32 exactly. */
+const DIGITS = 9;
+
+/** Predictions as CSV text: the kept columns, and then each task's own. */
+export async function* predictionsCsv(batches: AsyncIterable<PredictedRows>, log: Log): AsyncGenerator<string> {
+  let formulas = 0;
+  const format = (cell: string | number): string => {
+    if (typeof cell === "number") return cell.toPrecision(DIGITS);
+    const isFormula = FORMULA.test(cell);
+    formulas += Number(isFormula);
+    const text = isFormula ? `'${cell}` : cell;
+    return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   };
   let isFirst = true;
-  for await (const { rows, probabilities, kept } of batches) {
-    const [texts, numbers] = [[...kept.values()], [...probabilities.values()]];
-    const keptNames = [...kept.keys()].map((name) => (probabilities.has(name) ? `${name}_input` : name));
-    const lines = isFirst ? [[...keptNames, ...probabilities.keys()].map(cell).join()] : [];
+  for await (const { rows, tasks, predictions, kept } of batches) {
+    const [offsets, width] = [taskOffsets(tasks), totalWidth(tasks)];
+    const columns = tasks.flatMap((task) => task.columns);
+    const keptNames = [...kept.keys()].map((name) => (columns.includes(name) ? `${name}_input` : name));
+    const keptColumns = [...kept.values()];
+    const lines = isFirst ? [[...keptNames, ...columns].map(format).join()] : [];
     for (let row = 0; row < rows; row++) {
-      // Nine digits tell any two float32 logits apart, short of the extremes.
-      const scores = numbers.map((column) => (Number.isNaN(column[row]) ? "" : column[row].toPrecision(9)));
-      lines.push([...texts.map((column) => cell(column[row])), ...scores].join() || '""');
+      const cells: (string | number)[] = keptColumns.map((column) => column[row]);
+      if (Number.isNaN(predictions[row * width])) cells.push(...columns.map(() => ""));
+      else for (const [at, task] of tasks.entries()) cells.push(...task.cells(predictions, row * width + offsets[at]));
+      // Readers of CSV pass over an empty line, so a lone empty cell is quoted.
+      lines.push(cells.map(format).join() || '""');
     }
     isFirst = false;
     yield `${lines.join("\n")}\n`;
   }
-  if (defused > 0) log(`Put ' before ${count(defused, "value")} that a spreadsheet would run as a formula.`);
+  if (formulas > 0) log(`Put ' before ${count(formulas, "value")} that a spreadsheet would run as a formula.`);
 }

@@ -1,28 +1,80 @@
 import type { StoredTensor } from "../artifact/safetensors.js";
 import type { Network } from "../backend/cpu/network.js";
 import { InputError } from "../base/errors.js";
+import { ALONE } from "../cluster/alone.js";
+import type { Communicator } from "../cluster/communicator.js";
 import type { Batch } from "../data/loader/batch.js";
 import type { Schema } from "../features/schema.js";
-import type { CheckpointSource } from "../serve/messages.js";
+import { type EmbeddingReader, forward } from "../models/forward.js";
+import type { Model } from "../models/model.js";
+import type { ModelDescription } from "../models/spec.js";
+import type { Task } from "../tasks/task.js";
+import { tasksOf, totalWidth } from "../tasks/tasks.js";
 
-/** A loaded model that only runs forward. */
-export interface Scorer {
-  readonly schema: Schema;
-  /** The step of training that its weights are from. */
-  readonly step: number;
-  /** The logits, row by row. Several calls may be under way, each with a batch of its own. */
-  score(batch: Batch): Promise<Float32Array>;
-  /** Throws if the tables are out of reach. */
-  check(): Promise<void>;
-  /** Reads a run's deltas up to a checkpoint, and gives what applies them. Undefined, if they do not lead there. */
-  prepare?(source: CheckpointSource): Promise<(() => void) | undefined>;
-  close(): Promise<void>;
+/** Where a scorer's embeddings come from: a model's live tables, or an export's files, bucket or Redis. */
+export interface EmbeddingSource {
+  /**
+   * Gets the batch's embeddings, and calls `use` while they are valid. The network then has the weights that go with
+   * them. Several calls may be under way.
+   */
+  withEmbeddings<T>(batch: Batch, use: (embeddings: EmbeddingReader) => Promise<T>): Promise<T>;
 }
 
-/** Changes nothing unless every parameter is there. `source` names the tensors' place in a message. */
-export function loadWeights(network: Network, tensors: ReadonlyMap<string, StoredTensor>, source: string): void {
+/** `training_scores` are for rows held out from the training data, which lack the same negatives as it does. */
+export type ScoresName = "scores" | "training_scores";
+
+/** Both are `[examples, scorer.width]`, with each task's columns in the order of the labels. */
+export interface BatchOutputs {
+  /** What metrics take. */
+  scores: Float32Array;
+  /** What users are given. */
+  predictions: Float32Array;
+}
+
+/** A network and a source of embeddings. Every kind of model is scored through this, by training's forward pass. */
+export class Scorer {
+  readonly schema: Schema;
+  readonly tasks: Task[];
+  /** The outputs for one example. */
+  readonly width: number;
+
+  constructor(
+    readonly description: ModelDescription,
+    private readonly network: Network,
+    private readonly source: EmbeddingSource,
+    /** All its ranks make each call, each with its part of the global batch. */
+    readonly cluster: Communicator = ALONE,
+  ) {
+    this.schema = description.schema;
+    this.tasks = tasksOf(description.tasks);
+    this.width = totalWidth(this.tasks);
+  }
+
+  /** Scores with a model's live tables, as they are at each call. */
+  static of({ spec, network, embeddings, cluster }: Model): Scorer {
+    return new Scorer(spec, network, { withEmbeddings: (_, use) => use(embeddings) }, cluster);
+  }
+
+  /** The arrays are the caller's to keep. Throws a RowsUnavailableError if an export's embeddings cannot be read. */
+  async score(batch: Batch, scoresName: ScoresName = "scores"): Promise<BatchOutputs> {
+    const [scores, predictions] = await this.source.withEmbeddings(batch, (embeddings) =>
+      forward(this.network, embeddings, batch, [scoresName, "predictions"]),
+    );
+    return { scores, predictions };
+  }
+
+  /** The first example with an output that is not finite, or -1. An infinite logit has a finite probability. */
+  firstNonFinite({ scores, predictions }: BatchOutputs): number {
+    for (let at = 0; at < scores.length; at++)
+      if (!Number.isFinite(scores[at] + predictions[at])) return Math.floor(at / this.width);
+    return -1;
+  }
+}
+
+/** Changes nothing unless every parameter is there. `path` names the tensors' place in a message. */
+export function loadWeights(network: Network, tensors: ReadonlyMap<string, StoredTensor>, path: string): void {
   const lacking = network.parameters.find(({ name, length }) => tensors.get(name)?.data.length !== length);
-  if (lacking) throw new InputError(`${source} lacks the tensor ${lacking.name}; use another version of the model`);
+  if (lacking) throw new InputError(`${path} lacks the tensor ${lacking.name}; use another version of the model`);
   for (const { name, offset } of network.parameters)
     network.weights.set((tensors.get(name) as StoredTensor).data, offset);
 }

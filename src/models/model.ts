@@ -4,15 +4,10 @@ import { ALONE } from "../cluster/alone.js";
 import type { Communicator } from "../cluster/communicator.js";
 import type { Batch } from "../data/loader/batch.js";
 import { Embeddings } from "../embedding/embeddings.js";
-import type { Pooled } from "../embedding/stage.js";
-import { tableUses } from "../features/schema.js";
+import type { PooledMatrix } from "../embedding/pooling.js";
 import type { Kernels } from "../native/kernels.js";
-import type { ModelDescription, ModelSpec } from "./spec.js";
-
-/** How many wide weights each embedding ends in: none, or one for each label. */
-export function wideWeights({ graph, schema }: ModelDescription): number {
-  return graph.some((node) => node.op === "input" && node.name === "wide" && node.width > 0) ? schema.labels.length : 0;
-}
+import { poolingSpecOf } from "./forward.js";
+import type { ModelSpec } from "./spec.js";
 
 export interface ModelOptions {
   kernels: Kernels;
@@ -33,21 +28,20 @@ export class Model {
   readonly embeddings: Embeddings;
   readonly cluster: Communicator;
   /** The network's inputs that look-ups fill. */
-  readonly pooled: Pooled;
+  readonly pooled: PooledMatrix[];
 
   constructor(
     readonly spec: ModelSpec,
     { kernels, maxRows, training, cluster = ALONE, log }: ModelOptions,
   ) {
-    const { schema, graph, seed, tables } = spec;
+    const { graph, seed, tables } = spec;
     const optimizers = training ? spec.optimizers : undefined;
     const mixed = training && spec.mixedPrecision;
     if (mixed && !kernels.multipliesBf16)
       log('train.precision = "mixed" needs AVX512-BF16, which these kernels lack here; training in float32.');
     this.network = new Network(graph, kernels, { maxRows, optimizer: optimizers?.dense, mixed });
     if (training) this.network.initialize(seed);
-    const [uses, wide] = [tableUses(schema), wideWeights(spec)];
-    this.embeddings = new Embeddings({ kernels, cluster, uses, tables, wide, optimizers, seed, log });
+    this.embeddings = new Embeddings({ kernels, cluster, ...poolingSpecOf(spec), tables, optimizers, seed, log });
     this.cluster = cluster;
     this.pooled = [this.network.input("embeddings"), this.network.input("wide")];
   }

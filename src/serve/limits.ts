@@ -1,6 +1,7 @@
 // What one request, and all waiting requests together, may take.
 import type { Readable } from "node:stream";
 import { InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
 import { count, formatBytes } from "../base/words.js";
 import { PredictError } from "./predict-error.js";
 
@@ -16,15 +17,14 @@ export interface Limits {
 const DEFAULT_LIMITS: Limits = { maxBodyBytes: 8 * 2 ** 20, maxInstances: 10_000, maxQueue: 1024 };
 export const MAX_LISTED_IDS = 4_000_000;
 const QUEUE_BYTES = 256 * 2 ** 20;
-const HIGHEST: Limits = { maxBodyBytes: QUEUE_BYTES / 2, maxInstances: 100_000, maxQueue: 1_000_000 };
+const MAX_LIMITS: Limits = { maxBodyBytes: QUEUE_BYTES / 2, maxInstances: 100_000, maxQueue: 1_000_000 };
 
-export function resolveLimits(given: Partial<Limits>): Limits {
+export function resolveLimits(options: Partial<Limits>): Limits {
   const limits = { ...DEFAULT_LIMITS };
   for (const key of Object.keys(limits) as (keyof Limits)[]) {
-    const value = given[key] ?? limits[key];
-    const flag = `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-    if (!Number.isInteger(value) || value < 1 || value > HIGHEST[key])
-      throw new InputError(`${key} (${flag}) must be a whole number from 1 to ${HIGHEST[key]}, not ${value}`);
+    const value = options[key] ?? limits[key];
+    if (!Number.isInteger(value) || value < 1 || value > MAX_LIMITS[key])
+      throw new InputError(`${option(key)} must be a whole number from 1 to ${MAX_LIMITS[key]}, not ${value}`);
     limits[key] = value;
   }
   return limits;
@@ -34,22 +34,22 @@ export function requireBodyFits(bytes: number, { maxBodyBytes }: Limits): void {
   if (bytes <= maxBodyBytes) return;
   throw new PredictError(
     413,
-    `the body is over the limit of ${formatBytes(maxBodyBytes)}; split the request, or raise --max-body-bytes`,
+    `the body is over the limit of ${formatBytes(maxBodyBytes)}; split the request, or raise ${option("maxBodyBytes")}`,
   );
 }
 
 /** Counts more bytes against the queue, until the request ends. */
-export type Hold = (bytes: number) => void;
+export type ReserveBytes = (bytes: number) => void;
 
 /** The requests under way. One that does not fit is refused at once. */
-export class Queue {
+export class RequestQueue {
   length = 0;
   #bytes = 0;
   #onEmpty: (() => void) | undefined;
 
   constructor(private readonly limits: Limits) {}
 
-  async admit<T>(work: (hold: Hold) => Promise<T>): Promise<T> {
+  async admit<T>(work: (reserve: ReserveBytes) => Promise<T>): Promise<T> {
     const full = (amount: string): PredictError =>
       new PredictError(429, `the queue is full, with ${amount} waiting; try again shortly`);
     if (this.length >= this.limits.maxQueue) throw full(count(this.length, "request"));
@@ -67,7 +67,7 @@ export class Queue {
     }
   }
 
-  /** For one caller. */
+  /** Resolves once no request is under way. Only one caller may wait. */
   async drained(): Promise<void> {
     if (this.length === 0) return;
     await new Promise<void>((resolve) => {
@@ -77,7 +77,7 @@ export class Queue {
 }
 
 /** Stops at the limit, and leaves the stream open, so that the refusal can still be sent. */
-export function readBody(stream: Readable, limits: Limits, hold: Hold): Promise<Buffer> {
+export function readBody(stream: Readable, limits: Limits, reserve: ReserveBytes): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let bytes = 0;
@@ -85,7 +85,7 @@ export function readBody(stream: Readable, limits: Limits, hold: Hold): Promise<
       try {
         bytes += chunk.length;
         requireBodyFits(bytes, limits);
-        hold(chunk.length);
+        reserve(chunk.length);
         chunks.push(chunk);
       } catch (error) {
         stream.off("data", onData);

@@ -1,15 +1,20 @@
 import { Readable } from "node:stream";
 import { InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
 import { type Log, quote } from "../base/words.js";
-import type { RowAccess } from "../export/stores/row-store.js";
+import type { RowAccess } from "../export/stores/store.js";
+import { type LabelPredictions, predictionsByLabel } from "../inference/results.js";
 import { loadKernels } from "../native/load.js";
-import { followedOffer, offerOf } from "./candidates.js";
-import { type Column, columnsOf } from "./columns.js";
-import { type Hold, type Limits, Queue, readBody, resolveLimits } from "./limits.js";
-import type { Encoded, Scored } from "./messages.js";
+import type { Task } from "../tasks/task.js";
+import { totalWidth } from "../tasks/tasks.js";
+import { columnsOf, type InputColumn } from "./columns.js";
+import { type Limits, RequestQueue, type ReserveBytes, readBody, resolveLimits } from "./limits.js";
+import { type ActiveModel, ModelLoader } from "./model-loader.js";
+import { followedRunOf, modelSourceOf } from "./model-source.js";
 import { PredictError } from "./predict-error.js";
-import { answerJson, type PredictRequest } from "./request.js";
-import { type Serving, Versions } from "./versions.js";
+import { answerJson } from "./request/answer.js";
+import type { PredictRequest } from "./request/forms.js";
+import type { EncodedRequest, ScoredRequest } from "./thread/messages.js";
 
 /** A longer body is parsed on the scoring thread. A shorter one takes the event loop a millisecond or two. */
 const SMALL_BODY_BYTES = 128 * 1024;
@@ -28,11 +33,9 @@ export interface CallScope {
   version?: string;
 }
 
-export interface Scores {
+export interface Scores extends LabelPredictions {
   /** Of the model that scored every instance: an export's version, or a run's step. */
   version: string;
-  /** For each label, in the model's order: a probability for each instance. */
-  probabilities: Map<string, Float64Array>;
 }
 
 export interface ServedModel {
@@ -42,7 +45,9 @@ export interface ServedModel {
   /** When it began to be served, in Unix seconds. */
   since: number;
   labels: string[];
-  columns: Column[];
+  /** For each label: what is predicted, and the names of the columns that `predict` writes for it. */
+  outputs: Pick<Task, "name" | "predicts" | "columns">[];
+  columns: InputColumn[];
 }
 
 export interface PredictorStatistics {
@@ -59,15 +64,15 @@ export interface PredictorStatistics {
 
 /** Scores raw values with the newest version of a model, on threads of its own. Concurrent calls are batched. */
 export class Predictor {
-  readonly #queue: Queue;
+  readonly #queue: RequestQueue;
   readonly #counts = { instances: 0, batches: 0 };
   #closing: Promise<void> | undefined;
 
   private constructor(
-    private readonly versions: Versions,
+    private readonly loader: ModelLoader,
     readonly limits: Readonly<Limits>,
   ) {
-    this.#queue = new Queue(limits);
+    this.#queue = new RequestQueue(limits);
   }
 
   /**
@@ -78,59 +83,62 @@ export class Predictor {
     const { follow, threads, cacheMb, redis, oss, log = () => {} } = options;
     const limits = resolveLimits(options);
     loadKernels({ name: "typescript", threads }); // Refuses a wrong count now, and starts no threads.
-    const followed = follow === undefined ? undefined : await followedOffer(follow, oss);
-    const given = model === undefined || model === follow ? undefined : await offerOf(model, oss);
-    const watched = followed ?? given;
-    if (!watched) throw new InputError("name an export or a run to serve, or give --follow RUN");
-    const versions = new Versions({ threads, limits, access: { cacheMb, redis, oss } }, log);
-    if (followed) await versions.update(followed);
-    if (given && !versions.serving) await versions.require(given);
-    if (!versions.serving) log(`Warning: ${follow} has no checkpoint to serve yet; requests get 503 until it has.`);
-    versions.watch(watched);
-    return new Predictor(versions, limits);
+    const followed = follow === undefined ? undefined : await followedRunOf(follow, oss);
+    const initial = model === undefined || model === follow ? undefined : await modelSourceOf(model, oss);
+    const watched = followed ?? initial;
+    if (!watched) throw new InputError(`name an export or a run to serve, or give ${option("follow", "RUN")}`);
+    const loader = new ModelLoader({ threads, limits, access: { cacheMb, redis, oss } }, log);
+    if (followed) await loader.update(followed);
+    if (initial && !loader.serving) await loader.require(initial);
+    if (!loader.serving) log(`Warning: ${follow} has no checkpoint to serve yet; requests get 503 until it has.`);
+    loader.watch(watched);
+    return new Predictor(loader, limits);
   }
 
   /** Undefined while a followed run has saved nothing. */
   get model(): ServedModel | undefined {
-    if (!this.versions.serving) return undefined;
-    const { version, step, since, schema } = this.versions.serving;
-    return { version, step, since, labels: schema.labels.map(({ name }) => name), columns: columnsOf(schema) };
+    if (!this.loader.serving) return undefined;
+    const { version, step, since, schema, tasks } = this.loader.serving;
+    const outputs = tasks.map(({ name, predicts, columns }) => ({ name, predicts, columns }));
+    return { version, step, since, labels: tasks.map(({ name }) => name), outputs, columns: columnsOf(schema) };
   }
 
   get statistics(): PredictorStatistics {
-    return { queued: this.#queue.length, ...this.#counts, ...this.versions.counts };
+    return { queued: this.#queue.length, ...this.#counts, ...this.loader.counts };
   }
 
   /** Throws a PredictError if the request is refused. Leave the request unchanged until this settles. */
   predict(request: PredictRequest, scope: CallScope = {}): Promise<Scores> {
-    return this.#admit(async (hold) => {
-      const { version, probabilities } = await this.#score(scope, hold, ({ requests }) => requests.inTurns(request));
-      return { version, probabilities };
+    return this.#admit(async (reserve) => {
+      const { version, tasks, predictions } = await this.#score(scope, reserve, ({ requests }) =>
+        requests.fromValues(request),
+      );
+      return { version, ...predictionsByLabel(tasks, predictions) };
     });
   }
 
   /** The same from the body of an HTTP request to the body of its answer. A stream is read within the limits. */
   predictJson(body: string | Uint8Array | Readable, scope: CallScope = {}): Promise<{ version: string; json: string }> {
-    return this.#admit(async (hold) => {
+    return this.#admit(async (reserve) => {
       const stream = body instanceof Readable ? body : Readable.from([Buffer.from(body)]);
-      const bytes = await readBody(stream, this.limits, hold);
-      const { version, probabilities, byColumn } = await this.#score(scope, hold, ({ requests }) =>
+      const bytes = await readBody(stream, this.limits, reserve);
+      const { version, tasks, predictions, byColumn } = await this.#score(scope, reserve, ({ requests }) =>
         bytes.length > SMALL_BODY_BYTES ? new Uint8Array(bytes) : requests.fromJson(bytes),
       );
-      return { version, json: answerJson(probabilities, byColumn) };
+      return { version, json: answerJson(tasks, predictions, byColumn) };
     });
   }
 
-  /** Throws the PredictError that a request would get, if there is no model or its rows are out of reach. */
+  /** Throws the PredictError that a request would get, if there is no model or its embeddings are out of reach. */
   async check(): Promise<void> {
     this.#requireOpen();
     const serving = this.#serving({});
-    noteStep(serving, await serving.thread.use(serving.thread.call("check", undefined)));
+    recordStep(serving, await serving.thread.use(serving.thread.call("check", undefined)));
   }
 
   /** Refuses new requests, answers those under way, and frees the model. */
   close(): Promise<void> {
-    this.#closing ??= this.#queue.drained().then(() => this.versions.close());
+    this.#closing ??= this.#queue.drained().then(() => this.loader.close());
     return this.#closing;
   }
 
@@ -138,13 +146,13 @@ export class Predictor {
     if (this.#closing) throw new PredictError(503, "the predictor is closed");
   }
 
-  async #admit<T>(work: (hold: Hold) => Promise<T>): Promise<T> {
+  async #admit<T>(work: (reserve: ReserveBytes) => Promise<T>): Promise<T> {
     this.#requireOpen();
     return this.#queue.admit(work);
   }
 
-  #serving(scope: CallScope): Serving {
-    const { serving } = this.versions;
+  #serving(scope: CallScope): ActiveModel {
+    const { serving } = this.loader;
     if (!serving) throw new PredictError(503, "no model is loaded yet, as the run has saved no checkpoint");
     requireVersion(scope, serving.version);
     return serving;
@@ -153,36 +161,32 @@ export class Predictor {
   /** The version that encodes a request also scores it, as the next may have other columns. */
   async #score(
     scope: CallScope,
-    hold: Hold,
-    encode: (serving: Serving) => Encoded | Uint8Array | Promise<Encoded>,
-  ): Promise<Scores & { byColumn: boolean }> {
+    reserve: ReserveBytes,
+    encode: (serving: ActiveModel) => EncodedRequest | Uint8Array | Promise<EncodedRequest>,
+  ): Promise<ScoredRequest & { tasks: Task[] }> {
     const serving = this.#serving(scope);
-    const { thread, schema } = serving;
-    const send = async (): Promise<Scored> => {
+    const { thread, tasks } = serving;
+    const send = async (): Promise<ScoredRequest> => {
       const request = await encode(serving);
       const arrays = request instanceof Uint8Array ? [request] : [request.words, request.starts];
-      if (!(request instanceof Uint8Array)) hold(request.words.byteLength);
+      if (!(request instanceof Uint8Array)) reserve(request.words.byteLength);
       return thread.call(
         "score",
         request,
         arrays.map((array) => array.buffer as ArrayBuffer),
       );
     };
-    const { probabilities: all, version, step, byColumn, opensBatch } = await thread.use(send());
-    requireVersion(scope, version); // A delta may have come meanwhile.
-    const rows = all.length / schema.labels.length;
-    this.#counts.instances += rows;
-    this.#counts.batches += Number(opensBatch);
-    noteStep(serving, step);
-    const probabilities = new Map(
-      schema.labels.map(({ name }, at) => [name, all.subarray(at * rows, (at + 1) * rows)]),
-    );
-    return { version, probabilities, byColumn };
+    const scored = await thread.use(send());
+    requireVersion(scope, scored.version); // A delta may have come meanwhile.
+    this.#counts.instances += scored.predictions.length / totalWidth(tasks);
+    this.#counts.batches += Number(scored.opensBatch);
+    recordStep(serving, scored.step);
+    return { ...scored, tasks };
   }
 }
 
-/** Rows in Redis move on without a new version. */
-function noteStep(serving: Serving, step: number): void {
+/** Embeddings in Redis move on without a new version. */
+function recordStep(serving: ActiveModel, step: number): void {
   if (step !== serving.step) Object.assign(serving, { step, since: Date.now() / 1000 });
 }
 

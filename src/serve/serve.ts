@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { errorCode, InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
 import { quote } from "../base/words.js";
 import { Predictor, type PredictorOptions } from "./predictor.js";
 
@@ -32,10 +33,11 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
-const LISTEN_FAULTS: Record<string, string> = {
-  EADDRINUSE: "the port is in use; choose another --port, or 0 for any",
-  EACCES: "permission is denied; choose a --port above 1023",
-};
+function explainListenError(code: string | undefined): string {
+  if (code === "EADDRINUSE") return `the port is in use; choose another ${option("port")}, or 0 for any`;
+  if (code === "EACCES") return `permission is denied; choose a ${option("port")} above 1023`;
+  return `it is no address of this machine (${code}); check ${option("host")}`;
+}
 
 function settingsOf(options: ServeOptions): { port: number; host: string; name: string; token?: string } {
   const { port = 8501, host = "127.0.0.1", name = "default", token = process.env.RECLOOM_SERVE_TOKEN } = options;
@@ -45,9 +47,11 @@ function settingsOf(options: ServeOptions): { port: number; host: string; name: 
   if (host.trim() === "") throw new InputError("the host is empty; give 127.0.0.1, or 0.0.0.0 for every address");
   if (!/^\w[\w.-]{0,99}$/.test(name))
     throw new InputError(`the name ${quote(name)} does not fit a URL; use up to 100 letters, digits, "_", "-" and "."`);
-  // An empty token is more likely a secret that failed to load than a wish for none.
+  // An empty token is more likely a secret that failed to load than a choice to have none.
   if (token !== undefined && !/^[!-~]+$/.test(token.trim()))
-    throw new InputError("the token (--token, RECLOOM_SERVE_TOKEN) must be visible ASCII characters, and not empty");
+    throw new InputError(
+      `the token (${option("token")}, RECLOOM_SERVE_TOKEN) must be visible ASCII characters, and not empty`,
+    );
   return { port, host, name, token: token?.trim() };
 }
 
@@ -56,9 +60,7 @@ async function listen(server: Server, port: number, host: string): Promise<Addre
     await once(server.listen({ port, host, backlog: 4096 }), "listening");
     return server.address() as AddressInfo;
   } catch (error) {
-    const code = errorCode(error) ?? "";
-    const reason = LISTEN_FAULTS[code] ?? `it is no address of this machine (${code}); check --host`;
-    throw new InputError(`cannot listen on ${host}, port ${port}: ${reason}`);
+    throw new InputError(`cannot listen on ${host}, port ${port}: ${explainListenError(errorCode(error))}`);
   }
 }
 
@@ -66,7 +68,7 @@ async function listen(server: Server, port: number, host: string): Promise<Addre
 export async function serve(model: string | undefined, options: ServeOptions = {}): Promise<RunningServer> {
   const { port, host, name, token } = settingsOf(options);
   const { log = () => {} } = options;
-  const { routesOf } = await import("./routes.js");
+  const { routesOf } = await import("./http/routes.js");
   const predictor = await Predictor.open(model, options);
   const answer = routesOf(predictor, { name, token, log });
   const underWay = new Set<ServerResponse>();
@@ -87,9 +89,9 @@ export async function serve(model: string | undefined, options: ServeOptions = {
 
   const close = async (): Promise<void> => {
     for (const response of underWay) response.shouldKeepAlive = false;
-    const impatience = setTimeout(() => server.closeAllConnections(), GRACE_MS);
+    const deadline = setTimeout(() => server.closeAllConnections(), GRACE_MS);
     await new Promise((resolve) => server.close(resolve));
-    clearTimeout(impatience);
+    clearTimeout(deadline);
     await predictor.close();
   };
   return {

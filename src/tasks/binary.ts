@@ -76,6 +76,7 @@ export const binary = defineTask({
 
   create: ({ name, isSoft, outOf, after }) => ({
     ...singleNumber(name),
+    predicts: "probability",
     // With soft labels even the true probabilities have a low AUC, which then says little about a model.
     primaryMetric: isSoft ? "logloss" : "auc",
     lossName: "log loss",

@@ -82,6 +82,7 @@ export const multiclass = defineTask({
       classes[likeliestClass(predictions, at, width)];
     return {
       width,
+      predicts: "class",
       primaryMetric: "logloss",
       columns: [name, ...classes.map((one) => `${name}=${one}`)],
       lossName: "log loss",

@@ -95,6 +95,7 @@ export const regression = defineTask({
 
   create: (spec) => ({
     ...singleNumber(spec.name),
+    predicts: "value",
     ...(hasLogLink(spec.loss) ? logLink(spec) : identityLink(spec)),
     // Huber's loss is chosen where outliers should count for little, and RMSE is mostly about them.
     primaryMetric: spec.loss === "huber" ? "mae" : "rmse",

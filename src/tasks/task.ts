@@ -42,6 +42,8 @@ export interface CommonSpec {
 export interface Task extends Readonly<CommonSpec> {
   /** The number of outputs that a model gives for it. */
   readonly width: number;
+  /** What kind of thing a prediction is. Programs get each kind in a field of its own. */
+  readonly predicts: "probability" | "value" | "class";
   /** The metric that early stopping goes by. */
   readonly primaryMetric: MetricName;
   /** The names of its columns in the output of `predict`. */

@@ -7,7 +7,7 @@ import { type PlantedRow, plantedRows, synth } from "../datasets/synth.js";
 import { Auc } from "../metrics/auc.js";
 import { loadKernels } from "../native/load.js";
 import type { TrainOptions, TrainResult } from "../train/options.js";
-import { train } from "../train/train.js";
+import { train } from "./train.js";
 
 /** Without `out`, the model is not kept. */
 export type DemoOptions = Pick<TrainOptions, "out" | "overwrite" | "threads" | keyof CallOptions>;

@@ -1,16 +1,19 @@
+import type { ListedCheckpoint } from "../artifact/checkpoint-list.js";
+import { locate } from "../artifact/locate.js";
 import { sum } from "../base/arrays.js";
-import { explainFileError, InputError } from "../base/errors.js";
+import { InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
 import type { Log } from "../base/words.js";
-import type { Listed } from "../checkpoint/listing.js";
-import { type CheckpointChoice, type Located, locate, openCheckpoint } from "../checkpoint/locate.js";
+import { type CheckpointChoice, checkpointOf } from "../checkpoint/open.js";
 import { Checkpoint } from "../checkpoint/read.js";
 import type { Config } from "../config/schema.js";
 import { validateConfig } from "../config/schema.js";
 import { STANDARD_INPUT } from "../data/paths.js";
 import { hitRate, type TableStatistics } from "../embedding/statistics.js";
+import { isExportArtifact } from "../export/exported-model.js";
 import { type ExportReport, inspectExport } from "../export/inspect-export.js";
-import type { RowAccess } from "../export/stores/row-store.js";
-import type { Kernels } from "../native/kernels.js";
+import type { RowAccess } from "../export/stores/store.js";
+import type { Criterion } from "../metrics/criterion.js";
 import { loadKernels } from "../native/load.js";
 import { type DataReport, inspectData } from "./inspect-data.js";
 
@@ -20,7 +23,7 @@ export interface InspectOptions {
   checkpoint?: CheckpointChoice;
   /** For data: the label, and whatever else bears on how it is read. */
   config?: Config;
-  /** For an export: how to reach its rows, to verify them. */
+  /** How to reach a model in a bucket, or an export's embeddings. */
   access?: RowAccess;
   log?: Log;
 }
@@ -34,20 +37,21 @@ export interface ModelReport {
   /** These are null for a checkpoint of chosen tables and layers. */
   rows: number | null;
   config: Config | null;
-  best: { step: number; metric: "auc" | "logloss"; value: number } | null;
+  best: (Criterion & { step: number }) | null;
   table_rows: number;
   tables: TableStatistics[];
-  checkpoints: Listed[];
+  checkpoints: ListedCheckpoint[];
   /** How many files were checked. */
   verified_files: number;
 }
 
-async function verifyAll({ storage, listed }: Located, chosen: Checkpoint, kernels: Kernels): Promise<number> {
+/** Checks these checkpoints, `chosen`, and all that they follow. Returns how many files that is. */
+async function verifyAll(listed: readonly ListedCheckpoint[], chosen: Checkpoint): Promise<number> {
   let files = 0;
   const names = new Set([...listed.map(({ name }) => name), chosen.name]);
   // A set's iteration takes in the parents that are added on the way.
   for (const name of names) {
-    const checkpoint = await Checkpoint.open(storage, name, kernels);
+    const checkpoint = await Checkpoint.open(chosen.storage, name);
     files += await checkpoint.verify();
     if (checkpoint.manifest.parent) names.add(checkpoint.manifest.parent.name);
   }
@@ -61,23 +65,23 @@ export async function inspect(
 ): Promise<ModelReport | ExportReport | DataReport> {
   const { verify, log = () => {} } = options;
   const kernels = loadKernels({ threads: 1, log });
-  const explain = (error: unknown): never => {
-    throw explainFileError(error, "read", path);
-  };
-  const exported = path === STANDARD_INPUT ? undefined : await inspectExport(path, options).catch(explain);
-  if (exported && options.checkpoint !== undefined)
-    throw new InputError("--checkpoint applies to a run, and this is an export; leave that out, or name the run");
-  if (exported) return exported;
-  const located = path === STANDARD_INPUT ? undefined : await locate(path).catch(explain);
-  if (!located && !path.includes("://")) {
+  const artifact = path === STANDARD_INPUT ? undefined : await locate(path, options.access?.oss);
+  if (isExportArtifact(artifact)) {
+    if (options.checkpoint === undefined) return inspectExport(artifact, options);
+    throw new InputError(
+      `${option("checkpoint")} applies to a run, and this is an export; leave that out, or name the run`,
+    );
+  }
+  if (!artifact && !path.includes("://")) {
     if (verify || options.checkpoint !== undefined)
       throw new InputError(`${path} is no run, checkpoint or export, so it has nothing to verify or choose; name one`);
     return inspectData([path], validateConfig(options.config ?? {}), kernels, log);
   }
-  const checkpoint = await openCheckpoint(path, options.checkpoint, kernels);
+  const checkpoint = await checkpointOf(artifact, path, options.checkpoint);
+  const checkpoints = artifact?.kind === "run" ? artifact.checkpoints : [];
   const { version, step, model, progress, tables } = checkpoint.manifest;
   return {
-    kind: located?.name === undefined ? "run" : "checkpoint",
+    kind: artifact?.kind === "run" ? "run" : "checkpoint",
     checkpoint: checkpoint.path,
     format_version: version,
     step,
@@ -89,7 +93,7 @@ export async function inspect(
       const hit_rate = hitRate(counters);
       return { name, width, rows, waiting, ...counters, hit_rate, memory_bytes, disk_bytes };
     }),
-    checkpoints: located?.listed ?? [],
-    verified_files: verify && located ? await verifyAll(located, checkpoint, kernels) : 0,
+    checkpoints,
+    verified_files: verify ? await verifyAll(checkpoints, checkpoint) : 0,
   };
 }

@@ -5,12 +5,11 @@ import { InputError } from "../base/errors.js";
 import { launchOf } from "../base/launcher.js";
 import { defined } from "../base/objects.js";
 import type { CallOptions } from "../base/progress.js";
-import { openCheckpoint } from "../checkpoint/locate.js";
+import { openCheckpoint } from "../checkpoint/open.js";
 import type { Config } from "../config/schema.js";
 import { findAssets } from "../export/assets.js";
-import { type ExportResult, exportModel } from "../export/export.js";
-import { checkOptions, type ExportOptions } from "../export/options.js";
-import { loadKernels } from "../native/load.js";
+import { type ExportResult, exportCheckpoint } from "../export/export.js";
+import { checkExportOptions, type ExportOptions } from "../export/options.js";
 import { openStorage } from "../storage/open.js";
 
 function optionsOf({ export: section }: Config, run: string): ExportOptions | undefined {
@@ -30,7 +29,7 @@ export async function checkExportTarget(config: Config, run: string): Promise<vo
     throw new InputError(
       `export.dir is the run's own folder; choose another, such as ${run.replace(/\/+$/, "")}/export`,
     );
-  checkOptions(options);
+  checkExportOptions(options);
   if (launchOf().rank > 0) return;
   await findAssets(options);
   const release = await (await openStorage(options.exportDir)).lock();
@@ -42,7 +41,7 @@ export async function exportTrained(config: Config, run: string, call: CallOptio
   const options = optionsOf(config, run);
   if (!options || launchOf().rank > 0) return undefined;
   const wantsBest = config.export?.checkpoint === "best";
-  const best = wantsBest && (await openCheckpoint(run, undefined, loadKernels({ threads: 1 }))).manifest.progress?.best;
+  const best = wantsBest && (await openCheckpoint(run)).manifest.progress?.best;
   if (wantsBest && !best) call.log?.("The run was never evaluated, so it has no best model; exporting the final one.");
-  return exportModel({ ...options, ...call, checkpoint: best ? "best" : undefined });
+  return exportCheckpoint({ ...options, ...call, checkpoint: best ? "best" : undefined });
 }

@@ -1,12 +1,13 @@
 import { join, resolve } from "node:path";
 import { sum } from "../base/arrays.js";
-import type { Progress } from "../checkpoint/manifest.js";
+import type { Progress } from "../checkpoint/progress.js";
 import { attempt } from "../cluster/values.js";
 import type { DataFile, Input } from "../data/data-file.js";
 import type { Batch } from "../data/loader/batch.js";
 import type { Prefetcher } from "../features/prefetcher.js";
-import { batchesOf, isAbort, measure, reportSkipped, SCORING_ROWS, type Scorer } from "../inference/measure.js";
+import { batchesOf, isAbort, measure, reportSkipped, SCORING_ROWS } from "../inference/measure.js";
 import { PredictionDump } from "../inference/prediction-dump.js";
+import { Scorer } from "../inference/scorer.js";
 import { describeMetrics, type Evaluation } from "../metrics/metrics.js";
 import type { Sample } from "../report/sample.js";
 import { holdoutJob } from "./jobs.js";
@@ -72,14 +73,6 @@ export class Evaluator {
     await this.#run(this.inputs.length > 0 ? "eval" : "holdout", step, undefined, signal);
   }
 
-  #scorer(source: EvalSource): Scorer {
-    const { model, config } = this.setup;
-    // Held-out rows lack the same negatives as the training rows do, so the correction for those is undone.
-    const offset = source === "holdout" ? Math.log(config.data.negative_sample_rate ?? 1) : 0;
-    const { cluster, spec } = model;
-    return { cluster, schema: spec.schema, score: (batch) => model.score(batch).map((logit) => logit - offset) };
-  }
-
   async *#heldOut(files: readonly DataFile[], signal: AbortSignal | undefined): AsyncGenerator<Batch> {
     if (this.#held) return yield* this.#held;
     let held: Batch[] | undefined = [];
@@ -106,7 +99,8 @@ export class Evaluator {
     const { storage, cluster, log } = this.context;
     const isKnown = latest?.source === source && latest.step === step && latest.isWhole;
     if (isKnown || (source === "eval" ? inputs.length === 0 : !this.#files)) return undefined;
-    const scorer = this.#scorer(source);
+    const scorer = Scorer.of(this.setup.model);
+    const scoresName = source === "holdout" ? "training_scores" : "scores";
     const { schema } = scorer;
     const cut =
       most === undefined ? { batchSize: SCORING_ROWS * cluster.size, anyOrder: true } : { batchSize: train.batch_size };
@@ -114,14 +108,21 @@ export class Evaluator {
       source === "eval" ? this.prefetcher.read({ inputs, schema, badRows: data.bad_rows, ...cut }) : undefined;
     const batches = queue ? batchesOf(queue, cluster, signal) : this.#heldOut(this.#files ?? [], signal);
     const spread = new Spread();
-    const dump = train.dump_predictions === undefined ? undefined : new PredictionDump(schema.labels.length);
-    const onScored = (batch: Batch, logits: Float32Array): void => {
+    const dump = train.dump_predictions === undefined ? undefined : new PredictionDump(scorer);
+    const onScored = (batch: Batch, predictions: Float32Array): void => {
       spread.add(batch);
-      dump?.add(batch, logits);
+      dump?.add(batch, predictions);
     };
     try {
-      const evaluation = await measure(scorer, batches, onScored, most && most * train.batch_size);
-      const sample = { batches: spread.batches, score: scorer.score };
+      const evaluation = await measure(scorer, batches, {
+        scoresName,
+        onScored,
+        maxRows: most && most * train.batch_size,
+      });
+      const sample = {
+        batches: spread.batches,
+        score: async (batch: Batch) => (await scorer.score(batch, scoresName)).scores,
+      };
       this.latest = {
         source,
         step,

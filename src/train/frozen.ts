@@ -5,7 +5,7 @@ import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import { keyPath } from "../base/words.js";
-import type { Pass } from "../checkpoint/manifest.js";
+import type { Pass } from "../checkpoint/progress.js";
 import { MODEL_TRAITS, resolveModel } from "../config/models.js";
 import { mergeConfigs } from "../config/read.js";
 import type { Config } from "../config/schema.js";

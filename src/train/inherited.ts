@@ -2,7 +2,7 @@
 import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
-import type { Progress } from "../checkpoint/manifest.js";
+import type { Progress } from "../checkpoint/progress.js";
 import type { Config } from "../config/schema.js";
 import { estimateRows } from "../data/dataset.js";
 import { expandPaths, STANDARD_INPUT } from "../data/paths.js";

@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { InputError } from "../base/errors.js";
 import { count } from "../base/words.js";
-import type { DataFile as FileRecord, Progress } from "../checkpoint/manifest.js";
+import type { FileRecord, Progress } from "../checkpoint/progress.js";
 import type { DataFile } from "../data/data-file.js";
 import { readBytes } from "../data/formats/bytes.js";
 import type { Kernels } from "../native/kernels.js";

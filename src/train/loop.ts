@@ -2,7 +2,7 @@ import { InputError } from "../base/errors.js";
 import type { CallOptions } from "../base/progress.js";
 import { Stopwatch } from "../base/stopwatch.js";
 import { count } from "../base/words.js";
-import type { Pass } from "../checkpoint/manifest.js";
+import type { Pass } from "../checkpoint/progress.js";
 import { attempt, isShared, onAnyRank } from "../cluster/values.js";
 import { patienceOf } from "../config/complete.js";
 import type { DataFile } from "../data/data-file.js";

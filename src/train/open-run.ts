@@ -1,14 +1,15 @@
 // Opens what a call names: the run in its folder, and its evaluation data.
+
+import { listCheckpoints } from "../artifact/checkpoint-list.js";
 import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
-import { listCheckpoints } from "../checkpoint/listing.js";
-import { requireNoStrangers } from "../checkpoint/run-folder.js";
+import { requireNoForeignFiles } from "../checkpoint/run-folder.js";
 import { onFirstRank } from "../cluster/values.js";
 import { patienceOf } from "../config/complete.js";
 import { openKnownData, schemaInputs } from "../data/dataset.js";
 import type { Input } from "../data/loader/row-source.js";
+import { requireNoStreams, requireSameFiles } from "../data/same-on-ranks.js";
 import type { TrainOptions } from "./options.js";
-import { requireNoStreams, requireSameFiles } from "./ranks.js";
 import { resume } from "./resume.js";
 import { type Context, type Setup, startAfresh } from "./setup.js";
 
@@ -20,7 +21,7 @@ export async function openRun(context: Context, options: TrainOptions): Promise<
       `${storage.location} already holds a run; go on with --resume, replace it with --overwrite, or choose another --out`,
     );
   }
-  await requireNoStrangers(storage, listed.length > 0);
+  await requireNoForeignFiles(storage, listed.length > 0);
   if (listed.length > 0 && options.resume) {
     const setup = await resume(context, listed, options.checkpoint);
     return { setup, replacing: !setup.resumed?.isLatest };

@@ -1,7 +1,7 @@
 // What `train` takes and gives.
 import type { CallOptions } from "../base/progress.js";
-import type { CheckpointChoice } from "../checkpoint/locate.js";
-import type { WarmStartReport } from "../checkpoint/warm-start.js";
+import type { CheckpointChoice } from "../checkpoint/open.js";
+import type { WarmStartReport } from "../checkpoint/warm-start/warm-start.js";
 import type { Rows } from "../data/given-rows.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import type { ExportResult } from "../export/export.js";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { count, type Log, listOf } from "../base/words.js";
-import type { Pass, Progress } from "../checkpoint/manifest.js";
+import type { Pass, Progress } from "../checkpoint/progress.js";
 import { patienceOf } from "../config/complete.js";
 import type { DataFile } from "../data/data-file.js";
 import { START } from "../data/loader/batch.js";

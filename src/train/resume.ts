@@ -1,36 +1,41 @@
 // A run from one of its checkpoints.
 import { isDeepStrictEqual } from "node:util";
+import { type ListedCheckpoint, listCheckpoints } from "../artifact/checkpoint-list.js";
+import { DamageError } from "../artifact/manifest.js";
 import { InputError } from "../base/errors.js";
 import { listOf } from "../base/words.js";
-import { type Listed, listCheckpoints } from "../checkpoint/listing.js";
-import { type CheckpointChoice, pick } from "../checkpoint/locate.js";
-import { DamageError, type Progress } from "../checkpoint/manifest.js";
-import { restoreModel, savedModelOf } from "../checkpoint/model-state.js";
+import { restoreModel } from "../checkpoint/model-state.js";
+import { type CheckpointChoice, pickCheckpoint } from "../checkpoint/open.js";
+import type { Progress } from "../checkpoint/progress.js";
 import { Checkpoint } from "../checkpoint/read.js";
 import { RunFolder } from "../checkpoint/run-folder.js";
+import { scratchFolder } from "../checkpoint/scratch-folder.js";
 import { onFirstRank } from "../cluster/values.js";
 import type { DataFile } from "../data/data-file.js";
 import { openKnownData } from "../data/dataset.js";
+import { requireSameFiles } from "../data/same-on-ranks.js";
 import { evictsByDataTime } from "../embedding/settings.js";
-import { scratchFolder } from "../inference/scoring.js";
 import { resolveSpec } from "../models/spec.js";
 import { pathIn } from "../storage/open.js";
 import { resumedConfig, type SavedRun } from "./frozen.js";
 import { forAddedRows, forStream, withoutIdleEvaluations, withoutLostEval } from "./inherited.js";
 import { sortOutFiles } from "./ledger.js";
-import { requireSameFiles } from "./ranks.js";
 import { settle } from "./settle.js";
 import { type Context, modelOptions, type Setup, trainingData } from "./setup.js";
 
 /** Goes on from the chosen checkpoint, or else from the newest that is sound. */
-export async function resume(context: Context, listed: readonly Listed[], choice: CheckpointChoice): Promise<Setup> {
+export async function resume(
+  context: Context,
+  listed: readonly ListedCheckpoint[],
+  choice: CheckpointChoice,
+): Promise<Setup> {
   const { given, storage, kernels, cluster, log } = context;
   let files: DataFile[] | undefined;
   let finding = "";
-  for (let at = listed.indexOf(await pick(storage, listed, choice, kernels)); at >= 0; at--) {
+  for (let at = listed.indexOf(await pickCheckpoint(storage, listed, choice)); at >= 0; at--) {
     try {
-      const checkpoint = await Checkpoint.open(storage, listed[at].name, kernels);
-      const spec = savedModelOf(checkpoint) as SavedRun;
+      const checkpoint = await Checkpoint.open(storage, listed[at].name);
+      const spec = checkpoint.model as SavedRun;
       const { step, progress } = checkpoint.manifest as { step: number; progress: Progress };
       const merged = withoutLostEval(resumedConfig(given, spec, progress.pass), given, log);
       // A stream can be opened only once.
@@ -52,7 +57,7 @@ export async function resume(context: Context, listed: readonly Listed[], choice
         resolveSpec(spec, config, scratchFolder(storage)),
         modelOptions(context, config),
       );
-      const folder = new RunFolder(storage, model, config, kernels);
+      const folder = new RunFolder(storage, model, config);
       await folder.resume(
         listed.slice(0, at + 1),
         checkpoint,
@@ -86,13 +91,13 @@ export async function resume(context: Context, listed: readonly Listed[], choice
 
 /** Makes the model that of an earlier step, whose next save replaces all later ones. Returns the run's progress then. */
 export async function goBack(setup: Setup, context: Context, step: number): Promise<Progress> {
-  const { storage, kernels, cluster } = context;
+  const { storage, cluster } = context;
   const listed = await onFirstRank(cluster, () => listCheckpoints(storage));
-  const entry = await pick(storage, listed, step, kernels);
-  const checkpoint = await Checkpoint.open(storage, entry.name, kernels);
+  const entry = await pickCheckpoint(storage, listed, step);
+  const checkpoint = await Checkpoint.open(storage, entry.name);
   await setup.model.close();
   setup.model = await restoreModel(checkpoint, setup.model.spec, modelOptions(context, setup.config));
-  setup.folder = new RunFolder(storage, setup.model, setup.config, kernels);
+  setup.folder = new RunFolder(storage, setup.model, setup.config);
   await setup.folder.resume(listed.slice(0, listed.indexOf(entry) + 1), checkpoint, false);
   return checkpoint.manifest.progress as Progress;
 }

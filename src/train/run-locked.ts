@@ -1,6 +1,6 @@
 import { sum } from "../base/arrays.js";
 import { count } from "../base/words.js";
-import { warmStart } from "../checkpoint/warm-start.js";
+import { warmStart } from "../checkpoint/warm-start/warm-start.js";
 import type { Config } from "../config/schema.js";
 import { estimateRows } from "../data/dataset.js";
 import { warnOfIdleDiskKeys } from "../embedding/placement.js";
@@ -61,7 +61,7 @@ export async function runLocked(
       replacing,
     });
     const source = resumed ? undefined : config.checkpoint?.warm_start;
-    const warm = source === undefined ? null : await warmStart(setup.model, source, kernels, log);
+    const warm = source === undefined ? null : await warmStart(setup.model, source, context.readForeign, log);
     log(describeTraining(config, sum(network.parameters.map(({ length }) => length))), "progress");
     if (!resumed) warnOfFewSteps(config, estimateRows(setup.remaining.fresh), log);
     const ranks = cluster.size > 1 ? ` of each of ${cluster.size} ranks` : "";

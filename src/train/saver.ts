@@ -1,5 +1,5 @@
 import type { Log } from "../base/words.js";
-import type { Pass } from "../checkpoint/manifest.js";
+import type { Pass } from "../checkpoint/progress.js";
 import { reduce } from "../cluster/values.js";
 import type { RunRecord } from "../report/run-record.js";
 import type { RunControl, TrainHooks } from "./hooks.js";

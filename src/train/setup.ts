@@ -5,8 +5,10 @@ import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import type { CallOptions } from "../base/progress.js";
 import type { Log } from "../base/words.js";
-import type { Progress } from "../checkpoint/manifest.js";
+import type { Progress } from "../checkpoint/progress.js";
 import { RunFolder } from "../checkpoint/run-folder.js";
+import { scratchFolder } from "../checkpoint/scratch-folder.js";
+import type { ForeignSourceReader } from "../checkpoint/warm-start/source.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { onFirstRank } from "../cluster/values.js";
 import { patienceOf, type ResolvedConfig, usualHoldout } from "../config/complete.js";
@@ -16,8 +18,8 @@ import { type Data, estimateRows, openNewData } from "../data/dataset.js";
 import type { Rows } from "../data/given-rows.js";
 import { lazySample } from "../data/infer/sample.js";
 import { STANDARD_INPUT, testFolders } from "../data/paths.js";
+import { requireNoStreams, requireSameFiles } from "../data/same-on-ranks.js";
 import { SCORING_ROWS } from "../inference/measure.js";
-import { scratchFolder } from "../inference/scoring.js";
 import type { ModelDefinition } from "../models/definition.js";
 import { Model, type ModelOptions } from "../models/model.js";
 import { descriptionOf, resolveSpec } from "../models/spec.js";
@@ -27,7 +29,6 @@ import type { Storage } from "../storage/storage.js";
 import { describeColumns } from "./describe.js";
 import { designModel } from "./design.js";
 import type { Remaining } from "./ledger.js";
-import { requireNoStreams, requireSameFiles } from "./ranks.js";
 import { settle } from "./settle.js";
 
 export interface Context extends Pick<CallOptions, "signal" | "onProgress"> {
@@ -40,6 +41,7 @@ export interface Context extends Pick<CallOptions, "signal" | "onProgress"> {
   definition?: ModelDefinition;
   storage: Storage;
   kernels: Kernels;
+  readForeign: ForeignSourceReader;
   cluster: Communicator;
   log: Log;
   /** Keeps what `log` receives, where there are several ranks. */
@@ -117,7 +119,7 @@ export async function startAfresh(context: Context): Promise<Setup> {
   return {
     config,
     model,
-    folder: new RunFolder(storage, model, config, kernels),
+    folder: new RunFolder(storage, model, config),
     remaining: { fresh: files },
     undated: true,
   };

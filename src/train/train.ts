@@ -1,4 +1,5 @@
 import { InputError } from "../base/errors.js";
+import type { ForeignSourceReader } from "../checkpoint/warm-start/source.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { together } from "../cluster/join.js";
 import { onFirstRank } from "../cluster/values.js";
@@ -6,15 +7,21 @@ import type { Config } from "../config/schema.js";
 import { validateConfig } from "../config/schema.js";
 import type { DataFile } from "../data/data-file.js";
 import { releaseRows } from "../data/given-rows.js";
+import { requireSameCall } from "../data/same-on-ranks.js";
 import { Prefetcher } from "../features/prefetcher.js";
 import { loadKernels } from "../native/load.js";
 import { RankLog } from "../report/rank-log.js";
 import { openStorage } from "../storage/open.js";
 import type { TrainOptions, TrainResult } from "./options.js";
-import { lockTogether, requireSameCall } from "./ranks.js";
+import { lockTogether } from "./ranks.js";
 import { runLocked } from "./run-locked.js";
 
-async function trainOn(cluster: Communicator, config: Config, options: TrainOptions): Promise<TrainResult> {
+async function trainOn(
+  cluster: Communicator,
+  config: Config,
+  options: TrainOptions,
+  readForeign: ForeignSourceReader,
+): Promise<TrainResult> {
   const { out = "run", threads = cluster.threads, resume, overwrite, checkpoint, onProgress } = options;
   const rankLog = cluster.size > 1 ? new RankLog(options.log ?? (() => {})) : undefined;
   const { log = () => {} } = rankLog ?? options;
@@ -44,6 +51,7 @@ async function trainOn(cluster: Communicator, config: Config, options: TrainOpti
       evalRows,
       opened,
       definition,
+      readForeign,
       storage,
       kernels,
       cluster,
@@ -65,7 +73,11 @@ async function trainOn(cluster: Communicator, config: Config, options: TrainOpti
   }
 }
 
-/** Trains a model into a run folder. Under a launcher such as mpirun, every rank makes the same call. */
-export function train(config: Config, options: TrainOptions = {}): Promise<TrainResult> {
-  return together((cluster) => trainOn(cluster, config, options));
+/** `readForeign` opens a warm start's source where another tool saved it. */
+export function runTraining(
+  config: Config,
+  options: TrainOptions,
+  readForeign: ForeignSourceReader,
+): Promise<TrainResult> {
+  return together((cluster) => trainOn(cluster, config, options, readForeign));
 }

@@ -3,14 +3,12 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { expect } from "vitest";
-import { openCheckpoint } from "../../dist/checkpoint/locate.js";
-import { encodeManifest } from "../../dist/checkpoint/manifest.js";
+import { seal } from "../../dist/artifact/manifest.js";
+import { CHECKPOINT_FORMAT } from "../../dist/checkpoint/manifest.js";
+import { openCheckpoint } from "../../dist/checkpoint/open.js";
 import { train } from "../../dist/index.js";
-import { loadKernels } from "../../dist/native/load.js";
 import { probabilities, scratch } from "../support/run.js";
 import { clicks } from "./clicks.js";
-
-export const kernels = loadKernels({ threads: 1, log: () => {} });
 
 /** A scratch folder with a data file, and the place for a run. */
 export function workspace(rows = 400, options = {}) {
@@ -58,7 +56,7 @@ const bits = (array, from, to) =>
 
 /** A checkpoint's whole state, with its deltas applied to plain maps and its floats as bits. */
 export async function stateOf(path, choice) {
-  const checkpoint = await openCheckpoint(path, choice, kernels);
+  const checkpoint = await openCheckpoint(path, choice);
   const { step, clock, progress } = checkpoint.manifest;
   const dense = Object.fromEntries([...(await checkpoint.dense())].map(([name, { data }]) => [name, bits(data)]));
   const tables = {};
@@ -90,7 +88,7 @@ export const flipBit = (bytes) => bytes.map((byte, at) => (at === bytes.length -
 export function forge(folder, change) {
   const { crc32c: _, ...manifest } = readJson(folder, "manifest.json");
   change(manifest);
-  writeFileSync(join(folder, "manifest.json"), encodeManifest(manifest, kernels).bytes);
+  writeFileSync(join(folder, "manifest.json"), seal(CHECKPOINT_FORMAT, manifest).bytes);
 }
 
 export const RUN_FILES = ["checkpoint", "config.toml", "metrics.jsonl", "report.html", "summary.json", "tensorboard"];

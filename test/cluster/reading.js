@@ -4,8 +4,10 @@ import { schemaInputs } from "../../dist/data/dataset.js";
 import { emptyBatch, START } from "../../dist/data/loader/batch.js";
 import { Batcher } from "../../dist/data/loader/batcher.js";
 import { Encoder } from "../../dist/features/encoder.js";
-import { kernels } from "../checkpoint/support.js";
+import { loadKernels } from "../../dist/native/load.js";
 import { open, range } from "../data/support.js";
+
+const kernels = loadKernels({ threads: 1 });
 
 export async function jobFor(paths, config, batchSize, order) {
   const { schema, files } = await open(paths, config);

@@ -1,7 +1,7 @@
 import { readdirSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { exportModel } from "../../dist/export/export.js";
 import { evaluate, inspect } from "../../dist/index.js";
+import { exportModel } from "../../dist/tools/export.js";
 import { clicks, config, plainConfig } from "../checkpoint/clicks.js";
 import { alter, cutShort, fit, readJson, resume, scores, stateOf, workspace } from "../checkpoint/support.js";
 import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";

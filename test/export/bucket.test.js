@@ -2,15 +2,14 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { listVersions } from "../../dist/export/bundle.js";
-import { exportModel } from "../../dist/export/export.js";
 import { openStorage, readSmallFile } from "../../dist/storage/open.js";
 import { bucketEndpoint, connect } from "../../dist/storage/s3-client.js";
+import { exportModel } from "../../dist/tools/export.js";
 import { fingerprint, refusal } from "../checkpoint/support.js";
 import { refusal as answer, startProxy } from "../storage/proxy.js";
 import { recloom, scratch } from "../support/run.js";
 import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
-import { expectedRows, idsOf, openStore, sharedScratch, trainChain, unavailable } from "./support.js";
+import { expectedRows, idsOf, openStore, sharedScratch, trainChain, unavailable, versionsIn } from "./support.js";
 
 describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
   const shared = sharedScratch();
@@ -178,7 +177,7 @@ describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
     const into = (options) => exportModel({ modelDir: run, exportDir, exportDoneFile: "done", ...options });
     await into({ modelVersion: "1", checkpoint: 45 });
     await (await openStorage(exportDir)).write("2/schema.json", Buffer.from("{"));
-    expect(await listVersions(exportDir)).toEqual(["1"]);
+    expect(await versionsIn(exportDir)).toEqual(["1"]);
     await into({ modelVersion: "2", clearExport: true });
     expect([await (await openStorage(exportDir)).list(""), await (await reader(exportDir))()]).toEqual([
       ["2"],

@@ -3,7 +3,7 @@
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, test } from "vitest";
 import { MODEL_TRAITS } from "../../dist/config/models.js";
-import { exportModel } from "../../dist/export/export.js";
+import { exportModel } from "../../dist/tools/export.js";
 import { randomNumbers } from "../checkpoint/clicks.js";
 import { fit } from "../checkpoint/support.js";
 import { python } from "../support/python.js";

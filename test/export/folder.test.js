@@ -2,14 +2,14 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { listVersions } from "../../dist/export/bundle.js";
-import { exportModel } from "../../dist/export/export.js";
-import { describeExport, inspectExport } from "../../dist/export/inspect-export.js";
+import { describeExport } from "../../dist/export/inspect-export.js";
+import { inspect } from "../../dist/index.js";
 import { LocalStorage } from "../../dist/storage/local.js";
+import { exportModel } from "../../dist/tools/export.js";
 import { checkExportTarget, exportTrained } from "../../dist/train/after-training.js";
 import { alter, fingerprint, flipBit, forge, readJson, refusal } from "../checkpoint/support.js";
 import { recloom, scratch } from "../support/run.js";
-import { allScores, largestGap, sharedScratch, trainChain } from "./support.js";
+import { allScores, largestGap, sharedScratch, trainChain, versionsIn } from "./support.js";
 
 const shared = sharedScratch();
 let [run, few] = [];
@@ -114,7 +114,7 @@ test("versions stand side by side, the newest highest, and none is written over"
   for (const modelVersion of ["10", "9"]) await exported({ modelVersion, log: (line) => said.push(line) });
   expect(said).toEqual(["10", "9"].map((name) => expect.stringContaining(`${timed[2]} is higher than ${name},`)));
   mkdirSync(join(out, "11"));
-  expect(await listVersions(out)).toEqual(["9", "10", ...timed]);
+  expect(await versionsIn(out)).toEqual(["9", "10", ...timed]);
   const before = fingerprint(out);
   await expect(exported({ modelVersion: "9" })).rejects.toMatchObject(refusal(/9 exists.*--model_version/));
   expect(fingerprint(out)).toEqual(before);
@@ -166,7 +166,7 @@ test("what a killed export left is no version, and the next one removes it", asy
   cpSync(path, join(out, "2.tmp"), { recursive: true });
   file("out/3.tmp/schema.json", "{");
   file("out/notes.tmp/mine.txt", "mine");
-  expect(await listVersions(out)).toEqual(["1"]);
+  expect(await versionsIn(out)).toEqual(["1"]);
   await exported({ modelVersion: "2" });
   expect(readdirSync(out).sort()).toEqual(["1", "2", "notes.tmp"]);
 });
@@ -177,7 +177,7 @@ test("clear_export that fails as it removes a version leaves nothing in the way 
   vi.spyOn(LocalStorage.prototype, "removeTree").mockRejectedValueOnce(new Error("cut short"));
   onTestFinished(() => vi.restoreAllMocks());
   await expect(exported({ modelVersion: "2", clearExport: true })).rejects.toThrow("cut short");
-  expect(await listVersions(out)).toEqual(["2"]);
+  expect(await versionsIn(out)).toEqual(["2"]);
   await exported({ modelVersion: "2", clearExport: true });
   expect(readdirSync(out)).toEqual(["2"]);
 });
@@ -236,7 +236,7 @@ test("inspecting describes the highest version, and verifies them all", async ()
     await exported({ modelVersion: "1" }),
     await exported({ modelVersion: "2", quantize: "int8" }),
   ];
-  const report = await inspectExport(out, { verify: true });
+  const report = await inspect(out, { verify: true });
   const files = Object.keys(fingerprint(out)).length;
   expect(report).toMatchObject({
     version: "2",
@@ -246,9 +246,9 @@ test("inspecting describes the highest version, and verifies them all", async ()
     verified_files: files,
   });
   expect(describeExport(report).join("\n")).toMatch(/dcnv2.*step 70.*\n4 tables .* as int8/);
-  expect(await inspectExport(run)).toBeUndefined();
+  expect((await inspect(run)).kind).toBe("run");
   alter(join(first.path, "model.onnx"), flipBit);
-  await expect(inspectExport(out, { verify: true })).rejects.toMatchObject(refusal(/1\/model.onnx is altered/));
+  await expect(inspect(out, { verify: true })).rejects.toMatchObject(refusal(/1\/model.onnx is altered/));
 });
 
 test("the [export] section chooses the best or the final model", async () => {

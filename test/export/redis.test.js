@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { exportModel } from "../../dist/export/export.js";
-import { inspectExport } from "../../dist/export/inspect-export.js";
+import { inspect } from "../../dist/index.js";
 import { openStorage } from "../../dist/storage/open.js";
+import { exportModel } from "../../dist/tools/export.js";
 import { fingerprint, listed, refusal } from "../checkpoint/support.js";
 import { skipRedis, startRedis } from "../support/redis.js";
 import { recloom, scratch, start } from "../support/run.js";
@@ -179,7 +179,7 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
 
   test("a block that is lost, damaged or another's is never read as zeros", async () => {
     const { path } = await exported();
-    const verify = () => inspectExport(path, { verify: true, access: { redis } });
+    const verify = () => inspect(path, { verify: true, access: { redis } });
     await verify();
     const [one, other] = await keys("*:0:?");
     for (const [command, pattern] of [

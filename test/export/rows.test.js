@@ -2,8 +2,8 @@ import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
-import { exportModel } from "../../dist/export/export.js";
-import { codecOf, viewsOf } from "../../dist/export/stores/row-codec.js";
+import { codecOf, viewsOf } from "../../dist/export/blocks/codec.js";
+import { exportModel } from "../../dist/tools/export.js";
 import { plainConfig } from "../checkpoint/clicks.js";
 import { alter, cutShort, fit, flipBit, forge, refusal, stateOf } from "../checkpoint/support.js";
 import { scratch } from "../support/run.js";
@@ -56,8 +56,8 @@ test("a table of many pieces and ranges loses and mixes up no row", async () => 
   };
   await fit(config, file("run"));
   const ids = { user: Array.from({ length: 18_010 }, (_, id) => BigInt(id)) };
-  const { bundle, store, rowsOf } = await openStore(await exported({ modelDir: file("run"), checkpoint: 6 }));
-  expect(bundle.manifest.tables).toMatchObject([{ rows: 18_000, bits: 12 }]);
+  const { model, store, rowsOf } = await openStore(await exported({ modelDir: file("run"), checkpoint: 6 }));
+  expect(model.manifest.tables).toMatchObject([{ rows: 18_000, bits: 12 }]);
   const [[rows], [expected]] = [(await rowsOf(ids)).rows, (await expectedRows(file("run"), 6, ids)).rows];
   expect(rows.findIndex((value, at) => value !== expected[at])).toBe(-1);
   await store.close();
@@ -85,8 +85,8 @@ test.for(["manifest.json", "schema.json", "graph.json", "dense.safetensors", "ta
 test("damage to a table that is not read whole is found by verifying, and by the read that meets it", async () => {
   const path = await exported();
   alter(join(path, "table-0.blocks"), flipBit);
-  const { bundle, store, rowsOf } = await openStore(path, { cacheMb: 0 });
-  await expect(bundle.verify()).rejects.toMatchObject(refusal(/table-0.blocks is altered/));
+  const { model, store, rowsOf } = await openStore(path, { cacheMb: 0 });
+  await expect(model.files.verify()).rejects.toMatchObject(refusal(/table-0.blocks is altered/));
   await expect(rowsOf(await idsOf(run, [70]))).rejects.toMatchObject(unavailable(/block \d+ does not match/));
   await store.close();
 });

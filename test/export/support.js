@@ -2,11 +2,12 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect } from "vitest";
-import { Bundle } from "../../dist/export/bundle.js";
-import { openRows } from "../../dist/export/stores/open-rows.js";
+import { locate } from "../../dist/artifact/locate.js";
+import { openExport } from "../../dist/export/exported-model.js";
+import { openStore as openEmbeddings } from "../../dist/export/stores/open.js";
 import { predict } from "../../dist/index.js";
 import { clicks, plainConfig } from "../checkpoint/clicks.js";
-import { fit, kernels, stateOf } from "../checkpoint/support.js";
+import { fit, stateOf } from "../checkpoint/support.js";
 
 /** A folder for all tests of a file. The function gives a path in it, and writes the content if there is any. */
 export function sharedScratch() {
@@ -32,6 +33,8 @@ export async function trainChain(file, name = "run", ...more) {
   return { run: file(name), few: file("few.csv", clicks(200, { seed: 2 })) };
 }
 
+export const versionsIn = async (exportDir) => (await locate(exportDir)).versions;
+
 /** Row by row, each label's. */
 export async function allScores(model, data, options) {
   const scores = [];
@@ -54,16 +57,16 @@ export function requestFor(ids, table, width) {
 
 /** An export's store, with `rowsOf`, which reads ids of every table at once. */
 export async function openStore(path, access) {
-  const bundle = await Bundle.open(path, kernels, access?.oss);
-  const store = await openRows(bundle, access);
-  const { tables } = bundle.manifest;
+  const model = await openExport(await locate(path, access?.oss), access?.oss);
+  const store = await openEmbeddings(model, access);
+  const { tables } = model.manifest;
   const rowsOf = async (ids) => {
     const requests = tables.map(({ name, width }, table) => requestFor(ids[name], table, width));
     const { step, dense } = await store.read(requests);
     const weights = Object.fromEntries([...dense].map(([name, { data }]) => [name, [...data]]));
     return { step, weights, rows: requests.map(({ values }) => [...values]) };
   };
-  return { bundle, store, rowsOf };
+  return { model, store, rowsOf };
 }
 
 /** The ids of every table that these steps of a run know, with or without a row, and some that they do not. */

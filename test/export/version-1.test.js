@@ -1,9 +1,9 @@
 // Every release must open these exports. Never regenerate them: a new format gets its own.
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { inspectExport } from "../../dist/export/inspect-export.js";
 import { addressOf } from "../../dist/export/stores/redis/address.js";
 import { Connection } from "../../dist/export/stores/redis/connection.js";
+import { inspect } from "../../dist/index.js";
 import { readJson } from "../checkpoint/support.js";
 import { skipRedis, startRedis } from "../support/redis.js";
 import { allScores, expectedRows, idsOf, largestGap, openStore } from "./support.js";
@@ -16,7 +16,7 @@ const expected = {
 
 test.for(["fp32", "fp16", "int8"])("a version-1 export in %s verifies, and scores as it did", async (name) => {
   const path = fixture(`export-v1/${name}`);
-  expect(await inspectExport(path, { verify: true })).toMatchObject({ verified_files: 14 });
+  expect(await inspect(path, { verify: true })).toMatchObject({ verified_files: 14 });
   expect(largestGap(await allScores(path, fixture("checkpoint-v1/next.csv")), expected[name])).toBeLessThan(1e-6);
 });
 

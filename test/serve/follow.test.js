@@ -1,7 +1,7 @@
 import { cpSync, existsSync, renameSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { encodeState } from "../../dist/checkpoint/listing.js";
+import { encodeStateFile } from "../../dist/artifact/checkpoint-list.js";
 import { readJson } from "../checkpoint/support.js";
 import {
   columns,
@@ -46,7 +46,7 @@ function replay(folder = path()) {
       alter(join(folder, name));
       names.push({ name });
     }
-    writeFileSync(join(folder, "checkpoint.tmp"), encodeState(names));
+    writeFileSync(join(folder, "checkpoint.tmp"), encodeStateFile(names));
     renameSync(join(folder, "checkpoint.tmp"), join(folder, "checkpoint"));
   };
   return { folder, add };

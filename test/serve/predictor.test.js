@@ -104,8 +104,8 @@ test.for([
   ["no path", () => [undefined], /name an export or a run/],
   ["a missing folder", () => [path()], /holds no model/],
   ["a file", () => [path("text")], /is a file/],
-  ["following an export", () => [undefined, { follow: exported }], /--follow takes a run/],
-  ["no queue", () => [exported, { maxQueue: 0 }], /--max-queue.* from 1/],
+  ["following an export", () => [undefined, { follow: exported }], /`follow` takes a run/],
+  ["no queue", () => [exported, { maxQueue: 0 }], /`maxQueue`.* from 1/],
   ["no threads", () => [exported, { threads: 0 }], /threads must be/],
   ["no threads for a run to come", () => [undefined, { follow: path(), threads: 0 }], /threads must be/],
 ])("opening refuses %s", async ([, args, message]) => {
@@ -129,8 +129,8 @@ test("recloom/serve scores without the training code or the readers of files, an
   const modules = readdirSync(coverage).flatMap((name) =>
     JSON.parse(readFileSync(join(coverage, name), "utf8")).result.map(({ url }) => url),
   );
-  expect(modules).toContainEqual(expect.stringMatching(/dist\/serve\/bundle-scorer/));
+  expect(modules).toContainEqual(expect.stringMatching(/dist\/inference\/opened-export/));
   const unwanted =
-    /dist\/(train|report|tools|cli|models|data\/(text|prefetch|registry|dataset))|hyparquet|aws-sdk|hono/;
+    /dist\/(train|report|tools|cli|config|models\/(model|catalog)|data\/(dataset|loader\/prefetch))|hyparquet|aws-sdk|hono/;
   expect(modules.filter((url) => unwanted.test(url))).toEqual([]);
 });

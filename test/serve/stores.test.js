@@ -3,7 +3,7 @@ import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { MODEL_TRAITS } from "../../dist/config/models.js";
-import { exportModel } from "../../dist/export/export.js";
+import { exportModel } from "../../dist/tools/export.js";
 import { skipRedis, startRedis } from "../support/redis.js";
 import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
 import { eventually, expectClose, openPredictor, post, ROWS, scoresOf, startServer, workshop } from "./support.js";
@@ -45,7 +45,7 @@ async function overHttp(server, labels) {
   return Object.fromEntries(labels.map((label) => [label, predictions.map((one) => one[label] ?? one)]));
 }
 
-test.for(MODELS)("%s scores the same from its run, its bundle and HTTP", async ([name]) => {
+test.for(MODELS)("%s scores the same from its run, its export and HTTP", async ([name]) => {
   const { run, wanted } = trained.get(name);
   const exported = await publish(run);
   const server = await startServer(exported);

@@ -4,9 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished, vi } from "vitest";
 import { mergeConfigs } from "../../dist/config/read.js";
-import { exportModel } from "../../dist/export/export.js";
 import { predict, train } from "../../dist/index.js";
 import { Predictor, serve } from "../../dist/serve/index.js";
+import { exportModel } from "../../dist/tools/export.js";
 import { randomNumbers } from "../checkpoint/clicks.js";
 
 const COLUMNS = ["user", "item", "site", "tags", "price", "age"];

@@ -1,27 +1,28 @@
 // Runs a RecSDK task file.
 
 import { join } from "node:path";
+import { listCheckpoints } from "../../artifact/checkpoint-list.js";
 import { toList } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count, type Log } from "../../base/words.js";
-import { listCheckpoints } from "../../checkpoint/listing.js";
 import type { Communicator } from "../../cluster/communicator.js";
 import { together } from "../../cluster/join.js";
 import { onFirstRank } from "../../cluster/values.js";
 import { mergeConfigs } from "../../config/read.js";
 import type { Config } from "../../config/schema.js";
 import { evaluate } from "../../inference/evaluate.js";
-import { predict } from "../../inference/predict.js";
+import { predictRows } from "../../inference/predict.js";
 import { predictionsCsv } from "../../inference/predictions-csv.js";
 import type { Evaluation } from "../../metrics/metrics.js";
 import { openStorage } from "../../storage/open.js";
 import { writeOutput } from "../../storage/output-file.js";
 import type { TrainOptions, TrainResult } from "../../train/options.js";
-import { train } from "../../train/train.js";
+import { runTraining } from "../../train/train.js";
 import { layerPreset, type PresetOptions } from "./preset.js";
 import { withDemoFiles } from "./run-task-data.js";
 import { DEMO_COLUMNS } from "./run-task-rows.js";
 import { type Mode, readTask, type Task } from "./task-file.js";
+import { readRecSdkSource } from "./warm-start.js";
 
 /** `out` stands in for the file's `saved_path`. With `resume`, `train_and_evaluate` goes on from there. */
 export type RunTaskOptions = Omit<TrainOptions, "overwrite" | "checkpoint"> & Pick<PresetOptions, "overrides" | "env">;
@@ -56,7 +57,7 @@ async function trainTask(config: Config, { task, options, savedStep }: Job): Pro
   const resume = options.resume || task.mode === "load_and_train";
   if (!resume && savedStep !== undefined)
     options.log(`Starting afresh: the run in ${options.out}, at step ${savedStep}, is replaced at the first save.`);
-  return train(config, { ...options, resume, overwrite: !resume });
+  return runTraining(config, { ...options, resume, overwrite: !resume }, readRecSdkSource);
 }
 
 async function predictTask(config: Config, synthetic: boolean, job: Job): Promise<RunTaskResult> {
@@ -70,7 +71,7 @@ async function predictTask(config: Config, synthetic: boolean, job: Job): Promis
   log(`Predicting with ${out} as it was saved; settings of the model and of training have no effect.`);
   const evaluation = await evaluate(out, data, scoring);
   const predictions = join((await openStorage(out)).localFolder ?? "", "predictions.csv");
-  const text = predictionsCsv(predict(out, data, scoring), log);
+  const text = predictionsCsv(predictRows(out, data, scoring), log);
   // Every rank takes part in the scoring, but only the first gets the rows.
   if (job.cluster.rank === 0) await writeOutput(predictions, text, { replace: true, log });
   else for await (const _ of text);

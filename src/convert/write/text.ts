@@ -1,16 +1,15 @@
 // Rows as delimited text or JSON Lines.
+
 import { InputError } from "../../base/errors.js";
 import { listOf, quote } from "../../base/words.js";
 import { findColumn } from "../../data/column-names.js";
 import type { Value } from "../../data/data-file.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "../../data/formats/criteo-columns.js";
+import { FORMULA } from "../../data/formats/text/formula.js";
 import { isNested, jsonText, scalarText, typedValue } from "./cells.js";
 import type { Role } from "./roles.js";
 import type { Losses, Rows } from "./rows.js";
 import { distinctNames, type TypedRows } from "./typed.js";
-
-/** What a spreadsheet would run. Ids that merely start with a sign are not such, so that they still join. */
-export const FORMULA = /^\s*(=|[-+@].*[(|!])/s;
 
 function listText(items: Value[], role: Role, fault: (problem: string) => InputError): string {
   const separator = role.separator ?? "|";

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { explainFileError, InputError } from "../../../base/errors.js";
-import type { RedisAccess } from "../row-store.js";
+import { option } from "../../../base/option-names.js";
+import type { RedisAccess } from "../store.js";
 
 export interface RedisAddress {
   /** Without the password, so that it can be shown and saved. */
@@ -21,8 +22,10 @@ function readAuthority(path: string): Buffer {
   } catch (error) {
     throw explainFileError(error, "read", path);
   }
-  if (pem.includes("-----BEGIN ")) return pem;
-  throw new InputError(`${path} holds no PEM certificate; give --redis_ca_file the authority's .crt or .pem file`);
+  if (pem.includes(`-----BEGIN `)) return pem;
+  throw new InputError(
+    `${path} holds no PEM certificate; give ${option("redis.caFile")} the authority's .crt or .pem file`,
+  );
 }
 
 function decoded(text: string): string {
@@ -45,18 +48,19 @@ export function addressOf({ url: given = "", password, caFile }: RedisAccess): R
     url.hash
   ) {
     throw new InputError(
-      "--redis_url is not host:port, redis://[user@]host:port[/db] or rediss://... for TLS; give a password with --redis_passwd or RECLOOM_REDIS_PASSWD",
+      `${option("redis.url")} is not host:port, redis://[user@]host:port[/db] or rediss://... for TLS; give a password with ${option("redis.password")} or RECLOOM_REDIS_PASSWD`,
     );
   }
   const tls = url.protocol === "rediss:";
-  if (caFile && !tls) throw new InputError("--redis_ca_file is for TLS; start --redis_url with rediss://");
+  if (caFile && !tls)
+    throw new InputError(`${option("redis.caFile")} is for TLS; start ${option("redis.url")} with rediss://`);
   const [port, database] = [Number(url.port || 6379), Number(url.pathname.slice(1))];
   const { env } = process;
   const own = password || env.RECLOOM_REDIS_PASSWD || env.REDISCLI_AUTH || undefined;
   // To redis-cli, all before the @ is the password unless it has a colon.
   if (url.username && !url.password && !own)
     throw new InputError(
-      "--redis_url has a user and no password; write user:password@ or :password@, or give --redis_passwd",
+      `${option("redis.url")} has a user and no password; write user:password@ or :password@, or give ${option("redis.password")}`,
     );
   return {
     url: `${url.protocol}//${url.username && `${url.username}@`}${url.hostname}:${port}${database ? `/${database}` : ""}`,

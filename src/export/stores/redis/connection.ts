@@ -1,16 +1,17 @@
 import { isIP } from "node:net";
 import { setImmediate } from "node:timers/promises";
 import { errorCode, InputError, RunError } from "../../../base/errors.js";
+import { option } from "../../../base/option-names.js";
 import type { RedisAddress } from "./address.js";
 
-export type Command = (string | Buffer)[];
+export type RedisCommand = (string | Buffer)[];
 
 /** What is used of the client. Text comes back as Buffers. */
 interface Client {
   readonly isOpen: boolean;
   on(event: "error", listener: () => void): unknown;
   connect(): Promise<unknown>;
-  sendCommand(command: Command): Promise<unknown>;
+  sendCommand(command: RedisCommand): Promise<unknown>;
   destroy(): void;
 }
 
@@ -22,19 +23,21 @@ function explain(error: unknown, { url, tls }: RedisAddress): Error {
   const code = errorCode(error) ?? /^[A-Z]{3,}\b/.exec(message)?.[0] ?? "the connection was closed";
   if (/^(NOAUTH|WRONGPASS)$/.test(code) || /^ERR .*(password|AUTH)/.test(message)) {
     return new InputError(
-      `the password for ${url} is wrong, missing or not wanted (${code}); check --redis_passwd or RECLOOM_REDIS_PASSWD`,
+      `the password for ${url} is wrong, missing or not wanted (${code}); check ${option("redis.password")} or RECLOOM_REDIS_PASSWD`,
     );
   }
   if (/CERT|SELF_SIGNED|VERIFY/.test(code))
     return new InputError(
-      `the certificate of ${url} is not trusted (${code}); check the host's name, and give its authority with --redis_ca_file`,
+      `the certificate of ${url} is not trusted (${code}); check the host's name, and give its authority with ${option("redis.caFile")}`,
     );
   if (message.includes("DB index"))
-    return new InputError(`${url} has no such database; check the number that ends --redis_url`);
+    return new InputError(`${url} has no such database; check the number that ends ${option("redis.url")}`);
   if (code === "NOPERM")
     return new InputError(`${url} denies a command or key (NOPERM); allow this user all commands on recloom:*`);
   if (code === "OOM" || message.includes("OOM command"))
-    return new RunError(`${url} is out of memory; raise its maxmemory, remove old versions, or use --quantize`);
+    return new RunError(
+      `${url} is out of memory; raise its maxmemory, remove old versions, or use ${option("quantize")}`,
+    );
   if (/^(MOVED|CROSSSLOT|CLUSTERDOWN|READONLY)$/.test(code))
     return new InputError(`${url} is a cluster node or a replica (${code}); name a single primary server`);
   if (/^(ERR|BUSY|LOADING|MISCONF|WRONGTYPE)$/.test(code))
@@ -59,7 +62,7 @@ export class Connection {
   }
 
   /** Sends the commands without waiting for one another, and gives their replies. The time-out is for each. */
-  async pipeline<Reply>(commands: readonly Command[]): Promise<Reply[]> {
+  async pipeline<Reply>(commands: readonly RedisCommand[]): Promise<Reply[]> {
     if (!this.#open?.client.isOpen) this.#open = this.#connect();
     const { client, ready } = this.#open;
     let answered = 0;
@@ -72,12 +75,14 @@ export class Connection {
         if (answered > before) return;
         const { url } = this.address;
         reject(
-          new RunError(`${url} did not answer within ${this.timeoutSeconds} s; check it, or raise --redis_timeout`),
+          new RunError(
+            `${url} did not answer within ${this.timeoutSeconds} s; check it, or raise ${option("redis.timeoutSeconds")}`,
+          ),
         );
         if (client.isOpen) client.destroy();
       }, 1000 * this.timeoutSeconds);
     });
-    const send = async (command: Command): Promise<unknown> => {
+    const send = async (command: RedisCommand): Promise<unknown> => {
       const reply = await client.sendCommand(command);
       answered++;
       timer?.refresh();
@@ -94,7 +99,7 @@ export class Connection {
     }
   }
 
-  async send<Reply>(command: Command): Promise<Reply> {
+  async send<Reply>(command: RedisCommand): Promise<Reply> {
     return (await this.pipeline<Reply>([command]))[0];
   }
 

@@ -1,30 +1,32 @@
-// `export --follow`: keeps a version's rows in Redis at a live run's latest checkpoint.
+// `export --follow`: keeps an export's embeddings in Redis at a live run's latest checkpoint.
 import { setTimeout } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { listCheckpoints } from "../../../artifact/checkpoint-list.js";
+import { readManifest } from "../../../artifact/manifest.js";
 import { InputError, RunError } from "../../../base/errors.js";
-import { listCheckpoints } from "../../../checkpoint/listing.js";
-import { readManifest } from "../../../checkpoint/read.js";
-import { POLL_MS, type RunUpdate, updateTo } from "../../follow.js";
-import { Source } from "../../source.js";
+import { CHECKPOINT_FORMAT } from "../../../checkpoint/manifest.js";
+import { RUN_POLL_MS, type RunUpdate, updateTo } from "../../../checkpoint/updates.js";
+import { descriptionOf } from "../../../models/spec.js";
+import { ExportSource } from "../../source.js";
 import type { RedisWriter } from "./writer.js";
 
 const MAX_PAUSE_MS = 5000;
-/** A table that has outgrown its blocks by this factor is laid out anew. */
+/** A table is laid out anew once it needs more than 2^2 times the blocks that it has. */
 const MAX_BITS_SHORT = 2;
 
-/** Waiting does not mend it. */
+/** Ends the following, where any other failure is retried. */
 class FollowError extends InputError {}
 
 class Follower {
-  #held: Source;
-  /** Whether Redis may have something other than `held`, as after a failure. */
+  #pushed: ExportSource;
+  /** Whether Redis may have something other than `#pushed`, as after a failure. */
   #isInDoubt = false;
 
   constructor(
     private readonly writer: RedisWriter,
-    private readonly exported: Source,
+    private readonly exported: ExportSource,
   ) {
-    this.#held = exported;
+    this.#pushed = exported;
   }
 
   async step(): Promise<void> {
@@ -34,52 +36,52 @@ class Follower {
     if (head && head.origin !== exported.origin)
       throw new FollowError(`another export has replaced ${writer.location}, so this one follows no more`);
     const update = await this.#next();
-    const source = update ? this.#sourceOf(update) : this.#held;
+    const source = update ? this.#sourceOf(update) : this.#pushed;
     const isDue = writer.lifetime > 0 && Date.now() > writer.deadline - writer.lifetime / 2;
-    let isWhole = head?.step === this.#held.checkpoint.manifest.step && !this.#isInDoubt;
+    let isWhole = head?.step === this.#pushed.step && !this.#isInDoubt;
     if (isWhole && isDue) isWhole = await writer.renew();
-    const hasRoom = head?.tables.every(({ bits }, at) => source.tables[at].bits - bits <= MAX_BITS_SHORT);
-    if (isWhole && update?.deltas && hasRoom) isWhole = await writer.update(source, update.deltas);
-    if (!isWhole) log?.(`${writer.location} has lost rows; writing all of them again.`);
-    if (!isWhole || (update && !(update.deltas && hasRoom))) {
+    const fitsLayout = head?.tables.every(({ bits }, at) => source.tables[at].bits - bits <= MAX_BITS_SHORT);
+    if (isWhole && update?.deltas && fitsLayout) isWhole = await writer.update(source, update.deltas);
+    if (!isWhole) log?.(`${writer.location} has lost embeddings; writing all of them again.`);
+    if (!isWhole || (update && !(update.deltas && fitsLayout))) {
       this.#isInDoubt = !isWhole;
       await writer.write(source, exported.origin);
     }
-    [this.#held, this.#isInDoubt] = [source, false];
+    [this.#pushed, this.#isInDoubt] = [source, false];
     if (update) log?.(`Pushed ${source.checkpoint.name} to Redis.`, "progress");
-    if (isDue) log?.(`Renewed the rows; they expire at ${writer.expires?.toISOString()}.`, "progress");
+    if (isDue) log?.(`Renewed the embeddings; they expire at ${writer.expires?.toISOString()}.`, "progress");
   }
 
   async #next(): Promise<RunUpdate | undefined> {
-    const { checkpoint, kernels } = this.#held;
+    const { checkpoint } = this.#pushed;
     const name = (await listCheckpoints(checkpoint.storage)).at(-1)?.name;
     if (name === undefined) return undefined;
     // A run that was started afresh may use a name again.
-    const isHeld =
+    const isPushed =
       name === checkpoint.name &&
-      (await readManifest(checkpoint.storage, name, kernels)).crc32c === checkpoint.manifest.crc32c;
-    return isHeld ? undefined : updateTo(checkpoint.storage, name, checkpoint, kernels);
+      (await readManifest(CHECKPOINT_FORMAT, checkpoint.storage, name)).crc32c === checkpoint.manifest.crc32c;
+    return isPushed ? undefined : updateTo(checkpoint, name);
   }
 
-  #sourceOf({ checkpoint }: RunUpdate): Source {
-    const { spec, encoding, kernels, call } = this.exported;
-    const source = new Source(checkpoint, encoding, kernels, { signal: call.signal });
-    if (isDeepStrictEqual([source.spec.schema, source.spec.graph], [spec.schema, spec.graph])) return source;
+  #sourceOf({ checkpoint }: RunUpdate): ExportSource {
+    const { model, encoding, call } = this.exported;
+    const source = new ExportSource(checkpoint, encoding, { signal: call.signal });
+    if (isDeepStrictEqual(descriptionOf(source.model), descriptionOf(model))) return source;
     throw new FollowError(
-      `${checkpoint.path} has other features or layers than the export; export it as a new version`,
+      `${checkpoint.path} has other features, labels or layers than the export; export it as a new version`,
     );
   }
 }
 
 /** Returns when the source's signal aborts. It outlasts an outage of Redis or of the run's folder. */
-export async function followIntoRedis(writer: RedisWriter, exported: Source): Promise<void> {
+export async function followIntoRedis(writer: RedisWriter, exported: ExportSource): Promise<void> {
   const { signal, log } = exported.call;
   const follower = new Follower(writer, exported);
-  let [pause, complaint] = [POLL_MS, ""];
+  let [pause, complaint] = [RUN_POLL_MS, ""];
   while (!signal?.aborted) {
     try {
       await follower.step();
-      [pause, complaint] = [POLL_MS, ""];
+      [pause, complaint] = [RUN_POLL_MS, ""];
     } catch (error) {
       if (signal?.aborted) return;
       if (error instanceof FollowError || !(error instanceof InputError || error instanceof RunError)) throw error;

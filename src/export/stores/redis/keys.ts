@@ -1,24 +1,28 @@
-// The keys of one version's rows. docs/export-format.md specifies them.
+// The keys of one export's embeddings. docs/export-format.md specifies them.
 import { z } from "zod";
-import type { Kernels } from "../../../native/kernels.js";
-import { rowsManifestSchema, unseal } from "../../manifest.js";
+import { unseal } from "../../../artifact/manifest.js";
+import { crc32c } from "../../../native/checksum.js";
+import { remoteFormat, remoteTablesSchema } from "../../manifest.js";
 
-const headSchema = rowsManifestSchema.omit({ files: true }).extend({
+const headSchema = remoteTablesSchema.extend({
   /** Names the keys that were written together, as one whole set of blocks. */
   set: z.string(),
   /** How many updates that set has had since. */
   updates: z.int().min(0),
-  /** Whether dense weights are stored too, as the rows have moved on from the export's. */
+  /** Whether dense weights are stored too, as the embeddings have moved on from the export's. */
   dense: z.boolean(),
 });
-/** The one key that says which others count. */
-export type Head = z.infer<typeof headSchema>;
+/** The value of the head key, which says which of the other keys are current. */
+export type RedisHead = z.infer<typeof headSchema>;
+
+export const HEAD_FORMAT = remoteFormat(headSchema);
 
 export const prefixOf = (model: string, version: string): string => `recloom:${model}:${version}`;
 export const headKey = (prefix: string): string => `${prefix}:head`;
 
-export function decodeHead(bytes: Buffer, prefix: string, kernels: Kernels): Head {
-  return unseal(bytes, headSchema, `the Redis key ${headKey(prefix)}`, kernels);
+export function decodeHead(bytes: Buffer, prefix: string): RedisHead {
+  const { version, crc32c, ...head } = unseal(HEAD_FORMAT, bytes, `the Redis key ${headKey(prefix)}`);
+  return head;
 }
 
 export class SetKeys {
@@ -27,7 +31,7 @@ export class SetKeys {
 
   constructor(
     prefix: string,
-    private readonly head: Head,
+    private readonly head: RedisHead,
   ) {
     this.#start = `${prefix}:${head.set}`;
     this.dense = `${this.#start}:dense`;
@@ -50,16 +54,16 @@ export class SetKeys {
   }
 }
 
-/** A value that is replaced whole, behind its checksum. */
-export function withChecksum(parts: readonly Uint8Array[], kernels: Kernels): Buffer {
+/** The parts as one value, with their checksum in front. */
+export function withChecksum(parts: readonly Uint8Array[]): Buffer {
   const value = Buffer.concat([Buffer.alloc(4), ...parts]);
-  value.writeUInt32LE(kernels.crc32c({ bytes: value.subarray(4), previous: 0 }));
+  value.writeUInt32LE(crc32c(value.subarray(4)));
   return value;
 }
 
 /** An aligned copy of the content; undefined if it is absent or damaged. */
-export function checkedValue(value: Buffer | null, kernels: Kernels): ArrayBuffer | undefined {
+export function checkedValue(value: Buffer | null): ArrayBuffer | undefined {
   if (!value || value.length < 4) return undefined;
   const bytes = new Uint8Array(value.subarray(4));
-  return kernels.crc32c({ bytes, previous: 0 }) === value.readUInt32LE() ? bytes.buffer : undefined;
+  return crc32c(bytes) === value.readUInt32LE() ? bytes.buffer : undefined;
 }

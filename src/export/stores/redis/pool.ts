@@ -1,7 +1,7 @@
 import { eachAtOnce } from "../../../storage/at-once.js";
 import type { RedisOptions } from "../../options.js";
 import { addressOf } from "./address.js";
-import { type Command, Connection } from "./connection.js";
+import { Connection, type RedisCommand } from "./connection.js";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
 const DEFAULT_BATCH_SIZE = 256;
@@ -9,7 +9,7 @@ const DEFAULT_BATCH_SIZE = 256;
 const DEFAULT_CONNECTIONS = 4;
 
 /** A writer's connections, which take turns at pipelined batches. */
-export class Pool {
+export class ConnectionPool {
   #turn = 0;
 
   private constructor(
@@ -17,22 +17,25 @@ export class Pool {
     readonly batchSize: number,
   ) {}
 
-  static async open(options: RedisOptions): Promise<Pool> {
+  static async open(options: RedisOptions): Promise<ConnectionPool> {
     const { threads, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, batchSize = DEFAULT_BATCH_SIZE } = options;
     const address = addressOf(options);
     const connect = (): Promise<Connection> => Connection.to(address, timeoutSeconds);
-    return new Pool(await Promise.all(Array.from({ length: threads || DEFAULT_CONNECTIONS }, connect)), batchSize);
+    return new ConnectionPool(
+      await Promise.all(Array.from({ length: threads || DEFAULT_CONNECTIONS }, connect)),
+      batchSize,
+    );
   }
 
   get url(): string {
     return this.connections[0].address.url;
   }
 
-  send<Reply>(command: Command): Promise<Reply> {
+  send<Reply>(command: RedisCommand): Promise<Reply> {
     return this.connections[0].send(command);
   }
 
-  pipeline(commands: readonly Command[]): Promise<unknown[]> {
+  pipeline(commands: readonly RedisCommand[]): Promise<unknown[]> {
     return this.connections[0].pipeline(commands);
   }
 

@@ -1,5 +1,5 @@
 // What has to happen inside Redis, to be atomic or to save a command for each key.
-import type { Command } from "./connection.js";
+import type { RedisCommand } from "./connection.js";
 
 /** Ends the key of a value that waits for its commit. */
 export const STAGED = ":next";
@@ -25,13 +25,13 @@ interface HeadChange {
 }
 
 /** Sets the head and puts the staged values in place. Answers 0 and does nothing if the head differs or one is lost. */
-export function commit({ key, before, after, left }: HeadChange, staged: string[]): Command {
+export function commit({ key, before, after, left }: HeadChange, staged: string[]): RedisCommand {
   const keys = [key].concat(staged.flatMap((name) => [name + STAGED, name]));
-  const start: Command = ["EVAL", COMMIT, String(keys.length)];
+  const start: RedisCommand = ["EVAL", COMMIT, String(keys.length)];
   return start.concat(keys, before ?? "", after, left ? ["PX", left] : []);
 }
 
 /** Answers with how many of the keys exist. */
-export function expiry(keys: string[], left: string): Command {
+export function expiry(keys: string[], left: string): RedisCommand {
   return ["EVAL", EXPIRE, String(keys.length)].concat(keys, left);
 }

@@ -1,0 +1,149 @@
+// The files that a manifest lists: written with a size and a checksum, and checked against both when read.
+import { z } from "zod";
+import { sum } from "../base/arrays.js";
+import { crc32c } from "../native/checksum.js";
+import { pathIn } from "../storage/open.js";
+import type { Draft, OpenFile, Storage } from "../storage/storage.js";
+import { DamageError, type ManifestFormat } from "./manifest.js";
+import { decodeSafetensors, type StoredTensor } from "./safetensors.js";
+
+/** The network's weights, in a checkpoint and in an export. */
+export const DENSE_FILE = "dense.safetensors";
+
+const VERIFY_CHUNK_BYTES = 8 * 2 ** 20;
+
+export const countSchema = z.int().min(0);
+
+/** A relative path that cannot lead out of its folder. */
+export const innerPathSchema = z
+  .string()
+  .refine((path) => path.split("/").every((part) => !/^\.{0,2}$|[\\\p{Cc}]/u.test(part)));
+
+export const fileEntrySchema = z.object({ name: innerPathSchema, bytes: countSchema, crc32c: countSchema });
+export type FileEntry = z.infer<typeof fileEntrySchema>;
+
+/** Writes files into a draft, and makes their entries for its manifest. */
+export class ChecksummedWriter {
+  /** In the order in which the writes began. */
+  readonly entries: FileEntry[] = [];
+
+  constructor(private readonly draft: Draft) {}
+
+  /**
+   * The write starts once `after` has settled, but the checksum is taken at once, so that it can overlap an earlier
+   * write. The parts must stay unchanged until the result settles.
+   */
+  async write(name: string, parts: readonly Uint8Array[], after?: Promise<void>): Promise<void> {
+    const checksum = parts.reduce((previous, part) => crc32c(part, previous), 0);
+    this.entries.push({ name, bytes: sum(parts.map((part) => part.length)), crc32c: checksum });
+    await after;
+    await this.draft.write(name, parts);
+  }
+
+  /** For a file of about `expectedBytes` that need not fit in memory. */
+  stream(name: string, chunks: AsyncIterable<Uint8Array>, expectedBytes: number): Promise<void> {
+    const entry = { name, bytes: 0, crc32c: 0 };
+    async function* checksummed(): AsyncGenerator<Uint8Array> {
+      for await (const chunk of chunks) {
+        entry.bytes += chunk.length;
+        entry.crc32c = crc32c(chunk, entry.crc32c);
+        yield chunk;
+      }
+    }
+    this.entries.push(entry);
+    return this.draft.stream(name, checksummed(), expectedBytes);
+  }
+}
+
+/** Reads the files of one folder. Any file that differs from its entry is a DamageError. */
+export class CheckedReader {
+  constructor(
+    private readonly format: Pick<ManifestFormat<unknown>, "remedy">,
+    readonly entries: readonly FileEntry[],
+    readonly storage: Storage,
+    private readonly folder = "",
+  ) {}
+
+  /** A whole file, read into what `allocate` gives for its size. By default its bytes start on a multiple of 8. */
+  async read(name: string, allocate: (bytes: number) => Buffer = Buffer.allocUnsafeSlow): Promise<Buffer> {
+    const entry = this.#entry(name);
+    const bytes = await this.storage.read(this.#path(name), (size) => {
+      if (size !== entry.bytes) throw this.#wrongSize(entry, size);
+      return allocate(size);
+    });
+    if (!bytes) throw this.damage(name, "is missing");
+    this.#requireChecksum(entry, crc32c(bytes));
+    return bytes;
+  }
+
+  /** The tensors share the memory that the file is read into. */
+  async readTensors(name: string, allocate?: (bytes: number) => Buffer): Promise<Map<string, StoredTensor>> {
+    const bytes = await this.read(name, allocate);
+    try {
+      return decodeSafetensors(bytes);
+    } catch {
+      throw this.damage(name, "is not a safetensors file");
+    }
+  }
+
+  async readJson(name: string): Promise<unknown> {
+    const bytes = await this.read(name);
+    try {
+      return JSON.parse(bytes.toString());
+    } catch {
+      throw this.damage(name, "is not JSON");
+    }
+  }
+
+  /** For a file whose parts have checksums of their own. Only its size is checked. */
+  async open(name: string): Promise<OpenFile> {
+    const entry = this.#entry(name);
+    const file = await this.storage.open(this.#path(name));
+    if (!file) throw this.damage(name, "is missing");
+    if (file.bytes === entry.bytes) return file;
+    await file.close();
+    throw this.#wrongSize(entry, file.bytes);
+  }
+
+  /** Checks every file, a chunk at a time. Returns how many files the folder has, its manifest included. */
+  async verify(): Promise<number> {
+    const buffer = Buffer.allocUnsafeSlow(VERIFY_CHUNK_BYTES);
+    for (const entry of this.entries) {
+      const file = await this.open(entry.name);
+      let checksum = 0;
+      try {
+        for (let position = 0; position < file.bytes; position += buffer.length) {
+          const chunk = buffer.subarray(0, file.bytes - position);
+          await file.read(chunk, position);
+          checksum = crc32c(chunk, checksum);
+        }
+      } finally {
+        await file.close();
+      }
+      this.#requireChecksum(entry, checksum);
+    }
+    return this.entries.length + 1;
+  }
+
+  damage(name: string, finding: string): DamageError {
+    return new DamageError(`${pathIn(this.storage, this.#path(name))} ${finding}`, this.format);
+  }
+
+  #path(name: string): string {
+    return this.folder ? `${this.folder}/${name}` : name;
+  }
+
+  #entry(name: string): FileEntry {
+    const entry = this.entries.find((file) => file.name === name);
+    if (!entry) throw this.damage(name, "is not in the manifest");
+    return entry;
+  }
+
+  #wrongSize({ name, bytes }: FileEntry, found: number): DamageError {
+    return this.damage(name, `is cut off or altered: it has ${found} bytes, not ${bytes}, and fails its checksum`);
+  }
+
+  #requireChecksum(entry: FileEntry, found: number): void {
+    if (found !== entry.crc32c) throw this.damage(entry.name, "is altered: it does not match its checksum");
+  }
+}

@@ -1,0 +1,97 @@
+// Writes one export's folder, which appears whole or not at all.
+import { GRAPH_FILE } from "../artifact/export-list.js";
+import { ChecksummedWriter, DENSE_FILE } from "../artifact/files.js";
+import { MANIFEST_FILE, seal } from "../artifact/manifest.js";
+import { encodeSafetensors } from "../artifact/safetensors.js";
+import { sum } from "../base/arrays.js";
+import { formatBytes } from "../base/words.js";
+import { inheritedReadingOf } from "../checkpoint/manifest.js";
+import { type Asset, writeAssets } from "./assets.js";
+import type { ExportFolder } from "./export-folder.js";
+import { EXPORT_FORMAT, ONNX_FILE, SAVED_MODEL_FILE, SCHEMA_FILE, TASKS_FILE } from "./manifest.js";
+import { networkFile } from "./network/network-file.js";
+import type { ExportOptions } from "./options.js";
+import type { ExportSource } from "./source.js";
+import { type PlacedEmbeddings, placeEmbeddings, type RemoteWriter } from "./stores/remote-writer.js";
+import { writeTables } from "./write-tables.js";
+
+const DONE_TEXT = "ExportDone";
+const MAX_PROTOBUF_BYTES = 2e9;
+
+export interface NewExport {
+  version: string;
+  modelName: string;
+  source: ExportSource;
+  assets: Asset[];
+  /** Where the embeddings go, if not into the export's own folder. */
+  remote?: RemoteWriter;
+  /** Whether it takes the place of an export with the same version. */
+  replaces: boolean;
+}
+
+async function writeModel(
+  writer: ChecksummedWriter,
+  { source, assets }: NewExport,
+  options: ExportOptions,
+): Promise<void> {
+  const { schema, tasks, graph } = source.model;
+  const dense = await source.dense();
+  // The schema comes first: ExportFolder recognises an unfinished export by it.
+  await writer.write(SCHEMA_FILE, [Buffer.from(`${JSON.stringify(schema, null, 2)}\n`)]);
+  await writer.write(TASKS_FILE, [Buffer.from(`${JSON.stringify(tasks, null, 2)}\n`)]);
+  await writer.write(GRAPH_FILE, [Buffer.from(`${JSON.stringify(graph)}\n`)]);
+  await writer.write(DENSE_FILE, encodeSafetensors(dense));
+  await writeAssets(writer, assets, source.tables);
+  if (sum([...dense.values()].map(({ data }) => data.byteLength)) > MAX_PROTOBUF_BYTES) {
+    options.log?.(
+      "The network's weights pass the 2 GB that an ONNX file or a SavedModel can hold, so neither is written.",
+    );
+    return;
+  }
+  await writer.write(ONNX_FILE, [await networkFile("onnx", source.model, dense)]);
+  if (options.savedModel) await writer.write(SAVED_MODEL_FILE, [await networkFile("savedModel", source.model, dense)]);
+}
+
+export async function writeExport(
+  folder: ExportFolder,
+  wanted: NewExport,
+  options: ExportOptions,
+): Promise<{ bytes: number; expires?: Date }> {
+  const { version, modelName, source, remote, replaces } = wanted;
+  const { exportDoneFile, clearExport = false } = options;
+  // A bucket cannot rename, so its draft is written under the final name, which must be free first.
+  const isInBucket = folder.storage.localFolder === undefined;
+  if (replaces && isInBucket) await folder.remove(version);
+  const draft = await folder.storage.draft(version);
+  try {
+    const writer = new ChecksummedWriter(draft);
+    await writeModel(writer, wanted, options);
+    let placed: PlacedEmbeddings = { place: { store: "folder" } };
+    if (remote) placed = await placeEmbeddings(remote, source, options.redis ?? options.oss ?? {}, clearExport);
+    else await writeTables(writer, source);
+    const { config } = source.model;
+    const { bytes: manifest } = seal(EXPORT_FORMAT, {
+      model_name: modelName,
+      model_version: version,
+      model_type: config.model?.type ?? "custom",
+      step: source.step,
+      timestamp: Math.floor(Date.now() / 1000),
+      reading: inheritedReadingOf(config),
+      embeddings: placed.place,
+      tables: source.tables,
+      files: writer.entries,
+      done_file: exportDoneFile,
+    });
+    for (const file of options.verbose ? writer.entries : [])
+      options.log?.(`Wrote ${file.name}: ${formatBytes(file.bytes)}.`);
+    options.signal?.throwIfAborted();
+    await draft.flush();
+    if (replaces && !isInBucket) await folder.remove(version);
+    if (exportDoneFile) await draft.write(MANIFEST_FILE, [manifest]);
+    await draft.publish(exportDoneFile ?? MANIFEST_FILE, exportDoneFile ? Buffer.from(DONE_TEXT) : manifest);
+    return { bytes: sum(writer.entries.map(({ bytes }) => bytes)), expires: placed.expires };
+  } catch (error) {
+    await draft.discard();
+    throw error;
+  }
+}

@@ -1,0 +1,91 @@
+import { locate } from "../artifact/locate.js";
+import { sum } from "../base/arrays.js";
+import { type InheritedReading, inheritedReadingOf } from "../checkpoint/manifest.js";
+import { restoreModel } from "../checkpoint/model-state.js";
+import type { Checkpoint } from "../checkpoint/read.js";
+import { scratchFolder } from "../checkpoint/scratch-folder.js";
+import { embeddingFiles, updateTo } from "../checkpoint/updates.js";
+import { ALONE } from "../cluster/alone.js";
+import { requireSame } from "../cluster/values.js";
+import type { TableHandle } from "../embedding/embeddings.js";
+import { importPiece, type TablePiece } from "../embedding/pieces.js";
+import { warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
+import type { Model } from "../models/model.js";
+import { resolveSpec } from "../models/spec.js";
+import type { BucketAccess } from "../storage/storage.js";
+import type { OpenedModel, OpenOptions } from "./opened-model.js";
+import { loadWeights, Scorer } from "./scorer.js";
+
+/** Deltas are kept in memory until all are read, and requests wait while they are applied. Larger ones load afresh. */
+const MAX_DELTA_BYTES = 2 ** 30;
+
+/** A checkpoint, restored into live tables. The deltas that its run saves later can be applied to them. */
+export class OpenedCheckpoint implements OpenedModel {
+  readonly scorer: Scorer;
+  readonly reading: InheritedReading;
+
+  private constructor(
+    private checkpoint: Checkpoint,
+    private readonly model: Model,
+    private readonly access: BucketAccess | undefined,
+  ) {
+    this.scorer = Scorer.of(model);
+    this.reading = inheritedReadingOf(checkpoint.model.config);
+  }
+
+  static async open(checkpoint: Checkpoint, options: OpenOptions): Promise<OpenedCheckpoint> {
+    const { kernels, maxRows, log, access, cluster = ALONE, placement, forServing } = options;
+    await requireSame(
+      cluster,
+      { checkpoint: checkpoint.name },
+      "name one checkpoint, as the run is still being written",
+    );
+    const { config, ...description } = checkpoint.model;
+    const embedding = withPlacement(config.embedding, placement);
+    const spec = resolveSpec(
+      description,
+      { ...config, embedding },
+      forServing ? undefined : scratchFolder(checkpoint.storage),
+    );
+    const model = await restoreModel(checkpoint, spec, { kernels, training: false, maxRows, cluster, log });
+    warnOfIdleDiskKeys(placement, embedding, [...model.embeddings.tables.keys()], log);
+    return new OpenedCheckpoint(checkpoint, model, access?.oss);
+  }
+
+  get step(): number {
+    return this.checkpoint.manifest.step;
+  }
+
+  get version(): string {
+    return String(this.step);
+  }
+
+  async prepareUpdate(path: string): Promise<(() => void) | undefined> {
+    const target = await locate(path, this.access);
+    if (target?.kind !== "checkpoint") return undefined;
+    const { checkpoint, deltas } = await updateTo(this.checkpoint, target.name, target.storage);
+    if (!deltas) return undefined;
+    const tables = [...this.model.embeddings.tables].map(([name, table]) => ({
+      table,
+      files: embeddingFiles(deltas, name),
+    }));
+    if (sum(tables.flatMap(({ files }) => files.map(({ entry }) => entry.bytes))) > MAX_DELTA_BYTES) return undefined;
+    const pieces: [TableHandle, TablePiece][] = [];
+    for (const { table, files } of tables) {
+      for (const file of files) {
+        const { kind, ids, weights } = await checkpoint.piece(file);
+        pieces.push([table, { kind, ids: ids.slice(), weights: weights?.slice() }]);
+      }
+    }
+    const dense = await checkpoint.dense();
+    return () => {
+      loadWeights(this.model.network, dense, checkpoint.path);
+      for (const [table, piece] of pieces) importPiece(table, piece, { step: checkpoint.manifest.step, time: 0 });
+      this.checkpoint = checkpoint;
+    };
+  }
+
+  close(): Promise<void> {
+    return this.model.close();
+  }
+}

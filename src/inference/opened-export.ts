@@ -1,0 +1,116 @@
+import { basename } from "node:path";
+import { Network } from "../backend/cpu/network.js";
+import { grown } from "../base/arrays.js";
+import type { InheritedReading } from "../checkpoint/manifest.js";
+import type { Batch } from "../data/loader/batch.js";
+import type { DistinctIds } from "../embedding/distinct-ids.js";
+import { Pooling } from "../embedding/pooling.js";
+import type { ExportedModel } from "../export/exported-model.js";
+import { openStore } from "../export/stores/open.js";
+import type { EmbeddingRequest, EmbeddingStore, Revision } from "../export/stores/store.js";
+import { type EmbeddingReader, poolingSpecOf } from "../models/forward.js";
+import type { Kernels } from "../native/kernels.js";
+import { KEY_WORDS } from "../native/table/bags.js";
+import type { OpenedModel, OpenOptions } from "./opened-model.js";
+import { type EmbeddingSource, loadWeights, Scorer } from "./scorer.js";
+
+/** Tables of one width, by their numbers in the manifest. */
+interface WidthGroup {
+  tables: number[];
+  pooling: Pooling;
+}
+
+/** One batch's distinct ids in one group, and the buffer that the store fills with their embeddings. */
+interface GroupRequest extends EmbeddingRequest {
+  ids: DistinctIds;
+  pooling: Pooling;
+}
+
+function widthGroupsOf({ description, manifest }: ExportedModel, kernels: Kernels): WidthGroup[] {
+  const spec = poolingSpecOf(description);
+  const widths = manifest.tables.map(({ width }) => width);
+  return [...new Set(widths)].map((width) => {
+    const tables = [...widths.keys()].filter((table) => widths[table] === width);
+    const names = tables.map((table) => manifest.tables[table].name);
+    return { tables, pooling: new Pooling(kernels, spec, names) };
+  });
+}
+
+function newRequest({ tables, pooling }: WidthGroup): GroupRequest {
+  const ids = pooling.newIds();
+  return { ids, pooling, tables, keys: ids.keys, values: new Float32Array(0) };
+}
+
+/** An export, whose embeddings are fetched for each batch from files, a bucket or Redis. */
+export class OpenedExport implements OpenedModel, EmbeddingSource {
+  readonly scorer: Scorer;
+  readonly version: string;
+  readonly reading: InheritedReading;
+  readonly #network: Network;
+  readonly #groups: WidthGroup[];
+  /** Buffers that no batch is using. */
+  readonly #spare: GroupRequest[][] = [];
+  #revision: Revision;
+
+  private constructor(
+    private readonly exported: ExportedModel,
+    private readonly store: EmbeddingStore,
+    { kernels, maxRows, cluster }: OpenOptions,
+  ) {
+    const { path, description, manifest, dense } = exported;
+    this.version = basename(path);
+    this.reading = manifest.reading;
+    this.#network = new Network(description.graph, kernels, { maxRows });
+    this.#groups = widthGroupsOf(exported, kernels);
+    this.#revision = { step: manifest.step, dense };
+    loadWeights(this.#network, dense, path);
+    this.scorer = new Scorer(description, this.#network, this, cluster);
+  }
+
+  static async open(exported: ExportedModel, options: OpenOptions): Promise<OpenedExport> {
+    if (options.forServing) await exported.files.verify();
+    const store = await openStore(exported, options.access);
+    try {
+      return new OpenedExport(exported, store, options);
+    } catch (error) {
+      await store.close();
+      throw error;
+    }
+  }
+
+  get step(): number {
+    return this.#revision.step;
+  }
+
+  async withEmbeddings<T>(batch: Batch, use: (embeddings: EmbeddingReader) => Promise<T>): Promise<T> {
+    const requests = this.#spare.pop() ?? this.#groups.map(newRequest);
+    for (const request of requests) {
+      request.keys = request.ids.collect(batch, undefined).keys;
+      request.values = grown(request.values, (request.keys.length / KEY_WORDS) * request.pooling.width);
+    }
+    // If this fails, the buffers are not reused, because a part of the read may still write to them.
+    const revision = await this.store.read(requests);
+    // There is no wait between these two calls, so another batch cannot bring in other weights.
+    this.#moveTo(revision);
+    const result = use({
+      read(_, inputs) {
+        for (const { pooling, ids, values } of requests) pooling.pool(ids, values, inputs);
+      },
+    });
+    this.#spare.push(requests);
+    return result;
+  }
+
+  async check(): Promise<void> {
+    this.#moveTo(await this.store.read([]));
+  }
+
+  close(): Promise<void> {
+    return this.store.close();
+  }
+
+  #moveTo(revision: Revision): void {
+    if (revision.dense !== this.#revision.dense) loadWeights(this.#network, revision.dense, this.exported.path);
+    this.#revision = revision;
+  }
+}

@@ -1,0 +1,119 @@
+// What `evaluate` and `predict` have in common: a saved model, and the data that it is to score.
+import { z } from "zod";
+import { InputError } from "../base/errors.js";
+import { defined } from "../base/objects.js";
+import type { CallOptions } from "../base/progress.js";
+import { keysMarked } from "../base/setting-types.js";
+import { validateAsWritten } from "../base/validate.js";
+import type { Log } from "../base/words.js";
+import type { CheckpointChoice } from "../checkpoint/open.js";
+import type { Communicator } from "../cluster/communicator.js";
+import { findColumn } from "../data/column-names.js";
+import type { DataFile } from "../data/data-file.js";
+import { type Data, estimateRows, isPaths, openKnownData } from "../data/dataset.js";
+import { releaseRows } from "../data/given-rows.js";
+import type { Batch, Batches } from "../data/loader/batch.js";
+import { requireNoStreams, requireSameCall, requireSameFiles } from "../data/same-on-ranks.js";
+import { type DataConfig, dataSchema } from "../data/settings.js";
+import { PLACEMENT_KEYS } from "../embedding/placement.js";
+import { type EmbeddingConfig, embeddingSchema } from "../embedding/settings.js";
+import type { RowAccess } from "../export/stores/store.js";
+import { Prefetcher } from "../features/prefetcher.js";
+import type { Schema } from "../features/schema.js";
+import { loadKernels } from "../native/load.js";
+import { batchesOf, SCORING_ROWS } from "./measure.js";
+import { openModel } from "./open-model.js";
+import type { OpenedModel } from "./opened-model.js";
+import type { Scorer } from "./scorer.js";
+
+export interface ScoreOptions extends CallOptions {
+  checkpoint?: CheckpointChoice;
+  /** How to read the data (`bad_rows`, `delimiter`...), and where to keep a run's tables (`cache_mode`...). */
+  config?: { data?: DataConfig; embedding?: EmbeddingConfig };
+  /** How to reach a model in a bucket, or an export's embeddings. */
+  access?: RowAccess;
+  threads?: number;
+}
+
+type ScoringConfig = NonNullable<ScoreOptions["config"]>;
+
+const READING_KEYS = keysMarked(dataSchema, "reading");
+const scoringSchema = z.strictObject({ data: dataSchema.optional(), embedding: embeddingSchema.optional() });
+
+function refuseOtherKeys(section: object | undefined, prefix: string, allowed: readonly string[]): void {
+  const key = Object.keys(defined(section)).find((one) => !allowed.includes(one));
+  if (key === undefined) return;
+  throw new InputError(
+    `${prefix}${key} is fixed when a model is trained; here you can set data.{${READING_KEYS}} and embedding.{${PLACEMENT_KEYS}}`,
+  );
+}
+
+function checkConfig(config: ScoringConfig): ScoringConfig {
+  refuseOtherKeys(config, "", Object.keys(scoringSchema.shape));
+  const checked = validateAsWritten(scoringSchema, defined(config), () => "config");
+  refuseOtherKeys(checked.data, "data.", READING_KEYS);
+  const { tables = {}, ...shared } = checked.embedding ?? {};
+  for (const table of [shared, ...Object.values(tables)]) refuseOtherKeys(table, "embedding.", PLACEMENT_KEYS);
+  return checked;
+}
+
+export interface ScoringJob {
+  scorer: Scorer;
+  /** The model's schema, with the group column that this call asks for. */
+  schema: Schema;
+  files: DataFile[];
+  prefetcher: Prefetcher;
+  badRows: DataConfig["bad_rows"];
+  log: Log;
+  /** A queue's batches. It reports progress, and obeys the call's signal. */
+  batches(queue: Batches): AsyncGenerator<Batch>;
+  close(): Promise<void>;
+}
+
+/** `task` names the work in progress reports. */
+export async function startScoring(
+  cluster: Communicator,
+  path: string,
+  data: string | Data,
+  options: ScoreOptions,
+  task: string,
+): Promise<ScoringJob> {
+  const { threads = cluster.threads, checkpoint, access, signal, onProgress, log = () => {} } = options;
+  const config = checkConfig(options.config ?? {});
+  const kernels = loadKernels({ threads, log });
+  const source = typeof data === "string" ? [data] : data;
+  const paths = isPaths(source) ? source : [];
+  requireNoStreams(cluster, paths);
+  await requireSameCall(cluster, { call: task, model: path, data: paths, checkpoint, config }, kernels);
+  const prefetcher = new Prefetcher(kernels.name, log, cluster);
+  let model: OpenedModel | undefined;
+  let files: DataFile[] = [];
+  const close = async (): Promise<void> => {
+    await Promise.all([prefetcher.close(), model?.close()]);
+    releaseRows(files);
+  };
+  async function* batches(queue: Batches): AsyncGenerator<Batch> {
+    const total = estimateRows(files);
+    let done = 0;
+    for await (const batch of batchesOf(queue, cluster, signal)) {
+      done += batch.globalRows;
+      onProgress?.({ task, done, total, unit: "row" });
+      yield batch;
+    }
+  }
+  try {
+    const placement = config.embedding;
+    model = await openModel(path, { kernels, maxRows: SCORING_ROWS, log, access, cluster, checkpoint, placement });
+    const { scorer } = model;
+    const reading = { ...model.reading, ...defined(config.data) };
+    const { header } = scorer.schema;
+    const { group = scorer.schema.group } = reading;
+    const schema = { ...scorer.schema, group: group && (header[findColumn(header, group)] ?? group) };
+    files = await openKnownData(source, schema, reading, log, "test");
+    await requireSameFiles(cluster, files);
+    return { scorer, schema, files, prefetcher, badRows: reading.bad_rows, log, batches, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

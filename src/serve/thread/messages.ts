@@ -1,0 +1,67 @@
+// The messages between a scoring thread and the thread that started it.
+import { fromPlainError, type PlainError, toPlainError } from "../../base/errors.js";
+import type { RowAccess } from "../../export/stores/store.js";
+import type { ModelDescription } from "../../models/spec.js";
+import type { Limits } from "../limits.js";
+import { PredictError } from "../predict-error.js";
+
+export interface ThreadSetup {
+  /** Of one export or one checkpoint. */
+  path: string;
+  threads?: number;
+  access: RowAccess;
+  limits: Limits;
+}
+
+export interface ModelState {
+  version: string;
+  step: number;
+}
+
+export type LoadedModel = ModelState & Pick<ModelDescription, "schema" | "tasks">;
+
+/** A request's records, in the layout of `Records`. */
+export interface EncodedRequest {
+  words: Int32Array;
+  starts: Int32Array;
+  byColumn: boolean;
+}
+
+export interface ScoredRequest extends ModelState {
+  /** `[instances, the tasks' total width]`. */
+  predictions: Float32Array;
+  byColumn: boolean;
+  /** Whether it was the first request of its batch. */
+  opensBatch: boolean;
+}
+
+/** What the thread does. `load` comes first and `close` last. */
+export interface ThreadCalls {
+  load(setup: ThreadSetup): Promise<LoadedModel>;
+  /** Takes records, or a request in JSON. */
+  score(request: EncodedRequest | Uint8Array): Promise<ScoredRequest>;
+  /** Applies the deltas up to the checkpoint at this path. Undefined, if that has to be loaded whole. */
+  advance(path: string): Promise<ModelState | undefined>;
+  /** Throws if the embeddings are out of reach, and gives their step. */
+  check(nothing: undefined): Promise<number>;
+  close(nothing: undefined): Promise<void>;
+}
+
+export interface ThreadCall {
+  id: number;
+  name: keyof ThreadCalls;
+  argument: unknown;
+}
+
+type CallError = PlainError & { status?: PredictError["status"] };
+
+/** The answer to a call, or a line for the log. */
+export type ThreadReply = { id: number; value?: unknown; error?: CallError } | { line: string; kind?: "progress" };
+
+export function toCallError(error: unknown): CallError {
+  return { ...toPlainError(error), status: error instanceof PredictError ? error.status : undefined };
+}
+
+export function fromCallError(error: CallError): Error {
+  return error.status === undefined ? fromPlainError(error) : new PredictError(error.status, error.message);
+}

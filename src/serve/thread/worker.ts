@@ -1,0 +1,99 @@
+// The scoring thread: it loads one model, and answers the calls of scoring-thread.ts.
+import { type MessagePort, parentPort } from "node:worker_threads";
+import { InputError } from "../../base/errors.js";
+import type { Log } from "../../base/words.js";
+import { RowsUnavailableError } from "../../export/stores/store.js";
+import { openModel } from "../../inference/open-model.js";
+import type { OpenedModel } from "../../inference/opened-model.js";
+import { loadKernels } from "../../native/load.js";
+import { PredictError } from "../predict-error.js";
+import { RequestEncoder } from "../request/encoder.js";
+import { BATCH_ROWS, RequestBatcher } from "./batcher.js";
+import {
+  type EncodedRequest,
+  type LoadedModel,
+  type ModelState,
+  type ScoredRequest,
+  type ThreadCall,
+  type ThreadCalls,
+  type ThreadReply,
+  type ThreadSetup,
+  toCallError,
+} from "./messages.js";
+
+const port = parentPort as MessagePort;
+const reply = (message: ThreadReply): void => port.postMessage(message);
+const log: Log = (line, kind) => reply({ line, kind });
+
+class ModelWorker implements ThreadCalls {
+  #model!: OpenedModel;
+  #batcher!: RequestBatcher;
+  #requests!: RequestEncoder;
+
+  async load({ path, threads, access, limits }: ThreadSetup): Promise<LoadedModel> {
+    const kernels = loadKernels({ threads, log });
+    const maxRows = Math.max(BATCH_ROWS, limits.maxInstances);
+    this.#model = await openModel(path, { kernels, maxRows, log, access, forServing: true });
+    const { scorer, version, step } = this.#model;
+    const { schema, tasks } = scorer.description;
+    this.#batcher = new RequestBatcher(this.#model, kernels);
+    this.#requests = new RequestEncoder(schema, limits, kernels, log);
+    // Embeddings that are out of reach do not fail the load; `check` reports them.
+    const trial = await this.#batcher.score(this.#requests.blank()).catch((error: unknown) => {
+      if (!(error instanceof RowsUnavailableError)) throw error;
+    });
+    if (trial && scorer.firstNonFinite(trial) >= 0)
+      throw new InputError("the model's scores are not finite, as it has diverged; use an earlier version");
+    return { schema, tasks, version, step };
+  }
+
+  async score(message: EncodedRequest | Uint8Array): Promise<ScoredRequest> {
+    const request = message instanceof Uint8Array ? this.#requests.fromJson(message) : message;
+    const result = await this.#batcher.score(request);
+    const instance = this.#model.scorer.firstNonFinite(result);
+    if (instance >= 0)
+      throw new PredictError(
+        400,
+        `the score of instance ${instance} is not finite; one of its numbers is far too large`,
+      );
+    const { version, step, opensBatch } = result;
+    // A message carries the whole buffer behind a view, which here would be the whole batch's.
+    const isAlone = result.predictions.byteLength === result.predictions.buffer.byteLength;
+    const predictions = isAlone ? result.predictions : result.predictions.slice();
+    return { predictions, byColumn: request.byColumn, version, step, opensBatch };
+  }
+
+  async advance(path: string): Promise<ModelState | undefined> {
+    const apply = await this.#model.prepareUpdate?.(path);
+    if (!apply) return undefined;
+    try {
+      apply();
+    } catch (error) {
+      // Half a delta must never be served. This ends only the thread, and its owner loads the run afresh.
+      log(`Warning: ${path} could not be applied: ${(error as Error).message}`);
+      process.exit(1);
+    }
+    return { version: this.#model.version, step: this.#model.step };
+  }
+
+  async check(): Promise<number> {
+    await this.#model.check?.();
+    return this.#model.step;
+  }
+
+  async close(): Promise<void> {
+    await this.#model?.close();
+  }
+}
+
+const calls: ThreadCalls = new ModelWorker();
+
+port.on("message", ({ id, name, argument }: ThreadCall) => {
+  calls[name](argument as never).then(
+    (value) => reply({ id, value }),
+    (error: unknown) => {
+      const explained = error instanceof RowsUnavailableError ? new PredictError(503, error.message) : error;
+      reply({ id, error: toCallError(explained) });
+    },
+  );
+});
