@@ -1,30 +1,25 @@
-/** Works on up to `most` items at a time. After a failure it starts no more, and throws once the others have ended. */
+import pMap from "p-map";
+
+/**
+ * Works on up to `concurrency` items at a time. After a failure it starts no more, and throws once the running ones
+ * have ended, so that the caller can clean up safely. `pMap` alone would throw while they still run.
+ */
 export async function eachAtOnce<T>(
   items: Iterable<T> | AsyncIterable<T>,
-  most: number,
+  concurrency: number,
   work: (item: T) => Promise<void>,
 ): Promise<void> {
   const failures: unknown[] = [];
-  let running = 0;
-  let wake = (): void => {};
-  const oneEnded = (): Promise<void> =>
-    new Promise((resolve) => {
-      wake = resolve;
-    });
-  try {
-    for await (const item of items) {
-      running++;
-      work(item)
-        .catch((error: unknown) => failures.push(error))
-        .then(() => {
-          running--;
-          wake();
-        });
-      while (running >= most) await oneEnded();
-      if (failures.length > 0) break;
+  async function* untilFailure(): AsyncGenerator<T> {
+    try {
+      for await (const item of items) {
+        yield item;
+        if (failures.length > 0) return;
+      }
+    } catch (error) {
+      failures.push(error);
     }
-  } finally {
-    while (running > 0) await oneEnded();
   }
+  await pMap(untilFailure(), (item) => work(item).catch((error: unknown) => failures.push(error)), { concurrency });
   if (failures.length > 0) throw failures[0];
 }
