@@ -1,4 +1,4 @@
-// The value of one cell of text. Twin of src/native/scan/cells.ts.
+// The value of one cell of text. The reference is src/native/scan/cells.ts.
 #pragma once
 
 #include <array>
@@ -7,12 +7,35 @@
 #include <string>
 
 #include "../runtime/xxh64.h"
+#include "constants.h"
 
 namespace recloom {
 
 using Text = std::string_view;
 
+// Several parsers look at eight bytes at once, as one little-endian word. Times a byte, kEachByte repeats it in all.
+constexpr uint64_t kEachByte = 0x0101010101010101;
+constexpr uint64_t kTopBits = 0x8080808080808080;
+
+[[gnu::always_inline]] inline uint64_t loadEight(const char* bytes) {
+  uint64_t word;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+// Sets the top bit of the first byte that is below `limit`, if there is one. Later bytes may be marked wrongly.
+[[gnu::always_inline]] inline uint64_t markBelow(uint64_t word, char limit) {
+  return (word - kEachByte * limit) & ~word & kTopBits;
+}
+
+// The same for the first byte that equals `c`.
+[[gnu::always_inline]] inline uint64_t markEqual(uint64_t word, char c) { return markBelow(word ^ kEachByte * c, 1); }
+
+// The index of the first marked byte. There must be one.
+[[gnu::always_inline]] inline int firstMarked(uint64_t marks) { return __builtin_ctzll(marks) / 8; }
+
 inline bool isDigit(char c) { return c >= '0' && c <= '9'; }
+inline bool endsLine(char c) { return c == '\n' || c == '\r'; }
 
 inline Text trim(Text cell) {
   while (!cell.empty() && cell.front() == ' ') cell.remove_prefix(1);
@@ -24,129 +47,182 @@ inline Text unwrap(Text cell, char open, char close) {
   return cell.size() >= 2 && cell.front() == open && cell.back() == close ? cell.substr(1, cell.size() - 2) : cell;
 }
 
+constexpr uint32_t kFirstHighSurrogate = 0xd800, kFirstLowSurrogate = 0xdc00, kLastSurrogate = 0xdfff;
+constexpr uint32_t kLastCodePoint = 0x10ffff;
+// By the number of continuation bytes: the first code point that needs that many.
+constexpr uint32_t kFirstCodePoint[] = {0, 0x80, 0x800, 0x10000};
+
+inline bool isSurrogate(uint32_t code) { return code >= kFirstHighSurrogate && code <= kLastSurrogate; }
+
 inline bool isUtf8(Text text) {
   size_t at = 0;
-  for (uint64_t word; text.size() - at >= 8 && (std::memcpy(&word, &text[at], 8), !(word & 0x8080808080808080));)
-    at += 8;
+  while (text.size() - at >= 8 && !(loadEight(&text[at]) & kTopBits)) at += 8;
   while (at < text.size()) {
     const uint8_t lead = text[at++];
     if (lead < 0x80) continue;
-    const size_t more = 1 + (lead >= 0xe0) + (lead >= 0xf0);
-    uint32_t code = lead & 0x3f >> more;
-    if (lead < 0xc2 || lead > 0xf4 || text.size() - at < more) return false;
-    for (size_t end = at + more; at < end; at++) {
+    const size_t continuations = 1 + (lead >= 0xe0) + (lead >= 0xf0);
+    if (lead < 0xc2 || lead > 0xf4 || text.size() - at < continuations) return false;
+    uint32_t code = lead & (0x3f >> continuations);
+    for (const size_t end = at + continuations; at < end; at++) {
       if ((text[at] & 0xc0) != 0x80) return false;
       code = code << 6 | (text[at] & 0x3f);
     }
-    if (code < 1u << (5 * more + 1) || code > 0x10ffff || code >> 11 == 0x1b) return false;
+    if (code < kFirstCodePoint[continuations] || code > kLastCodePoint || isSurrogate(code)) return false;
   }
   return true;
 }
 
 inline bool isMissing(Text cell) {
-  if (cell.empty() || cell.size() > 4) return cell.empty();
+  constexpr size_t kLongestWord = 4;
+  if (cell.empty()) return true;
+  if (cell.size() > kLongestWord) return false;
   for (Text word : {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "?"}) {
     if (cell == word) return true;
   }
   return false;
 }
 
+// A whole number that fits 64 bits, signed or not, without leading zeros. It may end in a fraction of zeros.
 inline bool parseWhole(Text cell, char decimal, uint64_t& id) {
-  const bool negative = !cell.empty() && cell[0] == '-';
-  const size_t first = negative;
+  const bool isNegative = !cell.empty() && cell[0] == '-';
+  const size_t first = isNegative ? 1 : 0;
   size_t at = first;
   for (id = 0; at < cell.size() && isDigit(cell[at]); at++) {
     if (__builtin_mul_overflow(id, 10, &id) || __builtin_add_overflow(id, cell[at] - '0', &id)) return false;
   }
-  if (at == first || (cell[first] == '0' && (negative || at > first + 1))) return false;
-  if (at < cell.size() &&
-      (cell[at] != decimal || at + 1 == cell.size() || cell.find_first_not_of('0', at + 1) != Text::npos))
-    return false;
-  if (negative && id > uint64_t{1} << 63) return false;
-  if (negative) id = 0 - id;
+  if (at == first || (cell[first] == '0' && (isNegative || at > first + 1))) return false;
+  if (at < cell.size()) {
+    const bool hasFraction = cell[at] == decimal && at + 1 < cell.size();
+    if (!hasFraction || cell.find_first_not_of('0', at + 1) != Text::npos) return false;
+  }
+  if (isNegative && id > uint64_t{1} << 63) return false;
+  if (isNegative) id = 0 - id;
   return true;
 }
 
+inline uint64_t hashCell(Text cell) { return xxh64(isMissing(cell) ? Text("") : cell); }
+
 inline uint64_t parseId(Text cell, char decimal) {
   uint64_t id;
-  return parseWhole(cell, decimal, id) ? id : xxh64(isMissing(cell) ? Text("") : cell);
+  return parseWhole(cell, decimal, id) ? id : hashCell(cell);
 }
 
-// Hashed ids mostly have eight digits, which are checked and joined all at once.
+// Hashed ids mostly have eight hex digits, which are checked and joined all at once.
 [[gnu::always_inline]] inline bool parseEightHex(const char* cell, uint64_t& id) {
-  constexpr uint64_t ones = 0x0101010101010101, tops = ones << 7;
-  const auto within = [](uint64_t word, char low, char high) {
-    return (word + ones * (128 - low)) & ~(word + ones * (127 - high));
+  // Sets the top bit of each ASCII byte from `low` to `high`.
+  const auto markWithin = [](uint64_t word, char low, char high) {
+    return (word + kEachByte * (128 - low)) & ~(word + kEachByte * (127 - high));
   };
-  uint64_t word;
-  std::memcpy(&word, cell, 8);
-  const uint64_t letters = within(word | ones * 32, 'a', 'f') & tops;
-  const bool valid = ((within(word, '0', '9') | letters) & ~word & tops) == tops;
-  word = __builtin_bswap64((word & ones * 15) + (letters >> 7) * 9);
-  word = (word | word >> 4) & 0x00ff00ff00ff00ff;
-  word = (word | word >> 8) & 0x0000ffff0000ffff;
-  id = (word | word >> 16) & 0xffffffff;
-  return valid;
+  constexpr uint64_t kLowerCase = kEachByte * 0x20, kLowNibbles = kEachByte * 0x0f;
+  const uint64_t word = loadEight(cell);
+  const uint64_t letters = markWithin(word | kLowerCase, 'a', 'f') & kTopBits;
+  const bool isValid = ((markWithin(word, '0', '9') | letters) & ~word & kTopBits) == kTopBits;
+  // A letter's low nibble is its value less 9. Neighbours are then joined: nibbles, bytes, and pairs of bytes.
+  uint64_t digits = __builtin_bswap64((word & kLowNibbles) + (letters >> 7) * 9);
+  digits = (digits | digits >> 4) & 0x00ff00ff00ff00ff;
+  digits = (digits | digits >> 8) & 0x0000ffff0000ffff;
+  id = (digits | digits >> 16) & 0xffffffff;
+  return isValid;
 }
 
 // Up to seven digits at the start of eight bytes. Returns how many they are; with none, `value` has no meaning.
 [[gnu::always_inline]] inline int parseLeadingDigits(const char* cell, uint32_t& value) {
-  constexpr uint64_t ones = 0x0101010101010101;
-  uint64_t word;
-  std::memcpy(&word, cell, 8);
-  word ^= ones * '0';
-  const int count = __builtin_ctzll((((word + ones * 118) | word) & ones << 7) | uint64_t{1} << 63) / 8;
-  word <<= -8 * count & 63;
-  word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-  word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-  value = word * 10000 + (word >> 32);
+  constexpr uint64_t kLastByte = uint64_t{1} << 63;
+  uint64_t digits = loadEight(cell) ^ kEachByte * '0';
+  const uint64_t aboveNine = ((digits + kEachByte * (128 - 10)) | digits) & kTopBits;
+  const int count = firstMarked(aboveNine | kLastByte);
+  // Shift out what follows the digits, and then join neighbours: into 2 digits, 4, and 8.
+  digits <<= -8 * count & 63;
+  digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+  digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
+  value = digits * 10000 + (digits >> 32);
   return count;
 }
 
+// Up to 16 hex digits. A missing cell is 0.
 inline bool parseHex(Text cell, uint64_t& id) {
-  static constexpr auto digits = [] {
+  constexpr uint8_t kNoDigit = 16;
+  static constexpr auto kDigits = [] {
     std::array<uint8_t, 256> table{};
-    for (int c = 0; c < 256; c++)
-      table[c] = c >= '0' && c <= '9' ? c - '0' : (c | 32) >= 'a' && (c | 32) <= 'f' ? (c | 32) - 'a' + 10 : 16;
+    for (uint8_t& digit : table) digit = kNoDigit;
+    for (int digit = 0; digit < 16; digit++) {
+      table["0123456789abcdef"[digit]] = digit;
+      table["0123456789ABCDEF"[digit]] = digit;
+    }
     return table;
   }();
   uint64_t value = 0;
   unsigned seen = 0;
   for (uint8_t c : cell) {
-    seen |= digits[c];
-    value = value << 4 | digits[c];
+    seen |= kDigits[c];
+    value = value << 4 | kDigits[c];
   }
-  const bool valid = seen < 16 && cell.size() <= 16;
-  id = valid ? value : 0;
-  return valid || isMissing(cell);
+  const bool isValid = seen < kNoDigit && cell.size() <= 16;
+  id = isValid ? value : 0;
+  return isValid || isMissing(cell);
 }
 
-// Missing is NaN. Values beyond float32 are refused.
+// A missing cell is NaN. Values beyond float32 are refused.
 inline bool parseNumber(Text cell, char decimal, float& value) {
-  static constexpr double powers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  // A double holds this many digits exactly, and each of these powers too, so one division rounds correctly.
+  constexpr size_t kExactDigits = 15;
+  static constexpr double kPowers[kExactDigits + 1] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
   const size_t size = cell.size();
-  size_t at = size > 0 && (cell[0] == '-' || cell[0] == '+'), digits = 0, fraction = 0;
+  size_t at = size > 0 && (cell[0] == '-' || cell[0] == '+') ? 1 : 0;
   uint64_t mantissa = 0;
-  for (; at < size && isDigit(cell[at]); at++, digits++) mantissa = mantissa * 10 + (cell[at] - '0');
+  const auto takeDigits = [&] {
+    const size_t first = at;
+    for (; at < size && isDigit(cell[at]); at++) mantissa = mantissa * 10 + (cell[at] - '0');
+    return at - first;
+  };
+  size_t digits = takeDigits(), fractionDigits = 0;
   if (at < size && cell[at] == decimal) {
-    for (at++; at < size && isDigit(cell[at]); at++, digits++, fraction++) mantissa = mantissa * 10 + (cell[at] - '0');
+    at++;
+    fractionDigits = takeDigits();
+    digits += fractionDigits;
   }
   if (digits == 0) {
     value = NAN;
     return isMissing(cell);
   }
-  if (at == size && digits <= 15) {
-    const double exact = fraction ? static_cast<int64_t>(mantissa) / powers[fraction] : static_cast<int64_t>(mantissa);
+  if (at == size && digits <= kExactDigits) {
+    double exact = static_cast<int64_t>(mantissa);
+    if (fractionDigits > 0) exact /= kPowers[fractionDigits];
     value = cell[0] == '-' ? -exact : exact;
     return true;
   }
-  if (at < size && (cell[at] | 32) != 'e') return false;
+  if (at < size && cell[at] != 'e' && cell[at] != 'E') return false;
   std::string copy(cell);
-  if (const size_t point = copy.find(decimal); point != Text::npos) copy[point] = '.';
+  const size_t mark = copy.find(decimal);
+  if (mark != Text::npos) copy[mark] = '.';
   char* end;
   value = std::strtod(copy.c_str(), &end);
   return end == copy.c_str() + size && std::isfinite(value);
+}
+
+inline bool isFloatClass(float value) { return std::fabs(value) < kMaxFloatClass; }
+
+inline uint64_t floatClassKey(float value) {
+  if (value == std::floor(value)) return static_cast<int64_t>(value);
+  return uint64_t{kFractionKeyHigh} << 32 | __builtin_bit_cast(uint32_t, value);
+}
+
+// Codes such as 007 and 1e5 can be read as numbers, but no tool writes a number so.
+inline bool isCode(Text cell) {
+  if (cell.find_first_not_of("0123456789eE") == Text::npos) return true;
+  if (cell[0] == '-' || cell[0] == '+') cell.remove_prefix(1);
+  return cell.size() >= 2 && cell[0] == '0' && isDigit(cell[1]);
+}
+
+// Numbers of equal value have one key, however they are spelled. Other text has its hash.
+inline uint64_t classKey(Text cell, char decimal) {
+  if (decimal != '.' && cell.find(decimal) == Text::npos) decimal = '.';
+  uint64_t whole;
+  if (parseWhole(cell, decimal, whole)) return whole;
+  float value;
+  if (parseNumber(cell, decimal, value) && isFloatClass(value) && !isCode(cell)) return floatClassKey(value);
+  return hashCell(cell);
 }
 
 }  // namespace recloom

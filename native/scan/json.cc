@@ -2,6 +2,6 @@
 
 namespace recloom {
 
-double scanJson(Backend&, const Args& args) { return JsonScanner(args).scan(); }
+double scanJson(Backend&, const Args& args) { return kernelResult(JsonScanner(args).scan()); }
 
 }  // namespace recloom

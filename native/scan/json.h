@@ -1,103 +1,148 @@
-// JSON Lines to row records. See src/native/scan/text-json.ts.
+// JSON objects to records. What is rarely written, such as a fraction as an id, is refused with BadCell and left to
+// the reference, src/native/scan/formats/json-lines.ts.
 #pragma once
 
-#include "record.h"
+#include "scanner.h"
 
 namespace recloom {
 
-constexpr int kDeepest = 64;
-
 class JsonScanner : protected Scanner {
  public:
-  explicit JsonScanner(const Args& args) : Scanner(args) { requireNames(); }
+  explicit JsonScanner(const Args& args) : Scanner(args) { prepareNames(); }
 
-  Status scan() {
-    return scanLines('\t', [&](const char* end) {
+  // JSON Lines.
+  ScanStatus scan() {
+    return scanLines(std::nullopt, [&](const char* end) {
       stop_ = end;
-      const Status status = readObject();
-      return status == Done && peek() == kEnd ? storeAbsent() : status == Full ? Full : BadCell;
+      const ScanStatus status = readObject();
+      if (status == ScanStatus::Done && peek() == kEnd) return storeAbsent();
+      return status == ScanStatus::Full ? status : ScanStatus::BadCell;
     });
   }
 
  protected:
   static constexpr int kEnd = -1;
 
+  // Passes white space, and gives the next byte.
   int peek() {
     while (at_ < stop_ && (*at_ == ' ' || *at_ == '\t' || endsLine(*at_))) at_++;
     return at_ < stop_ ? static_cast<uint8_t>(*at_) : kEnd;
   }
 
-  bool take(char mark) { return peek() == mark && ++at_; }
-
-  bool takeWord(Text word) { return Text(at_, stop_ - at_).substr(0, word.size()) == word && (at_ += word.size()); }
-
-  // Calls `item` for each one before `close`.
-  template <class Item>
-  Status items(char close, Item item) {
-    if (take(close)) return Done;
-    do {
-      if (const Status status = item(); status != Done) return status;
-    } while (take(','));
-    return take(close) ? Done : BadCell;
+  bool take(char mark) {
+    if (peek() != mark) return false;
+    at_++;
+    return true;
   }
 
-  Status readObject() {
-    if (!take('{')) return BadCell;
-    return items('}', [&] {
+  // Calls `readItem` for each item of a list or an object, and takes its closing mark.
+  template <class ReadItem>
+  ScanStatus readItems(char close, ReadItem readItem) {
+    if (take(close)) return ScanStatus::Done;
+    do {
+      const ScanStatus status = readItem();
+      if (status != ScanStatus::Done) return status;
+    } while (take(','));
+    return doneIf(take(close));
+  }
+
+  // Stores an object's members in the record that has been started.
+  ScanStatus readObject() {
+    if (!take('{')) return ScanStatus::BadCell;
+    return readItems('}', [&] {
       Text key;
-      if (!readString(key) || !take(':')) return BadCell;
+      if (!readString(key) || !take(':')) return ScanStatus::BadCell;
       const int index = columnOf(key);
-      if (index < 0 || !markPresent(index)) return BadCell;
-      if (columns_[index].kind == Skip) return skipValue(1);
+      if (index < 0 || !markPresent(index)) return ScanStatus::BadCell;
+      if (kindOf(columns_[index]) == ColumnKind::Skip) return skipValue(1);
       if (!take('[')) return storeScalar(index, false);
-      if (!columns_[index].isList()) return BadCell;
+      if (!isList(columns_[index])) return ScanStatus::BadCell;
       startList(index);
-      return items(']', [&] { return storeScalar(index, true); });
+      return readItems(']', [&] { return storeScalar(index, true); });
     });
   }
 
-  Status storeScalar(size_t index, bool isItem) {
-    const auto text = [&](Text cell) { return isItem ? addText(index, cell) : storeText(index, cell); };
-    Text token;
-    if (peek() == '"') return readString(token) ? text(trim(token)) : BadCell;
-    const int kind = columns_[index].kind;
-    if (readNumber(token)) {
-      if (kind == Number) return storeText(index, token);
-      uint64_t whole;
-      if (parseWhole(token, '.', whole)) {
-        if (token[0] != '-' && whole > INT64_MAX) return kind == Id ? text(token) : BadCell;
-        return isItem ? addWhole(index, whole) : storeWhole(index, whole);
-      }
-      return kind == Time ? storeText(index, token) : BadCell;
-    }
-    if (takeWord("null") || takeWord("NaN")) return text("");
-    const bool isTrue = takeWord("true");
-    if (!isTrue && !takeWord("false")) return BadCell;
-    return kind == Number && !columns_[index].option ? storeWhole(index, isTrue) : text(isTrue ? "true" : "false");
+  // `text` is valid until the next string is read.
+  bool readString(Text& text) {
+    if (!take('"')) return false;
+    const char* start = at_;
+    at_ = plainEnd(at_);
+    text = Text(start, at_ - start);
+    if (at_ < stop_ && *at_ == '\\' && !unescape(text)) return false;
+    if (at_ == stop_ || *at_ != '"') return false;
+    at_++;
+    return true;
   }
 
-  Status skipValue(int depth) {
+  const char* stop_ = nullptr;  // The end of the JSON text that is being read.
+
+ private:
+  static ScanStatus doneIf(bool isValid) { return isValid ? ScanStatus::Done : ScanStatus::BadCell; }
+
+  bool takeWord(Text word) {
+    if (Text(at_, stop_ - at_).substr(0, word.size()) != word) return false;
+    at_ += word.size();
+    return true;
+  }
+
+  // `isItem` if the value is in a JSON list.
+  ScanStatus storeScalar(size_t index, bool isItem) {
+    const auto storeAsText = [&](Text cell) { return isItem ? addText(index, cell) : storeText(index, cell); };
     Text token;
-    if (peek() == '"') return readString(token) ? Done : BadCell;
-    if (depth < kDeepest && take('[')) return items(']', [&] { return skipValue(depth + 1); });
-    if (depth < kDeepest && take('{'))
-      return items('}', [&] { return readString(token) && take(':') ? skipValue(depth + 1) : BadCell; });
-    return readNumber(token) || takeWord("null") || takeWord("true") || takeWord("false") || takeWord("NaN") ? Done
-                                                                                                             : BadCell;
+    if (peek() == '"') return readString(token) ? storeAsText(trim(token)) : ScanStatus::BadCell;
+    const ColumnKind kind = kindOf(columns_[index]);
+    if (readNumber(token)) {
+      if (kind == ColumnKind::Number || kind == ColumnKind::Bounded) return storeText(index, token);
+      uint64_t whole;
+      if (!parseWhole(token, '.', whole)) return storeFraction(index, token);
+      if (token[0] != '-' && whole > INT64_MAX)
+        return kind == ColumnKind::Id ? storeAsText(token) : ScanStatus::BadCell;
+      return isItem ? addWhole(index, whole) : storeWhole(index, whole);
+    }
+    if (takeWord("null") || takeWord("NaN")) return storeAsText("");
+    const bool isTrue = takeWord("true");
+    if (!isTrue && !takeWord("false")) return ScanStatus::BadCell;
+    return kind == ColumnKind::Number ? storeWhole(index, isTrue) : storeAsText(isTrue ? "true" : "false");
+  }
+
+  ScanStatus storeFraction(size_t index, Text token) {
+    const ColumnKind kind = kindOf(columns_[index]);
+    if (kind == ColumnKind::Time) return storeText(index, token);
+    float value;
+    if (kind == ColumnKind::Class && parseNumber(token, '.', value) && isFloatClass(value))
+      return storeReal(index, value);
+    return ScanStatus::BadCell;
+  }
+
+  ScanStatus skipValue(int depth) {
+    Text token;
+    if (peek() == '"') return doneIf(readString(token));
+    if (depth < kMaxJsonDepth && take('[')) return readItems(']', [&] { return skipValue(depth + 1); });
+    if (depth < kMaxJsonDepth && take('{'))
+      return readItems('}',
+                       [&] { return readString(token) && take(':') ? skipValue(depth + 1) : ScanStatus::BadCell; });
+    return doneIf(readNumber(token) || takeWord("null") || takeWord("true") || takeWord("false") || takeWord("NaN"));
   }
 
   bool readNumber(Text& token) {
     const char* at = at_;
-    const auto mark = [&](char one, char other) { return at < stop_ && (*at == one || *at == other) && ++at; };
-    const auto digits = [&] {
+    const auto takeMark = [&](char mark) {
+      if (at == stop_ || *at != mark) return false;
+      at++;
+      return true;
+    };
+    const auto takeDigits = [&] {
       const char* first = at;
       while (at < stop_ && isDigit(*at)) at++;
       return at > first;
     };
-    mark('-', '-');
-    if (!(mark('0', '0') || digits()) || (mark('.', '.') && !digits()) ||
-        (mark('e', 'E') && !(mark('+', '-'), digits())))
-      return false;
+    takeMark('-');
+    if (!takeMark('0') && !takeDigits()) return false;
+    if (takeMark('.') && !takeDigits()) return false;
+    if (takeMark('e') || takeMark('E')) {
+      if (!takeMark('+')) takeMark('-');
+      if (!takeDigits()) return false;
+    }
     token = Text(at_, at - at_);
     at_ = at;
     return true;
@@ -105,34 +150,27 @@ class JsonScanner : protected Scanner {
 
   // The next quote, backslash or control code, eight bytes at a time.
   const char* plainEnd(const char* at) const {
-    constexpr uint64_t ones = 0x0101010101010101;
     for (; stop_ - at >= 8; at += 8) {
-      uint64_t word;
-      std::memcpy(&word, at, 8);
-      const uint64_t found =
-          (((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones) | (word - ones * ' ')) & ~word & ones << 7;
-      if (found) return at + __builtin_ctzll(found) / 8;
+      const uint64_t word = loadEight(at);
+      const uint64_t ends = markEqual(word, '"') | markEqual(word, '\\') | markBelow(word, ' ');
+      if (ends) return at + firstMarked(ends);
     }
     while (at < stop_ && *at != '"' && *at != '\\' && static_cast<uint8_t>(*at) >= ' ') at++;
     return at;
   }
 
-  bool readString(Text& text) {
-    if (!take('"')) return false;
-    const char* start = at_;
-    at_ = plainEnd(at_);
-    text = Text(start, at_ - start);
-    if (at_ < stop_ && *at_ == '\\' && !unescape(text)) return false;
-    return at_ < stop_ && *at_++ == '"';
-  }
-
+  // `text` is the string before its first backslash, and becomes the whole string.
   bool unescape(Text& text) {
-    for (unescaped_ = text; stop_ - at_ >= 2 && *at_ == '\\';) {
-      const size_t simple = Text("\"\\/bfnrt").find(at_[1]);
-      if (simple != Text::npos)
-        unescaped_ += "\"\\/\b\f\n\r\t"[simple], at_ += 2;
-      else if (!appendCodePoint())
+    constexpr Text kEscapes = "\"\\/bfnrt", kMeanings = "\"\\/\b\f\n\r\t";
+    unescaped_ = text;
+    while (stop_ - at_ >= 2 && *at_ == '\\') {
+      const size_t escape = kEscapes.find(at_[1]);
+      if (escape != Text::npos) {
+        unescaped_ += kMeanings[escape];
+        at_ += 2;
+      } else if (!appendCodePoint()) {
         return false;
+      }
       const char* start = at_;
       at_ = plainEnd(at_);
       unescaped_.append(start, at_);
@@ -141,25 +179,31 @@ class JsonScanner : protected Scanner {
     return true;
   }
 
-  bool readUnit(uint64_t& unit) {
-    return takeWord("\\u") && stop_ - at_ >= 4 && !isMissing(Text(at_, 4)) && parseHex(Text(at_, 4), unit) &&
-           (at_ += 4);
+  // \uXXXX
+  bool readUtf16Unit(uint64_t& unit) {
+    if (!takeWord("\\u") || stop_ - at_ < 4) return false;
+    const Text digits(at_, 4);
+    at_ += 4;
+    return !isMissing(digits) && parseHex(digits, unit);
   }
 
+  // Reads one UTF-16 unit, or a pair of surrogates, and appends it as UTF-8.
   bool appendCodePoint() {
-    uint64_t code = 0, low = 0;
-    if (!readUnit(code)) return false;
-    if (code >> 11 == 0x1b) {
-      if (code >= 0xdc00 || !readUnit(low) || low >> 10 != 0x37) return false;
-      code = 0x10000 + ((code & 0x3ff) << 10) + (low & 0x3ff);
+    uint64_t code = 0;
+    if (!readUtf16Unit(code)) return false;
+    if (isSurrogate(code)) {
+      uint64_t low = 0;
+      if (code >= kFirstLowSurrogate || !readUtf16Unit(low) || low < kFirstLowSurrogate || low > kLastSurrogate)
+        return false;
+      code = kFirstCodePoint[3] + ((code - kFirstHighSurrogate) << 10) + (low - kFirstLowSurrogate);
     }
-    const int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    unescaped_ += static_cast<char>(more ? 0xff80 >> more | code >> 6 * more : code);
-    for (int left = more; left-- > 0;) unescaped_ += static_cast<char>(0x80 | (code >> 6 * left & 0x3f));
+    constexpr uint8_t kLeadBits[] = {0, 0xc0, 0xe0, 0xf0};
+    int continuations = (code >= kFirstCodePoint[1]) + (code >= kFirstCodePoint[2]) + (code >= kFirstCodePoint[3]);
+    unescaped_ += static_cast<char>(kLeadBits[continuations] | code >> (6 * continuations));
+    while (continuations-- > 0) unescaped_ += static_cast<char>(0x80 | (code >> (6 * continuations) & 0x3f));
     return true;
   }
 
-  const char* stop_ = nullptr;
   std::string unescaped_;
 };
 

@@ -1,21 +1,23 @@
-// libsvm, libfm and libffm lines to row records. See src/native/scan/text-libsvm.ts.
-#include "record.h"
+// libsvm, libfm and libffm lines to records. The reference, src/native/scan/formats/libsvm.ts, says how entries become
+// columns.
+#include "scanner.h"
 
 namespace recloom {
 namespace {
 
-// Columns by number. Small numbers, as fields and most counts have, need no hashing.
-class Numbered {
+// Columns by the number in their names. Small numbers, as fields and most counts have, need no hashing.
+class ColumnsByNumber {
  public:
   void add(uint64_t number, int column) {
-    if (number >= kSmall)
+    if (number >= kSmallNumbers) {
       large_[number] = column;
-    else {
-      small_.resize(std::max<size_t>(small_.size(), number + 1), -1);
-      small_[number] = column;
+      return;
     }
+    small_.resize(std::max<size_t>(small_.size(), number + 1), -1);
+    small_[number] = column;
   }
 
+  // -1 if there is none.
   [[gnu::always_inline]] int find(uint64_t number) const {
     if (number < small_.size()) return small_[number];
     if (large_.empty()) return -1;
@@ -24,112 +26,124 @@ class Numbered {
   }
 
  private:
-  static constexpr uint64_t kSmall = 4096;
+  static constexpr uint64_t kSmallNumbers = 4096;
   std::vector<int> small_;
   std::unordered_map<uint64_t, int> large_;
 };
 
+// What lies between colons and spaces, and its value if it could be an index.
+struct Token {
+  Text text;
+  uint64_t number;
+};
+constexpr uint64_t kNoIndex = UINT64_MAX;
+constexpr int kMaxIndexDigits = 18;
+
+[[gnu::always_inline]] inline Token readToken(const char*& at, const char* end) {
+  const char* start = at;
+  uint64_t number = 0;
+  for (; at < end && isDigit(*at); at++) number = 10 * number + (*at - '0');
+  if (at == start || at - start > kMaxIndexDigits) number = kNoIndex;
+  for (; at < end && *at != ':' && *at != ' ' && *at != '\t'; at++) number = kNoIndex;
+  return {Text(start, at - start), number};
+}
+
+// The 7 of f7, if the prefix is "f". Else kNoIndex.
+uint64_t numberAfter(Text prefix, Text name) {
+  if (name.substr(0, prefix.size()) != prefix) return kNoIndex;
+  const char *at = name.data() + prefix.size(), *end = name.data() + name.size();
+  const Token token = readToken(at, end);
+  return at == end ? token.number : kNoIndex;
+}
+
 class LibsvmScanner : Scanner {
  public:
   explicit LibsvmScanner(const Args& args) : Scanner(args), dropsValues_(args.nested("layout").flag("dropsValues")) {
-    requireNames();
-    label_ = columnOf("label");
-    query_ = columnOf("qid");
-    others_ = columnOf("features");
+    prepareNames();
+    labelColumn_ = columnOf("label");
+    queryColumn_ = columnOf("qid");
+    idsColumn_ = columnOf("features");
     for (size_t index = 0; index < names_.size(); index++) {
-      const Text name = names_[index];
-      const bool isField = name.substr(0, 6) == "field_";
-      if (name.substr(0, 1) != "f") continue;
-      const Text digits = name.substr(isField ? 6 : 1);
-      const auto [text, number] = readPart(digits.data(), digits.data() + digits.size());
-      if (number == kNoIndex || text.size() < digits.size()) continue;
-      (isField ? fields_ : values_).add(number, index);
-      if (!isField) valueColumns_.push_back(index);
+      const uint64_t field = numberAfter("field_", names_[index]), value = numberAfter("f", names_[index]);
+      if (field != kNoIndex) fields_.add(field, index);
+      if (value == kNoIndex) continue;
+      values_.add(value, index);
+      valueColumns_.push_back(index);
     }
   }
 
-  Status scan() {
-    return scanLines(
-        '\t', [&](const char* end) { return readRow(find(at_, end, '#')); }, '#');
+  ScanStatus scan() {
+    return scanLines(kComment, [&](const char* end) { return readRow(find(at_, end, kComment)); });
   }
 
  private:
-  // What lies between colons and spaces, and its number if it could be an index.
-  struct Part {
-    Text text;
-    uint64_t number;
-  };
-  static constexpr uint64_t kNoIndex = UINT64_MAX;
+  static constexpr char kComment = '#';
 
-  [[gnu::always_inline]] static Part readPart(const char* start, const char* end) {
-    const char* at = start;
-    uint64_t number = 0;
-    for (; at < end && isDigit(*at); at++) number = 10 * number + (*at - '0');
-    if (at == start || at - start > 18) number = kNoIndex;
-    for (; at < end && *at != ':' && *at != ' ' && *at != '\t'; at++) number = kNoIndex;
-    return {Text(start, at - start), number};
-  }
-
-  Status readRow(const char* end) {
+  ScanStatus readRow(const char* end) {
     openList_ = -1;
     const char* at = at_;
-    const auto next = [&]() __attribute__((always_inline)) {
-      const Part part = readPart(at, end);
-      at += part.text.size();
-      return part;
+    const auto takeColon = [&] {
+      if (at == end || *at != ':') return false;
+      at++;
+      return true;
     };
-    const auto takeColon = [&] { return at < end && *at == ':' && ++at; };
     for (bool isFirst = true;; isFirst = false) {
       while (at < end && (*at == ' ' || *at == '\t')) at++;
       if (at == end) break;
-      const Part key = next();
-      Status status = BadCell;
+      const Token key = readToken(at, end);
+      ScanStatus status = ScanStatus::BadCell;
       if (takeColon()) {
-        const Part second = next();
+        const Token second = readToken(at, end);
         const bool hasField = takeColon();
-        const Part value = hasField ? next() : second;
+        const Token value = hasField ? readToken(at, end) : second;
         if (!takeColon()) status = storeEntry(key, hasField ? second.number : key.number, value, hasField);
-      } else if (isFirst && label_ >= 0 && markPresent(label_))
-        status = storeText(label_, key.text);
-      if (status != Done) return status;
+      } else if (isFirst && labelColumn_ >= 0 && markPresent(labelColumn_)) {
+        status = storeText(labelColumn_, key.text);
+      }
+      if (status != ScanStatus::Done) return status;
     }
     for (const int index : valueColumns_) {
-      if (const Status status = markPresent(index) ? storeWhole(index, 0) : Done; status != Done) return status;
+      const ScanStatus status = markPresent(index) ? storeWhole(index, 0) : ScanStatus::Done;
+      if (status != ScanStatus::Done) return status;
     }
     return storeAbsent();
   }
 
-  Status storeEntry(Part key, uint64_t id, Part value, bool hasField) {
+  // `key:value`, where the key is the id too, or with a field `key:id:value`.
+  ScanStatus storeEntry(Token key, uint64_t id, Token value, bool hasField) {
     float amount = static_cast<int64_t>(value.number);
     const bool isWhole = value.number != kNoIndex;
-    if (!isWhole && (!parseNumber(value.text, '.', amount) || value.text.empty())) return BadCell;
-    if (key.number == kNoIndex)
-      return !hasField && key.text == "qid" && query_ >= 0 && markPresent(query_) ? storeText(query_, value.text)
-                                                                                  : BadCell;
-    if (id == kNoIndex) return BadCell;
-    if (const int index = values_.find(key.number); index >= 0) {
-      if (!markPresent(index)) return BadCell;
-      return isWhole && columns_[index].kind == Number ? storeWhole(index, value.number) : storeText(index, value.text);
+    if (!isWhole && (value.text.empty() || !parseNumber(value.text, '.', amount))) return ScanStatus::BadCell;
+    if (key.number == kNoIndex) {
+      const bool isQuery = !hasField && key.text == "qid" && queryColumn_ >= 0 && markPresent(queryColumn_);
+      return isQuery ? storeText(queryColumn_, value.text) : ScanStatus::BadCell;
     }
-    if (amount == 0) return Done;
-    const int index = hasField ? fields_.find(key.number) : others_;
-    if (index < 0 || (amount != 1 && !dropsValues_)) return BadCell;
-    if (columns_[index].kind == Skip) return Done;
+    if (id == kNoIndex) return ScanStatus::BadCell;
+    const int valueColumn = values_.find(key.number);
+    if (valueColumn >= 0) {
+      if (!markPresent(valueColumn)) return ScanStatus::BadCell;
+      if (isWhole && kindOf(columns_[valueColumn]) == ColumnKind::Number) return storeWhole(valueColumn, value.number);
+      return storeText(valueColumn, value.text);
+    }
+    if (amount == 0) return ScanStatus::Done;
+    const int index = hasField ? fields_.find(key.number) : idsColumn_;
+    if (index < 0 || (amount != 1 && !dropsValues_)) return ScanStatus::BadCell;
+    if (kindOf(columns_[index]) == ColumnKind::Skip) return ScanStatus::Done;
     if (index == openList_) return addWhole(index, id);
-    if (!markPresent(index)) return BadCell;
-    // A list's ids lie together, so only the last one begun can grow.
-    if (columns_[index].isList()) openList_ = index;
+    if (!markPresent(index)) return ScanStatus::BadCell;
+    if (isList(columns_[index])) openList_ = index;
     return storeWhole(index, id);
   }
 
   const bool dropsValues_;
-  int label_, query_, others_, openList_ = -1;
-  Numbered values_, fields_;
+  int labelColumn_, queryColumn_, idsColumn_;
+  int openList_ = -1;  // The column of the list that was started last, which alone can grow.
+  ColumnsByNumber values_, fields_;
   std::vector<int> valueColumns_;
 };
 
 }  // namespace
 
-double scanLibsvm(Backend&, const Args& args) { return LibsvmScanner(args).scan(); }
+double scanLibsvm(Backend&, const Args& args) { return kernelResult(LibsvmScanner(args).scan()); }
 
 }  // namespace recloom

@@ -1,28 +1,32 @@
-// Values in Parquet's plain encoding to records of one column. See src/native/scan/plain-values.ts.
-#include "record.h"
+// Values in Parquet's plain encoding to records of one column. The reference is src/native/scan/formats/plain.ts.
+#include "scanner.h"
 
 namespace recloom {
 namespace {
 
-enum PlainType { Int32, Int64, Float, Double, Bytes };
-
 class PlainScanner : Scanner {
  public:
-  explicit PlainScanner(const Args& args) : Scanner(args), type_(args.nested("layout").integer("type", Int32, Bytes)) {
+  explicit PlainScanner(const Args& args) : Scanner(args) {
+    const Args layout = args.nested("layout");
     require(columns_.size == 1, "columns");
-    isItem_ = args.nested("layout").flag("items") && columns_[0].isList();
+    type_ = static_cast<PlainType>(layout.integer("type", 0, static_cast<int>(PlainType::Bytes)));
+    isItem_ = layout.flag("items") && isList(columns_[kColumn]);
   }
 
-  Status scan() {
-    for (; at_ < end_; cursor_[Offset] = at_ - begin_) {
-      if (!startRow()) return Full;
-      if (const Status status = store(); status != Done) return status;
-      commit();
+  ScanStatus scan() {
+    while (at_ < end_) {
+      if (!startRow()) return ScanStatus::Full;
+      ScanStatus status = storeNext();
+      if (status == ScanStatus::Done) status = commit();
+      if (status != ScanStatus::Done) return status;
+      cursor_.offset = at_ - begin_;
     }
-    return Done;
+    return ScanStatus::Done;
   }
 
  private:
+  static constexpr size_t kColumn = 0;
+
   template <class T>
   bool read(T& value) {
     if (static_cast<size_t>(end_ - at_) < sizeof value) return false;
@@ -31,25 +35,42 @@ class PlainScanner : Scanner {
     return true;
   }
 
-  Status store() {
-    if (int32_t value; type_ == Int32) return read(value) ? storeWhole(0, value) : BadCell;
-    if (int64_t value; type_ == Int64) return read(value) ? storeWhole(0, value) : BadCell;
-    if (float value; type_ == Float) return read(value) ? storeReal(0, value) : BadCell;
-    if (double value; type_ == Double) return read(value) ? storeReal(0, value) : BadCell;
-    uint32_t length;
-    if (!read(length) || length > end_ - at_) return BadCell;
-    const Text text(at_, length);
-    at_ += length;
-    if (!isUtf8(text)) return BadCell;
-    return isItem_ ? (startList(0), addText(0, trim(text))) : storeText(0, trim(text));
+  template <class T>
+  ScanStatus storeNextNumber() {
+    T value;
+    if (!read(value)) return ScanStatus::BadCell;
+    if constexpr (std::is_integral_v<T>) {
+      return storeWhole(kColumn, value);
+    } else {
+      return storeReal(kColumn, value);
+    }
   }
 
-  const int type_;
-  bool isItem_;
+  ScanStatus storeNextText() {
+    uint32_t length;
+    if (!read(length) || length > end_ - at_) return ScanStatus::BadCell;
+    const Text text(at_, length);
+    at_ += length;
+    if (!isUtf8(text)) return ScanStatus::BadCell;
+    if (!isItem_) return storeText(kColumn, trim(text));
+    startList(kColumn);
+    return addText(kColumn, trim(text));
+  }
+
+  ScanStatus storeNext() {
+    if (type_ == PlainType::Int32) return storeNextNumber<int32_t>();
+    if (type_ == PlainType::Int64) return storeNextNumber<int64_t>();
+    if (type_ == PlainType::Float) return storeNextNumber<float>();
+    if (type_ == PlainType::Double) return storeNextNumber<double>();
+    return storeNextText();
+  }
+
+  PlainType type_;
+  bool isItem_;  // Whether each value is a list's item, whose text is not split.
 };
 
 }  // namespace
 
-double scanPlain(Backend&, const Args& args) { return PlainScanner(args).scan(); }
+double scanPlain(Backend&, const Args& args) { return kernelResult(PlainScanner(args).scan()); }
 
 }  // namespace recloom

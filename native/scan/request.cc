@@ -1,4 +1,4 @@
-// The usual body of a request to row records. See src/native/scan/request.ts.
+// The usual body of a request to records. The reference is src/native/scan/request.ts.
 #include "json.h"
 
 namespace recloom {
@@ -8,86 +8,78 @@ class RequestScanner : JsonScanner {
  public:
   explicit RequestScanner(const Args& args) : JsonScanner(args) {}
 
-  Status scan() {
+  ScanStatus scan() {
     stop_ = end_;
-    if (!take('{')) return BadCell;
-    const Status status = items('}', [&] { return readMember(); });
-    return status == Done && !(instances_ && peek() == kEnd) ? BadCell : status;
+    if (!take('{')) return ScanStatus::BadCell;
+    const ScanStatus status = readItems('}', [&] { return readMember(); });
+    if (status != ScanStatus::Done) return status;
+    return instances_ && peek() == kEnd ? ScanStatus::Done : ScanStatus::BadCell;
   }
 
  private:
-  Status readMember() {
+  ScanStatus readMember() {
     Text key, value;
-    if (!readString(key) || !take(':')) return BadCell;
-    if (key == "signature_name") return readString(value) && value == "serving_default" ? Done : BadCell;
+    if (!readString(key) || !take(':')) return ScanStatus::BadCell;
+    if (key == "signature_name")
+      return readString(value) && value == "serving_default" ? ScanStatus::Done : ScanStatus::BadCell;
     if (key == "instances" && !instances_) {
       instances_ = at_;
-      const Status status = hasContext_ ? Done : readContext();
-      return status == Done ? readInstances() : status;
+      const ScanStatus status = hasContext_ ? ScanStatus::Done : readContext();
+      return status == ScanStatus::Done ? readInstances() : status;
     }
-    if (key != "context" || std::exchange(hasContext_, true)) return BadCell;
-    Status status = readContext();
-    if (status != Done || !instances_) return status;
-    // Instances that came first have to be read again.
-    const char* after = std::exchange(at_, instances_);
+    if (key != "context" || hasContext_) return ScanStatus::BadCell;
+    hasContext_ = true;
+    ScanStatus status = readContext();
+    if (status != ScanStatus::Done || !instances_) return status;
+    // Instances that came before the context have to be read again.
+    const char* afterContext = std::exchange(at_, instances_);
     status = readInstances();
-    at_ = after;
+    at_ = afterContext;
     return status;
   }
 
-  // It opens the records, and is no row. Without a context, every value in it is missing.
-  Status readContext() {
-    cursor_[Rows] = cursor_[Words] = 0;
-    if (!startRow()) return Full;
-    Status status = hasContext_ ? readObject() : Done;
-    if (status == Done) status = storeAbsent();
-    if (status == Done) cursor_[Words] = used_;
+  // The context is the first record, but is not counted as a row. Without one, every value in it is missing.
+  ScanStatus readContext() {
+    cursor_.rows = 0;
+    cursor_.words = 0;
+    if (!startRow()) return ScanStatus::Full;
+    ScanStatus status = hasContext_ ? readObject() : ScanStatus::Done;
+    if (status == ScanStatus::Done) status = storeAbsent();
+    if (status == ScanStatus::Done) cursor_.words = used_;
     return status;
   }
 
-  Status readInstances() {
-    if (!take('[')) return BadCell;
-    return items(']', [&] {
-      if (!startRow()) return Full;
-      Status status = readObject();
-      if (status == Done) status = inherit();
-      if (status == Done) commit();
-      return status;
+  ScanStatus readInstances() {
+    if (!take('[')) return ScanStatus::BadCell;
+    return readItems(']', [&] {
+      if (!startRow()) return ScanStatus::Full;
+      ScanStatus status = readObject();
+      if (status == ScanStatus::Done) status = fillFromContext();
+      return status == ScanStatus::Done ? commit() : status;
     });
   }
 
-  // Fills the row's absent columns from the context.
-  Status inherit() {
-    const size_t start = cursor_[Words];
+  // An instance must have at least one column of its own.
+  ScanStatus fillFromContext() {
     bool hasOwn = false;
     for (size_t index = 0; index < columns_.size; index++) {
-      const Column column = columns_[index];
-      if (column.kind == Skip) continue;
+      if (kindOf(columns_[index]) == ColumnKind::Skip) continue;
       if (!markPresent(index)) {
         hasOwn = true;
         continue;
       }
-      const int32_t* from = &records_[column.word];
-      int32_t* to = &records_[start + column.word];
-      to[0] = from[0];
-      if (column.kind >= Id) to[1] = from[1];
-      if (!column.isList()) continue;
-      const size_t first = static_cast<uint32_t>(from[0]), words = size_t{2} * static_cast<uint32_t>(from[1]);
-      require(first + words <= start, "columns");
-      if (records_.size - start - used_ < words) return Full;
-      std::copy_n(&records_[first], words, &records_[start + used_]);
-      to[0] = used_;
-      used_ += words;
+      const ScanStatus status = copyColumn(index, records_.data, cursor_.words);
+      if (status != ScanStatus::Done) return status;
     }
-    return hasOwn ? Done : BadCell;
+    return hasOwn ? ScanStatus::Done : ScanStatus::BadCell;
   }
 
-  const char* instances_ = nullptr;
+  const char* instances_ = nullptr;  // Where their list starts.
   bool hasContext_ = false;
 };
 
 }  // namespace
 
-double scanRequest(Backend&, const Args& args) { return RequestScanner(args).scan(); }
+double scanRequest(Backend&, const Args& args) { return kernelResult(RequestScanner(args).scan()); }
 
 }  // namespace recloom

@@ -75,10 +75,13 @@ export interface Hints
   known?: string[];
 }
 
-/** A file, with the index in its columns of each field that its records must hold. */
+/** A field, with the index of its column in a file. */
+export type InputField = Field & { column: number };
+
+/** A file, and the fields that its records must hold. */
 export interface Input<File extends DataFile = DataFile> {
   file: File;
-  fields: (Field & { column: number })[];
+  fields: InputField[];
   fixedWords: number;
   /** Whether the file has a column for a label, wanted or not. */
   isLabelled: boolean;
@@ -91,6 +94,8 @@ export interface BadRow {
   describe(): string;
   /** By column, as far as they could be read. */
   values: Value[];
+  /** The field at fault, unless the row as a whole is malformed. */
+  field?: InputField;
 }
 
 export interface ReadContext {
@@ -99,6 +104,11 @@ export interface ReadContext {
   onFault(row: BadRow): void;
   /** Each line is shown once. */
   warn(line: string): void;
+  /**
+   * Memory for a block's bytes, from a caller that has one reader open at a time. Fresh memory for each block would
+   * cost as much in page faults as reading it does.
+   */
+  blockBuffer?: Buffer;
 }
 
 export interface BlockReader {

@@ -4,7 +4,7 @@ import { Readable } from "node:stream";
 import { BroadcastChannel } from "node:worker_threads";
 import { InputError } from "../base/errors.js";
 import type { Kernels } from "../native/kernels.js";
-import { DEEPEST_JSON } from "../native/scan/json.js";
+import { MAX_JSON_DEPTH } from "../native/scan/constants.js";
 import type { DataFile, Head } from "./data-file.js";
 import { countByte, STREAM_SAMPLE_ROWS } from "./formats/head.js";
 import type { FeedMessage } from "./formats/stream.js";
@@ -22,7 +22,7 @@ function jsonOf(value: unknown, depth: number): string {
   if (typeof value === "number" && Math.abs(value) >= 2 ** 53 && Number.isFinite(value)) return String(BigInt(value));
   if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") return String(value);
   if (typeof value !== "object" || value === null) return "null";
-  if (depth === DEEPEST_JSON) throw new RangeError();
+  if (depth === MAX_JSON_DEPTH) throw new RangeError();
   if (Symbol.iterator in value && !(value instanceof Map))
     return `[${Array.from(value as Iterable<unknown>, (item) => jsonOf(item, depth + 1))}]`;
   let members = "";
@@ -38,7 +38,7 @@ function lineOf(row: unknown, number: number): string {
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     throw new InputError(
-      `${NAME}, row ${number}: it nests deeper than the limit of ${DEEPEST_JSON}; give flat objects`,
+      `${NAME}, row ${number}: it nests deeper than the limit of ${MAX_JSON_DEPTH}; give flat objects`,
     );
   }
   throw new InputError(`${NAME}, row ${number}: it is not an object; give each row as { column: value }`);

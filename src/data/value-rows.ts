@@ -1,8 +1,8 @@
 // Objects of raw values to records, under a schema.
 import { InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
+import { ScanStatus } from "../native/scan/constants.js";
 import { RecordWriter, type Value } from "../native/scan/record-writer.js";
-import { ScanStatus } from "../native/scan/text.js";
 import { foldName } from "./column-names.js";
 import { type DataSchema, type Field, fixedWords, recordFields, type Use } from "./fields.js";
 import { recordLayout } from "./formats/layout.js";

@@ -32,7 +32,8 @@ describe.each([
     const refused = await refusal(read(path, CONFIG, { shuffleRows: 100 }));
     expect(refused).toContain(`${path}, line ${before + 6}, column`);
     expect(refused).toMatch(message);
-    expect(refused).toContain("data.bad_rows=skip");
+    // Skipping rows by their label would bias the model.
+    expect(refused.includes('data.bad_rows = "skip"')).toBe(!refused.includes("the label"));
   });
 });
 

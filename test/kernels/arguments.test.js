@@ -143,7 +143,7 @@ const CASES = {
   scanText: [
     () => makeScan("1,2|3", makeLayout(["number", ["id", "|"]]), { rows: 1, words: 7 }),
     ["cursor", "rowOffsets", "cursor.0=6", "cursor.0=-1", "cursor.1=-1", "cursor.2=8", "cursor.2=-1"],
-    ["layout.fixedWords=2", "layout.columns.0=6", "layout.columns.1=-1", "layout.columns.4=2", "layout.delimiter=0"],
+    ["layout.fixedWords=2", "layout.columns.0=7", "layout.columns.1=-1", "layout.columns.10=2", "layout.delimiter=0"],
   ],
   encodeNumbers: [
     () => ({

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
-import { ScanStatus } from "../../dist/native/scan/text.js";
+import { ScanStatus } from "../../dist/native/scan/constants.js";
 import { xxh64 } from "../../dist/native/xxh64.js";
 import { makeLayout, makeScan } from "./inputs.js";
 import { backEnds, nameOf, range, seeded } from "./support.js";

@@ -1,6 +1,8 @@
 // Valid arguments for the kernels that take pages or a text layout.
 
-import { ColumnKind, Cursor } from "../../dist/native/scan/text.js";
+import { classKey } from "../../dist/native/scan/cells.js";
+import { ColumnKind, ColumnSpec, Cursor } from "../../dist/native/scan/constants.js";
+import { idWords, REFUSE, setColumn, wordsOfKind } from "../../dist/native/scan/record.js";
 import { SEGMENT_HEADER_WORDS, SEGMENTS, SegmentHeader } from "../../dist/native/table/constants.js";
 import { recordWords } from "../../dist/native/table/embeddings.js";
 import { range } from "./support.js";
@@ -37,25 +39,47 @@ export function joined(arrays) {
   return words;
 }
 
-const KIND_WORDS = { skip: 0, label: 1, number: 1, id: 2, hex: 2, time: 2 };
+const REFUSING = { ifMissing: REFUSE, ifUnknown: REFUSE };
+const [NUMBERS, BINARY] = [
+  { min: -Infinity, max: Infinity },
+  { kind: ColumnKind.class, classes: ["0", "1"] },
+];
+const RULES = {
+  label: { ...BINARY, ...REFUSING },
+  positive: { ...BINARY, ...REFUSING, ifUnknown: 0 },
+  class: {
+    ...BINARY,
+    classes: ["7", "-3", "42", "0.5", "2.5", "007", "tea", "é語"],
+    ...REFUSING,
+    ifMissing: Number.NaN,
+  },
+  amount: { kind: ColumnKind.bounded, ...NUMBERS, ...REFUSING },
+  weight: { kind: ColumnKind.bounded, ...NUMBERS, min: 0, ifMissing: 1 },
+  probability: { kind: ColumnKind.bounded, min: 0, max: 1, ifMissing: Number.NaN },
+};
 
-/** A column is a kind's name, or that and its option. Columns fill the record in their order. */
-export function makeLayout(columns, { delimiter = ",", decimal = ".", skipsEmptyRows = false } = {}) {
-  let fixedWords = 0;
-  const labels = [];
-  const words = columns.flatMap((column, number) => {
-    const [kind, option = 0] = [column].flat();
-    if (kind === "label") labels.push(number, 0, 0, 0, number, 1, 0, 1);
-    fixedWords += KIND_WORDS[kind];
-    return [ColumnKind[kind], fixedWords - KIND_WORDS[kind], option.codePointAt?.(0) ?? option];
-  });
+/** A column is the name of a kind or of one of `RULES`, or that and a separator. Columns fill the record in order. */
+export function makeLayout(names, { delimiter = ",", decimal = ".", skipsEmptyRows = false } = {}) {
+  const columns = new Int32Array(names.length * ColumnSpec.length);
+  const entries = [];
+  let word = 0;
+  for (const [column, named] of names.entries()) {
+    const [name, separator] = [named].flat();
+    const { classes = [], ...rule } = RULES[name] ?? { kind: ColumnKind[name] };
+    const place = { word, firstClass: entries.length, classCount: classes.length };
+    setColumn(columns, column, { ...rule, ...place, separator: separator?.codePointAt(0) });
+    const keyed = classes.map((text, value) => ({ key: classKey(text), value }));
+    for (const { key, value } of keyed.sort((a, b) => Number(a.key - b.key))) entries.push([...idWords(key), value]);
+    if (name !== "skip") word += wordsOfKind(rule.kind);
+  }
   return {
     delimiter: delimiter.codePointAt(0),
     decimal: decimal.codePointAt(0),
     skipsEmptyRows,
-    columns: Int32Array.from(words),
-    labels: Int32Array.from(labels),
-    fixedWords,
+    columns,
+    classes: Int32Array.from(entries.flat()),
+    limits: new Int32Array(0),
+    fixedWords: word,
   };
 }
 

@@ -1,22 +1,11 @@
 import { expect, test } from "vitest";
-import { ColumnKind, Cursor, joinNames, ScanStatus } from "../../dist/native/scan/text.js";
+import { Cursor, ScanStatus } from "../../dist/native/scan/constants.js";
+import { joinNames } from "../../dist/native/scan/record.js";
+import { makeLayout } from "./inputs.js";
 import { backEnds, natives, nativeTest, range, seeded, twin } from "./support.js";
 
-const { skip, number, id, hex } = ColumnKind;
-const COLUMNS = {
-  n: [number, 0, 0],
-  u: [id, 1, 0],
-  h: [hex, 3, 0],
-  tags: [id, 5, 124],
-  more: [hex, 7, 44],
-  y: [skip, 0, 0],
-};
-const layout = {
-  columns: Int32Array.from(Object.values(COLUMNS).flat()),
-  labels: new Int32Array(0),
-  fixedWords: 9,
-  names: joinNames(Object.keys(COLUMNS)),
-};
+const COLUMNS = { n: "number", u: "id", h: "hex", tags: ["id", "|"], more: ["hex", ","], y: "skip" };
+const layout = { ...makeLayout(Object.values(COLUMNS)), names: joinNames(Object.keys(COLUMNS)) };
 const VALUES = {
   n: ["1.5", "-2e3", '"7"', "null", "NaN", "true"],
   u: ["42", '"ü"', '"\\u00fc"', "18446744073709551615", "-1", "null"],
@@ -29,7 +18,7 @@ const VALUES = {
 /** Each row's columns, with lists resolved; or the status. */
 function scan(kernels, body, { words = 400, rows = 8 } = {}) {
   const [records, starts, cursor] = [words, rows, Cursor.length].map((length) => new Int32Array(length));
-  const args = { text: Buffer.from(body), layout, records, starts, rowOffsets: new Int32Array(rows), cursor };
+  const args = { text: Buffer.from(body), layout, records, starts, cursor };
   const status = kernels.scanRequest(args);
   if (status !== ScanStatus.done) return status;
   return [...starts.subarray(0, cursor[Cursor.rows])].map((start) => {
@@ -71,7 +60,7 @@ test.for(backEnds)("$name gives each instance the context's values that it lacks
     expect(scan(kernels, other)).toBe(ScanStatus.badCell);
 });
 
-nativeTest("usual bodies read as in the twin, and altered ones so or not at all", () => {
+nativeTest("usual bodies read as in the reference, and altered ones so or not at all", () => {
   const random = seeded(8);
   for (let turn = 0; turn < 3000; turn++) {
     const body = randomBody(random);

@@ -1,21 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
-import { Cursor, joinNames, MAX_LIST, ScanStatus } from "../../dist/native/scan/text.js";
+import { Cursor, MAX_LIST, ScanStatus } from "../../dist/native/scan/constants.js";
+import { joinNames } from "../../dist/native/scan/record.js";
 import { makeLayout, makeScan } from "./inputs.js";
 import { backEnds, expectAgreement, range, seeded } from "./support.js";
 
-const COLUMNS = [
-  "label",
-  ["label", 1],
-  "number",
-  "id",
-  "hex",
-  "time",
-  ["number", 1],
-  "skip",
-  ["id", "|"],
-  ["hex", " "],
-];
+const FLOATS = ["label", "positive", "class", "number", "weight", "probability"];
+const COLUMNS = [...FLOATS, "id", "hex", "time", "skip", ["id", "|"], ["hex", " "]];
+const CLASSES = ["7", "7.0", "+7", "7e+00", "-3", "4.2e1", ".5", "2.50", "007", "tea", "é語", "", "NA"];
 const TEXTS = ["7", "-3", "42.0", "007", "", "NA", "tea", "é語", '5" disk', "a,b;c", "two\nlines", "cr\r\nlf\r"];
 const TIMES =
   "1700000000123|17,5|1.7e+9|2024-02-29|2100/03/01 23:59|1999-12-31t24:00:60.5 utc|2023-07-31T01:02:03-05:30|2023-08-31 +01".split(
@@ -25,9 +17,12 @@ const SPLINTERS = ['"', '"', '""', "\n", "\r", "\r\n", " ", ",", ";", "\t", "|",
 
 function randomCell(column, random, decimal) {
   const [kind, option] = [column].flat();
-  if (kind === "label") return random.pick(option ? ["0", "1", "other"] : ["0", "1"]);
+  if (kind === "label") return random.pick(["0", "1"]);
+  if (kind === "positive") return random.pick(["0", "1", "other"]);
+  if (kind === "class") return random.pick(CLASSES).replace(".", random.pick([".", decimal]));
+  if (kind === "probability") return random.pick(["", "0", "0.25", "1"]).replace(".", decimal);
   if (kind === "time") return random.pick(TIMES);
-  if (kind === "number" && option) return random.pick(["", "0", "3"]);
+  if (kind === "weight") return random.pick(["", "0", "3"]);
   if (kind === "number") return random.pick(["", "12", `${random.word() / 1000}`, "1.5e-3"]).replace(".", decimal);
   const item = () => (kind === "hex" ? random.pick(["", (random.word() >>> 0).toString(16)]) : random.pick(TEXTS));
   if (!option) return item();
@@ -51,9 +46,13 @@ function randomFile(random, mutations) {
   for (const _ of range(mutations)) {
     characters.splice(random.below(characters.length + 1), random.below(2), random.pick([...SPLINTERS, ""]));
   }
+  const limited = mutations > 0 && random.below(2) === 0;
   const layout = makeLayout(columns, { delimiter, decimal, skipsEmptyRows: random.below(2) === 1 });
   if (random.below(4) === 0) layout.names = joinNames(columns.map(() => "7"));
-  if (random.below(6) === 0) Object.assign(layout, { skims: true, fixedWords: 0, columns: layout.columns.fill(0) });
+  if (limited && columns.length > 1 && columns.slice(0, 2).every((one) => FLOATS.includes(one)))
+    layout.limits = Int32Array.of(1, 0, ScanStatus.aboveTotal, 1);
+  else if (random.below(6) === 0)
+    Object.assign(layout, { countsOnly: true, fixedWords: 0, columns: layout.columns.fill(0) });
   return { text: characters.join(""), layout };
 }
 
@@ -86,16 +85,16 @@ function statusesOfRandomFiles(seed, count, mutationsOf) {
 }
 
 describe("scanText", () => {
-  test("reads well-formed text as the twin does, without a fault", () => {
+  test("reads well-formed text as the reference does, without a fault", () => {
     expect(statusesOfRandomFiles(12, 700, () => 0)).toEqual(["done", "full"]);
   });
 
-  test("finds the twin's faults in damaged text", () => {
+  test("finds the reference's faults in damaged text", () => {
     const seen = statusesOfRandomFiles(13, 3000, (i) => 1 + (i % 6));
-    expect(seen).toEqual(["done", "full", "openQuote", "strayQuote", "ragged", "badCell"]);
+    expect(seen).toEqual(["done", "full", "incomplete", "strayQuote", "ragged", "badCell", "aboveTotal"]);
   });
 
-  test("reads rows of counts and hashes, and their near misses, as the twin does", () => {
+  test("reads rows of counts and hashes, and their near misses, as the reference does", () => {
     const random = seeded(15);
     const digits = (alphabet, length) =>
       range(length)
@@ -132,7 +131,7 @@ describe("scanText", () => {
   });
 
   test.each([
-    ['1,"a\n1,b', "openQuote", 1, 8],
+    ['1,"a\n1,b', "incomplete", 1, 8],
     ['1,"a\nb"c\n', "strayQuote", 1, 8],
     ["1,a,b\n1,c", "ragged", 3, 9],
     ["2,a\n1,c", "badCell", 0, 7],

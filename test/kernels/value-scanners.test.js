@@ -1,13 +1,26 @@
-// A native scanner may leave a row to its caller, but what it takes it must read as the twin does.
+// A native scanner may leave a row to its caller, but what it takes it must read as the reference does.
 import { describe, expect, test } from "vitest";
-import { DEEPEST_JSON, JsonError, parseJson } from "../../dist/native/scan/json.js";
-import { PlainType } from "../../dist/native/scan/plain-values.js";
-import { ColumnKind, joinNames, ScanStatus } from "../../dist/native/scan/text.js";
+import { ColumnKind, ColumnSpec, MAX_JSON_DEPTH, PlainType, ScanStatus } from "../../dist/native/scan/constants.js";
+import { JsonError, parseJson } from "../../dist/native/scan/json.js";
+import { columnCount, joinNames, wordsOfKind } from "../../dist/native/scan/record.js";
 import { example, framed } from "../support/examples.js";
 import { makeLayout, makeScan } from "./inputs.js";
 import { natives, nativeTest, range, seeded, twin } from "./support.js";
 
-const KINDS = ["number", ["number", 1], "id", "hex", "time", "skip", ["id", "|"], ["hex", "|"]];
+const KINDS = [
+  "number",
+  "weight",
+  "amount",
+  "probability",
+  "class",
+  "positive",
+  "id",
+  "hex",
+  "time",
+  "skip",
+  ["id", "|"],
+  ["hex", "|"],
+];
 const TEXTS = [
   "7",
   "-3",
@@ -33,12 +46,12 @@ function scanned(kernels, name, bytes, layout, words) {
   const scan = { ...makeScan("", layout, { words }), text: Buffer.from(new Uint8Array(bytes).buffer) };
   const status = kernels[name](scan);
   const rows = Array.from(scan.starts.subarray(0, scan.cursor[1]), (start) =>
-    range(layout.columns.length / 3).map((column) => {
-      const [kind, word, option] = layout.columns.subarray(3 * column);
+    range(columnCount(layout)).map((column) => {
+      const [kind, word, separator] = layout.columns.subarray(ColumnSpec.length * column);
       const cell = [
-        ...scan.records.subarray(start + word, start + word + (kind === 0 ? 0 : kind >= ColumnKind.id ? 2 : 1)),
+        ...scan.records.subarray(start + word, start + word + (kind === ColumnKind.skip ? 0 : wordsOfKind(kind))),
       ];
-      if (kind < ColumnKind.id || !option) return cell.join();
+      if (!separator) return cell.join();
       return scan.records.subarray(start + cell[0], start + cell[0] + 2 * cell[1]).join();
     }),
   );
@@ -134,8 +147,8 @@ function randomFeature(random, length) {
   ]);
 }
 
-const SINGLE = { packing: new Int32Array(0), mostRows: 1 };
-const PACKED = { packing: Int32Array.of(0, 1, 1, 1, 2, 2), mostRows: 3 };
+const SINGLE = { packing: new Int32Array(0), maxRows: 1 };
+const PACKED = { packing: Int32Array.of(0, 1, 1, 1, 2, 2), maxRows: 3 };
 
 nativeTest("scanExamples, a row to a record", () => {
   fuzz("scanExamples", 3, (random) => {
@@ -166,11 +179,11 @@ nativeTest("scanPlain", () => {
   fuzz("scanPlain", 5, (random) => {
     const text = (bytes) => Buffer.concat([new Uint8Array(Int32Array.of(bytes.length).buffer), bytes]);
     const [type, make] = random.pick([
-      [PlainType.INT32, () => Int32Array.of(random.word() >> random.below(32))],
-      [PlainType.INT64, () => BigInt64Array.of(random.pick(WHOLES))],
-      [PlainType.FLOAT, () => Float32Array.of(random.pick(REALS))],
-      [PlainType.DOUBLE, () => Float64Array.of(random.pick(REALS))],
-      [PlainType.BYTE_ARRAY, () => new Uint8Array(text(Buffer.from(random.pick(TEXTS))))],
+      [PlainType.int32, () => Int32Array.of(random.word() >> random.below(32))],
+      [PlainType.int64, () => BigInt64Array.of(random.pick(WHOLES))],
+      [PlainType.float, () => Float32Array.of(random.pick(REALS))],
+      [PlainType.double, () => Float64Array.of(random.pick(REALS))],
+      [PlainType.bytes, () => new Uint8Array(text(Buffer.from(random.pick(TEXTS))))],
     ]);
     const bytes = mutated(Buffer.concat(range(1 + random.below(3)).map(() => new Uint8Array(make().buffer))), random);
     return { bytes, layout: layoutOf([random.pick([...KINDS, "label"])], [], { type, items: random.below(2) === 1 }) };
@@ -190,14 +203,14 @@ describe.each([
     framed(example({ f1: { floats: [25] }, label: { ints: [1] }, features: { bytes: ["é", "7"] } })),
     SPARSE,
   ],
-  ["scanPlain", Buffer.alloc(8), layoutOf(["id"], [], { type: PlainType.INT64, items: false })],
+  ["scanPlain", Buffer.alloc(8), layoutOf(["id"], [], { type: PlainType.int64, items: false })],
 ])("%s", (name, bytes, layout) => {
   nativeTest("takes an ordinary row itself", () => {
     expect(scanned(natives[0], name, bytes, layout)).toMatchObject({ status: ScanStatus.done, rows: { length: 1 } });
   });
 
   nativeTest("refuses a layout that does not fit", () => {
-    const columns = Int32Array.of(...layout.columns, 0, 0, 0);
+    const columns = Int32Array.of(...layout.columns, ...range(ColumnSpec.length).fill(0));
     for (const change of [{ fixedWords: 1 }, { columns }])
       expect(() => scanned(natives[0], name, bytes, { ...layout, ...change })).toThrow(/out of range/);
   });
@@ -225,7 +238,8 @@ describe("parseJson", () => {
   test("keeps large integers exact, and refuses deep nests", () => {
     expect(parseJson("[9007199254740993, -9223372036854775808.0, 7]")).toEqual([2n ** 53n + 1n, -(2n ** 63n), 7]);
     const nest = (depth) => `${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`;
-    expect(parseJson(nest(DEEPEST_JSON))).toHaveProperty("a");
-    for (const text of [nest(DEEPEST_JSON + 1), "[".repeat(1e6)]) expect(() => parseJson(text)).toThrow(/limit of 64/);
+    expect(parseJson(nest(MAX_JSON_DEPTH))).toHaveProperty("a");
+    for (const text of [nest(MAX_JSON_DEPTH + 1), "[".repeat(1e6)])
+      expect(() => parseJson(text)).toThrow(/limit of 64/);
   });
 });

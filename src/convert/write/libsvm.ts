@@ -4,7 +4,7 @@ import { listOf, quote } from "../../base/words.js";
 import type { Value } from "../../data/data-file.js";
 import { deriveSeed, hashId } from "../../native/hash.js";
 import { isMissing, parseHex, parseId, parseNumber, splitList } from "../../native/scan/cells.js";
-import { idWords } from "../../native/scan/text.js";
+import { idWords } from "../../native/scan/record.js";
 import { scalarText } from "./cells.js";
 import type { Role } from "./roles.js";
 import type { Losses, Rows } from "./rows.js";

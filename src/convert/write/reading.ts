@@ -4,6 +4,7 @@ import type { CallOptions } from "../../base/progress.js";
 import { count, type Log } from "../../base/words.js";
 import type { BadRow, DataFile, ReadContext } from "../../data/data-file.js";
 import { estimateRows } from "../../data/dataset.js";
+import { isLabelFault } from "../../data/formats/problems.js";
 import type { Kernels } from "../../native/kernels.js";
 
 const FAULTS_SHOWN = 3;
@@ -35,7 +36,8 @@ export class Reading implements ReadContext {
 
   readonly onFault = (row: BadRow): void => {
     const { skips, skipFlag, log } = this.options;
-    if (!skips) throw new InputError(`${row.describe()}, or pass over such rows with ${skipFlag}`);
+    if (!skips)
+      throw new InputError(row.describe() + (isLabelFault(row) ? "" : `, or pass over such rows with ${skipFlag}`));
     if (this.skipped++ < FAULTS_SHOWN) log(`Skipping ${row.describe().split("; ")[0]}.`);
   };
 

@@ -4,11 +4,19 @@ import { asBytes } from "../../base/arrays.js";
 import { explainFileError, InputError } from "../../base/errors.js";
 import type { Source } from "../data-file.js";
 
-/** Up to `most` bytes, which are not to be changed. They are read into `room`, if they fit. */
-export function readBytes({ path, name, bytes, memory }: Source, offset: number, most: number, room?: Buffer): Buffer {
-  const length = Math.max(0, Math.min(most, bytes - offset));
+/** A good size for a `ReadContext.blockBuffer`. */
+export const BLOCK_BUFFER_BYTES = 2 ** 20;
+
+/** Up to `maxBytes` bytes, which are not to be changed. They are read into `into`, if they fit. */
+export function readBytes(
+  { path, name, bytes, memory }: Source,
+  offset: number,
+  maxBytes: number,
+  into?: Buffer,
+): Buffer {
+  const length = Math.max(0, Math.min(maxBytes, bytes - offset));
   if (memory) return asBytes(memory).subarray(offset, offset + length);
-  const buffer = room && length <= room.length ? room.subarray(0, length) : Buffer.allocUnsafe(length);
+  const buffer = into && length <= into.length ? into.subarray(0, length) : Buffer.allocUnsafe(length);
   let descriptor: number | undefined;
   try {
     descriptor = openSync(path, "r");

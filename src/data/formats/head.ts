@@ -4,7 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { constants, gunzipSync } from "node:zlib";
 import { errorCode, explainFileError, InputError } from "../../base/errors.js";
-import { MAX_RECORD } from "../../native/scan/example.js";
+import { MAX_TFRECORD_BYTES } from "../../native/scan/constants.js";
 import type { FormatName, Head, Source } from "../data-file.js";
 import { STANDARD_INPUT } from "../paths.js";
 import { detectUtf16 } from "./text/text-encoding.js";
@@ -79,7 +79,7 @@ function decodeWhole(raw: Buffer, name: string): ReturnType<typeof decode> {
 
 function needsMoreFrames(bytes: Buffer, wanted: number): boolean {
   const { frames } = wholeFrames(bytes);
-  if (frames === 0) return bytes.readUInt32LE(0) <= MAX_RECORD;
+  if (frames === 0) return bytes.readUInt32LE(0) <= MAX_TFRECORD_BYTES;
   return frames < wanted && bytes.length < (wanted > FILE_HEAD_LINES ? MAX_ROW : 2 ** 18);
 }
 

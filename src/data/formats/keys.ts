@@ -3,14 +3,15 @@ import { grown } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count, type Log, listOf, quote } from "../../base/words.js";
 import type { Kernels } from "../../native/kernels.js";
-import { joinNames, type RecordLayout } from "../../native/scan/text.js";
-import type { Entries } from "../../native/scan/text-scan.js";
+import { ColumnSpec } from "../../native/scan/constants.js";
+import { joinNames, type RecordLayout } from "../../native/scan/record.js";
+import type { Entries } from "../../native/scan/scanner.js";
 import { findColumn } from "../column-names.js";
 import { shapeInput } from "../columns.js";
 import type { BlockReader, DataFile, Hints, Input, ReadContext, Value } from "../data-file.js";
 import { Records } from "../records.js";
 import { headOnly } from "./head.js";
-import { oncePerInput, recordLayout } from "./layout.js";
+import { memoized, recordLayout } from "./layout.js";
 import { MAX_COLUMNS } from "./text/header.js";
 import { spreadOver } from "./text/ranges.js";
 
@@ -18,7 +19,7 @@ const BLOCKS_SEARCHED = 32;
 const ROWS_SEARCHED = 32_000;
 const ROWS_TOGETHER = 1000;
 
-const sharedLayout = oncePerInput((input: Input): RecordLayout => {
+const sharedLayout = memoized((input: Input): RecordLayout => {
   const { columns } = input.file;
   return { ...recordLayout(input, columns.length), names: joinNames(columns) };
 });
@@ -51,7 +52,8 @@ export class Keys {
       if (names.size <= MAX_COLUMNS && !name.includes("\0")) names.add(name);
     }
     if (names.size === before) return;
-    layout.columns = grown(layout.columns, 3 * names.size).subarray(0, 3 * names.size);
+    const words = names.size * ColumnSpec.length;
+    layout.columns = grown(layout.columns, words).subarray(0, words);
     layout.names = joinNames([...names]);
   }
 }

@@ -1,73 +1,133 @@
 // What a scanner is to do with each column.
-
-import { parseId } from "../../native/scan/cells.js";
-import { ColumnKind, idWords, MISSING_LABEL, type RecordLayout } from "../../native/scan/text.js";
-import type { Input } from "../data-file.js";
+import { classKey } from "../../native/scan/cells.js";
+import { ClassEntry, ColumnKind, ColumnSpec, RowLimit, ScanStatus } from "../../native/scan/constants.js";
+import { type ColumnRule, idWords, REFUSE, type RecordLayout, setColumn } from "../../native/scan/record.js";
+import type { Input, InputField } from "../data-file.js";
 import type { Field } from "../fields.js";
-import type { Label } from "../label.js";
+import type { Label, LabelValues } from "../label.js";
+
+/** The number that a file uses for a binary label's negative value. Undefined where it may be either. */
+export type NegativeNumber = 0 | -1 | undefined;
+
+/** Computes a result once for each object. An input has many blocks, and all need the same layout. */
+export function memoized<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
+  const results = new WeakMap<Key, Result>();
+  return (key) => {
+    if (!results.has(key)) results.set(key, compute(key));
+    return results.get(key) as Result;
+  };
+}
+
+/** The `ClassEntry`s of spellings and their values, in the order that scanners search. */
+function classEntries(spellings: readonly (readonly [text: string, value: number])[]): Int32Array {
+  const values = new Map(spellings.map(([text, value]) => [classKey(text), value]));
+  const entries = new Int32Array(values.size * ClassEntry.length);
+  for (const [at, key] of BigInt64Array.from(values.keys()).sort().entries()) {
+    const entry = at * ClassEntry.length;
+    [entries[entry + ClassEntry.low], entries[entry + ClassEntry.high]] = idWords(key);
+    entries[entry + ClassEntry.value] = values.get(key) as number;
+  }
+  return entries;
+}
 
 const inEveryCase = (words: string[]): string[] =>
   words.flatMap((word) => [word, word.toUpperCase(), word[0].toUpperCase() + word.slice(1)]);
-/** Also as spreadsheets, printf and NumPy's savetxt write it with an exponent. */
-const inEveryNotation = (whole: string): string[] => [
-  whole,
-  ...["E+00", ".00E+00", ".000000e+00", `.${"0".repeat(18)}e+00`].map((end) => whole + end),
-];
-const POSITIVE = [...inEveryNotation("1"), "+1", ...inEveryCase(["true", "yes", "t", "y"])];
+const POSITIVE = ["1", ...inEveryCase(["true", "yes", "t", "y"])];
 const NEGATIVE = inEveryCase(["false", "no", "f", "n"]);
 
-/** A file writes the negative class as 0 or as -1; one with both is not binary. */
-function labelTexts({ values }: Label, lowValue: number): [string[], string[]] {
-  const { positive, negative } = values.kind === "binary" ? values : {};
-  if (positive !== undefined) return [[positive], negative === undefined ? [] : [negative]];
-  const [zero, minusOne] = [lowValue >= 0 ? inEveryNotation("0") : [], lowValue <= 0 ? inEveryNotation("-1") : []];
-  return [POSITIVE, [...NEGATIVE, ...zero, ...minusOne]];
+function binaryEntries(positives: readonly string[], negatives: readonly string[]): Int32Array {
+  return classEntries([...negatives.map((text) => [text, 0] as const), ...positives.map((text) => [text, 1] as const)]);
 }
 
-/** Each value's id and meaning. 0 and 1 come first, because a scanner tries them in order. */
-function labelValues(label: Label, lowValue: number): number[][] {
-  const [positives, negatives] = labelTexts(label, lowValue);
-  const values = [
-    ...negatives.map((text) => [text, 0] as const),
-    ...positives.map((text) => [text, 1] as const),
-    ...(label.optional ? [["", MISSING_LABEL] as const] : []),
-  ];
-  values.sort(([a], [b]) => Number(/^-?\d$/.test(b)) - Number(/^-?\d$/.test(a)));
-  return values.map(([text, value]) => [...idWords(parseId(text, ".")), value]);
+const statedEntries = memoized((values: Exclude<LabelValues, { kind: "number" }>): Int32Array => {
+  if (values.kind === "class") return classEntries(values.classes.map((name, index) => [name, index]));
+  if (values.positive === undefined) return binaryEntries(POSITIVE, [...NEGATIVE, "0", "-1"]);
+  return binaryEntries([values.positive], values.negative === undefined ? [] : [values.negative]);
+});
+
+/** A file with both 0 and -1 beside 1 has three values, so only the one that it mostly uses is accepted. */
+const USUAL_ENTRIES = new Map([0, -1].map((number) => [number, binaryEntries(POSITIVE, [...NEGATIVE, `${number}`])]));
+
+type Rule = ColumnRule & { entries?: Int32Array };
+
+const ifMissing = ({ optional }: Label): number => (optional ? Number.NaN : REFUSE);
+
+function bounded(min: number | undefined, max: number | undefined, ifMissing: number): Rule {
+  return { kind: ColumnKind.bounded, min: min ?? -Infinity, max: max ?? Infinity, ifMissing };
 }
 
-function kindAndOption(field: Field): [number, number] {
+function labelRule({ label, isAmount }: Field & { kind: "label" }, negative: NegativeNumber): Rule {
+  const { values } = label;
+  if (label.outOf !== undefined) return bounded(0, undefined, ifMissing(label));
+  if (values.kind === "number")
+    return bounded(isAmount ? Math.max(0, values.min ?? 0) : values.min, values.max, ifMissing(label));
+  const isBinary = values.kind === "binary";
+  const usual = isBinary && values.positive === undefined && negative !== undefined && USUAL_ENTRIES.get(negative);
+  const areOthersNegative = isBinary && values.positive !== undefined && values.negative === undefined;
+  return {
+    kind: ColumnKind.class,
+    entries: usual || statedEntries(values),
+    ifMissing: ifMissing(label),
+    ifUnknown: areOthersNegative ? 0 : REFUSE,
+  };
+}
+
+function ruleOf(field: Field, negative: NegativeNumber): Rule {
   switch (field.kind) {
     case "label":
-      return [ColumnKind.label, Number(labelTexts(field.label, 0)[1].length === 0)];
-    case "id":
-      return [field.encoding === "hex" ? ColumnKind.hex : ColumnKind.id, field.separator?.charCodeAt(0) ?? 0];
+      return labelRule(field, negative);
+    case "total":
+      return bounded(0, undefined, ifMissing(field.label));
+    case "weight":
+      return bounded(0, undefined, 1);
+    case "number":
+      return { kind: ColumnKind.number };
     case "time":
-      return [ColumnKind.time, 0];
-    default:
-      return [ColumnKind.number, Number(field.kind === "weight")];
+      return { kind: ColumnKind.time };
+    case "id":
+      return {
+        kind: field.encoding === "hex" ? ColumnKind.hex : ColumnKind.id,
+        separator: field.separator?.charCodeAt(0),
+      };
   }
 }
 
-/** `lowValues` tells, for each of the `width` columns, whether it has zeros (1), minus ones (-1) or either (0). */
+/** The `RowLimit`s that `outOf` and `after` set, where the other column is among the fields. */
+export function rowLimits(fields: readonly InputField[]): Int32Array {
+  const limits = fields.flatMap((field) => {
+    if (field.kind !== "label") return [];
+    const limitedBy = (name: string | undefined, status: number): number[] => {
+      const limit = fields.find((other) => other.name === name);
+      if (!limit) return [];
+      const words: number[] = [];
+      words[RowLimit.word] = field.word;
+      words[RowLimit.limitWord] = limit.word;
+      words[RowLimit.status] = status;
+      words[RowLimit.column] = field.column;
+      return words;
+    };
+    const { outOf, after } = field.label;
+    return [...limitedBy(outOf, ScanStatus.aboveTotal), ...limitedBy(after, ScanStatus.withoutEarlierLabel)];
+  });
+  return Int32Array.from(limits);
+}
+
+/** For rows of `width` columns. `negatives` has an entry for each, where the format can tell. */
 export function recordLayout(
   { fields, fixedWords }: Pick<Input, "fields" | "fixedWords">,
   width: number,
-  lowValues: readonly number[] = [],
+  negatives: readonly NegativeNumber[] = [],
 ): RecordLayout {
-  const columns = new Int32Array(3 * width);
-  const labels: number[] = [];
-  for (const field of fields) {
-    const [kind, option] = kindAndOption(field);
-    columns.set([kind, field.word, option], 3 * field.column);
-    if (field.kind !== "label") continue;
-    for (const entry of labelValues(field.label, lowValues[field.column] ?? 0)) labels.push(field.column, ...entry);
+  const rules = fields.map((field) => ruleOf(field, negatives[field.column]));
+  const columns = new Int32Array(width * ColumnSpec.length);
+  const classes = new Int32Array(rules.reduce((words, { entries }) => words + (entries?.length ?? 0), 0));
+  let firstClass = 0;
+  for (const [at, { column, word }] of fields.entries()) {
+    const { entries = [], ...rule } = rules[at];
+    const classCount = entries.length / ClassEntry.length;
+    setColumn(columns, column, { ...rule, word, firstClass, classCount });
+    classes.set(entries, firstClass * ClassEntry.length);
+    firstClass += classCount;
   }
-  return { columns, labels: Int32Array.from(labels), fixedWords };
-}
-
-/** An input has many blocks, and making its layout again for each would show in the time. */
-export function oncePerInput<Key extends Input, Made>(make: (input: Key) => Made): (input: Key) => Made {
-  const made = new WeakMap<Key, Made>();
-  return (input) => made.get(input) ?? (made.set(input, make(input)).get(input) as Made);
+  return { columns, classes, limits: rowLimits(fields), fixedWords };
 }

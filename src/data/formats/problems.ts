@@ -1,55 +1,76 @@
-// What to tell the user about a bad cell, whatever its format.
+// What to tell the user about a bad cell, whatever its format. Each message is a problem, a semicolon, and its remedy.
 import { count, keyPath, quote } from "../../base/words.js";
-import { isMissing } from "../../native/scan/cells.js";
-import { MAX_LIST, ScanStatus } from "../../native/scan/text.js";
-import { type BadRow, cellText, type Input, type Value } from "../data-file.js";
+import { type Decimal, parseNumber, trim } from "../../native/scan/cells.js";
+import { MAX_LIST, ScanStatus } from "../../native/scan/constants.js";
+import { type BadRow, cellText, type Input, type InputField, type Value } from "../data-file.js";
 import type { Field } from "../fields.js";
+import { aboveTotalProblem, labelProblem, totalProblem, withoutEarlierProblem } from "./label-problems.js";
 
-export const LONG_LIST = `the list has more than the limit of ${count(MAX_LIST, "id")}; shorten it`;
-
-function setting({ name }: Field, key: string, value: string): string {
+function featureSetting({ name }: Field, key: string, value: string): string {
   return `set ${keyPath(["features", name, key])} = "${value}" for training`;
 }
 
-/** The problem and its remedies. `hint` follows the news that it is not a number. */
-export function cellProblem(field: Field, cell: string, hint = ""): string {
+/** `decimal` is given for delimited text, where the user can change it. */
+function cellProblem(field: Field, cell: string, decimal?: Decimal): string {
+  const hasOtherMark = decimal && /\d/.test(cell) && cell.includes(decimal === "." ? "," : ".");
+  const hint = hasOtherMark ? ` (the decimal mark here is "${decimal}"; data.decimal sets it)` : "";
   switch (field.kind) {
     case "label":
-      return isMissing(cell)
-        ? "the label is missing; fill it in"
-        : `the label is ${quote(cell)}, but it must be one of two values (0 or 1, -1 or 1, true or false, yes or no, or data.positive and one other); correct it, name the positive value in data.positive`;
+      return labelProblem(field, cell, parseNumber(cell, decimal ?? "."), hint);
+    case "total":
+      return totalProblem(field.label, cell, hint);
     case "time":
       return `${quote(cell)} is not a time from 1970 on; write Unix seconds, milliseconds or ISO 8601 (2024-05-31T23:59:00Z)`;
     case "id":
-      return `${quote(cell)} is not an id of up to 16 hex digits; correct it, ${setting(field, "encoding", "auto")}`;
+      return `${quote(cell)} is not an id of up to 16 hex digits; correct it, ${featureSetting(field, "encoding", "auto")}`;
     case "weight":
       return `the weight ${quote(cell)} is not a number from 0 up${hint}; correct it`;
-    default:
-      return `${quote(cell)} is not a number${hint}; write plain digits within float32's range, ${setting(field, "type", "id")}`;
+    case "number":
+      return `${quote(cell)} is not a number${hint}; write plain digits within float32's range, ${featureSetting(field, "type", "id")}`;
   }
 }
 
-/** The same for a typed value, which a `RecordWriter` has refused. */
-export function valueProblem(field: Field, value: Value, status: number): string {
-  if (status === ScanStatus.longList) return LONG_LIST;
+/** For a value that a scanner or a `RecordWriter` has refused with this `ScanStatus`. */
+export function valueProblem(field: Field, value: Value, status: number, decimal?: Decimal): string {
+  if (status === ScanStatus.longList) return `the list has more than the limit of ${count(MAX_LIST, "id")}; shorten it`;
   const items = Array.isArray(value) ? value : [value];
   if (items.some((item) => typeof item === "object" && item !== null && !(item instanceof Date)))
     return "the value is an object or a nested list; give text, a number or a flat list";
   if (items.length < 2 || (field.kind === "id" && field.separator !== undefined))
-    return cellProblem(field, cellText(value));
-  const remedy = field.kind === "id" ? `, ${setting(field, "type", "ids")}` : "";
+    return cellProblem(field, trim(cellText(value)), decimal);
+  const remedy = field.kind === "id" ? `, ${featureSetting(field, "type", "ids")}` : "";
   return `there is a list of ${count(items.length, "value")} where one is expected; give one${remedy}`;
 }
 
-export function badValue(
-  { file, fields }: Input,
-  values: Value[],
-  column: number,
-  status: number,
-  place: () => string,
-): BadRow {
-  const field = fields.find((one) => one.column === column) as Field;
-  const describe = (): string =>
-    `${place()}, column ${quote(file.columns[column])}: ${valueProblem(field, values[column], status)}`;
-  return { describe, values };
+/** A row of the right shape, in which one field was refused. */
+export interface FieldFault {
+  /** By column. A label's fault needs those of its `outOf` and `after` too. */
+  values: Value[];
+  column: number;
+  status: number;
+  decimal?: Decimal;
+}
+
+function fieldProblem(fields: readonly InputField[], field: Field, fault: FieldFault): string {
+  const { values, column, status, decimal } = fault;
+  if (field.kind === "label") {
+    const { label } = field;
+    const cellOf = (name: string | undefined): string =>
+      cellText(values[(fields.find((other) => other.name === name) as InputField).column]);
+    if (status === ScanStatus.aboveTotal) return aboveTotalProblem(label, cellOf(label.name), cellOf(label.outOf));
+    if (status === ScanStatus.withoutEarlierLabel)
+      return withoutEarlierProblem(label, cellOf(label.name), cellOf(label.after));
+  }
+  return valueProblem(field, values[column], status, decimal);
+}
+
+/** `place` names the file, the row and the column. */
+export function badField({ fields }: Input, fault: FieldFault, place: () => string): BadRow {
+  const field = fields.find(({ column }) => column === fault.column) as InputField;
+  return { field, values: fault.values, describe: () => `${place()}: ${fieldProblem(fields, field, fault)}` };
+}
+
+/** Skipping such rows would bias the model, so no message may advise it. */
+export function isLabelFault({ field }: BadRow): boolean {
+  return field?.kind === "label" || field?.kind === "total";
 }

@@ -1,6 +1,6 @@
 // The formats: how each is recognised, and its code, which loads on first use.
 import { InputError } from "../../base/errors.js";
-import { lineEnd } from "../../native/scan/split-row.js";
+import { lineEnd } from "../../native/scan/cells.js";
 import type { DataFile, Format, FormatName, Head, ReadContext, ValueRun } from "../data-file.js";
 
 const delimited = async (): Promise<Format> => (await import("./text/format.js")).textFormat;

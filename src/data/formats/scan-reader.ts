@@ -1,27 +1,22 @@
 // Drives a scanning kernel over one block's bytes.
-import { grown } from "../../base/arrays.js";
+import { quote } from "../../base/words.js";
+import { Cursor, ScanStatus } from "../../native/scan/constants.js";
+import type { RecordLayout } from "../../native/scan/record.js";
 import { RecordWriter } from "../../native/scan/record-writer.js";
-import { Cursor, type RecordLayout, type ScanArgs, ScanStatus } from "../../native/scan/text.js";
+import type { ScanArgs } from "../../native/scan/scanner.js";
 import { type BlockReader, cellText, type Input, type ReadContext, type Value, type ValueRun } from "../data-file.js";
 import { Records } from "../records.js";
 import { appendValues } from "../value-rows.js";
-import { badValue } from "./problems.js";
+import { badField } from "./problems.js";
 
 const RUN_ROWS = 1000;
 const SKIPPED_TOGETHER = 4096;
 
-export const ROOM_BYTES = 2 ** 20;
-
-/** Fresh memory for each block would cost as much in page faults as reading it does. */
-const spareRooms: Buffer[] = [];
-/** Shared by all readers, as a scan is over before another starts. */
-let rowOffsets = new Int32Array(0);
-
 export abstract class ScanReader<File extends Input["file"], Layout extends RecordLayout> implements BlockReader {
-  /** The bytes at hand: whole lines or records. */
+  /** The bytes being scanned: whole lines or records. */
   protected text: Buffer = Buffer.alloc(0);
   protected readonly cursor = new Int32Array(Cursor.length);
-  #room: Buffer | undefined;
+  /** Set while `values` reads. */
   #onRun: ((run: ValueRun) => void) | undefined;
 
   constructor(
@@ -35,18 +30,13 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
   protected abstract extend(): Promise<boolean>;
   /** Deals with the row at which the scanner stopped, and moves the cursor past it. */
   protected abstract recover(status: number, records: Records, layout: Layout): void;
-  /** Decodes the rows of one scan, which began `inner` rows into a record that holds several. */
-  protected abstract decoder(text: Buffer, offsets: Int32Array, inner: number): (row: number) => Value[];
+  /** Decodes the rows of one scan, which began `packedRow` rows into a record that holds several. */
+  protected abstract decoder(text: Buffer, offsets: Int32Array, packedRow: number): (row: number) => Value[];
+  abstract close(): Promise<void>;
 
-  /** Memory for the block's bytes until `close`, unless they must outlast the reader. */
-  protected room(): Buffer | undefined {
-    if (!this.#onRun) this.#room ??= spareRooms.pop() ?? Buffer.allocUnsafe(ROOM_BYTES);
-    return this.#room;
-  }
-
-  async close(): Promise<void> {
-    if (this.#room) spareRooms.push(this.#room);
-    this.#room = undefined;
+  /** Reusable memory for the block's bytes. There is none for `values`, whose rows outlast the reader. */
+  protected get blockBuffer(): Buffer | undefined {
+    return this.#onRun ? undefined : this.context.blockBuffer;
   }
 
   read(records: Records, limit: number): Promise<boolean> {
@@ -54,7 +44,8 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
   }
 
   async skip(rows: number): Promise<number> {
-    const layout = { ...this.layout, columns: new Int32Array(this.layout.columns.length), fixedWords: 0, skims: true };
+    const [columns, limits] = [new Int32Array(this.layout.columns.length), new Int32Array(0)];
+    const layout = { ...this.layout, columns, limits, fixedWords: 0, countsOnly: true };
     let passed = 0;
     for (let hasMore = true; hasMore && passed < rows; ) {
       const records = new Records(0);
@@ -68,22 +59,27 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
     const runs: ValueRun[] = [];
     this.#onRun = (run) => runs.push(run);
     try {
-      for (let hasMore = true; hasMore; yield* runs.splice(0)) hasMore = await this.read(new Records(0), RUN_ROWS);
+      for (let hasMore = true; hasMore; ) {
+        hasMore = await this.read(new Records(0), RUN_ROWS);
+        yield* runs.splice(0);
+      }
     } finally {
       await this.close();
     }
   }
 
-  /** Adds a row that the scanner left, or reports it. */
-  protected settle(values: Value[], records: Records, layout: Layout, place: () => string): void {
+  /** Adds a row that the scanner left to its caller, or reports it as bad. */
+  protected appendRow(values: Value[], records: Records, layout: Layout, place: () => string): void {
     const writer = new RecordWriter(layout);
     const status = appendValues(writer, values, records);
-    if (status !== ScanStatus.done)
-      this.context.onFault(badValue(this.input, values, writer.faultColumn, status, place));
-    else if (!layout.skims) this.#added({ rows: 1, bytes: 0, row: () => values }, records);
+    if (status !== ScanStatus.done) {
+      const column = writer.faultColumn;
+      const cell = (): string => `${place()}, column ${quote(this.input.file.columns[column])}`;
+      this.context.onFault(badField(this.input, { values, column, status }, cell));
+    } else if (!layout.countsOnly) this.#onAdded({ rows: 1, bytes: 0, row: () => values }, records);
   }
 
-  #added(run: ValueRun, records: Records): void {
+  #onAdded(run: ValueRun, records: Records): void {
     this.#onRun?.(run);
     const { keep } = this.input;
     for (let row = 0; keep?.length && row < run.rows; row++) {
@@ -99,26 +95,27 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
       if (status === ScanStatus.full) records.widen();
       else if (status === ScanStatus.done) {
         if (!(await this.extend())) return false;
-      } else if (status !== ScanStatus.openQuote || !(await this.extend())) this.recover(status, records, layout);
+      } else if (status !== ScanStatus.incomplete || !(await this.extend())) this.recover(status, records, layout);
     }
     return true;
   }
 
   #scanInto(records: Records, limit: number, layout: Layout): number {
     const { cursor, text } = this;
-    const [first, from, inner] = [records.rows, cursor[Cursor.offset], cursor[Cursor.inner]];
+    const [from, packedRow] = [cursor[Cursor.offset], cursor[Cursor.packedRow]];
+    const decodesRows = !layout.countsOnly && (this.#onRun || this.input.keep?.length);
     records.reserve(limit);
-    rowOffsets = grown(rowOffsets, limit - first);
-    const starts = records.starts.subarray(first, limit);
+    const starts = records.starts.subarray(records.rows, limit);
+    const rowOffsets = decodesRows ? new Int32Array(starts.length) : undefined;
     cursor[Cursor.rows] = 0;
     cursor[Cursor.words] = records.used;
     const status = this.scan({ text, layout, records: records.words, starts, rowOffsets, cursor });
     const rows = cursor[Cursor.rows];
     records.used = cursor[Cursor.words];
     records.rows += rows;
-    if (rows > 0 && !layout.skims && (this.#onRun || this.input.keep?.length)) {
-      const row = this.decoder(text, rowOffsets.slice(0, rows), inner);
-      this.#added({ rows, bytes: cursor[Cursor.offset] - from, row }, records);
+    if (rowOffsets && rows > 0) {
+      const row = this.decoder(text, rowOffsets.slice(0, rows), packedRow);
+      this.#onAdded({ rows, bytes: cursor[Cursor.offset] - from, row }, records);
     }
     return status;
   }

@@ -6,7 +6,7 @@ import { BroadcastChannel } from "node:worker_threads";
 import { createGunzip } from "node:zlib";
 import { asBytes } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
-import { lineEnd } from "../../native/scan/split-row.js";
+import { lineEnd } from "../../native/scan/cells.js";
 import type { LineFile, Source } from "../data-file.js";
 import { afterLastLine, countByte, explainReadError, MAX_ROW, rowTooLong } from "./head.js";
 

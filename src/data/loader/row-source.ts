@@ -1,8 +1,11 @@
 import { InputError } from "../../base/errors.js";
+import { setting } from "../../base/option-names.js";
 import type { Log } from "../../base/words.js";
 import { deriveSeed } from "../../native/hash.js";
 import type { Kernels } from "../../native/kernels.js";
 import { type BadRow, type BlockReader, cellText, type Input, type ReadContext } from "../data-file.js";
+import { BLOCK_BUFFER_BYTES } from "../formats/bytes.js";
+import { isLabelFault } from "../formats/problems.js";
 import { loadFormat } from "../formats/registry.js";
 import { Records } from "../records.js";
 import { permutation } from "./order.js";
@@ -46,7 +49,8 @@ export class RowSource {
     const warn = (line: string): void => {
       if (!warned.has(line) && warned.add(line).size <= FAULTS_SHOWN) log(line);
     };
-    this.#context = { kernels, warn, onFault: (row) => this.#onFault(row) };
+    const blockBuffer = Buffer.allocUnsafe(BLOCK_BUFFER_BYTES);
+    this.#context = { kernels, warn, onFault: (row) => this.#onFault(row), blockBuffer };
   }
 
   /**
@@ -129,8 +133,10 @@ export class RowSource {
   }
 
   #onFault(row: BadRow): void {
-    if (this.options.badRows === "error")
-      throw new InputError(`${row.describe()}, or pass over such rows with --set data.bad_rows=skip`);
+    if (this.options.badRows === "error") {
+      const skipping = isLabelFault(row) ? "" : `, or pass over such rows with ${setting("data.bad_rows", "skip")}`;
+      throw new InputError(row.describe() + skipping);
+    }
     if (!this.repeating && this.skipped++ < FAULTS_SHOWN) this.log(`Skipping ${row.describe().split("; ")[0]}.`);
     if (this.options.badRows !== "blank") return;
     this.#noteSoundRows();

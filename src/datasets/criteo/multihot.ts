@@ -10,7 +10,7 @@ import type { DraftFile } from "../../convert/write/draft-file.js";
 import { dayStem, findDays, partPath } from "../../data/formats/npy/days.js";
 import { readRemainders, requireIntegers } from "../../data/formats/npy/ids.js";
 import { type NpyArray, openNpy, withFile } from "../../data/formats/npy/npy.js";
-import { MAX_LIST } from "../../native/scan/text.js";
+import { MAX_LIST } from "../../native/scan/constants.js";
 import { checkPath } from "../../storage/open.js";
 import { Expander } from "./expander.js";
 import { type DayOptions, type Job, requireFolder, requireSpace, requireWhole, startJob } from "./job.js";

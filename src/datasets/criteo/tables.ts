@@ -7,7 +7,7 @@ import { InputError } from "../../base/errors.js";
 import { writeTogether } from "../../convert/write/draft-file.js";
 import { readFully, withFile } from "../../data/formats/npy/npy.js";
 import { twisterState } from "../../native/criteo/preparing.js";
-import { MAX_LIST } from "../../native/scan/text.js";
+import { MAX_LIST } from "../../native/scan/constants.js";
 import type { Job } from "./job.js";
 import { makeOnce } from "./once.js";
 

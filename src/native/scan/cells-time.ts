@@ -1,4 +1,5 @@
 // A cell's time.
+import { MAX_UNIX_SECONDS } from "./constants.js";
 
 const LATEST = 2 ** 32 - 1;
 const ISO =
@@ -19,12 +20,12 @@ function parseIso(cell: string): number | undefined {
 function parseUnix(cell: string): number | undefined {
   if (!/^\d+([.,]\d+)?(e\+?\d+)?$/i.test(cell)) return undefined;
   let time = Number(cell.replace(",", "."));
-  // 10^11 is the year 5138 in seconds and 1973 in milliseconds; finer units go the same way.
-  for (let unit = 0; unit < 3 && time >= 1e11; unit++) time /= 1000;
+  // From milliseconds, microseconds or nanoseconds.
+  for (let unit = 0; unit < 3 && time >= MAX_UNIX_SECONDS; unit++) time /= 1000;
   return Math.floor(time);
 }
 
-/** Whole Unix seconds, held at the year 2106. A time without a zone is UTC. */
+/** Whole Unix seconds, capped at the year 2106. A time without a zone is UTC. */
 export function parseTime(cell: string): number | undefined {
   const seconds = parseUnix(cell) ?? parseIso(cell);
   return seconds === undefined || seconds < 0 ? undefined : Math.min(seconds, LATEST);

@@ -1,12 +1,28 @@
 // The value of one cell of text. Ids are unsigned 64-bit integers here.
 import { isUtf8 } from "node:buffer";
+import { asWords } from "../../base/arrays.js";
 import { xxh64Words } from "../xxh64.js";
+import { FRACTION_KEY_HIGH, MAX_FLOAT_CLASS } from "./constants.js";
+import { idWords } from "./record.js";
 
 export type Decimal = "." | ",";
 
 const MISSING = new Set(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "?"]);
 const WHOLE = { ".": /^(0|-?[1-9]\d{0,19})(?:\.0+)?$/, ",": /^(0|-?[1-9]\d{0,19})(?:,0+)?$/ };
 const NUMBER = { ".": /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i, ",": /^[-+]?(\d+(,\d*)?|,\d+)(e[-+]?\d+)?$/i };
+const HEX = /^[\da-f]{0,16}$/i;
+/** Codes such as 007 and 1e5 can be read as numbers, but no tool writes a number so. */
+const CODE = /^[\de]*$|^[-+]?0\d/i;
+
+export function endsLine(byte: number): boolean {
+  return byte === 0x0a || byte === 0x0d;
+}
+
+export function lineEnd(text: Uint8Array, from: number): number {
+  let at = from;
+  while (at < text.length && !endsLine(text[at])) at++;
+  return at;
+}
 
 /** Bytes that are not UTF-8 read as Latin-1, which keeps different ones apart. */
 export function textOf(bytes: Buffer): string {
@@ -45,55 +61,64 @@ function parseWhole(cell: string, decimal: Decimal): number | bigint | undefined
   return value >= -(2n ** 63n) && value < 2n ** 64n ? value : undefined;
 }
 
-/** The low and high word of the id that `findId` or `findHex` found last. They spare a BigInt for each cell. */
-export const ID_WORDS = new Int32Array(2);
-const ID = new BigUint64Array(ID_WORDS.buffer);
-const SHORT_TEXT = Buffer.alloc(256);
-
-export function setId(whole: number | bigint): void {
-  if (typeof whole === "bigint" || !Number.isSafeInteger(whole)) ID[0] = BigInt(whole);
+/** Sets the low and the high word of `id`. The functions that take one spare a BigInt for each cell. */
+export function setWhole(whole: number | bigint, id: Int32Array): void {
+  if (typeof whole === "bigint" || !Number.isSafeInteger(whole)) [id[0], id[1]] = idWords(BigInt(whole));
   else {
-    ID_WORDS[0] = whole;
-    ID_WORDS[1] = Math.floor(whole / 2 ** 32);
+    id[0] = whole;
+    id[1] = Math.floor(whole / 2 ** 32);
   }
 }
 
-function hashText(text: string): void {
+/** Scratch memory in which short ASCII text is hashed, which is faster than making a Buffer of it. */
+const ASCII = Buffer.alloc(256);
+
+function hashCell(cell: string, id: Int32Array): void {
+  const text = isMissing(cell) ? "" : cell;
   let at = 0;
-  for (; at < text.length && at < SHORT_TEXT.length && text.charCodeAt(at) < 0x80; at++)
-    SHORT_TEXT[at] = text.charCodeAt(at);
-  const bytes = at === text.length ? SHORT_TEXT : Buffer.from(text);
-  xxh64Words(bytes, at === text.length ? at : bytes.length, ID_WORDS);
+  for (; at < text.length && at < ASCII.length && text.charCodeAt(at) < 0x80; at++) ASCII[at] = text.charCodeAt(at);
+  const bytes = at === text.length ? ASCII : Buffer.from(text);
+  xxh64Words(bytes, at === text.length ? at : bytes.length, id);
 }
 
-export function findId(cell: string, decimal: Decimal): void {
+/** A whole number is its own id, and other text is hashed. */
+export function readId(cell: string, decimal: Decimal, id: Int32Array): void {
   const whole = parseWhole(cell, decimal);
-  if (whole === undefined) hashText(isMissing(cell) ? "" : cell);
-  else setId(whole);
+  if (whole === undefined) hashCell(cell, id);
+  else setWhole(whole, id);
 }
 
+/** Whether it is up to 16 hex digits, or missing. */
 export function findHex(cell: string): boolean {
-  let low = 0;
-  let high = 0;
-  let isHex = cell.length <= 16;
+  return HEX.test(cell) || isMissing(cell);
+}
+
+/** False unless `isHexId`. A missing cell is 0. */
+export function readHex(cell: string, id: Int32Array): boolean {
+  const isHex = HEX.test(cell);
+  let [low, high] = [0, 0];
   for (let at = 0; isHex && at < cell.length; at++) {
     const code = cell.charCodeAt(at);
-    isHex = (code >= 0x30 && code <= 0x39) || ((code | 0x20) >= 0x61 && (code | 0x20) <= 0x66);
     high = (high << 4) | (low >>> 28);
+    // A letter's low four bits are its value less 9.
     low = (low << 4) | ((code & 15) + 9 * (code >> 6));
   }
-  ID_WORDS[0] = isHex ? low : 0;
-  ID_WORDS[1] = isHex ? high : 0;
+  id[0] = low;
+  id[1] = high;
   return isHex || isMissing(cell);
 }
 
+const unsignedId = (id: Int32Array): bigint => (BigInt(id[1] >>> 0) << 32n) | BigInt(id[0] >>> 0);
+
 export function parseId(cell: string, decimal: Decimal): bigint {
-  findId(cell, decimal);
-  return ID[0];
+  const id = new Int32Array(2);
+  readId(cell, decimal, id);
+  return unsignedId(id);
 }
 
 export function parseHex(cell: string): bigint | undefined {
-  return findHex(cell) ? ID[0] : undefined;
+  const id = new Int32Array(2);
+  return readHex(cell, id) ? unsignedId(id) : undefined;
 }
 
 /** Missing is NaN. Text, and values beyond float32, are undefined. */
@@ -101,4 +126,28 @@ export function parseNumber(cell: string, decimal: Decimal): number | undefined 
   if (!NUMBER[decimal].test(cell)) return isMissing(cell) ? Number.NaN : undefined;
   const value = Math.fround(Number(cell.replace(",", ".")));
   return Number.isFinite(value) ? value : undefined;
+}
+
+/** The key of a class that is this number. False if it is too large to be known by its float32 value. */
+export function setFloatClassKey(number: number, key: Int32Array): boolean {
+  const value = Math.fround(number);
+  if (!(Math.abs(value) < MAX_FLOAT_CLASS)) return false;
+  if (Number.isInteger(value)) setWhole(value, key);
+  else key.set([asWords(Float32Array.of(value))[0], FRACTION_KEY_HIGH]);
+  return true;
+}
+
+/** Numbers of equal value have one key, however they are spelled: 3, 3.0 and 3e+00. Other text has its hash. */
+export function readClassKey(cell: string, decimal: Decimal, key: Int32Array): void {
+  const mark = cell.includes(decimal) ? decimal : ".";
+  const whole = parseWhole(cell, mark);
+  if (whole !== undefined) setWhole(whole, key);
+  else if (CODE.test(cell) || !setFloatClassKey(parseNumber(cell, mark) ?? Number.NaN, key)) hashCell(cell, key);
+}
+
+/** Two cells are the same class, or the same value of a binary label, if their keys are equal. It is signed. */
+export function classKey(cell: string): bigint {
+  const key = new Int32Array(2);
+  readClassKey(cell, ".", key);
+  return BigInt.asIntN(64, unsignedId(key));
 }

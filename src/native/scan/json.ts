@@ -1,7 +1,6 @@
 // JSON as data is written: integers of any size stay exact, and NaN and Infinity are numbers, as in Python.
+import { MAX_JSON_DEPTH } from "./constants.js";
 import type { Value } from "./record-writer.js";
-
-export const DEEPEST_JSON = 64;
 
 /** `offset` counts characters. */
 export class JsonError extends Error {
@@ -51,7 +50,7 @@ class Parser {
     const next = this.#peek();
     if (next === '"') return this.#string();
     if (next !== "[" && next !== "{") return this.#scalar();
-    if (depth === DEEPEST_JSON) throw new JsonError(`it nests deeper than the limit of ${DEEPEST_JSON}`, this.#at);
+    if (depth === MAX_JSON_DEPTH) throw new JsonError(`it nests deeper than the limit of ${MAX_JSON_DEPTH}`, this.#at);
     this.#at++;
     const close = next === "[" ? "]" : "}";
     const items: Value[] = [];
@@ -100,23 +99,23 @@ class Parser {
 }
 
 /** Whether JSON.parse can have lost nothing, and kept to the limit. */
-function isFaithful(value: Value, depth: number): boolean {
+function isLossless(value: Value, depth: number): boolean {
   if (typeof value === "number") return Math.abs(value) < 2 ** 53;
   if (typeof value !== "object" || value === null) return true;
-  if (depth === DEEPEST_JSON) return false;
-  if (Array.isArray(value)) return value.every((item) => isFaithful(item, depth + 1));
-  for (const key in value) if (!isFaithful((value as Record<string, Value>)[key], depth + 1)) return false;
+  if (depth === MAX_JSON_DEPTH) return false;
+  if (Array.isArray(value)) return value.every((item) => isLossless(item, depth + 1));
+  for (const key in value) if (!isLossless((value as Record<string, Value>)[key], depth + 1)) return false;
   return true;
 }
 
 /** JSON.parse would build all of a deep nest before it could be refused. */
-const DEEP_RUN = new RegExp(`\\[(?:\\s*\\[){${DEEPEST_JSON}}`);
+const DEEP_RUN = new RegExp(`\\[(?:\\s*\\[){${MAX_JSON_DEPTH}}`);
 
 /** Throws a `JsonError`. */
 export function parseJson(text: string): Value {
   try {
     const value: Value = DEEP_RUN.test(text) ? Number.NaN : JSON.parse(text);
-    if (isFaithful(value, 0)) return value;
+    if (isLossless(value, 0)) return value;
   } catch {
     // Our own parser accepts more, and says where the fault is.
   }

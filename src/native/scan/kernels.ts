@@ -1,11 +1,13 @@
-import { type ExampleLayout, scanExamples } from "./example.js";
+import { type CollateArgs, collate } from "./collate.js";
+import { type ExampleLayout, scanExamples } from "./formats/example.js";
+import { scanJson } from "./formats/json-lines.js";
+import { type LibsvmLayout, scanLibsvm } from "./formats/libsvm.js";
+import { type PlainLayout, scanPlain } from "./formats/plain.js";
+import { scanText, type TextLayout } from "./formats/text.js";
 import { type EncodeNumbersArgs, encodeNumbers } from "./numbers.js";
-import { type PlainLayout, scanPlain } from "./plain-values.js";
+import type { RecordLayout } from "./record.js";
 import { scanRequest } from "./request.js";
-import { type CollateArgs, collate, type RecordLayout, type ScanArgs, type TextLayout } from "./text.js";
-import { scanJson } from "./text-json.js";
-import { type LibsvmLayout, scanLibsvm } from "./text-libsvm.js";
-import { scanText } from "./text-scan.js";
+import type { ScanArgs } from "./scanner.js";
 
 /** The kernels that turn files' bytes into records, and records into batches. */
 export interface ScanKernels {

@@ -1,18 +1,23 @@
-// One row's values to a record, for every format. Twin of native/scan/record.h.
+// One row's values to a record, for every format. It is the reference of native/scan/record_writer.h.
 import { asFloats } from "../../base/arrays.js";
-import { type Decimal, findHex, findId, ID_WORDS, isMissing, parseNumber, setId, splitList, trim } from "./cells.js";
+import {
+  type Decimal,
+  isMissing,
+  parseNumber,
+  readClassKey,
+  readHex,
+  readId,
+  setFloatClassKey,
+  setWhole,
+  splitList,
+  trim,
+} from "./cells.js";
 import { parseTime } from "./cells-time.js";
-import { ColumnKind, MAX_LIST, MISSING_LABEL, type RecordLayout, ScanStatus } from "./text.js";
+import { ClassEntry, ColumnKind, ColumnSpec, ListCell, MAX_LIST, ScanStatus } from "./constants.js";
+import { brokenLimit, REFUSE, type RecordLayout, setList, wordsOfKind } from "./record.js";
 
 /** A cell as its format holds it. Delimited text gives strings, with a point as the decimal mark. */
 export type Value = string | number | bigint | boolean | null | undefined | Date | Value[] | { [key: string]: Value };
-
-function findWhole(value: number | bigint, isHex: boolean): boolean {
-  if (!(value >= -(2 ** 63) && value < 2 ** 64 && (typeof value === "bigint" || Number.isInteger(value)))) return false;
-  setId(value);
-  if (isHex && value < 0 && value >= -(2 ** 31)) ID_WORDS[1] = 0;
-  return true;
-}
 
 type Scalar = string | number | bigint;
 
@@ -25,10 +30,19 @@ function scalarOf(value: Value): Scalar | undefined {
   return Array.isArray(value) && value.length <= 1 && !Array.isArray(value[0]) ? scalarOf(value[0]) : undefined;
 }
 
+function fits64Bits(value: number | bigint): boolean {
+  return value >= -(2 ** 63) && value < 2 ** 64 && (typeof value === "bigint" || Number.isInteger(value));
+}
+
+/** Its private methods take `spec`, the place of a column's `ColumnSpec` in the layout. */
 export class RecordWriter {
   /** After a write: the record's words, or the column at fault. */
   used = 0;
   faultColumn = 0;
+  readonly #columns: Int32Array;
+  readonly #columnFloats: Float32Array;
+  /** The low and high word of the id or class key that is being stored. */
+  readonly #id = new Int32Array(2);
   #records: Int32Array = new Int32Array(0);
   #floats: Float32Array = new Float32Array(0);
   #start = 0;
@@ -36,119 +50,148 @@ export class RecordWriter {
   constructor(
     private readonly layout: RecordLayout,
     private readonly decimal: Decimal = ".",
-  ) {}
+  ) {
+    this.#columns = layout.columns;
+    this.#columnFloats = asFloats(layout.columns);
+  }
 
-  /** Writes a record at `start`, where its fixed words must fit. Returns a `ScanStatus`. `base` is a record that undefined values are taken from. */
+  /**
+   * Writes a record at `start`, where its fixed words must fit, and returns a `ScanStatus`.
+   * Undefined values are taken from the record `base`, if there is one.
+   */
   write(values: ArrayLike<Value>, records: Int32Array, start: number, base?: Int32Array): number {
-    const { columns, fixedWords } = this.layout;
     if (records !== this.#records) this.#floats = asFloats(records);
     this.#records = records;
     this.#start = start;
-    this.used = fixedWords;
-    for (let column = 0; 3 * column < columns.length; column++) {
-      if (columns[3 * column] === ColumnKind.skip) continue;
+    this.used = this.layout.fixedWords;
+    for (let column = 0, spec = 0; spec < this.#columns.length; column++, spec += ColumnSpec.length) {
+      if (this.#columns[spec + ColumnSpec.kind] === ColumnKind.skip) continue;
       const value = values[column];
-      const status =
-        base && value === undefined
-          ? this.#copy(column, base)
-          : this.#store(column, value, start + columns[3 * column + 1]);
+      const status = base && value === undefined ? this.#copy(spec, base) : this.#store(spec, value);
       this.faultColumn = column;
       if (status !== ScanStatus.done) return status;
     }
+    const broken = brokenLimit(this.layout.limits, this.#floats, start);
+    if (!broken) return ScanStatus.done;
+    this.faultColumn = broken.column;
+    return broken.status;
+  }
+
+  #copy(spec: number, base: Int32Array): number {
+    const word = this.#columns[spec + ColumnSpec.word];
+    if (!this.#columns[spec + ColumnSpec.separator]) {
+      const end = word + wordsOfKind(this.#columns[spec + ColumnSpec.kind]);
+      for (let at = word; at < end; at++) this.#records[this.#start + at] = base[at];
+      return ScanStatus.done;
+    }
+    const [offset, count] = [base[word + ListCell.offset], base[word + ListCell.count]];
+    if (this.#start + this.used + 2 * count > this.#records.length) return ScanStatus.full;
+    setList(this.#records, this.#start + word, this.used, count);
+    this.#records.set(base.subarray(offset, offset + 2 * count), this.#start + this.used);
+    this.used += 2 * count;
     return ScanStatus.done;
   }
 
-  #copy(column: number, base: Int32Array): number {
-    const { columns } = this.layout;
-    const [kind, from] = [columns[3 * column], columns[3 * column + 1]];
-    const word = this.#start + from;
-    this.#records[word] = base[from];
-    if (kind >= ColumnKind.id) this.#records[word + 1] = base[from + 1];
-    if (kind < ColumnKind.id || !columns[3 * column + 2]) return ScanStatus.done;
-    const words = 2 * base[from + 1];
-    if (this.#start + this.used + words > this.#records.length) return ScanStatus.full;
-    this.#records[word] = this.used;
-    this.#records.set(base.subarray(base[from], base[from] + words), this.#start + this.used);
-    this.used += words;
-    return ScanStatus.done;
-  }
-
-  #store(column: number, value: Value, word: number): number {
-    const kind = this.layout.columns[3 * column];
-    const option = this.layout.columns[3 * column + 2];
-    const isId = kind === ColumnKind.id || kind === ColumnKind.hex;
-    if (isId && option) return this.#storeList(kind, value, option, word);
+  #store(spec: number, value: Value): number {
+    const kind = this.#columns[spec + ColumnSpec.kind];
+    const separator = this.#columns[spec + ColumnSpec.separator];
+    const cell = this.#start + this.#columns[spec + ColumnSpec.word];
+    if (separator) return this.#storeList(kind, value, separator, cell);
     const scalar = scalarOf(value);
     if (scalar === undefined) return ScanStatus.badCell;
-    if (isId) return this.#storeId(kind, scalar, word);
-    let result: number | undefined;
-    if (kind === ColumnKind.time) result = parseTime(String(scalar));
-    else if (kind === ColumnKind.label) result = this.#label(column, scalar, option);
-    else result = option ? this.#weight(scalar) : this.#number(scalar, value);
-    if (result === undefined) return ScanStatus.badCell;
-    if (kind === ColumnKind.time) this.#records.set([result, 0], word);
-    else this.#floats[word] = result;
-    return ScanStatus.done;
-  }
-
-  #number(scalar: Scalar, value?: Value): number | undefined {
-    if (typeof value === "boolean") return Number(value);
-    if (typeof scalar === "string") return parseNumber(scalar, this.decimal);
-    const number = Math.fround(Number(scalar));
-    return Number.isFinite(number) ? number : undefined;
-  }
-
-  #weight(scalar: Scalar): number | undefined {
-    const weight = this.#number(scalar);
-    if (Number.isNaN(weight)) return 1;
-    return weight !== undefined && weight >= 0 ? weight : undefined;
-  }
-
-  #label(column: number, scalar: Scalar, othersAreNegative: number): number | undefined {
-    const { labels } = this.layout;
-    this.#findId(ColumnKind.id, scalar);
-    for (let at = 0; at < labels.length; at += 4) {
-      if (labels[at] === column && labels[at + 1] === ID_WORDS[0] && labels[at + 2] === ID_WORDS[1])
-        return labels[at + 3] === MISSING_LABEL ? Number.NaN : labels[at + 3];
+    switch (kind) {
+      case ColumnKind.number:
+        return this.#storeFloat(typeof value === "boolean" ? Number(value) : this.#number(scalar), cell);
+      case ColumnKind.bounded:
+        return this.#storeFloat(this.#bounded(spec, scalar), cell);
+      case ColumnKind.class:
+        return this.#storeFloat(this.#class(spec, scalar), cell);
+      case ColumnKind.time:
+        return this.#storeTime(scalar, cell);
+      default:
+        return this.#storeId(kind, scalar, cell);
     }
-    return othersAreNegative && !(typeof scalar === "string" && isMissing(scalar)) ? 0 : undefined;
   }
 
-  /** Leaves it in `ID_WORDS`. */
-  #findId(kind: number, scalar: Scalar): boolean {
-    const isHex = kind === ColumnKind.hex;
-    if (typeof scalar !== "string" && findWhole(scalar, isHex)) return true;
-    if (isHex) return typeof scalar === "string" && findHex(scalar);
-    findId(String(scalar), this.decimal);
-    return true;
-  }
-
-  #storeId(kind: number, scalar: Scalar, word: number): number {
-    if (!this.#findId(kind, scalar)) return ScanStatus.badCell;
-    this.#records[word] = ID_WORDS[0];
-    this.#records[word + 1] = ID_WORDS[1];
+  #storeFloat(value: number, cell: number): number {
+    if (value === REFUSE) return ScanStatus.badCell;
+    this.#floats[cell] = value;
     return ScanStatus.done;
   }
 
-  #storeList(kind: number, value: Value, separator: number, word: number): number {
-    const records = this.#records;
+  #number(scalar: Scalar): number {
+    if (typeof scalar === "string") return parseNumber(scalar, this.decimal) ?? REFUSE;
+    const number = Math.fround(Number(scalar));
+    return Number.isFinite(number) ? number : REFUSE;
+  }
+
+  #bounded(spec: number, scalar: Scalar): number {
+    const floats = this.#columnFloats;
+    const number = this.#number(scalar);
+    if (Number.isNaN(number)) return floats[spec + ColumnSpec.ifMissing];
+    return number >= floats[spec + ColumnSpec.min] && number <= floats[spec + ColumnSpec.max] ? number : REFUSE;
+  }
+
+  #class(spec: number, scalar: Scalar): number {
+    const key = this.#id;
+    if (typeof scalar === "string") readClassKey(scalar, this.decimal, key);
+    else if (fits64Bits(scalar)) setWhole(scalar, key);
+    else if (!setFloatClassKey(Number(scalar), key)) readClassKey(String(scalar), ".", key);
+    const { classes } = this.layout;
+    let first = this.#columns[spec + ColumnSpec.firstClass];
+    let end = first + this.#columns[spec + ColumnSpec.classCount];
+    while (first < end) {
+      const middle = (first + end) >> 1;
+      const entry = middle * ClassEntry.length;
+      const order =
+        classes[entry + ClassEntry.high] - key[1] || (classes[entry + ClassEntry.low] >>> 0) - (key[0] >>> 0);
+      if (order === 0) return classes[entry + ClassEntry.value];
+      if (order < 0) first = middle + 1;
+      else end = middle;
+    }
+    const isAbsent = typeof scalar === "string" && isMissing(scalar);
+    return this.#columnFloats[spec + (isAbsent ? ColumnSpec.ifMissing : ColumnSpec.ifUnknown)];
+  }
+
+  #storeTime(scalar: Scalar, cell: number): number {
+    const seconds = parseTime(String(scalar));
+    if (seconds === undefined) return ScanStatus.badCell;
+    this.#records[cell] = seconds;
+    this.#records[cell + 1] = 0;
+    return ScanStatus.done;
+  }
+
+  #storeId(kind: number, scalar: Scalar, cell: number): number {
+    const id = this.#id;
+    const isHex = kind === ColumnKind.hex;
+    if (typeof scalar !== "string" && fits64Bits(scalar)) {
+      setWhole(scalar, id);
+      // Eight hex digits that were saved as an int32 may have become negative.
+      if (isHex && scalar < 0 && scalar >= -(2 ** 31)) id[1] = 0;
+    } else if (!isHex) readId(String(scalar), this.decimal, id);
+    else if (typeof scalar !== "string" || !readHex(scalar, id)) return ScanStatus.badCell;
+    this.#records[cell] = id[0];
+    this.#records[cell + 1] = id[1];
+    return ScanStatus.done;
+  }
+
+  #storeList(kind: number, value: Value, separator: number, cell: number): number {
     const isText = typeof value === "string";
-    const items = isText
-      ? splitList(trim(value), String.fromCharCode(separator))
-      : Array.isArray(value)
-        ? value
-        : [value];
-    records[word] = this.used;
-    records[word + 1] = 0;
+    let items: Value[] = Array.isArray(value) ? value : [value];
+    if (isText) items = splitList(trim(value), String.fromCharCode(separator));
+    const offset = this.used;
+    let count = 0;
     for (const item of items) {
-      const scalar = isText ? (item as string) : Array.isArray(item) ? undefined : scalarOf(item);
+      if (Array.isArray(item)) return ScanStatus.badCell;
+      const scalar = isText ? (item as string) : scalarOf(item);
       if (scalar === undefined) return ScanStatus.badCell;
       if (typeof scalar === "string" && isMissing(scalar)) continue;
-      if (records[word + 1]++ === MAX_LIST) return ScanStatus.longList;
-      if (this.#start + this.used + 2 > records.length) return ScanStatus.full;
+      if (count++ === MAX_LIST) return ScanStatus.longList;
+      if (this.#start + this.used + 2 > this.#records.length) return ScanStatus.full;
       if (this.#storeId(kind, scalar, this.#start + this.used) !== ScanStatus.done) return ScanStatus.badCell;
       this.used += 2;
     }
+    setList(this.#records, cell, offset, count);
     return ScanStatus.done;
   }
 }

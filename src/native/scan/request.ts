@@ -1,7 +1,10 @@
-// The usual body of a request to row records: {"context": {...}, "instances": [{...}]}.
+// The usual body of a request to records: {"context": {...}, "instances": [{...}]}.
+
+import { ColumnKind, Cursor, ScanStatus } from "./constants.js";
 import { JsonError, parseJson } from "./json.js";
+import { columnKind, type RecordLayout, splitNames } from "./record.js";
 import { RecordWriter, type Value } from "./record-writer.js";
-import { ColumnKind, Cursor, type RecordLayout, type ScanArgs, ScanStatus, splitNames } from "./text.js";
+import type { ScanArgs } from "./scanner.js";
 
 export const SIGNATURE = "serving_default";
 
@@ -40,7 +43,7 @@ export function scanRequest({ text, layout, records, starts, cursor }: ScanArgs<
     if (!isFields(row) || Object.keys(row).some((key) => !names.includes(key))) return ScanStatus.badCell;
     const values = names.map((name) => (Object.hasOwn(row, name) ? row[name] : undefined));
     const hasOwn = values.some(
-      (value, column) => value !== undefined && layout.columns[3 * column] !== ColumnKind.skip,
+      (value, column) => value !== undefined && columnKind(layout, column) !== ColumnKind.skip,
     );
     if (at > 0 && !hasOwn) return ScanStatus.badCell;
     const start = cursor[Cursor.words];

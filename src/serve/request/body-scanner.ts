@@ -4,14 +4,14 @@ import { fixedWords, recordFields } from "../../data/fields.js";
 import { recordLayout } from "../../data/formats/layout.js";
 import type { Schema } from "../../features/schema.js";
 import type { Kernels } from "../../native/kernels.js";
-import { Cursor, joinNames, type RecordLayout, ScanStatus } from "../../native/scan/text.js";
+import { Cursor, ScanStatus } from "../../native/scan/constants.js";
+import { joinNames, type RecordLayout } from "../../native/scan/record.js";
 import { MAX_LISTED_IDS } from "../limits.js";
 import type { EncodedRequest } from "../thread/messages.js";
 
 export class BodyScanner {
   readonly #layout: RecordLayout;
   readonly #starts: Int32Array;
-  readonly #rowOffsets: Int32Array;
   #records = new Int32Array(2 ** 16);
 
   /** The columns in `ignored` may be in a body, and are passed over. */
@@ -26,16 +26,15 @@ export class BodyScanner {
     const layout = recordLayout({ fields, fixedWords: fixedWords(schema) }, names.length);
     this.#layout = { ...layout, names: joinNames(names) };
     this.#starts = new Int32Array(maxInstances);
-    this.#rowOffsets = new Int32Array(maxInstances);
   }
 
   /** Undefined for a body that is unusual, at fault or over a limit. RequestEncoder then reads it as JSON, and explains any fault. */
   scan(text: Buffer): EncodedRequest | undefined {
     if (!isUtf8(text)) return undefined;
-    const [layout, starts, rowOffsets] = [this.#layout, this.#starts, this.#rowOffsets];
+    const [layout, starts] = [this.#layout, this.#starts];
     for (;;) {
       const [records, cursor] = [this.#records, new Int32Array(Cursor.length)];
-      const status = this.kernels.scanRequest({ text, layout, records, starts, rowOffsets, cursor });
+      const status = this.kernels.scanRequest({ text, layout, records, starts, cursor });
       const [rows, used] = [cursor[Cursor.rows], cursor[Cursor.words]];
       if (used - rows * layout.fixedWords > 2 * MAX_LISTED_IDS) return undefined;
       if (status === ScanStatus.done)

@@ -2,13 +2,12 @@
 import { asFloats, asWords } from "../../../base/arrays.js";
 import { InputError } from "../../../base/errors.js";
 import { count, quote } from "../../../base/words.js";
+import { ScanStatus } from "../../../native/scan/constants.js";
+import { setList } from "../../../native/scan/record.js";
 import { RecordWriter } from "../../../native/scan/record-writer.js";
-import { ScanStatus } from "../../../native/scan/text.js";
-import type { Input, Value } from "../../data-file.js";
+import type { Input, InputField, Value } from "../../data-file.js";
 import { recordLayout } from "../layout.js";
 import { type Column, valueAt } from "./block.js";
-
-type BoundField = Input["fields"][number];
 
 /** The block's rows from `first` go to the records from the word `start`. */
 interface Span {
@@ -30,15 +29,12 @@ function copyNumbers({ values, start, stride }: Column, word: number): Copier {
 }
 
 /** `size` is the words of an id in `ids`. A list's ids go to the word `listStart`. */
-function copyIds(column: Column, ids: Int32Array, size: number, field: BoundField, listStart?: number): Copier {
+function copyIds(column: Column, ids: Int32Array, size: number, field: InputField, listStart?: number): Copier {
   const { start, stride, width } = column;
   const isHex = field.kind === "id" && field.encoding === "hex";
   return ({ first, rows, words, start: firstRecord }, length) => {
     for (let row = 0, record = firstRecord; row < rows; row++, record += length) {
-      if (listStart !== undefined) {
-        words[record + field.word] = listStart;
-        words[record + field.word + 1] = width;
-      }
+      if (listStart !== undefined) setList(words, record + field.word, listStart, width);
       let from = size * (start + (first + row) * stride);
       for (let to = record + (listStart ?? field.word), end = to + 2 * width; to < end; to += 2, from += size) {
         const sign = ids[from] >> 31;
@@ -55,7 +51,7 @@ export class BlockFiller {
   /** The words of a record, with its lists. */
   readonly length: number;
   readonly #copiers: Copier[] = [];
-  readonly #checked: BoundField[] = [];
+  readonly #checked: InputField[] = [];
   readonly #writer: RecordWriter;
 
   constructor(
@@ -87,17 +83,16 @@ export class BlockFiller {
     this.#writer = new RecordWriter(recordLayout({ fields: this.#checked, fixedWords: copiedWords }, columns.length));
   }
 
-  /** Stops before a faulty row. Returns the rows filled, and the field at fault. */
-  fill(span: Span): { rows: number; fault?: BoundField } {
+  /** Stops before a faulty row. Returns the rows filled, and the fault. */
+  fill(span: Span): { rows: number; fault?: { column: number; status: number } } {
     const values: Value[] = [];
-    let rows = 0;
+    let [rows, status]: number[] = [0, ScanStatus.done];
     for (; rows < span.rows; rows++) {
       for (const { column } of this.#checked) values[column] = valueAt(this.columns[column], span.first + rows);
-      if (this.#writer.write(values, span.words, span.start + rows * this.length) !== ScanStatus.done) break;
+      status = this.#writer.write(values, span.words, span.start + rows * this.length);
+      if (status !== ScanStatus.done) break;
     }
-    const sound = { ...span, rows };
-    for (const copy of this.#copiers) copy(sound, this.length);
-    if (rows === span.rows) return { rows };
-    return { rows, fault: this.#checked.find(({ column }) => column === this.#writer.faultColumn) };
+    for (const copy of this.#copiers) copy({ ...span, rows }, this.length);
+    return rows === span.rows ? { rows } : { rows, fault: { column: this.#writer.faultColumn, status } };
   }
 }

@@ -2,7 +2,7 @@
 import { quote } from "../../../base/words.js";
 import { type BlockReader, cellText, type Format, type Input, type ReadContext, type Value } from "../../data-file.js";
 import type { Records } from "../../records.js";
-import { cellProblem } from "../problems.js";
+import { badField } from "../problems.js";
 import { type Block, readBlock, valueAt } from "./block.js";
 import { BLOCK_ROWS, type DayFile, openDayFile } from "./day-file.js";
 import { BlockFiller } from "./fill.js";
@@ -58,9 +58,9 @@ class DayReader implements BlockReader {
     }
     if (!fault) return;
     const row = this.#next++;
-    const values = valuesOf(block, row);
-    const place = `${block.columns[fault.column].name}, row ${block.first + row + 1} (${quote(fault.name)})`;
-    this.context.onFault({ values, describe: () => `${place}: ${cellProblem(fault, cellText(values[fault.column]))}` });
+    const name = quote(this.input.file.columns[fault.column]);
+    const place = (): string => `${block.columns[fault.column].name}, row ${block.first + row + 1} (${name})`;
+    this.context.onFault(badField(this.input, { ...fault, values: valuesOf(block, row) }, place));
   }
 
   async skip(rows: number): Promise<number> {

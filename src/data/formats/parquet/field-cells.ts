@@ -1,7 +1,8 @@
 // Copies one field's encoded values from a column's pages into rows' records.
 import type { Kernels } from "../../../native/kernels.js";
-import { MAX_LIST } from "../../../native/scan/text.js";
-import type { Input } from "../../data-file.js";
+import { ListCell, MAX_LIST } from "../../../native/scan/constants.js";
+import { setList } from "../../../native/scan/record.js";
+import type { InputField } from "../../data-file.js";
 import type { Records } from "../../records.js";
 import { recordLayout } from "../layout.js";
 import type { Page } from "./page.js";
@@ -41,14 +42,15 @@ export class FieldCells {
   #refusesAny = false;
 
   constructor(
-    private readonly field: Input["fields"][number],
+    private readonly field: InputField,
     readonly pages: ColumnPages,
     private readonly kernels: Kernels,
   ) {
     this.isList = field.kind === "id" && field.separator !== undefined;
     this.#isWide = field.kind === "id" || field.kind === "time";
     const layout = recordLayout({ fields: [{ ...field, word: 0, column: 0 }], fixedWords: this.#isWide ? 2 : 1 }, 1);
-    this.#encoding = { ...layout, items: pages.isList };
+    // Limits compare the columns of a whole row, so the reader checks them.
+    this.#encoding = { ...layout, limits: new Int32Array(0), items: pages.isList };
   }
 
   /** Returns the row at which the page ends. */
@@ -106,17 +108,14 @@ export class FieldCells {
       ) {
         const place = places[indices[cell]];
         if (place === REFUSED) faults[row] = 1 + column;
-        const size = place === REFUSED ? 0 : 2 * words[place + 1];
+        const size = place === REFUSED ? 0 : 2 * words[place + ListCell.count];
         for (let copied = 0; into && copied < size; copied++)
-          into[starts[row] + length + copied] = words[place + 2 + copied];
+          into[starts[row] + length + copied] = words[place + ListCell.length + copied];
         length += size;
       }
       if (length - lengths[row] > 2 * MAX_LIST) faults[row] = 1 + column;
       if (faults[row] !== 0) continue;
-      if (into) {
-        into[starts[row] + word] = lengths[row];
-        into[starts[row] + word + 1] = (length - lengths[row]) / 2;
-      }
+      if (into) setList(into, starts[row] + word, lengths[row], (length - lengths[row]) / 2);
       lengths[row] = length;
     }
   }

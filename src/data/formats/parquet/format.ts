@@ -1,7 +1,8 @@
 // Parquet. A block is a row group, of which only the wanted columns are read.
-import { sum } from "../../../base/arrays.js";
+import { asFloats, sum } from "../../../base/arrays.js";
 import { quote } from "../../../base/words.js";
-import { MAX_LIST, ScanStatus } from "../../../native/scan/text.js";
+import { MAX_LIST, ScanStatus } from "../../../native/scan/constants.js";
+import { brokenLimit } from "../../../native/scan/record.js";
 import {
   type BlockReader,
   cellText,
@@ -12,7 +13,8 @@ import {
   type ValueRun,
 } from "../../data-file.js";
 import type { Records } from "../../records.js";
-import { badValue } from "../problems.js";
+import { rowLimits } from "../layout.js";
+import { badField, type FieldFault } from "../problems.js";
 import { FieldCells, type Slice } from "./field-cells.js";
 import { damage, openParquet, type ParquetFile } from "./footer.js";
 import { ColumnPages } from "./pages.js";
@@ -21,6 +23,8 @@ import { ColumnPages } from "./pages.js";
 const SLICE_ROWS = 512;
 const RUN_ROWS = 1000;
 const TYPICAL_CELL_BYTES = 8;
+
+type Fault = Pick<FieldFault, "column" | "status">;
 
 function inColumn<T>(file: ParquetFile, block: number, column: number, read: () => T): T {
   try {
@@ -35,6 +39,7 @@ class GroupReader implements BlockReader {
   readonly #fields: FieldCells[];
   readonly #lists: FieldCells[];
   readonly #pages = new Map<number, ColumnPages>();
+  readonly #limits: Int32Array;
   readonly #slice: Slice;
   #row = 0;
 
@@ -46,6 +51,7 @@ class GroupReader implements BlockReader {
     this.#group = input.file.groups[block];
     this.#fields = input.fields.map((field) => new FieldCells(field, this.#pagesOf(field.column), context.kernels));
     this.#lists = this.#fields.filter(({ isList }) => isList);
+    this.#limits = rowLimits(input.fields);
     const [lengths, starts, faults] = [0, 1, 2].map(() => new Int32Array(SLICE_ROWS));
     this.#slice = { first: 0, rows: 0, lengths, starts, faults };
   }
@@ -105,8 +111,13 @@ class GroupReader implements BlockReader {
   #addRows(records: Records): void {
     const { first, rows, starts, faults } = this.#slice;
     const { keep } = this.input;
+    const floats = asFloats(records.words);
     for (let row = 0; row < rows; row++) {
-      if (faults[row] !== 0) this.#report(first + row, faults[row] - 1);
+      const fault =
+        faults[row] === 0
+          ? brokenLimit(this.#limits, floats, starts[row])
+          : this.#cellFault(first + row, faults[row] - 1);
+      if (fault) this.#report(first + row, fault);
       else {
         records.starts[records.rows++] = starts[row];
         if (keep?.length)
@@ -118,15 +129,21 @@ class GroupReader implements BlockReader {
     }
   }
 
-  #report(row: number, column: number): void {
-    const values: Value[] = [];
-    for (const wanted of [column, ...(this.input.keep ?? [])]) values[wanted] = this.#value(wanted, row);
-    const value = values[column];
+  #cellFault(row: number, column: number): Fault {
+    const value = this.#value(column, row);
     const isLong = (Array.isArray(value) || typeof value === "string") && value.length > MAX_LIST;
-    const status =
-      isLong && this.#lists.some(({ pages }) => pages.column === column) ? ScanStatus.longList : ScanStatus.badCell;
-    const place = (): string => `${this.input.file.name}, row ${this.#group.firstRow + row + 1}`;
-    this.context.onFault(badValue(this.input, values, column, status, place));
+    const isList = this.#lists.some(({ pages }) => pages.column === column);
+    return { column, status: isLong && isList ? ScanStatus.longList : ScanStatus.badCell };
+  }
+
+  #report(row: number, { column, status }: Fault): void {
+    const { file, fields, keep = [] } = this.input;
+    const labels = fields.filter(({ kind }) => kind === "label" || kind === "total").map((field) => field.column);
+    const values: Value[] = [];
+    for (const wanted of [column, ...labels, ...keep]) values[wanted] = this.#value(wanted, row);
+    const place = (): string =>
+      `${file.name}, row ${this.#group.firstRow + row + 1}, column ${quote(file.columns[column])}`;
+    this.context.onFault(badField(this.input, { values, column, status }, place));
   }
 }
 

@@ -2,12 +2,13 @@
 import type { DecodedArray } from "hyparquet";
 import { convert } from "hyparquet/src/convert.js";
 import { readPlain } from "hyparquet/src/plain.js";
-import { asBytes, grown } from "../../../base/arrays.js";
+import { asBytes } from "../../../base/arrays.js";
 import type { Kernels } from "../../../native/kernels.js";
 import { textOf } from "../../../native/scan/cells.js";
-import { type PlainLayout, PlainType, plainEnd, plainValue } from "../../../native/scan/plain-values.js";
+import { ColumnKind, Cursor, PlainType, ScanStatus } from "../../../native/scan/constants.js";
+import { type PlainLayout, plainEnd, plainValue } from "../../../native/scan/formats/plain.js";
+import { columnKind } from "../../../native/scan/record.js";
 import { RecordWriter, type Value } from "../../../native/scan/record-writer.js";
-import { ColumnKind, Cursor, ScanStatus } from "../../../native/scan/text.js";
 import { Records } from "../../records.js";
 import { appendValues } from "../../value-rows.js";
 
@@ -42,18 +43,26 @@ export function decodedPool(data: DecodedArray, decoder: ColumnDecoder): Pool {
   return { size: data.length, value };
 }
 
-const SAID_BY_BYTES = /^(UTF8|ENUM|STRING|INTEGER|INT_\d+|UINT_(8|16|64))?$/;
+const PLAIN_TYPES: Partial<Record<ColumnDecoder["type"], number>> = {
+  INT32: PlainType.int32,
+  INT64: PlainType.int64,
+  FLOAT: PlainType.float,
+  DOUBLE: PlainType.double,
+  BYTE_ARRAY: PlainType.bytes,
+};
+/** The annotations, or none, under which a value is just what its bytes hold. A date or a decimal is not. */
+const PLAIN_ANNOTATION = /^(UTF8|ENUM|STRING|INTEGER|INT_\d+|UINT_(8|16|64))?$/;
 
 export function plainPool(bytes: Buffer, size: number, decoder: ColumnDecoder): Pool {
   const { converted_type: converted = "", logical_type: logical, type_length: length } = decoder.element;
-  const type = PlainType[decoder.type as keyof typeof PlainType];
+  const type = PLAIN_TYPES[decoder.type];
   const unsignedBits = logical?.type === "INTEGER" && !logical.isSigned ? logical.bitWidth : 0;
   if (size > 8 * bytes.length) throw new Error("a page has too few values");
   if (
     type === undefined ||
     unsignedBits === 32 ||
-    !SAID_BY_BYTES.test(converted) ||
-    !SAID_BY_BYTES.test(logical?.type ?? "")
+    !PLAIN_ANNOTATION.test(converted) ||
+    !PLAIN_ANNOTATION.test(logical?.type ?? "")
   ) {
     const view = new DataView(new Uint8Array(bytes).buffer);
     return decodedPool(readPlain({ view, offset: 0 }, decoder.type, size, length), decoder);
@@ -70,37 +79,26 @@ export function plainPool(bytes: Buffer, size: number, decoder: ColumnDecoder): 
     }
     return offsets[index];
   };
-  const isUnsigned = type === PlainType.INT64 && (converted === "UINT_64" || unsignedBits === 64);
+  const isUnsigned = type === PlainType.int64 && (converted === "UINT_64" || unsignedBits === 64);
   const value = (index: number): Value =>
     isUnsigned ? bytes.readBigUInt64LE(offset(index)) : plainValue(bytes, offset(index), type);
   return { size, value, plain: { bytes, type, isUnsigned, offset } };
 }
 
-/** The scanner fills it, and nothing here reads it. */
-let rowOffsets = new Int32Array(0);
-
 function appendPool({ size, value, plain }: Pool, encoding: Encoding, records: Records, kernels: Kernels): void {
   const writer = new RecordWriter(encoding);
   const [first, end] = [records.rows, records.rows + size];
   // An unsigned number has the same bits as a signed one only as an id.
-  const scanned = plain?.isUnsigned && encoding.columns[0] !== ColumnKind.id ? undefined : plain;
+  const scanned = plain?.isUnsigned && columnKind(encoding, 0) !== ColumnKind.id ? undefined : plain;
   const layout = { ...encoding, type: scanned?.type ?? 0 };
   const cursor = new Int32Array(Cursor.length);
-  rowOffsets = grown(rowOffsets, scanned ? size : 0);
   records.reserve(end);
   while (records.rows < end) {
     if (scanned) {
       cursor[Cursor.rows] = records.rows - first;
       cursor[Cursor.words] = records.used;
       const starts = records.starts.subarray(first, end);
-      const status = kernels.scanPlain({
-        text: scanned.bytes,
-        layout,
-        records: records.words,
-        starts,
-        rowOffsets,
-        cursor,
-      });
+      const status = kernels.scanPlain({ text: scanned.bytes, layout, records: records.words, starts, cursor });
       records.rows = first + cursor[Cursor.rows];
       records.used = cursor[Cursor.words];
       if (records.rows === end) return;

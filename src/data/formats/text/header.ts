@@ -1,7 +1,7 @@
 // Finds a text file's delimiter, and the line on which its table starts.
 import { mostCommon } from "../../../base/arrays.js";
-import { isMissing, parseNumber } from "../../../native/scan/cells.js";
-import { endsLine, splitRow } from "../../../native/scan/split-row.js";
+import { endsLine, isMissing, parseNumber } from "../../../native/scan/cells.js";
+import { splitRow } from "../../../native/scan/formats/split-row.js";
 import { foldName } from "../../column-names.js";
 
 /** In order of preference: the later ones are more often a part of values. */

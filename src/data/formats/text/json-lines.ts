@@ -1,6 +1,8 @@
 // JSON Lines: an object to a line.
-import type { RecordLayout, ScanArgs } from "../../../native/scan/text.js";
-import { jsonEntries } from "../../../native/scan/text-json.js";
+
+import { jsonEntries } from "../../../native/scan/formats/json-lines.js";
+import type { RecordLayout } from "../../../native/scan/record.js";
+import type { ScanArgs } from "../../../native/scan/scanner.js";
 import { shapeInput } from "../../columns.js";
 import type { Format, Input, LineFile, ReadContext } from "../../data-file.js";
 import { findKeys, keyedLayout, withAbsent } from "../keys.js";

@@ -1,8 +1,9 @@
 // What JSON Lines and libsvm share: a row to a line, which names its own columns.
 
-import { lineEnd } from "../../../native/scan/split-row.js";
-import { Cursor, type RecordLayout } from "../../../native/scan/text.js";
-import { type Entries, MalformedRow } from "../../../native/scan/text-scan.js";
+import { lineEnd } from "../../../native/scan/cells.js";
+import { Cursor } from "../../../native/scan/constants.js";
+import type { RecordLayout } from "../../../native/scan/record.js";
+import { type Entries, MalformedRow } from "../../../native/scan/scanner.js";
 import type { FormatName, Head, Input, LineFile, ReadContext, Value } from "../../data-file.js";
 import type { Records } from "../../records.js";
 import { Keys } from "../keys.js";
@@ -44,7 +45,7 @@ export abstract class KeyedLineReader<Layout extends RecordLayout> extends LineR
     try {
       const row = this.entries(lineAt(this.text, offset));
       this.keys.learn(row);
-      this.settle(this.keys.valuesOf(row), records, this.layout, place);
+      this.appendRow(this.keys.valuesOf(row), records, this.layout, place);
     } catch (error) {
       if (!(error instanceof MalformedRow)) throw error;
       this.context.onFault({ describe: () => `${place()}, column ${error.column}: ${error.message}`, values: [] });

@@ -2,9 +2,9 @@
 import { InputError } from "../../../base/errors.js";
 import { count } from "../../../base/words.js";
 import type { FeatureConfig } from "../../../features/settings.js";
-import type { ScanArgs } from "../../../native/scan/text.js";
-import { type LibsvmLayout, libsvmEntries, splitSparse, VALUE_COLUMN } from "../../../native/scan/text-libsvm.js";
-import { type Entries, unlessMalformed } from "../../../native/scan/text-scan.js";
+import { type LibsvmLayout, libsvmEntries, splitSparse, VALUE_COLUMN } from "../../../native/scan/formats/libsvm.js";
+import type { ScanArgs } from "../../../native/scan/scanner.js";
+import { type Entries, unlessMalformed } from "../../../native/scan/scanner.js";
 import { shapeInput } from "../../columns.js";
 import type { Format, Head, Input, LineFile, ReadContext } from "../../data-file.js";
 import { sortNaturally } from "../../paths.js";

@@ -1,6 +1,7 @@
 // What the formats with a row to a line share.
 
-import { Cursor, type RecordLayout } from "../../../native/scan/text.js";
+import { Cursor } from "../../../native/scan/constants.js";
+import type { RecordLayout } from "../../../native/scan/record.js";
 import type { Input, LineFile, ReadContext } from "../../data-file.js";
 import { countByte, MAX_ROW } from "../head.js";
 import { ScanReader } from "../scan-reader.js";
@@ -33,7 +34,7 @@ export abstract class LineReader<File extends LineFile, Layout extends RecordLay
     const { file } = this.input;
     if (isSeekable(file)) {
       if (this.#linesBefore) return false;
-      const { text, offset } = readRange(file, this.block, this.probe, this.room());
+      const { text, offset } = readRange(file, this.block, this.probe, this.blockBuffer);
       this.text = repairUtf8(text);
       this.#linesBefore = () => linesBefore(file, offset);
       return true;
@@ -50,8 +51,7 @@ export abstract class LineReader<File extends LineFile, Layout extends RecordLay
     return true;
   }
 
-  override async close(): Promise<void> {
-    await super.close();
+  async close(): Promise<void> {
     await this.#pieces?.return(undefined);
   }
 }

@@ -1,5 +1,5 @@
 // A plain file as blocks that can be read in any order. A row belongs to the block in which it starts.
-import { lineEnd } from "../../../native/scan/split-row.js";
+import { lineEnd } from "../../../native/scan/cells.js";
 import type { LineFile, Source } from "../../data-file.js";
 import { readBytes } from "../bytes.js";
 import { afterLastLine, countByte, MAX_ROW, rowTooLong } from "../head.js";

@@ -2,12 +2,12 @@
 import { mostCommon } from "../../../base/arrays.js";
 import { InputError } from "../../../base/errors.js";
 import { count, type Log, quote } from "../../../base/words.js";
-import { type Decimal, parseHex, parseNumber } from "../../../native/scan/cells.js";
-import { endsLine, lineEnd } from "../../../native/scan/split-row.js";
+import { type Decimal, endsLine, lineEnd, parseHex, parseNumber } from "../../../native/scan/cells.js";
 import { findColumn } from "../../column-names.js";
 import type { DataFile, Head, Hints, LineFile } from "../../data-file.js";
 import { CRITEO_COLUMNS, CRITEO_IDS } from "../criteo-columns.js";
 import { countByte } from "../head.js";
+import type { NegativeNumber } from "../layout.js";
 import { detectDecimal } from "./decimal.js";
 import { findTable, MAX_COLUMNS, type Table } from "./header.js";
 import { blockCount } from "./ranges.js";
@@ -18,8 +18,8 @@ export interface TextFile extends LineFile {
   delimiter: string;
   decimal: Decimal;
   hasHeader: boolean;
-  /** For each column, whether its first rows have more zeros (1) or more minus ones (-1), or neither (0). */
-  lowValues: number[];
+  /** For each column, whether its first rows have more zeros or more minus ones. */
+  negatives: NegativeNumber[];
 }
 
 export function isDelimited(file: DataFile): file is TextFile {
@@ -58,10 +58,9 @@ function nameColumns(table: Table, hints: Hints): Pick<TextFile, "columns" | "fo
   return { columns: known ?? named((column) => `column_${column + 1}`), format: "csv" };
 }
 
-function lowValue({ rows }: Table, column: number): number {
+function negativeNumber({ rows }: Table, column: number): NegativeNumber {
   const values = rows.map((row) => parseNumber((row.cells[column] ?? "").replace(",", "."), "."));
-  const low = mostCommon(values.filter((value) => value === 0 || value === -1));
-  return low === undefined ? 0 : low === 0 ? 1 : -1;
+  return mostCommon(values.filter((value) => value === 0 || value === -1));
 }
 
 /** A carriage return, if one alone ends the first line. */
@@ -119,7 +118,7 @@ export async function openTextFile(head: Head, hints: Hints, log: Log): Promise<
     headLines,
     headBytes,
     blocks: blockCount(source, headBytes),
-    lowValues: columns.map((_, column) => lowValue(table, column)),
+    negatives: columns.map((_, column) => negativeNumber(table, column)),
     rows: estimateRows(table, body, share, source.stream !== undefined),
   };
 }

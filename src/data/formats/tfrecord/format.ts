@@ -1,7 +1,8 @@
 // TFRecord files of tf.Example: a row to a record, or one of RecSDK's layouts.
 import { InputError } from "../../../base/errors.js";
-import { readFrame } from "../../../native/scan/example.js";
-import { MalformedRow } from "../../../native/scan/text-scan.js";
+import { crc32c } from "../../../native/checksum.js";
+import { readFrame } from "../../../native/scan/formats/example.js";
+import { MalformedRow } from "../../../native/scan/scanner.js";
 import { shapeInput } from "../../columns.js";
 import type { Format } from "../../data-file.js";
 import { sortNaturally } from "../../paths.js";
@@ -24,11 +25,11 @@ const open: Format<ExampleFile>["open"] = async ({ source, text, share }, hints,
     rows: Math.round(records),
     blocks,
     packing,
-    mostRows: 1,
+    maxRows: 1,
   };
   if (text.length === 0) return file;
   try {
-    const first = readFrame(text, 0, kernels.crc32c);
+    const first = readFrame(text, 0, crc32c);
     if (isPacked(first)) {
       const { recordRows, ...packed } = describePacking(first, hints.line_per_sample, frames === 1 && share === 1);
       return { ...file, ...packed, rows: Math.round(records * recordRows) };

@@ -1,5 +1,6 @@
 // A plain TFRecord file as blocks that can be read in any order. A record belongs to the block in which it starts.
-import { FRAME_BYTES, FRAME_HEAD, isFrameHead, MAX_RECORD } from "../../../native/scan/example.js";
+import { FRAME_BYTES, FRAME_HEAD_BYTES, MAX_TFRECORD_BYTES } from "../../../native/scan/constants.js";
+import { isFrameHead } from "../../../native/scan/formats/example.js";
 import type { Source } from "../../data-file.js";
 import { readBytes } from "../bytes.js";
 
@@ -8,24 +9,30 @@ export const FRAME_BLOCK_BYTES = 2 ** 18;
 /** Most records are short, so the first look is too. */
 const FIRST_PROBE_BYTES = 2 ** 12;
 const PROBE_BYTES = 2 ** 16;
-const probeRoom = Buffer.allocUnsafe(PROBE_BYTES + FRAME_HEAD);
+const probeRoom = Buffer.allocUnsafe(PROBE_BYTES + FRAME_HEAD_BYTES);
 /** The tag that an Example starts with. */
 const FEATURES_TAG = 0x0a;
 
 /** One in 2^32 other places has the checksum, and a feature may hold a frame; so the next frame must follow. */
 function startsRecord(file: Source, bytes: Buffer, at: number, offset: number): boolean {
-  if (bytes.readUInt32LE(at + 4) !== 0 || bytes.readUInt32LE(at) > MAX_RECORD || !isFrameHead(bytes, at)) return false;
+  if (bytes.readUInt32LE(at + 4) !== 0 || bytes.readUInt32LE(at) > MAX_TFRECORD_BYTES || !isFrameHead(bytes, at))
+    return false;
   const next = at + bytes.readUInt32LE(at) + FRAME_BYTES;
-  if (next + FRAME_HEAD <= bytes.length) return isFrameHead(bytes, next);
-  return offset + next >= file.bytes || isFrameHead(readBytes(file, offset + next, FRAME_HEAD), 0);
+  if (next + FRAME_HEAD_BYTES <= bytes.length) return isFrameHead(bytes, next);
+  return offset + next >= file.bytes || isFrameHead(readBytes(file, offset + next, FRAME_HEAD_BYTES), 0);
 }
 
 /** The first record start in a range, or else the range's end. */
 function findStart(file: Source, from: number, to: number): number {
   for (let offset = from, probe = FIRST_PROBE_BYTES; offset < to; offset += probe, probe = PROBE_BYTES) {
-    const bytes = readBytes(file, offset, Math.min(probe, to - offset) + FRAME_HEAD, probeRoom);
-    for (let tag = bytes.indexOf(FEATURES_TAG, FRAME_HEAD); tag >= 0; tag = bytes.indexOf(FEATURES_TAG, tag + 1)) {
-      if (bytes[tag - 5] === 0 && startsRecord(file, bytes, tag - FRAME_HEAD, offset)) return offset + tag - FRAME_HEAD;
+    const bytes = readBytes(file, offset, Math.min(probe, to - offset) + FRAME_HEAD_BYTES, probeRoom);
+    for (
+      let tag = bytes.indexOf(FEATURES_TAG, FRAME_HEAD_BYTES);
+      tag >= 0;
+      tag = bytes.indexOf(FEATURES_TAG, tag + 1)
+    ) {
+      if (bytes[tag - 5] === 0 && startsRecord(file, bytes, tag - FRAME_HEAD_BYTES, offset))
+        return offset + tag - FRAME_HEAD_BYTES;
     }
   }
   return to;
@@ -42,9 +49,10 @@ export function blockRange(file: Source, block: number): { start: number; end: n
 export function recordsBefore(file: Source, end: number): number {
   let records = 0;
   for (let offset = 0; offset < end; ) {
-    const bytes = readBytes(file, offset, Math.min(2 ** 20, end - offset) + FRAME_HEAD);
+    const bytes = readBytes(file, offset, Math.min(2 ** 20, end - offset) + FRAME_HEAD_BYTES);
     let at = 0;
-    for (; offset + at < end && at + FRAME_HEAD <= bytes.length; records++) at += bytes.readUInt32LE(at) + FRAME_BYTES;
+    for (; offset + at < end && at + FRAME_HEAD_BYTES <= bytes.length; records++)
+      at += bytes.readUInt32LE(at) + FRAME_BYTES;
     offset += at || end;
   }
   return records;

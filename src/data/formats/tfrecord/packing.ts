@@ -2,9 +2,9 @@
 import { sum } from "../../../base/arrays.js";
 import { count } from "../../../base/words.js";
 import type { FeatureConfig } from "../../../features/settings.js";
-import { PACKED_FEATURES } from "../../../native/scan/example.js";
-import type { Feature } from "../../../native/scan/example-message.js";
-import { MalformedRow } from "../../../native/scan/text-scan.js";
+import { PACKED_FEATURES } from "../../../native/scan/formats/example.js";
+import type { Feature } from "../../../native/scan/formats/example-message.js";
+import { MalformedRow } from "../../../native/scan/scanner.js";
 import type { DataFile } from "../../data-file.js";
 import { MAX_COLUMNS } from "../text/header.js";
 
@@ -70,7 +70,7 @@ export function describePacking(
   features: Map<string, Feature>,
   stated: number | undefined,
   isOnlyRecord: boolean,
-): Pick<DataFile, "columns" | "layout" | "defaults"> & { packing: Int32Array; mostRows: number; recordRows: number } {
+): Pick<DataFile, "columns" | "layout" | "defaults"> & { packing: Int32Array; maxRows: number; recordRows: number } {
   const lengths = PACKED_FEATURES.map((name) => features.get(name)?.values.length ?? 0);
   const shape = findShape(lengths, stated, isOnlyRecord);
   const isWideDeep = shape.layout === "dlrm" && features.get("dense_feature")?.kind === "int64";
@@ -94,7 +94,7 @@ export function describePacking(
         sizes.flatMap((size) => [list, size]),
       ),
     ),
-    mostRows: stated ?? MAX_ROWS,
+    maxRows: stated ?? MAX_ROWS,
     recordRows: lengths[0] / shape.labels,
   };
 }

@@ -1,4 +1,6 @@
 import { InputError } from "../../../base/errors.js";
+import { crc32c } from "../../../native/checksum.js";
+import { Cursor } from "../../../native/scan/constants.js";
 import {
   type ExampleLayout,
   exampleEntries,
@@ -6,20 +8,19 @@ import {
   type PackedRows,
   readFrame,
   unpackRows,
-} from "../../../native/scan/example.js";
-import { Cursor, type ScanArgs } from "../../../native/scan/text.js";
-import { MalformedRow } from "../../../native/scan/text-scan.js";
+} from "../../../native/scan/formats/example.js";
+import { MalformedRow, type ScanArgs } from "../../../native/scan/scanner.js";
 import type { DataFile, Input, ReadContext, Value } from "../../data-file.js";
 import type { Records } from "../../records.js";
-import { readBytes } from "../bytes.js";
+import { BLOCK_BUFFER_BYTES, readBytes } from "../bytes.js";
 import { Keys, keyedLayout } from "../keys.js";
-import { ROOM_BYTES, ScanReader } from "../scan-reader.js";
+import { ScanReader } from "../scan-reader.js";
 import { decodedChunks } from "../stream.js";
 import { isSeekable } from "../text/ranges.js";
 import { blockRange, recordsBefore } from "./frames.js";
 import { wholeFrames } from "./record-frame.js";
 
-export type ExampleFile = DataFile & Pick<ExampleLayout, "packing" | "mostRows">;
+export type ExampleFile = DataFile & Pick<ExampleLayout, "packing" | "maxRows">;
 
 export class ExampleReader extends ScanReader<ExampleFile, ExampleLayout> {
   readonly keys: Keys;
@@ -31,14 +32,13 @@ export class ExampleReader extends ScanReader<ExampleFile, ExampleLayout> {
 
   constructor(input: Input<ExampleFile>, block: number, context: ReadContext) {
     const { file } = input;
-    super(input, { ...keyedLayout(input), packing: file.packing, mostRows: file.mostRows }, context);
+    super(input, { ...keyedLayout(input), packing: file.packing, maxRows: file.maxRows }, context);
     this.keys = new Keys(file, this.layout, context);
     const place = (): string => `in record ${this.#recordAt(this.cursor[Cursor.offset])}`;
     this.#chunks = isSeekable(file) ? this.#rangeChunks(block) : decodedChunks(file, place);
   }
 
-  override async close(): Promise<void> {
-    await super.close();
+  async close(): Promise<void> {
     await this.#chunks.return(undefined);
   }
 
@@ -65,23 +65,23 @@ export class ExampleReader extends ScanReader<ExampleFile, ExampleLayout> {
     return true;
   }
 
-  protected decoder(text: Buffer, offsets: Int32Array, inner: number): (row: number) => Value[] {
-    const inners = new Int32Array(offsets.length).fill(inner, 0, 1);
+  protected decoder(text: Buffer, offsets: Int32Array, packedRow: number): (row: number) => Value[] {
+    const packedRows = new Int32Array(offsets.length).fill(packedRow, 0, 1);
     for (let row = 1; row < offsets.length; row++)
-      if (offsets[row] === offsets[row - 1]) inners[row] = inners[row - 1] + 1;
-    return (row) => this.#rowsAt(text, offsets[row]).row(inners[row]);
+      if (offsets[row] === offsets[row - 1]) packedRows[row] = packedRows[row - 1] + 1;
+    return (row) => this.#rowsAt(text, offsets[row]).row(packedRows[row]);
   }
 
   /** A damaged record stops any run: how many rows it held cannot be known. */
   protected recover(_status: number, records: Records, layout: ExampleLayout): void {
     const { cursor, text } = this;
-    const [offset, inner] = [cursor[Cursor.offset], cursor[Cursor.inner]];
+    const [offset, packedRow] = [cursor[Cursor.offset], cursor[Cursor.packedRow]];
     const place = (): string => `${this.input.file.name}, record ${this.#recordAt(offset)}`;
     try {
       const { rows, row } = this.#rowsAt(text, offset);
-      cursor[Cursor.inner] = (inner + 1) % rows;
-      if (inner + 1 === rows) cursor[Cursor.offset] += frameLength(text, offset);
-      this.settle(row(inner), records, layout, () => (rows > 1 ? `${place()}, row ${inner + 1}` : place()));
+      cursor[Cursor.packedRow] = (packedRow + 1) % rows;
+      if (packedRow + 1 === rows) cursor[Cursor.offset] += frameLength(text, offset);
+      this.appendRow(row(packedRow), records, layout, () => (rows > 1 ? `${place()}, row ${packedRow + 1}` : place()));
     } catch (error) {
       throw error instanceof MalformedRow ? new InputError(`${place()}: ${error.message}`) : error;
     }
@@ -89,7 +89,7 @@ export class ExampleReader extends ScanReader<ExampleFile, ExampleLayout> {
 
   #rowsAt(text: Buffer, offset: number): PackedRows {
     if (this.#decoded?.text === text && this.#decoded.offset === offset) return this.#decoded.rows;
-    const features = readFrame(text, offset, this.context.kernels.crc32c);
+    const features = readFrame(text, offset, crc32c);
     if (this.layout.packing.length > 0) this.#decoded = { text, offset, rows: unpackRows(features, this.layout) };
     else {
       const row = exampleEntries(features);
@@ -108,7 +108,8 @@ export class ExampleReader extends ScanReader<ExampleFile, ExampleLayout> {
     const { start, end } = blockRange(file, block);
     this.#recordsBefore = () => recordsBefore(file, start);
     // A later chunk would overwrite the start of a record that runs on into it.
-    const room = end - start <= ROOM_BYTES ? this.room() : undefined;
-    for (let at = start; at < end; at += ROOM_BYTES) yield readBytes(file, at, Math.min(ROOM_BYTES, end - at), room);
+    const buffer = end - start <= BLOCK_BUFFER_BYTES ? this.blockBuffer : undefined;
+    for (let at = start; at < end; at += BLOCK_BUFFER_BYTES)
+      yield readBytes(file, at, Math.min(BLOCK_BUFFER_BYTES, end - at), buffer);
   }
 }

@@ -1,14 +1,16 @@
 // The frame around each record of a TFRecord file: its length, a checksum of that, the record, and a checksum of it.
 
 import type { Kernels } from "../../../native/kernels.js";
-import { FRAME_BYTES, maskedCrc } from "../../../native/scan/example.js";
+import { FRAME_BYTES } from "../../../native/scan/constants.js";
+import { maskedCrc } from "../../../native/scan/formats/example.js";
 
 export function frameRecord(record: Uint8Array, kernels: Kernels): Buffer {
+  const checksum = (bytes: Uint8Array): number => kernels.crc32c({ bytes, previous: 0 });
   const frame = Buffer.alloc(record.length + FRAME_BYTES);
   frame.writeBigUInt64LE(BigInt(record.length));
-  frame.writeUInt32LE(maskedCrc(frame.subarray(0, 8), kernels.crc32c), 8);
+  frame.writeUInt32LE(maskedCrc(frame.subarray(0, 8), checksum), 8);
   frame.set(record, 12);
-  frame.writeUInt32LE(maskedCrc(record, kernels.crc32c), 12 + record.length);
+  frame.writeUInt32LE(maskedCrc(record, checksum), 12 + record.length);
   return frame;
 }
 

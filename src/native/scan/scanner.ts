@@ -1,8 +1,21 @@
-// Lines of text to row records.
-import type { Decimal } from "./cells.js";
+// What the scanners share: their arguments, the cursor, and rows that name their columns.
+import { endsLine, lineEnd } from "./cells.js";
+import { Cursor, ScanStatus } from "./constants.js";
+import type { RecordLayout } from "./record.js";
 import { RecordWriter, type Value } from "./record-writer.js";
-import { endsLine, lineEnd, splitRow } from "./split-row.js";
-import { Cursor, type RecordLayout, type ScanArgs, ScanStatus, splitNames, type TextLayout } from "./text.js";
+
+export interface ScanArgs<Layout extends RecordLayout> {
+  /** UTF-8, or a binary format's bytes. */
+  text: Buffer;
+  layout: Layout;
+  records: Int32Array;
+  /** Receives the first word of each record. */
+  starts: Int32Array;
+  /** Receives where each row starts in the text. */
+  rowOffsets?: Int32Array;
+  /** A `Cursor`, which the scan moves on. */
+  cursor: Int32Array;
+}
 
 const [TAB, SPACE] = [0x09, 0x20];
 /** DOS ends a file with it. */
@@ -14,13 +27,13 @@ export function hasRoom({ layout, records, starts, cursor }: ScanArgs<RecordLayo
 
 /** Counts the record just written, of the row at the cursor. */
 export function commit({ starts, rowOffsets, cursor }: ScanArgs<RecordLayout>, words: number): void {
-  rowOffsets[cursor[Cursor.rows]] = cursor[Cursor.offset];
+  if (rowOffsets) rowOffsets[cursor[Cursor.rows]] = cursor[Cursor.offset];
   starts[cursor[Cursor.rows]++] = cursor[Cursor.words];
   cursor[Cursor.words] += words;
 }
 
 /** Moves the cursor to the next line that holds more than spaces and `filler`. False at the end. */
-function findRow({ text, cursor }: ScanArgs<RecordLayout>, filler: number): boolean {
+export function findRow({ text, cursor }: ScanArgs<RecordLayout>, filler: number): boolean {
   for (let at = cursor[Cursor.offset]; ; ) {
     while (endsLine(text[at])) at++;
     cursor[Cursor.offset] = at;
@@ -28,33 +41,6 @@ function findRow({ text, cursor }: ScanArgs<RecordLayout>, filler: number): bool
     while (text[at] === SPACE || text[at] === filler || text[at] === CONTROL_Z) at++;
     if (at < text.length && !endsLine(text[at])) return true;
   }
-}
-
-/** Appends a record for each row from the cursor on. It stops before a row that is faulty or does not fit. */
-export function scanText(args: ScanArgs<TextLayout>): number {
-  const { text, layout, records, cursor } = args;
-  const writer = new RecordWriter(layout, String.fromCharCode(layout.decimal) as Decimal);
-  const names = splitNames(layout);
-  const isHeader = (cells: string[]): boolean =>
-    cells.length === names.length && cells.every((cell, at) => cell.replace(/^\ufeff/, "") === names[at]);
-  while (findRow(args, layout.skipsEmptyRows ? layout.delimiter : SPACE)) {
-    if (!hasRoom(args)) return ScanStatus.full;
-    const { cells, end, fault } = splitRow(text, cursor[Cursor.offset], layout.delimiter);
-    if (fault || !isHeader(cells)) {
-      const isRagged = cells.length !== layout.columns.length / 3 && !layout.skims;
-      let status: number = ScanStatus.ragged;
-      if (fault) status = fault === "open" ? ScanStatus.openQuote : ScanStatus.strayQuote;
-      else if (!isRagged) status = writer.write(cells, records, cursor[Cursor.words]);
-      if (status !== ScanStatus.done) {
-        cursor[Cursor.faultColumn] = fault || isRagged ? cells.length : writer.faultColumn;
-        cursor[Cursor.rowEnd] = end;
-        return status;
-      }
-      commit(args, writer.used);
-    }
-    cursor[Cursor.offset] = end;
-  }
-  return ScanStatus.done;
 }
 
 /** A row's values under their columns' names. */
@@ -99,7 +85,7 @@ export function scanLines(
     const [at, end] = [cursor[Cursor.offset], lineEnd(text, cursor[Cursor.offset])];
     if (text[at] !== comment) {
       if (!hasRoom(args)) return ScanStatus.full;
-      const values = layout.skims ? [] : unlessMalformed(() => valuesOf(text.toString("utf8", at, end)));
+      const values = layout.countsOnly ? [] : unlessMalformed(() => valuesOf(text.toString("utf8", at, end)));
       const status = values ? writer.write(values, records, cursor[Cursor.words]) : ScanStatus.badCell;
       if (status !== ScanStatus.done) return status;
       commit(args, writer.used);

@@ -1,42 +1,59 @@
-// TFRecord frames of tf.Example to row records.
-import { count, withCommas } from "../../base/words.js";
-import { crc32c } from "../files.js";
+// TFRecord frames of tf.Example to records.
+import { count, withCommas } from "../../../base/words.js";
+import { crc32c } from "../../files.js";
+import {
+  Cursor,
+  FRAME_BYTES,
+  FRAME_HEAD_BYTES,
+  MAX_TFRECORD_BYTES,
+  PackedColumn,
+  PackedList,
+  ScanStatus,
+} from "../constants.js";
+import { type RecordLayout, splitNames } from "../record.js";
+import { RecordWriter, type Value } from "../record-writer.js";
+import {
+  commit,
+  type Entries,
+  hasRoom,
+  MalformedRow,
+  type ScanArgs,
+  unlessMalformed,
+  valuesByName,
+} from "../scanner.js";
 import { decodeExample, type Feature } from "./example-message.js";
-import { RecordWriter, type Value } from "./record-writer.js";
-import { Cursor, type RecordLayout, type ScanArgs, ScanStatus, splitNames } from "./text.js";
-import { commit, type Entries, hasRoom, MalformedRow, unlessMalformed, valuesByName } from "./text-scan.js";
 
-export const MAX_RECORD = 64 * 2 ** 20;
-/** A frame is a length, its checksum, the record and its checksum. */
-export const [FRAME_HEAD, FRAME_BYTES] = [12, 16];
-/** The features in which RecSDK's layouts hold their rows, one after another. */
+/** The names of the `PackedList`s. */
 export const PACKED_FEATURES = ["label", "dense_feature", "sparse_feature"];
 
 export interface ExampleLayout extends RecordLayout {
-  /** Empty if a record is a row. Else two words a column: which of `PACKED_FEATURES` it is in, and its values a row. */
+  /** Empty if a record is a row. Else a `PackedColumn` for each column. */
   packing: Int32Array;
-  /** In a packed record. */
-  mostRows: number;
+  /** The most rows that a packed record may hold. */
+  maxRows: number;
 }
 
-type Checksum = typeof crc32c;
+type Checksum = (bytes: Uint8Array) => number;
 
-export function maskedCrc(bytes: Uint8Array, checksum: Checksum = crc32c): number {
-  const crc = checksum({ bytes, previous: 0 });
-  return (((crc >>> 15) | (crc << 17)) + 0xa282ead8) >>> 0;
+const referenceChecksum: Checksum = (bytes) => crc32c({ bytes, previous: 0 });
+const MASK_DELTA = 0xa282ead8;
+
+export function maskedCrc(bytes: Uint8Array, checksum: Checksum = referenceChecksum): number {
+  const crc = checksum(bytes);
+  return (((crc >>> 15) | (crc << 17)) + MASK_DELTA) >>> 0;
 }
 
 export function isFrameHead(bytes: Buffer, at: number): boolean {
-  return at + FRAME_HEAD <= bytes.length && maskedCrc(bytes.subarray(at, at + 8)) === bytes.readUInt32LE(at + 8);
+  return at + FRAME_HEAD_BYTES <= bytes.length && maskedCrc(bytes.subarray(at, at + 8)) === bytes.readUInt32LE(at + 8);
 }
 
 /** The bytes that the frame at `at` takes, as far as its head is there to tell. */
 export function frameLength(bytes: Buffer, at: number): number {
-  if (at + FRAME_HEAD > bytes.length) return FRAME_BYTES;
+  if (at + FRAME_HEAD_BYTES > bytes.length) return FRAME_BYTES;
   if (!isFrameHead(bytes, at))
     throw new MalformedRow("the checksum of its length is wrong; fetch or write the file again");
   const length = Number(bytes.readBigUInt64LE(at));
-  if (length > MAX_RECORD)
+  if (length > MAX_TFRECORD_BYTES)
     throw new MalformedRow(
       `it has ${count(length, "byte")}, more than the limit of 64 MiB; write fewer rows to a record`,
     );
@@ -47,7 +64,7 @@ export function frameLength(bytes: Buffer, at: number): number {
 export function readFrame(bytes: Buffer, at: number, checksum?: Checksum): Map<string, Feature> {
   const end = at + frameLength(bytes, at) - 4;
   if (end + 4 > bytes.length) throw new MalformedRow("the file is cut off here; fetch or write it again");
-  const record = bytes.subarray(at + FRAME_HEAD, end);
+  const record = bytes.subarray(at + FRAME_HEAD_BYTES, end);
   if (maskedCrc(record, checksum) !== bytes.readUInt32LE(end))
     throw new MalformedRow("its checksum is wrong; fetch or write the file again");
   return decodeExample(record);
@@ -64,11 +81,15 @@ export interface PackedRows {
   row(index: number): Value[];
 }
 
-export function unpackRows(features: Map<string, Feature>, { packing, mostRows }: ExampleLayout): PackedRows {
+export function unpackRows(features: Map<string, Feature>, { packing, maxRows }: ExampleLayout): PackedRows {
   const lists = PACKED_FEATURES.map((name) => features.get(name)?.values ?? []);
-  const widths = [0, 0, 0];
-  for (let at = 0; at < packing.length; at += 2) widths[packing[at]] += packing[at + 1];
-  const rows = Math.min(mostRows, Math.max(1, Math.floor(lists[0].length / widths[0])));
+  const columns = Array.from({ length: packing.length / PackedColumn.length }, (_, column) => ({
+    list: packing[column * PackedColumn.length + PackedColumn.list],
+    width: packing[column * PackedColumn.length + PackedColumn.width],
+  }));
+  const widths = lists.map(() => 0);
+  for (const { list, width } of columns) widths[list] += width;
+  const rows = Math.min(maxRows, Math.max(1, Math.floor(lists[PackedList.label].length / widths[PackedList.label])));
   const wrong = lists.findIndex((list, at) => list.length !== rows * widths[at]);
   if (wrong >= 0) {
     throw new MalformedRow(
@@ -80,8 +101,7 @@ export function unpackRows(features: Map<string, Feature>, { packing, mostRows }
   const row = (index: number): Value[] => {
     const next = widths.map((width) => index * width);
     const values: Value[] = [];
-    for (let at = 0; at < packing.length; at += 2) {
-      const [list, width] = [packing[at], packing[at + 1]];
+    for (const { list, width } of columns) {
       values.push(width === 1 ? lists[list][next[list]] : lists[list].slice(next[list], next[list] + width));
       next[list] += width;
     }
@@ -90,29 +110,29 @@ export function unpackRows(features: Map<string, Feature>, { packing, mostRows }
   return { rows, row };
 }
 
-/** Like `scanLines`, over frames. It gives `openQuote` where the bytes end inside one. */
+/** Like `scanLines`, over frames. It gives `incomplete` where the bytes end inside one. */
 export function scanExamples(args: ScanArgs<ExampleLayout>): number {
   const { text, layout, records, cursor } = args;
   const writer = new RecordWriter(layout);
   const names = splitNames(layout);
   const rowsAt = (at: number): { rows: number; row(index: number): Value[] | undefined } => {
     if (layout.packing.length > 0) return unpackRows(readFrame(text, at), layout);
-    return { rows: 1, row: () => (layout.skims ? [] : valuesByName(exampleEntries(readFrame(text, at)), names)) };
+    return { rows: 1, row: () => (layout.countsOnly ? [] : valuesByName(exampleEntries(readFrame(text, at)), names)) };
   };
   const scan = (): number => {
     for (let at = cursor[Cursor.offset]; at < text.length; at = cursor[Cursor.offset]) {
       if (!hasRoom(args)) return ScanStatus.full;
       const end = at + frameLength(text, at);
-      if (end > text.length) return ScanStatus.openQuote;
-      for (const { rows, row } = rowsAt(at); cursor[Cursor.inner] < rows; cursor[Cursor.inner]++) {
+      if (end > text.length) return ScanStatus.incomplete;
+      for (const { rows, row } = rowsAt(at); cursor[Cursor.packedRow] < rows; cursor[Cursor.packedRow]++) {
         if (!hasRoom(args)) return ScanStatus.full;
-        const values = row(cursor[Cursor.inner]);
+        const values = row(cursor[Cursor.packedRow]);
         const status = values ? writer.write(values, records, cursor[Cursor.words]) : ScanStatus.badCell;
         if (status !== ScanStatus.done) return status;
         commit(args, writer.used);
       }
       cursor[Cursor.offset] = end;
-      cursor[Cursor.inner] = 0;
+      cursor[Cursor.packedRow] = 0;
     }
     return ScanStatus.done;
   };

@@ -1,6 +1,6 @@
 // Decodes a tf.Example: Example{1: Features{1: entry{1: name, 2: Feature{1: bytes | 2: floats | 3: int64s}}}}.
-import { textOf } from "./cells.js";
-import { MalformedRow } from "./text-scan.js";
+import { textOf } from "../cells.js";
+import { MalformedRow } from "../scanner.js";
 
 export interface Feature {
   kind?: "bytes" | "float" | "int64";

@@ -1,14 +1,15 @@
-// libsvm and libfm (`label index:value ...`) and libffm (`label field:index:value ...`) to row records.
+// libsvm and libfm (`label index:value ...`) and libffm (`label field:index:value ...`) to records.
 //
 // Columns are known by name. `f7` has the value of index or field 7, and 0 where that is absent. The other
 // indices are ids: those of libffm's field 7 in `field_7`, and libsvm's in `features`.
-import { quote } from "../../base/words.js";
-import { parseNumber } from "./cells.js";
-import type { Value } from "./record-writer.js";
-import { type RecordLayout, type ScanArgs, splitNames } from "./text.js";
-import { type Entries, MalformedRow, scanLines, valuesByName } from "./text-scan.js";
+import { quote } from "../../../base/words.js";
+import { parseNumber } from "../cells.js";
+import { type RecordLayout, splitNames } from "../record.js";
+import type { Value } from "../record-writer.js";
+import { type Entries, MalformedRow, type ScanArgs, scanLines, valuesByName } from "../scanner.js";
 
 export const VALUE_COLUMN = /^f(0|[1-9]\d{0,17})$/;
+const COMMENT = "#".charCodeAt(0);
 const TOKEN = /[^ \t]+/g;
 const ENTRY = /^(?:(\d{1,18}):)?(\d{1,18}|qid):([^:]+)$/;
 
@@ -77,5 +78,5 @@ export function scanLibsvm(args: ScanArgs<LibsvmLayout>): number {
     const { row, dropped } = libsvmEntries(line, valueColumns);
     return dropped && !args.layout.dropsValues ? undefined : valuesByName(row, names);
   };
-  return scanLines(args, valuesOf, 0x23);
+  return scanLines(args, valuesOf, COMMENT);
 }

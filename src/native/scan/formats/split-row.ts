@@ -1,30 +1,20 @@
 // The grammar of one row of delimited text.
-import { trim } from "./cells.js";
+import { endsLine, lineEnd, trim } from "../cells.js";
 
 const SPACE = 0x20;
 const QUOTE = 0x22;
 
-export function endsLine(byte: number): boolean {
-  return byte === 0x0a || byte === 0x0d;
-}
-
-export function lineEnd(text: Uint8Array, from: number): number {
-  let at = from;
-  while (at < text.length && !endsLine(text[at])) at++;
-  return at;
-}
-
-export interface Cell {
+interface Cell {
   value: string;
   /** Where the delimiter or line end after the cell is. */
   end: number;
 }
 
 /** "open": the text ends inside a quote. "stray": a quote that spans lines closes in the middle of a cell. */
-export type QuoteFault = "open" | "stray";
+type QuoteFault = "open" | "stray";
 
 /** Spaces around a value are dropped. A cell such as `"5" disk` is not quoted, only text with quotes in it. */
-export function readCell(text: Buffer, from: number, delimiter: number): Cell | QuoteFault {
+function readCell(text: Buffer, from: number, delimiter: number): Cell | QuoteFault {
   const endsCell = (at: number): boolean => at === text.length || text[at] === delimiter || endsLine(text[at]);
   let start = from;
   while (text[start] === SPACE) start++;
@@ -46,7 +36,7 @@ export function readCell(text: Buffer, from: number, delimiter: number): Cell | 
   return { value: trim(text.toString("utf8", start, end)), end };
 }
 
-export interface Row {
+interface SplitRow {
   cells: string[];
   /** Where each cell ends. */
   ends: number[];
@@ -55,8 +45,8 @@ export interface Row {
   fault?: QuoteFault;
 }
 
-/** Cells beyond `mostCells` are left unread, up to the end of their line. */
-export function splitRow(text: Buffer, from: number, delimiter: number, mostCells = Number.POSITIVE_INFINITY): Row {
+/** Cells beyond `maxCells` are left unread, up to the end of their line. */
+export function splitRow(text: Buffer, from: number, delimiter: number, maxCells = Number.POSITIVE_INFINITY): SplitRow {
   const cells: string[] = [];
   const ends: number[] = [];
   for (let at = from; ; ) {
@@ -65,7 +55,7 @@ export function splitRow(text: Buffer, from: number, delimiter: number, mostCell
     cells.push(cell.value);
     ends.push(cell.end);
     if (text[cell.end] !== delimiter) return { cells, ends, end: cell.end };
-    if (cells.length >= mostCells) return { cells, ends, end: lineEnd(text, cell.end) };
+    if (cells.length >= maxCells) return { cells, ends, end: lineEnd(text, cell.end) };
     at = cell.end + 1;
   }
 }

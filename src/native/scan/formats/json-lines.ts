@@ -1,8 +1,8 @@
-// JSON Lines to row records.
-import { JsonError, parseJson } from "./json.js";
-import type { Value } from "./record-writer.js";
-import { type RecordLayout, type ScanArgs, splitNames } from "./text.js";
-import { type Entries, MalformedRow, scanLines, valuesByName } from "./text-scan.js";
+// JSON Lines to records.
+import { JsonError, parseJson } from "../json.js";
+import { type RecordLayout, splitNames } from "../record.js";
+import type { Value } from "../record-writer.js";
+import { type Entries, MalformedRow, type ScanArgs, scanLines, valuesByName } from "../scanner.js";
 
 export function jsonEntries(line: string): Entries {
   let row: Value;

@@ -1,13 +1,12 @@
 // Values in Parquet's plain encoding to records of one column.
-import { textOf } from "./cells.js";
-import { RecordWriter, type Value } from "./record-writer.js";
-import { Cursor, type RecordLayout, type ScanArgs, ScanStatus } from "./text.js";
-import { commit, hasRoom } from "./text-scan.js";
-
-/** Little-endian. Text has its length in four bytes before it. */
-export const PlainType = { INT32: 0, INT64: 1, FLOAT: 2, DOUBLE: 3, BYTE_ARRAY: 4 } as const;
+import { textOf } from "../cells.js";
+import { Cursor, PlainType, ScanStatus } from "../constants.js";
+import type { RecordLayout } from "../record.js";
+import { RecordWriter, type Value } from "../record-writer.js";
+import { commit, hasRoom, type ScanArgs } from "../scanner.js";
 
 export interface PlainLayout extends RecordLayout {
+  /** A `PlainType`. */
   type: number;
   /** Whether the values are a list's items, whose text is never split. */
   items: boolean;
@@ -15,15 +14,15 @@ export interface PlainLayout extends RecordLayout {
 
 /** Past the bytes' end if the value is cut off. */
 export function plainEnd(bytes: Buffer, at: number, type: number): number {
-  if (type !== PlainType.BYTE_ARRAY) return at + (type % 2 === 0 ? 4 : 8);
+  if (type !== PlainType.bytes) return at + (type === PlainType.int32 || type === PlainType.float ? 4 : 8);
   return at + 4 + (at + 4 <= bytes.length ? bytes.readUInt32LE(at) : 0);
 }
 
 export function plainValue(bytes: Buffer, at: number, type: number): Value {
-  if (type === PlainType.INT32) return bytes.readInt32LE(at);
-  if (type === PlainType.INT64) return bytes.readBigInt64LE(at);
-  if (type === PlainType.BYTE_ARRAY) return textOf(bytes.subarray(at + 4, plainEnd(bytes, at, type)));
-  return type === PlainType.FLOAT ? bytes.readFloatLE(at) : bytes.readDoubleLE(at);
+  if (type === PlainType.int32) return bytes.readInt32LE(at);
+  if (type === PlainType.int64) return bytes.readBigInt64LE(at);
+  if (type === PlainType.bytes) return textOf(bytes.subarray(at + 4, plainEnd(bytes, at, type)));
+  return type === PlainType.float ? bytes.readFloatLE(at) : bytes.readDoubleLE(at);
 }
 
 /** Like `scanLines`, with a value for each row. */

@@ -1,0 +1,104 @@
+// Written by `npm run generate` from src/native/scan/constants.ts, which explains each name.
+#pragma once
+
+#include <cstdint>
+
+namespace recloom {
+
+struct ClassEntry {
+  int32_t low;
+  int32_t high;
+  int32_t value;
+};
+
+enum class ColumnKind : int32_t {
+  Skip = 0,
+  Number = 1,
+  Bounded = 2,
+  Class = 3,
+  Id = 4,
+  Hex = 5,
+  Time = 6,
+};
+
+struct ColumnSpec {
+  int32_t kind;
+  int32_t word;
+  int32_t separator;
+  int32_t min;
+  int32_t max;
+  int32_t ifMissing;
+  int32_t ifUnknown;
+  int32_t firstClass;
+  int32_t classCount;
+};
+
+struct Cursor {
+  int32_t offset;
+  int32_t rows;
+  int32_t words;
+  int32_t faultColumn;
+  int32_t rowEnd;
+  int32_t packedRow;
+};
+
+constexpr int kFractionKeyHigh = 2146435072;
+
+constexpr int kFrameBytes = 16;
+
+constexpr int kFrameHeadBytes = 12;
+
+struct ListCell {
+  int32_t offset;
+  int32_t count;
+};
+
+constexpr int kMaxFloatClass = 16777216;
+
+constexpr int kMaxJsonDepth = 64;
+
+constexpr int kMaxList = 65536;
+
+constexpr int kMaxTfrecordBytes = 67108864;
+
+constexpr int64_t kMaxUnixSeconds = 100000000000;
+
+struct PackedColumn {
+  int32_t list;
+  int32_t width;
+};
+
+enum class PackedList : int32_t {
+  Label = 0,
+  Dense = 1,
+  Sparse = 2,
+};
+
+enum class PlainType : int32_t {
+  Int32 = 0,
+  Int64 = 1,
+  Float = 2,
+  Double = 3,
+  Bytes = 4,
+};
+
+struct RowLimit {
+  int32_t word;
+  int32_t limitWord;
+  int32_t status;
+  int32_t column;
+};
+
+enum class ScanStatus : int32_t {
+  Done = 0,
+  Full = 1,
+  Incomplete = 2,
+  StrayQuote = 3,
+  Ragged = 4,
+  BadCell = 5,
+  LongList = 6,
+  AboveTotal = 7,
+  WithoutEarlierLabel = 8,
+};
+
+}  // namespace recloom

@@ -1,0 +1,19 @@
+// The kernels of this folder. src/native/scan/kernels.ts has their types.
+#include "../runtime/binding.h"
+
+namespace recloom {
+
+double scanText(Backend&, const Args&);
+double scanJson(Backend&, const Args&);
+double scanRequest(Backend&, const Args&);
+double scanLibsvm(Backend&, const Args&);
+double scanExamples(Backend&, const Args&);
+double scanPlain(Backend&, const Args&);
+double collate(Backend&, const Args&);
+
+const std::vector<Kernel> scanKernels{
+    {"scanText", scanText},         {"scanJson", scanJson},   {"scanRequest", scanRequest}, {"scanLibsvm", scanLibsvm},
+    {"scanExamples", scanExamples}, {"scanPlain", scanPlain}, {"collate", collate},
+};
+
+}  // namespace recloom

@@ -1,0 +1,259 @@
+// One row's values to a record, for every format. The reference is src/native/scan/record-writer.ts, and record.ts
+// beside it describes a record.
+#pragma once
+
+#include "../runtime/binding.h"
+#include "cells.h"
+#include "times.h"
+
+namespace recloom {
+
+// An id or a time takes this many words of a record.
+constexpr size_t kIdWords = 2;
+
+inline ColumnKind kindOf(const ColumnSpec& column) { return static_cast<ColumnKind>(column.kind); }
+inline bool holdsIds(const ColumnSpec& column) {
+  return kindOf(column) == ColumnKind::Id || kindOf(column) == ColumnKind::Hex;
+}
+inline bool isList(const ColumnSpec& column) { return holdsIds(column) && column.separator != 0; }
+inline size_t wordsOf(const ColumnSpec& column) { return kindOf(column) >= ColumnKind::Id ? kIdWords : 1; }
+
+// An Int32Array argument as the structs that it holds.
+template <class Struct>
+Span<const Struct> structsOf(const Args& args, const char* name) {
+  const auto words = args.ints(name);
+  return {reinterpret_cast<const Struct*>(words.data), words.size * sizeof(int32_t) / sizeof(Struct)};
+}
+
+// `index` is always that of a column. A method that returns BadCell may leave the record half written.
+class RecordWriter {
+ public:
+  explicit RecordWriter(const Args& layout)
+      : columns_(structsOf<ColumnSpec>(layout, "columns")),
+        fixedWords_(layout.integer("fixedWords")),
+        classes_(structsOf<ClassEntry>(layout, "classes")),
+        limits_(structsOf<RowLimit>(layout, "limits")) {
+    const auto fits = [&](int32_t word, size_t words) { return word >= 0 && word + words <= fixedWords_; };
+    for (size_t index = 0; index < columns_.size; index++) {
+      const ColumnSpec& column = columns_[index];
+      if (kindOf(column) == ColumnKind::Skip) continue;
+      const bool isKnown = kindOf(column) > ColumnKind::Skip && kindOf(column) <= ColumnKind::Time;
+      require(isKnown && fits(column.word, wordsOf(column)), "columns");
+      if (kindOf(column) != ColumnKind::Class) continue;
+      const int64_t endClass = int64_t{column.firstClass} + column.classCount;
+      require(column.firstClass >= 0 && column.classCount >= 0 && static_cast<size_t>(endClass) <= classes_.size,
+              "classes");
+    }
+    for (size_t at = 0; at < limits_.size; at++)
+      require(fits(limits_[at].word, 1) && fits(limits_[at].limitWord, 1), "limits");
+  }
+
+  // `capacity` is the words that the record may take with its lists, at least the fixed words.
+  void startRecord(int32_t* record, size_t capacity) {
+    record_ = record;
+    capacity_ = capacity;
+    used_ = fixedWords_;
+  }
+
+  // In a list column, text is split at the separator.
+  [[gnu::always_inline]] ScanStatus storeText(size_t index, Text cell) {
+    const ColumnSpec& column = columns_[index];
+    uint64_t id;
+    if (kindOf(column) == ColumnKind::Hex && !column.separator && cell.size() == 8 && parseEightHex(cell.data(), id))
+      return store(record_ + column.word, id);
+    return storeAnyText(index, cell);
+  }
+
+  [[gnu::always_inline]] ScanStatus storeWhole(size_t index, int64_t value) {
+    const ColumnSpec& column = columns_[index];
+    if (holdsIds(column)) {
+      if (!column.separator) return store(record_ + column.word, wholeId(column, value));
+      startList(index);
+      return addWhole(index, value);
+    }
+    if (kindOf(column) == ColumnKind::Number) return store<float>(record_ + column.word, static_cast<double>(value));
+    return storeOtherWhole(column, value);
+  }
+
+  // A fraction that is known by its text, as an id is, is refused here and left to the reference.
+  ScanStatus storeReal(size_t index, double value) {
+    const ColumnSpec& column = columns_[index];
+    const ColumnKind kind = kindOf(column);
+    if (std::isnan(value)) return storeText(index, "");
+    if (kind == ColumnKind::Number || kind == ColumnKind::Bounded)
+      return std::isfinite(static_cast<float>(value)) ? storeNumber(column, value) : ScanStatus::BadCell;
+    if (kind == ColumnKind::Class && isFloatClass(value)) return storeClass(column, floatClassKey(value), false);
+    // Outside this range, JavaScript spells a number in ways that a time may not have.
+    if (kind == ColumnKind::Time && value >= 1 && value < 1e18) return storeTime(column, unixSeconds(value));
+    return isWhole(value) ? storeWhole(index, value) : ScanStatus::BadCell;
+  }
+
+  // A list's ids lie together, so items can be added only to the list that was started last.
+  void startList(size_t index) { listOf(index) = {static_cast<int32_t>(used_), 0}; }
+
+  ScanStatus addText(size_t index, Text item) {
+    if (isMissing(item)) return ScanStatus::Done;
+    const ScanStatus status = growList(index);
+    return status == ScanStatus::Done ? storeTextId(columns_[index], item, lastId()) : status;
+  }
+
+  ScanStatus addWhole(size_t index, int64_t value) {
+    const ScanStatus status = growList(index);
+    return status == ScanStatus::Done ? store(lastId(), wholeId(columns_[index], value)) : status;
+  }
+
+  ScanStatus addReal(size_t index, double value) {
+    if (std::isnan(value)) return ScanStatus::Done;
+    return isWhole(value) ? addWhole(index, value) : ScanStatus::BadCell;
+  }
+
+  // Takes a column's value from another record of this layout, which has at most `baseWords` words.
+  ScanStatus copyColumn(size_t index, const int32_t* base, size_t baseWords) {
+    const ColumnSpec& column = columns_[index];
+    record_[column.word] = base[column.word];
+    if (wordsOf(column) == kIdWords) record_[column.word + 1] = base[column.word + 1];
+    if (!isList(column)) return ScanStatus::Done;
+    ListCell& list = listOf(index);
+    const size_t offset = static_cast<uint32_t>(list.offset), words = kIdWords * static_cast<uint32_t>(list.count);
+    require(offset + words <= baseWords, "columns");
+    if (capacity_ - used_ < words) return ScanStatus::Full;
+    std::copy_n(base + offset, words, record_ + used_);
+    list.offset = used_;
+    used_ += words;
+    return ScanStatus::Done;
+  }
+
+  // The first limit that the finished record breaks, or null.
+  const RowLimit* brokenLimit() const {
+    for (size_t at = 0; at < limits_.size; at++) {
+      const float value = asFloat(record_[limits_[at].word]), limit = asFloat(record_[limits_[at].limitWord]);
+      if (value > 0 && !(value <= limit)) return &limits_[at];
+    }
+    return nullptr;
+  }
+
+ protected:
+  const Span<const ColumnSpec> columns_;
+  const size_t fixedWords_;
+  int32_t* record_ = nullptr;
+  size_t used_ = 0;
+  char decimal_ = '.';
+
+ private:
+  template <class T>
+  static ScanStatus store(int32_t* out, T value) {
+    std::memcpy(out, &value, sizeof value);
+    return ScanStatus::Done;
+  }
+
+  static float asFloat(int32_t word) { return __builtin_bit_cast(float, word); }
+  static bool isWhole(double value) { return std::fabs(value) < 0x1p63 && value == std::floor(value); }
+
+  // Eight hex digits that were saved as an int32 may have become negative.
+  static uint64_t wholeId(const ColumnSpec& column, int64_t value) {
+    const bool isWrapped = kindOf(column) == ColumnKind::Hex && value < 0 && value >= INT32_MIN;
+    return isWrapped ? static_cast<uint32_t>(value) : value;
+  }
+
+  ListCell& listOf(size_t index) { return *reinterpret_cast<ListCell*>(record_ + columns_[index].word); }
+  int32_t* lastId() { return record_ + used_ - kIdWords; }
+
+  ScanStatus storeAnyText(size_t index, Text cell) {
+    const ColumnSpec& column = columns_[index];
+    const ColumnKind kind = kindOf(column);
+    if (holdsIds(column))
+      return column.separator ? splitList(index, cell) : storeTextId(column, cell, record_ + column.word);
+    if (kind == ColumnKind::Number || kind == ColumnKind::Bounded) {
+      float value;
+      return parseNumber(cell, decimal_, value) ? storeNumber(column, value) : ScanStatus::BadCell;
+    }
+    if (kind == ColumnKind::Class) return storeClassText(column, cell);
+    if (kind == ColumnKind::Time) {
+      uint32_t seconds;
+      return parseTime(cell, seconds) ? storeTime(column, seconds) : ScanStatus::BadCell;
+    }
+    return ScanStatus::Done;
+  }
+
+  // The rarer kinds, kept out of the scanners' inner loops.
+  [[gnu::noinline]] ScanStatus storeOtherWhole(const ColumnSpec& column, int64_t value) {
+    switch (kindOf(column)) {
+      case ColumnKind::Bounded:
+        return storeNumber(column, static_cast<double>(value));
+      case ColumnKind::Class:
+        return storeClass(column, value, false);
+      case ColumnKind::Time:
+        return value < 0 ? ScanStatus::BadCell : storeTime(column, unixSeconds(value));
+      default:
+        return ScanStatus::Done;
+    }
+  }
+
+  ScanStatus storeTextId(const ColumnSpec& column, Text cell, int32_t* out) const {
+    if (kindOf(column) == ColumnKind::Id) return store(out, parseId(cell, decimal_));
+    uint64_t id;
+    return parseHex(cell, id) ? store(out, id) : ScanStatus::BadCell;
+  }
+
+  ScanStatus storeTime(const ColumnSpec& column, uint64_t seconds) { return store(record_ + column.word, seconds); }
+
+  // `fallback` is the column's ifMissing or ifUnknown.
+  ScanStatus storeFallback(const ColumnSpec& column, int32_t fallback) {
+    return std::isinf(asFloat(fallback)) ? ScanStatus::BadCell : store(record_ + column.word, fallback);
+  }
+
+  ScanStatus storeNumber(const ColumnSpec& column, float value) {
+    if (kindOf(column) == ColumnKind::Bounded) {
+      if (std::isnan(value)) return storeFallback(column, column.ifMissing);
+      if (value < asFloat(column.min) || value > asFloat(column.max)) return ScanStatus::BadCell;
+    }
+    return store(record_ + column.word, value);
+  }
+
+  [[gnu::noinline]] ScanStatus storeClassText(const ColumnSpec& column, Text cell) {
+    if (cell.size() == 1 && isDigit(cell[0])) return storeClass(column, cell[0] - '0', false);
+    return storeClass(column, classKey(cell, decimal_), isMissing(cell));
+  }
+
+  // A binary search without branches, which a column's shuffled labels would make unpredictable.
+  ScanStatus storeClass(const ColumnSpec& column, int64_t key, bool isMissing) {
+    const auto keyOf = [](const ClassEntry& entry) {
+      return static_cast<int64_t>(loadEight(reinterpret_cast<const char*>(&entry.low)));
+    };
+    const ClassEntry* entry = classes_.data + column.firstClass;
+    for (size_t count = column.classCount; count > 1; count -= count / 2)
+      entry += keyOf(entry[count / 2]) <= key ? count / 2 : 0;
+    if (column.classCount > 0 && keyOf(*entry) == key) return store<float>(record_ + column.word, entry->value);
+    return storeFallback(column, isMissing ? column.ifMissing : column.ifUnknown);
+  }
+
+  ScanStatus growList(size_t index) {
+    if (listOf(index).count++ == kMaxList) return ScanStatus::LongList;
+    if (capacity_ - used_ < kIdWords) return ScanStatus::Full;
+    used_ += kIdWords;
+    return ScanStatus::Done;
+  }
+
+  // A list may stand in brackets, as Python and JSON write it. Only then are quotes around its items dropped.
+  ScanStatus splitList(size_t index, Text cell) {
+    Text rest = unwrap(cell, '[', ']');
+    const bool isBracketed = rest.size() < cell.size();
+    const char separator = columns_[index].separator;
+    startList(index);
+    while (!rest.empty()) {
+      const size_t length = std::min(rest.find(separator), rest.size());
+      Text item = trim(rest.substr(0, length));
+      if (isBracketed) item = unwrap(unwrap(item, '"', '"'), '\'', '\'');
+      rest.remove_prefix(std::min(length + 1, rest.size()));
+      const ScanStatus status = addText(index, item);
+      if (status != ScanStatus::Done) return status;
+    }
+    return ScanStatus::Done;
+  }
+
+  const Span<const ClassEntry> classes_;
+  const Span<const RowLimit> limits_;
+  size_t capacity_ = 0;
+};
+
+}  // namespace recloom

@@ -1,0 +1,104 @@
+// What the scanners have in both languages. `npm run generate` writes native/scan/constants.h from this file.
+// An object with a `length` names the 32-bit words of a struct. record.ts describes the records themselves.
+
+/** The most ids in one list. */
+export const MAX_LIST = 65_536;
+export const MAX_JSON_DEPTH = 64;
+/** The most bytes in one record of a TFRecord file. */
+export const MAX_TFRECORD_BYTES = 64 * 2 ** 20;
+/** A TFRecord frame is a record's length, the checksum of that, the record, and its checksum. */
+export const FRAME_HEAD_BYTES = 12;
+/** The bytes of a frame without its record. */
+export const FRAME_BYTES = 16;
+/** A larger Unix time is in a finer unit: this is the year 5138 in seconds, and 1973 in milliseconds. */
+export const MAX_UNIX_SECONDS = 1e11;
+/** Below this, float32 tells all whole numbers apart, so a class can be known by its value as a float. */
+export const MAX_FLOAT_CLASS = 2 ** 24;
+/** The high word of the key of a class that is a fraction. Its low word is the fraction's float32 bits. */
+export const FRACTION_KEY_HIGH = 0x7ff00000;
+
+/** How a column is parsed. The kinds from `id` on take two words of a record, and the others one float. */
+export const ColumnKind = {
+  skip: 0,
+  /** Any finite number. A missing one is NaN. */
+  number: 1,
+  /** A number from the column's `min` to its `max`. */
+  bounded: 2,
+  /** One of the column's classes. A binary label has a class for each spelling of its two values. */
+  class: 3,
+  id: 4,
+  hex: 5,
+  time: 6,
+} as const;
+
+/** One column of a layout. `min`, `max`, `ifMissing` and `ifUnknown` hold floats. */
+export const ColumnSpec = {
+  kind: 0,
+  /** Where its value lies in a record. */
+  word: 1,
+  /** For a list of ids, the character code that splits it in text. Else 0. */
+  separator: 2,
+  min: 3,
+  max: 4,
+  /** What a bounded or class column stores for a missing value. Infinity refuses it. */
+  ifMissing: 5,
+  /** The same for a value that is none of the column's classes. */
+  ifUnknown: 6,
+  /** Its entries among the layout's `classes`. */
+  firstClass: 7,
+  classCount: 8,
+  length: 9,
+} as const;
+
+/** A class's key and the value stored for it. A column's entries ascend by key, as a signed 64-bit integer. */
+export const ClassEntry = { low: 0, high: 1, value: 2, length: 3 } as const;
+
+/**
+ * A row is refused if the float at `word` of its record is positive, and that at `limitWord` is smaller or missing.
+ * The scan then returns `status`, with `column` as the one at fault.
+ */
+export const RowLimit = { word: 0, limitWord: 1, status: 2, column: 3, length: 4 } as const;
+
+/** A list's two words in a record: where its ids start, counted from the record's start, and how many they are. */
+export const ListCell = { offset: 0, count: 1, length: 2 } as const;
+
+/** Why a scan stopped. */
+export const ScanStatus = {
+  done: 0,
+  /** There is no room for the next row. */
+  full: 1,
+  /** The bytes end inside a row: in a quoted cell, or in a TFRecord frame. */
+  incomplete: 2,
+  /** A quote that spans lines closes in the middle of a cell. */
+  strayQuote: 3,
+  /** The row has another number of cells than the layout. */
+  ragged: 4,
+  badCell: 5,
+  longList: 6,
+  /** A label is more than the total that it is a part of. */
+  aboveTotal: 7,
+  /** A label is positive, but the one that it must follow is not. */
+  withoutEarlierLabel: 8,
+} as const;
+
+/** How far a scan has come. */
+export const Cursor = {
+  /** The bytes passed, and the records and words written. */
+  offset: 0,
+  rows: 1,
+  words: 2,
+  /** After a fault in delimited text: its column (for a ragged row, the count of cells), and where the row ends. */
+  faultColumn: 3,
+  rowEnd: 4,
+  /** The rows already taken from a TFRecord record that holds several. */
+  packedRow: 5,
+  length: 6,
+} as const;
+
+/** The features in which a packed TFRecord record holds its rows, one after another. */
+export const PackedList = { label: 0, dense: 1, sparse: 2 } as const;
+/** A column of a packed record: its `PackedList`, and how many values it has in each row. */
+export const PackedColumn = { list: 0, width: 1, length: 2 } as const;
+
+/** Parquet's physical types. All are little-endian, and `bytes` has its length in four bytes before it. */
+export const PlainType = { int32: 0, int64: 1, float: 2, double: 3, bytes: 4 } as const;
