@@ -20,7 +20,7 @@ export function isLaunched(): boolean {
   return VARIABLES.some(([, size]) => process.env[size] !== undefined);
 }
 
-/** This rank's place among those of its machine, where the launcher tells it. */
+/** This process's rank among those on its machine, if the launcher sets it. */
 export function localLaunchOf(): Launch {
   return placeIn(process.env, LOCAL_VARIABLES);
 }

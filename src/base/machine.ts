@@ -3,7 +3,7 @@ import { availableParallelism, totalmem } from "node:os";
 import { dirname, join } from "node:path";
 import { errorCode } from "./errors.js";
 
-/** For what only some systems tell, such as the files of /proc. */
+/** For files that only some systems have, such as those of /proc. */
 export function textOrEmpty(read: () => string): string {
   try {
     return read();

@@ -1,6 +1,6 @@
 import type { Log } from "./words.js";
 
-/** How far a long call has come. It may be reported for every batch: the listener decides how often to show it. */
+/** The progress of a long call. It may be reported for every batch: the listener decides how often to show it. */
 export interface ProgressUpdate {
   /** What is being done, such as "Training". */
   task: string;

@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 
-/** A user's text as it stands in a message: quoted, escaped and short. */
+/** A user's text as a message shows it: quoted, escaped and short. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 60 ? `${text.slice(0, 57)}...` : text);
 }
@@ -32,7 +32,7 @@ export function formatBytes(bytes: number): string {
   return `${Number((bytes / 1024 ** power).toPrecision(3))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-/** Receives a line at a time. One that is not mere progress tells of something lost, passed over or amiss. */
+/** Receives a line at a time. A line whose kind is not `progress` is a warning. */
 export type Log = (line: string, kind?: "progress") => void;
 
 /** A config key as TOML writes it. */

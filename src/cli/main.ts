@@ -3,18 +3,19 @@ import { CommanderError } from "commander";
 import { errorCode, InputError, RunError } from "../base/errors.js";
 import { forgetLauncher, isLaunched, launchOf, localLaunchOf } from "../base/launcher.js";
 import { useFlagNames } from "../base/option-names.js";
-import { FLAG_NAMES } from "./flag-names.js";
+import { FLAG_NAMES } from "./flags/names.js";
 import { clearProgress } from "./output.js";
 import { program } from "./program.js";
-import { complainAfterFirstRank, speakOnce } from "./ranks.js";
+import { printHelpOnFirstRankOnly, printUsageErrorAfterFirstRank } from "./ranks.js";
 
-/** Commands that every rank of a launcher runs: with MPI, and without a message between them. */
+/** Commands that all ranks of a launcher run as one job, over MPI. */
 const COLLECTIVE = ["train", "eval", "predict", "run"];
-const SHARING_DAYS = ["multihot", "criteo-npy"];
+/** Commands that each rank runs on its own share of the days, without MPI. */
+const SPLIT_BY_DAY = ["multihot", "criteo-npy"];
 
 function exitCodeOf(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  // Whoever read our output, such as `head`, has had enough.
+  // The program that read our output, such as `head`, has closed it.
   if (errorCode(error) === "EPIPE") return 0;
   return error instanceof InputError ? 2 : 1;
 }
@@ -33,7 +34,7 @@ let cluster: typeof import("../cluster/join.js") | undefined;
 let isParsed = false;
 
 useFlagNames(FLAG_NAMES);
-speakOnce(program);
+printHelpOnFirstRankOnly(program);
 program.hook("preAction", async (_, command) => {
   isParsed = true;
   if (!isLaunched()) return;
@@ -43,13 +44,13 @@ program.hook("preAction", async (_, command) => {
     return;
   }
   const { takeCpusUnjoined } = await import("../cluster/cpus.js");
-  if (SHARING_DAYS.includes(name)) return takeCpusUnjoined(localLaunchOf());
+  if (SPLIT_BY_DAY.includes(name)) return takeCpusUnjoined(localLaunchOf());
   if (rank > 0) process.exit(0);
   if (size > 1) process.stderr.write(`recloom ${name} runs in one process; the other ranks have nothing to do.\n`);
   takeCpusUnjoined();
   forgetLauncher();
 });
-// A rank that left now would not hear of a later failure, such as rank 0's to write the result.
+// Ranks wait for each other before they exit, so that all learn of a late failure, such as in writing the result.
 program.hook("postAction", () => cluster?.together(async () => {}));
 
 process.stderr.on("error", () => {});
@@ -64,7 +65,7 @@ const words = process.argv
 await program.parseAsync(words, { from: "user" }).catch(async (error: unknown) => {
   if (process.exitCode !== undefined) return;
   process.exitCode = exitCodeOf(error);
-  if (!isParsed && process.exitCode !== 0) await complainAfterFirstRank();
+  if (!isParsed && process.exitCode !== 0) await printUsageErrorAfterFirstRank();
   if (!cluster) explain(error);
   await cluster?.leaveAfterFailure(error, exitCodeOf(error), (prefix) => explain(error, prefix));
 });

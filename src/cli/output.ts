@@ -2,7 +2,7 @@
 import { launchOf } from "../base/launcher.js";
 import type { CallOptions } from "../base/progress.js";
 import { ProgressDisplay } from "../report/progress.js";
-import type { CommonFlags } from "./options.js";
+import type { CommonFlags } from "./flags/common.js";
 
 const { env, stderr, stdout } = process;
 const isFirstRank = launchOf().rank === 0;
@@ -24,7 +24,7 @@ export function clearProgress(): void {
 process.on("exit", clearProgress);
 
 /** For a command whose ranks each do a job of their own, and so have their own warnings and results. */
-export function speakOnEveryRank(): void {
+export function printOnEveryRank(): void {
   isSilent = false;
 }
 

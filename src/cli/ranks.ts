@@ -1,21 +1,21 @@
-// Help and complaints about the command line, which every rank of a launcher would otherwise repeat.
+// Help and usage errors, which every rank of a launcher would otherwise repeat.
 import type { Command } from "commander";
 import { launchOf } from "../base/launcher.js";
-import { letFirstRankSpeak } from "../cluster/failure.js";
+import { waitForFirstRankToReport } from "../cluster/failure.js";
 
-let held = "";
+let heldErrors = "";
 
-/** Has all ranks but the first print no help, and hold their complaints back. */
-export function speakOnce(program: Command): void {
+/** The other ranks print no help, and keep their usage errors for `printUsageErrorAfterFirstRank`. */
+export function printHelpOnFirstRankOnly(program: Command): void {
   if (launchOf().rank === 0) return;
   const writeErr = (text: string): void => {
-    held += text;
+    heldErrors += text;
   };
   for (const command of [program, ...program.commands]) command.configureOutput({ writeOut: () => {}, writeErr });
 }
 
-/** For a command line that was refused. */
-export async function complainAfterFirstRank(): Promise<void> {
-  await letFirstRankSpeak();
-  if (held !== "") process.stderr.write(`recloom: rank ${launchOf().rank}: ${held}`);
+/** Prints this rank's usage error, unless rank 0 has one too and the launcher ends the job first. */
+export async function printUsageErrorAfterFirstRank(): Promise<void> {
+  await waitForFirstRankToReport();
+  if (heldErrors !== "") process.stderr.write(`recloom: rank ${launchOf().rank}: ${heldErrors}`);
 }

@@ -1,13 +1,17 @@
+// The ways in which commands react to Ctrl-C and other signals.
+import { RunError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGUSR1"] as const;
 /** How long a stopped run may take over its set-up or first step. */
 const SETUP_GRACE_MS = 3000;
+/** By the shells' convention: 128 plus the signal's number. */
+const EXIT_ON_SIGINT = 130;
 
-/** `hasState` tells whether there is anything to save. */
+/** For training, which saves before it stops. `hasState` tells whether there is anything to save. */
 export function stopOnSignals(log: Log, hasState: () => boolean): AbortSignal {
   const stop = new AbortController();
-  // A read of a silent pipe cannot be cancelled, and even `process.exit` waits for it.
+  // A read from a pipe with no data cannot be cancelled, and even `process.exit` waits for it.
   const endIfIdle = (signal: NodeJS.Signals): void => {
     if (hasState()) return;
     log("Warning: stopped before the first step, so there is nothing to save.");
@@ -16,7 +20,7 @@ export function stopOnSignals(log: Log, hasState: () => boolean): AbortSignal {
   };
   for (const signal of STOP_SIGNALS) {
     process.on(signal, () => {
-      if (stop.signal.aborted && signal === "SIGINT" && hasState()) process.exit(130);
+      if (stop.signal.aborted && signal === "SIGINT" && hasState()) process.exit(EXIT_ON_SIGINT);
       log(
         `${signal}: finishing the step and saving.${signal === "SIGINT" ? " Press Ctrl-C again to quit without." : ""}`,
       );
@@ -25,4 +29,29 @@ export function stopOnSignals(log: Log, hasState: () => boolean): AbortSignal {
     });
   }
   return stop.signal;
+}
+
+/** Lets `work` remove its unfinished files before Ctrl-C or SIGTERM ends the process. A second signal ends it at once. */
+export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const stop = new AbortController();
+  const release = (): void => void process.off("SIGINT", abort).off("SIGTERM", abort);
+  const abort = (name: NodeJS.Signals): void => {
+    release();
+    stop.abort(name);
+  };
+  process.on("SIGINT", abort).on("SIGTERM", abort);
+  try {
+    return await work(stop.signal);
+  } finally {
+    release();
+    if (stop.signal.aborted) process.kill(process.pid, stop.signal.reason);
+  }
+}
+
+/** For an export that follows a run. Only a signal ends it, so that counts as success once the export is written. */
+export function untilStopped<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const stop = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"])
+    process.once(name, () => stop.abort(new RunError(`${name} came before the export was whole, so there is none`)));
+  return work(stop.signal);
 }

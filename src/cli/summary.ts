@@ -1,11 +1,9 @@
+import { count, withCommas } from "../base/words.js";
 import type { TrainResult } from "../train/options.js";
 import { nextSteps } from "./next-steps.js";
 
 export async function summaryOf(result: TrainResult): Promise<string[]> {
-  const [{ count, withCommas }, { describeMetrics }] = await Promise.all([
-    import("../base/words.js"),
-    import("../metrics/metrics.js"),
-  ]);
+  const { describeMetrics } = await import("../metrics/metrics.js");
   const { rows, seconds, samples_per_second: rate, steps, stopped, restored_step } = result;
   // After trials or a long restore, the overall rate says little.
   const setUp = result.profile.stages["set-up"];
@@ -17,7 +15,7 @@ export async function summaryOf(result: TrainResult): Promise<string[]> {
   const heading = result.eval_source === "holdout" ? "On the held-out rows" : "Evaluation";
   const exported = result.export ? (await import("../export/export.js")).describeResult(result.export) : [];
   return [
-    `Trained on ${count(rows, "row")}${speed}, to step ${steps}, with ${count(result.table_rows, "table row")}.`,
+    `Trained on ${count(rows, "row")}${speed}, to step ${steps}, with ${count(result.table_rows, "embedding")}.`,
     ...(result.eval ? [`${heading}: ${describeMetrics(result.eval)}.`] : []),
     ...exported,
     ...(stopped ? ["Stopped early; the same command with --resume goes on."] : []),

@@ -17,8 +17,8 @@ export interface Binding {
   allGather(send: Numbers, receive: Numbers, counts: Int32Array): number;
   broadcast(values: Numbers): number;
   barrier(afterAlarm: boolean): number;
-  /** Whether the transfer ended within `patience` milliseconds. */
-  wait(transfer: number, patience: number): boolean;
+  /** Whether the transfer ended within `timeoutMs` milliseconds. */
+  wait(transfer: number, timeoutMs: number): boolean;
   /** Starts a thread that keeps transfers moving while this one computes. */
   progressInBackground(): void;
   /** Sends a text to all other ranks, once. */

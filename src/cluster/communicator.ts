@@ -3,11 +3,11 @@ import type { Launch } from "../base/launcher.js";
 export type Numbers = Int32Array | Float32Array | Float64Array;
 export type Reduction = "sum" | "max";
 
-/** A collective under way. Its arrays must be left alone until it has ended. Either wait throws if any rank has failed. */
+/** A collective under way. Do not touch its arrays until it has ended. Either wait throws if any rank has failed. */
 export interface Transfer {
   /** Blocks the thread: for ranks that are in step. */
   wait(): void;
-  /** Lets timers and signals run: for ranks that may be long in coming. */
+  /** Lets timers and signals run: for ranks that may arrive much later. */
   done(): Promise<void>;
 }
 
@@ -18,7 +18,7 @@ export interface Transfer {
 export interface Communicator extends Readonly<Launch> {
   /** This rank's share of its machine's CPUs. */
   readonly threads: number;
-  /** Bytes that this rank has sent to others, taking an all-reduce to go round a ring. */
+  /** Bytes that this rank has sent to others, counting an all-reduce as a ring all-reduce. */
   readonly bytesSent: number;
   allReduce<T extends Numbers>(send: T, receive: T, reduction: Reduction): Transfer;
   allToAll<T extends Numbers>(send: T, sendCounts: Int32Array, receive: T, receiveCounts: Int32Array): Transfer;

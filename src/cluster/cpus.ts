@@ -37,12 +37,12 @@ function inTopologyOrder(cpus: readonly number[]): number[] {
     .map(({ cpu }) => cpu);
 }
 
-/** The part of `pool` for the rank at `place` among those whose present `bindings` are given. */
+/** The CPUs of `pool` for the rank at `place` in `bindings`. Present bindings are kept if they already split it evenly. */
 export function shareOfCpus(pool: readonly number[], bindings: readonly number[][], place: number): number[] {
   const ranks = bindings.length;
   if (pool.length < ranks) return [...pool];
-  const isDealt = bindings.every(({ length }) => length * ranks === pool.length);
-  if (isDealt && new Set(bindings.flat()).size === pool.length) return bindings[place];
+  const areEqualShares = bindings.every(({ length }) => length * ranks === pool.length);
+  if (areEqualShares && new Set(bindings.flat()).size === pool.length) return bindings[place];
   return pool.slice(Math.floor((place * pool.length) / ranks), Math.floor(((place + 1) * pool.length) / ranks));
 }
 
@@ -56,7 +56,7 @@ export function takeCpus(binding: Binding, bindings: readonly number[][], place:
   return Math.max(1, Math.floor(usableCpus("/", pool.length || undefined) / bindings.length));
 }
 
-/** The same for a process that does not talk to others. Without the binding it stays as it was started. */
+/** The same for a process that does not join a cluster. Without the binding it stays as it was started. */
 export function takeCpusUnjoined({ rank, size }: Launch = { rank: 0, size: 1 }): void {
   const binding = loadBinding();
   if (typeof binding !== "string") takeCpus(binding, Array(size).fill(cpusOf(process.pid)), rank);

@@ -1,30 +1,28 @@
 // An error on its way from one rank to the others.
 import { setTimeout } from "node:timers/promises";
-import { errorCode, InputError, RunError } from "../base/errors.js";
+import { InputError, type PlainError, RunError, toPlainError } from "../base/errors.js";
 import { launchOf } from "../base/launcher.js";
 
 const FIRST_RANK_LEAD_MS = 5000;
 
-export interface Failure {
+export interface RankFailure extends PlainError {
   rank: number;
-  isInput: boolean;
-  message: string;
 }
 
-export function toFailure(error: unknown, rank: number): Failure {
-  const isInput = error instanceof InputError;
-  const isExplained = isInput || error instanceof RunError || errorCode(error) !== undefined;
-  return { rank, isInput, message: isExplained ? (error as Error).message : String((error as Error)?.stack ?? error) };
+export function toRankFailure(error: unknown, rank: number): RankFailure {
+  return { ...toPlainError(error), rank };
 }
 
-export function toError({ rank, isInput, message }: Failure): Error {
-  return new (isInput ? InputError : RunError)(`rank ${rank}: ${message}`);
+/** The message names the rank. For a bug it has that rank's stack, since this rank's would say nothing. */
+export function fromRankFailure({ rank, kind, message, stack, code }: RankFailure): Error {
+  const text = code === undefined ? (stack ?? message) : message;
+  return new (kind === "input" ? InputError : RunError)(`rank ${rank}: ${text}`);
 }
 
 /**
- * For ranks that cannot talk. If rank 0 has the same error, it gives the message, and the launcher ends the others while
- * they wait here. One that is still there afterwards gives its own.
+ * Keeps ranks without MPI from all printing the same error. If rank 0 has it too, it prints it and exits, and the
+ * launcher ends the others while they wait here. A rank that is still running afterwards prints its own.
  */
-export async function letFirstRankSpeak(): Promise<void> {
+export async function waitForFirstRankToReport(): Promise<void> {
   if (launchOf().rank > 0) await setTimeout(FIRST_RANK_LEAD_MS);
 }

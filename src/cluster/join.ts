@@ -1,4 +1,4 @@
-// From a launcher's processes to one run.
+// Joins the processes that a launcher started into one run.
 import { createRequire } from "node:module";
 import { hostname } from "node:os";
 import { InputError } from "../base/errors.js";
@@ -9,12 +9,12 @@ import { ALONE } from "./alone.js";
 import { BUILD_COMMAND, libraryOf, loadBinding } from "./binding.js";
 import type { Communicator } from "./communicator.js";
 import { cpusOf, takeCpus, takeCpusUnjoined } from "./cpus.js";
-import { letFirstRankSpeak } from "./failure.js";
+import { waitForFirstRankToReport } from "./failure.js";
 import { MpiCommunicator } from "./mpi.js";
 import { gatherValues, requireSame } from "./values.js";
 
-/** How long the ranks get to tidy up after a failure. */
-const PARTING_MS = 3000;
+/** How long the ranks get to clean up after a failure. */
+const CLEANUP_MS = 3000;
 
 let joining: Promise<Communicator> | undefined;
 let mpi: MpiCommunicator | undefined;
@@ -40,7 +40,7 @@ async function startMpi(ranks: number): Promise<Communicator> {
   const neighbours = all.filter(({ host }) => host === hostname());
   const bindings = neighbours.map(({ cpus }) => cpus);
   cluster.threads = takeCpus(binding, bindings, neighbours.indexOf(all[cluster.rank]));
-  // Within a machine a transfer is a copy, which would only take the CPU from the computation that it overlaps.
+  // Within one machine a transfer is a memory copy, so doing it in the background would only slow the computation.
   if (neighbours.length < ranks) binding.progressInBackground();
   return cluster;
 }
@@ -72,21 +72,21 @@ export async function together<T>(work: (cluster: Communicator) => Promise<T>): 
 }
 
 /**
- * Ends a failed command with one message. Rank 0 gives it; if any rank is too busy to notice the failure, the one that
- * failed gives it and ends them all.
+ * Ends a failed command with one message. Rank 0 prints it. If some rank is too busy to notice the failure, the rank
+ * that failed prints it and aborts them all.
  */
 export async function leaveAfterFailure(error: unknown, code: number, print: (prefix: string) => void): Promise<void> {
   // The others may be waiting for this rank to join.
   await joinCluster().catch(() => {});
   if (!mpi) {
     const { rank } = launchOf();
-    await letFirstRankSpeak();
+    await waitForFirstRankToReport();
     return print(rank > 0 ? `rank ${rank}: ` : "");
   }
   mpi.fail(error);
   const isOwn = mpi.failure?.isOwn;
   if (mpi.rank === 0) print("");
-  if (await mpi.part(isOwn ? PARTING_MS : 2 * PARTING_MS)) return;
+  if (await mpi.waitForAllToStop(isOwn ? CLEANUP_MS : 2 * CLEANUP_MS)) return;
   if (mpi.rank > 0 && isOwn) print(`rank ${mpi.rank}: `);
   mpi.abort(code);
 }

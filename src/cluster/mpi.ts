@@ -2,12 +2,13 @@ import { setTimeout } from "node:timers/promises";
 import { sum } from "../base/arrays.js";
 import { RunError } from "../base/errors.js";
 import type { Launch } from "../base/launcher.js";
+import { option } from "../base/option-names.js";
 import type { Binding } from "./binding.js";
 import type { Communicator, Numbers, Reduction, Transfer } from "./communicator.js";
-import { toError, toFailure } from "./failure.js";
+import { fromRankFailure, toRankFailure } from "./failure.js";
 
 /** How long a wait goes on before it looks for another rank's failure. */
-const LISTEN_MS = 20;
+const ALARM_POLL_MS = 20;
 
 export class MpiCommunicator implements Communicator {
   readonly rank: number;
@@ -16,7 +17,7 @@ export class MpiCommunicator implements Communicator {
   bytesSent = 0;
   /** Set once any rank is known to have failed. No collective can follow. */
   failure: { error: unknown; isOwn: boolean } | undefined;
-  #hasParted = false;
+  #allRanksStopped = false;
 
   constructor(
     private readonly binding: Binding,
@@ -24,9 +25,9 @@ export class MpiCommunicator implements Communicator {
   ) {
     this.rank = rank;
     this.size = size;
-    // Finalizing waits for all ranks. One that dies without it has the launcher end the others.
+    // Finalizing waits for all ranks. If a rank exits without finalizing, the launcher ends the others.
     process.on("exit", (code) => {
-      if (this.failure ? this.#hasParted : code === 0) binding.finish();
+      if (this.failure ? this.#allRanksStopped : code === 0) binding.finish();
     });
   }
 
@@ -56,17 +57,21 @@ export class MpiCommunicator implements Communicator {
   fail(error: unknown): void {
     if (this.failure) return;
     this.failure = { error, isOwn: true };
-    this.binding.raiseAlarm(JSON.stringify(toFailure(error, this.rank)));
+    this.binding.raiseAlarm(JSON.stringify(toRankFailure(error, this.rank)));
   }
 
-  /** After a failure: whether all ranks have come here within `patience` milliseconds. */
-  async part(patience: number): Promise<boolean> {
+  /** After a failure: whether all ranks have come here within `timeoutMs` milliseconds. */
+  async waitForAllToStop(timeoutMs: number): Promise<boolean> {
     const barrier = this.binding.barrier(true);
-    for (const end = performance.now() + patience; !this.#hasParted && performance.now() < end; await setTimeout(1)) {
+    for (
+      const end = performance.now() + timeoutMs;
+      !this.#allRanksStopped && performance.now() < end;
+      await setTimeout(1)
+    ) {
       this.binding.takeAlarm();
-      this.#hasParted = this.binding.wait(barrier, LISTEN_MS);
+      this.#allRanksStopped = this.binding.wait(barrier, ALARM_POLL_MS);
     }
-    return this.#hasParted;
+    return this.#allRanksStopped;
   }
 
   /** Ends every rank at once. */
@@ -91,12 +96,14 @@ export class MpiCommunicator implements Communicator {
   #hasEnded(transfer: number): boolean {
     let alarm: string | undefined;
     try {
-      if (this.binding.wait(transfer, LISTEN_MS)) return true;
+      if (this.binding.wait(transfer, ALARM_POLL_MS)) return true;
       alarm = this.binding.takeAlarm();
     } catch (error) {
-      throw new RunError(`MPI failed (${(error as Error).message}); check the machines, and go on with --resume`);
+      throw new RunError(
+        `MPI failed (${(error as Error).message}); check the machines, and go on with ${option("resume")}`,
+      );
     }
-    if (alarm !== undefined) this.failure ??= { error: toError(JSON.parse(alarm)), isOwn: false };
+    if (alarm !== undefined) this.failure ??= { error: fromRankFailure(JSON.parse(alarm)), isOwn: false };
     if (this.failure) throw this.failure.error;
     return false;
   }

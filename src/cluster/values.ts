@@ -1,11 +1,11 @@
-// Collectives over numbers and plain values, by which ranks come to agree.
+// Collectives over numbers and plain values, by which ranks agree on a decision.
 import { isDeepStrictEqual } from "node:util";
 import { deserialize, serialize } from "node:v8";
 import { asBytes, sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { keyPath } from "../base/words.js";
 import type { Communicator, Reduction } from "./communicator.js";
-import { toError, toFailure } from "./failure.js";
+import { fromRankFailure, toRankFailure } from "./failure.js";
 
 /** Each number, summed or maximized over the ranks. */
 export function reduce(cluster: Communicator, reduction: Reduction, numbers: ArrayLike<number>): Float64Array {
@@ -20,7 +20,7 @@ export function onAnyRank(cluster: Communicator, holds: boolean): boolean {
   return cluster.size === 1 ? holds : reduce(cluster, "max", [Number(holds)])[0] > 0;
 }
 
-/** Every rank's numbers, of which all have as many. */
+/** Every rank's numbers, where every rank has the same count. */
 export function gatherNumbers(cluster: Communicator, numbers: readonly number[]): Float64Array[] {
   const { length } = numbers;
   const all = new Float64Array(cluster.size * length);
@@ -92,17 +92,17 @@ export async function onFirstRank<T>(cluster: Communicator, work: () => T | Prom
 
 const sharedErrors = new WeakSet<object>();
 
-/** If any rank has an error, throws the lowest one's on all. Unlike after a failure, they can go on together. */
+/** If any rank has an error, throws the lowest such rank's on all. The ranks stay in step, so they can still save. */
 export async function shareError(cluster: Communicator, error: unknown): Promise<void> {
-  const failures = await gatherValues(cluster, error === undefined ? undefined : toFailure(error, cluster.rank));
+  const failures = await gatherValues(cluster, error === undefined ? undefined : toRankFailure(error, cluster.rank));
   const first = failures.find(Boolean);
   if (!first) return;
-  const shared = failures.every((failure) => failure?.message === first.message) ? error : toError(first);
+  const shared = failures.every((failure) => failure?.message === first.message) ? error : fromRankFailure(first);
   if (shared instanceof Object) sharedErrors.add(shared);
   throw shared;
 }
 
-/** Does work that may fail on some ranks only, and shares the error. */
+/** Does work that may fail on some ranks only. If it fails on any, it throws on all, as `shareError` does. */
 export async function attempt(cluster: Communicator, work: () => unknown): Promise<void> {
   let failure: unknown;
   try {

@@ -8,7 +8,11 @@ import { explainFileError } from "../base/errors.js";
 import { makeFolders } from "../base/folders.js";
 import type { Draft } from "./storage.js";
 
-export async function explained<T>(action: string, path: string, work: () => Promise<T>): Promise<T> {
+/** How many files the disk may still be syncing while the caller makes the next. */
+const MAX_PENDING_SYNCS = 2;
+
+/** Runs file work, and turns a failure into a message for the user. */
+export async function withFileErrors<T>(action: string, path: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
@@ -44,7 +48,7 @@ async function append(file: number, parts: readonly Uint8Array[]): Promise<void>
 type Content = readonly Uint8Array[] | AsyncIterable<Uint8Array>;
 
 /** Leaves the file open, and not yet durable. */
-export async function create(path: string, content: Content): Promise<number> {
+export async function createFile(path: string, content: Content): Promise<number> {
   rmSync(path, { force: true });
   const file = openSync(path, "wx");
   try {
@@ -59,7 +63,7 @@ export async function create(path: string, content: Content): Promise<number> {
 
 export class LocalDraft implements Draft {
   readonly #names: string[] = [];
-  /** Each after the one that holds it. */
+  /** Parents first. */
   readonly #subfolders = new Set<string>();
   readonly #syncs: Promise<void>[] = [];
 
@@ -71,16 +75,16 @@ export class LocalDraft implements Draft {
   async write(name: string, content: Content): Promise<void> {
     const path = join(this.folder, name);
     this.#names.push(name);
-    const file = await explained("write", path, () => {
+    const file = await withFileErrors("write", path, () => {
       for (let end = name.indexOf("/"); end > 0; end = name.indexOf("/", end + 1))
         this.#subfolders.add(join(this.folder, name.slice(0, end)));
       if (name.includes("/")) makeFolders(dirname(path));
-      return create(path, content);
+      return createFile(path, content);
     });
-    // The disk works on two files while the next is made.
-    const sync = explained("write", path, () => syncAndClose(file));
+    const sync = withFileErrors("write", path, () => syncAndClose(file));
     sync.catch(() => {});
-    await this.#syncs[this.#syncs.push(sync) - 3];
+    this.#syncs.push(sync);
+    await this.#syncs.at(-1 - MAX_PENDING_SYNCS);
   }
 
   stream(name: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
@@ -90,13 +94,13 @@ export class LocalDraft implements Draft {
   async flush(): Promise<void> {
     await Promise.all(this.#syncs);
     for (const folder of [...this.#subfolders, this.folder])
-      await explained("write", this.target, () => syncFolder(folder));
+      await withFileErrors("write", this.target, () => syncFolder(folder));
   }
 
   async publish(name: string, bytes: Uint8Array): Promise<void> {
     await this.write(name, [bytes]);
     await this.flush();
-    await explained("write", this.target, async () => {
+    await withFileErrors("write", this.target, async () => {
       await rename(this.folder, this.target);
       await syncFolder(dirname(this.target));
     });

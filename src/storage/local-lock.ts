@@ -1,4 +1,4 @@
-// One writer to a folder. Each contender makes a file of its own and then looks for others, so two can never both win.
+// One writer to a folder. Each process makes its own lock file and then looks for others, so two never both get it.
 import { randomBytes } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { readdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
@@ -11,11 +11,14 @@ import { isRunning, textOrEmpty } from "../base/machine.js";
 const LOCK_NAME = /^\.lock-[\da-f]{12}$/;
 const HEARTBEAT_MS = 2000;
 const LEASE_MS = 30_000;
+const POLL_MS = 250;
+/** In /proc/PID/stat, counting from after the command's name. It tells a process from a later one with its id. */
+const START_TIME_FIELD = 19;
 
 interface Holder {
   host: string;
   pid: number;
-  /** Process ids can be compared only within one boot and one namespace. */
+  /** The boot and the PID namespace. Process ids can be compared only within one. */
   world: string;
   started: string;
 }
@@ -25,7 +28,7 @@ const startOf = (pid: number): string =>
     () =>
       readFileSync(`/proc/${pid}/stat`, "utf8")
         .replace(/^.*\) /s, "")
-        .split(" ")[19],
+        .split(" ")[START_TIME_FIELD],
   );
 
 function thisProcess(): Holder {
@@ -35,11 +38,11 @@ function thisProcess(): Holder {
   return { host: hostname(), pid: process.pid, world: world || hostname(), started: startOf(process.pid) };
 }
 
-/** A holder that cannot be looked up shows that it lives by touching its file. */
-async function beats(path: string): Promise<boolean> {
+/** For a holder on another machine or in another container: whether it touches its file before the lease ends. */
+async function hasHeartbeat(path: string): Promise<boolean> {
   const touched = async (): Promise<number | undefined> => (await stat(path).catch(() => undefined))?.mtimeMs;
   const first = await touched();
-  for (const end = Math.min(first ?? 0, Date.now()) + LEASE_MS; Date.now() < end; await setTimeout(250)) {
+  for (const end = Math.min(first ?? 0, Date.now()) + LEASE_MS; Date.now() < end; await setTimeout(POLL_MS)) {
     const now = await touched();
     if (now !== first) return now !== undefined;
   }
@@ -47,14 +50,16 @@ async function beats(path: string): Promise<boolean> {
 }
 
 async function liveHolder(path: string, self: Holder): Promise<Holder | undefined> {
-  // An empty file is a contender's that is not written yet. It will see ours, and give way.
+  // An empty file is one that another process is still writing. That process will see ours, and give up.
   const holder = await readFile(path, "utf8")
     .then((text) => JSON.parse(text) as Holder)
     .catch(() => undefined);
   if (!holder) return undefined;
-  const lives =
-    holder.world === self.world ? isRunning(holder.pid) && startOf(holder.pid) === holder.started : await beats(path);
-  return lives ? holder : undefined;
+  const isAlive =
+    holder.world === self.world
+      ? isRunning(holder.pid) && startOf(holder.pid) === holder.started
+      : await hasHeartbeat(path);
+  return isAlive ? holder : undefined;
 }
 
 export async function lockFolder(folder: string): Promise<() => Promise<void>> {

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { errorCode, explainFileError, InputError, RunError } from "../base/errors.js";
 import { makeFolders } from "../base/folders.js";
-import { create, explained, LocalDraft, syncAndClose, syncFolder } from "./local-draft.js";
+import { createFile, LocalDraft, syncAndClose, syncFolder, withFileErrors } from "./local-draft.js";
 import { lockFolder } from "./local-lock.js";
 import { DRAFT_ENDING, type Draft, type OpenFile, type Storage } from "./storage.js";
 
@@ -87,7 +87,7 @@ export class LocalStorage implements Storage {
   async listTree(folder: string): Promise<string[] | undefined> {
     const path = join(this.location, folder);
     if (!(await lstat(path).catch(() => undefined))?.isDirectory()) return undefined;
-    return explained("open the folder", path, () => filesUnder(path));
+    return withFileErrors("open the folder", path, () => filesUnder(path));
   }
 
   async write(relative: string, bytes: Uint8Array): Promise<void> {
@@ -95,7 +95,7 @@ export class LocalStorage implements Storage {
     const temporary = path + DRAFT_ENDING;
     try {
       makeFolders(dirname(path));
-      await syncAndClose(await create(temporary, [bytes]));
+      await syncAndClose(await createFile(temporary, [bytes]));
       await rename(temporary, path);
       await syncFolder(dirname(path));
     } catch (error) {
@@ -106,7 +106,7 @@ export class LocalStorage implements Storage {
 
   async draft(folder: string): Promise<Draft> {
     const target = join(this.location, folder);
-    await explained("write", target, async () => {
+    await withFileErrors("write", target, async () => {
       makeFolders(this.location);
       await mkdir(target + DRAFT_ENDING);
     });
@@ -120,18 +120,19 @@ export class LocalStorage implements Storage {
 
   removeTree(folder: string): Promise<void> {
     const path = join(this.location, folder);
-    return explained("remove", path, () => rm(path, { recursive: true, force: true }));
+    return withFileErrors("remove", path, () => rm(path, { recursive: true, force: true }));
   }
 
   async remove(folder: string, names: readonly string[]): Promise<void> {
     const path = join(this.location, folder);
     if (folder !== "" && !(await lstat(path).catch(() => undefined))?.isDirectory()) return;
-    for (const name of names) await explained("remove", join(path, name), () => rm(join(path, name), { force: true }));
+    for (const name of names)
+      await withFileErrors("remove", join(path, name), () => rm(join(path, name), { force: true }));
     if (folder !== "") await rmdir(path).catch(() => {});
   }
 
   async lock(): Promise<() => Promise<void>> {
-    return explained("write to", this.location, async () => {
+    return withFileErrors("write to", this.location, async () => {
       const firstMade = makeFolders(this.location);
       if (firstMade) await syncFolder(dirname(firstMade));
       const release = await lockFolder(this.location);

@@ -8,6 +8,7 @@ import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { explainFileError, InputError } from "../base/errors.js";
 import { makeFolders } from "../base/folders.js";
+import { option } from "../base/option-names.js";
 import type { Log } from "../base/words.js";
 import { checkPath } from "./open.js";
 
@@ -17,7 +18,7 @@ export interface OutputOptions {
   log: Log;
 }
 
-/** A name beside `path` for what is not whole yet. */
+/** A name beside `path` for a file that is still being written. */
 export function draftPath(path: string): string {
   return `${path}.${randomBytes(4).toString("hex")}.tmp`;
 }
@@ -28,7 +29,8 @@ export function isDraftOf(name: string, finalName: string): boolean {
 
 export async function requireReplaceable(path: string, replace: boolean): Promise<Stats | undefined> {
   const existing = await stat(path).catch(() => undefined);
-  if (existing?.isFile() && !replace) throw new InputError(`${path} exists; add --overwrite, or choose another path`);
+  if (existing?.isFile() && !replace)
+    throw new InputError(`${path} exists; add ${option("overwrite")}, or choose another path`);
   return existing;
 }
 

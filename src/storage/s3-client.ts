@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import type { S3, S3ClientConfig } from "@aws-sdk/client-s3";
 import { InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
 import type { BucketAccess } from "./storage.js";
 
 export const ATTEMPTS = 5;
@@ -10,7 +11,7 @@ const UPLOADS_AT_ONCE = 10;
 const DEFAULT_REGION = "us-east-1";
 const NOTICE_SWITCH = "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED";
 
-/** On Node 20 the SDK announces the needs of its future versions, which says nothing about this run. */
+/** On Node 20 the SDK warns that its future versions need a newer Node. Users can do nothing about that. */
 async function createQuietly(config: S3ClientConfig): Promise<S3> {
   const sdk = await import("@aws-sdk/client-s3");
   const before = process.env[NOTICE_SWITCH];
@@ -23,12 +24,12 @@ async function createQuietly(config: S3ClientConfig): Promise<S3> {
   }
 }
 
-/** A client, with what messages say of it. */
-export interface Store {
+/** A client, and the names that error messages use for it. */
+export interface S3Connection {
   client: S3;
   scheme: string;
   name: string;
-  /** Where its user sets these. */
+  /** The options or environment variables that set these. */
   settings: { keys: string; endpoint: string };
   silenceMs: number;
   threads: number;
@@ -38,10 +39,10 @@ const AWS_SETTINGS = {
   keys: "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or AWS_PROFILE",
   endpoint: "AWS_ENDPOINT_URL",
 };
-const OSS_SETTINGS = {
-  keys: "--oss_ak and --oss_sk, or OSS_ACCESS_KEY_ID and OSS_ACCESS_KEY_SECRET",
-  endpoint: "--oss_endpoint",
-};
+const ossSettings = (): S3Connection["settings"] => ({
+  keys: `${option("oss.accessKey")} and ${option("oss.secretKey")}, or OSS_ACCESS_KEY_ID and OSS_ACCESS_KEY_SECRET`,
+  endpoint: option("oss.endpoint"),
+});
 
 function parseEndpoint(text: string, settings: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
@@ -51,7 +52,7 @@ function parseEndpoint(text: string, settings: string): URL {
 
 /** OSS's users write an endpoint without a scheme, and its S3 interface has a host of its own. */
 export function bucketEndpoint(text: string): URL {
-  const url = parseEndpoint(text.includes("://") ? text : `https://${text}`, OSS_SETTINGS.endpoint);
+  const url = parseEndpoint(text.includes("://") ? text : `https://${text}`, ossSettings().endpoint);
   if (/^oss-[a-z\d-]+\.aliyuncs\.com$/.test(url.hostname)) url.hostname = `s3.${url.hostname}`;
   return new URL(url.origin);
 }
@@ -65,21 +66,21 @@ function credentialsOf(scheme: string, { accessKey, secretKey }: BucketAccess): 
       ? [env.OSS_ACCESS_KEY_ID, env.OSS_ACCESS_KEY_SECRET, env.OSS_SESSION_TOKEN]
       : [env.AWS_ACCESS_KEY_ID, env.AWS_SECRET_ACCESS_KEY, env.AWS_SESSION_TOKEN];
   const [accessKeyId, secretAccessKey] = [accessKey || id, secretKey || secret];
-  if (!accessKeyId || !secretAccessKey) throw new InputError(`the bucket needs both keys; give ${OSS_SETTINGS.keys}`);
+  if (!accessKeyId || !secretAccessKey) throw new InputError(`the bucket needs both keys; give ${ossSettings().keys}`);
   return { accessKeyId, secretAccessKey, sessionToken: (accessKeyId === id && token) || undefined };
 }
 
 async function addressOf(scheme: string, access: BucketAccess): Promise<{ region: string; endpoint?: URL }> {
   const { env } = process;
-  const given = access.endpoint || (scheme === "oss" && (env.OSS_ENDPOINT || env.AWS_ENDPOINT_URL));
-  if (given) {
-    const endpoint = bucketEndpoint(given);
+  const userEndpoint = access.endpoint || (scheme === "oss" && (env.OSS_ENDPOINT || env.AWS_ENDPOINT_URL));
+  if (userEndpoint) {
+    const endpoint = bucketEndpoint(userEndpoint);
     const named = /^s3\.(?:oss-)?([a-z\d-]+?)(?:-internal)?\.(?:aliyuncs|amazonaws)\.com$/.exec(endpoint.hostname)?.[1];
     return { endpoint, region: named ?? (env.AWS_REGION || DEFAULT_REGION) };
   }
   if (scheme === "oss")
     throw new InputError(
-      "oss:// needs an endpoint; give --oss_endpoint, such as oss-cn-hangzhou.aliyuncs.com, or set OSS_ENDPOINT",
+      `oss:// needs an endpoint; give ${option("oss.endpoint")}, such as oss-cn-hangzhou.aliyuncs.com, or set OSS_ENDPOINT`,
     );
   const { config: standard } = await createQuietly({});
   const region = await standard.region().catch(() => DEFAULT_REGION);
@@ -88,8 +89,8 @@ async function addressOf(scheme: string, access: BucketAccess): Promise<{ region
   return { region, endpoint: configured ? parseEndpoint(configured, settings) : undefined };
 }
 
-/** What `access` leaves open comes from the environment, and for `s3://` from the standard AWS files too. */
-export async function connect(scheme: string, access: BucketAccess): Promise<Store> {
+/** What `access` does not set comes from the environment, and for `s3://` from the standard AWS files too. */
+export async function connect(scheme: string, access: BucketAccess): Promise<S3Connection> {
   const { region, endpoint } = await addressOf(scheme, access);
   const credentials = credentialsOf(scheme, access);
   const silenceMs = access.timeoutSeconds === undefined ? SILENCE_MS : 1000 * access.timeoutSeconds;
@@ -107,8 +108,8 @@ export async function connect(scheme: string, access: BucketAccess): Promise<Sto
     requestHandler: { connectionTimeout: Math.min(CONNECT_MS, silenceMs), socketTimeout: silenceMs },
   });
   const settings = {
-    keys: (credentials ? OSS_SETTINGS : AWS_SETTINGS).keys,
-    endpoint: (access.endpoint || scheme === "oss" ? OSS_SETTINGS : AWS_SETTINGS).endpoint,
+    keys: (credentials ? ossSettings() : AWS_SETTINGS).keys,
+    endpoint: (access.endpoint || scheme === "oss" ? ossSettings() : AWS_SETTINGS).endpoint,
   };
   return {
     client,

@@ -1,5 +1,5 @@
 import { errorCode, InputError, RunError } from "../base/errors.js";
-import type { Store } from "./s3-client.js";
+import type { S3Connection } from "./s3-client.js";
 
 const WRONG_CREDENTIALS = /^(InvalidAccessKeyId|SignatureDoesNotMatch|InvalidToken|ExpiredToken|InvalidSecurityToken)$/;
 const WRONG_REGION = /^(PermanentRedirect|AuthorizationHeaderMalformed|IllegalLocationConstraintException)$/;
@@ -12,7 +12,12 @@ export function httpStatus(error: unknown): number | undefined {
  * Turns a failure to `action` a place into a message for its user. Only the error's code is kept: its text may
  * quote a key or a signed request.
  */
-export function explainS3Error(error: unknown, action: string, place: string, { name: store, settings }: Store): Error {
+export function explainS3Error(
+  error: unknown,
+  action: string,
+  place: string,
+  { name: store, settings }: S3Connection,
+): Error {
   const code = errorCode(error) ?? (error as Error).name;
   const status = httpStatus(error);
   const cannot = `cannot ${action} ${place}`;

@@ -6,9 +6,9 @@ import { isRunning } from "../base/machine.js";
 import type { S3Objects, StoredObject } from "./s3-objects.js";
 
 const LEASE_NAME = ".lock";
-// Many beats fit in a term, so a loop that blocks for seconds keeps its lease.
-const TERM_SECONDS = 60;
-const BEAT_SECONDS = 10;
+// A lease lasts for many heartbeats, so it survives an event loop that is blocked for some seconds.
+const LEASE_SECONDS = 60;
+const HEARTBEAT_SECONDS = 10;
 
 const HOLDER = z.object({
   host: z.string().regex(/^\P{Cc}{0,255}$/u),
@@ -34,7 +34,7 @@ async function readLease(objects: S3Objects): Promise<StoredLease | undefined> {
 }
 
 function isAbandoned({ holder, age }: StoredLease): boolean {
-  return age > (holder?.seconds ?? TERM_SECONDS) || (holder?.host === hostname() && !isRunning(holder.pid));
+  return age > (holder?.seconds ?? LEASE_SECONDS) || (holder?.host === hostname() && !isRunning(holder.pid));
 }
 
 function nameOf(holder: Holder | undefined): string {
@@ -43,7 +43,7 @@ function nameOf(holder: Holder | undefined): string {
 
 /** The right to write under a prefix, for as long as it is renewed. */
 export class Lease {
-  private readonly self: Holder = { host: hostname(), pid: process.pid, token: randomUUID(), seconds: TERM_SECONDS };
+  private readonly self: Holder = { host: hostname(), pid: process.pid, token: randomUUID(), seconds: LEASE_SECONDS };
   private renewals = 0;
   private heartbeat: NodeJS.Timeout | undefined;
   private checking: Promise<void> | undefined;
@@ -56,11 +56,11 @@ export class Lease {
     if (!this.owns(lease)) {
       throw new InputError(
         `${this.objects.location} is in use by ${nameOf(lease?.holder)}; stop it or choose another prefix. ` +
-          `If it has died, its lease ends within ${lease?.holder?.seconds ?? TERM_SECONDS} s`,
+          `If it has died, its lease ends within ${lease?.holder?.seconds ?? LEASE_SECONDS} s`,
       );
     }
-    // A failed beat needs no report: the next write checks again.
-    this.heartbeat = setInterval(() => this.confirm().catch(() => {}), BEAT_SECONDS * 1000).unref();
+    // A failed heartbeat needs no report: the next write checks again.
+    this.heartbeat = setInterval(() => this.confirm().catch(() => {}), HEARTBEAT_SECONDS * 1000).unref();
   }
 
   /** Throws unless the lease is still this writer's. Calls at the same time share one check. */
@@ -86,7 +86,7 @@ export class Lease {
   private async check(): Promise<void> {
     let lease = await readLease(this.objects);
     // Renewing only when due keeps under the one write a second that some stores allow a key.
-    if (lease && this.owns(lease) && lease.age >= BEAT_SECONDS / 2) lease = await this.replace(lease);
+    if (lease && this.owns(lease) && lease.age >= HEARTBEAT_SECONDS / 2) lease = await this.replace(lease);
     if (this.owns(lease)) return;
     const fate = lease ? `taken by ${nameOf(lease.holder)}` : "removed";
     throw new RunError(

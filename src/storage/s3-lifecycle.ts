@@ -1,6 +1,6 @@
 // A bucket deletes objects only by lifecycle rules, which count whole days and can only be replaced all at once.
 import { createHash } from "node:crypto";
-import type { LifecycleRule } from "@aws-sdk/client-s3";
+import { type LifecycleRule, PutBucketLifecycleConfigurationCommand } from "@aws-sdk/client-s3";
 import { RunError } from "../base/errors.js";
 import { httpStatus } from "./s3-errors.js";
 import type { S3Objects } from "./s3-objects.js";
@@ -39,7 +39,6 @@ export async function expireAfter(objects: S3Objects, days: number): Promise<voi
     if (earlier.length > 0) await client.deleteBucketLifecycle({ Bucket }).catch(fail);
     return;
   }
-  const { PutBucketLifecycleConfigurationCommand } = await import("@aws-sdk/client-s3");
   const command = new PutBucketLifecycleConfigurationCommand({ Bucket, LifecycleConfiguration: { Rules } });
   // The SDK now sends a CRC-32 with this call, and stores other than Amazon's ask for the MD5.
   command.middlewareStack.add(

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
-import type { S3 } from "@aws-sdk/client-s3";
+import { paginateListObjectsV2, type S3 } from "@aws-sdk/client-s3";
 import { RunError } from "../base/errors.js";
-import { ATTEMPTS, type Store } from "./s3-client.js";
+import { ATTEMPTS, type S3Connection } from "./s3-client.js";
 import { explainS3Error, httpStatus } from "./s3-errors.js";
 
 export interface StoredObject {
@@ -17,13 +17,13 @@ async function fill(bytes: Buffer, body: IncomingMessage, silenceMs: number): Pr
   for await (const chunk of body as AsyncIterable<Buffer>) filled += chunk.copy(bytes, filled);
 }
 
-/** The objects under one prefix of a bucket. Every failure comes out explained. */
+/** The objects under one prefix of a bucket. Every failure is thrown as a message for the user. */
 export class S3Objects {
   readonly location: string;
   private readonly client: S3;
 
   constructor(
-    readonly store: Store,
+    readonly store: S3Connection,
     readonly bucket: string,
     private readonly prefix: string,
   ) {
@@ -41,20 +41,15 @@ export class S3Objects {
   async list(folder: string, depth: "folder" | "tree" = "folder"): Promise<string[]> {
     const start = this.folderKey(folder);
     const names = new Set<string>();
-    let token: string | undefined;
-    do {
-      const page = await this.client
-        .listObjectsV2({
-          Bucket: this.bucket,
-          Prefix: start,
-          Delimiter: depth === "folder" ? "/" : undefined,
-          ContinuationToken: token,
-        })
-        .catch((error) => this.fail(error, "list", folder));
-      for (const { Key = "" } of page.Contents ?? []) names.add(Key.slice(start.length));
-      for (const { Prefix = "" } of page.CommonPrefixes ?? []) names.add(Prefix.slice(start.length, -1));
-      token = page.NextContinuationToken;
-    } while (token);
+    const request = { Bucket: this.bucket, Prefix: start, Delimiter: depth === "folder" ? "/" : undefined };
+    try {
+      for await (const page of paginateListObjectsV2({ client: this.client }, request)) {
+        for (const { Key = "" } of page.Contents ?? []) names.add(Key.slice(start.length));
+        for (const { Prefix = "" } of page.CommonPrefixes ?? []) names.add(Prefix.slice(start.length, -1));
+      }
+    } catch (error) {
+      this.fail(error, "list", folder);
+    }
     // Consoles mark a folder with an object of its own name.
     return [...names].filter((name) => name !== "" && !name.endsWith("/"));
   }

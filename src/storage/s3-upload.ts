@@ -2,10 +2,11 @@ import { eachAtOnce } from "./at-once.js";
 import type { S3Objects } from "./s3-objects.js";
 
 const MIN_PART_BYTES = 8 * 2 ** 20;
-/** An upload has at most 10,000, and the size is an estimate. */
+/** S3 allows 10,000 parts. This leaves a margin, as the size is an estimate. */
 const MAX_PARTS = 9000;
 
-async function* cut(
+/** Yields numbered parts of `size` bytes, in buffers from `spare` where it has any. */
+async function* toParts(
   chunks: AsyncIterable<Uint8Array>,
   size: number,
   spare: Buffer[],
@@ -47,7 +48,7 @@ export async function upload(
   const size = Math.max(MIN_PART_BYTES, Math.ceil(bytes / MAX_PARTS));
   const spare: Buffer[] = [];
   try {
-    await eachAtOnce(cut(chunks, size, spare), threads, async ([PartNumber, Body]) => {
+    await eachAtOnce(toParts(chunks, size, spare), threads, async ([PartNumber, Body]) => {
       const { ETag } = await client.uploadPart({ ...target, PartNumber, Body }).catch(fail);
       Parts[PartNumber - 1] = { PartNumber, ETag };
       spare.push(Body);

@@ -58,7 +58,7 @@ class S3Draft implements Draft {
 
   async discard(): Promise<void> {
     await Promise.allSettled(this.writes.values());
-    // Backwards, so that a last file whose answer was lost never outlives the others.
+    // In reverse: the last file marks the folder as whole, and may exist even if its write seemed to fail.
     await this.storage.remove(this.folder, [...this.writes.keys()].reverse()).catch(() => {});
   }
 }
@@ -136,7 +136,7 @@ class S3Storage implements Storage {
     await lease.acquire();
     this.lease = lease;
     return async () => {
-      // A lost lease stays, to go on refusing writes.
+      // A lost lease is kept, so that it goes on refusing writes.
       if ((await lease.release()) && this.lease === lease) this.lease = undefined;
     };
   }

@@ -1,6 +1,6 @@
 /** A folder that is being written. Nothing of it counts until `publish`. */
 export interface Draft {
-  /** The parts must stay unchanged until this settles. Several writes may run at once. */
+  /** The parts must stay unchanged until this has ended. Several writes may run at once. */
   write(name: string, parts: readonly Uint8Array[]): Promise<void>;
   /** A file of about `bytes` that need not fit in memory. A chunk must stay unchanged until the next is asked for. */
   stream(name: string, chunks: AsyncIterable<Uint8Array>, bytes: number): Promise<void>;
@@ -20,7 +20,7 @@ export interface OpenFile {
   close(): Promise<void>;
 }
 
-/** How to reach a bucket, over what the environment says. */
+/** How to reach a bucket, overriding the environment. */
 export interface BucketAccess {
   endpoint?: string;
   accessKey?: string;
@@ -56,7 +56,7 @@ export interface Storage {
   removeTree(folder: string): Promise<void>;
   /** Removes the named files of a folder in order, and the folder if that empties it. It follows no link. */
   remove(folder: string, names: readonly string[]): Promise<void>;
-  /** In a bucket: has it delete all under this prefix once it is `days` old. Throws if it will not. */
+  /** In a bucket: makes it delete everything under this prefix once it is `days` old. Throws if it will not. */
   expireAfter?(days: number): Promise<void>;
   /** Makes this process the only writer, or throws an InputError that names the other. Returns the release. */
   lock(): Promise<() => Promise<void>>;

@@ -19,7 +19,7 @@ export interface Diagnosis {
   kernels: KernelsName | null;
   /** Fastest first. */
   available_kernels: KernelsName[];
-  /** The default of `--threads`: the CPUs that this process sees, less what a container's quota takes away. */
+  /** The default number of threads: the CPUs that this process sees, less what a container's quota takes away. */
   threads: number;
   visible_cpus: number;
   /** The container's limit, or else the machine's memory. */
@@ -30,7 +30,7 @@ export interface Diagnosis {
   /** Each is a name and a version, or null if there is none. `mpi` is the library that the binding was built for. */
   compiler: string | null;
   mpi: string | null;
-  /** What is missing or slow, and how to mend it. */
+  /** What is missing or slow, and how to fix it. */
   advice: { problem: string; remedy: string }[];
 }
 
@@ -45,12 +45,11 @@ function versionOf(command: string): string | null {
 function checkKernels(compiler: string | null, advice: Diagnosis["advice"]): KernelsName | null {
   const [fastest] = availableKernels();
   const addon = loadAddon();
-  const problem = typeof addon === "string" ? addon : undefined;
-  if (problem) {
+  if (typeof addon === "string") {
     const remedy = compiler
       ? "run `npm rebuild recloom --foreground-scripts`, or `npm run build` in a clone"
       : ADDON_REMEDY;
-    advice.push({ problem: `Training is many times slower than it could be, as ${problem}`, remedy });
+    advice.push({ problem: `Training is many times slower than it could be, as ${addon}`, remedy });
   }
   const remedy = "unset RECLOOM_KERNELS";
   try {
@@ -119,7 +118,7 @@ export function describeDiagnosis(found: Diagnosis): string[] {
   ];
   return [
     ...facts.map(([name, value]) => `${name.padEnd(12)}${value}`),
-    ...found.advice.flatMap(({ problem, remedy }) => ["", `${problem}.`, `  To mend it: ${remedy}.`]),
+    ...found.advice.flatMap(({ problem, remedy }) => ["", `${problem}.`, `  To fix it: ${remedy}.`]),
     ...(found.advice.length === 0 ? ["", "Nothing is missing."] : []),
   ];
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { configOf } from "../../dist/cli/config.js";
+import { configOf } from "../../dist/cli/flags/config.js";
 import { mergeConfigs, parseSetting } from "../../dist/config/read.js";
 import { refusal, saved } from "../data/support.js";
 

@@ -44,6 +44,6 @@ test("train lists what it leaves out, passes over absent evaluation data, and wr
   ];
   const { code, stderr } = await recloom(args, { cwd: folder, env: { BATCH_SIZE: "read only under a preset" } });
   expect(code).toBe(0);
-  expect(stderr).toMatch(/not carried over:.*hash_bucket_size \(line 321 and 25 more\).*passing over eval_input_path/s);
+  expect(stderr).toMatch(/not carried over:.*hash_bucket_size \(line 321 and 25 more\).*ignoring eval_input_path/s);
   expect(readFileSync(file("examples/ckpt/dlrm_criteo_ckpt/config.toml"), "utf8")).toContain('type = "dlrm"');
 });

@@ -1,14 +1,14 @@
 import { pipeline } from "node:stream/promises";
 import { Command } from "commander";
-import { InputError } from "../base/errors.js";
-import { withCommas } from "../base/words.js";
-import { type CommonFlags, wholeNumber, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
+import { InputError } from "../../base/errors.js";
+import { withCommas } from "../../base/words.js";
+import { type CommonFlags, wholeNumber, withCommonFlags } from "../flags/common.js";
+import { print, reportersOf } from "../output.js";
 
 async function run(
   flags: CommonFlags & { out?: string; rows: number; seed: number; overwrite?: boolean },
 ): Promise<void> {
-  const { synth, synthText } = await import("../datasets/synth.js");
+  const { synth, synthText } = await import("../../datasets/synth.js");
   const { out = "-", rows, seed, overwrite } = flags;
   if (flags.json && out === "-")
     throw new InputError("--json and the rows cannot share standard output; add --out FILE");

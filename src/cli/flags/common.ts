@@ -1,6 +1,6 @@
 // Flags that several commands share. The library is imported only once a command runs, so that help is quick.
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Config } from "../config/schema.js";
+import type { Config } from "../../config/schema.js";
 
 export interface CommonFlags {
   set?: string[];
@@ -24,6 +24,11 @@ export function wholeNumber(text: string): number {
   return Number(text.replaceAll("_", ""));
 }
 
+export function amount(text: string): number {
+  if (!/^(\d+\.?\d*|\.\d+)(e-?\d+)?$/.test(text)) throw new InvalidArgumentError("Give a number.");
+  return Number(text);
+}
+
 function stepOrBest(text: string): number | "best" {
   if (!/^(\d+|best)$/.test(text)) throw new InvalidArgumentError('Give a step, or "best".');
   return text === "best" ? text : Number(text);
@@ -39,7 +44,7 @@ const FLAGS: Record<keyof CommonFlags, () => Option> = {
   quiet: () => new Option("--quiet", "print warnings, but no progress"),
 };
 
-/** Adds all of them, but for those in `without`. */
+/** Adds all of them, except those in `without`. */
 export function withCommonFlags(command: Command, without: (keyof CommonFlags)[] = []): Command {
   for (const flag of (Object.keys(FLAGS) as (keyof CommonFlags)[]).filter((one) => !without.includes(one)))
     command.addOption(FLAGS[flag]());

@@ -1,9 +1,9 @@
 import { Command } from "commander";
-import { type CommonFlags, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
+import { type CommonFlags, withCommonFlags } from "../flags/common.js";
+import { print, reportersOf } from "../output.js";
 
 async function run(runs: string[], flags: CommonFlags & { out?: string; overwrite?: boolean }): Promise<void> {
-  const { report } = await import("../report/report.js");
+  const { report } = await import("../../report/report.js");
   const result = await report(runs, { out: flags.out, overwrite: flags.overwrite, ...reportersOf(flags) });
   print(flags, result, [`Wrote ${result.out}; open it in a browser.`]);
 }

@@ -1,23 +1,23 @@
 import { existsSync } from "node:fs";
-import type { ConfigFile } from "../compat/config-file.js";
-import type { PresetName } from "../compat/recsdk/presets.js";
-import type { Config } from "../config/schema.js";
-import type { CommonFlags } from "./options.js";
-import { reportersOf } from "./output.js";
+import type { ConfigFile } from "../../compat/config-file.js";
+import type { PresetName } from "../../compat/recsdk/presets.js";
+import type { Config } from "../../config/schema.js";
+import { reportersOf } from "../output.js";
+import type { CommonFlags } from "./common.js";
 
 type ConfigFlags = CommonFlags & { config?: string };
 
-/** The config file, and what goes over it: `--set`, and over that the named flags. */
+/** The config file, and its overrides: `--set`, which the named flags override in turn. */
 async function layersOf(flags: ConfigFlags, named: Config): Promise<ConfigFile & { overrides: Config }> {
-  const { mergeConfigs, parseSetting } = await import("../config/read.js");
+  const { mergeConfigs, parseSetting } = await import("../../config/read.js");
   const overrides = mergeConfigs(...(flags.set ?? []).map(parseSetting), named);
   if (flags.config === undefined) return { config: {}, overrides };
-  const { readConfigFile } = await import("../compat/config-file.js");
+  const { readConfigFile } = await import("../../compat/config-file.js");
   return { ...(await readConfigFile(flags.config, reportersOf(flags).log)), overrides };
 }
 
 export async function configOf(flags: ConfigFlags, named: Config = {}): Promise<Config> {
-  const { mergeConfigs } = await import("../config/read.js");
+  const { mergeConfigs } = await import("../../config/read.js");
   const { config, overrides } = await layersOf(flags, named);
   return mergeConfigs(config, overrides);
 }
@@ -27,18 +27,18 @@ export async function trainingOf(
   flags: ConfigFlags & { preset?: string; out?: string },
   named: Config,
 ): Promise<{ config: Config; out: string | undefined }> {
-  const { mergeConfigs } = await import("../config/read.js");
+  const { mergeConfigs } = await import("../../config/read.js");
   const { log } = reportersOf(flags);
   const { config, overrides, modelDir, notCarriedOver } = await layersOf(flags, named);
   const evalPaths = [config.data?.eval ?? []].flat();
   const bringsOwnData = notCarriedOver && overrides.data?.train !== undefined && overrides.data.eval === undefined;
-  // A borrowed pipeline.config names files on its author's machine.
+  // Someone else's pipeline.config names files on its author's machine.
   if (bringsOwnData && evalPaths.length > 0 && evalPaths.every((path) => !path.includes("*") && !existsSync(path))) {
-    log(`Warning: passing over eval_input_path, as there is no ${evalPaths[0]}; give --eval.`);
+    log(`Warning: ignoring eval_input_path, as there is no ${evalPaths[0]}; give --eval.`);
     delete config.data?.eval;
   }
   const out = flags.out ?? modelDir;
   if (flags.preset === undefined) return { config: mergeConfigs(config, overrides), out };
-  const { applyPreset } = await import("../compat/recsdk/preset.js");
+  const { applyPreset } = await import("../../compat/recsdk/preset.js");
   return { config: await applyPreset(flags.preset as PresetName, { config, overrides, log }), out };
 }

@@ -1,14 +1,14 @@
 import { statSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { Command } from "commander";
-import { InputError } from "../base/errors.js";
-import { launchOf } from "../base/launcher.js";
-import { withCommas } from "../base/words.js";
-import type { PredictedRows } from "../inference/predict.js";
-import { configOf } from "./config.js";
-import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
-import { type CommonFlags, repeatable, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
+import { InputError } from "../../base/errors.js";
+import { launchOf } from "../../base/launcher.js";
+import { withCommas } from "../../base/words.js";
+import type { PredictedRows } from "../../inference/predict.js";
+import { type AccessFlags, accessOf, withAccessFlags } from "../flags/access.js";
+import { type CommonFlags, repeatable, withCommonFlags } from "../flags/common.js";
+import { configOf } from "../flags/config.js";
+import { print, reportersOf } from "../output.js";
 
 function isSameFile(a: string, b: string): boolean {
   try {
@@ -23,12 +23,12 @@ function isSameFile(a: string, b: string): boolean {
 async function run(
   model: string,
   data: string[],
-  flags: CommonFlags & RowFlags & { out?: string; keep?: string[] },
+  flags: CommonFlags & AccessFlags & { out?: string; keep?: string[] },
 ): Promise<void> {
   const [{ predictRows }, { predictionsCsv }, { writeOutput }] = await Promise.all([
-    import("../inference/predict.js"),
-    import("../inference/predictions-csv.js"),
-    import("../storage/output-file.js"),
+    import("../../inference/predict.js"),
+    import("../../inference/predictions-csv.js"),
+    import("../../storage/output-file.js"),
   ]);
   const { checkpoint, threads, keep, out = "-" } = flags;
   if (flags.json && out === "-")
@@ -36,7 +36,7 @@ async function run(
   if (data.some((path) => isSameFile(path, out)))
     throw new InputError(`${out} is also the input, and would be lost; choose another --out`);
   const { log, onProgress } = reportersOf(flags);
-  const [config, access] = [await configOf(flags), rowAccessOf(flags)];
+  const [config, access] = [await configOf(flags), accessOf(flags)];
   const batches = predictRows(model, data, { checkpoint, threads, keep, config, access, log, onProgress });
   // Rank 0 gets every row, and the others only take part in the scoring.
   if (launchOf().rank > 0) return void (await batches.next());
@@ -54,7 +54,7 @@ async function run(
   else log(`Wrote ${withCommas(rows)} predictions to ${out}.`, "progress");
 }
 
-export const predictCommand = withRowFlags(
+export const predictCommand = withAccessFlags(
   withCommonFlags(
     new Command("predict")
       .description("write each row's predictions, as CSV")

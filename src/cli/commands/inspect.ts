@@ -1,30 +1,30 @@
 import { Command } from "commander";
-import { configOf } from "./config.js";
-import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
-import { type CommonFlags, ignoring, repeatable, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
+import { type AccessFlags, accessOf, withAccessFlags } from "../flags/access.js";
+import { type CommonFlags, ignoring, repeatable, withCommonFlags } from "../flags/common.js";
+import { configOf } from "../flags/config.js";
+import { print, reportersOf } from "../output.js";
 
 async function run(
   path: string,
-  flags: CommonFlags & RowFlags & { verify?: boolean; config?: string; label?: string[]; ignore?: string[] },
+  flags: CommonFlags & AccessFlags & { verify?: boolean; config?: string; label?: string[]; ignore?: string[] },
 ): Promise<void> {
   const [{ inspect }, { describeReport }] = await Promise.all([
-    import("../tools/inspect.js"),
-    import("../tools/describe.js"),
+    import("../../tools/inspect.js"),
+    import("../../tools/describe-report.js"),
   ]);
   const config = await configOf(flags, { data: { label: flags.label }, features: ignoring(flags.ignore) });
   const report = await inspect(path, {
     verify: flags.verify,
     checkpoint: flags.checkpoint,
     config,
-    access: rowAccessOf(flags),
+    access: accessOf(flags),
     ...reportersOf(flags),
   });
   if (report.kind !== "export") return print(flags, report, describeReport(report));
-  print(flags, report, (await import("../export/inspect-export.js")).describeExport(report));
+  print(flags, report, (await import("../../export/inspect-export.js")).describeExport(report));
 }
 
-export const inspectCommand = withRowFlags(
+export const inspectCommand = withAccessFlags(
   withCommonFlags(
     new Command("inspect")
       .description("describe data, a run, a checkpoint or an export")

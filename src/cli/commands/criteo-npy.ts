@@ -1,7 +1,9 @@
 import { Command } from "commander";
-import { type DayFlags, interruptible, wholeNumbers, withDayFlags } from "./day-options.js";
-import { wholeNumber } from "./options.js";
-import { print, reportersOf } from "./output.js";
+import { count } from "../../base/words.js";
+import { wholeNumber } from "../flags/common.js";
+import { type DayFlags, wholeNumbers, withDayFlags } from "../flags/days.js";
+import { print, reportersOf } from "../output.js";
+import { interruptible } from "../signals.js";
 
 interface Flags extends DayFlags {
   out: string;
@@ -14,10 +16,7 @@ interface Flags extends DayFlags {
 }
 
 async function run(days: string[], flags: Flags): Promise<void> {
-  const [{ criteoNpy }, { count }] = await Promise.all([
-    import("../datasets/criteo/criteo-npy.js"),
-    import("../base/words.js"),
-  ]);
+  const { criteoNpy } = await import("../../datasets/criteo/criteo-npy.js");
   const { out } = flags;
   const result = await interruptible((signal) => criteoNpy(days, out, { ...flags, ...reportersOf(flags), signal }));
   const written = result.days.filter(({ skipped }) => !skipped);
@@ -39,6 +38,6 @@ export const criteoNpyCommand = withDayFlags(
     .option("--shuffle", "shuffle the rows within each day")
     .option("--keep-order <days>", "days not to shuffle, such as 23", wholeNumbers)
     .option("--seed <n>", "of the shuffle (default: 128)", wholeNumber)
-    .option("--skip-bad-rows", "count and pass over bad rows"),
+    .option("--skip-bad-rows", "count and skip bad rows"),
   "the dictionary of ids",
 ).action(run);

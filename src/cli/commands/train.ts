@@ -1,11 +1,11 @@
 import { Command } from "commander";
-import { InputError } from "../base/errors.js";
-import type { Config } from "../config/schema.js";
-import { trainingOf } from "./config.js";
-import { type CommonFlags, ignoring, repeatable, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
-import { stopOnSignals } from "./signals.js";
-import { summaryOf } from "./summary.js";
+import { InputError } from "../../base/errors.js";
+import type { Config } from "../../config/schema.js";
+import { type CommonFlags, ignoring, repeatable, withCommonFlags } from "../flags/common.js";
+import { trainingOf } from "../flags/config.js";
+import { print, reportersOf } from "../output.js";
+import { stopOnSignals } from "../signals.js";
+import { summaryOf } from "../summary.js";
 
 interface Flags extends CommonFlags {
   config?: string;
@@ -46,7 +46,7 @@ async function run(data: string[], flags: Flags, command: Command): Promise<void
   const afterStep = (): void => {
     steps++;
   };
-  const { train } = await import("../tools/train.js");
+  const { train } = await import("../../tools/train.js");
   const named = {
     data: { train: data.length > 0 ? data : undefined, eval: flags.eval, label: flags.label },
     features: ignoring(flags.ignore),
@@ -67,7 +67,7 @@ async function run(data: string[], flags: Flags, command: Command): Promise<void
     log,
   });
   if (profile) {
-    const { describeProfile } = await import("../report/profile.js");
+    const { describeProfile } = await import("../../report/profile.js");
     for (const line of describeProfile(result.profile, steps)) log(line);
   }
   print(flags, result, await summaryOf(result));

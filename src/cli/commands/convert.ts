@@ -1,15 +1,16 @@
 import { Command, Option } from "commander";
-import type { ConvertOptions, ConvertResult } from "../convert/convert.js";
-import { TARGETS } from "../convert/convert-target.js";
-import { configOf } from "./config.js";
-import { interruptible } from "./day-options.js";
-import { type CommonFlags, repeatable, wholeNumber, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
+import { count } from "../../base/words.js";
+import type { ConvertOptions, ConvertResult } from "../../convert/convert.js";
+import { TARGETS } from "../../convert/convert-target.js";
+import { type CommonFlags, repeatable, wholeNumber, withCommonFlags } from "../flags/common.js";
+import { configOf } from "../flags/config.js";
+import { print, reportersOf } from "../output.js";
+import { interruptible } from "../signals.js";
 
 type Flags = CommonFlags & Omit<ConvertOptions, "config"> & { config?: string; label?: string[] };
 
 async function run(input: string, output: string, flags: Flags): Promise<void> {
-  const [{ convert }, { count }] = await Promise.all([import("../convert/convert.js"), import("../base/words.js")]);
+  const { convert } = await import("../../convert/convert.js");
   const config = await configOf(flags, flags.label && { data: { label: flags.label } });
   const result = await interruptible((signal) =>
     convert(input, output, { ...flags, config, ...reportersOf(flags), signal }),

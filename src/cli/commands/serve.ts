@@ -1,11 +1,11 @@
 import { Command } from "commander";
-import type { Limits } from "../serve/limits.js";
-import type { RunningServer } from "../serve/serve.js";
-import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
-import { type CommonFlags, wholeNumber, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
+import type { Limits } from "../../serve/limits.js";
+import type { RunningServer } from "../../serve/serve.js";
+import { type AccessFlags, accessOf, withAccessFlags } from "../flags/access.js";
+import { type CommonFlags, wholeNumber, withCommonFlags } from "../flags/common.js";
+import { print, reportersOf } from "../output.js";
 
-interface Flags extends CommonFlags, RowFlags, Partial<Limits> {
+interface Flags extends CommonFlags, AccessFlags, Partial<Limits> {
   port?: number;
   host?: string;
   name?: string;
@@ -27,10 +27,10 @@ function exampleOf({ url, predictor }: RunningServer, name: string, hasToken: bo
 
 async function run(model: string | undefined, flags: Flags): Promise<void> {
   const [{ serve }, { mapLargeBlocks }] = await Promise.all([
-    import("../serve/serve.js"),
-    import("../native/allocator.js"),
+    import("../../serve/serve.js"),
+    import("../../native/allocator.js"),
   ]);
-  // So that an old version's memory goes back to the system. The library leaves its host's allocator alone.
+  // So that an old version's memory goes back to the system. The library does not change its host program's allocator.
   mapLargeBlocks();
   const { log } = reportersOf(flags);
   const { port, host, name = "default", token, threads, maxBodyBytes, maxInstances, maxQueue } = flags;
@@ -45,7 +45,7 @@ async function run(model: string | undefined, flags: Flags): Promise<void> {
     threads,
     log,
     ...limits,
-    ...rowAccessOf(flags),
+    ...accessOf(flags),
   });
   const stopped = new Promise<string>((resolve) => {
     for (const signal of STOP_SIGNALS) process.on(signal, resolve);
@@ -61,7 +61,7 @@ async function run(model: string | undefined, flags: Flags): Promise<void> {
 }
 
 export const serveCommand = withCommonFlags(
-  withRowFlags(
+  withAccessFlags(
     new Command("serve")
       .description("score raw values over HTTP, with the newest version of a model")
       .argument("[model]", "an export folder, whose new versions are swapped in; or one version, or a run")

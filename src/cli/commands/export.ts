@@ -1,22 +1,11 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { InputError, RunError } from "../base/errors.js";
-import type { ExportOptions } from "../export/options.js";
-import type { RowAccess } from "../export/stores/store.js";
-import { interruptible } from "./day-options.js";
-import { type CommonFlags, wholeNumber, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
-
-export interface RowFlags {
-  redisUrl?: string;
-  redisPasswd?: string;
-  redisCaFile?: string;
-  redisTimeout?: number;
-  ossEndpoint?: string;
-  ossAk?: string;
-  ossSk?: string;
-  ossTimeout?: number;
-  cacheMb?: number;
-}
+import { InputError } from "../../base/errors.js";
+import { option } from "../../base/option-names.js";
+import type { ExportOptions } from "../../export/options.js";
+import { type AccessFlags, accessOf, KEY_FLAGS } from "../flags/access.js";
+import { amount, type CommonFlags, wholeNumber, withCommonFlags } from "../flags/common.js";
+import { print, reportersOf } from "../output.js";
+import { interruptible, untilStopped } from "../signals.js";
 
 type StoreFlags<Store extends string> = Partial<
   Record<`${Store}${"Threads" | "Expire"}`, number> &
@@ -24,14 +13,9 @@ type StoreFlags<Store extends string> = Partial<
     Record<`${Store}WriteKv`, boolean>
 >;
 type ExportFlags = CommonFlags &
-  RowFlags &
+  AccessFlags &
   StoreFlags<"redis" | "oss"> &
   Omit<ExportOptions, "redis" | "oss" | "access"> & { redisBatchSize?: number; ossPath?: string };
-
-function amount(text: string): number {
-  if (!/^(\d+\.?\d*|\.\d+)(e-?\d+)?$/.test(text)) throw new InvalidArgumentError("Give a number.");
-  return Number(text);
-}
 
 function truth(text: string): boolean {
   if (!/^([01]|true|false)$/i.test(text)) throw new InvalidArgumentError("Give 1 or 0.");
@@ -43,58 +27,19 @@ const files = (text: string, earlier: string[] = []): string[] => [
   ...text.split(",").flatMap((path) => path.trim() || []),
 ];
 
-const KEY_FLAGS = {
-  redisPasswd: ["--redis-passwd <password>", "better set as RECLOOM_REDIS_PASSWD"],
-  redisCaFile: ["--redis-ca-file <file>", "the authority that signed the server's certificate"],
-  ossEndpoint: ["--oss-endpoint <host>", "such as oss-cn-hangzhou.aliyuncs.com, or an http(s) URL"],
-  ossAk: ["--oss-ak <key>", "the access key; better set as OSS_ACCESS_KEY_ID"],
-  ossSk: ["--oss-sk <secret>", "the secret key; better set as OSS_ACCESS_KEY_SECRET"],
-} as const;
-
-/** The flags of a command that opens a saved model. */
-export function withRowFlags(command: Command): Command {
-  command
-    .optionsGroup("An export's embeddings:")
-    .option("--cache-mb <n>", "the most memory for an export's embeddings (default: 1024)", amount)
-    .option("--redis-url <host:port>", "where Redis is, if not where the export says")
-    .option(...KEY_FLAGS.redisPasswd)
-    .option(...KEY_FLAGS.redisCaFile)
-    .option("--redis-timeout <seconds>", "how long to wait for Redis (default: 2)", amount);
-  return withBucketFlags(command);
-}
-
-export function withBucketFlags(command: Command): Command {
-  return command
-    .optionsGroup("A run, an export or embeddings in a bucket:")
-    .option(...KEY_FLAGS.ossEndpoint)
-    .option(...KEY_FLAGS.ossAk)
-    .option(...KEY_FLAGS.ossSk)
-    .option("--oss-timeout <seconds>", "how long to wait for the bucket (default: 10)", amount)
-    .optionsGroup("Options:");
-}
-
-export function rowAccessOf(flags: RowFlags): RowAccess {
-  const { redisUrl, redisPasswd, redisCaFile, redisTimeout, ossEndpoint, ossAk, ossSk, ossTimeout } = flags;
-  return {
-    cacheMb: flags.cacheMb,
-    redis: { url: redisUrl, password: redisPasswd, caFile: redisCaFile, timeoutSeconds: redisTimeout },
-    oss: { endpoint: ossEndpoint, accessKey: ossAk, secretKey: ossSk, timeoutSeconds: ossTimeout },
-  };
-}
-
 function storesOf(flags: ExportFlags, command: Command): Pick<ExportOptions, "redis" | "oss" | "access"> {
   const { redisUrl: url, ossPath: path, redisBatchSize: batchSize } = flags;
-  const access = rowAccessOf(flags);
+  const access = accessOf(flags);
   // Without --oss-path, the keys are for a run or an export folder in a bucket.
   const hasKeysOnly =
     !path && [flags.modelDir, flags.checkpointPath, flags.exportDir].some((one) => one?.includes("://"));
   const optionsOf = (store: "redis" | "oss", place: string | undefined, placeFlag: string): object => {
-    // Scripts pass every flag, with a default number or an empty text for those that they do not use.
-    const idle = command.options.find(
-      (option) => option.name().startsWith(store) && command.getOptionValue(option.attributeName()) && !option.parseArg,
+    // EasyRec's scripts pass every flag, with a default number or an empty text if unused. So only other text counts.
+    const unused = command.options.find(
+      (flag) => flag.name().startsWith(store) && command.getOptionValue(flag.attributeName()) && !flag.parseArg,
     );
-    if (idle && !place && !(store === "oss" && hasKeysOnly))
-      throw new InputError(`--${idle.name()} has no effect without ${placeFlag}; add that`);
+    if (unused && !place && !(store === "oss" && hasKeysOnly))
+      throw new InputError(`--${unused.name().replaceAll("-", "_")} has no effect without ${placeFlag}; add that`);
     return {
       ...access[store],
       threads: flags[`${store}Threads`],
@@ -103,7 +48,7 @@ function storesOf(flags: ExportFlags, command: Command): Pick<ExportOptions, "re
       writeKv: flags[`${store}WriteKv`],
     };
   };
-  const [redis, oss] = [optionsOf("redis", url, "--redis-url"), optionsOf("oss", path, "--oss-path")];
+  const [redis, oss] = [optionsOf("redis", url, option("redis.url")), optionsOf("oss", path, option("oss.path"))];
   return {
     redis: url ? { ...redis, url, batchSize } : undefined,
     oss: path ? { ...oss, path } : undefined,
@@ -111,19 +56,11 @@ function storesOf(flags: ExportFlags, command: Command): Pick<ExportOptions, "re
   };
 }
 
-/** Following has no other end, so being stopped is a success. */
-function untilStopped<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const stop = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM"])
-    process.once(name, () => stop.abort(new RunError(`${name} came before the export was whole, so there is none`)));
-  return work(stop.signal);
-}
-
 async function run(flags: ExportFlags, command: Command): Promise<void> {
   const stores = storesOf(flags, command);
   const [{ describeResult }, { exportModel }] = await Promise.all([
-    import("../export/export.js"),
-    import("../tools/export.js"),
+    import("../../export/export.js"),
+    import("../../tools/export.js"),
   ]);
   const options = { ...flags, ...stores, exportDoneFile: flags.exportDoneFile || undefined, ...reportersOf(flags) };
   const result = await (flags.follow ? untilStopped : interruptible)((signal) => exportModel({ ...options, signal }));

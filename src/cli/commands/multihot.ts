@@ -1,8 +1,10 @@
 import { dirname } from "node:path";
 import { Command, Option } from "commander";
-import { InputError } from "../base/errors.js";
-import { type DayFlags, interruptible, wholeNumbers, withDayFlags } from "./day-options.js";
-import { print, reportersOf } from "./output.js";
+import { InputError } from "../../base/errors.js";
+import { count } from "../../base/words.js";
+import { type DayFlags, wholeNumbers, withDayFlags } from "../flags/days.js";
+import { print, reportersOf } from "../output.js";
+import { interruptible } from "../signals.js";
 
 interface Flags extends DayFlags {
   inMemoryBinaryCriteoPath?: string;
@@ -16,10 +18,7 @@ interface Flags extends DayFlags {
 }
 
 async function run(flags: Flags): Promise<void> {
-  const [{ multihot }, { count }] = await Promise.all([
-    import("../datasets/criteo/multihot.js"),
-    import("../base/words.js"),
-  ]);
+  const { multihot } = await import("../../datasets/criteo/multihot.js");
   const {
     inMemoryBinaryCriteoPath: input,
     outputPath,

@@ -1,7 +1,7 @@
-// What the commands that write data share.
+// Flags of the commands that prepare Criteo's days.
 import { type Command, InvalidArgumentError } from "commander";
-import { type CommonFlags, wholeNumber, withCommonFlags } from "./options.js";
-import { speakOnEveryRank } from "./output.js";
+import { printOnEveryRank } from "../output.js";
+import { type CommonFlags, wholeNumber, withCommonFlags } from "./common.js";
 
 export interface DayFlags extends CommonFlags {
   rank?: number;
@@ -25,24 +25,7 @@ export function withDayFlags(command: Command, memoryUse: string): Command {
       .option("--world-size <w>", "how many processes share the days (default: the launcher's, or 1)", wholeNumber)
       .option("--memory-mb <n>", `memory for ${memoryUse} (default: 1024)`, wholeNumber)
       .option("--overwrite", "replace files that were made from other input or with other settings")
-      .hook("preAction", speakOnEveryRank),
+      .hook("preAction", printOnEveryRank),
     ["set", "checkpoint"],
   );
-}
-
-/** Lets `work` remove its unfinished files before Ctrl-C or SIGTERM ends the process. A second signal ends it at once. */
-export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const stop = new AbortController();
-  const release = (): void => void process.off("SIGINT", abort).off("SIGTERM", abort);
-  const abort = (name: NodeJS.Signals): void => {
-    release();
-    stop.abort(name);
-  };
-  process.on("SIGINT", abort).on("SIGTERM", abort);
-  try {
-    return await work(stop.signal);
-  } finally {
-    release();
-    if (stop.signal.aborted) process.kill(process.pid, stop.signal.reason);
-  }
 }

@@ -1,31 +1,31 @@
 import { Command } from "commander";
-import { configOf } from "./config.js";
-import { type RowFlags, rowAccessOf, withRowFlags } from "./export.js";
-import { type CommonFlags, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
+import { type AccessFlags, accessOf, withAccessFlags } from "../flags/access.js";
+import { type CommonFlags, withCommonFlags } from "../flags/common.js";
+import { configOf } from "../flags/config.js";
+import { print, reportersOf } from "../output.js";
 
 async function run(
   model: string,
   data: string[],
-  flags: CommonFlags & RowFlags & { group?: string; dump?: string },
+  flags: CommonFlags & AccessFlags & { group?: string; dump?: string },
 ): Promise<void> {
   const [{ evaluate }, { describeMetrics }] = await Promise.all([
-    import("../inference/evaluate.js"),
-    import("../metrics/metrics.js"),
+    import("../../inference/evaluate.js"),
+    import("../../metrics/metrics.js"),
   ]);
   const { checkpoint, threads, dump, group } = flags;
   const result = await evaluate(model, data, {
     checkpoint,
     threads,
     dump,
-    access: rowAccessOf(flags),
+    access: accessOf(flags),
     config: await configOf(flags, { data: { group } }),
     ...reportersOf(flags),
   });
   print(flags, result, [`${describeMetrics(result, "full")}.`]);
 }
 
-export const evalCommand = withRowFlags(
+export const evalCommand = withAccessFlags(
   withCommonFlags(
     new Command("eval")
       .description("measure a model on every row of some data")

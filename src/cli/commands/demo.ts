@@ -1,10 +1,10 @@
 import { Command } from "commander";
-import { type CommonFlags, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
-import { summaryOf } from "./summary.js";
+import { type CommonFlags, withCommonFlags } from "../flags/common.js";
+import { print, reportersOf } from "../output.js";
+import { summaryOf } from "../summary.js";
 
 async function run(flags: CommonFlags & { out?: string; overwrite?: boolean }): Promise<void> {
-  const { demo } = await import("../tools/demo.js");
+  const { demo } = await import("../../tools/demo.js");
   const { out, overwrite, threads } = flags;
   const result = await demo({ out, overwrite, threads, ...reportersOf(flags) });
   print(flags, result, [

@@ -1,16 +1,16 @@
 import { Command } from "commander";
-import { RunError } from "../base/errors.js";
-import { count } from "../base/words.js";
-import type { RunTaskResult } from "../compat/recsdk/run-task.js";
-import { configOf } from "./config.js";
-import { type CommonFlags, withCommonFlags } from "./options.js";
-import { print, reportersOf } from "./output.js";
-import { stopOnSignals } from "./signals.js";
-import { summaryOf } from "./summary.js";
+import { RunError } from "../../base/errors.js";
+import { count } from "../../base/words.js";
+import type { RunTaskResult } from "../../compat/recsdk/run-task.js";
+import { type CommonFlags, withCommonFlags } from "../flags/common.js";
+import { configOf } from "../flags/config.js";
+import { print, reportersOf } from "../output.js";
+import { stopOnSignals } from "../signals.js";
+import { summaryOf } from "../summary.js";
 
 async function linesOf(result: RunTaskResult): Promise<string[]> {
   if (result.mode !== "predict") return summaryOf(result);
-  const { describeMetrics } = await import("../metrics/metrics.js");
+  const { describeMetrics } = await import("../../metrics/metrics.js");
   return [
     `Wrote ${count(result.rows, "prediction")} of step ${result.steps} to ${result.predictions}.`,
     `Evaluation: ${describeMetrics(result.eval)}.`,
@@ -24,7 +24,7 @@ async function run(flags: CommonFlags & { path: string; out?: string; resume?: b
   const afterStep = (): void => {
     hasStepped = true;
   };
-  const { runTask } = await import("../compat/recsdk/run-task.js");
+  const { runTask } = await import("../../compat/recsdk/run-task.js");
   const { path, out, resume, threads } = flags;
   const overrides = await configOf(flags);
   const options = { out, resume, threads, overrides, signal, hooks: { afterStep }, ...reporters };

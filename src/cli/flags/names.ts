@@ -1,4 +1,4 @@
-import type { FlagNames } from "../base/option-names.js";
+import type { FlagNames } from "../../base/option-names.js";
 
 /** The flag that a message names for each of the library's options. */
 export const FLAG_NAMES: FlagNames = {
