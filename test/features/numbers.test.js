@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { RAW, range, readCells, refusal } from "./support.js";
+import { RAW, range, readCells, refusal } from "../data/support.js";
 
 const near = (values) => values.map((value) => expect.closeTo(value, 5));
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { inspect, train } from "../../dist/index.js";
+import { hashed, lines, open, range, read, refusal, saved } from "../data/support.js";
 import { probabilities, scratch, sharedPath } from "../support/run.js";
-import { hashed, lines, open, range, read, refusal, saved } from "./support.js";
 
 const scattered = (row) => (row * 7919) % 10_007;
 const few = (row) => scattered(row) % 5;
@@ -47,7 +47,7 @@ test("a long tail gets a logarithm, and other numbers are standardized", async (
   expect(await transformOf(scattered)).toBe("standardize");
 });
 
-test("the config overrules a guess", async () => {
+test("the config overrides what would be inferred", async () => {
   const { features } = await open(saved(column("id", (row) => row)), { features: { ID: { type: "id" } } });
   expect(features).toEqual({ id: { type: "id" } });
 });
