@@ -5,7 +5,7 @@ export type { Log } from "./base/words.js";
 export type { CheckpointChoice } from "./checkpoint/open.js";
 export type { SaveOptions } from "./checkpoint/run-folder.js";
 export { readConfig } from "./compat/config-file.js";
-export { applyPreset, type PresetOptions } from "./compat/recsdk/preset.js";
+export { applyPreset, type PresetOptions } from "./compat/recsdk/apply-preset.js";
 export type { PresetName } from "./compat/recsdk/presets.js";
 export { type RunTaskOptions, type RunTaskResult, runTask } from "./compat/recsdk/run-task.js";
 export type { Config } from "./config/schema.js";

@@ -39,6 +39,6 @@ export async function trainingOf(
   }
   const out = flags.out ?? modelDir;
   if (flags.preset === undefined) return { config: mergeConfigs(config, overrides), out };
-  const { applyPreset } = await import("../../compat/recsdk/preset.js");
+  const { applyPreset } = await import("../../compat/recsdk/apply-preset.js");
   return { config: await applyPreset(flags.preset as PresetName, { config, overrides, log }), out };
 }

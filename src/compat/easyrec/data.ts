@@ -4,7 +4,7 @@ import { name } from "../../base/setting-types.js";
 import { listOf, quote, suggest } from "../../base/words.js";
 import type { DataConfig } from "../../data/settings.js";
 import { dataSchema } from "../../data/settings.js";
-import { flag, type Message } from "./message.js";
+import { type PipelineBlock, protoBool } from "./block.js";
 
 const MAX_NAMES = 10_000;
 const FIELD_TYPES = ["INT32", "INT64", "STRING", "FLOAT", "DOUBLE", "BOOL"] as const;
@@ -13,29 +13,29 @@ const TEXT_INPUTS = ["CSVInput", "CSVInputV2", "CSVInputEx"];
 const NAMED_INPUTS = ["TFRecordInput", "ParquetInput", "ParquetInputV2", "ParquetInputV3"];
 
 /** Each column's `input_fields`, in the order of a file without a header. */
-export type Columns = ReadonlyMap<string, Message>;
+export type InputFields = ReadonlyMap<string, PipelineBlock>;
 
 /** The names under `key`, with `f[1-3]` standing for f1, f2 and f3. */
-export function expandedNames(message: Message, key: string): string[] {
+export function expandedNames(block: PipelineBlock, key: string): string[] {
   const names: string[] = [];
-  for (const written of message.values(key, name)) {
+  for (const written of block.values(key, name)) {
     const [, prefix, first, last] = /^([A-Za-z_]+)\[(\d{1,9})-(\d{1,9})\]$/.exec(written) ?? [];
     const length = prefix === undefined ? 1 : Number(last) - Number(first) + 1;
-    if (length < 1) message.refuse(key, `is ${quote(written)}; put the lower number first`);
-    requireFewNames(message, key, names.length + length);
+    if (length < 1) block.refuse(key, `is ${quote(written)}; put the lower number first`);
+    requireFewNames(block, key, names.length + length);
     if (prefix === undefined) names.push(written);
     else names.push(...Array.from({ length }, (_, at) => `${prefix}${Number(first) + at}`));
   }
   return names;
 }
 
-export function requireFewNames(message: Message, key: string, count: number): void {
-  if (count > MAX_NAMES) message.refuse(key, "makes more names than the limit of 10,000; join ids into tag features");
+export function requireFewNames(block: PipelineBlock, key: string, count: number): void {
+  if (count > MAX_NAMES) block.refuse(key, "makes more names than the limit of 10,000; join ids into tag features");
 }
 
-export function readColumns(data: Message): Columns {
-  const columns = new Map<string, Message>();
-  const expands = data.value("auto_expand_input_fields", flag);
+export function readColumns(data: PipelineBlock): InputFields {
+  const columns = new Map<string, PipelineBlock>();
+  const expands = data.value("auto_expand_input_fields", protoBool);
   for (const field of data.blocks("input_fields")) {
     const names = expands ? expandedNames(field, "input_name") : field.values("input_name", name);
     if (names.length === 0) field.refuse("input_name", "is missing; add it");
@@ -53,20 +53,17 @@ export function readColumns(data: Message): Columns {
   return columns;
 }
 
-export function requireField(message: Message, key: string, column: string, columns: Columns): string {
+export function requireField(block: PipelineBlock, key: string, column: string, columns: InputFields): string {
   if (columns.has(column)) return column;
-  return message.refuse(
-    key,
-    `is ${quote(column)}, which no input_fields names; ${suggest(column, [...columns.keys()])}`,
-  );
+  return block.refuse(key, `is ${quote(column)}, which no input_fields names; ${suggest(column, [...columns.keys()])}`);
 }
 
-export function fieldNamed(message: Message, key: string, columns: Columns): string | undefined {
-  const column = message.value(key, z.string());
-  return column ? requireField(message, key, column, columns) : undefined;
+export function fieldNamed(block: PipelineBlock, key: string, columns: InputFields): string | undefined {
+  const column = block.value(key, z.string());
+  return column ? requireField(block, key, column, columns) : undefined;
 }
 
-function readPaths(pipeline: Message, key: string): string[] | undefined {
+function readPaths(pipeline: PipelineBlock, key: string): string[] | undefined {
   const paths = (pipeline.value(key, z.string()) ?? "").split(",").flatMap((path) => path.trim() || []);
   const remote = paths.filter((path) => /^[a-z]\w*:\/\//i.test(path));
   if (remote.length > 0) pipeline.leave(key, "recloom reads local files; name a copy on the command line");
@@ -74,7 +71,7 @@ function readPaths(pipeline: Message, key: string): string[] | undefined {
 }
 
 /** Every evaluation gives the AUC; a grouped one needs its column. */
-function readGroup(evaluation: Message, columns: Columns): string | undefined {
+function readGroup(evaluation: PipelineBlock, columns: InputFields): string | undefined {
   let group: string | undefined;
   for (const metric of evaluation.blocks("metrics_set")) {
     metric.block("auc");
@@ -83,11 +80,11 @@ function readGroup(evaluation: Message, columns: Columns): string | undefined {
   return group;
 }
 
-export function readData(pipeline: Message, data: Message, columns: Columns): DataConfig {
+export function readData(pipeline: PipelineBlock, data: PipelineBlock, columns: InputFields): DataConfig {
   const input = data.value("input_type", name) ?? "CSVInput";
   if (![...TEXT_INPUTS, ...NAMED_INPUTS].includes(input))
     data.leave("input_type", `recloom reads files, as with ${listOf(["CSVInput", ...NAMED_INPUTS.slice(0, 2)])}`);
-  const hasNames = data.value("with_header", flag) || NAMED_INPUTS.includes(input);
+  const hasNames = data.value("with_header", protoBool) || NAMED_INPUTS.includes(input);
   if (hasNames)
     data.remark("input_fields", 'other columns of the files become features too, unless their type is set to "ignore"');
   data.leave("shuffle_buffer_size", "data.shuffle_rows is chosen from the data");
@@ -98,7 +95,7 @@ export function readData(pipeline: Message, data: Message, columns: Columns): Da
     delimiter: data.value("separator", dataSchema.shape.delimiter.unwrap()),
     weight: fieldNamed(data, "sample_weight", columns),
     group: readGroup(pipeline.block("eval_config"), columns),
-    shuffle_rows: data.value("shuffle", flag) === false ? 0 : undefined,
-    bad_rows: data.value("ignore_error", flag) ? "skip" : undefined,
+    shuffle_rows: data.value("shuffle", protoBool) === false ? 0 : undefined,
+    bad_rows: data.value("ignore_error", protoBool) ? "skip" : undefined,
   };
 }

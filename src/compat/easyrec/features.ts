@@ -5,9 +5,9 @@ import { name, whole } from "../../base/setting-types.js";
 import { quote, suggest } from "../../base/words.js";
 import type { TableConfig } from "../../embedding/settings.js";
 import { type FeatureConfig, featureSchema } from "../../features/settings.js";
-import { type Columns, expandedNames, requireFewNames, requireField } from "./data.js";
-import type { Message } from "./message.js";
-import type { Group, ModelPart } from "./model.js";
+import type { PipelineBlock } from "./block.js";
+import { expandedNames, type InputFields, requireFewNames, requireField } from "./data.js";
+import type { GroupBlock, ModelPart } from "./model.js";
 
 const QUANTILES = 32;
 const TYPES = ["IdFeature", "TagFeature", "RawFeature"];
@@ -16,19 +16,19 @@ const { separator } = featureSchema.shape;
 interface Declared {
   name: string;
   inputs: string[];
-  block: Message;
+  block: PipelineBlock;
 }
 
 export interface FeaturePart {
   features: Map<string, FeatureConfig>;
   /** The key in `features` of each of EasyRec's features that is carried over. */
   keys: Map<string, string>;
-  /** The most common width, which `features` leaves unsaid. */
+  /** The most common width, which becomes the model's default and is left out of `features`. */
   dim: number | undefined;
   tables: Map<string, TableConfig>;
 }
 
-function declaredFeatures(pipeline: Message): Map<string, Declared> {
+function declaredFeatures(pipeline: PipelineBlock): Map<string, Declared> {
   const declared = new Map<string, Declared>();
   for (const block of [...pipeline.blocks("feature_configs"), ...pipeline.block("feature_config").blocks("features")]) {
     const inputs = block.values("input_names", name);
@@ -46,27 +46,25 @@ function declaredFeatures(pipeline: Message): Map<string, Declared> {
 }
 
 /** EasyRec's edges hold for the value once `min_val` and `max_val` have scaled it. */
-function readEdges(block: Message): number[] | undefined {
-  const [least, most] = ["min_val", "max_val"].map((key) => block.value(key, z.number()) ?? 0);
-  const stated = block.values("boundaries", z.number());
-  const even = stated.length === 0 && most > least ? (block.value("num_buckets", whole(0, 10_000)) ?? 0) : 0;
-  const edges = even > 1 ? Array.from({ length: even }, (_, at) => at / even) : stated;
+function readEdges(block: PipelineBlock): number[] | undefined {
+  const [min, max] = ["min_val", "max_val"].map((key) => block.value(key, z.number()) ?? 0);
+  const boundaries = block.values("boundaries", z.number());
+  const even = boundaries.length === 0 && max > min ? (block.value("num_buckets", whole(0, 10_000)) ?? 0) : 0;
+  const edges = even > 1 ? Array.from({ length: even }, (_, at) => at / even) : boundaries;
   if (edges.length > 0)
-    return [...new Set(edges.map((edge) => (most > least ? least + edge * (most - least) : edge)))].sort(
-      (a, b) => a - b,
-    );
+    return [...new Set(edges.map((edge) => (max > min ? min + edge * (max - min) : edge)))].sort((a, b) => a - b);
   for (const key of ["min_val", "max_val"]) block.leave(key, "the number's transform is chosen from the data");
   return undefined;
 }
 
-function readLookUp(block: Message): FeatureConfig {
+function readLookUp(block: PipelineBlock): FeatureConfig {
   return {
     table: block.value("embedding_name", z.string()) || undefined,
     dim: block.value("embedding_dim", whole(0, 4096)) || undefined,
   };
 }
 
-function readNumber(block: Message, numbers: Group["numbers"]): FeatureConfig {
+function readNumber(block: PipelineBlock, numbers: GroupBlock["numbers"]): FeatureConfig {
   const buckets = readEdges(block);
   if (buckets) return { type: "number", buckets, ...readLookUp(block) };
   if (numbers === "dense") {
@@ -78,13 +76,16 @@ function readNumber(block: Message, numbers: Group["numbers"]): FeatureConfig {
     block.remark("feature_type", "a RawFeature without boundaries or embedding_dim is standardised");
     return { type: "number", transform: "standardize" };
   }
-  block.remark("feature_type", "a RawFeature without boundaries gets a row for each bucket, not one that it scales");
+  block.remark(
+    "feature_type",
+    "a RawFeature without boundaries gets an embedding for each bucket, not one that it scales",
+  );
   return { type: "number", buckets: numbers === "quantiles" ? QUANTILES : undefined, ...lookUp };
 }
 
-function readIds(block: Message, isList: boolean): FeatureConfig {
+function readIds(block: PipelineBlock, isList: boolean): FeatureConfig {
   for (const key of ["hash_bucket_size", "num_buckets", "vocab_file", "vocab_list"])
-    block.leave(key, "every id gets a row of its own");
+    block.leave(key, "every id gets an embedding of its own");
   const combiner = block.value("combiner", z.enum(["sum", "mean", "sqrtn"]));
   if (!isList) return { type: "id", ...readLookUp(block) };
   if (combiner === "sqrtn") block.leave("combiner", "the mean is taken");
@@ -94,13 +95,13 @@ function readIds(block: Message, isList: boolean): FeatureConfig {
 }
 
 /** An empty number is 0, unless its field says otherwise. */
-function readMissing(field: Message | undefined): FeatureConfig["missing"] {
+function readMissing(field: PipelineBlock | undefined): FeatureConfig["missing"] {
   if (Number(field?.value("default_val", z.string()) ?? 0) === 0) return "zero";
   field?.leave("default_val", "an empty cell is read as missing");
   return "own";
 }
 
-export function readEmbeddingVariable(parent: Message): TableConfig {
+export function readEmbeddingVariable(parent: PipelineBlock): TableConfig {
   const block = parent.block("ev_params");
   return {
     access_threshold: block.value("filter_freq", whole(0)) || undefined,
@@ -108,12 +109,12 @@ export function readEmbeddingVariable(parent: Message): TableConfig {
   };
 }
 
-/** Adds the feature and returns nothing, or returns why it is left out. */
-function carry(
+/** Returns why the feature is left out, or undefined if it was added. */
+function addFeature(
   part: FeaturePart,
   { name: title, inputs, block }: Declared,
-  group: Group,
-  columns: Columns,
+  group: GroupBlock,
+  columns: InputFields,
 ): string | undefined {
   const type = block.value("feature_type", name) ?? "IdFeature";
   const [column] = inputs;
@@ -138,9 +139,9 @@ function carry(
   return undefined;
 }
 
-export function readFeatures(pipeline: Message, model: ModelPart, columns: Columns): FeaturePart {
+export function readFeatures(pipeline: PipelineBlock, model: ModelPart, columns: InputFields): FeaturePart {
   const declared = declaredFeatures(pipeline);
-  const groupOf = new Map<string, Group>();
+  const groupOf = new Map<string, GroupBlock>();
   for (const group of model.groups) {
     for (const title of group.names) {
       const remedy = (): string => suggest(title, [...declared.keys()]);
@@ -154,7 +155,9 @@ export function readFeatures(pipeline: Message, model: ModelPart, columns: Colum
   for (const feature of declared.values()) {
     const { name: title, inputs, block } = feature;
     const group = groupOf.get(title);
-    const reason = group ? carry(part, feature, group, columns) : `${quote(title)} is in no group that the model reads`;
+    const reason = group
+      ? addFeature(part, feature, group, columns)
+      : `${quote(title)} is in no group that the model reads`;
     if (reason === undefined) requireField(block, "input_names", inputs[0], columns);
     else if (!group && used.has(block)) block.remark("shared_names", reason);
     else block.drop(reason);

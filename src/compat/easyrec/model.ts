@@ -4,11 +4,11 @@ import { mostCommon } from "../../base/arrays.js";
 import { amount, fraction, layers, name, whole } from "../../base/setting-types.js";
 import { listOf, quote } from "../../base/words.js";
 import type { ModelSettings } from "../../config/schema.js";
-import { type Columns, expandedNames, fieldNamed, requireField } from "./data.js";
-import { flag, type Message } from "./message.js";
+import { type PipelineBlock, protoBool } from "./block.js";
+import { expandedNames, fieldNamed, type InputFields, requireField } from "./data.js";
 
-export interface Group {
-  block: Message;
+export interface GroupBlock {
+  block: PipelineBlock;
   names: string[];
   /**
    * What a number without boundaries becomes: a dense input, the model's own buckets, `either` of those by whether it
@@ -20,32 +20,32 @@ export interface Group {
 export interface ModelPart {
   model: Partial<ModelSettings>;
   labels: string[];
-  groups: Group[];
+  groups: GroupBlock[];
   /** Of the models with a wide part. */
-  sides?: { wide: Group; deep: Group };
+  wideAndDeep?: { wide: GroupBlock; deep: GroupBlock };
   denseDecay: number;
 }
 
 interface Dnn {
-  block: Message;
+  block: PipelineBlock;
   units: number[];
   dropouts: number[];
 }
 
 class ModelReader {
   readonly #dnns: Dnn[] = [];
-  readonly #groups: Map<string, Message>;
-  readonly groups = new Map<string, Group>();
+  readonly #groups: Map<string, PipelineBlock>;
+  readonly groups = new Map<string, GroupBlock>();
 
   constructor(
-    private readonly config: Message,
-    readonly own: Message,
+    private readonly config: PipelineBlock,
+    readonly own: PipelineBlock,
   ) {
     const blocks = config.blocks("feature_groups");
     this.#groups = new Map(blocks.map((block) => [block.value("group_name", name) ?? "", block]));
   }
 
-  group(title: string, numbers: Group["numbers"]): Group {
+  group(title: string, numbers: GroupBlock["numbers"]): GroupBlock {
     const block = this.#groups.get(title);
     if (!block) this.config.refuse("feature_groups", `has none named ${quote(title)}, which the model reads; add it`);
     block.accept("wide_deep", title === "wide" ? "WIDE" : "DEEP");
@@ -59,20 +59,20 @@ class ModelReader {
       if (!this.groups.has(title)) block.drop(`the model does not read the group ${quote(title)}`);
   }
 
-  dnn(parent: Message, key: string): number[] {
+  dnn(parent: PipelineBlock, key: string): number[] {
     const block = parent.block(key);
     const units = block.values("hidden_units", layers.element);
     if (!layers.safeParse(units).success)
       block.refuse("hidden_units", "has more layers than the limit of 32; drop some");
     for (const relu of ["relu", "tf.nn.relu"]) block.accept("activation", relu, "layers use ReLU");
-    if (units.length > 0 && block.value("use_bn", flag) !== false)
+    if (units.length > 0 && block.value("use_bn", protoBool) !== false)
       block.remark("use_bn", "there is no batch normalisation, which EasyRec has by default");
     this.#dnns.push({ block, units, dropouts: block.values("dropout_ratio", fraction) });
     return units;
   }
 
-  /** Experts, and towers, all have one shape here: the first's. */
-  alike(parents: Message[]): number[] {
+  /** recloom gives all experts the same layers, and all towers too, so the first one's are used. */
+  commonLayers(parents: PipelineBlock[]): number[] {
     const shapes = parents.map((parent) => this.dnn(parent, "dnn"));
     for (const [at, parent] of parents.entries())
       if (String(shapes[at]) !== String(shapes[0]))
@@ -80,7 +80,7 @@ class ModelReader {
     return shapes[0];
   }
 
-  /** One share serves every layer: the most common. */
+  /** recloom has one dropout rate for all layers, so the most common one is used. */
   dropout(): number {
     const shares = ({ units, dropouts }: Dnn): number[] => units.map((_, at) => dropouts[at] ?? 0);
     const common = mostCommon(this.#dnns.flatMap(shares)) ?? 0;
@@ -90,9 +90,9 @@ class ModelReader {
   }
 }
 
-type Reading = Pick<ModelPart, "model" | "sides"> & { towers?: Message[] };
+type ModelShape = Pick<ModelPart, "model" | "wideAndDeep"> & { towers?: PipelineBlock[] };
 
-function dlrm(reader: ModelReader): Reading {
+function dlrm(reader: ModelReader): ModelShape {
   const { own } = reader;
   reader.group("dense", "dense");
   reader.group("sparse", "quantiles");
@@ -100,7 +100,7 @@ function dlrm(reader: ModelReader): Reading {
   if (own.value("arch_interaction_op", z.enum(["dot", "cat"])) === "cat")
     return { model: { type: "dcnv2", cross_layers: 0, ...shape } };
   own.accept("arch_interaction_itself", false, "a feature is multiplied only with the others");
-  if (!own.value("arch_with_dense_feature", flag))
+  if (!own.value("arch_with_dense_feature", protoBool))
     own.remark(
       "arch_with_dense_feature",
       "the top layers always see the bottom's output, which EasyRec's by default do not",
@@ -113,19 +113,19 @@ function finalLayers(reader: ModelReader): number[] | undefined {
   return units.length > 0 ? units : undefined;
 }
 
-function wideAnd(type: "deepfm" | "widedeep"): (reader: ModelReader) => Reading {
+function wideAnd(type: "deepfm" | "widedeep"): (reader: ModelReader) => ModelShape {
   return (reader) => {
     const { own } = reader;
     own.accept("wide_output_dim", 1, "an id has one wide weight");
     own.leave("wide_regularization", "EasyRec does not use it either");
     return {
       model: { type, hidden: reader.dnn(own, "dnn"), final_hidden: finalLayers(reader) },
-      sides: { wide: reader.group("wide", "buckets"), deep: reader.group("deep", "buckets") },
+      wideAndDeep: { wide: reader.group("wide", "buckets"), deep: reader.group("deep", "buckets") },
     };
   };
 }
 
-function dcn(reader: ModelReader): Reading {
+function dcn(reader: ModelReader): ModelShape {
   const [deep, cross] = ["deep_tower", "cross_tower"].map((key) => reader.own.block(key));
   reader.group("all", "either");
   for (const tower of [deep, cross]) tower.accept("input", "all", 'both towers read the group "all"');
@@ -133,14 +133,14 @@ function dcn(reader: ModelReader): Reading {
   return { model: { type: "dcn", hidden: reader.dnn(deep, "dnn"), cross_layers, final_hidden: finalLayers(reader) } };
 }
 
-function mmoe(reader: ModelReader): Reading {
+function mmoe(reader: ModelReader): ModelShape {
   const { own } = reader;
   reader.group("all", "either");
   const listed = own.has("expert_dnn") ? [] : own.blocks("experts");
   const towers = own.blocks("task_towers");
   for (const expert of listed) expert.value("expert_name", name);
   const experts = listed.length || own.value("num_expert", whole(1, 64));
-  const expert_hidden = listed.length > 0 ? reader.alike(listed) : reader.dnn(own, "expert_dnn");
+  const expert_hidden = listed.length > 0 ? reader.commonLayers(listed) : reader.dnn(own, "expert_dnn");
   if (!experts || expert_hidden.length === 0) own.refuse("", "has no experts; give expert_dnn and num_expert");
   if (towers.length < 2) own.refuse("task_towers", "must be given for two labels or more; add one, or use DCN");
   for (const tower of towers) {
@@ -149,10 +149,10 @@ function mmoe(reader: ModelReader): Reading {
     for (const metric of tower.blocks("metrics_set")) metric.block("auc");
     requireBinary(tower);
   }
-  return { model: { type: "mmoe", experts, expert_hidden, hidden: reader.alike(towers) }, towers };
+  return { model: { type: "mmoe", experts, expert_hidden, hidden: reader.commonLayers(towers) }, towers };
 }
 
-function requireBinary(block: Message): void {
+function requireBinary(block: PipelineBlock): void {
   const loss = block.value("loss_type", name) ?? "CLASSIFICATION";
   if (loss.endsWith("L2_LOSS")) block.refuse("loss_type", "asks for regression; recloom predicts labels of 0 and 1");
   if (loss !== "CLASSIFICATION") block.leave("loss_type", "the loss is binary cross-entropy");
@@ -161,7 +161,7 @@ function requireBinary(block: Message): void {
 }
 
 /** Each class's block, its reader, and its default `l2_regularization`. */
-const CLASSES = new Map<string, [string, (reader: ModelReader) => Reading, number]>([
+const CLASSES = new Map<string, [string, (reader: ModelReader) => ModelShape, number]>([
   ["DLRM", ["dlrm", dlrm, 1e-5]],
   ["DeepFM", ["deepfm", wideAnd("deepfm"), 1e-4]],
   ["DCN", ["dcn", dcn, 1e-4]],
@@ -169,7 +169,7 @@ const CLASSES = new Map<string, [string, (reader: ModelReader) => Reading, numbe
   ["MMoE", ["mmoe", mmoe, 1e-4]],
 ]);
 
-function readLabels(data: Message, towers: Message[] | undefined, columns: Columns): string[] {
+function readLabels(data: PipelineBlock, towers: PipelineBlock[] | undefined, columns: InputFields): string[] {
   const fields = data.values("label_fields", name).map((field) => requireField(data, "label_fields", field, columns));
   if (fields.length < (towers?.length ?? 1)) data.refuse("label_fields", "is missing; give one for each label");
   const labels = towers?.map((tower, at) => fieldNamed(tower, "label_name", columns) ?? fields[at]) ?? [fields[0]];
@@ -177,7 +177,7 @@ function readLabels(data: Message, towers: Message[] | undefined, columns: Colum
   return labels;
 }
 
-export function readModel(config: Message, data: Message, columns: Columns): ModelPart {
+export function readModel(config: PipelineBlock, data: PipelineBlock, columns: InputFields): ModelPart {
   const title = config.value("model_class", name);
   const known = CLASSES.get(title ?? "");
   if (!known) {
@@ -188,14 +188,14 @@ export function readModel(config: Message, data: Message, columns: Columns): Mod
   if (!config.has(key)) config.refuse(key, `is missing; add the block, which ${title} needs`);
   requireBinary(config);
   const reader = new ModelReader(config, config.block(key));
-  const { model, sides, towers } = read(reader);
+  const { model, wideAndDeep, towers } = read(reader);
   reader.dropOtherGroups();
   const { own } = reader;
   return {
     model: { ...model, dropout: reader.dropout() },
     labels: readLabels(data, towers, columns),
     groups: [...reader.groups.values()],
-    sides,
+    wideAndDeep,
     denseDecay: own.value("dense_regularization", amount) ?? own.value("l2_regularization", amount) ?? defaultDecay,
   };
 }

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { amount, fraction, whole } from "../../base/setting-types.js";
 import type { Config } from "../../config/schema.js";
 import type { OptimizerConfig } from "../../optim/settings.js";
-import { flag, type Message } from "./message.js";
+import { type PipelineBlock, protoBool } from "./block.js";
 
 const DEFAULT_RATE = 0.002;
 
@@ -13,7 +13,7 @@ interface Rate {
   schedule?: Config["schedule"];
 }
 
-function exponential(block: Message): Rate {
+function exponential(block: PipelineBlock): Rate {
   const lr = block.value("initial_learning_rate", amount) ?? DEFAULT_RATE;
   const burnIn = block.value("burnin_steps", whole(0)) ?? 0;
   // Without a rate of its own, the burn-in only puts the decay off.
@@ -25,43 +25,43 @@ function exponential(block: Message): Rate {
     decay: "exponential",
     decay_steps: block.value("decay_steps", whole(1)) ?? 4_000_000,
     decay_rate: block.value("decay_factor", z.number().positive().max(1)) ?? 0.95,
-    staircase: block.value("staircase", flag) ?? true,
-    min_factor: shareOf(block.value("min_learning_rate", amount), lr),
+    staircase: block.value("staircase", protoBool) ?? true,
+    min_factor: minFactor(block.value("min_learning_rate", amount), lr),
   } as const;
   return { lr, schedule };
 }
 
-function shareOf(least: number | undefined, lr: number): number {
-  return least ? Math.min(1, Number((least / lr).toPrecision(12))) : 0;
+function minFactor(min: number | undefined, lr: number): number {
+  return min ? Math.min(1, Number((min / lr).toPrecision(12))) : 0;
 }
 
-function polynomial(block: Message): Rate {
+function polynomial(block: PipelineBlock): Rate {
   const lr = block.value("learning_rate_base", amount);
   const power = block.value("power", amount) ?? 1;
   if (power !== 1 && power !== 2) block.leave("power", `it is taken as ${power < 1.5 ? 1 : 2}`);
-  const min_factor = shareOf(block.value("end_learning_rate", amount), lr ?? DEFAULT_RATE);
+  const min_factor = minFactor(block.value("end_learning_rate", amount), lr ?? DEFAULT_RATE);
   if (min_factor > 0) block.leave("end_learning_rate", "the rate falls towards 0, and stays at this once it is there");
   const decay_steps = block.value("total_steps", whole(1));
   return { lr, schedule: { warmup_steps: 0, decay: power < 1.5 ? "linear" : "quadratic", decay_steps, min_factor } };
 }
 
-/** Only the base rate of a decay that recloom lacks. */
-function steady(key: string): (block: Message) => Rate {
+/** For a decay that recloom lacks, only the base rate is kept. */
+function withoutDecay(key: string): (block: PipelineBlock) => Rate {
   return (block) => {
     block.remark("", "the rate stays at its base");
     return { lr: block.value(key, amount) ?? DEFAULT_RATE };
   };
 }
 
-const RATES: Record<string, (block: Message) => Rate> = {
+const RATES: Record<string, (block: PipelineBlock) => Rate> = {
   constant_learning_rate: (block) => ({ lr: block.value("learning_rate", amount) ?? DEFAULT_RATE }),
   exponential_decay_learning_rate: exponential,
   poly_decay_learning_rate: polynomial,
-  cosine_decay_learning_rate: steady("learning_rate_base"),
-  manual_step_learning_rate: steady("initial_learning_rate"),
+  cosine_decay_learning_rate: withoutDecay("learning_rate_base"),
+  manual_step_learning_rate: withoutDecay("initial_learning_rate"),
 };
 
-type OptimizerReader = (block: Message) => OptimizerConfig;
+type OptimizerReader = (block: PipelineBlock) => OptimizerConfig;
 
 const adam: OptimizerReader = (block) => ({
   name: "adam",
@@ -74,7 +74,7 @@ const momentum: OptimizerReader = (block) => ({
   momentum: block.value("momentum_optimizer_value", fraction),
 });
 
-const accumulator = (block: Message): number => block.value("initial_accumulator_value", amount) ?? 0.1;
+const accumulator = (block: PipelineBlock): number => block.value("initial_accumulator_value", amount) ?? 0.1;
 
 function withoutDecoupledDecay(read: OptimizerReader): OptimizerReader {
   return (block) => {
@@ -99,12 +99,12 @@ const OPTIMIZERS: Record<string, OptimizerReader> = {
   },
 };
 
-interface Reading extends Pick<Rate, "schedule"> {
+interface OptimizerPart extends Pick<Rate, "schedule"> {
   optimizer: OptimizerConfig;
-  config: Message;
+  config: PipelineBlock;
 }
 
-function readOptimizer(config: Message): Reading {
+function readOptimizer(config: PipelineBlock): OptimizerPart {
   config.accept("use_moving_average", false);
   config.leave("rms_prop_optimizer", "recloom's default optimizer takes its place");
   const kind = Object.keys(OPTIMIZERS).find((key) => config.has(key));
@@ -116,16 +116,15 @@ function readOptimizer(config: Message): Reading {
   return { optimizer: { ...OPTIMIZERS[kind](block), lr }, schedule, config };
 }
 
-/** Two optimizers are for rows and layers; in WideAndDeep they are for the wide part and the rest, and three for each. */
+/** Of two optimizers, the first is for embeddings and the second for layers. In WideAndDeep a first one is for the wide part. */
 export function readOptimizers(
-  train: Message,
+  train: PipelineBlock,
   isWideDeep: boolean,
   decay: { dense: number; sparse: number },
 ): Pick<Config, "optimizer" | "schedule"> {
   const all = train.blocks("optimizer_config").map(readOptimizer);
-  const most = isWideDeep ? 3 : 2;
-  if (all.length > most)
-    train.refuse("optimizer_config", `is given ${all.length} times; give it at most ${most} times`);
+  const max = isWideDeep ? 3 : 2;
+  if (all.length > max) train.refuse("optimizer_config", `is given ${all.length} times; give it at most ${max} times`);
   const wide = isWideDeep && all.length > 1 ? all[0] : undefined;
   const [sparse, dense] = [all.at(wide ? 1 : 0), all.at(-1)];
   for (const { schedule, config } of all)

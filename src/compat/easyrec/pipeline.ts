@@ -1,13 +1,13 @@
-// EasyRec's pipeline.config as a config. Defaults that the file leaves unsaid are EasyRec's.
+// EasyRec's pipeline.config as a config. What the file leaves out gets EasyRec's default.
 import { z } from "zod";
 import { amount, whole } from "../../base/setting-types.js";
 import { quote } from "../../base/words.js";
 import { type Config, validateConfig } from "../../config/schema.js";
 import type { FeatureConfig } from "../../features/settings.js";
+import { PipelineBlock } from "./block.js";
 import { readColumns, readData } from "./data.js";
 import { type FeaturePart, readEmbeddingVariable, readFeatures } from "./features.js";
-import { Message } from "./message.js";
-import { type Group, readModel } from "./model.js";
+import { type GroupBlock, readModel } from "./model.js";
 import { readOptimizers } from "./optimizer.js";
 import { parseTextFormat } from "./text-format.js";
 
@@ -17,7 +17,7 @@ export interface Pipeline {
   notCarriedOver: string[];
 }
 
-function readTraining(train: Message, data: Message): Config["train"] {
+function readTraining(train: PipelineBlock, data: PipelineBlock): Config["train"] {
   const [steps, epochs] = [train.value("num_steps", whole(0)), data.value("num_epochs", whole(0))];
   if (!steps && !epochs) train.remark("num_steps", "EasyRec would train without end; recloom chooses when to stop");
   train.accept("sync_replicas", true, "ranks always step together");
@@ -29,7 +29,7 @@ function readTraining(train: Message, data: Message): Config["train"] {
   };
 }
 
-function readCheckpoints(train: Message): Config["checkpoint"] {
+function readCheckpoints(train: PipelineBlock): Config["checkpoint"] {
   const seconds = train.value("save_checkpoints_secs", whole(0));
   const deltas = train.block("incr_save_config");
   train.accept(
@@ -46,11 +46,11 @@ function readCheckpoints(train: Message): Config["checkpoint"] {
   };
 }
 
-/** Nothing, if the group has every feature. */
-function sideOf(group: Group | undefined, { keys }: FeaturePart): string[] | undefined {
-  const side = [...new Set(group?.names.flatMap((name) => keys.get(name) ?? []))];
-  if (group && side.length === 0) group.block.refuse("feature_names", "has no feature that recloom reads; add one");
-  return group && side.length < keys.size ? side : undefined;
+/** Undefined if the group has every feature. */
+function featuresOfGroup(group: GroupBlock | undefined, { keys }: FeaturePart): string[] | undefined {
+  const names = [...new Set(group?.names.flatMap((name) => keys.get(name) ?? []))];
+  if (group && names.length === 0) group.block.refuse("feature_names", "has no feature that recloom reads; add one");
+  return group && names.length < keys.size ? names : undefined;
 }
 
 /** Without undefined values and empty tables, as TOML would give it. */
@@ -64,11 +64,11 @@ function pruned(table: object): object {
 }
 
 export function importPipeline(text: string, source: string): Pipeline {
-  const pipeline = new Message(parseTextFormat(text, source), source);
+  const pipeline = new PipelineBlock(parseTextFormat(text, source), source);
   const [train, data, modelConfig] = ["train_config", "data_config", "model_config"].map((key) => pipeline.block(key));
   const columns = readColumns(data);
   const part = readModel(modelConfig, data, columns);
-  const { model, labels, sides } = part;
+  const { model, labels, wideAndDeep } = part;
   const used = readFeatures(pipeline, part, columns);
   const leaked = labels.find((label) => used.features.has(label));
   if (leaked) data.refuse("label_fields", `has ${quote(leaked)}, which is a feature too; take it out of the groups`);
@@ -82,8 +82,8 @@ export function importPipeline(text: string, source: string): Pipeline {
     model: {
       ...model,
       embedding_dim: used.dim,
-      wide_features: sideOf(sides?.wide, used),
-      deep_features: sideOf(sides?.deep, used),
+      wide_features: featuresOfGroup(wideAndDeep?.wide, used),
+      deep_features: featuresOfGroup(wideAndDeep?.deep, used),
     },
     train: readTraining(train, data),
     ...readOptimizers(train, model.type === "widedeep", decay),

@@ -4,16 +4,16 @@ import { quote } from "../../base/words.js";
 
 const DEEPEST_NESTING = 32;
 
-export interface Scalar {
+export interface TextScalar {
   text: string;
   quoted: boolean;
 }
 
 /** A list in brackets gives one field for each item. */
-export interface Field {
+export interface TextField {
   name: string;
   line: number;
-  value: Scalar | Field[];
+  value: TextScalar | TextField[];
 }
 
 const NAME = /[A-Za-z_]\w*/y;
@@ -88,7 +88,7 @@ class Parser {
     return Buffer.concat(parts).toString();
   }
 
-  #field(name: string, depth: number): Field {
+  #field(name: string, depth: number): TextField {
     const next = this.#peek();
     const line = this.#line;
     if (next === '"' || next === "'") return { name, line, value: { text: this.#string(), quoted: true } };
@@ -102,15 +102,15 @@ class Parser {
     return { name, line, value: { text: word[0], quoted: false } };
   }
 
-  #list(name: string, depth: number, into: Field[]): void {
+  #list(name: string, depth: number, into: TextField[]): void {
     while (!this.#take("]")) {
       into.push(this.#field(name, depth));
       if (!this.#take(",") && this.#peek() !== "]") this.#unexpected(`, or ] in the list ${name}`, "add one");
     }
   }
 
-  fields(depth: number, block?: { name: string; line: number; closer: string }): Field[] {
-    const fields: Field[] = [];
+  fields(depth: number, block?: { name: string; line: number; closer: string }): TextField[] {
+    const fields: TextField[] = [];
     while (block ? !this.#take(block.closer) : this.#peek() !== "") {
       if (block && this.#peek() === "")
         this.#fail(`the file ends inside ${block.name}, from line ${block.line}; add the missing ${block.closer}`);
@@ -128,7 +128,7 @@ class Parser {
 }
 
 /** `source` names the file in messages. Lines end in `\n`. */
-export function parseTextFormat(text: string, source: string): Field[] {
+export function parseTextFormat(text: string, source: string): TextField[] {
   return new Parser(text, source).fields(0);
 }
 

@@ -8,7 +8,7 @@ import { decodeText } from "../../data/formats/text/text-encoding.js";
 import { readConfigFile } from "../config-file.js";
 import { isPipeline } from "./text-format.js";
 
-/** By its first bytes. A pipe is not looked into, as that would use them up. */
+/** Judged by the first bytes. A pipe is not read, since those bytes would be lost. */
 export async function isPipelineFile(path: string): Promise<boolean> {
   try {
     if (!(await stat(path)).isFile()) return false;

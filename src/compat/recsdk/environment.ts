@@ -9,22 +9,23 @@ import type { Config } from "../../config/schema.js";
 import { OPTIMIZERS } from "../../optim/settings.js";
 import { stepsOfRows } from "./presets.js";
 
-/** By dotted key. `undefined` takes away what the config file says. */
-export type Settings = Record<string, string | number | boolean | undefined>;
+/** Config values by dotted key. `undefined` removes what the config file has for that key. */
+export type KeyValues = Record<string, string | number | boolean | undefined>;
 
-export interface Situation {
+/** What a variable's effect may depend on. */
+export interface VariableContext {
   launch: Launch;
   /** The config so far, flags included. */
   config: Config;
   flags: Config;
-  /** A task file's rows in memory, a rank. */
-  memoryRows: number | undefined;
-  rowBytes: number;
+  /** How many embeddings a task file keeps in memory on each rank. */
+  embeddingsInMemory: number | undefined;
+  embeddingBytes: number;
   firstIdColumn(): Promise<string | undefined>;
 }
 
-/** A variable's text, read as one kind of value or refused by name. */
-export class Value {
+/** An environment variable. Each method parses it as one kind of value, or throws an error that names it. */
+export class Variable {
   constructor(
     readonly name: string,
     readonly text: string,
@@ -40,17 +41,17 @@ export class Value {
       : Number.NaN;
   }
 
-  whole(least: number, most = 2 ** 31 - 1): number {
+  whole(min: number, max = 2 ** 31 - 1): number {
     const value = this.#decimal();
-    if (Number.isInteger(value) && value >= least && value <= most) return value;
-    return this.refuse(`give a whole number from ${least} to ${most}`);
+    if (Number.isInteger(value) && value >= min && value <= max) return value;
+    return this.refuse(`give a whole number from ${min} to ${max}`);
   }
 
-  amount(least = 0): number {
+  amount(min = 0): number {
     const value = this.#decimal();
-    return value >= least && value <= 1e30
+    return value >= min && value <= 1e30
       ? value
-      : this.refuse(`give a number from ${least} to 1e30, with a point as its decimal mark`);
+      : this.refuse(`give a number from ${min} to 1e30, with a point as its decimal mark`);
   }
 
   isOn(): boolean {
@@ -63,49 +64,49 @@ export class Value {
   }
 }
 
-/** Text tells why a variable sets nothing. */
-type Effect = (value: Value, situation: Situation) => Settings | string | Promise<Settings | string>;
+/** The keys that a variable sets, or a sentence on why it sets none. */
+type Effect = (variable: Variable, context: VariableContext) => KeyValues | string | Promise<KeyValues | string>;
 
-function dataPath(value: Value, { flags }: Situation): Settings {
+function dataPath(variable: Variable, { flags }: VariableContext): KeyValues {
   const find = (part: string): string | undefined => {
-    const folder = join(value.text, part);
+    const folder = join(variable.text, part);
     const hasFiles = existsSync(folder) && globSync("*.tfrecord", { cwd: folder }).length > 0;
     return hasFiles ? `${escapePath(folder)}/*.tfrecord` : undefined;
   };
   const [train, test] = [find("train"), find("test")];
   if (train === undefined && flags.data?.train === undefined)
-    value.refuse("name a folder with train/*.tfrecord and test/*.tfrecord");
+    variable.refuse("name a folder with train/*.tfrecord and test/*.tfrecord");
   return { ...(train && { "data.train": train }), ...(test && { "data.eval": test }) };
 }
 
-/** The rows of RecSDK's examples, a rank. */
+/** For each cache mode, the embeddings that RecSDK's examples keep on each rank: in memory, and on disk. */
 const VOCABULARY = { HBM: [24e6, 0], DDR: [24.5e6, 0], SSD: [2.1e6, 24e6] };
 
-function rowLimit(mode: keyof typeof VOCABULARY, { memoryRows, launch }: Situation): number {
+function maxEmbeddings(mode: keyof typeof VOCABULARY, { embeddingsInMemory, launch }: VariableContext): number {
   const [inMemory, onDisk] = VOCABULARY[mode];
-  return Math.min(2 ** 31 - 1, ((memoryRows ?? inMemory) + onDisk) * launch.size);
+  return Math.min(2 ** 31 - 1, ((embeddingsInMemory ?? inMemory) + onDisk) * launch.size);
 }
 
-function cacheMode(value: Value, situation: Situation): Settings {
-  const { config, memoryRows, rowBytes } = situation;
-  const mode = value.choice(["HBM", "DDR", "SSD"]);
+function cacheMode(variable: Variable, context: VariableContext): KeyValues {
+  const { config, embeddingsInMemory, embeddingBytes } = context;
+  const mode = variable.choice(["HBM", "DDR", "SSD"]);
   if (mode !== "SSD") return { "embedding.cache_mode": "memory" };
-  const megabytes = Math.ceil(((memoryRows ?? VOCABULARY.SSD[0]) * rowBytes) / 2 ** 20);
+  const megabytes = Math.ceil(((embeddingsInMemory ?? VOCABULARY.SSD[0]) * embeddingBytes) / 2 ** 20);
   return {
     "embedding.cache_mode": "ssd",
     "embedding.memory_mb": config.embedding?.memory_mb ?? megabytes,
-    ...(memoryRows !== undefined && { "embedding.max_rows": rowLimit(mode, situation) }),
+    ...(embeddingsInMemory !== undefined && { "embedding.max_rows": maxEmbeddings(mode, context) }),
   };
 }
 
-function expansion(value: Value, situation: Situation): Settings {
-  const { max_rows, cache_mode } = situation.config.embedding ?? {};
-  const limit = max_rows ?? rowLimit(cache_mode === "ssd" ? "SSD" : "DDR", situation);
-  return { "embedding.max_rows": value.isOn() ? undefined : limit };
+function expansion(variable: Variable, context: VariableContext): KeyValues {
+  const { max_rows, cache_mode } = context.config.embedding ?? {};
+  const limit = max_rows ?? maxEmbeddings(cache_mode === "ssd" ? "SSD" : "DDR", context);
+  return { "embedding.max_rows": variable.isOn() ? undefined : limit };
 }
 
-function admission(value: Value, { config: { data, embedding } }: Situation): Settings {
-  if (!value.isOn()) return { "embedding.access_threshold": undefined, "embedding.eviction_threshold": undefined };
+function admission(variable: Variable, { config: { data, embedding } }: VariableContext): KeyValues {
+  if (!variable.isOn()) return { "embedding.access_threshold": undefined, "embedding.eviction_threshold": undefined };
   return {
     "embedding.access_threshold": embedding?.access_threshold ?? 1000,
     "embedding.eviction_threshold": embedding?.eviction_threshold ?? 180,
@@ -113,53 +114,60 @@ function admission(value: Value, { config: { data, embedding } }: Situation): Se
   };
 }
 
-async function secondLookUp(value: Value, { config, firstIdColumn }: Situation): Promise<Settings | string> {
-  if (!value.isOn()) return "no second look-up is added";
+async function secondLookUp(
+  variable: Variable,
+  { config, firstIdColumn }: VariableContext,
+): Promise<KeyValues | string> {
+  if (!variable.isOn()) return "no second look-up is added";
   const column = await firstIdColumn();
-  if (column === undefined && config.data?.train === undefined) return "the saved model's look-ups stand";
-  if (column === undefined) value.refuse('no column is known to hold ids; give one type = "id" in [features]');
+  if (column === undefined && config.data?.train === undefined) return "the saved model keeps its look-ups";
+  if (column === undefined) variable.refuse('no column is known to hold ids; give one type = "id" in [features]');
   return { "features.second_look_up.column": column };
 }
 
 function scheduleKey(key: string): Effect {
-  return (value, { config }) => ({
-    [`schedule.${key}`]: stepsOfRows(value.whole(0, Number.MAX_SAFE_INTEGER), config.train?.batch_size as number),
+  return (variable, { config }) => ({
+    [`schedule.${key}`]: stepsOfRows(variable.whole(0, Number.MAX_SAFE_INTEGER), config.train?.batch_size as number),
   });
 }
 
-function agrees(value: Value, what: string, actual: number): string {
-  if (value.whole(0) !== actual) value.refuse(`${what} is ${actual}; unset it, or start the ranks with mpirun -n`);
+function agrees(variable: Variable, what: string, actual: number): string {
+  if (variable.whole(0) !== actual)
+    variable.refuse(`${what} is ${actual}; unset it, or start the ranks with mpirun -n`);
   return "agrees with the launch";
 }
 
-/** In the order of their use: later ones may depend on what earlier ones set. */
+/** They are applied in this order: later ones may depend on what earlier ones set. */
 export const VARIABLES: Record<string, Effect> = {
-  RANK_ID: (value, { launch }) => agrees(value, "this process's rank", launch.rank),
-  TRAIN_RANK_SIZE: (value, { launch }) => agrees(value, "the number of ranks", launch.size),
+  RANK_ID: (variable, { launch }) => agrees(variable, "this process's rank", launch.rank),
+  TRAIN_RANK_SIZE: (variable, { launch }) => agrees(variable, "the number of ranks", launch.size),
   DLRM_CRITEO_DATA_PATH: dataPath,
-  BATCH_SIZE: (value, { launch }) => ({
-    "train.batch_size": value.whole(1, Math.floor(2 ** 20 / launch.size)) * launch.size,
+  BATCH_SIZE: (variable, { launch }) => ({
+    "train.batch_size": variable.whole(1, Math.floor(2 ** 20 / launch.size)) * launch.size,
   }),
-  OPTIMIZER: (value) => {
-    const name = value.choice(OPTIMIZERS);
+  OPTIMIZER: (variable) => {
+    const name = variable.choice(OPTIMIZERS);
     return { "optimizer.dense.name": name, "optimizer.sparse.name": name };
   },
-  DENSE_LR: (value) => ({ "optimizer.dense.lr": value.amount() }),
-  SPARSE_LR: (value) => ({ "optimizer.sparse.lr": value.amount() }),
-  LOSS_SCALE: (value) => ({ "train.loss_scale": value.amount(1e-30) }),
-  USE_ADACONS: (value) => ({ "train.aggregation": value.isOn() ? "adacons" : "mean" }),
+  DENSE_LR: (variable) => ({ "optimizer.dense.lr": variable.amount() }),
+  SPARSE_LR: (variable) => ({ "optimizer.sparse.lr": variable.amount() }),
+  LOSS_SCALE: (variable) => ({ "train.loss_scale": variable.amount(1e-30) }),
+  USE_ADACONS: (variable) => ({ "train.aggregation": variable.isOn() ? "adacons" : "mean" }),
   WARM_STEPS: scheduleKey("warmup_steps"),
   DECAY_START_STEPS: scheduleKey("decay_start_step"),
   DECAY_STEPS: scheduleKey("decay_steps"),
-  INTERVAL: (value) => ({ "train.eval_every": value.whole(1), "train.dump_predictions": `interval_${value.whole(1)}` }),
+  INTERVAL: (variable) => ({
+    "train.eval_every": variable.whole(1),
+    "train.dump_predictions": `interval_${variable.whole(1)}`,
+  }),
   CACHE_MODE: cacheMode,
   USE_DYNAMIC_EXPANSION: expansion,
   USE_FAAE: admission,
-  USE_DP: (value) => ({ "embedding.replicate": value.isOn() }),
-  HUGE_TLB_ENABLE: (value) => ({ "embedding.huge_pages": value.isOn() }),
+  USE_DP: (variable) => ({ "embedding.replicate": variable.isOn() }),
+  HUGE_TLB_ENABLE: (variable) => ({ "embedding.huge_pages": variable.isOn() }),
   USE_MULTI_LOOKUP: secondLookUp,
-  USE_MODIFY_GRAPH: (value) => {
-    value.isOn();
-    return "no effect, as look-ups are always wired in";
+  USE_MODIFY_GRAPH: (variable) => {
+    variable.isOn();
+    return "no effect, as look-ups are always part of the graph";
   },
 };

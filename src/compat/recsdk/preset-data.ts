@@ -1,4 +1,4 @@
-// What a preset does with the columns that it knows.
+// The features that a preset gives to the columns of Criteo's data and of RecSDK's layouts.
 
 import { statSync } from "node:fs";
 import { toList } from "../../base/arrays.js";
@@ -12,7 +12,7 @@ import type { FeatureConfig } from "../../features/settings.js";
 const SHARED_TABLE = "sparse_embeddings";
 
 export interface DataOutline {
-  /** A stream is not looked into, as that would use it up. */
+  /** A stream is not opened, since what is read from it would be lost to training. */
   isStream: boolean;
   /** Only of Criteo's data and of RecSDK's layouts. */
   counts: string[];
@@ -22,7 +22,7 @@ export interface DataOutline {
   rows?: number;
 }
 
-/** Nothing, if the config names no training data. */
+/** Undefined if the config names no training data. */
 export async function outlineData(config: Config): Promise<DataOutline | undefined> {
   const paths = toList(config.data?.train);
   if (paths.length === 0) return undefined;
@@ -38,8 +38,10 @@ export async function outlineData(config: Config): Promise<DataOutline | undefin
 }
 
 export function firstIdColumn({ features = {} }: Config, data: DataOutline | undefined): string | undefined {
-  const stated = Object.keys(features).filter((name) => features[name].type === "id" || features[name].type === "ids");
-  return [...(data?.ids ?? []), ...stated].find((name) => features[name]?.type !== "ignore");
+  const declared = Object.keys(features).filter(
+    (name) => features[name].type === "id" || features[name].type === "ids",
+  );
+  return [...(data?.ids ?? []), ...declared].find((name) => features[name]?.type !== "ignore");
 }
 
 /** Counts become ln(x + 3), missing as 0. In RecSDK's files the ids are distinct across fields, so all fields share one table. */
@@ -51,10 +53,10 @@ export function presetFeatures({ features = {} }: Config, { counts, ids, layout 
     ...counts.map((name) => [name, count] as const),
     ...(layout === undefined ? [] : ids.map((name) => [name, shared] as const)),
   ];
-  const statedNames = Object.keys(features);
+  const userNames = Object.keys(features);
   return Object.fromEntries(
     proposed.flatMap(([column, feature]) => {
-      const name = statedNames[findColumn(statedNames, column)] ?? column;
+      const name = userNames[findColumn(userNames, column)] ?? column;
       const { type, buckets, transform } = features[name] ?? {};
       return [type, buckets, transform].some((key) => key !== undefined) ? [] : [[name, feature]];
     }),

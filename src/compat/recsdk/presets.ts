@@ -7,17 +7,17 @@ import type { OptimizerConfig } from "../../optim/settings.js";
 /** The global batch that the long schedule and the SGD rates were tuned for. */
 export const TUNED_BATCH = 55_296;
 export const TUNED_RATES = { dense: 28.443, sparse: 33.71193 };
-/** Warm-up, the start of the decay, and its length, in rows. */
+/** RecSDK gives these in steps of the tuned batch. */
 const LONG_SCHEDULE = [2750, 49_315, 27_772].map((steps) => steps * TUNED_BATCH);
 
 export interface Preset {
   model: NonNullable<Config["model"]>;
-  /** Rows a step on each rank. */
+  /** The batch size of each rank. */
   batch: number;
   epochs: number;
   dense: OptimizerConfig;
   sparse: OptimizerConfig;
-  /** As `LONG_SCHEDULE`. */
+  /** Warm-up, the start of the decay, and its length, in rows. */
   scheduleRows?: number[];
 }
 
@@ -62,24 +62,24 @@ export function stepsOfRows(rows: number, globalBatch: number): number {
 }
 
 /** A preset's rates suit only its own optimizer. */
-function unlessReplaced(own: OptimizerConfig, stated: OptimizerConfig | undefined): OptimizerConfig {
-  const [ownRule, statedRule] = [own.name, stated?.name ?? own.name].map((name) => name?.replace("lazy_", ""));
-  return ownRule === statedRule ? own : {};
+function unlessReplaced(own: OptimizerConfig, user: OptimizerConfig | undefined): OptimizerConfig {
+  const [ownRule, userRule] = [own.name, user?.name ?? own.name].map((name) => name?.replace("lazy_", ""));
+  return ownRule === userRule ? own : {};
 }
 
-/** What goes under the `stated` config. Whatever hangs on a stated value follows it. */
-export function presetConfig(preset: Preset, stated: Config, ranks: number): Config {
+/** The preset as a config. Its schedule, last bottom layer and rates adapt to what the `user` config changes. */
+export function presetConfig(preset: Preset, user: Config, ranks: number): Config {
   const { model, scheduleRows } = preset;
-  const batch_size = stated.train?.batch_size ?? preset.batch * ranks;
-  const dim = stated.model?.embedding_dim;
+  const batch_size = user.train?.batch_size ?? preset.batch * ranks;
+  const dim = user.model?.embedding_dim;
   const [warmup_steps, decay_start_step, decay_steps] =
     scheduleRows?.map((rows) => stepsOfRows(rows, batch_size)) ?? [];
   return {
     model: model.bottom && dim ? { ...model, bottom: model.bottom.with(-1, dim) } : model,
-    train: { batch_size, ...(stated.train?.steps === undefined && { epochs: preset.epochs }) },
+    train: { batch_size, ...(user.train?.steps === undefined && { epochs: preset.epochs }) },
     optimizer: {
-      dense: unlessReplaced(preset.dense, stated.optimizer?.dense),
-      sparse: unlessReplaced(preset.sparse, stated.optimizer?.sparse),
+      dense: unlessReplaced(preset.dense, user.optimizer?.dense),
+      sparse: unlessReplaced(preset.sparse, user.optimizer?.sparse),
     },
     ...(scheduleRows && { schedule: { warmup_steps, decay_start_step, decay_steps } }),
   };

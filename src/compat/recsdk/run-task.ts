@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { listCheckpoints } from "../../artifact/checkpoint-list.js";
 import { toList } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
+import { setting } from "../../base/option-names.js";
 import { count, type Log } from "../../base/words.js";
 import type { Communicator } from "../../cluster/communicator.js";
 import { together } from "../../cluster/join.js";
@@ -18,34 +19,34 @@ import { openStorage } from "../../storage/open.js";
 import { writeOutput } from "../../storage/output-file.js";
 import type { TrainOptions, TrainResult } from "../../train/options.js";
 import { runTraining } from "../../train/train.js";
-import { layerPreset, type PresetOptions } from "./preset.js";
-import { withDemoFiles } from "./run-task-data.js";
-import { DEMO_COLUMNS } from "./run-task-rows.js";
-import { type Mode, readTask, type Task } from "./task-file.js";
+import { mergePreset, type PresetOptions } from "./apply-preset.js";
+import { withDemoFiles } from "./demo-files.js";
+import { DEMO_COLUMNS } from "./demo-rows.js";
+import { readTaskFile, type TaskFile, type TaskMode } from "./task-file.js";
 import { readRecSdkSource } from "./warm-start.js";
 
-/** `out` stands in for the file's `saved_path`. With `resume`, `train_and_evaluate` goes on from there. */
+/** `out` replaces the file's `saved_path`. With `resume`, `train_and_evaluate` goes on from there. */
 export type RunTaskOptions = Omit<TrainOptions, "overwrite" | "checkpoint"> & Pick<PresetOptions, "overrides" | "env">;
 
 export type RunTaskResult = {
   /** Whether the rows were generated. */
   synthetic: boolean;
 } & (
-  | ({ mode: Exclude<Mode, "predict"> } & TrainResult)
+  | ({ mode: Exclude<TaskMode, "predict"> } & TrainResult)
   | { mode: "predict"; steps: number; rows: number; eval: Evaluation; out: string; predictions: string }
 );
 
 const DEFAULT_EVAL_BATCHES = 10;
 
-interface Job {
-  task: Task;
+interface TaskRun {
+  task: TaskFile;
   cluster: Communicator;
   options: RunTaskOptions & { out: string; log: Log };
   /** The step of the latest checkpoint in `out`. */
   savedStep: number | undefined;
 }
 
-function reportLaunch(path: string, { launches, withoutEffect }: Task, ranks: number, log: Log): void {
+function reportLaunch(path: string, { launches, withoutEffect }: TaskFile, ranks: number, log: Log): void {
   for (const launch of launches.filter((one) => one.ranks !== ranks))
     log(
       `Warning: in ${path}, ${launch.keys} is ${launch.ranks}, but this run has ${count(ranks, "rank")}; only the launcher (mpirun -n) sets their number.`,
@@ -53,15 +54,15 @@ function reportLaunch(path: string, { launches, withoutEffect }: Task, ranks: nu
   if (withoutEffect.length > 0) log(`These keys of ${path} have no effect here: ${withoutEffect.join(", ")}.`);
 }
 
-async function trainTask(config: Config, { task, options, savedStep }: Job): Promise<TrainResult> {
+async function trainTask(config: Config, { task, options, savedStep }: TaskRun): Promise<TrainResult> {
   const resume = options.resume || task.mode === "load_and_train";
   if (!resume && savedStep !== undefined)
     options.log(`Starting afresh: the run in ${options.out}, at step ${savedStep}, is replaced at the first save.`);
   return runTraining(config, { ...options, resume, overwrite: !resume }, readRecSdkSource);
 }
 
-async function predictTask(config: Config, synthetic: boolean, job: Job): Promise<RunTaskResult> {
-  const { out, threads, log, onProgress, signal } = job.options;
+async function predictTask(config: Config, synthetic: boolean, run: TaskRun): Promise<RunTaskResult> {
+  const { out, threads, log, onProgress, signal } = run.options;
   const data = toList(config.data?.eval);
   const { cache_mode, memory_mb, ssd_data_path, huge_pages } = config.embedding ?? {};
   const { format, columns, delimiter, decimal, bad_rows } = config.data ?? {};
@@ -73,17 +74,17 @@ async function predictTask(config: Config, synthetic: boolean, job: Job): Promis
   const predictions = join((await openStorage(out)).localFolder ?? "", "predictions.csv");
   const text = predictionsCsv(predictRows(out, data, scoring), log);
   // Every rank takes part in the scoring, but only the first gets the rows.
-  if (job.cluster.rank === 0) await writeOutput(predictions, text, { replace: true, log });
+  if (run.cluster.rank === 0) await writeOutput(predictions, text, { replace: true, log });
   else for await (const _ of text);
-  const steps = job.savedStep as number;
+  const steps = run.savedStep as number;
   return { mode: "predict", synthetic, steps, rows: evaluation.rows, eval: evaluation, out, predictions };
 }
 
-async function runDemo(job: Job, batches: number): Promise<RunTaskResult> {
-  const { task, cluster, options, savedStep = 0 } = job;
+async function runDemo(run: TaskRun, batches: number): Promise<RunTaskResult> {
+  const { task, cluster, options, savedStep = 0 } = run;
   const { mode, evaluation } = task;
   const steps = (task.config.train?.steps as number) + (mode === "load_and_train" ? savedStep : 0);
-  const config = await layerPreset(task.preset, {
+  const config = await mergePreset(task.preset, {
     ...options,
     config: mergeConfigs(DEMO_COLUMNS, { train: { ...evaluation, steps } }),
     env: { ...(options.env ?? process.env), DLRM_CRITEO_DATA_PATH: undefined },
@@ -94,31 +95,31 @@ async function runDemo(job: Job, batches: number): Promise<RunTaskResult> {
   if (config.data?.eval === undefined) rows.set("test", eval_steps * batch);
   const synthetic = rows.size > 0;
   return withDemoFiles(cluster, [...rows], options, async (pathOf) => {
-    const whole = mergeConfigs({ data: { train: pathOf("train"), eval: pathOf("test") } }, config);
+    const complete = mergeConfigs({ data: { train: pathOf("train"), eval: pathOf("test") } }, config);
     return mode === "predict"
-      ? predictTask(whole, synthetic, job)
-      : { mode, synthetic, ...(await trainTask(whole, job)) };
+      ? predictTask(complete, synthetic, run)
+      : { mode, synthetic, ...(await trainTask(complete, run)) };
   });
 }
 
-async function runDlrm(job: Job, path: string): Promise<RunTaskResult> {
-  const { task, options } = job;
-  const config = await layerPreset(task.preset, { ...options, config: task.config }, task.memoryRows);
+async function runDlrm(run: TaskRun, path: string): Promise<RunTaskResult> {
+  const { task, options } = run;
+  const config = await mergePreset(task.preset, { ...options, config: task.config }, task.embeddingsInMemory);
   if (config.data?.train === undefined)
     throw new InputError(
-      `${path} trains DLRM on your data; set DLRM_CRITEO_DATA_PATH to a folder with train/*.tfrecord and test/*.tfrecord, or add --set data.train=FILE`,
+      `${path} trains DLRM on your data; set DLRM_CRITEO_DATA_PATH to a folder with train/*.tfrecord and test/*.tfrecord, or add ${setting("data.train", "FILE")}`,
     );
   const test = toList(config.data.eval);
   if (test.length === 0) options.log("Warning: there is no test data, so nothing is evaluated.");
   const repeated = { data: { eval: Array.from({ length: task.testEpochs }, () => test).flat() } };
-  const whole = test.length === 0 ? config : mergeConfigs({ train: task.evaluation }, config, repeated);
-  return { mode: "train_and_evaluate", synthetic: false, ...(await trainTask(whole, job)) };
+  const complete = test.length === 0 ? config : mergeConfigs({ train: task.evaluation }, config, repeated);
+  return { mode: "train_and_evaluate", synthetic: false, ...(await trainTask(complete, run)) };
 }
 
 /** Runs a RecSDK task file, under RecSDK's environment variables. */
 export function runTask(path = "demo.toml", options: RunTaskOptions = {}): Promise<RunTaskResult> {
   return together(async (cluster) => {
-    const task = await readTask(path, cluster.size);
+    const task = await readTaskFile(path, cluster.size);
     const { out = task.savedPath, log = () => {} } = options;
     reportLaunch(path, task, cluster.size, log);
     const savedStep = await onFirstRank(
@@ -127,9 +128,9 @@ export function runTask(path = "demo.toml", options: RunTaskOptions = {}): Promi
     );
     if (savedStep === undefined && task.mode !== "train_and_evaluate")
       throw new InputError(
-        `${path}: the mode ${task.mode} needs a model, but ${out} holds no checkpoint; run the mode train_and_evaluate first, or mend saved_path`,
+        `${path}: the mode ${task.mode} needs a model, but ${out} holds no checkpoint; run the mode train_and_evaluate first, or correct saved_path`,
       );
-    const job = { task, cluster, options: { ...options, out, log }, savedStep };
-    return task.batches === undefined ? runDlrm(job, path) : runDemo(job, task.batches);
+    const run = { task, cluster, options: { ...options, out, log }, savedStep };
+    return task.batches === undefined ? runDlrm(run, path) : runDemo(run, task.batches);
   });
 }

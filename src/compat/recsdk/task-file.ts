@@ -66,25 +66,26 @@ const dlrmOnlyKeys = {
 
 const dlrmKeys = table({ ...commonKeys, ...dlrmOnlyKeys });
 
-export type Mode = (typeof MODES)[number];
+export type TaskMode = (typeof MODES)[number];
 
-export interface Task {
-  mode: Mode;
+export interface TaskFile {
+  mode: TaskMode;
   savedPath: string;
   preset: Preset;
-  /** What goes over the preset, but for the evaluation's keys, which need data to evaluate on. */
+  /** Keys that override the preset. Those of `evaluation` are kept apart, since they apply only if there is test data. */
   config: Config;
   evaluation: Pick<NonNullable<Config["train"]>, "eval_every" | "eval_steps">;
   /** Only the demo kind has it: batches to generate for each rank. */
   batches?: number;
   testEpochs: number;
-  memoryRows?: number;
+  embeddingsInMemory?: number;
   /** The ranks that the file expects, and the keys that say so. */
   launches: { ranks: number; keys: string }[];
+  /** The file's keys that recloom has no use for. */
   withoutEffect: string[];
 }
 
-type Own = Pick<Task, "preset"> & Partial<Task>;
+type KindSpecific = Pick<TaskFile, "preset"> & Partial<TaskFile>;
 
 const DEMO: Preset = {
   model: { type: "dcnv2", cross_layers: 0, hidden: [1024, 512, 256, 128] },
@@ -93,16 +94,16 @@ const DEMO: Preset = {
   ...ADAM,
 };
 
-function demoTask({ mode, batch_number = 200, train_steps = -1 }: z.infer<typeof demoKeys>): Own {
+function demoTask({ mode, batch_number = 200, train_steps = -1 }: z.infer<typeof demoKeys>): KindSpecific {
   const config = { train: { steps: train_steps > 0 ? train_steps : batch_number } };
   return { mode, preset: DEMO, config, batches: batch_number };
 }
 
-function dlrmTask(keys: z.infer<typeof dlrmKeys>, ranks: number): Own {
+function dlrmTask(keys: z.infer<typeof dlrmKeys>, ranks: number): KindSpecific {
   const dlrm = presetNamed("dlrm");
-  const over = (own: number[] | undefined, ...given: (number | undefined)[]): number[] =>
-    (own ?? []).map((value, at) => given[at] ?? value);
-  const { emb_dim: dim = dlrm.model.embedding_dim, dev_vocab_size: memoryRows, train_steps: steps = -1 } = keys;
+  const overriding = (defaults: number[] | undefined, ...values: (number | undefined)[]): number[] =>
+    (defaults ?? []).map((value, at) => values[at] ?? value);
+  const { emb_dim: dim = dlrm.model.embedding_dim, dev_vocab_size: embeddingsInMemory, train_steps: steps = -1 } = keys;
   const bottom = [keys.bottom_stack_dnn1_shape, keys.bottom_stack_dnn2_shape, keys.bottom_stack_dnn3_shape ?? dim];
   const top = [
     keys.top_stack_dnn1_shape,
@@ -110,33 +111,39 @@ function dlrmTask(keys: z.infer<typeof dlrmKeys>, ranks: number): Own {
     keys.top_stack_dnn3_shape,
     keys.top_stack_dnn4_shape,
   ];
-  // What is counted a rank or in rows goes into the preset, which scales it by the final batch.
+  // Values that are per rank or in rows go into the preset, which scales it by the final batch.
   const preset: Preset = {
     ...dlrm,
     model: {
       type: "dlrm",
       embedding_dim: dim,
-      bottom: over(dlrm.model.bottom, ...bottom),
-      hidden: over(dlrm.model.hidden, ...top),
+      bottom: overriding(dlrm.model.bottom, ...bottom),
+      hidden: overriding(dlrm.model.hidden, ...top),
     },
     batch: keys.batch_size ?? dlrm.batch,
     dense: { ...dlrm.dense, ...defined({ lr: keys.base_lr_dense }) },
     sparse: { ...dlrm.sparse, ...defined({ lr: keys.base_lr_sparse }) },
-    scheduleRows: over(dlrm.scheduleRows, keys.warmup_steps, keys.decay_start_step, keys.decay_steps),
+    scheduleRows: overriding(dlrm.scheduleRows, keys.warmup_steps, keys.decay_start_step, keys.decay_steps),
   };
   const config: Config = {
     data: { line_per_sample: keys.line_per_sample },
     train: { epochs: keys.train_epoch, steps: steps > 0 ? steps : undefined, loss_scale: keys.loss_scale },
     optimizer: { sparse: { weight_decay: keys.weight_decay } },
-    ...(memoryRows && { embedding: { max_rows: Math.min(2 ** 31 - 1, memoryRows * ranks) } }),
+    ...(embeddingsInMemory && { embedding: { max_rows: Math.min(2 ** 31 - 1, embeddingsInMemory * ranks) } }),
   };
-  return { savedPath: keys.saved_path ?? "saved_dlrm", preset, config, testEpochs: keys.test_epoch ?? 1, memoryRows };
+  return {
+    savedPath: keys.saved_path ?? "saved_dlrm",
+    preset,
+    config,
+    testEpochs: keys.test_epoch ?? 1,
+    embeddingsInMemory,
+  };
 }
 
 /** A copy of nested tables that notes in `unread` the keys whose values nothing has looked at. */
-function watched<T extends object>(values: T, path: string, unread: Set<string>): T {
+function trackingReads<T extends object>(values: T, path: string, unread: Set<string>): T {
   const entries = Object.entries(values).map(([key, value]: [string, unknown]) => {
-    if (typeof value === "object") return [key, watched(value as object, `${path}${key}.`, unread)];
+    if (typeof value === "object") return [key, trackingReads(value as object, `${path}${key}.`, unread)];
     unread.add(path + key);
     return [key, value];
   });
@@ -148,17 +155,17 @@ function watched<T extends object>(values: T, path: string, unread: Set<string>)
   });
 }
 
-export async function readTask(path: string, ranks: number): Promise<Task> {
+export async function readTaskFile(path: string, ranks: number): Promise<TaskFile> {
   const text = await readConfigText(path);
   const parsed = parseToml(text, path);
   const listed = Object.keys(parsed.model ?? {});
   const isDemo = listed.includes("mode") || !listed.some((key) => Object.hasOwn(dlrmOnlyKeys, key));
   const locate = (key: readonly PropertyKey[]): string => path + findKey(text, key);
   if (["data", "features", "train", "optimizer"].some((section) => section in parsed))
-    throw new InputError(`${path} is a config and not a task file; use recloom train -c ${path}`);
+    throw new InputError(`${path} is a config and not a task file; use it with train`);
   const schema = table({ mxrec: launchKeys, model: isDemo ? demoKeys : dlrmKeys });
   const unread = new Set<string>();
-  const { mxrec = {}, model = {} } = watched(validate(schema, parsed, locate), "", unread);
+  const { mxrec = {}, model = {} } = trackingReads(validate(schema, parsed, locate), "", unread);
   if (isDemo && !listed.includes("mode"))
     throw new InputError(`${locate(["model"])}: model.mode is missing; set it to one of ${MODES.join(", ")}`);
   const own = isDemo ? demoTask(model) : dlrmTask(model, ranks);

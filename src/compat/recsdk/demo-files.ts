@@ -1,4 +1,4 @@
-// The demo task's generated files, which last as long as the task.
+// The demo task's generated files, which are removed when the task ends.
 import { randomBytes } from "node:crypto";
 import { mkdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -9,7 +9,7 @@ import { count } from "../../base/words.js";
 import type { Communicator } from "../../cluster/communicator.js";
 import { onFirstRank } from "../../cluster/values.js";
 import { writeOutput } from "../../storage/output-file.js";
-import { demoRows } from "./run-task-rows.js";
+import { demoRows } from "./demo-rows.js";
 
 const MAX_ROWS = 2 ** 26;
 

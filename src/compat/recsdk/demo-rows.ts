@@ -8,7 +8,7 @@ const FIELDS = [
   { column: "user_ids", table: "user_table", dim: 32, idsPerRow: 8, distinct: 20_000 },
   { column: "item_ids", table: "item_table", dim: 8, idsPerRow: 16, distinct: 5000 },
 ];
-const ROWS_PER_PIECE = 4096;
+const ROWS_PER_CHUNK = 4096;
 
 export const DEMO_COLUMNS: Config = {
   data: { label: LABELS },
@@ -17,7 +17,7 @@ export const DEMO_COLUMNS: Config = {
   ),
 };
 
-/** CSV, in pieces. A row depends only on the part's name and its own number. */
+/** CSV, in chunks. A row depends only on the part's name and its own number. */
 export function* demoRows(part: "train" | "test", rows: number, signal?: AbortSignal): Generator<string> {
   const stream = deriveSeed(0, part);
   const fields = FIELDS.map(({ idsPerRow, distinct }, field) => ({
@@ -29,10 +29,10 @@ export function* demoRows(part: "train" | "test", rows: number, signal?: AbortSi
     ),
   }));
   yield `${[...LABELS, ...FIELDS.map(({ column }) => column)].join()}\n`;
-  for (let first = 0; first < rows; first += ROWS_PER_PIECE) {
+  for (let first = 0; first < rows; first += ROWS_PER_CHUNK) {
     signal?.throwIfAborted();
-    let piece = "";
-    for (let row = first; row < Math.min(rows, first + ROWS_PER_PIECE); row++) {
+    let chunk = "";
+    for (let row = first; row < Math.min(rows, first + ROWS_PER_CHUNK); row++) {
       const seed = hashId(row, 0, stream);
       const logits = [-0.5, -1.5];
       let draws = 0;
@@ -46,8 +46,8 @@ export function* demoRows(part: "train" | "test", rows: number, signal?: AbortSi
         }
       }
       const labels = logits.map((logit) => Number(randomWord(seed, draws++) / 2 ** 32 < sigmoid(logit)));
-      piece += `${labels.join()}${cells}\n`;
+      chunk += `${labels.join()}${cells}\n`;
     }
-    yield piece;
+    yield chunk;
   }
 }

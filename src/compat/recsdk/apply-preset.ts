@@ -1,5 +1,6 @@
-// A preset, under a config file, under RecSDK's environment variables, under flags.
+// Merges a preset, a config file, RecSDK's environment variables and the command line's flags. The later ones win.
 import { launchOf } from "../../base/launcher.js";
+import type { Table } from "../../base/objects.js";
 import type { Log } from "../../base/words.js";
 import { resolveModel } from "../../config/models.js";
 import { mergeConfigs } from "../../config/read.js";
@@ -7,7 +8,7 @@ import type { Config } from "../../config/schema.js";
 import { validateConfig } from "../../config/schema.js";
 import { slotNames } from "../../optim/optimizer.js";
 import { resolveOptimizers } from "../../optim/settings.js";
-import { type Settings, VARIABLES, Value } from "./environment.js";
+import { type KeyValues, VARIABLES, Variable } from "./environment.js";
 import { type DataOutline, firstIdColumn, outlineData, presetFeatures } from "./preset-data.js";
 import { type Preset, type PresetName, presetConfig, presetNamed, TUNED_BATCH, TUNED_RATES } from "./presets.js";
 
@@ -21,8 +22,6 @@ export interface PresetOptions {
   /** Is told each variable that takes effect, and warned of settings that do not suit the data. */
   log?: Log;
 }
-
-type Table = Record<string, unknown>;
 
 const TUNED_ROWS = 1e9;
 
@@ -38,14 +37,14 @@ function withValue(table: Table, [part, ...rest]: string[], value: unknown): Tab
     : { ...others, [part]: inner };
 }
 
-function describe(settings: [string, Settings[string]][]): string {
+function describe(settings: [string, KeyValues[string]][]): string {
   return settings
     .map(([key, value]) => (value === undefined ? `no ${key}` : `${key} = ${JSON.stringify(value)}`))
     .join(", ");
 }
 
-/** A row in memory: its weights, their optimizer slots, and its key. */
-function rowBytes({ model, optimizer }: Config): number {
+/** The size of an embedding in memory: its weights, their optimizer slots, and its key. */
+function embeddingBytes({ model, optimizer }: Config): number {
   return 4 * resolveModel(model).embedding_dim * (1 + slotNames(resolveOptimizers(optimizer).sparse).length) + 16;
 }
 
@@ -66,8 +65,12 @@ function warnOfScale({ optimizer, train, schedule }: Config, data: DataOutline |
     );
 }
 
-/** `memoryRows` are the rows that a task file keeps in memory, a rank. */
-export async function layerPreset(preset: Preset, options: PresetOptions, memoryRows?: number): Promise<Config> {
+/** `embeddingsInMemory` is a task file's limit for each rank. */
+export async function mergePreset(
+  preset: Preset,
+  options: PresetOptions,
+  embeddingsInMemory?: number,
+): Promise<Config> {
   const { env = process.env, log = () => {} } = options;
   const launch = launchOf({ ...process.env, ...env });
   const flags = validateConfig(options.overrides ?? {});
@@ -84,12 +87,12 @@ export async function layerPreset(preset: Preset, options: PresetOptions, memory
     const text = env[name]?.trim();
     if (!text) continue;
     const config = current();
-    const settings = await effect(new Value(name, text), {
+    const settings = await effect(new Variable(name, text), {
       launch,
       config,
       flags,
-      memoryRows,
-      rowBytes: rowBytes(config),
+      embeddingsInMemory,
+      embeddingBytes: embeddingBytes(config),
       firstIdColumn: async () => firstIdColumn(config, await outline()),
     });
     if (typeof settings === "string") {
@@ -102,13 +105,13 @@ export async function layerPreset(preset: Preset, options: PresetOptions, memory
   }
 
   const data = await outline();
-  const stated = current(data?.isStream ? { ...preset, epochs: 1 } : preset);
-  const config = data ? mergeConfigs({ features: presetFeatures(stated, data) }, stated) : stated;
+  const merged = current(data?.isStream ? { ...preset, epochs: 1 } : preset);
+  const config = data ? mergeConfigs({ features: presetFeatures(merged, data) }, merged) : merged;
   warnOfScale(config, data, log);
   return config;
 }
 
 /** The config that `train --preset` trains with. It looks into the training data, to see its layout. */
 export async function applyPreset(name: PresetName, options: PresetOptions = {}): Promise<Config> {
-  return layerPreset(presetNamed(name), options);
+  return mergePreset(presetNamed(name), options);
 }

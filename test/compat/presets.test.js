@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { applyPreset } from "../../dist/compat/recsdk/preset.js";
+import { applyPreset } from "../../dist/compat/recsdk/apply-preset.js";
 import { train } from "../../dist/index.js";
 import { refusal } from "../data/support.js";
 import { scratch, sharedPath } from "../support/run.js";

@@ -104,7 +104,7 @@ test.each([
     '[model]\nmode = "train_and_evaluate"\nbatch_number = 1_000_000',
     "over the limit of 67,108,864 rows; lower model.batch_number",
   ],
-  ["[train]\nsteps = 1", "use recloom train -c"],
+  ["[train]\nsteps = 1", "not a task file; use it with train"],
   ["[model\n", "line 1"],
 ])("the task %j is refused", async (text, message) => {
   expect(await refusal(runTask(saved(text, "task.toml"), { env: {}, out: scratch().file("run") }))).toContain(message);

@@ -1,9 +1,9 @@
-// A block of a pipeline.config that remembers what was taken from it, so that the rest can be listed.
+// A block of a pipeline.config that remembers which settings were read, so that the others can be listed as not carried over.
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { InputError } from "../../base/errors.js";
 import { validate } from "../../base/validate.js";
-import type { Field, Scalar } from "./text-format.js";
+import type { TextField, TextScalar } from "./text-format.js";
 
 interface Remark {
   path: string;
@@ -13,7 +13,7 @@ interface Remark {
 
 const DECIMAL = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?f?$/i;
 
-function plainValue({ text, quoted }: Scalar): string | number | boolean {
+function plainValue({ text, quoted }: TextScalar): string | number | boolean {
   if (quoted) return text;
   if (/^(true|t|false|f)$/i.test(text)) return /^t/i.test(text);
   if (/^0[0-7]+$/.test(text)) return Number.parseInt(text, 8);
@@ -21,19 +21,19 @@ function plainValue({ text, quoted }: Scalar): string | number | boolean {
   return DECIMAL.test(text) ? Number.parseFloat(text) : text;
 }
 
-export const flag = z.preprocess((value) => (value === 0 || value === 1 ? Boolean(value) : value), z.boolean());
+export const protoBool = z.preprocess((value) => (value === 0 || value === 1 ? Boolean(value) : value), z.boolean());
 
-export class Message {
-  readonly #fields = new Map<string, Field[]>();
-  readonly #taken = new Set<Field>();
+export class PipelineBlock {
+  readonly #fields = new Map<string, TextField[]>();
+  readonly #taken = new Set<TextField>();
   readonly #asked = new Set<string>();
   readonly #reasons = new Map<string, string>();
   readonly #remarks: Remark[] = [];
-  #children: Message[] = [];
+  #children: PipelineBlock[] = [];
   #isDropped = false;
 
   constructor(
-    fields: readonly Field[],
+    fields: readonly TextField[],
     private readonly source: string,
     private readonly path = "",
     private readonly line = 1,
@@ -52,27 +52,27 @@ export class Message {
     return this.#fields.get(name)?.at(-1)?.line ?? this.line;
   }
 
-  #named(name: string): Field[] {
+  #named(name: string): TextField[] {
     this.#asked.add(name);
     return this.#fields.get(name) ?? [];
   }
 
-  #read<T>(field: Field, type: z.ZodType<T>): T {
+  #read<T>(field: TextField, type: z.ZodType<T>): T {
     const { name, line, value } = field;
     const place = `${this.source}, line ${line}`;
     if (Array.isArray(value)) throw new InputError(`${place}: ${name} is a block; write ${name}: VALUE`);
     this.#taken.add(field);
-    const given = plainValue(value);
-    return type.safeParse(given).data ?? validate(z.object({ [name]: type }), { [name]: given }, () => place)[name];
+    const plain = plainValue(value);
+    return type.safeParse(plain).data ?? validate(z.object({ [name]: type }), { [name]: plain }, () => place)[name];
   }
 
-  #open(name: string, fields: Field[]): Message {
+  #open(name: string, fields: TextField[]): PipelineBlock {
     const inner = fields.flatMap((field) => {
       this.#taken.add(field);
       if (Array.isArray(field.value)) return field.value;
       throw new InputError(`${this.source}, line ${field.line}: ${name} is a value; write ${name} { ... }`);
     });
-    const child = new Message(inner, this.source, this.#pathOf(name), fields[0]?.line ?? this.line);
+    const child = new PipelineBlock(inner, this.source, this.#pathOf(name), fields[0]?.line ?? this.line);
     this.#children.push(child);
     return child;
   }
@@ -93,34 +93,34 @@ export class Message {
   }
 
   /** Empty if it is absent. Several blocks of the name are merged. */
-  block(name: string): Message {
+  block(name: string): PipelineBlock {
     return this.#open(name, this.#named(name));
   }
 
-  blocks(name: string): Message[] {
+  blocks(name: string): PipelineBlock[] {
     return this.#named(name).map((field) => this.#open(name, [field]));
   }
 
-  /** Takes a setting only if it asks for what recloom does anyway. */
+  /** Counts a setting as carried over only if its value is `ours`, which is what recloom does anyway. */
   accept(name: string, ours: string | number | boolean, reason?: string): void {
     for (const field of this.#named(name))
       if (!Array.isArray(field.value) && plainValue(field.value) === ours) this.#taken.add(field);
     if (reason) this.#reasons.set(name, reason);
   }
 
-  /** Leaves a setting to be listed, even if it was read, and says why. */
+  /** Lists a setting as not carried over if the file has it, even if it was read. */
   leave(name: string, reason: string): void {
     for (const field of this.#named(name)) this.#taken.delete(field);
     this.#reasons.set(name, reason);
   }
 
-  /** Lists a setting that holds even where the file does not state it. */
+  /** Lists a setting even if the file lacks it, because recloom also differs from EasyRec's default. */
   remark(name: string, reason: string): void {
     for (const field of this.#named(name)) this.#taken.add(field);
     this.#remarks.push({ path: this.#pathOf(name), line: this.#lineOf(name), reason });
   }
 
-  /** Lists the block as a whole. */
+  /** Lists the whole block as not carried over. */
   drop(reason: string): void {
     this.#isDropped = true;
     this.#children = [];
@@ -147,7 +147,7 @@ export class Message {
     for (const child of this.#children) yield* child.#leftOver();
   }
 
-  /** A line for each setting that nothing took, in the file's order, with its repeats folded in. */
+  /** A line for each setting that was not carried over, in the file's order. Repeats share a line. */
   notCarriedOver(): string[] {
     const groups = new Map<string, Remark & { lines: Set<number> }>();
     for (const remark of [...this.#leftOver()].sort((a, b) => a.line - b.line)) {
