@@ -3,17 +3,27 @@ import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import { keyPath, quote } from "../base/words.js";
 import type { ColumnType, ParsedColumn } from "../data/column-types.js";
+import { requireColumn } from "../data/columns.js";
 import type { DataFile } from "../data/data-file.js";
 import { type ColumnChoice, inferColumnType, inferSeparator } from "../data/infer/column-type.js";
 import type { Sampler } from "../data/infer/sample.js";
-import { kindsOfType } from "./registry.js";
+import type { Label } from "../data/label.js";
+import type { DataConfig } from "../data/settings.js";
+import { columnTypeOf, type FeatureType } from "./registry.js";
 import type { FeatureConfig } from "./settings.js";
 
 export const IGNORED_BY_USER = "you asked";
 
+export type Roles = Pick<DataConfig, "timestamp" | "weight" | "group">;
+
 export interface ColumnInput {
   file: DataFile;
   sample: Sampler;
+  /** They must name their columns as the file spells them. */
+  labels: Label[];
+  roles?: Roles;
+  /** The user's `[features]`. */
+  features?: Record<string, FeatureConfig>;
   /** Whether the model takes numbers only as buckets. */
   bucketsOnly: boolean;
 }
@@ -21,8 +31,42 @@ export interface ColumnInput {
 /** A column that features can be made from. */
 export interface ChosenColumn {
   column: ParsedColumn;
+  /** The type of the column's own feature. */
+  type: FeatureType;
+  userSettings: FeatureConfig;
   /** What the user wrote, over the format's defaults, with its type and separator. */
   settings: FeatureConfig;
+}
+
+export interface IgnoredColumn {
+  name: string;
+  reason: string;
+}
+
+/** The sections of `[features]` that are named for a column, under the file's spelling of it. */
+function sectionsByColumn({ file, features = {} }: ColumnInput): Map<string, FeatureConfig> {
+  const sections = new Map<string, FeatureConfig>();
+  for (const [key, section] of Object.entries(features)) {
+    if (section.column !== undefined) continue;
+    const name = requireColumn(file, key, section.type === "ignore" ? "a column to ignore" : "a key of [features]");
+    if (sections.has(name)) {
+      throw new InputError(
+        `${keyPath(["features", key])} describes the column ${quote(name)} a second time; spell it one way`,
+      );
+    }
+    sections.set(name, defined(section));
+  }
+  return sections;
+}
+
+/** By column: why it cannot be a feature. */
+function reservedColumns(labels: readonly Label[], { timestamp }: Roles): Map<string | undefined, string> {
+  return new Map([
+    ...labels.map(({ name, weightColumn }) => [weightColumn, `the weight of the label ${quote(name)}`] as const),
+    ...labels.map(({ name, outOf }) => [outOf, `the total of the label ${quote(name)}`] as const),
+    ...labels.map(({ name }) => [name, "the label"] as const),
+    [timestamp, "the timestamp"],
+  ]);
 }
 
 function impliedType({ separator, transform, buckets, encoding, table, dim }: FeatureConfig): ColumnType | undefined {
@@ -32,14 +76,14 @@ function impliedType({ separator, transform, buckets, encoding, table, dim }: Fe
 }
 
 /** The type that the user sets or implies; else the format's; else the one that a sample suggests. */
-export async function chooseType(
+async function chooseType(
   { file, sample, bucketsOnly }: ColumnInput,
   index: number,
   user: FeatureConfig,
   defaults: FeatureConfig,
 ): Promise<ColumnChoice> {
   if (user.type === "ignore") return { type: "ignore", reason: IGNORED_BY_USER };
-  if (user.type !== undefined) return { type: kindsOfType(user.type)[0].reads };
+  if (user.type !== undefined) return { type: columnTypeOf(user.type) };
   // An encoding says nothing against a format's lists.
   const overridesFormat =
     [user.transform, user.encoding, user.separator, user.buckets].some((value) => value !== undefined) &&
@@ -55,12 +99,7 @@ export async function chooseType(
 }
 
 /** A weight that is also a feature must be a number, and a group must be a single id. */
-export function typeInRole(
-  name: string,
-  role: "weight" | "group",
-  choice: ColumnChoice,
-  user: FeatureConfig,
-): ColumnChoice {
+function typeInRole(name: string, role: "weight" | "group", choice: ColumnChoice, user: FeatureConfig): ColumnChoice {
   if (choice.type === "ignore") return choice;
   const type = role === "weight" ? "number" : "id";
   const userType = user.type ?? impliedType({ ...user, table: undefined, dim: undefined }) ?? type;
@@ -70,13 +109,13 @@ export function typeInRole(
   );
 }
 
-export async function chooseParsing(
+async function chooseParsing(
   { file, sample }: ColumnInput,
   index: number,
   type: ColumnType,
   user: FeatureConfig,
   defaults: FeatureConfig,
-): Promise<ChosenColumn> {
+): Promise<Pick<ChosenColumn, "column" | "settings">> {
   const name = file.columns[index];
   const defaultsApply = (defaults.type === "number") === (type === "number") && user.buckets === undefined;
   const base = defaultsApply ? defaults : {};
@@ -93,4 +132,34 @@ export async function chooseParsing(
     return { column: { name, type, encoding }, settings: defined({ ...settings, separator: undefined }) };
   const separator = settings.separator ?? inferSeparator((await sample()).columns[index]);
   return { column: { name, type, encoding, separator }, settings: { ...settings, separator } };
+}
+
+/** `defaults` are the format's, by column index. The roles must name their columns as the file spells them. */
+export async function chooseColumns(
+  input: ColumnInput,
+  defaults: Map<number, FeatureConfig>,
+): Promise<{ chosen: ChosenColumn[]; ignored: IgnoredColumn[] }> {
+  const { file, labels, roles = {} } = input;
+  const reserved = reservedColumns(labels, roles);
+  const sections = sectionsByColumn(input);
+  const chosen: ChosenColumn[] = [];
+  const ignored: IgnoredColumn[] = [];
+  for (const [index, name] of file.columns.entries()) {
+    const [userSettings = {}, byFormat = {}] = [sections.get(name), defaults.get(index)];
+    if (reserved.has(name) && sections.has(name) && userSettings.type !== "ignore")
+      throw new InputError(
+        `${quote(name)} is ${reserved.get(name)}, so it cannot be a feature; remove ${keyPath(["features", name])}`,
+      );
+    if (reserved.has(name) || (name === roles.weight && !sections.has(name))) continue;
+    let choice = await chooseType(input, index, userSettings, byFormat);
+    if (name === roles.weight || name === roles.group)
+      choice = typeInRole(name, name === roles.weight ? "weight" : "group", choice, userSettings);
+    if (choice.type === "ignore") {
+      ignored.push({ name, reason: choice.reason });
+      continue;
+    }
+    const parsing = await chooseParsing(input, index, choice.type, userSettings, byFormat);
+    chosen.push({ ...parsing, type: parsing.settings.type as FeatureType, userSettings });
+  }
+  return { chosen, ignored };
 }

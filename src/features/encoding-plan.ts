@@ -58,14 +58,19 @@ export class EncodingPlan {
     this.#idColumns = new Map(idColumns(schema).map(({ name }, at) => [name, at]));
   }
 
+  /** Adds the next look-up. Its step must append a list of ids for each row, and may read the earlier look-ups. */
+  addLookup(makeStep: (lookup: number, isInPlace: boolean) => EncodingStep | undefined): void {
+    const lookup = this.#lookups++;
+    this.#run = undefined;
+    this.#steps.push((isInPlace) => makeStep(lookup, isInPlace));
+  }
+
   /** Makes the ids of a column, as they are, the next look-up. */
   addColumnIds(name: string): void {
     const column = this.#idColumns.get(name) as number;
-    const lookup = this.#lookups++;
-    const isMatching = column === lookup && lookup === this.#matchingLookups;
+    const isMatching = column === this.#lookups && column === this.#matchingLookups;
     if (isMatching) this.#matchingLookups++;
-    this.#run = undefined;
-    this.#steps.push((isInPlace) => (isInPlace && isMatching ? undefined : copyIds(column, lookup)));
+    this.addLookup((lookup, isInPlace) => (isInPlace && isMatching ? undefined : copyIds(column, lookup)));
   }
 
   /** Makes the next dense column from a number, or the next look-up if `kind` is a kind of bucket. */

@@ -2,24 +2,10 @@
 import { InputError } from "../base/errors.js";
 import { keyPath, quote } from "../base/words.js";
 import type { FitInput } from "./feature-kind.js";
-import { type Feature, type FeatureType, kindOf, kindsOfType } from "./registry.js";
+import { type Feature, kindOf, kindsOfType } from "./registry.js";
+import type { FeatureRequest } from "./requests.js";
 import type { FeatureConfig } from "./settings.js";
 import { type TableUse, tableSettings } from "./table-use.js";
-
-/** A section of `[features]`, written by the user or inferred. */
-export interface FeatureRequest {
-  name: string;
-  column: string;
-  type: FeatureType;
-  /** What the user wrote. */
-  userSettings: FeatureConfig;
-  /** The same, over the defaults of the data's format. */
-  settings: FeatureConfig;
-  /** The table to use if `settings` names none. */
-  defaultTable: string;
-  /** The keys that were used to parse its column. */
-  parsingKeys: string[];
-}
 
 export interface FitOptions {
   cells(column: string): Promise<string[]>;

@@ -1,5 +1,6 @@
 // The kinds of feature.
 import { z } from "zod";
+import type { ColumnType } from "../data/column-types.js";
 import type { FeatureKind, SettingsOf } from "./feature-kind.js";
 import { bucketKind } from "./kinds/bucket.js";
 import { idKind } from "./kinds/id.js";
@@ -44,4 +45,9 @@ export function kindOf(feature: Feature): AnyKind {
 /** The kinds that a section of `[features]` with this type can make. */
 export function kindsOfType(type: FeatureType): AnyKind[] {
   return registered.filter((kind) => kind.type === type);
+}
+
+/** The type of column that features of this type are made from. */
+export function columnTypeOf(type: FeatureType): ColumnType {
+  return kindsOfType(type)[0].reads;
 }

@@ -1,0 +1,63 @@
+// What the sections of [features] ask for, once the columns' types are known.
+import { InputError } from "../base/errors.js";
+import { keyPath, quote } from "../base/words.js";
+import { findColumn } from "../data/column-names.js";
+import { requireColumn } from "../data/columns.js";
+import type { DataFile } from "../data/data-file.js";
+import type { ChosenColumn } from "./choose-columns.js";
+import { columnTypeOf, type FeatureType } from "./registry.js";
+import type { FeatureConfig } from "./settings.js";
+
+/** A section of `[features]`, written by the user or inferred. */
+export interface FeatureRequest {
+  name: string;
+  column: string;
+  type: FeatureType;
+  /** What the user wrote. */
+  userSettings: FeatureConfig;
+  /** The same, over the defaults of the data's format. */
+  settings: FeatureConfig;
+  /** The table to use if `settings` names none. */
+  defaultTable: string;
+  /** The keys that were used to parse its column. */
+  parsingKeys: string[];
+}
+
+/** The feature that has its column's name. */
+export function ownRequest({ column, type, userSettings, settings }: ChosenColumn): FeatureRequest {
+  const { name, type: _, ...parsing } = column;
+  return { name, column: name, type, userSettings, settings, defaultTable: name, parsingKeys: Object.keys(parsing) };
+}
+
+function furtherType(name: string, type: FeatureType | undefined, { column }: ChosenColumn): FeatureType {
+  if (type === undefined) return column.type;
+  if (columnTypeOf(type) === column.type) return type;
+  // Ids are looked up alike whether or not they come in lists, so either name will do.
+  if ((type === "id" || type === "ids") && column.type !== "number") return column.type;
+  const advice = column.type === "number" ? ", and set buckets to look the number up" : "";
+  throw new InputError(
+    `${keyPath(["features", name, "type"])} is "${type}", but ${quote(column.name)} is read as ${column.type}, and a column is read one way only; remove the key${advice}`,
+  );
+}
+
+/** A further feature, from the column that its `column` key names. */
+export function furtherRequest(
+  name: string,
+  settings: FeatureConfig & { column: string; type?: FeatureType },
+  file: DataFile,
+  chosen: readonly ChosenColumn[],
+): FeatureRequest {
+  const key = keyPath(["features", name, "column"]);
+  const column = requireColumn(file, settings.column, key);
+  const source = chosen.find((one) => one.column.name === column);
+  if (!source)
+    throw new InputError(
+      `${key} is ${quote(column)}, which is not read as ids or as a number; name another column, or give it such a type`,
+    );
+  if (findColumn(file.columns, name) >= 0)
+    throw new InputError(`${key} is set, but the data has a column ${quote(name)}; give the feature another name`);
+  const type = furtherType(name, settings.type, source);
+  // The same ids share their embeddings unless told otherwise. Buckets with other edges are other ids.
+  const defaultTable = source.column.type === "number" ? name : (source.settings.table ?? column);
+  return { name, column, type, userSettings: settings, settings, defaultTable, parsingKeys: [] };
+}
