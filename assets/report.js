@@ -91,7 +91,10 @@
       {
         ...size(),
         padding: [8, 18, 0, 0],
-        scales: { x: { time: false, min: x.range[0], max: x.range[1] ?? data[0].at(-1) }, y: { range: yRange(y) } },
+        scales: {
+          x: { time: false, min: x.range[0] ?? data[0][0], max: x.range[1] ?? data[0].at(-1) },
+          y: { range: yRange(y) },
+        },
         axes: [
           axisOf(x, { label: x.title, size: 24, labelSize: 20, space: x.isShare ? 44 : 64 }),
           axisOf(y, { label: y.title, size: widest, labelSize: 18, space: 40 }),

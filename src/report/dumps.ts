@@ -1,4 +1,4 @@
-// The arrays of chosen steps, as .npz files, for chasing a numeric fault.
+// The arrays of chosen steps, as .npz files, for finding where a NaN or an overflow begins.
 import { asBytes } from "../base/arrays.js";
 import { type NpyValues, npyParts } from "../data/formats/npy/npy.js";
 import { npzParts } from "../data/formats/npy/npz-write.js";
@@ -9,11 +9,11 @@ import type { Storage } from "../storage/storage.js";
 
 const FOLDER = "dumps";
 
-export type Arrays = Record<string, { values: NpyValues; shape: number[] }>;
+export type NamedArrays = Record<string, { values: NpyValues; shape: number[] }>;
 
 /** Row r of id feature f, in the order of the model's features, has the ids from `offsets[f * rows + r]` on. */
-export function batchArrays({ rows, labels, dense, ids, offsets }: Batch, schema: Schema): Arrays {
-  const matrix = (values: Float32Array, width: number): Arrays[string] => ({
+export function batchArrays({ rows, labels, dense, ids, offsets }: Batch, schema: Schema): NamedArrays {
+  const matrix = (values: Float32Array, width: number): NamedArrays[string] => ({
     values: values.slice(0, rows * width),
     shape: [rows, width],
   });
@@ -37,7 +37,7 @@ export class Dumps {
   ) {}
 
   /** Returns the file's path. */
-  async write(step: number, arrays: Arrays): Promise<string> {
+  async write(step: number, arrays: NamedArrays): Promise<string> {
     const name = `step-${step}-rank-${this.rank}.npz`;
     const parts = npzParts(Object.entries(arrays).map(([key, { values, shape }]) => [key, npyParts(values, shape)]));
     await this.storage.write(`${FOLDER}/${name}`, Buffer.concat(parts));

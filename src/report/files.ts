@@ -1,9 +1,10 @@
 // The files that describe a run, beside its checkpoints.
 import { InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
 import { type Log, listOf } from "../base/words.js";
 import { pathIn, readSmallFile } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
-import { type Entry, parseHistory } from "./history.js";
+import { type HistoryEntry, parseHistory } from "./history/entries.js";
 
 export const HISTORY_FILE = "metrics.jsonl";
 export const SUMMARY_FILE = "summary.json";
@@ -11,6 +12,7 @@ export const PAGE_FILE = "report.html";
 export const EVENTS_FOLDER = "tensorboard";
 export const PAGE_START = "<!doctype html><!-- Written by recloom. -->";
 
+/** How each file begins when recloom wrote it. */
 const STARTS = [
   [HISTORY_FILE, '{"version":1,"step":'],
   [SUMMARY_FILE, '{"format":"recloom-summary",'],
@@ -22,17 +24,18 @@ export async function readText(storage: Storage, file: string): Promise<string> 
   return new TextDecoder().decode(await readSmallFile(storage, file));
 }
 
+/** Throws if a run would replace a file that recloom did not write. */
 export async function requireOwnFiles(storage: Storage): Promise<void> {
   for (const [file, mark] of STARTS) {
-    // One of ours that was cut short agrees as far as it goes.
+    // A file of ours that a kill cut short may have only the beginning of its mark.
     if (mark.startsWith((await readText(storage, file)).slice(0, mark.length))) continue;
     throw new InputError(
-      `${pathIn(storage, file)} is not recloom's, and a run would replace it; move it, or choose another --out`,
+      `${pathIn(storage, file)} is not recloom's, and a run would replace it; move it, or choose another ${option("out")}`,
     );
   }
 }
 
-export async function readHistory(storage: Storage, file: string, log: Log): Promise<Entry[]> {
+export async function readHistory(storage: Storage, file: string, log: Log): Promise<HistoryEntry[]> {
   const { entries, unreadable } = parseHistory(await readText(storage, file));
   if (unreadable.length > 0)
     log(

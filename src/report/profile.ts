@@ -25,7 +25,7 @@ function tableOf(heading: string, seconds: Record<string, number>, steps: number
   return cells.map(([name, ...figures]) => `  ${name.padEnd(width)}${figures.map((one) => one.padStart(11)).join("")}`);
 }
 
-/** The tables that `--profile` prints. */
+/** The lines of a table of stages and, if they were timed, a table of ops. */
 export function describeProfile({ stages, ops }: Profile, steps: number): string[] {
   return [
     `Where the time went, over ${count(steps, "step")}:`,

@@ -4,9 +4,9 @@ import { formatBytes, withCommas } from "../base/words.js";
 
 /** A call that ends before `first` shows nothing. */
 const PACE_MS = { bar: { first: 300, every: 100 }, lines: { first: 10_000, every: 10_000 } };
-/** The rate is that of about this long. */
+/** The rate is averaged over about this long. */
 const RATE_MS = 20_000;
-const BAR_CELLS = { least: 8, most: 30 };
+const BAR_CELLS = { min: 8, max: 30 };
 const FIGURES_WIDTH = 52;
 
 export interface Screen {
@@ -29,7 +29,7 @@ export function formatDuration(seconds: number): string {
   return `${Math.floor(whole / 3600)} h ${Math.floor(whole / 60) % 60} min`;
 }
 
-/** The share done, and the figures, the least needed last. */
+/** The share done, and the figures in falling order of importance. */
 function describe({ done, total, unit, loss }: ProgressUpdate, rate: number): { share?: number; figures: string[] } {
   const amount = (value: number): string =>
     unit === "byte" ? formatBytes(value) : `${withCommas(Math.round(value))} rows`;
@@ -45,7 +45,7 @@ function describe({ done, total, unit, loss }: ProgressUpdate, rate: number): { 
 const percent = (share: number): string => `${Math.floor(100 * share)}%`;
 
 export class ProgressDisplay {
-  /** Each task's recent past. An evaluation may come in the middle of training. */
+  /** Recent progress, kept apart for each activity, because an evaluation may come in the middle of training. */
   readonly #moments = new Map<string, Moment[]>();
   #dueAt: number | undefined;
   #barWidth = 0;
@@ -78,7 +78,7 @@ export class ProgressDisplay {
       );
   }
 
-  /** The bar comes back, below the line, with a later update. */
+  /** Prints a line in place of the bar. The next update draws the bar again below it. */
   line(text: string): void {
     this.clear();
     this.screen.write(`${text}\n`);
@@ -90,14 +90,14 @@ export class ProgressDisplay {
     this.#barWidth = 0;
   }
 
-  /** Keeps within `room`, as a line that wraps cannot be drawn over. */
+  /** Keeps within `room` characters, because a line that wraps cannot be drawn over. */
   #draw(task: string, share: number | undefined, figures: string[], room: number): void {
     const words = share === undefined ? figures : [percent(share).padStart(3), ...figures];
     const length = (): number => [task, ...words].join("  ").length;
     while (words.length > 1 && length() > room) words.pop();
     // The bar keeps its length while the figures change theirs.
-    const cells = Math.min(BAR_CELLS.most, room - 2 - Math.max(length(), task.length + FIGURES_WIDTH));
-    const hasBar = share !== undefined && cells >= BAR_CELLS.least;
+    const cells = Math.min(BAR_CELLS.max, room - 2 - Math.max(length(), task.length + FIGURES_WIDTH));
+    const hasBar = share !== undefined && cells >= BAR_CELLS.min;
     const width = Math.min(room, length() + (hasBar ? cells + 2 : 0));
     const text = hasBar
       ? [task, this.#bar(share, cells), ...words].join("  ")

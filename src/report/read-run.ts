@@ -1,17 +1,17 @@
-// Reads back what a run's folder says of it.
+// Reads a run's history, summary and config from its folder.
 import { parse } from "smol-toml";
 import { InputError } from "../base/errors.js";
 import { keyPath, type Log } from "../base/words.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 import { HISTORY_FILE, readHistory, readText, SUMMARY_FILE } from "./files.js";
-import { type Entry, parseJson } from "./history.js";
+import { type HistoryEntry, parseJson } from "./history/entries.js";
 import { type Summary, summarySchema } from "./summary.js";
 
 const CONFIG_FILE = "config.toml";
 
 export interface RunData {
-  history: Entry[];
+  history: HistoryEntry[];
   /** A run has none until it has ended once. */
   summary?: Summary;
   /** Each key's whole path, with its value as text. */
@@ -40,7 +40,7 @@ export async function readRun(storage: Storage, log: Log): Promise<RunData> {
   const summary = parseJson(text, summarySchema);
   if (history.length === 0 && !summary) {
     throw new InputError(
-      `${storage.location} has no metrics of a run in ${HISTORY_FILE}; name the --out folder of recloom train, once it has run for some seconds`,
+      `${storage.location} has no metrics of a run in ${HISTORY_FILE}; name the folder of a training run, once it has run for some seconds`,
     );
   }
   if (text !== "" && !summary)

@@ -25,7 +25,7 @@ export interface ReportResult {
   runs: string[];
 }
 
-/** Each run goes by its folder's name, or by its path as given where two names are alike. */
+/** The page calls each run by its folder's name, or by its whole path if two folders have the same name. */
 export async function pageOf(
   storages: readonly Storage[],
   options: ReportOptions,
@@ -56,7 +56,7 @@ function isOwnPage(path: string): boolean {
 /** Writes one self-contained HTML page about a run, or about several side by side. A run may still be training. */
 export async function report(runs: string | string[], options: ReportOptions = {}): Promise<ReportResult> {
   const storages = await Promise.all(toList(runs).map((run) => openStorage(run)));
-  if (storages.length === 0) throw new InputError("no run is named; give the --out folder of recloom train");
+  if (storages.length === 0) throw new InputError("no run is named; name the folder of a training run");
   const { text, names } = await pageOf(storages, options);
   const folder = storages.length === 1 ? storages[0].localFolder : undefined;
   const { out = join(folder ?? "", PAGE_FILE), overwrite = false, log = () => {} } = options;

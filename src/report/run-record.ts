@@ -1,23 +1,26 @@
 // What a training run leaves for people to read: its history, TensorBoard events, a summary and a report.
 import { sum } from "../base/arrays.js";
+import { logLoss } from "../base/logits.js";
 import type { Log } from "../base/words.js";
 import { onFirstRank } from "../cluster/values.js";
 import type { TableStatistics } from "../embedding/statistics.js";
+import { BinaryCurves } from "../metrics/curves/binary-curves.js";
 import type { Model } from "../models/model.js";
 import type { Kernels } from "../native/kernels.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
-import { type Arrays, Dumps } from "./dumps.js";
+import { sampleCurves } from "./curves.js";
+import { Dumps, type NamedArrays } from "./dumps.js";
 import { PAGE_FILE, readHistory, readText, requireOwnFiles, SUMMARY_FILE } from "./files.js";
-import { parseJson, plainScores, type Scores } from "./history.js";
-import { HistoryFiles, historyFileOf } from "./history-files.js";
+import { type EvaluationFigures, parseJson, recordedEvaluation } from "./history/entries.js";
+import { HistoryFiles, historyFileOf } from "./history/history-files.js";
+import { type StepRecord, Timeline } from "./history/timeline.js";
+import { sampleImportance } from "./importance.js";
 import type { Profile } from "./profile.js";
 import type { RankLog } from "./rank-log.js";
 import { pageOf } from "./report.js";
 import type { Sample } from "./sample.js";
-import { sampleCurves, sampleImportance } from "./study.js";
 import { type Summary, summarySchema } from "./summary.js";
-import { type Step, Timeline } from "./timeline.js";
 
 const WRITE_EVERY_MS = { local: 5000, bucket: 60_000 };
 
@@ -37,10 +40,10 @@ export interface RecordOptions {
   rankLog?: RankLog;
 }
 
-export interface Ending extends Profile {
+export interface RunEnding extends Profile {
   /** Of the model as it is now. */
   step: number;
-  evaluation: Scores | null;
+  evaluation: EvaluationFigures | null;
   /** Over all ranks. */
   tables: TableStatistics[];
   sample?: Sample;
@@ -59,8 +62,8 @@ export class RunRecord {
   private constructor(
     private readonly options: RecordOptions,
     private readonly timeline: Timeline,
-    /** Whether the call before was killed between its last save and its summary. */
-    private readonly owesSummary: boolean,
+    /** Whether the previous call was killed after its last save, before it could write its summary. */
+    private readonly lacksSummary: boolean,
   ) {
     const { storage, rank, kernels } = options;
     this.#files = new HistoryFiles(storage, rank, kernels);
@@ -75,37 +78,37 @@ export class RunRecord {
     const kept = earlier.filter(({ step }) => step <= from.step);
     const summary = parseJson(await readText(storage, SUMMARY_FILE), summarySchema);
     const timeline = new Timeline(kept, from, () => options.model.embeddings.statistics());
-    // All ranks score the summary's sample, those without a history too.
-    const owesSummary = kept.length > 0 && !options.replacing && summary?.step !== from.step;
-    return new RunRecord(options, timeline, await onFirstRank(options.model.cluster, () => owesSummary));
+    // The first rank decides, because all ranks must score the summary's sample together, with or without a history.
+    const lacksSummary = kept.length > 0 && !options.replacing && summary?.step !== from.step;
+    return new RunRecord(options, timeline, await onFirstRank(options.model.cluster, () => lacksSummary));
   }
 
-  stepped(step: Step): void {
+  stepped(step: StepRecord): void {
     const now = performance.now();
-    // Before this step's entry, which an evaluation may yet add to.
+    // Write before adding this step's entry, which an evaluation may still change.
     if (now - this.#writtenAt > this.#gapMs) void this.#writeHistory();
     this.timeline.add(step, now);
   }
 
-  evaluated(step: number, scores: Scores): void {
-    this.timeline.addScores(step, scores);
+  evaluated(step: number, evaluation: EvaluationFigures): void {
+    this.timeline.addEvaluation(step, evaluation);
   }
 
   /** `step` counts from 0. */
-  async dump(step: number, arrays: Arrays): Promise<void> {
+  async dump(step: number, arrays: NamedArrays): Promise<void> {
     this.options.log(`Wrote ${await this.#dumps.write(step, arrays)}.`, "progress");
   }
 
   async saved(): Promise<void> {
-    if (this.#isProvisional) await this.#attempt(() => this.#removeReplaced());
+    if (this.#keepsOldFiles) await this.#attempt(() => this.#removeReplaced());
     this.#hasSaved = true;
     await this.#writeHistory();
   }
 
   /** Returns the report's path, where this process wrote one. */
-  async finish(ending: Ending): Promise<string | null> {
+  async finish(ending: RunEnding): Promise<string | null> {
     const { storage, rank, log } = this.options;
-    if (!this.#hasSaved && !this.owesSummary) return null;
+    if (!this.#hasSaved && !this.lacksSummary) return null;
     this.timeline.endWindow();
     await this.#writeHistory();
     const summary = await this.#summaryOf(ending);
@@ -119,15 +122,16 @@ export class RunRecord {
     return path;
   }
 
-  /** The last steps of a run that failed are the ones that its user wants to see. */
+  /** Writes the steps since the last write, which show the most about a run that failed. */
   async close(): Promise<void> {
     if (!this.#hasWritten) return;
-    if (this.#isProvisional) return this.#attempt(() => this.#files.removeOwnEvents());
+    if (this.#keepsOldFiles) return this.#attempt(() => this.#files.removeOwnEvents());
     this.timeline.endWindow();
     await this.#writeHistory();
   }
 
-  get #isProvisional(): boolean {
+  /** A run that replaces another leaves the old run's files in place until its own first save. */
+  get #keepsOldFiles(): boolean {
     return this.options.replacing && !this.#hasSaved;
   }
 
@@ -139,11 +143,15 @@ export class RunRecord {
     if (rank === 0) await this.#files.removeRanksFrom(ranks);
   }
 
-  async #summaryOf({ step, evaluation, tables, stages, ops, sample }: Ending): Promise<Summary> {
+  async #summaryOf({ step, evaluation, tables, stages, ops, sample }: RunEnding): Promise<Summary> {
     const { model, kernels, ranks } = this.options;
     const { schema } = model.spec;
+    const tasks = schema.labels.map(({ name }) => ({
+      ...{ name, width: 1, description: "binary", lossName: "log loss", curveMeter: () => new BinaryCurves() },
+      loss: (scores: Float32Array, at: number, label: number) => logLoss(scores[at], label),
+    }));
     const parameters = sum(model.network.parameters.map(({ length }) => length));
-    const effort = { parameters, trainedRows: this.timeline.rows, isNative: kernels.name !== "typescript" };
+    const size = { parameters, trainedRows: this.timeline.rows, isNative: kernels.name !== "typescript" };
     const hasRows = sample !== undefined && sample.batches.length > 0;
     return {
       format: "recloom-summary",
@@ -153,28 +161,28 @@ export class RunRecord {
       threads: kernels.threads,
       ranks,
       parameters,
-      eval: evaluation && plainScores(evaluation),
+      eval: evaluation && recordedEvaluation(evaluation),
       tables,
       stages,
       ops,
-      curves: hasRows ? await sampleCurves(sample, schema) : [],
-      importance: hasRows ? await sampleImportance(sample, schema, effort) : [],
+      curves: hasRows ? await sampleCurves(sample, tasks) : [],
+      importance: hasRows ? await sampleImportance(sample, { schema, tasks }, size) : [],
     };
   }
 
   #writeHistory(): Promise<void> {
     const { rankLog, storage, rank } = this.options;
     const entries = [...this.timeline.entries];
-    const isProvisional = this.#isProvisional;
+    const keepsOldFiles = this.#keepsOldFiles;
     this.#writtenAt = performance.now();
     this.#hasWritten = true;
     return this.#attempt(async () => {
-      await (isProvisional ? this.#files.writeEvents(entries) : this.#files.writeAll(entries));
+      await (keepsOldFiles ? this.#files.writeEvents(entries) : this.#files.writeAll(entries));
       await rankLog?.write(storage, rank);
     });
   }
 
-  /** Writes take turns. One that fails must not cost the run. */
+  /** Runs writes one after another. A failed write gives one warning, and training goes on. */
   #attempt(write: () => Promise<void>): Promise<void> {
     this.#writing = this.#writing.then(write).catch((error: Error) => {
       if (!this.#hasWarned) this.options.log(`Warning: the run's metrics or report are incomplete: ${error.message}.`);

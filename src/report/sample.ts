@@ -1,13 +1,24 @@
-// Labelled rows that a finished model is studied on.
+// A sample of labelled rows, on which a finished model's curves and feature importance are measured.
+import { setImmediate } from "node:timers/promises";
 import { grown } from "../base/arrays.js";
+import { hasLabelWeights } from "../data/label.js";
 import { type Batch, emptyBatch } from "../data/loader/batch.js";
 import type { Feature } from "../features/registry.js";
 import { denseCount, denseFeatures, lookupFeatures, type Schema, tableUses } from "../features/schema.js";
 
 export interface Sample {
   batches: readonly Batch[];
-  /** The logits, row by row. All ranks call it together. */
+  /** The model's `scores` output, `[rows, width]`. All ranks call it together. */
   score(batch: Batch): Float32Array | Promise<Float32Array>;
+}
+
+/** Scores the batches in turn. The scores are valid only during the call that receives them. */
+export async function scoreEach(sample: Sample, use: (scores: Float32Array, batch: Batch) => void): Promise<void> {
+  for (const batch of sample.batches) {
+    use(await sample.score(batch), batch);
+    // Signals and timers run here.
+    await setImmediate();
+  }
 }
 
 export interface RowPlace {
@@ -15,14 +26,14 @@ export interface RowPlace {
   row: number;
 }
 
-/** An input column, with all that the model makes of it: its places among the numbers, and among the id features. */
-export interface Column {
+/** A column of the data, with the places of its features among a batch's dense columns and among its id features. */
+export interface InputColumn {
   name: string;
   dense: number[];
   features: number[];
 }
 
-export function columnsOf(schema: Schema): Column[] {
+export function inputColumnsOf(schema: Schema): InputColumn[] {
   const [dense, lookups] = [denseFeatures(schema), lookupFeatures(schema)];
   const placesOf = (name: string, features: Feature[]): number[] =>
     features.flatMap(({ inputs }, at) => (inputs.includes(name) ? [at] : []));
@@ -36,7 +47,7 @@ export function columnsOf(schema: Schema): Column[] {
 /** A batch of the rows at `places`. */
 export function assemble(schema: Schema, places: readonly RowPlace[]): Batch {
   const [rows, features] = [places.length, tableUses(schema).length];
-  const matrix = (part: "labels" | "dense", width: number): Float32Array => {
+  const matrix = (part: "labels" | "labelWeights" | "dense", width: number): Float32Array => {
     const values = new Float32Array(rows * width);
     for (const [at, { batch, row }] of places.entries())
       values.set(batch[part].subarray(row * width, (row + 1) * width), at * width);
@@ -53,11 +64,12 @@ export function assemble(schema: Schema, places: readonly RowPlace[]): Batch {
     offsets[bag + 1] = end / 2;
   }
   const [labels, dense] = [matrix("labels", schema.labels.length), matrix("dense", denseCount(schema))];
-  return { ...emptyBatch(), rows, labels, dense, ids, offsets };
+  const labelWeights = matrix("labelWeights", hasLabelWeights(schema.labels) ? schema.labels.length : 0);
+  return { ...emptyBatch(), rows, labels, labelWeights, dense, ids, offsets };
 }
 
 /** A copy of an assembled batch in which each row has the next row's value of a column. */
-export function withRotated(batch: Batch, column: Column): Batch {
+export function withRotated(batch: Batch, column: InputColumn): Batch {
   const { rows } = batch;
   if (rows === 0) return batch;
   const [dense, ids, offsets] = [batch.dense.slice(), batch.ids.slice(), batch.offsets.slice()];

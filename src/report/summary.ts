@@ -1,26 +1,19 @@
 // summary.json: what is known of a run once it has ended.
 import { z } from "zod";
-import { evaluationSchema } from "./history.js";
+import { curvesSchema } from "../metrics/curves/curves.js";
+import { evaluationSchema } from "./history/entries.js";
 
-const numbers = z.array(z.number());
 const seconds = z.record(z.string(), z.number());
 
-const curvesSchema = z.object({
-  label: z.string(),
-  rows: z.number(),
-  positives: z.number(),
-  /** Null unless both classes are present. */
-  roc: z.object({ false_positive_rate: numbers, true_positive_rate: numbers }).nullable(),
-  /** Groups of about equal size, by score. */
-  calibration: z.object({ predicted: numbers, observed: numbers, rows: numbers }),
-  /** Rows in equal bins of probability, from 0 to `most`. */
-  scores: z.object({ most: z.number(), negatives: numbers, positives: numbers }),
-});
+/** `task` describes the label's task. Summaries of version 0.1 lack it. */
+const labelCurvesSchema = curvesSchema.extend({ label: z.string(), task: z.string().optional() });
 
 const importanceSchema = z.object({
   label: z.string(),
+  /** The name of the loss. Summaries of version 0.1 lack it, and used the log loss. */
+  loss: z.string().optional(),
   rows: z.number(),
-  /** How far the log loss rises when a column is shuffled, and the standard error of that. Largest first. */
+  /** How far the loss rises when a column is shuffled, and the standard error of that. Largest first. */
   columns: z.array(z.object({ name: z.string(), increase: z.number(), error: z.number() })),
 });
 
@@ -49,10 +42,10 @@ export const summarySchema = z.object({
   /** Of the last call that trained. */
   stages: seconds,
   ops: seconds.optional(),
-  curves: z.array(curvesSchema),
+  curves: z.array(labelCurvesSchema),
   importance: z.array(importanceSchema),
 });
 
 export type Summary = z.infer<typeof summarySchema>;
-export type Curves = z.infer<typeof curvesSchema>;
+export type LabelCurves = z.infer<typeof labelCurvesSchema>;
 export type Importance = z.infer<typeof importanceSchema>;

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync } from "n
 import { expect, onTestFinished, test, vi } from "vitest";
 import { sum } from "../../dist/base/arrays.js";
 import { report, train } from "../../dist/index.js";
-import { Timeline } from "../../dist/report/timeline.js";
+import { Timeline } from "../../dist/report/history/timeline.js";
 import { openStorage, readSmallFile } from "../../dist/storage/open.js";
 import { python } from "../support/python.js";
 import { scratch } from "../support/run.js";

@@ -22,7 +22,7 @@ const TABLES_SHOWN = 8;
 const KEYS_SHOWN = 10;
 
 function tableList(run: Run, runs: readonly Run[]): Content {
-  const head = ["Table", "Rows", "Width", "Waiting", "Evicted", "Capped", "Hit rate", "Memory", "Disk"];
+  const head = ["Table", "Embeddings", "Width", "Waiting", "Evicted", "Capped", "Hit rate", "Memory", "Disk"];
   const rows = (run.summary?.tables ?? [])
     .toSorted((a, b) => b.rows - a.rows)
     .map((one) => [
@@ -33,11 +33,12 @@ function tableList(run: Run, runs: readonly Run[]): Content {
     ]);
   const list = folded(rows, TABLES_SHOWN, (some) => table(head, some));
   return (
-    rows.length > 0 && card(titleFor("Each table", run, runs), "Waiting ids are counted, but have no row yet.", list)
+    rows.length > 0 &&
+    card(titleFor("Each table", run, runs), "Waiting ids are counted, but have no embedding yet.", list)
   );
 }
 
-export function tables(runs: readonly Run[]): Content {
+export function tablesSection(runs: readonly Run[]): Content {
   if (runs.every(({ summary }) => summary?.tables.length === 0)) return false;
   return section("Embedding tables", [tablesOverTime(runs), runs.map((run) => tableList(run, runs))]);
 }
@@ -55,7 +56,7 @@ function timeCard(title: Content, note: string, seconds: Record<string, number>,
   return total > 0 && card(title, note, bars(parts, color));
 }
 
-export function time(runs: readonly Run[]): Content {
+export function timeSection(runs: readonly Run[]): Content {
   const cards = runs.flatMap((run) => [
     timeCard(
       titleFor("By stage", run, runs),
@@ -97,7 +98,7 @@ function differences(runs: readonly Run[]): Html {
   return html`${card("What differs", !list && "Nothing.", list)}<details><summary>What is the same</summary>${sections({ ...runs[0], config })}</details>`;
 }
 
-export function config(runs: readonly Run[]): Content {
+export function configSection(runs: readonly Run[]): Content {
   return (
     runs.some((run) => run.config.size > 0) &&
     section("Config", runs.length > 1 ? differences(runs) : sections(runs[0]))

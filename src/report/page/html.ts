@@ -4,7 +4,7 @@ export class Html {
   constructor(readonly text: string) {}
 }
 
-/** False and undefined stand for nothing, so that a part can hang on a condition. */
+/** False and undefined stand for nothing, so that a part can be written as `condition && part`. */
 export type Content = Html | string | number | false | undefined | readonly Content[];
 
 function render(content: Content): string {

@@ -1,12 +1,16 @@
 // The charts of a run's history.
-import type { Entry } from "../history.js";
+import { sum } from "../../base/arrays.js";
+import { HEADLINE_METRICS, METRICS, type MetricName } from "../../metrics/figures.js";
+import type { HistoryEntry } from "../history/entries.js";
 import type { Content, Html } from "./html.js";
-import { type Axis, chart, colorAt, grid, type Line, type Run, section } from "./parts.js";
+import { type Axis, chart, colorAt, grid, type Line, metricTitle, type Run, section } from "./parts.js";
 
 const LARGEST_TABLES = 4;
+/** The points of a smoothed line. */
 const SPANS = 60;
 
-type Figure = (entry: Entry) => number | null | undefined;
+type Figure = (entry: HistoryEntry) => number | null | undefined;
+type NamedFigure = [name: string, Figure, look?: Line["look"]];
 
 /** Runs may differ in their batch size, so several are compared by rows. */
 function timeAxis(runs: readonly Run[]): Axis {
@@ -14,7 +18,7 @@ function timeAxis(runs: readonly Run[]): Axis {
 }
 
 /** A line for each run and figure. One run tells its figures apart by colour, and several by their look. */
-function linesOf(runs: readonly Run[], figures: [name: string, Figure, look?: Line["look"]][]): Line[] {
+function linesOf(runs: readonly Run[], figures: NamedFigure[]): Line[] {
   return runs.flatMap((run) =>
     figures.map(([name, figure, look], at) => ({
       name: runs.length === 1 ? name : figures.length > 1 ? `${run.name}: ${name}` : run.name,
@@ -28,13 +32,19 @@ function linesOf(runs: readonly Run[], figures: [name: string, Figure, look?: Li
   );
 }
 
-/** The training loss is the mean over the labels too. */
-function meanLogLoss(entry: Entry): number | undefined {
-  const losses = Object.values(entry.eval?.tasks ?? {}).flatMap(({ logloss }) => logloss ?? []);
-  return losses.length > 0 ? losses.reduce((a, b) => a + b) / losses.length : undefined;
+/** Every label that was evaluated with this metric, in any of the runs. */
+function labelsWith(metric: MetricName, runs: readonly Run[]): string[] {
+  const evaluated = runs.flatMap(({ history }) => history.flatMap((entry) => Object.entries(entry.eval?.tasks ?? {})));
+  return [...new Set(evaluated.filter(([, figures]) => typeof figures[metric] === "number").map(([label]) => label))];
 }
 
-/** Rates that are far apart in size still show their schedule. */
+/** The training loss is a mean over the labels, so this can be compared with it. */
+function meanLogLoss(entry: HistoryEntry): number | undefined {
+  const losses = Object.values(entry.eval?.tasks ?? {}).flatMap(({ logloss }) => logloss ?? []);
+  return losses.length > 0 ? sum(losses) / losses.length : undefined;
+}
+
+/** Lets learning rates of very different sizes share a chart. */
 function asShareOfPeak({ name, points, ...line }: Line): Line {
   const peak = points.reduce((most, [, rate]) => Math.max(most, rate), 0);
   return {
@@ -48,53 +58,65 @@ function asShareOfPeak({ name, points, ...line }: Line): Line {
 function smoothed(run: Run): Run {
   const span = (run.history.at(-1)?.rows ?? 0) / SPANS;
   let group = { rows: 0, loss: 0, seconds: 0 };
-  const history = run.history.map(({ loss, rows_per_second: rate, ...entry }, at): Entry => {
+  const history = run.history.map(({ loss, rows_per_second: rate, ...entry }, at): HistoryEntry => {
     const rows = entry.rows - (run.history[at - 1]?.rows ?? 0);
     if (typeof loss !== "number" || !rate) return entry;
     group = { rows: group.rows + rows, loss: group.loss + loss * rows, seconds: group.seconds + rows / rate };
     if (at > 0 && group.rows < span && at < run.history.length - 1) return entry;
     const joined = { ...entry, loss: group.loss / group.rows, rows_per_second: group.rows / group.seconds };
-    // The last point is not left to a short remainder.
-    if ((run.history.at(-1) as Entry).rows - entry.rows >= span / 2) group = { rows: 0, loss: 0, seconds: 0 };
+    // A short remainder joins this group, so that the last point is not noisy.
+    if ((run.history.at(-1) as HistoryEntry).rows - entry.rows >= span / 2) group = { rows: 0, loss: 0, seconds: 0 };
     return joined;
   });
   return { ...run, history };
 }
 
-export function training(all: readonly Run[]): Html {
-  const runs = all.map(smoothed);
-  const x = timeAxis(runs);
-  const labels = new Set(
-    runs.flatMap(({ history }) => history.flatMap((entry) => Object.keys(entry.eval?.tasks ?? {}))),
-  );
-  const losses = linesOf(runs, [
-    ["training", ({ loss }) => loss],
-    ["evaluation", meanLogLoss, "dotted"],
-  ]);
-  const aucs = linesOf(
-    runs,
-    [...labels].map((label) => [label, (entry) => entry.eval?.tasks[label]?.auc, "dotted"]),
-  );
+/** One chart for all labels that have the metric, or one for each where the metric is in the label's unit. */
+function metricCharts(metric: MetricName, runs: readonly Run[]): Content[] {
+  const labels = labelsWith(metric, runs);
+  const title = metricTitle(metric);
+  const { better, hasUnit } = METRICS[metric];
   const sources = new Set(
     runs.map(({ config }) => (Number(config.get("train.holdout")) > 0 ? "held-out" : "evaluation")),
   );
-  const hint = aucs.some(({ points }) => points.length > 1) ? "0.5 is chance." : "Set train.eval_every for a curve.";
-  const aucNote = `On the ${[...sources].join(" or ")} rows. ${hint}`;
+  return (hasUnit ? labels.map((label) => [label]) : [labels]).map((some) => {
+    const lines = linesOf(
+      runs,
+      some.map((label) => [label, (entry) => entry.eval?.tasks[label]?.[metric], "dotted"]),
+    );
+    const isCurve = lines.some(({ points }) => points.length > 1);
+    const hint = isCurve ? `The ${better}, the better.` : "Set train.eval_every for a curve.";
+    const note = `On the ${[...sources].join(" or ")} rows. ${hint}`;
+    return chart(hasUnit ? `${title} of ${some[0]}` : title, note, timeAxis(runs), { title }, lines);
+  });
+}
+
+export function training(all: readonly Run[]): Html {
+  const runs = all.map(smoothed);
+  // The evaluation's log loss can share the training loss's chart only if every label is trained on the log loss.
+  const withLogLoss = labelsWith("logloss", runs);
+  const isLogLoss = HEADLINE_METRICS.every((name) => labelsWith(name, runs).every((one) => withLogLoss.includes(one)));
+  const losses: NamedFigure[] = [["training", ({ loss }) => loss]];
+  if (isLogLoss) losses.push(["evaluation", meanLogLoss, "dotted"]);
+  const note = isLogLoss
+    ? "If evaluation rises while training falls, the model overfits."
+    : "What training minimises. It is not in the label's unit.";
+  const metrics = HEADLINE_METRICS.filter((name) => !(isLogLoss && name === "logloss"));
   return section(
     "Training",
     grid(2, [
-      chart("Loss", "If evaluation rises while training falls, the model overfits.", x, { title: "Log loss" }, losses),
-      chart("AUC", aucNote, x, { title: "AUC" }, aucs),
+      chart("Loss", note, timeAxis(runs), { title: "Loss" }, linesOf(runs, losses)),
+      ...metrics.flatMap((name) => metricCharts(name, runs)),
     ]),
   );
 }
 
-export function pace(all: readonly Run[]): Html {
+export function scheduleAndSpeed(all: readonly Run[]): Html {
   const runs = all.map(smoothed);
   const x = timeAxis(runs);
   const rates = linesOf(runs, [
     ["layers", ({ dense_lr }) => dense_lr],
-    ["table rows", ({ sparse_lr }) => sparse_lr, "dashed"],
+    ["embeddings", ({ sparse_lr }) => sparse_lr, "dashed"],
   ]).map(asShareOfPeak);
   const speeds = linesOf(runs, [["rows a second", ({ rows_per_second }) => rows_per_second, "area"]]);
   return section(
@@ -118,14 +140,14 @@ export function tablesOverTime(runs: readonly Run[]): Content {
   const largest = sizes.length > 1 ? sizes.sort((a, b) => b[1] - a[1]).slice(0, LARGEST_TABLES) : [];
   const growth = linesOf(runs, [
     ["all tables", ({ table_rows }) => table_rows, "area"],
-    ...largest.map(([name]): [string, Figure] => [name, ({ tables }) => tables?.[name]]),
+    ...largest.map(([name]): NamedFigure => [name, ({ tables }) => tables?.[name]]),
   ]);
   const hits = linesOf(runs, [["hit rate", ({ hit_rate }) => hit_rate]]);
   return grid(2, [
-    chart("Growth", "Ids that have a row.", x, { title: "Table rows", range: [0, null] }, growth),
+    chart("Growth", "Ids that have an embedding.", x, { title: "Embeddings", range: [0, null] }, growth),
     chart(
       "Hit rate",
-      "A step's distinct ids whose row was in memory.",
+      "A step's distinct ids whose embedding was in memory.",
       x,
       { title: "Hits", range: [0, 1], isShare: true },
       hits,

@@ -1,21 +1,18 @@
 // The figures at the top of a report.
 import { sum } from "../../base/arrays.js";
-import type { Entry } from "../history.js";
+import { formatMetric, HEADLINE_METRICS, METRIC_NAMES, METRICS, type MetricName } from "../../metrics/figures.js";
+import type { HistoryEntry } from "../history/entries.js";
 import { formatDuration } from "../progress.js";
 import { type Content, type Html, html } from "./html.js";
-import { compact, NONE, type Run, runName, table, whole } from "./parts.js";
+import { compact, metricTitle, NONE, type Run, runName, table, whole } from "./parts.js";
 
-/** `best` picks the best of several runs' values. */
-const METRICS = [
-  { key: "auc", title: "AUC", best: Math.max },
-  { key: "logloss", title: "Log loss", best: Math.min },
-  { key: "pr_auc", title: "PR AUC", best: Math.max },
-  { key: "grouped_auc", title: "Grouped AUC", best: Math.max },
-  { key: "normalized_entropy", title: "Normalized entropy", best: Math.min },
-  { key: "calibration", title: "Predicted ÷ observed" },
-];
+const METRIC_TILES = 2;
 
-function evaluationOf({ summary, history }: Run): Entry["eval"] {
+function formatFigure(name: MetricName, value: number | null | undefined): string {
+  return typeof value === "number" ? formatMetric(name, value) : NONE;
+}
+
+function evaluationOf({ summary, history }: Run): HistoryEntry["eval"] {
   return summary?.eval ?? history.findLast((entry) => entry.eval)?.eval;
 }
 
@@ -23,7 +20,7 @@ function factsOf({ history, summary }: Run): [string, string][] {
   const last = history.at(-1);
   // A history that begins after a resume has not timed all of the rows.
   const rate = last?.seconds && history[0].step === 1 ? last.rows / last.seconds : undefined;
-  const tableRows = summary
+  const embeddings = summary
     ? sum(summary.tables.map(({ rows }) => rows))
     : history.findLast((entry) => entry.table_rows !== undefined)?.table_rows;
   const known = (value: number | undefined, format: (value: number) => string): string =>
@@ -32,13 +29,15 @@ function factsOf({ history, summary }: Run): [string, string][] {
     ["Rows trained", known(last?.rows, compact)],
     ["Time", known(last?.seconds, formatDuration)],
     ["Rows a second", known(rate, compact)],
-    ["Table rows", known(tableRows, compact)],
+    ["Embeddings", known(embeddings, compact)],
   ];
 }
 
 function tiles(run: Run): Html {
-  const [label, task] = Object.entries(evaluationOf(run)?.tasks ?? {})[0] ?? [];
-  const scores = task ? METRICS.slice(0, 2).map(({ key, title }) => [title, task[key]?.toFixed(4) ?? NONE, label]) : [];
+  const [label, figures = {}] = Object.entries(evaluationOf(run)?.tasks ?? {})[0] ?? [];
+  const scores = HEADLINE_METRICS.filter((name) => typeof figures[name] === "number")
+    .slice(0, METRIC_TILES)
+    .map((name) => [metricTitle(name), formatFigure(name, figures[name]), label]);
   return html`<dl class="tiles">${[...scores, ...factsOf(run)].map(
     ([title, value, of]) =>
       html`<div><dt>${title}${of !== undefined && html` <span>${of}</span>`}</dt><dd>${value}</dd></div>`,
@@ -62,19 +61,21 @@ function scores(runs: readonly Run[]): Content {
     return Object.entries(tasks).map(([label, task]) => ({ run, label, rows, task }));
   });
   if (found.length === 0)
-    return html`<p class="notice">There was nothing to evaluate on. Train with --eval DATA or train.holdout to see how good the model is.</p>`;
-  const metrics = METRICS.filter(({ key }) => found.some(({ task }) => typeof task[key] === "number"));
+    return html`<p class="notice">There was nothing to evaluate on. Train with data.eval or train.holdout to see how good the model is.</p>`;
+  const metrics = METRIC_NAMES.filter((name) => found.some(({ task }) => typeof task[name] === "number"));
   const rows = found.map(({ run, label, rows, task }) => {
-    const cells = metrics.map(({ key, best }) => {
-      const rivals = found.flatMap((other) => (other.label === label ? (other.task[key] ?? []) : []));
-      const text = task[key]?.toFixed(4) ?? NONE;
-      return rivals.length > 1 && best?.(...rivals) === task[key] ? html`<strong>${text}</strong>` : text;
+    const cells = metrics.map((name) => {
+      const { better } = METRICS[name];
+      const ofAllRuns = found.flatMap((other) => (other.label === label ? (other.task[name] ?? []) : []));
+      const best = better && (better === "higher" ? Math.max : Math.min)(...ofAllRuns);
+      const text = formatFigure(name, task[name]);
+      return ofAllRuns.length > 1 && better && best === task[name] ? html`<strong>${text}</strong>` : text;
     });
     const isHeldOut = Number(run.config.get("train.holdout")) > 0 && !(run.summary && run.config.has("data.eval"));
     const scored = `${whole(rows)}${isHeldOut ? " held out" : ""}`;
     return [...(runs.length > 1 ? [runName(run)] : []), label, ...cells, scored];
   });
-  const head = [...(runs.length > 1 ? ["Run"] : []), "Label", ...metrics.map(({ title }) => title), "Rows scored"];
+  const head = [...(runs.length > 1 ? ["Run"] : []), "Label", ...metrics.map(metricTitle), "Rows scored"];
   return html`<div class="card">${table(head, rows)}</div>`;
 }
 

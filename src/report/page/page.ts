@@ -5,12 +5,12 @@ import { createRequire } from "node:module";
 import { count } from "../../base/words.js";
 import { PAGE_START } from "../files.js";
 import type { RunData } from "../read-run.js";
-import { config, tables, time } from "./details.js";
+import { configSection, tablesSection, timeSection } from "./details.js";
 import { Html, html } from "./html.js";
-import { pace, training } from "./over-time.js";
+import { labelSections } from "./labels.js";
+import { scheduleAndSpeed, training } from "./over-time.js";
 import { overview } from "./overview.js";
 import { colorAt, compact, type Run, runName } from "./parts.js";
-import { quality } from "./quality.js";
 
 const ASSETS = [
   ...["uplot/LICENSE", "uplot/dist/uPlot.iife.min.js", "../../../assets/report.js"],
@@ -51,7 +51,7 @@ export async function renderPage(named: readonly (RunData & { name: string })[])
 <header><p class="brand">recloom report</p><h1>${title}</h1><p class="facts">${facts}</p></header>
 <main>
 <noscript><p class="notice">The charts need JavaScript.</p></noscript>
-${[overview, training, quality, tables, pace, time, config].map((part) => part(runs))}
+${[overview, training, labelSections, tablesSection, scheduleAndSpeed, timeSection, configSection].map((part) => part(runs))}
 </main>
 <script>${new Html(script)}</script>
 </body>

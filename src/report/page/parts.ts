@@ -1,5 +1,6 @@
 // What the sections of a report are made of.
 import { withCommas } from "../../base/words.js";
+import { METRICS, type MetricName } from "../../metrics/figures.js";
 import type { RunData } from "../read-run.js";
 import { type Content, Html, html } from "./html.js";
 
@@ -8,7 +9,7 @@ export interface Run extends RunData {
   color: string;
 }
 
-/** They show on light and on dark alike. */
+/** These are readable on both the light and the dark background. */
 const COLORS = ["#3b7de0", "#e8792b", "#1aa179", "#c955b4", "#8a6fe8", "#c2a019", "#22a7c4", "#e0525c"];
 
 export function colorAt(index: number): string {
@@ -18,6 +19,11 @@ export function colorAt(index: number): string {
 export const NONE = "–";
 export const whole = (value: number): string => withCommas(Math.round(value));
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+
+export function metricTitle(name: MetricName): string {
+  const { title } = METRICS[name];
+  return title[0].toUpperCase() + title.slice(1);
+}
 
 export function compact(value: number): string {
   const short = Number(value.toPrecision(3));
@@ -48,8 +54,9 @@ export function card(title: Content, note: Content, content: Content): Html {
   return html`<figure class="card"><figcaption><h3>${title}</h3><p>${note}</p></figcaption>${content}</figure>`;
 }
 
-export function grid(columns: 2 | 3, cards: Content): Html {
-  return html`<div class="grid of-${columns}">${cards}</div>`;
+/** There is none without a card. */
+export function grid(columns: 2 | 3, cards: readonly Content[]): Content {
+  return cards.some(Boolean) && html`<div class="grid of-${columns}">${cards}</div>`;
 }
 
 /** A card that assets/report.js draws in. There is none without data. */
@@ -75,9 +82,9 @@ export function table(head: readonly Content[], rows: readonly (readonly Content
   return html`<div class="scroll" tabindex="0"><table class="${kind}">${heading}<tbody>${body}</tbody></table></div>`;
 }
 
-/** Shows the first `most`, and folds the others away. */
-export function folded<T>(items: readonly T[], most: number, show: (some: readonly T[]) => Html): Html {
-  const rest = items.length > most + 2 ? items.slice(most) : [];
+/** Shows the first `maxShown`, and folds the others away. */
+export function folded<T>(items: readonly T[], maxShown: number, show: (some: readonly T[]) => Html): Html {
+  const rest = items.length > maxShown + 2 ? items.slice(maxShown) : [];
   return html`${show(items.slice(0, items.length - rest.length))}${
     rest.length > 0 && html`<details><summary>${whole(rest.length)} more</summary>${show(rest)}</details>`
   }`;
@@ -87,17 +94,17 @@ export interface Bar {
   name: string;
   value: number;
   text: string;
-  /** It cannot be told from 0. */
+  /** Whether the value is too uncertain to differ from 0. */
   isFaint?: boolean;
 }
 
-export function bars(all: readonly Bar[], color: string, most = 12): Html {
+export function bars(all: readonly Bar[], color: string, maxShown = 12): Html {
   const largest = all.reduce((value, bar) => Math.max(value, bar.value), Number.MIN_VALUE);
   const row = ({ name, value, text, isFaint }: Bar): Html =>
     html`<li class="${isFaint && "faint"}"><span title="${name}">${name}</span><div><i style="width:${percent(
       Math.max(0, value) / largest,
     )};background:${color}"></i></div><b>${text}</b></li>`;
-  return folded(all, most, (some) => html`<ul class="bars">${some.map(row)}</ul>`);
+  return folded(all, maxShown, (some) => html`<ul class="bars">${some.map(row)}</ul>`);
 }
 
 /** What a card is called, where each run has its own. */

@@ -1,5 +1,6 @@
 // metrics.jsonl: a line for each recorded step, in order.
 import { z } from "zod";
+import type { Evaluation } from "../../metrics/metrics.js";
 
 const figure = z.number().nullable();
 
@@ -27,25 +28,20 @@ const entrySchema = z.object({
   eval: evaluationSchema.optional(),
 });
 
-export type Entry = z.infer<typeof entrySchema>;
+export type HistoryEntry = z.infer<typeof entrySchema>;
 
-/** Each label's figures, by name. */
-export interface Scores {
-  rows: number;
-  tasks: Record<string, object>;
+/** The part of an evaluation that a run's files record. */
+export type EvaluationFigures = Pick<Evaluation, "rows" | "tasks">;
+
+export function recordedEvaluation({ rows, tasks }: EvaluationFigures): z.infer<typeof evaluationSchema> {
+  return { rows, tasks: Object.fromEntries(Object.entries(tasks).map(([label, figures]) => [label, { ...figures }])) };
 }
 
-export function plainScores({ rows, tasks }: Scores): z.infer<typeof evaluationSchema> {
-  const figuresOf = (task: object): Record<string, number | null> =>
-    Object.fromEntries(Object.entries(task).filter(([, value]) => value === null || typeof value === "number"));
-  return { rows, tasks: Object.fromEntries(Object.entries(tasks).map(([label, task]) => [label, figuresOf(task)])) };
-}
-
-export function formatHistory(entries: readonly Entry[]): Buffer {
+export function formatHistory(entries: readonly HistoryEntry[]): Buffer {
   return Buffer.from(entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
 }
 
-/** Undefined unless the text is JSON of that shape. It is returned as parsed, as zod drops a key named `__proto__`. */
+/** Undefined unless the text is JSON of that shape. zod's copy is not used, because it drops a key named `__proto__`. */
 export function parseJson<T>(text: string, schema: z.ZodType<T>): T | undefined {
   try {
     const value: unknown = JSON.parse(text);
@@ -55,9 +51,9 @@ export function parseJson<T>(text: string, schema: z.ZodType<T>): T | undefined 
   }
 }
 
-/** `unreadable` has the numbers of lines that were passed over, but for a last one that a kill cut short. */
-export function parseHistory(text: string): { entries: Entry[]; unreadable: number[] } {
-  const entries: Entry[] = [];
+/** `unreadable` has the numbers of the skipped lines. A last line that a kill cut short is skipped without being listed. */
+export function parseHistory(text: string): { entries: HistoryEntry[]; unreadable: number[] } {
+  const entries: HistoryEntry[] = [];
   const unreadable: number[] = [];
   const lines = text.split(/\r\n?|\n/);
   for (const [at, line] of lines.entries()) {

@@ -1,11 +1,11 @@
 // Keeps one rank's metrics.jsonl and TensorBoard folder equal to its entries.
 import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Kernels } from "../native/kernels.js";
-import type { Storage } from "../storage/storage.js";
-import { EVENTS_FOLDER, HISTORY_FILE } from "./files.js";
-import { type Entry, formatHistory } from "./history.js";
-import { eventFileStart, type Scalars, scalarEvent } from "./tensorboard/event-file.js";
+import type { Kernels } from "../../native/kernels.js";
+import type { Storage } from "../../storage/storage.js";
+import { EVENTS_FOLDER, HISTORY_FILE } from "../files.js";
+import { formatHistory, type HistoryEntry } from "./entries.js";
+import { eventFileStart, type Scalars, scalarEvent } from "./event-file.js";
 
 const EVENT_FILE = /^events\.out\.tfevents\.[\d.]+\.recloom$/;
 
@@ -15,7 +15,7 @@ export function historyFileOf(rank: number): string {
   return rank === 0 ? HISTORY_FILE : `${rankFolder(rank)}/${HISTORY_FILE}`;
 }
 
-function scalarsOf(entry: Entry): Scalars {
+function scalarsOf(entry: HistoryEntry): Scalars {
   const values: [string, number | null | undefined][] = [
     ["train/loss", entry.loss],
     ["train/dense_lr", entry.dense_lr],
@@ -34,9 +34,9 @@ function scalarsOf(entry: Entry): Scalars {
 export class HistoryFiles {
   readonly #folder: string;
   #eventFile = "";
-  /** The entries that each file holds. Without a list, the file is written anew. */
-  #inEvents: readonly Entry[] | undefined;
-  #inLines: readonly Entry[] | undefined;
+  /** The entries that each file holds. Undefined if the file must be written from the start. */
+  #inEvents: readonly HistoryEntry[] | undefined;
+  #inLines: readonly HistoryEntry[] | undefined;
 
   constructor(
     private readonly storage: Storage,
@@ -46,14 +46,14 @@ export class HistoryFiles {
     this.#folder = rankFolder(rank);
   }
 
-  /** Leaves the files of an earlier run as they are. */
-  async writeEvents(entries: readonly Entry[]): Promise<void> {
-    const events = (some: readonly Entry[]): Buffer =>
+  /** Writes the event file alone, and leaves the files of an earlier run as they are. */
+  async writeEvents(entries: readonly HistoryEntry[]): Promise<void> {
+    const events = (some: readonly HistoryEntry[]): Buffer =>
       Buffer.concat(some.map((entry) => scalarEvent(scalarsOf(entry), this.kernels)));
     const held = this.#inEvents;
     this.#inEvents = undefined;
     if (!(await this.#append(`${this.#folder}/${this.#eventFile}`, held, entries, events))) {
-      // TensorBoard reads on from where it was in a file, so other content needs another name.
+      // TensorBoard only reads what is appended to a file, so a file that is rewritten needs a new name.
       const now = Date.now() / 1000;
       const name = `events.out.tfevents.${now.toFixed(3)}.recloom`;
       const bytes = Buffer.concat([eventFileStart(now, this.kernels), events(entries)]);
@@ -64,8 +64,8 @@ export class HistoryFiles {
     this.#inEvents = entries;
   }
 
-  /** Takes the place of an earlier run's files. */
-  async writeAll(entries: readonly Entry[]): Promise<void> {
+  /** Writes both files, and replaces those of an earlier run. */
+  async writeAll(entries: readonly HistoryEntry[]): Promise<void> {
     await this.writeEvents(entries);
     const file = historyFileOf(this.rank);
     const held = this.#inLines;
@@ -81,7 +81,7 @@ export class HistoryFiles {
     if (this.#eventFile !== "") await this.storage.remove(this.#folder, [this.#eventFile]);
   }
 
-  /** Of an earlier run that had more ranks. */
+  /** Removes the files that an earlier run with more ranks left. */
   async removeRanksFrom(first: number): Promise<void> {
     for (const name of await this.storage.list(EVENTS_FOLDER)) {
       const rank = Number(/^rank-(\d+)$/.exec(name)?.[1]);
@@ -99,9 +99,9 @@ export class HistoryFiles {
   /** Returns whether appending was enough. An object in a bucket cannot be appended to. */
   async #append(
     file: string,
-    held: readonly Entry[] | undefined,
-    entries: readonly Entry[],
-    encode: (entries: readonly Entry[]) => Buffer,
+    held: readonly HistoryEntry[] | undefined,
+    entries: readonly HistoryEntry[],
+    encode: (entries: readonly HistoryEntry[]) => Buffer,
   ): Promise<boolean> {
     const { localFolder } = this.storage;
     if (!held || held.at(-1) !== entries[held.length - 1]) return false;

@@ -1,9 +1,9 @@
-// Turns a run's steps into entries, which thin out as it grows, so that their number grows with the log of its length.
-import { sum } from "../base/arrays.js";
-import { hitRate, type TableStatistics } from "../embedding/statistics.js";
-import { type Entry, plainScores, type Scores } from "./history.js";
+// Turns a run's steps into history entries. Later entries cover more steps, so even a long run has few of them.
+import { sum } from "../../base/arrays.js";
+import { hitRate, type TableStatistics } from "../../embedding/statistics.js";
+import { type EvaluationFigures, type HistoryEntry, recordedEvaluation } from "./entries.js";
 
-export interface Step {
+export interface StepRecord {
   /** The steps taken, this one included. */
   step: number;
   rows: number;
@@ -13,10 +13,10 @@ export interface Step {
 }
 
 const MAX_GAP_MS = 10_000;
-/** The tables whose sizes are recorded one by one: the first so many. */
+/** Only the first so many tables have their sizes recorded one by one. */
 const MAX_TABLES = 64;
 
-/** The first step after `step` that has an entry: a multiple of the round number nearest below a fiftieth of it. */
+/** The next step that gets an entry. The gap is a round number (1, 2, 5, 10, ...) of at most a fiftieth of `step`. */
 function nextRecorded(step: number): number {
   const power = 10 ** Math.max(0, Math.floor(Math.log10(step / 50)));
   const gap = power * ([5, 2].find((factor) => factor * power <= step / 50) ?? 1);
@@ -33,10 +33,10 @@ export class Timeline {
   readonly #began: number;
   #counters: { lookups: number; hits: number };
   #window = { since: performance.now(), until: 0, rows: 0, lossRows: 0, loss: 0 };
-  #last: Step | undefined;
+  #last: StepRecord | undefined;
 
   constructor(
-    readonly entries: Entry[],
+    readonly entries: HistoryEntry[],
     from: { step: number; rows: number },
     private readonly statistics: () => TableStatistics[],
   ) {
@@ -55,7 +55,7 @@ export class Timeline {
     return this.#rows;
   }
 
-  add(step: Step, now: number): void {
+  add(step: StepRecord, now: number): void {
     const window = this.#window;
     this.#last = step;
     this.#step = step.step;
@@ -70,16 +70,16 @@ export class Timeline {
       this.endWindow();
   }
 
-  addScores(step: number, scores: Scores): void {
+  addEvaluation(step: number, evaluation: EvaluationFigures): void {
     this.endWindow();
     const at = this.entries.findLastIndex((entry) => entry.step <= step);
     const isThere = this.entries[at]?.step === step;
     // A model that went back to an earlier step was evaluated when it first got there.
     if (at < this.entries.length - 1) return;
-    // A changed entry is a new object, by which its files know that they are out of date.
+    // A changed entry must be a new object: HistoryFiles compares identities to see whether its files are out of date.
     this.entries[isThere ? at : at + 1] = {
       ...(isThere ? this.entries[at] : this.#stamp(performance.now())),
-      eval: plainScores(scores),
+      eval: recordedEvaluation(evaluation),
     };
     this.#window.since = performance.now();
   }
@@ -107,7 +107,7 @@ export class Timeline {
     this.#next = nextRecorded(this.#step);
   }
 
-  #stamp(at: number): Entry {
+  #stamp(at: number): HistoryEntry {
     const seconds = Math.round(at - this.#began) / 1000;
     return { version: 1, step: this.#step, time: Date.now() / 1000, seconds, rows: this.#rows };
   }
