@@ -4,6 +4,7 @@ import type { Batch } from "../data/loader/batch.js";
 import type { Schema } from "../features/schema.js";
 import { type Meter, Meters } from "../metrics/meter.js";
 import { deriveSeed, randomWord } from "../native/hash.js";
+import type { Task } from "../tasks/task.js";
 import { assemble, inputColumnsOf, type RowPlace, type Sample, scoreEach, withRotated } from "./sample.js";
 import type { Importance } from "./summary.js";
 
@@ -20,13 +21,6 @@ const MIN_ROWS = 200;
 const MAX_ROWS = 32_768;
 const BATCH_ROWS = 2048;
 
-interface TaskWithLoss {
-  name: string;
-  width: number;
-  lossName: string;
-  loss(scores: Float32Array, at: number, label: number): number;
-}
-
 /** What the cost of scoring, and the cost of the run so far, follow from. */
 export interface RunSize {
   parameters: number;
@@ -40,7 +34,7 @@ interface ExampleLosses {
   weights: number[];
 }
 
-function lossMeter(task: TaskWithLoss): Meter<ExampleLosses> {
+function lossMeter(task: Task): Meter<ExampleLosses> {
   const found: ExampleLosses = { losses: [], weights: [] };
   return {
     add(scores, at, label, weight) {
@@ -83,7 +77,7 @@ function affordableRows({ parameters, trainedRows, isNative }: RunSize, columns:
 /** For each label. There is none where the limit on the cost leaves too few rows to tell anything. */
 export async function sampleImportance(
   { batches: all, score }: Sample,
-  { schema, tasks }: { schema: Schema; tasks: readonly TaskWithLoss[] },
+  { schema, tasks }: { schema: Schema; tasks: readonly Task[] },
   size: RunSize,
 ): Promise<Importance[]> {
   const columns = inputColumnsOf(schema);

@@ -1,14 +1,13 @@
 // What a training run leaves for people to read: its history, TensorBoard events, a summary and a report.
 import { sum } from "../base/arrays.js";
-import { logLoss } from "../base/logits.js";
 import type { Log } from "../base/words.js";
 import { onFirstRank } from "../cluster/values.js";
 import type { TableStatistics } from "../embedding/statistics.js";
-import { BinaryCurves } from "../metrics/curves/binary-curves.js";
 import type { Model } from "../models/model.js";
 import type { Kernels } from "../native/kernels.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
+import { tasksOf } from "../tasks/tasks.js";
 import { sampleCurves } from "./curves.js";
 import { Dumps, type NamedArrays } from "./dumps.js";
 import { PAGE_FILE, readHistory, readText, requireOwnFiles, SUMMARY_FILE } from "./files.js";
@@ -146,10 +145,7 @@ export class RunRecord {
   async #summaryOf({ step, evaluation, tables, stages, ops, sample }: RunEnding): Promise<Summary> {
     const { model, kernels, ranks } = this.options;
     const { schema } = model.spec;
-    const tasks = schema.labels.map(({ name }) => ({
-      ...{ name, width: 1, description: "binary", lossName: "log loss", curveMeter: () => new BinaryCurves() },
-      loss: (scores: Float32Array, at: number, label: number) => logLoss(scores[at], label),
-    }));
+    const tasks = tasksOf(model.spec.tasks);
     const parameters = sum(model.network.parameters.map(({ length }) => length));
     const size = { parameters, trainedRows: this.timeline.rows, isNative: kernels.name !== "typescript" };
     const hasRows = sample !== undefined && sample.batches.length > 0;
