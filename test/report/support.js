@@ -34,3 +34,23 @@ export const historyOf = (run) =>
     .map((line) => JSON.parse(line));
 
 export const summaryOf = (run) => JSON.parse(readFileSync(join(run, "summary.json"), "utf8"));
+
+export const GENRES = ['<img src=x onerror="alert(1)">', "007", "__proto__"];
+
+/** The columns `shop`, `price` and `noise`, and of the labels for every task those that are named. `noise` tells nothing. */
+export function tasksCsv(rows, labels, seed = 1) {
+  const lines = Array.from({ length: rows }, (_, row) => {
+    const [shopDraw, price, noise, coin, otherCoin] = [0, 1, 2, 3, 4].map((part) => uniform(seed, 5 * row + part));
+    const shop = Math.floor(6 * shopDraw);
+    const click = Number(coin < (shop % 2 ? 0.8 : 0.2));
+    const all = {
+      click,
+      sale: click * Number(otherCoin < price),
+      spent: Math.round(1e5 * shop + 4e4 * price + 2e4 * coin),
+      visits: Math.floor((shop + price) * 2 * otherCoin),
+      genre: `"${GENRES[coin < 0.8 ? shop % 3 : 0].replaceAll('"', '""')}"`,
+    };
+    return [`s${shop}`, price.toFixed(3), `n${Math.floor(5 * noise)}`, ...labels.map((label) => all[label])];
+  });
+  return `${[["shop", "price", "noise", ...labels], ...lines].join("\n")}\n`;
+}
