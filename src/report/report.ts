@@ -6,7 +6,7 @@ import { textOrEmpty } from "../base/machine.js";
 import type { CallOptions } from "../base/progress.js";
 import { openStorage } from "../storage/open.js";
 import { writeOutput } from "../storage/output-file.js";
-import type { Storage } from "../storage/storage.js";
+import type { BucketAccess, Storage } from "../storage/storage.js";
 import { PAGE_FILE, PAGE_START } from "./files.js";
 import { renderPage } from "./page/page.js";
 import { readRun } from "./read-run.js";
@@ -16,6 +16,8 @@ export interface ReportOptions extends Pick<CallOptions, "log" | "signal"> {
   out?: string;
   /** Replace `out` even if it is not a report of recloom's. */
   overwrite?: boolean;
+  /** How to reach a run in a bucket. */
+  access?: { oss?: BucketAccess };
 }
 
 export interface ReportResult {
@@ -55,7 +57,7 @@ function isOwnPage(path: string): boolean {
 
 /** Writes one self-contained HTML page about a run, or about several side by side. A run may still be training. */
 export async function report(runs: string | string[], options: ReportOptions = {}): Promise<ReportResult> {
-  const storages = await Promise.all(toList(runs).map((run) => openStorage(run)));
+  const storages = await Promise.all(toList(runs).map((run) => openStorage(run, options.access?.oss)));
   if (storages.length === 0) throw new InputError("no run is named; name the folder of a training run");
   const { text, names } = await pageOf(storages, options);
   const folder = storages.length === 1 ? storages[0].localFolder : undefined;

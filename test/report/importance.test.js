@@ -3,18 +3,14 @@ import { logLoss } from "../../dist/base/logits.js";
 import { sampleImportance } from "../../dist/report/importance.js";
 import { describeProfile } from "../../dist/report/profile.js";
 import { assemble, inputColumnsOf, withRotated } from "../../dist/report/sample.js";
+import { idFeature, listFeature, numberFeature, schemaOf } from "../features/support.js";
 
-const SCHEMA = {
-  labels: [{ name: "y" }],
-  numbers: [{ name: "idle", transform: { kind: "none" } }],
-  ids: [{ name: "tags" }, { name: "other" }],
-  repeats: [{ name: "again", of: "tags" }],
-};
-
+const FEATURES = [numberFeature("idle"), listFeature("tags"), idFeature("other")];
+const SCHEMA = schemaOf([...FEATURES, listFeature("again", { inputs: ["tags"] })], { labels: ["y"] });
 const TASK = { name: "y", width: 1, loss: (scores, at, label) => logLoss(scores[at], label) };
 const MODEL = { schema: SCHEMA, tasks: [TASK] };
 
-/** `tags`, and its second look-up, hold two ids where the label is 1, and none elsewhere. */
+/** `tags`, and the second feature made from it, hold two ids where the label is 1, and none elsewhere. */
 function batchOf(rows, label) {
   const lengths = [2 * label, 1, 2 * label].flatMap((length) => Array(rows).fill(length));
   let end = 0;
@@ -36,8 +32,7 @@ function sampleOf(batches) {
 }
 
 test("rotating a column moves its lists, or its number with the flag for a missing one, and nothing else", () => {
-  const numbers = [{ name: "a", transform: { kind: "none" }, missing: "own" }, ...SCHEMA.numbers];
-  const schema = { ...SCHEMA, numbers, repeats: [] };
+  const schema = schemaOf([numberFeature("a", { missing: "own" }), ...FEATURES]);
   const batch = {
     rows: 3,
     labels: Float32Array.of(0, 1, 0),
@@ -57,7 +52,7 @@ test("rotating a column moves its lists, or its number with the flag for a missi
   expect([...tags.offsets]).toEqual([0, 1, 1, 3, 4, 5, 6]);
 });
 
-test("a column is shuffled across batches, with its second look-ups, even where the rows are sorted by label", async () => {
+test("a column is shuffled across batches, with all its features, even where the rows are sorted by label", async () => {
   const sample = sampleOf([batchOf(2000, 0), batchOf(2000, 1)]);
   const [{ columns }] = await sampleImportance(sample, MODEL, { parameters: 10, trainedRows: 0, isNative: true });
   // Half of the rows get the other class's tags, which moves their loss from softplus(-2) to softplus(2).
