@@ -6,6 +6,7 @@ import { configSchema } from "../dist/config/schema.js";
 import { commandsDoc } from "./write-commands-doc.js";
 import { configDoc } from "./write-config-doc.js";
 import { NATIVE_HEADERS } from "./write-native-constants.js";
+import { planKernelsHeader } from "./write-plan-kernels.js";
 
 function editorSchema() {
   // Draft 7 is the one that editors' TOML tools know best.
@@ -18,6 +19,7 @@ export const GENERATED = {
   "docs/commands.md": commandsDoc,
   "docs/config.md": configDoc,
   ...NATIVE_HEADERS,
+  "native/dense/plan-kernels.h": planKernelsHeader,
 };
 
 if (process.argv[1] === fileURLToPath(import.meta.url))

@@ -1,83 +1,102 @@
 // Runs plans on row tiles, and updates dense weights. See src/native/dense/plan.ts and dense.ts.
 #include <chrono>
+#include <cstring>
+#include <iterator>
 
 #include "../runtime/binding.h"
+#include "plan-kernels.h"
 
 namespace recloom {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-enum Scope { Absent, Shared, Batch, Lane, Worker };
-constexpr int kCallWords = 4 + 3 * kOperands;
-constexpr int kMostLanes = 2048;
+constexpr int kMaxLanes = 2048;
+// The fewest floats that are worth handing to another thread.
 constexpr size_t kGrain = 1 << 14;
 
-// What a call touches of an operand. kEachRow stands for the rows of the tile or batch.
-struct Extent {
-  int64_t rows, columns;
-  bool optional = false;
-};
-constexpr int64_t kEachRow = -1;
+// A call as `encodeCalls` writes it.
+struct EncodedCall : CallWords {
+  OperandWords operands[kMaxOperands];
 
-Extent extentOf(Op op, int operand, int64_t width, int64_t depth, int flags) {
-  const Extent weights = flags & kTransposed ? Extent{width, depth} : Extent{depth, width};
-  const Extent wide{kEachRow, width}, maybeWide{kEachRow, width, true}, deep{kEachRow, depth}, one{kEachRow, 1},
-      none{0, 0, true};
-  const Extent pairs{kEachRow, width * (width - 1) / 2}, vectors{kEachRow, width * depth};
-  const Extent extents[][kOperands] = {
-      {wide, deep, weights, maybeWide, maybeWide},                       // Product
-      {{depth, width}, {1, width, true}, deep, wide, none},              // WeightGradient
-      {wide, wide, maybeWide, maybeWide, none},                          // MultiplyAdd
-      {wide, wide, none, none, none},                                    // Mask
-      {one, wide, none, none, none},                                     // RowSum
-      {wide, one, maybeWide, none, none},                                // Spread
-      {pairs, vectors, none, none, none},                                // Dots
-      {vectors, vectors, pairs, {kEachRow, width * depth, true}, none},  // DotsGradient
-      {wide, wide, wide, wide, wide},                                    // Loss
-      {wide, wide, none, none, none},                                    // Sigmoid
-      {wide, wide, wide, maybeWide, none},                               // SigmoidGradient
-      {wide, wide, none, none, none},                                    // Softmax
-      {wide, wide, wide, maybeWide, none},                               // SoftmaxGradient
-      {wide, deep, vectors, none, none},                                 // Mix
-      {deep, vectors, wide, {kEachRow, depth, true}, none},              // MixWeightsGradient
-      {vectors, deep, wide, {kEachRow, width * depth, true}, none},      // MixVectorsGradient
-      {wide, wide, one, maybeWide, none},                                // Dropout
-  };
-  return extents[static_cast<int>(op)][operand];
+  bool has(Flag flag) const { return flags & static_cast<int>(flag); }
+};
+constexpr size_t kWordsPerCall = sizeof(EncodedCall) / sizeof(int32_t);
+
+// What a call touches of an operand. kEachExample stands for the rows of the tile or of the batch.
+struct Area {
+  int64_t rows, columns;
+};
+constexpr int64_t kEachExample = -1;
+
+Area areaOf(Extent extent, const EncodedCall& call) {
+  const int64_t width = call.width, depth = call.depth;
+  switch (extent) {
+    case Extent::None:
+      break;
+    case Extent::One:
+      return {kEachExample, 1};
+    case Extent::Width:
+      return {kEachExample, width};
+    case Extent::Depth:
+      return {kEachExample, depth};
+    case Extent::Vectors:
+      return {kEachExample, depth * width};
+    case Extent::Pairs:
+      return {kEachExample, depth * (depth - 1) / 2};
+    case Extent::Matrix:
+      return call.has(Flag::Transposed) ? Area{width, depth} : Area{depth, width};
+    case Extent::Row:
+      return {1, width};
+  }
+  return {0, 0};
 }
 
 struct Plan {
   Span<float> arena;
-  Span<int32_t> calls;
+  Span<EncodedCall> calls;
   int64_t rows, tileRows, lanes, workers, laneSize;
 
-  void check(const int32_t* words) const {
-    require(words[0] >= 0 && words[0] < static_cast<int>(Op::Count) && words[1] >= 0 && words[2] >= 0, "calls");
-    for (int i = 0; i < kOperands; i++) {
-      const int64_t scope = words[4 + 3 * i], offset = words[5 + 3 * i], stride = words[6 + 3 * i];
-      const Extent extent = extentOf(static_cast<Op>(words[0]), i, words[1], words[2], words[3]);
-      require(scope == Absent ? extent.optional : scope >= Shared && scope <= Worker && offset >= 0 && stride >= 0,
+  // How far an operand lies from its offset, for a lane and a worker that start at the example `firstRow`.
+  int64_t shiftOf(const OperandWords& operand, int64_t lane, int64_t worker, int64_t firstRow) const {
+    const Scope scope = static_cast<Scope>(operand.scope);
+    if (scope == Scope::Batch) return firstRow * operand.stride;
+    if (scope == Scope::Lane) return lane * laneSize;
+    return scope == Scope::Worker ? worker * laneSize : 0;
+  }
+
+  // Throws unless the call stays within the arena, on every lane and worker.
+  void check(const EncodedCall& call) const {
+    require(static_cast<size_t>(call.opcode) < std::size(kOperandRules) && call.width >= 0 && call.depth >= 0, "calls");
+    for (int i = 0; i < kMaxOperands; i++) {
+      const OperandWords& operand = call.operands[i];
+      const OperandRule& rule = kOperandRules[call.opcode][i];
+      const Scope scope = static_cast<Scope>(operand.scope);
+      if (scope == Scope::Absent) {
+        require(rule.optional, "operand");
+        continue;
+      }
+      const Area area = areaOf(rule.extent, call);
+      require(scope >= Scope::Shared && scope <= Scope::Worker && operand.offset >= 0 && operand.stride >= 0,
               "operand");
-      if (scope == Absent) continue;
-      require(scope != Batch || extent.rows == kEachRow, "operand");
-      const int64_t height = extent.rows != kEachRow ? extent.rows : scope == Batch ? rows : tileRows;
-      const int64_t start = offset + (scope == Lane ? lanes - 1 : scope == Worker ? workers - 1 : 0) * laneSize;
-      require(extent.columns <= INT_MAX && start + std::max<int64_t>(height - 1, 0) * stride + extent.columns <=
-                                               static_cast<int64_t>(arena.size),
-              "arena");
+      require(scope != Scope::Batch || area.rows == kEachExample, "operand");
+      const int64_t examples = scope == Scope::Batch ? rows : tileRows;
+      const int64_t lastRow = std::max<int64_t>((area.rows == kEachExample ? examples : area.rows) - 1, 0);
+      const int64_t lastRowStart =
+          operand.offset + shiftOf(operand, lanes - 1, workers - 1, 0) + lastRow * operand.stride;
+      require(area.columns <= INT_MAX && lastRowStart + area.columns <= static_cast<int64_t>(arena.size), "arena");
     }
   }
 
-  Call resolve(const int32_t* words, int64_t lane, int64_t worker, int64_t firstRow) const {
-    Call call{static_cast<Op>(words[0]), words[1], words[2], words[3], {}};
-    for (int i = 0; i < kOperands; i++) {
-      const int64_t scope = words[4 + 3 * i], offset = words[5 + 3 * i], stride = words[6 + 3 * i];
-      if (scope == Absent) continue;
-      const int64_t shift = scope == Batch    ? firstRow * stride
-                            : scope == Shared ? 0
-                                              : (scope == Lane ? lane : worker) * laneSize;
-      call.operands[i] = {arena.data + offset + shift, stride};
+  // The call on the tile of `tileHeight` examples from `firstRow` on.
+  Call resolve(const EncodedCall& encoded, int64_t lane, int64_t worker, int64_t firstRow, int tileHeight) const {
+    Call call{encoded.opcode, encoded.width, encoded.depth, encoded.flags, 0, {}, tileHeight, false, nullptr};
+    const int32_t scalarWords[] = {encoded.scalarLow, encoded.scalarHigh};
+    std::memcpy(&call.scalar, scalarWords, sizeof call.scalar);
+    for (int i = 0; i < kMaxOperands; i++) {
+      const OperandWords& operand = encoded.operands[i];
+      if (static_cast<Scope>(operand.scope) == Scope::Absent) continue;
+      call.matrices[i] = {arena.data + operand.offset + shiftOf(operand, lane, worker, firstRow), operand.stride};
     }
     return call;
   }
@@ -102,7 +121,10 @@ class Schedule {
   // Ends the tile of `done`, and takes the free lane with the most rows left, if there is one.
   Lane* take(Lane* done) {
     std::lock_guard lock(mutex_);
-    if (done) done->next += tileRows_, done->busy = false;
+    if (done) {
+      done->next += tileRows_;
+      done->busy = false;
+    }
     Lane* best = nullptr;
     for (Lane& lane : lanes_) {
       if (!lane.busy && lane.end - lane.next > (best ? best->end - best->next : 0)) best = &lane;
@@ -118,36 +140,37 @@ class Schedule {
 };
 
 double runPlan(Backend& backend, const Args& args) {
+  const auto words = args.ints("calls");
+  require(words.size % kWordsPerCall == 0, "calls");
   const Plan plan{args.floats("arena"),
-                  args.ints("calls"),
+                  {reinterpret_cast<EncodedCall*>(words.data), words.size / kWordsPerCall},
                   args.integer("rows"),
                   args.integer("tileRows", 1),
-                  args.integer("lanes", 1, kMostLanes),
-                  args.integer("workers", 1, kMostLanes),
+                  args.integer("lanes", 1, kMaxLanes),
+                  args.integer("workers", 1, kMaxLanes),
                   args.integer("laneSize")};
-  require(plan.calls.size % kCallWords == 0, "calls");
   size_t scratchFloats = 0;
-  for (size_t at = 0; at < plan.calls.size; at += kCallWords) {
-    plan.check(&plan.calls[at]);
-    require(backend.multipliesBf16 || !(plan.calls[at + 3] & kMixed), "calls");
-    scratchFloats = std::max(scratchFloats, backend.simd.scratchFloats(plan.resolve(&plan.calls[at], 0, 0, 0),
-                                                                       std::min(plan.tileRows, plan.rows)));
+  for (size_t i = 0; i < plan.calls.size; i++) {
+    plan.check(plan.calls[i]);
+    require(backend.multipliesBf16 || !plan.calls[i].has(Flag::Mixed), "calls");
+    const Call tallest = plan.resolve(plan.calls[i], 0, 0, 0, std::min(plan.tileRows, plan.rows));
+    scratchFloats = std::max(scratchFloats, backend.simd.scratchFloats(tallest));
   }
-  float* seconds = args.get("seconds").IsUndefined()
-                       ? nullptr
-                       : args.floats("seconds", plan.workers * plan.calls.size / kCallWords).data;
+  const bool isTimed = !args.get("seconds").IsUndefined();
+  float* seconds = isTimed ? args.floats("seconds", plan.workers * plan.calls.size).data : nullptr;
   Schedule schedule(plan);
   backend.pool.run(plan.workers, [&](int worker) {
     float* scratch = threadScratch<float>(scratchFloats);
     for (auto* lane = schedule.take(nullptr); lane; lane = schedule.take(lane)) {
       const int rows = std::min(plan.tileRows, lane->end - lane->next);
-      for (size_t at = 0; at < plan.calls.size; at += kCallWords) {
-        const auto began = seconds ? Clock::now() : Clock::time_point{};
-        backend.simd.run(plan.resolve(&plan.calls[at], lane->number, worker, lane->next), rows,
-                         lane->next == lane->begin, scratch);
-        if (seconds)
-          seconds[(worker * plan.calls.size + at) / kCallWords] +=
-              std::chrono::duration<float>(Clock::now() - began).count();
+      for (size_t i = 0; i < plan.calls.size; i++) {
+        const auto began = isTimed ? Clock::now() : Clock::time_point{};
+        Call call = plan.resolve(plan.calls[i], lane->number, worker, lane->next, rows);
+        call.isFirstTile = lane->next == lane->begin;
+        call.scratch = scratch;
+        backend.simd.run(call);
+        if (isTimed)
+          seconds[worker * plan.calls.size + i] += std::chrono::duration<float>(Clock::now() - began).count();
       }
     }
   });

@@ -7,6 +7,8 @@ import { type Batch, emptyBatch } from "../data/loader/batch.js";
 import { shuffle } from "../data/loader/order.js";
 import type { Records } from "../data/records.js";
 import { Encoder } from "../features/encoder.js";
+import { graphParameters } from "../graph/graph.js";
+import { sizeOf } from "../graph/tensor.js";
 import { Model } from "../models/model.js";
 import { resolveSpec } from "../models/spec.js";
 import { deriveSeed } from "../native/hash.js";
@@ -31,18 +33,18 @@ export interface TrialOptions {
 }
 
 /** Each judging row's loss. Their mean is the loss that training lowers. */
-function judge(
+async function judge(
   model: Model,
   batches: Iterable<Batch>,
   rows: number,
   shares: readonly number[],
   offset: number,
-): Float32Array {
+): Promise<Float32Array> {
   const { weight, meanWeight = 1 } = model.spec.schema;
   const losses = new Float32Array(rows);
   let first = 0;
   for (const batch of batches) {
-    for (const [at, logit] of model.score(batch).entries()) {
+    for (const [at, logit] of (await model.score(batch)).entries()) {
       const row = Math.floor(at / shares.length);
       const share = shares[at % shares.length] * (weight === undefined ? 1 : batch.weights[row] / meanWeight);
       if (!Number.isNaN(batch.labels[at])) losses[first + row] += share * logLoss(logit - offset, batch.labels[at]);
@@ -75,7 +77,7 @@ export async function runTrial(
     log: () => {},
   });
   try {
-    const trainStep = new TrainStep(model, kernels, spec.config.train);
+    const trainStep = new TrainStep(model, spec.config.train);
     const order = split.train.slice();
     for (let epoch = 0, step = 0; epoch < epochs; epoch++) {
       shuffle(order, deriveSeed(seed, "trial", epoch));
@@ -86,7 +88,7 @@ export async function runTrial(
         if (++step % 32 === 0) await setImmediate();
       }
     }
-    const losses = judge(
+    const losses = await judge(
       model,
       batchesOf(split.judge, "evaluate"),
       split.judge.length,
@@ -102,8 +104,9 @@ export async function runTrial(
 /** Roughly, on two ordinary cores. */
 export function trialSeconds({ config, graph }: SavedRun, rows: number, rowWords: number, kernels: Kernels): number {
   const { batch_size, epochs } = config.train as Record<"batch_size" | "epochs", number>;
-  const weights = sum(graph.map((node) => (node.op === "linear" ? node.width * graph[node.inputs[0]].width : 0)));
-  const perRow = 3e-8 * rowWords + 6e-11 * weights + 1e-9 * sum(graph.map((node) => node.width));
+  const weights = sum(graphParameters(graph).map(({ shape, size }) => (shape.length === 2 ? size : 0)));
+  const activations = graph.nodes.filter(({ op, name }) => op !== "parameter" && name !== undefined);
+  const perRow = 3e-8 * rowWords + 6e-11 * weights + 1e-9 * sum(activations.map(({ shape }) => sizeOf(shape)));
   const perStep = 1e-4 + 1e-9 * weights;
   return (kernels.name === "typescript" ? 50 : 1) * epochs * rows * (perRow + perStep / batch_size);
 }

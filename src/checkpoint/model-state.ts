@@ -11,11 +11,11 @@ import { slotNames } from "../optim/optimizer.js";
 import { CHECKPOINT_FORMAT } from "./manifest.js";
 import type { Checkpoint } from "./read.js";
 import { type Selection, selectedNames } from "./selection.js";
-import { denseTensors } from "./tensors.js";
+import { denseEntries, denseTensors } from "./tensors.js";
 import type { Snapshot } from "./write.js";
 
-export function snapshotOf(model: Model, step: number, selection: Selection = {}): Snapshot {
-  const { dense, sparse, wide } = model.spec.optimizers;
+export async function snapshotOf(model: Model, step: number, selection: Selection = {}): Promise<Snapshot> {
+  const { sparse, wide } = model.spec.optimizers;
   const [layers, tables] = [selectedNames(model, "layers", selection), selectedNames(model, "tables", selection)];
   // The wide weight's optimizer may need more slots than the rest of the embedding.
   const slots = [...slotNames(sparse), ...slotNames(wide).slice(slotNames(sparse).length)];
@@ -23,7 +23,7 @@ export function snapshotOf(model: Model, step: number, selection: Selection = {}
     step,
     cluster: model.cluster,
     clock: model.embeddings.clock.now,
-    dense: denseTensors(model.network, slotNames(dense), (layer) => layers.includes(layer)),
+    dense: await denseTensors(model.network, layers),
     tables: [...model.embeddings.tables]
       .filter(([name]) => tables.includes(name))
       .map(([, table]) => ({ ...table, slots: slots.slice(0, table.group.store.slots) })),
@@ -34,10 +34,10 @@ async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Pr
   const { network, embeddings } = model;
   const { step, clock, tables } = checkpoint.manifest;
   const stored = await checkpoint.dense();
-  for (const [name, { data }] of denseTensors(network, training ? slotNames(model.spec.optimizers.dense) : [])) {
+  for (const { name, parameter, slot } of denseEntries(network, training ? network.slots : [])) {
     const tensor = stored.get(name);
-    if (tensor?.data.length !== data.length) throw checkpoint.damage(`lacks the tensor ${name}`);
-    data.set(tensor.data);
+    if (tensor?.data.length !== parameter.size) throw checkpoint.damage(`lacks the tensor ${name}`);
+    network.writeParameter(parameter.name, tensor.data, slot);
   }
   const saved = checkpoint.model.config;
   embeddings.clock.now = evictsByDataTime(saved.embedding) ? clock : 0;

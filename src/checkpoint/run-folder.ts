@@ -87,7 +87,7 @@ export class RunFolder {
   async save(type: CheckpointManifest["type"], step: number, progress: Progress): Promise<string> {
     const { model } = this;
     const snapshot = {
-      ...snapshotOf(model, step),
+      ...(await snapshotOf(model, step)),
       parent: type === "delta" ? this.#parent : undefined,
       model: this.#saved,
       progress,
@@ -124,7 +124,7 @@ export class RunFolder {
     const listed = await listCheckpoints(this.storage, { prefix, stateFile });
     await series.adopt(listed);
     const whole = !selection.tables && !selection.layers && { model: this.#saved, progress };
-    const { name } = await series.add({ ...snapshotOf(this.model, step, selection), ...whole });
+    const { name } = await series.add({ ...(await snapshotOf(this.model, step, selection)), ...whole });
     // Another state file may list saves with the same prefix.
     await onFirstRank(this.model.cluster, () => series.prune(listed));
     return pathIn(this.storage, name);

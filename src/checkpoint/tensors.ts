@@ -1,8 +1,9 @@
 // The tensors of a checkpoint's files.
 
 import type { StoredTensor } from "../artifact/safetensors.js";
-import type { Network } from "../backend/cpu/network.js";
+import type { Executable } from "../backend/backend.js";
 import type { TablePiece } from "../embedding/pieces.js";
+import type { GraphParameter } from "../graph/graph.js";
 
 /** A checkpoint's dense tensors without the optimizer's slots, which are named `PARAMETER/SLOT`. */
 export function withoutSlots(tensors: ReadonlyMap<string, StoredTensor>): [string, StoredTensor][] {
@@ -13,21 +14,27 @@ export function layerOf(parameter: { name: string }): string {
   return parameter.name.replace(/\.(weight|bias)$/, "");
 }
 
-/** Views of the network's own memory: each parameter, and its slots as `NAME/SLOT`. */
-export function denseTensors(
-  network: Network,
+/** The parameters' tensors, and those of `slots`. `name` is the one in the file. */
+export function denseEntries(
+  { parameters }: Executable,
   slots: readonly string[],
-  isChosen = (_layer: string): boolean => true,
-): Map<string, StoredTensor> {
+): { name: string; parameter: GraphParameter; slot?: string }[] {
+  return parameters.flatMap((parameter) => [
+    { name: parameter.name, parameter },
+    ...slots.map((slot) => ({ name: `${parameter.name}/${slot}`, parameter, slot })),
+  ]);
+}
+
+/** Copies of these layers' parameters and optimizer slots. */
+export async function denseTensors(network: Executable, layers: readonly string[]): Promise<Map<string, StoredTensor>> {
   const tensors = new Map<string, StoredTensor>();
-  for (const { name, shape, offset, length } of network.parameters.filter((parameter) =>
-    isChosen(layerOf(parameter)),
-  )) {
-    tensors.set(name, { dtype: "F32", shape, data: network.weights.subarray(offset, offset + length) });
-    for (const [slot, slotName] of slots.entries()) {
-      const start = slot * network.weights.length + offset;
-      tensors.set(`${name}/${slotName}`, { dtype: "F32", shape, data: network.slots.subarray(start, start + length) });
-    }
+  for (const { name, parameter, slot } of denseEntries(network, network.slots)) {
+    if (!layers.includes(layerOf(parameter))) continue;
+    tensors.set(name, {
+      dtype: "F32",
+      shape: [...parameter.shape],
+      data: await network.readParameter(parameter.name, slot),
+    });
   }
   return tensors;
 }

@@ -1,158 +1,108 @@
-// A static graph over rows of floats. It is plain data, saved with the model.
-import { sum } from "../base/arrays.js";
-import { quote } from "../base/words.js";
-import type { Ops, Tensor } from "./ops.js";
+// A model's network as plain data, which is saved with the model.
+import { z } from "zod";
+import { InputError } from "../base/errors.js";
+import { keyPath, quote } from "../base/words.js";
+import { isOp, NodeList } from "./node-list.js";
+import { shapeSchema } from "./op.js";
+import { OPS } from "./op-list.js";
+import { type InputSource, input } from "./ops/leaves/input.js";
+import { parameter } from "./ops/leaves/parameter.js";
+import { formatShape, type Shape, sizeOf } from "./tensor.js";
 
-/** Every node is a matrix with a row for each row of the batch. `inputs` are the numbers of earlier nodes. */
-export type GraphNode = { width: number; inputs: number[] } & (
-  | { op: "input"; name: string; trainable: boolean }
-  | { op: "constant"; value: number }
-  | { op: "linear"; name: string; bias: boolean; relu: boolean }
-  | { op: "concat" | "add" | "multiply" | "multiplyAdd" | "sum" | "sigmoid" | "softmax" | "mix" }
-  | { op: "slice"; from: number }
-  | { op: "dots"; dim: number }
-  | { op: "dropout"; rate: number }
-  /** Adds its second input to the logits, after the loss has been taken. Only the last node can be one. */
-  | { op: "offset" }
-);
+const nodeNumber = z.int().min(0);
 
-/** The last node holds the logits. */
-export type Graph = GraphNode[];
+const graphSchema = z.strictObject({
+  version: z.literal(2),
+  nodes: z.array(
+    z.strictObject({
+      op: z.string(),
+      /** The numbers of earlier nodes. */
+      inputs: z.array(nodeNumber),
+      attributes: z.unknown(),
+      /** For one example. */
+      shape: shapeSchema,
+      /** Inputs and parameters are found by it, and profiles and tensor dumps show it. Nodes within a layer have none. */
+      name: z.string().optional(),
+    }),
+  ),
+  /** What scoring can ask for. */
+  outputs: z.record(z.string(), nodeNumber),
+  /** Training minimises the sum of all their values, over all examples. */
+  losses: z.record(z.string(), nodeNumber),
+});
 
-/** A layer's or an input's own name; for any other node, its op and its number. */
-export function nodeName(graph: Graph, number: number): string {
-  const node = graph[number];
-  return "name" in node ? node.name : `${node.op}_${number}`;
+export type Graph = z.infer<typeof graphSchema>;
+
+export interface GraphInput {
+  name: string;
+  width: number;
+  source: InputSource;
 }
 
-function requireCount(what: string, value: number, least: number): void {
-  if (!Number.isInteger(value) || value < least)
-    throw new RangeError(`${what} must be a whole number from ${least}, not ${value}`);
+export interface GraphParameter {
+  name: string;
+  shape: Shape;
+  /** The number of values. */
+  size: number;
 }
 
-export class GraphBuilder implements Ops {
-  readonly #nodes: GraphNode[] = [];
-
-  constructor(private readonly dropoutRate = 0) {}
-
-  #add(node: GraphNode): Tensor {
-    return { node: this.#nodes.push(node) - 1, width: node.width };
+/** The graph's nodes with their ops. Throws a RangeError for a node that breaks its op's rules. */
+export function nodeListOf(graph: Graph): NodeList {
+  const list = new NodeList();
+  for (const { op: opName, inputs, attributes, shape, name } of graph.nodes) {
+    const op = OPS.find((candidate) => candidate.name === opName);
+    if (!op) throw new RangeError(`this version of recloom has no op ${quote(opName)}`);
+    const tensors = inputs.map((number) => list.tensor(number));
+    const made = list.apply(op, tensors, attributes);
+    if (formatShape(made.shape) !== formatShape(shape))
+      throw new RangeError(
+        `node ${made.node} has shape ${formatShape(shape)}, but ${opName} gives ${formatShape(made.shape)}`,
+      );
+    list.nodes[made.node].name = name;
   }
-
-  #sameWidth(op: "add" | "multiply" | "multiplyAdd" | "sigmoid" | "softmax" | "offset", inputs: Tensor[]): Tensor {
-    const { width } = inputs[0];
-    if (inputs.some((input) => input.width !== width)) {
-      throw new RangeError(`${op} needs equal widths, not ${inputs.map((input) => input.width).join(", ")}`);
-    }
-    return this.#add({ op, width, inputs: inputs.map((input) => input.node) });
+  for (const op of [input, parameter]) {
+    const names = graph.nodes.filter((node) => node.op === op.name).map((node) => node.name);
+    if (names.includes(undefined) || new Set(names).size < names.length)
+      throw new RangeError(`each ${op.name} needs a name of its own`);
   }
+  for (const [name, number] of [...Object.entries(graph.outputs), ...Object.entries(graph.losses)])
+    if (number >= graph.nodes.length) throw new RangeError(`${quote(name)} is node ${number}, which does not exist`);
+  return list;
+}
 
-  #vectors(op: string, input: Tensor, parts: number): number {
-    if (!(Number.isInteger(parts) && parts > 0 && input.width % parts === 0))
-      throw new RangeError(`${op} cannot divide ${input.width} columns by ${parts}`);
-    return input.width / parts;
+/** Runs `read`, and turns its complaint about a saved graph into an InputError. */
+export function checkingGraph(read: () => Graph): Graph {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof RangeError) throw new InputError(`the graph is not valid: ${error.message}`);
+    if (!(error instanceof z.ZodError)) throw error;
+    const [{ path, message }] = error.issues;
+    throw new InputError(`the graph is not valid: ${keyPath(path) || "its top level"}: ${message}`);
   }
+}
 
-  /** A `trainable` input receives a gradient. */
-  input(name: string, width: number, trainable: boolean): Tensor {
-    return this.#add({ op: "input", name, trainable, width, inputs: [] });
-  }
+/** Validates a saved graph of the current version. */
+export function readGraph(json: unknown): Graph {
+  return checkingGraph(() => {
+    const graph = graphSchema.parse(json);
+    nodeListOf(graph);
+    return graph;
+  });
+}
 
-  linear(name: string, input: Tensor, width: number, { bias = true, relu = false } = {}): Tensor {
-    requireCount(`the width of ${quote(name)}`, width, 1);
-    if (this.#nodes.some((node) => node.op === "linear" && node.name === name))
-      throw new RangeError(`two layers are named ${quote(name)}`);
-    return this.#add({ op: "linear", name, bias, relu, width, inputs: [input.node] });
-  }
+export function graphInputs(graph: Graph): GraphInput[] {
+  return nodeListOf(graph).nodes.flatMap((node) =>
+    isOp(node, input) ? [{ name: node.name as string, ...node.attributes }] : [],
+  );
+}
 
-  mlp(name: string, input: Tensor, widths: readonly number[]): Tensor {
-    if (input.width === 0) return input;
-    return widths.reduce(
-      (x, width, layer) => this.dropout(this.linear(`${name}.${layer}`, x, width, { relu: true }), this.dropoutRate),
-      input,
-    );
-  }
+export function graphParameters({ nodes }: Graph): GraphParameter[] {
+  return nodes
+    .filter(({ op }) => op === parameter.name)
+    .map(({ name, shape }) => ({ name: name as string, shape, size: sizeOf(shape) }));
+}
 
-  bias(name: string, width: number): Tensor {
-    return this.linear(name, this.constant(0, 0), width);
-  }
-
-  constant(value: number, width: number): Tensor {
-    requireCount("a constant's width", width, 0);
-    if (!Number.isFinite(value)) throw new RangeError(`a constant must be finite, not ${value}`);
-    return this.#add({ op: "constant", value, width, inputs: [] });
-  }
-
-  concat(...inputs: Tensor[]): Tensor {
-    const parts = inputs.filter((input) => input.width > 0);
-    if (parts.length <= 1) return parts[0] ?? this.constant(0, 0);
-    const width = sum(parts.map((part) => part.width));
-    return this.#add({ op: "concat", width, inputs: parts.map((part) => part.node) });
-  }
-
-  slice(input: Tensor, from: number, width: number): Tensor {
-    requireCount("a slice's start", from, 0);
-    requireCount("a slice's width", width, 0);
-    if (from + width > input.width)
-      throw new RangeError(`slice cannot take ${width} columns from ${from} on, of ${input.width}`);
-    return width === input.width ? input : this.#add({ op: "slice", from, width, inputs: [input.node] });
-  }
-
-  add(...inputs: Tensor[]): Tensor {
-    return inputs.reduce((total, input) => this.#sameWidth("add", [total, input]));
-  }
-
-  multiply(a: Tensor, b: Tensor): Tensor {
-    return this.#sameWidth("multiply", [a, b]);
-  }
-
-  multiplyAdd(a: Tensor, b: Tensor, addend: Tensor): Tensor {
-    return this.#sameWidth("multiplyAdd", [a, b, addend]);
-  }
-
-  sigmoid(input: Tensor): Tensor {
-    return this.#sameWidth("sigmoid", [input]);
-  }
-
-  softmax(input: Tensor): Tensor {
-    return this.#sameWidth("softmax", [input]);
-  }
-
-  sum(input: Tensor, dim = 1): Tensor {
-    const vectors = this.#vectors("sum", input, dim);
-    if (vectors === 0) return this.constant(0, dim);
-    return dim === 1
-      ? this.#add({ op: "sum", width: 1, inputs: [input.node] })
-      : this.mix(this.constant(1, vectors), input);
-  }
-
-  mix(weights: Tensor, vectors: Tensor): Tensor {
-    const width = this.#vectors("mix", vectors, weights.width);
-    return this.#add({ op: "mix", width, inputs: [weights.node, vectors.node] });
-  }
-
-  dots(input: Tensor, dim: number): Tensor {
-    const vectors = this.#vectors("dots", input, dim);
-    return this.#add({ op: "dots", dim, width: Math.abs((vectors * (vectors - 1)) / 2), inputs: [input.node] });
-  }
-
-  dropout(input: Tensor, rate: number): Tensor {
-    if (!(rate >= 0 && rate < 1)) throw new RangeError(`dropout takes a rate from 0 to below 1, not ${rate}`);
-    return rate === 0 ? input : this.#add({ op: "dropout", rate, width: input.width, inputs: [input.node] });
-  }
-
-  /** The inputs, and the nodes that the logits need. Scores are the logits plus `offset`, which the loss does not see. */
-  build(logits: Tensor, offset = 0): Graph {
-    const last = offset === 0 ? logits : this.#sameWidth("offset", [logits, this.constant(offset, logits.width)]);
-    const needed = new Set([last.node]);
-    for (const number of needed) for (const input of this.#nodes[number].inputs) needed.add(input);
-    const kept = [...this.#nodes.keys()].filter((number) => needed.has(number) || this.#nodes[number].op === "input");
-    if (kept[kept.length - 1] !== last.node || this.#nodes[last.node].inputs.length === 0)
-      throw new RangeError("the logits must be computed from something, by a layer for example");
-    const renumbered = new Map(kept.map((number, at) => [number, at]));
-    return kept.map((number) => {
-      const node = this.#nodes[number];
-      return { ...node, inputs: node.inputs.map((input) => renumbered.get(input) as number) };
-    });
-  }
+export function outputWidth({ nodes, outputs }: Graph, name: string): number {
+  return sizeOf(nodes[outputs[name]].shape);
 }

@@ -1,34 +1,58 @@
-/** Some columns, with a row for each row of the data. */
-export interface Tensor {
-  readonly node: number;
-  readonly width: number;
-}
+import type { Initializer } from "./ops/leaves/parameter.js";
+import type { Shape, Tensor } from "./tensor.js";
 
-/** The operations that models are made of. Gradients, training and export follow from them. */
+export type { Initializer, Shape, Tensor };
+
+/**
+ * The operations that models are made of. Gradients, training and export follow from them. Those that speak of
+ * columns read a tensor of any shape as one vector.
+ */
 export interface Ops {
   /** `input` times a matrix of weights, plus a bias. Names must differ; checkpoints and warm starts go by them. */
   linear(name: string, input: Tensor, width: number, options?: { bias?: boolean; relu?: boolean }): Tensor;
   /** Linear layers named `name.0`, `name.1`..., each with ReLU and `model.dropout`. An input without columns stays as it is. */
   mlp(name: string, input: Tensor, widths: readonly number[]): Tensor;
-  /** Learned values, the same for every row. They start at 0. */
+  /** Learned values, the same for every example. They start at 0. */
   bias(name: string, width: number): Tensor;
+  /**
+   * Learned values of shape `[D]` or `[K, N]`. To share them, use the tensor more than once. By default a vector starts
+   * at 0, and a matrix as a linear layer's weights do.
+   */
+  parameter(name: string, shape: Shape, initializer?: Initializer): Tensor;
   constant(value: number, width: number): Tensor;
+  /** A vector of fixed values. */
+  constants(values: readonly number[]): Tensor;
+
+  /** The inputs' columns, side by side. */
   concat(...inputs: Tensor[]): Tensor;
   /** `width` columns, starting at `from`. */
   slice(input: Tensor, from: number, width: number): Tensor;
-  /** These three work element by element, on equal widths. */
+  /** The same values as `[D]`, or as `[T, D]`. `linear` and `matmul` treat each of T vectors alike. */
+  reshape(input: Tensor, shape: Shape): Tensor;
+
+  /** These work element by element, on equal shapes. */
   add(...inputs: Tensor[]): Tensor;
+  subtract(a: Tensor, b: Tensor): Tensor;
   multiply(a: Tensor, b: Tensor): Tensor;
   multiplyAdd(a: Tensor, b: Tensor, addend: Tensor): Tensor;
+  /** `input * scale + shift`. */
+  affine(input: Tensor, scale: number, shift: number): Tensor;
+  relu(input: Tensor): Tensor;
   sigmoid(input: Tensor): Tensor;
-  /** Over a row's columns. */
-  softmax(input: Tensor): Tensor;
-  /** Reads a row as vectors of `dim` values, by default 1, and adds them up. */
-  sum(input: Tensor, dim?: number): Tensor;
-  /** Reads a row of `vectors` as one vector for each of the `weights`, and gives their weighted sum. */
-  mix(weights: Tensor, vectors: Tensor): Tensor;
-  /** Reads a row as vectors of `dim` values, and gives the dot product of each pair. */
-  dots(input: Tensor, dim: number): Tensor;
+  exp(input: Tensor): Tensor;
   /** In training, zeroes this share of the values and scales up the others. */
   dropout(input: Tensor, rate: number): Tensor;
+
+  /** `[K]` or `[T, K]` times `[K, N]`; with `transposed`, times the transpose of `[N, K]`. */
+  matmul(a: Tensor, b: Tensor, options?: { transposed?: boolean }): Tensor;
+  /** Over the values of a vector. */
+  softmax(input: Tensor): Tensor;
+  /** The logarithm of the sum of a vector's exponentials, computed without overflow. */
+  logSumExp(input: Tensor): Tensor;
+  /** Reads the columns as vectors of `dim` values, by default 1, and adds them up. */
+  sum(input: Tensor, dim?: number): Tensor;
+  /** The weighted sum: reads the columns of `vectors` as one vector for each of the `weights`. */
+  mix(weights: Tensor, vectors: Tensor): Tensor;
+  /** The pairwise dot: reads the columns as vectors of `dim` values, and gives the dot product of each pair. */
+  dots(input: Tensor, dim: number): Tensor;
 }

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
-import { Network } from "../backend/cpu/network.js";
+import type { Executable } from "../backend/backend.js";
+import { cpuBackend } from "../backend/cpu/backend.js";
 import { grown } from "../base/arrays.js";
 import type { InheritedReading } from "../checkpoint/manifest.js";
 import type { Batch } from "../data/loader/batch.js";
@@ -46,7 +47,7 @@ export class OpenedExport implements OpenedModel, EmbeddingSource {
   readonly scorer: Scorer;
   readonly version: string;
   readonly reading: InheritedReading;
-  readonly #network: Network;
+  readonly #network: Executable;
   readonly #groups: WidthGroup[];
   /** Buffers that no batch is using. */
   readonly #spare: GroupRequest[][] = [];
@@ -60,7 +61,7 @@ export class OpenedExport implements OpenedModel, EmbeddingSource {
     const { path, description, manifest, dense } = exported;
     this.version = basename(path);
     this.reading = manifest.reading;
-    this.#network = new Network(description.graph, kernels, { maxRows });
+    this.#network = cpuBackend(kernels).compile(description.graph, { maxRows });
     this.#groups = widthGroupsOf(exported, kernels);
     this.#revision = { step: manifest.step, dense };
     loadWeights(this.#network, dense, path);

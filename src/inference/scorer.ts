@@ -1,5 +1,5 @@
 import type { StoredTensor } from "../artifact/safetensors.js";
-import type { Network } from "../backend/cpu/network.js";
+import type { Executable } from "../backend/backend.js";
 import { InputError } from "../base/errors.js";
 import { ALONE } from "../cluster/alone.js";
 import type { Communicator } from "../cluster/communicator.js";
@@ -40,7 +40,7 @@ export class Scorer {
 
   constructor(
     readonly description: ModelDescription,
-    private readonly network: Network,
+    private readonly network: Executable,
     private readonly source: EmbeddingSource,
     /** All its ranks make each call, each with its part of the global batch. */
     readonly cluster: Communicator = ALONE,
@@ -72,9 +72,8 @@ export class Scorer {
 }
 
 /** Changes nothing unless every parameter is there. `path` names the tensors' place in a message. */
-export function loadWeights(network: Network, tensors: ReadonlyMap<string, StoredTensor>, path: string): void {
-  const lacking = network.parameters.find(({ name, length }) => tensors.get(name)?.data.length !== length);
+export function loadWeights(network: Executable, tensors: ReadonlyMap<string, StoredTensor>, path: string): void {
+  const lacking = network.parameters.find(({ name, size }) => tensors.get(name)?.data.length !== size);
   if (lacking) throw new InputError(`${path} lacks the tensor ${lacking.name}; use another version of the model`);
-  for (const { name, offset } of network.parameters)
-    network.weights.set((tensors.get(name) as StoredTensor).data, offset);
+  for (const { name } of network.parameters) network.writeParameter(name, (tensors.get(name) as StoredTensor).data);
 }

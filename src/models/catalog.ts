@@ -4,7 +4,9 @@ import { count, quote, suggest } from "../base/words.js";
 import type { ModelSettings } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
 import { denseCount, type Schema, tableUses } from "../features/schema.js";
-import { type Graph, GraphBuilder } from "../graph/graph.js";
+import { GraphBuilder } from "../graph/builder.js";
+import type { Graph } from "../graph/graph.js";
+import { binaryCrossEntropy } from "../graph/ops/losses/binary-cross-entropy.js";
 import type { Ops, Tensor } from "../graph/ops.js";
 import { dcn } from "./dcn.js";
 import { dcnv2 } from "./dcnv2.js";
@@ -66,9 +68,13 @@ export function buildGraph(schema: Schema, settings: ModelSettings, options: Gra
   const labelCount = schema.labels.length;
   const wideDims = uses.map(() => (definition.wide || settings.wide ? labelCount : 0));
   const ops = new GraphBuilder(settings.dropout);
-  const dense = ops.input("dense", denseCount(schema), false);
-  const rows = ops.input("embeddings", sum(dims), true);
-  const wide = ops.input("wide", sum(wideDims), true);
+  const dense = ops.input("dense", denseCount(schema), { kind: "dense" });
+  const rows = ops.input("embeddings", sum(dims), { kind: "embeddings", features: names, part: "embedding" });
+  const wide = ops.input("wide", sum(wideDims), {
+    kind: "embeddings",
+    features: sum(wideDims) > 0 ? names : [],
+    part: "wide",
+  });
   const deep = listedFeatures("deep_features", settings.deep_features, names);
   const inputs = {
     dense,
@@ -91,6 +97,14 @@ export function buildGraph(schema: Schema, settings: ModelSettings, options: Gra
       `model.base_rates has ${count(rates.length, "rate")} for ${count(labelCount, "label")}; give one for each`,
     );
   const start = rates?.map((rate) => ops.constant(Math.log(rate / (1 - rate)), 1));
+  const trained = start ? ops.add(whole, ops.concat(...start)) : whole;
   // Keeping a share r of the negatives multiplies the odds by 1/r.
-  return ops.build(start ? ops.add(whole, ops.concat(...start)) : whole, Math.log(options.negativeRate ?? 1));
+  const offset = Math.log(options.negativeRate ?? 1);
+  const scores = offset === 0 ? trained : ops.add(trained, ops.constant(offset, labelCount));
+  const labels = ops.input("labels", labelCount, { kind: "labels" });
+  const weights = ops.input("loss_weights", labelCount, { kind: "lossWeights" });
+  return ops.build({
+    outputs: { predictions: ops.sigmoid(scores), scores, training_scores: trained },
+    losses: { binary: ops.apply(binaryCrossEntropy, [trained, labels, weights], {}) },
+  });
 }

@@ -1,9 +1,10 @@
 // The forward pass, which training's evaluations, `predict` and the server share.
-import type { Network } from "../backend/cpu/network.js";
-import { sigmoid } from "../base/logits.js";
+import type { Executable } from "../backend/backend.js";
 import type { Batch } from "../data/loader/batch.js";
 import type { PooledMatrix, PoolingSpec } from "../embedding/pooling.js";
 import { tableUses } from "../features/schema.js";
+import { graphInputs } from "../graph/graph.js";
+import type { InputSource } from "../graph/ops/leaves/input.js";
 import type { ModelDescription } from "./spec.js";
 
 export type OutputName = "predictions" | "scores" | "training_scores";
@@ -13,35 +14,34 @@ export interface EmbeddingReader {
   read(batch: Batch, into: readonly PooledMatrix[]): void;
 }
 
-/** How many wide weights each embedding ends in: none, or one for each label. */
-function wideWeights({ graph, schema }: ModelDescription): number {
-  return graph.some((node) => node.op === "input" && node.name === "wide" && node.width > 0) ? schema.labels.length : 0;
+/** What the graph's embedding inputs ask of the tables, in the graph's order. */
+export function poolingSpecOf({ graph, schema }: ModelDescription): PoolingSpec {
+  const inputs = graphInputs(graph).flatMap(({ width, source }) =>
+    source.kind === "embeddings" ? [{ ...source, width }] : [],
+  );
+  const wide = inputs.find(({ part, width }) => part === "wide" && width > 0);
+  return { features: tableUses(schema), inputs, wideWidth: wide ? wide.width / wide.features.length : 0 };
 }
 
-/** What the graph's inputs ask of the tables. */
-export function poolingSpecOf(description: ModelDescription): PoolingSpec {
-  const features = tableUses(description.schema);
-  const names = features.map(({ name }) => name);
-  const inputs = [{ features: names, part: "embedding" } as const, { features: names, part: "wide" } as const];
-  return { features, inputs, wideWidth: wideWeights(description) };
+/** The names of the inputs that one kind of source fills, in the graph's order. */
+export function inputNames({ inputs }: Executable, kind: InputSource["kind"]): string[] {
+  return inputs.filter(({ source }) => source.kind === kind).map(({ name }) => name);
+}
+
+export function writeDense(network: Executable, { rows, dense }: Batch): void {
+  network.writeInputs(inputNames(network, "dense"), rows, (inputs) => {
+    for (const { values, stride } of inputs) values.set(dense.subarray(0, rows * stride));
+  });
 }
 
 /** Copies of these outputs, `[rows, width]` each. Other calls may follow before the promise settles. */
 export async function forward(
-  network: Network,
+  network: Executable,
   embeddings: EmbeddingReader,
   batch: Batch,
   outputs: OutputName[],
 ): Promise<Float32Array[]> {
-  embeddings.read(batch, [network.input("embeddings"), network.input("wide")]);
-  const dense = network.input("dense");
-  dense.values.set(batch.dense.subarray(0, batch.rows * dense.stride));
-  network.forward(batch.rows);
-  const last = network.graph[network.graph.length - 1];
-  const logits = network.logits.subarray(0, batch.rows * last.width);
-  const added = last.op === "offset" ? network.graph[last.inputs[1]] : undefined;
-  const offset = added?.op === "constant" ? added.value : 0;
-  return outputs.map((name) =>
-    name === "scores" ? logits.slice() : logits.map(name === "predictions" ? sigmoid : (logit) => logit - offset),
-  );
+  network.writeInputs(inputNames(network, "embeddings"), batch.rows, (inputs) => embeddings.read(batch, inputs));
+  writeDense(network, batch);
+  return network.forward(batch.rows, outputs, (results) => results.map((values) => values.slice()));
 }

@@ -1,6 +1,9 @@
 // Reads the description that a checkpoint or an export holds, whichever release wrote it.
+
+import { tableUses } from "../features/schema.js";
 import { readSchema } from "../features/upgrade.js";
-import type { Graph } from "../graph/graph.js";
+import { readGraph } from "../graph/graph.js";
+import { upgradeGraph } from "../graph/upgrade.js";
 import { readTaskSpec, type TaskSpec } from "../tasks/tasks.js";
 import type { ModelDescription } from "./spec.js";
 
@@ -10,5 +13,7 @@ export function readDescription(saved: { schema: unknown; tasks?: unknown[]; gra
   // Version 1 has no tasks: all its labels are binary.
   const tasks =
     saved.tasks?.map(readTaskSpec) ?? schema.labels.map(({ name }): TaskSpec => ({ kind: "binary", name, weight: 1 }));
-  return { schema, tasks, graph: saved.graph as Graph };
+  const idFeatures = tableUses(schema).map(({ name }) => name);
+  const graph = Array.isArray(saved.graph) ? upgradeGraph(saved.graph, idFeatures) : readGraph(saved.graph);
+  return { schema, tasks, graph };
 }

@@ -1,6 +1,7 @@
 // From an optimizer's settings to what the update kernels take.
 
-import { type Rule, Update } from "../native/dense/update.js";
+import { Update } from "../native/dense/constants.js";
+import type { Rule } from "../native/dense/update.js";
 import type { OptimizerSettings } from "./settings.js";
 
 const ADAM_SLOTS = ["momentum", "velocity"];

@@ -146,7 +146,7 @@ export class RunRecord {
     const { model, kernels, ranks } = this.options;
     const { schema } = model.spec;
     const tasks = tasksOf(model.spec.tasks);
-    const parameters = sum(model.network.parameters.map(({ length }) => length));
+    const parameters = sum(model.network.parameters.map(({ size }) => size));
     const size = { parameters, trainedRows: this.timeline.rows, isNative: kernels.name !== "typescript" };
     const hasRows = sample !== undefined && sample.batches.length > 0;
     return {

@@ -1,6 +1,6 @@
 // How the ranks' gradients of the dense weights become one.
 
-import type { Network } from "../backend/cpu/network.js";
+import type { DenseGradient } from "../backend/backend.js";
 import { sum } from "../base/arrays.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { gatherNumbers, reduce } from "../cluster/values.js";
@@ -19,22 +19,22 @@ function scale(values: Float32Array, factor: number): void {
 
 /** Each rank's gradient is its term of the global batch's, so their sum is the mean over that batch. */
 export class DenseSum {
-  readonly #sum: Float32Array;
+  #memory = new Float32Array(0);
 
-  constructor(
-    private readonly network: Pick<Network, "gradient" | "parameters">,
-    private readonly cluster: Communicator,
-  ) {
-    this.#sum = new Float32Array(network.gradient.length);
+  constructor(private readonly cluster: Communicator) {}
+
+  #totalFor(gradient: Float32Array): Float32Array {
+    if (this.#memory.length !== gradient.length) this.#memory = new Float32Array(gradient.length);
+    return this.#memory;
   }
 
   /** Sends off the gradient. The function that it returns waits for the sum, and puts it in the gradient's place. */
-  start(): () => void {
-    const { gradient } = this.network;
-    const transfer = this.cluster.allReduce(gradient, this.#sum, "sum");
+  start({ all: gradient }: DenseGradient): () => void {
+    const total = this.#totalFor(gradient);
+    const transfer = this.cluster.allReduce(gradient, total, "sum");
     return () => {
       transfer.wait();
-      gradient.set(this.#sum);
+      gradient.set(total);
     };
   }
 
@@ -42,17 +42,17 @@ export class DenseSum {
    * AdaCons (arXiv 2411.03742): tensor by tensor, weighs this rank's direction by how well it agrees with the mean, for
    * `start` to sum. `share` is this rank's part of the global batch.
    */
-  weighByConsensus(share: number, lossScale: number): void {
+  weighByConsensus({ all: gradient, byParameter }: DenseGradient, share: number, lossScale: number): void {
     const { cluster } = this;
-    const { gradient, parameters } = this.network;
+    const total = this.#totalFor(gradient);
     const [ranks] = reduce(cluster, "sum", [Number(share > 0)]);
     if (ranks < 2) return;
     if (share > 0) scale(gradient, 1 / (share * lossScale));
-    cluster.allReduce(gradient, this.#sum, "sum").wait();
-    const tensors = parameters.map(({ offset, length }) => {
-      const own = gradient.subarray(offset, offset + length);
+    cluster.allReduce(gradient, total, "sum").wait();
+    const tensors = byParameter.map((own) => {
+      const offset = (own.byteOffset - gradient.byteOffset) / Float32Array.BYTES_PER_ELEMENT;
       const norm = Math.sqrt(dot(own, own)) + EPSILON;
-      return { own, norm, agreement: dot(this.#sum.subarray(offset, offset + length), own) / ranks / norm };
+      return { own, norm, agreement: dot(total.subarray(offset, offset + own.length), own) / ranks / norm };
     });
     const all = gatherNumbers(cluster, [...tensors.map(({ agreement }) => agreement), share]);
     const withRows = all.filter((numbers) => numbers[tensors.length] > 0);

@@ -1,12 +1,13 @@
 import { RunError } from "../base/errors.js";
 import type { Batch } from "../data/loader/batch.js";
+import { denseCount } from "../features/schema.js";
 import type { Model } from "../models/model.js";
 
 /** The error for a loss that is not finite, with its likely cause as the last batch shows it. */
 export function divergence(model: Model, { rows, dense }: Batch, step: number): RunError {
   const { optimizers } = model.spec;
   const largest = dense
-    .subarray(0, rows * model.network.input("dense").stride)
+    .subarray(0, rows * denseCount(model.spec.schema))
     .reduce((most, value) => Math.max(most, Math.abs(value)), 0);
   const cause =
     largest > 1e4

@@ -53,7 +53,7 @@ export class Loop {
     const { kernels, log } = options.context;
     this.passes = new Passes(setup, kernels, log);
     const shared = { ...options, passes: this.passes, control: this.#control };
-    this.stepper = new Stepper(setup, { ...shared, kernels, stopwatch: this.stopwatch });
+    this.stepper = new Stepper(setup, { ...shared, stopwatch: this.stopwatch });
     this.saver = new Saver(setup, { ...shared, check: () => this.stepper.check(), log });
   }
 

@@ -62,7 +62,7 @@ export async function runLocked(
     });
     const source = resumed ? undefined : config.checkpoint?.warm_start;
     const warm = source === undefined ? null : await warmStart(setup.model, source, context.readForeign, log);
-    log(describeTraining(config, sum(network.parameters.map(({ length }) => length))), "progress");
+    log(describeTraining(config, sum(network.parameters.map(({ size }) => size))), "progress");
     if (!resumed) warnOfFewSteps(config, estimateRows(setup.remaining.fresh), log);
     const ranks = cluster.size > 1 ? ` of each of ${cluster.size} ranks` : "";
     log(`Kernels: ${kernels.name}, on ${count(kernels.threads, "thread")}${ranks}.`, "progress");

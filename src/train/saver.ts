@@ -15,7 +15,7 @@ export interface SaverOptions {
   hooks: TrainHooks;
   control: RunControl;
   /** Throws if the model is not fit to be saved. */
-  check(): void;
+  check(): Promise<void>;
   log: Log;
 }
 
@@ -56,7 +56,7 @@ export class Saver {
 
   async save(type: "base" | "delta", step: number): Promise<void> {
     const { passes, record, hooks, control, check, log } = this.options;
-    check();
+    await check();
     await hooks.beforeSave?.({ step, type }, control);
     const path = await this.setup.folder.save(type, step, passes.recorded());
     this.#step = step;

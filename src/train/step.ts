@@ -3,8 +3,8 @@ import { sum } from "../base/arrays.js";
 import type { Stopwatch } from "../base/stopwatch.js";
 import { reduce } from "../cluster/values.js";
 import type { Batch } from "../data/loader/batch.js";
+import { inputNames, writeDense } from "../models/forward.js";
 import type { Model } from "../models/model.js";
-import type { Kernels } from "../native/kernels.js";
 import { DenseSum } from "./dense-sum.js";
 import { labelTotals, setLabels } from "./loss-weights.js";
 
@@ -29,10 +29,9 @@ export class TrainStep {
 
   constructor(
     private readonly model: Model,
-    private readonly kernels: Kernels,
     private readonly settings: StepSettings = {},
   ) {
-    this.#denseSum = model.cluster.size > 1 ? new DenseSum(model.network, model.cluster) : undefined;
+    this.#denseSum = model.cluster.size > 1 ? new DenseSum(model.cluster) : undefined;
   }
 
   /**
@@ -42,20 +41,22 @@ export class TrainStep {
   async run(batch: Batch, step: number, factor: number, next?: Batch, watch: StepWatch = {}): Promise<number> {
     const { model } = this;
     const { network, embeddings, cluster } = model;
-    const { schema, seed } = model.spec;
+    const { schema } = model.spec;
     const { loss_scale = 1, aggregation } = this.settings;
     const { stopwatch, onGradients } = watch;
     const own = labelTotals(schema, batch);
     const totals = reduce(cluster, "sum", own);
-    embeddings.fetch(batch, step, model.pooled, next);
+    const { rows, firstRow } = batch;
+    network.writeInputs(inputNames(network, "embeddings"), rows, (inputs) =>
+      embeddings.fetch(batch, step, inputs, next),
+    );
     stopwatch?.lap("table look-up");
-    model.setDense(batch);
-    network.drawDropout(seed, step, batch.firstRow, batch.rows);
-    const backward = (scale: number): number => {
+    writeDense(network, batch);
+    const backward = async (scale: number): Promise<number> => {
       setLabels(network, schema, batch, totals, scale);
-      return network.backward(batch.rows) / scale;
+      return (await network.backward({ rows, step, firstRow })) / scale;
     };
-    const ownLoss = backward(loss_scale);
+    const ownLoss = await backward(loss_scale);
     stopwatch?.lap("network");
     if (onGradients) {
       await onGradients();
@@ -64,11 +65,14 @@ export class TrainStep {
     let [loss] = reduce(cluster, "sum", [ownLoss]);
     if (this.#denseSum) stopwatch?.lap("waiting for ranks");
     if (Number.isFinite(loss)) {
-      if (aggregation === "adacons") this.#denseSum?.weighByConsensus(sum(own) / sum(totals), loss_scale);
-      this.#update(step, factor, stopwatch);
+      if (aggregation === "adacons")
+        await network.editGradient((gradient) =>
+          this.#denseSum?.weighByConsensus(gradient, sum(own) / sum(totals), loss_scale),
+        );
+      await this.#update(rows, step, factor, stopwatch);
     } else if (loss_scale !== 1) {
       // It may be only the scale that overflowed.
-      [loss] = reduce(cluster, "sum", [backward(1)]);
+      [loss] = reduce(cluster, "sum", [await backward(1)]);
       if (Number.isFinite(loss)) this.skipped++;
     }
     if (Number.isFinite(loss)) embeddings.evict(step);
@@ -79,34 +83,41 @@ export class TrainStep {
   }
 
   /** Ranks exchange the dense gradients while the embeddings are updated, unless both must wait for their norm. */
-  #update(step: number, factor: number, stopwatch: Stopwatch | undefined): void {
+  async #update(rows: number, step: number, factor: number, stopwatch: Stopwatch | undefined): Promise<void> {
     const { network, embeddings } = this.model;
     const { loss_scale, clip_norm } = this.settings;
     const needsNorm = loss_scale !== undefined || clip_norm !== undefined;
-    const wait = this.#denseSum?.start();
-    const awaitDense = (): void => {
+    const embeddingWork = async (): Promise<void> => {
+      await network.readInputGradients(inputNames(network, "embeddings"), rows, (inputs) =>
+        embeddings.sumGradients(inputs),
+      );
+      if (!needsNorm) embeddings.update({ step, factor, scale: 1 });
       stopwatch?.lap("row update");
-      wait?.();
-      if (wait) stopwatch?.lap("dense exchange");
     };
-    embeddings.sumGradients([network.inputGradient("embeddings"), network.inputGradient("wide")]);
-    if (needsNorm) awaitDense();
-    const scale = needsNorm ? this.#gradientScale() : 1;
+    const denseSum = this.#denseSum;
+    if (denseSum) {
+      await network.editGradient(async (gradient) => {
+        const wait = denseSum.start(gradient);
+        await embeddingWork();
+        wait();
+        stopwatch?.lap("dense exchange");
+      });
+    } else await embeddingWork();
+    const scale = needsNorm ? await this.#gradientScale() : 1;
     if (scale === undefined) {
       this.skipped++;
       return;
     }
-    embeddings.update({ step, factor, scale });
-    if (!needsNorm) awaitDense();
+    if (needsNorm) embeddings.update({ step, factor, scale });
     network.update({ step, factor, scale });
     stopwatch?.lap("dense update");
   }
 
   /** The factor that undoes the loss scale and clips the gradients; undefined if one has overflowed under that scale. */
-  #gradientScale(): number | undefined {
+  async #gradientScale(): Promise<number | undefined> {
     const { network, embeddings, cluster } = this.model;
     const { loss_scale, clip_norm } = this.settings;
-    const dense = cluster.rank === 0 ? this.kernels.sumSquares({ values: network.gradient }) : 0;
+    const dense = cluster.rank === 0 ? await network.squaredGradientNorm() : 0;
     const [squares] = reduce(cluster, "sum", [dense + embeddings.squaredNorm()]);
     if (loss_scale !== undefined && !Number.isFinite(squares)) return undefined;
     return Math.min(1 / (loss_scale ?? 1), (clip_norm ?? Number.POSITIVE_INFINITY) / Math.sqrt(squares));

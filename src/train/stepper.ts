@@ -3,7 +3,6 @@ import type { CallOptions } from "../base/progress.js";
 import type { Stopwatch } from "../base/stopwatch.js";
 import { dateLoadedIds } from "../checkpoint/model-state.js";
 import type { Batch, Batches } from "../data/loader/batch.js";
-import type { Kernels } from "../native/kernels.js";
 import { rateAt } from "../optim/optimizer.js";
 import { rateFactor } from "../optim/schedule.js";
 import { type Optimizers, resolveOptimizers } from "../optim/settings.js";
@@ -16,7 +15,6 @@ import type { Setup } from "./setup.js";
 import { TrainStep } from "./step.js";
 
 export interface StepperOptions extends Pick<CallOptions, "onProgress"> {
-  kernels: Kernels;
   passes: Passes;
   record: RunRecord;
   hooks: TrainHooks;
@@ -41,14 +39,14 @@ export class Stepper {
     private readonly options: StepperOptions,
   ) {
     this.step = setup.resumed?.step ?? 0;
-    this.#trainStep = new TrainStep(setup.model, options.kernels, setup.config.train);
+    this.#trainStep = new TrainStep(setup.model, setup.config.train);
     this.#optimizers = resolveOptimizers(setup.config.optimizer);
   }
 
   /** The last update comes after the last loss, and may be the one that diverged. */
-  check(): void {
+  async check(): Promise<void> {
     const { model } = this.setup;
-    if (this.#lastBatch && !model.score(this.#lastBatch).every(Number.isFinite))
+    if (this.#lastBatch && !(await model.score(this.#lastBatch)).every(Number.isFinite))
       throw divergence(model, this.#lastBatch, this.step);
   }
 
@@ -81,9 +79,9 @@ export class Stepper {
     stopwatch.lap("between steps");
   }
 
-  #dump(batch: Batch): Promise<void> {
+  async #dump(batch: Batch): Promise<void> {
     const { network, spec } = this.setup.model;
-    const captured = network.capture(batch.rows).map(({ name, ...array }) => [name, array]);
+    const captured = (await network.capture(batch.rows)).map(({ name, ...array }) => [name, array]);
     return this.options.record.dump(this.step, { ...batchArrays(batch, spec.schema), ...Object.fromEntries(captured) });
   }
 }

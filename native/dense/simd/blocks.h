@@ -100,7 +100,7 @@ __attribute__((noinline)) void denseBlock(const Block& block, ptrdiff_t row, int
   EACH(i, Height) begin(block, row + i, at, sums[i]);
   EACH(i, Height)
   for (int j = 0; j < Vectors * kLanes; j += kLine)
-      __builtin_prefetch(block.out.c.data + (row + i) * block.out.c.stride + at.column + j, 1);
+    __builtin_prefetch(block.out.c.data + (row + i) * block.out.c.stride + at.column + j, 1);
   const auto addTerms = [&]() __attribute__((always_inline)) {
     Vec right[Vectors];
     EACH(v, Vectors) right[v] = kWhole.load(b + v * kLanes);

@@ -1,65 +1,100 @@
-// The operations of a plan that are not matrix products.
+// Kernels that work element by element. Every operand is [rows, width], unless its kernel says otherwise.
+// Each op's reference, in src/graph/ops/, is the specification.
 #pragma once
 
+#include "../../runtime/hash.h"
 #include "vector.h"
 
 namespace recloom {
 namespace {
 
-// out = a * b + addend; b and addend may be absent.
-void multiplyAdd(const Call& call, int rows) {
-  const auto& [out, a, b, addend, unused] = call.operands;
-  for (int row = 0; row < rows; row++) {
-    float *to = rowOf(out, row), *left = rowOf(a, row), *right = rowOf(b, row), *plus = rowOf(addend, row);
+// e^x within about one unit in the last place, in a form that the compiler vectorises. NaN stays NaN.
+// x is clamped to where the result is a normal float.
+INLINE float fastExp(float x) {
+  constexpr float kLimit = 87.0f;
+  constexpr float kLog2E = 1.44269504f;
+  // ln 2 in two parts, of which the first is short enough to multiply exactly.
+  constexpr float kLn2High = 0.693359375f, kLn2Excess = 2.12194440e-4f;
+  constexpr float kRounder = 12582912.0f;  // 1.5 * 2^23: adding it leaves a whole number in the low bits
+  constexpr int kExponentBias = 127, kMantissaBits = 23;
+  x = x < -kLimit ? -kLimit : x > kLimit ? kLimit : x;
+  // e^x = 2^power * e^r, where |r| <= ln(2) / 2 is small enough for the Taylor series.
+  const float shifted = x * kLog2E + kRounder, power = shifted - kRounder;
+  const float r = x - power * kLn2High + power * kLn2Excess;
+  const float series =
+      1 +
+      r * (1 + r * (0.5f + r * (1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040)))))));
+  return series * __builtin_bit_cast(float, (__builtin_bit_cast(uint32_t, shifted) + kExponentBias) << kMantissaBits);
+}
+
+// out = in * factor + addend; factor and addend may be absent.
+void multiplyAdd(const Call& call) {
+  forRows<4>(call, [&](float* out, const float* in, const float* factor, const float* addend) {
     forChunks(call.width, [&](auto at) {
-      auto value = at.load(left);
-      if (right) value *= at.load(right);
-      if (plus) value += at.load(plus);
-      at.store(to, value);
+      auto value = at.load(in);
+      if (factor) value *= at.load(factor);
+      if (addend) value += at.load(addend);
+      at.store(out, value);
     });
-  }
+  });
 }
 
-void mask(const Call& call, int rows) {
-  for (int row = 0; row < rows; row++) {
-    float *gradient = rowOf(call.operands[0], row), *activation = rowOf(call.operands[1], row);
-    forChunks(call.width,
-              [&](auto at) { at.store(gradient, at.load(activation) > at.zero() ? at.load(gradient) : at.zero()); });
-  }
+void relu(const Call& call) {
+  forRows<2>(call, [&](float* out, const float* in) {
+    forChunks(call.width, [&](auto at) { at.store(out, at.load(in) < at.zero() ? at.zero() : at.load(in)); });
+  });
 }
 
-void rowSum(const Call& call, int rows) {
-  for (int row = 0; row < rows; row++) {
-    const float* in = rowOf(call.operands[1], row);
-    float sum = 0;
-    for (int j = 0; j < call.width; j++) sum += in[j];
-    *rowOf(call.operands[0], row) = sum;
-  }
+void reluGradient(const Call& call) {
+  forRows<3>(call, [&](float* out, const float* result, const float* gradient) {
+    forChunks(call.width, [&](auto at) {
+      const auto value = at.load(gradient);
+      at.store(out, at.load(result) > at.zero() ? value : at.zero());
+    });
+  });
 }
 
-void spread(const Call& call, int rows) {
-  for (int row = 0; row < rows; row++) {
-    float *out = rowOf(call.operands[0], row), *plus = rowOf(call.operands[2], row);
-    const float value = *rowOf(call.operands[1], row);
-    forChunks(call.width, [&](auto at) { at.store(out, (plus ? at.load(plus) : at.zero()) + value); });
-  }
+void sigmoid(const Call& call) {
+  forRows<2>(call, [width = call.width](float* out, const float* in) {
+    for (int j = 0; j < width; j++) out[j] = 1 / (1 + fastExp(-in[j]));
+  });
 }
 
-// Weighted binary cross-entropy of logits, and its gradient.
-void loss(const Call& call, int rows) {
-  const auto& [losses, gradient, logits, labels, weights] = call.operands;
-  for (int row = 0; row < rows; row++) {
-    for (int j = 0; j < call.width; j++) {
-      const float logit = rowOf(logits, row)[j], label = rowOf(labels, row)[j], weight = rowOf(weights, row)[j];
-      const float small = __builtin_expf(-__builtin_fabsf(logit));
-      rowOf(losses, row)[j] = weight * ((logit > 0 ? logit : 0) - logit * label + __builtin_log1pf(small));
-      rowOf(gradient, row)[j] = weight * ((logit > 0 ? 1 : small) / (1 + small) - label);
+void sigmoidGradient(const Call& call) {
+  forRows<4>(call, [&](float* out, const float* result, const float* gradient, const float* addend) {
+    forChunks(call.width, [&](auto at) {
+      storePlus(at, out, addend, at.load(gradient) * at.load(result) * (1 - at.load(result)));
+    });
+  });
+}
+
+// Not fastExp, whose clamp would hide an overflow.
+void exp(const Call& call) {
+  forRows<2>(call, [width = call.width](float* out, const float* in) {
+    for (int j = 0; j < width; j++) out[j] = __builtin_expf(in[j]);
+  });
+}
+
+// key is [rows, 1], and the scalar is the share of values to drop.
+void dropout(const Call& call) {
+  const int width = call.width, threshold = static_cast<int>(call.scalar * kDropoutRange);
+  const float scale = static_cast<float>(kDropoutRange) / (kDropoutRange - threshold);
+  forRows<4>(call, [=](float* out, const float* in, const float* key, const float* addend) {
+    const uint32_t stream = mix32(static_cast<int32_t>(*key));
+    const auto kept = [=](int j) {
+      return (static_cast<int>(mix32(stream + j * kGolden) >> 8) < threshold ? 0 : scale) * in[j];
+    };
+    if (addend) {
+      for (int j = 0; j < width; j++) out[j] = kept(j) + addend[j];
+    } else {
+      for (int j = 0; j < width; j++) out[j] = kept(j);
     }
-  }
+  });
 }
 
-void add(float* __restrict sum, const float* __restrict term, size_t length) {
-  for (size_t i = 0; i < length; i++) sum[i] += term[i];
+// Adds one lane's gradient to another's.
+void add(float* __restrict total, const float* __restrict term, size_t length) {
+  for (size_t i = 0; i < length; i++) total[i] += term[i];
 }
 
 }  // namespace

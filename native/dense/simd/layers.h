@@ -2,8 +2,8 @@
 // bit.
 #pragma once
 
-#include "product.h"
-#include "units.h"
+#include "active-columns.h"
+#include "matmul.h"
 
 namespace recloom {
 namespace {
@@ -13,7 +13,8 @@ bool looksForZeros(const Call& call, int rows) {
   return rows >= kLeastPackedRows && least(call.width, call.depth) > 2 * kLanes;
 }
 
-size_t layerScratch(const Call& call, int rows) {
+size_t layerScratch(const Call& call) {
+  const int rows = call.rows;
   const size_t own = multiplyScratch(call, rows);
   if (!looksForZeros(call, rows)) return own;
   const size_t width = call.width + size_t{3} * kLine, depth = call.depth + size_t{3} * kLine;
@@ -26,25 +27,33 @@ Units unitsOf(Matrix values, int width, int rows, bool mayHaveZeros, Room& room)
 
 Strided strided(Matrix matrix) { return {matrix.data, matrix.stride, 1}; }
 
-void product(const Call& call, int rows, float* scratch) {
-  const auto& [out, in, weights, addend, mask] = call.operands;
+void matmul(const Call& call) {
+  const auto& [out, in, weights, addend, mask] = call.operands<5>();
+  const int rows = call.rows;
+  float* scratch = call.scratch;
   Room room{scratch + multiplyScratch(call, rows)};
-  const bool looks = looksForZeros(call, rows), transposed = call.has(kTransposed);
-  const Units tile(rows, 0), inputs = unitsOf(in, call.depth, rows, looks && call.has(kSparseInput), room);
+  const bool looks = looksForZeros(call, rows), transposed = call.has(Flag::Transposed);
+  const Units tile(rows, 0), inputs = unitsOf(in, call.depth, rows, looks && call.has(Flag::SparseInput), room);
   const Units outputs = unitsOf(mask, call.width, rows, looks && mask.data, room);
-  const Output whole{out, addend, mask, call.has(kRelu)};
+  const Output whole{out, addend, mask, call.has(Flag::Relu)};
   const Matrix sums = outputs.areAll() ? Matrix{} : room.takeRows(rows, outputs.count);
   const Strided b = transposed ? strided(inputs.pick(weights, outputs, room)).transposed()
                                : strided(outputs.pick(weights, inputs, room));
   Product p{strided(inputs.pick(in, tile, room)),           b, rows, inputs.count, outputs.padded(),
             sums.data ? Output{sums, {}, {}, false} : whole};
-  p.mixed = HAS_BF16_PAIRS && call.has(kMixed);
+  p.mixed = HAS_BF16_PAIRS && call.has(Flag::Mixed);
   p.choose(inputs.nonzeros);
   multiply(p, scratch);
   for (int row = 0; sums.data && row < rows; row++) outputs.spread(whole, row, rowOf(sums, row));
 }
 
-void sumColumns(float* sums, Matrix values, int width, int rows, bool first) {
+bool startsSums(const Call& call) { return call.isFirstTile && !call.has(Flag::Accumulate); }
+
+void columnSum(const Call& call) {
+  float* sums = call.matrices[0].data;
+  const Matrix values = call.matrices[1];
+  const int width = call.width, rows = call.rows;
+  const bool first = startsSums(call);
   for (int top = 0; top < rows; top += 8) {
     forChunks(width, [&](auto at) {
       auto sum = first && top == 0 ? at.zero() : at.load(sums);
@@ -54,14 +63,16 @@ void sumColumns(float* sums, Matrix values, int width, int rows, bool first) {
   }
 }
 
-// weights (+)= inᵀ gradient, and bias (+)= the column sums of gradient.
-void weightGradient(const Call& call, int rows, bool first, float* scratch) {
-  const auto& [weights, bias, in, gradient, unused] = call.operands;
-  if (bias.data) sumColumns(bias.data, gradient, call.width, rows, first);
+void outerProductSum(const Call& call) {
+  const auto& [weights, in, gradient] = call.operands<3>();
+  const int rows = call.rows;
+  const bool first = startsSums(call);
+  float* scratch = call.scratch;
   Room room{scratch + multiplyScratch(call, rows)};
-  const bool looks = looksForZeros(call, rows), mixed = HAS_BF16_PAIRS && call.has(kMixed);
-  const Units tile(rows, 0), outputs = unitsOf(gradient, call.width, rows, looks && call.has(kSparseGradient), room);
-  const Units inputs = unitsOf(in, call.depth, rows, looks && call.has(kSparseInput), room);
+  const bool looks = looksForZeros(call, rows), mixed = HAS_BF16_PAIRS && call.has(Flag::Mixed);
+  const Units tile(rows, 0),
+      outputs = unitsOf(gradient, call.width, rows, looks && call.has(Flag::SparseGradient), room);
+  const Units inputs = unitsOf(in, call.depth, rows, looks && call.has(Flag::SparseInput), room);
   const Strided dy = strided(outputs.pick(gradient, tile, room)), x = strided(inputs.pick(in, tile, room));
   const Output whole{weights, first ? Matrix{} : weights, {}, false};
   const Matrix sums = inputs.areAll() && outputs.areAll() ? Matrix{} : room.takeRows(inputs.padded(), outputs.count);

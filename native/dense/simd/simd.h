@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "../../table/views.h"
+#include "../constants.h"
 
 namespace recloom {
 
@@ -18,39 +19,24 @@ struct Matrix {
   ptrdiff_t stride;
 };
 
-// The order of the operations and of each one's operands is set in src/native/dense/plan.ts.
-enum class Op {
-  Product,
-  WeightGradient,
-  MultiplyAdd,
-  Mask,
-  RowSum,
-  Spread,
-  Dots,
-  DotsGradient,
-  Loss,
-  Sigmoid,
-  SigmoidGradient,
-  Softmax,
-  SoftmaxGradient,
-  Mix,
-  MixWeightsGradient,
-  MixVectorsGradient,
-  Dropout,
-  Count
-};
-constexpr int kOperands = 5;
-
-enum Flag { kRelu = 1, kTransposed = 2, kSparseInput = 4, kSparseGradient = 8, kMixed = 16 };
-
+// One kernel of a plan, on one tile. src/native/dense/plan-kernels.ts lists each kernel's operands.
 struct Call {
-  Op op;
+  int opcode;
   int width, depth, flags;
-  Matrix operands[kOperands];
-  __attribute__((always_inline)) bool has(Flag flag) const { return flags & flag; }
-};
+  double scalar;
+  Matrix matrices[kMaxOperands];
+  int rows;
+  bool isFirstTile;  // of its lane
+  float* scratch;    // of Simd::scratchFloats(call) floats
 
-enum class Update { Sgd, Momentum, Nesterov, Adagrad, Adam, Ftrl };
+  __attribute__((always_inline)) bool has(Flag flag) const { return flags & static_cast<int>(flag); }
+
+  // The first N operands, for a structured binding.
+  template <int N>
+  __attribute__((always_inline)) auto operands() const -> const Matrix (&)[N] {
+    return reinterpret_cast<const Matrix(&)[N]>(matrices);
+  }
+};
 
 struct Rule {
   Update update;
@@ -68,9 +54,8 @@ struct EmbeddingUpdate {
 };
 
 struct Simd {
-  // `scratch` holds scratchFloats(call, rows). `first` marks the first tile of a lane.
-  void (*run)(const Call& call, int rows, bool first, float* scratch);
-  size_t (*scratchFloats)(const Call& call, int rows);
+  void (*run)(const Call& call);
+  size_t (*scratchFloats)(const Call& call);
   void (*add)(float* sum, const float* term, size_t length);
   void (*updateDense)(const Rule& rule, float* weights, const float* gradient, float* slots, size_t slotStride,
                       int length);

@@ -74,6 +74,23 @@ INLINE float* rowOf(const Matrix& matrix, ptrdiff_t row) {
   return matrix.data ? matrix.data + row * matrix.stride : nullptr;
 }
 
+template <class Body, int... Operand>
+INLINE void forRowsOf(const Call& call, Body body, std::integer_sequence<int, Operand...>) {
+  for (int row = 0; row < call.rows; row++) body(rowOf(call.matrices[Operand], row)...);
+}
+
+// Calls `body` for each example of the tile, with its row of the call's first N operands; an absent one is null.
+template <int N, class Body>
+INLINE void forRows(const Call& call, Body body) {
+  forRowsOf(call, body, std::make_integer_sequence<int, N>{});
+}
+
+// Stores value + addend, or the value alone if there is no addend.
+template <class At, class Value>
+INLINE void storePlus(At at, float* out, const float* addend, Value value) {
+  at.store(out, addend ? value + at.load(addend) : value);
+}
+
 INLINE void prefetch(const void* start, int bytes) {
   const char* line = static_cast<const char*>(start);
   for (int at = 0; at < bytes; at += 64) __builtin_prefetch(line + at);

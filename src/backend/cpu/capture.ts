@@ -1,57 +1,75 @@
-// One step's arrays, by name, from a network that keeps them all.
+// One step's arrays by name, for tensor dumps.
+import { sum } from "../../base/arrays.js";
+import type { Graph } from "../../graph/graph.js";
+import { isOp } from "../../graph/node-list.js";
+import { relu } from "../../graph/ops/elementwise/relu.js";
+import { input } from "../../graph/ops/leaves/input.js";
+import { parameter } from "../../graph/ops/leaves/parameter.js";
+import type { CompileOptions, NamedArray } from "../backend.js";
+import { CompiledGraph, type CpuKernels } from "./compile.js";
+import { type FlatGraph, isShared } from "./flat-graph.js";
 
-import { type Graph, nodeName } from "../../graph/graph.js";
-import type { Operand } from "../../native/dense/plan.js";
-import type { Layout } from "./layout.js";
+const INPUT_NAMES: Record<string, string | undefined> = { labels: "labels", lossWeights: "loss_weights" };
 
-export interface NamedArray {
-  name: string;
-  shape: number[];
-  values: Float32Array;
-}
-
-interface Memory {
-  arena: Float32Array;
-  layout: Layout;
-}
-
-function rowOf(arena: Float32Array, { offset, stride }: Operand, width: number, row: number): Float32Array {
-  return arena.subarray(offset + row * stride, offset + row * stride + width);
-}
-
-/** Copies the weights, and all that a caller fills before a step. */
-export function copyGiven(graph: Graph, from: Memory, to: Memory, rows: number): void {
-  const [sources, targets] = [from, to].map(({ layout: { values, labels, lossWeights, dropoutKeys } }) => [
-    ...graph.flatMap(({ op, width }, number) => (op === "input" ? [{ ...values[number], width }] : [])),
-    ...[labels, lossWeights, ...dropoutKeys.values()].map((operand) => ({ ...operand, width: operand.stride })),
-  ]);
-  for (const [at, source] of sources.entries()) {
-    for (let row = 0; row < rows; row++)
-      rowOf(to.arena, targets[at], source.width, row).set(rowOf(from.arena, source, source.width, row));
+/** The per-example arrays of a dump. Each is some nodes, side by side. */
+function dumpedNodes(flat: FlatGraph): Map<string, number[]> {
+  const dumped = new Map([["losses", flat.losses]]);
+  for (const [number, node] of flat.nodes.entries()) {
+    if (node.name === undefined || node.width === 0 || isShared(node) || flat.losses.includes(number)) continue;
+    const name = isOp(node, input)
+      ? (INPUT_NAMES[node.attributes.source.kind] ?? `input/${node.name}`)
+      : `activation/${node.name}`;
+    dumped.set(name, [flat.valueOf(number)]);
+    const isLayerWithRelu = isOp(node, relu) && flat.nodes[node.inputs[0]].name === undefined;
+    const gradient = flat.gradientOf(isLayerWithRelu ? node.inputs[0] : number);
+    if (gradient !== undefined) dumped.set(`gradient/${node.name}`, [gradient]);
   }
-  to.arena.set(from.arena.subarray(0, from.layout.weightCount));
+  return dumped;
 }
 
-export function namedArrays(graph: Graph, { arena, layout }: Memory, rows: number): NamedArray[] {
-  const { values, gradients, labels, lossWeights, losses, parameters, laneStart } = layout;
-  const matrix = (name: string, operand: Operand, width = operand.stride): NamedArray => {
-    const packed = new Float32Array(rows * width);
-    for (let row = 0; row < rows; row++) packed.set(rowOf(arena, operand, width, row), row * width);
-    return { name, shape: [rows, width], values: packed };
-  };
+function rowOf(compiled: CompiledGraph, number: number, row: number): Float32Array {
+  const { offset, stride } = compiled.layout.operand(number);
+  return compiled.arena.subarray(offset + row * stride, offset + row * stride + compiled.flat.nodes[number].width);
+}
+
+function sideBySide(compiled: CompiledGraph, name: string, numbers: readonly number[], rows: number): NamedArray {
+  const width = sum(numbers.map((number) => compiled.flat.nodes[number].width));
+  const values = new Float32Array(rows * width);
+  let end = 0;
+  for (let row = 0; row < rows; row++) {
+    for (const part of numbers.map((number) => rowOf(compiled, number, row))) {
+      values.set(part, end);
+      end += part.length;
+    }
+  }
+  return { name, shape: [rows, width], values };
+}
+
+/** Repeats the last step of `original` in a second copy that stores every node, so the run itself is not changed. */
+export function captureStep(
+  graph: Graph,
+  kernels: CpuKernels,
+  options: CompileOptions,
+  original: CompiledGraph,
+  rows: number,
+): NamedArray[] {
+  const copy = new CompiledGraph(graph, kernels, options, (flat) => [...dumpedNodes(flat).values()].flat());
+  const { nodes } = copy.flat;
+  copy.parameters.set(original.parameters);
+  for (const [number, node] of nodes.entries()) {
+    if (node.op.arity !== 0 || isShared(node)) continue;
+    for (let row = 0; row < rows; row++) rowOf(copy, number, row).set(rowOf(original, number, row));
+  }
+  const dumped = dumpedNodes(copy.flat);
+  copy.runBackward(copy.program([...dumped.values()].flat(), true), rows);
+  const parameters = [...nodes.keys()].filter((number) => isOp(nodes[number], parameter));
   return [
-    ...Object.entries({ labels, loss_weights: lossWeights, losses }).map(([name, operand]) => matrix(name, operand)),
-    ...graph.flatMap(({ op, width }, number) => {
-      if (op === "constant" || width === 0) return [];
-      const [name, gradient] = [nodeName(graph, number), gradients[number]];
-      const value = matrix(`${op === "input" ? "input" : "activation"}/${name}`, values[number], width);
-      return gradient ? [value, matrix(`gradient/${name}`, gradient, width)] : [value];
-    }),
-    ...parameters.flatMap(({ name, shape, offset, length }) =>
-      Object.entries({ weight: offset, weight_gradient: laneStart + offset }).map(([kind, start]) => ({
-        name: `${kind}/${name}`,
-        shape,
-        values: arena.slice(start, start + length),
+    ...[...dumped].map(([name, numbers]) => sideBySide(copy, name, numbers, rows)),
+    ...parameters.flatMap((number) =>
+      Object.entries({ weight: copy.parameters, weight_gradient: copy.gradient }).map(([kind, memory]) => ({
+        name: `${kind}/${nodes[number].name}`,
+        shape: [...nodes[number].shape],
+        values: copy.parameterView(number, memory).slice(),
       })),
     ),
   ];

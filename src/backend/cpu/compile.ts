@@ -1,221 +1,109 @@
-// From a graph to kernel calls: each op's forward pass, and its gradient in reverse mode.
-import { isDeepStrictEqual } from "node:util";
-import { type Graph, nodeName } from "../../graph/graph.js";
-import { type Call, DROPOUT_RANGE, Flag, Op, type Operand, Scope } from "../../native/dense/plan.js";
-import { fromColumn, type Layer, type Layout, type Parameter } from "./layout.js";
-import { partsOf } from "./sharing.js";
+// From a graph to memory and programs: flatten, fuse, lay out, and split into phases.
+import type { Graph } from "../../graph/graph.js";
+import { ancestors, isOp } from "../../graph/node-list.js";
+import { constant, constantValues } from "../../graph/ops/leaves/constant.js";
+import type { Kernels } from "../../native/kernels.js";
+import type { CompileOptions, Matrix } from "../backend.js";
+import { FlatGraph } from "./flat-graph.js";
+import { fuse } from "./fuse.js";
+import { type Instruction, phasesOf } from "./instruction.js";
+import { Layout } from "./layout.js";
+import { nativePhase } from "./native-phase.js";
+import type { Phase } from "./phase.js";
+import { referencePhase } from "./reference-phase.js";
+import { tilesOf } from "./tiles.js";
 
-const PRODUCT_MASK = 4;
+export type CpuKernels = Pick<
+  Kernels,
+  "threads" | "multipliesBf16" | "createPages" | "runPlan" | "sumLanes" | "updateDense" | "sumSquares"
+>;
 
-/** Whether a call would only copy columns onto themselves, as nodes that share a buffer lead to. */
-function isIdle({ op, operands: [out, a, b, addend] }: Call): boolean {
-  return op === Op.multiplyAdd && !b && !addend && isDeepStrictEqual(out, a);
-}
+/** Phases, which run one after the other. */
+export type Program = readonly Phase[];
 
-function matrixOf({ offset, shape }: Parameter): Operand {
-  return { scope: Scope.shared, offset, stride: shape[1] };
-}
+/** A graph with its arena. All of its programs share that memory. */
+export class CompiledGraph {
+  readonly flat: FlatGraph;
+  readonly layout: Layout;
+  readonly arena: Float32Array;
+  readonly #instructions: Instruction[];
 
-/** Whether ReLU or dropout leaves zeros among a node's values. */
-function hasZeros(graph: Graph, number: number): boolean {
-  const node = graph[number];
-  if (node.op === "concat") return node.inputs.every((input) => hasZeros(graph, input));
-  return node.op === "dropout" || (node.op === "linear" && node.relu);
-}
-
-function dropoutCall(width: number, rate: number, operands: Call["operands"]): Call {
-  return { op: Op.dropout, width, depth: Math.floor(rate * DROPOUT_RANGE), operands };
-}
-
-function forwardCalls(graph: Graph, layout: Layout, number: number, training: boolean): Call[] {
-  const node = graph[number];
-  const { width } = node;
-  const out = layout.values[number];
-  const [a, b, c] = node.inputs.map((input) => layout.values[input]);
-  const depth = graph[node.inputs[0]]?.width;
-  switch (node.op) {
-    case "input":
-    case "constant":
-      return [];
-    case "linear": {
-      const { weight, bias } = layout.layers.get(number) as Layer;
-      const addend = bias && { scope: Scope.shared, offset: bias.offset, stride: 0 };
-      const flags = (node.relu ? Flag.relu : 0) | (hasZeros(graph, node.inputs[0]) ? Flag.sparseInput : 0);
-      return [{ op: Op.product, width, depth, flags, operands: [out, a, matrixOf(weight), addend] }];
-    }
-    case "concat":
-      return partsOf(graph, node.inputs).map(([input, column]) => ({
-        op: Op.multiplyAdd,
-        width: graph[input].width,
-        operands: [fromColumn(out, column), layout.values[input]],
-      }));
-    case "slice":
-      return [{ op: Op.multiplyAdd, width, operands: [out, fromColumn(a, node.from)] }];
-    case "sigmoid":
-    case "softmax":
-      return [{ op: Op[node.op], width, operands: [out, a] }];
-    case "mix":
-      return [{ op: Op.mix, width, depth, operands: [out, a, b] }];
-    case "dropout":
-      if (training) return [dropoutCall(width, node.rate, [out, a, layout.dropoutKeys.get(number)])];
-      return [{ op: Op.multiplyAdd, width, operands: [out, a] }];
-    case "add":
-    case "offset":
-      return [{ op: Op.multiplyAdd, width, operands: [out, a, undefined, b] }];
-    case "multiply":
-    case "multiplyAdd":
-      return [{ op: Op.multiplyAdd, width, operands: [out, a, b, c] }];
-    case "sum":
-      return [{ op: Op.rowSum, width: depth, operands: [out, a] }];
-    case "dots":
-      return [{ op: Op.dots, width: depth / node.dim, depth: node.dim, operands: [out, a] }];
-  }
-}
-
-export function compileForward(graph: Graph, layout: Layout, training: boolean): Call[] {
-  return graph.flatMap((_, number) =>
-    forwardCalls(graph, layout, number, training)
-      .filter((call) => !isIdle(call))
-      .map((call) => ({
-        ...call,
-        label: `${nodeName(graph, number)} forward`,
-      })),
-  );
-}
-
-class BackwardPass {
-  readonly calls: Call[] = [];
-  /** The latest call that wrote each node's gradient. The first overwrites, so nothing has to be cleared. */
-  readonly #writers = new Map<number, Call>();
-
+  /** `alsoKept` names more nodes to store for the whole batch, beside the outputs, losses and input gradients. */
   constructor(
-    private readonly graph: Graph,
-    private readonly layout: Layout,
+    graph: Graph,
+    private readonly kernels: CpuKernels,
+    private readonly options: CompileOptions,
+    alsoKept: (flat: FlatGraph) => number[] = () => [],
   ) {
-    const last = graph[graph.length - 1];
-    const logits = last.op === "offset" ? last.inputs[0] : graph.length - 1;
-    this.#flow(logits, (gradient) => ({
-      op: Op.loss,
-      label: "loss",
-      width: last.width,
-      operands: [layout.losses, gradient, layout.values[logits], layout.labels, layout.lossWeights],
-    }));
-    for (let number = logits; number >= 0; number--) {
-      if (this.#writers.has(number)) this.#visit(number);
-      for (const call of this.calls) call.label ??= `${nodeName(graph, number)} backward`;
-    }
+    const { maxRows } = options;
+    const training = options.training !== undefined;
+    const flat = new FlatGraph(graph, training);
+    this.flat = flat;
+    const kept = new Set([
+      ...flat.outputs.values(),
+      ...flat.losses,
+      ...flat.inputGradients.values(),
+      ...alsoKept(flat),
+    ]);
+    this.#instructions = fuse(flat, kept, kernels.runPlan !== undefined);
+    const { lanes } = tilesOf(maxRows, kernels.threads);
+    this.layout = new Layout(flat, this.#instructions, kept, { maxRows, lanes, training });
+    this.arena = new Float32Array(kernels.createPages(true).allocate(0, this.layout.size).buffer);
+    for (const [number, node] of flat.nodes.entries())
+      if (isOp(node, constant)) this.arena.set(constantValues(node.attributes), this.layout.operand(number).offset);
   }
 
-  #flow(target: number, make: (gradient: Operand, earlier: Operand | undefined) => Call): void {
-    const gradient = this.layout.gradients[target];
-    if (!gradient) return;
-    const call = make(gradient, this.#writers.has(target) ? gradient : undefined);
-    this.#writers.set(target, call);
-    this.calls.push(call);
+  /** A program that computes these nodes. In training, it sums the parameters' gradients too. */
+  program(wanted: Iterable<number>, training: boolean): Program {
+    const { flat, layout, arena, kernels } = this;
+    const terms = training ? flat.parameterTerms.map(({ term }) => term) : [];
+    const needed = ancestors(flat.nodes, [...wanted, ...terms]);
+    const chosen = this.#instructions.filter((instruction) =>
+      instruction.kind === "compute" ? needed.has(instruction.result) : training,
+    );
+    const context = { graph: flat, layout, arena, training };
+    const mixed = training && kernels.multipliesBf16 && this.options.training?.mixed === true;
+    return phasesOf(chosen).map((phase) =>
+      phase[0].native && kernels.runPlan
+        ? nativePhase(phase, context, kernels.runPlan, mixed)
+        : referencePhase(phase, context),
+    );
   }
 
-  #pass(target: number, gradient: Operand, factor?: number): void {
-    const by = factor === undefined ? undefined : this.layout.values[factor];
-    const { width } = this.graph[target];
-    this.#flow(target, (out, earlier) => ({ op: Op.multiplyAdd, width, operands: [out, gradient, by, earlier] }));
+  /** A view of a node that is stored for the whole batch. */
+  matrix(number: number, rows: number): Matrix {
+    const { offset, stride } = this.layout.operand(number);
+    return { values: this.arena.subarray(offset, offset + rows * stride), stride };
   }
 
-  #visit(number: number): void {
-    const node = this.graph[number];
-    const gradient = this.layout.gradients[number] as Operand;
-    const [a, b, c] = node.inputs;
-    const { width } = node;
-    const { values, dropoutKeys } = this.layout;
-    const depth = this.graph[a]?.width;
-    const back = (target: number, op: number, known: Operand): void =>
-      this.#flow(target, (out, earlier) => ({ op, width, depth, operands: [out, known, gradient, earlier] }));
-    switch (node.op) {
-      case "linear":
-        if (node.relu) this.#mask(number, gradient);
-        this.#linear(number, gradient);
-        break;
-      case "concat":
-        for (const [input, column] of partsOf(this.graph, node.inputs)) this.#pass(input, fromColumn(gradient, column));
-        break;
-      case "add":
-        for (const input of node.inputs) this.#pass(input, gradient);
-        break;
-      case "multiply":
-      case "multiplyAdd":
-        this.#pass(a, gradient, b);
-        this.#pass(b, gradient, a);
-        if (node.op === "multiplyAdd") this.#pass(c, gradient);
-        break;
-      case "slice":
-        if (!this.#writers.has(a)) this.#pass(a, this.layout.zeros);
-        this.#flow(a, (whole) => {
-          const part = fromColumn(whole, node.from);
-          return { op: Op.multiplyAdd, width, operands: [part, gradient, undefined, part] };
-        });
-        break;
-      case "sigmoid":
-      case "softmax":
-        back(a, Op[`${node.op}Gradient`], values[number]);
-        break;
-      case "mix":
-        back(a, Op.mixWeightsGradient, values[b]);
-        back(b, Op.mixVectorsGradient, values[a]);
-        break;
-      case "dropout":
-        this.#flow(a, (out, earlier) =>
-          dropoutCall(width, node.rate, [out, gradient, dropoutKeys.get(number), earlier]),
-        );
-        break;
-      case "sum":
-        this.#flow(a, (out, earlier) => ({ op: Op.spread, width: depth, operands: [out, gradient, earlier] }));
-        break;
-      case "dots":
-        this.#flow(a, (out, earlier) => ({
-          op: Op.dotsGradient,
-          width: depth / node.dim,
-          depth: node.dim,
-          operands: [out, this.layout.values[a], gradient, earlier],
-        }));
-    }
+  /** A view of a parameter, within memory that is laid out as the parameters are. */
+  parameterView(number: number, memory: Float32Array): Float32Array {
+    const { offset } = this.layout.operand(number);
+    return memory.subarray(offset, offset + this.flat.nodes[number].width);
   }
 
-  /** ReLU's gradient, fused into the product that completed the gradient where there is one. */
-  #mask(number: number, gradient: Operand): void {
-    const writer = this.#writers.get(number) as Call;
-    const activation = this.layout.values[number];
-    if (writer.op === Op.product) writer.operands[PRODUCT_MASK] = activation;
-    else this.calls.push({ op: Op.mask, width: this.graph[number].width, operands: [gradient, activation] });
+  get parameters(): Float32Array {
+    return this.arena.subarray(0, this.layout.parameterFloats);
   }
 
-  #linear(number: number, gradient: Operand): void {
-    const { weight, bias } = this.layout.layers.get(number) as Layer;
-    const [depth, width] = weight.shape;
-    const [input] = this.graph[number].inputs;
-    const isMasked = hasZeros(this.graph, number);
-    const sumOf = ({ offset }: Parameter): Operand => ({
-      scope: Scope.lane,
-      offset: this.layout.laneStart + offset,
-      stride: width,
-    });
-    this.calls.push({
-      op: Op.weightGradient,
-      label: `${nodeName(this.graph, number)} weight gradient`,
-      width,
-      depth,
-      flags: (hasZeros(this.graph, input) ? Flag.sparseInput : 0) | (isMasked ? Flag.sparseGradient : 0),
-      operands: [sumOf(weight), bias && sumOf(bias), this.layout.values[input], gradient],
-    });
-    this.#flow(input, (out, earlier) => ({
-      op: Op.product,
-      width: depth,
-      depth: width,
-      flags: Flag.transposed | (isMasked ? Flag.sparseInput : 0),
-      operands: [out, gradient, matrixOf(weight), earlier],
-    }));
+  /** The first lane's, which holds the total after `backward`. */
+  get gradient(): Float32Array {
+    const { laneStart, parameterFloats } = this.layout;
+    return this.arena.subarray(laneStart, laneStart + (this.options.training ? parameterFloats : 0));
   }
-}
 
-/** The loss and every gradient, to run after the forward calls on the same tile. */
-export function compileBackward(graph: Graph, layout: Layout): Call[] {
-  return new BackwardPass(graph, layout).calls.filter((call) => !isIdle(call));
+  run(program: Program, rows: number, seconds?: Map<string, number>): void {
+    const tiles = tilesOf(rows, this.kernels.threads);
+    for (const phase of program) phase(tiles, seconds);
+  }
+
+  /** Runs a training program, and adds up the lanes' gradients. */
+  runBackward(program: Program, rows: number, seconds?: Map<string, number>): void {
+    const { laneStart, laneSize, parameterFloats } = this.layout;
+    const { lanes } = tilesOf(rows, this.kernels.threads);
+    this.run(program, rows, seconds);
+    // A lane without rows leaves the last step's gradient in place.
+    if (rows === 0) this.gradient.fill(0);
+    this.kernels.sumLanes({ values: this.arena.subarray(laneStart), length: parameterFloats, lanes, laneSize });
+  }
 }

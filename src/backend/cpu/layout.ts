@@ -1,139 +1,115 @@
-// Where a graph's weights, activations and gradients lie in the arena.
+// Where everything lies in the arena: the parameters, then what is stored once or for the whole batch, and then, for
+// each lane, its copy of the parameters' gradient and one worker's tile of activations.
 import { InputError } from "../../base/errors.js";
-import type { Graph } from "../../graph/graph.js";
-import { type Operand, Scope } from "../../native/dense/plan.js";
-import { gradientLodgings, type Lodging, ownerOf, valueLodgings } from "./sharing.js";
-import { TILE_ROWS } from "./tiles.js";
+import { option } from "../../base/option-names.js";
+import { isEmbeddingInput } from "../../graph/gradient.js";
+import { isOp } from "../../graph/node-list.js";
+import { constant } from "../../graph/ops/leaves/constant.js";
+import { parameter } from "../../graph/ops/leaves/parameter.js";
+import { Scope } from "../../native/dense/constants.js";
+import type { Operand } from "../../native/dense/plan.js";
+import { BufferAliases } from "./aliases.js";
+import { type FlatGraph, isShared } from "./flat-graph.js";
+import { type Instruction, phasesOf, readsOf, writesOf } from "./instruction.js";
+import { MAX_TILE_ROWS } from "./tiles.js";
 
-/** Floats in a cache line. */
-const LINE = 16;
+const FLOATS_PER_CACHE_LINE = 16;
+/** Plans hold offsets as 32-bit integers. */
+const MAX_ARENA_FLOATS = 2 ** 31;
 
-export interface Parameter {
-  name: string;
-  /** [inputs, outputs] for weights, [outputs] for a bias. */
-  shape: number[];
-  fanIn: number;
-  /** Among the weights, which open the arena; the same among a lane's gradients. */
-  offset: number;
-  length: number;
-}
+const cacheLines = (floats: number): number => Math.ceil(floats / FLOATS_PER_CACHE_LINE);
 
-export interface Layer {
-  weight: Parameter;
-  bias?: Parameter;
-}
-
-const align = (floats: number): number => Math.ceil(floats / LINE) * LINE;
-
-/** An odd number of cache lines, so that the rows of a tile spread over all cache sets. */
+/** An odd number of cache lines, so that the rows of a tile are spread over all cache sets. */
 function paddedStride(width: number): number {
-  return width < LINE ? width : ((align(width) / LINE) | 1) * LINE;
+  return width < FLOATS_PER_CACHE_LINE ? width : (cacheLines(width) | 1) * FLOATS_PER_CACHE_LINE;
 }
 
 export function fromColumn(operand: Operand, column: number): Operand {
   return { ...operand, offset: operand.offset + column };
 }
 
+/** The nodes that a caller takes as plain arrays, without gaps between rows. */
+function packedNodes({ nodes, outputs, losses }: FlatGraph): Set<number> {
+  const given = [...nodes.keys()].filter((number) => {
+    const node = nodes[number];
+    return node.op.arity === 0 && !isShared(node) && !isEmbeddingInput(node);
+  });
+  return new Set([...given, ...outputs.values(), ...losses]);
+}
+
 export class Layout {
-  readonly parameters: Parameter[] = [];
-  readonly layers = new Map<number, Layer>();
-  readonly values: Operand[];
-  /** Absent for nodes that no gradient has to reach. */
-  readonly gradients: (Operand | undefined)[];
-  readonly labels: Operand;
-  readonly lossWeights: Operand;
-  readonly losses: Operand;
-  /** One row that stands for all, as wide as any node. */
-  readonly zeros: Operand;
-  /** For each dropout node, in training: a key for each row. */
-  readonly dropoutKeys = new Map<number, Operand>();
-  readonly weightCount: number;
+  /** One float that stays 0. */
+  readonly zero: Operand;
+  /** The length of all parameters, with the padding between them. They start the arena. */
+  readonly parameterFloats: number;
   readonly laneStart: number;
   readonly laneSize: number;
   readonly size: number;
+  readonly #aliases: BufferAliases;
+  readonly #buffers = new Map<number, Operand>();
   #end = 0;
 
-  /** With `keepsAll`, every node's values and gradients outlast their tile. */
-  constructor(graph: Graph, maxRows: number, lanes: number, training: boolean, keepsAll: boolean) {
-    const learns: boolean[] = [];
-    for (const node of graph) {
-      learns.push(
-        training &&
-          (node.op === "input" ? node.trainable : node.op === "linear" || node.inputs.some((input) => learns[input])),
-      );
-    }
-    this.#placeLayers(graph);
-    this.weightCount = align(this.parameters.reduce((end, { offset, length }) => Math.max(end, offset + length), 0));
+  /** The `kept` nodes are read by the caller, so they are stored for the whole batch. */
+  constructor(
+    graph: FlatGraph,
+    instructions: readonly Instruction[],
+    kept: ReadonlySet<number>,
+    { maxRows, lanes, training }: { maxRows: number; lanes: number; training: boolean },
+  ) {
+    const { nodes } = graph;
+    const packed = packedNodes(graph);
+    this.#aliases = new BufferAliases(graph, instructions, kept, packed);
+    for (const [number, node] of nodes.entries())
+      if (isOp(node, parameter)) this.#buffers.set(number, this.#allocate(Scope.shared, node.width, 0));
+    this.parameterFloats = this.#end;
+    for (const [number, node] of nodes.entries())
+      if (isOp(node, constant)) this.#buffers.set(number, this.#allocate(Scope.shared, node.width, 0));
+    this.zero = this.#allocate(Scope.shared, 1, 0);
 
-    const logits = graph.length - 1;
-    const inBatch = (stride: number, rows = maxRows): Operand => ({
-      scope: Scope.batch,
-      offset: this.#take(rows * stride),
-      stride,
-    });
-    const inTile = (stride: number): Operand => ({
-      scope: Scope.worker,
-      offset: this.#take(TILE_ROWS * stride),
-      stride,
-    });
-    [this.labels, this.lossWeights, this.losses] = [0, 1, 2].map(() => inBatch(graph[logits].width));
-    const forAll = (width: number): Operand => ({ scope: Scope.shared, offset: this.#take(width), stride: 0 });
-    this.zeros = forAll(graph.reduce((widest, node) => Math.max(widest, node.width), 0));
-    const noLodgings = new Map<number, Lodging>();
-    const [lodgedValues, lodgedGradients] = keepsAll
-      ? [noLodgings, noLodgings]
-      : [valueLodgings(graph), gradientLodgings(graph)];
-    const [ownValues, ownGradients]: Operand[][] = [[], []];
-    // A row more, so that a view which starts at a later column can still span whole rows.
-    const forCaller = (width: number): Operand => inBatch(paddedStride(width), maxRows + 1);
-    for (const [number, node] of graph.entries()) {
-      if (node.op === "dropout" && training) this.dropoutKeys.set(number, inBatch(1));
-      if (node.op === "constant") ownValues[number] = forAll(node.width);
-      else if (number === logits || (node.op === "input" && !node.trainable)) ownValues[number] = inBatch(node.width);
-      if (node.op !== "input" && !keepsAll) continue;
-      const [value, gradient] = [lodgedValues, lodgedGradients].map((lodgings) => ownerOf(lodgings, number).host);
-      ownValues[value] ??= forCaller(graph[value].width);
-      if (learns[number]) ownGradients[gradient] ??= forCaller(graph[gradient].width);
-    }
-
-    this.laneStart = this.#take(training ? this.weightCount : 0);
-    const place = (owned: Operand[], lodgings: Map<number, Lodging>, number: number): Operand => {
-      const { host, column } = ownerOf(lodgings, number);
-      owned[host] ??= inTile(paddedStride(graph[host].width));
-      return fromColumn(owned[host], column);
+    const place = (owners: Iterable<number>, scope: number, rows: number): void => {
+      for (const owner of [...owners].sort((a, b) => a - b)) {
+        const stride = packed.has(owner) ? nodes[owner].width : paddedStride(nodes[owner].width);
+        if (!this.#buffers.has(owner)) this.#buffers.set(owner, this.#allocate(scope, rows * stride, stride));
+      }
     };
-    this.values = graph.map((_, number) => place(ownValues, lodgedValues, number));
-    this.gradients = graph.map((_, number) =>
-      learns[number] ? place(ownGradients, lodgedGradients, number) : undefined,
+    const ownersByPhase = phasesOf(instructions).map((phase) =>
+      this.#ownersOf(phase.flatMap((instruction) => [...readsOf(graph, instruction), ...writesOf(instruction)])),
     );
+    const used = new Set<number>();
+    const wholeBatch = this.#ownersOf([...packed, ...graph.inputs.values(), ...kept]);
+    for (const owners of ownersByPhase) for (const owner of owners) (used.has(owner) ? wholeBatch : used).add(owner);
+    // One more row, so that a view that starts at a later column can still span whole rows.
+    place(wholeBatch, Scope.batch, maxRows + 1);
+
+    this.laneStart = this.#allocate(Scope.lane, training ? this.parameterFloats : 0, 0).offset;
+    place(used, Scope.worker, MAX_TILE_ROWS);
     this.laneSize = this.#end - this.laneStart;
     this.size = this.laneStart + lanes * this.laneSize;
-    if (this.size >= 2 ** 31) {
+    if (this.size >= MAX_ARENA_FLOATS) {
       throw new InputError(
-        "the model's buffers would take over 8 GiB; lower train.batch_size, the layers' widths or --threads",
+        `the model's buffers would take over 8 GiB; lower train.batch_size, the layers' widths or ${option("threads")}`,
       );
     }
   }
 
-  #take(floats: number): number {
-    const offset = this.#end;
-    this.#end += align(floats);
-    return offset;
+  /** Where a node's values are. */
+  operand(number: number): Operand {
+    const { owner, column } = this.#aliases.placeOf(number);
+    return fromColumn(this.#buffers.get(owner) as Operand, column);
   }
 
-  #placeLayers(graph: Graph): void {
-    const parameter = (name: string, shape: number[], fanIn: number): Parameter => {
-      const length = shape.reduce((product, size) => product * size);
-      const made = { name, shape, fanIn, offset: this.#take(length), length };
-      this.parameters.push(made);
-      return made;
-    };
-    for (const [number, node] of graph.entries()) {
-      if (node.op !== "linear") continue;
-      const depth = graph[node.inputs[0]].width;
-      const weight = parameter(`${node.name}.weight`, [depth, node.width], depth);
-      const bias = node.bias ? parameter(`${node.name}.bias`, [node.width], depth) : undefined;
-      this.layers.set(number, { weight, bias });
-    }
+  /** Where each lane sums a parameter's gradient. */
+  gradientSum(parameterNode: number, stride: number): Operand {
+    return { scope: Scope.lane, offset: this.laneStart + this.operand(parameterNode).offset, stride };
+  }
+
+  #ownersOf(numbers: readonly number[]): Set<number> {
+    return new Set(numbers.map((number) => this.#aliases.placeOf(number).owner));
+  }
+
+  #allocate(scope: number, floats: number, stride: number): Operand {
+    const offset = this.#end;
+    this.#end += cacheLines(floats) * FLOATS_PER_CACHE_LINE;
+    return { scope, offset, stride };
   }
 }

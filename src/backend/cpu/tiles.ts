@@ -1,20 +1,24 @@
-// How a batch is cut up. It depends on the rows and the threads alone, and so does the order of every sum.
-import type { RunPlanArgs } from "../../native/dense/run-plan.js";
+// How a batch is split. A *tile* is as many examples as one thread takes through the whole network at a time, so that
+// their activations stay in its cache. A *lane* is a run of tiles that add to one copy of the parameters' gradient.
+// The split depends only on the numbers of examples and threads, and so does the order of every sum.
+import type { RunPlanArgs } from "../../native/dense/plan.js";
 
-export const TILE_ROWS = 384;
-/** A weight gradient skips zeros in runs of this many rows. */
+export const MAX_TILE_ROWS = 384;
+/** A weight gradient skips zeros in runs of this many rows, so tiles are multiples of it. */
 const TILE_UNIT = 64;
-/** Fewer rows than this do not repay a lane's copy of the gradients. */
+/** With fewer rows, summing a lane's copy of the gradient costs more than the extra thread saves. */
 const MIN_LANE_ROWS = 24;
+/** With this many tiles for each worker, there is a spare lane. */
+const TILES_FOR_SPARE_LANE = 4;
 
 export type Tiles = Pick<RunPlanArgs, "rows" | "tileRows" | "lanes" | "workers">;
 
 export function tilesOf(rows: number, threads: number): Tiles {
   const workers = Math.max(1, Math.min(threads, Math.floor(rows / MIN_LANE_ROWS)));
   // A spare lane keeps the other workers busy while one has to share its core, with the reader for example.
-  const lanes = workers > 1 && rows >= 4 * TILE_ROWS * workers ? workers + 1 : workers;
+  const lanes = workers > 1 && rows >= TILES_FOR_SPARE_LANE * MAX_TILE_ROWS * workers ? workers + 1 : workers;
   const laneRows = Math.max(1, Math.ceil(rows / lanes));
-  // About equal tiles: a last one of a few rows would still stream every weight.
-  const tileRows = Math.ceil(laneRows / Math.ceil(laneRows / TILE_ROWS) / TILE_UNIT) * TILE_UNIT;
+  // Tiles of about equal height, because a last one of a few rows would still have to read every weight.
+  const tileRows = Math.ceil(laneRows / Math.ceil(laneRows / MAX_TILE_ROWS) / TILE_UNIT) * TILE_UNIT;
   return { rows, tileRows, lanes, workers };
 }

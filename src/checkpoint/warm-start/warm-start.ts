@@ -9,7 +9,7 @@ import { checkPath } from "../../storage/open.js";
 import { openCheckpoint } from "../open.js";
 import { type Selection, selectedNames } from "../selection.js";
 import type { WarmStart } from "../settings.js";
-import { denseTensors, layerOf, withoutSlots } from "../tensors.js";
+import { layerOf, withoutSlots } from "../tensors.js";
 import { warnOfChangedBuckets, warnOfChangedInputs } from "./changed-inputs.js";
 import { checkpointSource, type ForeignSourceReader, type WarmStartSource } from "./source.js";
 
@@ -27,15 +27,15 @@ export interface WarmStartReport {
 type Mismatch = { reason: string; isFatal?: boolean } | undefined;
 
 async function loadLayer(model: Model, source: WarmStartSource, name: string, sourceName: string): Promise<Mismatch> {
-  const pairs = [...denseTensors(model.network, [], (layer) => layer === name)].map(
-    ([key, mine]) => [mine, source.dense.get(sourceName + key.slice(name.length))] as const,
-  );
+  const pairs = model.network.parameters
+    .filter((parameter) => layerOf(parameter) === name)
+    .map((mine) => [mine, source.dense.get(sourceName + mine.name.slice(name.length))] as const);
   for (const [mine, theirs] of pairs) {
     if (!theirs) return { reason: "the source has no such layer" };
     if (mine.shape.join() !== theirs.shape.join())
       return { reason: `its shape is ${mine.shape.join("x")} here and ${theirs.shape.join("x")} there` };
   }
-  for (const [mine, theirs] of pairs) mine.data.set((theirs as StoredTensor).data);
+  for (const [mine, theirs] of pairs) model.network.writeParameter(mine.name, (theirs as StoredTensor).data);
   return undefined;
 }
 

@@ -1,6 +1,7 @@
 // Writes a network as an ONNX model.
 import { create, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { asBytes } from "../../base/arrays.js";
+import type { Primitive } from "../../graph/onnx.js";
 import {
   type AttributeProtoSchema,
   AttributeProto_AttributeType as AttributeType,
@@ -10,7 +11,7 @@ import {
   type TensorProtoSchema,
   type ValueInfoProtoSchema,
 } from "./generated/onnx_pb.js";
-import type { NetworkWriter, Primitive } from "./writer.js";
+import type { NetworkWriter } from "./writer.js";
 
 const IR_VERSION = 7n;
 const OPERATOR_SET = 13n;

@@ -1,6 +1,7 @@
 // Writes a network as a TensorFlow SavedModel. Its weights are constants, so that it is one file.
 import { create, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { asBytes } from "../../base/arrays.js";
+import type { Primitive } from "../../graph/onnx.js";
 import {
   type AttrValueSchema,
   DataType,
@@ -9,7 +10,7 @@ import {
   type TensorInfoSchema,
   type TensorShapeProtoSchema,
 } from "./generated/saved-model_pb.js";
-import type { NetworkWriter, Primitive } from "./writer.js";
+import type { NetworkWriter } from "./writer.js";
 
 /** The version of graphs in TensorFlow 2.0. */
 const GRAPH_VERSION = 119;

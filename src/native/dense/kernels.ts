@@ -1,11 +1,12 @@
 import { countNonFinite, type SumLanesArgs, sumLanes, sumSquares, type UpdateDenseArgs, updateDense } from "./dense.js";
-import { type RunPlanArgs, runPlan } from "./run-plan.js";
+import type { RunPlanArgs } from "./plan.js";
 
 /** The kernels that run the network and update its weights. */
 export interface DenseKernels {
   /** Whether matmuls can run in bf16, for `train.precision = "mixed"`. */
   readonly multipliesBf16: boolean;
-  runPlan(args: RunPlanArgs): void;
+  /** Native only. Without it, the CPU back end runs each op's reference. */
+  runPlan?(args: RunPlanArgs): void;
   sumLanes(args: SumLanesArgs): void;
   updateDense(args: UpdateDenseArgs): void;
   countNonFinite(args: { values: Float32Array }): number;
@@ -14,7 +15,6 @@ export interface DenseKernels {
 
 export const referenceDenseKernels: DenseKernels = {
   multipliesBf16: false,
-  runPlan,
   sumLanes,
   updateDense,
   countNonFinite,

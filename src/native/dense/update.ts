@@ -1,6 +1,5 @@
 // Optimizer formulas, shared by dense weights and table rows.
-
-export const Update = { sgd: 0, momentum: 1, nesterov: 2, adagrad: 3, adam: 4, ftrl: 5 } as const;
+import { Update } from "./constants.js";
 
 /** One step's constants. Adam's bias correction is already in `rate`; `beta1` is also the momentum. */
 export interface Rule {

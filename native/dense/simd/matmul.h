@@ -169,8 +169,8 @@ void multiplyBand(const Product& p, const uint64_t* nonzero, int top, int rows, 
 size_t multiplyScratch(const Call& call, int rows) {
   const size_t area =
       (static_cast<size_t>(rows) + kSparseDepth) * (static_cast<size_t>(call.width) + call.depth + 2 * kSparseDepth);
-  return (kPackedFloats + kPartialFloats + (call.has(kMixed) ? area / 2 : area * 2 / kSparseDepth) + kLine) / kLine *
-         kLine;
+  return (kPackedFloats + kPartialFloats + (call.has(Flag::Mixed) ? area / 2 : area * 2 / kSparseDepth) + kLine) /
+         kLine * kLine;
 }
 
 void multiply(Product p, float* scratch) {

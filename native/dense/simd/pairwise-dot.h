@@ -6,9 +6,9 @@
 namespace recloom {
 namespace {
 
-size_t dotsScratch(const Call& call) {
-  const size_t fields = roundUp(call.width, kLine);
-  return fields * 2 * (fields + roundUp(call.depth, kLine));
+size_t pairwiseDotScratch(const Call& call) {
+  const size_t fields = roundUp(call.depth, kLine);
+  return fields * 2 * (fields + roundUp(call.width, kLine));
 }
 
 // Fetches the next row of a matrix, in `parts` steps.
@@ -22,11 +22,12 @@ struct NextRow {
   }
 };
 
-void dots(const Call& call, int rows, float* scratch) {
-  const auto& [out, in, unused1, unused2, unused3] = call.operands;
-  const int fields = call.width, dim = call.depth, padded = roundUp(fields, kLanes);
+void pairwiseDot(const Call& call) {
+  const auto& [out, in] = call.operands<2>();
+  float* scratch = call.scratch;
+  const int fields = call.depth, dim = call.width, padded = roundUp(fields, kLanes);
   const Matrix square{scratch, padded}, columns{scratch + static_cast<ptrdiff_t>(padded) * fields, padded};
-  for (int row = 0; row < rows; row++) {
+  for (int row = 0; row < call.rows; row++) {
     const Strided vectors{rowOf(in, row), dim, 1};
     NextRow coming(in, row, fields * dim, fields);
     pack(columns, vectors.transposed(), dim, fields);
@@ -46,16 +47,17 @@ void dots(const Call& call, int rows, float* scratch) {
   }
 }
 
-void dotsGradient(const Call& call, int rows, float* scratch) {
-  const auto& [out, in, gradient, addend, unused] = call.operands;
-  const int fields = call.width, dim = call.depth, padded = roundUp(fields, kLanes), wide = roundUp(dim, kLanes);
+void pairwiseDotGradient(const Call& call) {
+  const auto& [out, in, gradient, addend] = call.operands<4>();
+  float* scratch = call.scratch;
+  const int fields = call.depth, dim = call.width, padded = roundUp(fields, kLanes), wide = roundUp(dim, kLanes);
   const ptrdiff_t area = static_cast<ptrdiff_t>(padded) * padded;
   const Matrix lower{scratch, padded}, square{scratch + area, padded}, packed{scratch + 2 * area, wide},
       sums{rowOf(packed, fields), wide};
   Vec lanes;
   EACH(j, kLanes) lanes[j] = j;
   __builtin_memset(lower.data, 0, sizeof(float) * area);
-  for (int row = 0; row < rows; row++) {
+  for (int row = 0; row < call.rows; row++) {
     const float *pairs = rowOf(gradient, row), *end = pairs + static_cast<ptrdiff_t>(fields) * (fields - 1) / 2;
     for (int i = 1; i < fields; pairs += i++) {
       if (pairs + roundUp(i, kLanes) > end)

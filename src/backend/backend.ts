@@ -1,0 +1,93 @@
+// What runs a graph. A back end owns all of the network's memory, which need not be the host's.
+import type { Graph, GraphInput, GraphParameter } from "../graph/graph.js";
+import type { UpdateStep } from "../optim/optimizer.js";
+import type { OptimizerSettings } from "../optim/settings.js";
+
+export interface TrainingOptions {
+  optimizer: OptimizerSettings;
+  /** Decides the parameters' first values, and what dropout drops. */
+  seed: number;
+  /** Lets training round the factors of matmuls to bf16, where the back end can. `forward` never does. */
+  mixed?: boolean;
+}
+
+export interface CompileOptions {
+  /** The most examples in one call. */
+  maxRows: number;
+  /** Without it, the graph only runs forward, and its parameters are 0 until they are written. */
+  training?: TrainingOptions;
+}
+
+export interface Backend {
+  compile(graph: Graph, options: CompileOptions): Executable;
+}
+
+/** A row for each example: example r's values start at `values[r * stride]`. */
+export interface Matrix {
+  values: Float32Array;
+  stride: number;
+}
+
+/** Which examples a training step runs on. */
+export interface BackwardStep {
+  rows: number;
+  step: number;
+  /** The place of the first example in the global batch, so that dropout does not depend on the number of ranks. */
+  firstRow: number;
+}
+
+/** The gradient of all parameters, summed over the batch. */
+export interface DenseGradient {
+  /** Laid out alike on every rank. It may have zeros between parameters. */
+  all: Float32Array;
+  /** Views of `all`, in the order of `Executable.parameters`. */
+  byParameter: readonly Float32Array[];
+}
+
+export interface NamedArray {
+  name: string;
+  shape: number[];
+  values: Float32Array;
+}
+
+/**
+ * A compiled graph with its parameters and optimizer state.
+ *
+ * Calls take effect in the order in which they are made, whether or not earlier ones were awaited. Those that give
+ * data return a promise, because a device may have to finish first. An array that a callback receives is valid only
+ * until the callback ends: on the CPU it is the network's own memory, and on a device a staging buffer.
+ */
+export interface Executable {
+  readonly graph: Graph;
+  readonly inputs: readonly GraphInput[];
+  readonly parameters: readonly GraphParameter[];
+  /** The names of the optimizer's values for each parameter, such as `momentum`. */
+  readonly slots: readonly string[];
+  /** While this is set, every run adds its seconds here by layer and pass. */
+  secondsByOp: Map<string, number> | undefined;
+
+  /** `fill` writes the first `rows` rows of the named inputs. Only an embedding input's stride can exceed its width. */
+  writeInputs(names: readonly string[], rows: number, fill: (inputs: Matrix[]) => void): void;
+  /** Computes the named outputs and nothing else, without dropout. Each is `[rows, width]`, without gaps. */
+  forward<T>(rows: number, outputs: readonly string[], read: (outputs: Float32Array[]) => T): Promise<T>;
+
+  /** Computes the losses and their gradients, and gives the sum of the losses. */
+  backward(at: BackwardStep): Promise<number>;
+  /** After `backward`, the gradients of the named embedding inputs. */
+  readInputGradients<T>(names: readonly string[], rows: number, read: (gradients: Matrix[]) => T): Promise<T>;
+  /** Of the parameters' gradient. It is finite if every value is. */
+  squaredGradientNorm(): Promise<number>;
+  /** Lets `edit` change the parameters' gradient, as summing it over ranks does. Await it before `update`. */
+  editGradient(edit: (gradient: DenseGradient) => void | Promise<void>): Promise<void>;
+  /** Takes one step of the optimizer. */
+  update(at: UpdateStep): void;
+
+  /** A copy of a parameter, or of one of its slots. */
+  readParameter(name: string, slot?: string): Promise<Float32Array>;
+  writeParameter(name: string, values: ArrayLike<number>, slot?: string): void;
+  /**
+   * Copies of the inputs, activations, parameters and gradients of the last `backward`; call it before `update`.
+   * A layer's gradient is that of its sums, before ReLU.
+   */
+  capture(rows: number): Promise<NamedArray[]>;
+}

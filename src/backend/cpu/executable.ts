@@ -1,0 +1,165 @@
+import { quote } from "../../base/words.js";
+import { type Graph, type GraphInput, type GraphParameter, graphInputs, graphParameters } from "../../graph/graph.js";
+import { isOp } from "../../graph/node-list.js";
+import { initialValues, parameter } from "../../graph/ops/leaves/parameter.js";
+import { drawKeys, randomKey } from "../../graph/ops/leaves/random-key.js";
+import { ruleAt, slotNames, slotStarts, type UpdateStep } from "../../optim/optimizer.js";
+import type {
+  BackwardStep,
+  CompileOptions,
+  DenseGradient,
+  Executable,
+  Matrix,
+  NamedArray,
+  TrainingOptions,
+} from "../backend.js";
+import { captureStep } from "./capture.js";
+import { CompiledGraph, type CpuKernels, type Program } from "./compile.js";
+
+function findNode(kind: string, nodes: ReadonlyMap<string, number>, name: string): number {
+  const number = nodes.get(name);
+  if (number === undefined) throw new RangeError(`the graph has no ${kind} ${quote(name)}`);
+  return number;
+}
+
+/** Does each call's work before it returns, and hands callbacks its own memory. */
+export class CpuExecutable implements Executable {
+  readonly inputs: readonly GraphInput[];
+  readonly parameters: readonly GraphParameter[];
+  readonly slots: readonly string[];
+  secondsByOp: Map<string, number> | undefined;
+  readonly #compiled: CompiledGraph;
+  readonly #parameterNodes = new Map<string, number>();
+  readonly #randomKeys: { node: number; stream: number }[] = [];
+  readonly #weights: Float32Array;
+  readonly #gradient: DenseGradient;
+  /** Each slot in turn, laid out as the weights are. */
+  readonly #slotValues: Float32Array;
+  /** By the names of their outputs. */
+  readonly #forwardPrograms = new Map<string, Program>();
+  #backwardProgram: Program | undefined;
+
+  constructor(
+    readonly graph: Graph,
+    private readonly kernels: CpuKernels,
+    private readonly options: CompileOptions,
+  ) {
+    const { training } = options;
+    const compiled = new CompiledGraph(graph, kernels, options);
+    this.#compiled = compiled;
+    this.#weights = compiled.parameters;
+    this.inputs = graphInputs(graph);
+    this.parameters = graphParameters(graph);
+    for (const [number, node] of compiled.flat.nodes.entries()) {
+      if (isOp(node, randomKey)) this.#randomKeys.push({ node: number, stream: node.attributes.stream });
+      if (!isOp(node, parameter)) continue;
+      const name = node.name as string;
+      this.#parameterNodes.set(name, number);
+      if (training) this.writeParameter(name, initialValues(name, node.attributes, training.seed));
+    }
+    const all = compiled.gradient;
+    this.#gradient = {
+      all,
+      byParameter: [...this.#parameterNodes.values()].map((node) => compiled.parameterView(node, all)),
+    };
+    this.slots = training ? slotNames(training.optimizer) : [];
+    this.#slotValues = new Float32Array(this.slots.length * this.#weights.length);
+    for (const [slot, start] of (training ? slotStarts(training.optimizer) : []).entries())
+      this.#slotValues.fill(start, slot * this.#weights.length);
+  }
+
+  writeInputs(names: readonly string[], rows: number, fill: (inputs: Matrix[]) => void): void {
+    fill(this.#matrices("input", this.#compiled.flat.inputs, names, rows));
+  }
+
+  async forward<T>(rows: number, outputs: readonly string[], read: (outputs: Float32Array[]) => T): Promise<T> {
+    const compiled = this.#compiled;
+    const results = this.#matrices("output", compiled.flat.outputs, outputs, rows);
+    const key = outputs.join("\n");
+    let program = this.#forwardPrograms.get(key);
+    if (!program) {
+      program = compiled.program(
+        outputs.map((name) => findNode("output", compiled.flat.outputs, name)),
+        false,
+      );
+      this.#forwardPrograms.set(key, program);
+    }
+    compiled.run(program, rows, this.secondsByOp);
+    return read(results.map(({ values }) => values));
+  }
+
+  async backward({ rows, step, firstRow }: BackwardStep): Promise<number> {
+    const compiled = this.#compiled;
+    const { losses, inputGradients } = compiled.flat;
+    const { seed } = this.#training();
+    this.#requireRows(rows);
+    for (const { node, stream } of this.#randomKeys)
+      drawKeys(compiled.matrix(node, rows).values, stream, seed, step, firstRow);
+    this.#backwardProgram ??= compiled.program([...losses, ...inputGradients.values()], true);
+    compiled.runBackward(this.#backwardProgram, rows, this.secondsByOp);
+    let total = 0;
+    for (const loss of losses) {
+      const { values } = compiled.matrix(loss, rows);
+      for (let i = 0; i < values.length; i++) total += values[i];
+    }
+    return total;
+  }
+
+  async readInputGradients<T>(names: readonly string[], rows: number, read: (gradients: Matrix[]) => T): Promise<T> {
+    return read(this.#matrices("gradient for", this.#compiled.flat.inputGradients, names, rows));
+  }
+
+  async squaredGradientNorm(): Promise<number> {
+    return this.kernels.sumSquares({ values: this.#gradient.all });
+  }
+
+  async editGradient(edit: (gradient: DenseGradient) => void | Promise<void>): Promise<void> {
+    await edit(this.#gradient);
+  }
+
+  update(at: UpdateStep): void {
+    const rule = ruleAt(this.#training().optimizer, at);
+    if (rule)
+      this.kernels.updateDense({ rule, weights: this.#weights, gradient: this.#gradient.all, slots: this.#slotValues });
+  }
+
+  async readParameter(name: string, slot?: string): Promise<Float32Array> {
+    return this.#parameterView(name, slot).slice();
+  }
+
+  writeParameter(name: string, values: ArrayLike<number>, slot?: string): void {
+    const target = this.#parameterView(name, slot);
+    if (values.length !== target.length)
+      throw new RangeError(`${quote(name)} has ${target.length} values, not ${values.length}`);
+    target.set(values);
+  }
+
+  async capture(rows: number): Promise<NamedArray[]> {
+    return captureStep(this.graph, this.kernels, this.options, this.#compiled, rows);
+  }
+
+  #training(): TrainingOptions {
+    if (!this.options.training) throw new Error("this graph was compiled for scoring only");
+    return this.options.training;
+  }
+
+  #requireRows(rows: number): void {
+    if (rows > this.options.maxRows)
+      throw new RangeError(`${rows} rows do not fit a network of ${this.options.maxRows}`);
+  }
+
+  #matrices(kind: string, nodes: ReadonlyMap<string, number>, names: readonly string[], rows: number): Matrix[] {
+    this.#requireRows(rows);
+    return names.map((name) => this.#compiled.matrix(findNode(kind, nodes, name), rows));
+  }
+
+  #parameterView(name: string, slot: string | undefined): Float32Array {
+    const node = findNode("parameter", this.#parameterNodes, name);
+    if (slot === undefined) return this.#compiled.parameterView(node, this.#weights);
+    if (!this.slots.includes(slot)) throw new RangeError(`the optimizer has no slot ${quote(slot)}`);
+    return this.#compiled.parameterView(
+      node,
+      this.#slotValues.subarray(this.slots.indexOf(slot) * this.#weights.length),
+    );
+  }
+}

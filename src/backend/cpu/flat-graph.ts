@@ -1,0 +1,98 @@
+// A graph as the CPU sees it: every tensor is a row of floats for each example, so a reshape does nothing.
+import { differentiate, type GradientGraph, isEmbeddingInput } from "../../graph/gradient.js";
+import { type Graph, nodeListOf } from "../../graph/graph.js";
+import { isOp, type OpNode } from "../../graph/node-list.js";
+import { concat } from "../../graph/ops/layout/concat.js";
+import { reshape } from "../../graph/ops/layout/reshape.js";
+import { slice } from "../../graph/ops/layout/slice.js";
+import { constant } from "../../graph/ops/leaves/constant.js";
+import { input } from "../../graph/ops/leaves/input.js";
+import { parameter } from "../../graph/ops/leaves/parameter.js";
+import { type Shape, sizeOf } from "../../graph/tensor.js";
+
+export interface FlatNode<Attributes = unknown> extends OpNode<Attributes> {
+  width: number;
+  /** The shapes that the op was given. `inputs` skip reshapes, so theirs may differ. */
+  inputShapes: Shape[];
+  isGradient: boolean;
+  /** The node whose gradient rule added this one. */
+  origin: number | undefined;
+  /** The name of the layer or other call that the node belongs to, for profiles. */
+  owner: string;
+}
+
+export function isFlatOp<Attributes>(node: FlatNode, op: OpNode<Attributes>["op"]): node is FlatNode<Attributes> {
+  return node.op === op;
+}
+
+export function isShared(node: OpNode): boolean {
+  return isOp(node, parameter) || isOp(node, constant);
+}
+
+/** For each node, its own name, or that of the first named node that reads it. */
+function ownersOf({ nodes }: Graph): string[] {
+  const owners = nodes.map(({ name }) => name ?? "");
+  for (let number = nodes.length - 1; number >= 0; number--)
+    for (const source of nodes[number].inputs) if (nodes[source].name === undefined) owners[source] = owners[number];
+  return owners;
+}
+
+/** Nodes keep their numbers, but nothing refers to a reshape. */
+export class FlatGraph {
+  readonly nodes: FlatNode[];
+  /** By name, the nodes that a caller writes or reads. */
+  readonly inputs = new Map<string, number>();
+  readonly outputs: Map<string, number>;
+  readonly inputGradients = new Map<string, number>();
+  readonly losses: number[];
+  readonly parameterTerms: GradientGraph["parameterTerms"];
+  readonly #gradients: GradientGraph["gradients"];
+
+  constructor(graph: Graph, training: boolean) {
+    const { nodes, gradients, parameterTerms, origins }: GradientGraph = training
+      ? differentiate(graph)
+      : { nodes: nodeListOf(graph).nodes, gradients: new Map(), parameterTerms: [], origins: new Map() };
+    const owners = ownersOf(graph);
+    this.nodes = [];
+    for (const [number, node] of nodes.entries()) {
+      this.nodes.push({
+        ...node,
+        inputs: node.inputs.map((source) => this.valueOf(source)),
+        width: sizeOf(node.shape),
+        inputShapes: node.inputs.map((source) => nodes[source].shape),
+        isGradient: number >= graph.nodes.length,
+        origin: origins.get(number),
+        owner: owners[origins.get(number) ?? number] ?? "",
+      });
+    }
+    this.#gradients = gradients;
+    this.parameterTerms = parameterTerms.map((entry) => ({ ...entry, term: this.valueOf(entry.term) }));
+    this.outputs = new Map(Object.entries(graph.outputs).map(([name, number]) => [name, this.#perExample(number)]));
+    this.losses = Object.values(graph.losses).map((number) => this.#perExample(number));
+    for (const [number, node] of nodes.entries()) {
+      if (isOp(node, input)) this.inputs.set(node.name as string, number);
+      const gradient = isEmbeddingInput(node) ? gradients.get(number) : undefined;
+      if (gradient !== undefined) this.inputGradients.set(node.name as string, this.#perExample(gradient));
+    }
+  }
+
+  /** The node that computes this node's values. */
+  valueOf(number: number): number {
+    return isOp(this.nodes[number], reshape) ? this.nodes[number].inputs[0] : number;
+  }
+
+  gradientOf(number: number): number | undefined {
+    const gradient = this.#gradients.get(number);
+    return gradient === undefined ? undefined : this.valueOf(gradient);
+  }
+
+  /** A caller reads a row for each example, so values that are stored once for all are copied by an added node. */
+  #perExample(wanted: number): number {
+    const number = this.valueOf(wanted);
+    let source = this.nodes[number];
+    while (isOp(source, slice)) source = this.nodes[source.inputs[0]];
+    if (!isShared(source)) return number;
+    const node = this.nodes[number];
+    return this.nodes.push({ ...node, op: concat, attributes: {}, inputs: [number], inputShapes: [node.shape] }) - 1;
+  }
+}

@@ -1,0 +1,65 @@
+// The CPU's unit of work: a node of the graph, with the nodes that were fused into it.
+import { isLoss } from "../../graph/ops/losses/loss.js";
+import type { FlatGraph } from "./flat-graph.js";
+
+/** result = mask(relu(node + addend)). All numbers are those of nodes. */
+export interface ComputeInstruction {
+  kind: "compute";
+  node: number;
+  /** The last of the fused nodes, or `node` itself. */
+  result: number;
+  addend?: number;
+  relu?: boolean;
+  /** The result is 0 wherever this node is not positive. */
+  mask?: number;
+  /** For a loss, its derivative, which is written too. */
+  derivative?: number;
+  /** Whether it runs on native kernels. If not, it runs on its op's reference, and has nothing fused into it. */
+  native: boolean;
+}
+
+/** Sums `node` over the examples, into the gradient of `parameter`. */
+export interface ParameterSum {
+  kind: "parameterSum";
+  node: number;
+  parameter: number;
+  /** Whether `node` is an outer product that is never stored, but computed here from its inputs. */
+  isOuterProduct: boolean;
+  /** Whether an earlier instruction has started this parameter's sum. */
+  accumulates: boolean;
+  native: boolean;
+}
+
+export type Instruction = ComputeInstruction | ParameterSum;
+
+export function readsOf({ nodes }: FlatGraph, instruction: Instruction): number[] {
+  const { inputs } = nodes[instruction.node];
+  if (instruction.kind === "parameterSum") return instruction.isOuterProduct ? inputs : [instruction.node];
+  return [...inputs, instruction.addend, instruction.mask].filter((number) => number !== undefined);
+}
+
+export function writesOf(instruction: Instruction): number[] {
+  if (instruction.kind === "parameterSum") return [];
+  return [instruction.result, instruction.derivative].filter((number) => number !== undefined);
+}
+
+/** What a profile counts it under. */
+export function profileLabel({ nodes }: FlatGraph, instruction: Instruction): string {
+  if (instruction.kind === "parameterSum")
+    return `${nodes[instruction.parameter].owner.replace(/\.(weight|bias)$/, "")} weight gradient`;
+  const { op, owner, isGradient } = nodes[instruction.node];
+  return isLoss(op) ? "loss" : `${owner} ${isGradient ? "backward" : "forward"}`;
+}
+
+/**
+ * Splits instructions into phases. A phase takes the whole batch through its instructions before the next begins, so
+ * a value that two phases use is stored for the whole batch. Native kernels and references run in different phases.
+ */
+export function phasesOf(instructions: readonly Instruction[]): Instruction[][] {
+  const phases: Instruction[][] = [];
+  for (const [index, instruction] of instructions.entries()) {
+    if (instructions[index - 1]?.native !== instruction.native) phases.push([]);
+    phases[phases.length - 1].push(instruction);
+  }
+  return phases;
+}

@@ -1,0 +1,157 @@
+// From instructions to calls of the native kernels. An op whose kernel has its name needs nothing here.
+import { isDeepStrictEqual } from "node:util";
+import { isOp } from "../../graph/node-list.js";
+import type { Op } from "../../graph/op.js";
+import { add } from "../../graph/ops/elementwise/add.js";
+import { dropout } from "../../graph/ops/elementwise/dropout.js";
+import { multiply } from "../../graph/ops/elementwise/multiply.js";
+import { relu, reluGradient } from "../../graph/ops/elementwise/relu.js";
+import { concat } from "../../graph/ops/layout/concat.js";
+import { pad, slice } from "../../graph/ops/layout/slice.js";
+import { matmul, vectorCount } from "../../graph/ops/vector/matmul.js";
+import { type Shape, sizeOf } from "../../graph/tensor.js";
+import { Flag } from "../../native/dense/constants.js";
+import type { KernelCall, Operand } from "../../native/dense/plan.js";
+import { isPlanKernel, PLAN_KERNELS, type PlanKernel } from "../../native/dense/plan-kernels.js";
+import { type FlatGraph, type FlatNode, isFlatOp, isShared } from "./flat-graph.js";
+import type { ComputeInstruction, Instruction, ParameterSum } from "./instruction.js";
+import { fromColumn, type Layout } from "./layout.js";
+
+/** Ops that the kernel `multiplyAdd` computes, with some of its operands left out. */
+const BY_MULTIPLY_ADD: readonly Op[] = [add, multiply, concat, slice, pad];
+
+export function hasKernel({ nodes }: FlatGraph, node: FlatNode): boolean {
+  // The kernel multiplies all examples by one matrix.
+  if (isOp(node, matmul)) return isShared(nodes[node.inputs[1]]);
+  return BY_MULTIPLY_ADD.includes(node.op) || isPlanKernel(node.op.name);
+}
+
+/** Whether the node's kernel can add one more operand to its result. */
+export function takesAddend({ op, inputs }: FlatNode): boolean {
+  if (op === multiply || op === pad) return true;
+  return isPlanKernel(op.name) && Object.keys(PLAN_KERNELS[op.name]).indexOf("addend") > inputs.length;
+}
+
+/** Whether ReLU or dropout leaves zeros among a node's values. */
+function hasZeros(graph: FlatGraph, number: number): boolean {
+  const { op, inputs } = graph.nodes[number];
+  if (op === concat) return inputs.every((part) => hasZeros(graph, part));
+  return op === relu || op === reluGradient || op === dropout;
+}
+
+/** No call, if buffer aliases have made it copy columns onto themselves. */
+function multiplyAddCalls(
+  width: number,
+  out: Operand,
+  input: Operand,
+  factor?: Operand,
+  addend?: Operand,
+): KernelCall[] {
+  if (!factor && !addend && isDeepStrictEqual(out, input)) return [];
+  return [{ kernel: "multiplyAdd", width, operands: [out, input, factor, addend] }];
+}
+
+/** A call's width and depth, from the shapes of its first operands. */
+function callSizes(kernel: PlanKernel, shapes: readonly Shape[]): Pick<KernelCall, "width" | "depth"> {
+  const extents = Object.values(PLAN_KERNELS[kernel]).map((extent) => extent.replace("?", ""));
+  const [vectors, wide, deep] = ["vectors", "width", "depth"].map((extent) => shapes[extents.indexOf(extent)]);
+  return vectors ? { depth: vectors[0], width: vectors[1] } : { width: sizeOf(wide), depth: deep && sizeOf(deep) };
+}
+
+class Lowering {
+  constructor(
+    private readonly graph: FlatGraph,
+    private readonly layout: Layout,
+    private readonly training: boolean,
+  ) {}
+
+  compute(instruction: ComputeInstruction): KernelCall[] {
+    const node = this.graph.nodes[instruction.node];
+    const out = this.layout.operand(instruction.result);
+    const inputs = node.inputs.map((source) => this.layout.operand(source));
+    const addend = this.#optional(instruction.addend);
+    const { op, width } = node;
+    const [a, b] = inputs;
+    if (isFlatOp(node, matmul)) return this.#matmul(node, instruction);
+    if (isFlatOp(node, slice)) return multiplyAddCalls(width, out, fromColumn(a, node.attributes.from));
+    if (isFlatOp(node, pad)) {
+      const part = fromColumn(out, node.attributes.from);
+      const zeros: KernelCall = { kernel: "broadcast", width, operands: [out, this.layout.zero] };
+      const start = addend ? multiplyAddCalls(width, out, addend) : [zeros];
+      return [...start, ...multiplyAddCalls(sizeOf(node.inputShapes[0]), part, a, undefined, part)];
+    }
+    if (op === add) return multiplyAddCalls(width, out, a, undefined, b);
+    if (op === multiply) return multiplyAddCalls(width, out, a, b, addend);
+    if (op === dropout && !this.training) return multiplyAddCalls(width, out, a);
+    if (op === concat) return this.#concat(node, out, inputs);
+    const kernel = op.name as PlanKernel;
+    const last = addend ?? (this.training ? this.#optional(instruction.derivative) : undefined);
+    const scalar = Object.values(node.attributes as object).find((value) => typeof value === "number");
+    return [
+      { kernel, ...callSizes(kernel, [node.shape, ...node.inputShapes]), scalar, operands: [out, ...inputs, last] },
+    ];
+  }
+
+  parameterSum({ node: term, parameter, isOuterProduct, accumulates }: ParameterSum): KernelCall[] {
+    const { graph, layout } = this;
+    const node = graph.nodes[term];
+    if (!isOuterProduct) {
+      const operands = [layout.gradientSum(parameter, node.width), layout.operand(term)];
+      return [{ kernel: "columnSum", width: node.width, flags: accumulates ? Flag.accumulate : 0, operands }];
+    }
+    const [depth, width] = node.shape;
+    const [input, gradient] = node.inputs;
+    const sparse =
+      (hasZeros(graph, input) ? Flag.sparseInput : 0) | (hasZeros(graph, gradient) ? Flag.sparseGradient : 0);
+    return Array.from({ length: vectorCount(node.inputShapes[0]) }, (_, vector) => ({
+      kernel: "outerProductSum",
+      width,
+      depth,
+      flags: sparse | (accumulates || vector > 0 ? Flag.accumulate : 0),
+      operands: [
+        layout.gradientSum(parameter, width),
+        fromColumn(layout.operand(input), vector * depth),
+        fromColumn(layout.operand(gradient), vector * width),
+      ],
+    }));
+  }
+
+  /** One call for each vector of the first factor. */
+  #matmul(node: FlatNode<{ transposed: boolean }>, instruction: ComputeInstruction): KernelCall[] {
+    const { graph, layout } = this;
+    const [input, weights] = node.inputs;
+    const { transposed } = node.attributes;
+    const [rows, columns] = node.inputShapes[1];
+    const [depth, width] = transposed ? [columns, rows] : [rows, columns];
+    const flags =
+      (instruction.relu ? Flag.relu : 0) |
+      (transposed ? Flag.transposed : 0) |
+      (hasZeros(graph, input) ? Flag.sparseInput : 0);
+    return Array.from({ length: vectorCount(node.shape) }, (_, vector) => {
+      const [out, addend, mask] = [instruction.result, instruction.addend, instruction.mask].map((number) =>
+        number === undefined ? undefined : fromColumn(layout.operand(number), vector * width),
+      );
+      const left = fromColumn(layout.operand(input), vector * depth);
+      const right = { ...layout.operand(weights), stride: columns };
+      return { kernel: "matmul", width, depth, flags, operands: [out, left, right, addend, mask] };
+    });
+  }
+
+  #concat({ inputShapes }: FlatNode, out: Operand, parts: readonly Operand[]): KernelCall[] {
+    let column = 0;
+    return parts.flatMap((part, index) => {
+      const [width, target] = [sizeOf(inputShapes[index]), fromColumn(out, column)];
+      column += width;
+      return multiplyAddCalls(width, target, part);
+    });
+  }
+
+  #optional(number: number | undefined): Operand | undefined {
+    return number === undefined ? undefined : this.layout.operand(number);
+  }
+}
+
+export function lower(graph: FlatGraph, layout: Layout, instruction: Instruction, training: boolean): KernelCall[] {
+  const lowering = new Lowering(graph, layout, training);
+  return instruction.kind === "compute" ? lowering.compute(instruction) : lowering.parameterSum(instruction);
+}

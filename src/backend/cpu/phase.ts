@@ -1,0 +1,18 @@
+import type { FlatGraph } from "./flat-graph.js";
+import type { Layout } from "./layout.js";
+import type { Tiles } from "./tiles.js";
+
+/** What a phase runs in. */
+export interface PhaseContext {
+  graph: FlatGraph;
+  layout: Layout;
+  arena: Float32Array;
+  training: boolean;
+}
+
+/** Runs some instructions on the whole batch. If `seconds` is given, their times are added to it by label. */
+export type Phase = (tiles: Tiles, seconds?: Map<string, number>) => void;
+
+export function addSeconds(totals: Map<string, number>, label: string, seconds: number): void {
+  totals.set(label, (totals.get(label) ?? 0) + seconds);
+}

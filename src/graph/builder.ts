@@ -1,0 +1,266 @@
+import { quote } from "../base/words.js";
+import { differentiate } from "./gradient.js";
+import type { Graph } from "./graph.js";
+import { ancestors, isOp, NodeList } from "./node-list.js";
+import type { Op } from "./op.js";
+import { add } from "./ops/elementwise/add.js";
+import { dropout } from "./ops/elementwise/dropout.js";
+import { exp } from "./ops/elementwise/exp.js";
+import { multiply } from "./ops/elementwise/multiply.js";
+import { multiplyAdd } from "./ops/elementwise/multiply-add.js";
+import { relu } from "./ops/elementwise/relu.js";
+import { sigmoid } from "./ops/elementwise/sigmoid.js";
+import { concat } from "./ops/layout/concat.js";
+import { reshape } from "./ops/layout/reshape.js";
+import { slice } from "./ops/layout/slice.js";
+import { constant } from "./ops/leaves/constant.js";
+import { type InputSource, input } from "./ops/leaves/input.js";
+import { fanInUniform, type Initializer, parameter } from "./ops/leaves/parameter.js";
+import { randomKey } from "./ops/leaves/random-key.js";
+import { isLoss } from "./ops/losses/loss.js";
+import { logSumExp } from "./ops/vector/log-sum-exp.js";
+import { matmul, vectorCount } from "./ops/vector/matmul.js";
+import { pairwiseDot } from "./ops/vector/pairwise-dot.js";
+import { softmax } from "./ops/vector/softmax.js";
+import { sum } from "./ops/vector/sum.js";
+import { weightedSum } from "./ops/vector/weighted-sum.js";
+import type { Ops } from "./ops.js";
+import { formatShape, type Shape, type Tensor } from "./tensor.js";
+
+function requireCount(what: string, value: number, least: number): void {
+  if (!Number.isInteger(value) || value < least)
+    throw new RangeError(`${what} must be a whole number from ${least}, not ${value}`);
+}
+
+/** How many times `parts` goes into the input's width. */
+function divide(method: string, x: Tensor, parts: number): number {
+  if (!(Number.isInteger(parts) && parts > 0 && x.width % parts === 0))
+    throw new RangeError(`${method} cannot divide ${x.width} columns by ${parts}`);
+  return x.width / parts;
+}
+
+/**
+ * Builds a graph call by call. One call may add several nodes; the one that it returns is the call's *result*.
+ * `build` numbers the results that the graph keeps. A result's number is in its name (`concat_7`) unless it has a name
+ * of its own, and is a dropout's random stream, so neither depends on how many nodes a call expands into.
+ */
+export class GraphBuilder implements Ops {
+  readonly #list = new NodeList();
+  /** For each result, the name of the call that made it. */
+  readonly #results = new Map<number, string>();
+  readonly #layerNames = new Set<string>();
+
+  constructor(private readonly dropoutRate = 0) {}
+
+  /** Adds any op, such as a loss. */
+  apply<Attributes>(op: Op<Attributes>, inputs: readonly Tensor[], attributes: Attributes): Tensor {
+    return this.#result(op.name, this.#list.apply(op, inputs, attributes));
+  }
+
+  input(name: string, width: number, source: InputSource): Tensor {
+    const made = this.#named(name, this.#list.apply(input, [], { width, source }));
+    // Labels take no number, so that where they are declared changes no random stream.
+    return source.kind === "labels" || source.kind === "lossWeights" ? made : this.#result(input.name, made);
+  }
+
+  linear(name: string, x: Tensor, width: number, { bias = true, relu: hasRelu = false } = {}): Tensor {
+    requireCount(`the width of ${quote(name)}`, width, 1);
+    if (this.#layerNames.has(name)) throw new RangeError(`two layers are named ${quote(name)}`);
+    this.#layerNames.add(name);
+    const { apply } = this.#list;
+    const depth = x.shape[x.shape.length - 1];
+    const weights = this.parameter(`${name}.weight`, [depth, width]);
+    const biases = bias && this.#repeated(this.parameter(`${name}.bias`, [width], fanInUniform(depth)), x.shape);
+    let y = apply(matmul, [x, weights], { transposed: false });
+    if (biases) y = apply(add, [y, biases], {});
+    if (hasRelu) y = apply(relu, [y], {});
+    return this.#result("linear", this.#named(name, y));
+  }
+
+  mlp(name: string, x: Tensor, widths: readonly number[]): Tensor {
+    if (x.width === 0) return x;
+    return widths.reduce(
+      (y, width, layer) => this.dropout(this.linear(`${name}.${layer}`, y, width, { relu: true }), this.dropoutRate),
+      x,
+    );
+  }
+
+  /** A layer without inputs, so that checkpoints hold `NAME.weight` and `NAME.bias` as for any other. */
+  bias(name: string, width: number): Tensor {
+    return this.linear(name, this.constant(0, 0), width);
+  }
+
+  parameter(name: string, shape: Shape, initializer?: Initializer): Tensor {
+    if (this.#list.nodes.some((node) => isOp(node, parameter) && node.name === name))
+      throw new RangeError(`two parameters are named ${quote(name)}; to share one, make it once and use it twice`);
+    initializer ??= shape.length === 1 ? { constant: 0 } : fanInUniform(shape[0]);
+    return this.#named(name, this.#list.apply(parameter, [], { shape, initializer }));
+  }
+
+  constant(value: number, width: number): Tensor {
+    requireCount("a constant's width", width, 0);
+    return this.#result(constant.name, this.#constant([value], [width]));
+  }
+
+  constants(values: readonly number[]): Tensor {
+    return this.#result(constant.name, this.#constant(values, [values.length]));
+  }
+
+  concat(...inputs: Tensor[]): Tensor {
+    const parts = inputs.filter((part) => part.width > 0).map((part) => this.#flat(part));
+    return parts.length > 1 ? this.apply(concat, parts, {}) : (parts[0] ?? this.constant(0, 0));
+  }
+
+  slice(x: Tensor, from: number, width: number): Tensor {
+    requireCount("a slice's start", from, 0);
+    requireCount("a slice's width", width, 0);
+    return from === 0 && width === x.width ? this.#flat(x) : this.apply(slice, [this.#flat(x)], { from, width });
+  }
+
+  reshape(x: Tensor, shape: Shape): Tensor {
+    return this.apply(reshape, [x], { shape });
+  }
+
+  add(...inputs: Tensor[]): Tensor {
+    return inputs.reduce((total, term) => this.apply(add, [total, term], {}));
+  }
+
+  subtract(a: Tensor, b: Tensor): Tensor {
+    if (formatShape(a.shape) !== formatShape(b.shape))
+      throw new RangeError(`subtract needs equal shapes, not ${formatShape(a.shape)}, ${formatShape(b.shape)}`);
+    return this.#result("subtract", this.#list.apply(multiplyAdd, [b, this.#constant([-1], b.shape), a], {}));
+  }
+
+  multiply(a: Tensor, b: Tensor): Tensor {
+    return this.apply(multiply, [a, b], {});
+  }
+
+  multiplyAdd(a: Tensor, b: Tensor, addend: Tensor): Tensor {
+    return this.apply(multiplyAdd, [a, b, addend], {});
+  }
+
+  affine(x: Tensor, scale: number, shift: number): Tensor {
+    const [factor, addend] = [scale, shift].map((value) => this.#constant([value], x.shape));
+    return this.#result("affine", this.#list.apply(multiplyAdd, [x, factor, addend], {}));
+  }
+
+  relu(x: Tensor): Tensor {
+    return this.apply(relu, [x], {});
+  }
+
+  sigmoid(x: Tensor): Tensor {
+    return this.apply(sigmoid, [x], {});
+  }
+
+  exp(x: Tensor): Tensor {
+    return this.apply(exp, [x], {});
+  }
+
+  dropout(x: Tensor, rate: number): Tensor {
+    if (!(rate >= 0 && rate < 1)) throw new RangeError(`dropout takes a rate from 0 to below 1, not ${rate}`);
+    // `build` sets the stream.
+    return rate === 0 ? x : this.apply(dropout, [x, this.#list.apply(randomKey, [], { stream: 0 })], { rate });
+  }
+
+  matmul(a: Tensor, b: Tensor, { transposed = false } = {}): Tensor {
+    return this.apply(matmul, [a, b], { transposed });
+  }
+
+  softmax(x: Tensor): Tensor {
+    return this.apply(softmax, [x], {});
+  }
+
+  logSumExp(x: Tensor): Tensor {
+    return this.apply(logSumExp, [x], {});
+  }
+
+  sum(x: Tensor, dim = 1): Tensor {
+    const count = divide("sum", x, dim);
+    if (count === 0) return this.constant(0, dim);
+    return dim === 1 ? this.apply(sum, [this.#flat(x)], {}) : this.mix(this.constant(1, count), x);
+  }
+
+  mix(weights: Tensor, vectors: Tensor): Tensor {
+    const shaped = this.#shaped(vectors, [weights.width, divide("mix", vectors, weights.width)]);
+    return this.#result("mix", this.#list.apply(weightedSum, [this.#flat(weights), shaped], {}));
+  }
+
+  dots(x: Tensor, dim: number): Tensor {
+    return this.#result("dots", this.#list.apply(pairwiseDot, [this.#shaped(x, [divide("dots", x, dim), dim])], {}));
+  }
+
+  /** Keeps the inputs, and the nodes that the outputs and losses need. Throws if a gradient is missing. */
+  build({ outputs, losses }: { outputs: Record<string, Tensor>; losses: Record<string, Tensor> }): Graph {
+    const { nodes } = this.#list;
+    const roots = [...Object.values(outputs), ...Object.values(losses)].map(({ node }) => node);
+    const needed = ancestors(nodes, roots);
+    this.#requireComputedPredictions(needed);
+    const kept = [...nodes.keys()].filter((number) => needed.has(number) || isOp(nodes[number], input));
+    this.#numberResults(kept);
+    const places = new Map(kept.map((number, place) => [number, place]));
+    const placeOf = (number: number): number => places.get(number) as number;
+    const placesOf = (tensors: Record<string, Tensor>): Record<string, number> =>
+      Object.fromEntries(Object.entries(tensors).map(([name, { node }]) => [name, placeOf(node)]));
+    const graph: Graph = {
+      version: 2,
+      nodes: kept.map((number) => {
+        const { op, inputs, ...rest } = nodes[number];
+        return { op: op.name, inputs: inputs.map(placeOf), ...rest };
+      }),
+      outputs: placesOf(outputs),
+      losses: placesOf(losses),
+    };
+    differentiate(graph);
+    return graph;
+  }
+
+  #requireComputedPredictions(needed: ReadonlySet<number>): void {
+    const { nodes } = this.#list;
+    const predictions = [...needed].filter((number) => isLoss(nodes[number].op)).map((loss) => nodes[loss].inputs[0]);
+    const leaves = [...ancestors(nodes, predictions)].map((number) => nodes[number]).filter(({ op }) => op.arity === 0);
+    if (predictions.length > 0 && leaves.every((leaf) => isOp(leaf, constant)))
+      throw new RangeError("the logits must be computed from something, by a layer for example");
+  }
+
+  #numberResults(kept: readonly number[]): void {
+    const { nodes } = this.#list;
+    for (const [index, number] of kept.filter((candidate) => this.#results.has(candidate)).entries()) {
+      const node = nodes[number];
+      node.name ??= `${this.#results.get(number)}_${index}`;
+      for (const source of node.inputs)
+        if (isOp(nodes[source], randomKey)) nodes[source].attributes = { stream: index };
+    }
+  }
+
+  #result(call: string, made: Tensor): Tensor {
+    this.#results.set(made.node, call);
+    return made;
+  }
+
+  #named(name: string, made: Tensor): Tensor {
+    this.#list.nodes[made.node].name = name;
+    return made;
+  }
+
+  #constant(values: readonly number[], shape: Shape): Tensor {
+    const wrong = values.find((value) => !Number.isFinite(value));
+    if (wrong !== undefined) throw new RangeError(`a constant must be finite, not ${wrong}`);
+    // Adding 0 turns -0 into 0, as saving it would.
+    return this.#list.apply(constant, [], { shape, values: values.map((value) => value + 0) });
+  }
+
+  #shaped(x: Tensor, shape: Shape): Tensor {
+    return formatShape(x.shape) === formatShape(shape) ? x : this.#list.apply(reshape, [x], { shape });
+  }
+
+  #flat(x: Tensor): Tensor {
+    return this.#shaped(x, [x.width]);
+  }
+
+  /** `vector`, once for each vector of a tensor of shape `like`. */
+  #repeated(vector: Tensor, like: Shape): Tensor {
+    if (like.length === 1) return vector;
+    const copies = this.#list.apply(concat, new Array(vectorCount(like)).fill(vector), {});
+    return this.#shaped(copies, [vectorCount(like), vector.width]);
+  }
+}

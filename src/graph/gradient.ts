@@ -1,0 +1,86 @@
+// Reverse-mode differentiation, from a graph to a larger graph. It knows no back end.
+import { type Graph, nodeListOf } from "./graph.js";
+import { isOp, type OpNode } from "./node-list.js";
+import { add } from "./ops/elementwise/add.js";
+import { constant } from "./ops/leaves/constant.js";
+import { input } from "./ops/leaves/input.js";
+import { parameter } from "./ops/leaves/parameter.js";
+import { sizeOf, type Tensor } from "./tensor.js";
+
+/** A graph's nodes, under their own numbers, followed by the nodes that compute its gradients. */
+export interface GradientGraph {
+  nodes: OpNode[];
+  /** For a node that is not a parameter, the node that holds its gradient. Every embedding input has one. */
+  gradients: Map<number, number>;
+  /** A parameter's gradient is the sum of these terms over all examples, with one term for each use of it. */
+  parameterTerms: { parameter: number; term: number }[];
+  /** For each added node, the node whose gradient rule added it. */
+  origins: Map<number, number>;
+}
+
+export function isEmbeddingInput(node: OpNode): boolean {
+  return isOp(node, input) && node.attributes.source.kind === "embeddings";
+}
+
+/** For each node, whether its values depend on a parameter or an embedding. */
+function findTrainable(nodes: readonly OpNode[]): boolean[] {
+  const trainable: boolean[] = [];
+  for (const node of nodes) {
+    const isSource = isOp(node, parameter) || isEmbeddingInput(node);
+    trainable.push(sizeOf(node.shape) > 0 && (isSource || node.inputs.some((number) => trainable[number])));
+  }
+  return trainable;
+}
+
+/** Differentiates the sum of the graph's losses. Throws a RangeError if an op lacks a gradient that is needed. */
+export function differentiate(graph: Graph): GradientGraph {
+  const list = nodeListOf(graph);
+  const { nodes, apply } = list;
+  const trainable = findTrainable(nodes);
+  const result: GradientGraph = { nodes, gradients: new Map(), parameterTerms: [], origins: new Map() };
+  const filled = (like: number, value: number): Tensor =>
+    apply(constant, [], { shape: nodes[like].shape, values: [value] });
+  const accumulate = (target: number, term: Tensor): void => {
+    const earlier = result.gradients.get(target);
+    if (isOp(nodes[target], parameter)) result.parameterTerms.push({ parameter: target, term: term.node });
+    else
+      result.gradients.set(
+        target,
+        earlier === undefined ? term.node : apply(add, [term, list.tensor(earlier)], {}).node,
+      );
+  };
+
+  const ones = new Set<number>();
+  for (const loss of Object.values(graph.losses).filter((number) => trainable[number])) {
+    const one = filled(loss, 1);
+    ones.add(one.node);
+    accumulate(loss, one);
+  }
+  for (let number = graph.nodes.length - 1; number >= 0; number--) {
+    const { op, inputs, attributes } = nodes[number];
+    const gradient = result.gradients.get(number);
+    if (gradient === undefined) {
+      if (isEmbeddingInput(nodes[number])) accumulate(number, filled(number, 0));
+      continue;
+    }
+    const firstAdded = nodes.length;
+    const rules = op.gradient?.({
+      apply,
+      inputs: inputs.map((source) => list.tensor(source)),
+      result: list.tensor(number),
+      gradient: list.tensor(gradient),
+      gradientIsOne: ones.has(gradient),
+      attributes,
+    });
+    // Parameters come first, so that their terms have read the gradient before a back end reuses its memory.
+    const isParameter = (index: number): number => Number(isOp(nodes[inputs[index]], parameter));
+    for (const index of [...inputs.keys()].sort((a, b) => isParameter(b) - isParameter(a))) {
+      if (!trainable[inputs[index]]) continue;
+      const rule = rules?.[index];
+      if (!rule) throw new RangeError(`${op.name} has no gradient for its input ${index + 1}, which is being trained`);
+      accumulate(inputs[index], rule());
+    }
+    for (let added = firstAdded; added < nodes.length; added++) result.origins.set(added, number);
+  }
+  return result;
+}

@@ -1,0 +1,57 @@
+// Every op that a saved graph may hold. An op that only computes a gradient is never saved, and is not listed.
+import type { Op } from "./op.js";
+import { add } from "./ops/elementwise/add.js";
+import { dropout } from "./ops/elementwise/dropout.js";
+import { exp } from "./ops/elementwise/exp.js";
+import { multiply } from "./ops/elementwise/multiply.js";
+import { multiplyAdd } from "./ops/elementwise/multiply-add.js";
+import { relu } from "./ops/elementwise/relu.js";
+import { sigmoid } from "./ops/elementwise/sigmoid.js";
+import { concat } from "./ops/layout/concat.js";
+import { reshape } from "./ops/layout/reshape.js";
+import { slice } from "./ops/layout/slice.js";
+import { constant } from "./ops/leaves/constant.js";
+import { input } from "./ops/leaves/input.js";
+import { parameter } from "./ops/leaves/parameter.js";
+import { randomKey } from "./ops/leaves/random-key.js";
+import { binaryCrossEntropy } from "./ops/losses/binary-cross-entropy.js";
+import { huber } from "./ops/losses/huber.js";
+import { poisson } from "./ops/losses/poisson.js";
+import { softmaxCrossEntropy } from "./ops/losses/softmax-cross-entropy.js";
+import { squaredError } from "./ops/losses/squared-error.js";
+import { tweedie } from "./ops/losses/tweedie.js";
+import { logSumExp } from "./ops/vector/log-sum-exp.js";
+import { matmul } from "./ops/vector/matmul.js";
+import { pairwiseDot } from "./ops/vector/pairwise-dot.js";
+import { softmax } from "./ops/vector/softmax.js";
+import { sum } from "./ops/vector/sum.js";
+import { weightedSum } from "./ops/vector/weighted-sum.js";
+
+export const OPS: readonly Op[] = [
+  add,
+  dropout,
+  exp,
+  multiplyAdd,
+  multiply,
+  relu,
+  sigmoid,
+  concat,
+  reshape,
+  slice,
+  constant,
+  input,
+  parameter,
+  randomKey,
+  binaryCrossEntropy,
+  huber,
+  poisson,
+  softmaxCrossEntropy,
+  squaredError,
+  tweedie,
+  logSumExp,
+  matmul,
+  pairwiseDot,
+  softmax,
+  sum,
+  weightedSum,
+];

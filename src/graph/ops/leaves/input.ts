@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { defineOp } from "../../op.js";
+
+const sourceSchema = z.discriminatedUnion("kind", [
+  z.strictObject({ kind: z.literal("dense") }),
+  z.strictObject({
+    kind: z.literal("embeddings"),
+    features: z.array(z.string()),
+    part: z.enum(["embedding", "wide"]),
+  }),
+  z.strictObject({ kind: z.literal("labels") }),
+  z.strictObject({ kind: z.literal("lossWeights") }),
+]);
+
+/**
+ * What fills an input: the batch's dense columns; the pooled embeddings, or wide weights, of some id features side by
+ * side; a value for each label; or a loss weight for each label. Only embeddings receive a gradient.
+ */
+export type InputSource = z.infer<typeof sourceSchema>;
+
+/** Values that the caller writes before a run. */
+export const input = defineOp({
+  name: "input",
+  arity: 0,
+  attributes: z.strictObject({ width: z.int().min(0), source: sourceSchema }),
+  shape: (_, { width }) => [width],
+});

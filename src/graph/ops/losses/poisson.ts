@@ -1,0 +1,10 @@
+import { noAttributes } from "../../op.js";
+import { defineElementwiseLoss } from "./loss.js";
+
+/** The negative log-likelihood of a count, given the logarithm of its mean, without the term in the count alone. */
+export const poisson = defineElementwiseLoss({
+  name: "poisson",
+  attributes: noAttributes,
+  loss: (logMean, label) => Math.exp(logMean) - label * logMean,
+  derivative: (logMean, label) => Math.exp(logMean) - label,
+});

@@ -1,0 +1,48 @@
+// Constants that the C++ shares: `npm run generate` writes them to native/dense/constants.h.
+
+/** Dropout compares random numbers below this with its rate. A float32 holds every whole number below it. */
+export const DROPOUT_RANGE = 2 ** 24;
+
+/** The most operands of one call. */
+export const MAX_OPERANDS = 5;
+
+/**
+ * How many copies of an operand there are. `shared` has one for everything, and `batch` a row for each example.
+ * `lane` has a copy for each lane, which lasts from tile to tile. `worker` has one for each worker, for one tile.
+ */
+export const Scope = { absent: 0, shared: 1, batch: 2, lane: 3, worker: 4 } as const;
+
+/** An operand's size, in terms of its call's `width` and `depth`. */
+export const Extent = {
+  /** The kernel has no such operand. */
+  none: 0,
+  /** For each example: 1, width, depth, depth × width, and depth × (depth - 1) / 2 values. */
+  one: 1,
+  width: 2,
+  depth: 3,
+  vectors: 4,
+  pairs: 5,
+  /** For all examples: `[depth, width]`, or `[width, depth]` under `Flag.transposed`; and `[width]`. */
+  matrix: 6,
+  row: 7,
+} as const;
+
+/** The options of the kernels `matmul`, `outerProductSum` and `columnSum`. */
+export const Flag = {
+  relu: 1,
+  transposed: 2,
+  /** These two change no result. They say that `input`, or `gradient`, may hold enough zeros to be worth skipping. */
+  sparseInput: 4,
+  sparseGradient: 8,
+  /** The factors may be rounded to bf16. Only for kernels with `multipliesBf16`. */
+  mixed: 16,
+  /** Adds to the sums in a lane's first tile too, because an earlier call has started them. */
+  accumulate: 32,
+} as const;
+
+/** The words of an encoded call: these, then `OperandWords` for each operand. `scalar` is a float64. */
+export const CallWords = { opcode: 0, width: 1, depth: 2, flags: 3, scalarLow: 4, scalarHigh: 5, length: 6 } as const;
+export const OperandWords = { scope: 0, offset: 1, stride: 2, length: 3 } as const;
+
+/** The optimizers' formulas. */
+export const Update = { sgd: 0, momentum: 1, nesterov: 2, adagrad: 3, adam: 4, ftrl: 5 } as const;
