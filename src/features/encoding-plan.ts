@@ -29,13 +29,12 @@ interface NumberRun {
 function copyIds(column: number, lookup: number): EncodingStep {
   return (columns, batch) => {
     const { rows, offsets } = batch;
-    const from = columns.offsets[column * rows];
-    const to = columns.offsets[(column + 1) * rows];
-    const start = offsets[lookup * rows];
+    const source = columns.offsets;
+    const [first, target] = [column * rows, lookup * rows];
+    const [from, to, start] = [source[first], source[first + rows], offsets[target]];
     batch.ids = grown(batch.ids, 2 * (start + to - from));
     batch.ids.set(columns.ids.subarray(2 * from, 2 * to), 2 * start);
-    for (let row = 1; row <= rows; row++)
-      offsets[lookup * rows + row] = columns.offsets[column * rows + row] - from + start;
+    for (let row = 1; row <= rows; row++) offsets[target + row] = source[first + row] - from + start;
   };
 }
 
@@ -58,6 +57,11 @@ export class EncodingPlan {
     this.#idColumns = new Map(idColumns(schema).map(({ name }, at) => [name, at]));
   }
 
+  /** The column's index among the id columns of `ColumnValues`. */
+  idColumn(name: string): number {
+    return this.#idColumns.get(name) as number;
+  }
+
   /** Adds the next look-up. Its step must append a list of ids for each row, and may read the earlier look-ups. */
   addLookup(makeStep: (lookup: number, isInPlace: boolean) => EncodingStep | undefined): void {
     const lookup = this.#lookups++;
@@ -67,7 +71,7 @@ export class EncodingPlan {
 
   /** Makes the ids of a column, as they are, the next look-up. */
   addColumnIds(name: string): void {
-    const column = this.#idColumns.get(name) as number;
+    const column = this.idColumn(name);
     const isMatching = column === this.#lookups && column === this.#matchingLookups;
     if (isMatching) this.#matchingLookups++;
     this.addLookup((lookup, isInPlace) => (isInPlace && isMatching ? undefined : copyIds(column, lookup)));
