@@ -52,21 +52,7 @@ export class Embeddings {
   #prefetched: Batch | undefined;
   readonly #prefetching: (Promise<void> | undefined)[] = [];
 
-  private readonly options: EmbeddingsOptions;
-
-  tally(): void {
-    this.sumStatistics();
-  }
-
-  constructor(
-    given:
-      | EmbeddingsOptions
-      | (Omit<EmbeddingsOptions, keyof PoolingSpec> & { uses: PoolingSpec["features"]; wide: number }),
-  ) {
-    const names = "uses" in given ? given.uses.map(({ name }) => name) : [];
-    const inputs = (["embedding", "wide"] as const).map((part) => ({ features: names, part }));
-    const options = "uses" in given ? { ...given, features: given.uses, wideWidth: given.wide, inputs } : given;
-    this.options = options;
+  constructor(private readonly options: EmbeddingsOptions) {
     const { tables, log } = options;
     const horizon = Math.min(...tables.filter((table) => !table.wallClock).map((table) => table.evictionSeconds));
     this.clock = new DataClock(horizon, log);

@@ -1,4 +1,4 @@
-// Scattered reads of fixed-width records. They are kernels because they share the back end's threads.
+// Scattered reads of fixed-width records. They are kernels because they run on the other kernels' threads.
 import { readSync } from "node:fs";
 import { asBytes } from "../base/arrays.js";
 

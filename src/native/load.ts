@@ -7,13 +7,13 @@ import type { Pages } from "./pages.js";
 
 const MAX_THREADS = 1024;
 
-/** The back ends that can run here, fastest first. */
+/** The kernels that can run here, fastest first. */
 export function availableKernels(): KernelsName[] {
   const addon = loadAddon();
   return [...(typeof addon === "string" ? [] : addon.instructionSets), "typescript"];
 }
 
-// A back end owns threads, so equal requests share one.
+// Each set of kernels owns threads, so equal requests share one.
 const loaded = new Map<string, Kernels>();
 
 export interface KernelChoice {
@@ -22,7 +22,7 @@ export interface KernelChoice {
   log?: Log;
 }
 
-/** The back end named here or by `RECLOOM_KERNELS`, else the fastest. */
+/** The kernels named here or by `RECLOOM_KERNELS`, else the fastest. */
 export function loadKernels(choice: KernelChoice = {}): Kernels {
   const { name: wanted = process.env.RECLOOM_KERNELS, threads = usableCpus(), log } = choice;
   if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS) {

@@ -104,7 +104,7 @@ test("a folder that a model made goes with it", async () => {
   expect(filesIn(folder)).toHaveLength(2);
   await model.close();
   expect(fs.existsSync(folder)).toBe(false);
-  expect(() => model.score(randomBatches(1)[0])).toThrow("closed");
+  await expect(model.score(randomBatches(1)[0])).rejects.toThrow("closed");
 });
 
 test("a dead process's file is removed, and no other", () => {

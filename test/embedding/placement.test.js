@@ -93,7 +93,7 @@ describe.each(BACK_ENDS)("a model on %s", (kernels) => {
       for (const [i, batch] of batches.entries()) {
         // Some prefetches are for a batch that never comes, and scoring falls between others and their step.
         results.push(await model.step.run(batch, i, 1, i % 7 === 3 ? other : batches[i + 1]));
-        if (i % 5 === 0) results.push(...model.score(held));
+        if (i % 5 === 0) results.push(...(await model.score(held)));
       }
       return { results, state: stateOf(model), item: model.embeddings.statistics()[1] };
     };
@@ -107,7 +107,7 @@ describe.each(BACK_ENDS)("a model on %s", (kernels) => {
   test("gives an embedding one summed update, however many features read it", async () => {
     const model = openModel({ optimizer: { sparse: { name: "adagrad" } } }, { kernels });
     await train(model, [batchOf([{ user: 1, item: 2, seen: [2, 3], shop: 4 }])]);
-    const { values } = model.network.inputGradient("embeddings");
+    const values = await model.network.readInputGradients(["embeddings"], 1, ([{ values }]) => values.slice());
     const summed = { "user 1": (j) => values[j] + values[26 + j], "item 2": (j) => values[8 + j] + values[13 + j] / 2 };
     for (const [key, gradient] of Object.entries(summed)) {
       const [count, , slots] = stateOf(model)

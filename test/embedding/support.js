@@ -93,18 +93,17 @@ export const BATCH_ROWS = 64;
 export function openModel(config, { kernels } = {}) {
   const settings = resolveModel({ type: "widedeep", hidden: [8], ...config.model });
   const lines = [];
-  const loaded = loadKernels({ name: kernels });
   const model = new Model(
     resolveSpec({ schema: SCHEMA, graph: buildGraph(SCHEMA, settings) }, config, scratchFolder()),
     {
-      kernels: loaded,
+      kernels: loadKernels({ name: kernels }),
       maxRows: BATCH_ROWS,
       training: true,
       log: (line) => lines.push(line),
     },
   );
   onTestFinished(() => model.close());
-  return Object.assign(model, { lines, step: new TrainStep(model, loaded, config.train) });
+  return Object.assign(model, { lines, step: new TrainStep(model, config.train) });
 }
 
 /** A batch for that model, from rows of `{ user, item, seen, shop, label, time }`. */

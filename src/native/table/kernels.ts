@@ -3,7 +3,7 @@ import * as bags from "./bags.js";
 import * as embeddings from "./embeddings.js";
 import * as index from "./id-index.js";
 
-/** The kernels of embedding tables. They take only pages that the same back end made. */
+/** The kernels of embedding tables. They take only pages from their own `createPages`. */
 export interface TableKernels {
   createPages(hugePages: boolean): Pages;
 

@@ -1,3 +1,0 @@
-import type { PooledMatrix } from "./pooling.js";
-
-export type Pooled = PooledMatrix[];
