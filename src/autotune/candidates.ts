@@ -1,69 +1,88 @@
-// Which recipe, for how many epochs.
+// Which recipe to train, and for how many epochs.
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import type { CallOptions } from "../base/progress.js";
-import { DEFAULT_SEED } from "../base/setting-types.js";
 import { count, type Log } from "../base/words.js";
-import { patienceOf } from "../config/complete.js";
+import type { Design } from "../config/design.js";
+import { mergeConfigs } from "../config/read.js";
+import { patienceOf, resolveTrain } from "../config/resolve-train.js";
 import type { Config } from "../config/schema.js";
 import type { Records } from "../data/records.js";
+import { resolveSpec } from "../models/spec.js";
 import type { Kernels } from "../native/kernels.js";
-import type { Design } from "../train/design.js";
-import type { SavedRun } from "../train/frozen.js";
-import { configOf, type Recipe, recipesFor } from "./recipes.js";
-import { splitsOf } from "./rows.js";
+import { resolveSchedule } from "../optim/schedule.js";
+import { type Recipe, recipeConfig, recipesFor } from "./recipes.js";
 import { type Candidate, search } from "./search.js";
-import { hasOneClass, type Survey } from "./survey.js";
-import { runTrial, trialSeconds } from "./trial.js";
+import type { Survey } from "./survey.js";
+import { runTrial, type TrialPlan, type TrialRunner, trialSeconds } from "./trial.js";
+import { foldsOf } from "./trial-rows.js";
 
 const BUDGET_SECONDS = 20;
-const MIN_ROWS = 100;
+const MIN_ROWS_FOR_TRIALS = 100;
 
-interface Choosing extends Pick<CallOptions, "signal" | "onProgress"> {
-  kernels: Kernels;
-  log: Log;
-  given: Config;
+interface CandidateOptions extends Pick<CallOptions, "signal" | "onProgress"> {
+  user: Config;
   survey: Survey;
   /** Of the run itself. */
-  length: { rows: number; batchSize: number };
+  epoch: { rows: number; batchSize: number };
+  seed: number;
   design(config: Config): Promise<Design>;
+  trainTrial: TrialRunner;
+  kernels: Kernels;
+  log: Log;
 }
 
-export function describe({ recipe, epochs }: Candidate<Recipe>, { labelCount }: Survey): string {
-  const { model, isCautious } = recipe;
+export function describeCandidate({ recipe, epochs }: Candidate<Recipe>, { labelCount }: Survey): string {
+  const { model, accumulator } = recipe;
   const kind = `${labelCount > 1 ? "multi-task " : ""}${model.type}${model.wide ? " with wide weights" : ""}`;
-  return `${kind}, ${isCautious ? "cautious" : "bold"} rows, ${count(epochs, "epoch")}`;
+  return `${kind}, a ${accumulator} initial accumulator for Adagrad, ${count(epochs, "epoch")}`;
 }
 
-/** A bold recipe learns rare ids by heart in its second epoch or so, and more data needs fewer epochs. */
-function startOf(recipe: Recipe, { rows, rare }: Survey): Candidate<Recipe> {
+/** More data needs fewer epochs. So do layers that see rare ids, which they overfit sooner with a low accumulator. */
+function firstCandidate(recipe: Recipe, { rows, rare }: Survey): Candidate<Recipe> {
   const epochs = rows > 600_000 ? 1 : rows > 250_000 ? 2 : 4;
-  const memorises = !recipe.sparesRareIds && rare.length > 0 && recipe.model.type !== "lr";
-  return { recipe, epochs: memorises ? Math.max(1, epochs / (recipe.isCautious ? 2 : 4)) : epochs };
+  const overfits = !recipe.rareIdsAreWideOnly && rare.length > 0 && recipe.model.type !== "lr";
+  return { recipe, epochs: overfits ? Math.max(1, epochs / (recipe.accumulator === "high" ? 2 : 4)) : epochs };
 }
 
-async function tryOut(recipes: Recipe[], records: Records, choosing: Choosing): Promise<Candidate<Recipe> | undefined> {
-  const { given, survey, length, kernels, log, signal, onProgress } = choosing;
-  const seed = given.train?.seed ?? DEFAULT_SEED;
-  const splits = splitsOf(records, seed);
-  const rows = splits[0].train.length;
-  // A trial takes as many steps an epoch as the run will, so that its epochs mean the same.
-  const batchSize = Math.max(1, Math.round((length.batchSize * rows) / length.rows));
-  const specOf = async ({ recipe, epochs }: Candidate<Recipe>): Promise<SavedRun> => {
-    const config = configOf(recipe, survey, { epochs, rows, batchSize }, given);
-    // Trials are small enough for memory, and too short for eviction.
-    const embedding = { access_threshold: config.embedding?.access_threshold };
-    return { ...(await choosing.design(config)), config: { ...config, embedding, train: { ...config.train, seed } } };
+/** `rows` are those that a trial trains on. */
+async function planTrial(
+  { recipe, epochs }: Candidate<Recipe>,
+  rows: number,
+  options: CandidateOptions,
+): Promise<TrialPlan> {
+  const { user, survey, epoch } = options;
+  // A trial takes as many steps in an epoch as the run will, so that its epochs mean the same.
+  const batchSize = Math.max(1, Math.round((epoch.batchSize * rows) / epoch.rows));
+  const chosen = recipeConfig(recipe, survey, { epochs, rows, batchSize }, user);
+  const config = mergeConfigs(chosen, user, { train: { batch_size: batchSize } });
+  // Trials are small enough for memory, and too short for eviction.
+  const embedding = { access_threshold: config.embedding?.access_threshold };
+  return {
+    spec: resolveSpec(await options.design(config), { ...config, embedding }),
+    train: resolveTrain(config.train, rows),
+    schedule: resolveSchedule(config.schedule),
   };
-  const fitting: Candidate<Recipe>[] = [];
-  for (const start of recipes.map((recipe) => startOf(recipe, survey))) {
-    // What the user stated may not suit a later recipe, such as unequal widths for deepfm.
-    await specOf(start).then(
-      () => fitting.push(start),
-      (error: unknown) => (error instanceof InputError && fitting.length > 0 ? undefined : Promise.reject(error)),
+}
+
+async function runTrials(
+  recipes: Recipe[],
+  records: Records,
+  options: CandidateOptions,
+): Promise<Candidate<Recipe> | undefined> {
+  const { survey, trainTrial, kernels, log, signal, onProgress } = options;
+  const folds = foldsOf(records, options.seed);
+  const rows = folds[0].train.length;
+  const planOf = (candidate: Candidate<Recipe>): Promise<TrialPlan> => planTrial(candidate, rows, options);
+  const starts: Candidate<Recipe>[] = [];
+  for (const start of recipes.map((recipe) => firstCandidate(recipe, survey))) {
+    // The user's config may not suit a later recipe, as unequal widths do not suit deepfm.
+    await planOf(start).then(
+      () => starts.push(start),
+      (error: unknown) => (error instanceof InputError && starts.length > 0 ? undefined : Promise.reject(error)),
     );
   }
-  const shares = survey.labels.map((label) => survey.rows / Math.max(1, label.rows) / survey.labelCount);
+  const labelShares = Float64Array.from(survey.labels, (label) => label.rows / survey.rows);
   let done = 0;
   const onRows = (more: number): void => {
     signal?.throwIfAborted();
@@ -73,32 +92,42 @@ async function tryOut(recipes: Recipe[], records: Records, choosing: Choosing): 
   const run = async (candidate: Candidate<Recipe>): Promise<Float32Array | undefined> => {
     if (done === 0)
       log(
-        `Trying settings on ${count(rows, "row")}, judged by the log loss of others (train.epochs skips this):`,
+        `Trying settings on ${count(rows, "row")}, compared by the loss on other rows (train.epochs skips this):`,
         "progress",
       );
-    const spec = await specOf(candidate);
+    const plan = await planOf(candidate);
     const losses: number[] = [];
-    for (const split of splits)
-      for (const loss of (await runTrial(spec, split, { kernels, shares, onRows })) ?? [Number.NaN]) losses.push(loss);
+    for (const fold of folds)
+      for (const loss of (await runTrial(plan, fold, { trainTrial, kernels, labelShares, onRows })) ?? [Number.NaN])
+        losses.push(loss);
     const mean = sum(losses) / losses.length;
-    log(`  ${Number.isNaN(mean) ? "failed" : mean.toFixed(4)}  ${describe(candidate, survey)}`, "progress");
+    log(`  ${Number.isNaN(mean) ? "failed" : mean.toFixed(4)}  ${describeCandidate(candidate, survey)}`, "progress");
     return Number.isNaN(mean) ? undefined : Float32Array.from(losses);
   };
   const seconds = async (candidate: Candidate<Recipe>): Promise<number> =>
-    splits.length * trialSeconds(await specOf(candidate), rows, records.used / records.rows, kernels);
-  return search(fitting, { run, seconds }, BUDGET_SECONDS);
+    folds.length * trialSeconds(await planOf(candidate), rows, records.used / records.rows, kernels);
+  return search(starts, { run, seconds }, BUDGET_SECONDS);
 }
 
-export async function chooseCandidate(records: Records | undefined, choosing: Choosing): Promise<Candidate<Recipe>> {
-  const { given, survey, signal } = choosing;
-  const recipes = recipesFor(given, survey);
-  // One pass over much data, or over data in the order of time, sees no row twice and has nothing to fear.
-  if (!records) return { recipe: { ...recipes[0], isCautious: false }, epochs: 1 };
-  const start = startOf(recipes[0], survey);
-  if (records.rows < MIN_ROWS || survey.labels.every(hasOneClass) || patienceOf(given.train ?? {}) > 0) return start;
-  const found = await tryOut(recipes, records, choosing).catch((error: unknown) =>
+/** `records` are the training rows, if they fit in memory and may be shuffled. */
+export async function chooseCandidate(
+  records: Records | undefined,
+  options: CandidateOptions,
+): Promise<Candidate<Recipe>> {
+  const { user, survey, signal } = options;
+  const recipes = recipesFor(user, survey);
+  // One epoch sees no row twice, so it cannot overfit, and needs no high accumulator.
+  if (!records) return { recipe: { ...recipes[0], accumulator: "low" }, epochs: 1 };
+  const first = firstCandidate(recipes[0], survey);
+  if (
+    records.rows < MIN_ROWS_FOR_TRIALS ||
+    survey.labels.every(({ isConstant }) => isConstant) ||
+    patienceOf(user.train) > 0
+  )
+    return first;
+  const found = await runTrials(recipes, records, options).catch((error: unknown) =>
     // The run sees the signal too, and ends before its first step.
     signal?.aborted && error === signal.reason ? undefined : Promise.reject(error),
   );
-  return found ?? start;
+  return found ?? first;
 }

@@ -1,7 +1,6 @@
 // The settings that recloom chooses among. docs/training.md gives the reasons.
 import { defined } from "../base/objects.js";
 import { MODEL_TRAITS } from "../config/models.js";
-import { mergeConfigs } from "../config/read.js";
 import type { Config, ModelSettings } from "../config/schema.js";
 import type { OptimizerConfig } from "../optim/settings.js";
 import type { Survey } from "./survey.js";
@@ -10,13 +9,13 @@ type ModelConfig = NonNullable<Config["model"]>;
 
 export interface Recipe {
   model: ModelConfig & Pick<ModelSettings, "type">;
-  /** Whether rows move little until their id has been seen often. */
-  isCautious: boolean;
+  /** Adagrad's initial accumulator. With a high one, an embedding moves little until its id has been seen often. */
+  accumulator: "high" | "low";
   /** Whether features with many rare ids feed only the wide sum. */
-  sparesRareIds: boolean;
+  rareIdsAreWideOnly: boolean;
 }
 
-export interface Length {
+export interface RunLength {
   /** Absent where early stopping decides. */
   epochs?: number;
   /** In an epoch. */
@@ -24,18 +23,18 @@ export interface Length {
   batchSize: number;
 }
 
-/** Adagrad's rate, and its first accumulator in units of one row's squared gradient. */
-const ROW_RATES = {
+/** Adagrad's rate, and its initial accumulator in units of one example's squared gradient. */
+const ADAGRAD = {
   wide: [0.07, 3],
-  cautious: [0.05, 20],
-  cautiousAlone: [0.1, 10],
-  bold: [0.1, 0.1],
+  high: [0.05, 20],
+  highWithoutWide: [0.1, 10],
+  low: [0.1, 0.1],
   mixture: [0.2, 0.1],
 } as const;
 
-/** Gates divide each gradient among the experts, so on data that bears it a mixture needs higher rates and gains from finer buckets. */
-function isBoldMixture({ model: { type }, isCautious }: Recipe, rows: number): boolean {
-  return !isCautious && (type === "mmoe" || type === "ple") && rows <= 1e6;
+/** Gates divide each gradient among the experts, so a small mixture needs higher rates, and gains from finer buckets. */
+function isFastMixture({ model: { type }, accumulator }: Recipe, rows: number): boolean {
+  return accumulator === "low" && (type === "mmoe" || type === "ple") && rows <= 1e6;
 }
 
 function sizesFor(rows: number): ModelConfig {
@@ -57,89 +56,100 @@ function modelOf(type: ModelSettings["type"], rows: number, wide: boolean): Reci
   return { type, ...Object.fromEntries(Object.entries(own).filter(([key]) => keys.some((one) => one === key))) };
 }
 
-/** The likeliest comes first. A stated type is taken as its paper has it, and a stated key rules out types without it. */
+/**
+ * The recipe that most often wins comes first. A type that the user sets is built as its paper has it, and a `[model]`
+ * key that the user sets rules out the types that lack it.
+ */
 export function recipesFor({ model = {} }: Config, { rows, labelCount, lookedUp, rare }: Survey): Recipe[] {
   const { type, ...keys } = defined(model);
   if (type !== undefined) {
-    const kinds = type === "lr" ? [true] : [true, false];
-    return kinds.map((isCautious) => ({ model: modelOf(type, rows, false), isCautious, sparesRareIds: false }));
+    const accumulators = type === "lr" ? (["high"] as const) : (["high", "low"] as const);
+    return accumulators.map((accumulator) => ({
+      model: modelOf(type, rows, false),
+      accumulator,
+      rareIdsAreWideOnly: false,
+    }));
   }
   const wide = model.wide !== false;
-  const make = (name: ModelSettings["type"], isCautious: boolean, spares: boolean): Recipe => ({
+  const listsFeatures = model.deep_features !== undefined || model.wide_features !== undefined;
+  const canLeaveOutRare = wide && rare.length > 0 && rare.length < lookedUp.length && !listsFeatures;
+  const recipe = (name: ModelSettings["type"], accumulator: Recipe["accumulator"], deep: "all" | "common"): Recipe => ({
     model: modelOf(name, rows, wide),
-    isCautious,
-    sparesRareIds:
-      spares &&
-      wide &&
-      rare.length > 0 &&
-      rare.length < lookedUp.length &&
-      model.deep_features === undefined &&
-      model.wide_features === undefined,
+    accumulator,
+    rareIdsAreWideOnly: deep === "common" && canLeaveOutRare,
   });
   const all =
     labelCount > 1
-      ? [make("mmoe", true, true), make("dcnv2", true, true), make("dcnv2", false, false)]
-      : [make("dcnv2", true, true), make("dcnv2", false, false), make("deepfm", false, true)];
-  const fitting = all.filter(({ model: { type: name } }) =>
+      ? [recipe("mmoe", "high", "common"), recipe("dcnv2", "high", "common"), recipe("dcnv2", "low", "all")]
+      : [recipe("dcnv2", "high", "common"), recipe("dcnv2", "low", "all"), recipe("deepfm", "low", "common")];
+  const suitable = all.filter(({ model: { type: name } }) =>
     Object.keys(keys).every((key) => MODEL_TRAITS[name].keys.some((one) => one === key)),
   );
-  return fitting.length > 0 ? fitting : all;
+  return suitable.length > 0 ? suitable : all;
 }
 
-function featuresOf(recipe: Recipe, { rows, numbers }: Survey, spared: string[], given: Config): Config["features"] {
-  const buckets = Math.max(8, Math.min(64, Math.round(Math.cbrt(rows) / (isBoldMixture(recipe, rows) ? 1 : 2.5))));
+function featuresOf(recipe: Recipe, { rows, numbers }: Survey, wideOnly: string[], user: Config): Config["features"] {
+  const buckets = Math.max(8, Math.min(64, Math.round(Math.cbrt(rows) / (isFastMixture(recipe, rows) ? 1 : 2.5))));
   const isOnlyBuckets = MODEL_TRAITS[recipe.model.type].bucketsOnly;
   return Object.fromEntries([
     ...[...numbers].map(([name, transform]) => [name, isOnlyBuckets ? { buckets } : { transform, buckets }]),
-    // The layers never read these rows, so they are as narrow as a row can be.
-    ...(given.features === undefined ? spared.map((name) => [name, { dim: 1 }]) : []),
+    // The layers never read these embeddings, so they are as narrow as possible.
+    ...(user.features === undefined ? wideOnly.map((name) => [name, { dim: 1 }]) : []),
   ]);
 }
 
-function optimizersOf(recipe: Recipe, { rows }: Survey, batchSize: number, given: Config): Config["optimizer"] {
-  const { model, isCautious } = recipe;
-  const isMixture = isBoldMixture(recipe, rows);
-  const adagrad = ([lr, accumulator]: readonly [number, number]): OptimizerConfig => ({
+function optimizersOf(recipe: Recipe, { rows }: Survey, batchSize: number, user: Config): Config["optimizer"] {
+  const { model, accumulator } = recipe;
+  const isMixture = isFastMixture(recipe, rows);
+  const adagrad = ([lr, initial]: readonly [number, number]): OptimizerConfig => ({
     name: "adagrad",
     lr,
-    initial_accumulator: Number((accumulator / batchSize ** 2).toPrecision(3)),
+    initial_accumulator: Number((initial / batchSize ** 2).toPrecision(3)),
   });
-  const isWide = given.model?.wide ?? (model.wide || model.type === "widedeep" || model.type === "deepfm");
-  const pace = model.type === "lr" ? "wide" : !isCautious ? "bold" : isWide ? "cautious" : "cautiousAlone";
-  const { dense, sparse, wide } = given.optimizer ?? {};
+  const isWide = user.model?.wide ?? (model.wide || model.type === "widedeep" || model.type === "deepfm");
+  const usual = accumulator === "high" && !isWide ? "highWithoutWide" : accumulator;
+  const { dense, sparse, wide } = user.optimizer ?? {};
   // These rates suit only the optimizers that they were found for.
-  const rowsAreMine = (sparse?.name ?? "adagrad") === "adagrad";
+  const usesAdagrad = (sparse?.name ?? "adagrad") === "adagrad";
   return {
     ...((dense?.name ?? "adam") === "adam" && { dense: { lr: isMixture ? 0.005 : rows > 2e7 ? 0.001 : 0.002 } }),
-    ...(rowsAreMine && { sparse: adagrad(ROW_RATES[isMixture ? "mixture" : pace]) }),
-    ...(isWide && sparse === undefined && (wide?.name ?? "adagrad") === "adagrad" && { wide: adagrad(ROW_RATES.wide) }),
+    ...(usesAdagrad && { sparse: adagrad(ADAGRAD[isMixture ? "mixture" : model.type === "lr" ? "wide" : usual]) }),
+    ...(isWide && sparse === undefined && (wide?.name ?? "adagrad") === "adagrad" && { wide: adagrad(ADAGRAD.wide) }),
   };
 }
 
-/** The rates end low, which leaves the probabilities calibrated. A stated decay is left alone. */
+/** The rates end low, which leaves the probabilities calibrated. A decay that the user sets is left alone. */
 export function decayOver(steps: number, { schedule = {} }: Config): Config["schedule"] {
   if (schedule.decay_steps !== undefined || schedule.decay_start_step !== undefined) return undefined;
   const decay_steps = Math.max(1, steps - (schedule.warmup_steps ?? 0));
   return { decay: "linear", decay_steps, min_factor: 0.02, fit_on_resume: true };
 }
 
-/** The recipe as a config, under all that `given` states. */
-export function configOf(recipe: Recipe, survey: Survey, { epochs, rows, batchSize }: Length, given: Config): Config {
-  const spared = recipe.sparesRareIds ? survey.rare : [];
+/** The recipe as a config, to go under the user's. */
+export function recipeConfig(
+  recipe: Recipe,
+  survey: Survey,
+  { epochs, rows, batchSize }: RunLength,
+  user: Config,
+): Config {
+  const wideOnly = recipe.rareIdsAreWideOnly ? survey.rare : [];
   const lookedUp = [...survey.lookedUp, ...(MODEL_TRAITS[recipe.model.type].bucketsOnly ? survey.denseOnly : [])];
-  const rates = survey.labels.map((label) => Number(((label.positives + 0.5) / (label.rows + 1)).toPrecision(7)));
-  const own: Config = {
-    features: featuresOf(recipe, survey, spared, given),
+  // Half a positive and half a negative are added, so that no rate is 0 or 1. Other tasks fit their own start.
+  const rates = survey.labels
+    .filter(({ kind }) => kind === "binary")
+    .map((label) => Number(((label.mean * label.rows + 0.5) / (label.rows + 1)).toPrecision(7)));
+  return {
+    features: featuresOf(recipe, survey, wideOnly, user),
     model: {
       ...recipe.model,
-      ...(spared.length > 0 && { deep_features: lookedUp.filter((name) => !spared.includes(name)) }),
-      // A short run would spend most of its steps on finding a low rate.
+      ...(wideOnly.length > 0 && { deep_features: lookedUp.filter((name) => !wideOnly.includes(name)) }),
+      // A short run would spend most of its steps on finding a low base rate.
       ...(rates.length > 0 && { base_rates: rates }),
     },
-    optimizer: optimizersOf(recipe, survey, batchSize, given),
-    schedule: epochs === undefined ? undefined : decayOver(epochs * Math.ceil(rows / batchSize), given),
+    optimizer: optimizersOf(recipe, survey, batchSize, user),
+    schedule: epochs === undefined ? undefined : decayOver(epochs * Math.ceil(rows / batchSize), user),
     // An id seen a few times in so many rows would cost memory and teach nothing.
     embedding: survey.rows > 1e7 ? { access_threshold: survey.rows > 1e8 ? 10 : 3 } : undefined,
+    train: { epochs, batch_size: batchSize },
   };
-  return mergeConfigs(own, given, { train: { epochs, batch_size: batchSize } });
 }

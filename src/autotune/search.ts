@@ -1,7 +1,7 @@
 // Which recipe, and how many epochs: each recipe gets one trial, and the best one's epochs are then varied.
 import { sum } from "../base/arrays.js";
 
-const LADDER = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
+const EPOCH_COUNTS = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
 
 export interface Candidate<Recipe> {
   recipe: Recipe;
@@ -11,11 +11,11 @@ export interface Candidate<Recipe> {
 export interface Trials<Recipe> {
   /** An estimate that depends on no clock, so that the same data always gives the same choice. */
   seconds(candidate: Candidate<Recipe>): Promise<number>;
-  /** Each judging row's loss; undefined if training diverged. */
+  /** Each validation row's loss; undefined if training diverged. */
   run(candidate: Candidate<Recipe>): Promise<Float32Array | undefined>;
 }
 
-/** Whether the mean loss is lower by over half its standard error. Below that, the likelier or shorter one stays. */
+/** Whether the mean loss is lower by over half its standard error. Below that, the candidate that came first stays. */
 function isClearlyLower(losses: Float32Array | undefined, than: Float32Array | undefined): boolean {
   if (!losses || !than) return losses !== undefined;
   const gains = than.map((loss, row) => loss - losses[row]);
@@ -23,7 +23,7 @@ function isClearlyLower(losses: Float32Array | undefined, than: Float32Array | u
   return mean > Math.sqrt(sum(gains.map((gain) => (gain - mean) ** 2))) / gains.length / 2;
 }
 
-/** `starts` have epochs from the ladder. Returns undefined if the budget does not allow a comparison. */
+/** `starts` have epochs from `EPOCH_COUNTS`. Returns undefined if the budget does not allow a comparison. */
 export async function search<Recipe>(
   starts: readonly Candidate<Recipe>[],
   trials: Trials<Recipe>,
@@ -43,7 +43,10 @@ export async function search<Recipe>(
   };
   for (const start of starts) await beats(start);
   const { recipe, epochs } = best;
-  for (const others of [LADDER.filter((more) => more > epochs), LADDER.filter((fewer) => fewer < epochs).reverse()]) {
+  for (const others of [
+    EPOCH_COUNTS.filter((more) => more > epochs),
+    EPOCH_COUNTS.filter((fewer) => fewer < epochs).reverse(),
+  ]) {
     for (const other of others) if (!(await beats({ recipe, epochs: other }))) break;
     if (best.epochs !== epochs) break;
   }

@@ -1,35 +1,42 @@
 // What the choice of settings knows of the data.
-import { asFloats } from "../base/arrays.js";
+
+import type { Design } from "../config/design.js";
 import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
-import { extraWords, numberColumns, recordFields } from "../data/fields.js";
+import { numberColumns, recordFields } from "../data/fields.js";
+import { emptyBatch } from "../data/loader/batch.js";
 import type { Records } from "../data/records.js";
+import { Encoder } from "../features/encoder.js";
 import { type Schema, tableUses } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";
 import { hashId } from "../native/hash.js";
-import type { Design } from "../train/design.js";
+import type { Kernels } from "../native/kernels.js";
+import { labelTotals, writeLabels } from "../tasks/loss-weights.js";
+import type { TaskSpec } from "../tasks/tasks.js";
 
 /** A feature is rare if over a tenth of its ids' occurrences are of ids seen fewer times than this. */
-const OFTEN = 13;
+const MIN_OCCURRENCES = 13;
 
 export interface Survey {
   rows: number;
   labelCount: number;
-  /** The inferred transform of each number for which the config states neither that nor buckets, by its key there. */
+  /** The inferred transform of each number for which the config sets neither that nor buckets, by its key there. */
   numbers: Map<string, FeatureConfig["transform"]>;
   /** The features that a table is looked up for, given that those numbers are in buckets; and the other numbers. */
   lookedUp: string[];
   denseOnly: string[];
-  /** The rest needs the rows in memory. */
+  /** These two are empty unless the rows are in memory. */
   rare: string[];
-  labels: LabelCount[];
+  labels: LabelSummary[];
 }
 
-export interface LabelCount {
-  /** Those that have the label. */
+export interface LabelSummary extends Pick<TaskSpec, "name" | "kind"> {
+  /** The rows that have the label. */
   rows: number;
-  /** In rows of the mean weight. */
-  positives: number;
+  /** With each row weighted as in the loss. It means nothing for a multi-class label. */
+  mean: number;
+  /** Whether every row that counts has the same value. */
+  isConstant: boolean;
 }
 
 /** Ids are counted by hash, in a table so large that few collide. */
@@ -49,57 +56,64 @@ function rareFeatures({ words, starts, rows }: Records, schema: Schema): string[
     counts.fill(0);
     forEachSlot((slot) => {
       all++;
-      if (counts[slot] < OFTEN) counts[slot]++;
+      if (counts[slot] < MIN_OCCURRENCES) counts[slot]++;
     });
     forEachSlot((slot) => {
-      if (counts[slot] < OFTEN) rare++;
+      if (counts[slot] < MIN_OCCURRENCES) rare++;
     });
     return rare > all / 10 ? [field.name] : [];
   });
 }
 
-function countLabels({ words, starts, rows }: Records, schema: Schema): LabelCount[] {
-  const values = asFloats(words);
-  const weightWord = extraWords(schema).weight;
-  return schema.labels.map((_, task) => {
-    let [labelled, total, positive] = [0, 0, 0];
-    for (const start of starts.subarray(0, rows)) {
-      if (Number.isNaN(values[start + task])) continue;
-      const weight = schema.weight === undefined ? 1 : values[start + weightWord];
-      labelled++;
-      total += weight;
-      positive += weight * values[start + task];
+function summarizeLabels(
+  { words, starts, rows }: Records,
+  { schema, tasks }: Design,
+  kernels: Kernels,
+): LabelSummary[] {
+  const batch = emptyBatch();
+  new Encoder({ ...schema, features: [] }, kernels).encode(words, starts.subarray(0, rows), batch, "train");
+  const totals = labelTotals(schema, batch);
+  const [labels, lossWeights] = [0, 1].map(() => new Float32Array(rows * tasks.length));
+  writeLabels({ labels, lossWeights }, schema, batch, totals, 1);
+  return tasks.map(({ name, kind }, index) => {
+    let [weight, weighted, min, max] = [0, 0, Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
+    for (let at = index; at < labels.length; at += tasks.length) {
+      if (lossWeights[at] === 0) continue;
+      weight += lossWeights[at];
+      weighted += lossWeights[at] * labels[at];
+      min = Math.min(min, labels[at]);
+      max = Math.max(max, labels[at]);
     }
-    return { rows: labelled, positives: total > 0 ? labelled * (positive / total) : 0 };
+    return { name, kind, rows: totals[index], mean: weight > 0 ? weighted / weight : 0, isConstant: max <= min };
   });
 }
 
 export function surveyOf(
-  { schema, features }: Design,
-  given: Config,
+  design: Design,
+  user: Config,
   rows: number,
   records: Records | undefined,
+  kernels: Kernels,
 ): Survey {
-  const listed = Object.keys(given.features ?? {});
+  const { schema, features } = design;
+  const listed = Object.keys(user.features ?? {});
   const keyOf = (name: string): string => listed[findColumn(listed, name)] ?? name;
-  const isOpen = (name: string): boolean => {
-    const { transform, buckets } = given.features?.[keyOf(name)] ?? {};
+  const isUnset = (name: string): boolean => {
+    const { transform, buckets } = user.features?.[keyOf(name)] ?? {};
     return transform === undefined && buckets === undefined;
   };
   const columns = new Set(numberColumns(schema).map(({ name }) => name));
   const fromNumbers = schema.features.filter(({ inputs }) => columns.has(inputs[0]));
   const numbers = [...new Set(fromNumbers.map(({ name }) => name))];
-  const open = numbers.filter(isOpen);
-  const lookedUp = new Set([...tableUses(schema).map(({ name }) => name), ...open]);
+  const unset = numbers.filter(isUnset);
+  const lookedUp = new Set([...tableUses(schema).map(({ name }) => name), ...unset]);
   return {
     rows,
     labelCount: schema.labels.length,
-    numbers: new Map(open.map((name) => [keyOf(name), features[name].transform])),
+    numbers: new Map(unset.map((name) => [keyOf(name), features[name].transform])),
     lookedUp: [...lookedUp],
     denseOnly: numbers.filter((name) => !lookedUp.has(name)),
     rare: records ? rareFeatures(records, schema) : [],
-    labels: records ? countLabels(records, schema) : [],
+    labels: records ? summarizeLabels(records, design, kernels) : [],
   };
 }
-
-export const hasOneClass = ({ rows, positives }: LabelCount): boolean => positives === 0 || positives === rows;

@@ -1,10 +1,14 @@
 // What a run tells its user about the choices it made.
+
 import { sum } from "../base/arrays.js";
 import { count, formatBytes, type Log, listOf, withCommas } from "../base/words.js";
-import type { ResolvedConfig } from "../config/complete.js";
+import type { RunPlan } from "../config/plan.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import { describeFeatures } from "../features/describe.js";
 import type { Inference } from "../features/infer.js";
+
+/** A run of fewer steps than this gets a warning, unless its data is tiny. */
+const FEW_STEPS = { steps: 50, minRows: 10_000 };
 
 export function describeColumns({ schema, ignored }: Inference): string[] {
   const kinds = new Map([["label", schema.labels.map(({ name }) => name)]]);
@@ -15,25 +19,27 @@ export function describeColumns({ schema, ignored }: Inference): string[] {
   return ["Columns:", ...[...kinds].map(([kind, names]) => `  ${kind}: ${listOf(names, 60)}`)];
 }
 
-export function describeTraining({ model, train, optimizer, data }: ResolvedConfig, weights: number): string {
-  const end = [train.epochs && count(train.epochs, "epoch"), train.steps && `up to step ${train.steps}`]
-    .filter(Boolean)
-    .join(", ");
-  const rates = `${optimizer?.dense?.name} at ${optimizer?.dense?.lr} and, for rows, ${optimizer?.sparse?.name} at ${optimizer?.sparse?.lr}`;
+export function describeTraining({ config, spec, train, data }: RunPlan, weights: number): string {
+  const limits = [
+    ...(Number.isFinite(train.epochs) ? [count(train.epochs, "epoch")] : []),
+    ...(Number.isFinite(train.steps) ? [`up to step ${train.steps}`] : []),
+  ];
+  const { dense, sparse } = spec.optimizers;
+  const rates = `${dense.name} at ${dense.lr} and, for embeddings, ${sparse.name} at ${sparse.lr}`;
   const order = data.shuffle_rows > 0 ? "shuffled" : "in order";
   const held = train.holdout ? `, with ${Number((100 * train.holdout).toPrecision(3))}% of the rows held out` : "";
-  return `Training ${model?.type} with ${count(weights, "dense weight")}: batch ${train.batch_size}, ${end}, ${order}${held}; ${rates}.`;
+  return `Training ${config.model?.type} with ${count(weights, "dense weight")}: batch ${train.batch_size}, ${limits.join(", ")}, ${order}${held}; ${rates}.`;
 }
 
-/** A recipe made for billions of rows learns little from a sample of them. */
-export function warnOfFewSteps({ train }: ResolvedConfig, rows: number | undefined, log: Log): void {
-  if (rows === undefined || rows < 10_000 || train.epochs === undefined || train.steps !== undefined) return;
+/** The batch size of a config that was made for billions of rows leaves a sample of them very few steps. */
+export function warnOfFewSteps({ train }: RunPlan, rows: number | undefined, log: Log): void {
+  if (rows === undefined || rows < FEW_STEPS.minRows || Number.isFinite(train.steps)) return;
   const steps = train.epochs * Math.ceil(rows / train.batch_size);
-  if (steps < 50)
+  if (steps < FEW_STEPS.steps)
     log(`Warning: this run has only about ${count(steps, "step")}; lower train.batch_size, or raise train.epochs.`);
 }
 
-export function describeTables(tables: readonly TableStatistics[], most = tables.length): string[] {
+export function describeTables(tables: readonly TableStatistics[], maxShown = tables.length): string[] {
   const line = (name: string, some: readonly TableStatistics[]): string[] => {
     const total = (key: Exclude<keyof TableStatistics, "name" | "hit_rate">): number =>
       sum(some.map((table) => table[key]));
@@ -41,7 +47,7 @@ export function describeTables(tables: readonly TableStatistics[], most = tables
     const hitRate = total("lookups") > 0 ? `${((100 * total("hits")) / total("lookups")).toFixed(1)}%` : "-";
     return [name, ...counts, hitRate, formatBytes(total("memory_bytes")), formatBytes(total("disk_bytes"))];
   };
-  const shown = most < tables.length ? tables.toSorted((a, b) => b.rows - a.rows).slice(0, most) : tables;
+  const shown = maxShown < tables.length ? tables.toSorted((a, b) => b.rows - a.rows).slice(0, maxShown) : tables;
   return alignColumns([
     ["table", "rows", "admitted", "waiting", "evicted", "capped", "hit rate", "memory", "disk"],
     ...shown.map((table) => line(listOf([table.name]), [table])),

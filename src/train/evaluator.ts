@@ -1,17 +1,17 @@
 import { join, resolve } from "node:path";
-import { sum } from "../base/arrays.js";
-import type { Progress } from "../checkpoint/progress.js";
 import { attempt } from "../cluster/values.js";
+import type { RunPlan } from "../config/plan.js";
 import type { DataFile, Input } from "../data/data-file.js";
-import type { Batch } from "../data/loader/batch.js";
+import type { Batch, Batches } from "../data/loader/batch.js";
 import type { Prefetcher } from "../features/prefetcher.js";
 import { batchesOf, isAbort, measure, reportSkipped, SCORING_ROWS } from "../inference/measure.js";
 import { PredictionDump } from "../inference/prediction-dump.js";
 import { Scorer } from "../inference/scorer.js";
-import { describeMetrics, type Evaluation } from "../metrics/metrics.js";
+import type { Evaluation } from "../metrics/metrics.js";
+import type { Model } from "../models/model.js";
 import type { Sample } from "../report/sample.js";
+import type { RunEnvironment } from "./environment.js";
 import { holdoutJob } from "./jobs.js";
-import type { Context, Setup } from "./setup.js";
 
 const SAMPLED_BATCHES = 32;
 /** Held-out rows stay in memory up to this many batches, since finding them reads all of the data. */
@@ -23,13 +23,24 @@ export type EvalSource = "eval" | "holdout";
 interface Outcome {
   source: EvalSource;
   step: number;
+  /** Whether every row was scored. */
   isWhole: boolean;
   evaluation: Evaluation;
+  /** Some of the batches, for the report. */
   sample: Sample;
 }
 
-/** Batches spread evenly over however many there turn out to be. */
-class Spread {
+export interface EvaluatorOptions {
+  plan: RunPlan;
+  model: Model;
+  /** The evaluation data. There may be none. */
+  inputs: Input[];
+  prefetcher: Prefetcher;
+  signal?: AbortSignal;
+}
+
+/** Keeps batches at even gaps, without knowing how many will come. */
+class EvenSample {
   batches: Batch[] = [];
   #seen = 0;
   #gap = 1;
@@ -42,113 +53,86 @@ class Spread {
   }
 }
 
-/** A run's evaluations. Held-out rows, where there are any, guide the run, and the evaluation data only judges its end. */
+/** Measures a run's model on its evaluation data, or on rows held out of its training data. */
 export class Evaluator {
   latest: Outcome | undefined;
-  #files: readonly DataFile[] | undefined;
-  #held: Batch[] | undefined;
+  #trainingFiles: readonly DataFile[] = [];
+  #heldOutBatches: Batch[] | undefined;
 
   constructor(
-    private readonly setup: Setup,
-    private readonly inputs: Input[],
-    private readonly prefetcher: Prefetcher,
-    private readonly context: Context,
+    private readonly options: EvaluatorOptions,
+    private readonly environment: RunEnvironment,
   ) {}
 
   holdOutFrom(files: readonly DataFile[]): void {
-    this.#files = this.setup.config.train.holdout ? files : undefined;
-    this.#held = undefined;
+    this.#trainingFiles = files;
+    this.#heldOutBatches = undefined;
   }
 
-  /** Undefined, if there is nothing new to learn or the signal cut it short. The last one scores every row. */
-  async watch(step: number, isLast: boolean, signal?: AbortSignal): Promise<Evaluation | undefined> {
-    const source = this.setup.config.train.holdout ? "holdout" : "eval";
-    const evaluation = await this.#run(source, step, isLast ? undefined : this.setup.config.train.eval_steps, signal);
-    if (evaluation && !isLast) this.context.log(`Step ${step}: ${describeMetrics(evaluation)}.`, "progress");
+  has(source: EvalSource): boolean {
+    const { plan, inputs } = this.options;
+    return source === "eval" ? inputs.length > 0 : plan.train.holdout > 0 && this.#trainingFiles.length > 0;
+  }
+
+  /**
+   * Scores every row, or `maxBatches` batches of the training size. Returns undefined if the source has no data, if
+   * `latest` already holds these figures, or if the signal cut the evaluation short.
+   */
+  async evaluate(source: EvalSource, step: number, maxBatches?: number): Promise<Evaluation | undefined> {
+    const { latest } = this;
+    if (!this.has(source) || (latest?.source === source && latest.step === step && latest.isWhole)) return undefined;
+    const { plan, model, signal } = this.options;
+    const { storage, cluster, log } = this.environment;
+    const { batch_size, dump_predictions } = plan.train;
+    const isWhole = maxBatches === undefined;
+    const scorer = Scorer.of(model);
+    const scoresName = source === "holdout" ? "training_scores" : "scores";
+    const queue = source === "eval" ? this.#readEvalData(isWhole) : undefined;
+    const batches = queue ? batchesOf(queue, cluster, signal) : this.#readHeldOut();
+    const kept = new EvenSample();
+    const dump = dump_predictions === undefined ? undefined : new PredictionDump(scorer);
+    const onScored = (batch: Batch, predictions: Float32Array): void => {
+      kept.add(batch);
+      dump?.add(batch, predictions);
+    };
+    const maxRows = maxBatches && maxBatches * batch_size;
+    const measured = await measure(scorer, batches, { scoresName, onScored, maxRows }).catch((error: unknown) =>
+      isAbort(error, signal) ? undefined : Promise.reject(error),
+    );
+    if (!measured) return undefined;
+    const evaluation = { ...measured, skipped_rows: queue?.skipped ?? 0 };
+    const score = async (batch: Batch): Promise<Float32Array> => (await scorer.score(batch, scoresName)).scores;
+    this.latest = { source, step, isWhole, evaluation, sample: { batches: kept.batches, score } };
+    reportSkipped(evaluation.skipped_rows, log);
+    const folder = join(resolve(storage.localFolder ?? "", dump_predictions ?? ""), `numpy_${step}`);
+    if (dump) await attempt(cluster, () => dump.write(folder, cluster));
     return evaluation;
   }
 
-  /** Leaves the figures of the run's final model in `latest`. */
-  async conclude(step: number, signal?: AbortSignal): Promise<void> {
-    await this.#run(this.inputs.length > 0 ? "eval" : "holdout", step, undefined, signal);
+  get #scoringBatchSize(): number {
+    return SCORING_ROWS * this.environment.cluster.size;
   }
 
-  async *#heldOut(files: readonly DataFile[], signal: AbortSignal | undefined): AsyncGenerator<Batch> {
-    if (this.#held) return yield* this.#held;
-    let held: Batch[] | undefined = [];
-    // Training reports the bad rows.
-    for await (const batch of batchesOf(
-      this.prefetcher.read(holdoutJob(this.setup, files), () => {}),
-      this.context.cluster,
-      signal,
-    )) {
-      if (held && held.push(batch) > CACHED_BATCHES) held = undefined;
+  /** A part of the data is always its first rows, so that evaluations can be compared. */
+  #readEvalData(isWhole: boolean): Batches {
+    const { plan, inputs, prefetcher } = this.options;
+    const { schema } = plan.spec;
+    const batching = isWhole
+      ? { batchSize: this.#scoringBatchSize, anyOrder: true }
+      : { batchSize: plan.train.batch_size };
+    return prefetcher.read({ inputs, schema, badRows: plan.data.bad_rows, ...batching });
+  }
+
+  async *#readHeldOut(): AsyncGenerator<Batch> {
+    if (this.#heldOutBatches) return yield* this.#heldOutBatches;
+    const { plan, prefetcher, signal } = this.options;
+    // Training reports the bad rows, so this reader logs nothing.
+    const queue = prefetcher.read(holdoutJob(plan, this.#trainingFiles, this.#scoringBatchSize), () => {});
+    let kept: Batch[] | undefined = [];
+    for await (const batch of batchesOf(queue, this.environment.cluster, signal)) {
+      if (kept && kept.push(batch) > CACHED_BATCHES) kept = undefined;
       yield batch;
     }
-    this.#held = held;
+    this.#heldOutBatches = kept;
   }
-
-  async #run(
-    source: EvalSource,
-    step: number,
-    most: number | undefined,
-    signal?: AbortSignal,
-  ): Promise<Evaluation | undefined> {
-    const { inputs, latest } = this;
-    const { train, data } = this.setup.config;
-    const { storage, cluster, log } = this.context;
-    const isKnown = latest?.source === source && latest.step === step && latest.isWhole;
-    if (isKnown || (source === "eval" ? inputs.length === 0 : !this.#files)) return undefined;
-    const scorer = Scorer.of(this.setup.model);
-    const scoresName = source === "holdout" ? "training_scores" : "scores";
-    const { schema } = scorer;
-    const cut =
-      most === undefined ? { batchSize: SCORING_ROWS * cluster.size, anyOrder: true } : { batchSize: train.batch_size };
-    const queue =
-      source === "eval" ? this.prefetcher.read({ inputs, schema, badRows: data.bad_rows, ...cut }) : undefined;
-    const batches = queue ? batchesOf(queue, cluster, signal) : this.#heldOut(this.#files ?? [], signal);
-    const spread = new Spread();
-    const dump = train.dump_predictions === undefined ? undefined : new PredictionDump(scorer);
-    const onScored = (batch: Batch, predictions: Float32Array): void => {
-      spread.add(batch);
-      dump?.add(batch, predictions);
-    };
-    try {
-      const evaluation = await measure(scorer, batches, {
-        scoresName,
-        onScored,
-        maxRows: most && most * train.batch_size,
-      });
-      const sample = {
-        batches: spread.batches,
-        score: async (batch: Batch) => (await scorer.score(batch, scoresName)).scores,
-      };
-      this.latest = {
-        source,
-        step,
-        isWhole: most === undefined,
-        evaluation: { ...evaluation, skipped_rows: queue?.skipped ?? 0 },
-        sample,
-      };
-    } catch (error) {
-      if (isAbort(error, signal)) return undefined;
-      throw error;
-    }
-    reportSkipped(this.latest.evaluation.skipped_rows, log);
-    const folder = join(resolve(storage.localFolder ?? "", train.dump_predictions ?? ""), `numpy_${step}`);
-    if (dump) await attempt(cluster, () => dump.write(folder, cluster));
-    return this.latest.evaluation;
-  }
-}
-
-/** By the labels' mean AUC, or by their mean log loss where no AUC is defined. */
-export function betterOf(best: Progress["best"], step: number, { tasks }: Evaluation): Progress["best"] {
-  for (const metric of ["auc", "logloss"] as const) {
-    const values = Object.values(tasks).flatMap((task) => task[metric] ?? []);
-    if (values.length === 0) continue;
-    const value = sum(values) / values.length;
-    const holds = best?.metric === metric && (metric === "auc" ? best.value >= value : best.value <= value);
-    return holds ? best : { step, metric, value };
-  }
-  return best;
 }

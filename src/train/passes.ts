@@ -1,79 +1,106 @@
-import { basename } from "node:path";
-import { count, type Log, listOf } from "../base/words.js";
-import type { Pass, Progress } from "../checkpoint/progress.js";
-import { patienceOf } from "../config/complete.js";
-import type { DataFile } from "../data/data-file.js";
-import { START } from "../data/loader/batch.js";
-import type { Kernels } from "../native/kernels.js";
-import { recordFiles } from "./ledger.js";
-import type { Setup } from "./setup.js";
+// Which files a call trains on. A pass is all the epochs over one set of files: a resumed run first finishes the pass
+// that it was in, and then starts another over the files that are new.
 
-export function namesOf(files: readonly { path: string }[]): string {
+import { basename } from "node:path";
+import { count, listOf } from "../base/words.js";
+import type { RunPlan } from "../config/plan.js";
+import type { DataFile } from "../data/data-file.js";
+import { estimateRows } from "../data/dataset.js";
+import type { Prefetcher } from "../features/prefetcher.js";
+import { reportSkipped } from "../inference/measure.js";
+import type { RunEnvironment } from "./environment.js";
+import { trainingJob } from "./jobs.js";
+import { type Remaining, recordFiles } from "./open/file-records.js";
+import type { Trainer } from "./trainer.js";
+
+function namesOf(files: readonly { path: string }[]): string {
   const names = files.map(({ path }) => basename(path));
   return listOf(names, 4);
 }
 
-/** Where a run stands in its data. */
 export class Passes {
+  /** Bad rows that `data.bad_rows` skipped. */
+  skippedRows = 0;
   /** New files that the run did not get to. */
-  unread: readonly DataFile[];
-  #progress: Progress | undefined;
-  /** Set until their checksums have been taken, which waits for the first save. */
-  #unrecorded: readonly DataFile[] | undefined;
+  unread: readonly DataFile[] = [];
 
   constructor(
-    private readonly setup: Setup,
-    private readonly kernels: Kernels,
-    private readonly log: Log,
-  ) {
-    this.#progress = setup.resumed?.progress;
-    this.unread = setup.remaining.fresh;
+    private readonly plan: RunPlan,
+    private readonly trainer: Trainer,
+    private readonly prefetcher: Prefetcher,
+    private readonly environment: RunEnvironment,
+  ) {}
+
+  async run({ current, fresh }: Remaining): Promise<void> {
+    const { trainer } = this;
+    const { epochs, patience } = this.plan.train;
+    const hasFresh = fresh.length > 0;
+    if (current) {
+      const { state, position } = trainer.state.pass;
+      const isOver = (state === "converged" && patience > 0) || (state === "epochs" && hasFresh);
+      // New files end a pass that only `train.steps` bounds, once it has seen every row.
+      const lastEpoch = hasFresh && !Number.isFinite(epochs) ? 1 : epochs;
+      await this.#runPass(current, isOver ? position.epoch : lastEpoch, !hasFresh);
+    }
+    if (!hasFresh) return;
+    if (trainer.isStopped() || trainer.hasReachedStepLimit) this.unread = fresh;
+    else {
+      this.#beginPass(fresh);
+      await this.#runPass(fresh, fresh[0].stream ? 1 : epochs, true);
+    }
   }
 
-  /** There is none before a new run's first pass. */
-  get state(): Pass["state"] | undefined {
-    return this.#progress?.pass.state;
-  }
-
-  get progress(): Progress {
-    return this.#progress as Progress;
-  }
-
-  begin(files: readonly DataFile[], step: number): void {
-    const { schedule, train } = this.setup.config;
-    const { warmup_steps, decay_start_step, decay_steps } = schedule;
-    const earlier = this.#progress && this.recorded();
-    // New data deserves a rate that can learn it, so a decay that has begun starts again from the plateau.
-    const restarts = earlier && decay_steps > 0 && step - earlier.pass.schedule_offset > decay_start_step;
-    const schedule_offset = restarts
-      ? step - Math.min(warmup_steps, decay_start_step)
-      : (earlier?.pass.schedule_offset ?? 0);
-    if (earlier)
-      this.log(
-        `Training on ${files[0].stream ? files[0].name : count(files.length, "new file")}${restarts ? ", with the rates back on their plateau" : ""}.`,
+  #beginPass(files: readonly DataFile[]): void {
+    const { schedule, train } = this.plan;
+    const { cluster, log } = this.environment;
+    const { state } = this.trainer;
+    const { pass } = state.snapshot();
+    // A decayed rate would learn little from new data, so a decay that has begun starts again.
+    const restartsDecay = schedule.decay_steps > 0 && state.scheduleStep > schedule.decay_start_step;
+    if (state.step > 0)
+      log(
+        `Training on ${files[0].stream ? files[0].name : count(files.length, "new file")}${restartsDecay ? ", with the rates back on their plateau" : ""}.`,
         "progress",
       );
-    if (earlier?.pass.state === "steps" && earlier.pass.position.epoch === 0 && earlier.pass.files.length > 0)
-      this.log(
-        `Warning: train.steps ended the first epoch over ${namesOf(earlier.pass.files)}, and the rows that it had not reached are never trained on; give those files with the new ones to finish them first.`,
+    if (pass.state === "steps" && pass.position.epoch === 0 && pass.files.length > 0)
+      log(
+        `Warning: train.steps ended the first epoch over ${namesOf(pass.files)}, and the rows that it had not reached are never trained on; give those files with the new ones to finish them first.`,
       );
-    this.#progress = {
-      rows: earlier?.rows ?? 0,
+    state.beginPass({
+      // Rank 0 writes the manifest, so the others need not read the files for it.
+      recordFiles: () => (cluster.rank === 0 ? recordFiles(files) : []),
       // Other rows are held out now, and early stopping must not go back to before these files.
-      best: train.holdout || patienceOf(train) ? undefined : earlier?.best,
-      consumed: earlier ? [...earlier.consumed, ...earlier.pass.files] : [],
-      pass: { files: [], position: START, state: "reading", schedule_offset },
-    };
-    this.#unrecorded = files;
-    this.unread = [];
+      keepsBest: train.holdout === 0 && train.patience === 0,
+    });
+    if (restartsDecay) state.restartDecay(schedule);
   }
 
-  /** As a checkpoint holds it. */
-  recorded(): Progress {
-    // Rank 0 writes the manifest, so the others need not read the files for it.
-    if (this.#unrecorded && this.setup.model.cluster.rank === 0)
-      this.progress.pass.files = recordFiles(this.#unrecorded, this.kernels);
-    this.#unrecorded = undefined;
-    return this.progress;
+  async #runPass(files: readonly DataFile[], epochs: number, isLast: boolean): Promise<void> {
+    const { plan, trainer } = this;
+    const { log } = this.environment;
+    const { state } = trainer;
+    await trainer.emit("onPass", { files, isLast, rowsLeft: this.#rowsLeft(files, epochs) });
+    if (trainer.hasReachedStepLimit || state.pass.position.epoch >= epochs) return;
+    const consumed = state.pass.state === "epochs" ? state.snapshot().consumed : [];
+    if (consumed.length > 0)
+      log(
+        `Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`,
+      );
+    const batches = this.prefetcher.read(trainingJob(plan, files, epochs, state.pass.position));
+    await trainer.fit(batches, { epochs, isLast, isStream: Boolean(files[0].stream) });
+    batches.close();
+    this.skippedRows += batches.skipped;
+    reportSkipped(batches.skipped, log);
+    if (state.pass.state === "epochs" && !Number.isFinite(plan.train.epochs) && isLast)
+      log(`The stream ended at step ${state.step}, before train.steps.`);
+  }
+
+  #rowsLeft(files: readonly DataFile[], epochs: number): number {
+    const { train, data } = this.plan;
+    const { step, pass } = this.trainer.state;
+    const { epoch, window, taken } = pass.position;
+    const readInEpoch = window * (data.shuffle_rows || train.batch_size) + taken;
+    const toRead = (estimateRows(files) ?? Number.POSITIVE_INFINITY) * (epochs - epoch) - readInEpoch;
+    return Math.round(Math.min(toRead * (1 - train.holdout), (train.steps - step) * train.batch_size));
   }
 }

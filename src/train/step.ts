@@ -5,8 +5,8 @@ import { reduce } from "../cluster/values.js";
 import type { Batch } from "../data/loader/batch.js";
 import { inputNames, writeDense } from "../models/forward.js";
 import type { Model } from "../models/model.js";
+import { labelTotals, writeLabels } from "../tasks/loss-weights.js";
 import { DenseSum } from "./dense-sum.js";
-import { labelTotals, setLabels } from "./loss-weights.js";
 
 /** The keys of `[train]` that change a step. Each is off if absent. */
 export interface StepSettings {
@@ -25,12 +25,14 @@ export interface StepWatch {
 export class TrainStep {
   /** Steps that changed no weight, because a gradient overflowed under `loss_scale`. */
   skipped = 0;
+  readonly #labelInputs: string[];
   readonly #denseSum: DenseSum | undefined;
 
   constructor(
     private readonly model: Model,
     private readonly settings: StepSettings = {},
   ) {
+    this.#labelInputs = [...inputNames(model.network, "labels"), ...inputNames(model.network, "lossWeights")];
     this.#denseSum = model.cluster.size > 1 ? new DenseSum(model.cluster) : undefined;
   }
 
@@ -53,7 +55,9 @@ export class TrainStep {
     stopwatch?.lap("table look-up");
     writeDense(network, batch);
     const backward = async (scale: number): Promise<number> => {
-      setLabels(network, schema, batch, totals, scale);
+      network.writeInputs(this.#labelInputs, rows, ([labels, weights]) =>
+        writeLabels({ labels: labels.values, lossWeights: weights.values }, schema, batch, totals, scale),
+      );
       return (await network.backward({ rows, step, firstRow })) / scale;
     };
     const ownLoss = await backward(loss_scale);

@@ -1,20 +1,33 @@
 import { InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
 import type { ForeignSourceReader } from "../checkpoint/warm-start/source.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { together } from "../cluster/join.js";
-import { onFirstRank } from "../cluster/values.js";
-import type { Config } from "../config/schema.js";
-import { validateConfig } from "../config/schema.js";
-import type { DataFile } from "../data/data-file.js";
-import { releaseRows } from "../data/given-rows.js";
+import { type Config, validateConfig } from "../config/schema.js";
 import { requireSameCall } from "../data/same-on-ranks.js";
 import { Prefetcher } from "../features/prefetcher.js";
 import { loadKernels } from "../native/load.js";
 import { RankLog } from "../report/rank-log.js";
 import { openStorage } from "../storage/open.js";
+import { lockTogether } from "./open/lock.js";
+import { RunData } from "./open/run-data.js";
 import type { TrainOptions, TrainResult } from "./options.js";
-import { lockTogether } from "./ranks.js";
-import { runLocked } from "./run-locked.js";
+import { trainInFolder } from "./run.js";
+
+/** Checks the call, and returns its config. A model of the user's own counts as `model.type = "custom"`. */
+function userConfigOf(config: Config, { resume, overwrite, checkpoint, rows, evalRows, model }: TrainOptions): Config {
+  if (resume && overwrite)
+    throw new InputError(`${option("resume")} and ${option("overwrite")} contradict each other; give one`);
+  if (checkpoint !== undefined && !resume)
+    throw new InputError(`${option("checkpoint")} chooses where to resume; add ${option("resume")}`);
+  const user = validateConfig(config);
+  if ((rows && user.data?.train) || (evalRows && user.data?.eval))
+    throw new InputError("rows are given in place of data.train or data.eval, but that key is set too; leave out one");
+  if (!model) return user;
+  if ((user.model?.type ?? "custom") !== "custom")
+    throw new InputError(`model.type is ${user.model?.type}, but a model of your own is given too; leave out one`);
+  return { ...user, model: { ...user.model, type: "custom" } };
+}
 
 async function trainOn(
   cluster: Communicator,
@@ -22,54 +35,28 @@ async function trainOn(
   options: TrainOptions,
   readForeign: ForeignSourceReader,
 ): Promise<TrainResult> {
-  const { out = "run", threads = cluster.threads, resume, overwrite, checkpoint, onProgress } = options;
+  const { out = "run", threads = cluster.threads, resume, overwrite, checkpoint } = options;
   const rankLog = cluster.size > 1 ? new RankLog(options.log ?? (() => {})) : undefined;
   const { log = () => {} } = rankLog ?? options;
-  if (options.resume && options.overwrite)
-    throw new InputError("--resume and --overwrite contradict each other; give one");
-  if (options.checkpoint !== undefined && !options.resume)
-    throw new InputError("--checkpoint chooses where to resume; add --resume");
-  const given = validateConfig(config);
-  const { rows, evalRows } = options;
-  if ((rows && given.data?.train) || (evalRows && given.data?.eval))
-    throw new InputError("rows are given in place of data.train or data.eval, but that key is set too; leave out one");
-  const definition = options.model;
-  if (definition && (given.model?.type ?? "custom") !== "custom")
-    throw new InputError(`model.type is ${given.model?.type}, but a model of your own is given too; leave out one`);
-  if (definition) given.model = { ...given.model, type: "custom" };
+  const user = userConfigOf(config, options);
   const kernels = loadKernels({ threads, log });
-  await requireSameCall(cluster, { call: "train", ...given, out, resume, overwrite, checkpoint }, kernels);
+  await requireSameCall(cluster, { call: "train", ...user, out, resume, overwrite, checkpoint }, kernels);
   const prefetcher = new Prefetcher(kernels.name, log, cluster);
-  const opened: DataFile[] = [];
-  let release: (() => Promise<void>) | undefined;
+  const data = new RunData(options, cluster, log);
+  let unlock: (() => Promise<void>) | undefined;
   try {
     const storage = await openStorage(out);
-    release = await lockTogether(cluster, storage);
-    const context = {
-      given,
-      rows,
-      evalRows,
-      opened,
-      definition,
-      readForeign,
-      storage,
-      kernels,
-      cluster,
-      log,
-      rankLog,
-      signal: options.signal,
-      onProgress: options.onProgress,
-    };
-    const { result, config } = await runLocked(context, prefetcher, options);
-    if (!config.export || result.stopped || !result.checkpoint) return { ...result, export: null };
-    const exported = await onFirstRank(cluster, async () =>
-      (await import("./after-training.js")).exportTrained(config, out, { log, onProgress }),
+    unlock = await lockTogether(cluster, storage);
+    return await trainInFolder(
+      user,
+      options,
+      { data, prefetcher, rankLog, readForeign },
+      { storage, kernels, cluster, log },
     );
-    return { ...result, export: exported ?? null };
   } finally {
-    await release?.();
+    await unlock?.();
     await prefetcher.close();
-    releaseRows(opened);
+    data.release();
   }
 }
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { OPTIMIZERS } from "../../dist/optim/settings.js";
-import { SaveTriggers } from "../../dist/train/triggers.js";
+import { SaveTriggers } from "../../dist/train/callbacks/save-triggers.js";
 import { clicks, config, plainConfig } from "./clicks.js";
 import { fit, listed, readJson, refusal, resume, scores, stateOf, workspace } from "./support.js";
 

@@ -1,7 +1,6 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { withPlacement } from "../../dist/embedding/placement.js";
-import { withoutLostEval } from "../../dist/train/inherited.js";
 import { recloom } from "../support/run.js";
 import { clicks, plainConfig } from "./clicks.js";
 import { fit, refusal, resume, scores, workspace } from "./support.js";
@@ -28,7 +27,6 @@ test("saved evaluation data that is gone is passed over, but given data is not",
   const result = await resume({}, out);
   expect(result).toMatchObject({ steps: 20, eval: null });
   expect(result.said).toMatch(/Warning: passing over the saved data.eval.*held\.csv/);
-  expect(withoutLostEval({ data: { eval: ["-", data] } }, {}, () => {}).data.eval).toEqual([data]);
 });
 
 test("a stream does not inherit epochs", async () => {

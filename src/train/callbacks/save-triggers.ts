@@ -1,4 +1,4 @@
-import type { CheckpointConfig } from "../checkpoint/settings.js";
+import type { CheckpointConfig } from "../../checkpoint/settings.js";
 
 /** Says when a checkpoint is due. Where both kinds are, the base wins. */
 export class SaveTriggers {
@@ -22,7 +22,7 @@ export class SaveTriggers {
     return isDue(delta_every_steps, delta_every_secs, this.#lastSave) ? "delta" : undefined;
   }
 
-  /** Timers run from the end of a save, so that a slow disk cannot starve training. */
+  /** Timers run from the end of a save, so that a slow disk cannot leave no time for training. */
   saved(type: "base" | "delta"): void {
     this.#lastSave = this.now();
     if (type === "base") this.#lastBase = this.#lastSave;

@@ -1,6 +1,4 @@
 // From a config and a sample of the data, to a schema and a graph.
-import { MODEL_TRAITS, resolveModel } from "../config/models.js";
-import type { Config } from "../config/schema.js";
 import type { DataFile } from "../data/data-file.js";
 import { chooseLabels, fitLabels } from "../data/infer/labels.js";
 import type { Sampler } from "../data/infer/sample.js";
@@ -9,6 +7,8 @@ import type { Graph } from "../graph/graph.js";
 import { buildGraph } from "../models/catalog.js";
 import type { ModelDefinition } from "../models/definition.js";
 import type { TaskSpec } from "../tasks/tasks.js";
+import { MODEL_TRAITS, resolveModel } from "./models.js";
+import type { Config } from "./schema.js";
 
 export interface Design extends Inference {
   tasks: TaskSpec[];

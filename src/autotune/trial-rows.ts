@@ -8,16 +8,25 @@ import { Records } from "../data/records.js";
 import type { Schema } from "../features/schema.js";
 import { deriveSeed } from "../native/hash.js";
 import type { Kernels } from "../native/kernels.js";
-import type { Split } from "./trial.js";
 
 const MAX_ROWS = 2 ** 20;
 const MAX_WORDS = 2 ** 27;
-const READ_TOGETHER = 2 ** 14;
-/** A quarter of the rows judge a trial, but no more than the second figure; below the first, several quarters do. */
-const JUDGING_ROWS = { least: 2500, most: 40_000 };
+const ROWS_PER_READ = 2 ** 14;
+const FOLDS = 4;
+/** A quarter of the rows validate a trial, up to `max`. Small data is split several ways, to validate on `min` in all. */
+const VALIDATION_ROWS = { min: 2500, max: 40_000 };
+/** The count of rows is only an estimate until they are read. */
+const ESTIMATE_MARGIN = 1.1;
 
-/** Undefined if they are too many. */
-export async function readAll(
+/** The rows that a trial trains on and those that validate it, each as the starts of their records in `words`. */
+export interface Fold {
+  words: Records["words"];
+  train: Int32Array;
+  validation: Int32Array;
+}
+
+/** Undefined if they do not fit in memory. */
+export async function readAllRows(
   files: readonly DataFile[],
   schema: Schema,
   badRows: "error" | "skip",
@@ -28,7 +37,7 @@ export async function readAll(
   const source = new RowSource({ inputs: schemaInputs(files, schema, "train"), badRows }, records, kernels, () => {});
   try {
     await source.seek(undefined, 0, 0);
-    for (let limit = READ_TOGETHER; records.rows <= MAX_ROWS && records.used <= MAX_WORDS; limit += READ_TOGETHER) {
+    for (let limit = ROWS_PER_READ; records.rows <= MAX_ROWS && records.used <= MAX_WORDS; limit += ROWS_PER_READ) {
       await source.read(limit);
       if (records.rows < limit) return records;
     }
@@ -38,17 +47,17 @@ export async function readAll(
   }
 }
 
-export function mayFit(rows: number, schema: Schema): boolean {
-  return rows <= 1.1 * Math.min(MAX_ROWS, MAX_WORDS / fixedWords(schema));
+export function mayFitInMemory(rows: number, schema: Schema): boolean {
+  return rows <= ESTIMATE_MARGIN * Math.min(MAX_ROWS, MAX_WORDS / fixedWords(schema));
 }
 
-export function splitsOf({ words, starts, rows }: Records, seed: number): Split[] {
+export function foldsOf({ words, starts, rows }: Records, seed: number): Fold[] {
   const order = starts.slice(0, rows);
   shuffle(order, deriveSeed(seed, "trials"));
-  const size = Math.min(JUDGING_ROWS.most, Math.floor(rows / 4));
-  return Array.from({ length: Math.min(4, Math.ceil(JUDGING_ROWS.least / size)) }, (_, fold) => ({
+  const size = Math.min(VALIDATION_ROWS.max, Math.floor(rows / FOLDS));
+  return Array.from({ length: Math.min(FOLDS, Math.ceil(VALIDATION_ROWS.min / size)) }, (_, fold) => ({
     words,
-    judge: order.subarray(fold * size, (fold + 1) * size),
+    validation: order.subarray(fold * size, (fold + 1) * size),
     train: order.filter((_start, at) => Math.floor(at / size) !== fold),
   }));
 }

@@ -1,0 +1,104 @@
+// The config that a run saves: its keys as they were set, and the defaults that decide what model it trains.
+import { resolve } from "node:path";
+import { toList } from "../base/arrays.js";
+import { defined } from "../base/objects.js";
+import type { Log } from "../base/words.js";
+import type { CheckpointModel } from "../checkpoint/manifest.js";
+import type { CheckpointSettings } from "../checkpoint/settings.js";
+import { STANDARD_INPUT } from "../data/paths.js";
+import type { DataConfig } from "../data/settings.js";
+import type { ModelSpec } from "../models/spec.js";
+import type { Schedule } from "../optim/schedule.js";
+import { OPTIMIZER_KEYS, type OptimizerConfig, type Optimizers } from "../optim/settings.js";
+import { MODEL_TRAITS, resolveModel } from "./models.js";
+import type { TrainSettings } from "./resolve-train.js";
+import type { Config } from "./schema.js";
+
+interface Resolved {
+  spec: ModelSpec;
+  data: DataConfig;
+  train: TrainSettings;
+  schedule: Schedule;
+  checkpoint: CheckpointSettings;
+}
+
+/** A checkpoint holds a whole config, although the layers below this one know only their own sections. */
+export function savedConfigOf({ config }: CheckpointModel): Config {
+  return config as Config;
+}
+
+function pick<T extends object>(settings: T, keys: readonly string[]): Partial<T> {
+  return Object.fromEntries(Object.entries(settings).filter(([key]) => keys.includes(key))) as Partial<T>;
+}
+
+function warnOfUnusedKeys(
+  section: string,
+  config: object | undefined,
+  used: readonly string[],
+  kind: string,
+  log: Log,
+): void {
+  for (const key of Object.keys(defined(config)))
+    if (!used.includes(key)) log(`Warning: ${section}.${key} has no effect on ${kind}.`);
+}
+
+function modelToSave(config: Config, log: Log): Config["model"] {
+  const model = resolveModel(config.model);
+  const keys = ["type", ...MODEL_TRAITS[model.type].keys];
+  warnOfUnusedKeys("model", config.model, keys, model.type, log);
+  if (config.optimizer?.wide !== undefined && !model.wide && model.type !== "custom")
+    log(`Warning: optimizer.wide has no effect on ${model.type} without model.wide.`);
+  return pick(model, keys);
+}
+
+function optimizersToSave({ optimizer = {} }: Config, optimizers: Optimizers, log: Log): Config["optimizer"] {
+  const toSave = (role: keyof Optimizers): OptimizerConfig => {
+    const { name } = optimizers[role];
+    const limit = optimizer[role]?.max_lr === undefined ? [] : ["max_lr"];
+    const keys = ["name", "lr", "weight_decay", ...limit, ...OPTIMIZER_KEYS[name]];
+    warnOfUnusedKeys(`optimizer.${role}`, optimizer[role], keys, name, log);
+    return pick(optimizers[role], keys);
+  };
+  return { dense: toSave("dense"), sparse: toSave("sparse"), ...(optimizer.wide && { wide: toSave("wide") }) };
+}
+
+/** So that the run can be resumed from another working folder. */
+function absolute(paths: string | string[] | undefined): string[] | undefined {
+  return paths === undefined
+    ? undefined
+    : toList(paths).map((path) => (path === STANDARD_INPUT ? path : resolve(path)));
+}
+
+/** Keys that the model or an optimizer does not read are left out, each with a warning. */
+export function configToSave(config: Config, { spec, data, train, schedule, checkpoint }: Resolved, log: Log): Config {
+  const { batch_size, epochs, seed, drop_remainder, eval_every } = train;
+  const { warmup_steps, decay_start_step, decay_steps } = schedule;
+  const { every_secs, delta_every_secs, max_to_keep } = checkpoint;
+  return {
+    data: {
+      shuffle_rows: data.shuffle_rows,
+      bad_rows: data.bad_rows,
+      ...defined({
+        ...config.data,
+        train: absolute(config.data?.train),
+        eval: absolute(config.data?.eval),
+        label: spec.schema.labels.map(({ name }) => name),
+      }),
+    },
+    features: config.features,
+    model: modelToSave(config, log),
+    train: {
+      batch_size,
+      ...(Number.isFinite(epochs) && { epochs }),
+      seed,
+      drop_remainder,
+      ...defined(config.train),
+      eval_every,
+    },
+    optimizer: optimizersToSave(config, spec.optimizers, log),
+    schedule: { ...defined(config.schedule), warmup_steps, decay_start_step, decay_steps },
+    embedding: config.embedding,
+    export: config.export,
+    checkpoint: { ...defined({ every_secs, delta_every_secs, max_to_keep }), ...defined(config.checkpoint) },
+  };
+}

@@ -1,0 +1,31 @@
+import type { Model } from "../../models/model.js";
+import type { Profile } from "../../report/profile.js";
+import type { RunRecord } from "../../report/run-record.js";
+import type { Evaluator } from "../evaluator.js";
+import type { Callback, TrainEvents, TrainerControl } from "./callback.js";
+
+/** Writes the run's summary and its HTML report. List it after saving, since it describes the last checkpoint. */
+export class ReportCallback implements Callback {
+  /** Of the report, if this process wrote one. */
+  path: string | null = null;
+  /** Where the time went, up to the report. */
+  profile: Profile = { stages: {} };
+
+  constructor(
+    private readonly record: RunRecord,
+    private readonly model: Model,
+    private readonly evaluator: Evaluator,
+  ) {}
+
+  async onEnd({ stopped }: TrainEvents["onEnd"], { state, stopwatch }: TrainerControl): Promise<void> {
+    const { network, embeddings } = this.model;
+    const { evaluation = null, sample } = this.evaluator.latest ?? {};
+    this.profile = {
+      stages: { ...stopwatch.seconds },
+      ops: network.secondsByOp && Object.fromEntries(network.secondsByOp),
+    };
+    const ending = { ...this.profile, step: state.step, evaluation, tables: embeddings.statistics() };
+    // Scoring the sample takes a while, and a run that was told to stop should end soon.
+    this.path = await this.record.finish({ ...ending, sample: stopped ? undefined : sample });
+  }
+}

@@ -1,0 +1,72 @@
+// A new run: its model is designed from the data, under the user's config and what recloom chooses.
+
+import { chooseSettings } from "../../autotune/choose.js";
+import { RunFolder } from "../../checkpoint/run-folder.js";
+import { scratchFolder } from "../../checkpoint/scratch-folder.js";
+import { onFirstRank } from "../../cluster/values.js";
+import { designModel } from "../../config/design.js";
+import { defaultEvaluation } from "../../config/inherit/new-run.js";
+import { inheritOnWarmStart } from "../../config/inherit/warm-start.js";
+import { type PlanInputs, planRun } from "../../config/plan.js";
+import { mergeConfigs } from "../../config/read.js";
+import type { Config } from "../../config/schema.js";
+import type { DataFile } from "../../data/data-file.js";
+import { estimateRows } from "../../data/dataset.js";
+import { lazySample } from "../../data/infer/sample.js";
+import { Model } from "../../models/model.js";
+import { descriptionOf } from "../../models/spec.js";
+import { describeColumns } from "../describe.js";
+import type { RunEnvironment } from "../environment.js";
+import type { TrainOptions } from "../options.js";
+import { RunState } from "../state.js";
+import { trainTrial } from "../trial.js";
+import { modelOptionsOf, type OpenedRun } from "./opened-run.js";
+import type { RunData } from "./run-data.js";
+
+async function design(
+  user: Config,
+  files: readonly DataFile[],
+  { evalRows, model: definition, signal, onProgress }: TrainOptions,
+  { kernels, log }: RunEnvironment,
+): Promise<Pick<PlanInputs, "inherited" | "description" | "features">> {
+  const options = { sample: lazySample(files, kernels), definition };
+  const namesEvalData = (evalRows ?? user.data?.eval) !== undefined;
+  const evaluation = namesEvalData ? {} : defaultEvaluation(user, estimateRows(files));
+  const source = await inheritOnWarmStart(user, files[0].columns);
+  const chosen = await chooseSettings(mergeConfigs(source, user), files, {
+    ...options,
+    hasEvalData: namesEvalData || evaluation.data?.eval !== undefined,
+    trainTrial,
+    kernels,
+    log,
+    signal,
+    onProgress,
+  });
+  const inherited = mergeConfigs(evaluation, chosen, source);
+  const designed = await designModel(mergeConfigs(inherited, user), files[0], options);
+  for (const line of describeColumns(designed)) log(line, "progress");
+  for (const line of designed.warnings) log(line);
+  return { inherited, description: descriptionOf(designed), features: designed.features };
+}
+
+export async function openNewRun(
+  user: Config,
+  data: RunData,
+  options: TrainOptions,
+  environment: RunEnvironment,
+): Promise<OpenedRun> {
+  const { storage, cluster, log } = environment;
+  const files = await data.openForNewRun(user);
+  const designed = await onFirstRank(cluster, () => design(user, files, options, environment));
+  const plan = planRun({
+    ...designed,
+    user,
+    files,
+    hasEvalRows: data.hasEvalRows,
+    scratchFolder: scratchFolder(storage),
+    log,
+  });
+  const model = new Model(plan.spec, modelOptionsOf(plan, environment));
+  const folder = new RunFolder(storage, model, plan.config);
+  return { plan, model, folder, state: new RunState(), remaining: { fresh: files } };
+}

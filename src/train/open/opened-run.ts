@@ -1,0 +1,35 @@
+import type { Progress } from "../../checkpoint/progress.js";
+import type { RunFolder } from "../../checkpoint/run-folder.js";
+import type { RunPlan } from "../../config/plan.js";
+import { SCORING_ROWS } from "../../inference/measure.js";
+import type { Model, ModelOptions } from "../../models/model.js";
+import type { RunEnvironment } from "../environment.js";
+import type { RunState } from "../state.js";
+import type { Remaining } from "./file-records.js";
+
+/** The checkpoint that a run goes on from. */
+export interface ResumedFrom {
+  readonly path: string;
+  readonly step: number;
+  readonly progress: Readonly<Progress>;
+  /** False if the next save will replace later checkpoints. */
+  readonly isLatest: boolean;
+  /** Whether its ids carry the data's time at which they were last seen. */
+  readonly hasDataTimes: boolean;
+}
+
+/** A run that is ready for its first step, whether it is new or resumed. */
+export interface OpenedRun {
+  readonly plan: RunPlan;
+  readonly model: Model;
+  readonly folder: RunFolder;
+  readonly state: RunState;
+  readonly remaining: Remaining;
+  readonly resumed?: ResumedFrom;
+}
+
+/** The model has room for this rank's part of a training batch, and for a batch of an evaluation. */
+export function modelOptionsOf({ train }: RunPlan, { kernels, cluster, log }: RunEnvironment): ModelOptions {
+  const maxRows = Math.max(Math.ceil(train.batch_size / cluster.size), SCORING_ROWS);
+  return { kernels, cluster, maxRows, training: true, log };
+}

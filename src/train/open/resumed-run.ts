@@ -1,0 +1,126 @@
+// A run from one of its checkpoints.
+
+import { isDeepStrictEqual } from "node:util";
+import type { ListedCheckpoint } from "../../artifact/checkpoint-list.js";
+import { listCheckpoints } from "../../artifact/checkpoint-list.js";
+import { DamageError } from "../../artifact/manifest.js";
+import { InputError } from "../../base/errors.js";
+import { defined } from "../../base/objects.js";
+import { option } from "../../base/option-names.js";
+import { listOf } from "../../base/words.js";
+import { loadInto, restoreModel } from "../../checkpoint/model-state.js";
+import type { CheckpointChoice } from "../../checkpoint/open.js";
+import { pickCheckpoint } from "../../checkpoint/open.js";
+import type { Progress } from "../../checkpoint/progress.js";
+import { Checkpoint } from "../../checkpoint/read.js";
+import { RunFolder } from "../../checkpoint/run-folder.js";
+import { scratchFolder } from "../../checkpoint/scratch-folder.js";
+import { onFirstRank } from "../../cluster/values.js";
+import { requireFrozenKeysUnchanged } from "../../config/frozen.js";
+import { inheritOnResume } from "../../config/inherit/resume.js";
+import { planRun } from "../../config/plan.js";
+import { savedConfigOf } from "../../config/saved-config.js";
+import type { Config } from "../../config/schema.js";
+import { evictsByDataTime } from "../../embedding/settings.js";
+import { pathIn } from "../../storage/open.js";
+import type { RunEnvironment } from "../environment.js";
+import { RunState } from "../state.js";
+import { remainingFiles } from "./file-records.js";
+import { modelOptionsOf, type OpenedRun } from "./opened-run.js";
+import type { RunData } from "./run-data.js";
+
+async function resumeFrom(
+  listed: readonly ListedCheckpoint[],
+  index: number,
+  user: Config,
+  data: RunData,
+  environment: RunEnvironment,
+): Promise<OpenedRun> {
+  const { storage, log } = environment;
+  const checkpoint = await Checkpoint.open(storage, listed[index].name);
+  const description = checkpoint.model;
+  const saved = savedConfigOf(description);
+  const { step, progress } = checkpoint.manifest as { step: number; progress: Progress };
+  requireFrozenKeysUnchanged(user, saved, description.schema, progress.pass);
+
+  // The saved evaluation data is left out, since it may no longer be readable.
+  const reading = { ...saved.data, eval: undefined, ...defined(user.data) };
+  const files = await data.openForResume(reading, description.schema);
+  const remaining = remainingFiles(files, progress);
+  const { hasEvalRows } = data;
+  const { inherited, restartsDecay } = inheritOnResume(
+    user,
+    saved,
+    { ...remaining, step, pass: progress.pass, hasEvalRows },
+    log,
+  );
+  const { features } = saved;
+  const plan = planRun({
+    user,
+    inherited,
+    description,
+    features,
+    files,
+    hasEvalRows,
+    scratchFolder: scratchFolder(storage),
+    log,
+  });
+  const state = new RunState({ step, progress });
+  if (restartsDecay) state.restartDecay(plan.schedule);
+
+  const model = await restoreModel(checkpoint, plan.spec, modelOptionsOf(plan, environment));
+  const folder = new RunFolder(storage, model, plan.config);
+  await folder.resume(
+    listed.slice(0, index + 1),
+    checkpoint,
+    isDeepStrictEqual(plan.config.embedding, saved.embedding),
+  );
+  log(`Resuming from ${checkpoint.path}, at step ${step}.`, "progress");
+  const later = listed.slice(index + 1).map(({ name }) => name);
+  if (later.length > 0) log(`Warning: the next save will replace the later ${listOf(later, 4)}.`);
+  const hasDataTimes = evictsByDataTime(saved.embedding);
+  const resumed = { path: checkpoint.path, step, progress, isLatest: later.length === 0, hasDataTimes };
+  return { plan, model, folder, state, remaining, resumed };
+}
+
+/** Goes on from the chosen checkpoint, or else from the newest that is not damaged. */
+export async function openResumedRun(
+  listed: readonly ListedCheckpoint[],
+  choice: CheckpointChoice,
+  user: Config,
+  data: RunData,
+  environment: RunEnvironment,
+): Promise<OpenedRun> {
+  const { storage, log } = environment;
+  let finding = "";
+  for (let index = listed.indexOf(await pickCheckpoint(storage, listed, choice)); index >= 0; index--) {
+    try {
+      return await resumeFrom(listed, index, user, data, environment);
+    } catch (error) {
+      if (!(error instanceof DamageError) || choice !== undefined) throw error;
+      finding = error.finding;
+      // Every delta between the damaged folder and this one needs it too.
+      const damaged = listed.findIndex(({ name }) => error.finding.startsWith(pathIn(storage, `${name}/`)));
+      if (damaged >= 0) index = Math.min(index, damaged);
+      if (index > 0) log(`Warning: ${finding}; falling back to an earlier checkpoint.`);
+    }
+  }
+  throw new InputError(
+    `${storage.location} has no sound checkpoint: ${finding}; restore that file from a copy, or start again with ${option("overwrite")}`,
+  );
+}
+
+/** Loads an earlier step into the run's model, so that the next save replaces all later ones. Returns its progress. */
+export async function restoreStep(
+  step: number,
+  { model, folder }: Pick<OpenedRun, "model" | "folder">,
+  { storage, cluster }: RunEnvironment,
+): Promise<Progress> {
+  const listed = await onFirstRank(cluster, () => listCheckpoints(storage));
+  const entry = await pickCheckpoint(storage, listed, step);
+  const checkpoint = await Checkpoint.open(storage, entry.name);
+  await model.embeddings.clear();
+  await loadInto(model, checkpoint, true);
+  await folder.resume(listed.slice(0, listed.indexOf(entry) + 1), checkpoint, false);
+  return checkpoint.manifest.progress as Progress;
+}

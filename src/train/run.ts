@@ -1,0 +1,162 @@
+// One call of `train`, from its opened folder to its result: what a run is made of, and in which order.
+
+import { sum } from "../base/arrays.js";
+import { Stopwatch } from "../base/stopwatch.js";
+import { count, type Log } from "../base/words.js";
+import type { ForeignSourceReader } from "../checkpoint/warm-start/source.js";
+import type { WarmStartReport } from "../checkpoint/warm-start/warm-start.js";
+import { warmStart } from "../checkpoint/warm-start/warm-start.js";
+import type { Config } from "../config/schema.js";
+import { estimateRows } from "../data/dataset.js";
+import type { Prefetcher } from "../features/prefetcher.js";
+import type { RankLog } from "../report/rank-log.js";
+import { RunRecord } from "../report/run-record.js";
+import { earlyStoppingCallback } from "./callbacks/early-stopping.js";
+import { evaluationCallback } from "./callbacks/evaluation.js";
+import { ExportCallback } from "./callbacks/export.js";
+import { finalEvaluationCallback } from "./callbacks/final-evaluation.js";
+import { historyCallback } from "./callbacks/history.js";
+import { loadedIdsCallback } from "./callbacks/loaded-ids.js";
+import { progressCallback } from "./callbacks/progress.js";
+import { ReportCallback } from "./callbacks/report.js";
+import { SavingCallback } from "./callbacks/saving.js";
+import { tensorDumpsCallback } from "./callbacks/tensor-dumps.js";
+import { userHooksCallback } from "./callbacks/user-hooks.js";
+import { describeTables, describeTraining, warnOfFewSteps } from "./describe.js";
+import type { RunEnvironment } from "./environment.js";
+import { Evaluator } from "./evaluator.js";
+import { openRun } from "./open/open-run.js";
+import type { OpenedRun } from "./open/opened-run.js";
+import { restoreStep } from "./open/resumed-run.js";
+import type { RunData } from "./open/run-data.js";
+import type { TrainOptions, TrainResult } from "./options.js";
+import { Passes } from "./passes.js";
+import { Trainer } from "./trainer.js";
+
+/** A run without `[embedding]` keys shows only its largest tables. */
+const TABLES_SHOWN = 5;
+
+/** What a call has beside its config and options. */
+export interface CallResources {
+  data: RunData;
+  prefetcher: Prefetcher;
+  /** Keeps what is logged, where there are several ranks. */
+  rankLog?: RankLog;
+  readForeign: ForeignSourceReader;
+}
+
+/** Loads a warm start's weights, and says what is about to be trained. */
+async function prepareModel(
+  { plan, model, remaining, resumed }: OpenedRun,
+  readForeign: ForeignSourceReader,
+  { kernels, cluster, log }: RunEnvironment,
+): Promise<WarmStartReport | null> {
+  const source = resumed ? undefined : plan.checkpoint.warm_start;
+  const report = source === undefined ? null : await warmStart(model, source, readForeign, log);
+  log(describeTraining(plan, sum(model.network.parameters.map(({ size }) => size))), "progress");
+  if (!resumed) warnOfFewSteps(plan, estimateRows(remaining.fresh), log);
+  const ranks = cluster.size > 1 ? ` of each of ${cluster.size} ranks` : "";
+  log(`Kernels: ${kernels.name}, on ${count(kernels.threads, "thread")}${ranks}.`, "progress");
+  return report;
+}
+
+function logEnding({ plan, state }: OpenedRun, { unread }: Passes, result: TrainResult, log: Log): void {
+  const { steps, skipped_steps, stopped, tables } = result;
+  if (skipped_steps > 0)
+    log(`Warning: skipped ${count(skipped_steps, "step")} in which a gradient overflowed; lower train.loss_scale.`);
+  if (unread.length > 0 && !stopped)
+    log(
+      `Warning: ${count(unread.length, "new file")}, from ${unread[0].name} on, went unread, as the run is at step ${steps} and train.steps counts from its start; raise train.steps, or give train.epochs instead.`,
+    );
+  else if (result.rows === 0 && !stopped) {
+    const remedy =
+      state.pass.state === "converged" ? "turn off train.early_stopping" : "raise train.epochs or train.steps";
+    log(`Nothing new to train on: the run finished at step ${steps}. Give new files, or ${remedy}.`);
+  } else if (tables.length > 0)
+    for (const line of describeTables(tables, plan.config.embedding ? undefined : TABLES_SHOWN)) log(line, "progress");
+}
+
+/** Trains in a folder whose lock is held. */
+export async function trainInFolder(
+  user: Config,
+  options: TrainOptions,
+  { data, prefetcher, rankLog, readForeign }: CallResources,
+  environment: RunEnvironment,
+): Promise<TrainResult> {
+  const { storage, kernels, cluster, log } = environment;
+  const { signal, onProgress, hooks = {} } = options;
+  const began = performance.now();
+  const stopwatch = new Stopwatch();
+  const run = await openRun(user, data, options, environment);
+  const { plan, model, folder, state, resumed } = run;
+  const exporter = plan.export && new ExportCallback(plan.export, environment, onProgress);
+  let record: RunRecord | undefined;
+  let trainer: Trainer;
+  let result: TrainResult;
+  try {
+    const inputs = await data.openEvaluation(plan);
+    const evaluator = new Evaluator({ plan, model, inputs, prefetcher, signal }, environment);
+    const from = { step: state.step, rows: resumed?.progress.rows ?? 0 };
+    const place = { storage, rank: cluster.rank, ranks: cluster.size };
+    record = await RunRecord.open({ ...place, model, kernels, from, replacing: run.replacing, log, rankLog });
+    const saving = new SavingCallback(folder, plan.checkpoint, resumed, environment);
+    const report = new ReportCallback(record, model, evaluator);
+    // Each event reaches the callbacks in this order.
+    const callbacks = [
+      resumed?.hasDataTimes ? {} : loadedIdsCallback(model),
+      tensorDumpsCallback(plan.train.dump_steps, model, record),
+      historyCallback(record, plan.spec.optimizers),
+      progressCallback(onProgress),
+      userHooksCallback(hooks, folder, cluster),
+      evaluationCallback(plan, evaluator, log),
+      earlyStoppingCallback(plan, (step) => restoreStep(step, run, environment), log),
+      saving,
+      finalEvaluationCallback(evaluator),
+      report,
+      exporter ?? {},
+    ];
+    trainer = new Trainer({ model, plan, state, callbacks, stopwatch, signal });
+    await trainer.emit("onStart", {});
+    const warmStartReport = await prepareModel(run, readForeign, environment);
+    if (options.profile) model.network.secondsByOp = new Map();
+    stopwatch.lap("set-up");
+
+    const passes = new Passes(plan, trainer, prefetcher, environment);
+    await passes.run(run.remaining);
+    if (!trainer.isStopped() && state.step > 0) await trainer.emit("onFinish", {});
+    const stopped = trainer.isStopped();
+    await trainer.emit("onEnd", { stopped });
+
+    const tables = model.embeddings.statistics();
+    const seconds = (trainer.lastStepAt - began) / 1000;
+    result = {
+      steps: state.rewoundFrom ?? state.step,
+      rows: state.rowsInCall,
+      seconds,
+      samples_per_second: state.rowsInCall / seconds,
+      kernels: kernels.name,
+      threads: kernels.threads,
+      ranks: cluster.size,
+      table_rows: sum(tables.map((table) => table.rows)),
+      eval: evaluator.latest?.evaluation ?? null,
+      eval_source: evaluator.latest?.source ?? null,
+      skipped_rows: passes.skippedRows,
+      skipped_steps: trainer.skippedSteps,
+      restored_step: state.rewoundFrom === undefined ? null : state.step,
+      stopped,
+      out: storage.location,
+      checkpoint: saving.path ?? null,
+      tables,
+      warm_start: warmStartReport,
+      report: report.path,
+      profile: report.profile,
+      export: null,
+    };
+    logEnding(run, passes, result, log);
+  } finally {
+    await record?.close();
+    await model.close();
+  }
+  await trainer.emit("afterClose", { stopped: result.stopped });
+  return { ...result, export: exporter?.result ?? null };
+}

@@ -1,0 +1,117 @@
+// How far a run has come. Nothing else writes its progress, and each change is one of the methods here.
+import type { FileRecord, Pass, Progress } from "../checkpoint/progress.js";
+import { type Batch, START } from "../data/loader/batch.js";
+import { type Criterion, improves } from "../metrics/criterion.js";
+import type { Schedule } from "../optim/schedule.js";
+
+export interface NewPass {
+  /** Takes the files' checksums. That reads them, so it waits for the first save. */
+  recordFiles(): FileRecord[];
+  /** Whether the best evaluation so far can still be compared with later ones. */
+  keepsBest: boolean;
+}
+
+export class RunState {
+  #step: number;
+  #progress: Progress;
+  #rowsInCall = 0;
+  #rewoundFrom: number | undefined;
+  #recordFiles: NewPass["recordFiles"] | undefined;
+
+  /** A new run starts as if it had finished a pass over no files. */
+  constructor(saved?: { step: number; progress: Progress }) {
+    const pass: Pass = { files: [], position: START, state: "epochs", schedule_offset: 0 };
+    this.#step = saved?.step ?? 0;
+    this.#progress = structuredClone(saved?.progress) ?? { rows: 0, consumed: [], pass };
+  }
+
+  /** The steps that the model has taken, those before a resume included. */
+  get step(): number {
+    return this.#step;
+  }
+
+  /** The step by which the rates are scheduled. It falls behind `step` when the decay starts again. */
+  get scheduleStep(): number {
+    return this.#step - this.#progress.pass.schedule_offset;
+  }
+
+  /** The rows trained on since the run was started or resumed. */
+  get rowsInCall(): number {
+    return this.#rowsInCall;
+  }
+
+  get pass(): Readonly<Omit<Pass, "files">> {
+    return this.#progress.pass;
+  }
+
+  get best(): Readonly<Progress["best"]> {
+    return this.#progress.best;
+  }
+
+  /** The step that the run had reached when early stopping went back, if it did. */
+  get rewoundFrom(): number | undefined {
+    return this.#rewoundFrom;
+  }
+
+  /** The progress as a checkpoint holds it. */
+  snapshot(): Progress {
+    if (this.#recordFiles) this.#progress.pass.files = this.#recordFiles();
+    this.#recordFiles = undefined;
+    return structuredClone(this.#progress);
+  }
+
+  /** Moves on to new files. Those of the pass so far count as consumed. */
+  beginPass({ recordFiles, keepsBest }: NewPass): void {
+    const { rows, best, consumed, pass } = this.snapshot();
+    this.#progress = {
+      rows,
+      best: keepsBest ? best : undefined,
+      consumed: [...consumed, ...pass.files],
+      pass: { files: [], position: START, state: "reading", schedule_offset: pass.schedule_offset },
+    };
+    this.#recordFiles = recordFiles;
+  }
+
+  /** Puts the rates back at the start of their plateau. */
+  restartDecay({ warmup_steps, decay_start_step }: Schedule): void {
+    this.#progress.pass.schedule_offset = this.#step - Math.min(warmup_steps, decay_start_step);
+  }
+
+  /** Also reopens a pass that had ended, once a resume allows it more epochs or steps. */
+  startReading(): void {
+    this.#progress.pass.state = "reading";
+  }
+
+  finishStep({ globalRows, position }: Batch): void {
+    this.#step++;
+    this.#rowsInCall += globalRows;
+    this.#progress.rows += globalRows;
+    this.#progress.pass.position = position;
+  }
+
+  finishEpochs(epochs: number): void {
+    this.#progress.pass.state = "epochs";
+    this.#progress.pass.position = { ...START, epoch: epochs };
+  }
+
+  reachStepLimit(): void {
+    this.#progress.pass.state = "steps";
+  }
+
+  stopEarly(): void {
+    this.#progress.pass.state = "converged";
+  }
+
+  /** Makes this step the best one, if its evaluation is better than any before. */
+  recordEvaluation(criterion: Criterion): void {
+    if (improves(criterion, this.best)) this.#progress.best = { step: this.#step, ...criterion };
+  }
+
+  /** Goes back to a checkpoint of this pass, whose weights the model has taken, and ends the pass there. */
+  rewindTo(step: number, progress: Progress): void {
+    this.#rewoundFrom = this.#step;
+    this.#step = step;
+    this.#progress = structuredClone(progress);
+    this.stopEarly();
+  }
+}

@@ -1,0 +1,147 @@
+// The training loop, of runs and of autotune's trials. Whatever else happens between steps is a callback.
+
+import { setImmediate } from "node:timers/promises";
+import { InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
+import { Stopwatch } from "../base/stopwatch.js";
+import { isShared, onAnyRank } from "../cluster/values.js";
+import type { RunPlan } from "../config/plan.js";
+import type { Batch, Batches } from "../data/loader/batch.js";
+import { PATIENCE_MS } from "../inference/measure.js";
+import { Scorer } from "../inference/scorer.js";
+import type { Model } from "../models/model.js";
+import { rateFactor } from "../optim/schedule.js";
+import type { Callback, TrainEvents, TrainerControl } from "./callbacks/callback.js";
+import { DivergenceError } from "./divergence.js";
+import type { RunState } from "./state.js";
+import { type StepWatch, TrainStep } from "./step.js";
+
+/** How long to wait for the reader to say whether another batch follows. */
+const LAST_STEP_WAIT_MS = 10 * PATIENCE_MS;
+
+export interface TrainerOptions {
+  model: Model;
+  plan: Pick<RunPlan, "train" | "schedule">;
+  state: RunState;
+  callbacks: readonly Callback[];
+  stopwatch?: Stopwatch;
+  signal?: AbortSignal;
+}
+
+export interface FitOptions {
+  /** The epochs that the pass has had once the batches end. */
+  epochs: number;
+  /** False if another pass follows. */
+  isLast: boolean;
+  /** Whether the batches can be read only once. */
+  isStream: boolean;
+}
+
+export class Trainer implements TrainerControl {
+  readonly state: RunState;
+  readonly stopwatch: Stopwatch;
+  /** When the latest step ended, by `performance.now()`. */
+  lastStepAt = performance.now();
+  readonly #step: TrainStep;
+  readonly #watch: StepWatch;
+  #batch: Batch | undefined;
+  #stopRequested = false;
+
+  constructor(private readonly options: TrainerOptions) {
+    const { model, plan, state, callbacks, stopwatch = new Stopwatch() } = options;
+    this.state = state;
+    this.stopwatch = stopwatch;
+    this.#step = new TrainStep(model, plan.train);
+    const afterBackward = (): Promise<void> => this.emit("afterBackward", { batch: this.#batch as Batch });
+    this.#watch = { stopwatch, onGradients: callbacks.some((one) => one.afterBackward) ? afterBackward : undefined };
+  }
+
+  /** Steps that changed no weight, because a gradient overflowed under `train.loss_scale`. */
+  get skippedSteps(): number {
+    return this.#step.skipped;
+  }
+
+  get hasReachedStepLimit(): boolean {
+    return this.state.step >= this.options.plan.train.steps;
+  }
+
+  /** Trains until the batches end, the step limit is reached, a callback ends the pass, or the run is stopped. */
+  async fit(batches: Batches, { epochs, isLast, isStream }: FitOptions): Promise<void> {
+    const { state, stopwatch } = this;
+    state.startReading();
+    while (state.pass.state === "reading" && !this.isStopped()) {
+      // A bad file can be mended and read again, but a stream's rows are gone.
+      const batch = await batches
+        .take(PATIENCE_MS)
+        .catch((error: unknown) => (isStream ? this.failAfterSaving(error) : Promise.reject(error)));
+      stopwatch.lap("waiting for data");
+      if (batch === "end") state.finishEpochs(epochs);
+      else if (batch === "idle") await this.emit("onIdle", {});
+      else {
+        await this.#takeStep(batch, batches);
+        if (this.hasReachedStepLimit) state.reachStepLimit();
+        else await this.#betweenSteps(batches, isLast);
+      }
+    }
+  }
+
+  async #takeStep(batch: Batch, batches: Batches): Promise<void> {
+    const { model, plan } = this.options;
+    const { state } = this;
+    // The batch before was kept until now for `requireFiniteModel`.
+    if (this.#batch) batches.recycle(this.#batch);
+    this.#batch = batch;
+    await this.emit("beforeStep", { batch });
+    const factor = rateFactor(plan.schedule, state.scheduleStep);
+    const loss = await this.#step.run(batch, state.step, factor, batches.peek(), this.#watch);
+    if (!Number.isFinite(loss)) throw new DivergenceError(model, batch, state.step);
+    this.lastStepAt = performance.now();
+    state.finishStep(batch);
+    await this.emit("afterStep", { rows: batch.globalRows, loss, factor });
+    // Signals, timers and the reader's messages run here.
+    await setImmediate();
+    this.stopwatch.lap("between steps");
+  }
+
+  #betweenSteps(batches: Batches, isLastPass: boolean): Promise<void> {
+    let isEnding: Promise<boolean> | undefined;
+    const isLastStep = async (): Promise<boolean> => {
+      if (isLastPass) isEnding ??= batches.isEnding(LAST_STEP_WAIT_MS);
+      return isEnding ?? false;
+    };
+    return this.emit("betweenSteps", { isLastStep });
+  }
+
+  async emit<Name extends keyof TrainEvents>(name: Name, event: TrainEvents[Name]): Promise<void> {
+    for (const callback of this.options.callbacks) {
+      const pending = callback[name]?.(event, this);
+      if (pending) await pending;
+    }
+  }
+
+  stop(): void {
+    this.#stopRequested = true;
+  }
+
+  isStopped(): boolean {
+    const { model, signal } = this.options;
+    return onAnyRank(model.cluster, this.#stopRequested || Boolean(signal?.aborted));
+  }
+
+  /** A step's loss comes before its update, so no loss has checked the last update. */
+  async requireFiniteModel(): Promise<void> {
+    const { model } = this.options;
+    if (!this.#batch) return;
+    const scorer = Scorer.of(model);
+    if (scorer.firstNonFinite(await scorer.score(this.#batch)) >= 0)
+      throw new DivergenceError(model, this.#batch, this.state.step);
+  }
+
+  async failAfterSaving(error: unknown): Promise<never> {
+    const { step } = this.state;
+    // Saving takes all ranks, so all must have the error.
+    if (!(error instanceof InputError) || !isShared(this.options.model.cluster, error) || step === 0) throw error;
+    await this.emit("beforeFailure", {});
+    throw new InputError(`${error.message}. The run is saved at step ${step}; ${option("resume")} goes on`);
+  }
+}
