@@ -53,6 +53,8 @@ struct ListCell {
   int32_t count;
 };
 
+constexpr int kMaxDeviations = 10;
+
 constexpr int kMaxFloatClass = 16777216;
 
 constexpr int kMaxJsonDepth = 64;
@@ -62,6 +64,23 @@ constexpr int kMaxList = 65536;
 constexpr int kMaxTfrecordBytes = 67108864;
 
 constexpr int64_t kMaxUnixSeconds = 100000000000;
+
+enum class NumberKind : int32_t {
+  Plain = 0,
+  Log = 1,
+  Standardize = 2,
+  IsMissing = 3,
+  LogBucket = 4,
+  EdgeBucket = 5,
+};
+
+struct NumberOutput {
+  int32_t kind;
+  int32_t number;
+  int32_t readsZero;
+  int32_t firstConstant;
+  int32_t endConstant;
+};
 
 struct PackedColumn {
   int32_t list;

@@ -51,7 +51,7 @@ function packingOf({ layout, linePerSample, dropRemainder = false }: DataOptions
 async function* contentOf(
   target: Exclude<Target, "npy">,
   rows: AsyncGenerator<Rows>,
-  { roles, isStream, kernels }: DataJob,
+  { roles, isStream }: DataJob,
   losses: Losses,
   known?: ColumnType[],
 ): AsyncGenerator<string | Uint8Array> {
@@ -63,7 +63,7 @@ async function* contentOf(
   }
   const typed = await withTypes(rows, roles, { known, isStream });
   if (target === "jsonl") yield* jsonLines(typed, roles, losses);
-  else if (target === "tfrecord") yield* columnRecords(typed, roles, losses, kernels);
+  else if (target === "tfrecord") yield* columnRecords(typed, roles, losses);
   else yield* (await import("./write/parquet.js")).parquetBytes(typed, roles, losses);
 }
 

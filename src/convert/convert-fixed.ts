@@ -58,7 +58,7 @@ export async function toRecSdkRecords(job: DataJob, packing: Packing, losses: Lo
       `the ${packing.layout} layout has ${count(labels, "label")}, ${numbers} numbers and ${widths.length} id columns, but ${describe(columns)}; state their types with --set features.NAME.type, or leave --layout out`,
     );
   const reading = job.startReading("Converting");
-  const records = packedRecords(readFixedRows(job.files, columns, reading), columns, packing, losses, job.kernels);
+  const records = packedRecords(readFixedRows(job.files, columns, reading), columns, packing, losses);
   await writeOutput(job.output, records, job);
   reading.finish();
   return reading.rows - (reading.rows % packing.linePerSample);

@@ -1,6 +1,5 @@
 // What every format gives: a description of an input, and readers of its blocks.
 import type { Log } from "../base/words.js";
-import type { FeatureConfig } from "../features/settings.js";
 import type { Kernels } from "../native/kernels.js";
 import type { Value } from "../native/scan/record-writer.js";
 import type { Field } from "./fields.js";
@@ -20,13 +19,17 @@ export interface Source {
   bytes: number;
   gzip: boolean;
   utf16?: Utf16;
-  /** A pipe can be read only once, so it stays open and keeps the bytes already taken from it. A program's rows come by a channel. */
+  /**
+   * A pipe can be read only once, so it stays open, and `head` keeps the bytes already taken from it.
+   * A program's rows come through the BroadcastChannel that `channel` names.
+   */
   stream?: { head: Uint8Array; descriptor?: number; channel?: string };
   /** The bytes themselves, where there is no file. */
   memory?: Uint8Array;
 }
 
-export interface Head {
+/** The start of an input, from which its format and columns are found. */
+export interface FileHead {
   source: Source;
   /** Whole lines, decompressed, and transcoded if they were UTF-16. */
   text: Buffer;
@@ -34,6 +37,14 @@ export interface Head {
   share: number;
   /** A format that is not text, known by its first bytes. `text` is then those bytes, decompressed. */
   binary?: FormatName;
+}
+
+/** The settings of `[features.COLUMN]` that a format can imply. */
+export interface ColumnDefault {
+  type: "number" | "id" | "ids" | "ignore";
+  encoding?: "hex";
+  separator?: string;
+  transform?: "log";
 }
 
 /** An opened input. It is plain data, so that it can be sent to the thread that reads. Formats add to it. */
@@ -46,10 +57,10 @@ export interface DataFile extends Source {
   blocks: number;
   /** Every path that belongs to this input, where there are several. */
   parts?: string[];
-  /** Which of RecSDK's layouts a TFRecord file has. */
-  layout?: "dlrm" | "multihot" | "widedeep" | "mmoe";
   /** What the format says of its columns. The config overrides it, and it overrides inference. */
-  defaults?: { labels?: string[]; features: Record<string, FeatureConfig> };
+  defaults?: { labels?: string[]; features: Record<string, ColumnDefault> };
+  /** The error to give if no column is a label, where the format knows better than to ask for its name. */
+  noLabelProblem?: string;
 }
 
 /** A format with a row to a line. */
@@ -61,8 +72,8 @@ export interface LineFile extends DataFile {
   headBytes: number;
 }
 
-export interface Hints
-  extends Pick<DataConfig, "format" | "columns" | "delimiter" | "decimal" | "line_per_sample" | "multi_hot_tables"> {
+/** What is known of a file before it is opened: the user's settings, of which each format takes its own, and more. */
+export interface Hints extends DataConfig {
   /** Names that the columns are likely to include. */
   expected: string[];
   /** Columns known not to hold numbers, so their commas and points say nothing of the decimal mark. */
@@ -89,9 +100,15 @@ export interface Input<File extends DataFile = DataFile> {
   keep?: number[];
 }
 
+/** What is wrong, and the ways to mend it. */
+export interface Problem {
+  finding: string;
+  remedies: string[];
+}
+
 export interface BadRow {
-  /** "FILE, PLACE: PROBLEM; REMEDY", to which a caller can add ", or". Finding the place may be slow. */
-  describe(): string;
+  /** The finding starts with the file and the place in it. Finding that place may be slow. */
+  describe(): Problem;
   /** By column, as far as they could be read. */
   values: Value[];
   /** The field at fault, unless the row as a whole is malformed. */
@@ -100,7 +117,7 @@ export interface BadRow {
 
 export interface ReadContext {
   kernels: Kernels;
-  /** Throws, or lets the row be passed over. Call it in the row's turn, with the rows before it already added. */
+  /** Throws, or lets the row be skipped. Call it in the order of rows, with those before it already added. */
   onFault(row: BadRow): void;
   /** Each line is shown once. */
   warn(line: string): void;
@@ -114,7 +131,7 @@ export interface ReadContext {
 export interface BlockReader {
   /** Adds rows until there are `limit`, and a note for each if `keep` has columns. False if the block ended first. */
   read(records: Records, limit: number): Promise<boolean>;
-  /** Passes rows, sound or not, without parsing their cells. Returns how many: fewer if the block ended. */
+  /** Passes rows, valid or not, without parsing their cells. Returns how many: fewer if the block ended. */
   skip(rows: number): Promise<number>;
   close(): Promise<void>;
 }
@@ -128,7 +145,7 @@ export interface ValueRun {
 }
 
 export interface Format<File extends DataFile = DataFile> {
-  open(head: Head, hints: Hints, log: Log, kernels: Kernels): Promise<File>;
+  open(head: FileHead, hints: Hints, log: Log, kernels: Kernels): Promise<File>;
   read(input: Input<File>, block: number, context: ReadContext): BlockReader;
   /** Every column of a block's rows, for sampling and converting. */
   values(file: File, block: number, context: ReadContext): AsyncGenerator<ValueRun>;

@@ -11,7 +11,7 @@ import { schemaInput } from "./columns.js";
 import type { DataFile, Hints, Input } from "./data-file.js";
 import { type DataSchema, recordFields, type Use } from "./fields.js";
 import { readHead } from "./formats/head.js";
-import { detectFormat, loadFormat } from "./formats/registry.js";
+import { loadFormat, openInput } from "./formats/registry.js";
 import { isDelimited } from "./formats/text/text-file.js";
 import { headOfRows, type Rows, releaseRows } from "./given-rows.js";
 import { USUAL_LABELS } from "./infer/labels.js";
@@ -32,7 +32,7 @@ export function isPaths(data: Data): data is readonly string[] {
 }
 
 async function openRows(rows: Rows, hints: Hints, log: Log, kernels: Kernels): Promise<DataFile> {
-  const head = await headOfRows(rows, kernels);
+  const head = await headOfRows(rows);
   try {
     if (head.text.length === 0) throw new InputError("no rows are given; give at least one");
     return await (await loadFormat("jsonl")).open(head, hints, log, kernels);
@@ -49,17 +49,9 @@ async function openFiles(paths: Data, hints: Hints, log: Log, split: Split): Pro
   const parts = new Set<string>();
   for (const path of expandPaths(paths, log, split)) {
     if (parts.has(resolve(path))) continue;
-    const head = await readHead(path);
-    const format = await loadFormat(detectFormat(head, hints.format));
-    const file = await format.open(
-      head,
-      { known: files.find(({ rows }) => rows > 0)?.columns, ...hints },
-      log,
-      kernels,
-    );
+    const known = files.find(({ rows }) => rows > 0)?.columns;
+    const file = await openInput(await readHead(path), { known, ...hints }, log, kernels);
     for (const part of file.parts ?? []) parts.add(resolve(part));
-    if (hints.multi_hot_tables !== undefined && file.format !== "npy")
-      log(`Warning: ${file.name}: data.multi_hot_tables expands npy days only, so these ids are read as they are.`);
     files.push(file);
   }
   // Jobs that write many parts leave some empty, but a file named by itself is meant to hold rows.

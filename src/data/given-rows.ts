@@ -2,10 +2,10 @@
 import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import { BroadcastChannel } from "node:worker_threads";
-import { InputError } from "../base/errors.js";
-import type { Kernels } from "../native/kernels.js";
+import { InputError, toPlainError } from "../base/errors.js";
+import { crc32c } from "../native/checksum.js";
 import { MAX_JSON_DEPTH } from "../native/scan/constants.js";
-import type { DataFile, Head } from "./data-file.js";
+import type { DataFile, FileHead } from "./data-file.js";
 import { countByte, STREAM_SAMPLE_ROWS } from "./formats/head.js";
 import type { FeedMessage } from "./formats/stream.js";
 
@@ -44,7 +44,7 @@ function lineOf(row: unknown, number: number): string {
   throw new InputError(`${NAME}, row ${number}: it is not an object; give each row as { column: value }`);
 }
 
-function headOfArray(rows: readonly object[], kernels: Kernels): Head {
+function headOfArray(rows: readonly object[]): FileHead {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for (let at = 0; at < rows.length; ) {
@@ -59,7 +59,7 @@ function headOfArray(rows: readonly object[], kernels: Kernels): Head {
   for (const chunk of chunks) {
     memory.set(chunk, offset);
     offset += chunk.length;
-    checksum = kernels.crc32c({ bytes: chunk, previous: checksum });
+    checksum = crc32c(chunk, checksum);
   }
   // A resumed run knows the rows that it has seen by this name.
   const source = { path: `rows-${bytes}-${checksum}`, name: NAME, bytes, gzip: false, memory };
@@ -81,10 +81,7 @@ function feed(lines: Readable, chunks: AsyncIterator<Buffer>): string {
   channel.onmessage = async () => {
     const message: FeedMessage = await chunks.next().then(
       ({ value }) => ({ chunk: value }),
-      (error) => ({
-        error: error instanceof Error ? error : new Error(String(error)),
-        isInput: error instanceof InputError,
-      }),
+      (error) => ({ error: toPlainError(error) }),
     );
     if (feeds.has(name)) channel.postMessage(message);
   };
@@ -96,7 +93,7 @@ function feed(lines: Readable, chunks: AsyncIterator<Buffer>): string {
   return name;
 }
 
-async function headOfIterable(rows: Rows): Promise<Head> {
+async function headOfIterable(rows: Rows): Promise<FileHead> {
   const lines = Readable.from(linesOf(rows), { objectMode: false, highWaterMark: CHUNK_BYTES });
   const chunks: AsyncIterator<Buffer> = lines[Symbol.asyncIterator]();
   const taken: Buffer[] = [];
@@ -111,8 +108,8 @@ async function headOfIterable(rows: Rows): Promise<Head> {
   return { source: { path: "", name: NAME, bytes: 0, gzip: false, stream }, text, share: 1 };
 }
 
-export async function headOfRows(rows: Rows, kernels: Kernels): Promise<Head> {
-  if (Array.isArray(rows)) return headOfArray(rows, kernels);
+export async function headOfRows(rows: Rows): Promise<FileHead> {
+  if (Array.isArray(rows)) return headOfArray(rows);
   if (Symbol.iterator in Object(rows) || Symbol.asyncIterator in Object(rows)) return headOfIterable(rows);
   throw new InputError("the data is neither paths nor rows; give a path, an array of objects, or an iterable of them");
 }

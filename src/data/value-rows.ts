@@ -6,20 +6,13 @@ import { RecordWriter, type Value } from "../native/scan/record-writer.js";
 import { foldName } from "./column-names.js";
 import { type DataSchema, type Field, fixedWords, recordFields, type Use } from "./fields.js";
 import { recordLayout } from "./formats/layout.js";
-import { valueProblem } from "./formats/problems.js";
+import { problemText, valueProblem } from "./formats/problems.js";
 import type { Records } from "./records.js";
 
 export type ValueRow = { readonly [column: string]: Value };
 
-/** `problem` is followed by a semicolon and its remedies. */
-export class CellError extends InputError {
-  constructor(
-    readonly column: string,
-    readonly problem: string,
-  ) {
-    super(`column ${quote(column)}: ${problem}`);
-  }
-}
+/** A bad value in an object. Its message starts with the column. */
+export class CellError extends InputError {}
 
 /** Adds a record unless a value is at fault. Returns a `ScanStatus`. */
 export function appendValues(
@@ -66,7 +59,8 @@ export class ValueRows {
     const status = appendValues(this.#writer, values, records, base);
     if (status === ScanStatus.done) return found;
     const column = this.#writer.faultColumn;
-    throw new CellError(this.#names[column], valueProblem(this.#fields[column], values[column], status));
+    const problem = valueProblem(this.#fields[column], values[column], status);
+    throw new CellError(`column ${quote(this.#names[column])}: ${problemText(problem)}`);
   }
 
   #gather(row: ValueRow): number {

@@ -2,8 +2,8 @@
 import { grown } from "../base/arrays.js";
 import { type DataSchema, idColumns, numberColumns } from "../data/fields.js";
 import type { Batch } from "../data/loader/batch.js";
+import { NumberKind, NumberOutput } from "../native/scan/constants.js";
 import type { ScanKernels } from "../native/scan/kernels.js";
-import { NumberKind } from "../native/scan/numbers.js";
 
 /** The parsed columns of one batch. */
 export interface ColumnValues {
@@ -83,7 +83,12 @@ export class EncodingPlan {
     const run = this.#run;
     const first = run.constants.length;
     for (const constant of constants) run.constants.push(constant);
-    run.outputs.push(kind, this.#numberColumns.get(name) as number, Number(missingIsZero), first, run.constants.length);
+    const output = run.outputs.length;
+    run.outputs[output + NumberOutput.kind] = kind;
+    run.outputs[output + NumberOutput.number] = this.#numberColumns.get(name) as number;
+    run.outputs[output + NumberOutput.readsZero] = Number(missingIsZero);
+    run.outputs[output + NumberOutput.firstConstant] = first;
+    run.outputs[output + NumberOutput.endConstant] = run.constants.length;
     if (kind < NumberKind.logBucket) this.#denseWidth++;
     else {
       run.lookups++;

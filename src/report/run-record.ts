@@ -64,8 +64,8 @@ export class RunRecord {
     /** Whether the previous call was killed after its last save, before it could write its summary. */
     private readonly lacksSummary: boolean,
   ) {
-    const { storage, rank, kernels } = options;
-    this.#files = new HistoryFiles(storage, rank, kernels);
+    const { storage, rank } = options;
+    this.#files = new HistoryFiles(storage, rank);
     this.#dumps = new Dumps(storage, rank);
     this.#gapMs = WRITE_EVERY_MS[storage.localFolder === undefined ? "bucket" : "local"];
   }

@@ -7,6 +7,7 @@ import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { openNewData } from "../../dist/data/dataset.js";
 import { idColumns, numberColumns } from "../../dist/data/fields.js";
+import { recsdkLayoutOf } from "../../dist/data/formats/tfrecord/packing.js";
 import { convert, train } from "../../dist/index.js";
 import { parseId } from "../../dist/native/scan/cells.js";
 import { listFeature, numberFeature, schemaOf } from "../features/support.js";
@@ -39,10 +40,13 @@ test("every TFRecord and Parquet file gives the values that TensorFlow and Arrow
   expect(Object.keys(judged)).toHaveLength(16);
   for (const [path, rows] of Object.entries(judged)) {
     const [file] = await openNewData([path], {}, () => {});
-    const names = file.layout ? Object.keys(PACKED) : file.columns;
+    const names = recsdkLayoutOf(file) ? Object.keys(PACKED) : file.columns;
     expect(names.toSorted(), path).toEqual([...new Set(rows.flatMap(Object.keys))].sort());
     const featureOf = new Map(
-      file.columns.map((column) => [column, file.layout ? names.find((name) => PACKED[name].test(column)) : column]),
+      file.columns.map((column) => [
+        column,
+        recsdkLayoutOf(file) ? names.find((name) => PACKED[name].test(column)) : column,
+      ]),
     );
     const columnsOf = new Map(
       names.map((name) => [name, file.columns.filter((column) => featureOf.get(column) === name)]),
@@ -89,12 +93,12 @@ test.for([
   ["mmoe", ["label_1", "label_2"], 11, 29],
 ])("RecSDK's %s layout is known without a config", async ([layout, labels, numbers, ids], context) => {
   const { files, schema } = await open(sharedPath(context, `formats/tfrecord/${layout}.tfrecord`));
-  expect([
-    files[0].layout,
-    schema.labels.map(({ name }) => name),
-    numberColumns(schema).length,
-    idColumns(schema).length,
-  ]).toEqual([layout, labels, numbers, ids]);
+  expect(recsdkLayoutOf(files[0])).toBe(layout);
+  expect([schema.labels.map(({ name }) => name), numberColumns(schema).length, idColumns(schema).length]).toEqual([
+    labels,
+    numbers,
+    ids,
+  ]);
 });
 
 test("a model trained on text scores the same rows alike in every format", async (context) => {

@@ -98,7 +98,7 @@ export async function refusal(attempt) {
 /** Every row, as an object of the values that its format holds. */
 export async function valuesIn(file) {
   const rows = [];
-  const onFault = (row) => expect.fail(row.describe());
+  const onFault = (row) => expect.fail(row.describe().finding);
   for await (const run of readValues(file, { kernels, onFault, warn() {} })) {
     for (const values of range(run.rows, run.row))
       rows.push(Object.fromEntries(file.columns.map((name, at) => [name, values[at]])));

@@ -2,7 +2,7 @@
 import { describe, expect } from "vitest";
 import { encodeCalls, Op, Scope } from "../../dist/native/dense/plan.js";
 import { Update } from "../../dist/native/dense/update.js";
-import { NumberKind } from "../../dist/native/scan/numbers.js";
+import { NumberKind } from "../../dist/native/scan/constants.js";
 import { makeIndex, makeLayout, makeScan, makeStore } from "./inputs.js";
 import { nameOf, natives, nativeTest, range, ruleOf, seeded, twin } from "./support.js";
 

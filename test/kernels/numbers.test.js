@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { NumberKind } from "../../dist/native/scan/numbers.js";
+import { NumberKind } from "../../dist/native/scan/constants.js";
 import { expectAgreement, range, seeded } from "./support.js";
 
 const NAN = Number.NaN;

@@ -1,6 +1,5 @@
 // Writes tf.Example records, in any encoding that protobuf allows.
 import { frameRecord } from "../../dist/data/formats/tfrecord/record-frame.js";
-import { referenceKernels } from "../../dist/native/kernels.js";
 
 function varint(value) {
   const bytes = [];
@@ -28,4 +27,4 @@ export function example(features) {
   return Buffer.from(field(1, Object.entries(features).flatMap(entry)));
 }
 
-export const framed = (...records) => Buffer.concat(records.map((record) => frameRecord(record, referenceKernels)));
+export const framed = (...records) => Buffer.concat(records.map(frameRecord));

@@ -6,6 +6,7 @@ import type { Config } from "../../config/schema.js";
 import { findColumn } from "../../data/column-names.js";
 import { estimateRows, openNewData } from "../../data/dataset.js";
 import { CRITEO_COLUMNS } from "../../data/formats/criteo-columns.js";
+import { recsdkLayoutOf } from "../../data/formats/tfrecord/packing.js";
 import { expandPaths, STANDARD_INPUT } from "../../data/paths.js";
 import type { FeatureConfig } from "../../features/settings.js";
 
@@ -31,7 +32,7 @@ export async function outlineData(config: Config): Promise<DataOutline | undefin
   if (expandPaths(paths, quiet).some((path) => path === STANDARD_INPUT || !statSync(path).isFile()))
     return { isStream: true, counts: [], ids: [] };
   const files = await openNewData(paths, config, quiet);
-  const { columns, layout } = files[0];
+  const [{ columns }, layout] = [files[0], recsdkLayoutOf(files[0])];
   const isKnown = layout !== undefined || CRITEO_COLUMNS.slice(1).every((name) => findColumn(columns, name) >= 0);
   const named = (pattern: RegExp): string[] => (isKnown ? columns.filter((name) => pattern.test(name)) : []);
   return { isStream: false, counts: named(/^I\d+$/i), ids: named(/^C\d+$/i), layout, rows: estimateRows(files) };

@@ -1,10 +1,9 @@
 import { setImmediate } from "node:timers/promises";
-import { InputError } from "../../base/errors.js";
 import type { CallOptions } from "../../base/progress.js";
 import { count, type Log } from "../../base/words.js";
 import type { BadRow, DataFile, ReadContext } from "../../data/data-file.js";
 import { estimateRows } from "../../data/dataset.js";
-import { isLabelFault } from "../../data/formats/problems.js";
+import { badRowError } from "../../data/formats/problems.js";
 import type { Kernels } from "../../native/kernels.js";
 
 const FAULTS_SHOWN = 3;
@@ -36,9 +35,8 @@ export class Reading implements ReadContext {
 
   readonly onFault = (row: BadRow): void => {
     const { skips, skipFlag, log } = this.options;
-    if (!skips)
-      throw new InputError(row.describe() + (isLabelFault(row) ? "" : `, or pass over such rows with ${skipFlag}`));
-    if (this.skipped++ < FAULTS_SHOWN) log(`Skipping ${row.describe().split("; ")[0]}.`);
+    if (!skips) throw badRowError(row, skipFlag);
+    if (this.skipped++ < FAULTS_SHOWN) log(`Skipping ${row.describe().finding}.`);
   };
 
   readonly warn = (line: string): void => {

@@ -3,10 +3,8 @@
 import { sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count } from "../../base/words.js";
-import type { DataFile } from "../../data/data-file.js";
-import { MLPERF_SIZES } from "../../data/formats/tfrecord/packing.js";
+import { MLPERF_SIZES, type RecsdkLayout } from "../../data/formats/tfrecord/packing.js";
 import { frameRecord } from "../../data/formats/tfrecord/record-frame.js";
-import type { Kernels } from "../../native/kernels.js";
 import { type ColumnType, type Scalar, scalarText, typedValue } from "./cells.js";
 import { ExampleBuilder, type ListKind } from "./example.js";
 import type { FixedColumns, FixedRows } from "./fixed-rows.js";
@@ -14,7 +12,7 @@ import type { Role } from "./roles.js";
 import type { Losses } from "./rows.js";
 import { distinctNames, type TypedRows } from "./typed.js";
 
-export type Layout = NonNullable<DataFile["layout"]>;
+export type Layout = RecsdkLayout;
 
 const singles = (length: number): number[] => Array(length).fill(1);
 
@@ -35,7 +33,6 @@ export async function* columnRecords(
   { types, rows }: TypedRows,
   roles: readonly Role[],
   losses: Losses,
-  kernels: Kernels,
 ): AsyncGenerator<Buffer> {
   const names = distinctNames(roles, (line) => losses.note(line));
   const kinds = types.map((type, at) => listKindOf(type, roles[at]));
@@ -62,7 +59,7 @@ export async function* columnRecords(
           losses.count("nested values are written as JSON text", names[column]);
         builder.feature(names[column], value === null ? undefined : kinds[column]);
       }
-      return frameRecord(builder.finish(), kernels);
+      return frameRecord(builder.finish());
     });
     yield Buffer.concat(records);
   }
@@ -120,7 +117,6 @@ export async function* packedRecords(
   columns: FixedColumns,
   { layout, linePerSample, dropsRemainder }: Packing,
   losses: Losses,
-  kernels: Kernels,
 ): AsyncGenerator<Buffer> {
   const builder = new ExampleBuilder();
   let [stretches, held, rows]: [Stretch[], number, number] = [[], 0, 0];
@@ -132,7 +128,7 @@ export async function* packedRecords(
       stretches.push([piece, from, to]);
       [held, from] = [held + to - from, to];
       if (held < linePerSample) continue;
-      records.push(frameRecord(packedExample(stretches, layout, builder), kernels));
+      records.push(frameRecord(packedExample(stretches, layout, builder)));
       [stretches, held] = [[], 0];
     }
     rows += piece.rows;

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { constants, gunzipSync } from "node:zlib";
 import { errorCode, explainFileError, InputError } from "../../base/errors.js";
 import { MAX_TFRECORD_BYTES } from "../../native/scan/constants.js";
-import type { FormatName, Head, Source } from "../data-file.js";
+import type { FileHead, FormatName, Source } from "../data-file.js";
 import { STANDARD_INPUT } from "../paths.js";
 import { detectUtf16 } from "./text/text-encoding.js";
 import { startsWithFrame, wholeFrames } from "./tfrecord/record-frame.js";
@@ -57,7 +57,7 @@ async function readSome(descriptor: number, bytes: number): Promise<Buffer> {
   }
 }
 
-function decode(raw: Buffer, isWhole: boolean): Pick<Source, "gzip" | "utf16"> & Pick<Head, "text" | "binary"> {
+function decode(raw: Buffer, isWhole: boolean): Pick<Source, "gzip" | "utf16"> & Pick<FileHead, "text" | "binary"> {
   const gzip = raw[0] === 0x1f && raw[1] === 0x8b;
   const plain = gzip ? gunzipSync(raw, { finishFlush: isWhole ? constants.Z_FINISH : constants.Z_SYNC_FLUSH }) : raw;
   const binary = binaryFormat(plain);
@@ -88,7 +88,7 @@ export function headOnly<File extends Source>(file: File): File {
   return file.stream ? { ...file, stream: { head: file.stream.head } } : file;
 }
 
-async function readFrom(descriptor: number, path: string, name: string): Promise<Head> {
+async function readFrom(descriptor: number, path: string, name: string): Promise<FileHead> {
   const stats = fstatSync(descriptor);
   const isStream = path === STANDARD_INPUT || !stats.isFile();
   for (let raw = Buffer.alloc(0); ; ) {
@@ -113,10 +113,10 @@ async function readFrom(descriptor: number, path: string, name: string): Promise
   }
 }
 
-export async function readHead(path: string): Promise<Head> {
+export async function readHead(path: string): Promise<FileHead> {
   const name = path === STANDARD_INPUT ? "standard input" : path;
   let descriptor: number | undefined;
-  let head: Head | undefined;
+  let head: FileHead | undefined;
   try {
     descriptor = path === STANDARD_INPUT ? 0 : openSync(path, "r");
     head = await readFrom(descriptor, path, name);

@@ -12,6 +12,7 @@ import type { BlockReader, DataFile, Hints, Input, ReadContext, Value } from "..
 import { Records } from "../records.js";
 import { headOnly } from "./head.js";
 import { memoized, recordLayout } from "./layout.js";
+import { problemText } from "./problems.js";
 import { MAX_COLUMNS } from "./text/header.js";
 import { spreadOver } from "./text/ranges.js";
 
@@ -24,10 +25,10 @@ const sharedLayout = memoized((input: Input): RecordLayout => {
   return { ...recordLayout(input, columns.length), names: joinNames(columns) };
 });
 
-/** A reader's own, for its `Keys` to add to. */
+/** Each reader gets a copy, because its `Keys` add columns to it. */
 export const keyedLayout = (input: Input): RecordLayout => ({ ...sharedLayout(input) });
 
-/** The names that a reader has met: the file's columns, and then any others, which its layout learns to pass over. */
+/** The names that a reader has met: the file's columns, and then any others, which it adds to its layout as skipped columns. */
 export class Keys {
   readonly names: Set<string>;
 
@@ -78,7 +79,7 @@ export async function findKeys<File extends DataFile>(
   const context: ReadContext = {
     kernels,
     warn() {},
-    onFault: (row) => faults.length > 0 || faults.push(row.describe()),
+    onFault: (row) => faults.length > 0 || faults.push(problemText(row.describe())),
   };
   for (const block of spreadOver(file.blocks, BLOCKS_SEARCHED)) {
     const reader = new Reader(shapeInput({ ...headOnly(file), columns }), block, context);
@@ -103,7 +104,7 @@ export async function findKeys<File extends DataFile>(
   );
 }
 
-/** Adds the wanted columns that no row has shown: they are missing in each, unless most are so. */
+/** Adds the wanted columns that no sampled row has, which then read as missing. If most are absent, it is the wrong file. */
 export function withAbsent(file: DataFile, columns: string[], { features, known }: Hints, log: Log): string[] {
   const wanted = features ?? known ?? [];
   const absent = wanted.filter((name) => findColumn(columns, name) < 0);

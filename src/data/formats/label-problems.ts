@@ -1,72 +1,83 @@
-// What to tell the user about a bad label. Each message is a problem, a semicolon, and its remedy.
+// What to tell the user about a bad label.
 import { keyPath, listOf, quote } from "../../base/words.js";
 import { isMissing, parseNumber } from "../../native/scan/cells.js";
+import type { Problem } from "../data-file.js";
 import type { Field } from "../fields.js";
 import type { Label, LabelValues } from "../label.js";
 
-const key = ({ name }: Label, setting: string): string => keyPath(["labels", name, setting]);
-const retrain = (label: Label, type: string): string => `correct it, or train with ${key(label, "type")} = "${type}"`;
+type LabelField = Field & { kind: "label" };
 
-function missing(what: string, cell: string): string {
-  return `the ${what} is missing${cell === "" ? "" : ` (${quote(cell)} counts as missing)`}; fill it in`;
+const key = ({ name }: Label, setting: string): string => keyPath(["labels", name, setting]);
+const retyped = (label: Label, type: string): string => `train with ${key(label, "type")} = "${type}"`;
+const correctable = (finding: string, ...others: string[]): Problem => ({
+  finding,
+  remedies: ["correct it", ...others],
+});
+
+function missing(what: string, cell: string): Problem {
+  const spelling = cell === "" ? "" : ` (${quote(cell)} counts as missing)`;
+  return { finding: `the ${what} is missing${spelling}`, remedies: ["fill it in"] };
 }
 
-function thirdValue(label: Label, { positive, negative }: LabelValues & { kind: "binary" }, cell: string): string {
+function thirdValue(label: Label, { positive, negative }: LabelValues & { kind: "binary" }, cell: string): Problem {
   const values =
     positive === undefined
       ? "0 and 1, -1 and 1, false and true, no and yes, or data.positive and one other"
-      : `${quote(positive)} and ${negative === undefined ? "any other" : quote(negative)}`;
+      : listOf([positive, negative ?? []].flat());
   const areNumbers = [cell, positive ?? "1"].every((text) => parseNumber(text.replace(",", "."), ".") !== undefined);
-  const remedy = retrain(label, areNumbers ? "regression" : "multiclass");
-  return `the label is ${quote(cell)}, but a binary label has two values (${values}); ${remedy}`;
+  return correctable(
+    `the label is ${quote(cell)}, but a binary label has two values (${values})`,
+    retyped(label, areNumbers ? "regression" : "multiclass"),
+  );
 }
 
-function outOfRange(field: Field & { kind: "label" }, number: number, cell: string): string {
-  const { label } = field;
+function outOfRange({ label, isAmount }: LabelField, number: number, cell: string): Problem {
   const { min, max } = label.values.kind === "number" ? label.values : {};
-  const found = `the label is ${cell}`;
-  if (label.outOf !== undefined)
-    return `${found}, but a count out of ${quote(label.outOf)} cannot be negative; correct it`;
-  if (min === 0 && max === 1) return `${found}, but a probability is from 0 to 1; ${retrain(label, "regression")}`;
-  if (max !== undefined && number > max) return `${found}, but it can be at most ${max}; correct it`;
-  if (field.isAmount && number < 0)
-    return `${found}, but it is another label's total or weight too, which cannot be negative; correct it`;
-  if (min !== 0) return `${found}, but it must be at least ${min}; correct it`;
-  return `${found}, but the Poisson and Tweedie losses take no negative values; correct it, or train with ${key(label, "loss")} = "squared" or "huber"`;
+  const but = (rule: string, ...remedies: string[]): Problem =>
+    correctable(`the label is ${cell}, but ${rule}`, ...remedies);
+  if (label.outOf !== undefined) return but(`a count out of ${quote(label.outOf)} cannot be negative`);
+  if (min === 0 && max === 1) return but("a probability is from 0 to 1", retyped(label, "regression"));
+  if (max !== undefined && number > max) return but(`it can be at most ${max}`);
+  if (isAmount && number < 0) return but("it is another label's total or weight too, which cannot be negative");
+  if (min !== 0) return but(`it must be at least ${min}`);
+  return but(
+    "the Poisson and Tweedie losses take no negative values",
+    `train with ${key(label, "loss")} = "squared" or "huber"`,
+  );
 }
 
 /** `number` is the cell's value if it has one, and `hint` follows the news that it has none. */
-export function labelProblem(
-  field: Field & { kind: "label" },
-  cell: string,
-  number: number | undefined,
-  hint: string,
-): string {
+export function labelProblem(field: LabelField, cell: string, number: number | undefined, hint: string): Problem {
   const { label } = field;
   const { values } = label;
   if (isMissing(cell)) return missing("label", cell);
   if (label.outOf !== undefined || values.kind === "number") {
     if (number !== undefined) return outOfRange(field, number, cell);
-    return `the label is ${quote(cell)}, which is not a number${hint}; write plain digits, within float32's range (up to 3.4e38)`;
+    const finding = `the label is ${quote(cell)}, which is not a number${hint}`;
+    return { finding, remedies: ["write plain digits, within float32's range (up to 3.4e38)"] };
   }
   if (values.kind === "binary") return thirdValue(label, values, cell);
-  return `the label is ${quote(cell)}, which is none of the model's classes (${listOf(values.classes)}); correct it, or train a new model on data that has this class`;
+  return correctable(
+    `the label is ${quote(cell)}, which is none of the model's classes (${listOf(values.classes)})`,
+    "train a new model on data that has this class",
+  );
 }
 
 /** For the column that a label's `outOf` names. */
-export function totalProblem({ name }: Label, cell: string, hint: string): string {
+export function totalProblem({ name }: Label, cell: string, hint: string): Problem {
   if (isMissing(cell)) return missing(`total of ${quote(name)}`, cell);
-  return `the total of ${quote(name)} is ${quote(cell)}, which is not a number from 0 up${hint}; correct it`;
+  return correctable(`the total of ${quote(name)} is ${quote(cell)}, which is not a number from 0 up${hint}`);
 }
 
-/** How a message gives the other column's cell. */
 const shown = (cell: string): string => (isMissing(cell) ? "missing" : cell);
 
-export function aboveTotalProblem({ name, outOf = "" }: Label, cell: string, total: string): string {
-  return `${quote(name)} is ${cell}, but it counts a part of ${quote(outOf)}, which is ${shown(total)}; correct one of the two`;
+export function aboveTotalProblem({ name, outOf = "" }: Label, cell: string, total: string): Problem {
+  const finding = `${quote(name)} is ${cell}, but it counts a part of ${quote(outOf)}, which is ${shown(total)}`;
+  return { finding, remedies: ["correct one of the two"] };
 }
 
-export function withoutEarlierProblem(label: Label, cell: string, earlier: string): string {
+export function withoutEarlierProblem(label: Label, cell: string, earlier: string): Problem {
   const { name, after = "" } = label;
-  return `${quote(name)} is ${cell}, but it can only follow ${quote(after)}, which is ${shown(earlier)}; correct one of the two, or train without ${key(label, "after")}`;
+  const finding = `${quote(name)} is ${cell}, but it can only follow ${quote(after)}, which is ${shown(earlier)}`;
+  return { finding, remedies: ["correct one of the two", `train without ${key(label, "after")}`] };
 }

@@ -1,8 +1,9 @@
-// What to tell the user about a bad cell, whatever its format. Each message is a problem, a semicolon, and its remedy.
+// What to tell the user about a bad cell, whatever its format.
+import { InputError } from "../../base/errors.js";
 import { count, keyPath, quote } from "../../base/words.js";
 import { type Decimal, parseNumber, trim } from "../../native/scan/cells.js";
 import { MAX_LIST, ScanStatus } from "../../native/scan/constants.js";
-import { type BadRow, cellText, type Input, type InputField, type Value } from "../data-file.js";
+import { type BadRow, cellText, type Input, type InputField, type Problem, type Value } from "../data-file.js";
 import type { Field } from "../fields.js";
 import { aboveTotalProblem, labelProblem, totalProblem, withoutEarlierProblem } from "./label-problems.js";
 
@@ -10,8 +11,20 @@ function featureSetting({ name }: Field, key: string, value: string): string {
   return `set ${keyPath(["features", name, key])} = "${value}" for training`;
 }
 
+const problem = (finding: string, ...remedies: string[]): Problem => ({ finding, remedies });
+
+/** "FINDING; REMEDY, REMEDY, or REMEDY" */
+export function problemText({ finding, remedies }: Problem): string {
+  const choices = remedies.map((remedy, at) => (at > 0 && at === remedies.length - 1 ? `or ${remedy}` : remedy));
+  return `${finding}; ${choices.join(", ")}`;
+}
+
+export function problemAt(place: string, { finding, remedies }: Problem): Problem {
+  return { finding: `${place}: ${finding}`, remedies };
+}
+
 /** `decimal` is given for delimited text, where the user can change it. */
-function cellProblem(field: Field, cell: string, decimal?: Decimal): string {
+function cellProblem(field: Field, cell: string, decimal?: Decimal): Problem {
   const hasOtherMark = decimal && /\d/.test(cell) && cell.includes(decimal === "." ? "," : ".");
   const hint = hasOtherMark ? ` (the decimal mark here is "${decimal}"; data.decimal sets it)` : "";
   switch (field.kind) {
@@ -20,26 +33,38 @@ function cellProblem(field: Field, cell: string, decimal?: Decimal): string {
     case "total":
       return totalProblem(field.label, cell, hint);
     case "time":
-      return `${quote(cell)} is not a time from 1970 on; write Unix seconds, milliseconds or ISO 8601 (2024-05-31T23:59:00Z)`;
+      return problem(
+        `${quote(cell)} is not a time from 1970 on`,
+        "write Unix seconds, milliseconds or ISO 8601 (2024-05-31T23:59:00Z)",
+      );
     case "id":
-      return `${quote(cell)} is not an id of up to 16 hex digits; correct it, ${featureSetting(field, "encoding", "auto")}`;
+      return problem(
+        `${quote(cell)} is not an id of up to 16 hex digits`,
+        "correct it",
+        featureSetting(field, "encoding", "auto"),
+      );
     case "weight":
-      return `the weight ${quote(cell)} is not a number from 0 up${hint}; correct it`;
+      return problem(`the weight ${quote(cell)} is not a number from 0 up${hint}`, "correct it");
     case "number":
-      return `${quote(cell)} is not a number${hint}; write plain digits within float32's range, ${featureSetting(field, "type", "id")}`;
+      return problem(
+        `${quote(cell)} is not a number${hint}`,
+        "write plain digits within float32's range",
+        featureSetting(field, "type", "id"),
+      );
   }
 }
 
 /** For a value that a scanner or a `RecordWriter` has refused with this `ScanStatus`. */
-export function valueProblem(field: Field, value: Value, status: number, decimal?: Decimal): string {
-  if (status === ScanStatus.longList) return `the list has more than the limit of ${count(MAX_LIST, "id")}; shorten it`;
+export function valueProblem(field: Field, value: Value, status: number, decimal?: Decimal): Problem {
+  if (status === ScanStatus.longList)
+    return problem(`the list has more than the limit of ${count(MAX_LIST, "id")}`, "shorten it");
   const items = Array.isArray(value) ? value : [value];
   if (items.some((item) => typeof item === "object" && item !== null && !(item instanceof Date)))
-    return "the value is an object or a nested list; give text, a number or a flat list";
+    return problem("the value is an object or a nested list", "give text, a number or a flat list");
   if (items.length < 2 || (field.kind === "id" && field.separator !== undefined))
     return cellProblem(field, trim(cellText(value)), decimal);
-  const remedy = field.kind === "id" ? `, ${featureSetting(field, "type", "ids")}` : "";
-  return `there is a list of ${count(items.length, "value")} where one is expected; give one${remedy}`;
+  const asList = field.kind === "id" ? [featureSetting(field, "type", "ids")] : [];
+  return problem(`there is a list of ${count(items.length, "value")} where one is expected`, "give one", ...asList);
 }
 
 /** A row of the right shape, in which one field was refused. */
@@ -51,7 +76,7 @@ export interface FieldFault {
   decimal?: Decimal;
 }
 
-function fieldProblem(fields: readonly InputField[], field: Field, fault: FieldFault): string {
+function fieldProblem(fields: readonly InputField[], field: Field, fault: FieldFault): Problem {
   const { values, column, status, decimal } = fault;
   if (field.kind === "label") {
     const { label } = field;
@@ -67,10 +92,16 @@ function fieldProblem(fields: readonly InputField[], field: Field, fault: FieldF
 /** `place` names the file, the row and the column. */
 export function badField({ fields }: Input, fault: FieldFault, place: () => string): BadRow {
   const field = fields.find(({ column }) => column === fault.column) as InputField;
-  return { field, values: fault.values, describe: () => `${place()}: ${fieldProblem(fields, field, fault)}` };
+  return { field, values: fault.values, describe: () => problemAt(place(), fieldProblem(fields, field, fault)) };
 }
 
-/** Skipping such rows would bias the model, so no message may advise it. */
-export function isLabelFault({ field }: BadRow): boolean {
-  return field?.kind === "label" || field?.kind === "total";
+/**
+ * The error that stops at a bad row. `skipOption` names the way to skip such rows instead. It is not advised for a bad
+ * label, because dropping rows by their label biases the model.
+ */
+export function badRowError(row: BadRow, skipOption: string): InputError {
+  const { finding, remedies } = row.describe();
+  const isLabel = row.field?.kind === "label" || row.field?.kind === "total";
+  const skipping = isLabel ? [] : [`pass over such rows with ${skipOption}`];
+  return new InputError(problemText({ finding, remedies: [...remedies, ...skipping] }));
 }

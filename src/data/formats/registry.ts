@@ -1,7 +1,9 @@
 // The formats: how each is recognised, and its code, which loads on first use.
 import { InputError } from "../../base/errors.js";
+import type { Log } from "../../base/words.js";
+import type { Kernels } from "../../native/kernels.js";
 import { lineEnd } from "../../native/scan/cells.js";
-import type { DataFile, Format, FormatName, Head, ReadContext, ValueRun } from "../data-file.js";
+import type { DataFile, FileHead, Format, FormatName, Hints, ReadContext, ValueRun } from "../data-file.js";
 
 const delimited = async (): Promise<Format> => (await import("./text/format.js")).textFormat;
 
@@ -64,8 +66,8 @@ function textFormatOf(name: string, text: Buffer): FormatName {
   return sparse > 0 && sparse + labelOnly > lines.length / 2 && /^[-+\d\s]/.test(lines[0]) ? "libsvm" : "csv";
 }
 
-/** By content. `stated` decides among the formats that are text. */
-export function detectFormat({ source, text, binary }: Head, stated: FormatName | undefined): FormatName {
+/** By content. `configured` decides among the formats that are text. */
+function detectFormat({ source, text, binary }: FileHead, configured: FormatName | undefined): FormatName {
   if (binary) return binary;
   const start = text.subarray(0, 1024);
   const problem =
@@ -74,11 +76,21 @@ export function detectFormat({ source, text, binary }: Head, stated: FormatName 
       ? "not text, nor TFRecord, Parquet or npy; give one of these, or CSV, JSON Lines or libsvm"
       : undefined);
   if (problem) throw new InputError(`${source.name} is ${problem}`);
-  if (stated === undefined || text.length === 0) return textFormatOf(source.name, text);
-  // Criteo's rows cannot pass for these, and a config that names their format serves for copies of them too.
-  if (stated === "criteo") return textFormatOf(source.name, text) === "csv" ? stated : textFormatOf(source.name, text);
-  if (stated !== "tfrecord" && stated !== "parquet" && stated !== "npy") return stated;
+  if (configured === undefined || text.length === 0) return textFormatOf(source.name, text);
+  // A config written for Criteo's logs also serves for copies of them in JSON Lines or libsvm.
+  if (configured === "criteo")
+    return textFormatOf(source.name, text) === "csv" ? configured : textFormatOf(source.name, text);
+  if (configured !== "tfrecord" && configured !== "parquet" && configured !== "npy") return configured;
   throw new InputError(
-    `${source.name} is text, but data.format is "${stated}"; remove that key, and each file's format is detected`,
+    `${source.name} is text, but data.format is "${configured}"; remove that key, and each file's format is detected`,
   );
+}
+
+/** Opens an input in the format that its content shows. */
+export async function openInput(head: FileHead, hints: Hints, log: Log, kernels: Kernels): Promise<DataFile> {
+  const name = detectFormat(head, hints.format);
+  const file = await (await loadFormat(name)).open(head, hints, log, kernels);
+  if (hints.multi_hot_tables !== undefined && name !== "npy")
+    log(`Warning: ${file.name}: data.multi_hot_tables expands npy days only, so these ids are read as they are.`);
+  return file;
 }

@@ -5,15 +5,15 @@ import { pipeline, Readable } from "node:stream";
 import { BroadcastChannel } from "node:worker_threads";
 import { createGunzip } from "node:zlib";
 import { asBytes } from "../../base/arrays.js";
-import { InputError } from "../../base/errors.js";
+import { fromPlainError, type PlainError } from "../../base/errors.js";
 import { lineEnd } from "../../native/scan/cells.js";
 import type { LineFile, Source } from "../data-file.js";
 import { afterLastLine, countByte, explainReadError, MAX_ROW, rowTooLong } from "./head.js";
 
-const CHUNK = 2 ** 18;
+const CHUNK_BYTES = 2 ** 18;
 
-/** Without a chunk, the rows have ended. */
-export type FeedMessage = { chunk?: Uint8Array } | { error: Error; isInput: boolean };
+/** The answer to a request for more of a program's rows. Without a chunk, they have ended. */
+export type FeedMessage = { chunk?: Uint8Array } | { error: PlainError };
 
 async function* fedChunks(head: Uint8Array, name: string): AsyncGenerator<Buffer> {
   const channel = new BroadcastChannel(name);
@@ -24,7 +24,7 @@ async function* fedChunks(head: Uint8Array, name: string): AsyncGenerator<Buffer
     });
   try {
     for (let message: FeedMessage = { chunk: head }; ; ) {
-      if ("error" in message) throw message.isInput ? new InputError(message.error.message) : message.error;
+      if ("error" in message) throw fromPlainError(message.error);
       if (!message.chunk) return;
       const next = ask();
       yield asBytes(message.chunk);
@@ -36,14 +36,14 @@ async function* fedChunks(head: Uint8Array, name: string): AsyncGenerator<Buffer
 }
 
 function openRaw({ path, stream }: Source): Readable {
-  if (!stream) return createReadStream(path, { highWaterMark: CHUNK });
+  if (!stream) return createReadStream(path, { highWaterMark: CHUNK_BYTES });
   if (stream.descriptor === undefined) return Readable.from([Buffer.from(stream.head)]);
   const stats = fstatSync(stream.descriptor);
   // A blocking read of an idle pipe would keep the process from ever ending.
   const rest =
     stats.isFIFO() || stats.isSocket()
       ? new Socket({ fd: stream.descriptor, readable: true, writable: false })
-      : createReadStream("", { fd: stream.descriptor, highWaterMark: CHUNK, autoClose: stream.descriptor !== 0 });
+      : createReadStream("", { fd: stream.descriptor, highWaterMark: CHUNK_BYTES, autoClose: stream.descriptor !== 0 });
   rest.unshift(stream.head);
   return rest;
 }
@@ -53,7 +53,7 @@ export async function* decodedChunks(file: Source, where: () => string | undefin
   if (file.stream?.channel) return yield* fedChunks(file.stream.head, file.stream.channel);
   const raw = openRaw(file);
   // A failure of either stream reaches the loop below, through the last one.
-  const plain = file.gzip ? pipeline(raw, createGunzip({ chunkSize: CHUNK }), () => {}) : raw;
+  const plain = file.gzip ? pipeline(raw, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : raw;
   const decoder = file.utf16 && new TextDecoder(file.utf16);
   try {
     for await (const chunk of plain) yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;

@@ -1,7 +1,7 @@
 // Warnings about the data as a whole, from a sample: leaks of the label, and sorted rows.
 import { count, keyPath, quote } from "../../base/words.js";
 import { isMissing, parseId, parseNumber } from "../../native/scan/cells.js";
-import { parseTime } from "../../native/scan/cells-time.js";
+import { parseTime } from "../../native/scan/times.js";
 import type { DataFile } from "../data-file.js";
 import type { DataSchema } from "../fields.js";
 import type { Sample, Sampler } from "./sample.js";

@@ -1,11 +1,10 @@
-import { InputError } from "../../base/errors.js";
 import { setting } from "../../base/option-names.js";
 import type { Log } from "../../base/words.js";
 import { deriveSeed } from "../../native/hash.js";
 import type { Kernels } from "../../native/kernels.js";
 import { type BadRow, type BlockReader, cellText, type Input, type ReadContext } from "../data-file.js";
 import { BLOCK_BUFFER_BYTES } from "../formats/bytes.js";
-import { isLabelFault } from "../formats/problems.js";
+import { badRowError } from "../formats/problems.js";
 import { loadFormat } from "../formats/registry.js";
 import { Records } from "../records.js";
 import { permutation } from "./order.js";
@@ -133,11 +132,8 @@ export class RowSource {
   }
 
   #onFault(row: BadRow): void {
-    if (this.options.badRows === "error") {
-      const skipping = isLabelFault(row) ? "" : `, or pass over such rows with ${setting("data.bad_rows", "skip")}`;
-      throw new InputError(row.describe() + skipping);
-    }
-    if (!this.repeating && this.skipped++ < FAULTS_SHOWN) this.log(`Skipping ${row.describe().split("; ")[0]}.`);
+    if (this.options.badRows === "error") throw badRowError(row, setting("data.bad_rows", "skip"));
+    if (!this.repeating && this.skipped++ < FAULTS_SHOWN) this.log(`Skipping ${row.describe().finding}.`);
     if (this.options.badRows !== "blank") return;
     this.#noteSoundRows();
     this.records.appendBlank();

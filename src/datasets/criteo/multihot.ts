@@ -9,23 +9,21 @@ import { NpzWriter } from "../../convert/write/arrays.js";
 import type { DraftFile } from "../../convert/write/draft-file.js";
 import { dayStem, findDays, partPath } from "../../data/formats/npy/days.js";
 import { readRemainders, requireIntegers } from "../../data/formats/npy/ids.js";
-import { type NpyArray, openNpy, withFile } from "../../data/formats/npy/npy.js";
-import { MAX_LIST } from "../../native/scan/constants.js";
-import { checkPath } from "../../storage/open.js";
-import { Expander } from "./expander.js";
-import { type DayOptions, type Job, requireFolder, requireSpace, requireWhole, startJob } from "./job.js";
-import { draftOf } from "./once.js";
-import { fingerprint, Product } from "./receipt.js";
+import { Expander } from "../../data/formats/npy/multi-hot-expander.js";
 import {
-  drawTables,
-  ensureTableFile,
   fileLayout,
-  holdsTables,
   MAX_FEATURES,
   MAX_ROWS,
   type TableSpec,
   tableWords,
-} from "./tables.js";
+} from "../../data/formats/npy/multi-hot-tables.js";
+import { type NpyArray, openNpy, withFile } from "../../data/formats/npy/npy.js";
+import { MAX_LIST } from "../../native/scan/constants.js";
+import { checkPath } from "../../storage/open.js";
+import { type DayOptions, type Job, requireFolder, requireSpace, requireWhole, startJob } from "./job.js";
+import { draftOf } from "./once.js";
+import { fingerprint, Product } from "./receipt.js";
+import { drawTables, ensureTableFile, holdsTables } from "./tables.js";
 
 const SCRATCH_NAME = "multi_hot_tables.bin";
 const PIECE_WORDS = 2 ** 22;

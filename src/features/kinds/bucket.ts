@@ -4,7 +4,7 @@ import { InputError } from "../../base/errors.js";
 import { whole } from "../../base/setting-types.js";
 import { keyPath } from "../../base/words.js";
 import { numbersIn } from "../../data/infer/sample.js";
-import { NumberKind } from "../../native/scan/numbers.js";
+import { NumberKind } from "../../native/scan/constants.js";
 import type { FeatureKind } from "../feature-kind.js";
 import { pickTableUse, tableUseSchema } from "../table-use.js";
 import type { NumberSettings } from "./number.js";

@@ -5,7 +5,7 @@ import { InputError } from "../../base/errors.js";
 import { keyPath } from "../../base/words.js";
 import { numbersIn } from "../../data/infer/sample.js";
 import { isMissing } from "../../native/scan/cells.js";
-import { NumberKind } from "../../native/scan/numbers.js";
+import { NumberKind } from "../../native/scan/constants.js";
 import type { FeatureKind, SettingsOf } from "../feature-kind.js";
 
 const missing = z.enum(["own", "zero"]);

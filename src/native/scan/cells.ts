@@ -89,7 +89,7 @@ export function readId(cell: string, decimal: Decimal, id: Int32Array): void {
 }
 
 /** Whether it is up to 16 hex digits, or missing. */
-export function findHex(cell: string): boolean {
+export function isHexId(cell: string): boolean {
   return HEX.test(cell) || isMissing(cell);
 }
 

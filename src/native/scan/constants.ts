@@ -12,6 +12,8 @@ export const FRAME_HEAD_BYTES = 12;
 export const FRAME_BYTES = 16;
 /** A larger Unix time is in a finer unit: this is the year 5138 in seconds, and 1973 in milliseconds. */
 export const MAX_UNIX_SECONDS = 1e11;
+/** A standardized number is clipped to this many standard deviations. */
+export const MAX_DEVIATIONS = 10;
 /** Below this, float32 tells all whole numbers apart, so a class can be known by its value as a float. */
 export const MAX_FLOAT_CLASS = 2 ** 24;
 /** The high word of the key of a class that is a fraction. Its low word is the fraction's float32 bits. */
@@ -102,3 +104,17 @@ export const PackedColumn = { list: 0, width: 1, length: 2 } as const;
 
 /** Parquet's physical types. All are little-endian, and `bytes` has its length in four bytes before it. */
 export const PlainType = { int32: 0, int64: 1, float: 2, double: 3, bytes: 4 } as const;
+
+/** What is made of a number. The kinds before `logBucket` give a dense column, and the others an id feature. */
+export const NumberKind = { plain: 0, log: 1, standardize: 2, isMissing: 3, logBucket: 4, edgeBucket: 5 } as const;
+export const NumberOutput = {
+  kind: 0,
+  /** Which of a row's numbers it is made from. */
+  number: 1,
+  /** 1 if a missing number is read as 0. */
+  readsZero: 2,
+  /** Its constants, as a half-open range: a mean and a deviation, or ascending bucket edges. */
+  firstConstant: 3,
+  endConstant: 4,
+  length: 5,
+} as const;

@@ -1,16 +1,12 @@
 // A batch's numbers to dense values and bucket ids. A missing number arrives as NaN.
-
-/** The kinds before `logBucket` make a dense column, and the others an id feature. */
-export const NumberKind = { plain: 0, log: 1, standardize: 2, isMissing: 3, logBucket: 4, edgeBucket: 5 } as const;
-const OUTPUT_WORDS = 5;
-const MAX_DEVIATIONS = 10;
+import { MAX_DEVIATIONS, NumberKind, NumberOutput } from "./constants.js";
 
 export interface EncodeNumbersArgs {
   rows: number;
-  /** A row of `numberCount` for each row. */
+  /** `[rows, numberCount]` */
   numbers: Float32Array;
   numberCount: number;
-  /** Five words an output: its kind, its number, 1 if a missing one is read as 0, and its constants [from, to). */
+  /** `NumberOutput`s. */
   outputs: Int32Array;
   /** Doubles, as words: a mean and a deviation, or ascending edges. */
   constants: Int32Array;
@@ -39,17 +35,19 @@ function encode(kind: number, value: number, constants: Float64Array): number {
 export function encodeNumbers(args: EncodeNumbersArgs): void {
   const { rows, numbers, numberCount, outputs, dense, denseWidth, firstDense, offsets, ids } = args;
   const constants = new Float64Array(args.constants.slice().buffer);
-  for (let at = 0, column = firstDense, bag = 0; at < outputs.length; at += OUTPUT_WORDS) {
-    const [kind, number, readsZero, from, to] = outputs.subarray(at, at + OUTPUT_WORDS);
-    const own = constants.subarray(from, to);
+  for (let at = 0, column = firstDense, bag = 0; at < outputs.length; at += NumberOutput.length) {
+    const output = outputs.subarray(at, at + NumberOutput.length);
+    const kind = output[NumberOutput.kind];
+    const own = constants.subarray(output[NumberOutput.firstConstant], output[NumberOutput.endConstant]);
     for (let row = 0; row < rows; row++) {
-      const value = numbers[row * numberCount + number];
-      const result = encode(kind, readsZero && Number.isNaN(value) ? 0 : value, own);
+      const value = numbers[row * numberCount + output[NumberOutput.number]];
+      const result = encode(kind, output[NumberOutput.readsZero] && Number.isNaN(value) ? 0 : value, own);
       if (kind < NumberKind.logBucket) dense[row * denseWidth + column] = result;
       else {
         ids[2 * offsets[bag]] = result;
         ids[2 * offsets[bag] + 1] = result >> 31;
-        offsets[bag + 1] = offsets[bag++] + 1;
+        offsets[bag + 1] = offsets[bag] + 1;
+        bag++;
       }
     }
     if (kind < NumberKind.logBucket) column++;

@@ -12,9 +12,9 @@ import {
   splitList,
   trim,
 } from "./cells.js";
-import { parseTime } from "./cells-time.js";
 import { ClassEntry, ColumnKind, ColumnSpec, ListCell, MAX_LIST, ScanStatus } from "./constants.js";
 import { brokenLimit, REFUSE, type RecordLayout, setList, wordsOfKind } from "./record.js";
+import { parseTime } from "./times.js";
 
 /** A cell as its format holds it. Delimited text gives strings, with a point as the decimal mark. */
 export type Value = string | number | bigint | boolean | null | undefined | Date | Value[] | { [key: string]: Value };

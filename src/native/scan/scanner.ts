@@ -26,7 +26,7 @@ export function hasRoom({ layout, records, starts, cursor }: ScanArgs<RecordLayo
 }
 
 /** Counts the record just written, of the row at the cursor. */
-export function commit({ starts, rowOffsets, cursor }: ScanArgs<RecordLayout>, words: number): void {
+export function commitRow({ starts, rowOffsets, cursor }: ScanArgs<RecordLayout>, words: number): void {
   if (rowOffsets) rowOffsets[cursor[Cursor.rows]] = cursor[Cursor.offset];
   starts[cursor[Cursor.rows]++] = cursor[Cursor.words];
   cursor[Cursor.words] += words;
@@ -46,13 +46,14 @@ export function findRow({ text, cursor }: ScanArgs<RecordLayout>, filler: number
 /** A row's values under their columns' names. */
 export type Entries = Map<string, Value>;
 
-/** Its message is a problem and a remedy. `column` counts characters from 1. */
+/** `column` counts characters from 1. */
 export class MalformedRow extends Error {
   constructor(
-    message: string,
+    readonly finding: string,
+    readonly remedy: string,
     readonly column?: number,
   ) {
-    super(message);
+    super(`${finding}; ${remedy}`);
   }
 }
 
@@ -88,7 +89,7 @@ export function scanLines(
       const values = layout.countsOnly ? [] : unlessMalformed(() => valuesOf(text.toString("utf8", at, end)));
       const status = values ? writer.write(values, records, cursor[Cursor.words]) : ScanStatus.badCell;
       if (status !== ScanStatus.done) return status;
-      commit(args, writer.used);
+      commitRow(args, writer.used);
     }
     cursor[Cursor.offset] = end;
   }

@@ -1,7 +1,6 @@
 // Keeps one rank's metrics.jsonl and TensorBoard folder equal to its entries.
 import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Kernels } from "../../native/kernels.js";
 import type { Storage } from "../../storage/storage.js";
 import { EVENTS_FOLDER, HISTORY_FILE } from "../files.js";
 import { formatHistory, type HistoryEntry } from "./entries.js";
@@ -41,7 +40,6 @@ export class HistoryFiles {
   constructor(
     private readonly storage: Storage,
     private readonly rank: number,
-    private readonly kernels: Kernels,
   ) {
     this.#folder = rankFolder(rank);
   }
@@ -49,14 +47,14 @@ export class HistoryFiles {
   /** Writes the event file alone, and leaves the files of an earlier run as they are. */
   async writeEvents(entries: readonly HistoryEntry[]): Promise<void> {
     const events = (some: readonly HistoryEntry[]): Buffer =>
-      Buffer.concat(some.map((entry) => scalarEvent(scalarsOf(entry), this.kernels)));
+      Buffer.concat(some.map((entry) => scalarEvent(scalarsOf(entry))));
     const held = this.#inEvents;
     this.#inEvents = undefined;
     if (!(await this.#append(`${this.#folder}/${this.#eventFile}`, held, entries, events))) {
       // TensorBoard only reads what is appended to a file, so a file that is rewritten needs a new name.
       const now = Date.now() / 1000;
       const name = `events.out.tfevents.${now.toFixed(3)}.recloom`;
-      const bytes = Buffer.concat([eventFileStart(now, this.kernels), events(entries)]);
+      const bytes = Buffer.concat([eventFileStart(now), events(entries)]);
       await this.storage.write(`${this.#folder}/${name}`, bytes);
       if (name !== this.#eventFile) await this.removeOwnEvents();
       this.#eventFile = name;

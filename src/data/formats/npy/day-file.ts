@@ -4,11 +4,11 @@ import { basename } from "node:path";
 import { sum } from "../../../base/arrays.js";
 import { InputError } from "../../../base/errors.js";
 import { count, type Log, listOf } from "../../../base/words.js";
-import { readTableSpec, type TableSpec } from "../../../datasets/criteo/tables.js";
-import type { FeatureConfig } from "../../../features/settings.js";
-import type { DataFile, Head, Hints } from "../../data-file.js";
+import type { ColumnDefault, DataFile, FileHead, Hints } from "../../data-file.js";
+import { numberedNames } from "../criteo-columns.js";
 import { DAY_PARTS, type DayPart, partPath, splitPartPath } from "./days.js";
 import { requireIntegers } from "./ids.js";
+import { readTableSpec, type TableSpec } from "./multi-hot-tables.js";
 import { isNpy, type NpyArray, openNpy } from "./npy.js";
 import { openNpz } from "./npz.js";
 
@@ -60,9 +60,7 @@ function openTables(path: string, sparse: NpyArray): DayFile["tables"] {
   );
 }
 
-const numbered = (prefix: string, length = 0): string[] => Array.from({ length }, (_, at) => `${prefix}${at + 1}`);
-
-export async function openDayFile({ source, text }: Head, hints: Hints, log: Log): Promise<DayFile> {
+export async function openDayFile({ source, text }: FileHead, hints: Hints, log: Log): Promise<DayFile> {
   if (source.stream || source.gzip)
     throw new InputError(`${source.name}: NumPy's arrays are read in place; name the files themselves, unpacked`);
   const day = splitPartPath(source.path);
@@ -76,28 +74,30 @@ export async function openDayFile({ source, text }: Head, hints: Hints, log: Log
   const ids = bags ?? (sparse ? [sparse] : []);
   const [first, ...others] = [labels, dense, ...ids].filter((array) => array !== undefined);
   for (const array of ids) requireIntegers(array);
-  const odd = others.find(({ rows }) => rows !== first.rows);
-  if (odd)
+  const uneven = others.find(({ rows }) => rows !== first.rows);
+  if (uneven)
     throw new InputError(
-      `${odd.name} has ${count(odd.rows, "row")}, but ${first.name} has ${count(first.rows, "row")}; make or copy the day again`,
+      `${uneven.name} has ${count(uneven.rows, "row")}, but ${first.name} has ${count(first.rows, "row")}; make or copy the day again`,
     );
   if (labels && labels.columns > 1)
     throw new InputError(`${labels.name} has ${count(labels.columns, "column")}; save one label for each row`);
 
   const tables = tablesPath !== undefined && sparse ? openTables(tablesPath, sparse) : undefined;
   const widths = tables?.spec.sizes ?? ids.map((array) => array.columns);
-  const [countNames, idNames] = [numbered("I", dense?.columns), numbered("C", bags?.length ?? sparse?.columns)];
-  const idFeature: FeatureConfig =
+  const countNames = numberedNames("I", dense?.columns ?? 0);
+  const idNames = numberedNames("C", bags?.length ?? sparse?.columns ?? 0);
+  const idFeature: ColumnDefault =
     bags || tables ? { type: "ids", encoding: "hex", separator: "|" } : { type: "id", encoding: "hex" };
-  const features = Object.fromEntries<FeatureConfig>([
+  const features = Object.fromEntries<ColumnDefault>([
     ...countNames.map((name) => [name, { type: "number", transform: "log" }] as const),
     ...idNames.map((name) => [name, idFeature] as const),
   ]);
+  const name = day?.stem ?? source.name;
   return {
     ...source,
     ...arrays,
     tables,
-    name: day?.stem ?? source.name,
+    name,
     bytes: 4 * first.rows * sum([...[labels, dense].map((array) => array?.columns ?? 0), ...widths]),
     format: "npy",
     columns: [...(labels ? ["label"] : []), ...countNames, ...idNames],
@@ -105,5 +105,6 @@ export async function openDayFile({ source, text }: Head, hints: Hints, log: Log
     blocks: Math.ceil(first.rows / BLOCK_ROWS),
     parts: day && DAY_PARTS.map((part) => partPath(day.stem, part)).filter((path) => existsSync(path)),
     defaults: { features },
+    noLabelProblem: `${name} has no labels; give a day's arrays together, day_N_labels.npy among them`,
   };
 }

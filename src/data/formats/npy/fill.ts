@@ -7,19 +7,19 @@ import { setList } from "../../../native/scan/record.js";
 import { RecordWriter } from "../../../native/scan/record-writer.js";
 import type { Input, InputField, Value } from "../../data-file.js";
 import { recordLayout } from "../layout.js";
-import { type Column, valueAt } from "./block.js";
+import { type DayColumn, valueAt } from "./block.js";
 
 /** The block's rows from `first` go to the records from the word `start`. */
-interface Span {
+interface RowSpan {
   first: number;
   rows: number;
   words: Int32Array;
   start: number;
 }
 
-type Copier = (span: Span, length: number) => void;
+type Copier = (span: RowSpan, length: number) => void;
 
-function copyNumbers({ values, start, stride }: Column, word: number): Copier {
+function copyNumbers({ values, start, stride }: DayColumn, word: number): Copier {
   const numbers = values as Float32Array;
   return (span, length) => {
     const floats = asFloats(span.words);
@@ -29,7 +29,7 @@ function copyNumbers({ values, start, stride }: Column, word: number): Copier {
 }
 
 /** `size` is the words of an id in `ids`. A list's ids go to the word `listStart`. */
-function copyIds(column: Column, ids: Int32Array, size: number, field: InputField, listStart?: number): Copier {
+function copyIds(column: DayColumn, ids: Int32Array, size: number, field: InputField, listStart?: number): Copier {
   const { start, stride, width } = column;
   const isHex = field.kind === "id" && field.encoding === "hex";
   return ({ first, rows, words, start: firstRecord }, length) => {
@@ -56,7 +56,7 @@ export class BlockFiller {
 
   constructor(
     { fields, fixedWords }: Input,
-    private readonly columns: readonly Column[],
+    private readonly columns: readonly DayColumn[],
   ) {
     let [copiedWords, checkedWords] = [fixedWords, 0];
     for (const field of fields) {
@@ -84,7 +84,7 @@ export class BlockFiller {
   }
 
   /** Stops before a faulty row. Returns the rows filled, and the fault. */
-  fill(span: Span): { rows: number; fault?: { column: number; status: number } } {
+  fill(span: RowSpan): { rows: number; fault?: { column: number; status: number } } {
     const values: Value[] = [];
     let [rows, status]: number[] = [0, ScanStatus.done];
     for (; rows < span.rows; rows++) {

@@ -3,17 +3,17 @@ import { quote } from "../../../base/words.js";
 import { type BlockReader, cellText, type Format, type Input, type ReadContext, type Value } from "../../data-file.js";
 import type { Records } from "../../records.js";
 import { badField } from "../problems.js";
-import { type Block, readBlock, valueAt } from "./block.js";
+import { type DayBlock, readBlock, valueAt } from "./block.js";
 import { BLOCK_ROWS, type DayFile, openDayFile } from "./day-file.js";
 import { BlockFiller } from "./fill.js";
 
 /** The records that are filled together stay in the cache. */
 const SPAN_WORDS = 2 ** 15;
 
-const valuesOf = ({ columns }: Block, row: number): Value[] => columns.map((column) => valueAt(column, row));
+const valuesOf = ({ columns }: DayBlock, row: number): Value[] => columns.map((column) => valueAt(column, row));
 
 interface Loaded {
-  block: Block;
+  block: DayBlock;
   filler: BlockFiller;
 }
 

@@ -10,7 +10,7 @@ import type { ColumnPages } from "./pages.js";
 import { type Encoding, encodePools, REFUSED } from "./pool.js";
 
 /** Rows that lie within one page of every column. */
-export interface Slice {
+export interface RowSlice {
   first: number;
   rows: number;
   /** Each record's words so far. */
@@ -66,7 +66,7 @@ export class FieldCells {
   }
 
   /** For a field that is no list. */
-  copyValues({ first, rows, starts, faults }: Slice, into: Int32Array): void {
+  copyValues({ first, rows, starts, faults }: RowSlice, into: Int32Array): void {
     const { indices, listStarts } = this.#page;
     const { words, starts: places } = this.#encoded;
     const from = first - this.#page.first;
@@ -94,7 +94,7 @@ export class FieldCells {
   }
 
   /** Adds each row's ids to its length. With `into`, it writes them there too. */
-  copyLists({ first, rows, lengths, starts, faults }: Slice, into?: Int32Array): void {
+  copyLists({ first, rows, lengths, starts, faults }: RowSlice, into?: Int32Array): void {
     const { indices, listStarts } = this.#page;
     const { words, starts: places } = this.#encoded;
     const { word, column } = this.field;

@@ -15,7 +15,7 @@ import {
 import type { Records } from "../../records.js";
 import { rowLimits } from "../layout.js";
 import { badField, type FieldFault } from "../problems.js";
-import { FieldCells, type Slice } from "./field-cells.js";
+import { FieldCells, type RowSlice } from "./field-cells.js";
 import { damage, openParquet, type ParquetFile } from "./footer.js";
 import { ColumnPages } from "./pages.js";
 
@@ -40,7 +40,7 @@ class GroupReader implements BlockReader {
   readonly #lists: FieldCells[];
   readonly #pages = new Map<number, ColumnPages>();
   readonly #limits: Int32Array;
-  readonly #slice: Slice;
+  readonly #slice: RowSlice;
   #row = 0;
 
   constructor(

@@ -135,8 +135,8 @@ export class ColumnPages {
       return [stored.subarray(0, middle), stored.subarray(middle, end), values];
     }
     let rest = this.#unpack(this.#stored(header), length);
-    const levels = [this.#levels.repeated, this.#levels.defined].map((most) => {
-      const section = rest.subarray(0, most > 0 ? 4 + rest.readUInt32LE(0) : 0);
+    const levels = [this.#levels.repeated, this.#levels.defined].map((maxLevel) => {
+      const section = rest.subarray(0, maxLevel > 0 ? 4 + rest.readUInt32LE(0) : 0);
       rest = rest.subarray(section.length);
       return section.subarray(4);
     });
@@ -173,8 +173,10 @@ export class ColumnPages {
   #decode(header: Header): Cells {
     const { repeated, defined } = this.#levels;
     const [repeatBytes, defineBytes, valueBytes] = this.#sections(header);
-    const levels = (bytes: Buffer, most: number): Int32Array =>
-      most > 0 ? decodeRuns(bytes, 32 - Math.clz32(most), new Int32Array(header.cells)) : new Int32Array(header.cells);
+    const levels = (bytes: Buffer, maxLevel: number): Int32Array =>
+      maxLevel > 0
+        ? decodeRuns(bytes, 32 - Math.clz32(maxLevel), new Int32Array(header.cells))
+        : new Int32Array(header.cells);
     const indices = levels(defineBytes, defined);
     const { pool, places } = this.#values(header, valueBytes, countOf(indices, defined));
     placeValues(indices, defined, places, pool.size);

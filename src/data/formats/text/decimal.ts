@@ -1,9 +1,10 @@
 // Finds a text file's decimal mark.
 import { InputError } from "../../../base/errors.js";
+import { setting } from "../../../base/option-names.js";
 import { quote } from "../../../base/words.js";
 import type { Decimal } from "../../../native/scan/cells.js";
 import { STREAM_SAMPLE_ROWS } from "../head.js";
-import { splitRows, type Table } from "./header.js";
+import { splitRows, type TextTable } from "./header.js";
 
 const THOUSANDS = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/;
 const WITH_POINT = /^[-+]?\d*\.\d+(e[-+]?\d+)?$/i;
@@ -22,7 +23,7 @@ interface Marked {
 /** Where 1,234 could be read both ways, the user has to say. `textColumns` are not looked at. */
 export function detectDecimal(
   text: Buffer,
-  { delimiter, bodyStart }: Table,
+  { delimiter, bodyStart }: TextTable,
   textColumns: readonly number[],
   where: (offset: number, column: number) => string,
 ): Decimal {
@@ -46,6 +47,6 @@ export function detectDecimal(
   if (doubtful === undefined) return ".";
   const { value, rowStart, column } = doubtful;
   throw new InputError(
-    `${where(rowStart, column)}: ${quote(value)} may be a fraction or a thousand times as much; if it is a fraction, add --set 'data.decimal="${value.at(-4)}"', else write it without the mark`,
+    `${where(rowStart, column)}: ${quote(value)} may be a fraction or a thousand times as much; if it is a fraction, add ${setting("data.decimal", value.at(-4) as string)}, else write it without the mark`,
   );
 }

@@ -9,10 +9,10 @@ import type { TextLayout } from "../../../native/scan/formats/text.js";
 import { joinNames } from "../../../native/scan/record.js";
 import type { ScanArgs } from "../../../native/scan/scanner.js";
 import { shapeInput } from "../../columns.js";
-import type { Format, Input, ReadContext } from "../../data-file.js";
+import type { Format, Input, Problem, ReadContext } from "../../data-file.js";
 import { countByte } from "../head.js";
 import { memoized, recordLayout } from "../layout.js";
-import { badField } from "../problems.js";
+import { badField, problemAt } from "../problems.js";
 import { LineReader } from "./line-reader.js";
 import { openTextFile, type TextFile } from "./text-file.js";
 
@@ -45,10 +45,13 @@ function startsWithRows(text: Buffer, layout: TextLayout, kernels: Kernels): boo
 const layoutsOf = memoized((input: Input<TextFile>) => [input, shapeInput(input.file)].map(textLayout));
 
 /** `cells` is how many the scanner found. */
-function shapeProblem({ columns, delimiter }: TextFile, status: number, cells: number): string {
-  return status === ScanStatus.ragged
-    ? `the row has ${count(cells, "field")} where ${columns.length} are expected; mend it (quote a value that holds ${quote(delimiter)})`
-    : "a quote opens here and does not close at the end of a field; close it, double each quote inside a value";
+function shapeProblem({ columns, delimiter }: TextFile, status: number, cells: number): Problem {
+  if (status !== ScanStatus.ragged) {
+    const finding = "a quote opens here and does not close at the end of a field";
+    return { finding, remedies: ["close it", "double each quote inside a value"] };
+  }
+  const finding = `the row has ${count(cells, "field")} where ${columns.length} are expected`;
+  return { finding, remedies: [`mend it (quote a value that holds ${quote(delimiter)})`] };
 }
 
 class TextReader extends LineReader<TextFile, TextLayout> {
@@ -79,7 +82,7 @@ class TextReader extends LineReader<TextFile, TextLayout> {
     const isMalformed =
       status === ScanStatus.ragged || status === ScanStatus.incomplete || status === ScanStatus.strayQuote;
     const row = isMalformed
-      ? { describe: () => `${place()}: ${shapeProblem(input.file, status, column)}` }
+      ? { describe: () => problemAt(place(), shapeProblem(input.file, status, column)) }
       : badField(input, { values: cells, column, status, decimal }, place);
     this.context.onFault({ ...row, values: this.#valuesOf(cells) });
   }

@@ -15,7 +15,7 @@ export interface HeadRow {
   end: number;
 }
 
-export interface Table {
+export interface TextTable {
   delimiter: string;
   /** Titles and comments above the table. */
   above: HeadRow[];
@@ -100,7 +100,13 @@ export interface TableHints {
   columns?: readonly string[];
 }
 
-function tableWith(delimiter: string, text: Buffer, from: number, expected: Set<string>, given?: Set<string>): Table {
+function tableWith(
+  delimiter: string,
+  text: Buffer,
+  from: number,
+  expected: Set<string>,
+  given?: Set<string>,
+): TextTable {
   const all = splitRows(text, from, delimiter);
   const width = mostCommon(all.map((row) => row.cells.length)) ?? 1;
   const header = findHeader(all, width, expected);
@@ -119,14 +125,14 @@ function tableWith(delimiter: string, text: Buffer, from: number, expected: Set<
 }
 
 /** The best delimiter reveals the most expected names, and then gives the most rows of one width. */
-export function findTable(text: Buffer, hints: TableHints): Table {
+export function findTable(text: Buffer, hints: TableHints): TextTable {
   const expected = new Set([...hints.expected, ...(hints.columns ?? [])].map(foldName));
   const given = hints.columns && new Set(hints.columns.map(foldName));
   // Excel's way to state the delimiter.
   const [hint, hinted] = /^"?sep=([\t;,|])"?(?:\r\n?|\n)/i.exec(text.toString("latin1", 0, 10)) ?? [""];
   const chosen = hints.delimiter ?? hinted;
-  const names = ({ header }: Table): number => (header ? countNames(header, expected) : 0);
-  const regular = ({ header, rows, width }: Table): number =>
+  const names = ({ header }: TextTable): number => (header ? countNames(header, expected) : 0);
+  const regular = ({ header, rows, width }: TextTable): number =>
     width > 1 ? [header, ...rows].filter((row) => row?.cells.length === width).length : 0;
   return (chosen ? [chosen] : DELIMITERS)
     .map((delimiter) => tableWith(delimiter, text, hint.length, expected, given))

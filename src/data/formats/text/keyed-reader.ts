@@ -4,7 +4,7 @@ import { lineEnd } from "../../../native/scan/cells.js";
 import { Cursor } from "../../../native/scan/constants.js";
 import type { RecordLayout } from "../../../native/scan/record.js";
 import { type Entries, MalformedRow } from "../../../native/scan/scanner.js";
-import type { FormatName, Head, Input, LineFile, ReadContext, Value } from "../../data-file.js";
+import type { FileHead, FormatName, Input, LineFile, Problem, ReadContext, Value } from "../../data-file.js";
 import type { Records } from "../../records.js";
 import { Keys } from "../keys.js";
 import { LineReader } from "./line-reader.js";
@@ -15,7 +15,7 @@ import { lineCountingByte } from "./text-file.js";
 export const lineAt = (text: Buffer, offset: number): string => text.toString("utf8", offset, lineEnd(text, offset));
 
 /** Its columns are yet to be found. */
-export function openLines({ source, text, share }: Head, format: FormatName): LineFile {
+export function openLines({ source, text, share }: FileHead, format: FormatName): LineFile {
   const headBytes = byteOrderMarkLength(text);
   const lines = text.toString("latin1", headBytes).match(/^[ \t]*[^\s#].*/gm)?.length ?? (share === 1 ? 0 : 1);
   const rows = Math.round(lines / (source.stream ? 1 : share));
@@ -48,7 +48,11 @@ export abstract class KeyedLineReader<Layout extends RecordLayout> extends LineR
       this.appendRow(this.keys.valuesOf(row), records, this.layout, place);
     } catch (error) {
       if (!(error instanceof MalformedRow)) throw error;
-      this.context.onFault({ describe: () => `${place()}, column ${error.column}: ${error.message}`, values: [] });
+      const describe = (): Problem => ({
+        finding: `${place()}, column ${error.column}: ${error.finding}`,
+        remedies: [error.remedy],
+      });
+      this.context.onFault({ describe, values: [] });
     }
   }
 }

@@ -1,12 +1,11 @@
 // libsvm, libfm and libffm. src/native/scan/text-libsvm.ts says how their entries become columns.
 import { InputError } from "../../../base/errors.js";
 import { count } from "../../../base/words.js";
-import type { FeatureConfig } from "../../../features/settings.js";
 import { type LibsvmLayout, libsvmEntries, splitSparse, VALUE_COLUMN } from "../../../native/scan/formats/libsvm.js";
 import type { ScanArgs } from "../../../native/scan/scanner.js";
 import { type Entries, unlessMalformed } from "../../../native/scan/scanner.js";
 import { shapeInput } from "../../columns.js";
-import type { Format, Head, Input, LineFile, ReadContext } from "../../data-file.js";
+import type { ColumnDefault, FileHead, Format, Input, LineFile, ReadContext } from "../../data-file.js";
 import { sortNaturally } from "../../paths.js";
 import { STREAM_SAMPLE_ROWS } from "../head.js";
 import { findKeys, keyedLayout } from "../keys.js";
@@ -42,7 +41,7 @@ class LibsvmReader extends KeyedLineReader<LibsvmLayout> {
   }
 }
 
-function sampleLines(file: LineFile, head: Head): string[] {
+function sampleLines(file: LineFile, head: FileHead): string[] {
   const texts = isSeekable(file)
     ? spreadOver(file.blocks, BLOCKS_SAMPLED).map((block) => readRange(file, block).text)
     : [head.text.subarray(file.headBytes)];
@@ -63,7 +62,7 @@ function findValueColumns(lines: readonly string[]): string[] {
   return [...keys].filter(([, seen]) => seen.isOneIndex && seen.hasValues).map(([key]) => `f${key}`);
 }
 
-function defaultOf(name: string): FeatureConfig {
+function defaultOf(name: string): ColumnDefault {
   if (name === "qid") return { type: "ignore" };
   // A field that always has one index in the sample may have several later.
   return { type: VALUE_COLUMN.test(name) ? "number" : "ids" };
@@ -73,13 +72,13 @@ export const libsvmFormat: Format<LineFile> = {
   async open(head, { known, expected }, _log, kernels) {
     const file = openLines(head, "libsvm");
     if (file.rows === 0) return file;
-    // Which indices are numbers is settled once, by the first file that a model is trained on.
-    const settled = known?.filter((name) => SPARSE_COLUMN.test(name));
-    const given = settled ?? [
+    // Which indices are numbers is decided once, by the first file that a model is trained on.
+    const inherited = known?.filter((name) => SPARSE_COLUMN.test(name));
+    const names = inherited ?? [
       ...expected.filter((name) => VALUE_COLUMN.test(name)),
       ...findValueColumns(sampleLines(file, head)),
     ];
-    const columns = [...new Set(given)];
+    const columns = [...new Set(names)];
     if (columns.length > MAX_COLUMNS) {
       throw new InputError(
         `${file.name}: more than the limit of ${count(MAX_COLUMNS, "column")} have values other than 1; write 1 for each index that is an id`,

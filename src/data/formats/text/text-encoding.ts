@@ -1,5 +1,7 @@
 // Text as people save it, to UTF-8.
 import { isUtf8 } from "node:buffer";
+import { createRequire } from "node:module";
+import type iconv from "iconv-lite";
 
 export type Utf16 = "utf-16le" | "utf-16be";
 
@@ -16,16 +18,22 @@ export function byteOrderMarkLength(text: Uint8Array): number {
   return text[0] === 0xef && text[1] === 0xbb && text[2] === 0xbf ? 3 : 0;
 }
 
-// Some releases of Node decode "windows-1252" as Latin-1, which differs in these 32 characters.
-const WINDOWS_1252 = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
+const require = createRequire(import.meta.url);
+
+function decodeWindows1252(bytes: Buffer): string {
+  // Loading it takes 20 ms on each thread, and few files need it. Node 20's own decoder mistakes this for Latin-1.
+  const { decode } = require("iconv-lite") as typeof iconv;
+  // Five bytes have no character. Each keeps its own code, as in browsers, so that different ids stay different.
+  return decode(bytes, "windows-1252").replace(/\ufffd/g, (_, at: number) => String.fromCharCode(bytes[at]));
+}
 
 /** Reads each line that is not UTF-8 as Windows-1252. */
 export function repairUtf8(text: Buffer): Buffer {
   if (isUtf8(text)) return text;
-  const repaired = text.toString("latin1").replace(/[^\r\n]+/g, (line) => {
-    const bytes = Buffer.from(line, "latin1");
-    if (isUtf8(bytes)) return bytes.toString();
-    return line.replace(/[\x80-\x9f]/g, (character) => WINDOWS_1252[character.charCodeAt(0) - 0x80]);
+  // It has one character for each byte, so a line lies at the same place in both.
+  const repaired = decodeWindows1252(text).replace(/[^\r\n]+/g, (line, at: number) => {
+    const bytes = text.subarray(at, at + line.length);
+    return isUtf8(bytes) ? bytes.toString() : line;
   });
   return Buffer.from(repaired);
 }

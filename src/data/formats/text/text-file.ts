@@ -2,14 +2,15 @@
 import { mostCommon } from "../../../base/arrays.js";
 import { InputError } from "../../../base/errors.js";
 import { count, type Log, quote } from "../../../base/words.js";
-import { type Decimal, endsLine, lineEnd, parseHex, parseNumber } from "../../../native/scan/cells.js";
+import { type Decimal, endsLine, lineEnd, parseNumber } from "../../../native/scan/cells.js";
 import { findColumn } from "../../column-names.js";
-import type { DataFile, Head, Hints, LineFile } from "../../data-file.js";
-import { CRITEO_COLUMNS, CRITEO_IDS } from "../criteo-columns.js";
+import type { DataFile, FileHead, Hints, LineFile } from "../../data-file.js";
+import { numberedNames } from "../criteo-columns.js";
 import { countByte } from "../head.js";
 import type { NegativeNumber } from "../layout.js";
+import { criteoColumns, describeCriteo } from "./criteo.js";
 import { detectDecimal } from "./decimal.js";
-import { findTable, MAX_COLUMNS, type Table } from "./header.js";
+import { findTable, MAX_COLUMNS, type TextTable } from "./header.js";
 import { blockCount } from "./ranges.js";
 import { byteOrderMarkLength, repairUtf8 } from "./text-encoding.js";
 
@@ -26,39 +27,17 @@ export function isDelimited(file: DataFile): file is TextFile {
   return file.format === "csv" || file.format === "criteo";
 }
 
-/** Whether every row ends in delimiters after Criteo's last column. */
-function isPaddedCriteo({ rows, width }: Table): boolean {
-  return width > CRITEO_COLUMNS.length && rows.every((row) => !row.cells.slice(CRITEO_COLUMNS.length).some(Boolean));
-}
-
-function looksLikeCriteo(table: Table): boolean {
-  const width = isPaddedCriteo(table) ? CRITEO_COLUMNS.length : table.width;
-  const ids = table.rows.flatMap((row) => row.cells.slice(width - CRITEO_IDS.length, width)).filter(Boolean);
-  const hex = ids.filter((cell) => cell.length === 8 && parseHex(cell) !== undefined);
-  return (width === CRITEO_COLUMNS.length || width === CRITEO_COLUMNS.length - 1) && hex.length > ids.length / 2;
-}
-
-function nameColumns(table: Table, hints: Hints): Pick<TextFile, "columns" | "format"> {
+function nameColumns(table: TextTable, hints: Hints): Pick<TextFile, "columns" | "format"> {
   const { header, width } = table;
-  const named = (name: (column: number) => string): string[] =>
-    Array.from({ length: width }, (_, column) => name(column));
-  if (header)
-    return {
-      columns: named((column) => header.cells[column] ?? ""),
-      format: hints.format === "criteo" ? "criteo" : "csv",
-    };
-  if (hints.columns) return { columns: hints.columns, format: hints.format === "criteo" ? "criteo" : "csv" };
+  const format = hints.format === "criteo" ? "criteo" : "csv";
+  if (header) return { format, columns: Array.from({ length: width }, (_, column) => header.cells[column] ?? "") };
+  if (hints.columns) return { format, columns: hints.columns };
   const known = hints.headerless?.find((columns) => columns.length === width);
-  // A model may have been given its own names for Criteo's columns.
-  const isRenamed = known !== undefined && CRITEO_COLUMNS.slice(1).some((name) => findColumn(known, name) < 0);
-  if (hints.format === "criteo" || (hints.format === undefined && !isRenamed && looksLikeCriteo(table))) {
-    const padded = isPaddedCriteo(table) ? named((column) => CRITEO_COLUMNS[column] ?? "") : CRITEO_COLUMNS;
-    return { columns: width === CRITEO_COLUMNS.length - 1 ? CRITEO_COLUMNS.slice(1) : padded, format: "criteo" };
-  }
-  return { columns: known ?? named((column) => `column_${column + 1}`), format: "csv" };
+  const criteo = criteoColumns(table, hints, known);
+  return criteo ? { format: "criteo", columns: criteo } : { format, columns: known ?? numberedNames("column_", width) };
 }
 
-function negativeNumber({ rows }: Table, column: number): NegativeNumber {
+function negativeNumber({ rows }: TextTable, column: number): NegativeNumber {
   const values = rows.map((row) => parseNumber((row.cells[column] ?? "").replace(",", "."), "."));
   return mostCommon(values.filter((value) => value === 0 || value === -1));
 }
@@ -78,13 +57,13 @@ function rawLength(above: Buffer, raw: Buffer): number {
 }
 
 /** `share` is the part of the input that `body` stands for. */
-function estimateRows(table: Table, body: Buffer, share: number, isStream: boolean): number {
+function estimateRows(table: TextTable, body: Buffer, share: number, isStream: boolean): number {
   if (table.rows.length === 0 && share === 1) return 0;
   const lines = body.toString("latin1").match(/[^\r\n]+/g)?.length ?? 1;
   return Math.round(lines / (isStream ? 1 : share));
 }
 
-export async function openTextFile(head: Head, hints: Hints, log: Log): Promise<TextFile> {
+export async function openTextFile(head: FileHead, hints: Hints, log: Log): Promise<TextFile> {
   const { source, text: raw, share } = head;
   const mark = byteOrderMarkLength(raw);
   const text = repairUtf8(raw.subarray(mark));
@@ -107,6 +86,7 @@ export async function openTextFile(head: Head, hints: Hints, log: Log): Promise<
   const headBytes = mark + rawLength(above, raw.subarray(mark));
   return {
     ...source,
+    ...(format === "criteo" && describeCriteo(source.name, columns, table.header !== undefined)),
     delimiter: table.delimiter,
     decimal:
       hints.decimal ??

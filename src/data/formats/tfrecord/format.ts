@@ -1,6 +1,5 @@
 // TFRecord files of tf.Example: a row to a record, or one of RecSDK's layouts.
 import { InputError } from "../../../base/errors.js";
-import { crc32c } from "../../../native/checksum.js";
 import { readFrame } from "../../../native/scan/formats/example.js";
 import { MalformedRow } from "../../../native/scan/scanner.js";
 import { shapeInput } from "../../columns.js";
@@ -29,7 +28,7 @@ const open: Format<ExampleFile>["open"] = async ({ source, text, share }, hints,
   };
   if (text.length === 0) return file;
   try {
-    const first = readFrame(text, 0, crc32c);
+    const first = readFrame(text, 0);
     if (isPacked(first)) {
       const { recordRows, ...packed } = describePacking(first, hints.line_per_sample, frames === 1 && share === 1);
       return { ...file, ...packed, rows: Math.round(records * recordRows) };

@@ -3,17 +3,19 @@ import { FRAME_BYTES, FRAME_HEAD_BYTES, MAX_TFRECORD_BYTES } from "../../../nati
 import { isFrameHead } from "../../../native/scan/formats/example.js";
 import type { Source } from "../../data-file.js";
 import { readBytes } from "../bytes.js";
+import { FEATURES_TAG } from "./record-frame.js";
 
 /** Saved positions count blocks, so this is a part of the checkpoint format. */
 export const FRAME_BLOCK_BYTES = 2 ** 18;
-/** Most records are short, so the first look is too. */
+/** Most records are short, so the first read is too. */
 const FIRST_PROBE_BYTES = 2 ** 12;
 const PROBE_BYTES = 2 ** 16;
-const probeRoom = Buffer.allocUnsafe(PROBE_BYTES + FRAME_HEAD_BYTES);
-/** The tag that an Example starts with. */
-const FEATURES_TAG = 0x0a;
+/** Scratch memory of `findStart`. */
+const PROBE_BUFFER = Buffer.allocUnsafe(PROBE_BYTES + FRAME_HEAD_BYTES);
+/** The place in a frame of its length's highest byte, which is always 0. */
+const LENGTH_TOP = 7;
 
-/** One in 2^32 other places has the checksum, and a feature may hold a frame; so the next frame must follow. */
+/** A checksum can match by chance, and a feature's bytes may hold a frame, so another frame must follow this one. */
 function startsRecord(file: Source, bytes: Buffer, at: number, offset: number): boolean {
   if (bytes.readUInt32LE(at + 4) !== 0 || bytes.readUInt32LE(at) > MAX_TFRECORD_BYTES || !isFrameHead(bytes, at))
     return false;
@@ -25,20 +27,20 @@ function startsRecord(file: Source, bytes: Buffer, at: number, offset: number): 
 /** The first record start in a range, or else the range's end. */
 function findStart(file: Source, from: number, to: number): number {
   for (let offset = from, probe = FIRST_PROBE_BYTES; offset < to; offset += probe, probe = PROBE_BYTES) {
-    const bytes = readBytes(file, offset, Math.min(probe, to - offset) + FRAME_HEAD_BYTES, probeRoom);
+    const bytes = readBytes(file, offset, Math.min(probe, to - offset) + FRAME_HEAD_BYTES, PROBE_BUFFER);
     for (
       let tag = bytes.indexOf(FEATURES_TAG, FRAME_HEAD_BYTES);
       tag >= 0;
       tag = bytes.indexOf(FEATURES_TAG, tag + 1)
     ) {
-      if (bytes[tag - 5] === 0 && startsRecord(file, bytes, tag - FRAME_HEAD_BYTES, offset))
-        return offset + tag - FRAME_HEAD_BYTES;
+      const at = tag - FRAME_HEAD_BYTES;
+      if (bytes[at + LENGTH_TOP] === 0 && startsRecord(file, bytes, at, offset)) return offset + at;
     }
   }
   return to;
 }
 
-/** Blocks tile the file, so a start that damage hides is met by the block before it. */
+/** Blocks cover the whole file. If damage hides a record's start, the block before runs into it and reports it. */
 export function blockRange(file: Source, block: number): { start: number; end: number } {
   const [from, to] = [block, block + 1].map((number) => Math.min(file.bytes, number * FRAME_BLOCK_BYTES));
   const start = block === 0 ? 0 : findStart(file, from, to);

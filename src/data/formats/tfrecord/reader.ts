@@ -1,5 +1,4 @@
 import { InputError } from "../../../base/errors.js";
-import { crc32c } from "../../../native/checksum.js";
 import { Cursor } from "../../../native/scan/constants.js";
 import {
   type ExampleLayout,
@@ -89,7 +88,7 @@ export class ExampleReader extends ScanReader<ExampleFile, ExampleLayout> {
 
   #rowsAt(text: Buffer, offset: number): PackedRows {
     if (this.#decoded?.text === text && this.#decoded.offset === offset) return this.#decoded.rows;
-    const features = readFrame(text, offset, crc32c);
+    const features = readFrame(text, offset);
     if (this.layout.packing.length > 0) this.#decoded = { text, offset, rows: unpackRows(features, this.layout) };
     else {
       const row = exampleEntries(features);

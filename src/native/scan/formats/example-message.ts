@@ -2,7 +2,7 @@
 import { textOf } from "../cells.js";
 import { MalformedRow } from "../scanner.js";
 
-export interface Feature {
+export interface ExampleFeature {
   kind?: "bytes" | "float" | "int64";
   values: (string | number | bigint)[];
 }
@@ -11,7 +11,7 @@ const Wire = { varint: 0, fixed64: 1, delimited: 2, fixed32: 5 } as const;
 const KINDS = [undefined, "bytes", "float", "int64"] as const;
 
 function malformed(): never {
-  throw new MalformedRow("it is not a tf.Example; write the file again, with an Example in each record");
+  throw new MalformedRow("it is not a tf.Example", "write the file again, with an Example in each record");
 }
 
 function varintEnd(bytes: Buffer, from: number): number {
@@ -57,7 +57,7 @@ function eachMessage(bytes: Buffer, visit: (field: number, content: Buffer) => v
 }
 
 /** Numbers may be packed, or be a field each. */
-function readList(list: Buffer, { kind, values }: Feature): void {
+function readList(list: Buffer, { kind, values }: ExampleFeature): void {
   eachField(list, (field, wire, content) => {
     const unpacked = kind === "float" ? Wire.fixed32 : kind === "int64" ? Wire.varint : Wire.delimited;
     if (field !== 1 || (wire !== Wire.delimited && wire !== unpacked)) malformed();
@@ -74,9 +74,9 @@ function readList(list: Buffer, { kind, values }: Feature): void {
   });
 }
 
-function readEntry(entry: Buffer): [string, Feature] {
+function readEntry(entry: Buffer): [string, ExampleFeature] {
   let name = "";
-  let feature: Feature = { values: [] };
+  let feature: ExampleFeature = { values: [] };
   eachMessage(entry, (field, content) => {
     if (field === 1) name = textOf(content);
     if (field !== 2) return;
@@ -90,8 +90,8 @@ function readEntry(entry: Buffer): [string, Feature] {
 }
 
 /** A SequenceExample is refused: reading only its context would lose its lists. */
-export function decodeExample(record: Buffer): Map<string, Feature> {
-  const features = new Map<string, Feature>();
+export function decodeExample(record: Buffer): Map<string, ExampleFeature> {
+  const features = new Map<string, ExampleFeature>();
   eachMessage(record, (field, content) => {
     if (field !== 1) malformed();
     eachMessage(content, (inner, entry) => (inner === 1 ? features.set(...readEntry(entry)) : malformed()));

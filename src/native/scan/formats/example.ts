@@ -1,6 +1,6 @@
 // TFRecord frames of tf.Example to records.
 import { count, withCommas } from "../../../base/words.js";
-import { crc32c } from "../../files.js";
+import { crc32c } from "../../checksum.js";
 import {
   Cursor,
   FRAME_BYTES,
@@ -13,7 +13,7 @@ import {
 import { type RecordLayout, splitNames } from "../record.js";
 import { RecordWriter, type Value } from "../record-writer.js";
 import {
-  commit,
+  commitRow,
   type Entries,
   hasRoom,
   MalformedRow,
@@ -21,7 +21,7 @@ import {
   unlessMalformed,
   valuesByName,
 } from "../scanner.js";
-import { decodeExample, type Feature } from "./example-message.js";
+import { decodeExample, type ExampleFeature } from "./example-message.js";
 
 /** The names of the `PackedList`s. */
 export const PACKED_FEATURES = ["label", "dense_feature", "sparse_feature"];
@@ -33,13 +33,10 @@ export interface ExampleLayout extends RecordLayout {
   maxRows: number;
 }
 
-type Checksum = (bytes: Uint8Array) => number;
-
-const referenceChecksum: Checksum = (bytes) => crc32c({ bytes, previous: 0 });
 const MASK_DELTA = 0xa282ead8;
 
-export function maskedCrc(bytes: Uint8Array, checksum: Checksum = referenceChecksum): number {
-  const crc = checksum(bytes);
+export function maskedCrc(bytes: Uint8Array): number {
+  const crc = crc32c(bytes);
   return (((crc >>> 15) | (crc << 17)) + MASK_DELTA) >>> 0;
 }
 
@@ -51,28 +48,29 @@ export function isFrameHead(bytes: Buffer, at: number): boolean {
 export function frameLength(bytes: Buffer, at: number): number {
   if (at + FRAME_HEAD_BYTES > bytes.length) return FRAME_BYTES;
   if (!isFrameHead(bytes, at))
-    throw new MalformedRow("the checksum of its length is wrong; fetch or write the file again");
+    throw new MalformedRow("the checksum of its length is wrong", "fetch or write the file again");
   const length = Number(bytes.readBigUInt64LE(at));
   if (length > MAX_TFRECORD_BYTES)
     throw new MalformedRow(
-      `it has ${count(length, "byte")}, more than the limit of 64 MiB; write fewer rows to a record`,
+      `it has ${count(length, "byte")}, more than the limit of 64 MiB`,
+      "write fewer rows to a record",
     );
   return length + FRAME_BYTES;
 }
 
 /** The features of the whole frame at `at`. */
-export function readFrame(bytes: Buffer, at: number, checksum?: Checksum): Map<string, Feature> {
+export function readFrame(bytes: Buffer, at: number): Map<string, ExampleFeature> {
   const end = at + frameLength(bytes, at) - 4;
-  if (end + 4 > bytes.length) throw new MalformedRow("the file is cut off here; fetch or write it again");
+  if (end + 4 > bytes.length) throw new MalformedRow("the file is cut off here", "fetch or write it again");
   const record = bytes.subarray(at + FRAME_HEAD_BYTES, end);
-  if (maskedCrc(record, checksum) !== bytes.readUInt32LE(end))
-    throw new MalformedRow("its checksum is wrong; fetch or write the file again");
+  if (maskedCrc(record) !== bytes.readUInt32LE(end))
+    throw new MalformedRow("its checksum is wrong", "fetch or write the file again");
   return decodeExample(record);
 }
 
 const cellOf = (values: Value[]): Value => (values.length > 1 ? values : (values[0] ?? null));
 
-export function exampleEntries(features: Map<string, Feature>): Entries {
+export function exampleEntries(features: Map<string, ExampleFeature>): Entries {
   return new Map(Array.from(features, ([name, { values }]) => [name, cellOf(values)]));
 }
 
@@ -81,7 +79,7 @@ export interface PackedRows {
   row(index: number): Value[];
 }
 
-export function unpackRows(features: Map<string, Feature>, { packing, maxRows }: ExampleLayout): PackedRows {
+export function unpackRows(features: Map<string, ExampleFeature>, { packing, maxRows }: ExampleLayout): PackedRows {
   const lists = PACKED_FEATURES.map((name) => features.get(name)?.values ?? []);
   const columns = Array.from({ length: packing.length / PackedColumn.length }, (_, column) => ({
     list: packing[column * PackedColumn.length + PackedColumn.list],
@@ -93,11 +91,12 @@ export function unpackRows(features: Map<string, Feature>, { packing, maxRows }:
   const wrong = lists.findIndex((list, at) => list.length !== rows * widths[at]);
   if (wrong >= 0) {
     throw new MalformedRow(
-      `it has the wrong length: ${PACKED_FEATURES[wrong]} holds ${count(lists[wrong].length, "value")} where ${count(rows, "row")} would have ${withCommas(rows * widths[wrong])}; write it again, or check data.line_per_sample`,
+      `it has the wrong length: ${PACKED_FEATURES[wrong]} holds ${count(lists[wrong].length, "value")} where ${count(rows, "row")} would have ${withCommas(rows * widths[wrong])}`,
+      "write it again, or check data.line_per_sample",
     );
   }
   if (features.size > lists.length)
-    throw new MalformedRow("it has features that the first record lacks; write all records alike");
+    throw new MalformedRow("it has features that the first record lacks", "write all records alike");
   const row = (index: number): Value[] => {
     const next = widths.map((width) => index * width);
     const values: Value[] = [];
@@ -129,7 +128,7 @@ export function scanExamples(args: ScanArgs<ExampleLayout>): number {
         const values = row(cursor[Cursor.packedRow]);
         const status = values ? writer.write(values, records, cursor[Cursor.words]) : ScanStatus.badCell;
         if (status !== ScanStatus.done) return status;
-        commit(args, writer.used);
+        commitRow(args, writer.used);
       }
       cursor[Cursor.offset] = end;
       cursor[Cursor.packedRow] = 0;

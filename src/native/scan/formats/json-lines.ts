@@ -11,10 +11,14 @@ export function jsonEntries(line: string): Entries {
     row = parseJson(line.replace(/^\ufeff/, " "));
   } catch (error) {
     if (!(error instanceof JsonError)) throw error;
-    throw new MalformedRow(`this is not JSON: ${error.message}; write one whole object on each line`, error.offset + 1);
+    throw new MalformedRow(
+      `this is not JSON: ${error.message}`,
+      "write one whole object on each line",
+      error.offset + 1,
+    );
   }
   if (typeof row !== "object" || row === null || Array.isArray(row))
-    throw new MalformedRow('this is not a JSON object; write each row as {"column": value, ...}', 1);
+    throw new MalformedRow("this is not a JSON object", 'write each row as {"column": value, ...}', 1);
   return new Map(Object.entries(row));
 }
 

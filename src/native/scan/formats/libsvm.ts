@@ -35,7 +35,8 @@ export function splitSparse(line: string): { label?: string; entries: SparseEntr
     const isNumber = value === "1" || (value !== undefined && parseNumber(value, ".") !== undefined);
     if (!isNumber || (field && index === "qid"))
       throw new MalformedRow(
-        `${quote(token)} is not index:value; write a whole number, a colon and a number`,
+        `${quote(token)} is not index:value`,
+        "write a whole number, a colon and a number",
         [...line.matchAll(TOKEN)][label === undefined ? at : at + 1].index + 1,
       );
     return { field: field && withoutZeros(field), index: withoutZeros(index), value };
@@ -56,7 +57,7 @@ export function libsvmEntries(
     const { field, index, value } = entry;
     const name = index === "qid" ? index : `f${field ?? index}`;
     if (name === "qid" || valueColumns.has(name)) {
-      if (row.has(name)) throw new MalformedRow(`${field ?? index} comes twice; keep one`, 1);
+      if (row.has(name)) throw new MalformedRow(`${field ?? index} comes twice`, "keep one", 1);
       row.set(name, value);
     } else if (parseNumber(value, ".") !== 0) {
       if (parseNumber(value, ".") !== 1) dropped ??= entry;

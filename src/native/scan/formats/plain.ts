@@ -3,7 +3,7 @@ import { textOf } from "../cells.js";
 import { Cursor, PlainType, ScanStatus } from "../constants.js";
 import type { RecordLayout } from "../record.js";
 import { RecordWriter, type Value } from "../record-writer.js";
-import { commit, hasRoom, type ScanArgs } from "../scanner.js";
+import { commitRow, hasRoom, type ScanArgs } from "../scanner.js";
 
 export interface PlainLayout extends RecordLayout {
   /** A `PlainType`. */
@@ -36,7 +36,7 @@ export function scanPlain(args: ScanArgs<PlainLayout>): number {
     const value = plainValue(text, at, layout.type);
     const status = writer.write([layout.items ? [value] : value], records, cursor[Cursor.words]);
     if (status !== ScanStatus.done) return status;
-    commit(args, writer.used);
+    commitRow(args, writer.used);
     cursor[Cursor.offset] = end;
   }
   return ScanStatus.done;

@@ -3,7 +3,7 @@ import type { Decimal } from "../cells.js";
 import { Cursor, ScanStatus } from "../constants.js";
 import { columnCount, type RecordLayout, splitNames } from "../record.js";
 import { RecordWriter } from "../record-writer.js";
-import { commit, findRow, hasRoom, type ScanArgs } from "../scanner.js";
+import { commitRow, findRow, hasRoom, type ScanArgs } from "../scanner.js";
 import { splitRow } from "./split-row.js";
 
 const SPACE = 0x20;
@@ -37,7 +37,7 @@ export function scanText(args: ScanArgs<TextLayout>): number {
         cursor[Cursor.rowEnd] = end;
         return status;
       }
-      commit(args, writer.used);
+      commitRow(args, writer.used);
     }
     cursor[Cursor.offset] = end;
   }

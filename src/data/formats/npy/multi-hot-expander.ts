@@ -1,8 +1,8 @@
-import { grown } from "../../base/arrays.js";
-import { RunError } from "../../base/errors.js";
-import { readFully, withFile } from "../../data/formats/npy/npy.js";
-import type { Kernels } from "../../native/kernels.js";
-import { fileLayout, type TableSpec, tableWords } from "./tables.js";
+import { grown } from "../../../base/arrays.js";
+import { RunError } from "../../../base/errors.js";
+import type { Kernels } from "../../../native/kernels.js";
+import { fileLayout, type TableSpec, tableWords } from "./multi-hot-tables.js";
+import { readFully, withFile } from "./npy.js";
 
 /** Turns ids into their bags. A table that is not in memory is read from the scratch file, row by row. */
 export class Expander {
