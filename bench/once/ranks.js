@@ -1,12 +1,12 @@
 // Trains on the ranks of a launcher, or alone. Rank 0 prints the result, the bytes that it sent in a step, and the most
 // that a rank's memory grew from the first step to the last.
 import { readFileSync, rmSync } from "node:fs";
-import { together } from "../../dist/cluster/join.js";
+import { onAllRanks } from "../../dist/cluster/join.js";
 import { gatherValues } from "../../dist/cluster/values.js";
 import { train } from "../../dist/index.js";
 
 const { config, out, threads } = JSON.parse(process.argv[2]);
-await together(async (cluster) => {
+await onAllRanks(async (cluster) => {
   const steps = [];
   const afterStep = () => void steps.push({ sent: cluster.bytesSent, resident: process.memoryUsage.rss() });
   const result = await train(config, { out, overwrite: true, threads, hooks: { afterStep } });

@@ -43,15 +43,15 @@ program.hook("preAction", async (_, command) => {
     cluster = await import("../cluster/join.js");
     return;
   }
-  const { takeCpusUnjoined } = await import("../cluster/cpus.js");
-  if (SPLIT_BY_DAY.includes(name)) return takeCpusUnjoined(localLaunchOf());
+  const { takeCpusWithoutMpi } = await import("../cluster/cpus.js");
+  if (SPLIT_BY_DAY.includes(name)) return takeCpusWithoutMpi(localLaunchOf());
   if (rank > 0) process.exit(0);
   if (size > 1) process.stderr.write(`recloom ${name} runs in one process; the other ranks have nothing to do.\n`);
-  takeCpusUnjoined();
+  takeCpusWithoutMpi();
   forgetLauncher();
 });
 // Ranks wait for each other before they exit, so that all learn of a late failure, such as in writing the result.
-program.hook("postAction", () => cluster?.together(async () => {}));
+program.hook("postAction", () => cluster?.onAllRanks(async () => {}));
 
 process.stderr.on("error", () => {});
 process.stdout.on("error", (error) => {

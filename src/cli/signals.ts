@@ -31,7 +31,9 @@ export function stopOnSignals(log: Log, hasState: () => boolean): AbortSignal {
   return stop.signal;
 }
 
-/** Lets `work` remove its unfinished files before Ctrl-C or SIGTERM ends the process. A second signal ends it at once. */
+/**
+ * Lets `work` remove its unfinished files before Ctrl-C or SIGTERM ends the process. A second signal ends it at once.
+ */
 export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const stop = new AbortController();
   const release = (): void => void process.off("SIGINT", abort).off("SIGTERM", abort);

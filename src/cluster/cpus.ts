@@ -37,7 +37,9 @@ function inTopologyOrder(cpus: readonly number[]): number[] {
     .map(({ cpu }) => cpu);
 }
 
-/** The CPUs of `pool` for the rank at `place` in `bindings`. Present bindings are kept if they already split it evenly. */
+/**
+ * The CPUs of `pool` for the rank at `place` in `bindings`. Present bindings are kept if they already split it evenly.
+ */
 export function shareOfCpus(pool: readonly number[], bindings: readonly number[][], place: number): number[] {
   const ranks = bindings.length;
   if (pool.length < ranks) return [...pool];
@@ -57,7 +59,7 @@ export function takeCpus(binding: Binding, bindings: readonly number[][], place:
 }
 
 /** The same for a process that does not join a cluster. Without the binding it stays as it was started. */
-export function takeCpusUnjoined({ rank, size }: Launch = { rank: 0, size: 1 }): void {
+export function takeCpusWithoutMpi({ rank, size }: Launch = { rank: 0, size: 1 }): void {
   const binding = loadBinding();
   if (typeof binding !== "string") takeCpus(binding, Array(size).fill(cpusOf(process.pid)), rank);
 }

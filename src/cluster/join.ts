@@ -8,7 +8,7 @@ import { PARTITIONS } from "../native/table/constants.js";
 import { ALONE } from "./alone.js";
 import { BUILD_COMMAND, libraryOf, loadBinding } from "./binding.js";
 import type { Communicator } from "./communicator.js";
-import { cpusOf, takeCpus, takeCpusUnjoined } from "./cpus.js";
+import { cpusOf, takeCpus, takeCpusWithoutMpi } from "./cpus.js";
 import { waitForFirstRankToReport } from "./failure.js";
 import { MpiCommunicator } from "./mpi.js";
 import { gatherValues, requireSame } from "./values.js";
@@ -49,24 +49,24 @@ async function startMpi(ranks: number): Promise<Communicator> {
 export function joinCluster(): Promise<Communicator> {
   const { size } = launchOf();
   if (size > 1) joining ??= startMpi(size);
-  else if (isLaunched()) takeCpusUnjoined();
+  else if (isLaunched()) takeCpusWithoutMpi();
   return joining ?? Promise.resolve(ALONE);
 }
 
 /** Makes the other ranks throw this error too, wherever they wait. */
-export function failTogether(error: unknown): void {
+export function failAllRanks(error: unknown): void {
   mpi?.fail(error);
 }
 
 /** Runs work that every rank does. It returns on all of them, or throws on all. */
-export async function together<T>(work: (cluster: Communicator) => Promise<T>): Promise<T> {
+export async function onAllRanks<T>(work: (cluster: Communicator) => Promise<T>): Promise<T> {
   try {
     const cluster = await joinCluster();
     const result = await work(cluster);
     await cluster.barrier().done();
     return result;
   } catch (error) {
-    failTogether(error);
+    failAllRanks(error);
     throw error;
   }
 }

@@ -103,7 +103,7 @@ export async function shareError(cluster: Communicator, error: unknown): Promise
 }
 
 /** Does work that may fail on some ranks only. If it fails on any, it throws on all, as `shareError` does. */
-export async function attempt(cluster: Communicator, work: () => unknown): Promise<void> {
+export async function tryOnAllRanks(cluster: Communicator, work: () => unknown): Promise<void> {
   let failure: unknown;
   try {
     await work();
@@ -114,7 +114,7 @@ export async function attempt(cluster: Communicator, work: () => unknown): Promi
 }
 
 /** Whether all ranks have caught this error at the same place, so that they can still save. */
-export function isShared(cluster: Communicator, error: unknown): boolean {
+export function isSharedError(cluster: Communicator, error: unknown): boolean {
   return cluster.size === 1 || sharedErrors.has(error as object);
 }
 

@@ -93,9 +93,10 @@ export class EmbeddingTable {
   }
 
   /**
-   * Counts the ids, admits those that reach the threshold, and returns `dim` values for each: zeros if it has no embedding.
-   * `time` is when they were seen, in Unix seconds; `eviction_threshold` needs it. A time that is ahead by more than an
-   * hour and that threshold moves the clock only once the next lookup confirms it. `out` receives the values.
+   * Counts the ids, admits those that reach the threshold, and returns `dim` values for each: zeros if it has no
+   * embedding. `time` is when they were seen, in Unix seconds; `eviction_threshold` needs it. A time that is ahead by
+   * more than an hour and that threshold moves the clock only once the next lookup confirms it. `out` receives the
+   * values.
    */
   lookup(ids: Ids, { time, out }: { time?: number; out?: Float32Array } = {}): Float32Array {
     const result = this.#output(ids, out);

@@ -77,7 +77,9 @@ function cutOff({ index, shard }: TableGroup, table: number, waiting: boolean, w
   return found;
 }
 
-/** Caps the embeddings, or else the waiting ids. `size` and the number removed, which it returns, are over all shards. */
+/**
+ * Caps the embeddings, or else the waiting ids. `size` and the number removed, which it returns, are over all shards.
+ */
 function cap(group: TableGroup, table: number, waiting: boolean, size: number, limit: number): number {
   if (size <= limit) return 0;
   const excess = size - limit + Math.floor(limit * CAP_SLACK);

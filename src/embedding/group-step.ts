@@ -17,8 +17,8 @@ export class GroupStep {
   #current: Exchange;
   #next: Exchange;
   /**
-   * `[keys, width]`, for the keys that this rank holds and for those that its batch asks for. They hold the weights, and
-   * later the gradients. In a single process they are one array.
+   * `[keys, width]`, for the keys that this rank holds and for those that its batch asks for. They hold the weights,
+   * and later the gradients. In a single process they are one array.
    */
   #held: Float32Array = new Float32Array(0);
   #asked: Float32Array = this.#held;
@@ -73,7 +73,9 @@ export class GroupStep {
     return this.group.disk?.prefetch(held.keys, held.places);
   }
 
-  /** Starts to sum each embedding's gradients over the global batch. The function that it returns waits for the sums. */
+  /**
+   * Starts to sum each embedding's gradients over the global batch. The function that it returns waits for the sums.
+   */
   sumGradients(gradients: readonly PooledMatrix[]): () => void {
     this.#pooling.unpool(this.#current.asked, this.#asked, gradients);
     return this.#current.sum(this.#asked, this.#held);

@@ -123,7 +123,9 @@ export class TableGroup {
     this.change(() => this.#admit(distinct, step));
   }
 
-  /** Runs a change that may fail halfway, as on a full disk. That leaves the index and the store inconsistent for good. */
+  /**
+   * Runs a change that may fail halfway, as on a full disk. That leaves the index and the store inconsistent for good.
+   */
   change(action: () => void): void {
     this.checkUsable();
     try {

@@ -1,4 +1,4 @@
-import { together } from "../cluster/join.js";
+import { onAllRanks } from "../cluster/join.js";
 import { schemaInputs } from "../data/dataset.js";
 import type { Rows } from "../data/given-rows.js";
 import type { Evaluation } from "../metrics/metrics.js";
@@ -17,7 +17,7 @@ export function evaluate(
   data: string | string[] | Rows,
   options: EvaluateOptions = {},
 ): Promise<Evaluation> {
-  return together(async (cluster) => {
+  return onAllRanks(async (cluster) => {
     const job = await startScoring(cluster, model, data, options, "Evaluating");
     try {
       const { scorer, schema, badRows = "error" } = job;

@@ -1,5 +1,5 @@
 import { option } from "../base/option-names.js";
-import { failTogether, joinCluster } from "../cluster/join.js";
+import { failAllRanks, joinCluster } from "../cluster/join.js";
 import { gatherOnFirst, onAnyRank } from "../cluster/values.js";
 import { columnOf } from "../data/columns.js";
 import { schemaInputs } from "../data/dataset.js";
@@ -73,7 +73,7 @@ export async function* predictRows(
       if (isStopping) return;
     }
   } catch (error) {
-    failTogether(error);
+    failAllRanks(error);
     throw error;
   } finally {
     await job?.close();

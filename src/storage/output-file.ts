@@ -34,7 +34,9 @@ export async function requireReplaceable(path: string, replace: boolean): Promis
   return existing;
 }
 
-/** Writes text or bytes, gzipped if the name ends in `.gz`. A failure leaves no half file, and an earlier one as it was. */
+/**
+ * Writes text or bytes, gzipped if the name ends in `.gz`. A failure leaves no half file, and an earlier one as it was.
+ */
 export async function writeOutput(
   path: string,
   content: AsyncIterable<string | Uint8Array> | Iterable<string | Uint8Array>,

@@ -1,4 +1,4 @@
-import { eachAtOnce } from "./at-once.js";
+import { forEachConcurrently } from "./concurrency.js";
 import type { S3Objects } from "./s3-objects.js";
 
 const MIN_PART_BYTES = 8 * 2 ** 20;
@@ -48,7 +48,7 @@ export async function upload(
   const size = Math.max(MIN_PART_BYTES, Math.ceil(bytes / MAX_PARTS));
   const spare: Buffer[] = [];
   try {
-    await eachAtOnce(toParts(chunks, size, spare), threads, async ([PartNumber, Body]) => {
+    await forEachConcurrently(toParts(chunks, size, spare), threads, async ([PartNumber, Body]) => {
       const { ETag } = await client.uploadPart({ ...target, PartNumber, Body }).catch(fail);
       Parts[PartNumber - 1] = { PartNumber, ETag };
       spare.push(Body);

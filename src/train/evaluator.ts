@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { attempt } from "../cluster/values.js";
+import { tryOnAllRanks } from "../cluster/values.js";
 import type { RunPlan } from "../config/plan.js";
 import type { DataFile, Input } from "../data/data-file.js";
 import type { Batch, Batches } from "../data/loader/batch.js";
@@ -105,7 +105,7 @@ export class Evaluator {
     this.latest = { source, step, isWhole, evaluation, sample: { batches: kept.batches, score } };
     reportSkipped(evaluation.skipped_rows, log);
     const folder = join(resolve(storage.localFolder ?? "", dump_predictions ?? ""), `numpy_${step}`);
-    if (dump) await attempt(cluster, () => dump.write(folder, cluster));
+    if (dump) await tryOnAllRanks(cluster, () => dump.write(folder, cluster));
     return evaluation;
   }
 

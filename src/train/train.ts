@@ -2,7 +2,7 @@ import { InputError } from "../base/errors.js";
 import { option } from "../base/option-names.js";
 import type { ForeignSourceReader } from "../checkpoint/warm-start/source.js";
 import type { Communicator } from "../cluster/communicator.js";
-import { together } from "../cluster/join.js";
+import { onAllRanks } from "../cluster/join.js";
 import { type Config, validateConfig } from "../config/schema.js";
 import { requireSameCall } from "../data/same-on-ranks.js";
 import { Prefetcher } from "../features/prefetcher.js";
@@ -66,5 +66,5 @@ export function runTraining(
   options: TrainOptions,
   readForeign: ForeignSourceReader,
 ): Promise<TrainResult> {
-  return together((cluster) => trainOn(cluster, config, options, readForeign));
+  return onAllRanks((cluster) => trainOn(cluster, config, options, readForeign));
 }

@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { InputError } from "../base/errors.js";
 import { option } from "../base/option-names.js";
 import { Stopwatch } from "../base/stopwatch.js";
-import { isShared, onAnyRank } from "../cluster/values.js";
+import { isSharedError, onAnyRank } from "../cluster/values.js";
 import type { RunPlan } from "../config/plan.js";
 import type { Batch, Batches } from "../data/loader/batch.js";
 import { PATIENCE_MS } from "../inference/measure.js";
@@ -140,7 +140,7 @@ export class Trainer implements TrainerControl {
   async failAfterSaving(error: unknown): Promise<never> {
     const { step } = this.state;
     // Saving takes all ranks, so all must have the error.
-    if (!(error instanceof InputError) || !isShared(this.options.model.cluster, error) || step === 0) throw error;
+    if (!(error instanceof InputError) || !isSharedError(this.options.model.cluster, error) || step === 0) throw error;
     await this.emit("beforeFailure", {});
     throw new InputError(`${error.message}. The run is saved at step ${step}; ${option("resume")} goes on`);
   }

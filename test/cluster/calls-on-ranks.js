@@ -1,10 +1,10 @@
 // Makes the library calls that a JSON file lists, one after another. Rank 0 prints every rank's results.
 import { readFileSync } from "node:fs";
-import { together } from "../../dist/cluster/join.js";
+import { onAllRanks } from "../../dist/cluster/join.js";
 import { gatherOnFirst } from "../../dist/cluster/values.js";
 import { evaluate, predict, train } from "../../dist/index.js";
 
-await together(async (cluster) => {
+await onAllRanks(async (cluster) => {
   const calls = {
     /** With `stopAt`, the last rank alone asks for the run to end after that step. */
     async train(config, { stopAt, ...options }) {

@@ -1,7 +1,7 @@
 // Each rank makes every kind of collective call; rank 0 prints what all of them got.
 import { loadBinding } from "../../dist/cluster/binding.js";
 import { cpusOf } from "../../dist/cluster/cpus.js";
-import { together } from "../../dist/cluster/join.js";
+import { onAllRanks } from "../../dist/cluster/join.js";
 import { gatherOnFirst, onFirstRank, shareError } from "../../dist/cluster/values.js";
 import { InputError } from "../../dist/index.js";
 import { DenseSum } from "../../dist/train/dense-sum.js";
@@ -14,7 +14,7 @@ const refusal = (call) => {
   }
 };
 
-await together(async (cluster) => {
+await onAllRanks(async (cluster) => {
   const { rank, size } = cluster;
   const perRank = (count) => Int32Array.from({ length: size }, (_, other) => count(other));
   const got = { threads: cluster.threads, cpus: cpusOf(process.pid) };

@@ -30,7 +30,7 @@ test("under a launcher without the binding, or with one for another MPI, nothing
   expect(existsSync(out)).toBe(false);
 });
 
-test("ranks that cannot talk leave help and a wrong flag to the first, unless it has no complaint", async () => {
+test("only rank 0 prints help and usage errors, unless the error is another rank's alone", async () => {
   const on = (rank, args, env) => recloom(args, { env: { PMI_RANK: String(rank), PMI_SIZE: "2", ...env } });
   const [help, quiet, first, flag, unbuilt] = await Promise.all([
     on(0, ["train", "--help"]),

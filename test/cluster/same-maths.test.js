@@ -33,7 +33,7 @@ const countsOf = ({ tables }) => tables.map((table) => COUNTS.map((key) => table
 function scenarios(data, file, ranks) {
   const tiered = { embedding: { eviction_steps: 12, memory_mb: 0.012 / ranks } };
   const lines = clicks(1030, { users: 400 }).split("\n");
-  // One stray time, and bad rows.
+  // One time far in the future, and bad rows.
   lines[333] = lines[333].replace(/,17\d{8},/, ",1900000000,");
   const spoilt = file("spoilt.csv", lines.map((line, at) => (at % 97 === 50 ? `x${line}` : line)).join("\n"));
   const capped = plainConfig(spoilt, IN_ORDER, {

@@ -357,7 +357,7 @@ describe.skipIf(skipSeaweedfs)(skipSeaweedfs ? `a bucket (${NO_SEAWEEDFS})` : "a
     expect(JSON.parse(await textOf(storage, ".lock")).pid).toBe(process.pid);
   });
 
-  test("a lock that cannot be read holds for a term", async () => {
+  test("a lock that cannot be read holds until its lease would end", async () => {
     const place = newPlace();
     const storage = await openS3(place);
     await storage.write(".lock", bytes("not a lease"));

@@ -7,7 +7,7 @@ import { InputError } from "../../base/errors.js";
 import { setting } from "../../base/option-names.js";
 import { count, type Log } from "../../base/words.js";
 import type { Communicator } from "../../cluster/communicator.js";
-import { together } from "../../cluster/join.js";
+import { onAllRanks } from "../../cluster/join.js";
 import { onFirstRank } from "../../cluster/values.js";
 import { mergeConfigs } from "../../config/read.js";
 import type { Config } from "../../config/schema.js";
@@ -118,7 +118,7 @@ async function runDlrm(run: TaskRun, path: string): Promise<RunTaskResult> {
 
 /** Runs a RecSDK task file, under RecSDK's environment variables. */
 export function runTask(path = "demo.toml", options: RunTaskOptions = {}): Promise<RunTaskResult> {
-  return together(async (cluster) => {
+  return onAllRanks(async (cluster) => {
     const task = await readTaskFile(path, cluster.size);
     const { out = task.savedPath, log = () => {} } = options;
     reportLaunch(path, task, cluster.size, log);

@@ -34,7 +34,9 @@ export class MemoryBudget {
     return Math.floor(10 * idCount * this.#mbPerEmbedding + 1) / 10;
   }
 
-  /** Refuses a budget that the first batch does not fit. Ids below their threshold count too, as they are soon admitted. */
+  /**
+   * Refuses a budget that the first batch does not fit. Ids below their threshold count too, as they are soon admitted.
+   */
   checkFirstBatch(distinct: DistinctIds): void {
     const needed = distinct.places.length;
     if (this.#hasFitted || needed <= this.capacity) return;

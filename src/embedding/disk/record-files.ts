@@ -127,7 +127,9 @@ export class RecordFiles {
     );
   }
 
-  /** Compacts: keeps the used segments half full, and the files within three times the live records plus a few segments. */
+  /**
+   * Compacts: keeps the used segments half full, and the files within three times the live records plus a few segments.
+   */
   reclaim(relocate: Relocate): void {
     while ((this.#usedSegments - 2) * this.segmentRecords > 2 * this.#liveTotal) this.#free(this.#emptiest(), relocate);
     // Old records are discarded first, so free segments are at the start. A file shrinks only if its end moves there.

@@ -7,7 +7,9 @@ import type { Exchange } from "./exchange.js";
 import { Reorderer } from "./reorderer.js";
 import { countsOf, Requests, requestWords, writeRequest } from "./requests.js";
 
-/** Each distinct id is sent to the rank that owns it, its embedding comes back, and its gradient is sent to the owner. */
+/**
+ * Each distinct id is sent to the rank that owns it, its embedding comes back, and its gradient is sent to the owner.
+ */
 export class ShardedExchange implements Exchange {
   readonly held: DistinctIds;
   readonly #incoming: Requests;
@@ -19,7 +21,9 @@ export class ShardedExchange implements Exchange {
   #places = new Int32Array(0);
   #keys = new Int32Array(0);
   #requests = new Int32Array(0);
-  /** An embedding or gradient for each request that this rank made, for each that it got, and for each key of `asked`. */
+  /**
+   * An embedding or gradient for each request that this rank made, for each that it got, and for each key of `asked`.
+   */
   #outgoingValues = new Float32Array(0);
   #incomingValues = new Float32Array(0);
   #embeddings = new Float32Array(0);

@@ -25,7 +25,9 @@ import { allocateChecked } from "./allocate.js";
 const MIN_CAPACITY = 256;
 /** A table splits here, so that no later growth rehashes more than a 64th of it. */
 const SPLIT_CAPACITY = 2 ** 18;
-/** Small segments double. Larger ones grow by less, to stay between 70% and 87.5% full and so bound the bytes per id. */
+/**
+ * Small segments double. Larger ones grow by less, to stay between 70% and 87.5% full and so bound the bytes per id.
+ */
 const DOUBLING_CAPACITY = 2 ** 15;
 const GROWTH = 1.25;
 const MAX_LOAD = 0.875;

@@ -1,5 +1,5 @@
 import type { CheckedReader } from "../../artifact/files.js";
-import { eachAtOnce } from "../../storage/at-once.js";
+import { forEachConcurrently } from "../../storage/concurrency.js";
 import type { OpenFile } from "../../storage/storage.js";
 import { checkedBlock, type TableLayout } from "../blocks/layout.js";
 import { blocksFile, indexFile } from "../manifest.js";
@@ -50,7 +50,7 @@ export class FileStore implements EmbeddingStore {
   async read(requests: readonly EmbeddingRequest[]): Promise<Revision> {
     const misses = this.cache.fill(requests);
     if (misses.length === 0) return this.revision;
-    await eachAtOnce(misses, READS_AT_ONCE, async (miss) => {
+    await forEachConcurrently(misses, READS_AT_ONCE, async (miss) => {
       this.cache.answer(miss, await this.#fetch(miss.table, miss.block, miss.block + 1));
     }).catch((error: unknown) => {
       throw asUnavailable(error);

@@ -1,6 +1,6 @@
 import type { RunFolder } from "../../checkpoint/run-folder.js";
 import type { Communicator } from "../../cluster/communicator.js";
-import { attempt } from "../../cluster/values.js";
+import { tryOnAllRanks } from "../../cluster/values.js";
 import type { RunControl, TrainHooks } from "../hooks.js";
 import type { Callback } from "./callback.js";
 
@@ -18,7 +18,7 @@ export function userHooksCallback(hooks: TrainHooks, folder: RunFolder, cluster:
     async afterEval({ evaluation }, trainer) {
       try {
         // If the hook throws on one rank, it fails all of them, so that they can save together.
-        await attempt(cluster, () => hooks.afterEval?.({ step: trainer.state.step, eval: evaluation }, control));
+        await tryOnAllRanks(cluster, () => hooks.afterEval?.({ step: trainer.state.step, eval: evaluation }, control));
       } catch (error) {
         await trainer.emit("beforeFailure", {});
         throw error;

@@ -1,4 +1,4 @@
-import { eachAtOnce } from "../../../storage/at-once.js";
+import { forEachConcurrently } from "../../../storage/concurrency.js";
 import type { RedisOptions } from "../../options.js";
 import { addressOf } from "./address.js";
 import { Connection, type RedisCommand } from "./connection.js";
@@ -56,7 +56,7 @@ export class ConnectionPool {
       }
       if (batch.length > 0) yield batch;
     }
-    await eachAtOnce(batches(), connections.length, async (batch) => {
+    await forEachConcurrently(batches(), connections.length, async (batch) => {
       await work(batch, connections[this.#turn++ % connections.length]);
     });
   }

@@ -1,11 +1,11 @@
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { eachAtOnce } from "../../dist/storage/at-once.js";
+import { forEachConcurrently } from "../../dist/storage/concurrency.js";
 
 test("works on every item, and on no more than the limit at a time", async () => {
   const done = [];
   let [running, peak] = [0, 0];
-  await eachAtOnce([5, 1, 3, 2, 4, 0, 6], 3, async (item) => {
+  await forEachConcurrently([5, 1, 3, 2, 4, 0, 6], 3, async (item) => {
     peak = Math.max(peak, ++running);
     await setTimeout(item);
     running--;
@@ -31,6 +31,6 @@ test.each(["work", "source"])("after the %s fails, nothing starts and running wo
     if (item === "failing") throw new Error("failed");
     events.push(`${item} ended`);
   };
-  await expect(eachAtOnce(items(), 2, work)).rejects.toThrow("failed");
+  await expect(forEachConcurrently(items(), 2, work)).rejects.toThrow("failed");
   expect(events).toEqual(["source closed", "slow ended"]);
 });

@@ -4,7 +4,7 @@ import pMap from "p-map";
  * Works on up to `concurrency` items at a time. After a failure it starts no more, and throws once the running ones
  * have ended, so that the caller can clean up safely. `pMap` alone would throw while they still run.
  */
-export async function eachAtOnce<T>(
+export async function forEachConcurrently<T>(
   items: Iterable<T> | AsyncIterable<T>,
   concurrency: number,
   work: (item: T) => Promise<void>,
