@@ -41,11 +41,11 @@ def xxh64(data):
     return h
 
 
-def ids_of(cell, feature):
+def ids_of(cell, column):
     items = [cell]
-    if "separator" in feature:
-        items = [item.strip(" ") for item in cell.split(feature["separator"]) if item.strip(" ") not in MISSING]
-    if feature["encoding"] == "hex":
+    if "separator" in column:
+        items = [item.strip(" ") for item in cell.split(column["separator"]) if item.strip(" ") not in MISSING]
+    if column["encoding"] == "hex":
         return [0 if item in MISSING else int(item, 16) for item in items]
     return [id_of("" if item in MISSING else item) for item in items]
 
@@ -89,7 +89,7 @@ class Table:
         self.blocks = np.memmap(folder / f"table-{number}.blocks", mode="r")
         self.index = np.fromfile(folder / f"table-{number}.index", "<i8")
 
-    def row(self, key):
+    def embedding(self, key):
         width, encoding = self.layout["width"], self.layout["encoding"]
         high, low = divmod(key, WORD)
         number = mix(mix(low ^ mix((high + 0x9E3779B9) % WORD)) ^ high ^ 0x9E3779B9) >> 32 - self.layout["bits"]
@@ -105,16 +105,17 @@ class Table:
 
 
 def inputs_of(row, schema, tables):
-    numbers = [(feature, number_of(row[feature["name"]], feature)) for feature in schema["numbers"]]
-    ids = {feature["name"]: ids_of(row[feature["name"]], feature) for feature in schema["ids"]}
-    bags = [(feature, ids[feature["name"]]) for feature in schema["ids"]]
-    bags += [(feature, [bucket_of(x, feature)]) for feature, x in numbers if "edges" in feature]
-    bags += [(feature, ids[feature["of"]]) for feature in schema["repeats"]]
-    dense = [value for feature, x in numbers if "transform" in feature for value in dense_of(x, feature)]
-    inputs = {"dense": dense, "embeddings": [], "wide": []}
-    for feature, keys in bags:
+    columns = {column["name"]: column for column in schema["columns"]}
+    inputs = {"dense": [], "embeddings": [], "wide": []}
+    for feature in schema["features"]:
+        [name] = feature["inputs"]
+        if feature["kind"] == "number":
+            inputs["dense"].extend(dense_of(number_of(row[name], feature), feature))
+            continue
+        is_bucket = feature["kind"] == "bucket"
+        keys = [bucket_of(number_of(row[name], feature), feature)] if is_bucket else ids_of(row[name], columns[name])
         table = tables[feature["table"]]
-        pooled = sum(map(table.row, keys), np.zeros(table.layout["width"], np.float32))
+        pooled = sum(map(table.embedding, keys), np.zeros(table.layout["width"], np.float32))
         if feature["pooling"] == "mean" and keys:
             pooled /= len(keys)
         inputs["embeddings"].extend(pooled[: feature["dim"]])
@@ -123,10 +124,10 @@ def inputs_of(row, schema, tables):
 
 
 def score(export, data, runtime="onnx"):
-    """A probability for each row and label."""
+    """For each row and label: a probability, a value in the label's unit, or a probability for each class."""
     folder = Path(export)
     manifest, schema = (json.loads((folder / name).read_bytes()) for name in ("manifest.json", "schema.json"))
-    if manifest["rows"]["store"] != "bundle":
+    if manifest["embeddings"]["store"] != "folder":
         sys.exit(f"{export} keeps its tables in Redis or a bucket; export it without --redis_url and --oss_path")
     tables = {layout["name"]: Table(folder, number, layout) for number, layout in enumerate(manifest["tables"])}
     with open(data, newline="", encoding="utf-8-sig") as file:
@@ -138,10 +139,10 @@ def score(export, data, runtime="onnx"):
 
         model = tf.saved_model.load(export)
         outputs = model.signatures["serving_default"](**{name: tf.constant(x) for name, x in inputs.items()})
-        return outputs["probabilities"].numpy()
+        return outputs["probabilities" if "probabilities" in outputs else "predictions"].numpy()
     import onnxruntime
 
-    return onnxruntime.InferenceSession(folder / "model.onnx").run(["probabilities"], inputs)[0]
+    return onnxruntime.InferenceSession(folder / "model.onnx").run(None, inputs)[0]
 
 
 if __name__ == "__main__":

@@ -6,6 +6,9 @@ import type { OnnxInput } from "../../graph/onnx.js";
 import { constant, constantValues } from "../../graph/ops/leaves/constant.js";
 import { input } from "../../graph/ops/leaves/input.js";
 import { parameter } from "../../graph/ops/leaves/parameter.js";
+import type { ModelDescription } from "../../models/spec.js";
+import type { Task } from "../../tasks/task.js";
+import { tasksOf } from "../../tasks/tasks.js";
 import type { NetworkWriter } from "./writer.js";
 
 export type DenseWeights = ReadonlyMap<string, StoredTensor>;
@@ -43,10 +46,17 @@ function tensorsOf(to: NetworkWriter, graph: Graph, dense: DenseWeights): OnnxIn
   return tensors;
 }
 
-/** The network's file: the graph's inputs that have columns, to `logits` and `probabilities`. */
-export function encodeNetwork(to: NetworkWriter, graph: Graph, dense: DenseWeights): Uint8Array {
+/** The file's outputs, each with the output of the graph that it is. */
+function outputsOf(tasks: readonly Task[]): Record<string, string> {
+  return tasks.every(({ predicts }) => predicts === "probability")
+    ? { probabilities: "predictions", logits: "scores" }
+    : { predictions: "predictions" };
+}
+
+/** The bytes of the network's file. It has the graph's feature inputs, but for those without columns. */
+export function encodeNetwork(to: NetworkWriter, { graph, tasks }: ModelDescription, dense: DenseWeights): Uint8Array {
   const tensors = tensorsOf(to, graph, dense);
-  for (const [name, output] of Object.entries({ probabilities: "predictions", logits: "scores" }))
+  for (const [name, output] of Object.entries(outputsOf(tasksOf(tasks))))
     to.output(name, outputWidth(graph, output), tensors[graph.outputs[output]].value());
   return to.finish();
 }

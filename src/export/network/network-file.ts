@@ -1,4 +1,4 @@
-import type { Graph } from "../../graph/graph.js";
+import type { ModelDescription } from "../../models/spec.js";
 import { type DenseWeights, encodeNetwork } from "./lower.js";
 import type { NetworkWriter } from "./writer.js";
 
@@ -11,8 +11,8 @@ const WRITERS = {
 /** The bytes of a file that holds the model's network, for another runtime. */
 export async function networkFile(
   format: keyof typeof WRITERS,
-  model: { graph: Graph },
+  model: ModelDescription,
   dense: DenseWeights,
 ): Promise<Uint8Array> {
-  return encodeNetwork(await WRITERS[format](), model.graph, dense);
+  return encodeNetwork(await WRITERS[format](), model, dense);
 }
