@@ -25,8 +25,7 @@ const WRITE_EVERY_MS = { local: 5000, bucket: 60_000 };
 
 export interface RecordOptions {
   storage: Storage;
-  /** Read at each use: early stopping swaps it. */
-  readonly model: Model;
+  model: Model;
   kernels: Kernels;
   rank: number;
   ranks: number;
