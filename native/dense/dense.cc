@@ -1,7 +1,8 @@
-// Runs plans on row tiles, and updates dense weights. See src/native/dense/plan.ts and dense.ts.
+// Runs plans on tiles of examples, and updates dense weights. See src/native/dense/plan.ts and dense.ts.
 #include <chrono>
 #include <cstring>
 #include <iterator>
+#include <numeric>
 
 #include "../runtime/binding.h"
 #include "plan-kernels.h"
@@ -200,21 +201,23 @@ double updateDense(Backend& backend, const Args& args) {
 
 double countNonFinite(Backend&, const Args& args) {
   const auto values = args.floats("values");
+  constexpr uint32_t kExponentBits = 0x7f800000;  // All are set in infinity and in NaN.
   uint32_t count = 0;
   for (size_t i = 0; i < values.size; i++)
-    count += (__builtin_bit_cast(uint32_t, values[i]) & 0x7f800000) == 0x7f800000;
+    count += (__builtin_bit_cast(uint32_t, values[i]) & kExponentBits) == kExponentBits;
   return count;
 }
 
 double sumSquares(Backend&, const Args& args) {
   const auto values = args.floats("values");
-  double sums[8] = {};  // Several, so that no addition waits for the one before.
+  constexpr int kSums = 8;  // Several, so that no addition waits for the one before.
+  double sums[kSums] = {};
   size_t i = 0;
-  for (; i + 8 <= values.size; i += 8) {
-    for (int j = 0; j < 8; j++) sums[j] += static_cast<double>(values[i + j]) * values[i + j];
+  for (; i + kSums <= values.size; i += kSums) {
+    for (int j = 0; j < kSums; j++) sums[j] += static_cast<double>(values[i + j]) * values[i + j];
   }
   for (; i < values.size; i++) sums[0] += static_cast<double>(values[i]) * values[i];
-  return sums[0] + sums[1] + sums[2] + sums[3] + sums[4] + sums[5] + sums[6] + sums[7];
+  return std::accumulate(std::begin(sums), std::end(sums), 0.0);
 }
 
 }  // namespace
@@ -233,7 +236,10 @@ Rule readRule(const Args& args) {
           field("l2")};
 }
 
-size_t slotCount(const Rule& rule) { return rule.update == Update::Sgd ? 0 : rule.update < Update::Adam ? 1 : 2; }
+size_t slotCount(const Rule& rule) {
+  if (rule.update == Update::Sgd) return 0;
+  return rule.update == Update::Adam || rule.update == Update::Ftrl ? 2 : 1;
+}
 
 const std::vector<Kernel> denseKernels{{"runPlan", runPlan},
                                        {"sumLanes", sumLanes},

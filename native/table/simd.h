@@ -38,7 +38,7 @@ INLINE float* recordAt(const PagedEmbeddings& store, int32_t place) {
 INLINE void prefetchRecords(const PagedEmbeddings& store, const int32_t* places, int begin, int i, int end, int words) {
   if ((i - begin) % kEmbeddingsAhead != 0) return;
   const int first = i == begin ? i : i + kEmbeddingsAhead;
-  for (int j = first; j < least(end, i + 2 * kEmbeddingsAhead); j++) {
+  for (int j = first; j < minOf(end, i + 2 * kEmbeddingsAhead); j++) {
     if (places[j] >= kFirstSlot) prefetch(recordAt(store, places[j]), sizeof(float) * words);
   }
 }

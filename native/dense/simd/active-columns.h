@@ -1,4 +1,4 @@
-// The units of a layer that a tile uses. ReLU leaves many at zero in every row, and a product need not visit those.
+// The columns of a tile that are not zero in every row. ReLU leaves many inactive, and a matmul can leave those out.
 #pragma once
 
 #include "packing.h"
@@ -9,7 +9,10 @@ namespace {
 typedef int32_t Ints __attribute__((vector_size(VECTOR_BYTES)));
 
 // Hands out scratch memory, in whole cache lines.
-struct Room {
+struct ScratchArena {
+  // The most that takeRows adds to a row.
+  static constexpr size_t kMaxRowPadding = 3 * kLine;
+
   float* next;
 
   template <class T = float>
@@ -18,13 +21,15 @@ struct Room {
     next += (words + kLine - 1) / kLine * kLine;
     return taken;
   }
-  // An odd number of lines to a row, with a vector to spare.
+
+  // Each row has a spare vector, and takes an odd number of lines so that the rows spread over all cache sets.
   Matrix takeRows(int rows, int columns) {
     const ptrdiff_t stride = roundUp(columns + kLanes, kLine) | kLine;
     return {take(rows * stride), stride};
   }
 };
 
+// result[j] = values[order[j]]
 INLINE Vec permuted(Vec values, Ints order) {
 #if VECTOR_BYTES == 64 && defined(__AVX512F__)
   return _mm512_maskz_permutexvar_ps(0xffff, __m512i(order), values);
@@ -37,64 +42,75 @@ INLINE Vec permuted(Vec values, Ints order) {
 #endif
 }
 
-// Some of `width` columns, in order.
-class Units {
+// For each column of values [rows, width], about how many are not zero: the last row may count up to four times.
+// `counts` is padded to whole vectors, and is returned.
+INLINE float* countNonzeros(Matrix values, int width, int rows, float* counts) {
+  constexpr int kRowsPerStore = 4;
+  __builtin_memset(counts, 0, sizeof(float) * roundUp(width, kLanes));
+  for (int top = 0; top < rows; top += kRowsPerStore) {
+    const float* group[kRowsPerStore];
+    EACH(i, kRowsPerStore) group[i] = rowOf(values, minOf(top + i, rows - 1));
+    forChunks(width, [&](auto at) {
+      auto count = at.load(counts);
+      EACH(i, kRowsPerStore) count += at.load(group[i]) != at.zero() ? at.zero() + 1 : at.zero();
+      at.store(counts, count);
+    });
+  }
+  return counts;
+}
+
+// `count` of `width` columns, in order.
+class ActiveColumns {
  public:
-  static size_t roomWords(int width) { return 4 * (static_cast<size_t>(width) + 2 * kLine); }
+  static size_t scratchWords(int width) { return 4 * (static_cast<size_t>(width) + 2 * kLine); }
 
   // All of them, none known to be zero.
-  Units(int width, int rows) : width(width), count(width), nonzeros(static_cast<double>(width) * rows) {}
+  ActiveColumns(int width, int rows) : width(width), count(width), nonzeros(static_cast<double>(width) * rows) {}
 
-  // Those that are not zero in every row, unless that would leave out too few to repay the copying.
-  Units(Matrix values, int width, int rows, Room& room) : width(width), count(0), nonzeros(0) {
+  // Those of values [rows, width] that are not zero in every row; or all, if too few are inactive to be worth the copy.
+  ActiveColumns(Matrix values, int width, int rows, ScratchArena& arena) : width(width), count(0), nonzeros(0) {
     const int padded = roundUp(width, kLanes);
-    float* tallies = room.take(padded);
-    __builtin_memset(tallies, 0, sizeof(float) * padded);
-    for (int top = 0; top < rows; top += 4) {
-      const float* four[4];
-      EACH(i, 4) four[i] = rowOf(values, least(top + i, rows - 1));
-      forChunks(width, [&](auto at) {
-        auto tally = at.load(tallies);
-        EACH(i, 4) tally += at.load(four[i]) != at.zero() ? at.zero() + 1 : at.zero();
-        at.store(tallies, tally);
-      });
-    }
-    ranks_ = room.take<int32_t>(padded), picks_ = room.take<int32_t>(padded + 1),
-    starts_ = room.take<int32_t>(padded / kLanes + 1);
+    const float* counts = countNonzeros(values, width, rows, arena.take(padded));
+    ranks_ = arena.take<int32_t>(padded);
+    sourceLanes_ = arena.take<int32_t>(padded + 1);
+    starts_ = arena.take<int32_t>(padded / kLanes + 1);
     for (int left = 0; left < padded; left += kLanes) {
-      const int start = starts_[left / kLanes] = count;
-      EACH(j, kLanes) picks_[left + j] = 0;
+      const int start = count;
+      starts_[left / kLanes] = start;
+      EACH(j, kLanes) sourceLanes_[left + j] = 0;
       for (int j = 0; j < kLanes; j++) {
-        const bool isUsed = tallies[left + j] > 0;
-        picks_[left + count - start] = j;
-        ranks_[left + j] = isUsed ? count - start : -1;
-        count += isUsed;
-        nonzeros += tallies[left + j];
+        const bool isActive = counts[left + j] > 0;
+        sourceLanes_[left + count - start] = j;
+        ranks_[left + j] = isActive ? count - start : -1;
+        count += isActive;
+        nonzeros += counts[left + j];
       }
     }
     starts_[padded / kLanes] = count;
-    if (count > kMostKept * width) count = width;
+    if (count > kMaxActiveShare * width) count = width;
   }
 
   bool areAll() const { return count == width; }
   bool has(int column) const { return areAll() || ranks_[column] >= 0; }
-  // In whole vectors, where the copy is ours to fill up with zeros.
+  // The width of a compact copy, which is filled up to whole vectors with zeros.
   int padded() const { return areAll() ? width : roundUp(count, kLanes); }
 
-  // The chosen columns of the rows that `rows` chooses.
-  Matrix pick(Matrix from, const Units& rows, Room& room) const {
+  // A compact copy [rows.padded(), padded()] of from [rows.width, width]; or `from` itself, if nothing is left out.
+  Matrix gather(Matrix from, const ActiveColumns& rows, ScratchArena& arena) const {
     if (areAll() && rows.areAll()) return from;
-    const Matrix picked = room.takeRows(rows.padded(), count);
-    float* to = picked.data;
+    const Matrix compact = arena.takeRows(rows.padded(), count);
+    float* to = compact.data;
     for (int row = 0; row < rows.width; row++) {
-      if (rows.has(row)) pickRow(to, rowOf(from, row)), to += picked.stride;
+      if (!rows.has(row)) continue;
+      gatherRow(to, rowOf(from, row));
+      to += compact.stride;
     }
-    __builtin_memset(to, 0, sizeof(float) * (rows.padded() - rows.count) * picked.stride);
-    return picked;
+    __builtin_memset(to, 0, sizeof(float) * (rows.padded() - rows.count) * compact.stride);
+    return compact;
   }
 
-  // Writes a row of `out` from the sums of the chosen columns; the others' are 0.
-  void spread(const Output& shared, int row, const float* sums) const {
+  // Writes a row of `out` from the compact sums [count] of the active columns. The other columns' sums are 0.
+  void scatter(const Output& shared, int row, const float* sums) const {
     const Output out = shared;
     if (areAll()) return out.from(row, 0).writeRows({const_cast<float*>(sums), 0}, 1, width);
     int left = 0;
@@ -110,27 +126,31 @@ class Units {
   }
 
   int width, count;
+  // About how many values are not zero.
   double nonzeros;
 
  private:
-  static constexpr double kMostKept = 0.85;
+  static constexpr double kMaxActiveShare = 0.85;
 
-  void pickRow(float* to, const float* from) const {
+  void gatherRow(float* to, const float* from) const {
     if (areAll()) return copyRow(to, from, width);
-    const int32_t *starts = starts_, *picks = picks_;
+    const int32_t *starts = starts_, *sourceLanes = sourceLanes_;
     const int whole = width / kLanes;
     for (int v = 0; v < whole; v++) {
-      Chunk<kLanes>{starts[v]}.store(to,
-                                     permuted(kWhole.load(from + v * kLanes), reinterpret_cast<const Ints*>(picks)[v]));
+      Chunk<kLanes>{starts[v]}.store(
+          to, permuted(kWhole.load(from + v * kLanes), reinterpret_cast<const Ints*>(sourceLanes)[v]));
     }
     for (int j = starts[whole]; j < count; j++)
-      to[j] = from[whole * kLanes + picks[whole * kLanes + j - starts[whole]]];
+      to[j] = from[whole * kLanes + sourceLanes[whole * kLanes + j - starts[whole]]];
     Chunk<kLanes>{count}.store(to, Vec{});
   }
 
-  // For each vector of columns: how many chosen ones come before it, the lanes of its own, and each lane's rank among
-  // those or -1.
-  int32_t *starts_ = nullptr, *picks_ = nullptr, *ranks_ = nullptr;
+  // [vectors + 1]: for each vector of columns, how many active ones come before it.
+  int32_t* starts_ = nullptr;
+  // [vectors, kLanes]: for each vector, the lanes of its active columns, in order.
+  int32_t* sourceLanes_ = nullptr;
+  // [vectors, kLanes]: for each column, its place among its vector's active ones, or -1.
+  int32_t* ranks_ = nullptr;
 };
 
 }  // namespace

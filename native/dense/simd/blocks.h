@@ -1,4 +1,4 @@
-// The innermost loops of matrix products. Every sum starts at 0 and takes its terms in order of depth, so
+// The innermost loops of matrix multiplication. Every sum starts at 0 and takes its terms in order of depth, so
 // neither the shape of a block nor the skipping of zeros changes a bit.
 #pragma once
 
@@ -13,13 +13,15 @@ constexpr int kBlockVectors = 4;  // 32 registers
 constexpr int kBlockVectors = 2;  // 16 registers
 #endif
 constexpr int kBlockColumns = kBlockVectors * kLanes;
+// The loop that skips zeros keeps up to this many sums in registers, and takes one 64-bit word of depth at a time.
 constexpr int kSparseVectors = 12;
 constexpr int kSparseDepth = 64;
 
-// A matrix or its transpose: one of the strides is 1.
+// A matrix or its transpose. `row` and `column` are the distances to the next row and column; one of them is 1.
 struct Strided {
   const float* data;
   ptrdiff_t row, column;
+  INLINE bool isRowMajor() const { return column == 1; }
   Strided from(ptrdiff_t i, ptrdiff_t j) const { return {data + i * row + j * column, row, column}; }
   Strided transposed() const { return {data, column, row}; }
 };
@@ -34,7 +36,7 @@ struct Output {
     return {moved(c), moved(addend), moved(mask), relu};
   }
 
-  // NaN passes through ReLU, so that a diverged run shows in its loss.
+  // Stores Count chunks of a row. NaN passes through ReLU, so that a diverged run shows in its loss.
   template <int Count, int N, class Value>
   INLINE void write(ptrdiff_t row, Chunk<N> at, Value (&sums)[Count]) const {
     if (const float* plus = rowOf(addend, row)) EACH(v, Count) sums[v] += at.load(plus + v * N);
@@ -57,7 +59,11 @@ struct Output {
   }
 };
 
-// out = earlier + a b, in whole vectors. Several panels of kBlockColumns may lie `panelStride` apart in b.
+// Stores the sums as they are.
+INLINE Output plainOutput(Matrix c) { return {c, {}, {}, false}; }
+
+// out [rows, columns] = earlier + a [rows, depth] × b [depth, columns], in whole vectors. `earlier` may be absent.
+// b may be several panels of kBlockColumns, which lie `panelStride` apart.
 struct Block {
   Strided a;
   Matrix b;
@@ -71,7 +77,7 @@ struct Block {
 constexpr Chunk<kLanes> kWhole{0};
 
 template <int Vectors>
-INLINE void begin(const Block& block, ptrdiff_t row, Chunk<kLanes> at, Vec (&sums)[Vectors]) {
+INLINE void startSums(const Block& block, ptrdiff_t row, Chunk<kLanes> at, Vec (&sums)[Vectors]) {
   if (const float* earlier = rowOf(block.earlier, row))
     EACH(v, Vectors) sums[v] = at.load(earlier + v * kLanes);
   else
@@ -80,7 +86,7 @@ INLINE void begin(const Block& block, ptrdiff_t row, Chunk<kLanes> at, Vec (&sum
 
 // With `Pairs`, each word of a and b holds two bf16 values.
 template <bool Pairs>
-INLINE void addProduct(Vec& sum, float left, Vec right) {
+INLINE void addTerm(Vec& sum, float left, Vec right) {
 #if HAS_BF16_PAIRS
   if constexpr (Pairs) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(_mm512_set1_ps(left)), "v"(right));
@@ -90,6 +96,7 @@ INLINE void addProduct(Vec& sum, float left, Vec right) {
   sum += left * right;
 }
 
+// `Height` rows of one panel, in registers. Meanwhile it prefetches from `ahead` floats further on in a.
 // Not inlined: a caller's loop would hoist constants into the registers that the sums need.
 template <int Height, int Vectors, bool Pairs>
 __attribute__((noinline)) void denseBlock(const Block& block, ptrdiff_t row, int panel, ptrdiff_t ahead) {
@@ -97,37 +104,40 @@ __attribute__((noinline)) void denseBlock(const Block& block, ptrdiff_t row, int
   const float *a = block.a.data + row * aRow, *b = block.b.data + panel * block.panelStride;
   const Chunk<kLanes> at{panel * kBlockColumns};
   Vec sums[Height][Vectors];
-  EACH(i, Height) begin(block, row + i, at, sums[i]);
-  EACH(i, Height)
-  for (int j = 0; j < Vectors * kLanes; j += kLine)
-    __builtin_prefetch(block.out.c.data + (row + i) * block.out.c.stride + at.column + j, 1);
+  EACH(i, Height) startSums(block, row + i, at, sums[i]);
+  EACH(i, Height) {
+    const float* target = block.out.c.data + (row + i) * block.out.c.stride + at.column;
+    for (int j = 0; j < Vectors * kLanes; j += kLine) __builtin_prefetch(target + j, 1);
+  }
   const auto addTerms = [&]() __attribute__((always_inline)) {
     Vec right[Vectors];
     EACH(v, Vectors) right[v] = kWhole.load(b + v * kLanes);
-    EACH(i, Height) EACH(v, Vectors) addProduct<Pairs>(sums[i][v], a[i * aRow], right[v]);
-    a += aDepth, b += bDepth;
+    EACH(i, Height) EACH(v, Vectors) addTerm<Pairs>(sums[i][v], a[i * aRow], right[v]);
+    a += aDepth;
+    b += bDepth;
   };
-  for (int k = block.depth / 4; k > 0; k--) {
-    __builtin_prefetch(a + ahead, 0, 2);
-    EACH(turn, 4) addTerms();
+  constexpr int kUnroll = 4;
+  for (int k = block.depth / kUnroll; k > 0; k--) {
+    prefetchToSecondCache(a + ahead);
+    EACH(turn, kUnroll) addTerms();
   }
 #pragma GCC unroll 1
-  for (int k = block.depth % 4; k > 0; k--) addTerms();
+  for (int k = block.depth % kUnroll; k > 0; k--) addTerms();
   const Output out = block.out;  // Stores could alias the original, which would reload every field.
   EACH(i, Height) out.write(row + i, at, sums[i]);
 }
 
-// A few rows of a stay in the first-level cache while they meet every panel. Each panel fetches a part of the next
-// rows.
+// `Height` rows of a stay in the first-level cache while every panel multiplies them. Each panel prefetches one of the
+// next rows; those that no panel will reach are prefetched first.
 template <int Height, int Vectors, bool Pairs>
 void denseBlocks(const Block& block, ptrdiff_t row) {
   const Strided a = block.a;
-  for (int i = block.panels; a.column == 1 && i < Height; i++) {
-    for (int k = 0; k < block.depth; k += kLine) __builtin_prefetch(a.data + (row + Height + i) * a.row + k, 0, 2);
+  for (int i = block.panels; a.isRowMajor() && i < Height; i++) {
+    for (int k = 0; k < block.depth; k += kLine) prefetchToSecondCache(a.data + (row + Height + i) * a.row + k);
   }
   for (int panel = 0; panel < block.panels; panel++) {
-    denseBlock<Height, Vectors, Pairs>(block, row, panel,
-                                       a.column == 1 ? (Height + panel) * a.row : kLine + panel % 4 * a.column);
+    const ptrdiff_t ahead = a.isRowMajor() ? (Height + panel) * a.row : kLine + panel % 4 * a.column;
+    denseBlock<Height, Vectors, Pairs>(block, row, panel, ahead);
   }
 }
 
@@ -139,15 +149,20 @@ void denseRows(const Block& block, int row, int end, int vectors, Between betwee
   }
   constexpr int kHeight = Vectors == kBlockVectors ? 6 : 8;
   // Two rows alone have too few sums to keep the multipliers busy, so eight rows go as four and four.
-  for (; row + kHeight <= end && (kHeight == 8 || row + 8 != end); row += kHeight)
-    between(kHeight), denseBlocks<kHeight, Vectors, Pairs>(block, row);
+  for (; row + kHeight <= end && (kHeight == 8 || row + 8 != end); row += kHeight) {
+    between(kHeight);
+    denseBlocks<kHeight, Vectors, Pairs>(block, row);
+  }
   for (; row + 4 <= end; row += 4) denseBlocks<4, Vectors, Pairs>(block, row);
-  if (row + 2 <= end) denseBlocks<2, Vectors, Pairs>(block, row), row += 2;
+  if (row + 2 <= end) {
+    denseBlocks<2, Vectors, Pairs>(block, row);
+    row += 2;
+  }
   if (row < end) denseBlocks<1, Vectors, Pairs>(block, row);
 }
 
-// Takes only the terms that each row's word of `nonzero` names. It loads a vector of b for every product, so b
-// has to be in the first-level cache.
+// The same for a depth of up to kSparseDepth, with only the terms whose bits are set in nonzero [rows]. It loads a
+// vector of b for every term, so b has to be in the first-level cache.
 template <int Vectors = kSparseVectors, class Between>
 __attribute__((noinline)) void sparseRows(const Block& shared, const uint64_t* nonzero, int rows, int vectors,
                                           Between between) {
@@ -158,15 +173,16 @@ __attribute__((noinline)) void sparseRows(const Block& shared, const uint64_t* n
   for (int row = 0; row < rows; row++) {
     between(1);
     const float* a = block.a.data + row * block.a.row;
-    const float* ahead = block.a.column == 1 ? a + 4 * block.a.row : a + kLine + row % kLine * 4 * block.a.column;
-    EACH(line, 4) __builtin_prefetch(ahead + line * (block.a.column == 1 ? kLine : block.a.column));
-    if (block.out.mask.data) prefetch(rowOf(block.out.mask, row + 1), 4 * Vectors * kLanes);
+    // Prefetches four lines of a: of the row four further on, or, if a is transposed, a share of the next 16 rows.
+    const float* ahead = block.a.isRowMajor() ? a + 4 * block.a.row : a + kLine + row % kLine * 4 * block.a.column;
+    EACH(line, 4) __builtin_prefetch(ahead + line * (block.a.isRowMajor() ? kLine : block.a.column));
+    if (block.out.mask.data) prefetch(rowOf(block.out.mask, row + 1), kFloatBytes * Vectors * kLanes);
     Vec sums[Vectors];
-    begin(block, row, kWhole, sums);
-    for (uint64_t left = nonzero[row]; left != 0; left &= left - 1) {
-      const ptrdiff_t k = __builtin_ctzll(left);
+    startSums(block, row, kWhole, sums);
+    for (uint64_t bits = nonzero[row]; bits != 0; bits &= bits - 1) {
+      const ptrdiff_t k = __builtin_ctzll(bits);
       const float* b = block.b.data + k * block.b.stride;
-      asm("" : "+r"(b));  // An address with an index would cost each product below a second instruction slot.
+      asm("" : "+r"(b));  // An address with an index would cost each multiply-add below a second instruction slot.
       EACH(v, Vectors) sums[v] += a[k * block.a.column] * kWhole.load(b + v * kLanes);
     }
     block.out.write(row, kWhole, sums);

@@ -1,5 +1,5 @@
-// A layer's products, over only the units that the tile uses. Terms keep their order, so leaving out zeros changes no
-// bit.
+// The kernels of a linear layer. They multiply only the columns that are active in the tile. Terms keep their order,
+// so leaving out zeros changes no bit.
 #pragma once
 
 #include "active-columns.h"
@@ -8,85 +8,94 @@
 namespace recloom {
 namespace {
 
-// Fewer rows, or a narrower layer, do not repay the search for zeros.
-bool looksForZeros(const Call& call, int rows) {
-  return rows >= kLeastPackedRows && least(call.width, call.depth) > 2 * kLanes;
+// With fewer rows, or a narrower layer, searching for zeros costs more than it saves.
+bool looksForZeros(const Call& call) {
+  return call.rows >= kMinPackedRows && minOf(call.width, call.depth) > 2 * kLanes;
 }
 
+// The multiplication's own, the active columns of two operands, and a compact copy of each of the three.
 size_t layerScratch(const Call& call) {
-  const int rows = call.rows;
-  const size_t own = multiplyScratch(call, rows);
-  if (!looksForZeros(call, rows)) return own;
-  const size_t width = call.width + size_t{3} * kLine, depth = call.depth + size_t{3} * kLine;
-  return own + Units::roomWords(call.width) + Units::roomWords(call.depth) + rows * (width + depth) + width * depth;
+  const size_t own = multiplyScratch(call);
+  if (!looksForZeros(call)) return own;
+  const size_t width = call.width + ScratchArena::kMaxRowPadding, depth = call.depth + ScratchArena::kMaxRowPadding;
+  return own + ActiveColumns::scratchWords(call.width) + ActiveColumns::scratchWords(call.depth) +
+         call.rows * (width + depth) + width * depth;
 }
 
-Units unitsOf(Matrix values, int width, int rows, bool mayHaveZeros, Room& room) {
-  return mayHaveZeros ? Units(values, width, rows, room) : Units(width, rows);
+ActiveColumns activeColumnsOf(const Call& call, Matrix values, int width, bool mayHaveZeros, ScratchArena& arena) {
+  if (!mayHaveZeros || !looksForZeros(call)) return ActiveColumns(width, call.rows);
+  return ActiveColumns(values, width, call.rows, arena);
 }
 
 Strided strided(Matrix matrix) { return {matrix.data, matrix.stride, 1}; }
 
+// out [rows, width] = mask(relu(in [rows, depth] × weights [depth, width] + addend [rows, width])).
+// Under Flag::Transposed, the weights are [width, depth].
 void matmul(const Call& call) {
   const auto& [out, in, weights, addend, mask] = call.operands<5>();
-  const int rows = call.rows;
-  float* scratch = call.scratch;
-  Room room{scratch + multiplyScratch(call, rows)};
-  const bool looks = looksForZeros(call, rows), transposed = call.has(Flag::Transposed);
-  const Units tile(rows, 0), inputs = unitsOf(in, call.depth, rows, looks && call.has(Flag::SparseInput), room);
-  const Units outputs = unitsOf(mask, call.width, rows, looks && mask.data, room);
+  ScratchArena arena{call.scratch + multiplyScratch(call)};
+  const ActiveColumns allRows(call.rows, 0);
+  const ActiveColumns inputs = activeColumnsOf(call, in, call.depth, call.has(Flag::SparseInput), arena);
+  const ActiveColumns outputs = activeColumnsOf(call, mask, call.width, mask.data != nullptr, arena);
   const Output whole{out, addend, mask, call.has(Flag::Relu)};
-  const Matrix sums = outputs.areAll() ? Matrix{} : room.takeRows(rows, outputs.count);
-  const Strided b = transposed ? strided(inputs.pick(weights, outputs, room)).transposed()
-                               : strided(outputs.pick(weights, inputs, room));
-  Product p{strided(inputs.pick(in, tile, room)),           b, rows, inputs.count, outputs.padded(),
-            sums.data ? Output{sums, {}, {}, false} : whole};
-  p.mixed = HAS_BF16_PAIRS && call.has(Flag::Mixed);
-  p.choose(inputs.nonzeros);
-  multiply(p, scratch);
-  for (int row = 0; sums.data && row < rows; row++) outputs.spread(whole, row, rowOf(sums, row));
+  const Matrix compact = outputs.areAll() ? Matrix{} : arena.takeRows(call.rows, outputs.count);
+  const Strided b = call.has(Flag::Transposed) ? strided(inputs.gather(weights, outputs, arena)).transposed()
+                                               : strided(outputs.gather(weights, inputs, arena));
+  const Strided a = strided(inputs.gather(in, allRows, arena));
+  Matmul product{a, b, call.rows, inputs.count, outputs.padded(), compact.data ? plainOutput(compact) : whole};
+  product.mixed = HAS_BF16_PAIRS && call.has(Flag::Mixed);
+  product.chooseLoop(inputs.nonzeros);
+  multiply(product, call.scratch);
+  if (!compact.data) return;
+  for (int row = 0; row < call.rows; row++) outputs.scatter(whole, row, rowOf(compact, row));
 }
 
+// Whether a call overwrites its lane's sums, so that they never have to be cleared.
 bool startsSums(const Call& call) { return call.isFirstTile && !call.has(Flag::Accumulate); }
 
+// sums [width] += the sum of the rows of in [rows, width]: a bias's gradient.
 void columnSum(const Call& call) {
+  constexpr int kRowsPerStore = 8;
   float* sums = call.matrices[0].data;
-  const Matrix values = call.matrices[1];
+  const Matrix in = call.matrices[1];
   const int width = call.width, rows = call.rows;
-  const bool first = startsSums(call);
-  for (int top = 0; top < rows; top += 8) {
+  const bool starts = startsSums(call);
+  for (int top = 0; top < rows; top += kRowsPerStore) {
     forChunks(width, [&](auto at) {
-      auto sum = first && top == 0 ? at.zero() : at.load(sums);
-      for (int row = top; row < least(rows, top + 8); row++) sum += at.load(values.data + row * values.stride);
-      at.store(sums, sum);
+      auto total = starts && top == 0 ? at.zero() : at.load(sums);
+      for (int row = top; row < minOf(rows, top + kRowsPerStore); row++) total += at.load(in.data + row * in.stride);
+      at.store(sums, total);
     });
   }
 }
 
+// sums [depth, width] += in [rows, depth]ᵀ × gradient [rows, width]: the gradient of a layer's weights.
 void outerProductSum(const Call& call) {
-  const auto& [weights, in, gradient] = call.operands<3>();
-  const int rows = call.rows;
-  const bool first = startsSums(call);
-  float* scratch = call.scratch;
-  Room room{scratch + multiplyScratch(call, rows)};
-  const bool looks = looksForZeros(call, rows), mixed = HAS_BF16_PAIRS && call.has(Flag::Mixed);
-  const Units tile(rows, 0),
-      outputs = unitsOf(gradient, call.width, rows, looks && call.has(Flag::SparseGradient), room);
-  const Units inputs = unitsOf(in, call.depth, rows, looks && call.has(Flag::SparseInput), room);
-  const Strided dy = strided(outputs.pick(gradient, tile, room)), x = strided(inputs.pick(in, tile, room));
-  const Output whole{weights, first ? Matrix{} : weights, {}, false};
-  const Matrix sums = inputs.areAll() && outputs.areAll() ? Matrix{} : room.takeRows(inputs.padded(), outputs.count);
-  const Output out = sums.data ? Output{sums, {}, {}, false} : whole;
-  // Only the left factor's zeros can be skipped, and either can be made the left one.
-  Product direct{x.transposed(), dy, inputs.count, rows, outputs.padded(), out, false, mixed};
-  Product turned{dy.transposed(), x, outputs.count, rows, inputs.padded(), out, true, mixed};
-  const double directCost = direct.choose(inputs.nonzeros);
-  multiply(directCost <= turned.choose(outputs.nonzeros) ? direct : turned, scratch);
-  for (int row = 0, taken = 0; sums.data && row < call.depth; row++) {
-    if (inputs.has(row))
-      outputs.spread(whole, row, rowOf(sums, taken++));
-    else if (first)
-      __builtin_memset(rowOf(weights, row), 0, sizeof(float) * call.width);
+  const auto& [sums, in, gradient] = call.operands<3>();
+  const bool starts = startsSums(call), mixed = HAS_BF16_PAIRS && call.has(Flag::Mixed);
+  ScratchArena arena{call.scratch + multiplyScratch(call)};
+  const ActiveColumns allRows(call.rows, 0);
+  const ActiveColumns outputs = activeColumnsOf(call, gradient, call.width, call.has(Flag::SparseGradient), arena);
+  const ActiveColumns inputs = activeColumnsOf(call, in, call.depth, call.has(Flag::SparseInput), arena);
+  const Strided dy = strided(outputs.gather(gradient, allRows, arena));
+  const Strided x = strided(inputs.gather(in, allRows, arena));
+  const Output whole{sums, starts ? Matrix{} : sums, {}, false};
+  const Matrix compact =
+      inputs.areAll() && outputs.areAll() ? Matrix{} : arena.takeRows(inputs.padded(), outputs.count);
+  const Output out = compact.data ? plainOutput(compact) : whole;
+  // Only the left factor's zeros can be skipped. Computing the transpose of the result makes the other one the left.
+  Matmul direct{x.transposed(), dy, inputs.count, call.rows, outputs.padded(), out, false, mixed};
+  Matmul swapped{dy.transposed(), x, outputs.count, call.rows, inputs.padded(), out, true, mixed};
+  const double directCost = direct.chooseLoop(inputs.nonzeros);
+  const double swappedCost = swapped.chooseLoop(outputs.nonzeros);
+  multiply(directCost <= swappedCost ? direct : swapped, call.scratch);
+  if (!compact.data) return;
+  for (int row = 0, compactRow = 0; row < call.depth; row++) {
+    if (inputs.has(row)) {
+      outputs.scatter(whole, row, rowOf(compact, compactRow++));
+    } else if (starts) {
+      __builtin_memset(rowOf(sums, row), 0, sizeof(float) * call.width);
+    }
   }
 }
 

@@ -1,4 +1,4 @@
-// Optimizer formulas, shared by dense weights and table rows.
+// Optimizer formulas, shared by dense weights and embeddings. src/native/dense/update.ts is the reference.
 #pragma once
 
 #include "vector.h"
@@ -17,6 +17,7 @@ INLINE Value squareRoot(Value value) {
   }
 }
 
+// Every array is [length]. `first` and `second` are the slots, as far as the rule has them.
 template <Update Kind>
 INLINE void applyRule(const Rule rule, float* weights, const float* gradient, float* first, float* second, int length) {
   forChunks(length, [&](auto at) {
@@ -44,8 +45,9 @@ INLINE void applyRule(const Rule rule, float* weights, const float* gradient, fl
       at.store(first, sum);
       at.store(second, z);
       const auto limit = at.zero() + rule.l1;
-      const auto pull = (z > limit ? limit : z < -limit ? -limit : z) - z;
-      w = pull == at.zero() ? at.zero() : pull / (root / rule.rate + 2 * rule.l2);
+      // Minus the part of z that exceeds the L1 penalty.
+      const auto excess = (z > limit ? limit : z < -limit ? -limit : z) - z;
+      w = excess == at.zero() ? at.zero() : excess / (root / rule.rate + 2 * rule.l2);
     }
     at.store(weights, w);
   });
@@ -75,6 +77,7 @@ INLINE void withRule(Update update, Body body) {
   }
 }
 
+// weights [length], gradient [length], slots [slot, slotStride]
 void updateDense(const Rule& rule, float* weights, const float* gradient, float* slots, size_t slotStride, int length) {
   withRule(rule.update, [&](auto kind) {
     applyRule<decltype(kind)::value>(rule, weights, gradient, slots, slots + slotStride, length);

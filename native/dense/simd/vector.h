@@ -13,7 +13,7 @@
 #define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 
 #if VECTOR_BYTES == 64 && defined(__AVX512F__)
-#define HAS_BF16_PAIRS true  // Only calls with kMixed use them, and those are refused where the CPU has none.
+#define HAS_BF16_PAIRS true  // Only calls with Flag::Mixed use them, and those are refused where the CPU has none.
 #else
 #define HAS_BF16_PAIRS false
 #endif
@@ -21,12 +21,14 @@
 namespace recloom {
 namespace {
 
-constexpr int kLanes = VECTOR_BYTES / 4;
-constexpr int kLine = 16;  // floats in a cache line
+constexpr int kFloatBytes = sizeof(float);
+constexpr int kLanes = VECTOR_BYTES / kFloatBytes;  // floats in a vector
+constexpr int kLineBytes = 64;
+constexpr int kLine = kLineBytes / kFloatBytes;  // floats in a cache line
 
 template <int N>
 struct Vector {
-  typedef float Type __attribute__((vector_size(4 * N)));
+  typedef float Type __attribute__((vector_size(kFloatBytes * N)));
 };
 template <>
 struct Vector<1> {
@@ -34,12 +36,12 @@ struct Vector<1> {
 };
 using Vec = Vector<kLanes>::Type;
 
-INLINE int least(int a, int b) { return a < b ? a : b; }
-INLINE int most(int a, int b) { return a > b ? a : b; }
+INLINE int minOf(int a, int b) { return a < b ? a : b; }
+INLINE int maxOf(int a, int b) { return a > b ? a : b; }
 INLINE int divideUp(int value, int unit) { return (static_cast<unsigned>(value) + unit - 1) / unit; }
 INLINE int roundUp(int value, int unit) { return divideUp(value, unit) * unit; }
 
-// Names a run of N floats from a column on, so that one loop body serves every vector width.
+// N floats of a row, from `column` on, so that one loop body serves every vector width.
 template <int N>
 struct Chunk {
   using Value = typename Vector<N>::Type;
@@ -58,10 +60,16 @@ INLINE void forChunks(int width, Body body) {
   int column = 0;
   for (; column + kLanes <= width; column += kLanes) body(Chunk<kLanes>{column});
   if constexpr (kLanes > 8) {
-    if (column + 8 <= width) body(Chunk<8>{column}), column += 8;
+    if (column + 8 <= width) {
+      body(Chunk<8>{column});
+      column += 8;
+    }
   }
   if constexpr (kLanes > 4) {
-    if (column + 4 <= width) body(Chunk<4>{column}), column += 4;
+    if (column + 4 <= width) {
+      body(Chunk<4>{column});
+      column += 4;
+    }
   }
   for (; column < width; column++) body(Chunk<1>{column});
 }
@@ -91,10 +99,14 @@ INLINE void storePlus(At at, float* out, const float* addend, Value value) {
   at.store(out, addend ? value + at.load(addend) : value);
 }
 
+INLINE void prefetchToSecondCache(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+// Into the first-level cache.
 INLINE void prefetch(const void* start, int bytes) {
   const char* line = static_cast<const char*>(start);
-  for (int at = 0; at < bytes; at += 64) __builtin_prefetch(line + at);
-  if (bytes > 32) __builtin_prefetch(line + bytes - 1);
+  for (int at = 0; at < bytes; at += kLineBytes) __builtin_prefetch(line + at);
+  // A range that does not start a line may end in one more.
+  if (bytes > kLineBytes / 2) __builtin_prefetch(line + bytes - 1);
 }
 
 }  // namespace
