@@ -1,4 +1,4 @@
-// Configs from files and from `--set`.
+// Reads and merges configs.
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { parse, TomlError } from "smol-toml";
@@ -7,11 +7,12 @@ import { isTable, mergeTables, type Table } from "../base/objects.js";
 import { DEEPEST_NESTING } from "../base/validate.js";
 import { quote } from "../base/words.js";
 import { decodeText } from "../data/formats/text/text-encoding.js";
-import { type Config, configSchema, validateConfig } from "./schema.js";
+import { type Config, validateConfig } from "./schema.js";
 
 const LARGEST_CONFIG = 4 * 2 ** 20;
 
-function splitKey(key: string): string[] {
+/** The parts of a dotted TOML key. */
+export function splitKey(key: string): string[] {
   return [...key.matchAll(/"([^"]*)"|'([^']*)'|([^.]+)/g)]
     .map((part) => part[1] ?? part[2] ?? part[3].trim())
     .filter(Boolean);
@@ -67,29 +68,6 @@ export function parseToml(text: string, path: string): Table {
 /** Checks a TOML config. An error names its line in the file at `path`. */
 export function parseConfig(text: string, path: string): Config {
   return validateConfig(parseToml(text, path), (key) => path + findKey(text, key));
-}
-
-function parseValue(text: string): unknown {
-  try {
-    const { value, ...rest } = parse(`value = ${text}`, { maxDepth: DEEPEST_NESTING });
-    return value instanceof Date || Object.keys(rest).length > 0 ? text : value;
-  } catch {
-    return text;
-  }
-}
-
-/** `key=value`, where the value is TOML or a bare word. */
-export function parseSetting(setting: string): Config {
-  const [, key, spaced] = /^((?:"[^"]*"|[^="])+)=(.*)$/s.exec(setting) ?? [];
-  const where = `--set ${quote(setting)}`;
-  if (key === undefined) throw new InputError(`${where}: expected key=value, as in train.batch_size=256`);
-  // A space or a tab alone is a separator.
-  const text = spaced.trim() || spaced;
-  const nest = (value: unknown): unknown => splitKey(key).reduceRight((inner, part) => ({ [part]: inner }), value);
-  const asToml = nest(parseValue(text));
-  // A column or folder may be named 2024.
-  const isBareWord = !configSchema.safeParse(asToml).success && configSchema.safeParse(nest(text)).success;
-  return validateConfig(isBareWord && /^[\w.]+$/.test(text) ? nest(text) : asToml, () => where);
 }
 
 /** A path alone is short for `{ from }`. */

@@ -2,13 +2,17 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
-import type { Kernels, KernelsName } from "./kernels.js";
 import type { Pages } from "./pages.js";
+
+/** Fastest first. */
+export const INSTRUCTION_SETS = ["avx512", "avx2", "baseline"] as const;
+export type InstructionSet = (typeof INSTRUCTION_SETS)[number];
 
 export interface Addon {
   /** Those that this CPU runs, fastest first. */
-  instructionSets: KernelsName[];
-  createKernels(args: { name: KernelsName; threads: number }): Omit<Kernels, "name" | "threads" | "createPages">;
+  instructionSets: InstructionSet[];
+  /** The functions of `Kernels`, on threads of their own. */
+  createKernels(args: { name: InstructionSet; threads: number }): object;
   Pages: new (hugePages: boolean) => Pages;
   crc32c(args: { bytes: Uint8Array; previous: number }): number;
   mapLargeBlocks(): void;

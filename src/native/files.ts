@@ -31,5 +31,3 @@ export const referenceFileKernels: FileKernels = {
   readScattered,
   readScatteredLater: async (reads) => readScattered(reads),
 };
-
-export { referenceCrc32c as crc32c } from "./checksum.js";

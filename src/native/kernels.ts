@@ -1,18 +1,16 @@
-import { referenceCrc32c } from "./checksum.js";
+import type { InstructionSet } from "./addon.js";
 import { type CriteoKernels, referenceCriteoKernels } from "./criteo/preparing.js";
 import { type DenseKernels, referenceDenseKernels } from "./dense/kernels.js";
 import { type FileKernels, referenceFileKernels } from "./files.js";
 import { referenceScanKernels, type ScanKernels } from "./scan/kernels.js";
 import { referenceTableKernels, type TableKernels } from "./table/kernels.js";
 
-export const KERNEL_NAMES = ["avx512", "avx2", "baseline", "typescript"] as const;
-export type KernelsName = (typeof KERNEL_NAMES)[number];
+export type KernelsName = InstructionSet | "typescript";
 
 /** The inner loops, for one instruction set and thread count. Code with one job takes only that job's interface. */
 export interface Kernels extends DenseKernels, TableKernels, ScanKernels, CriteoKernels, FileKernels {
   readonly name: KernelsName;
   readonly threads: number;
-  crc32c: typeof referenceCrc32c;
 }
 
 /** The plain implementations: the specification of the native kernels, their test oracle and their fall-back. */
@@ -22,7 +20,6 @@ export const referenceKernels: Kernels = {
   ...referenceScanKernels,
   ...referenceCriteoKernels,
   ...referenceFileKernels,
-  crc32c: referenceCrc32c,
   name: "typescript",
   threads: 1,
 };

@@ -1,8 +1,8 @@
 import { InputError } from "../base/errors.js";
 import { usableCpus } from "../base/machine.js";
 import { type Log, quote } from "../base/words.js";
-import { ADDON_REMEDY, loadAddon } from "./addon.js";
-import { KERNEL_NAMES, type Kernels, type KernelsName, referenceKernels } from "./kernels.js";
+import { ADDON_REMEDY, INSTRUCTION_SETS, loadAddon } from "./addon.js";
+import { type Kernels, type KernelsName, referenceKernels } from "./kernels.js";
 import type { Pages } from "./pages.js";
 
 const MAX_THREADS = 1024;
@@ -32,7 +32,7 @@ export function loadKernels(choice: KernelChoice = {}): Kernels {
   const name = wanted ? available.find((candidate) => candidate === wanted) : available[0];
   const addon = loadAddon();
   if (name === undefined) {
-    const known = KERNEL_NAMES.some((candidate) => candidate === wanted);
+    const known = INSTRUCTION_SETS.some((candidate) => candidate === wanted);
     const reason = !known ? "there are no such kernels" : typeof addon === "string" ? addon : "this CPU lacks them";
     throw new InputError(`RECLOOM_KERNELS is ${quote(wanted ?? "")}, but ${reason}; use ${available.join(" or ")}`);
   }
@@ -43,8 +43,7 @@ export function loadKernels(choice: KernelChoice = {}): Kernels {
   }
   const key = `${name} ${threads}`;
   const kernels = loaded.get(key) ?? {
-    ...addon.createKernels({ name, threads }),
-    crc32c: addon.crc32c,
+    ...(addon.createKernels({ name, threads }) as Omit<Kernels, "name" | "threads" | "createPages">),
     name,
     threads,
     createPages: (hugePages: boolean): Pages => new addon.Pages(hugePages),

@@ -21,7 +21,7 @@ export const scheduleSchema = z.strictObject({
     .boolean()
     .default(false)
     .describe(
-      "When `--resume` adds files or epochs, start the decay again and fit it, and `train.eval_every`, to those.",
+      "When a resumed run adds files or epochs, start the decay again and fit it, and `train.eval_every`, to those.",
     ),
   min_factor: z.number().min(0).max(1).default(0).describe("The least share of the base rates that they fall to."),
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { mergeConfigs, parseSetting } from "../../dist/config/read.js";
+import { parseSetting } from "../../dist/cli/flags/set.js";
+import { mergeConfigs } from "../../dist/config/read.js";
 import { clicks, config, plainConfig } from "./clicks.js";
 import { fit, refusal, resume, scores, stateOf, workspace } from "./support.js";
 

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { configOf } from "../../dist/cli/flags/config.js";
-import { mergeConfigs, parseSetting } from "../../dist/config/read.js";
+import { parseSetting } from "../../dist/cli/flags/set.js";
+import { mergeConfigs } from "../../dist/config/read.js";
 import { refusal, saved } from "../data/support.js";
 
 test.each([

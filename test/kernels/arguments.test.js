@@ -260,10 +260,9 @@ describe.skipIf(natives.length === 0).each(natives)("$name on $threads threads",
     expect(() => kernels.dedupe({ ...args, lookups: ints(0, 0, 0, 0, 1, 2, 0, 0) })).toThrow(/offsets/);
   });
 
-  nativeTest("refuses a short buffer before it reads, and bytes that are not bytes", async () => {
+  nativeTest("refuses a short buffer before it reads", async () => {
     const reads = { requests: ints(-1, 0), words: 2, buffer: ints(0) };
     expect(() => kernels.readScattered(reads)).toThrow(/buffer/);
     await expect(async () => kernels.readScatteredLater(reads)).rejects.toThrow(/buffer/);
-    expect(() => kernels.crc32c({ bytes: "text", previous: 0 })).toThrow(/bytes/);
   });
 });

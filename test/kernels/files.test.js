@@ -2,9 +2,8 @@ import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { asBytes } from "../../dist/base/arrays.js";
 import { joined } from "./inputs.js";
-import { backEnds, expectAgreement, expectClose, nameOf, range, seeded } from "./support.js";
+import { backEnds, expectClose, nameOf, range, seeded } from "./support.js";
 
 describe.each(["readScattered", "readScatteredLater"])("%s", (name) => {
   const folder = mkdtempSync(join(tmpdir(), "recloom-reads-"));
@@ -46,28 +45,5 @@ describe.each(["readScattered", "readScatteredLater"])("%s", (name) => {
       await expect(readOne(files[0], -1)).rejects.toThrow();
       await expect(readOne(writeOnly, 0)).rejects.toThrow(/bad file descriptor/i);
     }
-  });
-});
-
-describe("crc32c", () => {
-  // The catalogued check value, and the examples of RFC 3720, B.4.
-  test.each([
-    [0xe3069283, Buffer.from("123456789")],
-    [0x8a9136aa, Buffer.alloc(32)],
-    [0x62a8ab43, Buffer.alloc(32, 0xff)],
-    [0x46dd794e, Buffer.from(range(32))],
-    [0, Buffer.alloc(0)],
-  ])("gives the published %i", (sum, bytes) => {
-    for (const kernels of backEnds) expect(kernels.crc32c({ bytes, previous: 0 })).toBe(sum);
-  });
-
-  test("follows on from any cut", () => {
-    const bytes = asBytes(seeded(16).words(20));
-    const { sums } = expectAgreement("cuts", ({ crc32c }) => ({
-      sums: range(bytes.length + 1).map((cut) =>
-        crc32c({ bytes: bytes.subarray(cut), previous: crc32c({ bytes: bytes.subarray(0, cut), previous: 0 }) }),
-      ),
-    }));
-    expect(new Set(sums).size).toBe(1);
   });
 });

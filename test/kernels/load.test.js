@@ -9,7 +9,8 @@ test.runIf(process.env.RECLOOM_ADDON || process.env.CI === "true")("the addon lo
 
 nativeTest("every twin has a native kernel, and every native kernel a twin", () => {
   for (const kernels of natives) {
-    expect(Object.keys(kernels).sort()).toEqual(Object.keys(twin).sort());
+    // The reference of runPlan is each op's own.
+    expect(Object.keys(kernels).sort()).toEqual([...Object.keys(twin), "runPlan"].sort());
     expect(
       Object.keys(twin).filter(
         (name) => typeof twin[name] === "function" && kernels[name] === twin[name] && name !== "threads",

@@ -4,9 +4,9 @@ import { nativeTest } from "./support.js";
 
 const LOAD = new URL("../../dist/native/load.js", import.meta.url);
 const BUSY = `import("${LOAD}").then(({ loadKernels }) => {
-  const [kernels, bytes] = [loadKernels({ threads: 1 }), Buffer.alloc(8)];
+  const [kernels, values] = [loadKernels({ threads: 1 }), new Float32Array(8)];
   require("node:worker_threads").parentPort.postMessage("busy");
-  for (;;) kernels.crc32c({ bytes, previous: 0 });
+  for (;;) kernels.sumSquares({ values });
 })`;
 const HOST = `for (let turn = 0; turn < 10; turn++) {
   const worker = new (require("node:worker_threads").Worker)(process.argv[1], { eval: true });

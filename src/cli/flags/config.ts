@@ -9,7 +9,7 @@ type ConfigFlags = CommonFlags & { config?: string };
 
 /** The config file, and its overrides: `--set`, which the named flags override in turn. */
 async function layersOf(flags: ConfigFlags, named: Config): Promise<ConfigFile & { overrides: Config }> {
-  const { mergeConfigs, parseSetting } = await import("../../config/read.js");
+  const [{ mergeConfigs }, { parseSetting }] = await Promise.all([import("../../config/read.js"), import("./set.js")]);
   const overrides = mergeConfigs(...(flags.set ?? []).map(parseSetting), named);
   if (flags.config === undefined) return { config: {}, overrides };
   const { readConfigFile } = await import("../../compat/config-file.js");

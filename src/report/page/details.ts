@@ -64,7 +64,12 @@ export function timeSection(runs: readonly Run[]): Content {
       run.summary?.stages ?? {},
       run.color,
     ),
-    timeCard(titleFor("By op", run, runs), "Inside the network, from --profile.", run.summary?.ops ?? {}, run.color),
+    timeCard(
+      titleFor("By op", run, runs),
+      "Inside the network, as the run was profiled.",
+      run.summary?.ops ?? {},
+      run.color,
+    ),
   ]);
   return cards.some(Boolean) && section("Where the time went", grid(2, cards));
 }

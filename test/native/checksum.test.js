@@ -1,0 +1,26 @@
+import { describe, expect, test } from "vitest";
+import { addonIfWanted } from "../../dist/native/addon.js";
+import { crc32c, referenceCrc32c } from "../../dist/native/checksum.js";
+
+const ascending = (length) => Buffer.from(Array.from({ length }, (_, i) => i));
+
+describe.each([
+  ["crc32c", crc32c],
+  ["its reference", (bytes, previous = 0) => referenceCrc32c({ bytes, previous })],
+])("%s", (_, checksum) => {
+  // The catalogued check value, and the examples of RFC 3720, B.4.
+  test.each([
+    [0xe3069283, Buffer.from("123456789")],
+    [0x8a9136aa, Buffer.alloc(32)],
+    [0x62a8ab43, Buffer.alloc(32, 0xff)],
+    [0x46dd794e, ascending(32)],
+    [0, Buffer.alloc(0)],
+  ])("gives the published %i, however the bytes are cut in two", (published, bytes) => {
+    for (let cut = 0; cut <= bytes.length; cut++)
+      expect(checksum(bytes.subarray(cut), checksum(bytes.subarray(0, cut)))).toBe(published);
+  });
+});
+
+test.runIf(addonIfWanted())("the native checksum refuses what is not bytes", () => {
+  expect(() => crc32c("text")).toThrow(/bytes/);
+});
