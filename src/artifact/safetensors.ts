@@ -34,6 +34,7 @@ const entrySchema = z.object({
 /** The tensors share the file's memory, which must start on a multiple of 4. Throws if it is malformed. */
 export function decodeSafetensors(file: Buffer): Map<string, StoredTensor> {
   const start = 8 + Number(file.readBigUInt64LE());
+  if (start > file.length) throw new RangeError("the header is longer than the file");
   const tensors = new Map<string, StoredTensor>();
   for (const [name, entry] of Object.entries(JSON.parse(file.toString("utf8", 8, start)) as object)) {
     if (name === "__metadata__") continue;

@@ -3,7 +3,7 @@ import { sum } from "../base/arrays.js";
 import type { CallOptions } from "../base/progress.js";
 import { quote } from "../base/words.js";
 import type { Checkpoint } from "../checkpoint/read.js";
-import { withoutSlots } from "../checkpoint/tensors.js";
+import { graphParameters } from "../graph/graph.js";
 import { type EmbeddingEncoding, viewsOf } from "./blocks/codec.js";
 import { Block, layoutOf, type TableLayout } from "./blocks/layout.js";
 import { changesOf } from "./blocks/read-changes.js";
@@ -39,8 +39,14 @@ export class ExportSource {
 
   /** A copy of the network's weights, without the optimizer's slots. */
   async dense(): Promise<Map<string, StoredTensor>> {
-    const weights = withoutSlots(await this.checkpoint.dense());
-    return new Map(weights.map(([name, tensor]) => [name, { ...tensor, data: tensor.data.slice() }]));
+    const stored = await this.checkpoint.dense();
+    return new Map(
+      graphParameters(this.model.graph).map(({ name }) => {
+        const tensor = stored.get(name);
+        if (!tensor) throw this.checkpoint.damage(`lacks the tensor ${name}`);
+        return [name, { ...tensor, data: tensor.data.slice() }];
+      }),
+    );
   }
 
   /** All of a table's blocks, in order. */

@@ -22,12 +22,15 @@ export interface KernelChoice {
   log?: Log;
 }
 
+export function checkThreads(threads: number): void {
+  if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS)
+    throw new InputError(`threads must be a whole number from 1 to ${MAX_THREADS}, not ${threads}`);
+}
+
 /** The kernels named here or by `RECLOOM_KERNELS`, else the fastest. */
 export function loadKernels(choice: KernelChoice = {}): Kernels {
   const { name: wanted = process.env.RECLOOM_KERNELS, threads = usableCpus(), log } = choice;
-  if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS) {
-    throw new InputError(`threads must be a whole number from 1 to ${MAX_THREADS}, not ${threads}`);
-  }
+  checkThreads(threads);
   const available = availableKernels();
   const name = wanted ? available.find((candidate) => candidate === wanted) : available[0];
   const addon = loadAddon();

@@ -16,6 +16,8 @@ export interface Limits {
 
 const DEFAULT_LIMITS: Limits = { maxBodyBytes: 8 * 2 ** 20, maxInstances: 10_000, maxQueue: 1024 };
 export const MAX_LISTED_IDS = 4_000_000;
+/** Numbers in one answer. A multi-class label has one for each class, so few instances can make a huge answer. */
+const MAX_ANSWER_NUMBERS = 4_000_000;
 const QUEUE_BYTES = 256 * 2 ** 20;
 const MAX_LIMITS: Limits = { maxBodyBytes: QUEUE_BYTES / 2, maxInstances: 100_000, maxQueue: 1_000_000 };
 
@@ -35,6 +37,15 @@ export function requireBodyFits(bytes: number, { maxBodyBytes }: Limits): void {
   throw new PredictError(
     413,
     `the body is over the limit of ${formatBytes(maxBodyBytes)}; split the request, or raise ${option("maxBodyBytes")}`,
+  );
+}
+
+/** `width` is the model's outputs for one instance. */
+export function requireAnswerFits(instances: number, width: number): void {
+  if (instances * width <= MAX_ANSWER_NUMBERS) return;
+  throw new PredictError(
+    413,
+    `with ${count(width, "output")} for each instance, the answer would be over the limit of ${count(MAX_ANSWER_NUMBERS, "number")}; send at most ${count(Math.floor(MAX_ANSWER_NUMBERS / width), "instance")} at a time`,
   );
 }
 

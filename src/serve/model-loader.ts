@@ -10,7 +10,7 @@ import { RequestEncoder } from "./request/encoder.js";
 import type { LoadedModel, ThreadSetup } from "./thread/messages.js";
 import { ScoringThread } from "./thread/scoring-thread.js";
 
-/** A model that does not load may still be being copied, so it is tried again, ever less often. */
+/** A model that does not load may be only half copied, so it is tried again, ever less often. */
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 60_000;
 
@@ -76,8 +76,8 @@ export class ModelLoader {
           break;
         }
       } catch (error) {
-        // A run's retention may have removed it meanwhile, which is no fault.
         if (this.#stop.signal.aborted) break;
+        // A run's retention may have removed it meanwhile, which is no fault.
         if (!(await source.list()).some(({ path }) => path === candidate.path)) return this.update(source, isRequired);
         if (this.#refuse(candidate.path, stamp, error as Error))
           warnings.push(`Warning: not serving ${candidate.path}: ${(error as Error).message}`);

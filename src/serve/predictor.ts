@@ -4,7 +4,7 @@ import { option } from "../base/option-names.js";
 import { type Log, quote } from "../base/words.js";
 import type { RowAccess } from "../export/stores/store.js";
 import { type LabelPredictions, predictionsByLabel } from "../inference/results.js";
-import { loadKernels } from "../native/load.js";
+import { checkThreads } from "../native/load.js";
 import type { Task } from "../tasks/task.js";
 import { totalWidth } from "../tasks/tasks.js";
 import { columnsOf, type InputColumn } from "./columns.js";
@@ -76,13 +76,14 @@ export class Predictor {
   }
 
   /**
-   * `model` is an export folder, whose new versions are swapped in, or one version, a run or a checkpoint. With
+   * `model` is an export folder, whose new exports are swapped in, or one export, a run or a checkpoint. With
    * `follow` it may be left out, and is served until the run has a checkpoint.
    */
   static async open(model: string | undefined, options: PredictorOptions = {}): Promise<Predictor> {
     const { follow, threads, cacheMb, redis, oss, log = () => {} } = options;
     const limits = resolveLimits(options);
-    loadKernels({ name: "typescript", threads }); // Refuses a wrong count now, and starts no threads.
+    // A followed run may have nothing to load for a long time, so this cannot be left to the scoring thread.
+    if (threads !== undefined) checkThreads(threads);
     const followed = follow === undefined ? undefined : await followedRunOf(follow, oss);
     const initial = model === undefined || model === follow ? undefined : await modelSourceOf(model, oss);
     const watched = followed ?? initial;

@@ -43,7 +43,7 @@ test.for([
   await fit(config(data, SAVES), file("unbroken"));
   if (change) alter(join(out, name), change);
   else rmSync(join(out, name));
-  const named = refusal(new RegExp(`${name} is .*--checkpoint`));
+  const named = refusal(new RegExp(`${name} is .*another step with .checkpoint`));
   await expect(inspect(out, { verify: true })).rejects.toMatchObject(named);
   await expect(scores(out, data)).rejects.toMatchObject(named);
   await expect(evaluate(out, data, { threads: 1 })).rejects.toMatchObject(named);

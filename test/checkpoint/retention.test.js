@@ -30,7 +30,7 @@ test("max_to_keep, pad_step_number and the state file", async () => {
 
 /** Saves come every 25 minutes: "b" is a base and "d" a delta, and the step is the place in the text. */
 test.for([
-  ["bbbbbbb", {}, undefined, [2, 3, 4, 5, 6]],
+  ["bbbbbbb", { max_to_keep: 5 }, undefined, [2, 3, 4, 5, 6]],
   ["bbbbbbb", { max_to_keep: 0 }, undefined, [0, 1, 2, 3, 4, 5, 6]],
   ["bbbbbbbbbb", { max_to_keep: 1, keep_every_n_hours: 1 }, undefined, [0, 3, 5, 8, 9]],
   ["bddbddbd", { max_to_keep: 1 }, undefined, [3, 4, 5, 6, 7]],

@@ -1,6 +1,7 @@
-import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { inspect } from "../../dist/index.js";
 import { openStorage, readSmallFile } from "../../dist/storage/open.js";
+import { openPredictor } from "../serve/support.js";
 import { recloom } from "../support/run.js";
 import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
 import { config } from "./clicks.js";
@@ -35,6 +36,35 @@ describe.skipIf(skipSeaweedfs)("a run in a bucket", () => {
     );
     const names = await (await openStorage(url)).list("");
     expect(names.sort()).toEqual([...RUN_FILES, ...listed(out), "model_index.json"].sort());
+  });
+
+  test("is reached by every command with the keys that the call gives", async () => {
+    const { data, file } = workspace(100);
+    const url = `${server.url}/runs/keys`;
+    await fit(config(data, SAVES), url);
+    const wanted = await scores(url, data);
+    const { AWS_ACCESS_KEY_ID: accessKey, AWS_SECRET_ACCESS_KEY: secretKey } = server.env;
+    // The environment still names the test's server, but with a key that it refuses.
+    vi.stubEnv("AWS_SECRET_ACCESS_KEY", "wrong");
+    onTestFinished(() => vi.stubEnv("AWS_SECRET_ACCESS_KEY", secretKey));
+    await expect(scores(url, data)).rejects.toThrow(/SignatureDoesNotMatch|refus|denie/);
+
+    const access = { oss: { accessKey, secretKey } };
+    expect(await scores(url, data, { access })).toEqual(wanted);
+    expect(await scores(`${url}/model.ckpt-5`, data, { access })).toEqual(wanted);
+    for (const [model, follow] of [[url], [undefined, url]])
+      expect((await openPredictor(model, { ...access, follow })).model.step).toBe(5);
+    const commands = [
+      ["eval", url, data, "--threads", "1"],
+      ["inspect", url, "--verify"],
+      ["report", url, "--out", file("report.html")],
+      ["export", "--model-dir", url, "--export-dir", `${url}-exports`],
+    ];
+    for (const args of commands) {
+      const { code, stderr } = await recloom([...args, "--oss-ak", accessKey, "--oss-sk", secretKey]);
+      expect(code, stderr).toBe(0);
+    }
+    expect(await scores(`${url}-exports`, data, { access })).toEqual(wanted);
   });
 
   test("falls back from an altered object, and clears away a save that has no manifest", async () => {

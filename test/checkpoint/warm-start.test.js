@@ -53,7 +53,7 @@ test("a layer of another shape is reported, and other buckets are warned of", as
     out,
   );
   expect(said).toMatch(/Not loaded \(its shape is \S+ here and \S+ there\)/);
-  expect(said).toMatch(/Warning: the rows of "age" were learned with other buckets/);
+  expect(said).toMatch(/Warning: the embeddings of "age" were learned with other buckets/);
 });
 
 test("what cannot be loaded as asked is refused", async () => {

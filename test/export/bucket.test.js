@@ -9,9 +9,9 @@ import { fingerprint, refusal } from "../checkpoint/support.js";
 import { refusal as answer, startProxy } from "../storage/proxy.js";
 import { recloom, scratch } from "../support/run.js";
 import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
-import { expectedRows, idsOf, openStore, sharedScratch, trainChain, unavailable, versionsIn } from "./support.js";
+import { expectedEmbeddings, idsOf, openStore, sharedScratch, trainChain, unavailable, versionsIn } from "./support.js";
 
-describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
+describe.skipIf(skipSeaweedfs)("embeddings in a bucket", () => {
   const shared = sharedScratch();
   let [server, run, ids, expected, oss, client, Bucket] = [];
 
@@ -29,7 +29,7 @@ describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
     };
     ({ client } = await connect("s3", oss));
     ids = await idsOf(run, [70]);
-    expected = await expectedRows(run, 70, ids);
+    expected = await expectedEmbeddings(run, 70, ids);
   });
   afterAll(async () => {
     vi.unstubAllEnvs();
@@ -47,9 +47,9 @@ describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
   const rules = async () => (await client.getBucketLifecycleConfiguration({ Bucket })).Rules;
 
   async function reader(path, access) {
-    const { store, rowsOf } = await openStore(path, { oss, ...access });
+    const { store, embeddingsOf } = await openStore(path, { oss, ...access });
     onTestFinished(() => store.close());
-    return () => rowsOf(ids);
+    return () => embeddingsOf(ids);
   }
 
   async function proxied(handle) {
@@ -58,7 +58,7 @@ describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
     return proxy;
   }
 
-  test("the command writes rows under a lifecycle rule, and lets no key reach anything", async () => {
+  test("the command writes embeddings under a lifecycle rule, and lets no key reach anything", async () => {
     const [out, path] = [scratch().file("out"), newPath()];
     const { code, stdout, stderr } = await recloom([
       ...["export", "--model_dir", run, "--export_dir", out, "--oss_path", path, "--oss_endpoint", oss.endpoint],
@@ -89,7 +89,7 @@ describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
       expect(await (await reader(out, { oss: undefined, cacheMb }))()).toEqual(expected);
   });
 
-  test("rules whose rows are gone are dropped, and other people's are left alone", async () => {
+  test("rules whose embeddings are gone are dropped, and other people's are left alone", async () => {
     await client.deleteBucketLifecycle({ Bucket });
     const paths = [newPath(), newPath(), newPath()].map((path) => path.replace("oss", "s3"));
     for (const [at, path] of paths.entries()) {
@@ -112,17 +112,19 @@ describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
     await client.deleteBucketLifecycle({ Bucket });
   });
 
-  test("write_kv 0 uses rows that are there, and other rows are not written over", async () => {
+  test("write_kv 0 uses embeddings that are there, and other embeddings are not written over", async () => {
     const own = { path: newPath(), embeddingVersion: "v" };
     await exported(own);
-    await expect(exported(own, { checkpoint: 45 })).rejects.toMatchObject(refusal(/holds other rows, of step 70/));
+    await expect(exported(own, { checkpoint: 45 })).rejects.toMatchObject(
+      refusal(/holds other embeddings, of step 70/),
+    );
     const methods = new Set();
     const { endpoint } = await proxied((request, _, forward) => methods.add(request.method) && forward());
     const { path } = await exported({ ...own, endpoint, writeKv: false });
     expect([[...methods], await (await reader(path))()]).toEqual([["GET"], expected]);
   });
 
-  test("rows that have expired, or a store that is down, are unavailable", async () => {
+  test("embeddings that have expired, or a store that is down, are unavailable", async () => {
     const { path, rows_at } = await exported();
     const proxy = await proxied((_, __, forward) => forward());
     const [direct, behind] = [
@@ -136,7 +138,7 @@ describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
     await expect(reader(path)).rejects.toMatchObject(unavailable(/have expired/));
   });
 
-  test("a reader never mixes in rows that have replaced its own", async () => {
+  test("a reader never mixes in embeddings that have replaced its own", async () => {
     const own = { path: newPath(), embeddingVersion: "v" };
     const read = await reader((await exported(own)).path, { cacheMb: 0 });
     await exported(own);
@@ -152,7 +154,7 @@ describe.skipIf(skipSeaweedfs)("rows in a bucket", () => {
 
   test("a wrong key is named, not shown", async () => {
     const error = await exported({ secretKey: "wr0ng" }).catch((thrown) => thrown);
-    expect(error).toMatchObject(refusal(/wrong or expired.*--oss_sk/));
+    expect(error).toMatchObject(refusal(/wrong or expired.*`oss.secretKey`/));
     expect(error.stack).not.toContain("wr0ng");
   });
 

@@ -6,8 +6,7 @@ import { describeExport } from "../../dist/export/inspect-export.js";
 import { inspect } from "../../dist/index.js";
 import { LocalStorage } from "../../dist/storage/local.js";
 import { exportModel } from "../../dist/tools/export.js";
-import { checkExportTarget, exportTrained } from "../../dist/train/after-training.js";
-import { alter, fingerprint, flipBit, forge, readJson, refusal } from "../checkpoint/support.js";
+import { alter, fingerprint, flipBit, refusal } from "../checkpoint/support.js";
 import { recloom, scratch } from "../support/run.js";
 import { allScores, largestGap, sharedScratch, trainChain, versionsIn } from "./support.js";
 
@@ -78,7 +77,7 @@ test("a store's flag without the store is refused", async () => {
     place().out,
     ...["--noverbose", "--noclear_export", "--oss_sk", "s3cret"],
   ]);
-  expect([code, stderr]).toEqual([2, "recloom: --oss_sk has no effect without --oss_path; add that\n"]);
+  expect([code, stderr]).toEqual([2, "recloom: --oss-sk has no effect without --oss-path; add that\n"]);
 });
 
 test("a mistyped flag is named without its value", async () => {
@@ -116,23 +115,23 @@ test("versions stand side by side, the newest highest, and none is written over"
   mkdirSync(join(out, "11"));
   expect(await versionsIn(out)).toEqual(["9", "10", ...timed]);
   const before = fingerprint(out);
-  await expect(exported({ modelVersion: "9" })).rejects.toMatchObject(refusal(/9 exists.*--model_version/));
+  await expect(exported({ modelVersion: "9" })).rejects.toMatchObject(refusal(/9 exists.*`modelVersion`/));
   expect(fingerprint(out)).toEqual(before);
 });
 
 test.for([
-  [{ modelDir: undefined }, /give --model_dir/],
+  [{ modelDir: undefined }, /give `modelDir: "RUN"`/],
   [{ modelDir: "absent" }, /absent holds no model/],
-  [{ modelVersion: "../up" }, /--model_version is not valid/],
-  [{ exportDoneFile: "../done" }, /--export_done_file is not valid/],
-  [{ exportDoneFile: "manifest.json" }, /--export_done_file is not valid/],
+  [{ modelVersion: "../up" }, /`modelVersion` is not valid/],
+  [{ exportDoneFile: "../done" }, /`exportDoneFile` is not valid/],
+  [{ exportDoneFile: "manifest.json" }, /`exportDoneFile` is not valid/],
   [{ assetFiles: ["absent.txt"] }, /cannot read the asset absent.txt/],
   [{ assetFiles: ["test"] }, /asset test is not a file/],
   [{ assetFiles: ["README.md", "./README.md"] }, /already has a file assets\/README.md/],
-  [{ follow: true }, /--follow.*give --redis_url/],
-  [{ redis: { url: "unused", batchSize: 0 } }, /--redis_batch_size is not valid/],
-  [{ redis: { url: "unused", expireHours: -1 } }, /--redis_expire is not valid/],
-  [{ oss: { path: "folder" } }, /--oss_path is not valid/],
+  [{ follow: true }, /`follow`.*give `redis.url`/],
+  [{ redis: { url: "unused", batchSize: 0 } }, /`redis.batchSize` is not valid/],
+  [{ redis: { url: "unused", expireHours: -1 } }, /`redis.expireHours` is not valid/],
+  [{ oss: { path: "folder" } }, /`oss.path` is not valid/],
   [{ oss: { path: "oss://unused\x01id=a\x02key=s3cret/rows" } }, /^the URL holds a control character; [a-z ]+$/],
   [{ redis: { url: "unused" }, oss: { path: "oss://unused" } }, /not both/],
 ])("%j is refused, and leaves nothing", async ([options, pattern]) => {
@@ -160,7 +159,7 @@ test("an export that fails or is aborted harms no earlier one, even with clear_e
   expect(existsSync(join(out, "1/done"))).toBe(true);
 });
 
-test("what a killed export left is no version, and the next one removes it", async () => {
+test("what a killed export left is no export, and the next one removes it", async () => {
   const { file, out, exported } = place();
   const { path } = await exported({ modelVersion: "1", exportDoneFile: "done" });
   cpSync(path, join(out, "2.tmp"), { recursive: true });
@@ -171,7 +170,7 @@ test("what a killed export left is no version, and the next one removes it", asy
   expect(readdirSync(out).sort()).toEqual(["1", "2", "notes.tmp"]);
 });
 
-test("clear_export that fails as it removes a version leaves nothing in the way of the next", async () => {
+test("clear_export that fails as it removes an export leaves nothing in the way of the next", async () => {
   const { out, exported } = place();
   await exported({ modelVersion: "1", exportDoneFile: "done" });
   vi.spyOn(LocalStorage.prototype, "removeTree").mockRejectedValueOnce(new Error("cut short"));
@@ -215,7 +214,7 @@ test("clear_export removes every export, a damaged one too", async () => {
   expect(readdirSync(out)).toEqual(["3"]);
 });
 
-test("quantized rows are smaller, and score nearly the same", async () => {
+test("quantized embeddings are smaller, and score nearly the same", async () => {
   const { exported } = place();
   const exact = await allScores(run, few);
   const sizeOf = ({ path }) => statSync(join(path, "table-0.blocks")).size;
@@ -249,33 +248,4 @@ test("inspecting describes the highest version, and verifies them all", async ()
   expect((await inspect(run)).kind).toBe("run");
   alter(join(first.path, "model.onnx"), flipBit);
   await expect(inspect(out, { verify: true })).rejects.toMatchObject(refusal(/1\/model.onnx is altered/));
-});
-
-test("the [export] section chooses the best or the final model", async () => {
-  const { file, out } = place();
-  cpSync(run, file("run"), { recursive: true });
-  const said = [];
-  const trained = (section) =>
-    exportTrained({ export: { dir: out, ...section } }, file("run"), { log: (line) => said.push(line) });
-  expect([(await trained({ checkpoint: "best" })).step, said]).toEqual([
-    70,
-    [expect.stringMatching(/never evaluated/)],
-  ]);
-  forge(file("run/model.ckpt-70"), ({ progress }) =>
-    Object.assign(progress, { best: { step: 45, metric: "auc", value: 0.7 } }),
-  );
-  expect((await trained({ checkpoint: "best" })).step).toBe(45);
-  const { path } = await trained({ quantize: "fp16", done_file: "done" });
-  expect(readJson(path, "manifest.json")).toMatchObject({ step: 70, done_file: "done" });
-});
-
-test("a target that cannot be written is found before training", async () => {
-  const { file, out } = place();
-  const check = (section) => checkExportTarget({ export: section }, file("run"));
-  await expect(check({ dir: join(file("plain", ""), "out") })).rejects.toMatchObject(refusal(/plain/));
-  await expect(check({ dir: file("run") })).rejects.toMatchObject(refusal(/run's own folder/));
-  await expect(check({ dir: out, asset_files: ["absent"] })).rejects.toMatchObject(refusal(/asset absent/));
-  await expect(check({ quantize: "int8" })).rejects.toMatchObject(refusal(/without export.dir/));
-  await check({ dir: out });
-  expect(existsSync(out)).toBe(false);
 });

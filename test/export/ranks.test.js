@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { clicks, plainConfig } from "../checkpoint/clicks.js";
 import { onRanks } from "../cluster/support.js";
 import { CLI, scratch } from "../support/run.js";
-import { CHURN, expectedRows, idsOf, openStore } from "./support.js";
+import { CHURN, expectedEmbeddings, idsOf, openStore } from "./support.js";
 
 test("ranks export once: after training by themselves, and from a chain of their shards", async (context) => {
   const { file } = scratch();
@@ -21,7 +21,7 @@ test("ranks export once: after training by themselves, and from a chain of their
   const ids = await idsOf(run, [40, 65, 70]);
   for (const [name, step] of Object.entries({ final: 70, delta: 65 })) {
     expect(readdirSync(file(name))).toHaveLength(1);
-    const { store, rowsOf } = await openStore(file(name));
-    expect(await rowsOf(ids).finally(() => store.close())).toEqual(await expectedRows(run, step, ids));
+    const { store, embeddingsOf } = await openStore(file(name));
+    expect(await embeddingsOf(ids).finally(() => store.close())).toEqual(await expectedEmbeddings(run, step, ids));
   }
 });

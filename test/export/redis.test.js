@@ -8,13 +8,13 @@ import { exportModel } from "../../dist/tools/export.js";
 import { fingerprint, listed, refusal } from "../checkpoint/support.js";
 import { skipRedis, startRedis } from "../support/redis.js";
 import { recloom, scratch, start } from "../support/run.js";
-import { expectedRows, idsOf, openStore, sharedScratch, trainChain, unavailable } from "./support.js";
+import { expectedEmbeddings, idsOf, openStore, sharedScratch, trainChain, unavailable } from "./support.js";
 
 const PASSWORD = "pa55 wörd/@:";
 const STEPS = [40, 45, 50, 55, 60, 65, 70];
 const PATIENT = { timeout: 60_000, interval: 20 };
 
-describe.skipIf(skipRedis)("rows in Redis", () => {
+describe.skipIf(skipRedis)("embeddings in Redis", () => {
   const shared = sharedScratch();
   const expected = {};
   let [server, run, ids, out, redis] = [];
@@ -23,7 +23,7 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     [server, { run }] = await Promise.all([startRedis({ password: PASSWORD, tls: true }), trainChain(shared)]);
     redis = { url: server.url, password: PASSWORD, timeoutSeconds: 60 };
     ids = await idsOf(run, STEPS);
-    for (const step of STEPS) expected[step] = await expectedRows(run, step, ids);
+    for (const step of STEPS) expected[step] = await expectedEmbeddings(run, step, ids);
   });
   afterAll(() => server?.stop());
   beforeEach(async () => {
@@ -46,12 +46,12 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
       .map(Number);
 
   async function reader(path, access) {
-    const { store, rowsOf } = await openStore(path, { redis, ...access });
+    const { store, embeddingsOf } = await openStore(path, { redis, ...access });
     onTestFinished(() => store.close());
-    return () => rowsOf(ids);
+    return () => embeddingsOf(ids);
   }
 
-  test("the command writes rows that expire, says when, and lets the password reach nothing", async () => {
+  test("the command writes embeddings that expire, says when, and lets the password reach nothing", async () => {
     const url = `redis://:${encodeURIComponent(PASSWORD)}@${server.url}`;
     const { code, stdout, stderr } = await recloom([
       ...["export", "--model_dir", run, "--export_dir", out, "--redis_url", url, "--redis_embedding_version", "v1"],
@@ -77,17 +77,17 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     const again = (options) => exported({ embeddingVersion: "a" }, { exportDir: scratch().file("other"), ...options });
     const count = (await keys()).length;
     await again({ checkpoint: 45 });
-    await expect(again()).rejects.toMatchObject(refusal(/holds other rows, of step 45/));
+    await expect(again()).rejects.toMatchObject(refusal(/holds other embeddings, of step 45/));
     expect([await readEarly(), (await keys()).length]).toEqual([expected[45], count]);
     await again({ clearExport: true });
     await expect(readEarly()).rejects.toMatchObject(unavailable(/replaced/));
   });
 
-  test("write_kv 0 writes only the folder, for rows that are there or will be", async () => {
+  test("write_kv 0 writes only the folder, for embeddings that are there or will be", async () => {
     const said = [];
     const own = { embeddingVersion: "v", writeKv: false };
     const read = await reader((await exported(own, { modelVersion: "1", log: (line) => said.push(line) })).path);
-    expect([await keys(), said]).toEqual([[], [expect.stringMatching(/holds no rows yet/)]]);
+    expect([await keys(), said]).toEqual([[], [expect.stringMatching(/holds no embeddings yet/)]]);
     await expect(read()).rejects.toMatchObject(unavailable(/never been written/));
     await exported({ embeddingVersion: "v" });
     const before = await keys();
@@ -117,7 +117,7 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
   });
 
   test("TLS checks the server's certificate", async () => {
-    await expect(exported({ url: server.tlsUrl })).rejects.toMatchObject(refusal(/certificate.*--redis_ca_file/));
+    await expect(exported({ url: server.tlsUrl })).rejects.toMatchObject(refusal(/certificate.*`redis.caFile`/));
     const { path } = await exported({ url: `${server.tlsUrl}/2`, caFile: server.caFile });
     const flags = ["--redis_passwd", PASSWORD, "--redis_ca_file", server.caFile, "--redis_timeout", "60"];
     const [scored, verified] = await Promise.all([
@@ -139,7 +139,7 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     for (const [own, pattern] of [
       [{ password: "wr0ng" }, /password.*WRONGPASS/],
       [{ password: undefined }, /password.*NOAUTH/],
-      [{ url: `http://:wr0ng@${server.url}` }, /--redis_url is not host:port/],
+      [{ url: `http://:wr0ng@${server.url}` }, /`redis.url` is not host:port/],
       [{ url: `wr0ng@${server.url}`, password: undefined }, /no password/],
       [{ url: `${server.url}/999` }, /no such database/],
     ]) {
@@ -149,12 +149,12 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     }
   });
 
-  test("rows that are evicted while others are written fail the export", async () => {
+  test("embeddings that are evicted while others are written fail the export", async () => {
     const [host, port] = server.url.split(":");
     const env = { ...process.env, REDISCLI_AUTH: PASSWORD };
     const onProgress = ({ done, total }) =>
       done === total && execFileSync("redis-cli", ["-h", host, "-p", port, "flushall"], { env });
-    await expect(exported({ threads: 1, batchSize: 1 }, { onProgress })).rejects.toThrow(/evicted rows/);
+    await expect(exported({ threads: 1, batchSize: 1 }, { onProgress })).rejects.toThrow(/evicted embeddings/);
     expect([await keys(), existsSync(out)]).toEqual([[], false]);
   });
 
@@ -193,7 +193,7 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     }
   });
 
-  test("a reader with every row in its cache still notices an outage and expiry, and recovers", async () => {
+  test("a reader with every embedding in its cache still notices an outage and expiry, and recovers", async () => {
     const read = await reader((await exported()).path);
     await read();
     await server.cli("save");
@@ -257,12 +257,12 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     expect(Math.min(...(await lifetimes()))).toBeGreaterThan(0);
   });
 
-  test("a follower outlasts an outage, lost rows and a missing delta", async () => {
+  test("a follower outlasts an outage, lost embeddings and a missing delta", async () => {
     const { live, reach, heard } = await follow();
     const read = await reader(out);
     await server.cli("del", ...(await keys("*:0:0")));
     reach(45);
-    await heard(/lost rows.*\nPushed model.delta-45/);
+    await heard(/lost embeddings.*\nPushed model.delta-45/);
     expect(await read()).toEqual(expected[45]);
     await server.kill();
     reach(50);
@@ -289,14 +289,14 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     }
   });
 
-  test("a follower renews the rows at half of their life", async () => {
+  test("a follower renews the embeddings at half of their life", async () => {
     vi.useFakeTimers({ toFake: ["Date"] });
     onTestFinished(() => vi.useRealTimers());
     const { heard } = await follow({ expireHours: 2 });
     const before = await keys();
     for (const key of before.slice(-3)) await server.cli("expire", key, "1000");
     vi.setSystemTime(Date.now() + 1.01 * 3.6e6);
-    await heard(/Renewed the rows; they expire at/);
+    await heard(/Renewed the embeddings; they expire at/);
     for (const left of await lifetimes()) expect(left / 3.6e6).toBeCloseTo(2, 1);
     expect(await keys()).toEqual(before);
   });
@@ -306,7 +306,7 @@ describe.skipIf(skipRedis)("rows in Redis", () => {
     await trainChain(shared, "wider", { model: { hidden: [9] }, train: { steps: 1 } });
     cpSync(shared("wider/model.ckpt-1"), join(live, "model.ckpt-1"), { recursive: true });
     renameSync(shared("wider/checkpoint"), join(live, "checkpoint"));
-    await expect(ended).rejects.toMatchObject(refusal(/other features or layers/));
+    await expect(ended).rejects.toMatchObject(refusal(/other features, labels or layers/));
   });
 
   test("a follower waits for a live run's first checkpoint", async () => {

@@ -55,21 +55,21 @@ export function requestFor(ids, table, width) {
   return { keys, tables: [table], values: new Float32Array(ids.length * width).fill(Number.NaN) };
 }
 
-/** An export's store, with `rowsOf`, which reads ids of every table at once. */
+/** An export's store, with `embeddingsOf`, which reads ids of every table at once. */
 export async function openStore(path, access) {
   const model = await openExport(await locate(path, access?.oss), access?.oss);
   const store = await openEmbeddings(model, access);
   const { tables } = model.manifest;
-  const rowsOf = async (ids) => {
+  const embeddingsOf = async (ids) => {
     const requests = tables.map(({ name, width }, table) => requestFor(ids[name], table, width));
     const { step, dense } = await store.read(requests);
     const weights = Object.fromEntries([...dense].map(([name, { data }]) => [name, [...data]]));
     return { step, weights, rows: requests.map(({ values }) => [...values]) };
   };
-  return { model, store, rowsOf };
+  return { model, store, embeddingsOf };
 }
 
-/** The ids of every table that these steps of a run know, with or without a row, and some that they do not. */
+/** The ids of every table that these steps of a run know, with or without an embedding, and some that they do not. */
 export async function idsOf(run, steps) {
   const states = await Promise.all(steps.map((step) => stateOf(run, step)));
   const known = (name) => new Set(states.flatMap(({ tables }) => Object.keys(tables[name])));
@@ -78,8 +78,8 @@ export async function idsOf(run, steps) {
   );
 }
 
-/** What `rowsOf` must give at a step, from the checkpoints applied to plain maps. */
-export async function expectedRows(run, step, ids) {
+/** What `embeddingsOf` must give at a step, from the checkpoints applied to plain maps. */
+export async function expectedEmbeddings(run, step, ids) {
   const { tables, dense } = await stateOf(run, step);
   const floats = (bits) => [...new Float32Array(Int32Array.from(bits).buffer)];
   const rows = Object.entries(tables).map(([name, entries]) => {

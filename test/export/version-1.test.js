@@ -6,7 +6,7 @@ import { Connection } from "../../dist/export/stores/redis/connection.js";
 import { inspect } from "../../dist/index.js";
 import { readJson } from "../checkpoint/support.js";
 import { skipRedis, startRedis } from "../support/redis.js";
-import { allScores, expectedRows, idsOf, largestGap, openStore } from "./support.js";
+import { allScores, expectedEmbeddings, idsOf, largestGap, openStore } from "./support.js";
 
 const fixture = (name) => fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url));
 const expected = {
@@ -20,7 +20,7 @@ test.for(["fp32", "fp16", "int8"])("a version-1 export in %s verifies, and score
   expect(largestGap(await allScores(path, fixture("checkpoint-v1/next.csv")), expected[name])).toBeLessThan(1e-6);
 });
 
-test.skipIf(skipRedis)("version-1 keys in Redis give the run's rows", async () => {
+test.skipIf(skipRedis)("version-1 keys in Redis give the run's embeddings", async () => {
   const { url, stop } = await startRedis();
   onTestFinished(stop);
   const connection = await Connection.to(addressOf({ url }), 60);
@@ -29,6 +29,6 @@ test.skipIf(skipRedis)("version-1 keys in Redis give the run's rows", async () =
   connection.close();
   const run = fixture("checkpoint-v1/run");
   const ids = await idsOf(run, [5, 10]);
-  const { store, rowsOf } = await openStore(fixture("export-v1/redis"), { redis: { url, timeoutSeconds: 60 } });
-  expect(await rowsOf(ids).finally(() => store.close())).toEqual(await expectedRows(run, 10, ids));
+  const { store, embeddingsOf } = await openStore(fixture("export-v1/redis"), { redis: { url, timeoutSeconds: 60 } });
+  expect(await embeddingsOf(ids).finally(() => store.close())).toEqual(await expectedEmbeddings(run, 10, ids));
 });

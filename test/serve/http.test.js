@@ -165,7 +165,7 @@ test("413 and 429 come before the body has been sent", async () => {
   expect(await begin(own, { "content-length": 2001 }).answer).toMatchObject({ status: 413 });
   const chunked = begin(own);
   chunked.write(" ".repeat(2001));
-  expect(await chunked.answer).toMatchObject({ status: 413, error: expect.stringMatching(/--max-body-bytes/) });
+  expect(await chunked.answer).toMatchObject({ status: 413, error: expect.stringMatching(/`maxBodyBytes`/) });
   expect((await post(own, { inputs: { age: [1, 2, 3, 4] } })).status).toBe(413);
   expect((await post(own, " ".repeat(20e6))).status).toBe(413);
 

@@ -69,7 +69,7 @@ describe.skipIf(skipRedis)("Redis", () => {
     expectClose(await scoresOf(await openPredictor(await toRedis(run), { redis: { password } })), wanted);
   });
 
-  test("an outage is 503 until Redis is back, and so are rows that have expired", async () => {
+  test("an outage is 503 until Redis is back, and so are embeddings that have expired", async () => {
     const { run, wanted } = trained.get("dcnv2");
     const exported = await toRedis(run, "outage");
     const server = await startServer(exported, { redis: { password } });
@@ -111,7 +111,7 @@ describe.skipIf(skipRedis)("Redis", () => {
     expect(partly).toBeGreaterThan(0);
   });
 
-  test("a new version whose rows are gone is refused", async () => {
+  test("a new version whose embeddings are gone is refused", async () => {
     const [old, next] = [trained.get("dcnv2"), trained.get("lr")];
     const [exportDir, staged] = [await publish(old.run, "1"), await toRedis(next.run, "2")];
     await redis.cli("FLUSHALL");
@@ -121,7 +121,7 @@ describe.skipIf(skipRedis)("Redis", () => {
     expectClose(await scoresOf(predictor), old.wanted);
   });
 
-  test("rows that export --follow pushes are served with their dense weights", async () => {
+  test("embeddings that export --follow pushes are served with their dense weights", async () => {
     const deltas = { checkpoint: { delta_every_steps: 2, every_steps: 100 } };
     const [out, exportDir, stop] = [await fit(deltas), path(), new AbortController()];
     const options = { modelDir: out, exportDir, modelVersion: "live", follow: true, signal: stop.signal };
@@ -153,7 +153,7 @@ describe.skipIf(skipSeaweedfs)("S3", () => {
     expectClose(await scoresOf(await openPredictor(await toBucket(run))), wanted);
   });
 
-  test("an export folder in the bucket is watched, and its rows are 503 once the bucket is gone", async () => {
+  test("an export folder in the bucket is watched, and its embeddings are 503 once the bucket is gone", async () => {
     const [old, next] = [trained.get("dcnv2"), trained.get("lr")];
     const exportDir = await publish(old.run, "1", { exportDir: `${bucket.url}/exports` });
     const predictor = await openPredictor(exportDir, { cacheMb: 0 });

@@ -39,7 +39,7 @@ function storesOf(flags: ExportFlags, command: Command): Pick<ExportOptions, "re
       (flag) => flag.name().startsWith(store) && command.getOptionValue(flag.attributeName()) && !flag.parseArg,
     );
     if (unused && !place && !(store === "oss" && hasKeysOnly))
-      throw new InputError(`--${unused.name().replaceAll("-", "_")} has no effect without ${placeFlag}; add that`);
+      throw new InputError(`--${unused.name()} has no effect without ${placeFlag}; add that`);
     return {
       ...access[store],
       threads: flags[`${store}Threads`],

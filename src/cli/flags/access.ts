@@ -25,13 +25,18 @@ export const KEY_FLAGS = {
 
 /** The flags of a command that opens a saved model. */
 export function withAccessFlags(command: Command): Command {
-  return command
+  command
     .optionsGroup("An export's embeddings:")
     .option("--cache-mb <n>", "the most memory for an export's embeddings (default: 1024)", amount)
     .option("--redis-url <host:port>", "where Redis is, if not where the export says")
     .option(...KEY_FLAGS.redisPasswd)
     .option(...KEY_FLAGS.redisCaFile)
-    .option("--redis-timeout <seconds>", "how long to wait for Redis (default: 2)", amount)
+    .option("--redis-timeout <seconds>", "how long to wait for Redis (default: 2)", amount);
+  return withBucketFlags(command);
+}
+
+export function withBucketFlags(command: Command): Command {
+  return command
     .optionsGroup("A run, an export or embeddings in a bucket:")
     .option(...KEY_FLAGS.ossEndpoint)
     .option(...KEY_FLAGS.ossAk)

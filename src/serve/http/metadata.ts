@@ -11,13 +11,18 @@ function tensor(name: string, dtype: string, rank: number): [string, object] {
   return [name, { dtype, tensor_shape: { dim, unknown_rank: false }, name }];
 }
 
-export function metadataOf(name: string, { version, columns, labels }: ServedModel): object {
+/** Named as `predict` names its columns. A multi-class label's first column is the name of the likeliest class. */
+function outputTensors({ predicts, columns }: ServedModel["outputs"][number]): [string, object][] {
+  return columns.map((column, at) => tensor(column, predicts === "class" && at === 0 ? "DT_STRING" : "DT_FLOAT", 1));
+}
+
+export function metadataOf(name: string, { version, columns, outputs }: ServedModel): object {
   const inputs = columns.map(({ name, type }) =>
     tensor(name, type === "number" ? "DT_FLOAT" : "DT_STRING", type === "ids" ? 2 : 1),
   );
   const signature = {
     inputs: Object.fromEntries(inputs),
-    outputs: Object.fromEntries(labels.map((label) => tensor(label, "DT_FLOAT", 1))),
+    outputs: Object.fromEntries(outputs.flatMap(outputTensors)),
     method_name: "tensorflow/serving/predict",
   };
   return {

@@ -6,6 +6,7 @@ import { RowsUnavailableError } from "../../export/stores/store.js";
 import { openModel } from "../../inference/open-model.js";
 import type { OpenedModel } from "../../inference/opened-model.js";
 import { loadKernels } from "../../native/load.js";
+import { requireAnswerFits } from "../limits.js";
 import { PredictError } from "../predict-error.js";
 import { RequestEncoder } from "../request/encoder.js";
 import { BATCH_ROWS, RequestBatcher } from "./batcher.js";
@@ -49,8 +50,10 @@ class ModelWorker implements ThreadCalls {
 
   async score(message: EncodedRequest | Uint8Array): Promise<ScoredRequest> {
     const request = message instanceof Uint8Array ? this.#requests.fromJson(message) : message;
+    const { scorer } = this.#model;
+    requireAnswerFits(request.starts.length, scorer.width);
     const result = await this.#batcher.score(request);
-    const instance = this.#model.scorer.firstNonFinite(result);
+    const instance = scorer.firstNonFinite(result);
     if (instance >= 0)
       throw new PredictError(
         400,

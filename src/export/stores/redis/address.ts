@@ -22,7 +22,7 @@ function readAuthority(path: string): Buffer {
   } catch (error) {
     throw explainFileError(error, "read", path);
   }
-  if (pem.includes(`-----BEGIN `)) return pem;
+  if (pem.includes("-----BEGIN ")) return pem;
   throw new InputError(
     `${path} holds no PEM certificate; give ${option("redis.caFile")} the authority's .crt or .pem file`,
   );
@@ -37,8 +37,8 @@ function decoded(text: string): string {
 }
 
 /** A refused URL is not quoted: it may hold a password. */
-export function addressOf({ url: given = "", password, caFile }: RedisAccess): RedisAddress {
-  const text = given.includes("://") ? given : `redis://${given}`;
+export function addressOf({ url: written = "", password, caFile }: RedisAccess): RedisAddress {
+  const text = written.includes("://") ? written : `redis://${written}`;
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (
     !url?.hostname ||

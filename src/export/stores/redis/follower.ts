@@ -6,7 +6,7 @@ import { readManifest } from "../../../artifact/manifest.js";
 import { InputError, RunError } from "../../../base/errors.js";
 import { CHECKPOINT_FORMAT } from "../../../checkpoint/manifest.js";
 import { RUN_POLL_MS, type RunUpdate, updateTo } from "../../../checkpoint/updates.js";
-import { descriptionOf } from "../../../models/spec.js";
+import { descriptionOf, type ModelDescription } from "../../../models/spec.js";
 import { ExportSource } from "../../source.js";
 import type { RedisWriter } from "./writer.js";
 
@@ -16,6 +16,9 @@ const MAX_BITS_SHORT = 2;
 
 /** Ends the following, where any other failure is retried. */
 class FollowError extends InputError {}
+
+/** An upgraded description may have keys set to undefined, which the same one lacks once it has been saved again. */
+const asSaved = (model: ModelDescription): unknown => JSON.parse(JSON.stringify(descriptionOf(model)));
 
 class Follower {
   #pushed: ExportSource;
@@ -66,7 +69,7 @@ class Follower {
   #sourceOf({ checkpoint }: RunUpdate): ExportSource {
     const { model, encoding, call } = this.exported;
     const source = new ExportSource(checkpoint, encoding, { signal: call.signal });
-    if (isDeepStrictEqual(descriptionOf(source.model), descriptionOf(model))) return source;
+    if (isDeepStrictEqual(asSaved(source.model), asSaved(model))) return source;
     throw new FollowError(
       `${checkpoint.path} has other features, labels or layers than the export; export it as a new version`,
     );
@@ -77,16 +80,16 @@ class Follower {
 export async function followIntoRedis(writer: RedisWriter, exported: ExportSource): Promise<void> {
   const { signal, log } = exported.call;
   const follower = new Follower(writer, exported);
-  let [pause, complaint] = [RUN_POLL_MS, ""];
+  let [pause, lastReason] = [RUN_POLL_MS, ""];
   while (!signal?.aborted) {
     try {
       await follower.step();
-      [pause, complaint] = [RUN_POLL_MS, ""];
+      [pause, lastReason] = [RUN_POLL_MS, ""];
     } catch (error) {
       if (signal?.aborted) return;
       if (error instanceof FollowError || !(error instanceof InputError || error instanceof RunError)) throw error;
-      if (error.message !== complaint) log?.(`Cannot follow the run for now, and will try again: ${error.message}.`);
-      [pause, complaint] = [Math.min(MAX_PAUSE_MS, 2 * pause), error.message];
+      if (error.message !== lastReason) log?.(`Cannot follow the run for now, and will try again: ${error.message}.`);
+      [pause, lastReason] = [Math.min(MAX_PAUSE_MS, 2 * pause), error.message];
     }
     await setTimeout(pause, undefined, { signal }).catch(() => {});
   }

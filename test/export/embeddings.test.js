@@ -7,7 +7,7 @@ import { exportModel } from "../../dist/tools/export.js";
 import { plainConfig } from "../checkpoint/clicks.js";
 import { alter, cutShort, fit, flipBit, forge, refusal, stateOf } from "../checkpoint/support.js";
 import { scratch } from "../support/run.js";
-import { expectedRows, idsOf, openStore, requestFor, sharedScratch, trainChain, unavailable } from "./support.js";
+import { expectedEmbeddings, idsOf, openStore, requestFor, sharedScratch, trainChain, unavailable } from "./support.js";
 
 const file = sharedScratch();
 let run;
@@ -20,17 +20,17 @@ const exported = async (options) =>
 
 test.for([40, 45, 65])("step %i has its chain's rows, and zeros for the rest, behind any cache", async (step) => {
   const ids = await idsOf(run, [40, 55, 70]);
-  const [path, expected] = [await exported({ checkpoint: step }), await expectedRows(run, step, ids)];
+  const [path, expected] = [await exported({ checkpoint: step }), await expectedEmbeddings(run, step, ids)];
   expect(ids.user.length).toBeGreaterThan(1.5 * Object.keys((await stateOf(run, step)).tables.user).length);
   for (const cacheMb of [undefined, 0.004, 0]) {
-    const { store, rowsOf } = await openStore(path, { cacheMb });
+    const { store, embeddingsOf } = await openStore(path, { cacheMb });
     for (let pass = 0; pass < 2; pass++)
-      expect(await Promise.all([rowsOf(ids), rowsOf(ids)])).toEqual([expected, expected]);
+      expect(await Promise.all([embeddingsOf(ids), embeddingsOf(ids)])).toEqual([expected, expected]);
     await store.close();
   }
 });
 
-test("a cache that is overwritten many times gives the same rows as one that holds all", async () => {
+test("a cache that is overwritten many times gives the same embeddings as one that holds all", async () => {
   const [path, { user }] = [await exported(), await idsOf(run, [70])];
   const [small, whole] = [await openStore(path, { cacheMb: 0.005 }), await openStore(path)];
   const read = async ({ store }, ids) => {
@@ -43,7 +43,7 @@ test("a cache that is overwritten many times gives the same rows as one that hol
   for (const { store } of [small, whole]) await store.close();
 });
 
-test("a table of many pieces and ranges loses and mixes up no row", async () => {
+test("a table of many pieces and ranges loses and mixes up no embedding", async () => {
   const { file } = scratch();
   const lines = Array.from({ length: 28_000 }, (_, row) => `${row % 2},${row % 18_000}\n`);
   const config = {
@@ -56,18 +56,18 @@ test("a table of many pieces and ranges loses and mixes up no row", async () => 
   };
   await fit(config, file("run"));
   const ids = { user: Array.from({ length: 18_010 }, (_, id) => BigInt(id)) };
-  const { model, store, rowsOf } = await openStore(await exported({ modelDir: file("run"), checkpoint: 6 }));
+  const { model, store, embeddingsOf } = await openStore(await exported({ modelDir: file("run"), checkpoint: 6 }));
   expect(model.manifest.tables).toMatchObject([{ rows: 18_000, bits: 12 }]);
-  const [[rows], [expected]] = [(await rowsOf(ids)).rows, (await expectedRows(file("run"), 6, ids)).rows];
+  const [[rows], [expected]] = [(await embeddingsOf(ids)).rows, (await expectedEmbeddings(file("run"), 6, ids)).rows];
   expect(rows.findIndex((value, at) => value !== expected[at])).toBe(-1);
   await store.close();
 });
 
-test("rows stay readable after their folder is removed", async () => {
+test("embeddings stay readable after their folder is removed", async () => {
   const [path, ids] = [await exported(), await idsOf(run, [70])];
-  const { store, rowsOf } = await openStore(path, { cacheMb: 0 });
+  const { store, embeddingsOf } = await openStore(path, { cacheMb: 0 });
   rmSync(path, { recursive: true });
-  expect(await rowsOf(ids)).toEqual(await expectedRows(run, 70, ids));
+  expect(await embeddingsOf(ids)).toEqual(await expectedEmbeddings(run, 70, ids));
   await store.close();
 });
 
@@ -85,9 +85,9 @@ test.for(["manifest.json", "schema.json", "graph.json", "dense.safetensors", "ta
 test("damage to a table that is not read whole is found by verifying, and by the read that meets it", async () => {
   const path = await exported();
   alter(join(path, "table-0.blocks"), flipBit);
-  const { model, store, rowsOf } = await openStore(path, { cacheMb: 0 });
+  const { model, store, embeddingsOf } = await openStore(path, { cacheMb: 0 });
   await expect(model.files.verify()).rejects.toMatchObject(refusal(/table-0.blocks is altered/));
-  await expect(rowsOf(await idsOf(run, [70]))).rejects.toMatchObject(unavailable(/block \d+ does not match/));
+  await expect(embeddingsOf(await idsOf(run, [70]))).rejects.toMatchObject(unavailable(/block \d+ does not match/));
   await store.close();
 });
 
@@ -97,11 +97,11 @@ test("a newer format is refused", async () => {
   await expect(openStore(path)).rejects.toMatchObject(refusal(/format version 3.*upgrade recloom/));
 });
 
-test("a checkpoint that lacks rows that it counts is not exported", async () => {
+test("a checkpoint that lacks embeddings that it counts is not exported", async () => {
   const copy = scratch().file("run");
   cpSync(run, copy, { recursive: true });
   forge(join(copy, "model.ckpt-70"), (manifest) => manifest.tables[0].rows++);
-  await expect(exported({ modelDir: copy })).rejects.toMatchObject(refusal(/rows of table "user", not/));
+  await expect(exported({ modelDir: copy })).rejects.toMatchObject(refusal(/embeddings of table "user", not/));
 });
 
 function roundTrip(encoding, values) {
