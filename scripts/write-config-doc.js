@@ -31,9 +31,14 @@ function section(title, { properties }) {
 }
 
 export function configDoc() {
-  const { features, optimizer, ...plain } = z.toJSONSchema(configSchema).properties;
+  const { labels, features, optimizer, ...plain } = z.toJSONSchema(configSchema).properties;
   const sections = Object.entries(plain).map(([name, schema]) => section(`\`[${name}]\``, schema));
-  sections.splice(1, 0, section("`[features.COLUMN]`", features.additionalProperties));
-  sections.splice(4, 0, section("`[optimizer]`", optimizer), section("Each optimizer", optimizer.properties.dense));
+  sections.splice(
+    1,
+    0,
+    section("`[labels.NAME]`", labels.additionalProperties),
+    section("`[features.COLUMN]`", features.additionalProperties),
+  );
+  sections.splice(5, 0, section("`[optimizer]`", optimizer), section("Each optimizer", optimizer.properties.dense));
   return [INTRODUCTION, ...sections, section("`[checkpoint.warm_start]`", z.toJSONSchema(warmStartSchema))].join("\n");
 }

@@ -26,7 +26,8 @@ export { type Predictions, type PredictOptions, predict } from "./inference/pred
 export type { ClassPrediction, LabelPredictions } from "./inference/results.js";
 export type { ScoreOptions } from "./inference/scoring-job.js";
 export type { Evaluation } from "./metrics/metrics.js";
-export type { ModelDefinition, ModelInputs } from "./models/definition.js";
+export type { ModelDefinition } from "./models/definition.js";
+export type { FeatureGroup, ModelInputs } from "./models/inputs.js";
 export { type ReportOptions, type ReportResult, report } from "./report/report.js";
 export {
   type Instance,

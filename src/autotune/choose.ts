@@ -61,12 +61,8 @@ async function chooseShuffleRows(
 }
 
 /** The settings that go under the user's config. There are none for a stream, or for a run whose length is set. */
-export async function chooseSettings(
-  user: Config,
-  files: readonly DataFile[],
-  options: ChoiceOptions,
-): Promise<Config> {
-  const { kernels, log } = options;
+export async function chooseSettings(user: Config, options: ChoiceOptions): Promise<Config> {
+  const { files, kernels, log } = options;
   const estimate = estimateRows(files);
   if (user.train?.epochs !== undefined || user.train?.steps !== undefined || estimate === undefined) return {};
   if (user.checkpoint?.warm_start !== undefined) {
@@ -77,7 +73,7 @@ export async function chooseSettings(
   const data = dataSchema.parse(user.data ?? {});
   // Report a mistyped path now, and not after the trials.
   expandPaths(toList(data.eval), () => {});
-  const design = (config: Config): Promise<Design> => designModel(config, files[0], options);
+  const design = (config: Config): Promise<Design> => designModel(config, options);
   // The lists of features may name numbers, which are not in buckets yet.
   const first = await design({ ...user, model: { ...user.model, wide_features: undefined, deep_features: undefined } });
   const inTimeOrder = evictsByDataTime(user.embedding);

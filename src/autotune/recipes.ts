@@ -1,11 +1,9 @@
 // The settings that recloom chooses among. docs/training.md gives the reasons.
 import { defined } from "../base/objects.js";
-import { MODEL_TRAITS } from "../config/models.js";
-import type { Config, ModelSettings } from "../config/schema.js";
+import type { Config } from "../config/schema.js";
+import { type ModelConfig, type ModelSettings, modelEntry } from "../models/catalog.js";
 import type { OptimizerConfig } from "../optim/settings.js";
 import type { Survey } from "./survey.js";
-
-type ModelConfig = NonNullable<Config["model"]>;
 
 export interface Recipe {
   model: ModelConfig & Pick<ModelSettings, "type">;
@@ -52,8 +50,7 @@ function modelOf(type: ModelSettings["type"], rows: number, wide: boolean): Reci
     ...(type === "finalmlp" && { second_hidden: sizes.hidden?.slice(1) }),
     ...(wide && { wide }),
   };
-  const { keys } = MODEL_TRAITS[type];
-  return { type, ...Object.fromEntries(Object.entries(own).filter(([key]) => keys.some((one) => one === key))) };
+  return { type, ...Object.fromEntries(Object.entries(own).filter(([key]) => key in modelEntry(type).settings)) };
 }
 
 /**
@@ -83,18 +80,20 @@ export function recipesFor({ model = {} }: Config, { rows, labelCount, lookedUp,
       ? [recipe("mmoe", "high", "common"), recipe("dcnv2", "high", "common"), recipe("dcnv2", "low", "all")]
       : [recipe("dcnv2", "high", "common"), recipe("dcnv2", "low", "all"), recipe("deepfm", "low", "common")];
   const suitable = all.filter(({ model: { type: name } }) =>
-    Object.keys(keys).every((key) => MODEL_TRAITS[name].keys.some((one) => one === key)),
+    Object.keys(keys).every((key) => key in modelEntry(name).settings),
   );
   return suitable.length > 0 ? suitable : all;
 }
 
 function featuresOf(recipe: Recipe, { rows, numbers }: Survey, wideOnly: string[], user: Config): Config["features"] {
   const buckets = Math.max(8, Math.min(64, Math.round(Math.cbrt(rows) / (isFastMixture(recipe, rows) ? 1 : 2.5))));
-  const isOnlyBuckets = MODEL_TRAITS[recipe.model.type].bucketsOnly;
+  const isOnlyBuckets = modelEntry(recipe.model.type).bucketsOnly;
   return Object.fromEntries([
     ...[...numbers].map(([name, transform]) => [name, isOnlyBuckets ? { buckets } : { transform, buckets }]),
     // The layers never read these embeddings, so they are as narrow as possible.
-    ...(user.features === undefined ? wideOnly.map((name) => [name, { dim: 1 }]) : []),
+    ...(Object.values(user.features ?? {}).every(({ type }) => type === "ignore")
+      ? wideOnly.map((name) => [name, { dim: 1 }])
+      : []),
   ]);
 }
 
@@ -133,7 +132,7 @@ export function recipeConfig(
   user: Config,
 ): Config {
   const wideOnly = recipe.rareIdsAreWideOnly ? survey.rare : [];
-  const lookedUp = [...survey.lookedUp, ...(MODEL_TRAITS[recipe.model.type].bucketsOnly ? survey.denseOnly : [])];
+  const lookedUp = [...survey.lookedUp, ...(modelEntry(recipe.model.type).bucketsOnly ? survey.denseOnly : [])];
   // Half a positive and half a negative are added, so that no rate is 0 or 1. Other tasks fit their own start.
   const rates = survey.labels
     .filter(({ kind }) => kind === "binary")

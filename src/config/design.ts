@@ -1,44 +1,38 @@
-// From a config and a sample of the data, to a schema and a graph.
-import type { DataFile } from "../data/data-file.js";
-import { chooseLabels, fitLabels } from "../data/infer/labels.js";
-import type { Sampler } from "../data/infer/sample.js";
+// From a config and the training data, to a model's description: its tasks, its schema and its graph.
+import { noLabelError } from "../data/infer/labels.js";
+import type { TrainingData } from "../data/infer/training-data.js";
 import { type Inference, inferSchema } from "../features/infer.js";
-import type { Graph } from "../graph/graph.js";
-import { buildGraph } from "../models/catalog.js";
+import { buildGraph } from "../models/build-graph.js";
+import { modelEntry, resolveModel } from "../models/catalog.js";
 import type { ModelDefinition } from "../models/definition.js";
-import type { TaskSpec } from "../tasks/tasks.js";
-import { MODEL_TRAITS, resolveModel } from "./models.js";
+import type { ModelDescription } from "../models/spec.js";
+import { fitLabels } from "../tasks/fit.js";
+import { tasksOf, totalWidth } from "../tasks/tasks.js";
 import type { Config } from "./schema.js";
 
-export interface Design extends Inference {
-  tasks: TaskSpec[];
-  graph: Graph;
+export interface Design extends Inference, ModelDescription {
+  /** The user's `[labels]`, completed with what was inferred. */
+  labels: Config["labels"];
 }
 
-export interface DesignOptions {
-  sample: Sampler;
+export interface DesignOptions extends TrainingData {
   definition?: ModelDefinition;
 }
 
-export async function designModel(
-  config: Config,
-  file: DataFile,
-  { sample, definition }: DesignOptions,
-): Promise<Design> {
-  const labels = await fitLabels(chooseLabels(file, config), file, config, sample);
-  const settings = resolveModel(config.model, labels.length);
-  const bucketsOnly = MODEL_TRAITS[settings.type].bucketsOnly ?? false;
+export async function designModel(config: Config, { definition, ...data }: DesignOptions): Promise<Design> {
+  const [file] = data.files;
+  const { labels, tasks, settings: labelSettings } = await fitLabels(config, data);
+  if (labels.length === 0) throw noLabelError(file);
+  const settings = resolveModel(config.model, totalWidth(tasksOf(tasks)));
   const inference = await inferSchema({
-    sample,
+    sample: data.sample,
     file,
     labels,
     roles: config.data,
     features: config.features,
     dim: settings.embedding_dim,
-    bucketsOnly,
+    bucketsOnly: modelEntry(settings.type).bucketsOnly ?? false,
   });
-  const { schema } = inference;
-  const negativeRate = config.data?.negative_sample_rate;
-  const tasks = schema.labels.map(({ name }): TaskSpec => ({ kind: "binary", name, weight: 1 }));
-  return { ...inference, tasks, graph: buildGraph(schema, settings, { definition, negativeRate }) };
+  const graph = buildGraph({ schema: inference.schema, tasks }, settings, definition);
+  return { ...inference, tasks, graph, labels: labelSettings };
 }

@@ -13,8 +13,8 @@ import { dataSchema } from "../data/settings.js";
 import { evictsByDataTime, tableSchema } from "../embedding/settings.js";
 import { type Schema, tableUses } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";
+import { modelKeys, resolveModel } from "../models/catalog.js";
 import { optimizerSchema, resolveOptimizers } from "../optim/settings.js";
-import { MODEL_TRAITS, resolveModel } from "./models.js";
 import { mergeConfigs } from "./read.js";
 import type { Config } from "./schema.js";
 import { trainSchema } from "./train-schema.js";
@@ -38,6 +38,22 @@ function compareFeatures(user: Config, saved: Config, schema: Schema): Compariso
     return Object.entries(defined(compared)).map(([key, now]) => ({
       path: ["features", column, key],
       saved: whole[key as keyof FeatureConfig],
+      now,
+    }));
+  });
+}
+
+/** A plain binary label has no saved table. */
+function compareLabels(user: Config, saved: Config, { labels }: Schema): Comparison[] {
+  const names = labels.map(({ name }) => name);
+  const tables = new Map(Object.entries(saved.labels ?? {}));
+  return Object.entries(user.labels ?? {}).flatMap(([column, settings]): Comparison[] => {
+    const name = names[findColumn(names, column)];
+    if (name === undefined) return [{ path: ["labels", column], saved: undefined, now: settings }];
+    const before: Table = { type: "binary", weight: 1, ...tables.get(name) };
+    return Object.entries(defined(settings)).map(([key, now]) => ({
+      path: ["labels", column, key],
+      saved: before[key],
       now,
     }));
   });
@@ -70,9 +86,8 @@ function compareSettings(merged: Config, saved: Config, schema: Schema, isInPass
   const tables = new Set(tableUses(schema).map((use) => use.table));
   // Eviction by the data's time keeps blocks in order, so the saved position would mean other rows.
   const orderKeys = isInPass && saved.data?.shuffle_rows ? ["eviction_threshold"] : [];
-  const modelKeys = ["type", ...MODEL_TRAITS[resolveModel(saved.model).type].keys];
   return [
-    ...compare(["model"], modelKeys, ({ model }) => resolveModel(model)),
+    ...compare(["model"], ["type", ...modelKeys(resolveModel(saved.model).type)], ({ model }) => resolveModel(model)),
     ...compare(["train"], frozenIn(trainSchema), ({ train }) => train ?? {}),
     ...compare(["embedding"], orderKeys, describeEviction),
     ...compare(["data"], frozenIn(dataSchema), (config) => dataOf(config, schema)),
@@ -90,6 +105,7 @@ export function requireFrozenKeysUnchanged(user: Config, saved: Config, schema: 
   const isInPass = pass.state !== "epochs" && pass.files.length > 0;
   const changed = [
     ...compareSettings(mergeConfigs(saved, user), saved, schema, isInPass),
+    ...compareLabels(user, saved, schema),
     ...compareFeatures(user, saved, schema),
   ].find((key) => !isDeepStrictEqual(key.saved, key.now));
   if (!changed) return;

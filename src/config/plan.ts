@@ -50,7 +50,8 @@ export interface PlanInputs {
   /** What holds where the user's config is silent: from a checkpoint, a warm start's source, or autotune. */
   inherited: Config;
   description: ModelDescription;
-  /** The `[features]` that `description` was built from, inferred keys included. */
+  /** The `[labels]` and `[features]` that `description` was built from, inferred keys included. */
+  labels: Config["labels"];
   features: Config["features"];
   files: readonly DataFile[];
   /** Whether the caller gave evaluation rows in place of `data.eval`. */
@@ -112,7 +113,7 @@ function resolveExport({ export: section }: Config): ExportSettings | undefined 
 /** Checks the config against the data, and fills in every default. It changes none of its inputs. */
 export function planRun(inputs: PlanInputs): RunPlan {
   const { user, description, files, log } = inputs;
-  const config = { ...mergeConfigs(inputs.inherited, user), features: inputs.features };
+  const config = { ...mergeConfigs(inputs.inherited, user), labels: inputs.labels, features: inputs.features };
   const rows = estimateRows(files);
   checkStream(files, config);
   warnOfUnknownColumns(files, description.schema, log);

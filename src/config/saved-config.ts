@@ -7,10 +7,10 @@ import type { CheckpointModel } from "../checkpoint/manifest.js";
 import type { CheckpointSettings } from "../checkpoint/settings.js";
 import { STANDARD_INPUT } from "../data/paths.js";
 import type { DataConfig } from "../data/settings.js";
+import { modelKeys, resolveModel } from "../models/catalog.js";
 import type { ModelSpec } from "../models/spec.js";
 import type { Schedule } from "../optim/schedule.js";
 import { OPTIMIZER_KEYS, type OptimizerConfig, type Optimizers } from "../optim/settings.js";
-import { MODEL_TRAITS, resolveModel } from "./models.js";
 import type { TrainSettings } from "./resolve-train.js";
 import type { Config } from "./schema.js";
 
@@ -44,7 +44,7 @@ function warnOfUnusedKeys(
 
 function modelToSave(config: Config, log: Log): Config["model"] {
   const model = resolveModel(config.model);
-  const keys = ["type", ...MODEL_TRAITS[model.type].keys];
+  const keys = ["type", ...modelKeys(model.type)];
   warnOfUnusedKeys("model", config.model, keys, model.type, log);
   if (config.optimizer?.wide !== undefined && !model.wide && model.type !== "custom")
     log(`Warning: optimizer.wide has no effect on ${model.type} without model.wide.`);
@@ -85,6 +85,7 @@ export function configToSave(config: Config, { spec, data, train, schedule, chec
         label: spec.schema.labels.map(({ name }) => name),
       }),
     },
+    labels: Object.keys(config.labels ?? {}).length > 0 ? config.labels : undefined,
     features: config.features,
     model: modelToSave(config, log),
     train: {

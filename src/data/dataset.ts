@@ -1,7 +1,7 @@
 // Opens the files of one data set.
 
 import { resolve } from "node:path";
-import { sum, toList } from "../base/arrays.js";
+import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
 import type { Config } from "../config/schema.js";
@@ -14,7 +14,7 @@ import { readHead } from "./formats/head.js";
 import { loadFormat, openInput } from "./formats/registry.js";
 import { isDelimited } from "./formats/text/text-file.js";
 import { headOfRows, type Rows, releaseRows } from "./given-rows.js";
-import { USUAL_LABELS } from "./infer/labels.js";
+import { configuredLabels, USUAL_LABELS } from "./infer/labels.js";
 import { expandPaths, type Split } from "./paths.js";
 import type { DataConfig } from "./settings.js";
 
@@ -71,8 +71,10 @@ async function openFiles(paths: Data, hints: Hints, log: Log, split: Split): Pro
 }
 
 /** Files whose columns are yet to be inferred. */
-export function openNewData(paths: Data, { data, features }: Config, log: Log): Promise<DataFile[]> {
-  const labels = data?.label === undefined ? USUAL_LABELS : toList(data.label);
+export function openNewData(paths: Data, config: Config, log: Log): Promise<DataFile[]> {
+  const { data, features } = config;
+  const configured = configuredLabels(config);
+  const labels = configured.length > 0 ? configured : USUAL_LABELS;
   const listed = Object.entries(features ?? {});
   const textColumns = listed
     .filter(([, { type, separator }]) => type === "ids" || type === "ignore" || separator !== undefined)

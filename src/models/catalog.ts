@@ -1,110 +1,96 @@
-import { sum } from "../base/arrays.js";
-import { InputError } from "../base/errors.js";
-import { count, quote, suggest } from "../base/words.js";
-import type { ModelSettings } from "../config/schema.js";
-import { findColumn } from "../data/column-names.js";
-import { denseCount, type Schema, tableUses } from "../features/schema.js";
-import { GraphBuilder } from "../graph/builder.js";
-import type { Graph } from "../graph/graph.js";
-import { binaryCrossEntropy } from "../graph/ops/losses/binary-cross-entropy.js";
-import type { Ops, Tensor } from "../graph/ops.js";
-import { dcn } from "./dcn.js";
-import { dcnv2 } from "./dcnv2.js";
-import { deepfm } from "./deepfm.js";
-import type { ModelDefinition } from "./definition.js";
-import { dlrm } from "./dlrm.js";
-import { finalmlp } from "./finalmlp.js";
-import { lr } from "./lr.js";
-import { mmoe } from "./mmoe.js";
-import { ple } from "./ple.js";
-import { widedeep } from "./widedeep.js";
+// The models that `model.type` names, and what follows from the list of them: the keys of `[model]` and their defaults.
+import { z } from "zod";
+import { mostCommon } from "../base/arrays.js";
+import { defined } from "../base/objects.js";
+import type { Intersection } from "../base/setting-types.js";
+import type { CatalogModel, SettingList, SettingValues } from "./define.js";
+import { dcn } from "./ranking/dcn.js";
+import { dcnv2 } from "./ranking/dcnv2.js";
+import { deepfm } from "./ranking/deepfm.js";
+import { dlrm } from "./ranking/dlrm.js";
+import { finalmlp } from "./ranking/finalmlp.js";
+import { lr } from "./ranking/lr.js";
+import { mmoe } from "./ranking/mmoe.js";
+import { ple } from "./ranking/ple.js";
+import { widedeep } from "./ranking/widedeep.js";
+import { DEEP, groups, type ModelSetting, modelSetting } from "./settings.js";
 
-const MODELS: Record<Exclude<ModelSettings["type"], "custom">, ModelDefinition> = {
-  dlrm,
-  dcnv2,
-  widedeep,
-  mmoe,
-  ple,
-  deepfm,
-  dcn,
-  finalmlp,
-  lr,
-};
+const MODELS = [dlrm, dcnv2, widedeep, mmoe, ple, deepfm, dcn, finalmlp, lr] as const;
 
-/** The numbers of the id features that a key lists; all, if it is not set. */
-function listedFeatures(key: string, listed: readonly string[] | undefined, names: string[]): number[] {
-  const found = listed?.map((name) => {
-    const at = findColumn(names, name);
-    if (at < 0)
-      throw new InputError(`model.${key} names ${quote(name)}, which is no id feature; ${suggest(name, names)}`);
-    return at;
-  });
-  return [...names.keys()].filter((at) => found?.includes(at) ?? true);
+/** The keys of a model of the user's own, whose `build` comes with the call to `train`. */
+const CUSTOM = {
+  name: "custom",
+  settings: {
+    ...DEEP,
+    groups,
+    settings: modelSetting(z.record(z.string(), z.json()), "Values for the settings that its definition declares."),
+  },
+} as const;
+
+type Entry = (typeof MODELS)[number] | typeof CUSTOM;
+export type ModelType = Entry["name"];
+/** Every key of `[model]`, whichever model takes it. */
+export type ModelSettings = { type: ModelType } & SettingValues<Intersection<Entry["settings"]>>;
+export type ModelConfig = Partial<ModelSettings>;
+export type ModelEntry = Omit<CatalogModel<ModelType>, "build"> & Partial<Pick<CatalogModel, "build">>;
+
+const ENTRIES: readonly ModelEntry[] = [...MODELS, CUSTOM];
+export const MODEL_TYPES = ENTRIES.map(({ name }) => name);
+const DEFAULT_TYPE = dcnv2.name;
+
+export function modelEntry(type: ModelType): ModelEntry {
+  return ENTRIES[MODEL_TYPES.indexOf(type)];
 }
 
-function pickFeatures(ops: Ops, input: Tensor, widths: number[], picked: number[]): Tensor {
-  if (picked.length === widths.length) return input;
-  return ops.concat(...picked.map((at) => ops.slice(input, sum(widths.slice(0, at)), widths[at])));
+/** The keys of `[model]` that a model takes, beside `type`. */
+export function modelKeys(type: ModelType): (keyof ModelSettings)[] {
+  return Object.keys(modelEntry(type).settings) as (keyof ModelSettings)[];
 }
 
-export interface GraphOptions {
-  /** The user's own model. */
-  definition?: ModelDefinition;
-  /** The share of negative rows that the data kept. */
-  negativeRate?: number;
+/** Each key as the first model that takes it has it. */
+const ALL_SETTINGS: SettingList = {};
+for (const { settings } of ENTRIES) for (const key of Object.keys(settings)) ALL_SETTINGS[key] ??= settings[key];
+
+const defaultOf = (setting: ModelSetting): unknown => ("default" in setting ? setting.default : undefined);
+
+/** A key's description, with the models that take it and their defaults. */
+function describeKey(key: string): string {
+  const listed = (models: readonly ModelEntry[]): string => models.map(({ name }) => `\`${name}\``).join(", ");
+  const [takers, others] = [true, false].map((takes) => ENTRIES.filter(({ settings }) => key in settings === takes));
+  const scope =
+    takers.length <= others.length ? `For ${listed(takers)}.` : others.length > 0 && `Not for ${listed(others)}.`;
+  // This leaves out a default that is a function, or absent.
+  const shown = ({ settings }: ModelEntry): string | undefined => JSON.stringify(defaultOf(settings[key]));
+  const usual = mostCommon(takers.map(shown));
+  const exceptions = [...new Set(takers.map(shown))]
+    .filter((value) => value !== usual)
+    .map((value) => `; ${value} for ${listed(takers.filter((model) => shown(model) === value))}`);
+  const defaults = usual && `Default ${usual}${exceptions.join("")}.`;
+  return [ALL_SETTINGS[key].description, scope, defaults].filter(Boolean).join(" ");
 }
 
-export function buildGraph(schema: Schema, settings: ModelSettings, options: GraphOptions = {}): Graph {
-  const definition = settings.type === "custom" ? options.definition : MODELS[settings.type];
-  if (!definition)
-    throw new InputError(
-      'model.type is "custom", which needs its definition; pass it to train() as the option `model`',
-    );
-  const uses = tableUses(schema);
-  if (schema.features.length === 0) {
-    throw new InputError("no column is left to learn from; check the delimiter, or give a column a type in [features]");
-  }
-  const [names, dims] = [uses.map((use) => use.name), uses.map((use) => use.dim)];
-  const labelCount = schema.labels.length;
-  const wideDims = uses.map(() => (definition.wide || settings.wide ? labelCount : 0));
-  const ops = new GraphBuilder(settings.dropout);
-  const dense = ops.input("dense", denseCount(schema), { kind: "dense" });
-  const rows = ops.input("embeddings", sum(dims), { kind: "embeddings", features: names, part: "embedding" });
-  const wide = ops.input("wide", sum(wideDims), {
-    kind: "embeddings",
-    features: sum(wideDims) > 0 ? names : [],
-    part: "wide",
+/** The config's `[model]`. */
+export const modelConfigSchema = z
+  .strictObject({
+    type: z
+      .enum(MODEL_TYPES)
+      .describe(
+        `Default: chosen by trial, or \`${DEFAULT_TYPE}\` if \`train.epochs\` or \`train.steps\` is set. \`custom\` is a model of your own.`,
+      ),
+    ...Object.fromEntries(
+      Object.entries(ALL_SETTINGS).map(([key, { schema }]) => [key, schema.describe(describeKey(key))]),
+    ),
+  })
+  .partial() as z.ZodType<ModelConfig, ModelConfig>;
+
+/** Fills in the defaults. A key of another model gets that model's default, since a custom model may read any key. */
+export function resolveModel(config: ModelConfig = {}, outputWidth = 1): ModelSettings {
+  const { name: type, settings, wide = false } = modelEntry(config.type ?? DEFAULT_TYPE);
+  const embedding_dim =
+    "embedding_dim" in settings ? (config.embedding_dim ?? (defaultOf(settings.embedding_dim) as number)) : outputWidth;
+  const defaults = Object.entries({ ...ALL_SETTINGS, ...settings }).map(([key, setting]) => {
+    const value = defaultOf(setting);
+    return [key, typeof value === "function" ? value(embedding_dim) : structuredClone(value)];
   });
-  const deep = listedFeatures("deep_features", settings.deep_features, names);
-  const inputs = {
-    dense,
-    embeddings: pickFeatures(ops, rows, dims, deep),
-    names: deep.map((at) => names[at]),
-    dims: deep.map((at) => dims[at]),
-    wide: pickFeatures(ops, wide, wideDims, listedFeatures("wide_features", settings.wide_features, names)),
-    labelCount,
-  };
-  const logits = definition.build(ops, inputs, settings);
-  if (logits.width !== labelCount) {
-    throw new InputError(
-      `the model gives ${count(logits.width, "logit")} for ${count(labelCount, "label")}; end it with ops.linear(name, x, labelCount)`,
-    );
-  }
-  const whole = settings.wide && !definition.wide ? ops.add(logits, ops.sum(inputs.wide, labelCount)) : logits;
-  const rates = settings.base_rates;
-  if (rates && rates.length !== labelCount)
-    throw new InputError(
-      `model.base_rates has ${count(rates.length, "rate")} for ${count(labelCount, "label")}; give one for each`,
-    );
-  const start = rates?.map((rate) => ops.constant(Math.log(rate / (1 - rate)), 1));
-  const trained = start ? ops.add(whole, ops.concat(...start)) : whole;
-  // Keeping a share r of the negatives multiplies the odds by 1/r.
-  const offset = Math.log(options.negativeRate ?? 1);
-  const scores = offset === 0 ? trained : ops.add(trained, ops.constant(offset, labelCount));
-  const labels = ops.input("labels", labelCount, { kind: "labels" });
-  const weights = ops.input("loss_weights", labelCount, { kind: "lossWeights" });
-  return ops.build({
-    outputs: { predictions: ops.sigmoid(scores), scores, training_scores: trained },
-    losses: { binary: ops.apply(binaryCrossEntropy, [trained, labels, weights], {}) },
-  });
+  return { ...defined(Object.fromEntries(defaults)), type, wide, ...defined(config), embedding_dim } as ModelSettings;
 }

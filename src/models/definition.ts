@@ -1,23 +1,40 @@
-import type { ModelSettings } from "../config/schema.js";
+// A model of the user's own.
+import { InputError } from "../base/errors.js";
+import { keyPath, suggest } from "../base/words.js";
 import type { Ops, Tensor } from "../graph/ops.js";
+import type { ModelSettings } from "./catalog.js";
+import type { ModelInputs } from "./inputs.js";
 
-export interface ModelInputs {
-  /** The transformed numbers that are not in buckets. */
-  dense: Tensor;
-  /** Each id feature's pooled row, side by side. */
-  embeddings: Tensor;
-  /** The name and the width of each id feature in `embeddings`. */
-  names: string[];
-  dims: number[];
-  /** Each id feature's pooled wide weights, one for each label. It has no columns unless the model asks for them. */
-  wide: Tensor;
-  labelCount: number;
+/** A model: the graph from features to outputs. `Own` is the type of the settings that it declares. */
+export interface ModelDefinition<Own extends object = object> {
+  /** Whether every embedding ends in wide weights. Default false. */
+  wide?: boolean;
+  /** Its own settings, with their defaults. The config's `model.settings` changes them. */
+  settings?: Own;
+  /**
+   * Returns `inputs.outputWidth` values for each example, such as a logit for each binary label. It runs before the
+   * first step; the graph is saved with the model.
+   */
+  build(ops: Ops, inputs: ModelInputs, settings: ModelSettings & Own): Tensor;
 }
 
-/** A model: the graph from features to logits. */
-export interface ModelDefinition {
-  /** Whether every row of every table ends in wide weights. Default false. */
-  wide?: boolean;
-  /** Returns a logit for each label. It runs once, before the first step; the graph is saved with the model. */
-  build(ops: Ops, inputs: ModelInputs, settings: ModelSettings): Tensor;
+const typeOf = (value: unknown): string => (Array.isArray(value) ? "list" : typeof value);
+
+/** The definition's own settings, with the config's values in place of their defaults. */
+export function ownSettings({ settings = {} }: ModelDefinition, configured: ModelSettings["settings"] = {}): object {
+  const defaults = new Map(Object.entries(settings));
+  for (const [key, value] of Object.entries(configured)) {
+    const path = keyPath(["model", "settings", key]);
+    if (!defaults.has(key)) {
+      const remedy =
+        defaults.size > 0 ? suggest(key, [...defaults.keys()]) : "declare it in the definition's `settings`";
+      throw new InputError(`${path} is no setting of this model; ${remedy}`);
+    }
+    const expected = typeOf(defaults.get(key));
+    if (typeOf(value) !== expected)
+      throw new InputError(
+        `${path} is ${JSON.stringify(value)}; give a value of the type ${expected}, like its default`,
+      );
+  }
+  return { ...settings, ...configured };
 }

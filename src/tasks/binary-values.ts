@@ -3,7 +3,7 @@ import { mostCommon, sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { quote, suggest } from "../base/words.js";
 import { foldName } from "../data/column-names.js";
-import { parseId, parseNumber } from "../native/scan/cells.js";
+import { classKey, parseNumber } from "../native/scan/cells.js";
 import type { LabelColumn } from "./label-column.js";
 
 /** So many other values among a label's two are taken for bad rows, however small the sample. */
@@ -11,6 +11,7 @@ const FEW_STRAYS = 3;
 const MAX_STRAY_SHARE = 0.01;
 /** Text among zeros and ones is far likelier a fault than a class. */
 const MAX_TEXT_SHARE = 0.1;
+const MIN_LARGEST_PROBABILITY = 0.1;
 const IMPRESSIONS =
   /^((n|num|total)_?)?(impressions?|imprs?|imps?|shows|displays|exposures|trials|attempts)(_?(count|cnt))?$/;
 
@@ -39,13 +40,19 @@ export function hasTwoValues({ cells, data }: LabelColumn): boolean {
   return strays <= MAX_STRAY_SHARE * values.length && strays <= (others.length - strays) / 2;
 }
 
-export function isProbability({ cells, numbers }: LabelColumn): boolean {
+/** Whether its numbers lie from 0 to 1, and not only at the ends. */
+export function hasFractions({ cells, numbers }: LabelColumn): boolean {
   const inRange = numbers.filter((value) => value >= 0 && value <= 1);
   return (
     inRange.length === numbers.length &&
     numbers.length >= (1 - MAX_TEXT_SHARE) * cells.length &&
     inRange.some((value) => !Number.isInteger(value))
   );
+}
+
+/** Numbers that are all tiny are more likely amounts in a large unit, and regression learns those faster. */
+export function looksLikeProbability(column: LabelColumn): boolean {
+  return hasFractions(column) && column.numbers.some((value) => value >= MIN_LARGEST_PROBABILITY);
 }
 
 /** A column that is named like a number of impressions, and that the label's count hardly ever exceeds. */
@@ -80,7 +87,7 @@ export function positiveAndNegative(
   const positive = cells.includes(text)
     ? text
     : (cells.find((cell) => cell.toLowerCase() === text.toLowerCase()) ?? text);
-  const others = cells.filter((cell) => parseId(cell, ".") !== parseId(positive, "."));
+  const others = cells.filter((cell) => classKey(cell) !== classKey(positive));
   if (others.length === cells.length && new Set(others).size > 1) {
     throw new InputError(
       `the positive value is set to ${quote(text)}, but ${file.name} has no such ${quote(name)}; ${suggest(text, [...new Set(others)])}`,

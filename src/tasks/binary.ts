@@ -5,12 +5,22 @@ import { logLoss } from "../base/logits.js";
 import { defined } from "../base/objects.js";
 import { name } from "../base/setting-types.js";
 import { quote } from "../base/words.js";
+import type { GraphBuilder } from "../graph/builder.js";
+import { binaryCrossEntropy } from "../graph/ops/losses/binary-cross-entropy.js";
+import type { Tensor } from "../graph/ops.js";
 import { BinaryMeter } from "../metrics/binary-meter.js";
 import { BinaryCurves } from "../metrics/curves/binary-curves.js";
 import { ProbabilityMeter } from "../metrics/probability-meter.js";
-import { findImpressions, hasTwoValues, isProbability, positiveAndNegative, sampledRate } from "./binary-values.js";
+import {
+  findImpressions,
+  hasFractions,
+  hasTwoValues,
+  looksLikeProbability,
+  positiveAndNegative,
+  sampledRate,
+} from "./binary-values.js";
 import type { LabelColumn } from "./label-column.js";
-import { defineTask, type FittedTask, singleNumber } from "./task.js";
+import { defineTask, type FittedLabel, singleNumber } from "./task.js";
 
 const spec = z.object({
   /** Whether the label lies anywhere from 0 to 1. */
@@ -26,8 +36,13 @@ const spec = z.object({
 
 const MAX_INITIAL_RATE = 0.999;
 
+/** The logit of P(a) P(b), which is -log(e^-a + e^-b + e^-(a+b)). This form stays exact where the product underflows. */
+function jointLogit(ops: GraphBuilder, a: Tensor, b: Tensor): Tensor {
+  return ops.affine(ops.logSumExp(ops.affine(ops.concat(a, b, ops.add(a, b)), -1, 0)), -1, 0);
+}
+
 /** The rate that the model's own output starts at. Under `after`, that is the rate among the rows of the earlier event. */
-function initialRate(column: LabelColumn, label: FittedTask<unknown>["label"]): number | undefined {
+function initialRate(column: LabelColumn, label: FittedLabel): number | undefined {
   const { baseRates } = column.data;
   const [own, earlier] = [column.name, label.after].map((name) => (name ? baseRates?.get(name) : 1));
   if (own !== undefined && earlier !== undefined) return label.after ? Math.min(own / earlier, MAX_INITIAL_RATE) : own;
@@ -47,13 +62,13 @@ export const binary = defineTask({
   },
   spec,
 
-  suits: (column) => hasTwoValues(column) || isProbability(column) || findImpressions(column) !== undefined,
+  suits: (column) => hasTwoValues(column) || looksLikeProbability(column) || findImpressions(column) !== undefined,
 
   fit(column, { positive = column.data.positive, out_of, after }) {
-    const isCount = out_of !== undefined || (positive === undefined && !hasTwoValues(column));
-    const outOf = out_of ? column.columnNamedBy("out_of", out_of) : isCount ? findImpressions(column) : undefined;
-    const isSoft = outOf !== undefined || (isCount && isProbability(column));
-    const label: FittedTask<unknown>["label"] = {
+    const hasManyValues = out_of !== undefined || (positive === undefined && !hasTwoValues(column));
+    const outOf = out_of ? column.columnNamedBy("out_of", out_of) : hasManyValues ? findImpressions(column) : undefined;
+    const isSoft = outOf !== undefined || (hasManyValues && hasFractions(column));
+    const label: FittedLabel = {
       values: isSoft
         ? { kind: "number", min: 0, max: 1 }
         : { kind: "binary", ...positiveAndNegative(column, positive) },
@@ -64,6 +79,7 @@ export const binary = defineTask({
     const kept = label.after ? undefined : column.data.negativeSampleRate;
     return {
       label,
+      settings: isSoft ? defined({ out_of: outOf }) : undefined,
       spec: defined({
         isSoft: isSoft || undefined,
         outOf,
@@ -74,16 +90,35 @@ export const binary = defineTask({
     };
   },
 
-  create: ({ name, isSoft, outOf, after }) => ({
+  create: ({ name, isSoft, outOf, after, initialLogit, logitOffset }) => ({
     ...singleNumber(name),
-    predicts: "probability",
     // With soft labels even the true probabilities have a low AUC, which then says little about a model.
     primaryMetric: isSoft ? "logloss" : "auc",
+    predicts: "probability",
     lossName: "log loss",
     description: [
       outOf ? `a rate out of ${quote(outOf)}` : isSoft ? "a probability" : "binary",
       ...(after ? [`only after ${quote(after)}`] : []),
     ].join(", "),
+
+    head(ops, { outputs, label, lossWeight, headOf }) {
+      const own = initialLogit ? ops.add(outputs, ops.constant(initialLogit, 1)) : outputs;
+      if (after === undefined) {
+        const scores = logitOffset ? ops.add(own, ops.constant(logitOffset, 1)) : own;
+        const loss = ops.apply(binaryCrossEntropy, [own, label, lossWeight], {});
+        return { predictions: ops.sigmoid(scores), scores, trainingScores: own, loss };
+      }
+      // ESMM (Ma et al., 2018, arXiv 1804.07931): the output is the logit given the earlier event, and the product of
+      // the two probabilities is trained on all rows.
+      const earlier = headOf(after);
+      const trainingScores = jointLogit(ops, earlier.trainingScores, own);
+      return {
+        predictions: ops.multiply(earlier.predictions, ops.sigmoid(own)),
+        scores: earlier.scores === earlier.trainingScores ? trainingScores : jointLogit(ops, earlier.scores, own),
+        trainingScores,
+        loss: ops.apply(binaryCrossEntropy, [trainingScores, label, lossWeight], {}),
+      };
+    },
 
     meter: () => (isSoft ? new ProbabilityMeter() : new BinaryMeter()),
     curveMeter: () => new BinaryCurves(),

@@ -4,13 +4,12 @@ import { keyPath, quote } from "../base/words.js";
 import { requireColumn } from "../data/columns.js";
 import type { DataFile } from "../data/data-file.js";
 import type { Sample } from "../data/infer/sample.js";
+import type { TrainingData } from "../data/infer/training-data.js";
 import { isMissing, parseNumber } from "../native/scan/cells.js";
 
-export interface TrainingData {
-  files: readonly DataFile[];
+/** The training data, with the keys outside `[labels]` that bear on a label. */
+export interface LabelContext extends Pick<TrainingData, "files" | "countClasses"> {
   sample: Sample;
-  /** Reads every row. The most common class comes first; the result is undefined if there are over `limit`. */
-  countClasses(column: string, limit: number): Promise<{ name: string; count: number }[] | undefined>;
   /** `data.positive`, `data.negative_sample_rate`, and `model.base_rates` by label. */
   positive?: string | number | boolean;
   negativeSampleRate?: number;
@@ -24,7 +23,7 @@ export class LabelColumn {
 
   constructor(
     readonly name: string,
-    readonly data: TrainingData,
+    readonly data: LabelContext,
   ) {
     this.cells = this.sampled(name).filter((cell) => !isMissing(cell));
     this.numbers = this.cells.flatMap((cell) => parseNumber(cell, ".") ?? []);

@@ -4,9 +4,10 @@ import { sum } from "../base/arrays.js";
 import { option } from "../base/option-names.js";
 import { name } from "../base/setting-types.js";
 import { count, quote, withCommas } from "../base/words.js";
+import { softmaxCrossEntropy } from "../graph/ops/losses/softmax-cross-entropy.js";
 import { MulticlassCurves } from "../metrics/curves/multiclass-curves.js";
 import { likeliestClass, MulticlassMeter, multiclassLogLoss } from "../metrics/multiclass-meter.js";
-import { parseId } from "../native/scan/cells.js";
+import { classKey } from "../native/scan/cells.js";
 import type { LabelColumn } from "./label-column.js";
 import { defineTask } from "./task.js";
 
@@ -25,20 +26,19 @@ async function findClasses(column: LabelColumn, listed: string[] | undefined): P
       `the label has over ${withCommas(MAX_CLASSES)} classes; merge the rare ones into one, or name another column with ${option("data.label")}`,
     );
   }
-  const counts = new Map(found.map(({ name, count }) => [parseId(name, "."), count]));
+  const counts = new Map(found.map(({ name, count }) => [classKey(name), count]));
   const classes = listed ?? found.map(({ name }) => name).sort(byName);
   const seen = new Set<unknown>();
   for (const name of classes) {
-    if (seen.has(parseId(name, ".")))
-      throw column.error(`${column.key("classes")} has ${quote(name)} twice; remove one`);
-    seen.add(parseId(name, "."));
+    if (seen.has(classKey(name))) throw column.error(`${column.key("classes")} has ${quote(name)} twice; remove one`);
+    seen.add(classKey(name));
   }
   if (classes.length < 2) {
     throw column.error(
       `the label has ${classes.length === 0 ? "no value" : `only the class ${quote(classes[0])}`}, so there is nothing to learn; add rows of other classes, or name another column with ${option("data.label")}`,
     );
   }
-  return classes.map((name) => [name, counts.get(parseId(name, ".")) ?? 0]);
+  return classes.map((name) => [name, counts.get(classKey(name)) ?? 0]);
 }
 
 export const multiclass = defineTask({
@@ -72,21 +72,27 @@ export const multiclass = defineTask({
     const total = sum(smoothed);
     return {
       label: { values: { kind: "class", classes } },
+      settings: { classes },
       spec: { classes, logPriors: smoothed.map((rows) => Math.log(rows / total)) },
     };
   },
 
-  create({ name, classes }) {
+  create({ name, classes, logPriors }) {
     const width = classes.length;
     const likeliest = (predictions: Float32Array, at: number): string =>
       classes[likeliestClass(predictions, at, width)];
     return {
       width,
-      predicts: "class",
       primaryMetric: "logloss",
       columns: [name, ...classes.map((one) => `${name}=${one}`)],
+      predicts: "class",
       lossName: "log loss",
       description: `multi-class, one of ${count(width, "value")}`,
+      head(ops, { outputs, label, lossWeight }) {
+        const scores = ops.add(outputs, ops.constants(logPriors));
+        const loss = ops.apply(softmaxCrossEntropy, [scores, label, lossWeight], {});
+        return { predictions: ops.softmax(scores), scores, trainingScores: scores, loss };
+      },
       meter: () => new MulticlassMeter(width),
       curveMeter: () => new MulticlassCurves(classes),
       loss: (scores, at, label) => multiclassLogLoss(scores, at, width, label),

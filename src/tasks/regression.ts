@@ -3,6 +3,10 @@
 import { z } from "zod";
 import { sum } from "../base/arrays.js";
 import { defined } from "../base/objects.js";
+import { huber } from "../graph/ops/losses/huber.js";
+import { poisson } from "../graph/ops/losses/poisson.js";
+import { squaredError } from "../graph/ops/losses/squared-error.js";
+import { tweedie } from "../graph/ops/losses/tweedie.js";
 import { RegressionCurves } from "../metrics/curves/regression-curves.js";
 import { RegressionMeter } from "../metrics/regression-meter.js";
 import { defineTask, singleNumber, type Task } from "./task.js";
@@ -23,12 +27,20 @@ const spec = z.object({
   tweediePower: z.number().optional(),
 });
 type Spec = z.infer<typeof spec>;
-type Objective = Pick<Task, "loss">;
+type Objective = Pick<Task, "head" | "loss">;
 
 /** The squared and Huber losses. The output is the prediction's distance from the mean, in standard deviations. */
-function identityLink({ deviation, huberDelta }: Spec): Objective {
+function identityLink({ mean, deviation, huberDelta }: Spec): Objective {
   const delta = huberDelta && huberDelta / deviation;
   return {
+    head(ops, { outputs, label, lossWeight }) {
+      const predictions = ops.affine(outputs, deviation, mean);
+      // The mean goes first, which keeps the digits of a label that lies far from 0.
+      const target = ops.affine(ops.affine(label, 1, -mean), 1 / deviation, 0);
+      const operands = [outputs, target, lossWeight];
+      const loss = delta ? ops.apply(huber, operands, { delta }) : ops.apply(squaredError, operands, {});
+      return { predictions, scores: predictions, trainingScores: predictions, loss };
+    },
     loss(scores, at, label) {
       const error = Math.abs(scores[at] - label) / deviation;
       return delta && error > delta ? delta * (error - delta / 2) : error ** 2 / 2;
@@ -39,9 +51,19 @@ function identityLink({ deviation, huberDelta }: Spec): Objective {
 /** The Poisson and Tweedie losses. The output gives the logarithm of the prediction over the mean. */
 function logLink({ mean, deviation, tweediePower: power }: Spec): Objective {
   const variation = deviation / mean;
+  // A label that varies by a few percent would otherwise need outputs as small as that.
+  const outputScale = Math.min(1, variation);
   // Divided by the dispersion, the loss is a log-likelihood like the other tasks', and its gradients are of their size.
   const dispersion = variation ** 2;
   return {
+    head(ops, { outputs, label, lossWeight }) {
+      const logRatio = ops.affine(outputs, outputScale, 0);
+      const predictions = ops.affine(ops.exp(logRatio), mean, 0);
+      const target = ops.affine(label, 1 / mean, 0);
+      const operands = [logRatio, target, ops.affine(lossWeight, 1 / dispersion, 0)];
+      const loss = power ? ops.apply(tweedie, operands, { power }) : ops.apply(poisson, operands, {});
+      return { predictions, scores: predictions, trainingScores: predictions, loss };
+    },
     loss(scores, at, label) {
       const [ratio, target] = [scores[at] / mean, label / mean];
       if (power)
@@ -53,6 +75,16 @@ function logLink({ mean, deviation, tweediePower: power }: Spec): Objective {
 
 const hasLogLink = (name: Spec["loss"]): boolean => name === "poisson" || name === "tweedie";
 
+function fitScale(numbers: number[], loss: Spec["loss"]): Pick<Spec, "mean" | "deviation"> {
+  // A negative value is reported with its line when its row is read.
+  const values = hasLogLink(loss) ? numbers.filter((value) => value >= 0) : numbers;
+  const rows = Math.max(1, values.length);
+  // A log link needs a mean above 0, so a sample of zeros counts as having had a single 1.
+  const mean = (sum(values) || Number(hasLogLink(loss))) / rows;
+  const deviation = Math.sqrt(sum(values.map((value) => (value - mean) ** 2)) / rows);
+  return { mean, deviation: deviation || Math.abs(mean) || 1 };
+}
+
 export const regression = defineTask({
   name: "regression",
   settings: {
@@ -61,44 +93,38 @@ export const regression = defineTask({
       .number()
       .positive()
       .describe("The error beyond which the Huber loss is linear. Default: the label's standard deviation."),
+    mean: z.number().describe("Of a regression: with `deviation`, the scale of the model's output. Fitted if absent."),
+    deviation: z.number().positive().describe("The label's standard deviation. Fitted if absent."),
     tweedie_power: z.number().gt(1).lt(2).describe(`Of the Tweedie loss. Default ${DEFAULT_TWEEDIE_POWER}.`),
   },
   spec,
 
   suits: ({ cells, numbers }) => new Set(numbers).size > 1 && numbers.length >= (1 - MAX_TEXT_SHARE) * cells.length,
 
-  fit(column, { huber_delta, tweedie_power, loss = huber_delta ? "huber" : tweedie_power ? "tweedie" : "squared" }) {
-    for (const [key, value, owner] of [
-      ["huber_delta", huber_delta, "huber"],
-      ["tweedie_power", tweedie_power, "tweedie"],
-    ] as const) {
-      if (value !== undefined && loss !== owner)
-        throw column.error(`${column.key(key)} does not apply to the ${LOSSES[loss]} loss; remove it`);
-    }
-    // A negative value is reported with its line when its row is read.
-    const values = hasLogLink(loss) ? column.numbers.filter((value) => value >= 0) : column.numbers;
-    const rows = Math.max(1, values.length);
-    // A log link needs a mean above 0, so a sample of zeros counts as having had a single 1.
-    const mean = (sum(values) || Number(hasLogLink(loss))) / rows;
-    const deviation = Math.sqrt(sum(values.map((value) => (value - mean) ** 2)) / rows) || Math.abs(mean) || 1;
+  fit(column, settings) {
+    const { huber_delta, tweedie_power } = settings;
+    const loss = settings.loss ?? (huber_delta ? "huber" : tweedie_power ? "tweedie" : "squared");
+    const unused =
+      (huber_delta && loss !== "huber" && "huber_delta") || (tweedie_power && loss !== "tweedie" && "tweedie_power");
+    if (unused) throw column.error(`${column.key(unused)} does not apply to the ${LOSSES[loss]} loss; remove it`);
+    const { mean, deviation } = { ...fitScale(column.numbers, loss), ...settings };
+    if (hasLogLink(loss) && mean <= 0)
+      throw column.error(`the ${LOSSES[loss]} loss needs a mean above 0; remove ${column.key("mean")}`);
+    const huberDelta = loss === "huber" ? (huber_delta ?? deviation) : undefined;
+    const tweediePower = loss === "tweedie" ? (tweedie_power ?? DEFAULT_TWEEDIE_POWER) : undefined;
     return {
       label: { values: { kind: "number", ...(hasLogLink(loss) && { min: 0 }) } },
-      spec: {
-        ...{ loss, mean, deviation },
-        ...defined({
-          huberDelta: loss === "huber" ? (huber_delta ?? deviation) : undefined,
-          tweediePower: loss === "tweedie" ? (tweedie_power ?? DEFAULT_TWEEDIE_POWER) : undefined,
-        }),
-      },
+      settings: { loss, mean, deviation },
+      spec: { loss, mean, deviation, ...defined({ huberDelta, tweediePower }) },
     };
   },
 
   create: (spec) => ({
     ...singleNumber(spec.name),
-    predicts: "value",
     ...(hasLogLink(spec.loss) ? logLink(spec) : identityLink(spec)),
     // Huber's loss is chosen where outliers should count for little, and RMSE is mostly about them.
     primaryMetric: spec.loss === "huber" ? "mae" : "rmse",
+    predicts: "value",
     lossName: `${LOSSES[spec.loss]} loss`,
     description: `regression with the ${LOSSES[spec.loss]} loss`,
     meter: () => new RegressionMeter(),

@@ -1,6 +1,7 @@
 // A task is what a model learns of one label: how the label is parsed, predicted, trained on and measured.
 import type { z } from "zod";
 import type { Label } from "../data/label.js";
+import type { GraphBuilder } from "../graph/builder.js";
 import type { Tensor } from "../graph/ops.js";
 import type { Curves } from "../metrics/curves/curves.js";
 import type { MetricName } from "../metrics/figures.js";
@@ -52,6 +53,7 @@ export interface Task extends Readonly<CommonSpec> {
   readonly description: string;
   /** Such as "log loss". */
   readonly lossName: string;
+  head(ops: GraphBuilder, inputs: HeadInputs): Head;
   meter(): Meter;
   /** Gathers what the report draws. */
   curveMeter(): Meter<Curves>;
@@ -62,10 +64,14 @@ export interface Task extends Readonly<CommonSpec> {
   prediction(predictions: Float32Array, at: number): Prediction;
 }
 
-export interface FittedTask<Spec> {
+/** How readers parse the label. */
+export type FittedLabel = Pick<Label, "values" | "outOf" | "after">;
+
+interface FittedTask<Shape extends z.ZodRawShape, Spec> {
+  label: FittedLabel;
   spec: Spec;
-  /** How readers parse the label. */
-  label: Pick<Label, "values" | "outOf" | "after">;
+  /** What was inferred, as keys for the saved config. They give the same task on other data. Absent if nothing was. */
+  settings?: Settings<Shape>;
 }
 
 type Settings<Shape extends z.ZodRawShape> = Partial<z.infer<z.ZodObject<Shape>>>;
@@ -79,7 +85,7 @@ export interface TaskKind<Name extends string, Shape extends z.ZodRawShape, Spec
   spec: z.ZodType<Spec>;
   /** Whether a label without a type looks like this kind's. */
   suits(column: LabelColumn): boolean;
-  fit(column: LabelColumn, settings: Settings<Shape>): Promise<FittedTask<Spec>> | FittedTask<Spec>;
+  fit(column: LabelColumn, settings: Settings<Shape>): Promise<FittedTask<Shape, Spec>> | FittedTask<Shape, Spec>;
   create(spec: Spec & CommonSpec): Omit<Task, keyof CommonSpec>;
 }
 

@@ -1,14 +1,14 @@
-import { sum, toList } from "../base/arrays.js";
+import { sum } from "../base/arrays.js";
 import type { Log } from "../base/words.js";
-import { resolveModel } from "../config/models.js";
 import type { Config } from "../config/schema.js";
 import type { FormatName } from "../data/data-file.js";
 import { estimateRows, openNewData } from "../data/dataset.js";
-import { findUsualLabel, fitLabels } from "../data/infer/labels.js";
-import { lazySample } from "../data/infer/sample.js";
+import { trainingDataOf } from "../data/infer/training-data.js";
 import { inferSchema } from "../features/infer.js";
+import { resolveModel } from "../models/catalog.js";
 import type { Kernels } from "../native/kernels.js";
 import { isMissing } from "../native/scan/cells.js";
+import { fitLabels } from "../tasks/fit.js";
 
 export interface ColumnReport {
   name: string;
@@ -39,11 +39,12 @@ export async function inspectData(
 ): Promise<DataReport> {
   const files = await openNewData(paths, given, log);
   const [file] = files;
-  const sample = lazySample(files, kernels);
-  const labels = given.data?.label === undefined ? findUsualLabel(file) : toList(given.data.label);
+  const data = trainingDataOf(files, kernels);
+  const { sample } = data;
+  const { labels, settings } = await fitLabels(given, data, "lenient");
   const { schema, features, warnings } = await inferSchema({
     file,
-    labels: await fitLabels(labels, file, given, sample),
+    labels,
     roles: given.data,
     features: given.features,
     sample,
@@ -76,6 +77,7 @@ export async function inspectData(
     }),
     config: {
       ...(labels.length > 0 && { data: { ...given.data, label: schema.labels.map(({ name }) => name) } }),
+      ...(Object.keys(settings).length > 0 && { labels: settings }),
       features,
     },
   };

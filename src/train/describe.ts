@@ -2,17 +2,19 @@
 
 import { sum } from "../base/arrays.js";
 import { count, formatBytes, type Log, listOf, withCommas } from "../base/words.js";
+import type { Design } from "../config/design.js";
 import type { RunPlan } from "../config/plan.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import { describeFeatures } from "../features/describe.js";
-import type { Inference } from "../features/infer.js";
+import { tasksOf } from "../tasks/tasks.js";
 
 /** A run of fewer steps than this gets a warning, unless its data is tiny. */
 const FEW_STEPS = { steps: 50, minRows: 10_000 };
 
-export function describeColumns({ schema, ignored }: Inference): string[] {
-  const kinds = new Map([["label", schema.labels.map(({ name }) => name)]]);
+export function describeColumns({ schema, tasks, ignored }: Design): string[] {
+  const kinds = new Map<string, string[]>();
   const add = (kind: string, name: string): unknown => kinds.set(kind, [...(kinds.get(kind) ?? []), name]);
+  for (const { name, description } of tasksOf(tasks)) add(`label (${description})`, name);
   for (const role of ["timestamp", "weight", "group"] as const) if (schema[role] !== undefined) add(role, schema[role]);
   for (const { name, description } of describeFeatures(schema)) add(description, name);
   for (const { name, reason } of ignored) add(`ignored, as ${reason}`, name);

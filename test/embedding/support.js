@@ -2,11 +2,11 @@ import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { resolveModel } from "../../dist/config/models.js";
 import { emptyBatch } from "../../dist/data/loader/batch.js";
 import { EmbeddingTable } from "../../dist/embedding/embedding-table.js";
 import { exportPieces, PieceBuffers } from "../../dist/embedding/pieces.js";
-import { buildGraph } from "../../dist/models/catalog.js";
+import { buildGraph } from "../../dist/models/build-graph.js";
+import { resolveModel } from "../../dist/models/catalog.js";
 import { Model } from "../../dist/models/model.js";
 import { resolveSpec } from "../../dist/models/spec.js";
 import { randomWord } from "../../dist/native/hash.js";
@@ -92,16 +92,15 @@ export const BATCH_ROWS = 64;
 
 export function openModel(config, { kernels } = {}) {
   const settings = resolveModel({ type: "widedeep", hidden: [8], ...config.model });
+  const tasks = SCHEMA.labels.map(({ name }) => ({ kind: "binary", name, weight: 1 }));
+  const graph = buildGraph({ schema: SCHEMA, tasks }, settings);
   const lines = [];
-  const model = new Model(
-    resolveSpec({ schema: SCHEMA, graph: buildGraph(SCHEMA, settings) }, config, scratchFolder()),
-    {
-      kernels: loadKernels({ name: kernels }),
-      maxRows: BATCH_ROWS,
-      training: true,
-      log: (line) => lines.push(line),
-    },
-  );
+  const model = new Model(resolveSpec({ schema: SCHEMA, tasks, graph }, config, scratchFolder()), {
+    kernels: loadKernels({ name: kernels }),
+    maxRows: BATCH_ROWS,
+    training: true,
+    log: (line) => lines.push(line),
+  });
   onTestFinished(() => model.close());
   return Object.assign(model, { lines, step: new TrainStep(model, config.train) });
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { mostCommon } from "../../base/arrays.js";
 import { amount, fraction, layers, name, whole } from "../../base/setting-types.js";
 import { listOf, quote } from "../../base/words.js";
-import type { ModelSettings } from "../../config/schema.js";
+import type { ModelConfig } from "../../models/catalog.js";
 import { type PipelineBlock, protoBool } from "./block.js";
 import { expandedNames, fieldNamed, type InputFields, requireField } from "./data.js";
 
@@ -18,7 +18,7 @@ export interface GroupBlock {
 }
 
 export interface ModelPart {
-  model: Partial<ModelSettings>;
+  model: ModelConfig;
   labels: string[];
   groups: GroupBlock[];
   /** Of the models with a wide part. */

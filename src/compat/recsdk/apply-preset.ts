@@ -2,10 +2,10 @@
 import { launchOf } from "../../base/launcher.js";
 import type { Table } from "../../base/objects.js";
 import type { Log } from "../../base/words.js";
-import { resolveModel } from "../../config/models.js";
 import { mergeConfigs } from "../../config/read.js";
 import type { Config } from "../../config/schema.js";
 import { validateConfig } from "../../config/schema.js";
+import { resolveModel } from "../../models/catalog.js";
 import { slotNames } from "../../optim/optimizer.js";
 import { resolveOptimizers } from "../../optim/settings.js";
 import { type KeyValues, VARIABLES, Variable } from "./environment.js";

@@ -5,6 +5,7 @@ import { toList } from "../../base/arrays.js";
 import { defined } from "../../base/objects.js";
 import { openCheckpoint } from "../../checkpoint/open.js";
 import { findColumn } from "../../data/column-names.js";
+import { configuredLabels } from "../../data/infer/labels.js";
 import { fittedSettings } from "../../features/schema.js";
 import type { FeatureConfig } from "../../features/settings.js";
 import { savedConfigOf } from "../saved-config.js";
@@ -15,6 +16,19 @@ function withFitted(feature: FeatureConfig, { buckets, ...scale }: FeatureConfig
   return { ...feature, ...scale, ...(feature.buckets !== undefined && buckets !== undefined && { buckets }) };
 }
 
+/** The source's tasks, with their scales and classes, for the labels that both runs have and the user has not changed. */
+function inheritLabels(user: Config, source: Config, names: readonly string[]): Config["labels"] {
+  const configured = Object.entries(user.labels ?? {});
+  const tables = Object.entries(source.labels ?? {}).flatMap(([sourceName, { weight, after, ...task }]) => {
+    const name = names[findColumn(names, sourceName)];
+    const [key, own] = configured.find(([key]) => findColumn([key], sourceName) >= 0) ?? [name, {}];
+    const isChanged = (["type", "loss"] as const).some((one) => own[one] !== undefined && own[one] !== task[one]);
+    const follows = after !== undefined && findColumn(names, after) >= 0;
+    return name === undefined || isChanged ? [] : [[key, { ...task, ...(follows && { after }) }]];
+  });
+  return Object.fromEntries(tables);
+}
+
 /**
  * A warm start whose config has no `[model]` key takes the source's model, features and optimizers. Those may have
  * been chosen automatically, so the user need not know them. `columns` are those of the new training data.
@@ -22,27 +36,32 @@ function withFitted(feature: FeatureConfig, { buckets, ...scale }: FeatureConfig
 export async function inheritOnWarmStart(user: Config, columns: readonly string[]): Promise<Config> {
   const start = user.checkpoint?.warm_start;
   const from = typeof start === "string" ? start : start?.from;
-  if (from === undefined || Object.keys(defined(user.model)).length > 0) return {};
+  if (from === undefined) return {};
   // Loading the weights explains a path that is wrong.
   if (!(await locate(from).catch(() => undefined))) return {};
   const checkpoint = await openCheckpoint(from);
-  if (checkpoint.isPartial || checkpoint.model.config.model?.type === "custom") return {};
+  if (checkpoint.isPartial) return {};
   const saved = checkpoint.model;
   const source = savedConfigOf(saved);
-  const listed = Object.keys(user.features ?? {});
   const exists = (name: string): boolean => findColumn(columns, name) >= 0;
+  const sourceNames = toList(source.data?.label);
+  const configured = configuredLabels(user);
+  const names = configured.length > 0 ? configured : sourceNames.filter(exists);
+  const labels = inheritLabels(user, source, names);
+  if (Object.keys(defined(user.model)).length > 0 || source.model?.type === "custom") return { labels };
+  const listed = Object.keys(user.features ?? {});
   const features = Object.entries(source.features ?? {}).filter(
     ([name, { column, type }]) => exists(column ?? name) && type !== "ignore" && findColumn(listed, name) < 0,
   );
   const { deep_features, wide_features, base_rates, ...model } = source.model ?? {};
-  const sameLabels = toList(user.data?.label ?? source.data?.label).length === base_rates?.length;
   const lists = {
-    base_rates: sameLabels ? base_rates : undefined,
+    base_rates: names.length === sourceNames.length ? base_rates : undefined,
     deep_features: deep_features?.filter(exists),
     wide_features: wide_features?.filter(exists),
   };
   const fitted = fittedSettings(saved.schema);
   return {
+    labels,
     model: { ...model, ...defined(lists) },
     features: Object.fromEntries(features.map(([name, feature]) => [name, withFitted(feature, fitted.get(name))])),
     optimizer: user.optimizer === undefined ? source.optimizer : undefined,

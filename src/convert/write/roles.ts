@@ -1,13 +1,12 @@
 // How training would read each column. Converted values must mean the same when they are read that way.
-import { toList } from "../../base/arrays.js";
 import type { Config } from "../../config/schema.js";
 import { findColumn } from "../../data/column-names.js";
 import type { DataFile } from "../../data/data-file.js";
-import { findUsualLabel, fitLabels } from "../../data/infer/labels.js";
-import { lazySample } from "../../data/infer/sample.js";
+import { trainingDataOf } from "../../data/infer/training-data.js";
 import type { Label } from "../../data/label.js";
 import { inferSchema } from "../../features/infer.js";
 import type { Kernels } from "../../native/kernels.js";
+import { fitLabels } from "../../tasks/fit.js";
 
 export interface Role {
   name: string;
@@ -22,11 +21,12 @@ export interface Role {
 /** The columns of all files, in the order in which they appear. */
 export async function findRoles(files: readonly DataFile[], config: Config, kernels: Kernels): Promise<Role[]> {
   const [file] = files;
-  const labels = config.data?.label === undefined ? findUsualLabel(file) : toList(config.data.label);
-  const sample = lazySample(files, kernels);
+  const data = trainingDataOf(files, kernels);
+  const { sample } = data;
+  const { labels } = await fitLabels(config, data, "lenient");
   const { schema } = await inferSchema({
     file,
-    labels: await fitLabels(labels, file, config, sample),
+    labels,
     roles: config.data,
     features: config.features,
     sample,

@@ -59,7 +59,7 @@ export function labelProblem(field: LabelField, cell: string, number: number | u
   if (values.kind === "binary") return thirdValue(label, values, cell);
   return correctable(
     `the label is ${quote(cell)}, which is none of the model's classes (${listOf(values.classes)})`,
-    "train a new model on data that has this class",
+    `train a new model with this class in its data, or listed in ${keyPath(["labels", label.name, "classes"])}`,
   );
 }
 

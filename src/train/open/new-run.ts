@@ -12,7 +12,7 @@ import { mergeConfigs } from "../../config/read.js";
 import type { Config } from "../../config/schema.js";
 import type { DataFile } from "../../data/data-file.js";
 import { estimateRows } from "../../data/dataset.js";
-import { lazySample } from "../../data/infer/sample.js";
+import { trainingDataOf } from "../../data/infer/training-data.js";
 import { Model } from "../../models/model.js";
 import { descriptionOf } from "../../models/spec.js";
 import { describeColumns } from "../describe.js";
@@ -28,12 +28,12 @@ async function design(
   files: readonly DataFile[],
   { evalRows, model: definition, signal, onProgress }: TrainOptions,
   { kernels, log }: RunEnvironment,
-): Promise<Pick<PlanInputs, "inherited" | "description" | "features">> {
-  const options = { sample: lazySample(files, kernels), definition };
+): Promise<Pick<PlanInputs, "inherited" | "description" | "labels" | "features">> {
+  const options = { ...trainingDataOf(files, kernels), definition };
   const namesEvalData = (evalRows ?? user.data?.eval) !== undefined;
   const evaluation = namesEvalData ? {} : defaultEvaluation(user, estimateRows(files));
   const source = await inheritOnWarmStart(user, files[0].columns);
-  const chosen = await chooseSettings(mergeConfigs(source, user), files, {
+  const chosen = await chooseSettings(mergeConfigs(source, user), {
     ...options,
     hasEvalData: namesEvalData || evaluation.data?.eval !== undefined,
     trainTrial,
@@ -43,10 +43,10 @@ async function design(
     onProgress,
   });
   const inherited = mergeConfigs(evaluation, chosen, source);
-  const designed = await designModel(mergeConfigs(inherited, user), files[0], options);
+  const designed = await designModel(mergeConfigs(inherited, user), options);
   for (const line of describeColumns(designed)) log(line, "progress");
   for (const line of designed.warnings) log(line);
-  return { inherited, description: descriptionOf(designed), features: designed.features };
+  return { inherited, description: descriptionOf(designed), labels: designed.labels, features: designed.features };
 }
 
 export async function openNewRun(

@@ -54,11 +54,12 @@ async function resumeFrom(
     { ...remaining, step, pass: progress.pass, hasEvalRows },
     log,
   );
-  const { features } = saved;
+  const { labels, features } = saved;
   const plan = planRun({
     user,
     inherited,
     description,
+    labels,
     features,
     files,
     hasEvalRows,

@@ -1,0 +1,40 @@
+// A model's whole graph: the inputs, the model itself, and the tasks' heads.
+import { InputError } from "../base/errors.js";
+import { count } from "../base/words.js";
+import type { Schema } from "../features/schema.js";
+import { GraphBuilder } from "../graph/builder.js";
+import type { Graph } from "../graph/graph.js";
+import { buildHeads } from "../tasks/heads.js";
+import { type TaskSpec, tasksOf } from "../tasks/tasks.js";
+import { type ModelSettings, modelEntry } from "./catalog.js";
+import { type ModelDefinition, ownSettings } from "./definition.js";
+import { declareInputs } from "./inputs.js";
+
+/** `custom` is the definition that `model.type = "custom"` needs. */
+export function buildGraph(
+  { schema, tasks: specs }: { schema: Schema; tasks: readonly TaskSpec[] },
+  settings: ModelSettings,
+  custom?: ModelDefinition,
+): Graph {
+  const model = settings.type === "custom" ? custom : modelEntry(settings.type);
+  if (!model?.build) {
+    throw new InputError(
+      'model.type is "custom", which needs its definition; pass it to train() as the option `model`',
+    );
+  }
+  const tasks = tasksOf(specs);
+  const ops = new GraphBuilder(settings.dropout);
+  const labelWidths = tasks.map(({ width }) => width);
+  const inputs = declareInputs(ops, schema, labelWidths, { ...settings, wide: model.wide || settings.wide });
+  if (inputs.dense.width + inputs.embeddings.width === 0)
+    throw new InputError("no column is left to learn from; check the delimiter, or give a column a type in [features]");
+  const own = model === custom ? ownSettings(custom, settings.settings) : {};
+  const outputs = model.build(ops, inputs, { ...settings, ...own });
+  if (outputs.width !== inputs.outputWidth) {
+    throw new InputError(
+      `the model gives ${count(outputs.width, "output")}, but its labels need ${inputs.outputWidth}; end it with ops.linear(name, x, outputWidth)`,
+    );
+  }
+  const addsWide = settings.wide && !model.wide;
+  return buildHeads(ops, addsWide ? ops.add(outputs, ops.sum(inputs.wide, inputs.outputWidth)) : outputs, tasks);
+}

@@ -1,0 +1,33 @@
+import type { Ops, Tensor } from "../graph/ops.js";
+import type { ModelInputs } from "./inputs.js";
+import type { DefaultedSetting, ModelSetting } from "./settings.js";
+
+export type SettingList = Record<string, ModelSetting>;
+
+/** The values of a list of settings. Those with a default are always present. */
+export type SettingValues<List> = {
+  [Key in keyof List as List[Key] extends DefaultedSetting<unknown> ? Key : never]: ValueOf<List[Key]>;
+} & {
+  [Key in keyof List as List[Key] extends DefaultedSetting<unknown> ? never : Key]?: ValueOf<List[Key]>;
+};
+type ValueOf<Setting> = Setting extends ModelSetting<infer Value> ? Value : never;
+
+/** A model of the catalog. */
+export interface CatalogModel<Name extends string = string, List extends SettingList = SettingList> {
+  /** The value of `model.type`. */
+  name: Name;
+  /** The keys of `[model]` that it takes. Without `embedding_dim`, an embedding has a weight for each output. */
+  settings: List;
+  /** Whether it reads `inputs.wide` itself, so that every embedding ends in wide weights. */
+  wide?: boolean;
+  /** Whether it takes numbers only as buckets. */
+  bucketsOnly?: boolean;
+  /** Returns `inputs.outputWidth` values for each example. */
+  build(ops: Ops, inputs: ModelInputs, settings: SettingValues<List>): Tensor;
+}
+
+export function defineModel<const Name extends string, List extends SettingList>(
+  model: CatalogModel<Name, List>,
+): CatalogModel<Name, List> {
+  return model;
+}

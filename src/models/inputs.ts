@@ -1,0 +1,126 @@
+// Declares a graph's inputs, and hands them to a model as groups of features.
+import { sum } from "../base/arrays.js";
+import { InputError } from "../base/errors.js";
+import { keyPath, quote, suggest } from "../base/words.js";
+import { findColumn } from "../data/column-names.js";
+import { denseFeatures, type Schema, tableUses } from "../features/schema.js";
+import type { GraphBuilder } from "../graph/builder.js";
+import type { Tensor } from "../graph/ops.js";
+
+export interface FeatureGroup {
+  /** The transformed numbers. */
+  dense: Tensor;
+  /** Each id feature's pooled embedding, side by side. */
+  embeddings: Tensor;
+  /** The name and the width of each id feature in `embeddings`. */
+  names: string[];
+  dims: number[];
+}
+
+/** As a group, it holds every number and the id features of `model.deep_features`. */
+export interface ModelInputs extends FeatureGroup {
+  /** Each id feature's pooled wide weights, one for each output. It has no columns unless the model asks for them. */
+  wide: Tensor;
+  /** The number of values that the model returns for each example: the sum of `labelWidths`. */
+  outputWidth: number;
+  /** Each label's share of the outputs, in order: one for each class of a multi-class label, and one for any other. */
+  labelWidths: number[];
+  /** Another name for `outputWidth`. Without a multi-class label, it is the number of labels. */
+  labelCount: number;
+  /** The features that `model.groups` lists under this name. */
+  group(name: string): FeatureGroup;
+}
+
+export interface InputSettings {
+  /** Whether embeddings end in wide weights. */
+  wide: boolean;
+  deep_features?: readonly string[];
+  wide_features?: readonly string[];
+  groups?: Record<string, readonly string[]>;
+}
+
+/** A feature's columns in an input. */
+interface Span {
+  name: string;
+  width: number;
+}
+
+/** The schema's spelling of each name that a config key lists. */
+function resolveNames(path: string[], listed: readonly string[], known: string[], noun: string): Set<string> {
+  return new Set(
+    listed.map((name) => {
+      const at = findColumn(known, name);
+      if (at >= 0) return known[at];
+      throw new InputError(`${keyPath(path)} names ${quote(name)}, which is no ${noun}; ${suggest(name, known)}`);
+    }),
+  );
+}
+
+function selectColumns(ops: GraphBuilder, input: Tensor, spans: Span[], selected: ReadonlySet<string>): Tensor {
+  if (spans.every(({ name }) => selected.has(name))) return input;
+  const start = (at: number): number => sum(spans.slice(0, at).map(({ width }) => width));
+  return ops.concat(
+    ...spans.flatMap(({ name, width }, at) => (selected.has(name) ? ops.slice(input, start(at), width) : [])),
+  );
+}
+
+export function declareInputs(
+  ops: GraphBuilder,
+  schema: Schema,
+  labelWidths: number[],
+  settings: InputSettings,
+): ModelInputs {
+  const outputWidth = sum(labelWidths);
+  const denseSpans = denseFeatures(schema).map(({ name }) => ({ name, width: 1 }));
+  const embeddingSpans = tableUses(schema).map(({ name, dim }) => ({ name, width: dim }));
+  const idNames = embeddingSpans.map(({ name }) => name);
+  const wideNames = settings.wide ? idNames : [];
+  const wideSpans = wideNames.map((name) => ({ name, width: outputWidth }));
+
+  const dense = ops.input("dense", denseSpans.length, { kind: "dense" });
+  const embeddings = ops.input("embeddings", sum(embeddingSpans.map(({ width }) => width)), {
+    kind: "embeddings",
+    features: idNames,
+    part: "embedding",
+  });
+  const wide = ops.input("wide", wideNames.length * outputWidth, {
+    kind: "embeddings",
+    features: wideNames,
+    part: "wide",
+  });
+
+  const idFeatures = (key: "deep_features" | "wide_features"): Set<string> =>
+    settings[key] ? resolveNames(["model", key], settings[key], idNames, "id feature") : new Set(idNames);
+  const embeddingsOf = (selected: Set<string>): Omit<FeatureGroup, "dense"> => {
+    const spans = embeddingSpans.filter(({ name }) => selected.has(name));
+    return {
+      embeddings: selectColumns(ops, embeddings, embeddingSpans, selected),
+      names: spans.map(({ name }) => name),
+      dims: spans.map(({ width }) => width),
+    };
+  };
+  const allNames = [...new Set([...denseSpans.map(({ name }) => name), ...idNames])];
+  const groups = new Map(
+    Object.entries(settings.groups ?? {}).map(([name, listed]) => [
+      name,
+      resolveNames(["model", "groups", name], listed, allNames, "feature"),
+    ]),
+  );
+  return {
+    dense,
+    ...embeddingsOf(idFeatures("deep_features")),
+    wide: selectColumns(ops, wide, wideSpans, idFeatures("wide_features")),
+    outputWidth,
+    labelWidths,
+    labelCount: outputWidth,
+    group(name) {
+      const selected = groups.get(name);
+      if (selected === undefined) {
+        throw new InputError(
+          `the model asks for the group ${quote(name)}; list its features in ${keyPath(["model", "groups", name])}`,
+        );
+      }
+      return { dense: selectColumns(ops, dense, denseSpans, selected), ...embeddingsOf(selected) };
+    },
+  };
+}

@@ -1,0 +1,71 @@
+// The keys of the config's `[model]` that several models take. A key of one model alone is in that model's file.
+import { z } from "zod";
+import { fraction, layers, name, whole, width } from "../base/setting-types.js";
+
+export interface ModelSetting<Value = unknown> {
+  schema: z.ZodType<Value>;
+  /** Without its default, which the manual adds for each model. */
+  description: string;
+}
+
+export interface DefaultedSetting<Value> extends ModelSetting<Value> {
+  /** A function is given the width of the embeddings. The description then says what it does. */
+  default: Value | ((embeddingDim: number) => Value);
+}
+
+export function modelSetting<Value>(schema: z.ZodType<Value>, description: string): ModelSetting<Value> {
+  return { schema, description };
+}
+
+export function withDefault<Value>(
+  setting: ModelSetting<Value>,
+  value: DefaultedSetting<NoInfer<Value>>["default"],
+): DefaultedSetting<Value> {
+  return { ...setting, default: value };
+}
+
+const featureNames = z.array(name).min(1);
+
+export const base_rates = modelSetting(
+  z.array(z.number().gt(0).lt(1)).min(1),
+  "Each binary label's share of positives. Its log-odds are added to the logit, so that training starts there.",
+);
+
+/** Of every model with layers. */
+export const LAYERED = {
+  embedding_dim: withDefault(modelSetting(width, "The width of embeddings."), 16),
+  hidden: withDefault(
+    modelSetting(layers, "The layers before the output; in a mixture of experts, each label's tower."),
+    [256, 128],
+  ),
+  dropout: withDefault(modelSetting(fraction, "The share of each hidden layer's outputs that training zeroes."), 0),
+  wide_features: modelSetting(featureNames, "The id features that the wide sum takes. Default: all."),
+  deep_features: modelSetting(featureNames, "The id features whose embeddings the layers take. Default: all."),
+  base_rates,
+};
+
+/** Of the models that have no wide part of their own. */
+export const DEEP = {
+  ...LAYERED,
+  wide: withDefault(modelSetting(z.boolean(), "Add a weight for each id to the outputs."), false),
+};
+
+export const bottom = withDefault(
+  modelSetting(layers, "The layers over the numbers. Default 64 and `embedding_dim`."),
+  (embeddingDim) => [64, embeddingDim],
+);
+
+export const cross_layers = withDefault(modelSetting(whole(0, 32), "The number of cross layers."), 2);
+
+export const final_hidden = withDefault(
+  modelSetting(layers, "Layers over the model's joined parts. With none, the parts' outputs are added."),
+  [],
+);
+
+/** Of the models with a wide part, which take numbers only as buckets. */
+export const WIDE = { ...LAYERED, embedding_dim: withDefault(LAYERED.embedding_dim, 8), final_hidden };
+
+export const groups = modelSetting(
+  z.record(name, featureNames),
+  "Named lists of features, which the model's code asks for with `inputs.group(name)`.",
+);

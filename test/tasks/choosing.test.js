@@ -1,0 +1,105 @@
+// Which task a label gets, and what is said of one that gets none.
+import { expect, test } from "vitest";
+import { evaluate, InputError, readConfig, train } from "../../dist/index.js";
+import { fit, siteTable } from "./support.js";
+
+const ONE_STEP = { train: { steps: 1 } };
+const column = (draw, rows = 1000) => siteTable("y", (_, uniform, row) => draw(uniform(), row), { rows });
+const cycle = (...values) => column((_, row) => values[row % values.length]);
+
+test.each([
+  ["0 and 1", cycle(0, 1), "binary"],
+  ["several spellings of them", cycle(0, "yes", "1.0", "False"), "binary"],
+  ["a 2 among them", column((u, row) => (row === 7 ? 2 : Number(u < 0.1))), "binary"],
+  ["some text among them", column((u) => (u < 0.05 ? "error" : Number(u < 0.5))), "binary"],
+  ["ratings", cycle(1, 2, 3, 4, 5), "regression"],
+  ["-1, 0 and 1", cycle(-1, 0, 1), "regression"],
+  ["small counts", column((u) => (u < 0.75 ? 0 : u < 0.96 ? 1 : 2)), "regression"],
+  ["an amount that is nearly always 0", column((u, row) => (row % 125 === 0 ? 10 + 100 * u : 0)), "regression"],
+  ["fractions", cycle(0, 0.25, 1), "a probability"],
+  ["words", cycle("yes", "no", "maybe"), "multi-class"],
+  ["numbers and words", cycle(1, 2, "3+"), "multi-class"],
+])("a label of %s is %s", async (_, text, kind) => {
+  const { said } = await fit(text, { ...ONE_STEP, data: { label: "y", bad_rows: "skip" } });
+  expect(said).toMatch(new RegExp(`label \\(${kind}.*: y$`, "m"));
+});
+
+const pair = siteTable("click,buy", (_, __, row) => [row % 2, Number(row % 4 === 1 || row === 100)], { rows: 200 });
+
+test.each([
+  ["unique text", column((_, row) => `review ${row}`), {}, /column 2 \("y"\): the label fits no task.*labels\.y\.type/],
+  ["one value", cycle(5), {}, /fits no task, as every sampled row has the value "5"/],
+  ["one class", cycle("a"), { y: { type: "multiclass" } }, /only the class "a"/],
+  ["too many classes", column((_, row) => row, 5000), { y: { type: "multiclass" } }, /over 4,096 classes/],
+  ["a class listed twice", cycle(1, 2, 3), { y: { classes: [1, 2, 3, "3.0"] } }, /has "3.0" twice/],
+  ["a class that is not listed", cycle("a", "b", "c"), { y: { classes: ["a", "b"] } }, /line 4.*"c"/],
+  ["a negative count", cycle(1, 2, 3, -4), { y: { loss: "poisson" } }, /line 5.*-4.*"squared"/],
+  ["a key of another kind", cycle(1, 2, 3), { y: { type: "multiclass", loss: "huber" } }, /loss is for regression/],
+  [
+    "a key of another loss",
+    cycle(1, 2, 3),
+    { y: { loss: "huber", tweedie_power: 1.2 } },
+    /does not apply to the Huber/,
+  ],
+  ["a misspelt name", cycle(0, 1), { yy: {} }, /did you mean "y"/],
+  ["a conversion without its click", pair, { click: {}, buy: { after: "click" } }, /line 102.*"click"/],
+  ["an earlier event that is no label", pair, { buy: { after: "click" } }, /"click", which is no label/],
+  ["a circle of events", pair, { buy: { after: "click" }, click: { after: "buy" } }, /circle of buy, click/],
+  [
+    "an event after a number",
+    pair,
+    { buy: { after: "click" }, click: { loss: "squared" } },
+    /does not have two values/,
+  ],
+])("%s gets one message, which does not advise skipping rows", async (_, text, labels, message) => {
+  const data = Object.keys(labels).length === 0 ? { label: "y" } : {};
+  const error = await fit(text, { data, labels, train: { epochs: 1 } }).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(InputError);
+  expect(error.message).toMatch(message);
+  expect(error.message).not.toMatch(/bad_rows|skip/);
+});
+
+test("a class first seen at evaluation is named, unless it was listed in advance", async () => {
+  const text = cycle("a", "b", "c");
+  const found = await fit(text, { ...ONE_STEP, data: { label: "y" } });
+  const later = found.file("later.csv", "site,y\ns1,a\ns2,d\n");
+  await expect(evaluate(found.out, later)).rejects.toThrow(/later\.csv, line 3.*"d".*labels\.y\.classes/);
+  const listed = await fit(text, { ...ONE_STEP, labels: { y: { classes: ["d", "c", "b", "a"] } } });
+  expect((await evaluate(listed.out, later)).rows).toBe(2);
+});
+
+test("a rare class is found though the sample misses it", async () => {
+  const text = column((_, row) => (row === 12_345 ? "rare" : "abc"[row % 3]), 40_000);
+  const { bySite } = await fit(text, { ...ONE_STEP, data: { label: "y" } });
+  expect(Object.keys((await bySite()).classes.get("y")[0].probabilities)).toEqual(["a", "b", "c", "rare"]);
+});
+
+test("sampled negatives are refused beside a regression", async () => {
+  const config = { data: { label: "y", negative_sample_rate: 0.5 } };
+  await expect(fit(cycle(1, 2, 3), config)).rejects.toThrow(/corrects only binary labels/);
+});
+
+test("the saved config trains the same model, and a resumed run may not change a task", async () => {
+  const text = siteTable("a,b", (site, uniform) => [site + uniform(), "xyz"[site % 3]], { rows: 500 });
+  const first = await fit(text, { data: { label: ["a", "b"] }, train: { epochs: 1 } });
+  const again = first.file("again");
+  await train(await readConfig(first.file("run/config.toml")), { out: again, threads: 1 });
+  expect(await evaluate(again, first.data)).toEqual(await evaluate(first.out, first.data));
+  await expect(train({ labels: { a: { loss: "huber" } } }, { out: first.out, resume: true })).rejects.toThrow(
+    /cannot resume: labels\.a\.loss/,
+  );
+});
+
+test("a warm start keeps the source's scale and classes, which its weights depend on", async () => {
+  const labels = { a: {}, b: {} };
+  const source = await fit(
+    siteTable("a,b", (site) => [site, "xyz"[site % 3]]),
+    { labels },
+  );
+  const later = siteTable("a,b", (site) => [100 + 9 * site, "yz"[site % 2]], { rows: 100 });
+  const still = { dense: { name: "sgd", lr: 1e-12 }, sparse: { name: "sgd", lr: 1e-12 } };
+  const warm = await fit(later, { ...ONE_STEP, labels, optimizer: still, checkpoint: { warm_start: source.out } });
+  const [before, after] = await Promise.all([source, warm].map(({ out }) => evaluate(out, source.data)));
+  expect(after.tasks.a.rmse).toBeCloseTo(before.tasks.a.rmse, 4);
+  expect(after.tasks.b.logloss).toBeCloseTo(before.tasks.b.logloss, 2);
+});
