@@ -1,20 +1,21 @@
-// One `convert` for tables, rows and configs. What the input is decides which.
+// One `convert` for tables, rows and configs. The input's content decides which.
 
 import { existsSync, statSync } from "node:fs";
 import { sum } from "../base/arrays.js";
 import { explainFileError, InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
+import { option } from "../base/option-names.js";
 import type { CheckpointChoice } from "../checkpoint/open.js";
 import { isPipelineFile, pipelineToToml } from "../compat/easyrec/to-toml.js";
 import type { Config } from "../config/schema.js";
 import { validateConfig } from "../config/schema.js";
 import { checkPath } from "../storage/open.js";
 import { writeOutput } from "../storage/output-file.js";
-import { convertData, type DataOptions } from "./convert-data.js";
-import { convertTables, isTableSource, type TablesResult } from "./convert-tables.js";
-import type { Target } from "./convert-target.js";
+import { type ConvertDataOptions, convertData } from "./data.js";
+import type { OutputFormat } from "./output-format.js";
+import { convertTables, isTableSource, type TablesResult } from "./tables.js";
 
-export interface ConvertOptions extends DataOptions {
+export interface ConvertOptions extends ConvertDataOptions {
   checkpoint?: CheckpointChoice;
   /** For rows, `data` and `features` say how to read them. Tables pass through memory, so `embedding` applies. */
   config?: Pick<Config, "data" | "features" | "embedding">;
@@ -23,7 +24,7 @@ export interface ConvertOptions extends DataOptions {
 
 export interface ConvertResult {
   /** What was written. */
-  format: TablesResult["format"] | Target | "toml";
+  format: TablesResult["format"] | OutputFormat | "toml";
   path: string;
   /** Of data, or of all tables. */
   rows: number;
@@ -32,19 +33,12 @@ export interface ConvertResult {
   not_carried_over: string[];
 }
 
-const FLAGS = {
-  checkpoint: "--checkpoint",
-  to: "--to",
-  layout: "--layout",
-  linePerSample: "--line-per-sample",
-  dropRemainder: "--drop-remainder",
-};
+/** The options that apply to only one kind of input. */
+const SPECIFIC_OPTIONS = ["checkpoint", "to", "layout", "linePerSample", "dropRemainder"] as const;
 
-function refuseIdle(options: ConvertOptions, used: readonly (keyof typeof FLAGS)[], what: string): void {
-  const idle = (Object.keys(FLAGS) as (keyof typeof FLAGS)[]).find(
-    (key) => options[key] !== undefined && !used.includes(key),
-  );
-  if (idle) throw new InputError(`${FLAGS[idle]} has no effect on ${what}; leave it out`);
+function refuseUnused(options: ConvertOptions, used: readonly (keyof ConvertOptions)[], input: string): void {
+  const unused = SPECIFIC_OPTIONS.find((key) => options[key] !== undefined && !used.includes(key));
+  if (unused) throw new InputError(`${option(unused)} has no effect on ${input}; leave it out`);
 }
 
 /** A run's tables to RecSDK's and back, rows to another format, or EasyRec's pipeline.config to TOML. */
@@ -59,7 +53,7 @@ export async function convert(input: string, output: string, options: ConvertOpt
     throw explainFileError(error, "read", input);
   });
   if (isTables) {
-    refuseIdle(options, ["checkpoint"], "tables");
+    refuseUnused(options, ["checkpoint"], "tables");
     const result = await convertTables(input, output, { ...options, config, log });
     return { ...nothing, ...result, rows: sum(result.tables.map(({ rows }) => rows)) };
   }
@@ -69,16 +63,16 @@ export async function convert(input: string, output: string, options: ConvertOpt
       throw new InputError(
         `${input} is not EasyRec's pipeline.config, and nothing else becomes TOML; choose another ending`,
       );
-    refuseIdle(options, [], "a config");
+    refuseUnused(options, [], "a config");
     if (!/\.toml$/i.test(output))
       throw new InputError(`${input} is a pipeline.config, which becomes TOML; end ${output} in .toml`);
     const { text, notCarriedOver } = await pipelineToToml(input, log);
     await writeOutput(output, [text], { replace: overwrite, log });
     return { ...nothing, format: "toml", path: output, not_carried_over: notCarriedOver };
   }
-  refuseIdle(options, ["to", "layout", "linePerSample", "dropRemainder"], "rows");
-  const idle = Object.keys(defined(config)).filter((section) => section !== "data" && section !== "features");
-  if (idle.length > 0) log(`The keys of ${idle.join(", ")} have no effect on converting rows.`);
+  refuseUnused(options, ["to", "layout", "linePerSample", "dropRemainder"], "rows");
+  const unused = Object.keys(defined(config)).filter((section) => section !== "data" && section !== "features");
+  if (unused.length > 0) log(`The keys of ${unused.join(", ")} have no effect on converting rows.`);
   const result = await convertData(input, output, config, { ...options, log }).catch((error: unknown) => {
     throw explainFileError(error, "convert to", output);
   });

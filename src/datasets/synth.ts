@@ -1,8 +1,8 @@
 // Synthetic clicks from a planted model, whose true probabilities are known.
 
-import { InputError } from "../base/errors.js";
 import { sigmoid } from "../base/logits.js";
 import type { CallOptions } from "../base/progress.js";
+import { requireWhole } from "../base/whole-number.js";
 import { deriveSeed, hashId, randomWord } from "../native/hash.js";
 import { writeOutput } from "../storage/output-file.js";
 
@@ -69,13 +69,8 @@ export interface SynthOptions extends CallOptions {
 }
 
 export function* synthText({ rows = 100_000, seed = 1, signal, onProgress }: SynthOptions): Generator<string> {
-  for (const [name, value, least] of [
-    ["rows", rows, 1],
-    ["seed", seed, 0],
-  ] as const) {
-    if (!Number.isSafeInteger(value) || value < least)
-      throw new InputError(`${name} is ${value}; give a whole number from ${least}`);
-  }
+  requireWhole("rows", rows, 1);
+  requireWhole("seed", seed, 0);
   let lines = [HEADER];
   let done = 0;
   for (const { line } of plantedRows(rows, seed)) {

@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import { count } from "../../base/words.js";
 import type { ConvertOptions, ConvertResult } from "../../convert/convert.js";
-import { TARGETS } from "../../convert/convert-target.js";
+import { OUTPUT_FORMATS } from "../../convert/output-format.js";
 import { type CommonFlags, repeatable, wholeNumber, withCommonFlags } from "../flags/common.js";
 import { configOf } from "../flags/config.js";
 import { print, reportersOf } from "../output.js";
@@ -28,7 +28,7 @@ export const convertCommand = withCommonFlags(
     .description("convert rows between formats, tables to and from RecSDK's, or a pipeline.config to TOML")
     .argument("<in>", "a data file, folder or glob (- is standard input); a run or RecSDK's tables; a pipeline.config")
     .argument("<out>", "a file whose ending names the format (.gz compresses), or a folder for npy and tables")
-    .addOption(new Option("--to <format>", "the format of rows, where the name does not say").choices(TARGETS))
+    .addOption(new Option("--to <format>", "the format of rows, where the name does not say").choices(OUTPUT_FORMATS))
     .addOption(
       new Option("--layout <name>", "write TFRecords as RecSDK does (default: a feature for each column)").choices([
         ...["dlrm", "multihot", "widedeep", "mmoe"],

@@ -1,21 +1,22 @@
 // Values as text, and as the one type that their column has in a typed format.
+import { setting } from "../../base/option-names.js";
 import { quote } from "../../base/words.js";
 import { cellText, type Value } from "../../data/data-file.js";
 import { isMissing, parseNumber, splitList, trim } from "../../native/scan/cells.js";
-import type { Role } from "./roles.js";
-import type { Rows } from "./rows.js";
+import type { ColumnRole } from "../read/roles.js";
+import type { RowBlock } from "../read/rows.js";
 
 const WHOLE = /^(0|-?[1-9]\d{0,18})(?:\.0+)?$/;
 
 /** `none` has only missing values, and `long` has whole numbers that a double would round. */
-export type Kind = "none" | "bool" | "int" | "long" | "float" | "text" | "nested";
+export type ValueKind = "none" | "bool" | "int" | "long" | "float" | "text" | "nested";
 
-export interface ColumnType {
-  kind: Kind;
+export interface OutputType {
+  kind: ValueKind;
   isList: boolean;
 }
 
-export type Scalar = null | boolean | number | bigint | string;
+export type TypedScalar = null | boolean | number | bigint | string;
 
 export function isNested(value: Value): boolean {
   if (Array.isArray(value)) return value.some((item) => Array.isArray(item) || isNested(item));
@@ -29,8 +30,8 @@ export function jsonText(value: Value): string {
   return `{${Object.entries(value).map(([key, inner]) => `${JSON.stringify(key)}:${jsonText(inner)}`)}}`;
 }
 
-/** The text that `role` reads as it reads the value. */
-export function scalarText(value: Value, { use, isHex }: Role): string {
+/** The value as text that, in a column of this role, reads back as the same value. */
+export function scalarText(value: Value, { use, isHex }: ColumnRole): string {
   if (typeof value === "string") return value;
   if (typeof value === "boolean") return String(use === "number" ? Number(value) : value);
   const isWhole = typeof value === "bigint" || (Number.isInteger(value) && Math.abs(value as number) < 2 ** 64);
@@ -41,8 +42,8 @@ export function scalarText(value: Value, { use, isHex }: Role): string {
   return (fits32 ? Number(whole) >>> 0 : BigInt.asUintN(64, BigInt(whole))).toString(16).padStart(8, "0");
 }
 
-/** What a cell of text stands for. Undefined if it should be a number, and is not. */
-function parseCell(cell: string, { use, isHex }: Role): Scalar | undefined {
+/** The typed value of a cell of text. Undefined if it should be a number, and is not. */
+function parseCell(cell: string, { use, isHex }: ColumnRole): TypedScalar | undefined {
   if (isMissing(cell)) return null;
   if (isHex) return cell;
   const digits = WHOLE.exec(cell)?.[1];
@@ -51,7 +52,7 @@ function parseCell(cell: string, { use, isHex }: Role): Scalar | undefined {
   return parseNumber(cell, ".") === undefined ? undefined : Number(cell);
 }
 
-function kindOf(value: Value): Kind {
+function kindOf(value: Value): ValueKind {
   if (typeof value === "string" || value instanceof Date) return "text";
   if (value === null || value === undefined || Number.isNaN(value)) return "none";
   if (typeof value === "boolean") return "bool";
@@ -60,17 +61,17 @@ function kindOf(value: Value): Kind {
   return Number.isSafeInteger(Number(value)) ? "int" : "long";
 }
 
-function widen(a: Kind, b: Kind, { use }: Role): Kind {
+function widen(a: ValueKind, b: ValueKind, { use }: ColumnRole): ValueKind {
   if (a === b || b === "none") return a;
   if (a === "none") return b;
-  const has = (kind: Kind): boolean => a === kind || b === kind;
+  const has = (kind: ValueKind): boolean => a === kind || b === kind;
   if (has("nested")) return "nested";
   if (has("text") || has("bool")) return "text";
   if (!has("float")) return "long";
   return has("int") || use === "number" ? "float" : "text";
 }
 
-function itemsOf(value: Value, role: Role, isText: boolean): Value[] | undefined {
+function itemsOf(value: Value, role: ColumnRole, isText: boolean): Value[] | undefined {
   if (Array.isArray(value)) return value;
   if (role.separator === undefined || typeof value !== "string" || (!isText && value === "")) return undefined;
   return splitList(value, role.separator).filter((item) => !isMissing(item));
@@ -78,11 +79,11 @@ function itemsOf(value: Value, role: Role, isText: boolean): Value[] | undefined
 
 /** Widens `types` to hold the rows. Returns the first value that did not fit, if any. */
 export function fitTypes(
-  types: ColumnType[],
-  roles: readonly Role[],
-  rows: Rows,
-): { row: number; role: Role } | undefined {
-  let misfit: { row: number; role: Role } | undefined;
+  types: OutputType[],
+  roles: readonly ColumnRole[],
+  rows: RowBlock,
+): { row: number; role: ColumnRole } | undefined {
+  let mismatch: { row: number; role: ColumnRole } | undefined;
   for (const [row, values] of rows.values.entries()) {
     for (let column = 0; column < roles.length; column++) {
       const [type, role, value] = [types[column], roles[column], values[column]];
@@ -95,26 +96,31 @@ export function fitTypes(
           throw rows.fault(
             row,
             role,
-            `${quote(item as string)} is not a number, as the column's other values are; correct it, or add --set features.${role.name}.type=id`,
+            `${quote(item as string)} is not a number, as the column's other values are; correct it, or add ${setting(`features.${role.name}.type`, "id")}`,
           );
         kind = widen(kind, kindOf(parsed), role);
       }
       if (kind === type.kind && (type.isList || !items)) continue;
       types[column] = { kind, isList: type.isList || items !== undefined };
-      misfit ??= { row, role };
+      mismatch ??= { row, role };
     }
   }
-  return misfit;
+  return mismatch;
 }
 
-function typedScalar(value: Value, kind: Kind, role: Role, isText: boolean): Scalar {
+function typedScalar(value: Value, kind: ValueKind, role: ColumnRole, isText: boolean): TypedScalar {
   if (value === null || value === undefined || Number.isNaN(value) || (isText && value === "")) return null;
   if (kind === "text") return scalarText(value, role);
-  return typeof value === "string" ? (parseCell(trim(value), role) as Scalar) : (value as Scalar);
+  return typeof value === "string" ? (parseCell(trim(value), role) as TypedScalar) : (value as TypedScalar);
 }
 
 /** A value that `fitTypes` has seen, as its column's type. A nested one becomes JSON text. */
-export function typedValue(value: Value, { kind, isList }: ColumnType, role: Role, isText: boolean): Scalar | Scalar[] {
+export function typedValue(
+  value: Value,
+  { kind, isList }: OutputType,
+  role: ColumnRole,
+  isText: boolean,
+): TypedScalar | TypedScalar[] {
   if (value === null || value === undefined) return null;
   if (kind === "nested") return jsonText(value);
   if (!isList) return typedScalar(value, kind, role, isText);

@@ -1,14 +1,14 @@
-// DLRM's day layout. On its way there, a row is 32-bit words: its label, its dense values as floats, and its ids.
+// DLRM's day layout. Until it is written, a row is held as 32-bit words: its label, its dense values as floats, and its ids.
 import { asFloats, asWords, sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { quote } from "../../base/words.js";
 import { Memo } from "../../data/formats/memo.js";
 import { partPath } from "../../data/formats/npy/days.js";
 import { logOfCount } from "../../native/scan/numbers.js";
-import { NpyWriter, NpzWriter } from "./arrays.js";
+import type { ConversionNotes } from "../notes.js";
+import type { FixedColumns, FixedRows } from "../read/fixed-rows.js";
 import type { CreateDraft } from "./draft-file.js";
-import type { FixedColumns, FixedRows } from "./fixed-rows.js";
-import type { Losses } from "./rows.js";
+import { NpyWriter, NpzWriter } from "./numpy.js";
 
 const LOGS = new Memo(logOfCount);
 
@@ -21,11 +21,11 @@ export interface DayShape {
 export const rowWords = ({ labels, numbers, widths }: DayShape): number => labels + numbers + sum(widths);
 
 export class DayEncoder {
-  /** `tellsOfMissing` is off for Criteo's own data, where an empty field is known to be 0. */
+  /** `notesMissing` is off for Criteo's own data, where an empty field is known to be 0. */
   constructor(
     private readonly columns: FixedColumns,
-    private readonly losses: Losses,
-    private readonly tellsOfMissing = true,
+    private readonly notes: ConversionNotes,
+    private readonly notesMissing = true,
   ) {}
 
   encode({ rows, labels, numbers, ids, widths, place }: FixedRows): Int32Array {
@@ -53,8 +53,8 @@ export class DayEncoder {
       }
     }
     for (const [at, name] of this.columns.numbers.entries()) {
-      if (this.tellsOfMissing) this.losses.count("a day holds a missing number as 0", name, missing[at]);
-      this.losses.count("a day holds ln(x + 3), so what is below -2 becomes -2", name, clamped[at]);
+      if (this.notesMissing) this.notes.count("a day holds a missing number as 0", name, missing[at]);
+      this.notes.count("a day holds ln(x + 3), so what is below -2 becomes -2", name, clamped[at]);
     }
     return words;
   }

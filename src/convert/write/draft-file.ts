@@ -5,7 +5,7 @@ import { explainFileError } from "../../base/errors.js";
 import { makeFolders } from "../../base/folders.js";
 import { draftPath } from "../../storage/output-file.js";
 
-/** Flushing as it goes keeps the disk busy beside the CPU, and the last flush short. */
+/** Flushing as it goes lets the disk work while the CPU does, and keeps the last flush short. */
 const FLUSH_BYTES = 2 ** 26;
 
 /** A file that is written at any offset, under another name until it is whole. */
@@ -28,7 +28,7 @@ export class DraftFile {
     }
   }
 
-  /** The values must stay unchanged until this settles. */
+  /** The values must stay unchanged until the write has finished. */
   async write(values: ArrayBufferView, position: number): Promise<void> {
     const bytes = asBytes(values);
     try {
@@ -40,7 +40,7 @@ export class DraftFile {
     this.#unflushed += bytes.length;
     if (this.#unflushed < FLUSH_BYTES || this.#flushing) return;
     this.#unflushed = 0;
-    // A flush that failed stays, for `seal` to throw.
+    // A failed flush is kept, so that `seal` throws its error.
     this.#flushing = this.file.datasync().then(() => {
       this.#flushing = undefined;
     });

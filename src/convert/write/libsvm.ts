@@ -1,26 +1,29 @@
 // Rows as libsvm text, which has a label and numbered features, but no names and no ids.
+
 import { InputError } from "../../base/errors.js";
+import { option, setting } from "../../base/option-names.js";
 import { listOf, quote } from "../../base/words.js";
 import type { Value } from "../../data/data-file.js";
 import { deriveSeed, hashId } from "../../native/hash.js";
 import { isMissing, parseHex, parseId, parseNumber, splitList } from "../../native/scan/cells.js";
 import { idWords } from "../../native/scan/record.js";
+import type { ConversionNotes } from "../notes.js";
+import type { ColumnRole } from "../read/roles.js";
+import type { RowBlock } from "../read/rows.js";
 import { scalarText } from "./cells.js";
-import type { Role } from "./roles.js";
-import type { Losses, Rows } from "./rows.js";
 
 /** Linear solvers keep a weight for every index up to the greatest. */
 const HASH_BITS = 24;
-/** The columns that reading libsvm or libffm gives, and which go back as they came. */
+/** The columns that reading libsvm or libffm gives. They are written back under their own indices. */
 const OWN_NAME = /^(?:f(\d+)|field_(\d+)|features)$/;
 
-function itemsOf(value: Value, role: Role): string[] {
+function itemsOf(value: Value, role: ColumnRole): string[] {
   if (Array.isArray(value)) return value.map((item) => scalarText(item, role)).filter((item) => !isMissing(item));
   const text = scalarText(value, role);
   return (role.separator === undefined ? [text] : splitList(text, role.separator)).filter((item) => !isMissing(item));
 }
 
-function labelText(value: Value, role: Role): string | undefined {
+function labelText(value: Value, role: ColumnRole): string | undefined {
   const text = scalarText(value, role);
   const positive = role.label?.values.kind === "binary" ? role.label.values.positive : undefined;
   if (isMissing(text)) return undefined;
@@ -29,14 +32,14 @@ function labelText(value: Value, role: Role): string | undefined {
   return /^(true|yes|t|y)$/i.test(text) ? "1" : /^(false|no|f|n)$/i.test(text) ? "0" : undefined;
 }
 
-/** An item's index and value, if it is sound. */
+/** An item's index and value, or undefined if it is malformed. */
 type Entry = (item: string) => [index: number, value: string] | undefined;
 
 function numberEntry(index: number): Entry {
   return (item) => (parseNumber(item, ".") === undefined ? undefined : [index, item]);
 }
 
-function hashedEntry({ name, isHex }: Role, firstIndex: number): Entry {
+function hashedEntry({ name, isHex }: ColumnRole, firstIndex: number): Entry {
   const seed = deriveSeed(0, name);
   return (item) => {
     const id = isHex ? parseHex(item) : parseId(item, ".");
@@ -46,20 +49,20 @@ function hashedEntry({ name, isHex }: Role, firstIndex: number): Entry {
 
 const indexEntry: Entry = (item) => (/^\d{1,15}$/.test(item) ? [Number(item), "1"] : undefined);
 
-function entriesOf(features: readonly Role[], losses: Losses): { entry: Entry; field?: string }[] {
+function entriesOf(features: readonly ColumnRole[], notes: ConversionNotes): { entry: Entry; field?: string }[] {
   const own = features.map(({ name }) => OWN_NAME.exec(name));
   if (own.every((match) => match !== null))
     return own.map(([, index, field]) => ({ entry: index ? numberEntry(Number(index)) : indexEntry, field }));
   const [numbers, ids] = ["number", "id"].map((use) => features.filter((role) => role.use === use));
-  const names = (roles: Role[]): string =>
+  const names = (roles: ColumnRole[]): string =>
     listOf(
       roles.map(({ name }) => name),
       6,
     );
   if (numbers.length > 0)
-    losses.note(`libsvm keeps no names: ${names(numbers)} are its features from 1, and 0 where missing.`);
+    notes.add(`libsvm keeps no names: ${names(numbers)} are its features from 1, and 0 where missing.`);
   if (ids.length > 0)
-    losses.note(
+    notes.add(
       `libsvm has no ids: those of ${names(ids)} are hashed to 2^${HASH_BITS} features, which some will share.`,
     );
   return features.map((role) => ({
@@ -68,24 +71,24 @@ function entriesOf(features: readonly Role[], losses: Losses): { entry: Entry; f
 }
 
 export async function* libsvmText(
-  source: AsyncIterable<Rows>,
-  roles: readonly Role[],
-  losses: Losses,
+  source: AsyncIterable<RowBlock>,
+  roles: readonly ColumnRole[],
+  notes: ConversionNotes,
 ): AsyncGenerator<string> {
   const labels = roles.filter(({ use }) => use === "label");
-  if (labels.length !== 1) throw new InputError("libsvm has one label; name it with --label");
+  if (labels.length !== 1) throw new InputError(`libsvm has one label; name it with ${option("data.label")}`);
   const features = roles.filter(({ use, name }) => use === "number" || use === "id" || OWN_NAME.test(name));
   const others = roles.filter((role) => role !== labels[0] && !features.includes(role));
-  if (others.length > 0) losses.note(`libsvm has no place for ${listOf(others.map(({ name }) => name))}.`);
-  const columns = entriesOf(features, losses).map((how, at) => ({ ...how, column: roles.indexOf(features[at]) }));
+  if (others.length > 0) notes.add(`libsvm has no place for ${listOf(others.map(({ name }) => name))}.`);
+  const columns = entriesOf(features, notes).map((how, at) => ({ ...how, column: roles.indexOf(features[at]) }));
   const labelColumn = roles.indexOf(labels[0]);
-  const line = (rows: Rows, values: Value[], row: number): string => {
+  const line = (rows: RowBlock, values: Value[], row: number): string => {
     const label = labelText(values[labelColumn], labels[0]);
     if (label === undefined)
       throw rows.fault(
         row,
         labels[0],
-        "libsvm needs a number as the label; correct it, or add --set data.positive=VALUE",
+        `libsvm needs a number as the label; correct it, or add ${setting("data.positive", "VALUE")}`,
       );
     const [pairs, triples] = [new Map<number, string>(), [] as string[]];
     for (const { column, entry, field } of columns) {

@@ -1,22 +1,22 @@
 // Rows as Parquet, a row group at a time.
 import { ByteWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
-import { type ColumnType, type Kind, type Scalar, typedValue } from "./cells.js";
-import type { Role } from "./roles.js";
-import type { Losses } from "./rows.js";
-import { distinctNames, type TypedRows } from "./typed.js";
+import type { ConversionNotes } from "../notes.js";
+import type { ColumnRole } from "../read/roles.js";
+import { type OutputType, type TypedScalar, typedValue, type ValueKind } from "./cells.js";
+import { distinctNames, type TypedRows } from "./column-types.js";
 
 // Row groups are what training shuffles and ranks share, so they are small.
 const GROUP_ROWS = 2 ** 14;
 const GROUP_BYTES = 2 ** 24;
 
-const TYPES: Partial<Record<Kind, SchemaElement["type"]>> = {
+const TYPES: Partial<Record<ValueKind, SchemaElement["type"]>> = {
   bool: "BOOLEAN",
   int: "INT64",
   long: "INT64",
   float: "DOUBLE",
 };
 
-function elementsOf(name: string, { kind, isList }: ColumnType): SchemaElement[] {
+function elementsOf(name: string, { kind, isList }: OutputType): SchemaElement[] {
   const type = TYPES[kind];
   const leaf: SchemaElement = {
     name,
@@ -31,17 +31,17 @@ function elementsOf(name: string, { kind, isList }: ColumnType): SchemaElement[]
   ];
 }
 
-function storer({ kind }: ColumnType): (value: Scalar) => Scalar {
+function storer({ kind }: OutputType): (value: TypedScalar) => TypedScalar {
   if (kind === "int" || kind === "long") return (value) => (value === null ? null : BigInt(value));
   return kind === "float" ? (value) => (value === null ? null : Number(value)) : (value) => value;
 }
 
 export async function* parquetBytes(
   { types, rows }: TypedRows,
-  roles: readonly Role[],
-  losses: Losses,
+  roles: readonly ColumnRole[],
+  notes: ConversionNotes,
 ): AsyncGenerator<Uint8Array> {
-  const names = distinctNames(roles, (line) => losses.note(line));
+  const names = distinctNames(roles, (line) => notes.add(line));
   const schema = [
     { name: "schema", num_children: names.length },
     ...names.flatMap((name, at) => elementsOf(name, types[at])),
@@ -54,7 +54,7 @@ export async function* parquetBytes(
     bytes.index = 0;
     return written;
   };
-  let columns = names.map((): (Scalar | Scalar[])[] => []);
+  let columns = names.map((): (TypedScalar | TypedScalar[])[] => []);
   let held = 0;
   const flush = async (): Promise<Uint8Array> => {
     const columnData = names.map((name, at) => ({ name, data: columns[at], offsetIndex: false }));
@@ -62,16 +62,16 @@ export async function* parquetBytes(
     [columns, held] = [names.map(() => []), 0];
     return drain();
   };
-  for await (const some of rows) {
+  for await (const block of rows) {
     for (const [at, role] of roles.entries()) {
-      for (const row of some.values) {
-        const value = typedValue(row[at], types[at], role, some.areText);
+      for (const row of block.values) {
+        const value = typedValue(row[at], types[at], role, block.areText);
         columns[at].push(Array.isArray(value) ? value.map(stores[at]) : stores[at](value));
         if (types[at].kind === "nested" && value !== null)
-          losses.count("nested values are written as JSON text", role.name);
+          notes.count("nested values are written as JSON text", role.name);
       }
     }
-    held += some.bytes;
+    held += block.bytes;
     if (columns[0].length >= GROUP_ROWS || held >= GROUP_BYTES) yield await flush();
   }
   if (columns[0].length > 0) yield await flush();

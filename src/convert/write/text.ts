@@ -1,23 +1,25 @@
 // Rows as delimited text or JSON Lines.
 
 import { InputError } from "../../base/errors.js";
+import { setting } from "../../base/option-names.js";
 import { listOf, quote } from "../../base/words.js";
 import { findColumn } from "../../data/column-names.js";
 import type { Value } from "../../data/data-file.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "../../data/formats/criteo-columns.js";
 import { FORMULA } from "../../data/formats/text/formula.js";
+import type { ConversionNotes } from "../notes.js";
+import type { ColumnRole } from "../read/roles.js";
+import type { RowBlock } from "../read/rows.js";
 import { isNested, jsonText, scalarText, typedValue } from "./cells.js";
-import type { Role } from "./roles.js";
-import type { Losses, Rows } from "./rows.js";
-import { distinctNames, type TypedRows } from "./typed.js";
+import { distinctNames, type TypedRows } from "./column-types.js";
 
-function listText(items: Value[], role: Role, fault: (problem: string) => InputError): string {
+function listText(items: Value[], role: ColumnRole, fault: (problem: string) => InputError): string {
   const separator = role.separator ?? "|";
   const texts = items.map((item) => scalarText(item, role));
   const split = texts.find((text) => text.includes(separator));
   if (split !== undefined)
     throw fault(
-      `the item ${quote(split)} holds the list's separator; choose another with --set features.${role.name}.separator=";"`,
+      `the item ${quote(split)} holds the list's separator; choose another with ${setting(`features.${role.name}.separator`, ";")}`,
     );
   const text = texts.join(separator);
   // A reader takes off one pair of brackets, and then the items' quotes.
@@ -26,18 +28,18 @@ function listText(items: Value[], role: Role, fault: (problem: string) => InputE
 
 /** `columns` are the ones to write, in order. Without `hasHeader`, it is Criteo's text. */
 export async function* delimitedText(
-  source: AsyncIterable<Rows>,
-  roles: readonly Role[],
+  source: AsyncIterable<RowBlock>,
+  roles: readonly ColumnRole[],
   { delimiter, columns, hasHeader }: { delimiter: string; columns: number[]; hasHeader: boolean },
-  losses: Losses,
+  notes: ConversionNotes,
 ): AsyncGenerator<string> {
   const isSpecial = new RegExp(`["\\r\\n${delimiter}]|^\\s*[-+=@]`);
   const needsQuotes = new RegExp(`["\\r\\n${delimiter}]`);
-  const cell = (text: string, { name, use }: Role): string => {
+  const cell = (text: string, { name, use }: ColumnRole): string => {
     if (!isSpecial.test(text)) return text;
-    // Rows are data for a model, so such values are told of, and not changed.
-    if (use !== "number" && FORMULA.test(text)) losses.count("a spreadsheet would run such text as a formula", name);
-    if (text.includes("\r")) losses.count("a carriage return in a cell is read back as a line feed", name);
+    // Rows are data for a model, so such values are reported, but not changed.
+    if (use !== "number" && FORMULA.test(text)) notes.count("a spreadsheet would run such text as a formula", name);
+    if (text.includes("\r")) notes.count("a carriage return in a cell is read back as a line feed", name);
     return needsQuotes.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   };
   if (hasHeader) yield `${columns.map((column) => cell(roles[column].name, roles[column])).join(delimiter)}\n`;
@@ -46,7 +48,7 @@ export async function* delimitedText(
       const cells = columns.map((column) => {
         const [value, role] = [values[column], roles[column]];
         if (typeof value !== "object" || value === null) return cell(scalarText(value, role), role);
-        if (isNested(value)) losses.count("nested values are written as JSON text", role.name);
+        if (isNested(value)) notes.count("nested values are written as JSON text", role.name);
         if (isNested(value)) return cell(jsonText(value), role);
         const fault = (problem: string): InputError => rows.fault(row, role, problem);
         return cell(Array.isArray(value) ? listText(value, role, fault) : scalarText(value, role), role);
@@ -59,12 +61,12 @@ export async function* delimitedText(
 }
 
 /** Criteo's text has its columns in one order, and no others. */
-export function criteoColumns(roles: readonly Role[], losses: Losses): number[] {
+export function criteoColumns(roles: readonly ColumnRole[], notes: ConversionNotes): number[] {
   const names = roles.map(({ name }) => name);
   const label = roles.findIndex(({ use }) => use === "label");
   const features = [...CRITEO_COUNTS, ...CRITEO_IDS].map((name) => {
     const column = findColumn(names, name);
-    const role: Role | undefined = roles[column];
+    const role: ColumnRole | undefined = roles[column];
     if (role && role.separator === undefined && (role.isHex || !CRITEO_IDS.includes(name))) return column;
     throw new InputError(
       `Criteo's text has a label, the counts I1 to I13 and the single hex ids C1 to C26, but ${name} is ${role ? "of another kind" : "absent"}; convert to TSV`,
@@ -72,19 +74,19 @@ export function criteoColumns(roles: readonly Role[], losses: Losses): number[] 
   });
   const columns = label < 0 ? features : [label, ...features];
   const others = names.filter((_, column) => !columns.includes(column));
-  if (others.length > 0) losses.note(`Criteo's text has no place for ${listOf(others)}.`);
+  if (others.length > 0) notes.add(`Criteo's text has no place for ${listOf(others)}.`);
   return columns;
 }
 
 export async function* jsonLines(
   { types, rows }: TypedRows,
-  roles: readonly Role[],
-  losses: Losses,
+  roles: readonly ColumnRole[],
+  notes: ConversionNotes,
 ): AsyncGenerator<string> {
-  const keys = distinctNames(roles, (line) => losses.note(line)).map((name) => `${JSON.stringify(name)}:`);
+  const keys = distinctNames(roles, (line) => notes.add(line)).map((name) => `${JSON.stringify(name)}:`);
   const field = (value: Value, column: number, isText: boolean): string => {
     if (value === Number.POSITIVE_INFINITY || value === Number.NEGATIVE_INFINITY)
-      losses.count("JSON has no infinity, so it is written as null", roles[column].name);
+      notes.count("JSON has no infinity, so it is written as null", roles[column].name);
     const type = types[column];
     return keys[column] + jsonText(type.kind === "nested" ? value : typedValue(value, type, roles[column], isText));
   };

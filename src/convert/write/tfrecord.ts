@@ -2,50 +2,50 @@
 
 import { sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
+import { option } from "../../base/option-names.js";
 import { count } from "../../base/words.js";
 import { MLPERF_SIZES, type RecsdkLayout } from "../../data/formats/tfrecord/packing.js";
 import { frameRecord } from "../../data/formats/tfrecord/record-frame.js";
-import { type ColumnType, type Scalar, scalarText, typedValue } from "./cells.js";
+import type { ConversionNotes } from "../notes.js";
+import type { FixedColumns, FixedRows } from "../read/fixed-rows.js";
+import type { ColumnRole } from "../read/roles.js";
+import { type OutputType, scalarText, type TypedScalar, typedValue } from "./cells.js";
+import { distinctNames, type TypedRows } from "./column-types.js";
 import { ExampleBuilder, type ListKind } from "./example.js";
-import type { FixedColumns, FixedRows } from "./fixed-rows.js";
-import type { Role } from "./roles.js";
-import type { Losses } from "./rows.js";
-import { distinctNames, type TypedRows } from "./typed.js";
-
-export type Layout = RecsdkLayout;
 
 const singles = (length: number): number[] => Array(length).fill(1);
 
-export const LAYOUTS: Record<Layout, { labels: number; numbers: number; widths: number[]; rows: number }> = {
-  dlrm: { labels: 1, numbers: 13, widths: singles(26), rows: 1024 },
-  multihot: { labels: 1, numbers: 13, widths: MLPERF_SIZES, rows: 1024 },
-  widedeep: { labels: 1, numbers: 13, widths: singles(26), rows: 1 },
-  mmoe: { labels: 2, numbers: 11, widths: singles(29), rows: 1024 },
-};
+export const RECSDK_LAYOUTS: Record<RecsdkLayout, { labels: number; numbers: number; widths: number[]; rows: number }> =
+  {
+    dlrm: { labels: 1, numbers: 13, widths: singles(26), rows: 1024 },
+    multihot: { labels: 1, numbers: 13, widths: MLPERF_SIZES, rows: 1024 },
+    widedeep: { labels: 1, numbers: 13, widths: singles(26), rows: 1 },
+    mmoe: { labels: 2, numbers: 11, widths: singles(29), rows: 1024 },
+  };
 
 /** A fraction that is not read as a number, such as an id or a time, must keep every digit. */
-function listKindOf({ kind, isList }: ColumnType, { use }: Role): ListKind {
+function listKindOf({ kind, isList }: OutputType, { use }: ColumnRole): ListKind {
   if (kind === "int" || kind === "long" || (kind === "bool" && use !== "id")) return "int64";
   return kind === "float" && (use === "number" || (isList && use !== "id")) ? "float" : "bytes";
 }
 
 export async function* columnRecords(
   { types, rows }: TypedRows,
-  roles: readonly Role[],
-  losses: Losses,
+  roles: readonly ColumnRole[],
+  notes: ConversionNotes,
 ): AsyncGenerator<Buffer> {
-  const names = distinctNames(roles, (line) => losses.note(line));
+  const names = distinctNames(roles, (line) => notes.add(line));
   const kinds = types.map((type, at) => listKindOf(type, roles[at]));
   const builder = new ExampleBuilder();
-  const add = (value: Scalar, column: number): void => {
+  const add = (value: TypedScalar, column: number): void => {
     const role = roles[column];
-    if (value === null) losses.count("a list's missing items are left out", role.name);
+    if (value === null) notes.count("a list's missing items are left out", role.name);
     else if (kinds[column] === "bytes") builder.text(scalarText(value, role));
     else if (kinds[column] === "int64") builder.whole(typeof value === "bigint" ? value : Number(value));
     else {
       const [exact, single] = [Number(value), Math.fround(Number(value))];
       if (single !== exact && Number(single.toPrecision(7)) !== exact)
-        losses.count("rounded to float32, as a model reads them", role.name);
+        notes.count("rounded to float32, as a model reads them", role.name);
       builder.float(single);
     }
   };
@@ -56,7 +56,7 @@ export async function* columnRecords(
         if (Array.isArray(value)) for (let at = value.length - 1; at >= 0; at--) add(value[at], column);
         else if (value !== null) add(value, column);
         if (value !== null && types[column].kind === "nested")
-          losses.count("nested values are written as JSON text", names[column]);
+          notes.count("nested values are written as JSON text", names[column]);
         builder.feature(names[column], value === null ? undefined : kinds[column]);
       }
       return frameRecord(builder.finish());
@@ -65,17 +65,17 @@ export async function* columnRecords(
   }
 }
 
-export interface Packing {
-  layout: Layout;
+export interface RecordPacking {
+  layout: RecsdkLayout;
   linePerSample: number;
   dropsRemainder: boolean;
 }
 
-function checkValues(piece: FixedRows, columns: FixedColumns, layout: Layout, losses: Losses): void {
-  const { widths } = LAYOUTS[layout];
+function checkValues(piece: FixedRows, columns: FixedColumns, layout: RecsdkLayout, notes: ConversionNotes): void {
+  const { widths } = RECSDK_LAYOUTS[layout];
   if (piece.widths.join() !== widths.join())
     throw new InputError(
-      `${piece.place(0)}: the features have ${piece.widths} ids, but the ${layout} layout has ${widths}; choose another --layout, or none`,
+      `${piece.place(0)}: the features have ${piece.widths} ids, but the ${layout} layout has ${widths}; choose another ${option("layout")}, or none`,
     );
   const unlabelled = piece.labels.findIndex(Number.isNaN);
   if (unlabelled >= 0)
@@ -84,22 +84,22 @@ function checkValues(piece: FixedRows, columns: FixedColumns, layout: Layout, lo
     );
   for (const [at, value] of piece.numbers.entries()) {
     if (Number.isNaN(value)) {
-      losses.count("RecSDK's layouts hold a missing number as 0", columns.numbers[at % columns.numbers.length]);
+      notes.count("RecSDK's layouts hold a missing number as 0", columns.numbers[at % columns.numbers.length]);
       piece.numbers[at] = 0;
     } else if (layout === "widedeep" && !Number.isSafeInteger(value))
       throw new InputError(
-        `${piece.place(Math.floor(at / columns.numbers.length))}: ${value} is not a whole number, which the widedeep layout needs; choose --layout dlrm`,
+        `${piece.place(Math.floor(at / columns.numbers.length))}: ${value} is not a whole number, which the widedeep layout needs; choose ${option("layout", "dlrm")}`,
       );
   }
 }
 
 /** Rows `from` to `to` of a piece. */
-type Stretch = [piece: FixedRows, from: number, to: number];
+type RowRange = [piece: FixedRows, from: number, to: number];
 
-function packedExample(stretches: readonly Stretch[], layout: Layout, builder: ExampleBuilder): Buffer {
-  const { labels, numbers, widths } = LAYOUTS[layout];
+function packedExample(ranges: readonly RowRange[], layout: RecsdkLayout, builder: ExampleBuilder): Buffer {
+  const { labels, numbers, widths } = RECSDK_LAYOUTS[layout];
   const backwards = (width: number, add: (piece: FixedRows, at: number) => void): void => {
-    for (const [piece, from, to] of stretches.toReversed())
+    for (const [piece, from, to] of ranges.toReversed())
       for (let at = to * width - 1; at >= from * width; at--) add(piece, at);
   };
   const isWhole = layout === "widedeep";
@@ -115,31 +115,30 @@ function packedExample(stretches: readonly Stretch[], layout: Layout, builder: E
 export async function* packedRecords(
   pieces: AsyncIterable<FixedRows>,
   columns: FixedColumns,
-  { layout, linePerSample, dropsRemainder }: Packing,
-  losses: Losses,
+  { layout, linePerSample, dropsRemainder }: RecordPacking,
+  notes: ConversionNotes,
 ): AsyncGenerator<Buffer> {
   const builder = new ExampleBuilder();
-  let [stretches, held, rows]: [Stretch[], number, number] = [[], 0, 0];
+  let [ranges, held, rows]: [RowRange[], number, number] = [[], 0, 0];
   for await (const piece of pieces) {
-    checkValues(piece, columns, layout, losses);
+    checkValues(piece, columns, layout, notes);
     const records: Buffer[] = [];
     for (let from = 0; from < piece.rows; ) {
       const to = Math.min(piece.rows, from + linePerSample - held);
-      stretches.push([piece, from, to]);
+      ranges.push([piece, from, to]);
       [held, from] = [held + to - from, to];
       if (held < linePerSample) continue;
-      records.push(frameRecord(packedExample(stretches, layout, builder)));
-      [stretches, held] = [[], 0];
+      records.push(frameRecord(packedExample(ranges, layout, builder)));
+      [ranges, held] = [[], 0];
     }
     rows += piece.rows;
     yield Buffer.concat(records);
   }
   if (held === 0) return;
-  if (dropsRemainder && held < rows)
-    return losses.note(`Dropped the last ${count(held, "row")}, too few for a record.`);
+  if (dropsRemainder && held < rows) return notes.add(`Dropped the last ${count(held, "row")}, too few for a record.`);
   let divisor = linePerSample;
   while (rows % divisor !== 0) divisor--;
   throw new InputError(
-    `${count(rows, "row")} do not fill records of ${linePerSample}, and RecSDK reads no short one; add --line-per-sample ${divisor}${held < rows ? ", or --drop-remainder" : ""}`,
+    `${count(rows, "row")} do not fill records of ${linePerSample}, and RecSDK reads no short one; add ${option("linePerSample", divisor)}${held < rows ? `, or ${option("dropRemainder")}` : ""}`,
   );
 }

@@ -12,22 +12,22 @@ const FIRST_ID = 2;
 const NEW = -1;
 const REPEATED = -2;
 
-/** A value other than 0 for each id. */
+/** A hash table from ids to values. A value of 0 marks an empty slot. */
 class Dictionary {
   /** Pairs of id and value. */
   readonly slots: Int32Array;
   readonly #shift: number;
-  #room = 0;
+  #freeSlots = 0;
 
-  constructor(bytes: number, mostIds: number) {
-    const bits = Math.min(29, Math.floor(Math.log2(bytes / 8)), Math.ceil(Math.log2(2 * mostIds + 2)));
+  constructor(bytes: number, maxIds: number) {
+    const bits = Math.min(29, Math.floor(Math.log2(bytes / 8)), Math.ceil(Math.log2(2 * maxIds + 2)));
     this.slots = new Int32Array(2 ** (bits + 1));
     this.#shift = 32 - bits;
   }
 
   clear(): void {
     this.slots.fill(0);
-    this.#room = Math.floor((0.75 * this.slots.length) / 2);
+    this.#freeSlots = Math.floor((0.75 * this.slots.length) / 2);
   }
 
   /** Where the id's value is, which the caller must set if it is 0. Negative if the dictionary is full. */
@@ -39,7 +39,7 @@ class Dictionary {
       at = (at + 2) & (slots.length - 1);
     }
     slots[at] = id;
-    return --this.#room < 0 ? -1 : at + 1;
+    return --this.#freeSlots < 0 ? -1 : at + 1;
   }
 }
 
@@ -51,7 +51,7 @@ interface Part {
 
 const isIn = (id: number, { mask, bits }: Part): boolean => mask === 0 || (mix32(id) & mask) === bits;
 
-export interface Numbering {
+export interface NumberingTask {
   /** Each day's ids. */
   sources: readonly string[];
   /** Receives the new ids of all days, end to end. */
@@ -66,7 +66,7 @@ class Numberer {
   readonly #dictionary: Dictionary;
   readonly #marks = new Int32Array(PIECE_WORDS);
 
-  constructor(private readonly task: Numbering) {
+  constructor(private readonly task: NumberingTask) {
     this.#dictionary = new Dictionary(task.memoryBytes, sum(task.sources.map(wordsIn)));
   }
 
@@ -74,14 +74,14 @@ class Numberer {
     for (const source of this.task.sources) yield* wordPieces(source, PIECE_WORDS, this.task.signal);
   }
 
-  /** Has `edit` change the target's words, a piece at a time. */
+  /** Lets `edit` change the target's words, a piece at a time. */
   async #rewrite(isEmpty: boolean, edit: (ids: Int32Array, marks: Int32Array) => void): Promise<void> {
     const file = openSync(this.task.target, isEmpty ? "w" : "r+");
     try {
       let first = 0;
       for await (const ids of this.#pieces()) {
-        const room = this.#marks.subarray(0, ids.length);
-        const marks = isEmpty ? room.fill(REPEATED) : readWords(this.task.target, first, room);
+        const buffer = this.#marks.subarray(0, ids.length);
+        const marks = isEmpty ? buffer.fill(REPEATED) : readWords(this.task.target, first, buffer);
         edit(ids, marks);
         writeWords(file, marks, first);
         first += ids.length;
@@ -140,8 +140,8 @@ class Numberer {
   }
 }
 
-/** Returns the rows that a table needs for the new ids. */
-export async function numberColumn(task: Numbering): Promise<number> {
+/** Returns how many embeddings a table needs for the new ids. */
+export async function numberColumn(task: NumberingTask): Promise<number> {
   const numberer = new Numberer(task);
   const [waiting, parts]: Part[][] = [[{ mask: 0, bits: 0 }], []];
   for (let part = waiting.pop(); part; part = waiting.pop()) {

@@ -1,12 +1,16 @@
 // MLPerf's multi-hot data: each id of a day becomes a row of its feature's synthetic table.
+
 import { createReadStream, existsSync, realpathSync, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
+import { option } from "../../base/option-names.js";
+import { requireWhole } from "../../base/whole-number.js";
 import { count, formatBytes, quote } from "../../base/words.js";
-import { NpzWriter } from "../../convert/write/arrays.js";
 import type { DraftFile } from "../../convert/write/draft-file.js";
+import { requireSpace } from "../../convert/write/free-space.js";
+import { NpzWriter } from "../../convert/write/numpy.js";
 import { dayStem, findDays, partPath } from "../../data/formats/npy/days.js";
 import { readRemainders, requireIntegers } from "../../data/formats/npy/ids.js";
 import { Expander } from "../../data/formats/npy/multi-hot-expander.js";
@@ -20,9 +24,9 @@ import {
 import { type NpyArray, openNpy, withFile } from "../../data/formats/npy/npy.js";
 import { MAX_LIST } from "../../native/scan/constants.js";
 import { checkPath } from "../../storage/open.js";
-import { type DayOptions, type Job, requireFolder, requireSpace, requireWhole, startJob } from "./job.js";
+import { type DayJob, type DayOptions, requireFolder, startJob } from "./job.js";
 import { draftOf } from "./once.js";
-import { fingerprint, Product } from "./receipt.js";
+import { fingerprint, OutputFiles } from "./output-files.js";
 import { drawTables, ensureTableFile, holdsTables } from "./tables.js";
 
 const SCRATCH_NAME = "multi_hot_tables.bin";
@@ -52,23 +56,23 @@ export interface MultihotResult {
 interface Day {
   day: number;
   sparse: NpyArray;
-  bags: Product;
-  copies: { from: string; to: Product }[];
+  bags: OutputFiles;
+  copies: { from: string; to: OutputFiles }[];
 }
 
 function specOf(options: MultihotOptions): TableSpec {
   const { numEmbeddingsPerFeature: rows, multiHotSizes: sizes, distribution = "uniform" } = options;
-  const [rowsFlag, sizesFlag] = ["--num_embeddings_per_feature", "--multi_hot_sizes"];
+  const [rowsOption, sizesOption] = [option("numEmbeddingsPerFeature"), option("multiHotSizes")];
   if (rows.length !== sizes.length)
     throw new InputError(
-      `${rowsFlag} has ${count(rows.length, "value")}, but ${sizesFlag} has ${sizes.length}; give one of each for every feature`,
+      `${rowsOption} has ${count(rows.length, "value")}, but ${sizesOption} has ${sizes.length}; give one of each for every feature`,
     );
   requireWhole("the number of features", rows.length, 1, MAX_FEATURES);
-  for (const value of rows) requireWhole(rowsFlag, value, 1, MAX_ROWS);
-  for (const value of sizes) requireWhole(sizesFlag, value, 1, MAX_LIST);
-  requireWhole(`the sum of ${rowsFlag}`, sum(rows), 1, MAX_ROWS);
+  for (const value of rows) requireWhole(rowsOption, value, 1, MAX_ROWS);
+  for (const value of sizes) requireWhole(sizesOption, value, 1, MAX_LIST);
+  requireWhole(`the sum of ${rowsOption}`, sum(rows), 1, MAX_ROWS);
   if (distribution !== "uniform" && distribution !== "pareto")
-    throw new InputError(`--multi_hot_distribution_type is ${quote(String(distribution))}; give uniform or pareto`);
+    throw new InputError(`${option("distribution")} is ${quote(String(distribution))}; give uniform or pareto`);
   return { distribution, rows: [...rows], sizes: [...sizes] };
 }
 
@@ -78,7 +82,7 @@ function planDay(day: number, input: string, output: string, spec: TableSpec, co
   requireIntegers(sparse);
   if (sparse.columns !== spec.rows.length)
     throw new InputError(
-      `${sparse.name} has ${count(sparse.columns, "column")}, but --num_embeddings_per_feature and --multi_hot_sizes have ${count(spec.rows.length, "value")}; give one for each column`,
+      `${sparse.name} has ${count(sparse.columns, "column")}, but ${option("numEmbeddingsPerFeature")} and ${option("multiHotSizes")} have ${count(spec.rows.length, "value")}; give one for each column`,
     );
   const companions = (copies ? (["labels", "dense"] as const) : []).map((part) => {
     const { path, rows } = openNpy(partPath(from, part));
@@ -86,13 +90,13 @@ function planDay(day: number, input: string, output: string, spec: TableSpec, co
       throw new InputError(
         `${path} has ${count(rows, "row")}, but ${sparse.name} has ${sparse.rows}; make the day again`,
       );
-    return { from: path, to: new Product([partPath(to, part)], { copyOf: fingerprint(path) }) };
+    return { from: path, to: new OutputFiles([partPath(to, part)], { copyOf: fingerprint(path) }) };
   });
-  const bags = new Product([partPath(to, "multiHot")], { ...spec, input: fingerprint(sparse.path) });
+  const bags = new OutputFiles([partPath(to, "multiHot")], { ...spec, input: fingerprint(sparse.path) });
   return { day, sparse, bags, copies: companions };
 }
 
-function planDays(input: string, output: string, spec: TableSpec, options: MultihotOptions, job: Job): Day[] {
+function planDays(input: string, output: string, spec: TableSpec, options: MultihotOptions, job: DayJob): Day[] {
   if (existsSync(input) && statSync(input).isFile())
     throw new InputError(`${input} is a file; name the folder that holds day_N_sparse.npy`);
   const present = findDays(input, "sparse");
@@ -104,7 +108,7 @@ function planDays(input: string, output: string, spec: TableSpec, options: Multi
   return own.map((day) => planDay(day, input, output, spec, Boolean(options.copyLabelsAndDense) && !isInPlace));
 }
 
-async function writeBags({ day, sparse }: Day, file: DraftFile, expander: Expander, job: Job): Promise<void> {
+async function writeBags({ day, sparse }: Day, file: DraftFile, expander: Expander, job: DayJob): Promise<void> {
   const { rows: limits, sizes } = expander.spec;
   const writer = new NpzWriter(file, sparse.rows, sizes);
   const pieceRows = Math.min(sparse.rows, Math.ceil(PIECE_WORDS / sum(sizes)));
@@ -119,7 +123,7 @@ async function writeBags({ day, sparse }: Day, file: DraftFile, expander: Expand
       const bags = buffers[feature].subarray(0, rows * size);
       expander.expand(ids, feature, bags);
       writing[feature] = writer.append(feature, bags);
-      // It is awaited a piece later.
+      // It is awaited with the next piece; until then a failure must not count as unhandled.
       writing[feature].catch(() => {});
     }
     job.onProgress({ task: `Expanding day ${day}`, done: first + rows, total: sparse.rows, unit: "row" });
@@ -128,7 +132,7 @@ async function writeBags({ day, sparse }: Day, file: DraftFile, expander: Expand
   await writer.finish();
 }
 
-async function copy(from: string, file: DraftFile, { signal }: Job): Promise<void> {
+async function copy(from: string, file: DraftFile, { signal }: DayJob): Promise<void> {
   let position = 0;
   for await (const piece of createReadStream(from, { highWaterMark: 4 * PIECE_WORDS }) as AsyncIterable<Buffer>) {
     signal?.throwIfAborted();
@@ -146,32 +150,33 @@ export async function multihot(input: string, output: string, options: MultihotO
   requireFolder(output);
   if (scratch !== undefined) checkPath(scratch);
   const days = options.tablesOnly ? [] : planDays(input, output, spec, options, job);
-  const due = days.filter(({ bags }) => !bags.isFinished());
+  const pending = days.filter(({ bags }) => !bags.isFinished());
   const copies = days.flatMap((day) => day.copies).filter(({ to }) => !to.isFinished());
-  const products = [...due.map(({ bags }) => bags), ...copies.map(({ to }) => to)];
-  for (const product of products) product.requireFree(job);
-  for (const product of products) await product.sweep();
+  const outputs = [...pending.map(({ bags }) => bags), ...copies.map(({ to }) => to)];
+  for (const files of outputs) files.requireReplaceable(job);
+  for (const files of outputs) await files.removeDrafts();
 
-  const wantsFile = scratch !== undefined && (due.length > 0 || options.tablesOnly || options.scratch !== undefined);
+  const wantsFile =
+    scratch !== undefined && (pending.length > 0 || options.tablesOnly || options.scratch !== undefined);
   const drawsFile = wantsFile && !holdsTables(scratch, spec, job);
   // Another rank may have taken most of that space already.
   const drawn = drawsFile ? 512 * ((await stat(draftOf(scratch)).catch(() => undefined))?.blocks ?? 0) : 0;
   requireSpace([
-    ...due.map(({ sparse }) => ({ path: output, bytes: NpzWriter.sizeOf(sparse.rows, spec.sizes) })),
+    ...pending.map(({ sparse }) => ({ path: output, bytes: NpzWriter.sizeOf(sparse.rows, spec.sizes) })),
     ...copies.map(({ from }) => ({ path: output, bytes: statSync(from).size })),
     ...(drawsFile ? [{ path: scratch, bytes: fileLayout(spec).bytes - drawn }] : []),
   ]);
-  for (const { day, bags } of days.filter((one) => !due.includes(one)))
+  for (const { day, bags } of days.filter((one) => !pending.includes(one)))
     job.log(`Skipping day ${day}: ${bags.paths[0]} is finished.`);
   if (drawsFile) job.log(`The tables take ${formatBytes(tableBytes)}, and are kept in ${scratch}.`, "progress");
   if (wantsFile) await ensureTableFile(scratch, spec, job);
 
   for (const { from, to } of copies) await to.make(job, async (create) => copy(from, await create(to.paths[0]), job));
-  if (due.length > 0) {
+  if (pending.length > 0) {
     const expander = scratch
       ? Expander.open(scratch, spec, job.memoryBytes, job.kernels)
       : new Expander(spec, await drawTables(spec, job), job.kernels);
-    for (const day of due)
+    for (const day of pending)
       await day.bags.make(job, async (create) => writeBags(day, await create(day.bags.paths[0]), expander, job));
   }
   return {
@@ -179,7 +184,7 @@ export async function multihot(input: string, output: string, options: MultihotO
       day: one.day,
       path: one.bags.paths[0],
       rows: one.sparse.rows,
-      skipped: !due.includes(one),
+      skipped: !pending.includes(one),
     })),
     scratch: scratch !== undefined && existsSync(scratch) ? scratch : null,
   };

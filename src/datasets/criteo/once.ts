@@ -7,11 +7,11 @@ import { setTimeout } from "node:timers/promises";
 import { errorCode, explainFileError, InputError } from "../../base/errors.js";
 import { makeFolders } from "../../base/folders.js";
 import { lockFolder } from "../../storage/local-lock.js";
-import type { Job } from "./job.js";
+import type { DayJob } from "./job.js";
 
 const POLL_MS = 100;
 
-export interface Shared {
+export interface SharedOutput {
   path: string;
   /** Writes `draft`, and renames it to the path. */
   make(draft: string): Promise<void>;
@@ -19,14 +19,14 @@ export interface Shared {
   isMade?(): boolean;
 }
 
-/** It has one name, so that a process that dies leaves nothing once another has taken over. */
+/** All processes use this one name, so whichever takes over from a dead one also clears its draft. */
 export const draftOf = (path: string): string => join(`${path}.tmp`, "draft");
 
 async function tryLock(folder: string): Promise<(() => Promise<void>) | undefined> {
   try {
     makeFolders(folder);
   } catch (error) {
-    // Only a look at it can find that it has just been removed.
+    // The folder may be removed by another process while `makeFolders` checks it, which is no error.
     if ((error as NodeJS.ErrnoException).syscall !== "stat" || errorCode(error) !== "ENOENT")
       throw explainFileError(error, "write", folder);
   }
@@ -37,8 +37,8 @@ async function tryLock(folder: string): Promise<(() => Promise<void>) | undefine
   });
 }
 
-/** False if another process is at it. */
-async function tryToMake({ path, make, isMade = () => existsSync(path) }: Shared): Promise<boolean> {
+/** False if another process is making it. */
+async function tryToMake({ path, make, isMade = () => existsSync(path) }: SharedOutput): Promise<boolean> {
   const [folder, draft] = [`${path}.tmp`, draftOf(path)];
   if (!isMade()) {
     const release = await tryLock(folder);
@@ -52,19 +52,19 @@ async function tryToMake({ path, make, isMade = () => existsSync(path) }: Shared
       await rmdir(folder).catch(() => {});
     }
   }
-  // A contender's lock may have kept the maker from removing it.
+  // Another process's attempt to lock the folder may have kept its maker from removing it.
   await rmdir(folder).catch(() => {});
   return true;
 }
 
 /** Makes, in order, whatever no other process is making, and then waits for the rest. */
-export async function makeOnce(items: readonly Shared[], { log, signal }: Job): Promise<void> {
+export async function makeOnce(items: readonly SharedOutput[], { log, signal }: DayJob): Promise<void> {
   for (let [waiting, round] = [items, 0]; ; round++) {
-    const busy: Shared[] = [];
+    const busy: SharedOutput[] = [];
     for (const item of waiting) if (!(await tryToMake(item))) busy.push(item);
     if (busy.length === 0) return;
     if (round === 10) log(`Waiting for another process, which is making ${busy[0].path}.`, "progress");
-    // At random, because two that try at once both give way.
+    // The wait is random, because two processes that try the lock at once both give up.
     await setTimeout(POLL_MS * (0.5 + Math.random()));
     signal?.throwIfAborted();
     waiting = busy;

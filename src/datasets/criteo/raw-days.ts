@@ -1,13 +1,15 @@
 // Finds, numbers and reads Criteo's raw days.
+
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../../base/errors.js";
+import { option } from "../../base/option-names.js";
 import { listOf } from "../../base/words.js";
+import { ConversionNotes } from "../../convert/notes.js";
+import { type FixedColumns, readFixedRows } from "../../convert/read/fixed-rows.js";
+import { ReadPass } from "../../convert/read/pass.js";
 import { DayEncoder } from "../../convert/write/day.js";
-import { type FixedColumns, readFixedRows } from "../../convert/write/fixed-rows.js";
-import { Reading } from "../../convert/write/reading.js";
-import { Losses } from "../../convert/write/rows.js";
 import { findColumn } from "../../data/column-names.js";
 import type { DataFile } from "../../data/data-file.js";
 import { openNewData } from "../../data/dataset.js";
@@ -16,9 +18,9 @@ import { dayNumber, splitPartPath } from "../../data/formats/npy/days.js";
 import { findUsualLabel } from "../../data/infer/labels.js";
 import { binaryLabel } from "../../data/label.js";
 import { expandPaths } from "../../data/paths.js";
-import type { Job } from "./job.js";
-import { fingerprint } from "./receipt.js";
-import type { RawDay } from "./shared-days.js";
+import type { DayJob } from "./job.js";
+import { fingerprint } from "./output-files.js";
+import type { RawDay } from "./shared-numbering.js";
 
 export interface OpenDay extends RawDay {
   file: DataFile;
@@ -37,7 +39,7 @@ function numberDays(paths: readonly string[]): { path: string; day: number }[] {
   return days;
 }
 
-function columnsOf(file: DataFile, { log }: Job): FixedColumns {
+function columnsOf(file: DataFile, { log }: DayJob): FixedColumns {
   const absent = [...CRITEO_COUNTS, ...CRITEO_IDS].find((name) => findColumn(file.columns, name) < 0);
   if (absent !== undefined)
     throw new InputError(
@@ -57,25 +59,25 @@ async function* readDay(
   day: number,
   file: DataFile,
   columns: FixedColumns,
-  skips: boolean,
-  job: Job,
+  skipsBadRows: boolean,
+  job: DayJob,
 ): AsyncGenerator<Int32Array> {
-  const reading = new Reading(`Reading day ${day}`, [file], { ...job, skips, skipFlag: "--skip-bad-rows" });
-  const losses = new Losses();
-  const encoder = new DayEncoder(columns, losses, false);
-  for await (const piece of readFixedRows([file], columns, reading)) yield encoder.encode(piece);
-  reading.finish();
-  losses.tell((line) => job.log(`${file.name}: ${line}`));
+  const pass = new ReadPass(`Reading day ${day}`, [file], { ...job, skipsBadRows, skipOption: option("skipBadRows") });
+  const notes = new ConversionNotes();
+  const encoder = new DayEncoder(columns, notes, false);
+  for await (const piece of readFixedRows([file], columns, pass)) yield encoder.encode(piece);
+  pass.finish();
+  notes.report((line) => job.log(`${file.name}: ${line}`));
 }
 
-/** Arrays are passed over, so that the output may lie beside the days. */
-function rawPaths(input: string, job: Job): string[] {
+/** Arrays are left out, so that the output may be in the same folder as the raw days. */
+function rawPaths(input: string, job: DayJob): string[] {
   if (!existsSync(input) || !statSync(input).isDirectory()) return expandPaths([input], job.log);
   const days = readdirSync(input).filter((name) => dayNumber(name) !== undefined && !/\.(np[yz]|tmp)$/.test(name));
   return days.length > 0 ? days.map((name) => join(input, name)) : expandPaths([input], job.log);
 }
 
-export async function openRawDays(inputs: readonly string[], skipsBadRows: boolean, job: Job): Promise<OpenDay[]> {
+export async function openRawDays(inputs: readonly string[], skipsBadRows: boolean, job: DayJob): Promise<OpenDay[]> {
   const paths = inputs.flatMap((input) => rawPaths(input, job)).filter((path) => !splitPartPath(path));
   if (paths.length === 0) throw new InputError(`there are no raw days in ${listOf(inputs)}; name Criteo's text files`);
   const days: OpenDay[] = [];

@@ -1,4 +1,4 @@
-// A uniform shuffle of more rows than memory holds: they are dealt at random into piles, and each pile is shuffled.
+// A uniform shuffle of more rows than memory holds: each row goes to a random bucket file, and each bucket is shuffled.
 
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -7,16 +7,16 @@ import { shuffle } from "../../data/loader/order.js";
 import { deriveSeed, hashId } from "../../native/hash.js";
 import { appendWords, wordPieces } from "./word-files.js";
 
-// These decide the order, so they depend on no setting.
-const HELD_ROWS = 2 ** 20;
-const PILE_BITS = 8;
+// The resulting order depends on these, so they must not follow a setting such as the memory limit.
+const BUFFER_ROWS = 2 ** 20;
+const BUCKET_BITS = 8;
 const PIECE_ROWS = 2 ** 14;
 
-export interface Shuffling {
+export interface ShuffleSettings {
   /** The words of a row. */
   width: number;
   seed: number;
-  /** For the piles. It is made if they are needed, and removed. */
+  /** For the bucket files. It is made if they are needed, and removed. */
   folder: string;
   signal?: AbortSignal;
 }
@@ -29,51 +29,51 @@ function pick(rows: Int32Array, order: Int32Array, width: number): Int32Array {
   return picked;
 }
 
-/** `before` rows were dealt earlier. */
-function deal(rows: Int32Array, before: number, { width, seed, folder }: Shuffling): void {
-  const piles = Array.from({ length: 2 ** PILE_BITS }, (): number[] => []);
+/** Appends each row to its bucket's file. `before` counts the rows scattered earlier. */
+function scatter(rows: Int32Array, before: number, { width, seed, folder }: ShuffleSettings): void {
+  const buckets = Array.from({ length: 2 ** BUCKET_BITS }, (): number[] => []);
   for (let row = 0; row < rows.length / width; row++)
-    piles[hashId(before + row, (before + row) / 2 ** 32, seed) >>> (32 - PILE_BITS)].push(row);
+    buckets[hashId(before + row, (before + row) / 2 ** 32, seed) >>> (32 - BUCKET_BITS)].push(row);
   makeFolders(folder);
-  for (const [number, pile] of piles.entries()) {
-    if (pile.length > 0) appendWords(join(folder, String(number)), pick(rows, Int32Array.from(pile), width));
+  for (const [number, bucket] of buckets.entries()) {
+    if (bucket.length > 0) appendWords(join(folder, String(number)), pick(rows, Int32Array.from(bucket), width));
   }
 }
 
-/** `held` is all the memory that it takes. */
+/** All the memory that it needs is `buffer`, which the recursive calls share. */
 export async function* shuffled(
   pieces: AsyncIterable<Int32Array>,
-  settings: Shuffling,
-  held = new Int32Array(HELD_ROWS * settings.width),
+  settings: ShuffleSettings,
+  buffer = new Int32Array(BUFFER_ROWS * settings.width),
 ): AsyncGenerator<Int32Array> {
   const { width, seed, folder, signal } = settings;
-  let [used, dealt] = [0, 0];
-  const dealHeld = (): void => {
-    deal(held.subarray(0, used), dealt, settings);
-    [used, dealt] = [0, dealt + used / width];
+  let [used, spilled] = [0, 0];
+  const spill = (): void => {
+    scatter(buffer.subarray(0, used), spilled, settings);
+    [used, spilled] = [0, spilled + used / width];
   };
   try {
     for await (const piece of pieces) {
       for (let rest = piece; rest.length > 0; ) {
-        if (used === held.length) dealHeld();
-        const part = rest.subarray(0, held.length - used);
-        held.set(part, used);
+        if (used === buffer.length) spill();
+        const part = rest.subarray(0, buffer.length - used);
+        buffer.set(part, used);
         [used, rest] = [used + part.length, rest.subarray(part.length)];
       }
     }
-    if (dealt === 0) {
+    if (spilled === 0) {
       const order = new Int32Array(used / width).map((_, row) => row);
       shuffle(order, seed);
       for (let first = 0; first < order.length; first += PIECE_ROWS)
-        yield pick(held, order.subarray(first, first + PIECE_ROWS), width);
+        yield pick(buffer, order.subarray(first, first + PIECE_ROWS), width);
       return;
     }
-    dealHeld();
-    for (let number = 0; number < 2 ** PILE_BITS; number++) {
+    spill();
+    for (let number = 0; number < 2 ** BUCKET_BITS; number++) {
       const path = join(folder, String(number));
       if (!existsSync(path)) continue;
-      const pile = { ...settings, seed: deriveSeed(seed, number), folder: `${path}-piles` };
-      yield* shuffled(wordPieces(path, PIECE_ROWS * width, signal), pile, held);
+      const bucket = { ...settings, seed: deriveSeed(seed, number), folder: `${path}-buckets` };
+      yield* shuffled(wordPieces(path, PIECE_ROWS * width, signal), bucket, buffer);
       rmSync(path);
     }
   } finally {

@@ -3,6 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
+import { option } from "../../base/option-names.js";
 import { writeTogether } from "../../convert/write/draft-file.js";
 import {
   fileLayout,
@@ -12,16 +13,16 @@ import {
   tableWords,
 } from "../../data/formats/npy/multi-hot-tables.js";
 import { twisterState } from "../../native/criteo/preparing.js";
-import type { Job } from "./job.js";
+import type { DayJob } from "./job.js";
 import { makeOnce } from "./once.js";
 
 const PIECE_WORDS = 2 ** 22;
 
-/** Draws every table in the one stream's order. `room` gives the array for a piece, which `done` then receives. */
+/** Draws every table from one random stream, in NumPy's order. `bufferFor` gives the array for a piece, which `done` then receives. */
 async function draw(
   spec: TableSpec,
-  { kernels, onProgress, signal }: Job,
-  room: (feature: number, first: number, length: number) => Int32Array,
+  { kernels, onProgress, signal }: DayJob,
+  bufferFor: (feature: number, first: number, length: number) => Int32Array,
   done: (feature: number, first: number, ids: Int32Array) => Promise<void>,
 ): Promise<void> {
   const [state, words] = [twisterState(0), tableWords(spec)];
@@ -29,7 +30,7 @@ async function draw(
   for (const [feature, limit] of spec.rows.entries()) {
     for (let first = 0; first < words[feature]; first += PIECE_WORDS) {
       signal?.throwIfAborted();
-      const ids = room(feature, first, Math.min(PIECE_WORDS, words[feature] - first));
+      const ids = bufferFor(feature, first, Math.min(PIECE_WORDS, words[feature] - first));
       kernels.drawIds({ state, limit, pareto: spec.distribution === "pareto", ids });
       await done(feature, first, ids);
       progress.done += ids.byteLength;
@@ -38,29 +39,31 @@ async function draw(
   }
 }
 
-export async function drawTables(spec: TableSpec, job: Job): Promise<Int32Array[]> {
+export async function drawTables(spec: TableSpec, job: DayJob): Promise<Int32Array[]> {
   const tables = tableWords(spec).map((words) => new Int32Array(words));
-  const room = (feature: number, first: number, length: number): Int32Array =>
+  const bufferFor = (feature: number, first: number, length: number): Int32Array =>
     tables[feature].subarray(first, first + length);
-  await draw(spec, job, room, () => setImmediate());
+  await draw(spec, job, bufferFor, () => setImmediate());
   return tables;
 }
 
 /** Whether the file holds these tables. Throws if it holds anything else that may not be replaced. */
-export function holdsTables(path: string, spec: TableSpec, { overwrite }: Job): boolean {
+export function holdsTables(path: string, spec: TableSpec, { overwrite }: DayJob): boolean {
   if (!existsSync(path)) return false;
   try {
     const stored = readTableSpec(path);
     if (stored.distribution === spec.distribution && `${stored.rows};${stored.sizes}` === `${spec.rows};${spec.sizes}`)
       return true;
-    throw new InputError(`${path} holds the tables of other settings; add --overwrite, or choose another --scratch`);
+    throw new InputError(
+      `${path} holds the tables of other settings; add ${option("overwrite")}, or choose another ${option("scratch")}`,
+    );
   } catch (error) {
     if (overwrite && error instanceof InputError && statSync(path).isFile()) return false;
     throw error;
   }
 }
 
-async function writeTables(path: string, draft: string, spec: TableSpec, job: Job): Promise<void> {
+async function writeTables(path: string, draft: string, spec: TableSpec, job: DayJob): Promise<void> {
   const { offsets } = fileLayout(spec);
   const buffers = [new Int32Array(PIECE_WORDS), new Int32Array(PIECE_WORDS)];
   const replaces = existsSync(path);
@@ -81,7 +84,7 @@ async function writeTables(path: string, draft: string, spec: TableSpec, job: Jo
 }
 
 /** Writes the scratch file, unless it is there or another rank is writing it. */
-export function ensureTableFile(path: string, spec: TableSpec, job: Job): Promise<void> {
+export function ensureTableFile(path: string, spec: TableSpec, job: DayJob): Promise<void> {
   const isMade = (): boolean => holdsTables(path, spec, job);
   return makeOnce([{ path, isMade, make: (draft) => writeTables(path, draft, spec, job) }], job);
 }

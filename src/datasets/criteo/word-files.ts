@@ -17,22 +17,22 @@ export function writeWords(file: number, words: Int32Array, first: number): void
   for (let done = 0; done < bytes.length; ) done += writeSync(file, bytes, done, bytes.length - done, 4 * first + done);
 }
 
-/** Fills `room` from the word `first`, as far as the file goes. */
-export function readWords(path: string, first: number, room: Int32Array): Int32Array {
+/** Fills `buffer` from the word `first`, as far as the file goes. */
+export function readWords(path: string, first: number, buffer: Int32Array): Int32Array {
   return withFile(path, (file) => {
-    const words = room.subarray(0, fstatSync(file).size / 4 - first);
+    const words = buffer.subarray(0, fstatSync(file).size / 4 - first);
     readFully(file, words, 4 * first, path);
     return words;
   });
 }
 
-/** A piece is valid until the next. */
+/** The pieces share one buffer, so each is valid only until the next is read. */
 export async function* wordPieces(path: string, length: number, signal?: AbortSignal): AsyncGenerator<Int32Array> {
   const total = wordsIn(path);
-  const room = new Int32Array(Math.min(length, total));
+  const buffer = new Int32Array(Math.min(length, total));
   for (let first = 0; first < total; first += length) {
     await setImmediate();
     signal?.throwIfAborted();
-    yield readWords(path, first, room);
+    yield readWords(path, first, buffer);
   }
 }

@@ -8,16 +8,16 @@ import type { Kernels } from "../../native/kernels.js";
 
 const FAULTS_SHOWN = 3;
 
-export interface ReadingOptions extends CallOptions {
+export interface ReadPassOptions extends CallOptions {
   log: Log;
   kernels: Kernels;
-  /** Whether bad rows are passed over, and the flag that asks for it. */
-  skips: boolean;
-  skipFlag: string;
+  /** Whether bad rows are skipped, and how an error names the option for that. */
+  skipsBadRows: boolean;
+  skipOption: string;
 }
 
 /** One pass over files that are being rewritten: its progress, its warnings and its bad rows. */
-export class Reading implements ReadContext {
+export class ReadPass implements ReadContext {
   readonly kernels: Kernels;
   rows = 0;
   skipped = 0;
@@ -27,15 +27,15 @@ export class Reading implements ReadContext {
   constructor(
     private readonly task: string,
     files: readonly DataFile[],
-    private readonly options: ReadingOptions,
+    private readonly options: ReadPassOptions,
   ) {
     this.kernels = options.kernels;
     this.#estimate = estimateRows(files);
   }
 
   readonly onFault = (row: BadRow): void => {
-    const { skips, skipFlag, log } = this.options;
-    if (!skips) throw badRowError(row, skipFlag);
+    const { skipsBadRows, skipOption, log } = this.options;
+    if (!skipsBadRows) throw badRowError(row, skipOption);
     if (this.skipped++ < FAULTS_SHOWN) log(`Skipping ${row.describe().finding}.`);
   };
 
@@ -45,9 +45,9 @@ export class Reading implements ReadContext {
     this.options.log(line);
   };
 
-  /** Call it with no rows at the end too: a pipe that Ctrl-C has closed looks like one that is whole. */
+  /** Call it with no rows at the end too: Ctrl-C also closes a pipe, and that must not pass for the data's end. */
   async advance(rows: number): Promise<void> {
-    // Reading may never wait for anything, and signals must be heard.
+    // Reading can be wholly synchronous, so let the event loop deliver signals.
     await setImmediate();
     this.options.signal?.throwIfAborted();
     this.rows += rows;

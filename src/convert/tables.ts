@@ -1,3 +1,5 @@
+// Converts a run's tables to RecSDK's layout, and back.
+
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
@@ -5,6 +7,7 @@ import { locate } from "../artifact/locate.js";
 import { explainFileError, InputError } from "../base/errors.js";
 import { makeFolders } from "../base/folders.js";
 import { defined } from "../base/objects.js";
+import { option } from "../base/option-names.js";
 import { DEFAULT_SEED } from "../base/setting-types.js";
 import { type Log, listOf, quote } from "../base/words.js";
 import { type CheckpointChoice, openCheckpoint } from "../checkpoint/open.js";
@@ -38,7 +41,7 @@ export interface TablesResult {
   tables: { name: string; rows: number; width: number }[];
 }
 
-interface Job {
+interface TablesJob {
   output: string;
   config: Config;
   kernels: Kernels;
@@ -55,7 +58,7 @@ function optimizerWith(slots: readonly string[]): (typeof OPTIMIZERS)[number] {
   const found = OPTIMIZERS.find((name) => slotNames(resolveOptimizer({ name }, "sparse")).join() === slots.join());
   if (!found)
     throw new InputError(
-      `the rows have slots of two optimizers, ${listOf(slots)}, which RecSDK's layout cannot hold; train with one for both parts`,
+      `the embeddings have slots of two optimizers, ${listOf(slots)}, which RecSDK's layout cannot hold; train with one for both parts`,
     );
   return found;
 }
@@ -63,7 +66,7 @@ function optimizerWith(slots: readonly string[]): (typeof OPTIMIZERS)[number] {
 function placeTables(
   tables: readonly { name: string }[],
   saved: Pick<Config, "embedding">,
-  { config, log }: Job,
+  { config, log }: TablesJob,
 ): TableSettings[] {
   const names = tables.map(({ name }) => name);
   const merged = withPlacement(saved.embedding, config.embedding);
@@ -72,10 +75,10 @@ function placeTables(
 }
 
 /** A table in a group of its own. */
-function loneTable(
+function standaloneTable(
   settings: TableSettings,
   { width, optimizer, budgetShare }: { width: number; optimizer: OptimizerSettings; budgetShare: number },
-  { kernels, log }: Job,
+  { kernels, log }: TablesJob,
 ): TableHandle {
   const parts = [{ from: 0, to: width, optimizer }];
   const group = new TableGroup({ kernels, tables: [settings], width, parts, budgetShare, seed: DEFAULT_SEED, log });
@@ -86,7 +89,10 @@ function requireNew(path: string): void {
   if (existsSync(path)) throw new InputError(`${path} exists; remove it, or choose another path`);
 }
 
-async function fromRecSdk({ folders, step }: { folders: string[]; step: number }, job: Job): Promise<TablesResult> {
+async function fromRecSdk(
+  { folders, step }: { folders: string[]; step: number },
+  job: TablesJob,
+): Promise<TablesResult> {
   const { output, log } = job;
   requireNew(output);
   const sources = await openRecSdkTables(folders);
@@ -96,7 +102,7 @@ async function fromRecSdk({ folders, step }: { folders: string[]; step: number }
     for (const [at, source] of sources.entries()) {
       const { width } = source;
       const optimizer = resolveOptimizer({ name: source.optimizer }, "sparse");
-      const table = loneTable(settings[at], { width, optimizer, budgetShare: 1 / sources.length }, job);
+      const table = standaloneTable(settings[at], { width, optimizer, budgetShare: 1 / sources.length }, job);
       tables.push({ ...table, slots: slotNames(optimizer) });
       await importRecSdkTable(source, tables[at], true, { step, time: 0 });
       if (source.otherParts.length > 0)
@@ -114,7 +120,7 @@ async function fromRecSdk({ folders, step }: { folders: string[]; step: number }
   }
 }
 
-async function toRecSdk(checkpoint: Checkpoint, job: Job): Promise<TablesResult> {
+async function toRecSdk(checkpoint: Checkpoint, job: TablesJob): Promise<TablesResult> {
   const { output, log } = job;
   const { step, tables: stored } = checkpoint.manifest;
   const path = join(output, `sparse-model-${step}`);
@@ -128,7 +134,7 @@ async function toRecSdk(checkpoint: Checkpoint, job: Job): Promise<TablesResult>
   try {
     for (const [at, { name, width, slots }] of stored.entries()) {
       const optimizer = resolveOptimizer({ name: optimizerWith(slots) }, "sparse");
-      const table = loneTable(settings[at], { width, optimizer, budgetShare: 1 }, job);
+      const table = standaloneTable(settings[at], { width, optimizer, budgetShare: 1 }, job);
       try {
         checkpoint.reserve(name, table);
         for await (const piece of checkpoint.pieces(name)) importPiece(table, piece, { step, time: 0 });
@@ -142,7 +148,7 @@ async function toRecSdk(checkpoint: Checkpoint, job: Job): Promise<TablesResult>
   } finally {
     await rm(draft, { recursive: true, force: true });
   }
-  log("RecSDK's layout holds rows and their slots only: no layers, counts or waiting ids.");
+  log("RecSDK's layout holds embeddings and their slots only: no layers, counts or waiting ids.");
   return { format: "recsdk", path, tables };
 }
 
@@ -153,15 +159,15 @@ export async function isTableSource(path: string): Promise<boolean> {
 /** A run's tables to RecSDK's `slice.data` layout, or such tables to a checkpoint for a warm start. */
 export async function convertTables(input: string, output: string, options: TablesOptions): Promise<TablesResult> {
   const { threads, config, log } = options;
-  const stray = Object.keys(defined(config)).find((section) => section !== "embedding");
-  if (stray !== undefined)
-    throw new InputError(`the keys of ${stray} have no effect on convert; here you can set only those of embedding`);
+  const unused = Object.keys(defined(config)).find((section) => section !== "embedding");
+  if (unused !== undefined)
+    throw new InputError(`the keys of ${unused} have no effect on convert; here you can set only those of embedding`);
   const job = { output, config, kernels: loadKernels({ threads, log }), log };
   try {
     const recsdk = findRecSdk(input);
     if (recsdk && options.checkpoint !== undefined)
       throw new InputError(
-        `${input} holds RecSDK tables, among which --checkpoint does not choose; leave it out, or name one sparse-NAME-STEP folder`,
+        `${input} holds RecSDK tables, among which ${option("checkpoint")} does not choose; leave it out, or name one sparse-NAME-STEP folder`,
       );
     if (recsdk) return await fromRecSdk(recsdk, job);
     return await toRecSdk(await openCheckpoint(input, options.checkpoint), job);

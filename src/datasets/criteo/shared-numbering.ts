@@ -8,7 +8,7 @@ import { sum } from "../../base/arrays.js";
 import { placeColumns, sliceColumns } from "../../convert/write/day.js";
 import { CRITEO_IDS } from "../../data/formats/criteo-columns.js";
 import { numberColumn } from "./contiguous.js";
-import type { Job } from "./job.js";
+import type { DayJob } from "./job.js";
 import { makeOnce } from "./once.js";
 import { appendWords, readWords, wordPieces, wordsIn } from "./word-files.js";
 
@@ -33,7 +33,7 @@ async function makeFolder(path: string, draft: string, fill: (folder: string) =>
   await rename(draft, path);
 }
 
-export class SharedDays {
+export class SharedNumbering {
   readonly folder: string;
 
   constructor(
@@ -41,7 +41,7 @@ export class SharedDays {
     recipe: object,
     private readonly days: readonly RawDay[],
     private readonly threshold: number,
-    private readonly job: Job,
+    private readonly job: DayJob,
   ) {
     const key = createHash("sha256").update(JSON.stringify(recipe)).digest("hex").slice(0, 12);
     this.folder = join(output, `.criteo-npy-${key}`);
@@ -87,7 +87,7 @@ export class SharedDays {
     else this.job.log(`Numbered the ids of ${name}.`, "progress");
   }
 
-  /** Returns the rows that each feature's table needs. */
+  /** Splits the days by column, and numbers each column. Returns how many embeddings each feature's table needs. */
   async prepare(): Promise<number[]> {
     await this.#share(this.days.map((day) => [`day_${day.day}`, day.day, (folder) => this.#split(day, folder)]));
     await this.#share(CRITEO_IDS.map((name, at) => [name, at, (folder) => this.#number(name, folder)]));

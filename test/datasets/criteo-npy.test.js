@@ -60,7 +60,7 @@ test("days keep their numbers, plain or gzip, and ids keep all 32 bits", async (
     expect(part("labels")).toEqual(rows[at].map(([label]) => [Number(label)]));
   }
   expect((await run()).days.map(({ skipped }) => skipped)).toEqual([true, true, true]);
-  await expect(run({ contiguous: true })).rejects.toMatchObject(refusal(/add --overwrite/));
+  await expect(run({ contiguous: true })).rejects.toMatchObject(refusal(/add `overwrite`/));
 });
 
 test("contiguous ids are the same for one rank, ranks together, and ranks in turn", async () => {
@@ -130,7 +130,7 @@ test("more rows than are held are shuffled evenly through the disk", async () =>
 });
 
 test.for([
-  [(rows) => tsv(rows.with(120, rows[120].with(3, "many"))), /day_0, line 121, column 4.*--skip-bad-rows/],
+  [(rows) => tsv(rows.with(120, rows[120].with(3, "many"))), /day_0, line 121, column 4.*`skipBadRows`/],
   [(rows) => tsv(rows.with(120, rows[120].slice(1))), /day_0, line 121/],
   [
     (rows) => tsv(rows.with(120, rows[120].with(20, "123456789a"))),
@@ -162,5 +162,5 @@ test("days that cannot be told apart are refused", async () => {
   const [plain, packed, other] = ["day_1", "day_1.gz", "extra.txt"].map((name) => file(name, tsv(criteoRows(5))));
   await expect(criteoNpy([plain, packed], file("out"))).rejects.toMatchObject(refusal(/are both day 1/));
   await expect(criteoNpy([plain, other], file("out"))).rejects.toMatchObject(refusal(/which day is .*extra.txt/));
-  await expect(criteoNpy(plain, file("out"), { seed: 3 })).rejects.toMatchObject(refusal(/without --shuffle/));
+  await expect(criteoNpy(plain, file("out"), { seed: 3 })).rejects.toMatchObject(refusal(/without `shuffle`/));
 });

@@ -83,7 +83,7 @@ test("a rerun skips finished days, mends a damaged one, and replaces nothing els
   expect(await skipped()).toEqual([true, false]);
   expect([readFileSync(file(`out/${archive(1)}`)), existsSync(leftover)]).toEqual([whole, false]);
   await expect(run({ distribution: "pareto" })).rejects.toMatchObject(
-    refusal(/day_0.* these settings; add --overwrite/),
+    refusal(/day_0.* these settings; add `overwrite`/),
   );
   save("day_1_sparse", new Int32Array(3), [1, 3]);
   await expect(run()).rejects.toMatchObject(refusal(/day_1.* this input/));
@@ -112,13 +112,13 @@ test("the scratch file is reused, and refused if it is another's, cut off or fro
 });
 
 test.for([
-  [{ multiHotSizes: [3, 4] }, /has 3 values, but --multi_hot_sizes has 2/],
+  [{ multiHotSizes: [3, 4] }, /has 3 values, but `multiHotSizes` has 2/],
   [{ multiHotSizes: [3, 4], numEmbeddingsPerFeature: [5, 5] }, /day_0_sparse.npy has 3 columns/],
-  [{ multiHotSizes: [3, 0, 1] }, /--multi_hot_sizes has the value 0/],
-  [{ numEmbeddingsPerFeature: [1, 2 ** 31, 1] }, /--num_embeddings_per_feature has the value 2147483648/],
+  [{ multiHotSizes: [3, 0, 1] }, /`multiHotSizes` has the value 0/],
+  [{ numEmbeddingsPerFeature: [1, 2 ** 31, 1] }, /`numEmbeddingsPerFeature` has the value 2147483648/],
   [{ distribution: "normal" }, /uniform or pareto/],
   [{ rank: 2, worldSize: 2 }, /count ranks from 0/],
-  [{ worldSize: 2 }, /Add --rank/],
+  [{ worldSize: 2 }, /add `rank`/],
 ])("%j is refused, and nothing is written", async ([options, message]) => {
   const { run, file } = workspace();
   await expect(run(options)).rejects.toMatchObject(refusal(message));

@@ -8,9 +8,9 @@ import { inferSchema } from "../../features/infer.js";
 import type { Kernels } from "../../native/kernels.js";
 import { fitLabels } from "../../tasks/fit.js";
 
-export interface Role {
+export interface ColumnRole {
   name: string;
-  /** `other` is whatever is no label and no feature. */
+  /** `other` is a column that is neither a label nor a feature. */
   use: "label" | "number" | "id" | "other";
   isHex: boolean;
   /** Only a list has one. */
@@ -19,7 +19,11 @@ export interface Role {
 }
 
 /** The columns of all files, in the order in which they appear. */
-export async function findRoles(files: readonly DataFile[], config: Config, kernels: Kernels): Promise<Role[]> {
+export async function inferColumnRoles(
+  files: readonly DataFile[],
+  config: Config,
+  kernels: Kernels,
+): Promise<ColumnRole[]> {
   const [file] = files;
   const data = trainingDataOf(files, kernels);
   const { sample } = data;
@@ -35,7 +39,7 @@ export async function findRoles(files: readonly DataFile[], config: Config, kern
   });
   const names = [...file.columns];
   for (const other of files) names.push(...other.columns.filter((name) => findColumn(names, name) < 0));
-  return names.map((name): Role => {
+  return names.map((name): ColumnRole => {
     const label = schema.labels.find((one) => one.name === name);
     if (label) return { name, use: "label", isHex: false, label };
     const column = schema.columns.find((one) => one.name === name);

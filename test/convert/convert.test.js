@@ -5,10 +5,10 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { synthText } from "../../dist/datasets/synth.js";
 import { convert, multihot, readConfig, train } from "../../dist/index.js";
+import { criteoRows, readNpz, refusal, SAMPLE_TABLES, SMALL_MODEL, tsv } from "../datasets/support.js";
 import { expectClose, range } from "../kernels/support.js";
 import { python } from "../support/python.js";
 import { probabilities, recloom, scratch, sharedPath, start } from "../support/run.js";
-import { criteoRows, readNpz, refusal, SAMPLE_TABLES, SMALL_MODEL, tsv } from "./support.js";
 
 const TYPED = ["jsonl", "parquet", "tfrecord"];
 const ODD_ROWS = [
@@ -148,12 +148,12 @@ test.for([
     () => tsv(criteoRows(10)),
     "out.tfrecord",
     { layout: "dlrm", linePerSample: 4 },
-    /--line-per-sample 2, or --drop-remainder/,
+    /`linePerSample: 2`, or `dropRemainder`/,
   ],
   ["in.tsv", () => tsv(criteoRows(10)), "out.tfrecord", { layout: "multihot" }, /the multihot layout has 3,2,1/],
-  ["in.csv", () => ODD_ROWS, "out.xlsx", {}, /which format.*--to/],
+  ["in.csv", () => ODD_ROWS, "out.xlsx", {}, /which format.*`to`/],
   ["in.csv", () => ODD_ROWS, "out.parquet.gz", {}, /cannot be gzipped/],
-  ["in.csv", () => ODD_ROWS, "out.csv", { checkpoint: 3 }, /--checkpoint has no effect on rows/],
+  ["in.csv", () => ODD_ROWS, "out.csv", { checkpoint: 3 }, /`checkpoint` has no effect on rows/],
 ])("refusal %# leaves no output", async ([name, content, output, options, message]) => {
   const { file, folder } = scratch();
   await expect(convert(file(name, content()), file(output), options)).rejects.toMatchObject(refusal(message));
@@ -164,7 +164,7 @@ test("nothing is replaced unasked, and what is dropped is told", async () => {
   const { file } = scratch();
   const [input, output] = [file("in.tsv", tsv(criteoRows(10))), file("out.tfrecord", "precious")];
   const options = { layout: "dlrm", linePerSample: 4, dropRemainder: true };
-  await expect(convert(input, output, options)).rejects.toMatchObject(refusal(/exists; add --overwrite/));
+  await expect(convert(input, output, options)).rejects.toMatchObject(refusal(/exists; add `overwrite`/));
   await expect(convert(input, input, { overwrite: true })).rejects.toMatchObject(refusal(/also the input/));
   expect(readFileSync(output, "utf8")).toBe("precious");
   const updates = [];
@@ -176,7 +176,7 @@ test("nothing is replaced unasked, and what is dropped is told", async () => {
   expect([result.rows, result.not_carried_over[0]]).toEqual([8, expect.stringMatching(/Dropped the last 2 rows/)]);
   expect(updates.at(-1)).toEqual({ task: "Converting", done: 10, total: 10, unit: "row" });
   await convert(input, file("day_0"));
-  await expect(convert(input, file("day_0_dense.npy"))).rejects.toMatchObject(refusal(/exists; add --overwrite/));
+  await expect(convert(input, file("day_0_dense.npy"))).rejects.toMatchObject(refusal(/exists; add `overwrite`/));
 });
 
 test("files with other columns are joined by name", async () => {

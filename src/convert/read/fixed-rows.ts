@@ -10,7 +10,7 @@ import type { DataSchema } from "../../data/fields.js";
 import { loadFormat } from "../../data/formats/registry.js";
 import type { Label } from "../../data/label.js";
 import { Records } from "../../data/records.js";
-import type { Reading } from "./reading.js";
+import type { ReadPass } from "./pass.js";
 
 const PIECE_ROWS = 4096;
 
@@ -60,7 +60,7 @@ function gather(records: Records, columns: FixedColumns, widths: number[], place
 export async function* readFixedRows(
   files: readonly DataFile[],
   columns: FixedColumns,
-  reading: Reading,
+  pass: ReadPass,
 ): AsyncGenerator<FixedRows> {
   const schema: DataSchema = {
     header: [],
@@ -80,7 +80,7 @@ export async function* readFixedRows(
     const records = new Records(input.fixedWords);
     let before = 0;
     const take = async (): Promise<FixedRows> => {
-      await reading.advance(records.rows);
+      await pass.advance(records.rows);
       const first = before;
       widths ??= columns.ids.map(({ separator }, at) =>
         separator === undefined ? 1 : records.words[records.starts[0] + firstId + 2 * at + 1],
@@ -91,7 +91,7 @@ export async function* readFixedRows(
       return piece;
     };
     for (let block = 0; block < file.blocks; block++) {
-      const reader = format.read(input, block, reading);
+      const reader = format.read(input, block, pass);
       try {
         while (await reader.read(records, PIECE_ROWS)) yield await take();
       } finally {
@@ -100,5 +100,5 @@ export async function* readFixedRows(
     }
     if (records.rows > 0) yield await take();
   }
-  await reading.advance(0);
+  await pass.advance(0);
 }

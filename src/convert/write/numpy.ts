@@ -5,7 +5,7 @@ import { type Dtype, npyHeader } from "../../data/formats/npy/npy.js";
 import { archiveEnd, memberHeader, type NpzMember } from "../../data/formats/npy/npz-write.js";
 import type { DraftFile } from "./draft-file.js";
 
-/** An array of 32-bit values whose rows are not counted before. */
+/** An array of 32-bit values whose number of rows is known only at the end. */
 export class NpyWriter {
   #values = 0;
 

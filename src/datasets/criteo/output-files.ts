@@ -1,16 +1,18 @@
 // A hidden file beside a day's output says how it was made, so that a rerun skips only what it would make again.
+
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { explainFileError, InputError } from "../../base/errors.js";
 import { textOrEmpty } from "../../base/machine.js";
+import { option } from "../../base/option-names.js";
 import { type CreateDraft, writeTogether } from "../../convert/write/draft-file.js";
 import { isDraftOf, writeOutput } from "../../storage/output-file.js";
-import type { Job } from "./job.js";
+import type { DayJob } from "./job.js";
 
 const VERSION = 1;
 
-/** Stands for a file's content. */
+/** Identifies a file's content without reading it. */
 export function fingerprint(path: string): string {
   try {
     const { size, mtimeMs } = statSync(path);
@@ -20,8 +22,8 @@ export function fingerprint(path: string): string {
   }
 }
 
-/** Files of one folder that are made together, and `recipe`, which holds all that decides their content. */
-export class Product {
+/** Files in one folder that are written together. `recipe` holds all that decides their content. */
+export class OutputFiles {
   readonly #receipt: string;
   readonly #recipe: string;
 
@@ -47,24 +49,24 @@ export class Product {
     return isOurs && sizes === this.#sizes();
   }
 
-  /** Throws if making it would replace a file that was made otherwise, unless that is allowed. */
-  requireFree({ overwrite }: Job): void {
+  /** Throws if making it would replace a file of another recipe, unless that is allowed. */
+  requireReplaceable({ overwrite }: DayJob): void {
     const other = this.#read().isOurs ? undefined : this.paths.find((path) => existsSync(path));
     if (other !== undefined && !overwrite)
       throw new InputError(
-        `${other} exists, but was not made from this input with these settings; add --overwrite, or choose another folder`,
+        `${other} exists, but was not made from this input with these settings; add ${option("overwrite")}, or choose another folder`,
       );
   }
 
-  /** Removes what a killed process left. */
-  async sweep(): Promise<void> {
+  /** Removes the drafts that a killed process left. */
+  async removeDrafts(): Promise<void> {
     const folder = dirname(this.#receipt);
     for (const name of await readdir(folder).catch(() => [])) {
       if (this.paths.some((path) => isDraftOf(name, basename(path)))) await rm(join(folder, name), { force: true });
     }
   }
 
-  async make({ log }: Job, write: (create: CreateDraft) => Promise<void>): Promise<void> {
+  async make({ log }: DayJob, write: (create: CreateDraft) => Promise<void>): Promise<void> {
     const note = (...lines: string[]): Promise<void> =>
       writeOutput(this.#receipt, [`${lines.join("\n")}\n`], { replace: true, log: () => {} });
     const replaced = this.paths.filter((path) => existsSync(path));

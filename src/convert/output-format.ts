@@ -1,0 +1,34 @@
+// Chooses the output's format, by an option or by the file's ending.
+
+import { basename } from "node:path";
+import { InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
+import { quote, suggest } from "../base/words.js";
+
+export const OUTPUT_FORMATS = ["csv", "tsv", "criteo", "jsonl", "libsvm", "parquet", "tfrecord", "npy"] as const;
+export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
+
+const NAMES: [RegExp, OutputFormat][] = [
+  [/\.csv$/, "csv"],
+  [/\.(tsv|tab)$/, "tsv"],
+  [/\.(jsonl|ndjson|json)$/, "jsonl"],
+  [/\.(libsvm|svm|libfm|svmlight|libffm|ffm)$/, "libsvm"],
+  [/\.(parquet|pq)$/, "parquet"],
+  [/\.(tfrecords?|tfrec)$/, "tfrecord"],
+  [/\.np[yz]$|^day_\d+$/, "npy"],
+];
+
+export function chooseOutputFormat(output: string, to: string | undefined): OutputFormat {
+  const name = basename(output).toLowerCase();
+  const named = NAMES.find(([pattern]) => pattern.test(name.replace(/\.gz$/, "")))?.[1];
+  const format = to === undefined ? named : OUTPUT_FORMATS.find((one) => one === to);
+  if (to !== undefined && !format)
+    throw new InputError(`${option("to")} is ${quote(to)}; ${suggest(to, OUTPUT_FORMATS)}`);
+  if (!format)
+    throw new InputError(
+      `which format is ${output} to be? End it in .csv, .tsv, .jsonl, .libsvm, .parquet or .tfrecord, or add ${option("to")}: ${OUTPUT_FORMATS.join(", ")}`,
+    );
+  if (name.endsWith(".gz") && (format === "parquet" || format === "npy"))
+    throw new InputError(`${format} is read in place, and so cannot be gzipped; leave .gz out of ${output}`);
+  return format;
+}
