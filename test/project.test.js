@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import * as library from "../dist/index.js";
@@ -19,4 +20,20 @@ test("the check of imports finds a wrong direction and a cycle", () => {
   const { status, stderr } = spawnSync(process.execPath, [script, folder], { encoding: "utf8" });
   expect(status).toBe(1);
   expect(stderr).toMatch(/base\/a\.ts imports train\/b\.ts, from a later layer\ncycle: /);
+});
+
+test("the benchmarks and scripts, which no test runs, import only names that the library has", async () => {
+  const missing = [];
+  for (const folder of ["../bench/", "../scripts/"].map((path) => new URL(path, import.meta.url))) {
+    for (const name of readdirSync(folder, { recursive: true }).filter((one) => one.endsWith(".js"))) {
+      const file = new URL(name, folder);
+      for (const [, names, path] of readFileSync(file, "utf8").matchAll(
+        /^import \{([^}]*)\} from "(.*\/dist\/.*)"/gm,
+      )) {
+        const module = await import(new URL(path, file).href);
+        missing.push(...names.match(/\w+/g).flatMap((one) => (one in module ? [] : `${name}: ${one}`)));
+      }
+    }
+  }
+  expect(missing).toEqual([]);
 });

@@ -1,5 +1,7 @@
 // Reads a file into batches on one thread. `asInTraining` also counts opening it, shuffles, and puts numbers in buckets.
-import { lazySample, openNewData, schemaInputs } from "../../dist/data/dataset.js";
+
+import { openNewData, schemaInputs } from "../../dist/data/dataset.js";
+import { lazySample } from "../../dist/data/infer/sample.js";
 import { emptyBatch, START } from "../../dist/data/loader/batch.js";
 import { Batcher } from "../../dist/data/loader/batcher.js";
 import { Encoder } from "../../dist/features/encoder.js";
