@@ -9,6 +9,8 @@ import { exportWorkload, httpClient, latencies, load, rankingRequests, startServ
 
 const SWAPS = 10;
 const SECONDS = 300;
+/** Time for the server to find and load each version, which matters only at the smallest size. */
+const MIN_SECONDS = 3 * (SWAPS + 1);
 const ROWS = 262_144;
 
 async function residentBytes({ url }) {
@@ -36,7 +38,7 @@ async function swapVersions(server, folder, seconds) {
 }
 
 export async function* measure(context) {
-  const seconds = Math.ceil(SECONDS * context.scale);
+  const seconds = Math.max(MIN_SECONDS, SECONDS * context.scale);
   const folder = join(context.folder, "soaked");
   await exportWorkload(context, "dlrm-kaggle", ROWS, folder);
   const requests = rankingRequests(await criteoRows(context, ROWS), true);
