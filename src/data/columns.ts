@@ -30,10 +30,10 @@ export function columnOf(file: DataFile, name: string, role: string): number {
       `${placeOfNames(file)}: no column is named ${quote(name)}, ${role}; the columns are ${listOf(file.columns)}; ${remedy}`,
     );
   }
-  const twin = file.columns.indexOf(file.columns[column], column + 1);
-  if (twin >= 0) {
+  const duplicate = file.columns.indexOf(file.columns[column], column + 1);
+  if (duplicate >= 0) {
     throw new InputError(
-      `${placeOfNames(file)}: columns ${column + 1} and ${twin + 1} are both named ${quote(name)}; rename one`,
+      `${placeOfNames(file)}: columns ${column + 1} and ${duplicate + 1} are both named ${quote(name)}; rename one`,
     );
   }
   return column;

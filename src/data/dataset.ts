@@ -4,7 +4,6 @@ import { resolve } from "node:path";
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
-import type { Config } from "../config/schema.js";
 import type { Kernels } from "../native/kernels.js";
 import { loadKernels } from "../native/load.js";
 import { schemaInput } from "./columns.js";
@@ -13,9 +12,9 @@ import { type DataSchema, recordFields, type Use } from "./fields.js";
 import { readHead } from "./formats/head.js";
 import { loadFormat, openInput } from "./formats/registry.js";
 import { isDelimited } from "./formats/text/text-file.js";
-import { headOfRows, type Rows, releaseRows } from "./given-rows.js";
 import { configuredLabels, USUAL_LABELS } from "./infer/labels.js";
 import { expandPaths, type Split } from "./paths.js";
+import { headOfRows, type Rows, releaseRows } from "./program-rows.js";
 import type { DataConfig } from "./settings.js";
 
 function noRows(file: DataFile): InputError {
@@ -56,22 +55,24 @@ async function openFiles(paths: Data, hints: Hints, log: Log, split: Split): Pro
   }
   // Jobs that write many parts leave some empty, but a file named by itself is meant to hold rows.
   const empty = files.filter((file) => file.rows === 0);
-  const named =
+  const refused =
     empty.find((file) => paths.includes(file.path) && paths.length === 1) ??
     (empty.length === files.length ? empty[0] : undefined);
-  if (named) throw noRows(named);
-  if (empty.length > 0)
-    log(
-      `Passing over files without rows: ${listOf(
-        empty.map((file) => file.name),
-        4,
-      )}.`,
-    );
+  if (refused) throw noRows(refused);
+  const emptyNames = empty.map(({ name }) => name);
+  if (empty.length > 0) log(`Skipping files without rows: ${listOf(emptyNames, 4)}.`);
   return files.filter((file) => file.rows > 0);
 }
 
+/** The parts of a config that help to recognise a file's header and its decimal mark. */
+interface OpeningConfig {
+  data?: DataConfig;
+  labels?: object;
+  features?: Record<string, { type?: string; separator?: string }>;
+}
+
 /** Files whose columns are yet to be inferred. */
-export function openNewData(paths: Data, config: Config, log: Log): Promise<DataFile[]> {
+export function openNewData(paths: Data, config: OpeningConfig, log: Log): Promise<DataFile[]> {
   const { data, features } = config;
   const configured = configuredLabels(config);
   const labels = configured.length > 0 ? configured : USUAL_LABELS;

@@ -16,7 +16,7 @@ export function sortNaturally(paths: string[]): string[] {
     .map(([, path]) => path);
 }
 
-/** Hidden files are not data either; they are passed over unannounced, as a shell's `*` does. */
+/** Hidden files are not data either; they are skipped without a notice, as a shell's `*` does. */
 const NOT_DATA = /(^|\/)_|(^|\/)(readme|license)[^/]*$|\.(crc|md|toml|[\da-f]{8}\.tmp)$/i;
 
 const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
@@ -27,7 +27,7 @@ function splitOf(folder: string): { train: string; test: string } | undefined {
   return isFolder(train) && isFolder(test) ? { train, test } : undefined;
 }
 
-/** The `test` folders beside the `train` folders that these paths stand for in training. */
+/** The `test` folders beside the `train` folders that these paths mean in training. */
 export function testFolders(paths: readonly string[]): string[] {
   return paths.flatMap((path) => splitOf(path)?.test ?? []);
 }
@@ -45,7 +45,7 @@ function filesIn(folder: string, split: Split, log: Log): string[] {
   const hasDays = names.some((name) => splitPartPath(name));
   const isData = (name: string): boolean => !NOT_DATA.test(name) && (!hasDays || splitPartPath(name) !== undefined);
   const others = names.filter((name) => !isData(name));
-  if (others.length > 0) log(`${folder}: passing over ${listOf(others, 4)}.`);
+  if (others.length > 0) log(`${folder}: skipping ${listOf(others, 4)}.`);
   if (others.length === names.length)
     throw new InputError(`${folder} holds no data files; name a file, or a folder of them`);
   return names.filter(isData).map((name) => join(folder, name));

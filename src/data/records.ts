@@ -19,7 +19,7 @@ export class Records {
     this.#reserveWords(this.used + (rows - this.rows) * this.fixedWords);
   }
 
-  /** Makes room for lists, whose size is not known before they are read. */
+  /** Reserves more space for lists, whose size is not known before they are read. */
   widen(): void {
     this.#reserveWords(this.words.length + 1024);
   }

@@ -5,10 +5,16 @@ import { requireColumn } from "../data/columns.js";
 import { numbersIn } from "../data/infer/sample.js";
 import { checkTimeNotation } from "../data/infer/time.js";
 import { leakWarnings, orderWarnings } from "../data/infer/warnings.js";
-import { type ColumnInput, chooseColumns, IGNORED_BY_USER, type IgnoredColumn, type Roles } from "./choose-columns.js";
-import { fitFeatures } from "./fit.js";
-import { formatDefaults } from "./format-defaults.js";
-import { furtherRequest, ownRequest } from "./requests.js";
+import {
+  type ColumnInput,
+  chooseColumns,
+  IGNORED_BY_USER,
+  type IgnoredColumn,
+  type Roles,
+} from "./fitting/choose-columns.js";
+import { fitFeatures } from "./fitting/fit.js";
+import { formatDefaults } from "./fitting/format-defaults.js";
+import { furtherRequest, ownRequest } from "./fitting/requests.js";
 import { SCHEMA_VERSION, type Schema } from "./schema.js";
 import type { FeatureConfig } from "./settings.js";
 

@@ -1,6 +1,6 @@
 import { onAllRanks } from "../cluster/join.js";
 import { schemaInputs } from "../data/dataset.js";
-import type { Rows } from "../data/given-rows.js";
+import type { Rows } from "../data/program-rows.js";
 import type { Evaluation } from "../metrics/metrics.js";
 import { measure, reportSkipped, SCORING_ROWS } from "./measure.js";
 import { PredictionDump } from "./prediction-dump.js";

@@ -4,7 +4,7 @@ import { RunError } from "../base/errors.js";
 import { count, type Log } from "../base/words.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { gatherOnFirst, onAnyRank, onFirstRank } from "../cluster/values.js";
-import { type Batch, type Batches, copyOf } from "../data/loader/batch.js";
+import { type Batch, type Batches, copyBatch } from "../data/loader/batch.js";
 import { type Evaluation, Metrics } from "../metrics/metrics.js";
 import type { BatchOutputs, Scorer, ScoresName } from "./scorer.js";
 
@@ -23,7 +23,7 @@ export async function* batchesOf(queue: Batches, cluster: Communicator, signal?:
       if (signal) await setImmediate();
       if (onAnyRank(cluster, signal?.aborted ?? false)) throw signal?.aborted ? signal.reason : ABORTED_ELSEWHERE;
       if (batch === "idle") continue;
-      const copy = copyOf(batch);
+      const copy = copyBatch(batch);
       queue.recycle(batch);
       yield copy;
     }

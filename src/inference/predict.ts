@@ -3,7 +3,7 @@ import { failAllRanks, joinCluster } from "../cluster/join.js";
 import { gatherOnFirst, onAnyRank } from "../cluster/values.js";
 import { columnOf } from "../data/columns.js";
 import { schemaInputs } from "../data/dataset.js";
-import type { Rows } from "../data/given-rows.js";
+import type { Rows } from "../data/program-rows.js";
 import type { Task } from "../tasks/task.js";
 import { reportSkipped, SCORING_ROWS, scoreFinite } from "./measure.js";
 import { type LabelPredictions, predictionsByLabel } from "./results.js";

@@ -5,6 +5,7 @@ import type { FormatName } from "../data/data-file.js";
 import { estimateRows, openNewData } from "../data/dataset.js";
 import { trainingDataOf } from "../data/infer/training-data.js";
 import { inferSchema } from "../features/infer.js";
+import type { FeatureType } from "../features/registry.js";
 import { resolveModel } from "../models/catalog.js";
 import type { Kernels } from "../native/kernels.js";
 import { isMissing } from "../native/scan/cells.js";
@@ -12,7 +13,7 @@ import { fitLabels } from "../tasks/fit.js";
 
 export interface ColumnReport {
   name: string;
-  type: "label" | "timestamp" | "weight" | "id" | "ids" | "number" | "ignore";
+  type: "label" | "timestamp" | "weight" | FeatureType | "ignore";
   /** Among the sampled rows. */
   distinct: number;
   missing: number;

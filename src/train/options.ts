@@ -2,7 +2,7 @@
 import type { CallOptions } from "../base/progress.js";
 import type { CheckpointChoice } from "../checkpoint/open.js";
 import type { WarmStartReport } from "../checkpoint/warm-start/warm-start.js";
-import type { Rows } from "../data/given-rows.js";
+import type { Rows } from "../data/program-rows.js";
 import type { TableStatistics } from "../embedding/statistics.js";
 import type { ExportResult } from "../export/export.js";
 import type { Evaluation } from "../metrics/metrics.js";

@@ -9,7 +9,7 @@ const part = (...numbers) => lines(["label,n", ...numbers.map((n) => `${n % 2},$
 const numbersIn = async (paths) => (await read(paths, CONFIG)).rows.map((row) => row.n);
 const MANY = range(30_000);
 
-test("a folder is read in natural order, each file in its own dialect, naming what it passes over", async () => {
+test("a folder is read in natural order, each file in its own dialect, naming what it skips", async () => {
   const { folder, file } = scratch();
   file("day_10.csv", "n;label\n10;0\n");
   file("day_2", gzipSync(part(2)));
@@ -19,10 +19,7 @@ test("a folder is read in natural order, each file in its own dialect, naming wh
   file(".hidden", part(99));
   const { rows, notices } = await read(folder, CONFIG);
   expect(rows.map((row) => row.n)).toEqual([2, 10, 11]);
-  expect(notices).toEqual([
-    expect.stringContaining("_SUCCESS"),
-    expect.stringMatching(/^Passing over files without rows/),
-  ]);
+  expect(notices).toEqual([expect.stringContaining("_SUCCESS"), expect.stringMatching(/^Skipping files without rows/)]);
 });
 
 test("a glob gives each file once, and a real name is not taken for a glob", async () => {
@@ -40,7 +37,7 @@ test("gzip members follow each other, even within a row", async () => {
   expect(await numbersIn(saved(Buffer.concat(members)))).toEqual(MANY);
 });
 
-test.each([12, 5000, -3])("a gzip file cut at byte %i is refused, even among sound ones", async (end) => {
+test.each([12, 5000, -3])("a gzip file cut at byte %i is refused, even among valid ones", async (end) => {
   const { folder, file } = scratch();
   file("a.gz", gzipSync(part(1)));
   file("b.gz", gzipSync(part(...MANY)).subarray(0, end));
@@ -63,8 +60,8 @@ test("standard input trains on every row, and its faults exit with 2", async () 
   const { file } = scratch();
   const train = (out, input) => recloom(["train", "-", "--out", file(out), "--json", "--quiet"], { input });
   const text = lines(["label,word", ...range(3000, (n) => `${n % 2},w${n % 7}`)]);
-  const [sound, faulty] = await Promise.all([train("sound", text), train("faulty", `${text}2,w\n`)]);
-  expect(JSON.parse(sound.stdout).rows).toBe(3000);
+  const [valid, faulty] = await Promise.all([train("valid", text), train("faulty", `${text}2,w\n`)]);
+  expect(JSON.parse(valid.stdout).rows).toBe(3000);
   expect(faulty.code).toBe(2);
   expect(faulty.stderr).toMatch(/standard input, line 3002, column 1/);
   expect(faulty.stderr).not.toMatch(/\n\s+at /);

@@ -23,7 +23,10 @@ test("--ignore trains the model that the data without those columns would, and h
   const [first] = await Promise.all([fit(whole, "run", 1, ...ignore), fit(narrow, "narrow", 2)]);
   expect(first.stderr).toContain("ignored, as you asked: outcome, Spend");
   expect(readFileSync(file("run/config.toml"), "utf8")).toContain('[features.Spend]\ntype = "ignore"');
-  expect((await fit(whole, "run", 2, "--resume", ...ignore)).code).toBe(0);
+  const resumed = await fit(whole, "run", 2, "--resume", ...ignore, "--ignore", "usr");
+  expect(resumed.stderr.match(/Warning: a column to ignore.*/g)).toEqual([
+    expect.stringMatching(/"usr".*did you mean "user"/),
+  ]);
   expect(await probabilities(file("run"), narrow)).toEqual(await probabilities(file("narrow"), narrow));
 
   const [used, misspelt] = await Promise.all([

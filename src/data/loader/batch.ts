@@ -94,7 +94,7 @@ export function emptyBatch(memory: ArrayBufferLike = new ArrayBuffer(0)): Batch 
   };
 }
 
-export function copyOf(batch: Batch): Batch {
+export function copyBatch(batch: Batch): Batch {
   const { labels, labelWeights, dense, ids, offsets, times, weights, groups } = batch;
   const arrays = Object.entries({ labels, labelWeights, dense, ids, offsets, times, weights, groups });
   return { ...batch, ...Object.fromEntries(arrays.map(([name, array]) => [name, array.slice()])) };

@@ -110,10 +110,10 @@ export class Batcher {
       throw new InputError(
         `${names}: no usable row among ${count(this.#source.skipped, "bad row")}; fix the rows named above`,
       );
-    if (this.#order.dropRemainder && this.#slicer.isSharded && !this.#source.repeating)
+    if (this.#order.dropRemainder && this.#slicer.isSharded && !this.#source.isRereading)
       this.log("Leaving out each rank's last, partial batch of each epoch, as train.drop_remainder asks.");
-    else if (leftOver > 0 && !this.#source.repeating)
+    else if (leftOver > 0 && !this.#source.isRereading)
       this.log(`Leaving out the last ${count(leftOver, "row")} of each epoch, as train.drop_remainder asks.`);
-    this.#source.repeating = true;
+    this.#source.isRereading = true;
   }
 }

@@ -12,7 +12,7 @@ import { permutation } from "./order.js";
 export type { Input };
 
 const FAULTS_SHOWN = 3;
-const PARSED_TOGETHER = 4096;
+const ROWS_PER_PARSE = 4096;
 
 export interface SourceOptions {
   inputs: Input[];
@@ -26,8 +26,8 @@ export class RowSource {
   blocks = 0;
   blockRows = 0;
   skipped = 0;
-  /** Whether bad rows have been reported before, in an earlier pass. */
-  repeating = false;
+  /** Whether these rows have been read before, so that bad ones are not reported or counted again. */
+  isRereading = false;
   readonly blockCount: number;
   readonly #firstBlocks = [0];
   readonly #context: ReadContext;
@@ -62,30 +62,30 @@ export class RowSource {
     this.#end = end;
     this.blocks = blocks;
     this.blockRows = 0;
-    const { repeating } = this;
-    this.repeating = true;
+    const { isRereading } = this;
+    this.isRereading = true;
     await this.skip(blockRows);
-    this.repeating = repeating;
+    this.isRereading = isRereading;
   }
 
   /** Adds rows until there are `limit`, or the epoch ends. */
   async read(limit: number): Promise<void> {
     await this.#fill(this.records, limit);
-    if (this.options.badRows === "blank") this.#noteSoundRows();
+    if (this.options.badRows === "blank") this.#noteValidRows();
   }
 
-  /** Passes the rows that `read` would give, and returns how many: fewer if the epoch ends. */
+  /** Skips the rows that `read` would give, and returns how many: fewer if the epoch ends. */
   skip(rows: number): Promise<number> {
-    if (this.options.badRows !== "skip") return this.#advance(rows, (reader, most) => reader.skip(most));
+    if (this.options.badRows !== "skip") return this.#advance(rows, (reader, max) => reader.skip(max));
     // Only parsing tells which rows count.
-    return this.#advance(rows, async (reader, most) => {
-      let passed = 0;
-      for (let hasMore = true; hasMore && passed < most; ) {
+    return this.#advance(rows, async (reader, max) => {
+      let skippedRows = 0;
+      for (let hasMore = true; hasMore && skippedRows < max; ) {
         const scratch = new Records(this.options.inputs[0].fixedWords);
-        hasMore = await reader.read(scratch, Math.min(PARSED_TOGETHER, most - passed));
-        passed += scratch.rows;
+        hasMore = await reader.read(scratch, Math.min(ROWS_PER_PARSE, max - skippedRows));
+        skippedRows += scratch.rows;
       }
-      return passed;
+      return skippedRows;
     });
   }
 
@@ -103,7 +103,7 @@ export class RowSource {
   }
 
   /** `take` gives fewer rows than it is asked for only at its block's end. */
-  async #advance(rows: number, take: (reader: BlockReader, most: number) => Promise<number>): Promise<number> {
+  async #advance(rows: number, take: (reader: BlockReader, max: number) => Promise<number>): Promise<number> {
     let taken = 0;
     while (taken < rows && this.blocks < this.#end) {
       this.#open ??= await this.#openBlock(this.#order(this.blocks));
@@ -126,16 +126,16 @@ export class RowSource {
   }
 
   /** Readers make notes only where there are columns to keep. */
-  #noteSoundRows(): void {
+  #noteValidRows(): void {
     const { notes, rows } = this.records;
     while (notes.length < rows) notes.push({ skipped: false, kept: [] });
   }
 
   #onFault(row: BadRow): void {
     if (this.options.badRows === "error") throw badRowError(row, setting("data.bad_rows", "skip"));
-    if (!this.repeating && this.skipped++ < FAULTS_SHOWN) this.log(`Skipping ${row.describe().finding}.`);
+    if (!this.isRereading && this.skipped++ < FAULTS_SHOWN) this.log(`Skipping ${row.describe().finding}.`);
     if (this.options.badRows !== "blank") return;
-    this.#noteSoundRows();
+    this.#noteValidRows();
     this.records.appendBlank();
     const kept = (this.#open?.input.keep ?? []).map((column) => cellText(row.values[column]));
     this.records.notes.push({ skipped: true, kept });

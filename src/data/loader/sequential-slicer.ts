@@ -17,10 +17,10 @@ export class SequentialSlicer implements BatchSlicer {
 
   async start(from: Position): Promise<void> {
     await this.source.seek(undefined, from.blocks, from.blockRows);
-    const { repeating } = this.source;
-    this.source.repeating = true;
+    const { isRereading } = this.source;
+    this.source.isRereading = true;
     await this.source.skip(from.taken);
-    this.source.repeating = repeating;
+    this.source.isRereading = isRereading;
     this.#next = { ...from, window: from.window + Number(from.taken > 0) };
   }
 

@@ -7,7 +7,7 @@ import { DamageError } from "../../artifact/manifest.js";
 import { InputError } from "../../base/errors.js";
 import { defined } from "../../base/objects.js";
 import { option } from "../../base/option-names.js";
-import { listOf } from "../../base/words.js";
+import { type Log, listOf, quote, suggest } from "../../base/words.js";
 import { loadInto, restoreModel } from "../../checkpoint/model-state.js";
 import type { CheckpointChoice } from "../../checkpoint/open.js";
 import { pickCheckpoint } from "../../checkpoint/open.js";
@@ -21,6 +21,8 @@ import { inheritOnResume } from "../../config/inherit/resume.js";
 import { planRun } from "../../config/plan.js";
 import { savedConfigOf } from "../../config/saved-config.js";
 import type { Config } from "../../config/schema.js";
+import { findColumn } from "../../data/column-names.js";
+import type { DataFile } from "../../data/data-file.js";
 import { evictsByDataTime } from "../../embedding/settings.js";
 import { pathIn } from "../../storage/open.js";
 import type { RunEnvironment } from "../environment.js";
@@ -28,6 +30,15 @@ import { RunState } from "../state.js";
 import { remainingFiles } from "./file-records.js";
 import { modelOptionsOf, type OpenedRun } from "./opened-run.js";
 import type { RunData } from "./run-data.js";
+
+/** A new run refuses such a name. A resumed one may be given the same config for files that lack the column. */
+function warnOfUnknownIgnored(user: Config, savedNames: string[], files: readonly DataFile[], log: Log): void {
+  const names = [...new Set([...savedNames, ...files.flatMap(({ columns }) => columns)])];
+  for (const [name, { type }] of Object.entries(user.features ?? {})) {
+    if (type === "ignore" && findColumn(names, name) < 0)
+      log(`Warning: a column to ignore is ${quote(name)}, but no column has that name; ${suggest(name, names)}`);
+  }
+}
 
 async function resumeFrom(
   listed: readonly ListedCheckpoint[],
@@ -46,6 +57,7 @@ async function resumeFrom(
   // The saved evaluation data is left out, since it may no longer be readable.
   const reading = { ...saved.data, eval: undefined, ...defined(user.data) };
   const files = await data.openForResume(reading, description.schema);
+  warnOfUnknownIgnored(user, [...description.schema.header, ...Object.keys(saved.features ?? {})], files, log);
   const remaining = remainingFiles(files, progress);
   const { hasEvalRows } = data;
   const { inherited, restartsDecay } = inheritOnResume(

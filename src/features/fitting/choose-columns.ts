@@ -1,16 +1,16 @@
 // Which columns feed features, and how each is parsed: by the user's config, else by the format, else by a sample.
-import { InputError } from "../base/errors.js";
-import { defined } from "../base/objects.js";
-import { keyPath, quote } from "../base/words.js";
-import type { ColumnType, ParsedColumn } from "../data/column-types.js";
-import { requireColumn } from "../data/columns.js";
-import type { DataFile } from "../data/data-file.js";
-import { type ColumnChoice, inferColumnType, inferSeparator } from "../data/infer/column-type.js";
-import type { Sampler } from "../data/infer/sample.js";
-import type { Label } from "../data/label.js";
-import type { DataConfig } from "../data/settings.js";
-import { columnTypeOf, type FeatureType } from "./registry.js";
-import type { FeatureConfig } from "./settings.js";
+import { InputError } from "../../base/errors.js";
+import { defined } from "../../base/objects.js";
+import { keyPath, quote } from "../../base/words.js";
+import type { ColumnType, ParsedColumn } from "../../data/column-types.js";
+import { requireColumn } from "../../data/columns.js";
+import type { DataFile } from "../../data/data-file.js";
+import { type ColumnChoice, inferColumnType, inferSeparator } from "../../data/infer/column-type.js";
+import type { Sampler } from "../../data/infer/sample.js";
+import type { Label } from "../../data/label.js";
+import type { DataConfig } from "../../data/settings.js";
+import { columnTypeOf, type FeatureType } from "../registry.js";
+import type { FeatureConfig } from "../settings.js";
 
 export const IGNORED_BY_USER = "you asked";
 

@@ -1,11 +1,11 @@
 // From sections of [features] whose types are known, to fitted features.
-import { InputError } from "../base/errors.js";
-import { keyPath, quote } from "../base/words.js";
-import type { FitInput } from "./feature-kind.js";
-import { type Feature, kindOf, kindsOfType } from "./registry.js";
+import { InputError } from "../../base/errors.js";
+import { keyPath, quote } from "../../base/words.js";
+import type { FitInput } from "../feature-kind.js";
+import { type Feature, kindOf, kindsOfType } from "../registry.js";
+import type { FeatureConfig } from "../settings.js";
+import { type TableUse, tableSettings } from "../table-use.js";
 import type { FeatureRequest } from "./requests.js";
-import type { FeatureConfig } from "./settings.js";
-import { type TableUse, tableSettings } from "./table-use.js";
 
 export interface FitOptions {
   cells(column: string): Promise<string[]>;

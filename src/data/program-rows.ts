@@ -1,4 +1,4 @@
-// Rows that a program hands over as objects. They are read as JSON Lines, which the reading thread can share.
+// Rows that a program passes as objects. They are read as JSON Lines, which the reading thread can share.
 import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import { BroadcastChannel } from "node:worker_threads";
@@ -61,7 +61,7 @@ function headOfArray(rows: readonly object[]): FileHead {
     offset += chunk.length;
     checksum = crc32c(chunk, checksum);
   }
-  // A resumed run knows the rows that it has seen by this name.
+  // By this name, a resumed run recognises rows that it has already trained on.
   const source = { path: `rows-${bytes}-${checksum}`, name: NAME, bytes, gzip: false, memory };
   const [text = Buffer.alloc(0)] = chunks;
   return { source, text, share: text.length / bytes || 1 };
@@ -72,10 +72,14 @@ async function* linesOf(rows: Rows): AsyncGenerator<string> {
   for await (const row of rows) yield lineOf(row, ++number);
 }
 
-const feeds = new Map<string, () => void>();
+/**
+ * By channel name: how to stop feeding it. A `DataFile` is sent to the reader thread, so it can hold the name but not
+ * a function. `releaseRows` removes each entry.
+ */
+const openFeeds = new Map<string, () => void>();
 
 /** Answers each message on a channel with the next chunk. Returns the channel's name. */
-function feed(lines: Readable, chunks: AsyncIterator<Buffer>): string {
+function startFeed(lines: Readable, chunks: AsyncIterator<Buffer>): string {
   const name = `recloom-rows-${randomUUID()}`;
   const channel = new BroadcastChannel(name);
   channel.onmessage = async () => {
@@ -83,10 +87,10 @@ function feed(lines: Readable, chunks: AsyncIterator<Buffer>): string {
       ({ value }) => ({ chunk: value }),
       (error) => ({ error: toPlainError(error) }),
     );
-    if (feeds.has(name)) channel.postMessage(message);
+    if (openFeeds.has(name)) channel.postMessage(message);
   };
   channel.unref();
-  feeds.set(name, () => {
+  openFeeds.set(name, () => {
     channel.close();
     lines.destroy();
   });
@@ -104,7 +108,7 @@ async function headOfIterable(rows: Rows): Promise<FileHead> {
     count += countByte(value, 0x0a);
   }
   const text = Buffer.concat(taken);
-  const stream = { head: text, channel: feed(lines, chunks) };
+  const stream = { head: text, channel: startFeed(lines, chunks) };
   return { source: { path: "", name: NAME, bytes: 0, gzip: false, stream }, text, share: 1 };
 }
 
@@ -114,10 +118,10 @@ export async function headOfRows(rows: Rows): Promise<FileHead> {
   throw new InputError("the data is neither paths nor rows; give a path, an array of objects, or an iterable of them");
 }
 
-/** Ends the iterators that these inputs draw on. */
+/** Closes the iterators that these inputs read from. */
 export function releaseRows(files: readonly Pick<DataFile, "stream">[]): void {
   for (const { stream } of files) {
-    feeds.get(stream?.channel ?? "")?.();
-    feeds.delete(stream?.channel ?? "");
+    openFeeds.get(stream?.channel ?? "")?.();
+    openFeeds.delete(stream?.channel ?? "");
   }
 }

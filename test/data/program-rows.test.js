@@ -4,7 +4,7 @@ import { ALONE } from "../../dist/cluster/alone.js";
 import { joinCluster } from "../../dist/cluster/join.js";
 import { openKnownData, schemaInputs } from "../../dist/data/dataset.js";
 import { fixedWords } from "../../dist/data/fields.js";
-import { releaseRows } from "../../dist/data/given-rows.js";
+import { releaseRows } from "../../dist/data/program-rows.js";
 import { Records } from "../../dist/data/records.js";
 import { ValueRows } from "../../dist/data/value-rows.js";
 import { Prefetcher } from "../../dist/features/prefetcher.js";

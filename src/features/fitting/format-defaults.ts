@@ -1,9 +1,9 @@
-import { findColumn } from "../data/column-names.js";
-import type { ColumnDefault, DataFile } from "../data/data-file.js";
-import { CRITEO_IDS, criteoDefaults } from "../data/formats/criteo-columns.js";
-import type { Sampler } from "../data/infer/sample.js";
-import { isHexId, isMissing } from "../native/scan/cells.js";
-import type { FeatureConfig } from "./settings.js";
+import { findColumn } from "../../data/column-names.js";
+import type { ColumnDefault, DataFile } from "../../data/data-file.js";
+import { CRITEO_IDS, criteoDefaults } from "../../data/formats/criteo-columns.js";
+import type { Sampler } from "../../data/infer/sample.js";
+import { isHexId, isMissing } from "../../native/scan/cells.js";
+import type { FeatureConfig } from "../settings.js";
 
 /** Whole numbers are valid hex too, but they are ids as they are. */
 const isPlainlyHex = (cell: string): boolean => !isMissing(cell) && /[a-f]|^0./i.test(cell);

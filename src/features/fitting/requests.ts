@@ -1,12 +1,12 @@
 // What the sections of [features] ask for, once the columns' types are known.
-import { InputError } from "../base/errors.js";
-import { keyPath, quote } from "../base/words.js";
-import { findColumn } from "../data/column-names.js";
-import { requireColumn } from "../data/columns.js";
-import type { DataFile } from "../data/data-file.js";
+import { InputError } from "../../base/errors.js";
+import { keyPath, quote } from "../../base/words.js";
+import { findColumn } from "../../data/column-names.js";
+import { requireColumn } from "../../data/columns.js";
+import type { DataFile } from "../../data/data-file.js";
+import { columnTypeOf, type FeatureType } from "../registry.js";
+import type { FeatureConfig } from "../settings.js";
 import type { ChosenColumn } from "./choose-columns.js";
-import { columnTypeOf, type FeatureType } from "./registry.js";
-import type { FeatureConfig } from "./settings.js";
 
 /** A section of `[features]`, written by the user or inferred. */
 export interface FeatureRequest {
