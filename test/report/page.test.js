@@ -1,8 +1,8 @@
 import { readFileSync, rmSync } from "node:fs";
-import { afterAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { report, train } from "../../dist/index.js";
 import { recloom, scratch } from "../support/run.js";
-import { chromiumPath, launch, openPage } from "./browser.js";
+import { sharedBrowser } from "./browser.js";
 import { configFor } from "./support.js";
 
 const CHARTS = [
@@ -17,14 +17,7 @@ const CHARTS = [
   "Throughput",
 ];
 
-let browser;
-afterAll(() => browser?.close());
-
-async function open(context, path, options) {
-  if (!chromiumPath && process.env.CI !== "true") context.skip("chromium is not on the path");
-  browser ??= await launch();
-  return openPage(browser, path, options);
-}
+const open = sharedBrowser();
 
 /** The charts that have the given colour on their canvas. */
 function chartsWith(page, color) {
@@ -95,7 +88,7 @@ test("runs stand side by side, one that has not ended among them", async (contex
   expect(troubles).toEqual([]);
 });
 
-test("report replaces only its own pages, names what is no run, and passes over damage with a word", async () => {
+test("report replaces only its own pages, names what is no run, and warns of damaged files", async () => {
   const { file, folder } = scratch();
   await train(configFor(file, { steps: 5 }), { out: file("run") });
   expect(await report(file("run"))).toEqual({ out: file("run/report.html"), runs: ["run"] });

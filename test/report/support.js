@@ -4,7 +4,7 @@ import { randomWord } from "../../dist/native/hash.js";
 
 export const uniform = (stream, counter) => randomWord(stream, counter) / 2 ** 32;
 
-/** Clicks that hang on the first column most, on `price` less, and on `noise` not at all. */
+/** Clicks that depend on the first column most, on `price` less, and on `noise` not at all. */
 export function clicksCsv(rows, { seed = 1, names = ["shop", "price", "noise", "click"] } = {}) {
   const lines = Array.from({ length: rows }, (_, row) => {
     const [shop, price, noise, coin] = [0, 1, 2, 3].map((part) => uniform(seed, 4 * row + part));
