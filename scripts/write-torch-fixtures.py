@@ -1,18 +1,21 @@
 #!/usr/bin/env python3
-"""Writes test/fixtures/torch: small models trained for ten steps, for test/models/torch.test.js.
+"""Writes small models trained for ten steps, for test/models/torch.test.js.
+
+test/fixtures/torch has every model with binary labels, and test/fixtures/torch-tasks has every other task.
 
 Needs torch. Layers, pooling, loss and gradients are PyTorch's, in float64. The updates are written out here,
 because torch.optim has no FTRL, places Adam's epsilon differently, and moves rows that are not in the batch.
 """
 
 import json
+import math
 import random
 from pathlib import Path
 
 import torch
 from torch.nn import functional as F
 
-FOLDER = Path(__file__).resolve().parent.parent / "test" / "fixtures" / "torch"
+FIXTURES = Path(__file__).resolve().parent.parent / "test" / "fixtures"
 NUMBERS, TABLE_ROWS, MEAN_WEIGHT = 2, 7, 2
 BATCH_ROWS = [8, 5, 1, 50, 7, 2, 12, 6, 3, 9]
 SCHEDULE = {"warmup_steps": 2, "decay_start_step": 4, "decay_steps": 4}
@@ -99,6 +102,44 @@ CASES = {
 USUAL_OPTIMIZERS = {"dense": {"name": "momentum", "lr": 0.1}, "sparse": {"name": "sgd", "lr": 0.5}}
 
 
+def task(kind, name, **spec):
+    """A task as a model saves it. `name` is its column in `make_columns`."""
+    return {"kind": kind, "name": name, "weight": 1} | spec
+
+
+SMALL = {"type": "dcnv2", "embedding_dim": 2, "bottom": [2], "hidden": [4], "cross_layers": 1, "cross_rank": 2}
+PRICE = task("regression", "price", loss="squared", mean=-300, deviation=40)
+VISITS = task("regression", "visits", loss="poisson", mean=2, deviation=1.5)
+GENRE = task("multiclass", "genre", classes=["a", "b", "c"], logPriors=[math.log(p) for p in (0.5, 0.3, 0.2)])
+CLICK = task("binary", "click", initialLogit=0.25)
+SALE = task("binary", "sale", after="click", initialLogit=-0.5)
+# `label_weights` names, for a label, the column with its weight in each row. `gaps` lists labels that some rows lack.
+TASK_CASES = {
+    "squared": {"model": SMALL, "tasks": [PRICE]},
+    "huber": {"model": SMALL, "tasks": [PRICE | {"loss": "huber", "huberDelta": 25}]},
+    "poisson": {"model": SMALL, "tasks": [VISITS]},
+    "tweedie": {"model": SMALL, "tasks": [task("regression", "spent", loss="tweedie", mean=8, deviation=12, tweediePower=1.3)]},
+    "multiclass": {"model": {"type": "deepfm", "embedding_dim": 2, "hidden": [4]}, "tasks": [GENRE]},
+    "clicks-out-of-impressions": {
+        "model": SMALL,
+        "tasks": [task("binary", "rate", isSoft=True, outOf="impressions")],
+        "label_weights": {"rate": "impressions"},
+        "weighted": True,
+    },
+    "label-weights": {
+        "model": SMALL,
+        "tasks": [CLICK | {"weight": 3}, PRICE | {"weight": 0.5}],
+        "label_weights": {"price": "trust"},
+    },
+    "esmm": {"model": SMALL, "tasks": [CLICK, SALE]},
+    "mixed": {
+        "model": {"type": "mmoe", "embedding_dim": 2, "experts": 2, "expert_hidden": [4], "hidden": [3]},
+        "tasks": [SALE, GENRE, CLICK, VISITS],
+        "gaps": ["genre", "visits"],
+    },
+}
+
+
 def make_batch(rows):
     """Few ids, so that they repeat within a batch and within a bag."""
 
@@ -118,6 +159,26 @@ def add_weights(batch):
     return batch | {"weights": [random.choice([0.5, 1, 4]) for _ in rows], "labelled": [random.randrange(2) for _ in rows]}
 
 
+def make_columns(rows):
+    """The labels and label weights of TASK_CASES, for one batch."""
+
+    def column(draw):
+        return [draw() for _ in range(rows)]
+
+    clicks, impressions = column(lambda: random.randrange(2)), column(lambda: random.choice([1, 2, 4]))
+    return {
+        "click": clicks,
+        "sale": [click * random.randrange(2) for click in clicks],
+        "impressions": impressions,
+        "rate": [random.randint(0, count) / count for count in impressions],
+        "price": column(lambda: round(random.gauss(-300, 40))),
+        "visits": column(lambda: random.randrange(5)),
+        "spent": column(lambda: random.choice([0, 0, random.randrange(40)])),
+        "genre": column(lambda: random.randrange(3)),
+        "trust": column(lambda: random.choice([0, 0.5, 2])),
+    }
+
+
 def rate_factor(step):
     warmup, start, length = SCHEDULE.values()
     if step < warmup:
@@ -134,9 +195,9 @@ def uniform(bound, *shape):
 class Model:
     """A layer's weights are made when it first runs, and are stored as [inputs, outputs]."""
 
-    def __init__(self, settings, dims, labels):
-        self.settings, self.labels, self.layers = settings, labels, {}
-        self.wide = labels if settings["type"] in ("widedeep", "deepfm") or settings.get("wide") else 0
+    def __init__(self, settings, dims, widths):
+        self.settings, self.widths, self.outputs, self.layers = settings, widths, sum(widths), {}
+        self.wide = self.outputs if settings["type"] in ("widedeep", "deepfm") or settings.get("wide") else 0
         self.tables = {table: uniform(0.6, TABLE_ROWS, dim + self.wide) for table, dim in dims.items()}
 
     def parameter(self, name, bound, *shape):
@@ -158,7 +219,7 @@ class Model:
         return x
 
     def top(self, parts):
-        return self.linear("logit", self.mlp("hidden", torch.cat(parts, 1)), self.labels)
+        return self.linear("logit", self.mlp("hidden", torch.cat(parts, 1)), self.outputs)
 
     def pool(self, feature, bags):
         ids = torch.tensor(sum(bags, []), dtype=torch.long)
@@ -179,7 +240,7 @@ class Model:
         return self.top([x])
 
     def final(self, parts):
-        return self.linear("logit", self.mlp("final", torch.cat(parts, 1), "final_hidden"), self.labels)
+        return self.linear("logit", self.mlp("final", torch.cat(parts, 1), "final_hidden"), self.outputs)
 
     def widedeep(self, _dense, pooled):
         if "final_hidden" in self.settings:
@@ -187,7 +248,7 @@ class Model:
         return self.wide_sum + self.top(pooled)
 
     def lr(self, _dense, pooled):
-        return sum(pooled) + self.bias("logit", self.labels)
+        return sum(pooled) + self.bias("logit", self.outputs)
 
     def deepfm(self, _dense, pooled):
         pairs = sum(a * b for i, a in enumerate(pooled) for b in pooled[:i])
@@ -207,9 +268,9 @@ class Model:
             self.mlp(f"stream.{at}", x * 2 * self.bias(f"stream.{at}.gate", x.shape[1]).sigmoid(), key)
             for at, key in enumerate(["hidden", "second_hidden"])
         )
-        logits = self.linear("logit", torch.cat([first, second], 1), self.labels)
+        logits = self.linear("logit", torch.cat([first, second], 1), self.outputs)
         for head, (a, b) in enumerate(zip(first.chunk(heads, 1), second.chunk(heads, 1))):
-            weight = self.parameter(f"fusion.{head}.weight", 0.8, a.shape[1], b.shape[1], self.labels)
+            weight = self.parameter(f"fusion.{head}.weight", 0.8, a.shape[1], b.shape[1], self.outputs)
             logits = logits + F.bilinear(a, b, weight.permute(2, 0, 1))
         return logits
 
@@ -220,16 +281,17 @@ class Model:
         return torch.einsum("re,red->rd", self.linear(name, x, len(experts)).softmax(1), torch.stack(experts, 1))
 
     def towers(self, inputs):
-        return torch.cat([self.linear(f"logit.{t}", self.mlp(f"tower.{t}", x, "hidden"), 1) for t, x in enumerate(inputs)], 1)
+        towers = [self.linear(f"logit.{t}", self.mlp(f"tower.{t}", x, "hidden"), self.widths[t]) for t, x in enumerate(inputs)]
+        return torch.cat(towers, 1)
 
     def mmoe(self, dense, pooled):
         x = torch.cat([dense, *pooled], 1)
         experts = self.experts("expert", self.settings["experts"], x)
-        return self.towers([self.gate(f"gate.{task}", x, experts) for task in range(self.labels)])
+        return self.towers([self.gate(f"gate.{task}", x, experts) for task in range(len(self.widths))])
 
     def ple(self, dense, pooled):
         s, common = self.settings, torch.cat([dense, *pooled], 1)
-        inputs = [common] * self.labels
+        inputs = [common] * len(self.widths)
         for level in range(s["levels"]):
             shared = self.experts(f"level.{level}.shared", s["experts"], common)
             own = [self.experts(f"level.{level}.task.{t}", s["task_experts"], x) for t, x in enumerate(inputs)]
@@ -247,7 +309,7 @@ class Model:
         return logits + self.wide_sum if self.settings.get("wide") else logits
 
 
-def loss_of(logits, batch, weighted):
+def binary_loss(logits, batch, weighted):
     labels = torch.tensor(batch["labels"]).double()[:, : logits.shape[1]]
     if not weighted:
         return F.binary_cross_entropy_with_logits(logits, labels)
@@ -255,6 +317,61 @@ def loss_of(logits, batch, weighted):
     weights = torch.tensor(batch["weights"])[:, None] * labelled / MEAN_WEIGHT
     losses = F.binary_cross_entropy_with_logits(logits, labels, weights, reduction="none")
     return (losses.sum(0) / labelled.sum(0).clamp(min=1)).mean()
+
+
+def width_of(spec):
+    return len(spec["classes"]) if spec["kind"] == "multiclass" else 1
+
+
+def predictions_of(outputs, tasks):
+    """Each task's predictions, [rows, width], by the label's name."""
+    found = {}
+    for spec, output in zip(tasks, outputs.split([width_of(spec) for spec in tasks], 1)):
+        if spec["kind"] == "binary":
+            found[spec["name"]] = (output + spec.get("initialLogit", 0)).sigmoid()
+        elif spec["kind"] == "multiclass":
+            found[spec["name"]] = (output + torch.tensor(spec["logPriors"])).softmax(1)
+        elif spec["loss"] in ("squared", "huber"):
+            found[spec["name"]] = spec["mean"] + spec["deviation"] * output
+        else:
+            found[spec["name"]] = spec["mean"] * (output * min(1, spec["deviation"] / spec["mean"])).exp()
+    return {spec["name"]: found[spec["name"]] * found.get(spec.get("after"), 1) for spec in tasks}
+
+
+def example_losses(spec, predictions, labels):
+    """A regression's loss is scaled by its label's mean and deviation, so that it does not depend on the unit."""
+    if spec["kind"] == "multiclass":
+        return F.nll_loss(predictions.log(), labels.long(), reduction="none")
+    predicted = predictions[:, 0]
+    if spec["kind"] == "binary":
+        return F.binary_cross_entropy(predicted, labels, reduction="none")
+    mean, variance = spec["mean"], spec["deviation"] ** 2
+    match spec["loss"]:
+        case "squared":
+            return F.mse_loss(predicted, labels, reduction="none") / 2 / variance
+        case "huber":
+            return F.huber_loss(predicted, labels, reduction="none", delta=spec["huberDelta"]) / variance
+        case "poisson":
+            losses = F.poisson_nll_loss(predicted / mean, labels / mean, log_input=False, eps=0, reduction="none")
+        case "tweedie":  # PyTorch has none. This is the part of half the deviance that depends on the prediction.
+            mu, y, p = predicted / mean, labels / mean, spec["tweediePower"]
+            losses = mu ** (2 - p) / (2 - p) - y * mu ** (1 - p) / (1 - p)
+    return losses * mean**2 / variance
+
+
+def tasks_loss(outputs, batch, case):
+    """The mean, over the labels, of each one's weighted mean loss over the rows that have it."""
+    predictions, means = predictions_of(outputs, case["tasks"]), []
+    columns = {name: torch.tensor(values).double() for name, values in batch["columns"].items()}
+    for spec in case["tasks"]:
+        name = spec["name"]
+        present = torch.tensor(batch["labelled"]) if name in case.get("gaps", []) else torch.ones(len(outputs))
+        weights = spec["weight"] * present * columns.get(case.get("label_weights", {}).get(name), 1)
+        if case.get("weighted"):
+            weights = weights * torch.tensor(batch["weights"]) / MEAN_WEIGHT
+        losses = example_losses(spec, predictions[name], columns[name])
+        means.append((weights * losses).sum() / present.sum().clamp(min=1))
+    return torch.stack(means).mean()
 
 
 class Optimizer:
@@ -294,17 +411,22 @@ def flat(tensor):
     return [round(value, 7) for value in tensor.flatten().tolist()]
 
 
-def snapshot(model, batch):
-    logits = flat(model(batch))
+def snapshot(model, batch, tasks):
+    outputs = model(batch)
+    if tasks:
+        result = {"predictions": flat(torch.cat(list(predictions_of(outputs, tasks).values()), 1))}
+    else:
+        result = {"logits": flat(outputs)}
     layers, tables = ({name: flat(tensor) for name, tensor in part.items()} for part in (model.layers, model.tables))
-    return {"logits": logits, "layers": layers, "tables": tables}
+    return result | {"layers": layers, "tables": tables}
 
 
 def train(case, batches):
     settings, roles, labels = case["model"], case.get("optimizer", USUAL_OPTIMIZERS), case.get("labels", 1)
     dims = {feature["table"]: settings.get("embedding_dim", labels) for feature in FEATURES} | case.get("dims", {})
-    model = Model(settings, dims, labels)
-    before = snapshot(model, batches[0])
+    tasks = case.get("tasks")
+    model = Model(settings, dims, [width_of(spec) for spec in tasks] if tasks else [1] * labels)
+    before = snapshot(model, batches[0], tasks)
     dense = [Optimizer(roles["dense"], tensor) for tensor in model.layers.values() if tensor.numel()]
     sparse = [
         (table, Optimizer(roles.get(role, roles["sparse"]), model.tables[table], columns))
@@ -315,7 +437,8 @@ def train(case, batches):
     for step, batch in enumerate(batches):
         for tensor in [*model.layers.values(), *model.tables.values()]:
             tensor.grad = None
-        loss = loss_of(model(batch), batch, case.get("weighted"))
+        outputs = model(batch)
+        loss = tasks_loss(outputs, batch, case) if tasks else binary_loss(outputs, batch, case.get("weighted"))
         loss.backward()
         if "train" in case:
             torch.nn.utils.clip_grad_norm_([*model.layers.values(), *model.tables.values()], case["train"]["clip_norm"])
@@ -326,24 +449,31 @@ def train(case, batches):
             bags = [bag for feature, bags in zip(FEATURES, batch["bags"]) if feature["table"] == table for bag in bags]
             optimizer.step(step, sorted(set(sum(bags, []))))
     config = {"model": settings, "optimizer": roles, "schedule": SCHEDULE, "train": case.get("train", {})}
-    after = snapshot(model, batches[0])
-    shape = {"labels": labels, "dims": dims, "weighted": case.get("weighted", False)}
+    after = snapshot(model, batches[0], tasks)
+    targets = {key: case[key] for key in ("tasks", "label_weights", "gaps") if key in case} or {"labels": labels}
+    shape = {**targets, "dims": dims, "weighted": case.get("weighted", False)}
     return {"config": config, **shape, "before": before, "losses": losses, "after": after}
 
 
-def write(name, value):
-    (FOLDER / f"{name}.json").write_text(json.dumps(value, separators=(",", ":"), allow_nan=False) + "\n")
+def write(folder, data, cases, batches):
+    def write_file(name, value):
+        (folder / f"{name}.json").write_text(json.dumps(value, separators=(",", ":"), allow_nan=False) + "\n")
+
+    folder.mkdir(parents=True, exist_ok=True)
+    write_file("data", {"torch": torch.__version__, "cases": list(cases), **data})
+    for name, case in cases.items():
+        torch.manual_seed(1)
+        write_file(name, train(case, batches))
 
 
 def main():
     torch.set_default_dtype(torch.float64)
     random.seed(1)
     batches = [add_weights(batch) for batch in [make_batch(rows) for rows in BATCH_ROWS]]
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    write("data", {"torch": torch.__version__, "cases": list(CASES), "features": FEATURES, "batches": batches})
-    for name, case in CASES.items():
-        torch.manual_seed(1)
-        write(name, train(case, batches))
+    write(FIXTURES / "torch", {"features": FEATURES, "batches": batches}, CASES, batches)
+    columns = [make_columns(rows) for rows in BATCH_ROWS]
+    with_columns = [batch | {"columns": own} for batch, own in zip(batches, columns)]
+    write(FIXTURES / "torch-tasks", {"columns": columns}, TASK_CASES, with_columns)
 
 
 if __name__ == "__main__":
