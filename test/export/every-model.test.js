@@ -1,11 +1,13 @@
-// Every model scores the same from its run, from its export, and in ONNX Runtime and TensorFlow.
+// Every model and every task scores the same from its run, from its export, and in ONNX Runtime and TensorFlow.
 // test/serve/stores.test.js takes each through HTTP, Redis and a bucket.
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, test } from "vitest";
-import { MODEL_TRAITS } from "../../dist/config/models.js";
+import { predictRows } from "../../dist/inference/predict.js";
+import { MODEL_TYPES } from "../../dist/models/catalog.js";
 import { exportModel } from "../../dist/tools/export.js";
 import { randomNumbers } from "../checkpoint/clicks.js";
 import { fit } from "../checkpoint/support.js";
+import { tasksCsv } from "../report/support.js";
 import { python } from "../support/python.js";
 import { allScores, largestGap, sharedScratch } from "./support.js";
 
@@ -54,7 +56,7 @@ const CUSTOM = {
   },
 };
 
-const MODELS = Object.keys(MODEL_TRAITS);
+const MODELS = MODEL_TYPES;
 const [expected, exports] = [{}, {}];
 
 beforeAll(async () => {
@@ -84,21 +86,59 @@ test("from the export's files", async () => {
 
 const SCORE_ALL = `
 import json, runpy, sys, onnx
-example, data, *exports = sys.argv[1:]
+example, *pairs = sys.argv[1:]
 score = runpy.run_path(example)["score"]
-for export in exports:
+results = []
+for export, data in zip(pairs[::2], pairs[1::2]):
     onnx.checker.check_model(export + "/model.onnx", full_check=True)
-print(json.dumps([[score(export, data, runtime).ravel().tolist() for runtime in ("onnx", "tensorflow")] for export in exports]))`;
+    graph = onnx.load(export + "/model.onnx").graph
+    scores = [score(export, data, runtime).ravel().tolist() for runtime in ("onnx", "tensorflow")]
+    results.append({"names": [value.name for value in [*graph.input, *graph.output]], "scores": scores})
+print(json.dumps(results))`;
+
+const TASKS = {
+  squared: { spent: {} },
+  huber: { spent: { loss: "huber" } },
+  poisson: { visits: { loss: "poisson" } },
+  tweedie: { visits: { loss: "tweedie" } },
+  multiclass: { genre: {} },
+  esmm: { click: {}, sale: { after: "click" } },
+  mixed: { sale: { after: "click" }, genre: {}, spent: {}, click: {} },
+};
+
+async function taskCase(name) {
+  const labels = TASKS[name];
+  const rows = file(`${name}.csv`, tasksCsv(200, Object.keys(labels)));
+  const model = { type: name === "mixed" ? "mmoe" : "dcnv2", embedding_dim: 4, hidden: [8], wide: name === "mixed" };
+  const optimizer = { dense: { lr: 0.02 } };
+  await fit({ data: { train: rows }, labels, model, optimizer, train: { batch_size: 20, epochs: 1 } }, file(name));
+  const scores = [];
+  for await (const { predictions } of predictRows(file(name), rows, { threads: 1 })) scores.push(...predictions);
+  expect(new Set(scores).size).toBeGreaterThan(100);
+  return { name, path: await exported(name), rows, scores };
+}
 
 test("in ONNX Runtime and TensorFlow, by the Python example", async (context) => {
   const run = python(context);
-  const cases = MODELS.map((type) => [exports[type], expected[type]]);
+  const cases = MODELS.map((name) => ({ name, path: exports[name], rows: unseen, scores: expected[name] }));
   for (const quantize of ["fp16", "int8"]) {
     const path = await exported("deepfm", { quantize });
-    cases.push([path, await allScores(path, unseen)]);
+    cases.push({ name: quantize, path, rows: unseen, scores: await allScores(path, unseen) });
   }
+  for (const name of Object.keys(TASKS)) cases.push(await taskCase(name));
   const example = fileURLToPath(new URL("../../examples/score-export.py", import.meta.url));
-  const results = JSON.parse(await run("-c", SCORE_ALL, example, unseen, ...cases.map(([path]) => path)));
-  for (const [at, [path, scores]] of cases.entries())
-    for (const theirs of results[at]) expect(largestGap(theirs, scores), path).toBeLessThan(1e-5);
+  const results = JSON.parse(await run("-c", SCORE_ALL, example, ...cases.flatMap(({ path, rows }) => [path, rows])));
+  for (const [at, { name, scores }] of cases.entries()) {
+    // A value in a label's unit is compared relative to its size.
+    const relative = (values) => values.map((value, place) => value / Math.max(1, Math.abs(scores[place])));
+    for (const theirs of results[at].scores)
+      expect(largestGap(relative(theirs), relative(scores)), name).toBeLessThan(1e-5);
+  }
+  expect(Object.fromEntries(cases.map(({ name }, at) => [name, results[at].names]))).toMatchObject({
+    dcnv2: ["dense", "embeddings", "probabilities", "logits"],
+    deepfm: ["embeddings", "wide", "probabilities", "logits"],
+    esmm: ["dense", "embeddings", "probabilities", "logits"],
+    poisson: ["dense", "embeddings", "predictions"],
+    mixed: ["dense", "embeddings", "wide", "predictions"],
+  });
 });

@@ -2,61 +2,89 @@
 
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { MODEL_TRAITS, resolveModel } from "../../dist/config/models.js";
 import { emptyBatch } from "../../dist/data/loader/batch.js";
 import { exportPieces, importPiece, PieceBuffers } from "../../dist/embedding/pieces.js";
-import { buildGraph } from "../../dist/models/catalog.js";
+import { Scorer } from "../../dist/inference/scorer.js";
+import { buildGraph } from "../../dist/models/build-graph.js";
+import { modelEntry, resolveModel } from "../../dist/models/catalog.js";
 import { Model } from "../../dist/models/model.js";
 import { resolveSpec } from "../../dist/models/spec.js";
 import { rateFactor, resolveSchedule } from "../../dist/optim/schedule.js";
+import { tasksOf, totalWidth } from "../../dist/tasks/tasks.js";
 import { TrainStep } from "../../dist/train/step.js";
 import { listFeature, numberFeature, schemaOf } from "../features/support.js";
 import { backEnds, expectClose, range } from "../kernels/support.js";
 
 const TOLERANCE = 1e-4;
 
-const readFixture = (name) => JSON.parse(readFileSync(new URL(`../fixtures/torch/${name}.json`, import.meta.url)));
-const data = readFixture("data");
+const readFixture = (path) => JSON.parse(readFileSync(new URL(`../fixtures/${path}.json`, import.meta.url)));
+const data = readFixture("torch/data");
+const taskData = readFixture("torch-tasks/data");
 
-/** A fixture's row numbers become ids that differ in either word. */
-const idsOf = (rows) => Int32Array.from(rows.flatMap((row) => [row & 3, row >> 2]));
-const rowOf = (ids, i) => ids[2 * i] + 4 * ids[2 * i + 1];
-
-function toBatch({ labels, dense, bags, weights, labelled }, { labels: labelCount, weighted }) {
-  const labelsOf = (row, at) => (weighted && !labelled[at] ? [row[0], Number.NaN] : row.slice(0, labelCount));
-  const offsets = [0];
-  for (const bag of bags.flat()) offsets.push(offsets.at(-1) + bag.length);
-  return {
-    ...emptyBatch(),
-    rows: labels.length,
-    labels: Float32Array.from(labels.flatMap(labelsOf)),
-    weights: Float32Array.from(weights),
-    dense: Float32Array.from(dense.flat()),
-    ids: idsOf(bags.flat(2)),
-    offsets: Int32Array.from(offsets),
-  };
+/** The fixtures of the models count their binary labels. This puts them in the form that the fixtures of the tasks have. */
+function withTasks({ labels, ...fixture }) {
+  const tasks = range(labels).map((at) => ({ kind: "binary", name: `label${at}`, weight: 1 }));
+  const columnsOf = (batch) =>
+    Object.fromEntries(tasks.map(({ name }, at) => [name, batch.labels.map((row) => row[at])]));
+  return { ...fixture, tasks, gaps: fixture.weighted ? ["label1"] : [], columns: data.batches.map(columnsOf) };
 }
 
-function makeModel({ config, labels, dims, weighted, before }, kernels, training) {
-  const numbers = MODEL_TRAITS[config.model.type].bucketsOnly ? [] : data.batches[0].dense[0];
+const CASES = [
+  ...data.cases.map((name) => [name, withTasks(readFixture(`torch/${name}`))]),
+  ...taskData.cases.map((name) => [
+    name,
+    { gaps: [], columns: taskData.columns, ...readFixture(`torch-tasks/${name}`) },
+  ]),
+];
+
+/** A fixture's embedding numbers become ids that differ in either word. */
+const idsOf = (numbers) => Int32Array.from(numbers.flatMap((number) => [number & 3, number >> 2]));
+const numberOf = (ids, i) => ids[2 * i] + 4 * ids[2 * i + 1];
+
+function batchesOf({ tasks, gaps, columns, label_weights }) {
+  return data.batches.map(({ dense, bags, weights, labelled }, step) => {
+    const byLabel = (cell) => Float32Array.from(dense.flatMap((_, row) => tasks.map(({ name }) => cell(name, row))));
+    const offsets = [0];
+    for (const bag of bags.flat()) offsets.push(offsets.at(-1) + bag.length);
+    return {
+      ...emptyBatch(),
+      rows: dense.length,
+      labels: byLabel((name, row) => (gaps.includes(name) && !labelled[row] ? Number.NaN : columns[step][name][row])),
+      ...(label_weights && { labelWeights: byLabel((name, row) => columns[step][label_weights[name]]?.[row] ?? 1) }),
+      weights: Float32Array.from(weights),
+      dense: Float32Array.from(dense.flat()),
+      ids: idsOf(bags.flat(2)),
+      offsets: Int32Array.from(offsets),
+    };
+  });
+}
+
+function makeModel({ config, tasks, gaps, label_weights, dims, weighted, before }, kernels, training) {
+  const numbers = modelEntry(config.model.type).bucketsOnly ? [] : data.batches[0].dense[0];
   const schema = schemaOf(
     [
       ...data.features.map((feature) => listFeature(feature.name, { ...feature, dim: dims[feature.table] })),
       ...numbers.map((_, i) => numberFeature(`number${i}`)),
     ],
     {
-      labels: range(labels).map((i) => ({ name: `label${i}`, optional: weighted, values: { kind: "binary" } })),
+      // The batches are made by hand, so it does not matter how the labels would be parsed.
+      labels: tasks.map(({ name }) => ({
+        name,
+        values: { kind: "number" },
+        optional: gaps.includes(name),
+        weightColumn: label_weights?.[name],
+      })),
       ...(weighted && { weight: "weight", meanWeight: 2 }),
     },
   );
-  const graph = buildGraph(schema, resolveModel(config.model, labels));
+  const graph = buildGraph({ schema, tasks }, resolveModel(config.model, totalWidth(tasksOf(tasks))));
   const options = { kernels, maxRows: 64, training, log: expect.fail };
-  const model = new Model(resolveSpec({ schema, graph }, config), options);
+  const model = new Model(resolveSpec({ schema, tasks, graph }, config), options);
   onTestFinished(() => model.close());
 
   const { network, embeddings } = model;
   expect(network.parameters.map(({ name }) => name).sort()).toEqual(Object.keys(before.layers).sort());
-  for (const { name, offset } of network.parameters) network.weights.set(before.layers[name], offset);
+  for (const { name } of network.parameters) network.writeParameter(name, Float32Array.from(before.layers[name]));
   for (const [name, table] of embeddings.tables) {
     const weights = Float32Array.from(before.tables[name]);
     const ids = idsOf(range(weights.length / table.group.store.width));
@@ -69,37 +97,36 @@ function weightsOf(table) {
   const rows = [];
   for (const { ids, weights } of exportPieces(table, false, () => new PieceBuffers())) {
     const { width } = table.group.store;
-    for (const i of range(ids.length / 2)) rows[rowOf(ids, i)] = [...weights.subarray(i * width, (i + 1) * width)];
+    for (const i of range(ids.length / 2)) rows[numberOf(ids, i)] = [...weights.subarray(i * width, (i + 1) * width)];
   }
   return rows.flat();
 }
 
-function expectState(model, batch, { logits, layers, tables }) {
+async function expectState(model, batch, { logits, predictions, layers, tables }) {
   const { network, embeddings } = model;
-  for (const { name, offset, length } of network.parameters) {
-    expectClose(network.weights.subarray(offset, offset + length), layers[name], TOLERANCE, name);
-  }
+  for (const { name } of network.parameters)
+    expectClose(await network.readParameter(name), layers[name], TOLERANCE, name);
   for (const [name, table] of embeddings.tables) expectClose(weightsOf(table), tables[name], TOLERANCE, name);
-  expectClose(model.score(batch), logits, TOLERANCE, "logits");
+  const outputs = await Scorer.of(model).score(batch);
+  expectClose(logits ? outputs.scores : outputs.predictions, logits ?? predictions, TOLERANCE, "outputs");
 }
 
-describe.each(data.cases)("%s", (name) => {
-  const fixture = readFixture(name);
-  const batches = data.batches.map((batch) => toBatch(batch, fixture));
+describe.each(CASES)("%s", (_, fixture) => {
+  const batches = batchesOf(fixture);
 
-  test.each(backEnds)("scores as PyTorch does: $name on $threads threads", (kernels) => {
-    expectState(makeModel(fixture, kernels, false), batches[0], fixture.before);
+  test.each(backEnds)("scores as PyTorch does: $name on $threads threads", async (kernels) => {
+    await expectState(makeModel(fixture, kernels, false), batches[0], fixture.before);
   });
 
   test.each(backEnds)("takes PyTorch's ten steps: $name on $threads threads", async (kernels) => {
     const model = makeModel(fixture, kernels, true);
     const schedule = resolveSchedule(fixture.config.schedule);
-    const trainStep = new TrainStep(model, kernels, fixture.config.train);
+    const trainStep = new TrainStep(model, fixture.config.train);
     const losses = [];
     for (const [step, batch] of batches.entries()) {
       losses.push(await trainStep.run(batch, step, rateFactor(schedule, step), batches[step + 1]));
     }
     expectClose(losses, fixture.losses, TOLERANCE, "losses");
-    expectState(model, batches[0], fixture.after);
+    await expectState(model, batches[0], fixture.after);
   });
 });

@@ -47,11 +47,11 @@ test("a mixed model's report has each task's charts and tables, and keeps class 
     ...["Loss", "AUC", "Accuracy", "Log loss", "RMSE of spent", "RMSE of visits", "MAE of spent", "MAE of visits"],
     ...[...regression, "ROC curve", "Calibration", "Score distribution", ...regression],
   ]);
-  expect((await page.locator(".tiles dd").allTextContents()).slice(0, 2).map((text) => Number(text.replace(",", "")))).toEqual(
-    [result.eval.rmse, result.eval.mae].map((value) => expect.closeTo(value, -0.5)),
-  );
+  expect(
+    (await page.locator(".tiles dd").allTextContents()).slice(0, 2).map((text) => Number(text.replace(",", ""))),
+  ).toEqual([result.eval.rmse, result.eval.mae].map((value) => expect.closeTo(value, -0.5)));
   expect((await page.locator(".confusion tbody th").allTextContents()).sort()).toEqual(GENRES.toSorted());
-  expect(await page.locator(".card:has-text('Each class') tbody th").first().textContent()).toBe(GENRES[0]);
+  expect(await page.locator(".card:has(h3:text('Each class')) tbody th").first().textContent()).toBe(GENRES[0]);
   expect(await page.locator("img").count()).toBe(0);
   expect(await page.innerText("main")).not.toMatch(/NaN|undefined|Infinity/);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
