@@ -125,6 +125,11 @@ export class GraphBuilder implements Ops {
     return inputs.reduce((total, term) => this.apply(add, [total, term], {}));
   }
 
+  /** Adds the correction for negative sampling. It is a sum under a name of its own, which tensor dumps show. */
+  offset(logits: Tensor, correction: Tensor): Tensor {
+    return this.#result("offset", this.#list.apply(add, [logits, correction], {}));
+  }
+
   subtract(a: Tensor, b: Tensor): Tensor {
     if (formatShape(a.shape) !== formatShape(b.shape))
       throw new RangeError(`subtract needs equal shapes, not ${formatShape(a.shape)}, ${formatShape(b.shape)}`);

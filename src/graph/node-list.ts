@@ -1,4 +1,4 @@
-import { keyPath } from "../base/words.js";
+import { count, keyPath } from "../base/words.js";
 import type { ApplyOp, Op } from "./op.js";
 import { type Shape, sizeOf, type Tensor } from "./tensor.js";
 
@@ -22,7 +22,7 @@ export class NodeList {
 
   readonly apply: ApplyOp = (op, inputs, attributes) => {
     if (op.arity === "any" ? inputs.length === 0 : inputs.length !== op.arity)
-      throw new RangeError(`${op.name} cannot take ${inputs.length} inputs`);
+      throw new RangeError(`${op.name} cannot take ${count(inputs.length, "input")}`);
     const parsed = op.attributes.safeParse(attributes);
     if (!parsed.success) {
       const [{ path, message }] = parsed.error.issues;

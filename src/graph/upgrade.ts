@@ -55,7 +55,6 @@ function replay(ops: GraphBuilder, node: OldNode, inputs: Tensor[], idFeatures: 
       return ops[node.op](a);
     case "add":
     case "offset":
-      return ops.add(a, b);
     case "multiply":
     case "mix":
       return ops[node.op](a, b);

@@ -1,5 +1,4 @@
 // From an optimizer's settings to what the update kernels take.
-
 import { Update } from "../native/dense/constants.js";
 import type { Rule } from "../native/dense/update.js";
 import type { OptimizerSettings } from "./settings.js";
@@ -14,10 +13,12 @@ const SLOTS: Record<OptimizerSettings["name"], string[]> = {
   ftrl: ["accumulator", "linear"],
 };
 
+/** A slot is one value of state that an optimizer keeps for each weight. */
 export function slotNames({ name }: OptimizerSettings): string[] {
   return SLOTS[name];
 }
 
+/** Each slot's first value. */
 export function slotStarts(optimizer: OptimizerSettings): number[] {
   return slotNames(optimizer).map((slot) => (slot === "accumulator" ? optimizer.initial_accumulator : 0));
 }
@@ -35,7 +36,7 @@ export function rateAt({ lr, max_lr }: OptimizerSettings, factor: number): numbe
 
 /**
  * FTRL divides by its rate, so it has no rule at a rate of 0.
- * Rows outside a batch never change, which makes `adam` and `lazy_adam` the same.
+ * Embeddings that a batch does not use are never updated, which makes `adam` and `lazy_adam` the same.
  */
 export function ruleAt(optimizer: OptimizerSettings, { step, factor, scale }: UpdateStep): Rule | undefined {
   const { name, beta1, beta2, l1, l2 } = optimizer;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
-import { Update } from "../../dist/native/dense/update.js";
+import { Update } from "../../dist/native/dense/constants.js";
 import { recordWords, weightWords } from "../../dist/native/table/embeddings.js";
 import { joined, makeStore } from "./inputs.js";
 import { backEnds, expectAgreement, expectClose, nativeTest, range, ruleOf, SLOT_COUNTS, seeded } from "./support.js";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { ruleAt, slotStarts } from "../../dist/optim/optimizer.js";
 import { OPTIMIZERS, resolveOptimizer } from "../../dist/optim/settings.js";
-import { makeNetwork, modelGraph, randomRows, setRows } from "../graph/support.js";
+import { backwardOf, compile, modelGraph, parametersOf, randomExamples } from "../graph/support.js";
 import { backEnds, expectClose, nameOf } from "../kernels/support.js";
 
 // From a weight of 1, with the gradients 0.3 and then -0.4, at a rate of 0.1.
@@ -29,18 +29,22 @@ test.each([
   }
 });
 
-test.each(OPTIMIZERS)("%s stays finite at and after a rate of 0, which a warm-up starts with", (name) => {
+test.each(OPTIMIZERS)("%s stays finite at and after a rate of 0, which a warm-up starts with", async (name) => {
   const graph = modelGraph({ type: "widedeep" });
   for (const kernels of backEnds) {
-    const network = makeNetwork(graph, kernels, 8, resolveOptimizer({ name }, "dense"));
-    const before = network.weights.slice();
-    setRows(network, randomRows(graph, 8));
-    network.backward(8);
+    const network = compile(graph, kernels, 8, { optimizer: resolveOptimizer({ name }, "dense") });
+    const before = await parametersOf(network);
+    await backwardOf(network, randomExamples(graph, 8));
     network.update({ step: 0, factor: 0, scale: 1 });
-    expect(network.weights).toEqual(before);
+    expect(await parametersOf(network)).toEqual(before);
     network.update({ step: 1, factor: 1e-9, scale: 1 });
     network.update({ step: 2, factor: 1, scale: 1 });
-    expect(network.weights).not.toEqual(before);
-    expect([...network.weights, ...network.slots].every(Number.isFinite)).toBe(true);
+    expect(await parametersOf(network)).not.toEqual(before);
+    for (const slot of [undefined, ...network.slots])
+      expect(
+        Object.values(await parametersOf(network, slot))
+          .flat()
+          .every(Number.isFinite),
+      ).toBe(true);
   }
 });

@@ -1,4 +1,4 @@
-import { quote } from "../../base/words.js";
+import { count, quote } from "../../base/words.js";
 import { type Graph, type GraphInput, type GraphParameter, graphInputs, graphParameters } from "../../graph/graph.js";
 import { isOp } from "../../graph/node-list.js";
 import { initialValues, parameter } from "../../graph/ops/leaves/parameter.js";
@@ -130,7 +130,7 @@ export class CpuExecutable implements Executable {
   writeParameter(name: string, values: ArrayLike<number>, slot?: string): void {
     const target = this.#parameterView(name, slot);
     if (values.length !== target.length)
-      throw new RangeError(`${quote(name)} has ${target.length} values, not ${values.length}`);
+      throw new RangeError(`${quote(name)} has ${count(target.length, "value")}, not ${values.length}`);
     target.set(values);
   }
 

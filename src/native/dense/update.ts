@@ -1,8 +1,9 @@
-// Optimizer formulas, shared by dense weights and table rows.
+// Optimizer formulas, shared by dense weights and embeddings.
 import { Update } from "./constants.js";
 
 /** One step's constants. Adam's bias correction is already in `rate`; `beta1` is also the momentum. */
 export interface Rule {
+  /** One of `Update`. */
   update: number;
   rate: number;
   /** Multiplies the gradient. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { Update } from "../../dist/native/dense/update.js";
-import { expectAgreement, nativeTest, ruleOf, SLOT_COUNTS, seeded } from "./support.js";
+import { Update } from "../../../dist/native/dense/constants.js";
+import { expectAgreement, nativeTest, ruleOf, SLOT_COUNTS, seeded } from "../../kernels/support.js";
 
 nativeTest("sumLanes adds in lane order, to the bit", () => {
   for (const length of [0, 1, 17, 16_384, 33_001]) {
@@ -14,7 +14,7 @@ nativeTest("sumLanes adds in lane order, to the bit", () => {
   }
 });
 
-nativeTest.each(Object.keys(Update))("updateDense agrees with its twin on %s", (name) => {
+nativeTest.each(Object.keys(Update))("updateDense agrees with its reference on %s", (name) => {
   for (const length of [0, 1, 3, 4, 15, 16, 29, 16_385]) {
     const run = (kernels) => {
       const random = seeded(3);

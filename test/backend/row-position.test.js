@@ -1,0 +1,44 @@
+// Serving is training's forward pass: an example's score may not depend on the examples around it.
+import { expect, test } from "vitest";
+import { cpuBackend } from "../../dist/backend/cpu/backend.js";
+import { backwardOf, compile, modelGraph, outputOf, parametersOf, randomExamples } from "../graph/support.js";
+import { backEnds, expectClose, nameOf, natives, nativeTest } from "../kernels/support.js";
+
+test.each([
+  { type: "dlrm", embedding_dim: 21, bottom: [70, 21], hidden: [401, 19] },
+  { type: "dcnv2", embedding_dim: 5, cross_rank: 9, hidden: [67] },
+  { type: "widedeep", embedding_dim: 9, hidden: [33] },
+  // Wide enough that a full tile skips the zeros of ReLU, and a short one does not.
+  { type: "widedeep", embedding_dim: 2, hidden: [140, 256, 125] },
+])("an example's $type score has the same bits at any position, batch size and thread count", async (settings) => {
+  const graph = modelGraph(settings, { features: 7 });
+  const examples = randomExamples(graph, 211);
+  for (const single of backEnds.filter(({ threads }) => threads === 1)) {
+    const scorer = cpuBackend(single).compile(graph, { maxRows: 1 });
+    for (const [name, values] of Object.entries(await parametersOf(compile(graph, single, 1))))
+      scorer.writeParameter(name, values);
+    const alone = [];
+    for (const example of examples) alone.push(...(await outputOf(scorer, [example])));
+    for (const kernels of backEnds.filter(({ name }) => name === single.name)) {
+      const network = compile(graph, kernels, examples.length);
+      for (const from of [0, 1, 100, 162, 206, 207, 208, 209])
+        expectClose(
+          await outputOf(network, examples.slice(from)),
+          alone.slice(from),
+          0,
+          `from ${from}, ${nameOf(kernels)}`,
+        );
+    }
+  }
+});
+
+nativeTest("a gradient has the same bits whichever threads take the tiles, and agrees with one thread's", async () => {
+  const graph = modelGraph({ type: "dcnv2", cross_rank: 3, hidden: [130, 70] });
+  const examples = randomExamples(graph, 5000);
+  const [alone, threaded] = natives.slice(0, 2).map((kernels) => compile(graph, kernels, examples.length));
+  const gradientOf = async (network) => Object.values((await backwardOf(network, examples)).gradients).flat();
+  const first = await gradientOf(threaded);
+  expect(first.some(Boolean)).toBe(true);
+  expectClose(first, await gradientOf(alone), 1e-6);
+  for (let turn = 0; turn < 10; turn++) expectClose(await gradientOf(threaded), first);
+});
