@@ -26,7 +26,7 @@ test("saved evaluation data that is gone is passed over, but given data is not",
   await expect(resume({ data: { eval: held } }, out)).rejects.toMatchObject(refusal(/held\.csv/));
   const result = await resume({}, out);
   expect(result).toMatchObject({ steps: 20, eval: null });
-  expect(result.said).toMatch(/Warning: passing over the saved data.eval.*held\.csv/);
+  expect(result.said).toMatch(/Warning: skipping the saved data.eval.*held\.csv/);
 });
 
 test("a stream does not inherit epochs", async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { fitQuantiles } from "../../dist/features/kinds/bucket.js";
 import { RAW, range, readCells, refusal } from "../data/support.js";
 
 const near = (values) => values.map((value) => expect.closeTo(value, 5));
@@ -43,4 +44,10 @@ test("a count of buckets gives quantiles", async () => {
 
 test("edges must ascend", async () => {
   expect(await refusal(readCells([1], { buckets: [2, 2] }))).toMatch(/features.x.buckets must ascend/);
+});
+
+test("a value that fills most rows leaves the other quantiles to the rest", () => {
+  expect(fitQuantiles([...Array(900).fill(0), ...range(100).map((at) => at + 1)], 5)).toEqual([1, 26, 51, 76]);
+  expect(fitQuantiles([3, 1, 2, 1, 2, 3], 10)).toEqual([2, 3]);
+  expect(fitQuantiles([7, 7], 10)).toEqual([]);
 });

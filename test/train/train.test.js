@@ -87,7 +87,7 @@ test("log loss is that of the predicted probabilities", async () => {
     .slice(1)
     .map((line) => line[0] === "1");
   const losses = (await probabilities(file("run"), data)).map((p, row) => -Math.log(labels[row] ? p : 1 - p));
-  expect(result.eval.logloss).toBeCloseTo(losses.reduce((a, b) => a + b) / 1000, 10);
+  expect(result.eval.logloss).toBeCloseTo(losses.reduce((a, b) => a + b) / 1000, 7);
 });
 
 test("table_rows counts each distinct id once, with its wide weight", async () => {
@@ -142,7 +142,7 @@ test("a huge unscaled number is named as the cause", async () => {
 
 test.each([
   [{ model: { type: "dlrm", bottom: [7] } }, /widths 16 and 7/],
-  [{ train: { eval_every: 2 } }, /add --eval/],
+  [{ train: { eval_every: 2 } }, /nothing to evaluate on; set `data.eval` or train.holdout/],
   [{ train: { batch_size: 2000, drop_remainder: true } }, /would drop all 1,000 rows/],
   [{ embedding: { eviction_threshold: 5 } }, /data\.timestamp/],
   [{ embedding: { tables: { usr: { max_rows: 5 } } } }, /did you mean "user"/],

@@ -1,14 +1,11 @@
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { search } from "../../dist/autotune/search.js";
-import { fitQuantiles } from "../../dist/features/kinds/bucket.js";
 import { evaluate, inspect, readConfig, synth, train } from "../../dist/index.js";
-import { range } from "../kernels/support.js";
 import { probabilities, recloom } from "../support/run.js";
-import { table, workspace } from "./support.js";
+import { table, workspace } from "../train/support.js";
 
-test("with nothing stated, rows are held out, and the saved config trains the same model", async () => {
+test("with no settings, rows are held out, and the saved config trains the same model", async () => {
   const { data, file, fit } = await workspace(5000);
   const result = await fit({});
   expect(result).toMatchObject({ eval_source: "holdout", said: expect.stringMatching(/Chose \w+/) });
@@ -81,7 +78,7 @@ test("a label with one class is warned of, and the lists of features may name nu
   expect(said).not.toMatch(/Trying/);
 });
 
-test("the evaluation data takes no part in the choice, and what is stated stays", async () => {
+test("the evaluation data takes no part in the choice, and the user's settings stay", async () => {
   const { data, file, fit } = await workspace(1200);
   await synth(file("other.csv"), { rows: 300, seed: 2 });
   const config = (evalData) => ({
@@ -111,21 +108,44 @@ test("a gzip file sorted by label teaches an interaction, whatever rare ids stan
   expect(result.said).toMatch(/only the wide weights: noise/);
 });
 
-test.each([
-  ["climbs while it gains", { a: { 4: 5 }, b: { 4: 4, 6: 3, 8: 2, 12: 2.5 } }, 100, ["b", 8]],
-  ["descends where more epochs lose", { a: { 4: 4, 6: 5, 3: 3, 2: 3.5 }, b: { 4: 5 } }, 100, ["a", 3]],
-  ["passes over a trial that diverged", { a: {}, b: { 4: 4, 6: 5, 3: 5 } }, 100, ["b", 4]],
-  ["keeps to its budget", { a: { 4: 5, 6: 4, 8: 3 }, b: { 4: 6 } }, 15, ["a", 6]],
-  ["tries nothing that it cannot compare", {}, 7, undefined],
-])("the search %s", async (_, losses, budget, expected) => {
-  const run = async ({ recipe, epochs }) => losses[recipe][epochs] && new Float32Array(4).fill(losses[recipe][epochs]);
-  const starts = ["a", "b"].map((recipe) => ({ recipe, epochs: 4 }));
-  const found = await search(starts, { run, seconds: async ({ epochs }) => epochs }, budget);
-  expect(found && [found.recipe, found.epochs]).toEqual(expected);
-});
+/** Two ids decide every label: a number in the thousands, a count, one of three classes, and a click. */
+function everyTask(rows, seed) {
+  const cells = (uniform) => {
+    const [a, b] = [0, 1].map(() => Math.floor(6 * uniform()));
+    const seconds = Math.round(50_000 + 4000 * a - 1000 * b + 1000 * (uniform() - 0.5));
+    const genre = ["folk", "jazz", "rock"][uniform() < 0.9 ? b % 3 : Math.floor(3 * uniform())];
+    return [`a${a}`, `b${b}`, seconds, genre, Number(uniform() < (a < 3 ? 0.9 : 0.1))];
+  };
+  return table("a,b,seconds,genre,click", rows, cells, seed);
+}
 
-test("a value that fills most rows leaves the other quantiles to the rest", () => {
-  expect(fitQuantiles([...Array(900).fill(0), ...range(100).map((at) => at + 1)], 5)).toEqual([1, 26, 51, 76]);
-  expect(fitQuantiles([3, 1, 2, 1, 2, 3], 10)).toEqual([2, 3]);
-  expect(fitQuantiles([7, 7], 10)).toEqual([]);
+const LEARNT = {
+  seconds: ({ r2 }) => expect(r2).toBeGreaterThan(0.98),
+  genre: ({ accuracy }) => expect(accuracy).toBeGreaterThan(0.9),
+  click: ({ auc }) => expect(auc).toBeGreaterThan(0.87),
+};
+
+test.each([[["seconds"]], [["genre"]], [["seconds", "genre", "click"]]])(
+  "settings are chosen by trials for the labels %j",
+  async (label) => {
+    const { file, fit } = await workspace(10);
+    const others = Object.keys(LEARNT).filter((name) => !label.includes(name));
+    const result = await fit({
+      data: { train: file("train.csv", everyTask(600, 1)), eval: file("eval.csv", everyTask(1000, 2)), label },
+      features: Object.fromEntries(others.map((name) => [name, { type: "ignore" }])),
+    });
+    for (const name of label) LEARNT[name](result.eval.tasks[name]);
+    expect(result.said.match(/^ {2}\d\.\d{4} {2}/gm).length).toBeGreaterThan(2);
+    expect(result.said).not.toMatch(/Warning|failed/);
+    const { base_rates } = (await inspect(result.out)).config.model;
+    expect(base_rates).toEqual(label.includes("click") ? [expect.closeTo(0.5, 1)] : undefined);
+  },
+);
+
+test("a number that never changes is warned of", async () => {
+  const { file, fit } = await workspace(10);
+  const train = file("same.csv", table("price,shop", 200, (_, row) => [7.5, `s${row % 3}`]));
+  const { said } = await fit({ data: { train, label: "price" }, labels: { price: { type: "regression" } } });
+  expect(said).toMatch(/Warning: "price" has only one value/);
+  expect(said).not.toMatch(/Trying/);
 });

@@ -1,0 +1,16 @@
+import { expect, test } from "vitest";
+import { search } from "../../dist/autotune/search.js";
+
+test.each([
+  ["adds epochs while that helps", { a: { 4: 5 }, b: { 4: 4, 6: 3, 8: 2, 12: 2.5 } }, 100, ["b", 8]],
+  ["takes fewer epochs where more are worse", { a: { 4: 4, 6: 5, 3: 3, 2: 3.5 }, b: { 4: 5 } }, 100, ["a", 3]],
+  ["skips a trial that diverged", { a: {}, b: { 4: 4, 6: 5, 3: 5 } }, 100, ["b", 4]],
+  ["keeps to its budget", { a: { 4: 5, 6: 4, 8: 3 }, b: { 4: 6 } }, 15, ["a", 6]],
+  ["tries nothing that it cannot compare", {}, 7, undefined],
+])("the search %s", async (_, losses, budget, expected) => {
+  const run = async ({ recipe, epochs }) => losses[recipe][epochs] && new Float32Array(4).fill(losses[recipe][epochs]);
+  const starts = ["a", "b"].map((recipe) => ({ recipe, epochs: 4 }));
+  const found = await search(starts, { run, seconds: async ({ epochs }) => epochs }, budget);
+  expect(found && [found.recipe, found.epochs]).toEqual(expected);
+});
+
