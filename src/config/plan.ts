@@ -72,7 +72,7 @@ function checkStream(files: readonly DataFile[], { train = {} }: Config): void {
     );
   if (train.holdout)
     throw new InputError(
-      `${stream.name} can be read only once, so no rows can be held out of it; give ${option("data.eval", "DATA")} instead`,
+      `${stream.name} can be read only once, so no rows can be held out of it; set ${option("data.eval")} instead`,
     );
 }
 
@@ -129,7 +129,7 @@ export function planRun(inputs: PlanInputs): RunPlan {
   const { eval_every, holdout, patience } = plan.train;
   if (eval_every > 0 && holdout === 0 && plan.data.eval.length === 0 && !inputs.hasEvalRows) {
     throw new InputError(
-      `train.${patience > 0 ? "early_stopping" : "eval_every"} is set, but there is nothing to evaluate on; add ${option("data.eval", "DATA")}, or set train.holdout`,
+      `train.${patience > 0 ? "early_stopping" : "eval_every"} is set, but there is nothing to evaluate on; set ${option("data.eval")} or train.holdout`,
     );
   }
   const tables = plan.spec.tables.map(({ name }) => name);

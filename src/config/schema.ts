@@ -1,4 +1,4 @@
-// The config: one schema for validation, types and docs/config.md. Each layer owns the section of its own settings.
+// The config: one schema for validation, types and docs/config.md. Each layer owns the section with its settings.
 import { z } from "zod";
 import { validateAsWritten } from "../base/validate.js";
 import { checkpointSchema } from "../checkpoint/settings.js";

@@ -3,10 +3,9 @@ import { cpuBackend } from "../backend/cpu/backend.js";
 import type { Log } from "../base/words.js";
 import { ALONE } from "../cluster/alone.js";
 import type { Communicator } from "../cluster/communicator.js";
-import type { Batch } from "../data/loader/batch.js";
 import { Embeddings } from "../embedding/embeddings.js";
 import type { Kernels } from "../native/kernels.js";
-import { forward, poolingSpecOf } from "./forward.js";
+import { poolingSpecOf } from "./forward.js";
 import type { ModelSpec } from "./spec.js";
 
 export interface ModelOptions {
@@ -20,8 +19,8 @@ export interface ModelOptions {
 }
 
 /**
- * Embedding tables and a network, with the forward pass that training and scoring share. On several ranks, all of them
- * make each call, each with its part of the global batch.
+ * A model's live state: its network and its embedding tables. A `TrainStep` trains it, and a `Scorer` scores with it.
+ * On several ranks, each holds a copy of the network and its share of the tables.
  */
 export class Model {
   readonly network: Executable;
@@ -43,12 +42,6 @@ export class Model {
     });
     this.embeddings = new Embeddings({ kernels, cluster, ...poolingSpecOf(spec), tables, optimizers, seed, log });
     this.cluster = cluster;
-  }
-
-  /** The output `scores`, example by example. */
-  async score(batch: Batch): Promise<Float32Array> {
-    const [scores] = await forward(this.network, this.embeddings, batch, ["scores"]);
-    return scores;
   }
 
   close(): Promise<void> {

@@ -55,11 +55,11 @@ export class DenseSum {
       return { own, norm, agreement: dot(total.subarray(offset, offset + own.length), own) / ranks / norm };
     });
     const all = gatherNumbers(cluster, [...tensors.map(({ agreement }) => agreement), share]);
-    const withRows = all.filter((numbers) => numbers[tensors.length] > 0);
+    const ranksWithRows = all.filter((numbers) => numbers[tensors.length] > 0);
     for (const [at, { own, norm, agreement }] of tensors.entries()) {
-      const agreements = withRows.map((numbers) => numbers[at]);
-      const least = Math.min(0, ...agreements);
-      const weight = (agreement - least) / (sum(agreements) - ranks * least + EPSILON);
+      const agreements = ranksWithRows.map((numbers) => numbers[at]);
+      const min = Math.min(0, ...agreements);
+      const weight = (agreement - min) / (sum(agreements) - ranks * min + EPSILON);
       scale(own, (weight * lossScale) / norm);
     }
   }

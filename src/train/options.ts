@@ -1,4 +1,4 @@
-// What `train` takes and gives.
+// The options and the result of `train`.
 import type { CallOptions } from "../base/progress.js";
 import type { CheckpointChoice } from "../checkpoint/open.js";
 import type { WarmStartReport } from "../checkpoint/warm-start/warm-start.js";
@@ -52,7 +52,7 @@ export interface TrainResult {
   /** What `eval` was measured on: the evaluation data, or rows held out of the training data. */
   eval_source: EvalSource | null;
   skipped_rows: number;
-  /** Steps that changed nothing, as a gradient overflowed under `train.loss_scale`. */
+  /** Steps that changed nothing, because a gradient overflowed under `train.loss_scale`. */
   skipped_steps: number;
   /** The earlier step that early stopping made the run's model. */
   restored_step: number | null;

@@ -25,6 +25,7 @@ export interface StepWatch {
 export class TrainStep {
   /** Steps that changed no weight, because a gradient overflowed under `loss_scale`. */
   skipped = 0;
+  readonly #embeddingInputs: string[];
   readonly #labelInputs: string[];
   readonly #denseSum: DenseSum | undefined;
 
@@ -32,6 +33,7 @@ export class TrainStep {
     private readonly model: Model,
     private readonly settings: StepSettings = {},
   ) {
+    this.#embeddingInputs = inputNames(model.network, "embeddings");
     this.#labelInputs = [...inputNames(model.network, "labels"), ...inputNames(model.network, "lossWeights")];
     this.#denseSum = model.cluster.size > 1 ? new DenseSum(model.cluster) : undefined;
   }
@@ -49,9 +51,7 @@ export class TrainStep {
     const own = labelTotals(schema, batch);
     const totals = reduce(cluster, "sum", own);
     const { rows, firstRow } = batch;
-    network.writeInputs(inputNames(network, "embeddings"), rows, (inputs) =>
-      embeddings.fetch(batch, step, inputs, next),
-    );
+    network.writeInputs(this.#embeddingInputs, rows, (inputs) => embeddings.fetch(batch, step, inputs, next));
     stopwatch?.lap("table look-up");
     writeDense(network, batch);
     const backward = async (scale: number): Promise<number> => {
@@ -92,9 +92,7 @@ export class TrainStep {
     const { loss_scale, clip_norm } = this.settings;
     const needsNorm = loss_scale !== undefined || clip_norm !== undefined;
     const embeddingWork = async (): Promise<void> => {
-      await network.readInputGradients(inputNames(network, "embeddings"), rows, (inputs) =>
-        embeddings.sumGradients(inputs),
-      );
+      await network.readInputGradients(this.#embeddingInputs, rows, (inputs) => embeddings.sumGradients(inputs));
       if (!needsNorm) embeddings.update({ step, factor, scale: 1 });
       stopwatch?.lap("row update");
     };

@@ -144,7 +144,10 @@ test.each([[["seconds"]], [["genre"]], [["seconds", "genre", "click"]]])(
 
 test("a number that never changes is warned of", async () => {
   const { file, fit } = await workspace(10);
-  const train = file("same.csv", table("price,shop", 200, (_, row) => [7.5, `s${row % 3}`]));
+  const train = file(
+    "same.csv",
+    table("price,shop", 200, (_, row) => [7.5, `s${row % 3}`]),
+  );
   const { said } = await fit({ data: { train, label: "price" }, labels: { price: { type: "regression" } } });
   expect(said).toMatch(/Warning: "price" has only one value/);
   expect(said).not.toMatch(/Trying/);

@@ -13,4 +13,3 @@ test.each([
   const found = await search(starts, { run, seconds: async ({ epochs }) => epochs }, budget);
   expect(found && [found.recipe, found.epochs]).toEqual(expected);
 });
-

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { Scorer } from "../../dist/inference/scorer.js";
 import {
   BACK_ENDS,
   filesIn,
@@ -104,7 +105,7 @@ test("a folder that a model made goes with it", async () => {
   expect(filesIn(folder)).toHaveLength(2);
   await model.close();
   expect(fs.existsSync(folder)).toBe(false);
-  await expect(model.score(randomBatches(1)[0])).rejects.toThrow("closed");
+  await expect(Scorer.of(model).score(randomBatches(1)[0])).rejects.toThrow("closed");
 });
 
 test("a dead process's file is removed, and no other", () => {

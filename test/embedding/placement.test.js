@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Scorer } from "../../dist/inference/scorer.js";
 import {
   BACK_ENDS,
   batchOf,
@@ -93,7 +94,7 @@ describe.each(BACK_ENDS)("a model on %s", (kernels) => {
       for (const [i, batch] of batches.entries()) {
         // Some prefetches are for a batch that never comes, and scoring falls between others and their step.
         results.push(await model.step.run(batch, i, 1, i % 7 === 3 ? other : batches[i + 1]));
-        if (i % 5 === 0) results.push(...(await model.score(held)));
+        if (i % 5 === 0) results.push(...(await Scorer.of(model).score(held)).scores);
       }
       return { results, state: stateOf(model), item: model.embeddings.statistics()[1] };
     };

@@ -76,7 +76,10 @@ describe("early stopping", () => {
   ])("goes back to the lowest %s, and restores a disk tier in place", async (metric, settings, noise) => {
     const { file, fit } = await workspace(10);
     // The label is noise, so the model can only overfit its users.
-    const train = file("noise.csv", table("y,user", 1000, (uniform, row) => [noise(uniform), `u${row % 300}`]));
+    const train = file(
+      "noise.csv",
+      table("y,user", 1000, (uniform, row) => [noise(uniform), `u${row % 300}`]),
+    );
     const seen = new Map();
     const hooks = { afterEval: ({ step, eval: figures }) => void seen.set(step, figures[metric]) };
     const run = { data: { train, label: "y" }, labels: { y: settings } };

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { inspectExport } from "../../dist/index.js";
 import { SMALL, workspace } from "./support.js";
 
 const OVERFITTING = { model: SMALL, optimizer: { dense: { lr: 0.02 } } };
@@ -18,7 +17,7 @@ test("[export] takes the best or the final model", async () => {
 
   const section = { dir: file("final"), checkpoint: "final", done_file: "done" };
   const final = await fit({ export: section }, { out: best.out, resume: true });
-  expect((await inspectExport(file("final"))).step).toBe(best.steps);
+  expect(final.export.step).toBe(best.steps);
   expect(existsSync(join(final.export.path, "done"))).toBe(true);
 });
 

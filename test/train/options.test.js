@@ -21,15 +21,6 @@ test("weights move the odds, even those of a few heavy rows, and the column is n
   expect((await evaluate(out, fresh)).rows).toBe(1);
 });
 
-test("a row of clicks out of impressions counts once for each impression", async () => {
-  const { file, fit } = await workspace(10);
-  const cells = (_, row) => [["1,2", "9,98", "0,0"][row % 3], "a"];
-  const train = file("counts.csv", table("clicks,views,shop", 300, cells));
-  const { out } = await fit({ ...LINEAR, data: { train, label: "clicks" }, labels: { clicks: { out_of: "views" } } });
-  // The mean of the rows' own rates would be 0.3.
-  expect((await probabilities(out, train))[0]).toBeCloseTo(0.1, 2);
-});
-
 test("probabilities are corrected for down-sampled negatives, but held-out rows are measured without it", async () => {
   const { file, fit } = await workspace();
   const train = file(

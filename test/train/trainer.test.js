@@ -7,7 +7,7 @@ import { BATCH_ROWS, openModel, randomBatches } from "../embedding/support.js";
 
 /** Trains on what a reader would give, which is batches and "idle". Returns the state at the end. */
 async function fit(items, callbacks, { train, schedule } = {}) {
-  const queue = [...items];
+  const queue = items.map((item) => (item === "idle" ? item : { ...item, globalRows: item.rows }));
   const batches = {
     take: async () => queue.shift() ?? "end",
     peek: () => undefined,
