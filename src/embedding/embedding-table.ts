@@ -13,7 +13,7 @@ import { DataClock, wallClock } from "./clock.js";
 import { DistinctIds } from "./distinct-ids.js";
 import { evict } from "./eviction.js";
 import { exportPieces, PieceBuffers } from "./pieces.js";
-import { type TableConfig, tableSchema, tableSettings } from "./settings.js";
+import { resolveTable, type TableConfig, tableSchema } from "./settings.js";
 import type { TableStatistics } from "./statistics.js";
 import { TableGroup } from "./table-group.js";
 
@@ -81,7 +81,7 @@ export class EmbeddingTable {
       ...config
     } = validate(optionsSchema, options, () => "EmbeddingTable");
     const kernels = loadKernels({ threads, log });
-    const settings = tableSettings(name, config, {}, tmpdir());
+    const settings = resolveTable(name, config, {}, tmpdir());
     const parts = [{ from: 0, to: dim, optimizer: resolveOptimizer(optimizer, "sparse") }];
     this.dim = dim;
     this.#log = log;

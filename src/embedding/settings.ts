@@ -89,7 +89,7 @@ export function clockOf({ evictionSeconds, wallClock }: TableSettings): "data" |
   return wallClock ? "wall" : "data";
 }
 
-export function tableSettings(
+export function resolveTable(
   name: string,
   shared: TableConfig,
   own: TableConfig,
@@ -127,10 +127,10 @@ export function resolveTables(
         `embedding.tables names ${quote(name)}, but the model has no such table; ${suggest(name, names)}`,
       );
   }
-  return names.map((name) => tableSettings(name, shared, own.get(name) ?? {}, defaultFolder));
+  return names.map((name) => resolveTable(name, shared, own.get(name) ?? {}, defaultFolder));
 }
 
 /** Whether any table evicts by `data.timestamp`. Such a run needs its rows in the order of time. */
 export function evictsByDataTime({ tables = {}, ...shared }: EmbeddingConfig = {}): boolean {
-  return [{}, ...Object.values(tables)].some((own) => clockOf(tableSettings("", shared, own, "")) === "data");
+  return [{}, ...Object.values(tables)].some((own) => clockOf(resolveTable("", shared, own, "")) === "data");
 }

@@ -9,7 +9,7 @@ import { exp } from "./ops/elementwise/exp.js";
 import { multiply } from "./ops/elementwise/multiply.js";
 import { multiplyAdd } from "./ops/elementwise/multiply-add.js";
 import { relu } from "./ops/elementwise/relu.js";
-import { sigmoid } from "./ops/elementwise/sigmoid.js";
+import { sigmoidOp } from "./ops/elementwise/sigmoid.js";
 import { concat } from "./ops/layout/concat.js";
 import { reshape } from "./ops/layout/reshape.js";
 import { slice } from "./ops/layout/slice.js";
@@ -22,7 +22,7 @@ import { logSumExp } from "./ops/vector/log-sum-exp.js";
 import { matmul, vectorCount } from "./ops/vector/matmul.js";
 import { pairwiseDot } from "./ops/vector/pairwise-dot.js";
 import { softmax } from "./ops/vector/softmax.js";
-import { sum } from "./ops/vector/sum.js";
+import { sumOp } from "./ops/vector/sum.js";
 import { weightedSum } from "./ops/vector/weighted-sum.js";
 import type { Ops } from "./ops.js";
 import { formatShape, type Shape, type Tensor } from "./tensor.js";
@@ -154,7 +154,7 @@ export class GraphBuilder implements Ops {
   }
 
   sigmoid(x: Tensor): Tensor {
-    return this.apply(sigmoid, [x], {});
+    return this.apply(sigmoidOp, [x], {});
   }
 
   exp(x: Tensor): Tensor {
@@ -182,7 +182,7 @@ export class GraphBuilder implements Ops {
   sum(x: Tensor, dim = 1): Tensor {
     const count = divide("sum", x, dim);
     if (count === 0) return this.constant(0, dim);
-    return dim === 1 ? this.apply(sum, [this.#flat(x)], {}) : this.mix(this.constant(1, count), x);
+    return dim === 1 ? this.apply(sumOp, [this.#flat(x)], {}) : this.mix(this.constant(1, count), x);
   }
 
   mix(weights: Tensor, vectors: Tensor): Tensor {

@@ -6,7 +6,7 @@ import { exp } from "./ops/elementwise/exp.js";
 import { multiply } from "./ops/elementwise/multiply.js";
 import { multiplyAdd } from "./ops/elementwise/multiply-add.js";
 import { relu } from "./ops/elementwise/relu.js";
-import { sigmoid } from "./ops/elementwise/sigmoid.js";
+import { sigmoidOp } from "./ops/elementwise/sigmoid.js";
 import { concat } from "./ops/layout/concat.js";
 import { reshape } from "./ops/layout/reshape.js";
 import { slice } from "./ops/layout/slice.js";
@@ -24,7 +24,7 @@ import { logSumExp } from "./ops/vector/log-sum-exp.js";
 import { matmul } from "./ops/vector/matmul.js";
 import { pairwiseDot } from "./ops/vector/pairwise-dot.js";
 import { softmax } from "./ops/vector/softmax.js";
-import { sum } from "./ops/vector/sum.js";
+import { sumOp } from "./ops/vector/sum.js";
 import { weightedSum } from "./ops/vector/weighted-sum.js";
 
 export const OPS: readonly Op[] = [
@@ -34,7 +34,7 @@ export const OPS: readonly Op[] = [
   multiplyAdd,
   multiply,
   relu,
-  sigmoid,
+  sigmoidOp,
   concat,
   reshape,
   slice,
@@ -52,6 +52,6 @@ export const OPS: readonly Op[] = [
   matmul,
   pairwiseDot,
   softmax,
-  sum,
+  sumOp,
   weightedSum,
 ];

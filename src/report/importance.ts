@@ -5,7 +5,7 @@ import type { Schema } from "../features/schema.js";
 import { type Meter, Meters } from "../metrics/meter.js";
 import { deriveSeed, randomWord } from "../native/hash.js";
 import type { Task } from "../tasks/task.js";
-import { assemble, inputColumnsOf, type RowPlace, type Sample, scoreEach, withRotated } from "./sample.js";
+import { assemble, type EvaluationSample, inputColumnsOf, type RowPlace, scoreEach, withRotated } from "./sample.js";
 import type { Importance } from "./summary.js";
 
 /**
@@ -76,7 +76,7 @@ function affordableRows({ parameters, trainedRows, isNative }: RunSize, columns:
 
 /** For each label. There is none where the limit on the cost leaves too few rows to tell anything. */
 export async function sampleImportance(
-  { batches: all, score }: Sample,
+  { batches: all, score }: EvaluationSample,
   { schema, tasks }: { schema: Schema; tasks: readonly Task[] },
   size: RunSize,
 ): Promise<Importance[]> {

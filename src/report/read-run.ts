@@ -5,12 +5,12 @@ import { keyPath, type Log } from "../base/words.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
 import { HISTORY_FILE, readHistory, readText, SUMMARY_FILE } from "./files.js";
-import { type HistoryEntry, parseJson } from "./history/entries.js";
+import { type HistoryEntry, parseJsonAs } from "./history/entries.js";
 import { type Summary, summarySchema } from "./summary.js";
 
 const CONFIG_FILE = "config.toml";
 
-export interface RunData {
+export interface RecordedRun {
   history: HistoryEntry[];
   /** A run has none until it has ended once. */
   summary?: Summary;
@@ -34,10 +34,10 @@ async function readSettings(storage: Storage, log: Log): Promise<Map<string, str
   }
 }
 
-export async function readRun(storage: Storage, log: Log): Promise<RunData> {
+export async function readRun(storage: Storage, log: Log): Promise<RecordedRun> {
   const history = await readHistory(storage, HISTORY_FILE, log);
   const text = await readText(storage, SUMMARY_FILE);
-  const summary = parseJson(text, summarySchema);
+  const summary = parseJsonAs(text, summarySchema);
   if (history.length === 0 && !summary) {
     throw new InputError(
       `${storage.location} has no metrics of a run in ${HISTORY_FILE}; name the folder of a training run, once it has run for some seconds`,

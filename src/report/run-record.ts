@@ -11,14 +11,14 @@ import { tasksOf } from "../tasks/tasks.js";
 import { sampleCurves } from "./curves.js";
 import { Dumps, type NamedArrays } from "./dumps.js";
 import { PAGE_FILE, readHistory, readText, requireOwnFiles, SUMMARY_FILE } from "./files.js";
-import { type EvaluationFigures, parseJson, recordedEvaluation } from "./history/entries.js";
+import { type EvaluationFigures, parseJsonAs, recordedEvaluation } from "./history/entries.js";
 import { HistoryFiles, historyFileOf } from "./history/history-files.js";
 import { type StepRecord, Timeline } from "./history/timeline.js";
 import { sampleImportance } from "./importance.js";
 import type { Profile } from "./profile.js";
 import type { RankLog } from "./rank-log.js";
 import { pageOf } from "./report.js";
-import type { Sample } from "./sample.js";
+import type { EvaluationSample } from "./sample.js";
 import { type Summary, summarySchema } from "./summary.js";
 
 const WRITE_EVERY_MS = { local: 5000, bucket: 60_000 };
@@ -44,7 +44,7 @@ export interface RunEnding extends Profile {
   evaluation: EvaluationFigures | null;
   /** Over all ranks. */
   tables: TableStatistics[];
-  sample?: Sample;
+  sample?: EvaluationSample;
 }
 
 export class RunRecord {
@@ -74,7 +74,7 @@ export class RunRecord {
     await requireOwnFiles(storage);
     const earlier = from.step > 0 ? await readHistory(storage, historyFileOf(rank), log) : [];
     const kept = earlier.filter(({ step }) => step <= from.step);
-    const summary = parseJson(await readText(storage, SUMMARY_FILE), summarySchema);
+    const summary = parseJsonAs(await readText(storage, SUMMARY_FILE), summarySchema);
     const timeline = new Timeline(kept, from, () => options.model.embeddings.statistics());
     // The first rank decides, because all ranks must score the summary's sample together, with or without a history.
     const lacksSummary = kept.length > 0 && !options.replacing && summary?.step !== from.step;

@@ -6,14 +6,17 @@ import { type Batch, emptyBatch } from "../data/loader/batch.js";
 import type { Feature } from "../features/registry.js";
 import { denseCount, denseFeatures, lookupFeatures, type Schema, tableUses } from "../features/schema.js";
 
-export interface Sample {
+export interface EvaluationSample {
   batches: readonly Batch[];
   /** The model's `scores` output, `[rows, width]`. All ranks call it together. */
   score(batch: Batch): Float32Array | Promise<Float32Array>;
 }
 
 /** Scores the batches in turn. The scores are valid only during the call that receives them. */
-export async function scoreEach(sample: Sample, use: (scores: Float32Array, batch: Batch) => void): Promise<void> {
+export async function scoreEach(
+  sample: EvaluationSample,
+  use: (scores: Float32Array, batch: Batch) => void,
+): Promise<void> {
   for (const batch of sample.batches) {
     use(await sample.score(batch), batch);
     // Signals and timers run here.
@@ -27,13 +30,13 @@ export interface RowPlace {
 }
 
 /** A column of the data, with the places of its features among a batch's dense columns and among its id features. */
-export interface InputColumn {
+export interface ShuffledColumn {
   name: string;
   dense: number[];
   features: number[];
 }
 
-export function inputColumnsOf(schema: Schema): InputColumn[] {
+export function inputColumnsOf(schema: Schema): ShuffledColumn[] {
   const [dense, lookups] = [denseFeatures(schema), lookupFeatures(schema)];
   const placesOf = (name: string, features: Feature[]): number[] =>
     features.flatMap(({ inputs }, at) => (inputs.includes(name) ? [at] : []));
@@ -69,7 +72,7 @@ export function assemble(schema: Schema, places: readonly RowPlace[]): Batch {
 }
 
 /** A copy of an assembled batch in which each row has the next row's value of a column. */
-export function withRotated(batch: Batch, column: InputColumn): Batch {
+export function withRotated(batch: Batch, column: ShuffledColumn): Batch {
   const { rows } = batch;
   if (rows === 0) return batch;
   const [dense, ids, offsets] = [batch.dense.slice(), batch.ids.slice(), batch.offsets.slice()];

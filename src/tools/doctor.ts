@@ -4,7 +4,6 @@ import { readFileSync } from "node:fs";
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { InputError } from "../base/errors.js";
 import { memoryHeadroom, textOrEmpty, usableCpus } from "../base/machine.js";
-import { count, formatBytes } from "../base/words.js";
 import { BUILD_COMMAND, describeBinding } from "../cluster/binding.js";
 import { ADDON_REMEDY, loadAddon } from "../native/addon.js";
 import type { KernelsName } from "../native/kernels.js";
@@ -99,26 +98,4 @@ export function doctor(): Diagnosis {
     mpi: checkMpi(advice),
     advice,
   };
-}
-
-export function describeDiagnosis(found: Diagnosis): string[] {
-  const quota =
-    found.threads < found.visible_cpus
-      ? ` (a quota holds back the other ${count(found.visible_cpus - found.threads, "CPU")})`
-      : "";
-  const facts = [
-    ["Node", `${found.node} on ${found.platform}`],
-    ["CPU", found.cpu],
-    ["Kernels", `${found.kernels ?? "none"} (available: ${found.available_kernels.join(", ")})`],
-    ["Threads", `${found.threads}${quota}`],
-    ["Memory", `${formatBytes(found.memory_free_bytes)} free, of a limit of ${formatBytes(found.memory_limit_bytes)}`],
-    ["Huge pages", found.huge_pages ?? "none"],
-    ["Compiler", found.compiler ?? "none"],
-    ["MPI", found.mpi ?? "none"],
-  ];
-  return [
-    ...facts.map(([name, value]) => `${name.padEnd(12)}${value}`),
-    ...found.advice.flatMap(({ problem, remedy }) => ["", `${problem}.`, `  To fix it: ${remedy}.`]),
-    ...(found.advice.length === 0 ? ["", "Nothing is missing."] : []),
-  ];
 }

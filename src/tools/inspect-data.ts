@@ -10,6 +10,7 @@ import { resolveModel } from "../models/catalog.js";
 import type { Kernels } from "../native/kernels.js";
 import { isMissing } from "../native/scan/cells.js";
 import { fitLabels } from "../tasks/fit.js";
+import { type TaskSpec, tasksOf } from "../tasks/tasks.js";
 
 export interface ColumnReport {
   name: string;
@@ -24,38 +25,46 @@ export interface DataReport {
   format: FormatName;
   files: number;
   bytes: number;
-  /** Exact for a small file, else judged by the first lines; null for a stream. */
+  /** Exact for a small file, else estimated from the first lines; null for a stream. */
   estimated_rows: number | null;
   sampled_rows: number;
   columns: ColumnReport[];
+  /** For each label, in a few words, what training would learn of it. */
+  tasks: Record<string, string>;
   /** What training would infer, as a config to edit. */
   config: Config;
 }
 
+export function taskDescriptions(specs: readonly TaskSpec[]): Record<string, string> {
+  return Object.fromEntries(tasksOf(specs).map(({ name, description }) => [name, description]));
+}
+
 export async function inspectData(
   paths: readonly string[],
-  given: Config,
+  config: Config,
   kernels: Kernels,
   log: Log,
 ): Promise<DataReport> {
-  const files = await openNewData(paths, given, log);
+  const files = await openNewData(paths, config, log);
   const [file] = files;
   const data = trainingDataOf(files, kernels);
   const { sample } = data;
-  const { labels, settings } = await fitLabels(given, data, "lenient");
+  const { labels, tasks, settings } = await fitLabels(config, data, "lenient");
   const { schema, features, warnings } = await inferSchema({
     file,
     labels,
-    roles: given.data,
-    features: given.features,
+    roles: config.data,
+    features: config.features,
     sample,
-    dim: resolveModel(given.model).embedding_dim,
+    dim: resolveModel(config.model).embedding_dim,
     bucketsOnly: false,
   });
   for (const line of warnings) log(line);
   const { columns, rowNumbers } = await sample();
   const types = new Map<string | undefined, ColumnReport["type"] | undefined>([
-    [schema.weight, "weight"],
+    ...[schema.weight, ...labels.flatMap(({ outOf, weightColumn }) => [outOf, weightColumn])].map(
+      (name) => [name, "weight"] as const,
+    ),
     ...Object.entries(features).map(([name, { type }]) => [name, type] as const),
     ...schema.labels.map(({ name }) => [name, "label"] as const),
     [schema.timestamp, "timestamp"],
@@ -76,8 +85,9 @@ export async function inspectData(
         missing: rowNumbers.length - present.length,
       };
     }),
+    tasks: taskDescriptions(tasks),
     config: {
-      ...(labels.length > 0 && { data: { ...given.data, label: schema.labels.map(({ name }) => name) } }),
+      ...(labels.length > 0 && { data: { ...config.data, label: schema.labels.map(({ name }) => name) } }),
       ...(Object.keys(settings).length > 0 && { labels: settings }),
       features,
     },

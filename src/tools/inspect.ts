@@ -15,13 +15,13 @@ import { type ExportReport, inspectExport } from "../export/inspect-export.js";
 import type { RowAccess } from "../export/stores/store.js";
 import type { Criterion } from "../metrics/criterion.js";
 import { loadKernels } from "../native/load.js";
-import { type DataReport, inspectData } from "./inspect-data.js";
+import { type DataReport, inspectData, taskDescriptions } from "./inspect-data.js";
 
 export interface InspectOptions {
   /** Check every checksum: of all of a run's checkpoints, or of one and the chain that it needs. */
   verify?: boolean;
   checkpoint?: CheckpointChoice;
-  /** For data: the label, and whatever else bears on how it is read. */
+  /** For data: the label, and any other keys that say how it is read. */
   config?: Config;
   /** How to reach a model in a bucket, or an export's embeddings. */
   access?: RowAccess;
@@ -38,6 +38,8 @@ export interface ModelReport {
   rows: number | null;
   config: Config | null;
   best: (Criterion & { step: number }) | null;
+  /** For each label, in a few words, what the model learns of it. */
+  tasks: Record<string, string>;
   table_rows: number;
   tables: TableStatistics[];
   checkpoints: ListedCheckpoint[];
@@ -49,7 +51,7 @@ export interface ModelReport {
 async function verifyAll(listed: readonly ListedCheckpoint[], chosen: Checkpoint): Promise<number> {
   let files = 0;
   const names = new Set([...listed.map(({ name }) => name), chosen.name]);
-  // A set's iteration takes in the parents that are added on the way.
+  // Iterating a set also visits the parents that are added meanwhile.
   for (const name of names) {
     const checkpoint = await Checkpoint.open(chosen.storage, name);
     files += await checkpoint.verify();
@@ -88,6 +90,7 @@ export async function inspect(
     rows: progress?.rows ?? null,
     config: (model?.config as Config | undefined) ?? null,
     best: progress?.best ?? null,
+    tasks: checkpoint.isPartial ? {} : taskDescriptions(checkpoint.model.tasks),
     table_rows: sum(tables.map(({ rows }) => rows)),
     tables: tables.map(({ name, width, rows, waiting, counters, memory_bytes, disk_bytes }) => {
       const hit_rate = hitRate(counters);

@@ -9,7 +9,7 @@ import { PredictionDump } from "../inference/prediction-dump.js";
 import { Scorer } from "../inference/scorer.js";
 import type { Evaluation } from "../metrics/metrics.js";
 import type { Model } from "../models/model.js";
-import type { Sample } from "../report/sample.js";
+import type { EvaluationSample } from "../report/sample.js";
 import type { RunEnvironment } from "./environment.js";
 import { holdoutJob } from "./jobs.js";
 
@@ -27,7 +27,7 @@ interface Outcome {
   isWhole: boolean;
   evaluation: Evaluation;
   /** Some of the batches, for the report. */
-  sample: Sample;
+  sample: EvaluationSample;
 }
 
 export interface EvaluatorOptions {

@@ -28,7 +28,7 @@ export interface TrainerOptions {
   signal?: AbortSignal;
 }
 
-export interface FitOptions {
+export interface TrainerFitOptions {
   /** The epochs that the pass has had once the batches end. */
   epochs: number;
   /** False if another pass follows. */
@@ -66,7 +66,7 @@ export class Trainer implements TrainerControl {
   }
 
   /** Trains until the batches end, the step limit is reached, a callback ends the pass, or the run is stopped. */
-  async fit(batches: Batches, { epochs, isLast, isStream }: FitOptions): Promise<void> {
+  async fit(batches: Batches, { epochs, isLast, isStream }: TrainerFitOptions): Promise<void> {
     const { state, stopwatch } = this;
     state.startReading();
     while (state.pass.state === "reading" && !this.isStopped()) {

@@ -125,6 +125,20 @@ test("inspect describes a run's tables, and prints a config for data that trains
   expect((await recloom(["train", data, "-c", config, "--out", file("again")])).code).toBe(0);
 });
 
+test("inspect names each label's task, and the metric that the best step was chosen by", async () => {
+  const { file } = scratch();
+  const rows = Array.from({ length: 90 }, (_, i) => `u${i % 9},${1000 * (i % 9)},${["pop", "rock", "jazz"][i % 3]}\n`);
+  const data = file("a.csv", `user,spend,genre\n${rows.join("")}`);
+  const { stdout } = await recloom(["inspect", data, "--label", "spend", "--label", "genre"]);
+  expect(stdout).toMatch(/^Label spend: regression.*\nLabel genre: multi-class, one of 3/m);
+  const training = ["train", data, "--label", "spend", "--eval", data, "--out", file("run")];
+  await recloom([...training, ...sets("train.epochs=3", "train.eval_every=1")]);
+  const shown = /^Label spend: regression.*\nBest evaluation: RMSE ([\d.]+), at step (\d)/m;
+  const [, rmse, step] = shown.exec((await recloom(["inspect", file("run")])).stdout);
+  const { tasks } = JSON.parse((await recloom(["eval", file("run"), data, "--checkpoint", step, "--json"])).stdout);
+  expect(Number(rmse)).toBeCloseTo(tasks.spend.rmse, 0);
+});
+
 test.each([
   [() => ["train", "--out", "new"], /no training data/],
   [(at) => ["train", at.data, "--lable", "x"], /unknown option/],

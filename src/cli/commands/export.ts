@@ -3,7 +3,7 @@ import { InputError } from "../../base/errors.js";
 import { option } from "../../base/option-names.js";
 import type { ExportOptions } from "../../export/options.js";
 import { type AccessFlags, accessOf, KEY_FLAGS } from "../flags/access.js";
-import { amount, type CommonFlags, wholeNumber, withCommonFlags } from "../flags/common.js";
+import { type CommonFlags, decimalNumber, wholeNumber, withCommonFlags } from "../flags/common.js";
 import { print, reportersOf } from "../output.js";
 import { interruptible, untilStopped } from "../signals.js";
 
@@ -94,8 +94,8 @@ export const exportCommand = withCommonFlags(
   .option(...KEY_FLAGS.redisCaFile)
   .option("--redis-threads <n>", "connections; 0 chooses (default: 0)", wholeNumber)
   .option("--redis-batch-size <n>", "keys in a pipelined batch (default: 256)", wholeNumber)
-  .option("--redis-timeout <seconds>", "how long to wait for an answer (default: 600)", amount)
-  .option("--redis-expire <hours>", "how long the embeddings last; 0 is for ever (default: 24)", amount)
+  .option("--redis-timeout <seconds>", "how long to wait for an answer (default: 600)", decimalNumber)
+  .option("--redis-expire <hours>", "how long the embeddings last; 0 is for ever (default: 24)", decimalNumber)
   .option("--redis-embedding-version <name>", "the embeddings' version (default: the export's)")
   .option("--redis-write-kv <1|0>", "0 uses embeddings that are already there (default: 1)", truth)
   .option("--follow", "go on to push the run's bases and deltas, and renew the embeddings")
@@ -105,11 +105,11 @@ export const exportCommand = withCommonFlags(
   .option(...KEY_FLAGS.ossAk)
   .option(...KEY_FLAGS.ossSk)
   .option("--oss-threads <n>", "parts uploaded at a time (default: 10)", wholeNumber)
-  .option("--oss-timeout <seconds>", "the longest silence before a retry (default: 10)", amount)
+  .option("--oss-timeout <seconds>", "the longest silence before a retry (default: 10)", decimalNumber)
   .option(
     "--oss-expire <hours>",
     "how long the embeddings last, rounded up to days; 0 is for ever (default: 24)",
-    amount,
+    decimalNumber,
   )
   .option("--oss-embedding-version <name>", "the embeddings' version (default: the export's)")
   .option("--oss-write-kv <1|0>", "0 uses embeddings that are already there (default: 1)", truth)

@@ -8,9 +8,9 @@ async function run(
   path: string,
   flags: CommonFlags & AccessFlags & { verify?: boolean; config?: string; label?: string[]; ignore?: string[] },
 ): Promise<void> {
-  const [{ inspect }, { describeReport }] = await Promise.all([
+  const [{ inspect }, { describeInspection }] = await Promise.all([
     import("../../tools/inspect.js"),
-    import("../../tools/describe-report.js"),
+    import("../describe-inspection.js"),
   ]);
   const config = await configOf(flags, { data: { label: flags.label }, features: ignoring(flags.ignore) });
   const report = await inspect(path, {
@@ -20,7 +20,7 @@ async function run(
     access: accessOf(flags),
     ...reportersOf(flags),
   });
-  if (report.kind !== "export") return print(flags, report, describeReport(report));
+  if (report.kind !== "export") return print(flags, report, describeInspection(report));
   print(flags, report, (await import("../../export/inspect-export.js")).describeExport(report));
 }
 

@@ -1,7 +1,7 @@
 // Flags that say how to reach a model or its embeddings in Redis or a bucket.
 import type { Command } from "commander";
 import type { RowAccess } from "../../export/stores/store.js";
-import { amount } from "./common.js";
+import { decimalNumber } from "./common.js";
 
 export interface AccessFlags {
   redisUrl?: string;
@@ -27,11 +27,11 @@ export const KEY_FLAGS = {
 export function withAccessFlags(command: Command): Command {
   command
     .optionsGroup("An export's embeddings:")
-    .option("--cache-mb <n>", "the most memory for an export's embeddings (default: 1024)", amount)
+    .option("--cache-mb <n>", "the most memory for an export's embeddings (default: 1024)", decimalNumber)
     .option("--redis-url <host:port>", "where Redis is, if not where the export says")
     .option(...KEY_FLAGS.redisPasswd)
     .option(...KEY_FLAGS.redisCaFile)
-    .option("--redis-timeout <seconds>", "how long to wait for Redis (default: 2)", amount);
+    .option("--redis-timeout <seconds>", "how long to wait for Redis (default: 2)", decimalNumber);
   return withBucketFlags(command);
 }
 
@@ -41,7 +41,7 @@ export function withBucketFlags(command: Command): Command {
     .option(...KEY_FLAGS.ossEndpoint)
     .option(...KEY_FLAGS.ossAk)
     .option(...KEY_FLAGS.ossSk)
-    .option("--oss-timeout <seconds>", "how long to wait for the bucket (default: 10)", amount)
+    .option("--oss-timeout <seconds>", "how long to wait for the bucket (default: 10)", decimalNumber)
     .optionsGroup("Options:");
 }
 

@@ -24,7 +24,7 @@ export function wholeNumber(text: string): number {
   return Number(text.replaceAll("_", ""));
 }
 
-export function amount(text: string): number {
+export function decimalNumber(text: string): number {
   if (!/^(\d+\.?\d*|\.\d+)(e-?\d+)?$/.test(text)) throw new InvalidArgumentError("Give a number.");
   return Number(text);
 }

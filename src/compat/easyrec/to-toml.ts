@@ -1,8 +1,10 @@
 // A pipeline.config as TOML.
+
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { stringify } from "smol-toml";
+import { option } from "../../base/option-names.js";
 import type { Log } from "../../base/words.js";
 import { decodeText } from "../../data/formats/text/text-encoding.js";
 import { readConfigFile } from "../config-file.js";
@@ -23,7 +25,9 @@ export async function pipelineToToml(path: string, log: Log): Promise<{ text: st
   const { config, modelDir, notCarriedOver = [] } = await readConfigFile(path, log);
   const comments = [
     "Converted from EasyRec's pipeline.config.",
-    ...(modelDir === undefined ? [] : [`Its model_dir is given to train as: --out ${JSON.stringify(modelDir)}`]),
+    ...(modelDir === undefined
+      ? []
+      : [`Its model_dir is given to train as: ${option("out")} ${JSON.stringify(modelDir)}`]),
     ...(notCarriedOver.length > 0 ? ["Not carried over:", ...notCarriedOver.map((line) => `  ${line}`)] : []),
   ];
   const heading = comments.map((line) => `# ${line.replace(/\p{Cc}/gu, " ")}\n`).join("");

@@ -15,8 +15,8 @@ import {
   type IdIndex,
   isSplit,
   type ObserveArgs,
-  pageOf,
   probe,
+  segmentPageOf,
 } from "../../native/table/id-index.js";
 import type { TableKernels } from "../../native/table/kernels.js";
 import type { Shard } from "../shard.js";
@@ -79,7 +79,7 @@ export class TableIndex implements IdIndex {
       for (let table = 0; table < starts.length - 1; table++) {
         if (next[table] === starts[table + 1]) continue;
         const key = Key.length * next[table];
-        this.#grow(table, pageOf(this, table, keys[key + Key.low], keys[key + Key.high]));
+        this.#grow(table, segmentPageOf(this, table, keys[key + Key.low], keys[key + Key.high]));
         stalled = true;
       }
     }
@@ -90,7 +90,7 @@ export class TableIndex implements IdIndex {
     for (let left = entries; ; ) {
       left = left.subarray(this.kernels.putEntries({ index: this, table, entries: left }));
       if (left.length === 0) return;
-      this.#grow(table, pageOf(this, table, left[IndexEntry.low], left[IndexEntry.high]));
+      this.#grow(table, segmentPageOf(this, table, left[IndexEntry.low], left[IndexEntry.high]));
     }
   }
 
@@ -112,7 +112,7 @@ export class TableIndex implements IdIndex {
 
   /** Notes that an id, if it is there, was seen at `time`. The table must track recency. */
   touch(table: number, low: number, high: number, time: number): void {
-    const segment = this.#views[pageOf(this, table, low, high)];
+    const segment = this.#views[segmentPageOf(this, table, low, high)];
     const at = probe(segment, this.entryWords(table), low, high);
     if (segment[at + IndexEntry.place] !== Place.absent)
       segment[at + IndexEntry.lastTime] = Math.max(segment[at + IndexEntry.lastTime] >>> 0, time);
@@ -120,7 +120,7 @@ export class TableIndex implements IdIndex {
 
   /** Returns the place that the id had. */
   remove(table: number, low: number, high: number): number {
-    const segment = this.#views[pageOf(this, table, low, high)];
+    const segment = this.#views[segmentPageOf(this, table, low, high)];
     const words = this.entryWords(table);
     const span = segment.length - SEGMENT_HEADER_WORDS;
     let hole = probe(segment, words, low, high);

@@ -41,7 +41,7 @@ export function partitionOf(low: number, high: number): number {
   return mix32(hashId(low, high, GOLDEN) ^ high ^ GOLDEN) >>> (32 - PARTITION_BITS);
 }
 
-export function pageOf(index: IdIndex, table: number, low: number, high: number): number {
+export function segmentPageOf(index: IdIndex, table: number, low: number, high: number): number {
   return table * SEGMENTS + (isSplit(index, table) ? (partitionOf(low, high) * SEGMENTS) >>> PARTITION_BITS : 0);
 }
 
@@ -66,7 +66,7 @@ export function probe(segment: Int32Array, entryWords: number, low: number, high
 type EntryPosition = [segment: Int32Array, at: number];
 
 function locate(index: IdIndex, table: number, low: number, high: number): EntryPosition {
-  const segment = (index.pages as ArrayPages).words[pageOf(index, table, low, high)];
+  const segment = (index.pages as ArrayPages).words[segmentPageOf(index, table, low, high)];
   return [segment, probe(segment, entryWordsOf(index, table), low, high)];
 }
 

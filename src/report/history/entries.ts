@@ -42,7 +42,7 @@ export function formatHistory(entries: readonly HistoryEntry[]): Buffer {
 }
 
 /** Undefined unless the text is JSON of that shape. zod's copy is not used, because it drops a key named `__proto__`. */
-export function parseJson<T>(text: string, schema: z.ZodType<T>): T | undefined {
+export function parseJsonAs<T>(text: string, schema: z.ZodType<T>): T | undefined {
   try {
     const value: unknown = JSON.parse(text);
     return schema.safeParse(value).success ? (value as T) : undefined;
@@ -57,7 +57,7 @@ export function parseHistory(text: string): { entries: HistoryEntry[]; unreadabl
   const unreadable: number[] = [];
   const lines = text.split(/\r\n?|\n/);
   for (const [at, line] of lines.entries()) {
-    const entry = parseJson(line, entrySchema);
+    const entry = parseJsonAs(line, entrySchema);
     if (entry && entry.step > (entries.at(-1)?.step ?? -1)) entries.push(entry);
     else if (line.trim() !== "" && at < lines.length - 1) unreadable.push(at + 1);
   }

@@ -3,7 +3,7 @@ import { sum } from "../../base/arrays.js";
 import type { Curves } from "../../metrics/curves/curves.js";
 import { formatMetric } from "../../metrics/figures.js";
 import { type Content, type Html, html } from "./html.js";
-import { card, folded, NONE, percent, type Run, table, titleFor, whole } from "./parts.js";
+import { card, folded, formatCount, NONE, percent, type Run, table, titleFor } from "./parts.js";
 
 const CLASSES_SHOWN = 12;
 /** The strongest shade of a cell, which leaves its text readable. */
@@ -22,7 +22,7 @@ export function confusionCard({ confusion }: Curves, run: Run, runs: readonly Ru
     const cells = counts.map((count) => {
       if (total === 0) return NONE;
       const shade = `color-mix(in srgb, ${run.color} ${percent((MAX_SHADE * count) / total)}, transparent)`;
-      const title = `${whole(count)} of ${whole(total)}`;
+      const title = `${formatCount(count)} of ${formatCount(total)}`;
       return html`<span class="share" title="${title}" style="background:${shade}">${Math.round((100 * count) / total)}</span>`;
     });
     return [names[observed], ...cells];
@@ -38,12 +38,12 @@ export function classesCard({ classes }: Curves, run: Run, runs: readonly Run[])
   if (!classes) return false;
   const rows = classes.commonest.map(({ name, rows, precision, recall, logloss }) => [
     className(name),
-    whole(rows),
+    formatCount(rows),
     precision === null ? NONE : percent(precision),
     percent(recall),
     formatMetric("logloss", logloss),
   ]);
-  const leftOut = classes.others > 0 && ` The rarest ${whole(classes.others)} are left out.`;
+  const leftOut = classes.others > 0 && ` The rarest ${formatCount(classes.others)} are left out.`;
   return card(
     titleFor("Each class", run, runs),
     ["Precision is how often predicting the class is right; recall is how many of its rows are found.", leftOut],

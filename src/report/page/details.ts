@@ -7,6 +7,7 @@ import {
   bars,
   card,
   folded,
+  formatCount,
   grid,
   NONE,
   percent,
@@ -15,7 +16,6 @@ import {
   section,
   table,
   titleFor,
-  whole,
 } from "./parts.js";
 
 const TABLES_SHOWN = 8;
@@ -27,7 +27,7 @@ function tableList(run: Run, runs: readonly Run[]): Content {
     .toSorted((a, b) => b.rows - a.rows)
     .map((one) => [
       one.name,
-      ...[one.rows, one.width, one.waiting, one.evicted, one.capped].map(whole),
+      ...[one.rows, one.width, one.waiting, one.evicted, one.capped].map(formatCount),
       one.hit_rate === null ? NONE : percent(one.hit_rate),
       ...[one.memory_bytes, one.disk_bytes].map(formatBytes),
     ]);

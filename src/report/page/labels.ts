@@ -3,7 +3,7 @@ import { formatAmount } from "../../metrics/figures.js";
 import { classesCard, confusionCard } from "./class-tables.js";
 import { CURVE_CHARTS } from "./curve-charts.js";
 import { type Content, html } from "./html.js";
-import { bars, card, grid, type Run, section, titleFor, whole } from "./parts.js";
+import { bars, card, formatCount, grid, type Run, section, titleFor } from "./parts.js";
 
 function importanceCard(run: Run, runs: readonly Run[], label: string): Content {
   const title = titleFor("Which features matter", run, runs);
@@ -17,7 +17,7 @@ function importanceCard(run: Run, runs: readonly Run[], label: string): Content 
     text: Math.abs(increase) < 10 ? increase.toFixed(4).replace(/^-(?=[0.]*$)/, "") : formatAmount(increase),
     isFaint: increase <= 2 * error,
   }));
-  const note = `The rise in ${found.loss ?? "log loss"} when a column is shuffled, on ${whole(found.rows)} rows. Faint ones are within two standard errors of 0.`;
+  const note = `The rise in ${found.loss ?? "log loss"} when a column is shuffled, on ${formatCount(found.rows)} rows. Faint ones are within two standard errors of 0.`;
   return card(title, note, bars(all, run.color));
 }
 

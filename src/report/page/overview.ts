@@ -4,7 +4,7 @@ import { formatMetric, HEADLINE_METRICS, METRIC_NAMES, METRICS, type MetricName 
 import type { HistoryEntry } from "../history/entries.js";
 import { formatDuration } from "../progress.js";
 import { type Content, type Html, html } from "./html.js";
-import { compact, metricTitle, NONE, type Run, runName, table, whole } from "./parts.js";
+import { compact, formatCount, metricTitle, NONE, type Run, runName, table } from "./parts.js";
 
 const METRIC_TILES = 2;
 
@@ -72,7 +72,7 @@ function scores(runs: readonly Run[]): Content {
       return ofAllRuns.length > 1 && better && best === task[name] ? html`<strong>${text}</strong>` : text;
     });
     const isHeldOut = Number(run.config.get("train.holdout")) > 0 && !(run.summary && run.config.has("data.eval"));
-    const scored = `${whole(rows)}${isHeldOut ? " held out" : ""}`;
+    const scored = `${formatCount(rows)}${isHeldOut ? " held out" : ""}`;
     return [...(runs.length > 1 ? [runName(run)] : []), label, ...cells, scored];
   });
   const head = [...(runs.length > 1 ? ["Run"] : []), "Label", ...metrics.map(metricTitle), "Rows scored"];
@@ -83,8 +83,8 @@ function noticeOf({ name, summary, history }: Run): Content {
   const step = history.at(-1)?.step ?? 0;
   if (summary && summary.step >= step) return false;
   const text = summary
-    ? `${name} trained to step ${whole(step)}; its scores, curves and tables are those of step ${whole(summary.step)}.`
-    : `${name} has not ended: it was last seen at step ${whole(step)}. Curves and importance come at its end.`;
+    ? `${name} trained to step ${formatCount(step)}; its scores, curves and tables are those of step ${formatCount(summary.step)}.`
+    : `${name} has not ended: it was last seen at step ${formatCount(step)}. Curves and importance come at its end.`;
   return html`<p class="notice">${text}</p>`;
 }
 

@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { count } from "../../base/words.js";
 import { PAGE_START } from "../files.js";
-import type { RunData } from "../read-run.js";
+import type { RecordedRun } from "../read-run.js";
 import { configSection, tablesSection, timeSection } from "./details.js";
 import { Html, html } from "./html.js";
 import { labelSections } from "./labels.js";
@@ -29,7 +29,7 @@ function factsOf({ config, summary, history }: Run): string[] {
   ].filter((fact) => typeof fact === "string");
 }
 
-export async function renderPage(named: readonly (RunData & { name: string })[]): Promise<string> {
+export async function renderPage(named: readonly (RecordedRun & { name: string })[]): Promise<string> {
   const { resolve } = createRequire(import.meta.url);
   const [licence, uplot, own, ...styles] = await Promise.all(ASSETS.map((path) => readFile(resolve(path), "utf8")));
   // A browser turns every line ending into a line feed before it takes the script's digest.

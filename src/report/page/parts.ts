@@ -1,10 +1,10 @@
 // What the sections of a report are made of.
 import { withCommas } from "../../base/words.js";
 import { METRICS, type MetricName } from "../../metrics/figures.js";
-import type { RunData } from "../read-run.js";
+import type { RecordedRun } from "../read-run.js";
 import { type Content, Html, html } from "./html.js";
 
-export interface Run extends RunData {
+export interface Run extends RecordedRun {
   name: string;
   color: string;
 }
@@ -17,7 +17,7 @@ export function colorAt(index: number): string {
 }
 
 export const NONE = "–";
-export const whole = (value: number): string => withCommas(Math.round(value));
+export const formatCount = (value: number): string => withCommas(Math.round(value));
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
 export function metricTitle(name: MetricName): string {
@@ -86,7 +86,7 @@ export function table(head: readonly Content[], rows: readonly (readonly Content
 export function folded<T>(items: readonly T[], maxShown: number, show: (some: readonly T[]) => Html): Html {
   const rest = items.length > maxShown + 2 ? items.slice(maxShown) : [];
   return html`${show(items.slice(0, items.length - rest.length))}${
-    rest.length > 0 && html`<details><summary>${whole(rest.length)} more</summary>${show(rest)}</details>`
+    rest.length > 0 && html`<details><summary>${formatCount(rest.length)} more</summary>${show(rest)}</details>`
   }`;
 }
 

@@ -10,7 +10,7 @@ const sigmoidGradient = defineOp({
   },
 });
 
-export const sigmoid = defineOp({
+export const sigmoidOp = defineOp({
   name: "sigmoid",
   arity: 1,
   attributes: noAttributes,

@@ -13,7 +13,7 @@ export const broadcast = defineOp({
 });
 
 /** The sum of a vector's values. */
-export const sum = defineOp({
+export const sumOp = defineOp({
   name: "sum",
   arity: 1,
   attributes: noAttributes,

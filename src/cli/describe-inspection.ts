@@ -1,13 +1,24 @@
 // What `inspect` found, as lines for a person.
 
 import { stringify } from "smol-toml";
-import { toList } from "../base/arrays.js";
 import { count, formatBytes, listOf } from "../base/words.js";
+import { CRITERIA, type Criterion } from "../metrics/criterion.js";
+import { formatAmount, type MetricInfo } from "../metrics/figures.js";
+import type { ModelReport } from "../tools/inspect.js";
+import type { DataReport } from "../tools/inspect-data.js";
 import { alignColumns, describeTables } from "../train/describe.js";
-import type { ModelReport } from "./inspect.js";
-import type { DataReport } from "./inspect-data.js";
 
-function describeData({ format, files, bytes, estimated_rows, sampled_rows, columns, config }: DataReport): string[] {
+function describeTasks(tasks: Record<string, string>): string[] {
+  return Object.entries(tasks).map(([label, task]) => `Label ${listOf([label])}: ${task}.`);
+}
+
+function describeBest({ metric, value, step }: Criterion & { step: number }): string {
+  const info: MetricInfo = CRITERIA[metric];
+  return `Best evaluation: ${info.title} ${info.hasUnit ? formatAmount(value) : value.toFixed(4)}, at step ${step}.`;
+}
+
+function describeData(report: DataReport): string[] {
+  const { format, files, bytes, estimated_rows, sampled_rows, columns, tasks, config } = report;
   const size =
     estimated_rows === null
       ? "a stream"
@@ -21,6 +32,7 @@ function describeData({ format, files, bytes, estimated_rows, sampled_rows, colu
   return [
     `Data in ${format} format: ${size}. In a sample of ${count(sampled_rows, "row")}:`,
     ...alignColumns([["column", "type", "distinct", "missing"], ...rows]),
+    ...describeTasks(tasks),
     "",
     "# The same as a config, to edit and pass to recloom train with -c:",
     stringify(config).trimEnd(),
@@ -28,17 +40,14 @@ function describeData({ format, files, bytes, estimated_rows, sampled_rows, colu
 }
 
 function describeModel(report: ModelReport): string[] {
-  const { checkpoint, format_version, step, rows, config, best, tables, checkpoints, verified_files } = report;
+  const { checkpoint, format_version, step, rows, config, tasks, best, tables, checkpoints, verified_files } = report;
   const model = config
-    ? `${config.model?.type} for ${listOf(toList(config.data?.label))}, trained on ${count(rows ?? 0, "row")}`
+    ? `${config.model?.type} for ${listOf(Object.keys(tasks))}, trained on ${count(rows ?? 0, "row")}`
     : "chosen tables and layers, for a warm start";
   return [
     `${checkpoint}: step ${step}, format version ${format_version}; ${model}.`,
-    ...(best
-      ? [
-          `Best evaluation: ${best.metric === "auc" ? "AUC" : "log loss"} ${best.value.toFixed(4)}, at step ${best.step}.`,
-        ]
-      : []),
+    ...describeTasks(tasks),
+    ...(best ? [describeBest(best)] : []),
     ...(tables.length > 0 ? describeTables(tables) : []),
     ...(checkpoints.length > 0
       ? alignColumns([
@@ -50,6 +59,6 @@ function describeModel(report: ModelReport): string[] {
   ];
 }
 
-export function describeReport(report: ModelReport | DataReport): string[] {
+export function describeInspection(report: ModelReport | DataReport): string[] {
   return report.kind === "data" ? describeData(report) : describeModel(report);
 }
