@@ -62,6 +62,20 @@ test("a column is shuffled across batches, with all its features, even where the
   expect(columns.slice(1)).toEqual(["idle", "other"].map((name) => ({ name, increase: 0, error: 0 })));
 });
 
+test("a row counts in the importance once for each of its impressions", async () => {
+  const labels = [{ name: "y", values: { kind: "number" }, outOf: "impressions" }];
+  const weighted = (rows, label, weight) => ({
+    ...batchOf(rows, label),
+    labelWeights: new Float32Array(rows).fill(weight),
+  });
+  const sample = sampleOf([weighted(3000, 0, 1), weighted(1000, 1, 9)]);
+  const size = { parameters: 10, trainedRows: 0, isNative: true };
+  const [{ columns }] = await sampleImportance(sample, { ...MODEL, schema: { ...SCHEMA, labels } }, size);
+  // The loss rises by 2 in a quarter of the negatives, and in three quarters of the positives, which have 3/4 of the weight.
+  expect(Math.abs(columns[0].increase - 2 * (1 / 16 + 9 / 16))).toBeLessThan(3 * columns[0].error);
+  expect(columns[0].error).toBeLessThan(0.03);
+});
+
 test("its cost follows the run's, and ranks with different rows score equally often", async () => {
   const huge = { parameters: 1e9, isNative: true };
   const samples = [2048, 700, 0].map((rows) => sampleOf([0, 1, 0, 1].map((label) => batchOf(rows, label))));

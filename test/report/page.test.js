@@ -93,7 +93,7 @@ test("report replaces only its own pages, names what is no run, and warns of dam
   await train(configFor(file, { steps: 5 }), { out: file("run") });
   expect(await report(file("run"))).toEqual({ out: file("run/report.html"), runs: ["run"] });
   const out = file("mine.html", "<p>mine");
-  await expect(report(file("run"), { out })).rejects.toThrow(/mine.html exists; add --overwrite/);
+  await expect(report(file("run"), { out })).rejects.toThrow(/mine.html exists; add `overwrite`/);
   await expect(report(folder)).rejects.toThrow(/has no metrics of a run/);
   await expect(report(file("train.csv"))).rejects.toMatchObject({ name: "InputError" });
 

@@ -81,7 +81,7 @@ function quantilesChart(all: readonly RunCurves[]): Content {
   const range: [number, number] = [lowest - margin, highest + margin];
   return chart(
     "Predicted against observed",
-    "Rows in equal groups by their prediction. Below the diagonal, the model predicts too much.",
+    "Rows in groups. Below the diagonal, the model predicts too much.",
     { title: "Mean prediction", range },
     { title: "Mean label", range },
     [...lines, diagonal("perfect", ...range)],
