@@ -17,8 +17,8 @@ import { convertTables, isTableSource, type TablesResult } from "./tables.js";
 
 export interface ConvertOptions extends ConvertDataOptions {
   checkpoint?: CheckpointChoice;
-  /** For rows, `data` and `features` say how to read them. Tables pass through memory, so `embedding` applies. */
-  config?: Pick<Config, "data" | "features" | "embedding">;
+  /** For rows, `data`, `labels` and `features` say how to read them. Tables pass through memory, so `embedding` applies. */
+  config?: Pick<Config, "data" | "labels" | "features" | "embedding">;
   threads?: number;
 }
 
@@ -71,7 +71,7 @@ export async function convert(input: string, output: string, options: ConvertOpt
     return { ...nothing, format: "toml", path: output, not_carried_over: notCarriedOver };
   }
   refuseUnused(options, ["to", "layout", "linePerSample", "dropRemainder"], "rows");
-  const unused = Object.keys(defined(config)).filter((section) => section !== "data" && section !== "features");
+  const unused = Object.keys(defined(config)).filter((section) => !["data", "labels", "features"].includes(section));
   if (unused.length > 0) log(`The keys of ${unused.join(", ")} have no effect on converting rows.`);
   const result = await convertData(input, output, config, { ...options, log }).catch((error: unknown) => {
     throw explainFileError(error, "convert to", output);

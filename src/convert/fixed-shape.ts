@@ -5,10 +5,9 @@ import { rm } from "node:fs/promises";
 import { basename } from "node:path";
 import { InputError } from "../base/errors.js";
 import { option } from "../base/option-names.js";
-import { count, listOf } from "../base/words.js";
+import { count, listOf, quote } from "../base/words.js";
 import { foldName } from "../data/column-names.js";
 import { DAY_PARTS, dayStem, partPath, splitPartPath } from "../data/formats/npy/days.js";
-import { binaryLabel } from "../data/label.js";
 import { writeOutput } from "../storage/output-file.js";
 import type { ConversionJob } from "./job.js";
 import type { ConversionNotes } from "./notes.js";
@@ -25,6 +24,11 @@ function fixedColumns({ roles }: ConversionJob, format: string, notes: Conversio
     const isNumbered = found.every(({ name }) => /^[IC]\d+$/i.test(name));
     return isNumbered ? found.toSorted((a, b) => Number(a.name.slice(1)) - Number(b.name.slice(1))) : found;
   });
+  const notBinary = labels.find(({ label }) => label?.values.kind !== "binary" || label.outOf !== undefined);
+  if (notBinary)
+    throw new InputError(
+      `the label ${quote(notBinary.name)} has more than two values, and this format holds only 0 and 1; convert to Parquet, JSON Lines or plain TFRecord`,
+    );
   const renamed = [
     ...labels.map(({ name }, at) => [name, labels.length > 1 ? `label_${at + 1}` : "label"]),
     ...numbers.map(({ name }, at) => [name, `I${at + 1}`]),
@@ -41,7 +45,7 @@ function fixedColumns({ roles }: ConversionJob, format: string, notes: Conversio
     notes.add(`${format} keeps no names: ${from} will read as ${to}.`);
   }
   return {
-    labels: labels.map(({ name, label }) => label ?? binaryLabel(name)),
+    labels: labels.flatMap(({ label }) => label ?? []),
     numbers: numbers.map(({ name }) => name),
     ids: ids.map(({ name, isHex, separator }) => ({ name, separator, encoding: isHex ? "hex" : "auto" })),
   };

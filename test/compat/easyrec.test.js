@@ -47,6 +47,15 @@ function edited(...edits) {
   return importPipeline(text, "p.config");
 }
 
+test.each([
+  ["num_class: 5", { click: { type: "multiclass" } }],
+  ["loss_type: L2_LOSS", { click: { type: "regression" } }],
+  ["num_class: 2", undefined],
+])("%s chooses the label's task", (setting, labels) => {
+  const { config, notCarriedOver } = edited(['"WideAndDeep"', `"WideAndDeep" ${setting}`]);
+  expect([config.labels, notCarriedOver]).toEqual([labels, []]);
+});
+
 test("a pipeline becomes a config, with EasyRec's defaults where it is silent", () => {
   const adam = { name: "adam", lr: 0.01, beta1: 0.8 };
   expect(edited()).toEqual({
@@ -148,8 +157,6 @@ test.each([
   ["batch_size: 64", "batch_size {}", "line 11: batch_size is a block"],
   ["eval_config {", "eval_config: 1 other {", "line 9: eval_config is a value"],
   ["WideAndDeep", "DSSM", 'line 22: model_config.model_class is "DSSM", which recloom does not read; choose from DLRM'],
-  ['"WideAndDeep"', '"WideAndDeep" num_class: 5', "line 22: model_config.num_class is over 2"],
-  ['"WideAndDeep"', '"WideAndDeep" loss_type: L2_LOSS', "asks for regression"],
   [
     '"uid", "tags"',
     '"uid", "tag"',

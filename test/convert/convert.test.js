@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { synthText } from "../../dist/datasets/synth.js";
-import { convert, multihot, readConfig, train } from "../../dist/index.js";
+import { convert, evaluate, multihot, readConfig, train } from "../../dist/index.js";
 import { criteoRows, readNpz, refusal, SAMPLE_TABLES, SMALL_MODEL, tsv } from "../datasets/support.js";
 import { expectClose, range } from "../kernels/support.js";
 import { python } from "../support/python.js";
@@ -205,4 +205,44 @@ test("a pipeline.config becomes the same config in TOML", async (context) => {
   await expect(convert(input, file("out.csv"))).rejects.toMatchObject(refusal(/becomes TOML/));
   expect((await convert(input, file("out.toml"))).format).toBe("toml");
   expect([await readConfig(file("out.toml")), existsSync(file("out.csv"))]).toEqual([await readConfig(input), false]);
+});
+
+/** 300 rows whose label `target` takes these values in turn. */
+const labelled = (values) =>
+  `target,item,price\n${range(300)
+    .map((row) => `${values[row % values.length]},i${row % 7},${(37 * row) % 101}.25\n`)
+    .join("")}`;
+
+test.each([
+  ["regression", [1.5, -2.25, 30, 4]],
+  ["multi-class", ["red", "green", "blue"]],
+])("a %s label keeps its type and its meaning, and a day refuses it", async (_, values) => {
+  const { file } = scratch();
+  const input = file("rows.csv", labelled(values));
+  const model = await fit(file, input);
+  const expected = await evaluate(model, input);
+  for (const ending of [...TYPED, "tsv"])
+    expect(await evaluate(model, (await convert(input, file(`rows.${ending}`))).path), ending).toEqual(expected);
+  const lines = readFileSync(file("rows.jsonl"), "utf8").split("\n", values.length);
+  expect(lines.map((line) => JSON.parse(line).target)).toEqual(values);
+  await expect(convert(input, file("day_0"))).rejects.toMatchObject(refusal(/"target" has more than two values/));
+});
+
+test("libsvm takes a label of numbers, but not one of named classes", async () => {
+  const { file } = scratch();
+  await convert(file("numbers.csv", labelled([1.5, -2.25, 30])), file("numbers.libsvm"));
+  expect(readFileSync(file("numbers.libsvm"), "utf8").match(/^\S+/gm).slice(0, 3)).toEqual(["1.5", "-2.25", "30"]);
+  await expect(convert(file("classes.csv", labelled(["a", "b", "c"])), file("classes.libsvm"))).rejects.toMatchObject(
+    refusal(/row 1 \("target"\): libsvm needs a number/),
+  );
+});
+
+test("a label that training would refuse is still copied", async () => {
+  const { file } = scratch();
+  const manyClasses = range(30_000).map((row) => `c${row % 5000},${row % 7}\n`);
+  for (const [name, text, rows] of [
+    ["constant", labelled([7]), 300],
+    ["many", `target,item\n${manyClasses.join("")}`, 30_000],
+  ])
+    expect(await convert(file(`${name}.csv`, text), file(`${name}.jsonl`))).toMatchObject({ rows });
 });

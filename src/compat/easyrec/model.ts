@@ -4,6 +4,7 @@ import { mostCommon } from "../../base/arrays.js";
 import { amount, fraction, layers, name, whole } from "../../base/setting-types.js";
 import { listOf, quote } from "../../base/words.js";
 import type { ModelConfig } from "../../models/catalog.js";
+import type { LabelSettings } from "../../tasks/tasks.js";
 import { type PipelineBlock, protoBool } from "./block.js";
 import { expandedNames, fieldNamed, type InputFields, requireField } from "./data.js";
 
@@ -20,6 +21,8 @@ export interface GroupBlock {
 export interface ModelPart {
   model: ModelConfig;
   labels: string[];
+  /** Of the labels that are not binary. */
+  tasks: Record<string, LabelSettings>;
   groups: GroupBlock[];
   /** Of the models with a wide part. */
   wideAndDeep?: { wide: GroupBlock; deep: GroupBlock };
@@ -147,17 +150,19 @@ function mmoe(reader: ModelReader): ModelShape {
     tower.value("tower_name", name);
     tower.accept("weight", 1, "the loss is the mean over labels");
     for (const metric of tower.blocks("metrics_set")) metric.block("auc");
-    requireBinary(tower);
   }
   return { model: { type: "mmoe", experts, expert_hidden, hidden: reader.commonLayers(towers) }, towers };
 }
 
-function requireBinary(block: PipelineBlock): void {
+/** A model's or a tower's task. Undefined is binary. */
+function readTask(block: PipelineBlock): LabelSettings | undefined {
   const loss = block.value("loss_type", name) ?? "CLASSIFICATION";
-  if (loss.endsWith("L2_LOSS")) block.refuse("loss_type", "asks for regression; recloom predicts labels of 0 and 1");
-  if (loss !== "CLASSIFICATION") block.leave("loss_type", "the loss is binary cross-entropy");
-  if ((block.value("num_class", whole(1)) ?? 1) > 2)
-    block.refuse("num_class", "is over 2; recloom predicts labels of 0 and 1, so give each class a label");
+  if (loss.endsWith("L2_LOSS")) {
+    if (loss !== "L2_LOSS") block.leave("loss_type", "the loss is the squared error, without a sigmoid");
+    return { type: "regression" };
+  }
+  if (loss !== "CLASSIFICATION") block.leave("loss_type", "the loss is cross-entropy");
+  return (block.value("num_class", whole(1)) ?? 1) > 2 ? { type: "multiclass" } : undefined;
 }
 
 /** Each class's block, its reader, and its default `l2_regularization`. */
@@ -186,14 +191,18 @@ export function readModel(config: PipelineBlock, data: PipelineBlock, columns: I
   }
   const [key, read, defaultDecay] = known;
   if (!config.has(key)) config.refuse(key, `is missing; add the block, which ${title} needs`);
-  requireBinary(config);
+  // In a model with towers, each tower names its own task.
+  const modelTask = readTask(config);
   const reader = new ModelReader(config, config.block(key));
   const { model, wideAndDeep, towers } = read(reader);
   reader.dropOtherGroups();
   const { own } = reader;
+  const labels = readLabels(data, towers, columns);
+  const tasks = towers?.map(readTask) ?? [modelTask];
   return {
     model: { ...model, dropout: reader.dropout() },
-    labels: readLabels(data, towers, columns),
+    labels,
+    tasks: Object.fromEntries(tasks.flatMap((task, at) => (task ? [[labels[at], task]] : []))),
     groups: [...reader.groups.values()],
     wideAndDeep,
     denseDecay: own.value("dense_regularization", amount) ?? own.value("l2_regularization", amount) ?? defaultDecay,

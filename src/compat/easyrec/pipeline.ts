@@ -78,6 +78,7 @@ export function importPipeline(text: string, source: string): Pipeline {
   pipeline.leave("export_config", "use recloom export, or the [export] section");
   const config: Config = {
     data: { ...readData(pipeline, data, columns), label: labels },
+    labels: part.tasks,
     features: Object.fromEntries([...used.features, ...ignored]),
     model: {
       ...model,

@@ -2,10 +2,12 @@
 import type { Config } from "../../config/schema.js";
 import { findColumn } from "../../data/column-names.js";
 import type { DataFile } from "../../data/data-file.js";
-import { trainingDataOf } from "../../data/infer/training-data.js";
+import { lazySample } from "../../data/infer/sample.js";
+import type { TrainingData } from "../../data/infer/training-data.js";
 import type { Label } from "../../data/label.js";
 import { inferSchema } from "../../features/infer.js";
 import type { Kernels } from "../../native/kernels.js";
+import { classKey, isMissing } from "../../native/scan/cells.js";
 import { fitLabels } from "../../tasks/fit.js";
 
 export interface ColumnRole {
@@ -18,6 +20,11 @@ export interface ColumnRole {
   label?: Label;
 }
 
+/** Whether a typed format stores the column's fractions as numbers. Others, such as ids, must keep every digit. */
+export function holdsNumbers({ use, label }: ColumnRole): boolean {
+  return use === "number" || label?.values.kind === "number";
+}
+
 /** The columns of all files, in the order in which they appear. */
 export async function inferColumnRoles(
   files: readonly DataFile[],
@@ -25,9 +32,13 @@ export async function inferColumnRoles(
   kernels: Kernels,
 ): Promise<ColumnRole[]> {
   const [file] = files;
-  const data = trainingDataOf(files, kernels);
-  const { sample } = data;
-  const { labels } = await fitLabels(config, data, "lenient");
+  const sample = lazySample(files, kernels);
+  // Classes are copied as they are, so the sampled ones will do. That saves a pass, and allows any number of them.
+  const countClasses: TrainingData["countClasses"] = async (column, limit) => {
+    const cells = (await sample()).columns[file.columns.indexOf(column)].filter((cell) => !isMissing(cell));
+    return [...new Map(cells.map((name) => [classKey(name), { name, count: 1 }])).values()].slice(0, limit);
+  };
+  const { labels } = await fitLabels(config, { files, sample, countClasses }, "lenient");
   const { schema } = await inferSchema({
     file,
     labels,

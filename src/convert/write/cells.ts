@@ -3,7 +3,7 @@ import { setting } from "../../base/option-names.js";
 import { quote } from "../../base/words.js";
 import { cellText, type Value } from "../../data/data-file.js";
 import { isMissing, parseNumber, splitList, trim } from "../../native/scan/cells.js";
-import type { ColumnRole } from "../read/roles.js";
+import { type ColumnRole, holdsNumbers } from "../read/roles.js";
 import type { RowBlock } from "../read/rows.js";
 
 const WHOLE = /^(0|-?[1-9]\d{0,18})(?:\.0+)?$/;
@@ -43,13 +43,13 @@ export function scalarText(value: Value, { use, isHex }: ColumnRole): string {
 }
 
 /** The typed value of a cell of text. Undefined if it should be a number, and is not. */
-function parseCell(cell: string, { use, isHex }: ColumnRole): TypedScalar | undefined {
+function parseCell(cell: string, role: ColumnRole): TypedScalar | undefined {
   if (isMissing(cell)) return null;
-  if (isHex) return cell;
+  if (role.isHex) return cell;
   const digits = WHOLE.exec(cell)?.[1];
   if (digits !== undefined) return digits.length < 16 ? Number(digits) : BigInt(digits);
-  if (use !== "number") return cell;
-  return parseNumber(cell, ".") === undefined ? undefined : Number(cell);
+  if (holdsNumbers(role) && parseNumber(cell, ".") !== undefined) return Number(cell);
+  return role.use === "number" ? undefined : cell;
 }
 
 function kindOf(value: Value): ValueKind {
@@ -61,14 +61,14 @@ function kindOf(value: Value): ValueKind {
   return Number.isSafeInteger(Number(value)) ? "int" : "long";
 }
 
-function widen(a: ValueKind, b: ValueKind, { use }: ColumnRole): ValueKind {
+function widen(a: ValueKind, b: ValueKind, role: ColumnRole): ValueKind {
   if (a === b || b === "none") return a;
   if (a === "none") return b;
   const has = (kind: ValueKind): boolean => a === kind || b === kind;
   if (has("nested")) return "nested";
   if (has("text") || has("bool")) return "text";
   if (!has("float")) return "long";
-  return has("int") || use === "number" ? "float" : "text";
+  return has("int") || holdsNumbers(role) ? "float" : "text";
 }
 
 function itemsOf(value: Value, role: ColumnRole, isText: boolean): Value[] | undefined {

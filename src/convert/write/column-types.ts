@@ -1,7 +1,7 @@
 // Decides each column's type for the formats that have types, from the first rows or else from all.
 import { InputError } from "../../base/errors.js";
 import { quote } from "../../base/words.js";
-import type { ColumnRole } from "../read/roles.js";
+import { type ColumnRole, holdsNumbers } from "../read/roles.js";
 import type { RowBlock } from "../read/rows.js";
 import { fitTypes, type OutputType } from "./cells.js";
 
@@ -24,8 +24,8 @@ export async function findTypes(rows: AsyncIterable<RowBlock>, roles: readonly C
 }
 
 /** A stream cannot be read again, so its types leave room for likely later values. */
-function widenForStream({ kind, isList }: OutputType, { use }: ColumnRole): OutputType {
-  if (use === "number" && (kind === "none" || kind === "int")) return { kind: "float", isList };
+function widenForStream({ kind, isList }: OutputType, role: ColumnRole): OutputType {
+  if (holdsNumbers(role) && (kind === "none" || kind === "int")) return { kind: "float", isList };
   return { kind: kind === "none" ? "text" : kind === "int" ? "long" : kind, isList };
 }
 

@@ -8,7 +8,7 @@ import { MLPERF_SIZES, type RecsdkLayout } from "../../data/formats/tfrecord/pac
 import { frameRecord } from "../../data/formats/tfrecord/record-frame.js";
 import type { ConversionNotes } from "../notes.js";
 import type { FixedColumns, FixedRows } from "../read/fixed-rows.js";
-import type { ColumnRole } from "../read/roles.js";
+import { type ColumnRole, holdsNumbers } from "../read/roles.js";
 import { type OutputType, scalarText, type TypedScalar, typedValue } from "./cells.js";
 import { distinctNames, type TypedRows } from "./column-types.js";
 import { ExampleBuilder, type ListKind } from "./example.js";
@@ -24,9 +24,10 @@ export const RECSDK_LAYOUTS: Record<RecsdkLayout, { labels: number; numbers: num
   };
 
 /** A fraction that is not read as a number, such as an id or a time, must keep every digit. */
-function listKindOf({ kind, isList }: OutputType, { use }: ColumnRole): ListKind {
+function listKindOf({ kind, isList }: OutputType, role: ColumnRole): ListKind {
+  const { use } = role;
   if (kind === "int" || kind === "long" || (kind === "bool" && use !== "id")) return "int64";
-  return kind === "float" && (use === "number" || (isList && use !== "id")) ? "float" : "bytes";
+  return kind === "float" && (holdsNumbers(role) || (isList && use !== "id")) ? "float" : "bytes";
 }
 
 export async function* columnRecords(
