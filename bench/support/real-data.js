@@ -6,15 +6,15 @@ import { createGunzip } from "node:zlib";
 import { cachedFile } from "./rows.js";
 import { recloom } from "./runs.js";
 
-/** At a smaller size, the first lines of each file stand for it. */
+/** At a smaller size, evenly spaced lines of each file stand for it, the header among them. */
 async function fileOf({ realData, folder, scale }, set, part) {
   const name = readdirSync(join(realData, set)).find((one) => one.startsWith(`${part}.`));
   const path = join(realData, set, name);
   if (scale === 1) return path;
   const bytes = createReadStream(path);
   const lines = (await text(name.endsWith(".gz") ? bytes.pipe(createGunzip()) : bytes)).split("\n");
-  const head = lines.slice(0, Math.ceil(scale * lines.length));
-  return cachedFile(join(folder, `${set}-${head.length}-${name.replace(/\.gz$/, "")}`), head);
+  const kept = lines.filter((line, at) => line !== "" && at % (1 / scale) === 0);
+  return cachedFile(join(folder, `${set}-${kept.length}-${name.replace(/\.gz$/, "")}`), kept);
 }
 
 export const filesOf = (context, set) => Promise.all(["train", "test"].map((part) => fileOf(context, set, part)));
