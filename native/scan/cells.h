@@ -23,13 +23,11 @@ constexpr uint64_t kTopBits = 0x8080808080808080;
   return word;
 }
 
-// Sets the top bit of the first byte that is below `limit`, if there is one. Later bytes may be marked wrongly.
-[[gnu::always_inline]] inline uint64_t markBelow(uint64_t word, char limit) {
-  return (word - kEachByte * limit) & ~word & kTopBits;
+// Sets the top bit of the first byte that equals `c`, if there is one. Later bytes may be marked wrongly.
+[[gnu::always_inline]] inline uint64_t markEqual(uint64_t word, char c) {
+  const uint64_t differences = word ^ kEachByte * c;
+  return (differences - kEachByte) & ~differences & kTopBits;
 }
-
-// The same for the first byte that equals `c`.
-[[gnu::always_inline]] inline uint64_t markEqual(uint64_t word, char c) { return markBelow(word ^ kEachByte * c, 1); }
 
 // The index of the first marked byte. There must be one.
 [[gnu::always_inline]] inline int firstMarked(uint64_t marks) { return __builtin_ctzll(marks) / 8; }
@@ -162,8 +160,18 @@ inline bool parseHex(Text cell, uint64_t& id) {
   return isValid || isMissing(cell);
 }
 
+// For a number with an exponent, or with many digits.
+[[gnu::noinline]] inline bool parseLongNumber(Text cell, char decimal, float& value) {
+  std::string copy(cell);
+  const size_t mark = copy.find(decimal);
+  if (mark != Text::npos) copy[mark] = '.';
+  char* end;
+  value = std::strtod(copy.c_str(), &end);
+  return end == copy.c_str() + copy.size() && std::isfinite(value);
+}
+
 // A missing cell is NaN. Values beyond float32 are refused.
-inline bool parseNumber(Text cell, char decimal, float& value) {
+[[gnu::always_inline]] inline bool parseNumber(Text cell, char decimal, float& value) {
   // A double holds this many digits exactly, and each of these powers too, so one division rounds correctly.
   constexpr size_t kExactDigits = 15;
   static constexpr double kPowers[kExactDigits + 1] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
@@ -193,12 +201,7 @@ inline bool parseNumber(Text cell, char decimal, float& value) {
     return true;
   }
   if (at < size && cell[at] != 'e' && cell[at] != 'E') return false;
-  std::string copy(cell);
-  const size_t mark = copy.find(decimal);
-  if (mark != Text::npos) copy[mark] = '.';
-  char* end;
-  value = std::strtod(copy.c_str(), &end);
-  return end == copy.c_str() + size && std::isfinite(value);
+  return parseLongNumber(cell, decimal, value);
 }
 
 inline bool isFloatClass(float value) { return std::fabs(value) < kMaxFloatClass; }

@@ -92,7 +92,7 @@ class ExampleScanner : Scanner {
     return status;
   }
 
-  ScanStatus storeFeature(size_t index, FeatureValues values) {
+  [[gnu::always_inline]] ScanStatus storeFeature(size_t index, FeatureValues values) {
     const ColumnSpec& column = columns_[index];
     if (kindOf(column) == ColumnKind::Skip)
       return values.countChecked() == FeatureValues::kMalformed ? ScanStatus::BadCell : ScanStatus::Done;

@@ -152,7 +152,9 @@ class JsonScanner : protected Scanner {
   const char* plainEnd(const char* at) const {
     for (; stop_ - at >= 8; at += 8) {
       const uint64_t word = loadEight(at);
-      const uint64_t ends = markEqual(word, '"') | markEqual(word, '\\') | markBelow(word, ' ');
+      // As in markEqual, a byte borrows if it is a match. The three tests share their last steps.
+      const uint64_t quotes = (word ^ kEachByte * '"') - kEachByte, backslashes = (word ^ kEachByte * '\\') - kEachByte;
+      const uint64_t ends = (quotes | backslashes | (word - kEachByte * ' ')) & ~word & kTopBits;
       if (ends) return at + firstMarked(ends);
     }
     while (at < stop_ && *at != '"' && *at != '\\' && static_cast<uint8_t>(*at) >= ' ') at++;

@@ -145,6 +145,13 @@ const CASES = {
     ["cursor", "rowOffsets", "cursor.0=6", "cursor.0=-1", "cursor.1=-1", "cursor.2=8", "cursor.2=-1"],
     ["layout.fixedWords=2", "layout.columns.0=7", "layout.columns.1=-1", "layout.columns.10=2", "layout.delimiter=0"],
   ],
+  scanJson: [
+    () => {
+      const layout = { ...makeLayout(["label", "class"]), names: Buffer.from("a\0b\0"), limits: ints(0, 1, 7, 0) };
+      return makeScan('{"a": 0, "b": "tea"}', layout, { rows: 1, words: 2 });
+    },
+    ["layout.classes", "layout.columns.7=-1", "layout.columns.17=9", "layout.limits.0=2", "layout.limits.1=-1"],
+  ],
   encodeNumbers: [
     () => ({
       rows: 1,

@@ -11,7 +11,7 @@ import { detectUtf16 } from "./text/text-encoding.js";
 import { startsWithFrame, wholeFrames } from "./tfrecord/record-frame.js";
 
 export const MAX_ROW = 16 * 2 ** 20;
-/** A stream is judged by this many rows, however its bytes arrive. */
+/** A stream's format and columns are found from this many rows, in whatever pieces its bytes arrive. */
 export const STREAM_SAMPLE_ROWS = 1000;
 const FILE_HEAD_LINES = 64;
 
@@ -23,7 +23,7 @@ function binaryFormat(plain: Buffer): FormatName | undefined {
   return isNpz || start.startsWith("\x93NUMPY") ? "npy" : undefined;
 }
 
-/** `where` tells how far a gzip file was sound. */
+/** `where` tells how far a gzip file could be read. */
 export function explainReadError(name: string, error: unknown, where?: string): unknown {
   if (!errorCode(error)?.startsWith("Z_")) return explainFileError(error, "read", name);
   const place = where ? `, ${where}` : "";
@@ -42,9 +42,10 @@ export function countByte(text: Buffer, byte: number): number {
   return found;
 }
 
+/** Where the last whole line ends, after its line feed or carriage return. */
 export function afterLastLine(text: Buffer): number {
-  const feed = text.lastIndexOf(0x0a) + 1;
-  return feed + text.subarray(feed).lastIndexOf(0x0d) + 1;
+  const afterFeed = text.lastIndexOf(0x0a) + 1;
+  return afterFeed + text.subarray(afterFeed).lastIndexOf(0x0d) + 1;
 }
 
 async function readSome(descriptor: number, bytes: number): Promise<Buffer> {
@@ -65,7 +66,7 @@ function decode(raw: Buffer, isWhole: boolean): Pick<Source, "gzip" | "utf16"> &
   return { gzip, utf16, binary, text: utf16 ? Buffer.from(new TextDecoder(utf16).decode(plain)) : plain };
 }
 
-/** A short gzip file is unpacked whole at once, so a cut in it is met here. */
+/** A short gzip file is unpacked whole at once, so this is where one that is cut off is reported. */
 function decodeWhole(raw: Buffer, name: string): ReturnType<typeof decode> {
   try {
     return decode(raw, true);
@@ -83,7 +84,7 @@ function needsMoreFrames(bytes: Buffer, wanted: number): boolean {
   return frames < wanted && bytes.length < (wanted > FILE_HEAD_LINES ? MAX_ROW : 2 ** 18);
 }
 
-/** Of a pipe, only the bytes already taken. They may end in the middle of a row. */
+/** For a pipe, an input of only the bytes already taken from it. They may end in the middle of a row. */
 export function headOnly<File extends Source>(file: File): File {
   return file.stream ? { ...file, stream: { head: file.stream.head } } : file;
 }

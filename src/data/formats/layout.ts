@@ -39,7 +39,7 @@ function binaryEntries(positives: readonly string[], negatives: readonly string[
   return classEntries([...negatives.map((text) => [text, 0] as const), ...positives.map((text) => [text, 1] as const)]);
 }
 
-const statedEntries = memoized((values: Exclude<LabelValues, { kind: "number" }>): Int32Array => {
+const entriesOf = memoized((values: Exclude<LabelValues, { kind: "number" }>): Int32Array => {
   if (values.kind === "class") return classEntries(values.classes.map((name, index) => [name, index]));
   if (values.positive === undefined) return binaryEntries(POSITIVE, [...NEGATIVE, "0", "-1"]);
   return binaryEntries([values.positive], values.negative === undefined ? [] : [values.negative]);
@@ -66,7 +66,7 @@ function labelRule({ label, isAmount }: Field & { kind: "label" }, negative: Neg
   const areOthersNegative = isBinary && values.positive !== undefined && values.negative === undefined;
   return {
     kind: ColumnKind.class,
-    entries: usual || statedEntries(values),
+    entries: usual || entriesOf(values),
     ifMissing: ifMissing(label),
     ifUnknown: areOthersNegative ? 0 : REFUSE,
   };

@@ -28,7 +28,7 @@ function parseRequest(text: Buffer): { context: Value; instances: Value[] } | un
 }
 
 /**
- * Reads the whole text. The context's record comes first and is no row; it gives each instance the values that it
+ * Reads the whole text. The context's record comes first and is not a row; it gives each instance the values that it
  * lacks. Any other shape, a key that the layout does not name, and an instance with no column of its own stop the
  * scan, without a place. The native kernel also stops at rare spellings of a value.
  */

@@ -73,7 +73,7 @@ export function valuesByName(row: Entries, names: readonly string[]): Value[] | 
 
 /**
  * Appends a record for each line from the cursor on, but for those that start with `comment`. It stops before a row
- * that does not fit, or that it leaves to its caller. A native scanner leaves more: whatever is rarely written.
+ * that does not fit, or that it leaves to its caller. A native scanner also leaves rare spellings of values.
  */
 export function scanLines(
   args: ScanArgs<RecordLayout>,

@@ -65,7 +65,7 @@ export class FieldCells {
     return page.end;
   }
 
-  /** For a field that is no list. */
+  /** For a field that is not a list. */
   copyValues({ first, rows, starts, faults }: RowSlice, into: Int32Array): void {
     const { indices, listStarts } = this.#page;
     const { words, starts: places } = this.#encoded;

@@ -19,7 +19,7 @@ import { FieldCells, type RowSlice } from "./field-cells.js";
 import { damage, openParquet, type ParquetFile } from "./footer.js";
 import { ColumnPages } from "./pages.js";
 
-/** Their records stay in the cache while one column after another is written into them. */
+/** The records of so many rows stay in the cache while one column after another is written into them. */
 const SLICE_ROWS = 512;
 const RUN_ROWS = 1000;
 const TYPICAL_CELL_BYTES = 8;

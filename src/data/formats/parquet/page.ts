@@ -1,4 +1,4 @@
-// A decoded stretch of one column.
+// A decoded range of rows of one column.
 import { sum } from "../../../base/arrays.js";
 import type { Value } from "../../data-file.js";
 import type { Pool } from "./pool.js";
@@ -30,7 +30,7 @@ export function flatPage(first: number, { indices, pool }: Cells): Page {
   return { first, end: first + indices.length, indices, pools: [pool], value };
 }
 
-/** No field takes lists of lists, so one stands for all. */
+/** Lists of lists are refused by every field, so they are not decoded: each row gets the same placeholder. */
 export function nestedPage(first: number, rows: number): Page {
   return flatPage(first, {
     indices: new Int32Array(rows).fill(1),
@@ -39,7 +39,7 @@ export function nestedPage(first: number, rows: number): Page {
   });
 }
 
-/** A list may run on from one page into the next, so all become one. Null items are left out. */
+/** A list may continue from one page into the next, so all pages of a list column are joined into one. Null items are left out. */
 export function listPage(parts: readonly Cells[], expectedRows: number): Page {
   const pools = [...new Set(parts.map(({ pool }) => pool))];
   const firsts = [0];

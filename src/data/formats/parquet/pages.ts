@@ -25,8 +25,8 @@ const COMPRESSORS: Compressors = {
 };
 const PARSERS = { ...DEFAULT_PARSERS, stringFromBytes: (bytes: Uint8Array) => textOf(asBytes(bytes)) };
 
-/** Shared by all columns, as a page is done with them once it is decoded. */
-let sparePlaces = new Int32Array(0);
+/** Scratch memory for dictionary indices, which are needed only while one page is decoded. */
+let scratchIndices = new Int32Array(0);
 
 type Header = ReturnType<typeof parquetHeader> & { start: number; cells: number };
 
@@ -162,8 +162,8 @@ export class ColumnPages {
       entries.cells,
       decoder,
     );
-    sparePlaces = grown(sparePlaces, count);
-    const places = sparePlaces.subarray(0, count);
+    scratchIndices = grown(scratchIndices, count);
+    const places = scratchIndices.subarray(0, count);
     return {
       pool: this.#dictionary.pool,
       places: bytes[0] === 0 ? places.fill(0) : decodeRuns(bytes.subarray(1), bytes[0], places),

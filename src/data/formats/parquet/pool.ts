@@ -12,7 +12,7 @@ import { RecordWriter, type Value } from "../../../native/scan/record-writer.js"
 import { Records } from "../../records.js";
 import { appendValues } from "../../value-rows.js";
 
-/** The start of a value that its field refuses. */
+/** Stands for the start of the record of a value that its field refuses. */
 export const REFUSED = -1;
 export type Encoding = Omit<PlainLayout, "type">;
 export type ColumnDecoder = Parameters<typeof convert>[1];
@@ -20,7 +20,7 @@ export type ColumnDecoder = Parameters<typeof convert>[1];
 export interface Pool {
   size: number;
   value(index: number): Value;
-  /** Where they are in the plain encoding, and mean what their bytes say. */
+  /** Present if the values are in the plain encoding and need no conversion, so that a scanner can read them. */
   plain?: { bytes: Buffer; type: number; isUnsigned: boolean; offset(index: number): number };
 }
 
@@ -67,7 +67,7 @@ export function plainPool(bytes: Buffer, size: number, decoder: ColumnDecoder): 
     const view = new DataView(new Uint8Array(bytes).buffer);
     return decodedPool(readPlain({ view, offset: 0 }, decoder.type, size, length), decoder);
   }
-  // Found only as far as asked: a glance at the first rows needs few.
+  // Offsets are found only as far as they are asked for, since sampling the first rows needs few.
   let offsets: Int32Array | undefined;
   let found = 0;
   const offset = (index: number): number => {

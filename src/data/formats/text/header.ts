@@ -27,9 +27,9 @@ export interface TextTable {
 }
 
 /** The first rows that hold anything. */
-export function splitRows(text: Buffer, from: number, delimiter: string, most = ROWS_TRIED): HeadRow[] {
+export function splitRows(text: Buffer, from: number, delimiter: string, maxRows = ROWS_TRIED): HeadRow[] {
   const rows: HeadRow[] = [];
-  for (let start = from; start < text.length && rows.length < most; start++) {
+  for (let start = from; start < text.length && rows.length < maxRows; start++) {
     if (endsLine(text[start])) continue;
     const { cells, end, fault } = splitRow(text, start, delimiter.charCodeAt(0), MAX_COLUMNS + 1);
     if (fault || cells.some(Boolean)) rows.push({ cells, start, end });
@@ -69,7 +69,7 @@ function countNames({ cells }: HeadRow, expected: Set<string>): number {
   return new Set(cells.map(foldName).filter((cell) => expected.has(cell))).size;
 }
 
-/** The row with the most expected names; else the first below the titles, if it is words. */
+/** The row with the most expected names. Without one, the first row below the titles, if it looks like a header. */
 function findHeader(rows: HeadRow[], width: number, expected: Set<string>): HeadRow | undefined {
   const top = Math.max(
     0,
@@ -105,12 +105,12 @@ function tableWith(
   text: Buffer,
   from: number,
   expected: Set<string>,
-  given?: Set<string>,
+  configured?: Set<string>,
 ): TextTable {
   const all = splitRows(text, from, delimiter);
   const width = mostCommon(all.map((row) => row.cells.length)) ?? 1;
   const header = findHeader(all, width, expected);
-  if (header && (!given || countNames(header, given) > 0)) {
+  if (header && (!configured || countNames(header, configured) > 0)) {
     const at = all.indexOf(header);
     const rows = all.slice(at + 1);
     const bodyStart = nextLine(text, header.end);
@@ -127,7 +127,7 @@ function tableWith(
 /** The best delimiter reveals the most expected names, and then gives the most rows of one width. */
 export function findTable(text: Buffer, hints: TableHints): TextTable {
   const expected = new Set([...hints.expected, ...(hints.columns ?? [])].map(foldName));
-  const given = hints.columns && new Set(hints.columns.map(foldName));
+  const configured = hints.columns && new Set(hints.columns.map(foldName));
   // Excel's way to state the delimiter.
   const [hint, hinted] = /^"?sep=([\t;,|])"?(?:\r\n?|\n)/i.exec(text.toString("latin1", 0, 10)) ?? [""];
   const chosen = hints.delimiter ?? hinted;
@@ -135,6 +135,6 @@ export function findTable(text: Buffer, hints: TableHints): TextTable {
   const regular = ({ header, rows, width }: TextTable): number =>
     width > 1 ? [header, ...rows].filter((row) => row?.cells.length === width).length : 0;
   return (chosen ? [chosen] : DELIMITERS)
-    .map((delimiter) => tableWith(delimiter, text, hint.length, expected, given))
+    .map((delimiter) => tableWith(delimiter, text, hint.length, expected, configured))
     .sort((a, b) => names(b) - names(a) || regular(b) - regular(a))[0];
 }

@@ -14,7 +14,7 @@ import { lineCountingByte } from "./text-file.js";
 
 export const lineAt = (text: Buffer, offset: number): string => text.toString("utf8", offset, lineEnd(text, offset));
 
-/** Its columns are yet to be found. */
+/** Describes the file, except for its columns. */
 export function openLines({ source, text, share }: FileHead, format: FormatName): LineFile {
   const headBytes = byteOrderMarkLength(text);
   const lines = text.toString("latin1", headBytes).match(/^[ \t]*[^\s#].*/gm)?.length ?? (share === 1 ? 0 : 1);

@@ -13,7 +13,7 @@ export abstract class LineReader<File extends LineFile, Layout extends RecordLay
   #pieces: AsyncGenerator<Buffer> | undefined;
   /** The file's lines before `text`. */
   #linesBefore: (() => number) | undefined;
-  /** Where a line may start inside a row. */
+  /** For a format in which a row can span lines. */
   protected probe: Probe | undefined;
 
   constructor(

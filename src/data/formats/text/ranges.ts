@@ -10,7 +10,7 @@ const PROBE_BYTES = 2 ** 12;
 /** How far a block's edge may move to get out of a quoted cell. */
 const SEARCH_BYTES = BLOCK_BYTES / 2;
 
-/** Whether some whole lines start with a row. */
+/** Whether these whole lines start at a row, and not inside a quoted cell. */
 export type Probe = (text: Buffer) => boolean;
 
 export function isSeekable({ gzip, utf16, stream }: Source): boolean {
@@ -21,8 +21,9 @@ export function blockCount(source: Source, headBytes: number): number {
   return isSeekable(source) ? Math.ceil(Math.max(0, source.bytes - headBytes) / BLOCK_BYTES) : 1;
 }
 
-export function spreadOver(size: number, most: number): number[] {
-  const picks = Math.min(size, Math.max(1, most));
+/** Up to `max` evenly spaced indices below `size`. */
+export function spreadOver(size: number, max: number): number[] {
+  const picks = Math.min(size, Math.max(1, max));
   return Array.from({ length: picks }, (_, pick) => Math.floor((pick * size) / picks));
 }
 
@@ -41,7 +42,7 @@ export function linesBefore(file: LineFile, end: number): number {
   return lines;
 }
 
-type Read = (offset: number, most: number) => Buffer;
+type Read = (offset: number, maxBytes: number) => Buffer;
 
 /** Whole lines from an offset: at least one, unless the file ends. */
 function linesAt(file: LineFile, read: Read, offset: number): Buffer {
@@ -53,7 +54,7 @@ function linesAt(file: LineFile, read: Read, offset: number): Buffer {
   throw rowTooLong(`${file.name}, line ${linesBefore(file, offset) + 1}`);
 }
 
-/** The first row start at or after an offset. A wrong guess is never silent: the block before ends in an open quote. */
+/** The first row start at or after an offset. If the guess is wrong, the block before ends in an open quote, which is reported. */
 function boundary(file: LineFile, read: Read, offset: number, probe?: Probe): number {
   if (offset <= file.headBytes || offset >= file.bytes) return Math.min(offset, file.bytes);
   const first = Math.min(file.bytes, offset + lineEnd(linesAt(file, read, offset - 1), 0));
@@ -69,18 +70,20 @@ function boundary(file: LineFile, read: Read, offset: number, probe?: Probe): nu
 /** A block, and what is looked at to find its edges, usually lie within this much. */
 const WINDOW_BYTES = BLOCK_BYTES + 2 * PROBE_BYTES;
 
-/** The text may lie in `room`. */
+/** The text may lie in `buffer`. */
 export function readRange(
   file: LineFile,
   block: number,
   probe?: Probe,
-  room?: Buffer,
+  buffer?: Buffer,
 ): { text: Buffer; offset: number } {
   const edge = file.headBytes + block * BLOCK_BYTES;
   const from = Math.max(0, edge - 1);
-  const window = readBytes(file, from, WINDOW_BYTES, room);
-  const read: Read = (at, most) =>
-    at + most <= from + window.length ? window.subarray(at - from, at - from + most) : readBytes(file, at, most);
+  const window = readBytes(file, from, WINDOW_BYTES, buffer);
+  const read: Read = (at, maxBytes) =>
+    at + maxBytes <= from + window.length
+      ? window.subarray(at - from, at - from + maxBytes)
+      : readBytes(file, at, maxBytes);
   const offset = boundary(file, read, edge, probe);
   return { text: read(offset, boundary(file, read, edge + BLOCK_BYTES, probe) - offset), offset };
 }

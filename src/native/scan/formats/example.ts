@@ -44,7 +44,7 @@ export function isFrameHead(bytes: Buffer, at: number): boolean {
   return at + FRAME_HEAD_BYTES <= bytes.length && maskedCrc(bytes.subarray(at, at + 8)) === bytes.readUInt32LE(at + 8);
 }
 
-/** The bytes that the frame at `at` takes, as far as its head is there to tell. */
+/** The bytes that the frame at `at` takes, or the least that any takes if its head is cut off. */
 export function frameLength(bytes: Buffer, at: number): number {
   if (at + FRAME_HEAD_BYTES > bytes.length) return FRAME_BYTES;
   if (!isFrameHead(bytes, at))

@@ -1,17 +1,17 @@
 import { gzipSync } from "node:zlib";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { InputError } from "../../dist/base/errors.js";
-import { openKnownData, openNewData, schemaInputs } from "../../dist/data/dataset.js";
-import { fixedWords } from "../../dist/data/fields.js";
-import { RowSource } from "../../dist/data/loader/row-source.js";
-import { testFolders } from "../../dist/data/paths.js";
-import { Records } from "../../dist/data/records.js";
-import { loadKernels } from "../../dist/native/load.js";
-import { seeded } from "../kernels/support.js";
-import { example, framed } from "../support/examples.js";
-import { scratch } from "../support/run.js";
-import { drain, hashed, lines, open, openToScore, RAW, range, read, refusal, saved } from "./support.js";
+import { InputError } from "../../../dist/base/errors.js";
+import { openKnownData, openNewData, schemaInputs } from "../../../dist/data/dataset.js";
+import { fixedWords } from "../../../dist/data/fields.js";
+import { RowSource } from "../../../dist/data/loader/row-source.js";
+import { testFolders } from "../../../dist/data/paths.js";
+import { Records } from "../../../dist/data/records.js";
+import { loadKernels } from "../../../dist/native/load.js";
+import { seeded } from "../../kernels/support.js";
+import { example, framed } from "../../support/examples.js";
+import { scratch } from "../../support/run.js";
+import { drain, hashed, lines, open, openToScore, RAW, range, read, refusal, saved } from "../support.js";
 
 const PADDING = "p".repeat(150);
 const single = (x, more) =>
@@ -87,10 +87,10 @@ describe.each(Object.entries(WRITERS))("%s", (name, [write, column]) => {
 
   test("is read or refused, whatever bytes are changed", async () => {
     const random = seeded(8);
-    const sound = Buffer.from(write(range(12)));
+    const valid = Buffer.from(write(range(12)));
     const { file } = scratch();
     for (const _ of range(name === "parquet" ? 300 : 40)) {
-      const bytes = Buffer.from(sound.subarray(0, random.below(6) ? undefined : random.below(sound.length)));
+      const bytes = Buffer.from(valid.subarray(0, random.below(6) ? undefined : random.below(valid.length)));
       for (const _ of range(1 + random.below(3))) bytes[random.below(bytes.length || 1)] = random.word();
       const outcome = await read(file("data", bytes), config).catch((error) => error);
       if (outcome instanceof Error && !(outcome instanceof InputError)) throw outcome;

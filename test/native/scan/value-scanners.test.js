@@ -1,11 +1,11 @@
 // A native scanner may leave a row to its caller, but what it takes it must read as the reference does.
 import { describe, expect, test } from "vitest";
-import { ColumnKind, ColumnSpec, MAX_JSON_DEPTH, PlainType, ScanStatus } from "../../dist/native/scan/constants.js";
-import { JsonError, parseJson } from "../../dist/native/scan/json.js";
-import { columnCount, joinNames, wordsOfKind } from "../../dist/native/scan/record.js";
-import { example, framed } from "../support/examples.js";
-import { makeLayout, makeScan } from "./inputs.js";
-import { natives, nativeTest, range, seeded, twin } from "./support.js";
+import { ColumnKind, ColumnSpec, MAX_JSON_DEPTH, PlainType, ScanStatus } from "../../../dist/native/scan/constants.js";
+import { JsonError, parseJson } from "../../../dist/native/scan/json.js";
+import { columnCount, joinNames, wordsOfKind } from "../../../dist/native/scan/record.js";
+import { makeLayout, makeScan } from "../../kernels/inputs.js";
+import { natives, nativeTest, range, seeded, twin } from "../../kernels/support.js";
+import { example, framed } from "../../support/examples.js";
 
 const KINDS = [
   "number",
@@ -226,9 +226,9 @@ describe("parseJson", () => {
         return error instanceof SyntaxError || error instanceof JsonError ? "refused" : error;
       }
     };
-    const sound = Buffer.from('{"a": [1, -2.5e1, true, null, {}], "b\\n": "\\u00e9 x", "__proto__": []}');
+    const valid = Buffer.from('{"a": [1, -2.5e1, true, null, {}], "b\\n": "\\u00e9 x", "__proto__": []}');
     for (const _ of range(2000)) {
-      const text = mutated(sound, random, [...'"\\{}[],:u.-0 \t\n', ""]).toString();
+      const text = mutated(valid, random, [...'"\\{}[],:u.-0 \t\n', ""]).toString();
       // NaN keeps JSON.parse from doing the work.
       const ours = outcome(() => parseJson(`[NaN,[${text}]]`).slice(1));
       expect(JSON.stringify(ours), text).toBe(JSON.stringify(outcome(() => JSON.parse(`[0,[${text}]]`).slice(1))));

@@ -1,11 +1,11 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { scratch } from "../support/run.js";
-import { drain, lines, open, openToScore, RAW, range, read, refusal, saved } from "./support.js";
+import { scratch } from "../../support/run.js";
+import { drain, lines, open, openToScore, RAW, range, read, refusal, saved } from "../support.js";
 
 const CONFIG = { features: { n: RAW, code: { encoding: "hex" }, note: { type: "id" } } };
 const HEADER = "label,n,code,note";
-const sound = (n) => `${n % 2},${n},ab,${"x".repeat(200)}`;
+const valid = (n) => `${n % 2},${n},ab,${"x".repeat(200)}`;
 
 const FAULTS = [
   ["a short row", "1,2", /column 3 \("code"\): the row has 2 fields where 4 are expected; mend it/],
@@ -27,8 +27,8 @@ describe.each([
 ])("in %s", (_, before, encode) => {
   test.each(FAULTS)("%s is reported with its line and column", async (_, row, message) => {
     // A title, a blank line and a cell of two lines set lines apart from rows.
-    const above = lines(["Clicks", HEADER, '0,0,ab,"two\nlines"', "", ...range(before, sound)]);
-    const path = saved(encode(above + lines([row, ...range(before / 2, sound)])));
+    const above = lines(["Clicks", HEADER, '0,0,ab,"two\nlines"', "", ...range(before, valid)]);
+    const path = saved(encode(above + lines([row, ...range(before / 2, valid)])));
     const refused = await refusal(read(path, CONFIG, { shuffleRows: 100 }));
     expect(refused).toContain(`${path}, line ${before + 6}, column`);
     expect(refused).toMatch(message);
@@ -59,13 +59,13 @@ test("a missing file and an empty folder are refused", async () => {
 });
 
 test("a later file that lacks a column is refused", async () => {
-  const paths = [saved(lines([HEADER, sound(1)])), saved("label,n,note\n1,2,c\n", "later.csv")];
+  const paths = [saved(lines([HEADER, valid(1)])), saved("label,n,note\n1,2,c\n", "later.csv")];
   expect(await refusal(read(paths, CONFIG))).toMatch(/later\.csv, line 1: no column is named "code"/);
 });
 
 describe("skipping bad rows", () => {
   const isBad = (n) => n % 7 === 6;
-  const text = lines([HEADER, ...range(3000, (n) => (isBad(n) ? FAULTS[n % 8][1] : sound(n))), FAULTS[8][1]]);
+  const text = lines([HEADER, ...range(3000, (n) => (isBad(n) ? FAULTS[n % 8][1] : valid(n))), FAULTS[8][1]]);
   const kept = range(3000).filter((n) => !isBad(n));
 
   test.each([
@@ -91,7 +91,7 @@ describe("skipping bad rows", () => {
 
   test("keeps their places when scoring", async () => {
     const { schema } = await open(saved(text), CONFIG);
-    const data = await openToScore(saved(lines([HEADER, sound(1), "1,many,ab,c", sound(3)])), schema);
+    const data = await openToScore(saved(lines([HEADER, valid(1), "1,many,ab,c", valid(3)])), schema);
     const [{ rows, notes }] = (await drain(data, { badRows: "blank" })).batches;
     expect(rows.map((row) => row.n)).toEqual([1, 0, 3]);
     expect(notes.map((note) => note.skipped)).toEqual([false, true, false]);

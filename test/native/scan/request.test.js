@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { Cursor, ScanStatus } from "../../dist/native/scan/constants.js";
-import { joinNames } from "../../dist/native/scan/record.js";
-import { makeLayout } from "./inputs.js";
-import { backEnds, natives, nativeTest, range, seeded, twin } from "./support.js";
+import { Cursor, ScanStatus } from "../../../dist/native/scan/constants.js";
+import { joinNames } from "../../../dist/native/scan/record.js";
+import { makeLayout } from "../../kernels/inputs.js";
+import { backEnds, natives, nativeTest, range, seeded, twin } from "../../kernels/support.js";
 
 const COLUMNS = { n: "number", u: "id", h: "hex", tags: ["id", "|"], more: ["hex", ","], y: "skip" };
 const layout = { ...makeLayout(Object.values(COLUMNS)), names: joinNames(Object.keys(COLUMNS)) };

@@ -5,15 +5,15 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { openNewData } from "../../dist/data/dataset.js";
-import { idColumns, numberColumns } from "../../dist/data/fields.js";
-import { recsdkLayoutOf } from "../../dist/data/formats/tfrecord/packing.js";
-import { convert, train } from "../../dist/index.js";
-import { parseId } from "../../dist/native/scan/cells.js";
-import { listFeature, numberFeature, schemaOf } from "../features/support.js";
-import { python } from "../support/python.js";
-import { probabilities, scratch, sharedPath } from "../support/run.js";
-import { drain, open, valuesIn } from "./support.js";
+import { openNewData } from "../../../dist/data/dataset.js";
+import { idColumns, numberColumns } from "../../../dist/data/fields.js";
+import { recsdkLayoutOf } from "../../../dist/data/formats/tfrecord/packing.js";
+import { convert, train } from "../../../dist/index.js";
+import { parseId } from "../../../dist/native/scan/cells.js";
+import { listFeature, numberFeature, schemaOf } from "../../features/support.js";
+import { python } from "../../support/python.js";
+import { probabilities, scratch, sharedPath } from "../../support/run.js";
+import { drain, open, valuesIn } from "../support.js";
 
 const PACKED = { label: /^label/, dense_feature: /^I/, sparse_feature: /^C/ };
 

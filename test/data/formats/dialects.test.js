@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { drain, hashed, lines, open, openToScore, RAW, range, read, readCells, refusal, saved } from "./support.js";
+import { drain, hashed, lines, open, openToScore, RAW, range, read, readCells, refusal, saved } from "../support.js";
 
 const HEADER = ["label", "city", "user_id", "price"];
 const BODY = [
@@ -88,6 +88,12 @@ test("data.columns names a file whose first row is all words", async () => {
     { label: 1, x: [hashed("a")] },
     { label: 0, x: [hashed("b")] },
   ]);
+});
+
+test("bytes that Windows-1252 lacks keep ids apart, and UTF-8 lines among others stay UTF-8", async () => {
+  const content = Buffer.concat([Buffer.from("label,x\n1,a\x81\x80\n1,a\x9d\x80\n", "latin1"), Buffer.from("1,é€\n")]);
+  const { rows } = await read(saved(content), { features: { x: { type: "id" } } });
+  expect(rows.map(({ x }) => x[0])).toEqual(["a\x81€", "a\x9d€", "é€"].map(hashed));
 });
 
 test("data.positive picks one of any two values", async () => {
