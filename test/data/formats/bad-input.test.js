@@ -1,9 +1,13 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { train } from "../../../dist/index.js";
 import { scratch } from "../../support/run.js";
 import { drain, lines, open, openToScore, RAW, range, read, refusal, saved } from "../support.js";
 
-const CONFIG = { features: { n: RAW, code: { encoding: "hex" }, note: { type: "id" } } };
+const CONFIG = {
+  labels: { label: { type: "binary" } },
+  features: { n: RAW, code: { encoding: "hex" }, note: { type: "id" } },
+};
 const HEADER = "label,n,code,note";
 const valid = (n) => `${n % 2},${n},ab,${"x".repeat(200)}`;
 
@@ -44,12 +48,16 @@ test.each([
   ["a workbook", "PK\x03\x04rest", /workbook.*save it as CSV/],
   ["JSON", '[{"label": 1}]\n', /is JSON/],
   ["binary", Buffer.from([7, 1, 10, 0, 0, 2]), /is not text/],
-  ["unlabelled", "a,b\n1,2\n", /which column is the label\? Name one with --label: a, b/],
 ])("a file that is %s is refused by name", async (_, content, message) => {
   const path = saved(content);
   const refused = await refusal(read(path));
   expect(refused).toContain(path);
   expect(refused).toMatch(message);
+});
+
+test("training on a file without a label asks for its name", async () => {
+  const training = train({ data: { train: saved("a,b\n1,2\n") } }, { out: scratch().file("run") });
+  expect(await refusal(training)).toMatch(/data\.csv: which column is the label\? Name one with `data.label`: a, b/);
 });
 
 test("a missing file and an empty folder are refused", async () => {
