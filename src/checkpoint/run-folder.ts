@@ -37,11 +37,8 @@ function usesDeltas({ delta_every_steps, delta_every_secs }: CheckpointSettings)
 /** Refuses a folder in which a run would replace another program's file. Beside checkpoints, a state file is ours. */
 export async function requireNoForeignFiles(storage: Storage, holdsRun: boolean): Promise<void> {
   const stateFile = holdsRun ? {} : { [MAIN_SERIES.stateFile]: 'model_checkpoint_path: "model.' };
-  for (const [file, expected] of Object.entries({
-    [CONFIG_FILE]: CONFIG_HEADING,
-    ...INDEX_FILE_STARTS,
-    ...stateFile,
-  })) {
+  const starts = { [CONFIG_FILE]: CONFIG_HEADING, ...INDEX_FILE_STARTS, ...stateFile };
+  for (const [file, expected] of Object.entries(starts)) {
     // A file of ours may have been cut short, so it only has to agree as far as it goes.
     const start = (await readSmallFile(storage, file))?.toString("utf8", 0, expected.length) ?? "";
     if (!expected.startsWith(start)) {
@@ -72,7 +69,7 @@ export class RunFolder {
     this.#series = new CheckpointSeries(storage, MAIN_SERIES, this.#settings);
   }
 
-  /** `listed` ends with the checkpoint that the model came from. If `canBeParent`, the next save may be a delta on it. */
+  /** `listed` ends with the checkpoint that the model came from. With `canBeParent`, a delta may follow it. */
   async resume(listed: readonly ListedCheckpoint[], checkpoint: Checkpoint, canBeParent: boolean): Promise<void> {
     await onFirstRank(this.model.cluster, () => this.#series.adopt(listed));
     this.#parent = undefined;

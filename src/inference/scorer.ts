@@ -20,14 +20,14 @@ export interface EmbeddingSource {
   withEmbeddings<T>(batch: Batch, use: (embeddings: EmbeddingReader) => Promise<T>): Promise<T>;
 }
 
-/** `training_scores` are for rows held out from the training data, which lack the same negatives as it does. */
+/** `training_scores` leave out the correction for sampled negatives, as held-out training rows were sampled too. */
 export type ScoresName = "scores" | "training_scores";
 
 /** Both are `[examples, scorer.width]`, with each task's columns in the order of the labels. */
 export interface BatchOutputs {
   /** What metrics take. */
   scores: Float32Array;
-  /** What users are given. */
+  /** Probabilities, or values in the label's own unit. */
   predictions: Float32Array;
 }
 

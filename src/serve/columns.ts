@@ -1,13 +1,13 @@
 import type { Schema } from "../features/schema.js";
 
 /** A column that a model reads. `type` and `encoding` are as in the config's `features`. */
-export interface InputColumn {
+export interface RequestColumn {
   name: string;
   type: "number" | "id" | "ids";
   encoding?: "auto" | "hex";
 }
 
-export function columnsOf({ columns }: Schema): InputColumn[] {
+export function columnsOf({ columns }: Schema): RequestColumn[] {
   return columns.map((column) =>
     column.type === "number"
       ? { name: column.name, type: column.type }

@@ -7,7 +7,7 @@ import { type LabelPredictions, predictionsByLabel } from "../inference/results.
 import { checkThreads } from "../native/load.js";
 import type { Task } from "../tasks/task.js";
 import { totalWidth } from "../tasks/tasks.js";
-import { columnsOf, type InputColumn } from "./columns.js";
+import { columnsOf, type RequestColumn } from "./columns.js";
 import { type Limits, RequestQueue, type ReserveBytes, readBody, resolveLimits } from "./limits.js";
 import { type ActiveModel, ModelLoader } from "./model-loader.js";
 import { followedRunOf, modelSourceOf } from "./model-source.js";
@@ -47,7 +47,7 @@ export interface ServedModel {
   labels: string[];
   /** For each label: what is predicted, and the names of the columns that `predict` writes for it. */
   outputs: Pick<Task, "name" | "predicts" | "columns">[];
-  columns: InputColumn[];
+  columns: RequestColumn[];
 }
 
 export interface PredictorStatistics {

@@ -2,7 +2,7 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { MODEL_TRAITS } from "../../dist/config/models.js";
+import { MODEL_TYPES } from "../../dist/models/catalog.js";
 import { exportModel } from "../../dist/tools/export.js";
 import { skipRedis, startRedis } from "../support/redis.js";
 import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
@@ -11,16 +11,17 @@ import { eventually, expectClose, openPredictor, post, ROWS, scoresOf, startServ
 const { fit, publish, expected, path } = workshop();
 const TWO_LABELS = { data: { label: ["click", "buy"] } };
 const MODELS = [
-  ...Object.keys(MODEL_TRAITS)
-    .filter((type) => type !== "custom")
-    .map((type) => [type, { model: { type }, ...(["mmoe", "ple"].includes(type) && TWO_LABELS) }]),
+  ...MODEL_TYPES.filter((type) => type !== "custom").map((type) => [
+    type,
+    { model: { type }, ...(["mmoe", "ple"].includes(type) && TWO_LABELS) },
+  ]),
   [
     "custom",
     { model: { type: "custom" } },
     { model: { build: (ops, { embeddings }) => ops.linear("logit", embeddings, 1) } },
   ],
   [
-    "widedeep with two labels, a shared table and rows of several widths",
+    "widedeep with two labels, a shared table and embeddings of several widths",
     {
       ...TWO_LABELS,
       model: { type: "widedeep" },

@@ -10,7 +10,7 @@ export type IdsAndWeights = Pick<TablePiece, "ids" | "weights">;
 
 const NONE = -1;
 
-/** What a chain of checkpoints does to some consecutive blocks: a list of entries, each of which sets or removes an id. */
+/** What a chain of checkpoints does to some consecutive blocks, as a list of entries that each set or remove an id. */
 export class BlockChanges {
   readonly codec: EmbeddingCodec;
   first = 0;

@@ -28,7 +28,7 @@ export class BodyScanner {
     this.#starts = new Int32Array(maxInstances);
   }
 
-  /** Undefined for a body that is unusual, at fault or over a limit. RequestEncoder then reads it as JSON, and explains any fault. */
+  /** Undefined for a body that is unusual, wrong or over a limit. RequestEncoder then parses it, and says why. */
   scan(text: Buffer): EncodedRequest | undefined {
     if (!isUtf8(text)) return undefined;
     const [layout, starts] = [this.#layout, this.#starts];

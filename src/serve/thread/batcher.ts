@@ -7,7 +7,7 @@ import type { BatchOutputs } from "../../inference/scorer.js";
 import type { Kernels } from "../../native/kernels.js";
 import type { EncodedRequest, ModelState } from "./messages.js";
 
-/** Requests are joined up to this many instances. A longer one goes alone and whole, so that one state of the model scores it. */
+/** Requests are joined up to this many instances. A longer one is not split, so one state of the model scores it all. */
 export const BATCH_ROWS = 1024;
 /** Several, so that a batch which waits for Redis or a bucket does not hold up the others. */
 const BATCHES_AT_ONCE = 4;
