@@ -23,8 +23,9 @@ enum class Extent : int32_t {
   Depth = 3,
   Vectors = 4,
   Pairs = 5,
-  Matrix = 6,
-  Row = 7,
+  Row = 6,
+  Matrix = 7,
+  Weights = 8,
 };
 
 enum class Flag : int32_t {

@@ -46,6 +46,8 @@ Area areaOf(Extent extent, const EncodedCall& call) {
     case Extent::Pairs:
       return {kEachExample, depth * (depth - 1) / 2};
     case Extent::Matrix:
+      return {depth, width};
+    case Extent::Weights:
       return call.has(Flag::Transposed) ? Area{width, depth} : Area{depth, width};
     case Extent::Row:
       return {1, width};

@@ -42,7 +42,7 @@ struct OperandRule {
 
 // For each opcode, its operands in order.
 constexpr OperandRule kOperandRules[][kMaxOperands] = {
-    {{Extent::Width, false}, {Extent::Depth, false}, {Extent::Matrix, false}, {Extent::Width, true}, {Extent::Width, true}},  // matmul
+    {{Extent::Width, false}, {Extent::Depth, false}, {Extent::Weights, false}, {Extent::Width, true}, {Extent::Width, true}},  // matmul
     {{Extent::Matrix, false}, {Extent::Depth, false}, {Extent::Width, false}},  // outerProductSum
     {{Extent::Row, false}, {Extent::Width, false}},  // columnSum
     {{Extent::Width, false}, {Extent::Width, false}, {Extent::Width, true}, {Extent::Width, true}},  // multiplyAdd

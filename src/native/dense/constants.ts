@@ -22,9 +22,11 @@ export const Extent = {
   depth: 3,
   vectors: 4,
   pairs: 5,
-  /** For all examples: `[depth, width]`, or `[width, depth]` under `Flag.transposed`; and `[width]`. */
-  matrix: 6,
-  row: 7,
+  /** For all examples: `[width]`, and `[depth, width]`. */
+  row: 6,
+  matrix: 7,
+  /** A matrix that is `[width, depth]` under `Flag.transposed`. */
+  weights: 8,
 } as const;
 
 /** The options of the kernels `matmul`, `outerProductSum` and `columnSum`. */

@@ -15,7 +15,7 @@ const LOSS = { out: "width", prediction: "width", label: "width", weight: "width
 
 export const PLAN_KERNELS = {
   /** out = input × weights + addend, through ReLU under `Flag.relu`, and 0 where mask <= 0. */
-  matmul: { out: "width", input: "depth", weights: "matrix", addend: "width?", mask: "width?" },
+  matmul: { out: "width", input: "depth", weights: "weights", addend: "width?", mask: "width?" },
   /** These two sum over a lane's examples: inputᵀ × gradient, and the input's columns. */
   outerProductSum: { sums: "matrix", input: "depth", gradient: "width" },
   columnSum: { sums: "row", input: "width" },

@@ -36,16 +36,16 @@ const VECTORS = [0, 1, 2, 5, 6, 7, 8, 9, 15, 16, 17, 18, 27, 33, 64, 65, 66];
 
 /** An operand's size. One with a `height` does not have a row for each example. */
 function operandOf([role, extent], width, depth, flags) {
-  const [height, columns] = flags & Flag.transposed ? [width, depth] : [depth, width];
-  const scope = role === "sums" ? Scope.lane : Scope.shared;
+  const [height, columns] = extent === "weights" && flags & Flag.transposed ? [width, depth] : [depth, width];
   const size = {
     one: { shape: [1] },
     width: { shape: [width] },
     depth: { shape: [depth] },
     vectors: { shape: [depth, width] },
     pairs: { shape: [(depth * Math.max(0, depth - 1)) / 2] },
-    matrix: { shape: [height, columns], height, columns, scope },
-    row: { shape: [width], height: 1, scope },
+    matrix: { shape: [height, columns], height, columns, scope: Scope.lane },
+    weights: { shape: [height, columns], height, columns, scope: Scope.shared },
+    row: { shape: [width], height: 1, scope: Scope.lane },
   }[extent.replace("?", "")];
   const written = ["out", "sums", "derivative"].includes(role);
   return { role, optional: extent.endsWith("?"), written, columns: size.shape.reduce((a, b) => a * b), ...size };
@@ -54,7 +54,7 @@ function operandOf([role, extent], width, depth, flags) {
 /** One call whose operands lie among gaps. Any of them may end the arena, where the sanitizer guards it. */
 function makeCall(kernel, width, depth, rows, random) {
   const lanes = random.pick([1, 1, 2, 3]);
-  const flags = random.below(2 * Flag.accumulate) & ~(kernel === "matmul" ? 0 : Flag.transposed);
+  const flags = random.below(2 * Flag.accumulate);
   // The share of values that are kept; with few enough, a matmul skips the others.
   const kept = random.pick([1, 1, 0.4, 0.1, 0.1]);
   // The share of columns that are zero in every row, which a matmul leaves out.
