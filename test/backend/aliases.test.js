@@ -1,7 +1,18 @@
-import { expect } from "vitest";
+import { expect, test } from "vitest";
 import { GraphBuilder } from "../../dist/graph/builder.js";
-import { backwardOf, compile, DENSE, EMBEDDINGS, outputOf, randomExamples, withBinaryLoss } from "../graph/support.js";
-import { expectClose, natives, nativeTest, range, seeded, twin } from "../kernels/support.js";
+import { differentiate } from "../../dist/graph/gradient.js";
+import {
+  backwardOf,
+  compile,
+  DENSE,
+  EMBEDDINGS,
+  interpreter,
+  outputOf,
+  parametersOf,
+  randomExamples,
+  withBinaryLoss,
+} from "../graph/support.js";
+import { backEnds, expectClose, range, seeded } from "../kernels/support.js";
 
 /** Mostly the ops that are fused or share buffers, with nodes that are read several times. */
 function randomGraph(random) {
@@ -31,23 +42,50 @@ function randomGraph(random) {
   return withBinaryLoss(ops, random.pick([logits, ops.slice(logits, 1, 1), ops.concat(logits, any())]));
 }
 
-nativeTest(
-  "fused instructions and shared buffers give what separate ones give, and what the references give",
-  async () => {
-    const [random, rows] = [seeded(5), 50];
-    for (const turn of range(200)) {
-      const graph = randomGraph(random);
-      const examples = randomExamples(graph, rows);
-      const [network, plain] = [natives[turn % 2], twin].map((kernels) => compile(graph, kernels, rows));
-      const [{ gradients }, expected] = [await backwardOf(network, examples), await backwardOf(plain, examples)];
-      const separate = new Map((await network.capture(rows)).map(({ name, values }) => [name, values]));
-      expect(Object.values(gradients).flat().some(Boolean)).toBe(true);
-      for (const [name, values] of Object.entries(gradients)) {
-        const captured = separate.get(`weight_gradient/${name}`) ?? separate.get(`gradient/${name}`);
-        expectClose(values, captured, 1e-7, `${turn}: ${name}, captured`);
-        expectClose(values, expected.gradients[name], 1e-6, `${turn}: ${name}`);
-      }
-      expectClose(await outputOf(network, examples), await outputOf(plain, examples), 1e-5, `${turn}: scores`);
+/** The scores and gradients, from the gradient graph with a buffer for each node. */
+function interpret(graph, parameters, examples) {
+  const { nodes, gradients, parameterTerms } = differentiate(graph);
+  const run = interpreter(nodes, parameters);
+  const zeros = Object.entries(parameters).map(([name, values]) => [name, values.map(() => 0)]);
+  const result = { scores: [], a: [], b: [], ...Object.fromEntries(zeros) };
+  for (const example of examples) {
+    const values = run(example);
+    result.scores.push(...values[graph.outputs.scores]);
+    for (const name of ["a", "b"])
+      result[name].push(...values[gradients.get(nodes.findIndex((node) => node.name === name))]);
+    for (const { parameter, term } of parameterTerms)
+      for (const [at, value] of values[term].entries()) result[nodes[parameter].name][at] += value;
+  }
+  return result;
+}
+
+test("fusion, buffer aliases and phases change no result", async () => {
+  const [random, rows] = [seeded(5), 50];
+  for (const turn of range(250)) {
+    const graph = randomGraph(random);
+    const examples = randomExamples(graph, rows);
+    const network = compile(graph, backEnds[turn % backEnds.length], rows);
+    const expected = interpret(graph, await parametersOf(network), examples);
+    const { gradients } = await backwardOf(network, examples);
+    const captured = new Map((await network.capture(rows)).map(({ name, values }) => [name, values]));
+    expect(Object.values(gradients).flat().some(Boolean)).toBe(true);
+    for (const [name, values] of Object.entries(gradients)) {
+      expectClose(values, expected[name], 1e-6, `${turn}: ${name}`);
+      const dumped = captured.get(`weight_gradient/${name}`) ?? captured.get(`gradient/${name}`);
+      expectClose(dumped, expected[name], 1e-6, `${turn}: ${name}, captured`);
     }
-  },
-);
+    expectClose(await outputOf(network, examples), expected.scores, 1e-5, `${turn}: scores`);
+  }
+});
+
+// The kernel writes a wide result in several strips, and each strip reads all of its input.
+test("a residual layer's gradient does not overwrite the gradient that it is computed from", async () => {
+  const ops = new GraphBuilder();
+  const x = ops.concat(ops.input("a", 200, EMBEDDINGS), ops.input("b", 200, EMBEDDINGS));
+  const graph = withBinaryLoss(ops, ops.linear("logit", ops.add(x, ops.linear("residual", x, 400)), 1));
+  const examples = randomExamples(graph, 2);
+  const network = compile(graph, backEnds.at(-1), 2);
+  const expected = interpret(graph, await parametersOf(network), examples);
+  const { gradients } = await backwardOf(network, examples);
+  expectClose([...gradients.a, ...gradients.b], [...expected.a, ...expected.b], 1e-7);
+});

@@ -2,14 +2,13 @@
 import { expect, test } from "vitest";
 import { GraphBuilder } from "../../dist/graph/builder.js";
 import { graphInputs, nodeListOf } from "../../dist/graph/graph.js";
-import { constantValues } from "../../dist/graph/ops/leaves/constant.js";
-import { sizeOf } from "../../dist/graph/tensor.js";
 import { graphOfCase, OP_CASES } from "../graph/op-cases.js";
 import {
   backwardOf,
   compile,
   DENSE,
   EMBEDDINGS,
+  interpreter,
   modelGraph,
   parametersOf,
   randomExamples,
@@ -21,19 +20,9 @@ const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
 /** Gives a function from an example to its loss, under the parameters as they are at each call. */
 function lossFunction(graph, parameters) {
-  const { nodes } = nodeListOf(graph);
-  const values = nodes.map(({ shape }) => new Float64Array(sizeOf(shape)));
-  const steps = nodes.map(({ op, name, inputs, attributes }, number) => {
-    const out = values[number];
-    if (op.name === "constant") return () => out.set(constantValues(attributes));
-    if (op.name === "parameter") return () => out.set(parameters[name]);
-    if (op.name === "input") return (example) => out.set(example[name]);
-    const sources = inputs.map((input) => values[input]);
-    const context = { attributes, shapes: inputs.map((input) => nodes[input].shape), training: true };
-    return () => op.reference(out.fill(0), sources, context);
-  });
+  const run = interpreter(nodeListOf(graph).nodes, parameters);
   return (example) => {
-    for (const step of steps) step(example);
+    const values = run(example);
     return total(Object.values(graph.losses).map((loss) => total(values[loss])));
   };
 }

@@ -1,6 +1,8 @@
 import { cpuBackend } from "../../dist/backend/cpu/backend.js";
 import { graphInputs } from "../../dist/graph/graph.js";
+import { constantValues } from "../../dist/graph/ops/leaves/constant.js";
 import { binaryCrossEntropy } from "../../dist/graph/ops/losses/binary-cross-entropy.js";
+import { sizeOf } from "../../dist/graph/tensor.js";
 import { buildGraph } from "../../dist/models/build-graph.js";
 import { modelEntry, resolveModel } from "../../dist/models/catalog.js";
 import { resolveOptimizer } from "../../dist/optim/settings.js";
@@ -38,6 +40,27 @@ export function randomExamples(graph, count) {
     return kind === "lossWeights" ? Array(width).fill(1 / (count * width)) : [...random.floats(width)];
   };
   return range(count).map(() => Object.fromEntries(inputs.map((input) => [input.name, draw(input)])));
+}
+
+/**
+ * Gives a function from an example to the values of all nodes, which are valid until its next call. It runs the ops'
+ * references in float64, with no back end, under the parameters as they are at each call.
+ */
+export function interpreter(nodes, parameters) {
+  const values = nodes.map(({ shape }) => new Float64Array(sizeOf(shape)));
+  const steps = nodes.map(({ op, name, inputs, attributes }, number) => {
+    const out = values[number];
+    if (op.name === "constant") return () => out.set(constantValues(attributes));
+    if (op.name === "parameter") return () => out.set(parameters[name]);
+    if (op.name === "input") return (example) => out.set(example[name]);
+    const sources = inputs.map((input) => values[input]);
+    const context = { attributes, shapes: inputs.map((input) => nodes[input].shape), training: true };
+    return () => op.reference(out.fill(0), sources, context);
+  });
+  return (example) => {
+    for (const step of steps) step(example);
+    return values;
+  };
 }
 
 export function compile(graph, kernels, maxRows, training = {}) {

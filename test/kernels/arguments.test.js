@@ -1,7 +1,7 @@
 // A wrong call must throw, and never corrupt memory.
 import { describe, expect } from "vitest";
-import { encodeCalls, Op, Scope } from "../../dist/native/dense/plan.js";
-import { Update } from "../../dist/native/dense/update.js";
+import { Scope, Update } from "../../dist/native/dense/constants.js";
+import { encodeCalls } from "../../dist/native/dense/plan.js";
 import { NumberKind } from "../../dist/native/scan/constants.js";
 import { makeIndex, makeLayout, makeScan, makeStore } from "./inputs.js";
 import { nameOf, natives, nativeTest, range, ruleOf, seeded, twin } from "./support.js";
@@ -38,7 +38,7 @@ const COPYING = [...ROWS, "buffer", "to=6", "from=6", "stride=4", "stride=6"];
 function plan() {
   const at = (scope, offset, stride) => ({ scope, offset, stride });
   const operands = [at(Scope.lane, 44, 2), at(Scope.batch, 32, 2), at(Scope.shared, 0, 2)];
-  const calls = encodeCalls([{ op: Op.product, width: 2, depth: 2, operands }]);
+  const calls = encodeCalls([{ kernel: "matmul", width: 2, depth: 2, operands }]);
   return { arena: floats(52), calls, rows: 6, tileRows: 2, lanes: 2, workers: 2, laneSize: 4, seconds: floats(2) };
 }
 
@@ -60,8 +60,8 @@ const CASES = {
       "workers=0",
       "laneSize=5",
     ],
-    ["calls.0=99", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.4=0", "calls.4=5"],
-    ["calls.5=45", "calls.5=-1", "calls.6=-2", `calls.9=${MOST}`, "calls.10=2", "calls.11=49", "calls.12=51"],
+    ["calls.0=99", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.6=0", "calls.6=5"],
+    ["calls.7=45", "calls.7=-1", "calls.8=-2", `calls.11=${MOST}`, "calls.12=2", "calls.13=49", "calls.14=51"],
   ],
   sumLanes: [() => ({ values: floats(7), length: 3, lanes: 2, laneSize: 4 }), ["values", "lanes=3", "length=5"]],
   updateDense: [
