@@ -3,12 +3,14 @@
 import { z } from "zod";
 import { sum } from "../base/arrays.js";
 import { defined } from "../base/objects.js";
+import { isMeantAsNumber } from "../data/infer/column-type.js";
 import { huber } from "../graph/ops/losses/huber.js";
 import { poisson } from "../graph/ops/losses/poisson.js";
 import { squaredError } from "../graph/ops/losses/squared-error.js";
 import { tweedie } from "../graph/ops/losses/tweedie.js";
 import { RegressionCurves } from "../metrics/curves/regression-curves.js";
 import { RegressionMeter } from "../metrics/regression-meter.js";
+import { parseNumber } from "../native/scan/cells.js";
 import { defineTask, singleNumber, type Task } from "./task.js";
 
 const LOSSES = { squared: "squared", huber: "Huber", poisson: "Poisson", tweedie: "Tweedie" } as const;
@@ -99,7 +101,10 @@ export const regression = defineTask({
   },
   spec,
 
-  suits: ({ cells, numbers }) => new Set(numbers).size > 1 && numbers.length >= (1 - MAX_TEXT_SHARE) * cells.length,
+  suits({ cells }) {
+    const numbers = cells.filter(isMeantAsNumber).map((cell) => parseNumber(cell, ".") ?? cell);
+    return new Set(numbers).size > 1 && numbers.length >= (1 - MAX_TEXT_SHARE) * cells.length;
+  },
 
   fit(column, settings) {
     const { huber_delta, tweedie_power } = settings;

@@ -28,6 +28,8 @@ const pair = siteTable("click,buy", (_, __, row) => [row % 2, Number(row % 4 ===
 
 test.each([
   ["unique text", column((_, row) => `review ${row}`), {}, /column 2 \("y"\): the label fits no task.*labels\.y\.type/],
+  ["thousands marks", cycle(5, 70, '"1,200.5"'), {}, /line 4.*"1,200.5", which is not a number.*plain digits/],
+  ["amounts with a unit", cycle("$5", "$7", "$9"), {}, /line 2.*"\$5", which is not a number/],
   ["one value", cycle(5), {}, /fits no task, as every sampled row has the value "5"/],
   ["one class", cycle("a"), { y: { type: "multiclass" } }, /only the class "a"/],
   ["too many classes", column((_, row) => row, 5000), { y: { type: "multiclass" } }, /over 4,096 classes/],

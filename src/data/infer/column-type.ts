@@ -23,8 +23,12 @@ const COUNTER_NAME = /^(row_?(num|number)|unnamed:_0|__index_level_0__)$/;
 const ROW_NAME = /^(id|index|idx|row|row_?id)$/;
 const TIME_NAME = /(^|[^a-z])(time|timestamp|ts|date|datetime|at|epoch)($|[^a-z])/;
 const DATE_TIME = /^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T ]\d\d?:\d\d/;
-/** 1,234.5 or $5 or 12%: meant as numbers, so they must be refused as such and not pass as ids. */
+/** 1,234.5 or $5 or 12%: meant as numbers, so they must be refused as such and not pass as ids or classes. */
 const FORMATTED_NUMBER = /^[-+−(]?[$€£]? ?-?(\d{1,3}([,.'\s’]\d{3})+|\d+)([.,]\d+)?\s?[%$€£)-]?$|^[-+]?inf(inity)?$/i;
+
+export function isMeantAsNumber(cell: string): boolean {
+  return parseNumber(cell, ".") !== undefined || FORMATTED_NUMBER.test(cell);
+}
 
 const FRACTIONS = /^-?\d+\.\d+(e-\d+)?\|-?\d+\.\d/;
 
@@ -110,7 +114,7 @@ export function inferColumnType(
   if (isRowNumber(name, isCode, cells, rowNumbers)) return { type: "ignore", reason: "it numbers the rows" };
   const present = cells.filter((cell) => !isMissing(cell));
   const separator = commonSeparator(present);
-  const numeric = present.filter((cell) => parseNumber(cell, ".") !== undefined || FORMATTED_NUMBER.test(cell));
+  const numeric = present.filter(isMeantAsNumber);
   // A few words among numbers are mistakes, to be reported with their line.
   const words = present.length - numeric.length;
   const isList = separator === "|" || (isCode && separator !== undefined);
