@@ -15,8 +15,7 @@ export function flags(program) {
 export function configKeys(root) {
   const walk = (schema, path) => {
     if (typeof schema !== "object") return [];
-    const referred = schema.$ref?.split("/").reduce((parent, key) => (key === "#" ? root : parent[key]), root);
-    const forms = [referred, schema.items, schema.anyOf, schema.oneOf, schema.allOf].flat();
+    const forms = [schema.items, schema.anyOf, schema.oneOf, schema.allOf].flat();
     const children = Object.entries({ ...schema.properties, "*": schema.additionalProperties });
     return [
       path.join("."),
