@@ -31,4 +31,4 @@ chmod +x "$cross/node"
 # Vitest itself stays on this machine's Node, and starts its workers with `process.execPath`.
 RECLOOM_ADDON="$cross/recloom-linux-arm64.node" EMULATED_NODE="$cross/node" \
   exec node --import 'data:text/javascript,process.execPath = process.env.EMULATED_NODE' \
-  node_modules/vitest/vitest.mjs run test/kernels test/native/scan test/native/dense test/backend/aliases.test.js --testTimeout 900000 "$@"
+  node_modules/vitest/vitest.mjs run test/native test/backend/aliases.test.js --testTimeout 900000 "$@"

@@ -21,7 +21,7 @@ import { type RowBlock, readRows } from "./read/rows.js";
 import type { OutputType } from "./write/cells.js";
 import { findTypes, TypeChangedError, withTypes } from "./write/column-types.js";
 import { libsvmText } from "./write/libsvm.js";
-import { criteoColumns, delimitedText, jsonLines } from "./write/text.js";
+import { criteoColumnOrder, delimitedText, jsonLines } from "./write/text.js";
 import { columnRecords, RECSDK_LAYOUTS, type RecordPacking } from "./write/tfrecord.js";
 
 export interface ConvertDataOptions extends CallOptions {
@@ -64,7 +64,7 @@ async function* contentOf(
 ): AsyncGenerator<string | Uint8Array> {
   if (format === "libsvm") return yield* libsvmText(rows, roles, notes);
   if (format === "csv" || format === "tsv" || format === "criteo") {
-    const columns = format === "criteo" ? criteoColumns(roles, notes) : [...roles.keys()];
+    const columns = format === "criteo" ? criteoColumnOrder(roles, notes) : [...roles.keys()];
     const dialect = { delimiter: format === "csv" ? "," : "\t", columns, hasHeader: format !== "criteo" };
     return yield* delimitedText(rows, roles, dialect, notes);
   }

@@ -12,7 +12,7 @@ import {
   randomExamples,
   withBinaryLoss,
 } from "../graph/support.js";
-import { backEnds, expectClose, range, seeded } from "../kernels/support.js";
+import { backEnds, expectClose, range, seeded } from "../native/support.js";
 
 /** Mostly the ops that are fused or share buffers, with nodes that are read several times. */
 function randomGraph(random) {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { cpuBackend } from "../../dist/backend/cpu/backend.js";
 import { GraphBuilder } from "../../dist/graph/builder.js";
 import { backwardOf, compile, EMBEDDINGS, modelGraph, outputOf, randomExamples } from "../graph/support.js";
-import { backEnds, expectClose, nameOf, natives, nativeTest, range, twin } from "../kernels/support.js";
+import { backEnds, expectClose, nameOf, natives, nativeTest, range, reference } from "../native/support.js";
 
 test("an empty batch has no gradient, whatever came before", async () => {
   const graph = modelGraph({ type: "dlrm" });
@@ -16,7 +16,7 @@ test("an empty batch has no gradient, whatever came before", async () => {
 });
 
 test("wrong calls are refused", async () => {
-  const network = cpuBackend(twin).compile(modelGraph({ type: "dlrm" }), { maxRows: 5 });
+  const network = cpuBackend(reference).compile(modelGraph({ type: "dlrm" }), { maxRows: 5 });
   await expect(network.forward(6, ["scores"], () => {})).rejects.toThrow("6 rows do not fit");
   await expect(network.forward(1, ["logits"], () => {})).rejects.toThrow('no output "logits"');
   await expect(network.backward({ rows: 1, step: 0, firstRow: 0 })).rejects.toThrow("for scoring only");

@@ -14,7 +14,7 @@ import {
   randomExamples,
   withBinaryLoss,
 } from "../graph/support.js";
-import { backEnds, expectClose, nameOf, twin } from "../kernels/support.js";
+import { backEnds, expectClose, nameOf, reference } from "../native/support.js";
 
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
@@ -42,7 +42,7 @@ function slopes(values, loss) {
 /** With `mayBeUnused`, some gradients may be 0. */
 async function expectGradients(graph, count, mayBeUnused = false) {
   const examples = randomExamples(graph, count);
-  const parameters = await parametersOf(compile(graph, twin, 1));
+  const parameters = await parametersOf(compile(graph, reference, 1));
   const lossOf = lossFunction(graph, parameters);
   const wholeLoss = () => total(examples.map(lossOf));
   const trainable = graphInputs(graph).filter(({ source }) => source.kind === "embeddings");

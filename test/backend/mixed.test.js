@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { Flag, Scope } from "../../dist/native/dense/constants.js";
 import { encodeCalls } from "../../dist/native/dense/plan.js";
 import { backwardOf, compile, modelGraph, outputOf, randomExamples } from "../graph/support.js";
-import { backEnds, expectClose, natives } from "../kernels/support.js";
+import { backEnds, expectClose, natives } from "../native/support.js";
 import { recloom, scratch, sets } from "../support/run.js";
 
 test.each(backEnds)(

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { cpuBackend } from "../../dist/backend/cpu/backend.js";
 import { backwardOf, compile, modelGraph, outputOf, parametersOf, randomExamples } from "../graph/support.js";
-import { backEnds, expectClose, nameOf, natives, nativeTest } from "../kernels/support.js";
+import { backEnds, expectClose, nameOf, natives, nativeTest } from "../native/support.js";
 
 test.each([
   { type: "dlrm", embedding_dim: 21, bottom: [70, 21], hidden: [401, 19] },

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { synthText } from "../../dist/datasets/synth.js";
 import { convert, evaluate, multihot, readConfig, train } from "../../dist/index.js";
 import { criteoRows, readNpz, refusal, SAMPLE_TABLES, SMALL_MODEL, tsv } from "../datasets/support.js";
-import { expectClose, range } from "../kernels/support.js";
+import { expectClose, range } from "../native/support.js";
 import { python } from "../support/python.js";
 import { probabilities, recloom, scratch, sharedPath, start } from "../support/run.js";
 

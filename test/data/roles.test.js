@@ -9,7 +9,7 @@ import { sortedBy } from "../../dist/data/infer/warnings.js";
 import { RowSource } from "../../dist/data/loader/row-source.js";
 import { Records } from "../../dist/data/records.js";
 import { loadKernels } from "../../dist/native/load.js";
-import { seeded } from "../kernels/support.js";
+import { seeded } from "../native/support.js";
 import { lines, open, RAW, range, read, refusal, saved } from "./support.js";
 
 const kernels = loadKernels({ threads: 1 });

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { numberColumn } from "../../dist/datasets/criteo/contiguous.js";
 import { criteoNpy } from "../../dist/datasets/criteo/criteo-npy.js";
 import { shuffled } from "../../dist/datasets/criteo/shuffle.js";
-import { range, seeded } from "../kernels/support.js";
+import { range, seeded } from "../native/support.js";
 import { recloom, scratch, sharedPath } from "../support/run.js";
 import { criteoRows, readNpy, refusal, rowsOf, tsv, visibleFiles } from "./support.js";
 

@@ -9,7 +9,7 @@ import { criteoNpy } from "../../dist/datasets/criteo/criteo-npy.js";
 import { multihot } from "../../dist/datasets/criteo/multihot.js";
 import { evaluate, inspect, predict, train } from "../../dist/index.js";
 import { logOfCount } from "../../dist/native/scan/numbers.js";
-import { expectClose, range, seeded } from "../kernels/support.js";
+import { expectClose, range, seeded } from "../native/support.js";
 import { probabilities, scratch, sharedPath } from "../support/run.js";
 import { criteoRows, readNpy, refusal, SAMPLE_TABLES, SMALL_MODEL, tsv, valuesOf } from "./support.js";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { npyHeader, npyParts } from "../../dist/data/formats/npy/npy.js";
 import { multihot } from "../../dist/datasets/criteo/multihot.js";
-import { range, seeded } from "../kernels/support.js";
+import { range, seeded } from "../native/support.js";
 import { recloom, scratch, sharedPath } from "../support/run.js";
 import { readNpz, refusal, SAMPLE_TABLES, visibleFiles } from "./support.js";
 

@@ -8,7 +8,7 @@ import { npyHeader, npyParts, openNpy, readNpyRows, withFile } from "../../dist/
 import { openNpz } from "../../dist/data/formats/npy/npz.js";
 import { archiveEnd, memberHeader, npzParts } from "../../dist/data/formats/npy/npz-write.js";
 import { twisterState } from "../../dist/native/criteo/preparing.js";
-import { backEnds, natives, range, twin } from "../kernels/support.js";
+import { backEnds, natives, range, reference } from "../native/support.js";
 import { python } from "../support/python.js";
 import { scratch } from "../support/run.js";
 import { readNpy, refusal, valuesOf } from "./support.js";
@@ -72,7 +72,7 @@ test("an archive beyond 4 GiB opens here and in NumPy", async (context) => {
 test("millions of draws equal NumPy's, and so do those that are all but whole numbers", async (context) => {
   const { streams, edges } = JSON.parse(await python(context)(SCRIPT, "draws"));
   for (const { pareto, limits, length, digest } of streams) {
-    for (const kernels of [twin, ...natives.slice(0, 1)]) {
+    for (const kernels of [reference, ...natives.slice(0, 1)]) {
       const [state, hash, ids] = [twisterState(0), createHash("sha256"), new Int32Array(length)];
       for (const limit of limits) {
         kernels.drawIds({ state, limit, pareto, ids });

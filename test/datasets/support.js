@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { openNpy, readNpyRows, withFile } from "../../dist/data/formats/npy/npy.js";
 import { openNpz } from "../../dist/data/formats/npy/npz.js";
-import { range, seeded } from "../kernels/support.js";
+import { range, seeded } from "../native/support.js";
 
 export const MLPERF_SIZES = [3, 2, 1, 2, 6, 1, 1, 1, 1, 7, 3, 8, 1, 6, 9, 5, 1, 1, 1, 12, 100, 27, 10, 3, 1, 1];
 /** The settings of the archives in ../shared/formats/npy. */

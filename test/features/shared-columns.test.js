@@ -2,7 +2,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { exportModel, serve, train } from "../../dist/index.js";
 import { drain, lines, open, RAW, range, read, refusal, saved } from "../data/support.js";
-import { seeded } from "../kernels/support.js";
+import { seeded } from "../native/support.js";
 import { probabilities, scratch } from "../support/run.js";
 
 const FILE = "label,item,history\n1,5,7|8\n0,6,\n";

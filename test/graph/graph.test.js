@@ -4,7 +4,7 @@ import { GraphBuilder } from "../../dist/graph/builder.js";
 import { graphInputs, graphParameters, readGraph } from "../../dist/graph/graph.js";
 import { squaredError } from "../../dist/graph/ops/losses/squared-error.js";
 import { upgradeGraph } from "../../dist/graph/upgrade.js";
-import { expectClose, twin } from "../kernels/support.js";
+import { expectClose, reference } from "../native/support.js";
 import { compile, DENSE, EMBEDDINGS, modelGraph, outputOf, parametersOf, withBinaryLoss } from "./support.js";
 
 test.each([
@@ -36,7 +36,7 @@ test("parameters start from their name and their initializer, and unused ones ar
   const vectors = [g.parameter("zero", [2]), g.parameter("fixed", [2], { constant: 3 })];
   const graph = withBinaryLoss(g, g.concat(g.linear("layer", g.input("x", 400, DENSE), 100), ...vectors));
   expect(graphParameters(graph).map(({ name }) => name)).toEqual(["zero", "fixed", "layer.weight", "layer.bias"]);
-  const { zero, fixed, "layer.weight": weights } = await parametersOf(compile(graph, twin, 1));
+  const { zero, fixed, "layer.weight": weights } = await parametersOf(compile(graph, reference, 1));
   expect([zero, fixed].flat()).toEqual([0, 0, 3, 3]);
   const sorted = Float32Array.from(weights).sort();
   const quartiles = [0, 0.25, 0.5, 0.75, 1].map((share) => sorted[Math.floor(share * (sorted.length - 1))]);
@@ -85,7 +85,7 @@ test("a version-1 graph keeps its names and random streams, and gains its three 
   expect(graphInputs(graph)[1].source).toEqual({ kind: "embeddings", features: ["user", "item"], part: "embedding" });
   expect(graph.nodes.map(({ name }) => name)).toEqual(expect.arrayContaining(["concat_3", "dropout_5", "offset_7"]));
   expect(first(graph, "randomKey").attributes).toEqual({ stream: 5 });
-  const network = compile(graph, twin, 1);
+  const network = compile(graph, reference, 1);
   network.writeParameter("logit.weight", [1, 2, 3]);
   network.writeParameter("logit.bias", [-11]);
   const examples = [{ dense: [1], embeddings: [2, 3], wide: [], labels: [1], loss_weights: [1] }];

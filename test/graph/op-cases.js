@@ -7,7 +7,7 @@ import { poisson } from "../../dist/graph/ops/losses/poisson.js";
 import { softmaxCrossEntropy } from "../../dist/graph/ops/losses/softmax-cross-entropy.js";
 import { squaredError } from "../../dist/graph/ops/losses/squared-error.js";
 import { tweedie } from "../../dist/graph/ops/losses/tweedie.js";
-import { range } from "../kernels/support.js";
+import { range } from "../native/support.js";
 import { EMBEDDINGS } from "./support.js";
 
 export const TORCH = JSON.parse(readFileSync(new URL("../fixtures/torch-ops.json", import.meta.url), "utf8"));

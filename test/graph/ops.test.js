@@ -5,7 +5,7 @@ import { GraphBuilder } from "../../dist/graph/builder.js";
 import { OPS } from "../../dist/graph/op-list.js";
 import { softmaxCrossEntropy } from "../../dist/graph/ops/losses/softmax-cross-entropy.js";
 import { tweedie } from "../../dist/graph/ops/losses/tweedie.js";
-import { backEnds, expectClose, nameOf, range } from "../kernels/support.js";
+import { backEnds, expectClose, nameOf, range } from "../native/support.js";
 import { python } from "../support/python.js";
 import { scratch } from "../support/run.js";
 import { graphOfCase, OP_CASES, OUTPUT_CASES, TORCH, torchExamples } from "./op-cases.js";

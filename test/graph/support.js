@@ -7,7 +7,7 @@ import { buildGraph } from "../../dist/models/build-graph.js";
 import { modelEntry, resolveModel } from "../../dist/models/catalog.js";
 import { resolveOptimizer } from "../../dist/optim/settings.js";
 import { idFeature, numberFeature, schemaOf } from "../features/support.js";
-import { range, seeded } from "../kernels/support.js";
+import { range, seeded } from "../native/support.js";
 
 /** The sources of an input that receives a gradient, and of one that does not. */
 export const EMBEDDINGS = { kind: "embeddings", features: ["id"], part: "embedding" };

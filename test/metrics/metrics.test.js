@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { evaluate } from "../../dist/index.js";
 import { BinaryMeter } from "../../dist/metrics/binary-meter.js";
 import { Metrics } from "../../dist/metrics/metrics.js";
-import { range, seeded } from "../kernels/support.js";
+import { range, seeded } from "../native/support.js";
 import { python } from "../support/python.js";
 import { probabilities, recloom } from "../support/run.js";
 import { mean, SMALL, workspace } from "../train/support.js";

@@ -13,7 +13,7 @@ import { rateFactor, resolveSchedule } from "../../dist/optim/schedule.js";
 import { tasksOf, totalWidth } from "../../dist/tasks/tasks.js";
 import { TrainStep } from "../../dist/train/step.js";
 import { listFeature, numberFeature, schemaOf } from "../features/support.js";
-import { backEnds, expectClose, range } from "../kernels/support.js";
+import { backEnds, expectClose, range } from "../native/support.js";
 
 const TOLERANCE = 1e-4;
 

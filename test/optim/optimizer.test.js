@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { ruleAt, slotStarts } from "../../dist/optim/optimizer.js";
 import { OPTIMIZERS, resolveOptimizer } from "../../dist/optim/settings.js";
 import { backwardOf, compile, modelGraph, parametersOf, randomExamples } from "../graph/support.js";
-import { backEnds, expectClose, nameOf } from "../kernels/support.js";
+import { backEnds, expectClose, nameOf } from "../native/support.js";
 
 // From a weight of 1, with the gradients 0.3 and then -0.4, at a rate of 0.1.
 test.each([

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { rateFactor, resolveSchedule } from "../../dist/optim/schedule.js";
-import { expectClose, range } from "../kernels/support.js";
+import { expectClose, range } from "../native/support.js";
 
 const factorsAt = (schedule, steps) => steps.map((step) => rateFactor(resolveSchedule(schedule), step));
 

@@ -1,5 +1,5 @@
 import { synth, train } from "../../dist/index.js";
-import { seeded } from "../kernels/support.js";
+import { seeded } from "../native/support.js";
 import { scratch } from "../support/run.js";
 
 export const SMALL = { hidden: [8], embedding_dim: 4 };

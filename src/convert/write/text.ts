@@ -61,7 +61,7 @@ export async function* delimitedText(
 }
 
 /** Criteo's text has its columns in one order, and no others. */
-export function criteoColumns(roles: readonly ColumnRole[], notes: ConversionNotes): number[] {
+export function criteoColumnOrder(roles: readonly ColumnRole[], notes: ConversionNotes): number[] {
   const names = roles.map(({ name }) => name);
   const label = roles.findIndex(({ use }) => use === "label");
   const features = [...CRITEO_COUNTS, ...CRITEO_IDS].map((name) => {

@@ -8,7 +8,7 @@ import { RowSource } from "../../../dist/data/loader/row-source.js";
 import { testFolders } from "../../../dist/data/paths.js";
 import { Records } from "../../../dist/data/records.js";
 import { loadKernels } from "../../../dist/native/load.js";
-import { seeded } from "../../kernels/support.js";
+import { seeded } from "../../native/support.js";
 import { example, framed } from "../../support/examples.js";
 import { scratch } from "../../support/run.js";
 import { drain, hashed, lines, open, openToScore, RAW, range, read, refusal, saved } from "../support.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Update } from "../../../dist/native/dense/constants.js";
-import { expectAgreement, nativeTest, ruleOf, SLOT_COUNTS, seeded } from "../../kernels/support.js";
+import { expectAgreement, nativeTest, ruleOf, SLOT_COUNTS, seeded } from "../support.js";
 
 nativeTest("sumLanes adds in lane order, to the bit", () => {
   for (const length of [0, 1, 17, 16_384, 33_001]) {

@@ -6,7 +6,7 @@ import { Flag, Scope } from "../../../dist/native/dense/constants.js";
 import { encodeCalls } from "../../../dist/native/dense/plan.js";
 import { PLAN_KERNELS } from "../../../dist/native/dense/plan-kernels.js";
 import { graphOfCase, OP_CASES } from "../../graph/op-cases.js";
-import { expectClose, nameOf, natives, nativeTest, range, seeded } from "../../kernels/support.js";
+import { expectClose, nameOf, natives, nativeTest, range, seeded } from "../support.js";
 
 /** By name, those that only compute gradients too. */
 const ALL_OPS = Object.fromEntries(

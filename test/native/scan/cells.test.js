@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { asFloats } from "../../../dist/base/arrays.js";
 import { ScanStatus } from "../../../dist/native/scan/constants.js";
 import { xxh64 } from "../../../dist/native/xxh64.js";
-import { makeLayout, makeScan } from "../../kernels/inputs.js";
-import { backEnds, nameOf, range, seeded } from "../../kernels/support.js";
+import { makeLayout, makeScan } from "../inputs.js";
+import { backEnds, nameOf, range, seeded } from "../support.js";
 
 /** Undefined stands for a refused cell. */
 function expectCell(kind, cell, expected, decimal = ".") {

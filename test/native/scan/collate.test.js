@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { joined } from "../../kernels/inputs.js";
-import { backEnds, expectAgreement, range, seeded } from "../../kernels/support.js";
+import { joined } from "../inputs.js";
+import { backEnds, expectAgreement, range, seeded } from "../support.js";
 
 /** Records taken in reverse, and the columns that they should become. */
 function makeRecords(rows, labelCount, numberCount, lists) {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { NumberKind } from "../../../dist/native/scan/constants.js";
-import { expectAgreement, range, seeded } from "../../kernels/support.js";
+import { expectAgreement, range, seeded } from "../support.js";
 
 const NAN = Number.NaN;
 const { plain, log, standardize, isMissing, logBucket, edgeBucket } = NumberKind;

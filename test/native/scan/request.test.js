@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { Cursor, ScanStatus } from "../../../dist/native/scan/constants.js";
 import { joinNames } from "../../../dist/native/scan/record.js";
-import { makeLayout } from "../../kernels/inputs.js";
-import { backEnds, natives, nativeTest, range, seeded, twin } from "../../kernels/support.js";
+import { makeLayout } from "../inputs.js";
+import { backEnds, natives, nativeTest, range, reference, seeded } from "../support.js";
 
 const COLUMNS = { n: "number", u: "id", h: "hex", tags: ["id", "|"], more: ["hex", ","], y: "skip" };
 const layout = { ...makeLayout(Object.values(COLUMNS)), names: joinNames(Object.keys(COLUMNS)) };
@@ -64,12 +64,12 @@ nativeTest("usual bodies read as in the reference, and altered ones so or not at
   const random = seeded(8);
   for (let turn = 0; turn < 3000; turn++) {
     const body = randomBody(random);
-    expect(scan(natives[0], body), body).toEqual(scan(twin, body));
+    expect(scan(natives[0], body), body).toEqual(scan(reference, body));
     expect(scan(natives[0], body), body).toBeInstanceOf(Array);
     const at = random.below(body.length);
     const altered =
       body.slice(0, at) + random.pick([...'{}[]",:1e.\\', ""]) + body.slice(at + random.pick([0, 1, 1, 999]));
     const read = scan(natives[0], altered);
-    if (Array.isArray(read)) expect(read, altered).toEqual(scan(twin, altered));
+    if (Array.isArray(read)) expect(read, altered).toEqual(scan(reference, altered));
   }
 });

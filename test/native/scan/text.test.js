@@ -2,8 +2,8 @@ import { describe, expect, test } from "vitest";
 import { asFloats } from "../../../dist/base/arrays.js";
 import { Cursor, MAX_LIST, ScanStatus } from "../../../dist/native/scan/constants.js";
 import { joinNames } from "../../../dist/native/scan/record.js";
-import { makeLayout, makeScan } from "../../kernels/inputs.js";
-import { backEnds, expectAgreement, range, seeded } from "../../kernels/support.js";
+import { makeLayout, makeScan } from "../inputs.js";
+import { backEnds, expectAgreement, range, seeded } from "../support.js";
 
 const FLOATS = ["label", "positive", "class", "number", "weight", "probability"];
 const COLUMNS = [...FLOATS, "id", "hex", "time", "skip", ["id", "|"], ["hex", " "]];

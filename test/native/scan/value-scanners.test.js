@@ -3,9 +3,9 @@ import { describe, expect, test } from "vitest";
 import { ColumnKind, ColumnSpec, MAX_JSON_DEPTH, PlainType, ScanStatus } from "../../../dist/native/scan/constants.js";
 import { JsonError, parseJson } from "../../../dist/native/scan/json.js";
 import { columnCount, joinNames, wordsOfKind } from "../../../dist/native/scan/record.js";
-import { makeLayout, makeScan } from "../../kernels/inputs.js";
-import { natives, nativeTest, range, seeded, twin } from "../../kernels/support.js";
 import { example, framed } from "../../support/examples.js";
+import { makeLayout, makeScan } from "../inputs.js";
+import { natives, nativeTest, range, reference, seeded } from "../support.js";
 
 const KINDS = [
   "number",
@@ -73,7 +73,7 @@ function fuzz(name, seed, make) {
   const random = seeded(seed);
   const statuses = range(2500).map(() => {
     const { bytes, layout } = make(random);
-    const expected = scanned(twin, name, bytes, layout, 1024);
+    const expected = scanned(reference, name, bytes, layout, 1024);
     const { status, rows } = scanned(
       natives[0],
       name,

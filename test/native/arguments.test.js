@@ -4,7 +4,7 @@ import { Scope, Update } from "../../dist/native/dense/constants.js";
 import { encodeCalls } from "../../dist/native/dense/plan.js";
 import { NumberKind } from "../../dist/native/scan/constants.js";
 import { makeIndex, makeLayout, makeScan, makeStore } from "./inputs.js";
-import { nameOf, natives, nativeTest, range, ruleOf, seeded, twin } from "./support.js";
+import { nameOf, natives, nativeTest, range, reference, ruleOf, seeded } from "./support.js";
 
 const ints = (...values) => Int32Array.from(values);
 const floats = (length) => new Float32Array(length);
@@ -160,10 +160,23 @@ const CASES = {
       outputs: ints(NumberKind.standardize, 0, 0, 0, 2, NumberKind.edgeBucket, 0, 0, 1, 2),
       constants: ints(0, 0, 1, 1),
       dense: floats(1),
+      denseWidth: 1,
+      firstDense: 0,
       offsets: ints(1, 0),
       ids: ints(0, 0, 0, 0),
     }),
-    ["numbers", "constants", "dense", "offsets", "ids", "rows=2", "offsets.0=2", "offsets.0=-1"],
+    [
+      "numbers",
+      "constants",
+      "dense",
+      "offsets",
+      "ids",
+      "rows=2",
+      "offsets.0=2",
+      "offsets.0=-1",
+      "firstDense=1",
+      "denseWidth=2",
+    ],
     ["outputs.0=6", "outputs.0=-1", "outputs.1=1", "outputs.1=-1", "outputs.3=1", "outputs.8=-1", "outputs.9=3"],
   ],
   collate: [
@@ -242,8 +255,8 @@ describe.each(Object.entries(CASES))("%s", (name, [make, ...spoilers]) => {
 describe.skipIf(natives.length === 0).each(natives)("$name on $threads threads", (kernels) => {
   const gather = (args) => () => kernels.gatherEmbeddings({ ...args, values: floats(6) });
 
-  nativeTest("refuses the twin's pages, and a released page", () => {
-    expect(gather(selection(twin))).toThrow(/pages/);
+  nativeTest("refuses the reference's pages, and a released page", () => {
+    expect(gather(selection(reference))).toThrow(/pages/);
     const args = selection(kernels);
     args.store.pages.release(0);
     expect(gather(args)).toThrow(/places/);

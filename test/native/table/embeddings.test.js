@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { asFloats } from "../../dist/base/arrays.js";
-import { Update } from "../../dist/native/dense/constants.js";
-import { recordWords, weightWords } from "../../dist/native/table/embeddings.js";
-import { joined, makeStore } from "./inputs.js";
-import { backEnds, expectAgreement, expectClose, nativeTest, range, ruleOf, SLOT_COUNTS, seeded } from "./support.js";
+import { asFloats } from "../../../dist/base/arrays.js";
+import { Update } from "../../../dist/native/dense/constants.js";
+import { recordWords, weightWords } from "../../../dist/native/table/embeddings.js";
+import { joined, makeStore } from "../inputs.js";
+import { backEnds, expectAgreement, expectClose, nativeTest, range, ruleOf, SLOT_COUNTS, seeded } from "../support.js";
 
 const WIDTHS = [1, 2, 3, 8, 15, 16, 17, 65];
 const shapesOf = (slots) => WIDTHS.flatMap((width) => [false, true].map((bf16) => ({ width, slots, bf16 })));

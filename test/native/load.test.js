@@ -1,19 +1,19 @@
 import { expect, test } from "vitest";
 import { availableKernels, loadKernels } from "../../dist/native/load.js";
-import { natives, nativeTest, twin } from "./support.js";
+import { natives, nativeTest, reference } from "./support.js";
 
 test.runIf(process.env.RECLOOM_ADDON || process.env.CI === "true")("the addon loads where it is required", () => {
   // Asking by name makes the failure say why it did not load.
   expect(loadKernels({ name: "baseline", threads: 1 }).name).toBe("baseline");
 });
 
-nativeTest("every twin has a native kernel, and every native kernel a twin", () => {
+nativeTest("every reference has a native kernel, and every native kernel a reference", () => {
   for (const kernels of natives) {
     // The reference of runPlan is each op's own.
-    expect(Object.keys(kernels).sort()).toEqual([...Object.keys(twin), "runPlan"].sort());
+    expect(Object.keys(kernels).sort()).toEqual([...Object.keys(reference), "runPlan"].sort());
     expect(
-      Object.keys(twin).filter(
-        (name) => typeof twin[name] === "function" && kernels[name] === twin[name] && name !== "threads",
+      Object.keys(reference).filter(
+        (name) => typeof reference[name] === "function" && kernels[name] === reference[name] && name !== "threads",
       ),
     ).toEqual([]);
   }
@@ -22,7 +22,7 @@ nativeTest("every twin has a native kernel, and every native kernel a twin", () 
 test("the TypeScript back end comes last, and announces itself", () => {
   const lines = [];
   expect(availableKernels().at(-1)).toBe("typescript");
-  expect(loadKernels({ name: "typescript", log: (line) => lines.push(line) })).toBe(twin);
+  expect(loadKernels({ name: "typescript", log: (line) => lines.push(line) })).toBe(reference);
   expect(lines).toEqual([expect.stringContaining("slow TypeScript kernels")]);
 });
 

@@ -2,11 +2,11 @@ import { expect, test } from "vitest";
 import { referenceKernels } from "../../dist/native/kernels.js";
 import { availableKernels, loadKernels } from "../../dist/native/load.js";
 
-export const twin = referenceKernels;
+export const reference = referenceKernels;
 export const natives = availableKernels()
   .filter((name) => name !== "typescript")
   .flatMap((name) => [1, 3].map((threads) => loadKernels({ name, threads })));
-export const backEnds = [twin, ...natives];
+export const backEnds = [reference, ...natives];
 
 /** Without an addon there is nothing to compare; load.test.js says when that is an error. */
 export const nativeTest = test.skipIf(natives.length === 0);
@@ -52,10 +52,10 @@ export function expectClose(actual, expected, tolerance = 0, what = "values") {
 
 /**
  * `run` makes its own inputs, calls a back end and returns named arrays. Those in `tolerances` may differ by
- * rounding. Returns the twin's.
+ * rounding. Returns the reference's.
  */
 export function expectAgreement(what, run, tolerances = {}) {
-  const expected = run(twin);
+  const expected = run(reference);
   for (const kernels of natives) {
     const actual = run(kernels);
     for (const [name, values] of Object.entries(expected)) {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { loadKernels } from "../../dist/native/load.js";
-import { expectAgreement, nativeTest, range, seeded } from "./support.js";
+import { loadKernels } from "../../../dist/native/load.js";
+import { expectAgreement, nativeTest, range, seeded } from "../support.js";
 
 /** Feature 3 and table 1 are unused; features 0, 2 and 4 share a table. */
 const FEATURES = [

@@ -6,10 +6,10 @@ import {
   Place,
   SEGMENT_HEADER_WORDS,
   SegmentHeader,
-} from "../../dist/native/table/constants.js";
-import { homeOf, partitionOf } from "../../dist/native/table/id-index.js";
-import { joined, makeIndex } from "./inputs.js";
-import { expectAgreement, expectClose, range, seeded } from "./support.js";
+} from "../../../dist/native/table/constants.js";
+import { homeOf, partitionOf } from "../../../dist/native/table/id-index.js";
+import { joined, makeIndex } from "../inputs.js";
+import { expectAgreement, expectClose, range, seeded } from "../support.js";
 
 function keysOf(idsOfTables) {
   const starts = [0];

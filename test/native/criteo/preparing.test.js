@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { twisterState } from "../../dist/native/criteo/preparing.js";
-import { backEnds, expectAgreement, natives, nativeTest, seeded } from "./support.js";
+import { twisterState } from "../../../dist/native/criteo/preparing.js";
+import { backEnds, expectAgreement, natives, nativeTest, seeded } from "../support.js";
 
 function draw(kernels, limit, pareto, length, state = twisterState(0)) {
   const ids = new Int32Array(length);
