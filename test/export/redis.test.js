@@ -126,7 +126,7 @@ describe.skipIf(skipRedis)("embeddings in Redis", () => {
       recloom(["inspect", out, "--verify", ...flags]),
     ]);
     expect(scored.stdout.split("\n"), scored.stderr).toHaveLength(202);
-    expect(verified.stdout, verified.stderr).toMatch(/match their checksums, and so do the rows/);
+    expect(verified.stdout, verified.stderr).toMatch(/match their checksums, and so do the embeddings/);
     vi.stubEnv("RECLOOM_REDIS_PASSWD", PASSWORD);
     onTestFinished(() => vi.unstubAllEnvs());
     expect(await (await reader(path, { redis: { caFile: server.caFile, timeoutSeconds: 60 } }))()).toEqual(
