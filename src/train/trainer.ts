@@ -18,6 +18,8 @@ import { type StepWatch, TrainStep } from "./step.js";
 
 /** How long to wait for the reader to say whether another batch follows. */
 const LAST_STEP_WAIT_MS = 10 * PATIENCE_MS;
+/** Signals, timers and the reader's messages get a turn this often. A turn after every tiny step would slow those down. */
+const YIELD_EVERY_MS = 1;
 
 export interface TrainerOptions {
   model: Model;
@@ -45,6 +47,7 @@ export class Trainer implements TrainerControl {
   readonly #step: TrainStep;
   readonly #watch: StepWatch;
   #batch: Batch | undefined;
+  #yieldedAt = 0;
   #stopRequested = false;
 
   constructor(private readonly options: TrainerOptions) {
@@ -70,10 +73,9 @@ export class Trainer implements TrainerControl {
     const { state, stopwatch } = this;
     state.startReading();
     while (state.pass.state === "reading" && !this.isStopped()) {
+      const taking = batches.take(PATIENCE_MS);
       // A bad file can be mended and read again, but a stream's rows are gone.
-      const batch = await batches
-        .take(PATIENCE_MS)
-        .catch((error: unknown) => (isStream ? this.failAfterSaving(error) : Promise.reject(error)));
+      const batch = await (isStream ? taking.catch((error: unknown) => this.failAfterSaving(error)) : taking);
       stopwatch.lap("waiting for data");
       if (batch === "end") state.finishEpochs(epochs);
       else if (batch === "idle") await this.emit("onIdle", {});
@@ -98,8 +100,10 @@ export class Trainer implements TrainerControl {
     this.lastStepAt = performance.now();
     state.finishStep(batch);
     await this.emit("afterStep", { rows: batch.globalRows, loss, factor });
-    // Signals, timers and the reader's messages run here.
-    await setImmediate();
+    if (this.lastStepAt - this.#yieldedAt >= YIELD_EVERY_MS) {
+      this.#yieldedAt = this.lastStepAt;
+      await setImmediate();
+    }
     this.stopwatch.lap("between steps");
   }
 

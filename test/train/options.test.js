@@ -121,14 +121,19 @@ test("a model of one's own trains, resumes without its code, and scores", async 
   expect((await evaluate(out, data)).auc).toBeGreaterThan(0.75);
   expect(mean(await probabilities(out, data))).toBeLessThan(0.5);
   const wrong = { build: (ops, { dense }) => ops.linear("logit", dense, 3) };
-  await expect(fit({ train: { epochs: 1 } }, { model: wrong })).rejects.toThrow(/gives 3 logits for 1 label/);
+  await expect(fit({ train: { epochs: 1 } }, { model: wrong })).rejects.toThrow(
+    /gives 3 outputs, but its labels need 1/,
+  );
 });
 
 test.each([
-  [{ model: { type: "mmoe" } }, /mmoe shares experts among labels, and there is one; give --label twice/],
+  [
+    { model: { type: "mmoe" } },
+    /mmoe shares experts among labels, and there is one; name two or more with `data.label`/,
+  ],
   [{ model: { type: "ple" } }, /ple shares experts/],
-  [{ model: { type: "dlrm" }, features: { user: { dim: 3 } } }, /make them equal, or use --model dcnv2/],
-  [{ model: { type: "deepfm" }, features: { user: { dim: 3 } } }, /make them equal, or use --model dcnv2/],
+  [{ model: { type: "dlrm" }, features: { user: { dim: 3 } } }, /make them equal, or use `model.type: "dcnv2"`/],
+  [{ model: { type: "deepfm" }, features: { user: { dim: 3 } } }, /make them equal, or use `model.type: "dcnv2"`/],
   [{ model: { type: "lr" }, features: { user: { dim: 3 } } }, /remove the features' dim/],
   [{ model: { type: "finalmlp", heads: 7 } }, /set model.heads to a number that divides both/],
   [{ model: { type: "custom" } }, /pass it to train\(\)/],
