@@ -14,20 +14,23 @@ const correctable = (finding: string, ...others: string[]): Problem => ({
   remedies: ["correct it", ...others],
 });
 
-function missing(what: string, cell: string): Problem {
+function missing(what: string, cell: string, ...remedies: string[]): Problem {
   const spelling = cell === "" ? "" : ` (${quote(cell)} counts as missing)`;
-  return { finding: `the ${what} is missing${spelling}`, remedies: ["fill it in"] };
+  return { finding: `the ${what} is missing${spelling}`, remedies: ["fill it in", ...remedies] };
 }
 
 function thirdValue(label: Label, { positive, negative }: LabelValues & { kind: "binary" }, cell: string): Problem {
-  const values =
-    positive === undefined
-      ? "0 and 1, -1 and 1, false and true, no and yes, or data.positive and one other"
-      : listOf([positive, negative ?? []].flat());
   const areNumbers = [cell, positive ?? "1"].every((text) => parseNumber(text.replace(",", "."), ".") !== undefined);
+  const asOtherTask = retyped(label, areNumbers ? "regression" : "multiclass");
+  const finding = `the label is ${quote(cell)}, but a binary label`;
+  if (positive !== undefined)
+    return correctable(`${finding} has two values (${listOf([positive, negative ?? []].flat())})`, asOtherTask);
+  // A label is optional where there are several, and `data.positive` would apply to them all.
+  const positiveKey = label.optional ? key(label, "positive") : "data.positive";
   return correctable(
-    `the label is ${quote(cell)}, but a binary label has two values (${values})`,
-    retyped(label, areNumbers ? "regression" : "multiclass"),
+    `${finding} is 0 or 1, -1 or 1, false or true, or no or yes`,
+    `name the positive one of another pair in ${positiveKey}`,
+    asOtherTask,
   );
 }
 
@@ -50,7 +53,8 @@ function outOfRange({ label, isAmount }: LabelField, number: number, cell: strin
 export function labelProblem(field: LabelField, cell: string, number: number | undefined, hint: string): Problem {
   const { label } = field;
   const { values } = label;
-  if (isMissing(cell)) return missing("label", cell);
+  if (isMissing(cell))
+    return missing("label", cell, ...(values.kind === "class" && cell !== "" ? ["rename it if it is a class"] : []));
   if (label.outOf !== undefined || values.kind === "number") {
     if (number !== undefined) return outOfRange(field, number, cell);
     const finding = `the label is ${quote(cell)}, which is not a number${hint}`;
