@@ -1,6 +1,7 @@
 // A model's network as plain data, which is saved with the model.
 import { z } from "zod";
 import { InputError } from "../base/errors.js";
+import { isTable } from "../base/objects.js";
 import { keyPath, quote } from "../base/words.js";
 import { isOp, NodeList } from "./node-list.js";
 import { shapeSchema } from "./op.js";
@@ -10,6 +11,12 @@ import { parameter } from "./ops/leaves/parameter.js";
 import { formatShape, type Shape, sizeOf } from "./tensor.js";
 
 const nodeNumber = z.int().min(0);
+
+/** `z.record` would drop the key `__proto__`, and with it the loss of a label that has that name. */
+const nodesByName = z.custom<Record<string, number>>(
+  (value) => isTable(value) && Object.values(value).every((number) => nodeNumber.safeParse(number).success),
+  "expected a node's number for each name",
+);
 
 const graphSchema = z.strictObject({
   version: z.literal(2),
@@ -26,9 +33,9 @@ const graphSchema = z.strictObject({
     }),
   ),
   /** What scoring can ask for. */
-  outputs: z.record(z.string(), nodeNumber),
+  outputs: nodesByName,
   /** Training minimises the sum of all their values, over all examples. */
-  losses: z.record(z.string(), nodeNumber),
+  losses: nodesByName,
 });
 
 export type Graph = z.infer<typeof graphSchema>;

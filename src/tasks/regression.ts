@@ -16,6 +16,7 @@ import { defineTask, singleNumber, type Task } from "./task.js";
 const LOSSES = { squared: "squared", huber: "Huber", poisson: "Poisson", tweedie: "Tweedie" } as const;
 const loss = z.enum(Object.keys(LOSSES) as (keyof typeof LOSSES)[]);
 const DEFAULT_TWEEDIE_POWER = 1.5;
+const SMALLEST_FLOAT32 = 2 ** -149;
 /** With more text than this among its numbers, a column holds classes. Less is taken for bad rows. */
 const MAX_TEXT_SHARE = 0.1;
 
@@ -67,7 +68,9 @@ function logLink({ mean, deviation, tweediePower: power }: Spec): Objective {
       return { predictions, scores: predictions, trainingScores: predictions, loss };
     },
     loss(scores, at, label) {
-      const [ratio, target] = [scores[at] / mean, label / mean];
+      // A prediction may have underflowed to 0, which has no logarithm and no negative power.
+      const ratio = Math.max(scores[at], SMALLEST_FLOAT32) / mean;
+      const target = label / mean;
       if (power)
         return (ratio ** (2 - power) / (2 - power) - (target * ratio ** (1 - power)) / (1 - power)) / dispersion;
       return (ratio - target * Math.log(ratio)) / dispersion;
