@@ -92,11 +92,28 @@ test("a column that gives the label away is warned of, and one that merely helps
   expect(warnings.map((line) => /"(\w+)" gives the label/.exec(line)[1])).toEqual(Object.keys(leaks));
 });
 
+test("so is a column that gives a number or a class away", async () => {
+  const random = seeded(5);
+  const rows = range(2000, () => {
+    const [seconds, carrier] = [1 + random.below(5000), random.below(20)];
+    const leaks = [(seconds / 60).toFixed(3), `airline${carrier}`];
+    const honest = [Number(seconds > 2500), seconds + random.below(2000), `alliance${carrier % 3}`];
+    return `${[seconds, `c${carrier}`, ...leaks, ...honest]}\n`;
+  });
+  const path = saved(`seconds,carrier,minutes,airline,is_long,estimate,alliance\n${rows.join("")}`);
+  const { warnings } = await open(path, { data: { label: ["seconds", "carrier"] } });
+  expect(warnings.map((line) => /"(\w+)" gives the label "(\w+)"/.exec(line).slice(1))).toEqual([
+    ["minutes", "seconds"],
+    ["airline", "carrier"],
+  ]);
+});
+
 test("a large gzip file that is sorted by its label is warned of", async () => {
   const warningsOf = async (text) => (await open(saved(gzipSync(`label,x\n${text}`)))).warnings;
   expect(await warningsOf("0,a\n".repeat(120_000) + "1,a\n".repeat(30_000))).toEqual([
     expect.stringMatching(/sorted by its label.*unpack it/),
   ]);
+  expect(await warningsOf(range(150_000, (row) => `${row},a\n`).join(""))).toHaveLength(1);
   expect(await warningsOf("0,a\n0,a\n1,a\n".repeat(50_000))).toEqual([]);
 });
 

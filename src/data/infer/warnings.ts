@@ -1,31 +1,36 @@
 // Warnings about the data as a whole, from a sample: leaks of the label, and sorted rows.
+import { mostCommon, sum } from "../../base/arrays.js";
 import { count, keyPath, quote } from "../../base/words.js";
-import { isMissing, parseId, parseNumber } from "../../native/scan/cells.js";
+import { classKey, isMissing, parseId, parseNumber } from "../../native/scan/cells.js";
 import { parseTime } from "../../native/scan/times.js";
 import type { DataFile } from "../data-file.js";
 import type { DataSchema } from "../fields.js";
+import type { LabelValues } from "../label.js";
 import type { Sample, Sampler } from "./sample.js";
 
 const MIN_CLASS_ROWS = 10;
 /** With more values, an id may well decide the label and still be known in advance. */
 const MAX_DECIDING_VALUES = 8;
 const LEAK_ACCURACY = 0.99;
+const QUARTILES = [0.25, 0.5, 0.75];
+const CLASSES_TRIED = 4;
 /** A file of one block is shuffled only within windows of about this many rows. */
 const WINDOW_ROWS = 2 ** 17;
 
-/** 0 for the first value met and 1 for any other; undefined where it is missing. */
-function classesOf(cells: readonly string[]): (number | undefined)[] {
+/** Each row's class, 0 or 1; undefined where its label is missing. */
+type TwoClasses = readonly (number | undefined)[];
+
+const sizesOf = (classes: TwoClasses): number[] => [0, 1].map((kind) => classes.filter((one) => one === kind).length);
+
+/** 0 for the first value met and 1 for any other. */
+function classesOf(cells: readonly string[]): TwoClasses {
   const ids = cells.map((cell) => (isMissing(cell) ? undefined : parseId(cell.toLowerCase(), ".")));
   const first = ids.find((id) => id !== undefined);
   return ids.map((id) => (id === undefined ? undefined : Number(id !== first)));
 }
 
 /** For each distinct key, the share of either class's rows that have it. */
-function sharesBy<Key>(
-  keys: readonly Key[],
-  classes: readonly (number | undefined)[],
-  sizes: number[],
-): Map<Key, number[]> {
+function sharesBy<Key>(keys: readonly Key[], classes: TwoClasses, sizes: number[]): Map<Key, number[]> {
   const shares = new Map<Key, number[]>();
   for (const [row, kind] of classes.entries()) {
     if (kind === undefined) continue;
@@ -36,19 +41,21 @@ function sharesBy<Key>(
   return shares;
 }
 
-/** The mean over both classes of the share that the best simple rule gets right: by value, by absence, or by a threshold. */
+/**
+ * The mean over both classes of the share that the best simple rule gets right: by absence, and by a threshold or,
+ * among at most `maxValues`, by value.
+ */
 function accuracy(
   cells: readonly string[],
-  classes: readonly (number | undefined)[],
-  sizes: number[],
-  isNumber: boolean,
+  classes: TwoClasses,
+  rule: "threshold" | "value",
+  maxValues: number,
 ): number {
+  const sizes = sizesOf(classes);
   const byValue = (shares: Map<unknown, number[]>): number =>
-    shares.size > MAX_DECIDING_VALUES
-      ? 0
-      : [...shares.values()].reduce((total, pair) => total + Math.max(...pair), 0) / 2;
+    shares.size > maxValues ? 0 : sum([...shares.values()].map((pair) => Math.max(...pair))) / 2;
   const byAbsence = byValue(sharesBy(cells.map(isMissing), classes, sizes));
-  if (!isNumber) return Math.max(byAbsence, byValue(sharesBy(cells, classes, sizes)));
+  if (rule === "value") return Math.max(byAbsence, byValue(sharesBy(cells, classes, sizes)));
   const numbers = cells.map((cell) => parseNumber(cell, ".") || 0);
   let [lead, widest] = [0, 0];
   for (const [, [first, other]] of [...sharesBy(numbers, classes, sizes)].sort(([a], [b]) => a - b)) {
@@ -58,19 +65,42 @@ function accuracy(
   return Math.max(byAbsence, (1 + widest) / 2);
 }
 
-/** Warns of columns from which a simple rule predicts a binary label almost perfectly. */
+/** Ways to split the rows in two by their label: a number at its quartiles, and each of the commonest classes from the rest. */
+function splitsOf({ kind }: LabelValues, cells: readonly string[]): TwoClasses[] {
+  if (kind === "binary") return [classesOf(cells)];
+  if (kind === "class") {
+    const keys = cells.map((cell) => (isMissing(cell) ? undefined : classKey(cell)));
+    const splits: TwoClasses[] = [];
+    for (let rest = keys.filter((key) => key !== undefined); rest.length > 0 && splits.length < CLASSES_TRIED; ) {
+      const commonest = mostCommon(rest);
+      splits.push(keys.map((key) => (key === undefined ? undefined : Number(key === commonest))));
+      rest = rest.filter((key) => key !== commonest);
+    }
+    return splits;
+  }
+  const numbers = cells.map((cell) => parseNumber(cell, ".") ?? undefined);
+  const sorted = Float64Array.from(numbers.filter((value) => value !== undefined)).sort();
+  const cuts = new Set(QUARTILES.map((share) => sorted[Math.floor(share * sorted.length)]));
+  return [...cuts].map((cut) => numbers.map((value) => (value === undefined ? undefined : Number(value > cut))));
+}
+
+/** Warns of columns from which simple rules predict every split of a label almost perfectly. */
 export function leakWarnings(schema: DataSchema, { columns }: Sample): string[] {
   const cellsOf = (name: string): string[] => columns[schema.header.indexOf(name)];
-  return schema.labels.flatMap((label) => {
-    if (label.values.kind !== "binary") return [];
-    const classes = classesOf(cellsOf(label.name));
-    const sizes = [0, 1].map((kind) => classes.filter((one) => one === kind).length);
-    if (Math.min(...sizes) < MIN_CLASS_ROWS) return [];
+  return schema.labels.flatMap(({ name: label, values }) => {
+    const splits = splitsOf(values, cellsOf(label)).filter((split) => Math.min(...sizesOf(split)) >= MIN_CLASS_ROWS);
+    if (splits.length === 0) return [];
+    const maxValues = Math.max(MAX_DECIDING_VALUES, values.kind === "class" ? values.classes.length : 0);
+    const leaks = ({ name, type }: DataSchema["columns"][number]): boolean => {
+      // Classes have no order, so no threshold tells one from the rest.
+      const rule = type === "number" && values.kind !== "class" ? "threshold" : "value";
+      return splits.every((split) => accuracy(cellsOf(name), split, rule, maxValues) >= LEAK_ACCURACY);
+    };
     return schema.columns
-      .filter(({ name, type }) => accuracy(cellsOf(name), classes, sizes, type === "number") >= LEAK_ACCURACY)
+      .filter(leaks)
       .map(
         ({ name }) =>
-          `Warning: ${quote(name)} gives the label ${quote(label.name)} away in the sampled rows. If it is not known before the label is, it is a leak: set ${keyPath(["features", name, "type"])} = "ignore".`,
+          `Warning: ${quote(name)} gives the label ${quote(label)} away in the sampled rows. If it is not known before the label is, it is a leak: set ${keyPath(["features", name, "type"])} = "ignore".`,
       );
   });
 }
@@ -78,7 +108,10 @@ export function leakWarnings(schema: DataSchema, { columns }: Sample): string[] 
 /** What the rows seem to be in order of. The sample of a large gzip file may hold only the first label value. */
 export function sortedBy(file: DataFile, schema: DataSchema, { columns }: Sample): "label" | "time" | undefined {
   const cellsOf = (name?: string): string[] => columns[file.columns.indexOf(name ?? "")] ?? [];
-  const classes = classesOf(cellsOf(schema.labels[0]?.name)).filter((kind) => kind !== undefined);
+  const [label] = schema.labels;
+  const cells = cellsOf(label?.name);
+  const split = label && splitsOf(label.values, cells).find((one) => Math.min(...sizesOf(one)) > 0);
+  const classes = (split ?? classesOf(cells)).filter((kind) => kind !== undefined);
   const others = classes.filter(Boolean).length;
   const changes = classes.filter((kind, row) => row > 0 && kind !== classes[row - 1]).length;
   const byChance = (2 * others * (classes.length - others)) / classes.length;
