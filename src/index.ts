@@ -20,7 +20,7 @@ export type { ExportResult } from "./export/export.js";
 export type { ExportReport } from "./export/inspect-export.js";
 export type { ExportOptions, OssOptions, RedisOptions } from "./export/options.js";
 export { type RowAccess, RowsUnavailableError } from "./export/stores/store.js";
-export type { Ops, Tensor } from "./graph/ops.js";
+export type { Initializer, Ops, Shape, Tensor } from "./graph/ops.js";
 export { type EvaluateOptions, evaluate } from "./inference/evaluate.js";
 export { type Predictions, type PredictOptions, predict } from "./inference/predict.js";
 export type { ClassPrediction, LabelPredictions } from "./inference/results.js";

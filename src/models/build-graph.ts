@@ -1,6 +1,6 @@
 // A model's whole graph: the inputs, the model itself, and the tasks' heads.
 import { InputError } from "../base/errors.js";
-import { count } from "../base/words.js";
+import { count, keyPath, quote } from "../base/words.js";
 import type { Schema } from "../features/schema.js";
 import { GraphBuilder } from "../graph/builder.js";
 import type { Graph } from "../graph/graph.js";
@@ -25,11 +25,22 @@ export function buildGraph(
   const tasks = tasksOf(specs);
   const ops = new GraphBuilder(settings.dropout);
   const labelWidths = tasks.map(({ width }) => width);
-  const inputs = declareInputs(ops, schema, labelWidths, { ...settings, wide: model.wide || settings.wide });
+  const isCustom = model === custom;
+  const { inputs, unusedGroups } = declareInputs(ops, schema, labelWidths, {
+    ...settings,
+    wide: model.wide || settings.wide,
+    groups: isCustom ? settings.groups : undefined,
+  });
   if (inputs.dense.width + inputs.embeddings.width === 0)
     throw new InputError("no column is left to learn from; check the delimiter, or give a column a type in [features]");
-  const own = model === custom ? ownSettings(custom, settings.settings) : {};
+  const own = isCustom ? ownSettings(custom, settings.settings) : {};
   const outputs = model.build(ops, inputs, { ...settings, ...own });
+  const [unused] = unusedGroups;
+  if (unused !== undefined) {
+    throw new InputError(
+      `the model never asks for ${keyPath(["model", "groups", unused])}; call inputs.group(${quote(unused)}) in its \`build\`, or remove the key`,
+    );
+  }
   if (outputs.width !== inputs.outputWidth) {
     throw new InputError(
       `the model gives ${count(outputs.width, "output")}, but its labels need ${inputs.outputWidth}; end it with ops.linear(name, x, outputWidth)`,

@@ -1,8 +1,8 @@
 // A model of the user's own.
 import { InputError } from "../base/errors.js";
-import { keyPath, suggest } from "../base/words.js";
+import { keyPath, quote, suggest } from "../base/words.js";
 import type { Ops, Tensor } from "../graph/ops.js";
-import type { ModelSettings } from "./catalog.js";
+import { type ModelSettings, modelKeys } from "./catalog.js";
 import type { ModelInputs } from "./inputs.js";
 
 /** A model: the graph from features to outputs. `Own` is the type of the settings that it declares. */
@@ -23,6 +23,10 @@ const typeOf = (value: unknown): string => (Array.isArray(value) ? "list" : type
 /** The definition's own settings, with the config's values in place of their defaults. */
 export function ownSettings({ settings = {} }: ModelDefinition, configured: ModelSettings["settings"] = {}): object {
   const defaults = new Map(Object.entries(settings));
+  // `build` gets both kinds of setting in one object, where the default would hide the config's value.
+  const taken = ["type", ...modelKeys("custom")].find((key) => defaults.has(key));
+  if (taken !== undefined)
+    throw new InputError(`the model declares the setting ${quote(taken)}, which model.${taken} already is; rename it`);
   for (const [key, value] of Object.entries(configured)) {
     const path = keyPath(["model", "settings", key]);
     if (!defaults.has(key)) {

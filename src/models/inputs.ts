@@ -64,12 +64,13 @@ function selectColumns(ops: GraphBuilder, input: Tensor, spans: Span[], selected
   );
 }
 
+/** `unusedGroups` starts with all of `model.groups`, and loses each one that the model asks for. */
 export function declareInputs(
   ops: GraphBuilder,
   schema: Schema,
   labelWidths: number[],
   settings: InputSettings,
-): ModelInputs {
+): { inputs: ModelInputs; unusedGroups: ReadonlySet<string> } {
   const outputWidth = sum(labelWidths);
   const denseSpans = denseFeatures(schema).map(({ name }) => ({ name, width: 1 }));
   const embeddingSpans = tableUses(schema).map(({ name, dim }) => ({ name, width: dim }));
@@ -106,7 +107,8 @@ export function declareInputs(
       resolveNames(["model", "groups", name], listed, allNames, "feature"),
     ]),
   );
-  return {
+  const unusedGroups = new Set(groups.keys());
+  const inputs: ModelInputs = {
     dense,
     ...embeddingsOf(idFeatures("deep_features")),
     wide: selectColumns(ops, wide, wideSpans, idFeatures("wide_features")),
@@ -120,7 +122,9 @@ export function declareInputs(
           `the model asks for the group ${quote(name)}; list its features in ${keyPath(["model", "groups", name])}`,
         );
       }
+      unusedGroups.delete(name);
       return { dense: selectColumns(ops, dense, denseSpans, selected), ...embeddingsOf(selected) };
     },
   };
+  return { inputs, unusedGroups };
 }
