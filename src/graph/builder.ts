@@ -145,6 +145,7 @@ export class GraphBuilder implements Ops {
   }
 
   affine(x: Tensor, scale: number, shift: number): Tensor {
+    if (scale === 1 && shift === 0) return x;
     const [factor, addend] = [scale, shift].map((value) => this.#constant([value], x.shape));
     return this.#result("affine", this.#list.apply(multiplyAdd, [x, factor, addend], {}));
   }

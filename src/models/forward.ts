@@ -19,8 +19,11 @@ export function poolingSpecOf({ graph, schema }: ModelDescription): PoolingSpec 
   const inputs = graphInputs(graph).flatMap(({ width, source }) =>
     source.kind === "embeddings" ? [{ ...source, width }] : [],
   );
-  const wide = inputs.find(({ part, width }) => part === "wide" && width > 0);
-  return { features: tableUses(schema), inputs, wideWidth: wide ? wide.width / wide.features.length : 0 };
+  const wide = inputs.filter(({ part, width }) => part === "wide" && width > 0);
+  const [wideWidth = 0, otherWidth] = new Set(wide.map(({ width, features }) => width / features.length));
+  if (otherWidth !== undefined)
+    throw new RangeError(`all wide inputs need the same width for each feature, not ${wideWidth} and ${otherWidth}`);
+  return { features: tableUses(schema), inputs, wideWidth };
 }
 
 /** The names of the inputs that one kind of source fills, in the graph's order. */

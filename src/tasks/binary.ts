@@ -67,6 +67,8 @@ export const binary = defineTask({
   fit(column, { positive = column.data.positive, out_of, after }) {
     const hasManyValues = out_of !== undefined || (positive === undefined && !hasTwoValues(column));
     const outOf = out_of ? column.columnNamedBy("out_of", out_of) : hasManyValues ? findImpressions(column) : undefined;
+    if (outOf === column.name)
+      throw column.error(`${column.key("out_of")} names the label itself; name the column with the impressions`);
     const isSoft = outOf !== undefined || (hasManyValues && hasFractions(column));
     const label: FittedLabel = {
       values: isSoft
@@ -104,7 +106,7 @@ export const binary = defineTask({
     head(ops, { outputs, label, lossWeight, headOf }) {
       const own = initialLogit ? ops.add(outputs, ops.constant(initialLogit, 1)) : outputs;
       if (after === undefined) {
-        const scores = logitOffset ? ops.add(own, ops.constant(logitOffset, 1)) : own;
+        const scores = logitOffset ? ops.offset(own, ops.constant(logitOffset, 1)) : own;
         const loss = ops.apply(binaryCrossEntropy, [own, label, lossWeight], {});
         return { predictions: ops.sigmoid(scores), scores, trainingScores: own, loss };
       }

@@ -80,6 +80,7 @@ function chooseKind(column: LabelColumn, settings: LabelSettings, isOnlyLabel: b
   return kind;
 }
 
+/** Rates without any binary label are no error, since a warm start inherits them from a source that had one. */
 function baseRatesByLabel(names: string[], rates: readonly number[] | undefined): Map<string, number> | undefined {
   if (rates && names.length > 0 && rates.length !== names.length) {
     throw new InputError(
@@ -153,6 +154,10 @@ export async function fitLabels(
     return { name, settings, kind: kind ?? (binary as Kind) };
   });
   const binaryNames = chosen.filter(({ kind }) => kind.name === binary.name).map(({ name }) => name);
+  if (positive !== undefined && chosen.length > 0 && binaryNames.length === 0) {
+    const key = keyPath(["labels", chosen[0].name, "type"]);
+    throw new InputError(`data.positive is for binary labels, and there is none; remove it, or set ${key} = "binary"`);
+  }
   const baseRates = baseRatesByLabel(binaryNames, config.model?.base_rates);
   const labels: Label[] = [];
   const tasks: TaskSpec[] = [];

@@ -43,6 +43,7 @@ test.each([
     { y: { loss: "huber", tweedie_power: 1.2 } },
     /does not apply to the Huber/,
   ],
+  ["a count out of itself", cycle(1, 2, 3), { y: { out_of: "y" } }, /out_of names the label itself/],
   ["a misspelt name", cycle(0, 1), { yy: {} }, /did you mean "y"/],
   ["a conversion without its click", pair, { click: {}, buy: { after: "click" } }, /line 102.*"click"/],
   ["an earlier event that is no label", pair, { buy: { after: "click" } }, /"click", which is no label/],
@@ -79,6 +80,13 @@ test("a rare class is found though the sample misses it", async () => {
 test("sampled negatives are refused beside a regression", async () => {
   const config = { data: { label: "y", negative_sample_rate: 0.5 } };
   await expect(fit(cycle(1, 2, 3), config)).rejects.toThrow(/corrects only binary labels/);
+});
+
+test("a positive value is refused where no label is binary", async () => {
+  const text = siteTable("a,b", (site) => [site, site % 5], { rows: 200 });
+  await expect(fit(text, { data: { label: ["a", "b"], positive: 4 } })).rejects.toThrow(
+    'data.positive is for binary labels, and there is none; remove it, or set labels.a.type = "binary"',
+  );
 });
 
 test("the saved config trains the same model, and a resumed run may not change a task", async () => {
