@@ -1,3 +1,4 @@
+import type { GraphBuilder } from "../graph/builder.js";
 import type { Ops, Tensor } from "../graph/ops.js";
 import type { ModelInputs } from "./inputs.js";
 import type { DefaultedSetting, ModelSetting } from "./settings.js";
@@ -22,8 +23,8 @@ export interface CatalogModel<Name extends string = string, List extends Setting
   wide?: boolean;
   /** Whether it takes numbers only as buckets. */
   bucketsOnly?: boolean;
-  /** Returns `inputs.outputWidth` values for each example. */
-  build(ops: Ops, inputs: ModelInputs, settings: SettingValues<List>): Tensor;
+  /** Returns `inputs.outputWidth` values for each example. `apply` reaches the ops that the public `Ops` lacks. */
+  build(ops: Ops & Pick<GraphBuilder, "apply">, inputs: ModelInputs, settings: SettingValues<List>): Tensor;
 }
 
 export function defineModel<const Name extends string, List extends SettingList>(
