@@ -88,8 +88,10 @@ async function chooseType(
   const overridesFormat =
     [user.transform, user.encoding, user.separator, user.buckets].some((value) => value !== undefined) &&
     !(user.encoding && defaults.type === "ids");
-  if (defaults.type !== undefined && !overridesFormat)
-    return defaults.type === "ignore" ? { type: "ignore", reason: "it only groups the rows" } : { type: defaults.type };
+  if (defaults.type !== undefined && !overridesFormat) {
+    if (defaults.type === "ignore") return { type: "ignore", reason: "it only groups the rows" };
+    return { type: columnTypeOf(defaults.type) };
+  }
   const { columns, rowNumbers, shapes } = await sample();
   const inferred = inferColumnType(file.columns[index], columns[index], rowNumbers, shapes[index]);
   const implied = impliedType(user);
