@@ -4,14 +4,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { exportModel, type ModelDefinition, serve, synth, train } from "recloom";
 
-/** Each feature's row is scaled by an attention weight, and the rows' sum feeds a small network. */
+/** Each feature's embedding is scaled by an attention weight, and their sum feeds a small network. */
 const attention: ModelDefinition = {
   wide: true,
-  build(ops, { dense, embeddings, dims, wide, labelCount }) {
+  build(ops, { dense, embeddings, dims, wide, outputWidth }) {
     const all = ops.concat(dense, embeddings);
     const weights = ops.softmax(ops.linear("attention", all, dims.length));
     const hidden = ops.mlp("hidden", ops.concat(dense, ops.mix(weights, embeddings)), [32]);
-    return ops.add(ops.linear("logit", hidden, labelCount), ops.sum(wide, labelCount));
+    return ops.add(ops.linear("logit", hidden, outputWidth), ops.sum(wide, outputWidth));
   },
 };
 
