@@ -1,7 +1,10 @@
 // What `inspect` found, as lines for a person.
 
 import { stringify } from "smol-toml";
+import { sum } from "../base/arrays.js";
 import { count, formatBytes, listOf } from "../base/words.js";
+import type { ExportReport } from "../export/inspect-export.js";
+import { TABLE_FILE } from "../export/manifest.js";
 import { CRITERIA, type Criterion } from "../metrics/criterion.js";
 import { formatAmount, type MetricInfo } from "../metrics/figures.js";
 import type { ModelReport } from "../tools/inspect.js";
@@ -59,6 +62,25 @@ function describeModel(report: ModelReport): string[] {
   ];
 }
 
-export function describeInspection(report: ModelReport | DataReport): string[] {
-  return report.kind === "data" ? describeData(report) : describeModel(report);
+function describeExport(report: ExportReport): string[] {
+  const { path, versions, model, labels, step, exported_at, table_rows, tables, rows_at, files, verified_files } =
+    report;
+  const stored =
+    tables.length > 0 ? ` as ${tables[0].encoding}, ${formatBytes(sum(tables.map(({ bytes }) => bytes)))}` : "";
+  const entries = new Set(files.map(({ name }) => name.split("/")[0]).filter((name) => !TABLE_FILE.test(name)));
+  return [
+    `${path}: an export of a ${model} model for ${listOf(labels)}, at step ${step}, made ${exported_at}.`,
+    ...describeTasks(report.tasks),
+    `${count(tables.length, "table")} with ${count(table_rows, "embedding")}${stored}${rows_at ? `, at ${rows_at}` : ""}.`,
+    `It holds ${listOf([...entries])}.`,
+    ...(versions.length > 1 ? [`Versions: ${listOf(versions.toReversed())}.`] : []),
+    ...(verified_files === undefined
+      ? []
+      : [`All ${count(verified_files, "file")} match their checksums${rows_at ? ", and so do the embeddings" : ""}.`]),
+  ];
+}
+
+export function describeInspection(report: ModelReport | ExportReport | DataReport): string[] {
+  if (report.kind === "data") return describeData(report);
+  return report.kind === "export" ? describeExport(report) : describeModel(report);
 }

@@ -1,10 +1,10 @@
 // What `inspect` says of an export.
 import { sum } from "../base/arrays.js";
-import { count, formatBytes, listOf } from "../base/words.js";
 import { openStorage, pathIn } from "../storage/open.js";
+import { taskDescriptions } from "../tasks/tasks.js";
 import { type TableLayout, tableBytes } from "./blocks/layout.js";
 import { type ExportArtifact, openExport, readExport } from "./exported-model.js";
-import { type EmbeddingsPlace, TABLE_FILE } from "./manifest.js";
+import type { EmbeddingsPlace } from "./manifest.js";
 import { openStore } from "./stores/open.js";
 import type { RowAccess } from "./stores/store.js";
 
@@ -16,6 +16,8 @@ export interface ExportReport {
   versions: string[];
   model: string;
   labels: string[];
+  /** For each label, in a few words, what the model predicts of it. */
+  tasks: Record<string, string>;
   step: number;
   exported_at: string;
   table_rows: number;
@@ -55,6 +57,7 @@ export async function inspectExport(
     versions,
     model: model_type,
     labels: exported.description.schema.labels.map(({ name }) => name),
+    tasks: taskDescriptions(exported.description.tasks),
     step,
     exported_at: new Date(1000 * timestamp).toISOString(),
     table_rows: sum(tables.map((table) => table.rows)),
@@ -63,21 +66,4 @@ export async function inspectExport(
     files: files.map(({ name, bytes }) => ({ name, bytes })),
     verified_files: verify ? verified : undefined,
   };
-}
-
-export function describeExport(report: ExportReport): string[] {
-  const { path, versions, model, labels, step, exported_at, table_rows, tables, rows_at, files, verified_files } =
-    report;
-  const stored =
-    tables.length > 0 ? ` as ${tables[0].encoding}, ${formatBytes(sum(tables.map(({ bytes }) => bytes)))}` : "";
-  const entries = new Set(files.map(({ name }) => name.split("/")[0]).filter((name) => !TABLE_FILE.test(name)));
-  return [
-    `${path}: an export of a ${model} model for ${listOf(labels)}, at step ${step}, made ${exported_at}.`,
-    `${count(tables.length, "table")} with ${count(table_rows, "embedding")}${stored}${rows_at ? `, at ${rows_at}` : ""}.`,
-    `It holds ${listOf([...entries])}.`,
-    ...(versions.length > 1 ? [`Versions: ${listOf(versions.toReversed())}.`] : []),
-    ...(verified_files === undefined
-      ? []
-      : [`All ${count(verified_files, "file")} match their checksums${rows_at ? ", and so do the embeddings" : ""}.`]),
-  ];
 }

@@ -2,7 +2,8 @@
 import type { Readable } from "node:stream";
 import { InputError } from "../base/errors.js";
 import { option } from "../base/option-names.js";
-import { count, formatBytes } from "../base/words.js";
+import { count, formatBytes, withCommas } from "../base/words.js";
+import type { Task } from "../tasks/task.js";
 import { PredictError } from "./predict-error.js";
 
 export interface Limits {
@@ -16,8 +17,8 @@ export interface Limits {
 
 const DEFAULT_LIMITS: Limits = { maxBodyBytes: 8 * 2 ** 20, maxInstances: 10_000, maxQueue: 1024 };
 export const MAX_LISTED_IDS = 4_000_000;
-/** Numbers in one answer. A multi-class label has one for each class, so few instances can make a huge answer. */
-const MAX_ANSWER_NUMBERS = 4_000_000;
+/** In one answer. A multi-class label has one for each class, so few instances can make a huge answer. */
+const MAX_CLASS_PROBABILITIES = 4_000_000;
 const QUEUE_BYTES = 256 * 2 ** 20;
 const MAX_LIMITS: Limits = { maxBodyBytes: QUEUE_BYTES / 2, maxInstances: 100_000, maxQueue: 1_000_000 };
 
@@ -40,12 +41,14 @@ export function requireBodyFits(bytes: number, { maxBodyBytes }: Limits): void {
   );
 }
 
-/** `width` is the model's outputs for one instance. */
-export function requireAnswerFits(instances: number, width: number): void {
-  if (instances * width <= MAX_ANSWER_NUMBERS) return;
+/** Labels with one number for each instance do not count, as `maxInstances` bounds those. */
+export function requireAnswerFits(instances: number, tasks: readonly Task[]): void {
+  let classes = 0;
+  for (const { predicts, width } of tasks) if (predicts === "class") classes += width;
+  if (instances * classes <= MAX_CLASS_PROBABILITIES) return;
   throw new PredictError(
     413,
-    `with ${count(width, "output")} for each instance, the answer would be over the limit of ${count(MAX_ANSWER_NUMBERS, "number")}; send at most ${count(Math.floor(MAX_ANSWER_NUMBERS / width), "instance")} at a time`,
+    `with ${withCommas(classes)} classes, the answer would be over the limit of ${withCommas(MAX_CLASS_PROBABILITIES)} probabilities; send at most ${count(Math.floor(MAX_CLASS_PROBABILITIES / classes), "instance")} at a time`,
   );
 }
 

@@ -58,3 +58,8 @@ export function totalWidth(tasks: readonly Task[]): number {
 export function taskOffsets(tasks: readonly Task[]): number[] {
   return tasks.map((_, at) => totalWidth(tasks.slice(0, at)));
 }
+
+/** For each label, in a few words, what is learned of it. */
+export function taskDescriptions(specs: readonly TaskSpec[]): Record<string, string> {
+  return Object.fromEntries(tasksOf(specs).map(({ name, description }) => [name, description]));
+}

@@ -10,7 +10,7 @@ import { resolveModel } from "../models/catalog.js";
 import type { Kernels } from "../native/kernels.js";
 import { isMissing } from "../native/scan/cells.js";
 import { fitLabels } from "../tasks/fit.js";
-import { type TaskSpec, tasksOf } from "../tasks/tasks.js";
+import { taskDescriptions } from "../tasks/tasks.js";
 
 export interface ColumnReport {
   name: string;
@@ -33,10 +33,6 @@ export interface DataReport {
   tasks: Record<string, string>;
   /** What training would infer, as a config to edit. */
   config: Config;
-}
-
-export function taskDescriptions(specs: readonly TaskSpec[]): Record<string, string> {
-  return Object.fromEntries(tasksOf(specs).map(({ name, description }) => [name, description]));
 }
 
 export async function inspectData(

@@ -15,7 +15,8 @@ import { type ExportReport, inspectExport } from "../export/inspect-export.js";
 import type { RowAccess } from "../export/stores/store.js";
 import type { Criterion } from "../metrics/criterion.js";
 import { loadKernels } from "../native/load.js";
-import { type DataReport, inspectData, taskDescriptions } from "./inspect-data.js";
+import { taskDescriptions } from "../tasks/tasks.js";
+import { type DataReport, inspectData } from "./inspect-data.js";
 
 export interface InspectOptions {
   /** Check every checksum: of all of a run's checkpoints, or of one and the chain that it needs. */

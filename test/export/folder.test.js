@@ -2,7 +2,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { describeExport } from "../../dist/export/inspect-export.js";
+import { describeInspection } from "../../dist/cli/describe-inspection.js";
 import { inspect } from "../../dist/index.js";
 import { LocalStorage } from "../../dist/storage/local.js";
 import { exportModel } from "../../dist/tools/export.js";
@@ -244,7 +244,7 @@ test("inspecting describes the highest version, and verifies them all", async ()
     table_rows: second.table_rows,
     verified_files: files,
   });
-  expect(describeExport(report).join("\n")).toMatch(/dcnv2.*step 70.*\n4 tables .* as int8/);
+  expect(describeInspection(report).join("\n")).toMatch(/dcnv2.*step 70.*\nLabel label: binary\.\n4 tables .* as int8/);
   expect((await inspect(run)).kind).toBe("run");
   alter(join(first.path, "model.onnx"), flipBit);
   await expect(inspect(out, { verify: true })).rejects.toMatchObject(refusal(/1\/model.onnx is altered/));

@@ -1,7 +1,7 @@
 // Regression, multi-class and mixed models give the same predictions by every way of asking.
 import { readFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
-import { evaluate, exportModel, predict, train } from "../../dist/index.js";
+import { evaluate, exportModel, inspect, predict, train } from "../../dist/index.js";
 import { randomNumbers } from "../checkpoint/clicks.js";
 import { onRanks } from "../cluster/support.js";
 import { sharedScratch } from "../export/support.js";
@@ -154,8 +154,24 @@ test("an answer with too many probabilities is refused", async () => {
   const server = await startServer(file("wide"));
   expect(await post(server, { instances: Array(4001).fill({ item: "i1" }) })).toMatchObject({
     status: 413,
-    error: expect.stringMatching(/1,000 outputs for each instance.*send at most 4,000 instances/),
+    error: expect.stringMatching(/with 1,000 classes.*send at most 4,000 instances/),
   });
+});
+
+test("an answer of as many probabilities for binary labels is given", async () => {
+  const label = Array.from({ length: 41 }, (_, number) => `y${number}`);
+  const rows = ROWS.map(({ item, click }) => ({ item, ...Object.fromEntries(label.map((name) => [name, click])) }));
+  const out = file("many-labels");
+  await train({ data: { label }, model: { hidden: [2], embedding_dim: 2 }, train: { steps: 1 } }, { rows, out });
+  const { predictor } = await startServer(out, { maxInstances: 100_000 });
+  const { probabilities } = await predictor.predict({ inputs: { item: Array(100_000).fill("i1") } });
+  expect(probabilities.get("y40")).toHaveLength(100_000);
+});
+
+test("inspecting an export names each label's task, as inspecting its run does", async () => {
+  const { tasks } = await inspect(file("mixed-export"));
+  expect(tasks).toEqual((await inspect(file("mixed"))).tasks);
+  expect((await recloom(["inspect", file("mixed-export")])).stdout).toMatch(/^Label price: regression/m);
 });
 
 test("ranks predict and evaluate a mixed model as one process does", async (context) => {

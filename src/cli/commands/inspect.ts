@@ -20,8 +20,7 @@ async function run(
     access: accessOf(flags),
     ...reportersOf(flags),
   });
-  if (report.kind !== "export") return print(flags, report, describeInspection(report));
-  print(flags, report, (await import("../../export/inspect-export.js")).describeExport(report));
+  print(flags, report, describeInspection(report));
 }
 
 export const inspectCommand = withAccessFlags(

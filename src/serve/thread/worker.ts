@@ -51,7 +51,7 @@ class ModelWorker implements ThreadCalls {
   async score(message: EncodedRequest | Uint8Array): Promise<ScoredRequest> {
     const request = message instanceof Uint8Array ? this.#requests.fromJson(message) : message;
     const { scorer } = this.#model;
-    requireAnswerFits(request.starts.length, scorer.width);
+    requireAnswerFits(request.starts.length, scorer.tasks);
     const result = await this.#batcher.score(request);
     const instance = scorer.firstNonFinite(result);
     if (instance >= 0)
