@@ -14,7 +14,7 @@ import {
 } from "./fitting/choose-columns.js";
 import { fitFeatures } from "./fitting/fit.js";
 import { formatDefaults } from "./fitting/format-defaults.js";
-import { furtherRequest, ownRequest } from "./fitting/requests.js";
+import { furtherRequest, ownRequest, unusedTypeWarnings } from "./fitting/requests.js";
 import { SCHEMA_VERSION, type Schema } from "./schema.js";
 import type { FeatureConfig } from "./settings.js";
 
@@ -86,6 +86,7 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
     features: Object.fromEntries(names.map((name) => [name, sections.get(name) as FeatureConfig])),
     ignored,
     warnings: [
+      ...unusedTypeWarnings(requests),
       ...(isKnownLayout ? [] : leakWarnings(schema, await sample())),
       ...(await orderWarnings(file, schema, sample)),
     ],

@@ -100,3 +100,9 @@ test("a column that feeds several features trains, exports and serves as copies 
   const response = await fetch(`${server.url}/v1/models/default:predict`, { method: "POST", body });
   expect((await response.json()).predictions).toEqual(near);
 });
+
+test("a further feature that calls its column's ids a number looks them up, with a warning", async () => {
+  const { schema, warnings } = await open(saved(FILE), { features: { again: { column: "history", type: "number" } } });
+  expect(schema.features.at(-1)).toMatchObject({ name: "again", kind: "list", table: "history" });
+  expect(warnings).toContainEqual(expect.stringMatching(/features\.again\.type has no effect/));
+});

@@ -32,11 +32,10 @@ export function ownRequest({ column, type, userSettings, settings }: ChosenColum
 function furtherType(name: string, type: FeatureType | undefined, { column }: ChosenColumn): FeatureType {
   if (type === undefined) return column.type;
   if (columnTypeOf(type) === column.type) return type;
-  // Ids are looked up alike whether or not they come in lists, so either name will do.
-  if ((type === "id" || type === "ids") && column.type !== "number") return column.type;
-  const advice = column.type === "number" ? ", and set buckets to look the number up" : "";
+  // Ids are looked up alike whether or not they come in lists. Configs of version 0.1 could give them any type.
+  if (column.type !== "number") return column.type;
   throw new InputError(
-    `${keyPath(["features", name, "type"])} is "${type}", but ${quote(column.name)} is read as ${column.type}, and a column is read one way only; remove the key${advice}`,
+    `${keyPath(["features", name, "type"])} is "${type}", but ${quote(column.name)} is read as ${column.type}, and a column is read one way only; remove the key, and set buckets to look the number up`,
   );
 }
 
@@ -60,4 +59,14 @@ export function furtherRequest(
   // The same ids share their embeddings unless told otherwise. Buckets with other edges are other ids.
   const defaultTable = source.column.type === "number" ? name : (source.settings.table ?? column);
   return { name, column, type, userSettings: settings, settings, defaultTable, parsingKeys: [] };
+}
+
+/** For the further features that call their column's ids a number. */
+export function unusedTypeWarnings(requests: readonly FeatureRequest[]): string[] {
+  return requests
+    .filter(({ type, userSettings }) => userSettings.type === "number" && type !== "number")
+    .map(
+      ({ name, column }) =>
+        `Warning: ${keyPath(["features", name, "type"])} has no effect, as ${quote(column)} is read as ids, and a column is read one way only.`,
+    );
 }
