@@ -9,6 +9,7 @@ import { keysMarked } from "../base/setting-types.js";
 import { keyPath } from "../base/words.js";
 import type { Pass } from "../checkpoint/progress.js";
 import { findColumn, foldName } from "../data/column-names.js";
+import { configuredLabels } from "../data/infer/labels.js";
 import { dataSchema } from "../data/settings.js";
 import { evictsByDataTime, tableSchema } from "../embedding/settings.js";
 import { type Schema, tableUses } from "../features/schema.js";
@@ -102,9 +103,11 @@ function compareSettings(merged: Config, saved: Config, schema: Schema, isInPass
 
 /** `saved`, `schema` and `pass` are the checkpoint's. */
 export function requireFrozenKeysUnchanged(user: Config, saved: Config, schema: Schema, pass: Readonly<Pass>): void {
+  // The saved `data.label` lists every label, also those that the user names only in `[labels]`.
+  const label = user.data?.label === undefined ? undefined : configuredLabels(user);
   const isInPass = pass.state !== "epochs" && pass.files.length > 0;
   const changed = [
-    ...compareSettings(mergeConfigs(saved, user), saved, schema, isInPass),
+    ...compareSettings(mergeConfigs(saved, user, { data: { label } }), saved, schema, isInPass),
     ...compareLabels(user, saved, schema),
     ...compareFeatures(user, saved, schema),
   ].find((key) => !isDeepStrictEqual(key.saved, key.now));

@@ -8,6 +8,7 @@ import { findColumn } from "../../data/column-names.js";
 import { configuredLabels } from "../../data/infer/labels.js";
 import { fittedSettings } from "../../features/schema.js";
 import type { FeatureConfig } from "../../features/settings.js";
+import type { LabelSettings } from "../../tasks/tasks.js";
 import { savedConfigOf } from "../saved-config.js";
 import type { Config } from "../schema.js";
 
@@ -16,17 +17,21 @@ function withFitted(feature: FeatureConfig, { buckets, ...scale }: FeatureConfig
   return { ...feature, ...scale, ...(feature.buckets !== undefined && buckets !== undefined && { buckets }) };
 }
 
-/** The source's tasks, with their scales and classes, for the labels that both runs have and the user has not changed. */
+/**
+ * The source's tasks, with their scales and classes, for the labels that both runs have and the user has not changed.
+ * The tables of `[labels]` also decide which columns are labels, and in which order, so all of `names` get one or none.
+ */
 function inheritLabels(user: Config, source: Config, names: readonly string[]): Config["labels"] {
-  const configured = Object.entries(user.labels ?? {});
-  const tables = Object.entries(source.labels ?? {}).flatMap(([sourceName, { weight, after, ...task }]) => {
-    const name = names[findColumn(names, sourceName)];
-    const [key, own] = configured.find(([key]) => findColumn([key], sourceName) >= 0) ?? [name, {}];
+  const tableOf = ({ labels = {} }: Config, name: string): [string, LabelSettings] | undefined =>
+    Object.entries(labels).find(([key]) => findColumn([key], name) >= 0);
+  const tables = names.map((name): [string, LabelSettings] => {
+    const [key, own] = tableOf(user, name) ?? [name, {}];
+    const [, { weight, after, ...task }] = tableOf(source, name) ?? [name, {}];
     const isChanged = (["type", "loss"] as const).some((one) => own[one] !== undefined && own[one] !== task[one]);
     const follows = after !== undefined && findColumn(names, after) >= 0;
-    return name === undefined || isChanged ? [] : [[key, { ...task, ...(follows && { after }) }]];
+    return [key, isChanged ? {} : { ...task, ...(follows && { after }) }];
   });
-  return Object.fromEntries(tables);
+  return tables.some(([, table]) => Object.keys(table).length > 0) ? Object.fromEntries(tables) : {};
 }
 
 /**
