@@ -127,6 +127,8 @@ def score(export, data, runtime="onnx"):
     """For each row and label: a probability, a value in the label's unit, or a probability for each class."""
     folder = Path(export)
     manifest, schema = (json.loads((folder / name).read_bytes()) for name in ("manifest.json", "schema.json"))
+    if manifest["version"] != 2:
+        sys.exit(f"{export} has format version {manifest['version']}, and this script reads 2; export its run again")
     if manifest["embeddings"]["store"] != "folder":
         sys.exit(f"{export} keeps its tables in Redis or a bucket; export it without --redis_url and --oss_path")
     tables = {layout["name"]: Table(folder, number, layout) for number, layout in enumerate(manifest["tables"])}
