@@ -21,3 +21,10 @@ function merge(base: unknown, over: unknown): unknown {
 export function mergeTables<T extends object>(...tables: (T | undefined)[]): T {
   return tables.reduce<unknown>(merge, {}) as T;
 }
+
+/** A copy in which nothing can be changed, however deep it lies. */
+export function frozenCopy<T>(value: T): T {
+  if (Array.isArray(value)) return Object.freeze(value.map(frozenCopy)) as T;
+  if (!isTable(value)) return value;
+  return Object.freeze(Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, frozenCopy(inner)]))) as T;
+}

@@ -1,7 +1,7 @@
 import { stringify } from "smol-toml";
 import { type ListedCheckpoint, listCheckpoints, MAIN_SERIES } from "../artifact/checkpoint-list.js";
+import { CONFIG_FILE, requireOwnFiles } from "../artifact/run-files.js";
 import { InputError } from "../base/errors.js";
-import { option } from "../base/option-names.js";
 import { quote } from "../base/words.js";
 import { onFirstRank } from "../cluster/values.js";
 import { markSaved } from "../embedding/pieces.js";
@@ -16,9 +16,8 @@ import type { Progress } from "./progress.js";
 import type { Checkpoint } from "./read.js";
 import type { Selection } from "./selection.js";
 import { CheckpointSeries } from "./series.js";
-import { type CheckpointSettings, checkpointSchema } from "./settings.js";
+import type { CheckpointSettings } from "./settings.js";
 
-const CONFIG_FILE = "config.toml";
 const CONFIG_HEADING = "# Written by recloom: this run's config, with its defaults filled in.\n";
 const RESERVED_ENDING = /\.(tmp|(ckpt|delta)-[\d.]+)$/;
 
@@ -37,16 +36,7 @@ function usesDeltas({ delta_every_steps, delta_every_secs }: CheckpointSettings)
 /** Refuses a folder in which a run would replace another program's file. Beside checkpoints, a state file is ours. */
 export async function requireNoForeignFiles(storage: Storage, holdsRun: boolean): Promise<void> {
   const stateFile = holdsRun ? {} : { [MAIN_SERIES.stateFile]: 'model_checkpoint_path: "model.' };
-  const starts = { [CONFIG_FILE]: CONFIG_HEADING, ...INDEX_FILE_STARTS, ...stateFile };
-  for (const [file, expected] of Object.entries(starts)) {
-    // A file of ours may have been cut short, so it only has to agree as far as it goes.
-    const start = (await readSmallFile(storage, file))?.toString("utf8", 0, expected.length) ?? "";
-    if (!expected.startsWith(start)) {
-      throw new InputError(
-        `${pathIn(storage, file)} is not recloom's, and a run would replace it; move it, or choose another ${option("out")}`,
-      );
-    }
-  }
+  await requireOwnFiles(storage, { [CONFIG_FILE]: CONFIG_HEADING, ...INDEX_FILE_STARTS, ...stateFile });
 }
 
 /** Saves a training run's checkpoints, and keeps the files that describe them. Every rank makes each call. */
@@ -61,11 +51,11 @@ export class RunFolder {
   constructor(
     private readonly storage: Storage,
     private readonly model: Model,
-    /** The run's config, which is saved with the model. */
-    config: SavedConfig,
+    /** `config` is saved with the model. */
+    { config, checkpoint }: { config: SavedConfig; checkpoint: CheckpointSettings },
   ) {
     this.#saved = { config, ...descriptionOf(model.spec) };
-    this.#settings = checkpointSchema.parse(config.checkpoint ?? {});
+    this.#settings = checkpoint;
     this.#series = new CheckpointSeries(storage, MAIN_SERIES, this.#settings);
   }
 

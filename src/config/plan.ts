@@ -2,7 +2,7 @@
 import type { z } from "zod";
 import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
-import { defined } from "../base/objects.js";
+import { defined, frozenCopy } from "../base/objects.js";
 import { option } from "../base/option-names.js";
 import { type Log, listOf } from "../base/words.js";
 import { type CheckpointSettings, checkpointSchema, STREAM_DELTA_SECONDS } from "../checkpoint/settings.js";
@@ -110,7 +110,7 @@ function resolveExport({ export: section }: Config): ExportSettings | undefined 
   return undefined;
 }
 
-/** Checks the config against the data, and fills in every default. It changes none of its inputs. */
+/** Checks the config against the data, and fills in every default. The plan is frozen, and shares nothing with its inputs. */
 export function planRun(inputs: PlanInputs): RunPlan {
   const { user, description, files, log } = inputs;
   const config = { ...mergeConfigs(inputs.inherited, user), labels: inputs.labels, features: inputs.features };
@@ -134,5 +134,5 @@ export function planRun(inputs: PlanInputs): RunPlan {
   }
   const tables = plan.spec.tables.map(({ name }) => name);
   warnOfIdleDiskKeys(user.embedding, config.embedding ?? {}, tables, log);
-  return { ...plan, config: configToSave(config, plan, log) };
+  return frozenCopy({ ...plan, config: configToSave(config, plan, log) });
 }

@@ -1,6 +1,4 @@
 // The files that describe a run, beside its checkpoints.
-import { InputError } from "../base/errors.js";
-import { option } from "../base/option-names.js";
 import { type Log, listOf } from "../base/words.js";
 import { pathIn, readSmallFile } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
@@ -13,26 +11,15 @@ export const EVENTS_FOLDER = "tensorboard";
 export const PAGE_START = "<!doctype html><!-- Written by recloom. -->";
 
 /** How each file begins when recloom wrote it. */
-const STARTS = [
-  [HISTORY_FILE, '{"version":1,"step":'],
-  [SUMMARY_FILE, '{"format":"recloom-summary",'],
-  [PAGE_FILE, PAGE_START],
-];
+export const REPORT_FILE_STARTS = {
+  [HISTORY_FILE]: '{"version":1,"step":',
+  [SUMMARY_FILE]: '{"format":"recloom-summary",',
+  [PAGE_FILE]: PAGE_START,
+};
 
 /** Empty if there is no such file. A byte order mark is dropped. */
 export async function readText(storage: Storage, file: string): Promise<string> {
   return new TextDecoder().decode(await readSmallFile(storage, file));
-}
-
-/** Throws if a run would replace a file that recloom did not write. */
-export async function requireOwnFiles(storage: Storage): Promise<void> {
-  for (const [file, mark] of STARTS) {
-    // A file of ours that a kill cut short may have only the beginning of its mark.
-    if (mark.startsWith((await readText(storage, file)).slice(0, mark.length))) continue;
-    throw new InputError(
-      `${pathIn(storage, file)} is not recloom's, and a run would replace it; move it, or choose another ${option("out")}`,
-    );
-  }
 }
 
 export async function readHistory(storage: Storage, file: string, log: Log): Promise<HistoryEntry[]> {

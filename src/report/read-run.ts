@@ -1,5 +1,6 @@
 // Reads a run's history, summary and config from its folder.
 import { parse } from "smol-toml";
+import { CONFIG_FILE } from "../artifact/run-files.js";
 import { InputError } from "../base/errors.js";
 import { keyPath, type Log } from "../base/words.js";
 import { pathIn } from "../storage/open.js";
@@ -7,8 +8,6 @@ import type { Storage } from "../storage/storage.js";
 import { HISTORY_FILE, readHistory, readText, SUMMARY_FILE } from "./files.js";
 import { type HistoryEntry, parseJsonAs } from "./history/entries.js";
 import { type Summary, summarySchema } from "./summary.js";
-
-const CONFIG_FILE = "config.toml";
 
 export interface RecordedRun {
   history: HistoryEntry[];

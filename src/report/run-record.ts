@@ -1,4 +1,6 @@
 // What a training run leaves for people to read: its history, TensorBoard events, a summary and a report.
+
+import { requireOwnFiles } from "../artifact/run-files.js";
 import { sum } from "../base/arrays.js";
 import type { Log } from "../base/words.js";
 import { onFirstRank } from "../cluster/values.js";
@@ -10,7 +12,7 @@ import type { Storage } from "../storage/storage.js";
 import { tasksOf } from "../tasks/tasks.js";
 import { sampleCurves } from "./curves.js";
 import { Dumps, type NamedArrays } from "./dumps.js";
-import { PAGE_FILE, readHistory, readText, requireOwnFiles, SUMMARY_FILE } from "./files.js";
+import { PAGE_FILE, REPORT_FILE_STARTS, readHistory, readText, SUMMARY_FILE } from "./files.js";
 import { type EvaluationFigures, parseJsonAs, recordedEvaluation } from "./history/entries.js";
 import { HistoryFiles, historyFileOf } from "./history/history-files.js";
 import { type StepRecord, Timeline } from "./history/timeline.js";
@@ -71,7 +73,7 @@ export class RunRecord {
 
   static async open(options: RecordOptions): Promise<RunRecord> {
     const { storage, rank, from, log } = options;
-    await requireOwnFiles(storage);
+    await requireOwnFiles(storage, REPORT_FILE_STARTS);
     const earlier = from.step > 0 ? await readHistory(storage, historyFileOf(rank), log) : [];
     const kept = earlier.filter(({ step }) => step <= from.step);
     const summary = parseJsonAs(await readText(storage, SUMMARY_FILE), summarySchema);

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { openCheckpoint } from "../../dist/checkpoint/open.js";
 import { inheritOnResume } from "../../dist/config/inherit/resume.js";
+import { planRun } from "../../dist/config/plan.js";
 import { resolveTrain } from "../../dist/config/resolve-train.js";
 import { inspect } from "../../dist/index.js";
 import { SMALL, workspace } from "../train/support.js";
@@ -37,6 +39,17 @@ test("the saved config has the user's keys and the defaults that decide the mode
     embedding: { max_rows: 50 },
     checkpoint: { every_secs: 600, max_to_keep: 5 },
   });
+});
+
+test("nothing in a plan can be changed, and the config that it came from still can", async () => {
+  const { fit } = await workspace(100);
+  const { config, ...description } = (await openCheckpoint((await fit({ model: SMALL, train: { steps: 1 } })).out))
+    .model;
+  const plan = planRun({ user: config, inherited: {}, description, features: config.features, files: [], log() {} });
+  expect(() => plan.config.model.hidden.push(1)).toThrow(TypeError);
+  expect(() => Object.assign(plan.spec.optimizers.dense, { lr: 1 })).toThrow(TypeError);
+  config.model.hidden.push(1);
+  expect(plan.config.model.hidden).toEqual([8]);
 });
 
 const SAVED = deepFreeze({

@@ -67,6 +67,6 @@ export async function openNewRun(
     log,
   });
   const model = new Model(plan.spec, modelOptionsOf(plan, environment));
-  const folder = new RunFolder(storage, model, plan.config);
+  const folder = new RunFolder(storage, model, plan);
   return { plan, model, folder, state: new RunState(), remaining: { fresh: files } };
 }

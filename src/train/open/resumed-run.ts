@@ -82,7 +82,7 @@ async function resumeFrom(
   if (restartsDecay) state.restartDecay(plan.schedule);
 
   const model = await restoreModel(checkpoint, plan.spec, modelOptionsOf(plan, environment));
-  const folder = new RunFolder(storage, model, plan.config);
+  const folder = new RunFolder(storage, model, plan);
   await folder.resume(
     listed.slice(0, index + 1),
     checkpoint,
