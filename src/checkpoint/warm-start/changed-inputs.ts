@@ -38,6 +38,24 @@ export function warnOfChangedInputs(here: Schema, there: Schema, log: Log): void
     );
 }
 
+/** What each of a model's outputs stands for, in their order. */
+function outputNames({ labels }: Schema): string[] {
+  return labels.flatMap(({ name, values }) =>
+    values.kind === "class" ? values.classes.map((one) => `${name}=${one}`) : [name],
+  );
+}
+
+export function warnOfMovedOutputs(here: Schema, there: Schema, log: Log): void {
+  const [mine, theirs] = [here, there].map(outputNames);
+  // With another number of outputs, the layer that gives them has another shape and is not loaded.
+  if (mine.length !== theirs.length) return;
+  const moved = mine.filter((name, at) => name !== theirs[at] && theirs.includes(name));
+  if (moved.length > 0)
+    log(
+      `Warning: the loaded layers learned their outputs in the order ${listOf(theirs, 40)}, so ${listOf(moved)} would start from the wrong weights; order the labels and their classes as they were.`,
+    );
+}
+
 function bucketFeatures({ features }: Schema): Extract<Schema["features"][number], { kind: "bucket" }>[] {
   return features.filter((feature) => feature.kind === "bucket");
 }

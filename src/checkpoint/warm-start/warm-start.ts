@@ -10,7 +10,7 @@ import { openCheckpoint } from "../open.js";
 import { type Selection, selectedNames } from "../selection.js";
 import type { WarmStart } from "../settings.js";
 import { layerOf, withoutSlots } from "../tensors.js";
-import { warnOfChangedBuckets, warnOfChangedInputs } from "./changed-inputs.js";
+import { warnOfChangedBuckets, warnOfChangedInputs, warnOfMovedOutputs } from "./changed-inputs.js";
 import { checkpointSource, type ForeignSourceReader, type WarmStartSource } from "./source.js";
 
 const MAX_NAMES_LOGGED = 100;
@@ -108,7 +108,10 @@ export async function warmStart(
     return loaded;
   };
   const layers = await loadAll("layers", loadLayer);
-  if (layers.length > 0 && source.schema) warnOfChangedInputs(model.spec.schema, source.schema, log);
+  if (layers.length > 0 && source.schema) {
+    warnOfChangedInputs(model.spec.schema, source.schema, log);
+    warnOfMovedOutputs(model.spec.schema, source.schema, log);
+  }
   const tables = await loadAll("tables", loadTable);
   // Ranks may finish far apart. Unlike the exchange in `sumStatistics`, this wait lets timers run.
   await model.cluster.barrier().done();

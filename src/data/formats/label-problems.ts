@@ -63,7 +63,7 @@ export function labelProblem(field: LabelField, cell: string, number: number | u
   if (values.kind === "binary") return thirdValue(label, values, cell);
   return correctable(
     `the label is ${quote(cell)}, which is none of the model's classes (${listOf(values.classes)})`,
-    `train a new model with this class in its data, or listed in ${keyPath(["labels", label.name, "classes"])}`,
+    `train a new model with this class and the others listed in ${key(label, "classes")}`,
   );
 }
 
