@@ -19,6 +19,9 @@ const DEFAULT_TWEEDIE_POWER = 1.5;
 const SMALLEST_FLOAT32 = 2 ** -149;
 /** With more text than this among its numbers, a column holds classes. Less is taken for bad rows. */
 const MAX_TEXT_SHARE = 0.1;
+/** An outlier lies this many times further from the median than this share of the values do. */
+const OUTLIER_FACTOR = 5;
+const USUAL_SHARE = 0.95;
 
 const spec = z.object({
   loss,
@@ -80,9 +83,17 @@ function logLink({ mean, deviation, tweediePower: power }: Spec): Objective {
 
 const hasLogLink = (name: Spec["loss"]): boolean => name === "poisson" || name === "tweedie";
 
-function fitScale(numbers: number[], loss: Spec["loss"]): Pick<Spec, "mean" | "deviation"> {
-  // A negative value is reported with its line when its row is read.
-  const values = hasLogLink(loss) ? numbers.filter((value) => value >= 0) : numbers;
+function clipOutliers(values: number[]): number[] {
+  const quantile = (all: number[], share: number): number =>
+    Float64Array.from(all).sort()[Math.floor(share * (all.length - 1))] ?? 0;
+  const median = quantile(values, 0.5);
+  // Values at the median are left out, or every sale would be an outlier in an amount that is nearly always 0.
+  const distances = values.map((value) => Math.abs(value - median)).filter((distance) => distance > 0);
+  const limit = OUTLIER_FACTOR * quantile(distances, USUAL_SHARE);
+  return values.map((value) => Math.min(Math.max(value, median - limit), median + limit));
+}
+
+function scaleOf(values: number[], loss: Spec["loss"]): Pick<Spec, "mean" | "deviation"> {
   const rows = Math.max(1, values.length);
   // A log link needs a mean above 0, so a sample of zeros counts as having had a single 1.
   const mean = (sum(values) || Number(hasLogLink(loss))) / rows;
@@ -115,7 +126,10 @@ export const regression = defineTask({
     const unused =
       (huber_delta && loss !== "huber" && "huber_delta") || (tweedie_power && loss !== "tweedie" && "tweedie_power");
     if (unused) throw column.error(`${column.key(unused)} does not apply to the ${LOSSES[loss]} loss; remove it`);
-    const { mean, deviation } = { ...fitScale(column.numbers, loss), ...settings };
+    // A negative value is reported with its line when its row is read.
+    const values = hasLogLink(loss) ? column.numbers.filter((value) => value >= 0) : column.numbers;
+    // Huber's loss gives outliers little weight, so they must not set its scale either.
+    const { mean, deviation } = { ...scaleOf(loss === "huber" ? clipOutliers(values) : values, loss), ...settings };
     if (hasLogLink(loss) && mean <= 0)
       throw column.error(`the ${LOSSES[loss]} loss needs a mean above 0; remove ${column.key("mean")}`);
     const huberDelta = loss === "huber" ? (huber_delta ?? deviation) : undefined;

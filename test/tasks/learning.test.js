@@ -49,6 +49,12 @@ describe("regression", () => {
     expectWithin(huber, sites, 0.3);
   });
 
+  test("one huge outlier does not set the scale of Huber's loss", async () => {
+    const text = siteTable("y", (site, uniform, row) => (row === 77 ? 1e9 : site + uniform() - 0.5));
+    const { bySite } = await fit(text, { labels: { y: { loss: "huber" } } });
+    expectWithin((await bySite()).values.get("y"), sites, 0.1);
+  });
+
   test.each([
     ["poisson", (site, uniform) => poissonDraw(0.5 + site, uniform)],
     ["poisson", (site, uniform) => 1e6 + 1000 * (site + uniform())],
