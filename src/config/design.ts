@@ -21,7 +21,7 @@ export interface DesignOptions extends TrainingData {
 
 export async function designModel(config: Config, { definition, ...data }: DesignOptions): Promise<Design> {
   const [file] = data.files;
-  const { labels, tasks, settings: labelSettings } = await fitLabels(config, data);
+  const { labels, tasks, settings: labelSettings, warnings } = await fitLabels(config, data);
   if (labels.length === 0) throw noLabelError(file);
   const settings = resolveModel(config.model, totalWidth(tasksOf(tasks)));
   const inference = await inferSchema({
@@ -34,5 +34,5 @@ export async function designModel(config: Config, { definition, ...data }: Desig
     bucketsOnly: modelEntry(settings.type).bucketsOnly ?? false,
   });
   const graph = buildGraph({ schema: inference.schema, tasks }, settings, definition);
-  return { ...inference, tasks, graph, labels: labelSettings };
+  return { ...inference, tasks, graph, labels: labelSettings, warnings: [...warnings, ...inference.warnings] };
 }

@@ -88,8 +88,10 @@ export function upgradeGraph(json: unknown, idFeatures: readonly string[]): Grap
     const logits = last.op === "offset" ? tensors[last.inputs[0]] : scores;
     const labels = ops.input("labels", logits.width, { kind: "labels" });
     const weights = ops.input("loss_weights", logits.width, { kind: "lossWeights" });
+    const predictions = ops.sigmoid(scores);
+    const trainingPredictions = logits === scores ? predictions : ops.sigmoid(logits);
     return ops.build({
-      outputs: { predictions: ops.sigmoid(scores), scores, training_scores: logits },
+      outputs: { predictions, scores, training_predictions: trainingPredictions, training_scores: logits },
       losses: { binary: ops.apply(binaryCrossEntropy, [logits, labels, weights], {}) },
     });
   });

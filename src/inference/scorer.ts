@@ -23,6 +23,8 @@ export interface EmbeddingSource {
 /** `training_scores` leave out the correction for sampled negatives, as held-out training rows were sampled too. */
 export type ScoresName = "scores" | "training_scores";
 
+const PREDICTIONS_FOR = { scores: "predictions", training_scores: "training_predictions" } as const;
+
 /** Both are `[examples, scorer.width]`, with each task's columns in the order of the labels. */
 export interface BatchOutputs {
   /** What metrics take. */
@@ -58,7 +60,7 @@ export class Scorer {
   /** The arrays are the caller's to keep. Throws a RowsUnavailableError if an export's embeddings cannot be read. */
   async score(batch: Batch, scoresName: ScoresName = "scores"): Promise<BatchOutputs> {
     const [scores, predictions] = await this.source.withEmbeddings(batch, (embeddings) =>
-      forward(this.network, embeddings, batch, [scoresName, "predictions"]),
+      forward(this.network, embeddings, batch, [scoresName, PREDICTIONS_FOR[scoresName]]),
     );
     return { scores, predictions };
   }

@@ -7,7 +7,7 @@ import { graphInputs } from "../graph/graph.js";
 import type { InputSource } from "../graph/ops/leaves/input.js";
 import type { ModelDescription } from "./spec.js";
 
-export type OutputName = "predictions" | "scores" | "training_scores";
+export type OutputName = "predictions" | "scores" | "training_predictions" | "training_scores";
 
 /** Whatever can pool a batch's embeddings: live tables, or embeddings fetched from an export. */
 export interface EmbeddingReader {

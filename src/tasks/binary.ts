@@ -108,14 +108,17 @@ export const binary = defineTask({
       if (after === undefined) {
         const scores = logitOffset ? ops.offset(own, ops.constant(logitOffset, 1)) : own;
         const loss = ops.apply(binaryCrossEntropy, [own, label, lossWeight], {});
-        return { predictions: ops.sigmoid(scores), scores, trainingScores: own, loss };
+        const trainingPredictions = logitOffset ? ops.sigmoid(own) : undefined;
+        return { predictions: ops.sigmoid(scores), scores, trainingScores: own, trainingPredictions, loss };
       }
       // ESMM (Ma et al., 2018, arXiv 1804.07931): the output is the logit given the earlier event, and the product of
       // the two probabilities is trained on all rows.
       const earlier = headOf(after);
       const trainingScores = jointLogit(ops, earlier.trainingScores, own);
+      const conditional = ops.sigmoid(own);
       return {
-        predictions: ops.multiply(earlier.predictions, ops.sigmoid(own)),
+        predictions: ops.multiply(earlier.predictions, conditional),
+        trainingPredictions: earlier.trainingPredictions && ops.multiply(earlier.trainingPredictions, conditional),
         scores: earlier.scores === earlier.trainingScores ? trainingScores : jointLogit(ops, earlier.scores, own),
         trainingScores,
         loss: ops.apply(binaryCrossEntropy, [trainingScores, label, lossWeight], {}),

@@ -4,6 +4,7 @@ import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import { option } from "../base/option-names.js";
 import { count, keyPath, listOf, quote } from "../base/words.js";
+import { findColumn } from "../data/column-names.js";
 import { requireColumn } from "../data/columns.js";
 import type { DataFile } from "../data/data-file.js";
 import { configuredLabels, findUsualLabel } from "../data/infer/labels.js";
@@ -24,6 +25,7 @@ const MIN_EVIDENT_SHARE = 0.15;
 export interface LabelsConfig {
   data?: Pick<DataConfig, "label" | "positive" | "negative_sample_rate">;
   labels?: Record<string, LabelSettings>;
+  features?: Record<string, { type?: string }>;
   model?: { base_rates?: readonly number[] };
 }
 
@@ -32,6 +34,7 @@ export interface FittedLabels {
   tasks: TaskSpec[];
   /** The config's `[labels]`, completed with what was inferred. A plain binary label needs no table. */
   settings: Record<string, LabelSettings>;
+  warnings: string[];
 }
 
 /** Each label's settings, under the file's spelling of its name. A table of `[labels]` makes its column a label. */
@@ -48,6 +51,18 @@ function settingsByColumn(file: DataFile, config: LabelsConfig): Map<string, Lab
     requireColumn(file, name, "the label"),
   );
   return new Map(columns.map((name) => [name, configured.get(name) ?? {}]));
+}
+
+/** Ignoring a column only keeps it out of the features, so a label that was found by its name stays the label. */
+function ignoredLabelWarnings(config: LabelsConfig, labels: readonly Label[]): string[] {
+  if (configuredLabels(config).length > 0) return [];
+  const ignored = Object.entries(config.features ?? {}).flatMap(([name, { type }]) => (type === "ignore" ? name : []));
+  return labels
+    .filter(({ name }) => findColumn(ignored, name) >= 0)
+    .map(
+      ({ name }) =>
+        `Warning: ${quote(name)} is to be ignored, but it is the label, as none is named; name another column with ${option("data.label")} to predict that instead.`,
+    );
 }
 
 function fitsNoTask(column: LabelColumn): InputError {
@@ -183,5 +198,5 @@ export async function fitLabels(
   }
   checkOrder(labels);
   const tables = [...settingsOf].filter(([, settings]) => Object.keys(settings).length > 0);
-  return { labels, tasks, settings: Object.fromEntries(tables) };
+  return { labels, tasks, settings: Object.fromEntries(tables), warnings: ignoredLabelWarnings(config, labels) };
 }

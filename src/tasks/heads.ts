@@ -26,11 +26,14 @@ export function buildHeads(ops: GraphBuilder, outputs: Tensor, tasks: readonly T
     return head;
   };
   const heads = tasks.map(({ name }) => headOf(name));
-  const joined = (part: keyof Head): Tensor => ops.concat(...heads.map((head) => head[part]));
+  const joined = (part: keyof Head): Tensor => ops.concat(...heads.map((head) => head[part] ?? head.predictions));
+  const predictions = joined("predictions");
+  const isSampled = heads.some((head) => head.trainingPredictions);
   return ops.build({
     outputs: {
-      predictions: joined("predictions"),
+      predictions,
       scores: joined("scores"),
+      training_predictions: isSampled ? joined("trainingPredictions") : predictions,
       training_scores: joined("trainingScores"),
     },
     losses: Object.fromEntries(tasks.map(({ name }, at) => [name, heads[at].loss])),

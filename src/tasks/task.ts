@@ -19,6 +19,8 @@ export interface Head {
   scores: Tensor;
   /** The scores for rows like the training data's, whose negatives may have been sampled. */
   trainingScores: Tensor;
+  /** The predictions for such rows, if they differ from `predictions`. */
+  trainingPredictions?: Tensor;
   loss: Tensor;
 }
 

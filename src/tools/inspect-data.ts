@@ -45,7 +45,7 @@ export async function inspectData(
   const [file] = files;
   const data = trainingDataOf(files, kernels);
   const { sample } = data;
-  const { labels, tasks, settings } = await fitLabels(config, data, "lenient");
+  const { labels, tasks, settings, warnings: labelWarnings } = await fitLabels(config, data, "lenient");
   const { schema, features, warnings } = await inferSchema({
     file,
     labels,
@@ -55,7 +55,7 @@ export async function inspectData(
     dim: resolveModel(config.model).embedding_dim,
     bucketsOnly: false,
   });
-  for (const line of warnings) log(line);
+  for (const line of [...labelWarnings, ...warnings]) log(line);
   const { columns, rowNumbers } = await sample();
   const types = new Map<string | undefined, ColumnReport["type"] | undefined>([
     ...[schema.weight, ...labels.flatMap(({ outOf, weightColumn }) => [outOf, weightColumn])].map(

@@ -89,7 +89,8 @@ test("a version-1 graph keeps its names and random streams, and gains its three 
   network.writeParameter("logit.weight", [1, 2, 3]);
   network.writeParameter("logit.bias", [-11]);
   const examples = [{ dense: [1], embeddings: [2, 3], wide: [], labels: [1], loss_weights: [1] }];
-  for (const [name, value] of Object.entries({ training_scores: 3, scores: 1, predictions: 0.7310586 }))
+  const expected = { training_scores: 3, training_predictions: 0.9525741, scores: 1, predictions: 0.7310586 };
+  for (const [name, value] of Object.entries(expected))
     expectClose(await outputOf(network, examples, name), [value], 1e-7, name);
 });
 

@@ -1,6 +1,7 @@
 // Which task a label gets, and what is said of one that gets none.
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { evaluate, InputError, readConfig, train } from "../../dist/index.js";
+import { evaluate, InputError, inspect, readConfig, train } from "../../dist/index.js";
 import { fit, siteTable } from "./support.js";
 
 const ONE_STEP = { train: { steps: 1 } };
@@ -112,4 +113,59 @@ test("a warm start keeps the source's scale and classes, which its weights depen
   const [before, after] = await Promise.all([source, warm].map(({ out }) => evaluate(out, source.data)));
   expect(after.tasks.a.rmse).toBeCloseTo(before.tasks.a.rmse, 4);
   expect(after.tasks.b.logloss).toBeCloseTo(before.tasks.b.logloss, 2);
+});
+
+const funnel = siteTable("click,buy", (_, __, row) => [row % 2, Number(row % 4 === 1)], { rows: 400 });
+
+test("with sampled negatives, the dump of held-out rows has the predictions that their metrics were taken of", async () => {
+  const run = await fit(funnel, {
+    data: { negative_sample_rate: 0.1 },
+    labels: { click: {}, buy: { after: "click" } },
+    train: { steps: 1, holdout: 0.25, dump_predictions: "dump" },
+  });
+  const { rows, tasks } = run.eval;
+  const dumped = (name, row, task) => {
+    const bytes = readFileSync(`${run.out}/dump/numpy_1/${name}_0.npy`);
+    return bytes.readFloatLE(bytes.length - 8 * (rows - row) + 4 * task);
+  };
+  for (const [task, name] of ["click", "buy"].entries()) {
+    let loss = 0;
+    for (let row = 0; row < rows; row++)
+      loss -= Math.log(1 - Math.abs(dumped("label", row, task) - dumped("pred", row, task))) / rows;
+    expect(loss).toBeCloseTo(tasks[name].logloss, 5);
+  }
+});
+
+const mixed = siteTable("click,spend", (site, _, row) => [row % 2, site + 0.5], { rows: 200 });
+
+test("a run with a label that only [labels] names resumes under the same config, and not without that label", async () => {
+  const { out, data } = await fit(mixed, { ...ONE_STEP, data: { label: "click" }, labels: { spend: {} } });
+  const resume = (config) =>
+    train({ data: { train: data, label: "click" }, train: { steps: 2 }, ...config }, { out, resume: true, threads: 1 });
+  await expect(resume({})).rejects.toThrow(/cannot resume: data\.label is \["click","spend"\]/);
+  expect((await resume({ labels: { spend: {} } })).steps).toBe(2);
+});
+
+test("a warm start keeps a mixed model's labels, and their order", async () => {
+  const source = await fit(mixed, { ...ONE_STEP, data: { label: ["click", "spend"] } });
+  const warm = await fit(mixed, { ...ONE_STEP, checkpoint: { warm_start: source.out } });
+  expect(Object.keys((await inspect(warm.out)).tasks)).toEqual(["click", "spend"]);
+  expect(warm.warm_start.not_loaded).toEqual([]);
+  const named = await fit(mixed, {
+    ...ONE_STEP,
+    labels: { click: {}, spend: {} },
+    checkpoint: { warm_start: source.out },
+  });
+  expect(Object.keys((await inspect(named.out)).tasks)).toEqual(["click", "spend"]);
+});
+
+test("ignoring the column that is taken for the label gives a warning, unless it is named as the label", async () => {
+  const config = { ...ONE_STEP, features: { Click: { type: "ignore" } } };
+  const warning = /Warning: "click" is to be ignored, but it is the label.*name another column with/;
+  const { said, data } = await fit(mixed, config);
+  expect(said).toMatch(warning);
+  const lines = [];
+  await inspect(data, { config, log: (line) => lines.push(line) });
+  expect(lines.join("\n")).toMatch(warning);
+  expect((await fit(mixed, { ...config, data: { label: "click" } })).said).not.toMatch(warning);
 });
