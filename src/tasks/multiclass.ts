@@ -16,8 +16,6 @@ const MAX_CLASSES = 4096;
 const MIN_ROWS_TO_JUDGE = 50;
 const MAX_UNIQUE_SHARE = 0.8;
 
-const byName = new Intl.Collator("en", { numeric: true }).compare;
-
 /** The classes in the order of the model's outputs, each with its number of training rows. */
 async function findClasses(column: LabelColumn, listed: string[] | undefined): Promise<[string, number][]> {
   const found = await column.data.countClasses(column.name, MAX_CLASSES);
@@ -27,7 +25,8 @@ async function findClasses(column: LabelColumn, listed: string[] | undefined): P
     );
   }
   const counts = new Map(found.map(({ name, count }) => [classKey(name), count]));
-  const classes = listed ?? found.map(({ name }) => name).sort(byName);
+  // Made here, since the first collator takes tens of milliseconds, which an import should not cost.
+  const classes = listed ?? found.map(({ name }) => name).sort(new Intl.Collator("en", { numeric: true }).compare);
   const seen = new Set<unknown>();
   for (const name of classes) {
     if (seen.has(classKey(name))) throw column.error(`${column.key("classes")} has ${quote(name)} twice; remove one`);

@@ -13,8 +13,8 @@ import { overview } from "./overview.js";
 import { colorAt, compact, type Run, runName } from "./parts.js";
 
 const ASSETS = [
-  ...["uplot/LICENSE", "uplot/dist/uPlot.iife.min.js", "../../../assets/report.js"],
-  ...["uplot/dist/uPlot.min.css", "../../../assets/report.css"],
+  ...["uplot/LICENSE", "uplot/dist/uPlot.iife.min.js", "#assets/report.js"],
+  ...["uplot/dist/uPlot.min.css", "#assets/report.css"],
 ];
 
 function factsOf({ config, summary, history }: Run): string[] {

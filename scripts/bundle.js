@@ -1,0 +1,42 @@
+// Joins what `tsc` wrote into the few files that the package ships. Node spends about a millisecond on each file that
+// it imports, on every thread, which for hundreds of files is most of a short command's time.
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { build } from "rolldown";
+
+const root = new URL("..", import.meta.url);
+const read = (path) => readFileSync(new URL(path, root), "utf8");
+
+/**
+ * Each of these runs in a process or thread of its own, and so can have its own copy of the code that it needs.
+ * Every output lies two folders below the package's root, which the code relies on to find the addon and the assets.
+ * A thread's entry keeps its file name, since the code that starts it looks for that name in its own folder.
+ */
+const PROGRAMS = [
+  { "cli/main": "dist/cli/main.js" },
+  { "bundle/index": "dist/index.js", "bundle/serve": "dist/serve/index.js" },
+  { "bundle/reader-entry": "dist/features/reader-entry.js" },
+  { "bundle/worker": "dist/serve/thread/worker.js" },
+];
+
+// Only zod is copied in: every thread needs it, and it has about a hundred files.
+const imported = Object.keys(JSON.parse(read("package.json")).dependencies).filter((name) => name !== "zod");
+const zodLicense = `/*! Includes zod. ${read("node_modules/zod/LICENSE")}*/`;
+
+await build(
+  PROGRAMS.map((input) => ({
+    cwd: fileURLToPath(root),
+    input,
+    platform: "node",
+    external: imported.map((name) => new RegExp(`^${name}(/|$)`)),
+    // Otherwise shared code may move into cli/main.js, and importing it from there would wait for the command to end.
+    preserveEntrySignatures: "strict",
+    // The library's entry loads at once some of what the command line loads only on demand.
+    checks: { ineffectiveDynamicImport: false },
+    output: {
+      dir: "dist",
+      chunkFileNames: "bundle/[name]-[hash].js",
+      postBanner: ({ moduleIds }) => (moduleIds.some((id) => id.includes("/node_modules/zod/")) ? zodLicense : ""),
+    },
+  })),
+);
