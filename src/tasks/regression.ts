@@ -1,7 +1,6 @@
 // Predicts a number. The network works on a label scaled to about 1, so that one set of learning rates suits labels of
 // any size; the graph's last nodes return to the label's own unit.
 import { z } from "zod";
-import { sum } from "../base/arrays.js";
 import { defined } from "../base/objects.js";
 import { isMeantAsNumber } from "../data/infer/column-type.js";
 import { huber } from "../graph/ops/losses/huber.js";
@@ -11,6 +10,7 @@ import { tweedie } from "../graph/ops/losses/tweedie.js";
 import { RegressionCurves } from "../metrics/curves/regression-curves.js";
 import { RegressionMeter } from "../metrics/regression-meter.js";
 import { parseNumber } from "../native/scan/cells.js";
+import { clipOutliers, scaleOf, valuesOf } from "./regression-scale.js";
 import { defineTask, singleNumber, type Task } from "./task.js";
 
 const LOSSES = { squared: "squared", huber: "Huber", poisson: "Poisson", tweedie: "Tweedie" } as const;
@@ -19,9 +19,6 @@ const DEFAULT_TWEEDIE_POWER = 1.5;
 const SMALLEST_FLOAT32 = 2 ** -149;
 /** With more text than this among its numbers, a column holds classes. Less is taken for bad rows. */
 const MAX_TEXT_SHARE = 0.1;
-/** An outlier lies this many times further from the median than this share of the values do. */
-const OUTLIER_FACTOR = 5;
-const USUAL_SHARE = 0.95;
 
 const spec = z.object({
   loss,
@@ -83,24 +80,6 @@ function logLink({ mean, deviation, tweediePower: power }: Spec): Objective {
 
 const hasLogLink = (name: Spec["loss"]): boolean => name === "poisson" || name === "tweedie";
 
-function clipOutliers(values: number[]): number[] {
-  const quantile = (all: number[], share: number): number =>
-    Float64Array.from(all).sort()[Math.floor(share * (all.length - 1))] ?? 0;
-  const median = quantile(values, 0.5);
-  // Values at the median are left out, or every sale would be an outlier in an amount that is nearly always 0.
-  const distances = values.map((value) => Math.abs(value - median)).filter((distance) => distance > 0);
-  const limit = OUTLIER_FACTOR * quantile(distances, USUAL_SHARE);
-  return values.map((value) => Math.min(Math.max(value, median - limit), median + limit));
-}
-
-function scaleOf(values: number[], loss: Spec["loss"]): Pick<Spec, "mean" | "deviation"> {
-  const rows = Math.max(1, values.length);
-  // A log link needs a mean above 0, so a sample of zeros counts as having had a single 1.
-  const mean = (sum(values) || Number(hasLogLink(loss))) / rows;
-  const deviation = Math.sqrt(sum(values.map((value) => (value - mean) ** 2)) / rows);
-  return { mean, deviation: deviation || Math.abs(mean) || 1 };
-}
-
 export const regression = defineTask({
   name: "regression",
   settings: {
@@ -120,16 +99,17 @@ export const regression = defineTask({
     return new Set(numbers).size > 1 && numbers.length >= (1 - MAX_TEXT_SHARE) * cells.length;
   },
 
-  fit(column, settings) {
+  async fit(column, settings) {
     const { huber_delta, tweedie_power } = settings;
     const loss = settings.loss ?? (huber_delta ? "huber" : tweedie_power ? "tweedie" : "squared");
     const unused =
       (huber_delta && loss !== "huber" && "huber_delta") || (tweedie_power && loss !== "tweedie" && "tweedie_power");
     if (unused) throw column.error(`${column.key(unused)} does not apply to the ${LOSSES[loss]} loss; remove it`);
     // A negative value is reported with its line when its row is read.
-    const values = hasLogLink(loss) ? column.numbers.filter((value) => value >= 0) : column.numbers;
+    const values = (await valuesOf(column)).filter(({ value }) => value >= 0 || !hasLogLink(loss));
+    const [all, usual] = [values, clipOutliers(values)].map((some) => scaleOf(some, hasLogLink(loss)));
     // Huber's loss gives outliers little weight, so they must not set its scale either.
-    const { mean, deviation } = { ...scaleOf(loss === "huber" ? clipOutliers(values) : values, loss), ...settings };
+    const { mean, deviation } = { ...(loss === "huber" ? usual : all), ...settings };
     if (hasLogLink(loss) && mean <= 0)
       throw column.error(`the ${LOSSES[loss]} loss needs a mean above 0; remove ${column.key("mean")}`);
     const huberDelta = loss === "huber" ? (huber_delta ?? deviation) : undefined;

@@ -1,10 +1,22 @@
 import { RunError } from "../base/errors.js";
+import { keyPath, quote } from "../base/words.js";
 import type { Batch } from "../data/loader/batch.js";
 import { denseCount } from "../features/schema.js";
 import type { Model } from "../models/model.js";
 
 /** A dense input above this was most likely not scaled. */
 const LARGE_INPUT = 1e4;
+/** A label this many deviations from its mean is a likelier cause than any rate. */
+const FAR_LABEL = 1e6;
+
+function farLabel({ spec: { tasks } }: Model, { rows, labels }: Batch): string | undefined {
+  for (const [at, value] of labels.subarray(0, rows * tasks.length).entries()) {
+    const task = tasks[at % tasks.length];
+    if (task.kind === "regression" && Math.abs(value - task.mean) > FAR_LABEL * task.deviation)
+      return `the label ${quote(task.name)} is ${value.toPrecision(3)} in one row, far from its mean of ${task.mean.toPrecision(3)}; correct it, or set ${keyPath(["labels", task.name, "loss"])} = "huber"`;
+  }
+  return undefined;
+}
 
 function likelyCause({ spec: { schema, optimizers } }: Model, { rows, dense }: Batch): string {
   const largest = dense
@@ -19,7 +31,7 @@ function likelyCause({ spec: { schema, optimizers } }: Model, { rows, dense }: B
 export class DivergenceError extends RunError {
   constructor(model: Model, batch: Batch, step: number) {
     super(
-      `the loss is no longer finite at step ${step}, and no saved model was replaced. The likely cause: ${likelyCause(model, batch)}`,
+      `the loss is no longer finite at step ${step}, and no saved model was replaced. The likely cause: ${farLabel(model, batch) ?? likelyCause(model, batch)}`,
     );
   }
 }

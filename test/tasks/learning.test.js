@@ -1,6 +1,6 @@
 // Each task, trained on rows whose true answer for each site is known.
 import { describe, expect, test } from "vitest";
-import { evaluate } from "../../dist/index.js";
+import { evaluate, readConfig } from "../../dist/index.js";
 import { mean } from "../train/support.js";
 import { fit, SITES, siteTable } from "./support.js";
 
@@ -53,6 +53,21 @@ describe("regression", () => {
     const text = siteTable("y", (site, uniform, row) => (row === 77 ? 1e9 : site + uniform() - 0.5));
     const { bySite } = await fit(text, { labels: { y: { loss: "huber" } } });
     expectWithin((await bySite()).values.get("y"), sites, 0.1);
+  });
+
+  test("a label that overflows the loss is named as the cause", async () => {
+    const text = siteTable("y", (site, _, row) => (row === 7 ? 1e30 : site), { rows: 100 });
+    const config = { labels: { y: { mean: 3, deviation: 2 } } };
+    await expect(fit(text, config)).rejects.toThrow(/no longer finite.*"y" is 1\.00e\+30 in one row/);
+  });
+
+  test("an amount too rare for the sample is scaled by all its rows", async () => {
+    const rows = 20_000;
+    const text = siteTable("y", (_, __, row) => ({ 3001: 5e5, 9002: 7e5, 15003: 2e5 })[row] ?? 0, { rows });
+    const { file } = await fit(text, { labels: { y: { loss: "tweedie" } }, train: { steps: 1 } });
+    const { mean, deviation } = (await readConfig(file("run/config.toml"))).labels.y;
+    expect(mean).toBe(14e5 / rows);
+    expect(deviation).toBeCloseTo(Math.sqrt(78e10 / rows - mean ** 2), 3);
   });
 
   test.each([
