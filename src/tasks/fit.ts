@@ -1,5 +1,5 @@
 // From the config and the training data to each label's task.
-import { sum } from "../base/arrays.js";
+import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import { option } from "../base/option-names.js";
@@ -116,6 +116,13 @@ function meanRowWeight(column: LabelColumn, { outOf, weightColumn }: Label): num
   return sum(weights) / weights.length || 1;
 }
 
+function zeroWeightWarnings(column: LabelColumn, { name, weightColumn }: Label): string[] {
+  if (weightColumn === undefined || column.sampledNumbers(weightColumn).some((weight) => weight !== 0)) return [];
+  return [
+    `Warning: ${quote(weightColumn)} is 0 in every sampled row, and such rows teach nothing about ${quote(name)}; check ${column.key("weight")}.`,
+  ];
+}
+
 /** `after` must lead, without a circle, to other labels that either happen or do not. */
 function checkOrder(labels: readonly Label[]): void {
   for (const first of labels) {
@@ -176,6 +183,7 @@ export async function fitLabels(
   const baseRates = baseRatesByLabel(binaryNames, config.model?.base_rates);
   const labels: Label[] = [];
   const tasks: TaskSpec[] = [];
+  const warnings: string[] = [];
   for (const { name, settings, kind } of chosen) {
     const column = new LabelColumn(name, { ...data, baseRates });
     if (kind.name !== binary.name && (negativeSampleRate ?? 1) < 1) {
@@ -183,7 +191,7 @@ export async function fitLabels(
         `data.negative_sample_rate corrects only binary labels, and this one is ${kind.name}; remove it, and give the kept negatives a weight with data.weight`,
       );
     }
-    const { spec, label: parsing, settings: inferred } = await kind.fit(column, settings);
+    const { spec, label: parsing, settings: inferred, warning } = await kind.fit(column, settings);
     const { weight = 1 } = settings;
     const label: Label = {
       name,
@@ -193,10 +201,12 @@ export async function fitLabels(
     };
     const factor = typeof weight === "number" ? weight : 1;
     if (inferred) settingsOf.set(name, { type: kind.name, ...inferred, ...settings });
+    warnings.push(...toList(warning), ...zeroWeightWarnings(column, label));
     labels.push(label);
     tasks.push({ kind: kind.name, name, weight: factor / meanRowWeight(column, label), ...spec } as TaskSpec);
   }
   checkOrder(labels);
   const tables = [...settingsOf].filter(([, settings]) => Object.keys(settings).length > 0);
-  return { labels, tasks, settings: Object.fromEntries(tables), warnings: ignoredLabelWarnings(config, labels) };
+  warnings.push(...ignoredLabelWarnings(config, labels));
+  return { labels, tasks, settings: Object.fromEntries(tables), warnings };
 }

@@ -60,3 +60,7 @@ export function scaleOf(values: Counted[], needsPositiveMean: boolean): { mean: 
   const deviation = Math.sqrt(sum(values.map(({ value, count }) => count * (value - mean) ** 2)) / rows);
   return { mean, deviation: deviation || Math.abs(mean) || 1 };
 }
+
+export function furthestFrom(center: number, values: Counted[]): number {
+  return values.reduce((far, { value }) => (Math.abs(value - center) > Math.abs(far - center) ? value : far), center);
+}

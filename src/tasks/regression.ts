@@ -2,6 +2,7 @@
 // any size; the graph's last nodes return to the label's own unit.
 import { z } from "zod";
 import { defined } from "../base/objects.js";
+import { quote } from "../base/words.js";
 import { isMeantAsNumber } from "../data/infer/column-type.js";
 import { huber } from "../graph/ops/losses/huber.js";
 import { poisson } from "../graph/ops/losses/poisson.js";
@@ -10,7 +11,8 @@ import { tweedie } from "../graph/ops/losses/tweedie.js";
 import { RegressionCurves } from "../metrics/curves/regression-curves.js";
 import { RegressionMeter } from "../metrics/regression-meter.js";
 import { parseNumber } from "../native/scan/cells.js";
-import { clipOutliers, scaleOf, valuesOf } from "./regression-scale.js";
+import type { LabelColumn } from "./label-column.js";
+import { clipOutliers, furthestFrom, scaleOf, valuesOf } from "./regression-scale.js";
 import { defineTask, singleNumber, type Task } from "./task.js";
 
 const LOSSES = { squared: "squared", huber: "Huber", poisson: "Poisson", tweedie: "Tweedie" } as const;
@@ -19,6 +21,8 @@ const DEFAULT_TWEEDIE_POWER = 1.5;
 const SMALLEST_FLOAT32 = 2 ** -149;
 /** With more text than this among its numbers, a column holds classes. Less is taken for bad rows. */
 const MAX_TEXT_SHARE = 0.1;
+/** Outliers that multiply the deviation by more than this get a warning. */
+const MAX_OUTLIER_EFFECT = 10;
 
 const spec = z.object({
   loss,
@@ -80,6 +84,10 @@ function logLink({ mean, deviation, tweediePower: power }: Spec): Objective {
 
 const hasLogLink = (name: Spec["loss"]): boolean => name === "poisson" || name === "tweedie";
 
+function outlierWarning(column: LabelColumn, furthest: number, loss: Spec["loss"]): string {
+  return `Warning: the label ${quote(column.name)} has outliers, such as ${furthest}, that will outweigh all other rows in the ${LOSSES[loss]} loss; correct them if they are faults, or set ${column.key("loss")} = "huber".`;
+}
+
 export const regression = defineTask({
   name: "regression",
   settings: {
@@ -114,9 +122,11 @@ export const regression = defineTask({
       throw column.error(`the ${LOSSES[loss]} loss needs a mean above 0; remove ${column.key("mean")}`);
     const huberDelta = loss === "huber" ? (huber_delta ?? deviation) : undefined;
     const tweediePower = loss === "tweedie" ? (tweedie_power ?? DEFAULT_TWEEDIE_POWER) : undefined;
+    const hasOutliers = loss !== "huber" && all.deviation > MAX_OUTLIER_EFFECT * usual.deviation;
     return {
       label: { values: { kind: "number", ...(hasLogLink(loss) && { min: 0 }) } },
       settings: { loss, mean, deviation },
+      warning: hasOutliers ? outlierWarning(column, furthestFrom(usual.mean, values), loss) : undefined,
       spec: { loss, mean, deviation, ...defined({ huberDelta, tweediePower }) },
     };
   },

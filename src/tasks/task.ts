@@ -74,6 +74,8 @@ interface FittedTask<Shape extends z.ZodRawShape, Spec> {
   spec: Spec;
   /** What was inferred, as keys for the saved config. They give the same task on other data. Absent if nothing was. */
   settings?: Settings<Shape>;
+  /** About a label that can be trained on, but probably not as the user means. */
+  warning?: string;
 }
 
 type Settings<Shape extends z.ZodRawShape> = Partial<z.infer<z.ZodObject<Shape>>>;

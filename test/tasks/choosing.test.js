@@ -31,6 +31,8 @@ test.each([
   ["unique text", column((_, row) => `review ${row}`), {}, /column 2 \("y"\): the label fits no task.*labels\.y\.type/],
   ["thousands marks", cycle(5, 70, '"1,200.5"'), {}, /line 4.*"1,200.5", which is not a number.*plain digits/],
   ["amounts with a unit", cycle("$5", "$7", "$9"), {}, /line 2.*"\$5", which is not a number/],
+  ["two unusual values", cycle("good", "bad"), {}, /line 2.*"good".*name the positive one.*data\.positive/],
+  ["a class that reads as missing", cycle("a", "b", "c", "None"), {}, /line 5.*counts as missing.*rename it/],
   ["one value", cycle(5), {}, /fits no task, as every sampled row has the value "5"/],
   ["one class", cycle("a"), { y: { type: "multiclass" } }, /only the class "a"/],
   ["too many classes", column((_, row) => row, 5000), { y: { type: "multiclass" } }, /over 4,096 classes/],
@@ -168,4 +170,29 @@ test("ignoring the column that is taken for the label gives a warning, unless it
   await inspect(data, { config, log: (line) => lines.push(line) });
   expect(lines.join("\n")).toMatch(warning);
   expect((await fit(mixed, { ...config, data: { label: "click" } })).said).not.toMatch(warning);
+});
+
+test("a warm start warns of labels and classes in another order than the source's", async () => {
+  const text = siteTable("a,b,c", (site) => [site, -site, "xyz"[site % 3]], { rows: 100 });
+  const source = await fit(text, { ...ONE_STEP, data: { label: ["a", "b", "c"] } });
+  const saidWith = async (label, labels) =>
+    (await fit(text, { ...ONE_STEP, data: { label }, labels, checkpoint: { warm_start: source.out } })).said;
+  expect(await saidWith(["a", "b", "c"], {})).not.toContain("wrong weights");
+  expect(await saidWith(["b", "a", "c"], {})).toContain("so b, a would start from the wrong weights");
+  expect(await saidWith(["a", "b", "c"], { c: { classes: ["x", "z", "y"] } })).toContain("so c=z, c=y would");
+});
+
+test("a huge outlier gets a warning unless the loss is Huber's, and a rare amount gets none", async () => {
+  const saidOf = async (text, y) => (await fit(text, { ...ONE_STEP, labels: { y } })).said;
+  const spoilt = column((u, row) => (row === 77 ? 1e9 : 10 * u));
+  const amounts = column((u, row) => (row % 125 === 0 ? 10 + 100 * u : 0));
+  expect(await saidOf(spoilt, {})).toMatch(/"y" has outliers, such as 1000000000.*labels\.y\.loss = "huber"/);
+  expect(await saidOf(spoilt, { loss: "huber" })).not.toContain("outliers");
+  expect(await saidOf(amounts, {})).not.toContain("outliers");
+});
+
+test("a label whose weights are all 0 gets a warning", async () => {
+  const text = siteTable("y,w", (site) => [site, 0], { rows: 100 });
+  const { said } = await fit(text, { ...ONE_STEP, labels: { y: { weight: "w" } } });
+  expect(said).toMatch(/"w" is 0 in every sampled row.*labels\.y\.weight/);
 });
