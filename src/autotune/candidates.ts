@@ -35,12 +35,14 @@ interface CandidateOptions extends Pick<CallOptions, "signal" | "onProgress"> {
 export function describeCandidate({ recipe, epochs }: Candidate<Recipe>, { labelCount }: Survey): string {
   const { model, accumulator } = recipe;
   const kind = `${labelCount > 1 ? "multi-task " : ""}${model.type}${model.wide ? " with wide weights" : ""}`;
-  return `${kind}, a ${accumulator} initial accumulator for Adagrad, ${count(epochs, "epoch")}`;
+  const restraint = recipe.isLarge ? "larger, with weight decay" : `a ${accumulator} initial accumulator for Adagrad`;
+  return `${kind}, ${restraint}, ${count(epochs, "epoch")}`;
 }
 
 /** More data needs fewer epochs. So do layers that see rare ids, which they overfit sooner with a low accumulator. */
 function firstCandidate(recipe: Recipe, { rows, rare }: Survey): Candidate<Recipe> {
   const epochs = rows > 600_000 ? 1 : rows > 250_000 ? 2 : 4;
+  if (recipe.isLarge) return { recipe, epochs: rows > 100_000 ? epochs : 2 * epochs };
   const overfits = !recipe.rareIdsAreWideOnly && rare.length > 0 && recipe.model.type !== "lr";
   return { recipe, epochs: overfits ? Math.max(1, epochs / (recipe.accumulator === "high" ? 2 : 4)) : epochs };
 }

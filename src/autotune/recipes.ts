@@ -11,6 +11,8 @@ export interface Recipe {
   accumulator: "high" | "low";
   /** Whether features with many rare ids feed only the wide sum. */
   rareIdsAreWideOnly: boolean;
+  /** A larger model, held back by weight decay and dropout, which trains for longer. */
+  isLarge?: boolean;
 }
 
 export interface RunLength {
@@ -29,6 +31,16 @@ const ADAGRAD = {
   low: [0.1, 0.1],
   mixture: [0.2, 0.1],
 } as const;
+
+/** A class or a number says more about a row than a click does, so the same rows can support a larger model. */
+const LARGE = {
+  model: { embedding_dim: 32, hidden: [256], dropout: 0.1 },
+  dense: { lr: 0.003, weight_decay: 5e-5 },
+  sparse: { weight_decay: 0.003 },
+};
+
+/** Each embedding would end in this many wide weights, which beyond this outweigh the rest of it. */
+const MAX_WIDE_OUTPUTS = 64;
 
 /** Gates divide each gradient among the experts, so a small mixture needs higher rates, and gains from finer buckets. */
 function isFastMixture({ model: { type }, accumulator }: Recipe, rows: number): boolean {
@@ -57,7 +69,8 @@ function modelOf(type: ModelSettings["type"], rows: number, wide: boolean): Reci
  * The recipe that most often wins comes first. A type that the user sets is built as its paper has it, and a `[model]`
  * key that the user sets rules out the types that lack it.
  */
-export function recipesFor({ model = {} }: Config, { rows, labelCount, lookedUp, rare }: Survey): Recipe[] {
+export function recipesFor({ model = {} }: Config, survey: Survey): Recipe[] {
+  const { rows, labelCount, outputWidth, isBinary, lookedUp, rare } = survey;
   const { type, ...keys } = defined(model);
   if (type !== undefined) {
     const accumulators = type === "lr" ? (["high"] as const) : (["high", "low"] as const);
@@ -67,7 +80,7 @@ export function recipesFor({ model = {} }: Config, { rows, labelCount, lookedUp,
       rareIdsAreWideOnly: false,
     }));
   }
-  const wide = model.wide !== false;
+  const wide = model.wide ?? outputWidth <= MAX_WIDE_OUTPUTS;
   const listsFeatures = model.deep_features !== undefined || model.wide_features !== undefined;
   const canLeaveOutRare = wide && rare.length > 0 && rare.length < lookedUp.length && !listsFeatures;
   const recipe = (name: ModelSettings["type"], accumulator: Recipe["accumulator"], deep: "all" | "common"): Recipe => ({
@@ -75,10 +88,15 @@ export function recipesFor({ model = {} }: Config, { rows, labelCount, lookedUp,
     accumulator,
     rareIdsAreWideOnly: deep === "common" && canLeaveOutRare,
   });
-  const all =
-    labelCount > 1
-      ? [recipe("mmoe", "high", "common"), recipe("dcnv2", "high", "common"), recipe("dcnv2", "low", "all")]
-      : [recipe("dcnv2", "high", "common"), recipe("dcnv2", "low", "all"), recipe("deepfm", "low", "common")];
+  const high = recipe("dcnv2", "high", "common");
+  const low = recipe("dcnv2", "low", "all");
+  const large: Recipe = { ...high, model: { ...high.model, ...LARGE.model }, accumulator: "low", isLarge: true };
+  const all = [
+    ...(labelCount > 1 ? [recipe("mmoe", "high", "common")] : []),
+    high,
+    low,
+    ...(isBinary ? (labelCount > 1 ? [] : [recipe("deepfm", "low", "common")]) : [large]),
+  ];
   const suitable = all.filter(({ model: { type: name } }) =>
     Object.keys(keys).every((key) => key in modelEntry(name).settings),
   );
@@ -86,7 +104,8 @@ export function recipesFor({ model = {} }: Config, { rows, labelCount, lookedUp,
 }
 
 function featuresOf(recipe: Recipe, { rows, numbers }: Survey, wideOnly: string[], user: Config): Config["features"] {
-  const buckets = Math.max(8, Math.min(64, Math.round(Math.cbrt(rows) / (isFastMixture(recipe, rows) ? 1 : 2.5))));
+  const isFine = recipe.isLarge || isFastMixture(recipe, rows);
+  const buckets = Math.max(8, Math.min(64, Math.round(Math.cbrt(rows) / (isFine ? 1 : 2.5))));
   const isOnlyBuckets = modelEntry(recipe.model.type).bucketsOnly;
   return Object.fromEntries([
     ...[...numbers].map(([name, transform]) => [name, isOnlyBuckets ? { buckets } : { transform, buckets }]),
@@ -107,12 +126,14 @@ function optimizersOf(recipe: Recipe, { rows }: Survey, batchSize: number, user:
   });
   const isWide = user.model?.wide ?? (model.wide || model.type === "widedeep" || model.type === "deepfm");
   const usual = accumulator === "high" && !isWide ? "highWithoutWide" : accumulator;
+  const sparseRates = ADAGRAD[isMixture ? "mixture" : model.type === "lr" ? "wide" : usual];
+  const denseRate = isMixture ? 0.005 : rows > 2e7 ? 0.001 : 0.002;
   const { dense, sparse, wide } = user.optimizer ?? {};
   // These rates suit only the optimizers that they were found for.
   const usesAdagrad = (sparse?.name ?? "adagrad") === "adagrad";
   return {
-    ...((dense?.name ?? "adam") === "adam" && { dense: { lr: isMixture ? 0.005 : rows > 2e7 ? 0.001 : 0.002 } }),
-    ...(usesAdagrad && { sparse: adagrad(ADAGRAD[isMixture ? "mixture" : model.type === "lr" ? "wide" : usual]) }),
+    ...((dense?.name ?? "adam") === "adam" && { dense: recipe.isLarge ? LARGE.dense : { lr: denseRate } }),
+    ...(usesAdagrad && { sparse: { ...adagrad(sparseRates), ...(recipe.isLarge && LARGE.sparse) } }),
     ...(isWide && sparse === undefined && (wide?.name ?? "adagrad") === "adagrad" && { wide: adagrad(ADAGRAD.wide) }),
   };
 }

@@ -12,7 +12,7 @@ import type { FeatureConfig } from "../features/settings.js";
 import { hashId } from "../native/hash.js";
 import type { Kernels } from "../native/kernels.js";
 import { labelTotals, writeLabels } from "../tasks/loss-weights.js";
-import type { TaskSpec } from "../tasks/tasks.js";
+import { type TaskSpec, tasksOf, totalWidth } from "../tasks/tasks.js";
 
 /** A feature is rare if over a tenth of its ids' occurrences are of ids seen fewer times than this. */
 const MIN_OCCURRENCES = 13;
@@ -20,6 +20,9 @@ const MIN_OCCURRENCES = 13;
 export interface Survey {
   rows: number;
   labelCount: number;
+  /** The model's outputs for each example, and whether all of them are binary labels'. */
+  outputWidth: number;
+  isBinary: boolean;
   /** The inferred transform of each number for which the config sets neither that nor buckets, by its key there. */
   numbers: Map<string, FeatureConfig["transform"]>;
   /** The features that a table is looked up for, given that those numbers are in buckets; and the other numbers. */
@@ -110,6 +113,8 @@ export function surveyOf(
   return {
     rows,
     labelCount: schema.labels.length,
+    outputWidth: totalWidth(tasksOf(design.tasks)),
+    isBinary: design.tasks.every(({ kind }) => kind === "binary"),
     numbers: new Map(unset.map((name) => [keyOf(name), features[name].transform])),
     lookedUp: [...lookedUp],
     denseOnly: numbers.filter((name) => !lookedUp.has(name)),
