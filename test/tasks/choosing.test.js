@@ -179,7 +179,7 @@ test("a warm start warns of labels and classes in another order than the source'
     (await fit(text, { ...ONE_STEP, data: { label }, labels, checkpoint: { warm_start: source.out } })).said;
   expect(await saidWith(["a", "b", "c"], {})).not.toContain("wrong weights");
   expect(await saidWith(["b", "a", "c"], {})).toContain("so b, a would start from the wrong weights");
-  expect(await saidWith(["a", "b", "c"], { c: { classes: ["x", "z", "y"] } })).toContain("so c=z, c=y would");
+  expect(await saidWith(["a", "b", "c"], { c: { classes: ["x", "z", "y"] } })).toContain('so "c=z", "c=y" would');
 });
 
 test("a huge outlier gets a warning unless the loss is Huber's, and a rare amount gets none", async () => {
