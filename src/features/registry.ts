@@ -1,5 +1,6 @@
 // The kinds of feature.
 import { z } from "zod";
+import type { Intersection } from "../base/setting-types.js";
 import type { ColumnType } from "../data/column-types.js";
 import type { FeatureKind, SettingsOf } from "./feature-kind.js";
 import { bucketKind } from "./kinds/bucket.js";
@@ -16,9 +17,6 @@ export const FEATURE_KINDS = {
 };
 
 type Registered = (typeof FEATURE_KINDS)[keyof typeof FEATURE_KINDS];
-type Intersection<Union> = (Union extends unknown ? (member: Union) => void : never) extends (all: infer All) => void
-  ? All
-  : never;
 
 const registered = Object.values(FEATURE_KINDS);
 
