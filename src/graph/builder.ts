@@ -69,8 +69,8 @@ export class GraphBuilder implements Ops {
     this.#layerNames.add(name);
     const { apply } = this.#list;
     const depth = x.shape[x.shape.length - 1];
-    const weights = this.parameter(`${name}.weight`, [depth, width]);
-    const biases = bias && this.#repeated(this.parameter(`${name}.bias`, [width], fanInUniform(depth)), x.shape);
+    const weights = this.#parameter(`${name}.weight`, [depth, width]);
+    const biases = bias && this.#repeated(this.#parameter(`${name}.bias`, [width], fanInUniform(depth)), x.shape);
     let y = apply(matmul, [x, weights], { transposed: false });
     if (biases) y = apply(add, [y, biases], {});
     if (hasRelu) y = apply(relu, [y], {});
@@ -91,6 +91,13 @@ export class GraphBuilder implements Ops {
   }
 
   parameter(name: string, shape: Shape, initializer?: Initializer): Tensor {
+    // A checkpoint names an optimizer's slot `PARAMETER/SLOT`, and its file format reserves `__metadata__`.
+    if (name.includes("/") || name === "__metadata__")
+      throw new RangeError(`a parameter cannot be named ${quote(name)}; use letters, digits and dots`);
+    return this.#parameter(name, shape, initializer);
+  }
+
+  #parameter(name: string, shape: Shape, initializer?: Initializer): Tensor {
     if (this.#list.nodes.some((node) => isOp(node, parameter) && node.name === name))
       throw new RangeError(`two parameters are named ${quote(name)}; to share one, make it once and use it twice`);
     initializer ??= shape.length === 1 ? { constant: 0 } : fanInUniform(shape[0]);

@@ -116,3 +116,11 @@ test("a shared parameter is one value, whose gradient is the sum over its uses",
   const w = 1 - 0.01 * 2 * 3;
   expect((await bySite()).values.get("y")[0]).toBeCloseTo(w * w + w, 5);
 });
+
+test.each(["w/momentum", "__metadata__"])(
+  "a parameter may not be named %s, as checkpoints use that name",
+  async (name) => {
+    const build = (ops, { embeddings }) => ops.matmul(embeddings, ops.parameter(name, [embeddings.width, 1]));
+    await expect(fit(visits, ONE_STEP, { model: { build } })).rejects.toThrow(`cannot be named "${name}"`);
+  },
+);
