@@ -2,7 +2,7 @@
 import { sum } from "../base/arrays.js";
 import { defined } from "../base/objects.js";
 import { requireColumn } from "../data/columns.js";
-import { numbersIn } from "../data/infer/sample.js";
+import { numbersIn } from "../data/infer/column-type.js";
 import { checkTimeNotation } from "../data/infer/time.js";
 import { leakWarnings, orderWarnings } from "../data/infer/warnings.js";
 import {

@@ -31,8 +31,8 @@ export function inputNames({ inputs }: Executable, kind: InputSource["kind"]): s
   return inputs.filter(({ source }) => source.kind === kind).map(({ name }) => name);
 }
 
-export function writeDense(network: Executable, { rows, dense }: Batch): void {
-  network.writeInputs(inputNames(network, "dense"), rows, (inputs) => {
+export function writeDense(network: Executable, names: readonly string[], { rows, dense }: Batch): void {
+  network.writeInputs(names, rows, (inputs) => {
     for (const { values, stride } of inputs) values.set(dense.subarray(0, rows * stride));
   });
 }
@@ -45,6 +45,6 @@ export async function forward(
   outputs: OutputName[],
 ): Promise<Float32Array[]> {
   network.writeInputs(inputNames(network, "embeddings"), batch.rows, (inputs) => embeddings.read(batch, inputs));
-  writeDense(network, batch);
+  writeDense(network, inputNames(network, "dense"), batch);
   return network.forward(batch.rows, outputs, (results) => results.map((values) => values.slice()));
 }

@@ -26,6 +26,7 @@ export class TrainStep {
   /** Steps that changed no weight, because a gradient overflowed under `loss_scale`. */
   skipped = 0;
   readonly #embeddingInputs: string[];
+  readonly #denseInputs: string[];
   readonly #labelInputs: string[];
   readonly #denseSum: DenseSum | undefined;
 
@@ -34,6 +35,7 @@ export class TrainStep {
     private readonly settings: StepSettings = {},
   ) {
     this.#embeddingInputs = inputNames(model.network, "embeddings");
+    this.#denseInputs = inputNames(model.network, "dense");
     this.#labelInputs = [...inputNames(model.network, "labels"), ...inputNames(model.network, "lossWeights")];
     this.#denseSum = model.cluster.size > 1 ? new DenseSum(model.cluster) : undefined;
   }
@@ -53,7 +55,7 @@ export class TrainStep {
     const { rows, firstRow } = batch;
     network.writeInputs(this.#embeddingInputs, rows, (inputs) => embeddings.fetch(batch, step, inputs, next));
     stopwatch?.lap("table look-up");
-    writeDense(network, batch);
+    writeDense(network, this.#denseInputs, batch);
     const backward = async (scale: number): Promise<number> => {
       network.writeInputs(this.#labelInputs, rows, ([labels, weights]) =>
         writeLabels({ labels: labels.values, lossWeights: weights.values }, schema, batch, totals, scale),

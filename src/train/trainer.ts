@@ -46,6 +46,8 @@ export class Trainer implements TrainerControl {
   lastStepAt = performance.now();
   readonly #step: TrainStep;
   readonly #watch: StepWatch;
+  /** By event, the callbacks that handle it. Few do, and asking all of them at every step would show in small ones. */
+  readonly #listeners = new Map<keyof TrainEvents, Callback[]>();
   #batch: Batch | undefined;
   #yieldedAt = 0;
   #stopRequested = false;
@@ -117,7 +119,12 @@ export class Trainer implements TrainerControl {
   }
 
   async emit<Name extends keyof TrainEvents>(name: Name, event: TrainEvents[Name]): Promise<void> {
-    for (const callback of this.options.callbacks) {
+    let listeners = this.#listeners.get(name);
+    if (!listeners) {
+      listeners = this.options.callbacks.filter((callback) => callback[name]);
+      this.#listeners.set(name, listeners);
+    }
+    for (const callback of listeners) {
       const pending = callback[name]?.(event, this);
       if (pending) await pending;
     }

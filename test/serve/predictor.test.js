@@ -131,6 +131,6 @@ test("recloom/serve scores without the training code or the readers of files, an
   );
   expect(modules).toContainEqual(expect.stringMatching(/dist\/inference\/opened-export/));
   const unwanted =
-    /dist\/(train|report|tools|cli|config|models\/(model|catalog)|data\/(dataset|loader\/prefetch))|hyparquet|aws-sdk|hono/;
+    /dist\/(train|report|tools|cli|config|models\/(model|catalog)|data\/(dataset|paths|formats\/registry))|hyparquet|aws-sdk|hono/;
   expect(modules.filter((url) => unwanted.test(url))).toEqual([]);
 });

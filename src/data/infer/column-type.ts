@@ -127,3 +127,8 @@ export function inferColumnType(
   if (share(present, (cell) => DATE_TIME.test(cell)) > 0.9) return { type: "ignore", reason: "it is a time" };
   return { type: separator === undefined ? "id" : "ids" };
 }
+
+/** Leaves out the cells that are missing or are not numbers. */
+export function numbersIn(cells: readonly string[]): number[] {
+  return cells.map((cell) => parseNumber(cell, ".") ?? Number.NaN).filter((value) => !Number.isNaN(value));
+}

@@ -2,7 +2,6 @@
 import { InputError } from "../../base/errors.js";
 import { mix32 } from "../../native/hash.js";
 import type { Kernels } from "../../native/kernels.js";
-import { parseNumber } from "../../native/scan/cells.js";
 import { findColumn } from "../column-names.js";
 import { cellText, type DataFile, type Value, type ValueRun } from "../data-file.js";
 import { headOnly, STREAM_SAMPLE_ROWS } from "../formats/head.js";
@@ -109,9 +108,4 @@ export function lazySample(files: readonly DataFile[], kernels: Kernels): Sample
     sample ??= sampleRows(files, kernels);
     return sample;
   };
-}
-
-/** Leaves out the cells that are missing or are not numbers. */
-export function numbersIn(cells: readonly string[]): number[] {
-  return cells.map((cell) => parseNumber(cell, ".") ?? Number.NaN).filter((value) => !Number.isNaN(value));
 }

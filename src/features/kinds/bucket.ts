@@ -3,7 +3,7 @@ import { z } from "zod";
 import { InputError } from "../../base/errors.js";
 import { whole } from "../../base/setting-types.js";
 import { keyPath } from "../../base/words.js";
-import { numbersIn } from "../../data/infer/sample.js";
+import { numbersIn } from "../../data/infer/column-type.js";
 import { NumberKind } from "../../native/scan/constants.js";
 import type { FeatureKind } from "../feature-kind.js";
 import { pickTableUse, tableUseSchema } from "../table-use.js";

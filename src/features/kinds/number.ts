@@ -3,7 +3,7 @@ import { z } from "zod";
 import { sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { keyPath } from "../../base/words.js";
-import { numbersIn } from "../../data/infer/sample.js";
+import { numbersIn } from "../../data/infer/column-type.js";
 import { isMissing } from "../../native/scan/cells.js";
 import { NumberKind } from "../../native/scan/constants.js";
 import type { FeatureKind, SettingsOf } from "../feature-kind.js";
