@@ -32,27 +32,38 @@ export interface TrialOptions {
   onRows(rows: number): void;
 }
 
-/** Each row's loss, summed over the tasks. Their mean is the loss that training lowers. */
+/** Adds to `losses` the loss of each of the batch's rows, summed over the tasks. */
+function addLosses(
+  losses: Float32Array,
+  { schema, tasks, width }: Scorer,
+  batch: Batch,
+  scores: Float32Array,
+  labelShares: Float64Array,
+): void {
+  const [labels, lossWeights] = [0, 1].map(() => new Float32Array(batch.rows * tasks.length));
+  writeLabels({ labels, lossWeights }, schema, batch, labelShares, 1);
+  const offsets = taskOffsets(tasks);
+  for (let at = 0; at < lossWeights.length; at++) {
+    if (lossWeights[at] === 0) continue;
+    const row = Math.floor(at / tasks.length);
+    const index = at % tasks.length;
+    const task = tasks[index];
+    losses[row] += lossWeights[at] * task.weight * task.loss(scores, row * width + offsets[index], labels[at]);
+  }
+}
+
+/** Each row's loss. Their mean is the loss that training lowers. */
 async function rowLosses(
   scorer: Scorer,
   batches: Iterable<Batch>,
   rows: number,
   labelShares: Float64Array,
 ): Promise<Float32Array> {
-  const { schema, tasks, width } = scorer;
-  const offsets = taskOffsets(tasks);
   const losses = new Float32Array(rows);
   let first = 0;
   for (const batch of batches) {
     const { scores } = await scorer.score(batch, "training_scores");
-    const [labels, lossWeights] = [0, 1].map(() => new Float32Array(batch.rows * tasks.length));
-    writeLabels({ labels, lossWeights }, schema, batch, labelShares, 1);
-    for (const [at, lossWeight] of lossWeights.entries()) {
-      if (lossWeight === 0) continue;
-      const [row, index] = [Math.floor(at / tasks.length), at % tasks.length];
-      const task = tasks[index];
-      losses[first + row] += lossWeight * task.weight * task.loss(scores, row * width + offsets[index], labels[at]);
-    }
+    addLosses(losses.subarray(first), scorer, batch, scores, labelShares);
     first += batch.rows;
   }
   return losses;

@@ -27,7 +27,8 @@ export function writeLabels(
   const { labels, lossWeights } = into;
   const byRow = schema.weight !== undefined;
   const byLabel = hasLabelWeights(schema.labels);
-  for (const [label, total] of totals.entries()) {
+  for (let label = 0; label < totals.length; label++) {
+    const total = totals[label];
     const share = total > 0 ? scale / (total * totals.length * (schema.meanWeight ?? 1)) : 0;
     for (let row = 0, at = label; row < batch.rows; row++, at += totals.length) {
       const isMissing = Number.isNaN(batch.labels[at]);

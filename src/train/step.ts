@@ -25,6 +25,7 @@ export interface StepWatch {
 export class TrainStep {
   /** Steps that changed no weight, because a gradient overflowed under `loss_scale`. */
   skipped = 0;
+  readonly #settings: StepSettings;
   readonly #embeddingInputs: string[];
   readonly #denseInputs: string[];
   readonly #labelInputs: string[];
@@ -32,8 +33,10 @@ export class TrainStep {
 
   constructor(
     private readonly model: Model,
-    private readonly settings: StepSettings = {},
+    { loss_scale, clip_norm, aggregation }: StepSettings = {},
   ) {
+    // Always the same keys: given an object with others, as each of autotune's trials has, V8 compiles the step again.
+    this.#settings = { loss_scale, clip_norm, aggregation };
     this.#embeddingInputs = inputNames(model.network, "embeddings");
     this.#denseInputs = inputNames(model.network, "dense");
     this.#labelInputs = [...inputNames(model.network, "labels"), ...inputNames(model.network, "lossWeights")];
@@ -48,7 +51,7 @@ export class TrainStep {
     const { model } = this;
     const { network, embeddings, cluster } = model;
     const { schema } = model.spec;
-    const { loss_scale = 1, aggregation } = this.settings;
+    const { loss_scale = 1, aggregation } = this.#settings;
     const { stopwatch, onGradients } = watch;
     const own = labelTotals(schema, batch);
     const totals = reduce(cluster, "sum", own);
@@ -91,7 +94,7 @@ export class TrainStep {
   /** Ranks exchange the dense gradients while the embeddings are updated, unless both must wait for their norm. */
   async #update(rows: number, step: number, factor: number, stopwatch: Stopwatch | undefined): Promise<void> {
     const { network, embeddings } = this.model;
-    const { loss_scale, clip_norm } = this.settings;
+    const { loss_scale, clip_norm } = this.#settings;
     const needsNorm = loss_scale !== undefined || clip_norm !== undefined;
     const embeddingWork = async (): Promise<void> => {
       await network.readInputGradients(this.#embeddingInputs, rows, (inputs) => embeddings.sumGradients(inputs));
@@ -120,7 +123,7 @@ export class TrainStep {
   /** The factor that undoes the loss scale and clips the gradients; undefined if one has overflowed under that scale. */
   async #gradientScale(): Promise<number | undefined> {
     const { network, embeddings, cluster } = this.model;
-    const { loss_scale, clip_norm } = this.settings;
+    const { loss_scale, clip_norm } = this.#settings;
     const dense = cluster.rank === 0 ? await network.squaredGradientNorm() : 0;
     const [squares] = reduce(cluster, "sum", [dense + embeddings.squaredNorm()]);
     if (loss_scale !== undefined && !Number.isFinite(squares)) return undefined;

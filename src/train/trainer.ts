@@ -45,6 +45,7 @@ export class Trainer implements TrainerControl {
   /** When the latest step ended, by `performance.now()`. */
   lastStepAt = performance.now();
   readonly #step: TrainStep;
+  readonly #stepLimit: number;
   readonly #watch: StepWatch;
   /** By event, the callbacks that handle it. Few do, and asking all of them at every step would show in small ones. */
   readonly #listeners = new Map<keyof TrainEvents, Callback[]>();
@@ -57,6 +58,7 @@ export class Trainer implements TrainerControl {
     this.state = state;
     this.stopwatch = stopwatch;
     this.#step = new TrainStep(model, plan.train);
+    this.#stepLimit = plan.train.steps;
     const afterBackward = (): Promise<void> => this.emit("afterBackward", { batch: this.#batch as Batch });
     this.#watch = { stopwatch, onGradients: callbacks.some((one) => one.afterBackward) ? afterBackward : undefined };
   }
@@ -67,7 +69,7 @@ export class Trainer implements TrainerControl {
   }
 
   get hasReachedStepLimit(): boolean {
-    return this.state.step >= this.options.plan.train.steps;
+    return this.state.step >= this.#stepLimit;
   }
 
   /** Trains until the batches end, the step limit is reached, a callback ends the pass, or the run is stopped. */
