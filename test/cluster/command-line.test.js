@@ -72,11 +72,11 @@ test("one rank's bad row or full disk ends all, with its message, and leaves no 
     expect.stringMatching(/rank 1: .*bad.csv, line 317/),
   ]);
 
-  // The limit is set once MPI has made its own files.
+  // The limit is set as the reader thread starts, by when MPI has made its own files.
   const limit = `import { execFileSync } from "node:child_process";
-    import { joinCluster } from ${JSON.stringify(new URL("../../dist/cluster/join.js", import.meta.url))};
     process.on("SIGXFSZ", () => {});
-    if ((await joinCluster()).rank === 1) execFileSync("prlimit", ["--pid", String(process.pid), "--fsize=100000"]);`;
+    if ((process.env.OMPI_COMM_WORLD_RANK ?? process.env.PMI_RANK) === "1")
+      process.once("worker", () => execFileSync("prlimit", ["--pid", String(process.pid), "--fsize=100000"]));`;
   const full = await onRanks(context, 2, ["--import", file("limit.mjs", limit), CLI, ...args]);
   expect([full.code, ...messagesOf(full.stderr)]).toEqual([1, expect.stringMatching(/rank 1: .*the disk is full/)]);
   const left = existsSync(out) ? readdirSync(out) : [];
