@@ -18,8 +18,6 @@ import { type StepWatch, TrainStep } from "./step.js";
 
 /** How long to wait for the reader to say whether another batch follows. */
 const LAST_STEP_WAIT_MS = 10 * PATIENCE_MS;
-/** Signals, timers and the reader's messages get a turn this often. A turn after every tiny step would slow those down. */
-const YIELD_EVERY_MS = 1;
 
 export interface TrainerOptions {
   model: Model;
@@ -28,6 +26,8 @@ export interface TrainerOptions {
   callbacks: readonly Callback[];
   stopwatch?: Stopwatch;
   signal?: AbortSignal;
+  /** Signals, timers and the reader's messages get a turn after this many steps. Default 1. */
+  yieldEvery?: number;
 }
 
 export interface TrainerFitOptions {
@@ -50,7 +50,6 @@ export class Trainer implements TrainerControl {
   /** By event, the callbacks that handle it. Few do, and asking all of them at every step would show in small ones. */
   readonly #listeners = new Map<keyof TrainEvents, Callback[]>();
   #batch: Batch | undefined;
-  #yieldedAt = 0;
   #stopRequested = false;
 
   constructor(private readonly options: TrainerOptions) {
@@ -92,7 +91,7 @@ export class Trainer implements TrainerControl {
   }
 
   async #takeStep(batch: Batch, batches: Batches): Promise<void> {
-    const { model, plan } = this.options;
+    const { model, plan, yieldEvery = 1 } = this.options;
     const { state } = this;
     // The batch before was kept until now for `requireFiniteModel`.
     if (this.#batch) batches.recycle(this.#batch);
@@ -104,10 +103,7 @@ export class Trainer implements TrainerControl {
     this.lastStepAt = performance.now();
     state.finishStep(batch);
     await this.emit("afterStep", { rows: batch.globalRows, loss, factor });
-    if (this.lastStepAt - this.#yieldedAt >= YIELD_EVERY_MS) {
-      this.#yieldedAt = this.lastStepAt;
-      await setImmediate();
-    }
+    if (state.step % yieldEvery === 0) await setImmediate();
     this.stopwatch.lap("between steps");
   }
 

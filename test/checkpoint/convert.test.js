@@ -117,6 +117,6 @@ test("options that would do nothing are refused", async () => {
   const { file } = workspace();
   writeTable(file, "tables/user", LATEST);
   const attempt = (options) => expect(convert(file("tables"), file("start"), options)).rejects;
-  await attempt({ checkpoint: 3 }).toMatchObject(refusal(/--checkpoint does not choose/));
+  await attempt({ checkpoint: 3 }).toMatchObject(refusal(/`checkpoint` does not choose/));
   await attempt({ config: { train: { seed: 1 } } }).toMatchObject(refusal(/only those of embedding/));
 });

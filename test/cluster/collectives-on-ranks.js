@@ -65,9 +65,10 @@ await onAllRanks(async (cluster) => {
 
   got.adacons = JSON.parse(process.argv[2]).map(({ gradients, shares }) => {
     const gradient = Float32Array.from(gradients[rank], (value) => value * shares[rank] * 8);
-    const dense = new DenseSum({ gradient, parameters: [0, 2].map((offset) => ({ offset, length: 2 })) }, cluster);
-    dense.weighByConsensus(shares[rank], 8);
-    dense.start()();
+    const dense = new DenseSum(cluster);
+    const views = { all: gradient, byParameter: [0, 2].map((offset) => gradient.subarray(offset, offset + 2)) };
+    dense.weighByConsensus(views, shares[rank], 8);
+    dense.start(views)();
     return Array.from(gradient, (value) => value / 8);
   });
   const all = await gatherOnFirst(cluster, got);

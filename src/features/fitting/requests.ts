@@ -33,7 +33,7 @@ function furtherType(name: string, type: FeatureType | undefined, { column }: Ch
   if (type === undefined) return column.type;
   if (columnTypeOf(type) === column.type) return type;
   // Ids are looked up alike whether or not they come in lists. Configs of version 0.1 could give them any type.
-  if (column.type !== "number") return column.type;
+  if (column.type !== "number" && ["id", "ids", "number"].includes(type)) return column.type;
   throw new InputError(
     `${keyPath(["features", name, "type"])} is "${type}", but ${quote(column.name)} is read as ${column.type}, and a column is read one way only; remove the key, and set buckets to look the number up`,
   );
