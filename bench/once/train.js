@@ -1,9 +1,9 @@
 // One training, by the library of `checkout`. Prints its result, and the process's peak memory.
 import { rmSync } from "node:fs";
-import { pathToFileURL } from "node:url";
+import { importLibrary } from "../support/library.js";
 
 const { checkout, workload, data, config, out } = JSON.parse(process.argv[2]);
-const { readConfig, train } = await import(pathToFileURL(`${checkout}/dist/index.js`));
+const { readConfig, train } = await importLibrary(checkout);
 const settings = workload ? await readConfig(workload) : {};
 for (const [section, keys] of Object.entries(config)) settings[section] = { ...settings[section], ...keys };
 const result = await train({ ...settings, data: { ...settings.data, train: data } }, { out, overwrite: true });
