@@ -10,7 +10,7 @@ const read = (path) => readFileSync(new URL(path, root), "utf8");
 /**
  * Each of these runs in a process or thread of its own, and so can have its own copy of the code that it needs.
  * Every output lies two folders below the package's root, which the code relies on to find the addon and the assets.
- * A thread's entry keeps its file name, since the code that starts it looks for that name in its own folder.
+ * A thread is always started from its file here, which package.json names `#threads/NAME`.
  */
 const PROGRAMS = [
   { "cli/main": "dist/cli/main.js" },

@@ -7,6 +7,6 @@ import type { Schema } from "./schema.js";
 /** Reads and encodes batches on a thread of its own, ahead of their use. */
 export class Prefetcher extends ThreadedLoader<Schema> {
   constructor(kernels: KernelsName, log: Log, cluster?: Communicator) {
-    super(new URL("./reader-entry.js", import.meta.url), kernels, log, cluster);
+    super(new URL(import.meta.resolve("#threads/reader-entry")), kernels, log, cluster);
   }
 }

@@ -121,7 +121,10 @@ test("recloom/serve scores without the training code or the readers of files, an
     script,
     `const { Predictor } = await import(${JSON.stringify(new URL("../../dist/serve/index.js", import.meta.url))});
      const predictor = await Predictor.open(${JSON.stringify(exported)});
-     console.log((await predictor.predict({ instances: [{ item: 1 }] })).version);`,
+     console.log((await predictor.predict({ instances: [{ item: 1 }] })).version);
+     // The scoring thread runs from a joined file, so its parts are imported here to be seen one by one.
+     for (const part of ["inference/open-model", "inference/opened-export", "serve/request/encoder", "serve/thread/batcher"])
+       await import(${JSON.stringify(new URL("../../dist/", import.meta.url))} + part + ".js");`,
   );
   // V8's coverage lists every script of every thread.
   const env = { ...process.env, NODE_V8_COVERAGE: coverage };

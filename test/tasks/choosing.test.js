@@ -20,7 +20,7 @@ test.each([
   ["fractions", cycle(0, 0.25, 1), "a probability"],
   ["words", cycle("yes", "no", "maybe"), "multi-class"],
   ["numbers and words", cycle(1, 2, "3+"), "multi-class"],
-])("a label of %s is %s", async (_, text, kind) => {
+])("a label of %s gets its task", async (_, text, kind) => {
   const { said } = await fit(text, { ...ONE_STEP, data: { label: "y", bad_rows: "skip" } });
   expect(said).toMatch(new RegExp(`label \\(${kind}.*: y$`, "m"));
 });

@@ -14,7 +14,7 @@ export class ScoringThread {
   /** Why the thread is gone, once it is. */
   ended: string | undefined;
   // The caller's flags, such as --input-type, may not suit a thread.
-  readonly #worker = new Worker(new URL("./worker.js", import.meta.url), { execArgv: [] });
+  readonly #worker = new Worker(new URL(import.meta.resolve("#threads/worker")), { execArgv: [] });
   readonly #pending = new Map<number, Pending>();
   readonly #users = new Set<Promise<unknown>>();
   #calls = 0;
