@@ -5,6 +5,7 @@ import { z } from "zod";
 export const whole = (min: number, max = 2 ** 31 - 1): z.ZodInt => z.int().min(min).max(max);
 export const name = z.string().min(1);
 export const names = z.union([name, z.array(name).min(1)], { error: "expected text, or a list of texts" });
+export const cellValue = z.union([name, z.number(), z.boolean()], { error: "expected text, a number or a boolean" });
 export const width = whole(1, 4096);
 export const layers = z.array(whole(1, 16_384)).max(32);
 export const fraction = z.number().min(0).lt(1);

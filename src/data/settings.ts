@@ -1,6 +1,6 @@
 // The config's [data] section.
 import { z } from "zod";
-import { marked, name, names, whole } from "../base/setting-types.js";
+import { cellValue, marked, name, names, whole } from "../base/setting-types.js";
 
 export const USUAL_SHUFFLE_ROWS = 2 ** 17;
 
@@ -21,10 +21,7 @@ export const dataSchema = z.strictObject({
     "frozen",
   ),
   positive: marked(
-    z
-      .union([name, z.number(), z.boolean()], { error: "expected text, a number or a boolean" })
-      .optional()
-      .describe("The label's positive value, where it is not 1, `true` or `yes`."),
+    cellValue.optional().describe("The label's positive value, where it is not 1, `true` or `yes`."),
     "frozen",
   ),
   timestamp: marked(

@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { logLoss } from "../base/logits.js";
 import { defined } from "../base/objects.js";
-import { name } from "../base/setting-types.js";
+import { cellValue, name } from "../base/setting-types.js";
 import { quote } from "../base/words.js";
 import type { GraphBuilder } from "../graph/builder.js";
 import { binaryCrossEntropy } from "../graph/ops/losses/binary-cross-entropy.js";
@@ -52,9 +52,7 @@ function initialRate(column: LabelColumn, label: FittedLabel): number | undefine
 export const binary = defineTask({
   name: "binary",
   settings: {
-    positive: z
-      .union([name, z.number(), z.boolean()], { error: "expected text, a number or a boolean" })
-      .describe("Of a binary label: its positive value. Default: `data.positive`."),
+    positive: cellValue.describe("Of a binary label: its positive value. Default: `data.positive`."),
     out_of: name.describe("Of a binary label that counts clicks: the column with each row's impressions."),
     after: name.describe(
       "Of a binary label: another that is positive whenever this one is, as a click is before a sale.",

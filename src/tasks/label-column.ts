@@ -3,6 +3,7 @@ import { InputError } from "../base/errors.js";
 import { keyPath, quote } from "../base/words.js";
 import { requireColumn } from "../data/columns.js";
 import type { DataFile } from "../data/data-file.js";
+import { numbersIn } from "../data/infer/column-type.js";
 import type { Sample } from "../data/infer/sample.js";
 import type { TrainingData } from "../data/infer/training-data.js";
 import { isMissing, parseNumber } from "../native/scan/cells.js";
@@ -26,7 +27,7 @@ export class LabelColumn {
     readonly data: LabelContext,
   ) {
     this.cells = this.sampled(name).filter((cell) => !isMissing(cell));
-    this.numbers = this.cells.flatMap((cell) => parseNumber(cell, ".") ?? []);
+    this.numbers = numbersIn(this.cells);
   }
 
   get file(): DataFile {

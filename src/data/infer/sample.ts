@@ -100,11 +100,15 @@ async function sampleRows(files: readonly DataFile[], kernels: Kernels): Promise
 /** Gives a sample of all the data, or else only the first file's first rows, which costs much less. */
 export type Sampler = (size?: "first rows") => Promise<Sample>;
 
-/** The sample is drawn once, and only if it is asked for. */
+/** Each size of sample is drawn once, and only if it is asked for. */
 export function lazySample(files: readonly DataFile[], kernels: Kernels): Sampler {
+  let first: Promise<Sample> | undefined;
   let sample: Promise<Sample> | undefined;
   return (size) => {
-    if (size === "first rows") return firstRows(files[0], kernels);
+    if (size === "first rows") {
+      first ??= firstRows(files[0], kernels);
+      return first;
+    }
     sample ??= sampleRows(files, kernels);
     return sample;
   };
