@@ -5,7 +5,7 @@ import { RunError } from "../base/errors.js";
 import { quote } from "../base/words.js";
 import { ALONE } from "../cluster/alone.js";
 import type { Communicator } from "../cluster/communicator.js";
-import { gatherOnFirst, onFirstRank } from "../cluster/values.js";
+import { gatherOnFirst, onFirstRank, tryOnAllRanks } from "../cluster/values.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { exportPieces, PieceBuffers } from "../embedding/pieces.js";
 import { type TableStatistics, totalStatistics } from "../embedding/statistics.js";
@@ -110,11 +110,14 @@ export async function writeCheckpoint(storage: Storage, name: string, snapshot: 
   try {
     await cluster.barrier().done();
     totals = totalStatistics(cluster, snapshot.tables);
-    if (cluster.rank === 0 && snapshot.dense.size > 0) dense = await writer.add(DENSE_FILE, snapshot.dense);
     const own: PieceEntry[][] = [];
-    for (const number of snapshot.tables.keys()) own.push(await writeShard(writer, snapshot, number));
-    await writer.finish();
-    if (cluster.rank > 0) await draft.flush();
+    // No rank discards until all have stopped writing: losing the shared folder would hide the first error.
+    await tryOnAllRanks(cluster, async () => {
+      if (cluster.rank === 0 && snapshot.dense.size > 0) dense = await writer.add(DENSE_FILE, snapshot.dense);
+      for (const number of snapshot.tables.keys()) own.push(await writeShard(writer, snapshot, number));
+      await writer.finish();
+      if (cluster.rank > 0) await draft.flush();
+    });
     shards = await gatherOnFirst(cluster, own);
   } catch (error) {
     await writer.finish().catch(() => {});
