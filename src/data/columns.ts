@@ -3,8 +3,9 @@ import { InputError } from "../base/errors.js";
 import { listOf, quote, suggest } from "../base/words.js";
 import { findColumn } from "./column-names.js";
 import type { DataFile, Input } from "./data-file.js";
-import { type DataSchema, fixedWords, recordFields, type Use } from "./fields.js";
+import { type DataSchema, fixedWords, recordFields, recordRules, type Use } from "./fields.js";
 import { isDelimited } from "./formats/text/text-file.js";
+import { labelSource } from "./label.js";
 
 const lacksNames = (file: DataFile): boolean => isDelimited(file) && file.format === "csv" && !file.hasHeader;
 
@@ -51,8 +52,8 @@ export function schemaInput(file: DataFile, schema: DataSchema, use: Use): Input
     taken.add(column);
     return { ...field, column };
   });
-  const isLabelled = schema.labels.some(({ name }) => findColumn(file.columns, name) >= 0);
-  return { file, fields, fixedWords: fixedWords(schema), isLabelled };
+  const isLabelled = schema.labels.some((label) => findColumn(file.columns, labelSource(label)) >= 0);
+  return { file, fields, fixedWords: fixedWords(schema), isLabelled, rules: recordRules(schema, use) };
 }
 
 /** Reads no column, and so only checks the rows' shape. */

@@ -4,6 +4,7 @@ import type { Kernels } from "../native/kernels.js";
 import type { Value } from "../native/scan/record-writer.js";
 import type { Field } from "./fields.js";
 import type { Utf16 } from "./formats/text/text-encoding.js";
+import type { RecordRule } from "./label-rule.js";
 import type { Records } from "./records.js";
 import type { DataConfig } from "./settings.js";
 
@@ -96,6 +97,8 @@ export interface Input<File extends DataFile = DataFile> {
   fixedWords: number;
   /** Whether the file has a column for a label, wanted or not. */
   isLabelled: boolean;
+  /** The labels that are worked out from fields. The loader does that, and not the format. */
+  rules?: RecordRule[];
   /** Columns whose text goes into each row's note. */
   keep?: number[];
 }

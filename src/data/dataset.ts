@@ -13,6 +13,8 @@ import { readHead } from "./formats/head.js";
 import { loadFormat, openInput } from "./formats/registry.js";
 import { isDelimited } from "./formats/text/text-file.js";
 import { configuredLabels, USUAL_LABELS } from "./infer/labels.js";
+import { labelSource } from "./label.js";
+import { parseLabelRule } from "./label-rule.js";
 import { expandPaths, type Split } from "./paths.js";
 import { headOfRows, type Rows, releaseRows } from "./program-rows.js";
 import type { DataConfig } from "./settings.js";
@@ -75,7 +77,10 @@ interface OpeningConfig {
 export function openNewData(paths: Data, config: OpeningConfig, log: Log): Promise<DataFile[]> {
   const { data, features } = config;
   const configured = configuredLabels(config);
-  const labels = configured.length > 0 ? configured : USUAL_LABELS;
+  const labels =
+    configured.length > 0
+      ? configured.flatMap((name) => [name, parseLabelRule(name)?.column ?? []].flat())
+      : USUAL_LABELS;
   const listed = Object.entries(features ?? {});
   const textColumns = listed
     .filter(([, { type, separator }]) => type === "ids" || type === "ignore" || separator !== undefined)
@@ -96,7 +101,7 @@ export function openKnownData(
   log: Log,
   split: Split = "train",
 ): Promise<DataFile[]> {
-  const unlabelled = schema.header.filter((name) => !schema.labels.some((label) => label.name === name));
+  const unlabelled = schema.header.filter((name) => !schema.labels.some((label) => labelSource(label) === name));
   const features = recordFields(schema, "predict").map(({ name }) => name);
   const textColumns = schema.columns.filter(({ type }) => type === "ids").map(({ name }) => name);
   return openFiles(

@@ -1,7 +1,9 @@
 // What readers parse, and where each value lies in a record.
 import { quote } from "../base/words.js";
+import { classKey, parseNumber } from "../native/scan/cells.js";
 import type { IdColumn, ParsedColumn } from "./column-types.js";
-import type { Label } from "./label.js";
+import type { Label, LabelValues } from "./label.js";
+import { isOrdering, type RecordRule } from "./label-rule.js";
 
 /** The part of a model's schema that readers need. */
 export interface DataSchema {
@@ -28,8 +30,11 @@ export function idColumns({ columns }: DataSchema): IdColumn[] {
 
 export type Use = "train" | "evaluate" | "predict";
 
-/** `isAmount` if the column is also another label's total or weight, and so cannot be negative. */
-type LabelRole = { kind: "label"; label: Label; isAmount?: boolean };
+/**
+ * `isAmount` if the column is also another label's total or weight, and so cannot be negative.
+ * With `allowsOthers`, a value that is none of the classes reads as -1.
+ */
+type LabelRole = { kind: "label"; label: Label; isAmount?: boolean; allowsOthers?: boolean };
 /** The column that `label.outOf` names. */
 type TotalRole = { kind: "total"; label: Label };
 
@@ -48,6 +53,8 @@ export interface ExtraWords {
   group: number;
   /** By column: the labels' totals and weights. */
   amounts: Map<string, number>;
+  /** By column: the values that labels' rules compare. */
+  compared: Map<string, number>;
   end: number;
 }
 
@@ -75,7 +82,13 @@ export function extraWords(schema: DataSchema): ExtraWords {
     const isWeight = column === schema.weight && !labels.some(({ outOf }) => outOf === column);
     amounts.set(column, asLabel >= 0 ? asLabel : isWeight ? weight : numberWord(column));
   }
-  return { time, weight, group, amounts, end };
+  const compared = new Map<string, number>();
+  for (const { rule } of labels) {
+    if (rule === undefined || compared.has(rule.column)) continue;
+    const asLabel = labels.findIndex(({ name }) => name === rule.column);
+    compared.set(rule.column, asLabel >= 0 ? asLabel : take(rule.column, 1));
+  }
+  return { time, weight, group, amounts, compared, end };
 }
 
 /** The words of a record before the ids of its lists. */
@@ -88,11 +101,39 @@ export function recordBytes(schema: DataSchema): number {
   return 4 * (fixedWords(schema) + 32 * schema.columns.filter(({ type }) => type === "ids").length);
 }
 
-/** The labels, and then their totals and weights. A column that has several of these roles is read once. */
-function labelFields(labels: readonly Label[], amounts: ExtraWords["amounts"], use: Use): Field[] {
-  const fields = labels.map((label, word): Field => {
-    return { kind: "label", name: label.name, role: "the label", label, isAmount: amounts.has(label.name), word };
+/** A column that rules compare is read as a number, or else as one of the values that they name. */
+function comparedValues(labels: readonly Label[], column: string): LabelValues {
+  const rules = labels.flatMap(({ rule }) => (rule?.column === column ? [rule] : []));
+  const asLabel = labels.find(({ name }) => name === column);
+  if (asLabel) return asLabel.values;
+  return rules.some(isOrdering) ? { kind: "number" } : { kind: "class", classes: rules.map(({ value }) => value) };
+}
+
+/** What is left to do to a record once its fields are read. */
+export function recordRules(schema: DataSchema, use: Use): RecordRule[] {
+  const { compared } = extraWords(schema);
+  return schema.labels.flatMap(({ rule }, word) => {
+    if (rule === undefined || use === "predict") return [];
+    const values = comparedValues(schema.labels, rule.column);
+    const operand =
+      values.kind === "class"
+        ? values.classes.findLastIndex((name) => classKey(name) === classKey(rule.value))
+        : (parseNumber(rule.value, ".") ?? Number.NaN);
+    return { word, source: compared.get(rule.column) as number, comparison: rule.comparison, operand };
   });
+}
+
+/** The labels, and then their totals and weights. A column that has several of these roles is read once. */
+function labelFields(labels: readonly Label[], { amounts, compared }: ExtraWords, use: Use): Field[] {
+  const fields = labels.flatMap((label, word): Field[] => {
+    if (label.rule) return [];
+    return [{ kind: "label", name: label.name, role: "the label", label, isAmount: amounts.has(label.name), word }];
+  });
+  for (const [name, word] of compared) {
+    if (word < labels.length) continue;
+    const label = { name, optional: labels[0].optional, values: comparedValues(labels, name) };
+    fields.push({ kind: "label", name, role: "the column of the label's rule", label, allowsOthers: true, word });
+  }
   const add = (kind: "total" | "weight", name: string | undefined, label: Label): void => {
     const word = name === undefined ? undefined : amounts.get(name);
     if (name === undefined || word === undefined || fields.some((field) => field.word === word)) return;
@@ -118,7 +159,7 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
     }),
   ];
   if (use === "predict") return features;
-  const fields = labelFields(labels, words.amounts, use);
+  const fields = labelFields(labels, words, use);
   const isRead = (word: number): boolean => fields.some((field) => field.word === word);
   if (weight !== undefined && use === "train" && !isRead(words.weight))
     fields.push({ kind: "weight", name: weight, role: "the weight", word: words.weight });

@@ -1,5 +1,6 @@
 // How a label is read from the data. It is saved with the model.
 import { z } from "zod";
+import { judgeCell, labelRuleSchema } from "./label-rule.js";
 
 const labelValuesSchema = z.discriminatedUnion("kind", [
   // Read as 1 and 0. Without `positive`, these are the usual spellings: 1, true or yes; 0, -1, false or no.
@@ -11,8 +12,9 @@ const labelValuesSchema = z.discriminatedUnion("kind", [
 ]);
 
 export const labelSchema = z.object({
-  /** The label's column. */
+  /** The label's column, or the text of its rule. */
   name: z.string(),
+  rule: labelRuleSchema.optional(),
   /** Whether a row may lack it. It then reads as NaN. */
   optional: z.boolean().optional(),
   values: labelValuesSchema,
@@ -29,6 +31,17 @@ export const labelSchema = z.object({
 
 export type Label = z.infer<typeof labelSchema>;
 export type LabelValues = Label["values"];
+
+/** The column that the label is read from. */
+export function labelSource({ name, rule }: Pick<Label, "name" | "rule">): string {
+  return rule?.column ?? name;
+}
+
+/** The label's sampled cells, given those of any column. */
+export function labelCells(label: Pick<Label, "name" | "rule">, cellsOf: (column: string) => string[]): string[] {
+  const [{ rule }, cells] = [label, cellsOf(labelSource(label))];
+  return rule ? cells.map((cell) => judgeCell(rule, cell)) : cells;
+}
 
 /** A label as version 1 of the saved formats holds it. All were binary. */
 export const labelV1Schema = z.object({

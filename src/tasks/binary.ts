@@ -20,6 +20,7 @@ import {
   sampledRate,
 } from "./binary-values.js";
 import type { LabelColumn } from "./label-column.js";
+import { findLabel } from "./rule-labels.js";
 import { defineTask, type FittedLabel, singleNumber } from "./task.js";
 
 const spec = z.object({
@@ -62,7 +63,7 @@ export const binary = defineTask({
 
   suits: (column) => hasTwoValues(column) || looksLikeProbability(column) || findImpressions(column) !== undefined,
 
-  fit(column, { positive = column.data.positive, out_of, after }) {
+  fit(column, { positive = column.rule ? undefined : column.data.positive, out_of, after }) {
     const hasManyValues = out_of !== undefined || (positive === undefined && !hasTwoValues(column));
     const outOf = out_of ? column.columnNamedBy("out_of", out_of) : hasManyValues ? findImpressions(column) : undefined;
     if (outOf === column.name)
@@ -72,7 +73,7 @@ export const binary = defineTask({
       values: isSoft
         ? { kind: "number", min: 0, max: 1 }
         : { kind: "binary", ...positiveAndNegative(column, positive) },
-      ...defined({ outOf, after: after && column.columnNamedBy("after", after) }),
+      ...defined({ outOf, after: after && findLabel(column.file, after, column.key("after")).name }),
     };
     const rate = initialRate(column, label);
     // Keeping a share r of the negatives multiplies the odds by 1/r. It keeps every row of an earlier event.

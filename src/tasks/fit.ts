@@ -5,7 +5,6 @@ import { defined } from "../base/objects.js";
 import { option } from "../base/option-names.js";
 import { count, keyPath, listOf, quote } from "../base/words.js";
 import { findColumn } from "../data/column-names.js";
-import { requireColumn } from "../data/columns.js";
 import type { DataFile } from "../data/data-file.js";
 import { configuredLabels, findUsualLabel } from "../data/infer/labels.js";
 import type { Sample } from "../data/infer/sample.js";
@@ -14,6 +13,7 @@ import type { Label } from "../data/label.js";
 import type { DataConfig } from "../data/settings.js";
 import { binary } from "./binary.js";
 import { LabelColumn } from "./label-column.js";
+import { checkRuleSettings, checkSharedColumns, constantRuleWarnings, findLabel } from "./rule-labels.js";
 import { type LabelSettings, TASK_KINDS, type TaskSpec } from "./tasks.js";
 
 type Kind = (typeof TASK_KINDS)[number];
@@ -41,14 +41,14 @@ export interface FittedLabels {
 function settingsByColumn(file: DataFile, config: LabelsConfig): Map<string, LabelSettings> {
   const configured = new Map<string, LabelSettings>();
   for (const [key, one] of Object.entries(config.labels ?? {})) {
-    const name = requireColumn(file, key, "a key of [labels]");
+    const name = findLabel(file, key, "a key of [labels]").name;
     if (configured.has(name))
       throw new InputError(`${keyPath(["labels", key])} describes ${quote(name)} a second time; spell it one way`);
     configured.set(name, defined(one));
   }
   const names = configuredLabels(config);
-  const columns = (names.length > 0 ? names : findUsualLabel(file)).map((name) =>
-    requireColumn(file, name, "the label"),
+  const columns = (names.length > 0 ? names : findUsualLabel(file)).map(
+    (name) => findLabel(file, name, "the label").name,
   );
   return new Map(columns.map((name) => [name, configured.get(name) ?? {}]));
 }
@@ -78,6 +78,10 @@ function fitsNoTask(column: LabelColumn): InputError {
 
 /** The kind that the settings name or imply; else the first that suits the column. */
 function chooseKind(column: LabelColumn, settings: LabelSettings, isOnlyLabel: boolean): Kind | undefined {
+  if (column.rule) {
+    checkRuleSettings(column.name, settings);
+    return binary;
+  }
   const implied = Object.keys(settings).flatMap((key) =>
     TASK_KINDS.filter((kind) => key in kind.settings).map((kind) => ({ key, kind })),
   );
@@ -148,9 +152,10 @@ async function sampleFor(
 ): Promise<Sample> {
   const first = await sample("first rows");
   const isPlain = ([name, settings]: [string, LabelSettings]): boolean => {
-    const cells = first.columns[file.columns.indexOf(name)];
+    const cells = first.columns[file.columns.indexOf(name)] ?? [];
     const [zeros, ones] = ["0", "1"].map((value) => cells.filter((cell) => cell === value).length);
-    const isEvident = zeros + ones === cells.length && Math.min(zeros, ones) >= MIN_EVIDENT_SHARE * cells.length;
+    const isEvident =
+      ones > 0 && zeros + ones === cells.length && Math.min(zeros, ones) >= MIN_EVIDENT_SHARE * cells.length;
     return Object.keys(settings).length === 0 && isEvident;
   };
   return [...settingsOf].every(isPlain) ? first : sample();
@@ -192,9 +197,10 @@ export async function fitLabels(
       );
     }
     const { spec, label: parsing, settings: inferred, warning } = await kind.fit(column, settings);
-    const { weight = 1 } = settings;
+    const [{ weight = 1 }, { rule }] = [settings, column];
     const label: Label = {
       name,
+      ...(rule && { rule }),
       ...(chosen.length > 1 && { optional: true }),
       ...parsing,
       ...(typeof weight === "string" && { weightColumn: column.columnNamedBy("weight", weight) }),
@@ -202,10 +208,12 @@ export async function fitLabels(
     const factor = typeof weight === "number" ? weight : 1;
     if (inferred) settingsOf.set(name, { type: kind.name, ...inferred, ...settings });
     warnings.push(...toList(warning), ...zeroWeightWarnings(column, label));
+    if (rule) warnings.push(...constantRuleWarnings(name, rule, column.sampled(rule.column)));
     labels.push(label);
     tasks.push({ kind: kind.name, name, weight: factor / meanRowWeight(column, label), ...spec } as TaskSpec);
   }
   checkOrder(labels);
+  checkSharedColumns(labels);
   const tables = [...settingsOf].filter(([, settings]) => Object.keys(settings).length > 0);
   warnings.push(...ignoredLabelWarnings(config, labels));
   return { labels, tasks, settings: Object.fromEntries(tables), warnings };

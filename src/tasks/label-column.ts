@@ -6,7 +6,10 @@ import type { DataFile } from "../data/data-file.js";
 import { numbersIn } from "../data/infer/column-type.js";
 import type { Sample } from "../data/infer/sample.js";
 import type { TrainingData } from "../data/infer/training-data.js";
+import { labelCells, labelSource } from "../data/label.js";
+import type { LabelRule } from "../data/label-rule.js";
 import { isMissing, parseNumber } from "../native/scan/cells.js";
+import { findLabel } from "./rule-labels.js";
 
 /** The training data, with the keys outside `[labels]` that bear on a label. */
 export interface LabelContext extends Pick<TrainingData, "files" | "countClasses"> {
@@ -18,6 +21,7 @@ export interface LabelContext extends Pick<TrainingData, "files" | "countClasses
 }
 
 export class LabelColumn {
+  readonly rule: LabelRule | undefined;
   /** The sampled cells that are not missing, and those of them that are numbers. */
   readonly cells: string[];
   readonly numbers: number[];
@@ -26,7 +30,8 @@ export class LabelColumn {
     readonly name: string,
     readonly data: LabelContext,
   ) {
-    this.cells = this.sampled(name).filter((cell) => !isMissing(cell));
+    this.rule = findLabel(this.file, name, "the label").rule;
+    this.cells = labelCells(this, (column) => this.sampled(column)).filter((cell) => !isMissing(cell));
     this.numbers = numbersIn(this.cells);
   }
 
@@ -55,7 +60,7 @@ export class LabelColumn {
   }
 
   error(problem: string): InputError {
-    const column = this.file.columns.indexOf(this.name) + 1;
+    const column = this.file.columns.indexOf(labelSource(this)) + 1;
     return new InputError(`${this.file.name}, column ${column} (${quote(this.name)}): ${problem}`);
   }
 }

@@ -4,6 +4,7 @@ import type { Config } from "../config/schema.js";
 import type { FormatName } from "../data/data-file.js";
 import { estimateRows, openNewData } from "../data/dataset.js";
 import { trainingDataOf } from "../data/infer/training-data.js";
+import { labelSource } from "../data/label.js";
 import { inferSchema } from "../features/infer.js";
 import type { FeatureType } from "../features/registry.js";
 import { resolveModel } from "../models/catalog.js";
@@ -62,7 +63,7 @@ export async function inspectData(
       (name) => [name, "weight"] as const,
     ),
     ...Object.entries(features).map(([name, { type }]) => [name, type] as const),
-    ...schema.labels.map(({ name }) => [name, "label"] as const),
+    ...schema.labels.map((label) => [labelSource(label), "label"] as const),
     [schema.timestamp, "timestamp"],
   ]);
   return {

@@ -6,6 +6,7 @@ import { defined } from "../../base/objects.js";
 import { openCheckpoint } from "../../checkpoint/open.js";
 import { findColumn } from "../../data/column-names.js";
 import { configuredLabels } from "../../data/infer/labels.js";
+import { labelSource } from "../../data/label.js";
 import { fittedSettings } from "../../features/schema.js";
 import type { FeatureConfig } from "../../features/settings.js";
 import type { LabelSettings } from "../../tasks/tasks.js";
@@ -51,7 +52,8 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
   const exists = (name: string): boolean => findColumn(columns, name) >= 0;
   const sourceNames = toList(source.data?.label);
   const configured = configuredLabels(user);
-  const names = configured.length > 0 ? configured : sourceNames.filter(exists);
+  const names =
+    configured.length > 0 ? configured : sourceNames.filter((_, at) => exists(labelSource(saved.schema.labels[at])));
   const labels = inheritLabels(user, source, names);
   if (Object.keys(defined(user.model)).length > 0 || source.model?.type === "custom") return { labels };
   const listed = Object.keys(user.features ?? {});

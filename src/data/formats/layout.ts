@@ -56,7 +56,7 @@ function bounded(min: number | undefined, max: number | undefined, ifMissing: nu
   return { kind: ColumnKind.bounded, min: min ?? -Infinity, max: max ?? Infinity, ifMissing };
 }
 
-function labelRule({ label, isAmount }: Field & { kind: "label" }, negative: NegativeNumber): Rule {
+function labelRule({ label, isAmount, allowsOthers }: Field & { kind: "label" }, negative: NegativeNumber): Rule {
   const { values } = label;
   if (label.outOf !== undefined) return bounded(0, undefined, ifMissing(label));
   if (values.kind === "number")
@@ -68,7 +68,7 @@ function labelRule({ label, isAmount }: Field & { kind: "label" }, negative: Neg
     kind: ColumnKind.class,
     entries: usual || entriesOf(values),
     ifMissing: ifMissing(label),
-    ifUnknown: areOthersNegative ? 0 : REFUSE,
+    ifUnknown: areOthersNegative ? 0 : allowsOthers ? -1 : REFUSE,
   };
 }
 

@@ -5,7 +5,7 @@ import { classKey, isMissing, parseId, parseNumber } from "../../native/scan/cel
 import { parseTime } from "../../native/scan/times.js";
 import type { DataFile } from "../data-file.js";
 import type { DataSchema } from "../fields.js";
-import type { LabelValues } from "../label.js";
+import { type LabelValues, labelCells } from "../label.js";
 import type { Sample, Sampler } from "./sample.js";
 
 const MIN_CLASS_ROWS = 10;
@@ -87,14 +87,16 @@ function splitsOf({ kind }: LabelValues, cells: readonly string[]): TwoClasses[]
 /** Warns of columns from which simple rules predict every split of a label almost perfectly. */
 export function leakWarnings(schema: DataSchema, { columns }: Sample): string[] {
   const cellsOf = (name: string): string[] => columns[schema.header.indexOf(name)];
-  return schema.labels.flatMap(({ name: label, values }) => {
-    const splits = splitsOf(values, cellsOf(label)).filter((split) => Math.min(...sizesOf(split)) >= MIN_CLASS_ROWS);
+  return schema.labels.flatMap(({ name: label, rule, values }) => {
+    const splits = splitsOf(values, labelCells({ name: label, rule }, cellsOf)).filter(
+      (split) => Math.min(...sizesOf(split)) >= MIN_CLASS_ROWS,
+    );
     if (splits.length === 0) return [];
     const maxValues = Math.max(MAX_DECIDING_VALUES, values.kind === "class" ? values.classes.length : 0);
     const leaks = ({ name, type }: DataSchema["columns"][number]): boolean => {
       // Classes have no order, so no threshold tells one from the rest.
-      const rule = type === "number" && values.kind !== "class" ? "threshold" : "value";
-      return splits.every((split) => accuracy(cellsOf(name), split, rule, maxValues) >= LEAK_ACCURACY);
+      const test = type === "number" && values.kind !== "class" ? "threshold" : "value";
+      return splits.every((split) => accuracy(cellsOf(name), split, test, maxValues) >= LEAK_ACCURACY);
     };
     return schema.columns
       .filter(leaks)
@@ -109,7 +111,7 @@ export function leakWarnings(schema: DataSchema, { columns }: Sample): string[] 
 export function sortedBy(file: DataFile, schema: DataSchema, { columns }: Sample): "label" | "time" | undefined {
   const cellsOf = (name?: string): string[] => columns[file.columns.indexOf(name ?? "")] ?? [];
   const [label] = schema.labels;
-  const cells = cellsOf(label?.name);
+  const cells = label ? labelCells(label, cellsOf) : [];
   const split = label && splitsOf(label.values, cells).find((one) => Math.min(...sizesOf(one)) > 0);
   const classes = (split ?? classesOf(cells)).filter((kind) => kind !== undefined);
   const others = classes.filter(Boolean).length;

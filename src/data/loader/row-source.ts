@@ -8,6 +8,7 @@ import { badRowError } from "../formats/problems.js";
 import { loadFormat } from "../formats/registry.js";
 import { Records } from "../records.js";
 import { permutation } from "./order.js";
+import { applyLabelRules } from "./rule-labels.js";
 
 export type { Input };
 
@@ -98,6 +99,7 @@ export class RowSource {
     return this.#advance(limit - records.rows, async (reader) => {
       const before = records.rows;
       await reader.read(records, limit);
+      applyLabelRules(this.#open?.input.rules ?? [], records, before);
       return records.rows - before;
     });
   }

@@ -7,7 +7,7 @@ import { requireColumn } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
 import { type ColumnChoice, inferColumnType, inferSeparator } from "../../data/infer/column-type.js";
 import type { Sampler } from "../../data/infer/sample.js";
-import type { Label } from "../../data/label.js";
+import { type Label, labelSource } from "../../data/label.js";
 import type { DataConfig } from "../../data/settings.js";
 import { columnTypeOf, type FeatureType } from "../registry.js";
 import type { FeatureConfig } from "../settings.js";
@@ -64,7 +64,7 @@ function reservedColumns(labels: readonly Label[], { timestamp }: Roles): Map<st
   return new Map([
     ...labels.map(({ name, weightColumn }) => [weightColumn, `the weight of the label ${quote(name)}`] as const),
     ...labels.map(({ name, outOf }) => [outOf, `the total of the label ${quote(name)}`] as const),
-    ...labels.map(({ name }) => [name, "the label"] as const),
+    ...labels.map((label) => [labelSource(label), "the label"] as const),
     [timestamp, "the timestamp"],
   ]);
 }
