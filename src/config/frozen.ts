@@ -63,7 +63,10 @@ function compareLabels(user: Config, saved: Config, { labels }: Schema): Compari
 /** `[data]`, with columns spelled as the data spells them. */
 function dataOf({ data = {} }: Config, { header }: Schema): Table {
   const spell = (name: string): string => header[findColumn(header, name)] ?? foldName(name);
-  const roles = (["timestamp", "weight", "group"] as const).map((key) => [key, data[key] && spell(data[key])]);
+  const roles = (["user", "item", "timestamp", "weight", "group"] as const).map((key) => [
+    key,
+    data[key] && spell(data[key]),
+  ]);
   return { ...data, label: toList(data.label).map(spell), ...Object.fromEntries(roles) };
 }
 

@@ -12,6 +12,9 @@ export interface DataSchema {
   /** The columns that features are made from. */
   columns: ParsedColumn[];
   labels: Label[];
+  /** The id columns that say who met what. One that feeds no feature may be absent from `columns`. */
+  user?: string;
+  item?: string;
   timestamp?: string;
   /** The columns with each row's weight, and with its group in the grouped AUC. Either may be a feature too. */
   weight?: string;

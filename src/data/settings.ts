@@ -24,10 +24,10 @@ export const dataSchema = z.strictObject({
     cellValue.optional().describe("The label's positive value, where it is not 1, `true` or `yes`."),
     "frozen",
   ),
+  user: marked(name.optional().describe("The column with each row's user. It is read as an id."), "frozen"),
+  item: marked(name.optional().describe("The column with each row's item. It is read as an id."), "frozen"),
   timestamp: marked(
-    name
-      .optional()
-      .describe("The column with each row's time, for eviction: Unix seconds or milliseconds, or ISO 8601."),
+    name.optional().describe("The column with each row's time: a Unix time, ISO 8601, or a position such as 1, 2, 3."),
     "frozen",
   ),
   weight: marked(

@@ -1,6 +1,9 @@
 // From the training data and the user's config, to a schema.
 import { sum } from "../base/arrays.js";
+import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
+import { option } from "../base/option-names.js";
+import { quote } from "../base/words.js";
 import { requireColumn } from "../data/columns.js";
 import { numbersIn } from "../data/infer/column-type.js";
 import { checkTimeNotation } from "../data/infer/time.js";
@@ -10,6 +13,7 @@ import {
   chooseColumns,
   IGNORED_BY_USER,
   type IgnoredColumn,
+  ROLES,
   type Roles,
 } from "./fitting/choose-columns.js";
 import { fitFeatures } from "./fitting/fit.js";
@@ -34,7 +38,16 @@ export interface Inference {
 function findRoles({ file, roles = {} }: InferenceInput): Roles {
   const find = (role: keyof Roles): string | undefined =>
     roles[role] && requireColumn(file, roles[role], `data.${role}`);
-  return defined({ timestamp: find("timestamp"), weight: find("weight"), group: find("group") });
+  const found: Roles = defined(Object.fromEntries(ROLES.map((role) => [role, find(role)])));
+  const events = (["user", "item", "timestamp"] as const).filter((role) => found[role] !== undefined);
+  for (const role of events) {
+    const first = events.find((other) => found[other] === found[role]) ?? role;
+    if (first !== role)
+      throw new InputError(
+        `${option(`data.${first}`)} and ${option(`data.${role}`)} both name ${quote(found[role] as string)}; give each its own column`,
+      );
+  }
+  return found;
 }
 
 /** A missing weight is 1. A bad one is reported when its row is read. */

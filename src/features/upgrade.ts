@@ -24,6 +24,8 @@ const currentSchema = z
     columns: z.array(parsedColumnSchema),
     features: z.array(savedFeatureSchema),
     labels: z.array(labelSchema),
+    user: z.string().optional(),
+    item: z.string().optional(),
     ...roles,
   })
   .superRefine(({ columns, features }, context) => {

@@ -15,7 +15,8 @@ export function describeColumns({ schema, tasks, ignored }: Design): string[] {
   const kinds = new Map<string, string[]>();
   const add = (kind: string, name: string): unknown => kinds.set(kind, [...(kinds.get(kind) ?? []), name]);
   for (const { name, description } of tasksOf(tasks)) add(`label (${description})`, name);
-  for (const role of ["timestamp", "weight", "group"] as const) if (schema[role] !== undefined) add(role, schema[role]);
+  for (const role of ["user", "item", "timestamp", "weight", "group"] as const)
+    if (schema[role] !== undefined) add(role, schema[role]);
   for (const { name, description } of describeFeatures(schema)) add(description, name);
   for (const { name, reason } of ignored) add(`ignored, as ${reason}`, name);
   return ["Columns:", ...[...kinds].map(([kind, names]) => `  ${kind}: ${listOf(names, 60)}`)];

@@ -1,13 +1,13 @@
 import { Command } from "commander";
 import { InputError } from "../../base/errors.js";
 import type { Config } from "../../config/schema.js";
-import { type CommonFlags, ignoring, repeatable, withCommonFlags } from "../flags/common.js";
+import { type CommonFlags, ignoring, type RoleFlags, repeatable, rolesOf, withCommonFlags } from "../flags/common.js";
 import { trainingOf } from "../flags/config.js";
 import { print, reportersOf } from "../output.js";
 import { stopOnSignals } from "../signals.js";
 import { summaryOf } from "../summary.js";
 
-interface Flags extends CommonFlags {
+interface Flags extends CommonFlags, RoleFlags {
   config?: string;
   eval?: string[];
   label?: string[];
@@ -48,7 +48,7 @@ async function run(data: string[], flags: Flags, command: Command): Promise<void
   };
   const { train } = await import("../../tools/train.js");
   const named = {
-    data: { train: data.length > 0 ? data : undefined, eval: flags.eval, label: flags.label },
+    data: { train: data.length > 0 ? data : undefined, eval: flags.eval, label: flags.label, ...rolesOf(flags) },
     features: ignoring(flags.ignore),
     model: { type: flags.model },
   };
@@ -82,6 +82,9 @@ export const trainCommand = withCommonFlags(
     .option("--eval <data>", "data to evaluate on; repeatable", repeatable)
     .option("--label <column>", "the column to predict: two values, a number or a class; repeatable", repeatable)
     .option("--ignore <column>", "a column not to learn from; repeatable", repeatable)
+    .option("--user <column>", "the column with each row's user")
+    .option("--item <column>", "the column with each row's item")
+    .option("--time <column>", "the column with each row's time")
     .option("--model <type>", "a model of docs/models.md, such as dcnv2, dlrm or widedeep (default: chosen)")
     .option("--out <folder>", "the run folder, or s3://bucket/prefix (default: run, or a pipeline.config's model_dir)")
     .option("--profile", "print where a step's time goes, by stage and op")

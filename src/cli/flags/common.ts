@@ -19,6 +19,18 @@ export function ignoring(columns: string[] | undefined): Config["features"] {
   return columns && Object.fromEntries(columns.map((column) => [column, { type: "ignore" }]));
 }
 
+/** The flags that give columns their roles in an event log. */
+export interface RoleFlags {
+  user?: string;
+  item?: string;
+  time?: string;
+}
+
+/** The keys of `[data]` that those flags stand for. */
+export function rolesOf({ user, item, time }: RoleFlags): Config["data"] {
+  return { user, item, timestamp: time };
+}
+
 export function wholeNumber(text: string): number {
   if (!/^\d[\d_]*(e\d+)?$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
   return Number(text.replaceAll("_", ""));

@@ -1,6 +1,7 @@
 // Which columns feed features, and how each is parsed: by the user's config, else by the format, else by a sample.
 import { InputError } from "../../base/errors.js";
 import { defined } from "../../base/objects.js";
+import { option } from "../../base/option-names.js";
 import { keyPath, quote } from "../../base/words.js";
 import type { ColumnType, ParsedColumn } from "../../data/column-types.js";
 import { requireColumn } from "../../data/columns.js";
@@ -14,7 +15,9 @@ import type { FeatureConfig } from "../settings.js";
 
 export const IGNORED_BY_USER = "you asked";
 
-export type Roles = Pick<DataConfig, "timestamp" | "weight" | "group">;
+export const ROLES = ["user", "item", "timestamp", "weight", "group"] as const;
+
+export type Roles = Pick<DataConfig, (typeof ROLES)[number]>;
 
 export interface ColumnInput {
   file: DataFile;
@@ -111,6 +114,15 @@ function typeInRole(name: string, role: "weight" | "group", choice: ColumnChoice
   );
 }
 
+/** The user and the item are single ids, whatever their cells look like. Either may be left out of the features. */
+function typeOfEntity(name: string, role: "user" | "item", user: FeatureConfig): ColumnChoice {
+  if (user.type === "ignore") return { type: "ignore", reason: IGNORED_BY_USER };
+  if ((user.type ?? impliedType(user) ?? "id") === "id") return { type: "id" };
+  throw new InputError(
+    `${option(`data.${role}`)} is ${quote(name)}, which must be a single id, but ${keyPath(["features", name])} makes it something else; name another column, or remove those keys`,
+  );
+}
+
 async function chooseParsing(
   { file, sample }: ColumnInput,
   index: number,
@@ -148,12 +160,19 @@ export async function chooseColumns(
   const ignored: IgnoredColumn[] = [];
   for (const [index, name] of file.columns.entries()) {
     const [userSettings = {}, byFormat = {}] = [sections.get(name), defaults.get(index)];
+    const entity = (["user", "item"] as const).find((role) => roles[role] === name);
+    if (entity && reserved.has(name))
+      throw new InputError(
+        `${option(`data.${entity}`)} is ${quote(name)}, which is ${reserved.get(name)}; name another column`,
+      );
     if (reserved.has(name) && sections.has(name) && userSettings.type !== "ignore")
       throw new InputError(
         `${quote(name)} is ${reserved.get(name)}, so it cannot be a feature; remove ${keyPath(["features", name])}`,
       );
     if (reserved.has(name) || (name === roles.weight && !sections.has(name))) continue;
-    let choice = await chooseType(input, index, userSettings, byFormat);
+    let choice = entity
+      ? typeOfEntity(name, entity, userSettings)
+      : await chooseType(input, index, userSettings, byFormat);
     if (name === roles.weight || name === roles.group)
       choice = typeInRole(name, name === roles.weight ? "weight" : "group", choice, userSettings);
     if (choice.type === "ignore") {
