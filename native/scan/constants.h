@@ -53,6 +53,10 @@ struct ListCell {
   int32_t count;
 };
 
+constexpr int kMaxCrossIds = 1024;
+
+constexpr int kMaxCrossParts = 8;
+
 constexpr int kMaxDeviations = 10;
 
 constexpr int kMaxFloatClass = 16777216;

@@ -10,12 +10,13 @@ double scanLibsvm(Backend&, const Args&);
 double scanExamples(Backend&, const Args&);
 double scanPlain(Backend&, const Args&);
 double collate(Backend&, const Args&);
+double crossIds(Backend&, const Args&);
 double encodeNumbers(Backend&, const Args&);
 
 const std::vector<Kernel> scanKernels{
-    {"scanText", scanText},     {"scanJson", scanJson},           {"scanRequest", scanRequest},
-    {"scanLibsvm", scanLibsvm}, {"scanExamples", scanExamples},   {"scanPlain", scanPlain},
-    {"collate", collate},       {"encodeNumbers", encodeNumbers},
+    {"scanText", scanText},     {"scanJson", scanJson},         {"scanRequest", scanRequest},
+    {"scanLibsvm", scanLibsvm}, {"scanExamples", scanExamples}, {"scanPlain", scanPlain},
+    {"collate", collate},       {"crossIds", crossIds},         {"encodeNumbers", encodeNumbers},
 };
 
 }  // namespace recloom

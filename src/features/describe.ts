@@ -13,9 +13,10 @@ export function describeFeatures({ columns, features }: Schema): { name: string;
   const byName = new Map(columns.map((column) => [column.name, column]));
   return features.map((feature) => {
     const { name, inputs } = feature;
-    const source = inputs.includes(name)
-      ? describeParsing(byName.get(name))
-      : `, from ${inputs.map(quote).join(" and ")}`;
+    const source =
+      inputs.length === 0 || inputs.includes(name)
+        ? describeParsing(byName.get(name))
+        : `, from ${inputs.map(quote).join(" and ")}`;
     return { name, description: kindOf(feature).describe(feature) + source };
   });
 }

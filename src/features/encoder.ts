@@ -32,8 +32,9 @@ export class Encoder implements BatchEncoder {
     this.#numberCount = numberColumns(schema).length;
     this.#lists = Int32Array.from(idColumns(schema), ({ type }) => Number(type === "ids"));
     this.#denseCount = denseCount(schema);
-    this.#lookupCount = lookupFeatures(schema).length;
-    const plan = new EncodingPlan(schema, kernels);
+    const lookupNames = lookupFeatures(schema).map(({ name }) => name);
+    this.#lookupCount = lookupNames.length;
+    const plan = new EncodingPlan(schema, kernels, lookupNames);
     for (const feature of schema.features) kindOf(feature).encode(feature, plan);
     ({ steps: this.#steps, isInPlace: this.#isInPlace } = plan.finish());
     this.#roles = new RoleColumns(schema);

@@ -51,7 +51,8 @@ export class EncodingPlan {
 
   constructor(
     schema: DataSchema,
-    private readonly kernels: ScanKernels,
+    readonly kernels: ScanKernels,
+    private readonly lookupNames: readonly string[],
   ) {
     this.#numberColumns = new Map(numberColumns(schema).map(({ name }, at) => [name, at]));
     this.#idColumns = new Map(idColumns(schema).map(({ name }, at) => [name, at]));
@@ -60,6 +61,11 @@ export class EncodingPlan {
   /** The column's index among the id columns of `ColumnValues`. */
   idColumn(name: string): number {
     return this.#idColumns.get(name) as number;
+  }
+
+  /** The feature's index among a batch's look-ups. */
+  lookup(feature: string): number {
+    return this.lookupNames.indexOf(feature);
   }
 
   /** Adds the next look-up. Its step must append a list of ids for each row, and may read the earlier look-ups. */

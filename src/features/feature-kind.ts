@@ -27,6 +27,9 @@ export interface FitInput<Settings> {
   table: TableUse;
   /** Whether the model takes numbers only as buckets. */
   bucketsOnly: boolean;
+  /** The names of the earlier features that have ids, and whether a cross needs ids of this one. */
+  lookups: readonly string[];
+  isCrossed: boolean;
 }
 
 export interface FeatureKind<
@@ -36,8 +39,8 @@ export interface FeatureKind<
 > {
   /** The value of `features.NAME.type` that asks for it. Kinds may share one; `fit` then tells which apply. */
   type: string;
-  /** The type of its input columns. */
-  reads: ColumnType;
+  /** The type of its input columns. Absent if it is made from other features. */
+  reads?: ColumnType;
   /** Its own keys in `[features.NAME]`. */
   keys: Keys;
   /** What is saved with the model. */

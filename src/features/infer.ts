@@ -18,9 +18,9 @@ import {
 } from "./fitting/choose-columns.js";
 import { fitFeatures } from "./fitting/fit.js";
 import { formatDefaults } from "./fitting/format-defaults.js";
-import { furtherRequest, ownRequest, unusedTypeWarnings } from "./fitting/requests.js";
+import { crossRequest, furtherRequest, ownRequest, unusedTypeWarnings } from "./fitting/requests.js";
 import { SCHEMA_VERSION, type Schema } from "./schema.js";
-import type { FeatureConfig } from "./settings.js";
+import { type FeatureConfig, isCross } from "./settings.js";
 
 export interface InferenceInput extends ColumnInput {
   /** The default width of embeddings. */
@@ -70,12 +70,18 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
   const sections = new Map<string, FeatureConfig>(ignored.map(({ name }) => [name, { type: "ignore" }]));
   const further: string[] = [];
   for (const [name, { column, type, ...section }] of Object.entries(input.features ?? {})) {
-    if (column === undefined) continue;
+    if (column === undefined || isCross({ type, ...section })) continue;
     further.push(name);
     if (type === "ignore") {
       ignored.push({ name, reason: IGNORED_BY_USER });
       sections.set(name, { column, type });
     } else requests.push(furtherRequest(name, { column, ...defined({ type, ...section }) }, file, chosen));
+  }
+  // Crosses come last, as they are made from the others.
+  for (const [name, section] of Object.entries(input.features ?? {})) {
+    if (!isCross(section) || section.type === "ignore") continue;
+    further.push(name);
+    requests.push(crossRequest(name, defined(section), file));
   }
   const { features, settings } = await fitFeatures(requests, { cells, dim, bucketsOnly });
   for (const [name, section] of settings) sections.set(name, section);

@@ -4,6 +4,7 @@ import type { Intersection } from "../base/setting-types.js";
 import type { ColumnType } from "../data/column-types.js";
 import type { FeatureKind, SettingsOf } from "./feature-kind.js";
 import { bucketKind } from "./kinds/bucket.js";
+import { crossKind } from "./kinds/cross.js";
 import { idKind } from "./kinds/id.js";
 import { listKind } from "./kinds/list.js";
 import { numberKind } from "./kinds/number.js";
@@ -14,6 +15,7 @@ export const FEATURE_KINDS = {
   list: listKind,
   number: numberKind,
   bucket: bucketKind,
+  cross: crossKind,
 };
 
 type Registered = (typeof FEATURE_KINDS)[keyof typeof FEATURE_KINDS];
@@ -45,7 +47,7 @@ export function kindsOfType(type: FeatureType): AnyKind[] {
   return registered.filter((kind) => kind.type === type);
 }
 
-/** The type of column that features of this type are made from. */
+/** The type of column that features of this type are made from. A cross has none to ask for. */
 export function columnTypeOf(type: FeatureType): ColumnType {
-  return kindsOfType(type)[0].reads;
+  return kindsOfType(type)[0].reads as ColumnType;
 }

@@ -18,3 +18,7 @@ export const featureSchema = z
   .partial();
 
 export type FeatureConfig = z.input<typeof featureSchema>;
+
+export function isCross({ type, columns }: FeatureConfig): boolean {
+  return type === "cross" || columns !== undefined;
+}

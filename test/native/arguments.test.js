@@ -179,6 +179,10 @@ const CASES = {
     ],
     ["outputs.0=6", "outputs.0=-1", "outputs.1=1", "outputs.1=-1", "outputs.3=1", "outputs.8=-1", "outputs.9=3"],
   ],
+  crossIds: [
+    () => ({ rows: 1, parts: ints(0, 1), lookup: 2, offsets: ints(0, 1, 2, 0), ids: ints(1, 0, 2, 0, 0, 0) }),
+    ["parts", "offsets", "parts.1=2", "parts.0=-1", "lookup=3", "offsets.0=-1", "offsets.1=3", "offsets.2=4"],
+  ],
   collate: [
     () => ({
       records: ints(0, 0, 4, 1, 9, 9),

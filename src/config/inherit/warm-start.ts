@@ -56,15 +56,19 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
     configured.length > 0 ? configured : sourceNames.filter((_, at) => exists(labelSource(saved.schema.labels[at])));
   const labels = inheritLabels(user, source, names);
   if (Object.keys(defined(user.model)).length > 0 || source.model?.type === "custom") return { labels };
+  const canBeMade = (name: string): boolean => {
+    const { column = name, columns: parts } = source.features?.[name] ?? {};
+    return parts ? parts.every(canBeMade) : exists(column);
+  };
   const listed = Object.keys(user.features ?? {});
   const features = Object.entries(source.features ?? {}).filter(
-    ([name, { column, type }]) => exists(column ?? name) && type !== "ignore" && findColumn(listed, name) < 0,
+    ([name, { type }]) => canBeMade(name) && type !== "ignore" && findColumn(listed, name) < 0,
   );
   const { deep_features, wide_features, base_rates, ...model } = source.model ?? {};
   const lists = {
     base_rates: names.length === sourceNames.length ? base_rates : undefined,
-    deep_features: deep_features?.filter(exists),
-    wide_features: wide_features?.filter(exists),
+    deep_features: deep_features?.filter(canBeMade),
+    wide_features: wide_features?.filter(canBeMade),
   };
   const fitted = fittedSettings(saved.schema);
   return {

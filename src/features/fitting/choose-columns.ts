@@ -11,7 +11,7 @@ import type { Sampler } from "../../data/infer/sample.js";
 import { type Label, labelSource } from "../../data/label.js";
 import type { DataConfig } from "../../data/settings.js";
 import { columnTypeOf, type FeatureType } from "../registry.js";
-import type { FeatureConfig } from "../settings.js";
+import { type FeatureConfig, isCross } from "../settings.js";
 
 export const IGNORED_BY_USER = "you asked";
 
@@ -50,7 +50,7 @@ export interface IgnoredColumn {
 function sectionsByColumn({ file, features = {} }: ColumnInput): Map<string, FeatureConfig> {
   const sections = new Map<string, FeatureConfig>();
   for (const [key, section] of Object.entries(features)) {
-    if (section.column !== undefined) continue;
+    if (section.column !== undefined || isCross(section)) continue;
     const name = requireColumn(file, key, section.type === "ignore" ? "a column to ignore" : "a key of [features]");
     if (sections.has(name)) {
       throw new InputError(

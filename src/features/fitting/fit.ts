@@ -1,10 +1,11 @@
 // From sections of [features] whose types are known, to fitted features.
 import { InputError } from "../../base/errors.js";
 import { keyPath, quote } from "../../base/words.js";
+import { findColumn } from "../../data/column-names.js";
 import type { FitInput } from "../feature-kind.js";
 import { type Feature, kindOf, kindsOfType } from "../registry.js";
 import type { FeatureConfig } from "../settings.js";
-import { type TableUse, tableSettings } from "../table-use.js";
+import { tableSettings } from "../table-use.js";
 import type { FeatureRequest } from "./requests.js";
 
 export interface FitOptions {
@@ -35,7 +36,7 @@ function tableWidths(requests: readonly FeatureRequest[]): Map<string, number> {
 function checkKeys({ name, column, type, userSettings, parsingKeys }: FeatureRequest, features: Feature[]): void {
   const allowed = [
     "type",
-    "column",
+    ...(type === "cross" ? [] : ["column"]),
     ...parsingKeys,
     ...kindsOfType(type).flatMap(({ keys }) => Object.keys(keys)),
     ...(features.some((feature) => kindOf(feature).tableUse) ? Object.keys(tableSettings) : []),
@@ -44,7 +45,9 @@ function checkKeys({ name, column, type, userSettings, parsingKeys }: FeatureReq
   if (wrong === undefined) return;
   const [wrongKey, typeKey] = [keyPath(["features", name, wrong]), keyPath(["features", column, "type"])];
   if (name === column)
-    throw new InputError(`${wrongKey} does not apply to a column of type ${type}; remove it, or change ${typeKey}`);
+    throw new InputError(
+      `${wrongKey} does not apply to a ${type === "cross" ? "feature" : "column"} of type ${type}; remove it, or change ${typeKey}`,
+    );
   throw new InputError(
     `${wrongKey} does not apply to a further feature from ${quote(column)}, a column of type ${type}; remove it, or move it to ${keyPath(["features", column])}`,
   );
@@ -52,7 +55,7 @@ function checkKeys({ name, column, type, userSettings, parsingKeys }: FeatureReq
 
 async function fitRequest(
   request: FeatureRequest,
-  table: TableUse,
+  context: Pick<FitInput<FeatureConfig>, "table" | "lookups" | "isCrossed">,
   { cells, bucketsOnly }: FitOptions,
 ): Promise<{ features: Feature[]; settings: FeatureConfig }> {
   const { name, column } = request;
@@ -61,7 +64,7 @@ async function fitRequest(
     name,
     column,
     settings: request.settings,
-    table,
+    ...context,
     bucketsOnly,
     cells: () => cells(column),
   };
@@ -83,10 +86,17 @@ export async function fitFeatures(
   const widths = tableWidths(requests);
   const features: Feature[] = [];
   const settings = new Map<string, FeatureConfig>();
+  const crossed = requests.flatMap((request) => request.settings.columns ?? []);
+  const lookups: string[] = [];
   for (const request of requests) {
     const [name, table] = [request.name, tableOf(request)];
     const use = { name, table, dim: widths.get(table) ?? options.dim, pooling: request.settings.pooling ?? "sum" };
-    const fitted = await fitRequest(request, use, options);
+    const fitted = await fitRequest(
+      request,
+      { table: use, lookups, isCrossed: findColumn(crossed, name) >= 0 },
+      options,
+    );
+    for (const feature of fitted.features) if (kindOf(feature).tableUse) lookups.push(feature.name);
     features.push(...fitted.features);
     settings.set(name, fitted.settings);
   }

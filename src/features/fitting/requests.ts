@@ -61,6 +61,15 @@ export function furtherRequest(
   return { name, column, type, userSettings: settings, settings, defaultTable, parsingKeys: [] };
 }
 
+export function crossRequest(name: string, settings: FeatureConfig, file: DataFile): FeatureRequest {
+  const { type = "cross" } = settings;
+  if (type !== "cross") throw new InputError(`${keyPath(["features", name])} has columns, so its type must be "cross"`);
+  if (findColumn(file.columns, name) >= 0)
+    throw new InputError(`the cross ${quote(name)} has the name of a column; give it another`);
+  const request = { name, column: name, type, defaultTable: name, parsingKeys: [] };
+  return { ...request, userSettings: settings, settings: { ...settings, type } };
+}
+
 /** For the further features that call their column's ids a number. */
 export function unusedTypeWarnings(requests: readonly FeatureRequest[]): string[] {
   return requests

@@ -10,6 +10,8 @@ import { pickTableUse, tableUseSchema } from "../table-use.js";
 import type { NumberSettings } from "./number.js";
 
 const DEFAULT_BUCKETS = 32;
+/** Fewer, as a cross divides each bucket's rows further. */
+const CROSSED_BUCKETS = 16;
 
 const keys = {
   buckets: z
@@ -66,6 +68,9 @@ export const bucketKind = {
   reads: "number",
   keys,
   saved,
+
+  inferSettings: async ({ settings, isCrossed, bucketsOnly }) =>
+    isCrossed && !bucketsOnly && settings.buckets === undefined ? { buckets: CROSSED_BUCKETS } : {},
 
   async fit({ name, column, settings, cells, table, bucketsOnly }) {
     if (settings.buckets === undefined && !bucketsOnly) return undefined;

@@ -3,6 +3,9 @@
 
 /** The most ids in one list. */
 export const MAX_LIST = 65_536;
+/** The most features in a cross, and the most ids that it gives one row. */
+export const MAX_CROSS_PARTS = 8;
+export const MAX_CROSS_IDS = 1024;
 export const MAX_JSON_DEPTH = 64;
 /** The most bytes in one record of a TFRecord file. */
 export const MAX_TFRECORD_BYTES = 64 * 2 ** 20;

@@ -1,4 +1,5 @@
 import { type CollateArgs, collate } from "./collate.js";
+import { type CrossIdsArgs, crossIds } from "./cross.js";
 import { type ExampleLayout, scanExamples } from "./formats/example.js";
 import { scanJson } from "./formats/json-lines.js";
 import { type LibsvmLayout, scanLibsvm } from "./formats/libsvm.js";
@@ -18,6 +19,7 @@ export interface ScanKernels {
   scanExamples(args: ScanArgs<ExampleLayout>): number;
   scanPlain(args: ScanArgs<PlainLayout>): number;
   collate(args: CollateArgs): number;
+  crossIds(args: CrossIdsArgs): number;
   encodeNumbers(args: EncodeNumbersArgs): void;
 }
 
@@ -29,5 +31,6 @@ export const referenceScanKernels: ScanKernels = {
   scanExamples,
   scanPlain,
   collate,
+  crossIds,
   encodeNumbers,
 };
