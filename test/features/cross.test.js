@@ -74,7 +74,7 @@ test("a cross lets a linear model learn an exclusive or, and the run, its export
     model: { type: "lr" },
     train: { epochs: 3, batch_size: 32 },
   };
-  expect((await train(config, { out, threads: 1 })).metrics.auc).toBe(1);
+  expect((await train(config, { out, threads: 1 })).eval.auc).toBe(1);
   await exportModel({ modelDir: out, exportDir: exported });
   const server = await serve(exported, { port: 0 });
   onTestFinished(() => server.close());
