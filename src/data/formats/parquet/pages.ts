@@ -1,5 +1,5 @@
 // One column of a row group, a page at a time. The library decodes what is not plain or from a dictionary.
-import { gunzipSync } from "node:zlib";
+import { crc32, gunzipSync } from "node:zlib";
 import type { Compressors } from "hyparquet";
 import { parquetHeader } from "hyparquet/src/column.js";
 import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
@@ -120,7 +120,11 @@ export class ColumnPages {
   }
 
   #stored(header: Header): Buffer {
-    return readBytes(this.file, header.start, header.compressed_page_size);
+    const stored = readBytes(this.file, header.start, header.compressed_page_size);
+    // Writers choose whether pages have checksums. The header holds one as a signed number.
+    if (header.crc !== undefined && crc32(stored) !== header.crc >>> 0)
+      throw new Error(`the page at byte ${header.start} does not match its checksum`);
+    return stored;
   }
 
   /** Repetition levels, definition levels and values. */

@@ -11,6 +11,7 @@ import { columnKind } from "../../../native/scan/record.js";
 import { RecordWriter, type Value } from "../../../native/scan/record-writer.js";
 import { Records } from "../../records.js";
 import { appendValues } from "../../value-rows.js";
+import { decimalValue, MAX_DECIMAL_SCALE } from "../typed-values.js";
 
 /** Stands for the start of the record of a value that its field refuses. */
 export const REFUSED = -1;
@@ -29,13 +30,21 @@ function wholeOf(value: unknown): bigint {
   return BigInt.asIntN(8 * value.length, BigInt(`0x0${asBytes(value).toString("hex")}`));
 }
 
+/** Undefined for a column that is not of decimals. */
+function decimalScale({ converted_type, logical_type, scale = 0 }: ColumnDecoder["element"]): number | undefined {
+  const found =
+    logical_type?.type === "DECIMAL" ? logical_type.scale : converted_type === "DECIMAL" ? scale : undefined;
+  if (found !== undefined && !(Math.abs(found) <= MAX_DECIMAL_SCALE)) throw new Error(`a decimal's scale is ${found}`);
+  return found;
+}
+
 /** Of values that the library has decoded. */
 export function decodedPool(data: DecodedArray, decoder: ColumnDecoder): Pool {
-  const { converted_type: type, scale } = decoder.element;
+  const scale = decimalScale(decoder.element);
   let values: ArrayLike<unknown> | undefined;
   const value = (index: number): Value => {
-    // Databases keep ids as decimals without a fraction, which the library would round.
-    if (type === "DECIMAL" && !scale) return wholeOf(data[index]);
+    // The library would round a decimal.
+    if (scale !== undefined) return decimalValue(wholeOf(data[index]), scale);
     values ??= convert(data, decoder);
     const one = values[index];
     return one instanceof Uint8Array ? textOf(asBytes(one)) : (one as Value);
