@@ -8,11 +8,13 @@ import { crossKind } from "./kinds/cross.js";
 import { idKind } from "./kinds/id.js";
 import { listKind } from "./kinds/list.js";
 import { numberKind } from "./kinds/number.js";
+import { sequenceKind } from "./kinds/sequence.js";
 
 /** By the `kind` that a saved feature has. */
 export const FEATURE_KINDS = {
   id: idKind,
   list: listKind,
+  sequence: sequenceKind,
   number: numberKind,
   bucket: bucketKind,
   cross: crossKind,

@@ -4,6 +4,8 @@ import { name, width } from "../base/setting-types.js";
 
 const pooling = z.enum(["sum", "mean"]);
 
+export const poolingSetting = z.enum([...pooling.options, "attention", "transformer"]);
+
 export const tableUseSchema = z.object({ name: z.string(), table: z.string(), dim: width, pooling });
 
 /** A feature's look-up of its ids in an embedding table. */
@@ -14,7 +16,9 @@ export const tableSettings = {
     "Features that name one table share its ids and embeddings. Default: the feature's name, or the table of the ids that `column` names.",
   ),
   dim: width.describe("The width of the feature's embeddings. Default `model.embedding_dim`."),
-  pooling: pooling.describe("How a list's embeddings are combined. Default `sum`."),
+  pooling: poolingSetting.describe(
+    "How a list's embeddings are combined; `attention` and `transformer` are for sequences. Default `sum`, and `model.sequence_pooling` for a sequence.",
+  ),
 };
 
 export function pickTableUse({ name, table, dim, pooling }: TableUse): TableUse {

@@ -5,7 +5,8 @@ import { findColumn } from "../../data/column-names.js";
 import type { FitInput } from "../feature-kind.js";
 import { type Feature, kindOf, kindsOfType } from "../registry.js";
 import type { FeatureConfig } from "../settings.js";
-import { tableSettings } from "../table-use.js";
+import { type TableUse, tableSettings } from "../table-use.js";
+import { linkSequences } from "./link-sequences.js";
 import type { FeatureRequest } from "./requests.js";
 
 export interface FitOptions {
@@ -31,6 +32,14 @@ function tableWidths(requests: readonly FeatureRequest[]): Map<string, number> {
     owners.set(table, owner);
   }
   return new Map([...owners].map(([table, { dim }]) => [table, dim]));
+}
+
+function poolingOf({ name, type, settings: { pooling = "sum" } }: FeatureRequest): TableUse["pooling"] {
+  if (pooling === "sum" || pooling === "mean") return pooling;
+  if (type === "sequence") return "mean";
+  throw new InputError(
+    `${keyPath(["features", name, "pooling"])} is "${pooling}", which needs a sequence; set ${keyPath(["features", name, "type"])} = "sequence", or pool by "sum" or "mean"`,
+  );
 }
 
 function checkKeys({ name, column, type, userSettings, parsingKeys }: FeatureRequest, features: Feature[]): void {
@@ -90,7 +99,7 @@ export async function fitFeatures(
   const lookups: string[] = [];
   for (const request of requests) {
     const [name, table] = [request.name, tableOf(request)];
-    const use = { name, table, dim: widths.get(table) ?? options.dim, pooling: request.settings.pooling ?? "sum" };
+    const use = { name, table, dim: widths.get(table) ?? options.dim, pooling: poolingOf(request) };
     const fitted = await fitRequest(
       request,
       { table: use, lookups, isCrossed: findColumn(crossed, name) >= 0 },
@@ -100,5 +109,5 @@ export async function fitFeatures(
     features.push(...fitted.features);
     settings.set(name, fitted.settings);
   }
-  return { features, settings };
+  return { features: linkSequences(features, settings), settings };
 }

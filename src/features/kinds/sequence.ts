@@ -1,0 +1,85 @@
+// A list of ids in order, oldest first, whose embeddings the model can read one by one.
+import { z } from "zod";
+import { grown } from "../../base/arrays.js";
+import { name, whole } from "../../base/setting-types.js";
+import { quote } from "../../base/words.js";
+import type { EncodingStep } from "../encoding-plan.js";
+import type { FeatureKind, SettingsOf } from "../feature-kind.js";
+import { pickTableUse, poolingSetting, tableUseSchema } from "../table-use.js";
+
+export const MAX_SEQUENCE_LENGTH = 1024;
+export const DEFAULT_SEQUENCE_LENGTH = 50;
+
+const maxLength = whole(1, MAX_SEQUENCE_LENGTH);
+
+const keys = {
+  max_length: maxLength.describe(
+    `Of a sequence: how many of its last ids are kept. Default ${DEFAULT_SEQUENCE_LENGTH}.`,
+  ),
+  parallel_to: name.describe(
+    "Of a sequence: another one that it has an id for at each position, as the categories of a list of items do.",
+  ),
+  candidate: name.describe(
+    "Of a sequence: the feature that attention compares it with. Default: the id feature that shares its table.",
+  ),
+};
+
+const saved = z.object({
+  kind: z.literal("sequence"),
+  ...tableUseSchema.shape,
+  inputs: z.tuple([z.string()]),
+  maxLength,
+  /** What the user set `pooling` to; without it, the model decides. The field `pooling` is always a sum or a mean. */
+  summary: poolingSetting.optional(),
+  /** These two are names of features. */
+  parallelTo: z.string().optional(),
+  candidate: z.string().optional(),
+});
+
+export type SequenceFeature = z.infer<typeof saved>;
+
+/** Appends the last `maxLength` ids of each row's list to the batch. */
+function copyLastIds(column: number, lookup: number, maxLength: number): EncodingStep {
+  return (columns, batch) => {
+    const { rows, offsets } = batch;
+    const [source, target] = [column * rows, lookup * rows];
+    let end = offsets[target];
+    batch.ids = grown(batch.ids, 2 * (end + columns.offsets[source + rows] - columns.offsets[source]));
+    const [from, to] = [columns.ids, batch.ids];
+    for (let row = 0; row < rows; row++) {
+      const last = columns.offsets[source + row + 1];
+      for (let id = Math.max(columns.offsets[source + row], last - maxLength); id < last; id++, end++) {
+        to[2 * end] = from[2 * id];
+        to[2 * end + 1] = from[2 * id + 1];
+      }
+      offsets[target + row + 1] = end;
+    }
+  };
+}
+
+export const sequenceKind = {
+  type: "sequence" as const,
+  reads: "ids",
+  keys,
+  saved,
+
+  // `linkSequences` then checks the names of the other features, and finds the default candidate.
+  fit: async ({ table, column, settings }) => ({
+    kind: "sequence",
+    ...table,
+    pooling: settings.pooling === "sum" ? "sum" : "mean",
+    inputs: [column],
+    maxLength: settings.max_length ?? DEFAULT_SEQUENCE_LENGTH,
+    ...(settings.pooling && { summary: settings.pooling }),
+  }),
+
+  tableUse: (feature) => pickTableUse(feature),
+
+  encode({ inputs: [name], maxLength }, plan) {
+    const column = plan.idColumn(name);
+    plan.addLookup((lookup) => copyLastIds(column, lookup, maxLength));
+  },
+
+  describe: ({ maxLength, parallelTo }) =>
+    `sequence of up to ${maxLength} ids${parallelTo === undefined ? "" : `, parallel to ${quote(parallelTo)}`}`,
+} satisfies FeatureKind<SequenceFeature, typeof keys, SettingsOf<typeof keys & { pooling: typeof poolingSetting }>>;
