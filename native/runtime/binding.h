@@ -102,7 +102,7 @@ struct Kernel {
   double (*run)(Backend&, const Args&);  // Kernels without a result return 0.
 };
 
-extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, embeddingKernels, scanKernels,
+extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, embeddingKernels, scanKernels, fillKernels,
     preparingKernels, fileKernels;
 
 // These need no back end.

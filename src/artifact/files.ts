@@ -1,6 +1,6 @@
 // The files that a manifest lists: written with a size and a checksum, and checked against both when read.
 import { z } from "zod";
-import { sum } from "../base/arrays.js";
+import { chunksOf, sum } from "../base/arrays.js";
 import { crc32c } from "../native/checksum.js";
 import { pathIn } from "../storage/open.js";
 import type { Draft, OpenFile, Storage } from "../storage/storage.js";
@@ -9,8 +9,6 @@ import { decodeSafetensors, type StoredTensor } from "./safetensors.js";
 
 /** The network's weights, in a checkpoint and in an export. */
 export const DENSE_FILE = "dense.safetensors";
-
-const VERIFY_CHUNK_BYTES = 8 * 2 ** 20;
 
 export const countSchema = z.int().min(0);
 
@@ -105,24 +103,31 @@ export class CheckedReader {
     throw this.#wrongSize(entry, file.bytes);
   }
 
-  /** Checks every file, a chunk at a time. Returns how many files the folder has, its manifest included. */
-  async verify(): Promise<number> {
-    const buffer = Buffer.allocUnsafeSlow(VERIFY_CHUNK_BYTES);
-    for (const entry of this.entries) {
-      const file = await this.open(entry.name);
-      let checksum = 0;
-      try {
-        for (let position = 0; position < file.bytes; position += buffer.length) {
-          const chunk = buffer.subarray(0, file.bytes - position);
-          await file.read(chunk, position);
-          checksum = crc32c(chunk, checksum);
-        }
-      } finally {
-        await file.close();
+  /** Gives `use` one chunk of a file after another, each valid until the next. The checksum is compared at the end. */
+  async readChunks(name: string, use: (chunk: Buffer, position: number) => void): Promise<void> {
+    const file = await this.open(name);
+    let checksum = 0;
+    try {
+      for (const [position, chunk] of chunksOf(file.bytes)) {
+        await file.read(chunk, position);
+        checksum = crc32c(chunk, checksum);
+        use(chunk, position);
       }
-      this.#requireChecksum(entry, checksum);
+    } finally {
+      await file.close();
     }
+    this.#requireChecksum(this.#entry(name), checksum);
+  }
+
+  /** Checks every file. Returns how many files the folder has, its manifest included. */
+  async verify(): Promise<number> {
+    for (const { name } of this.entries) await this.readChunks(name, () => {});
     return this.entries.length + 1;
+  }
+
+  /** Undefined if the folder is in a bucket. */
+  localPath(name: string): string | undefined {
+    return this.storage.localFolder === undefined ? undefined : pathIn(this.storage, this.#path(name));
   }
 
   damage(name: string, finding: string): DamageError {

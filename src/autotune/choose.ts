@@ -78,7 +78,7 @@ export async function chooseSettings(user: Config, options: ChoiceOptions): Prom
   const first = await design({ ...user, model: { ...user.model, wide_features: undefined, deep_features: undefined } });
   const inTimeOrder = evictsByDataTime(user.embedding);
   const mayTry = mayFitInMemory(estimate, first.schema) && !inTimeOrder;
-  const records = mayTry ? await readAllRows(files, first.schema, data.bad_rows, kernels) : undefined;
+  const records = mayTry ? await readAllRows(files, first, data.bad_rows, kernels) : undefined;
   if (records?.rows === 0) return {};
   const survey = surveyOf(first, user, records?.rows ?? estimate, records, kernels);
   warnOfConstantLabels(survey, log);

@@ -1,7 +1,11 @@
 // The training rows in memory, for trials.
+
+import type { Design } from "../config/design.js";
 import type { DataFile } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
 import { fixedWords } from "../data/fields.js";
+import { schemaOfFiles } from "../data/fill/filled-columns.js";
+import { fillerOf } from "../data/fill/filler.js";
 import { shuffle } from "../data/loader/order.js";
 import { RowSource } from "../data/loader/row-source.js";
 import { Records } from "../data/records.js";
@@ -25,20 +29,28 @@ export interface Fold {
   validation: Int32Array;
 }
 
-/** Undefined if they do not fit in memory. */
+/** Undefined if they do not fit in memory. Their columns are filled in here, once for all trials. */
 export async function readAllRows(
   files: readonly DataFile[],
-  schema: Schema,
+  { schema, assets }: Pick<Design, "schema" | "assets">,
   badRows: "error" | "skip",
   kernels: Kernels,
 ): Promise<Records | undefined> {
+  const layout = schemaOfFiles(schema, files);
+  const filler = fillerOf(schema, assets, kernels, layout);
   const records = new Records(fixedWords(schema));
+  const read = filler ? new Records(fixedWords(layout)) : records;
   // Training itself reports the bad rows.
-  const source = new RowSource({ inputs: schemaInputs(files, schema, "train"), badRows }, records, kernels, () => {});
+  const source = new RowSource({ inputs: schemaInputs(files, schema, "train"), badRows }, read, kernels, () => {});
   try {
     await source.seek(undefined, 0, 0);
     for (let limit = ROWS_PER_READ; records.rows <= MAX_ROWS && records.used <= MAX_WORDS; limit += ROWS_PER_READ) {
-      await source.read(limit);
+      await source.read(read.rows + ROWS_PER_READ);
+      if (filler) {
+        const filled = filler.fill(read.words, read.starts.subarray(0, read.rows), "train");
+        records.append(filled.records.subarray(0, filled.used), filled.starts);
+        read.clear();
+      }
       if (records.rows < limit) return records;
     }
     return undefined;

@@ -38,3 +38,12 @@ export function mostCommon<T>(values: Iterable<T>): T | undefined {
 export function toList(value: string | readonly string[] | undefined): string[] {
   return typeof value === "string" ? [value] : [...(value ?? [])];
 }
+
+const CHUNK_BYTES = 8 * 2 ** 20;
+
+/** Cuts `bytes` bytes into chunks: each one's position, and a buffer of its size. All the buffers share one memory. */
+export function* chunksOf(bytes: number): Generator<[position: number, chunk: Buffer]> {
+  const buffer = Buffer.allocUnsafeSlow(Math.min(bytes, CHUNK_BYTES));
+  for (let position = 0; position < bytes; position += CHUNK_BYTES)
+    yield [position, buffer.subarray(0, bytes - position)];
+}

@@ -1,5 +1,6 @@
 // A checkpoint's manifest. docs/checkpoint-format.md specifies it.
 import { z } from "zod";
+import { ASSET_FILE } from "../artifact/asset-files.js";
 import { CHECKPOINT_FORMAT_NAME } from "../artifact/checkpoint-list.js";
 import { countSchema, fileEntrySchema } from "../artifact/files.js";
 import type { ManifestFormat } from "../artifact/manifest.js";
@@ -85,6 +86,8 @@ const manifestSchema = z.object({
   clock: z.number(),
   dense: tensorFileSchema.optional(),
   tables: z.array(storedTableSchema),
+  /** A base has all of the model's assets, and a delta those that have been replaced since its parent. */
+  assets: z.array(fileEntrySchema.extend({ name: z.string().regex(ASSET_FILE) })).optional(),
 });
 export type CheckpointManifest = z.infer<typeof manifestSchema>;
 

@@ -86,6 +86,7 @@ export async function restoreModel(checkpoint: Checkpoint, spec: ModelSpec, opti
   const model = new Model(spec, options);
   try {
     await loadInto(model, checkpoint, options.training);
+    model.replaceAssets(await checkpoint.assets());
     return model;
   } catch (error) {
     await model.close();

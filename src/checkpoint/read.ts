@@ -1,9 +1,11 @@
+import { readAssetFiles } from "../artifact/asset-files.js";
 import { savedDescription } from "../artifact/description.js";
 import { CheckedReader, type FileEntry } from "../artifact/files.js";
 import { DamageError, manifestPath, readManifest, type Sealed } from "../artifact/manifest.js";
 import type { StoredTensor } from "../artifact/safetensors.js";
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
+import type { Asset } from "../data/assets.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import type { TablePiece } from "../embedding/pieces.js";
 import type { Shard } from "../embedding/shard.js";
@@ -87,6 +89,15 @@ export class Checkpoint {
     return this.manifest.dense ? this.#read(this.name, this.manifest.dense, 0) : new Map();
   }
 
+  /** The caller closes them. */
+  assets(): Promise<Map<string, Asset>> {
+    return readAssetFiles(
+      this.chain.map(
+        ({ name, manifest }) => new CheckedReader(CHECKPOINT_FORMAT, manifest.assets ?? [], this.storage, name),
+      ),
+    );
+  }
+
   /** Makes room in an index for the most ids that the table has along the chain. */
   reserve(table: string, { group, number }: TableHandle): void {
     const stored = this.chain.flatMap(({ manifest }) => manifest.tables.filter(({ name }) => name === table));
@@ -119,8 +130,8 @@ export class Checkpoint {
 
   /** Checks the files of this checkpoint's own folder, and returns how many they are. */
   verify(): Promise<number> {
-    const { dense, tables } = this.manifest;
-    const entries = [...(dense ? [dense] : []), ...tables.flatMap((table) => table.files)];
+    const { dense, tables, assets = [] } = this.manifest;
+    const entries = [...(dense ? [dense] : []), ...tables.flatMap((table) => table.files), ...assets];
     return new CheckedReader(CHECKPOINT_FORMAT, entries, this.storage, this.name).verify();
   }
 

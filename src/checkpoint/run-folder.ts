@@ -4,6 +4,7 @@ import { CONFIG_FILE, requireOwnFiles } from "../artifact/run-files.js";
 import { InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
 import { onFirstRank } from "../cluster/values.js";
+import type { Assets } from "../data/assets.js";
 import { markSaved } from "../embedding/pieces.js";
 import type { Model } from "../models/model.js";
 import { descriptionOf } from "../models/spec.js";
@@ -46,6 +47,8 @@ export class RunFolder {
   readonly #settings: CheckpointSettings;
   /** The checkpoint that the next delta would follow. The tables track their changes since it. */
   #parent: CheckpointManifest["parent"];
+  /** The model's assets as the latest checkpoint has them. */
+  #savedAssets: Assets = new Map();
   #hasSaved = false;
 
   constructor(
@@ -63,6 +66,7 @@ export class RunFolder {
   async resume(listed: readonly ListedCheckpoint[], checkpoint: Checkpoint, canBeParent: boolean): Promise<void> {
     await onFirstRank(this.model.cluster, () => this.#series.adopt(listed));
     this.#parent = undefined;
+    this.#savedAssets = new Map(this.model.assets);
     if (canBeParent) this.#track({ name: checkpoint.name, crc32c: checkpoint.manifest.crc32c });
   }
 
@@ -70,17 +74,25 @@ export class RunFolder {
     return this.#parent !== undefined;
   }
 
+  /** The model's assets that have been replaced since the last save. */
+  get unsavedAssets(): Assets {
+    return new Map([...this.model.assets].filter(([name, asset]) => this.#savedAssets.get(name) !== asset));
+  }
+
   /** Returns the checkpoint's path. */
   async save(type: CheckpointManifest["type"], step: number, progress: Progress): Promise<string> {
     const { model } = this;
+    const parent = type === "delta" ? this.#parent : undefined;
     const snapshot = {
       ...(await snapshotOf(model, step)),
-      parent: type === "delta" ? this.#parent : undefined,
+      parent,
+      assets: parent ? this.unsavedAssets : model.assets,
       model: this.#saved,
       progress,
     };
     const saved = await this.#series.add(snapshot, progress.best?.step);
     this.#track(saved);
+    this.#savedAssets = new Map(model.assets);
     await onFirstRank(model.cluster, async () => {
       if (!this.#hasSaved)
         await this.storage.write(CONFIG_FILE, Buffer.from(`${CONFIG_HEADING}${stringify(this.#saved.config)}\n`));
@@ -110,7 +122,7 @@ export class RunFolder {
     const series = new CheckpointSeries(this.storage, { prefix, stateFile }, this.#settings);
     const listed = await listCheckpoints(this.storage, { prefix, stateFile });
     await series.adopt(listed);
-    const whole = !selection.tables && !selection.layers && { model: this.#saved, progress };
+    const whole = !selection.tables && !selection.layers && { model: this.#saved, progress, assets: this.model.assets };
     const { name } = await series.add({ ...(await snapshotOf(this.model, step, selection)), ...whole });
     // Another state file may list saves with the same prefix.
     await onFirstRank(this.model.cluster, () => series.prune(listed));

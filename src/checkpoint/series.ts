@@ -1,3 +1,4 @@
+import { ASSET_FILE } from "../artifact/asset-files.js";
 import {
   encodeStateFile,
   type ListedCheckpoint,
@@ -80,7 +81,7 @@ export class CheckpointSeries {
       // The manifest goes first, so that a half-deleted folder is no checkpoint.
       await this.storage.remove(name, [
         ...files.filter((file) => file === MANIFEST_FILE),
-        ...files.filter((file) => TENSOR_FILE.test(file)),
+        ...files.filter((file) => TENSOR_FILE.test(file) || ASSET_FILE.test(file)),
       ]);
     }
   }

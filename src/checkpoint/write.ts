@@ -1,3 +1,4 @@
+import { writeAssetFiles } from "../artifact/asset-files.js";
 import { ChecksummedWriter, DENSE_FILE, type FileEntry } from "../artifact/files.js";
 import { MANIFEST_FILE, seal } from "../artifact/manifest.js";
 import { encodeSafetensors, type StoredTensor } from "../artifact/safetensors.js";
@@ -6,6 +7,7 @@ import { quote } from "../base/words.js";
 import { ALONE } from "../cluster/alone.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { gatherOnFirst, onFirstRank, tryOnAllRanks } from "../cluster/values.js";
+import type { Assets } from "../data/assets.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { exportPieces, PieceBuffers } from "../embedding/pieces.js";
 import { type TableStatistics, totalStatistics } from "../embedding/statistics.js";
@@ -25,6 +27,7 @@ import { pieceTensors } from "./tensors.js";
 export interface Snapshot extends Pick<CheckpointManifest, "step" | "parent" | "model" | "progress" | "clock"> {
   dense: Map<string, StoredTensor>;
   tables: (TableHandle & { slots: string[] })[];
+  assets?: Assets;
   /** The ranks that hold the tables, all of which write. Default: this process alone. */
   cluster?: Communicator;
 }
@@ -103,7 +106,9 @@ export async function writeCheckpoint(storage: Storage, name: string, snapshot: 
   for (const [tensor, { data }] of snapshot.dense)
     requireFinite(data as Float32Array, `the layer's tensor ${tensor}`, step);
   const draft = cluster.rank === 0 ? await storage.draft(name) : storage.joinDraft(name);
-  const writer = new OverlappingWriter(new ChecksummedWriter(draft));
+  const files = new ChecksummedWriter(draft);
+  const writer = new OverlappingWriter(files);
+  let assets: FileEntry[] | undefined;
   let shards: PieceEntry[][][];
   let dense: FileEntry | undefined;
   let totals: TableStatistics[];
@@ -117,6 +122,7 @@ export async function writeCheckpoint(storage: Storage, name: string, snapshot: 
       for (const number of snapshot.tables.keys()) own.push(await writeShard(writer, snapshot, number));
       await writer.finish();
       if (cluster.rank > 0) await draft.flush();
+      else if (snapshot.assets?.size) assets = await writeAssetFiles(files, snapshot.assets);
     });
     shards = await gatherOnFirst(cluster, own);
   } catch (error) {
@@ -130,7 +136,7 @@ export async function writeCheckpoint(storage: Storage, name: string, snapshot: 
       storedTable(
         totals[at],
         slots,
-        shards.flatMap((files) => files[at]),
+        shards.flatMap((shard) => shard[at]),
       ),
     );
     const times = { timestamp: Math.floor(Date.now() / 1000), cost_ms: Math.round(performance.now() - began) };
@@ -145,6 +151,7 @@ export async function writeCheckpoint(storage: Storage, name: string, snapshot: 
       clock,
       dense,
       tables,
+      assets,
     });
     await draft.publish(MANIFEST_FILE, bytes).catch(async (error: unknown) => {
       await draft.discard();

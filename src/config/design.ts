@@ -1,4 +1,6 @@
 // From a config and the training data, to a model's description: its tasks, its schema and its graph.
+
+import type { Assets } from "../data/assets.js";
 import { noLabelError } from "../data/infer/labels.js";
 import type { TrainingData } from "../data/infer/training-data.js";
 import { type Inference, inferSchema } from "../features/infer.js";
@@ -13,6 +15,8 @@ import type { Config } from "./schema.js";
 export interface Design extends Inference, ModelDescription {
   /** The user's `[labels]`, completed with what was inferred. */
   labels: Config["labels"];
+  /** Those that a new run starts with. */
+  assets: Assets;
 }
 
 export interface DesignOptions extends TrainingData {
@@ -34,5 +38,12 @@ export async function designModel(config: Config, { definition, ...data }: Desig
     bucketsOnly: modelEntry(settings.type).bucketsOnly ?? false,
   });
   const graph = buildGraph({ schema: inference.schema, tasks }, settings, definition);
-  return { ...inference, tasks, graph, labels: labelSettings, warnings: [...warnings, ...inference.warnings] };
+  return {
+    ...inference,
+    tasks,
+    graph,
+    assets: new Map(),
+    labels: labelSettings,
+    warnings: [...warnings, ...inference.warnings],
+  };
 }

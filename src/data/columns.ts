@@ -3,7 +3,9 @@ import { InputError } from "../base/errors.js";
 import { listOf, quote, suggest } from "../base/words.js";
 import { findColumn } from "./column-names.js";
 import type { DataFile, Input } from "./data-file.js";
-import { type DataSchema, fixedWords, recordFields, recordRules, type Use } from "./fields.js";
+import { type DataSchema, type Field, fixedWords, recordFields, recordRules, type Use } from "./fields.js";
+import { blankWords } from "./fill/blank.js";
+import { filledColumns } from "./fill/filled-columns.js";
 import { isDelimited } from "./formats/text/text-file.js";
 import { labelSource } from "./label.js";
 
@@ -42,18 +44,30 @@ export function columnOf(file: DataFile, name: string, role: string): number {
 
 export function schemaInput(file: DataFile, schema: DataSchema, use: Use): Input {
   const taken = new Set<number>();
-  const fields = recordFields(schema, use).map((field) => {
-    const column = columnOf(file, field.name, field.role);
-    if (taken.has(column)) {
-      throw new InputError(
-        `${file.name}: column ${quote(file.columns[column])} would be read twice, once as ${quote(field.name)}; give each its own column`,
-      );
-    }
-    taken.add(column);
-    return { ...field, column };
-  });
+  const filled = filledColumns(schema);
+  const isAbsent = ({ name }: Field): boolean => filled.has(name) && findColumn(file.columns, name) < 0;
+  const wanted = recordFields(schema, use);
+  const fields = wanted
+    .filter((field) => !isAbsent(field))
+    .map((field) => {
+      const column = columnOf(file, field.name, field.role);
+      if (taken.has(column)) {
+        throw new InputError(
+          `${file.name}: column ${quote(file.columns[column])} would be read twice, once as ${quote(field.name)}; give each its own column`,
+        );
+      }
+      taken.add(column);
+      return { ...field, column };
+    });
   const isLabelled = schema.labels.some((label) => findColumn(file.columns, labelSource(label)) >= 0);
-  return { file, fields, fixedWords: fixedWords(schema), isLabelled, rules: recordRules(schema, use) };
+  return {
+    file,
+    fields,
+    fixedWords: fixedWords(schema),
+    isLabelled,
+    rules: recordRules(schema, use),
+    absent: blankWords(schema, wanted.filter(isAbsent)),
+  };
 }
 
 /** Reads no column, and so only checks the rows' shape. */

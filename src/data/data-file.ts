@@ -99,6 +99,8 @@ export interface Input<File extends DataFile = DataFile> {
   isLabelled: boolean;
   /** The labels that are worked out from fields. The loader does that, and not the format. */
   rules?: RecordRule[];
+  /** The words of the fields that other files of the job have and this one lacks, each with its missing value. */
+  absent?: [word: number, value: number][];
   /** Columns whose text goes into each row's note. */
   keep?: number[];
 }

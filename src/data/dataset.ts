@@ -9,6 +9,7 @@ import { loadKernels } from "../native/load.js";
 import { schemaInput } from "./columns.js";
 import type { DataFile, Hints, Input } from "./data-file.js";
 import { type DataSchema, recordFields, type Use } from "./fields.js";
+import { schemaOfFiles } from "./fill/filled-columns.js";
 import { readHead } from "./formats/head.js";
 import { loadFormat, openInput } from "./formats/registry.js";
 import { isDelimited } from "./formats/text/text-file.js";
@@ -102,7 +103,7 @@ export function openKnownData(
   split: Split = "train",
 ): Promise<DataFile[]> {
   const unlabelled = schema.header.filter((name) => !schema.labels.some((label) => labelSource(label) === name));
-  const features = recordFields(schema, "predict").map(({ name }) => name);
+  const features = recordFields(schemaOfFiles(schema, []), "predict").map(({ name }) => name);
   const textColumns = schema.columns.filter(({ type }) => type === "ids").map(({ name }) => name);
   return openFiles(
     paths,
@@ -125,5 +126,6 @@ export function estimateRows(files: readonly DataFile[]): number | undefined {
 }
 
 export function schemaInputs(files: readonly DataFile[], schema: DataSchema, use: Use): Input[] {
-  return files.map((file) => schemaInput(file, schema, use));
+  const read = schemaOfFiles(schema, files);
+  return files.map((file) => schemaInput(file, read, use));
 }

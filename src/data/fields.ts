@@ -2,6 +2,7 @@
 import { quote } from "../base/words.js";
 import { classKey, parseNumber } from "../native/scan/cells.js";
 import type { IdColumn, ParsedColumn } from "./column-types.js";
+import type { Join } from "./join/join.js";
 import type { Label, LabelValues } from "./label.js";
 import { isOrdering, type RecordRule } from "./label-rule.js";
 
@@ -19,6 +20,8 @@ export interface DataSchema {
   /** The columns with each row's weight, and with its group in the grouped AUC. Either may be a feature too. */
   weight?: string;
   group?: string;
+  /** The side tables that fill some of `columns`, each after those that its key comes from. */
+  joins?: Join[];
 }
 
 /** A record holds the labels, then these, one word each. */
@@ -48,6 +51,16 @@ export type Field = { name: string; word: number; role: string } & (
   | { kind: "number" | "weight" | "time" }
   | { kind: "id"; encoding: IdColumn["encoding"]; separator?: string }
 );
+
+/** How many of a record's fixed words a field takes. */
+export function fieldWords(field: Field): number {
+  return field.kind === "id" || field.kind === "time" ? 2 : 1;
+}
+
+/** The words that each item of a list takes after the record's fixed words; 0 for a field that is no list. */
+export function itemWords(field: Field): number {
+  return field.kind === "id" && field.separator !== undefined ? 2 : 0;
+}
 
 /** Where a record has the values that are neither labels nor features. */
 export interface ExtraWords {

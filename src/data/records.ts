@@ -37,6 +37,19 @@ export class Records {
     this.used += this.fixedWords;
   }
 
+  /** Adds the records at `starts`, with all of `words`. */
+  append(words: Int32Array, starts: Int32Array): void {
+    this.starts = grown(this.starts, this.rows + starts.length);
+    this.#reserveWords(this.used + words.length);
+    this.words.set(words, this.used);
+    for (const start of starts) this.starts[this.rows++] = this.used + start;
+    this.used += words.length;
+  }
+
+  clear(): void {
+    this.drop(this.rows, () => 0);
+  }
+
   /** Drops the first `count` rows and packs the rest to the front. `lengthOf` gives a record's words. */
   drop(count: number, lengthOf: (start: number) => number): void {
     const left = this.starts.subarray(count, this.rows);

@@ -1,5 +1,6 @@
 // The manifests of an export, and of embeddings that are stored apart from it. docs/export-format.md specifies them.
 import { z } from "zod";
+import { ASSET_FILE } from "../artifact/asset-files.js";
 import { EXPORT_FORMAT_NAME, GRAPH_FILE } from "../artifact/export-list.js";
 import { countSchema, DENSE_FILE, fileEntrySchema, innerPathSchema } from "../artifact/files.js";
 import { MANIFEST_FILE, type ManifestFormat } from "../artifact/manifest.js";
@@ -23,7 +24,7 @@ const FIXED_ENTRIES = [
 
 /** Whether an export may have a file or folder of this name, apart from its done file. */
 export function isExportEntry(name: string): boolean {
-  return FIXED_ENTRIES.includes(name) || TABLE_FILE.test(name);
+  return FIXED_ENTRIES.includes(name) || TABLE_FILE.test(name) || ASSET_FILE.test(name);
 }
 
 /** `origin` tells the embeddings that were written for this export from others stored under the same name. */

@@ -1,4 +1,6 @@
 // Writes one export's folder, which appears whole or not at all.
+
+import { writeAssetFiles } from "../artifact/asset-files.js";
 import { GRAPH_FILE } from "../artifact/export-list.js";
 import { ChecksummedWriter, DENSE_FILE } from "../artifact/files.js";
 import { MANIFEST_FILE, seal } from "../artifact/manifest.js";
@@ -6,6 +8,7 @@ import { encodeSafetensors } from "../artifact/safetensors.js";
 import { sum } from "../base/arrays.js";
 import { formatBytes } from "../base/words.js";
 import { inheritedReadingOf } from "../checkpoint/manifest.js";
+import { closeAssets } from "../data/assets.js";
 import { type Asset, writeAssets } from "./assets.js";
 import type { ExportFolder } from "./export-folder.js";
 import { EXPORT_FORMAT, ONNX_FILE, SAVED_MODEL_FILE, SCHEMA_FILE, TASKS_FILE } from "./manifest.js";
@@ -42,6 +45,8 @@ async function writeModel(
   await writer.write(GRAPH_FILE, [Buffer.from(`${JSON.stringify(graph)}\n`)]);
   await writer.write(DENSE_FILE, encodeSafetensors(dense));
   await writeAssets(writer, assets, source.tables);
+  const modelAssets = await source.checkpoint.assets();
+  await writeAssetFiles(writer, modelAssets).finally(() => closeAssets(modelAssets));
   if (sum([...dense.values()].map(({ data }) => data.byteLength)) > MAX_PROTOBUF_BYTES) {
     options.log?.(
       "The network's weights pass the 2 GB that an ONNX file or a SavedModel can hold, so neither is written.",

@@ -1,5 +1,6 @@
 import { grown } from "../base/arrays.js";
 import { idColumns, numberColumns, type Use } from "../data/fields.js";
+import type { ColumnFiller } from "../data/fill/filler.js";
 import type { Batch, BatchEncoder } from "../data/loader/batch.js";
 import { RoleColumns } from "../data/loader/roles.js";
 import type { ScanKernels } from "../native/scan/kernels.js";
@@ -7,7 +8,10 @@ import { type ColumnValues, EncodingPlan, type EncodingStep } from "./encoding-p
 import { kindOf } from "./registry.js";
 import { denseCount, lookupFeatures, type Schema } from "./schema.js";
 
-/** Turns records into a batch: it collates the columns, and then runs the features. Training and scoring share it. */
+/**
+ * Turns records into a batch: it fills in the values that they lack, collates the columns, and then runs the features.
+ * Training and scoring share it.
+ */
 export class Encoder implements BatchEncoder {
   readonly #labelCount: number;
   readonly #numberCount: number;
@@ -24,9 +28,11 @@ export class Encoder implements BatchEncoder {
     offsets: new Int32Array(0),
   };
 
+  /** Without a `filler`, the records must hold every column already. */
   constructor(
     schema: Schema,
     private readonly kernels: ScanKernels,
+    private readonly filler?: ColumnFiller,
   ) {
     this.#labelCount = schema.labels.length;
     this.#numberCount = numberColumns(schema).length;
@@ -41,6 +47,12 @@ export class Encoder implements BatchEncoder {
   }
 
   encode(records: Int32Array, starts: Int32Array, batch: Batch, use: Use): void {
+    const filled = this.filler?.fill(records, starts, use);
+    batch.unknownKeys = filled?.unknown;
+    this.#encodeWhole(filled?.records ?? records, filled?.starts ?? starts, batch, use);
+  }
+
+  #encodeWhole(records: Int32Array, starts: Int32Array, batch: Batch, use: Use): void {
     const rows = starts.length;
     const columns = this.#columns;
     batch.rows = rows;

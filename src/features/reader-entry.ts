@@ -1,6 +1,11 @@
 // The module that the reader thread runs.
+import { fillerOf } from "../data/fill/filler.js";
+import { recordSchema } from "../data/loader/read-job.js";
 import { serveReadJobs } from "../data/loader/reader-thread.js";
 import { Encoder } from "./encoder.js";
 import type { Schema } from "./schema.js";
 
-serveReadJobs((schema: Schema, kernels) => new Encoder(schema, kernels));
+serveReadJobs<Schema>((job, kernels) => {
+  const { schema, assets = new Map() } = job;
+  return new Encoder(schema, kernels, fillerOf(schema, assets, kernels, recordSchema(job)));
+});

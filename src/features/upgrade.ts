@@ -3,6 +3,7 @@ import { z } from "zod";
 import { isTable } from "../base/objects.js";
 import { quote } from "../base/words.js";
 import { type ParsedColumn, parsedColumnSchema } from "../data/column-types.js";
+import { savedJoinSchema } from "../data/join/join.js";
 import { labelSchema, labelV1Schema, upgradeLabel } from "../data/label.js";
 import { bucketKind } from "./kinds/bucket.js";
 import { numberKind } from "./kinds/number.js";
@@ -24,6 +25,7 @@ const currentSchema = z
     columns: z.array(parsedColumnSchema),
     features: z.array(savedFeatureSchema),
     labels: z.array(labelSchema),
+    joins: z.array(savedJoinSchema).optional(),
     user: z.string().optional(),
     item: z.string().optional(),
     ...roles,

@@ -20,10 +20,10 @@ export function evaluate(
   return onAllRanks(async (cluster) => {
     const job = await startScoring(cluster, model, data, options, "Evaluating");
     try {
-      const { scorer, schema, badRows = "error" } = job;
+      const { scorer, schema, assets, badRows = "error" } = job;
       const inputs = schemaInputs(job.files, schema, "evaluate");
       const batchSize = SCORING_ROWS * cluster.size;
-      const queue = job.prefetcher.read({ inputs, schema, badRows, batchSize, anyOrder: true });
+      const queue = job.prefetcher.read({ inputs, schema, assets, badRows, batchSize, anyOrder: true });
       const dump = options.dump === undefined ? undefined : new PredictionDump(scorer);
       const evaluation = await measure(scorer, job.batches(queue), {
         isGrouped: schema.group !== undefined,

@@ -7,6 +7,7 @@ import { scratchFolder } from "../checkpoint/scratch-folder.js";
 import { embeddingFiles, updateTo } from "../checkpoint/updates.js";
 import { ALONE } from "../cluster/alone.js";
 import { requireSame } from "../cluster/values.js";
+import type { Assets } from "../data/assets.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { importPiece, type TablePiece } from "../embedding/pieces.js";
 import { warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
@@ -52,6 +53,10 @@ export class OpenedCheckpoint implements OpenedModel {
     return new OpenedCheckpoint(checkpoint, model, access?.oss);
   }
 
+  get assets(): Assets {
+    return this.model.assets;
+  }
+
   get step(): number {
     return this.checkpoint.manifest.step;
   }
@@ -64,7 +69,8 @@ export class OpenedCheckpoint implements OpenedModel {
     const target = await locate(path, this.access);
     if (target?.kind !== "checkpoint") return undefined;
     const { checkpoint, deltas } = await updateTo(this.checkpoint, target.name, target.storage);
-    if (!deltas) return undefined;
+    // Encoders keep the assets that they were made with, so newer ones need a fresh load.
+    if (!deltas || deltas.some(({ manifest }) => manifest.assets)) return undefined;
     const tables = [...this.model.embeddings.tables].map(([name, table]) => ({
       table,
       files: embeddingFiles(deltas, name),

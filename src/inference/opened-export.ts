@@ -1,8 +1,10 @@
 import { basename } from "node:path";
+import { readAssetFiles } from "../artifact/asset-files.js";
 import type { Executable } from "../backend/backend.js";
 import { cpuBackend } from "../backend/cpu/backend.js";
 import { grown } from "../base/arrays.js";
 import type { InheritedReading } from "../checkpoint/manifest.js";
+import { type Assets, closeAssets } from "../data/assets.js";
 import type { Batch } from "../data/loader/batch.js";
 import type { DistinctIds } from "../embedding/distinct-ids.js";
 import { Pooling } from "../embedding/pooling.js";
@@ -56,6 +58,7 @@ export class OpenedExport implements OpenedModel, EmbeddingSource {
   private constructor(
     private readonly exported: ExportedModel,
     private readonly store: EmbeddingStore,
+    readonly assets: Assets,
     { kernels, maxRows, cluster }: OpenOptions,
   ) {
     const { path, description, manifest, dense } = exported;
@@ -71,9 +74,12 @@ export class OpenedExport implements OpenedModel, EmbeddingSource {
   static async open(exported: ExportedModel, options: OpenOptions): Promise<OpenedExport> {
     if (options.forServing) await exported.files.verify();
     const store = await openStore(exported, options.access);
+    let assets: Assets = new Map();
     try {
-      return new OpenedExport(exported, store, options);
+      assets = await readAssetFiles([exported.files]);
+      return new OpenedExport(exported, store, assets, options);
     } catch (error) {
+      closeAssets(assets);
       await store.close();
       throw error;
     }
@@ -107,6 +113,7 @@ export class OpenedExport implements OpenedModel, EmbeddingSource {
   }
 
   close(): Promise<void> {
+    closeAssets(this.assets);
     return this.store.close();
   }
 

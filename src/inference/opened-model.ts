@@ -2,6 +2,7 @@ import type { Log } from "../base/words.js";
 import type { InheritedReading } from "../checkpoint/manifest.js";
 import type { CheckpointChoice } from "../checkpoint/open.js";
 import type { Communicator } from "../cluster/communicator.js";
+import type { Assets } from "../data/assets.js";
 import type { EmbeddingConfig } from "../embedding/settings.js";
 import type { RowAccess } from "../export/stores/store.js";
 import type { Kernels } from "../native/kernels.js";
@@ -28,6 +29,7 @@ export interface OpenOptions {
 /** A run's checkpoint or an export, loaded for scoring. */
 export interface OpenedModel {
   readonly scorer: Scorer;
+  readonly assets: Assets;
   /** The step of training that it scores with. A followed run, and embeddings in Redis, move on. */
   readonly step: number;
   /** An export's version, or a checkpoint's step. */

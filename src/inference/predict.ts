@@ -29,14 +29,14 @@ export interface PredictedRows extends Pick<Predictions, "rows" | "kept"> {
 
 /** Rank 0 gets every rank's part of each batch, and the others get no parts. */
 async function* scoreInOrder(job: ScoringJob, keep: readonly string[]): AsyncGenerator<PredictedRows[]> {
-  const { scorer, schema } = job;
+  const { scorer, schema, assets } = job;
   const { cluster, tasks, width } = scorer;
   const inputs = schemaInputs(job.files, schema, "predict").map((input) => ({
     ...input,
     keep: keep.map((name) => columnOf(input.file, name, `which ${option("keep")} asks for`)),
   }));
   const badRows = job.badRows === "skip" ? "blank" : "error";
-  const queue = job.prefetcher.read({ inputs, schema, badRows, batchSize: SCORING_ROWS * cluster.size });
+  const queue = job.prefetcher.read({ inputs, schema, assets, badRows, batchSize: SCORING_ROWS * cluster.size });
   let rowsBefore = 0;
   for await (const batch of job.batches(queue)) {
     const { rows, notes = [] } = batch;

@@ -8,6 +8,7 @@ import { validateAsWritten } from "../base/validate.js";
 import type { Log } from "../base/words.js";
 import type { CheckpointChoice } from "../checkpoint/open.js";
 import type { Communicator } from "../cluster/communicator.js";
+import type { Assets } from "../data/assets.js";
 import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
 import { type Data, estimateRows, isPaths, openKnownData } from "../data/dataset.js";
@@ -61,6 +62,7 @@ export interface ScoringJob {
   scorer: Scorer;
   /** The model's schema, with the group column that this call asks for. */
   schema: Schema;
+  assets: Assets;
   files: DataFile[];
   prefetcher: Prefetcher;
   badRows: DataConfig["bad_rows"];
@@ -104,14 +106,14 @@ export async function startScoring(
   try {
     const placement = config.embedding;
     model = await openModel(path, { kernels, maxRows: SCORING_ROWS, log, access, cluster, checkpoint, placement });
-    const { scorer } = model;
+    const { scorer, assets } = model;
     const reading = { ...model.reading, ...defined(config.data) };
     const { header } = scorer.schema;
     const { group = scorer.schema.group } = reading;
     const schema = { ...scorer.schema, group: group && (header[findColumn(header, group)] ?? group) };
     files = await openKnownData(source, schema, reading, log, "test");
     await requireSameFiles(cluster, files);
-    return { scorer, schema, files, prefetcher, badRows: reading.bad_rows, log, batches, close };
+    return { scorer, schema, assets, files, prefetcher, badRows: reading.bad_rows, log, batches, close };
   } catch (error) {
     await close();
     throw error;

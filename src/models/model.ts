@@ -3,6 +3,7 @@ import { cpuBackend } from "../backend/cpu/backend.js";
 import type { Log } from "../base/words.js";
 import { ALONE } from "../cluster/alone.js";
 import type { Communicator } from "../cluster/communicator.js";
+import { type Asset, type Assets, closeAssets } from "../data/assets.js";
 import { Embeddings } from "../embedding/embeddings.js";
 import type { Kernels } from "../native/kernels.js";
 import { poolingSpecOf } from "./forward.js";
@@ -19,13 +20,14 @@ export interface ModelOptions {
 }
 
 /**
- * A model's live state: its network and its embedding tables. A `TrainStep` trains it, and a `Scorer` scores with it.
+ * A model's live state: its network, its embedding tables and its assets. A `TrainStep` trains it, and a `Scorer` scores with it.
  * On several ranks, each holds a copy of the network and its share of the tables.
  */
 export class Model {
   readonly network: Executable;
   readonly embeddings: Embeddings;
   readonly cluster: Communicator;
+  readonly #assets = new Map<string, Asset>();
 
   constructor(
     readonly spec: ModelSpec,
@@ -44,7 +46,20 @@ export class Model {
     this.cluster = cluster;
   }
 
+  /** Every rank has all of them. */
+  get assets(): Assets {
+    return this.#assets;
+  }
+
+  /** Adds assets, and closes those of the same names. The model closes these in its turn. */
+  replaceAssets(assets: Assets): void {
+    closeAssets(new Map([...this.#assets].filter(([name]) => assets.has(name))));
+    for (const [name, asset] of assets) this.#assets.set(name, asset);
+  }
+
   close(): Promise<void> {
+    closeAssets(this.#assets);
+    this.#assets.clear();
     return this.embeddings.close();
   }
 }

@@ -2,13 +2,14 @@ import type { InstructionSet } from "./addon.js";
 import { type CriteoKernels, referenceCriteoKernels } from "./criteo/preparing.js";
 import { type DenseKernels, referenceDenseKernels } from "./dense/kernels.js";
 import { type FileKernels, referenceFileKernels } from "./files.js";
+import { type FillKernels, referenceFillKernels } from "./fill/kernels.js";
 import { referenceScanKernels, type ScanKernels } from "./scan/kernels.js";
 import { referenceTableKernels, type TableKernels } from "./table/kernels.js";
 
 export type KernelsName = InstructionSet | "typescript";
 
 /** The inner loops, for one instruction set and thread count. Code with one job takes only that job's interface. */
-export interface Kernels extends DenseKernels, TableKernels, ScanKernels, CriteoKernels, FileKernels {
+export interface Kernels extends DenseKernels, TableKernels, ScanKernels, FillKernels, CriteoKernels, FileKernels {
   readonly name: KernelsName;
   readonly threads: number;
 }
@@ -18,6 +19,7 @@ export const referenceKernels: Kernels = {
   ...referenceDenseKernels,
   ...referenceTableKernels,
   ...referenceScanKernels,
+  ...referenceFillKernels,
   ...referenceCriteoKernels,
   ...referenceFileKernels,
   name: "typescript",

@@ -115,19 +115,20 @@ export class Evaluator {
 
   /** A part of the data is always its first rows, so that evaluations can be compared. */
   #readEvalData(isWhole: boolean): Batches {
-    const { plan, inputs, prefetcher } = this.options;
+    const { plan, model, inputs, prefetcher } = this.options;
     const { schema } = plan.spec;
     const batching = isWhole
       ? { batchSize: this.#scoringBatchSize, anyOrder: true }
       : { batchSize: plan.train.batch_size };
-    return prefetcher.read({ inputs, schema, badRows: plan.data.bad_rows, ...batching });
+    return prefetcher.read({ inputs, schema, assets: model.assets, badRows: plan.data.bad_rows, ...batching });
   }
 
   async *#readHeldOut(): AsyncGenerator<Batch> {
     if (this.#heldOutBatches) return yield* this.#heldOutBatches;
-    const { plan, prefetcher, signal } = this.options;
+    const { plan, model, prefetcher, signal } = this.options;
     // Training reports the bad rows, so this reader logs nothing.
-    const queue = prefetcher.read(holdoutJob(plan, this.#trainingFiles, this.#scoringBatchSize), () => {});
+    const job = holdoutJob(plan, this.#trainingFiles, this.#scoringBatchSize);
+    const queue = prefetcher.read({ ...job, assets: model.assets }, () => {});
     let kept: Batch[] | undefined = [];
     for await (const batch of batchesOf(queue, this.environment.cluster, signal)) {
       if (kept && kept.push(batch) > CACHED_BATCHES) kept = undefined;

@@ -8,6 +8,7 @@ import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
 import type { Prefetcher } from "../features/prefetcher.js";
 import { reportSkipped } from "../inference/measure.js";
+import type { Model } from "../models/model.js";
 import type { RunEnvironment } from "./environment.js";
 import { trainingJob } from "./jobs.js";
 import { type Remaining, recordFiles } from "./open/file-records.js";
@@ -26,6 +27,7 @@ export class Passes {
 
   constructor(
     private readonly plan: RunPlan,
+    private readonly model: Model,
     private readonly trainer: Trainer,
     private readonly prefetcher: Prefetcher,
     private readonly environment: RunEnvironment,
@@ -86,7 +88,8 @@ export class Passes {
       log(
         `Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`,
       );
-    const batches = this.prefetcher.read(trainingJob(plan, files, epochs, state.pass.position));
+    const job = trainingJob(plan, files, epochs, state.pass.position);
+    const batches = this.prefetcher.read({ ...job, assets: this.model.assets });
     await trainer.fit(batches, { epochs, isLast, isStream: Boolean(files[0].stream) });
     batches.close();
     this.skippedRows += batches.skipped;

@@ -121,7 +121,7 @@ export async function trainInFolder(
     if (options.profile) model.network.secondsByOp = new Map();
     stopwatch.lap("set-up");
 
-    const passes = new Passes(plan, trainer, prefetcher, environment);
+    const passes = new Passes(plan, model, trainer, prefetcher, environment);
     await passes.run(run.remaining);
     if (!trainer.isStopped() && state.step > 0) await trainer.emit("onFinish", {});
     const stopped = trainer.isStopped();

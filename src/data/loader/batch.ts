@@ -51,6 +51,8 @@ export interface Batch {
   /** Each row's weight, and its group's id as two words, if the schema names such columns. */
   weights: Float32Array;
   groups: Int32Array;
+  /** For each of the schema's joins, how many rows have a key that its table lacks. */
+  unknownKeys?: number[];
   notes?: RowNote[];
   /** Where reading continues after this batch. */
   position: Position;

@@ -6,7 +6,7 @@ import { fixedWords, recordMeasure } from "../fields.js";
 import { Records } from "../records.js";
 import { type Batch, type BatchEncoder, type Position, START } from "./batch.js";
 import type { BatchSlice, BatchSlicer } from "./batch-slicer.js";
-import { fileNames, type Order, type ReadJob } from "./read-job.js";
+import { fileNames, type Order, type ReadJob, recordSchema } from "./read-job.js";
 import { RowSource } from "./row-source.js";
 import { SequentialSlicer } from "./sequential-slicer.js";
 import { rankRows, shardsByBlock } from "./sharding.js";
@@ -38,11 +38,12 @@ export class Batcher {
     private readonly log: Log,
   ) {
     const { order = FILE_ORDER, launch = { rank: 0, size: 1 }, batchSize } = job;
-    const records = new Records(fixedWords(job.schema));
+    const layout = recordSchema(job);
+    const records = new Records(fixedWords(layout));
     this.#order = order;
     this.#records = records;
     this.#source = new RowSource(job, records, kernels, log);
-    const recordWords = recordMeasure(job.schema);
+    const recordWords = recordMeasure(layout);
     const isInFileOrder = order.shuffleRows === 0 && !order.holdout && !shardsByBlock(job, launch.size);
     this.#slicer =
       launch.size > 1 && isInFileOrder

@@ -1,7 +1,9 @@
 // What is to be read, in which order, and in batches of which size.
 import type { Launch } from "../../base/launcher.js";
 import { listOf } from "../../base/words.js";
+import type { Assets } from "../assets.js";
 import type { DataSchema } from "../fields.js";
+import { schemaOfFiles } from "../fill/filled-columns.js";
 import type { Position } from "./batch.js";
 import type { SourceOptions } from "./row-source.js";
 
@@ -18,6 +20,8 @@ export interface Order {
 
 export interface ReadJob<Schema extends DataSchema = DataSchema> extends SourceOptions {
   schema: Schema;
+  /** What the schema fills columns from. Default: none. */
+  assets?: Assets;
   /** Over all ranks. */
   batchSize: number;
   /** One pass in file order, if absent. */
@@ -28,6 +32,14 @@ export interface ReadJob<Schema extends DataSchema = DataSchema> extends SourceO
   savesMemory?: boolean;
   /** The rank that reads. Default: the only one. */
   launch?: Launch;
+}
+
+/** The layout of the records that the job reads. */
+export function recordSchema({ schema, inputs }: ReadJob): DataSchema {
+  return schemaOfFiles(
+    schema,
+    inputs.map(({ file }) => file),
+  );
 }
 
 export function fileNames({ inputs }: ReadJob): string {

@@ -30,7 +30,7 @@ export type ReaderMessage =
  */
 const spareBatches: Batch[] = [];
 
-type EncoderFactory<Schema> = (schema: Schema, kernels: Kernels) => BatchEncoder;
+type EncoderFactory<Schema extends DataSchema> = (job: ReadJob<Schema>, kernels: Kernels) => BatchEncoder;
 
 async function runJob<Schema extends DataSchema>(
   { job, kernels: name, depth, port }: JobMessage<Schema>,
@@ -57,7 +57,7 @@ async function runJob<Schema extends DataSchema>(
   let batcher: Batcher | undefined;
   try {
     const kernels = loadKernels({ name, threads: 1 });
-    batcher = new Batcher(job, makeEncoder(job.schema, kernels), kernels, (line) => send({ kind: "log", line }));
+    batcher = new Batcher(job, makeEncoder(job, kernels), kernels, (line) => send({ kind: "log", line }));
     while (!closed) {
       const batch = ring[made % depth];
       if (made === used + depth) await nextMessage();

@@ -100,6 +100,8 @@ export class RowSource {
       const before = records.rows;
       await reader.read(records, limit);
       applyLabelRules(this.#open?.input.rules ?? [], records, before);
+      for (const [word, value] of this.#open?.input.absent ?? [])
+        for (let row = before; row < records.rows; row++) records.words[records.starts[row] + word] = value;
       return records.rows - before;
     });
   }

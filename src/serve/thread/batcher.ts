@@ -1,5 +1,6 @@
 // Joins the requests that are waiting into batches.
 import { grown, sum } from "../../base/arrays.js";
+import { fillerOf } from "../../data/fill/filler.js";
 import { type Batch, emptyBatch } from "../../data/loader/batch.js";
 import { Encoder } from "../../features/encoder.js";
 import type { OpenedModel } from "../../inference/opened-model.js";
@@ -36,7 +37,8 @@ export class RequestBatcher {
     private readonly model: OpenedModel,
     kernels: Kernels,
   ) {
-    this.#encoder = new Encoder(model.scorer.schema, kernels);
+    const { schema } = model.scorer;
+    this.#encoder = new Encoder(schema, kernels, fillerOf(schema, model.assets, kernels));
   }
 
   score(request: EncodedRequest): Promise<RequestOutputs> {

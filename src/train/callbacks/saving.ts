@@ -69,7 +69,8 @@ export class SavingCallback implements Callback {
     const { step, pass } = trainer.state;
     // The last step may have been saved before the end of the data was known.
     const hasEndedSince = this.#savedWhileReading && pass.state !== "reading";
-    if (step > this.#savedStep || hasEndedSince) await this.#save("base", trainer);
+    const hasNewAssets = step > 0 && this.folder.unsavedAssets.size > 0;
+    if (step > this.#savedStep || hasEndedSince || hasNewAssets) await this.#save("base", trainer);
   }
 
   async #save(type: SaveEvent["type"], trainer: TrainerControl): Promise<void> {

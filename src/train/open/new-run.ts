@@ -4,12 +4,13 @@ import { chooseSettings } from "../../autotune/choose.js";
 import { RunFolder } from "../../checkpoint/run-folder.js";
 import { scratchFolder } from "../../checkpoint/scratch-folder.js";
 import { onFirstRank } from "../../cluster/values.js";
-import { designModel } from "../../config/design.js";
+import { type Design, designModel } from "../../config/design.js";
 import { defaultEvaluation } from "../../config/inherit/new-run.js";
 import { inheritOnWarmStart } from "../../config/inherit/warm-start.js";
 import { type PlanInputs, planRun } from "../../config/plan.js";
 import { mergeConfigs } from "../../config/read.js";
 import type { Config } from "../../config/schema.js";
+import { type Assets, shareAssets } from "../../data/assets.js";
 import type { DataFile } from "../../data/data-file.js";
 import { estimateRows } from "../../data/dataset.js";
 import { trainingDataOf } from "../../data/infer/training-data.js";
@@ -28,7 +29,7 @@ async function design(
   files: readonly DataFile[],
   { evalRows, model: definition, signal, onProgress }: TrainOptions,
   { kernels, log }: RunEnvironment,
-): Promise<Pick<PlanInputs, "inherited" | "description" | "labels" | "features">> {
+): Promise<Pick<PlanInputs, "inherited" | "description" | "labels" | "features"> & Pick<Design, "assets">> {
   const options = { ...trainingDataOf(files, kernels), definition };
   const namesEvalData = (evalRows ?? user.data?.eval) !== undefined;
   const evaluation = namesEvalData ? {} : defaultEvaluation(user, estimateRows(files));
@@ -46,7 +47,8 @@ async function design(
   const designed = await designModel(mergeConfigs(inherited, user), options);
   for (const line of describeColumns(designed)) log(line, "progress");
   for (const line of designed.warnings) log(line);
-  return { inherited, description: descriptionOf(designed), labels: designed.labels, features: designed.features };
+  const { labels, features, assets } = designed;
+  return { inherited, description: descriptionOf(designed), labels, features, assets };
 }
 
 export async function openNewRun(
@@ -57,7 +59,12 @@ export async function openNewRun(
 ): Promise<OpenedRun> {
   const { storage, cluster, log } = environment;
   const files = await data.openForNewRun(user);
-  const designed = await onFirstRank(cluster, () => design(user, files, options, environment));
+  let assets: Assets = new Map();
+  const designed = await onFirstRank(cluster, async () => {
+    const { assets: made, ...rest } = await design(user, files, options, environment);
+    assets = made;
+    return rest;
+  });
   const plan = planRun({
     ...designed,
     user,
@@ -67,6 +74,7 @@ export async function openNewRun(
     log,
   });
   const model = new Model(plan.spec, modelOptionsOf(plan, environment));
+  model.replaceAssets(await shareAssets(cluster, assets));
   const folder = new RunFolder(storage, model, plan);
   return { plan, model, folder, state: new RunState(), remaining: { fresh: files } };
 }

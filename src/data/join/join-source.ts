@@ -1,0 +1,22 @@
+import type { FillKernels } from "../../native/fill/kernels.js";
+import type { Assets } from "../assets.js";
+import type { DataSchema } from "../fields.js";
+import type { ColumnSource } from "../fill/column-source.js";
+import { joinAsset } from "./join.js";
+import { keyWordsOf, SideTable } from "./side-table.js";
+
+/** One source for each of the schema's joins, in their order. */
+export function joinSources(schema: DataSchema, assets: Assets, kernels: FillKernels): ColumnSource[] {
+  return (schema.joins ?? []).map((join, number) => {
+    const table = new SideTable(schema, join, assets.get(joinAsset(number)) as Int32Array, kernels);
+    const keyWords = keyWordsOf(schema, join);
+    return {
+      schema: table.schema,
+      columns: join.columns.map(({ column }) => column),
+      find(records, starts, found) {
+        table.lookUp({ records, keyWords }, starts, found);
+        return table.index.records;
+      },
+    };
+  });
+}

@@ -1,0 +1,18 @@
+// What a model's schema says of each of its side tables.
+import { z } from "zod";
+
+/** `column` is the model's name for it, and `tableColumn` the name in the side table. */
+const joinedColumn = z.object({ column: z.string(), tableColumn: z.string() });
+
+export const savedJoinSchema = z.object({
+  name: z.string(),
+  /** The columns that a row is looked up by. They may come from an earlier side table. */
+  keys: z.array(joinedColumn).min(1),
+  /** The columns that it fills. */
+  columns: z.array(joinedColumn),
+});
+
+export type Join = z.infer<typeof savedJoinSchema>;
+
+/** The asset that holds the rows of the schema's join with this number. */
+export const joinAsset = (number: number): string => `join-${number}`;
