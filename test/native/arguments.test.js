@@ -183,6 +183,32 @@ const CASES = {
     () => ({ rows: 1, parts: ints(0, 1), lookup: 2, offsets: ints(0, 1, 2, 0), ids: ints(1, 0, 2, 0, 0, 0) }),
     ["parts", "offsets", "parts.1=2", "parts.0=-1", "lookup=3", "offsets.0=-1", "offsets.1=3", "offsets.2=4"],
   ],
+  copyFields: [
+    () => ({
+      source: ints(7, 3, 1, 9, 9),
+      starts: ints(0),
+      fields: ints(0, 2, 1, 0, 0, 1, 0, 2, 2, 0),
+      target: ints(0, 0, 0, 0, 0),
+      fixedWords: 3,
+      used: 3,
+      blank: ints(0, 0, 0),
+    }),
+    ["source", "blank", "starts.0=3", "used=2", "used=6", "fields.1=3", "fields.5=4", "fields.7=1", "source.2=-1"],
+  ],
+  indexRecords: [
+    () => ({ index: { records: ints(5, 6), keyWords: ints(1), slots: ints(0) }, starts: ints(0) }),
+    ["index.records", "index.keyWords", "index.slots", "starts.0=1", "starts.0=-1", "index.slots.0=2"],
+  ],
+  findRecords: [
+    () => ({
+      index: { records: ints(5, 6), keyWords: ints(1), slots: ints(1) },
+      records: ints(6),
+      keyWords: ints(0),
+      starts: ints(0),
+      found: ints(0),
+    }),
+    ["index.records", "records", "found", "keyWords.0=1", "keyWords.0=-1", "index.slots.0=-1", "records.0=7"],
+  ],
   collate: [
     () => ({
       records: ints(0, 0, 4, 1, 9, 9),
