@@ -103,7 +103,7 @@ struct Kernel {
 };
 
 extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, embeddingKernels, scanKernels, fillKernels,
-    preparingKernels, fileKernels;
+    preparingKernels, fileKernels, historyKernels;
 
 // These need no back end.
 Napi::Value readScatteredLater(const Napi::CallbackInfo& info);

@@ -75,8 +75,12 @@ export function readFromAsset(asset: Asset, into: Uint8Array, position: number):
   }
 }
 
+export function closeAsset(asset: Asset): void {
+  if (!isInMemory(asset)) closeSync(asset.descriptor);
+}
+
 export function closeAssets(assets: Assets): void {
-  for (const asset of assets.values()) if (!isInMemory(asset)) closeSync(asset.descriptor);
+  for (const asset of assets.values()) closeAsset(asset);
 }
 
 /** Rank 0's assets, on every rank. Those that the other ranks pass are ignored. */

@@ -3,13 +3,21 @@ import { type CriteoKernels, referenceCriteoKernels } from "./criteo/preparing.j
 import { type DenseKernels, referenceDenseKernels } from "./dense/kernels.js";
 import { type FileKernels, referenceFileKernels } from "./files.js";
 import { type FillKernels, referenceFillKernels } from "./fill/kernels.js";
+import { type HistoryKernels, referenceHistoryKernels } from "./history/events.js";
 import { referenceScanKernels, type ScanKernels } from "./scan/kernels.js";
 import { referenceTableKernels, type TableKernels } from "./table/kernels.js";
 
 export type KernelsName = InstructionSet | "typescript";
 
 /** The inner loops, for one instruction set and thread count. Code with one job takes only that job's interface. */
-export interface Kernels extends DenseKernels, TableKernels, ScanKernels, FillKernels, CriteoKernels, FileKernels {
+export interface Kernels
+  extends DenseKernels,
+    TableKernels,
+    ScanKernels,
+    FillKernels,
+    CriteoKernels,
+    FileKernels,
+    HistoryKernels {
   readonly name: KernelsName;
   readonly threads: number;
 }
@@ -22,6 +30,7 @@ export const referenceKernels: Kernels = {
   ...referenceFillKernels,
   ...referenceCriteoKernels,
   ...referenceFileKernels,
+  ...referenceHistoryKernels,
   name: "typescript",
   threads: 1,
 };

@@ -63,6 +63,10 @@ const CASES = {
     ["calls.0=99", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.6=0", "calls.6=5"],
     ["calls.7=45", "calls.7=-1", "calls.8=-2", `calls.11=${MOST}`, "calls.12=2", "calls.13=49", "calls.14=51"],
   ],
+  sortEvents: [
+    () => ({ events: new Int32Array(12), words: 6, sorted: new Int32Array(12) }),
+    ["events", "sorted", "words=4", "words=8", "words=0"],
+  ],
   sumLanes: [() => ({ values: floats(7), length: 3, lanes: 2, laneSize: 4 }), ["values", "lanes=3", "length=5"]],
   updateDense: [
     () => ({ rule: ruleOf(Update.adam), weights: floats(3), gradient: floats(3), slots: floats(6) }),
