@@ -1,7 +1,7 @@
-// A decoded range of rows of one column.
+// The pages of columns of lists.
 import { sum } from "../../../base/arrays.js";
 import type { Value } from "../../data-file.js";
-import type { Pool } from "./pool.js";
+import { flatPage, type Page, type Pool } from "../columnar/page.js";
 
 export const WRONG_ROWS = "the pages do not hold the row group's rows";
 
@@ -13,29 +13,11 @@ export interface Cells {
   repetitions: ArrayLike<number>;
 }
 
-export interface Page {
-  /** Its rows, counted in the row group. */
-  first: number;
-  end: number;
-  /** As in `Cells`, counting through all the pools. */
-  indices: Int32Array;
-  pools: Pool[];
-  /** In a column of lists, where each row's cells start. */
-  listStarts?: Int32Array;
-  value(row: number): Value;
-}
-
-export function flatPage(first: number, { indices, pool }: Cells): Page {
-  const value = (row: number): Value => (indices[row - first] === 0 ? null : pool.value(indices[row - first] - 1));
-  return { first, end: first + indices.length, indices, pools: [pool], value };
-}
-
 /** Lists of lists are refused by every field, so they are not decoded: each row gets the same placeholder. */
 export function nestedPage(first: number, rows: number): Page {
   return flatPage(first, {
     indices: new Int32Array(rows).fill(1),
     pool: { size: 1, value: () => [[]] },
-    repetitions: [],
   });
 }
 

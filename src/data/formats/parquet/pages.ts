@@ -9,9 +9,10 @@ import { compressors } from "hyparquet-compressors";
 import { asBytes, grown } from "../../../base/arrays.js";
 import { textOf } from "../../../native/scan/cells.js";
 import { readBytes } from "../bytes.js";
+import { type ColumnReader, flatPage, type Page, type Pool } from "../columnar/page.js";
 import type { ParquetFile } from "./footer.js";
-import { type Cells, flatPage, listPage, nestedPage, type Page, WRONG_ROWS } from "./page.js";
-import { type ColumnDecoder, decodedPool, type Pool, plainPool } from "./pool.js";
+import { type Cells, listPage, nestedPage, WRONG_ROWS } from "./page.js";
+import { type ColumnDecoder, decodedPool, plainPool } from "./pool.js";
 import { countOf, decodeRuns, placeValues } from "./runs.js";
 
 const MAX_PAGE = 2 ** 29;
@@ -30,7 +31,7 @@ let scratchIndices = new Int32Array(0);
 
 type Header = ReturnType<typeof parquetHeader> & { start: number; cells: number };
 
-export class ColumnPages {
+export class ColumnPages implements ColumnReader {
   readonly isList: boolean;
   readonly #decoder: ColumnDecoder;
   readonly #levels: { repeated: number; defined: number };
@@ -63,7 +64,6 @@ export class ColumnPages {
     this.#end = start + bytes;
   }
 
-  /** The page with a row. Rows must be asked for in order; pages in between are not decoded. */
   pageAt(row: number): Page {
     if (!this.#page || row >= this.#page.end) this.#page = this.#readPage(row);
     return this.#page;

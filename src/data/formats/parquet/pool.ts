@@ -1,29 +1,16 @@
-// The values of a dictionary or a page. Each is decoded and encoded once, however many rows have it.
+// The values of a dictionary or a page, from its bytes.
 import type { DecodedArray } from "hyparquet";
 import { convert } from "hyparquet/src/convert.js";
 import { readPlain } from "hyparquet/src/plain.js";
 import { asBytes } from "../../../base/arrays.js";
-import type { Kernels } from "../../../native/kernels.js";
 import { textOf } from "../../../native/scan/cells.js";
-import { ColumnKind, Cursor, PlainType, ScanStatus } from "../../../native/scan/constants.js";
-import { type PlainLayout, plainEnd, plainValue } from "../../../native/scan/formats/plain.js";
-import { columnKind } from "../../../native/scan/record.js";
-import { RecordWriter, type Value } from "../../../native/scan/record-writer.js";
-import { Records } from "../../records.js";
-import { appendValues } from "../../value-rows.js";
-import { decimalValue, MAX_DECIMAL_SCALE } from "../typed-values.js";
+import { PlainType } from "../../../native/scan/constants.js";
+import { plainEnd, plainValue } from "../../../native/scan/formats/plain.js";
+import type { Value } from "../../data-file.js";
+import { decimalValue, MAX_DECIMAL_SCALE } from "../columnar/decimals.js";
+import type { Pool } from "../columnar/page.js";
 
-/** Stands for the start of the record of a value that its field refuses. */
-export const REFUSED = -1;
-export type Encoding = Omit<PlainLayout, "type">;
 export type ColumnDecoder = Parameters<typeof convert>[1];
-
-export interface Pool {
-  size: number;
-  value(index: number): Value;
-  /** Present if the values are in the plain encoding and need no conversion, so that a scanner can read them. */
-  plain?: { bytes: Buffer; type: number; isUnsigned: boolean; offset(index: number): number };
-}
 
 function wholeOf(value: unknown): bigint {
   if (!(value instanceof Uint8Array)) return BigInt(value as number);
@@ -92,42 +79,4 @@ export function plainPool(bytes: Buffer, size: number, decoder: ColumnDecoder): 
   const value = (index: number): Value =>
     isUnsigned ? bytes.readBigUInt64LE(offset(index)) : plainValue(bytes, offset(index), type);
   return { size, value, plain: { bytes, type, isUnsigned, offset } };
-}
-
-function appendPool({ size, value, plain }: Pool, encoding: Encoding, records: Records, kernels: Kernels): void {
-  const writer = new RecordWriter(encoding);
-  const [first, end] = [records.rows, records.rows + size];
-  // An unsigned number has the same bits as a signed one only as an id.
-  const scanned = plain?.isUnsigned && columnKind(encoding, 0) !== ColumnKind.id ? undefined : plain;
-  const layout = { ...encoding, type: scanned?.type ?? 0 };
-  const cursor = new Int32Array(Cursor.length);
-  records.reserve(end);
-  while (records.rows < end) {
-    if (scanned) {
-      cursor[Cursor.rows] = records.rows - first;
-      cursor[Cursor.words] = records.used;
-      const starts = records.starts.subarray(first, end);
-      const status = kernels.scanPlain({ text: scanned.bytes, layout, records: records.words, starts, cursor });
-      records.rows = first + cursor[Cursor.rows];
-      records.used = cursor[Cursor.words];
-      if (records.rows === end) return;
-      if (status === ScanStatus.full) {
-        records.widen();
-        continue;
-      }
-      cursor[Cursor.offset] = scanned.offset(records.rows - first + 1);
-    }
-    const one = value(records.rows - first);
-    if (appendValues(writer, [encoding.items ? [one] : one], records) !== ScanStatus.done)
-      records.starts[records.rows++] = REFUSED;
-  }
-}
-
-const NULL: Pool = { size: 1, value: () => null };
-
-/** A record for each value of the pools in turn, after one for null. */
-export function encodePools(pools: readonly Pool[], encoding: Encoding, kernels: Kernels): Records {
-  const records = new Records(encoding.fixedWords);
-  for (const pool of [NULL, ...pools]) appendPool(pool, encoding, records, kernels);
-  return records;
 }

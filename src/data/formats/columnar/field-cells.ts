@@ -5,9 +5,8 @@ import { setList } from "../../../native/scan/record.js";
 import type { InputField } from "../../data-file.js";
 import type { Records } from "../../records.js";
 import { recordLayout } from "../layout.js";
-import type { Page } from "./page.js";
-import type { ColumnPages } from "./pages.js";
-import { type Encoding, encodePools, REFUSED } from "./pool.js";
+import { type Encoding, encodePools, REFUSED } from "./encode-pools.js";
+import type { ColumnReader, Page } from "./page.js";
 
 /** Rows that lie within one page of every column. */
 export interface RowSlice {
@@ -43,7 +42,7 @@ export class FieldCells {
 
   constructor(
     private readonly field: InputField,
-    readonly pages: ColumnPages,
+    readonly pages: ColumnReader,
     private readonly kernels: Kernels,
   ) {
     this.isList = field.kind === "id" && field.separator !== undefined;

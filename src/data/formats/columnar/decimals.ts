@@ -1,5 +1,5 @@
-// The decimals and times of Parquet and Arrow, which both store them as whole numbers with a scale.
-import type { Value } from "../data-file.js";
+// Decimals, which Parquet and Arrow both store as whole numbers with a scale.
+import type { Value } from "../../data-file.js";
 
 /** Arrow's widest decimal has 76 digits. A larger scale is damage, and its power of ten would take long to compute. */
 export const MAX_DECIMAL_SCALE = 1000;

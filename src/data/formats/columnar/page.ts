@@ -1,0 +1,47 @@
+// What a format that stores its rows column by column gives: groups of rows, whose columns are read a page at a time.
+import type { Value } from "../../data-file.js";
+
+/** The values of a dictionary or a page. */
+export interface Pool {
+  size: number;
+  value(index: number): Value;
+  /** Present if the values are in Parquet's plain encoding and need no conversion, so that a scanner can read them. */
+  plain?: { bytes: Buffer; type: number; isUnsigned: boolean; offset(index: number): number };
+}
+
+/** A decoded range of rows of one column. */
+export interface Page {
+  /** Its rows, counted in the row group. */
+  first: number;
+  end: number;
+  /** For each cell, 0 if it is null, else 1 + its place, counting through all the pools. */
+  indices: Int32Array;
+  pools: Pool[];
+  /** In a column of lists, where each row's cells start. */
+  listStarts?: Int32Array;
+  value(row: number): Value;
+}
+
+export interface ColumnReader {
+  /** Whether its pages have `listStarts`. */
+  readonly isList: boolean;
+  readonly column: number;
+  /** The page with a row. Rows must be asked for in order; pages in between are not decoded. */
+  pageAt(row: number): Page;
+}
+
+export interface RowGroup {
+  /** The rows of the file before it. */
+  firstRow: number;
+  rows: number;
+  /** As stored. */
+  bytes: number;
+  openColumn(column: number): ColumnReader;
+  /** The message for what reading a column has thrown. */
+  explain(column: number, error: unknown): unknown;
+}
+
+export function flatPage(first: number, { indices, pool }: { indices: Int32Array; pool: Pool }): Page {
+  const value = (row: number): Value => (indices[row - first] === 0 ? null : pool.value(indices[row - first] - 1));
+  return { first, end: first + indices.length, indices, pools: [pool], value };
+}
