@@ -8,7 +8,7 @@ type StoreOption = "timeoutSeconds" | "threads" | "expireHours" | "embeddingVers
 /** The library's options, and the config keys, for which the command line has a flag. */
 export type OptionName =
   // train, evaluate and predict
-  | ("out" | "resume" | "overwrite" | "checkpoint" | "threads" | "profile" | "keep" | "dump")
+  | ("out" | "resume" | "overwrite" | "checkpoint" | "threads" | "profile" | "keep" | "by" | "dump")
   | ("data.eval" | "data.label" | "data.user" | "data.item" | "data.timestamp" | "data.group" | "model.type")
   // exportModel
   | ("exportDir" | "modelDir" | "pipelineConfigPath" | "checkpointPath" | "modelName" | "modelVersion")

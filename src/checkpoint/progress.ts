@@ -1,5 +1,6 @@
 // How far a run has come, as a checkpoint records it.
 import type { Position } from "../data/loader/batch.js";
+import type { TrainingShares } from "../features/shares.js";
 import type { Criterion } from "../metrics/criterion.js";
 
 /** Identifies a data file that the run has trained on. */
@@ -29,4 +30,6 @@ export interface Progress {
   pass: Pass;
   /** The step with the best evaluation so far. */
   best?: Criterion & { step: number };
+  /** The shares of unknown and missing values in training, and the rows that they stand for. */
+  shares?: { rows: number; features: TrainingShares };
 }

@@ -1,6 +1,6 @@
 import { grown } from "../base/arrays.js";
 import { type Bags, KEY_WORDS } from "../native/table/bags.js";
-import { Lookup } from "../native/table/constants.js";
+import { Lookup, Place } from "../native/table/constants.js";
 import type { TableKernels } from "../native/table/kernels.js";
 
 /** The part of a `Batch` that has its ids. */
@@ -8,6 +8,14 @@ export interface IdBatch {
   rows: number;
   ids: Int32Array;
   offsets: Int32Array;
+}
+
+/** Gets a batch's ids once their `places` are known, for one group of tables at a time. They are valid during the call. */
+export type OnFound = (found: DistinctIds) => void;
+
+/** False for an id that its table has never seen, or has not admitted yet. */
+export function hasEmbedding(place: number): boolean {
+  return place !== Place.absent && place !== Place.waiting;
 }
 
 /** A batch's ids without repeats, for the tables of one group. Its arrays are reused from batch to batch. */

@@ -8,6 +8,7 @@ import type { Kernels } from "../native/kernels.js";
 import type { UpdateStep } from "../optim/optimizer.js";
 import type { Optimizers } from "../optim/settings.js";
 import { DataClock, wallClock } from "./clock.js";
+import type { IdBatch, OnFound } from "./distinct-ids.js";
 import { evict } from "./eviction.js";
 import { GroupStep } from "./group-step.js";
 import { planGroups } from "./grouping.js";
@@ -65,8 +66,13 @@ export class Embeddings {
   }
 
   /** Pools embeddings without counting or inserting anything. */
-  read(batch: Batch, inputs: readonly PooledMatrix[]): void {
-    for (const part of this.#steps) part.read(batch, inputs);
+  read(batch: Batch, inputs: readonly PooledMatrix[], onFound?: OnFound): void {
+    for (const part of this.#steps) part.read(batch, inputs, onFound);
+  }
+
+  /** Only tells which ids have an embedding. It reads none, so it never waits for a disk. */
+  find(batch: IdBatch, onFound: OnFound): void {
+    for (const part of this.#steps) part.find(batch, onFound);
   }
 
   /**

@@ -1,8 +1,8 @@
 import { grown } from "../base/arrays.js";
 import type { Communicator } from "../cluster/communicator.js";
 import type { UpdateStep } from "../optim/optimizer.js";
-import type { DistinctIds, IdBatch } from "./distinct-ids.js";
-import { type Exchange, LocalExchange } from "./exchange/exchange.js";
+import type { DistinctIds, IdBatch, OnFound } from "./distinct-ids.js";
+import { type Exchange, LocalExchange, type ReadingExchange } from "./exchange/exchange.js";
 import { ReplicatedExchange } from "./exchange/replicated.js";
 import { ShardedExchange } from "./exchange/sharded.js";
 import { type PooledMatrix, Pooling, type PoolingSpec } from "./pooling.js";
@@ -12,7 +12,7 @@ import type { TableGroup } from "./table-group.js";
 export class GroupStep {
   readonly #pooling: Pooling;
   /** For scoring. */
-  readonly #reading: Exchange;
+  readonly #reading: ReadingExchange;
   /** For this training step, and for the next one while its embeddings are prefetched. */
   #current: Exchange;
   #next: Exchange;
@@ -30,14 +30,14 @@ export class GroupStep {
   ) {
     const names = group.tables.map(({ name }) => name);
     this.#pooling = new Pooling(group.kernels, spec, names);
-    const exchange = (trains: boolean): Exchange => {
-      const asked = this.#pooling.newIds();
-      if (group.shard.cluster.size > 1) return new ShardedExchange(asked, group);
-      return trains && cluster.size > 1 ? new ReplicatedExchange(asked, group, cluster) : new LocalExchange(asked);
-    };
-    this.#reading = exchange(false);
-    this.#current = exchange(true);
-    this.#next = exchange(true);
+    const isSharded = group.shard.cluster.size > 1;
+    const reading = (asked = this.#pooling.newIds()): ReadingExchange =>
+      isSharded ? new ShardedExchange(asked, group) : new LocalExchange(asked);
+    const training = (): Exchange =>
+      !isSharded && cluster.size > 1 ? new ReplicatedExchange(this.#pooling.newIds(), group, cluster) : reading();
+    this.#reading = reading();
+    this.#current = training();
+    this.#next = training();
   }
 
   /** The ids of the step that this rank holds. */
@@ -45,9 +45,16 @@ export class GroupStep {
     return this.#current.held;
   }
 
-  read(batch: IdBatch, inputs: readonly PooledMatrix[]): void {
+  find(batch: IdBatch, onFound?: OnFound): void {
     this.#reading.collect(batch, undefined);
     this.group.find(this.#reading.held);
+    if (!onFound) return;
+    this.#reading.deliverPlaces();
+    onFound(this.#reading.asked);
+  }
+
+  read(batch: IdBatch, inputs: readonly PooledMatrix[], onFound?: OnFound): void {
+    this.find(batch, onFound);
     this.#pool(this.#reading, inputs);
   }
 

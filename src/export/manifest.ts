@@ -5,6 +5,7 @@ import { EXPORT_FORMAT_NAME, GRAPH_FILE } from "../artifact/export-list.js";
 import { countSchema, DENSE_FILE, fileEntrySchema, innerPathSchema } from "../artifact/files.js";
 import { MANIFEST_FILE, type ManifestFormat } from "../artifact/manifest.js";
 import { inheritedReadingSchema } from "../checkpoint/manifest.js";
+import { trainingSharesSchema } from "../features/shares.js";
 import { tableLayoutSchema } from "./blocks/layout.js";
 
 export const SCHEMA_FILE = "schema.json";
@@ -48,6 +49,7 @@ const exportSchema = z.object({
   step: countSchema,
   timestamp: countSchema,
   reading: inheritedReadingSchema,
+  shares: trainingSharesSchema.optional(),
   embeddings: placeSchema,
   tables: z.array(tableLayoutSchema),
   files: z.array(fileEntrySchema),

@@ -82,6 +82,7 @@ export async function writeExport(
       step: source.step,
       timestamp: Math.floor(Date.now() / 1000),
       reading: inheritedReadingOf(config),
+      shares: source.checkpoint.manifest.progress?.shares?.features,
       embeddings: placed.place,
       tables: source.tables,
       files: writer.entries,

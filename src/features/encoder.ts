@@ -5,6 +5,7 @@ import type { Batch, BatchEncoder } from "../data/loader/batch.js";
 import { RoleColumns } from "../data/loader/roles.js";
 import type { ScanKernels } from "../native/scan/kernels.js";
 import { type ColumnValues, EncodingPlan, type EncodingStep } from "./encoding-plan.js";
+import { MissingValues } from "./missing-values.js";
 import { kindOf } from "./registry.js";
 import { denseCount, lookupFeatures, type Schema } from "./schema.js";
 
@@ -22,6 +23,7 @@ export class Encoder implements BatchEncoder {
   readonly #steps: EncodingStep[];
   readonly #isInPlace: boolean;
   readonly #roles: RoleColumns;
+  readonly #missing: MissingValues;
   readonly #columns: ColumnValues = {
     numbers: new Float32Array(0),
     ids: new Int32Array(0),
@@ -44,6 +46,7 @@ export class Encoder implements BatchEncoder {
     for (const feature of schema.features) kindOf(feature).encode(feature, plan);
     ({ steps: this.#steps, isInPlace: this.#isInPlace } = plan.finish());
     this.#roles = new RoleColumns(schema);
+    this.#missing = new MissingValues(schema);
   }
 
   encode(records: Int32Array, starts: Int32Array, batch: Batch, use: Use): void {
@@ -68,6 +71,7 @@ export class Encoder implements BatchEncoder {
     } else columns.offsets = grown(columns.offsets, rows * this.#lists.length + 1);
     this.#collate(records, starts, batch.labels);
     if (this.#isInPlace) batch.ids = columns.ids;
+    this.#missing.count(columns, batch, use);
     for (const step of this.#steps) step(columns, batch);
     this.#roles.copy(records, starts, batch, use);
   }

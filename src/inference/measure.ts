@@ -5,8 +5,13 @@ import { count, type Log } from "../base/words.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { gatherOnFirst, onAnyRank, onFirstRank } from "../cluster/values.js";
 import { type Batch, type Batches, copyBatch } from "../data/loader/batch.js";
+import type { OnFound } from "../embedding/distinct-ids.js";
 import { type Evaluation, Metrics } from "../metrics/metrics.js";
 import type { BatchOutputs, Scorer, ScoresName } from "./scorer.js";
+import { type MeasuredShares, ShareCounter } from "./shares/counter.js";
+import { ColumnSlices } from "./slices/column-slices.js";
+import { NewcomerMetrics } from "./slices/newcomers.js";
+import type { Slicing } from "./slices/slicing.js";
 
 /** Rows that a rank scores at once. */
 export const SCORING_ROWS = 2048;
@@ -42,8 +47,9 @@ export async function scoreFinite(
   batch: Batch,
   rowsBefore: number,
   scoresName?: ScoresName,
+  onFound?: OnFound,
 ): Promise<BatchOutputs> {
-  const outputs = await scorer.score(batch, scoresName);
+  const outputs = await scorer.score(batch, scoresName, onFound);
   const at = scorer.firstNonFinite(outputs);
   if (at < 0) return outputs;
   // Ranks that read blocks of their own do not know a row's number.
@@ -61,10 +67,18 @@ export interface MeasureOptions {
   scoresName?: ScoresName;
   /** Whether the batches have a group column. Default: as the model's schema says. */
   isGrouped?: boolean;
+  /** One for each of the cells that the batches' notes keep. */
+  by?: readonly Slicing[];
   /** Stops after the batch that reaches this many rows. */
   maxRows?: number;
   /** Gets each of this rank's batches. */
   onScored?: (batch: Batch, predictions: Float32Array) => void;
+}
+
+export interface Measurement {
+  evaluation: Omit<Evaluation, "skipped_rows">;
+  /** The evaluation's `features`, with what warnings need. */
+  shares: MeasuredShares[];
 }
 
 /** Scores batches and measures them. Rank 0 gathers all ranks' scores, and every rank gets the result. */
@@ -72,19 +86,38 @@ export async function measure(
   scorer: Scorer,
   batches: AsyncIterable<Batch> | Iterable<Batch>,
   options: MeasureOptions = {},
-): Promise<Evaluation> {
+): Promise<Measurement> {
   const { cluster, schema, tasks } = scorer;
   const { scoresName, isGrouped = schema.group !== undefined, maxRows = Number.POSITIVE_INFINITY, onScored } = options;
   const metrics = new Metrics(tasks, isGrouped);
+  const counter = new ShareCounter(schema);
+  const newcomers = new NewcomerMetrics(scorer, isGrouped);
+  const byColumn = (options.by ?? []).map((slicing) => new ColumnSlices(slicing, tasks, isGrouped));
   let done = 0;
   for await (const batch of batches) {
-    const { rows, labels, labelWeights, groups } = batch;
-    const { scores, predictions } = await scoreFinite(scorer, batch, done, scoresName);
-    for (const part of await gatherOnFirst(cluster, { scores, rows, labels, labelWeights, groups }))
+    const { rows, labels, labelWeights, groups, notes = [] } = batch;
+    const marks = newcomers.newMarks(batch);
+    counter.addMissing(batch);
+    const { scores, predictions } = await scoreFinite(scorer, batch, done, scoresName, (found) => {
+      counter.addUnknown(batch, found);
+      newcomers.mark(marks, found);
+    });
+    const cells = byColumn.map((_, at) => notes.map(({ kept }) => kept[at]));
+    for (const part of await gatherOnFirst(cluster, { scores, rows, labels, labelWeights, groups, marks, cells })) {
       metrics.add(part.scores, part);
+      newcomers.add(part.scores, part, part.marks);
+      for (const [at, slices] of byColumn.entries()) slices.add(part.scores, part, part.cells[at]);
+    }
     onScored?.(batch, predictions);
     done += batch.globalRows;
     if (done >= maxRows) break;
   }
-  return onFirstRank(cluster, () => metrics.result(0));
+  const shares = counter.result(cluster);
+  const evaluation = await onFirstRank(cluster, () => ({
+    ...metrics.result(),
+    features: Object.fromEntries(shares.map(({ name, unknown, missing }) => [name, { unknown, missing }])),
+    ...newcomers.result(),
+    ...(byColumn.length > 0 && { by: Object.fromEntries(byColumn.map((slices) => slices.result())) }),
+  }));
+  return { evaluation, shares };
 }

@@ -11,6 +11,7 @@ import type { Assets } from "../data/assets.js";
 import type { TableHandle } from "../embedding/embeddings.js";
 import { importPiece, type TablePiece } from "../embedding/pieces.js";
 import { warnOfIdleDiskKeys, withPlacement } from "../embedding/placement.js";
+import type { TrainingShares } from "../features/shares.js";
 import type { Model } from "../models/model.js";
 import { resolveSpec } from "../models/spec.js";
 import type { BucketAccess } from "../storage/storage.js";
@@ -55,6 +56,10 @@ export class OpenedCheckpoint implements OpenedModel {
 
   get assets(): Assets {
     return this.model.assets;
+  }
+
+  get trainingShares(): TrainingShares | undefined {
+    return this.checkpoint.manifest.progress?.shares?.features;
   }
 
   get step(): number {

@@ -5,12 +5,12 @@ import { cpuBackend } from "../backend/cpu/backend.js";
 import { grown } from "../base/arrays.js";
 import type { InheritedReading } from "../checkpoint/manifest.js";
 import { type Assets, closeAssets } from "../data/assets.js";
-import type { Batch } from "../data/loader/batch.js";
-import type { DistinctIds } from "../embedding/distinct-ids.js";
+import type { DistinctIds, IdBatch, OnFound } from "../embedding/distinct-ids.js";
 import { Pooling } from "../embedding/pooling.js";
 import type { ExportedModel } from "../export/exported-model.js";
 import { openStore } from "../export/stores/open.js";
 import type { EmbeddingRequest, EmbeddingStore, Revision } from "../export/stores/store.js";
+import type { TrainingShares } from "../features/shares.js";
 import { type EmbeddingReader, poolingSpecOf } from "../models/forward.js";
 import type { Kernels } from "../native/kernels.js";
 import { KEY_WORDS } from "../native/table/bags.js";
@@ -41,7 +41,7 @@ function widthGroupsOf({ description, manifest }: ExportedModel, kernels: Kernel
 
 function newRequest({ tables, pooling }: WidthGroup): GroupRequest {
   const ids = pooling.newIds();
-  return { ids, pooling, tables, keys: ids.keys, values: new Float32Array(0) };
+  return { ids, pooling, tables, keys: ids.keys, places: ids.places, values: new Float32Array(0) };
 }
 
 /** An export, whose embeddings are fetched for each batch from files, a bucket or Redis. */
@@ -85,18 +85,28 @@ export class OpenedExport implements OpenedModel, EmbeddingSource {
     }
   }
 
+  get trainingShares(): TrainingShares | undefined {
+    return this.exported.manifest.shares;
+  }
+
   get step(): number {
     return this.#revision.step;
   }
 
-  async withEmbeddings<T>(batch: Batch, use: (embeddings: EmbeddingReader) => Promise<T>): Promise<T> {
+  async withEmbeddings<T>(
+    batch: IdBatch,
+    use: (embeddings: EmbeddingReader) => Promise<T>,
+    onFound?: OnFound,
+  ): Promise<T> {
     const requests = this.#spare.pop() ?? this.#groups.map(newRequest);
     for (const request of requests) {
       request.keys = request.ids.collect(batch, undefined).keys;
+      request.places = request.ids.places;
       request.values = grown(request.values, (request.keys.length / KEY_WORDS) * request.pooling.width);
     }
     // If this fails, the buffers are not reused, because a part of the read may still write to them.
     const revision = await this.store.read(requests);
+    for (const { ids } of requests) onFound?.(ids);
     // There is no wait between these two calls, so another batch cannot bring in other weights.
     this.#moveTo(revision);
     const result = use({
@@ -106,6 +116,10 @@ export class OpenedExport implements OpenedModel, EmbeddingSource {
     });
     this.#spare.push(requests);
     return result;
+  }
+
+  find(batch: IdBatch, onFound: OnFound): Promise<void> {
+    return this.withEmbeddings(batch, async () => {}, onFound);
   }
 
   async check(): Promise<void> {

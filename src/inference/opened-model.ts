@@ -5,6 +5,7 @@ import type { Communicator } from "../cluster/communicator.js";
 import type { Assets } from "../data/assets.js";
 import type { EmbeddingConfig } from "../embedding/settings.js";
 import type { RowAccess } from "../export/stores/store.js";
+import type { TrainingShares } from "../features/shares.js";
 import type { Kernels } from "../native/kernels.js";
 import type { Scorer } from "./scorer.js";
 
@@ -34,6 +35,8 @@ export interface OpenedModel {
   readonly step: number;
   /** An export's version, or a checkpoint's step. */
   readonly version: string;
+  /** Undefined for a model that was saved without them. */
+  readonly trainingShares: TrainingShares | undefined;
   /** How training read its data. */
   readonly reading: InheritedReading;
   /** For an export: brings `step` up to date, and throws a RowsUnavailableError if its embeddings are out of reach. */

@@ -8,6 +8,8 @@ import type { Task } from "../tasks/task.js";
 import { reportSkipped, SCORING_ROWS, scoreFinite } from "./measure.js";
 import { type LabelPredictions, predictionsByLabel } from "./results.js";
 import { type ScoreOptions, type ScoringJob, startScoring } from "./scoring-job.js";
+import { ShareCounter } from "./shares/counter.js";
+import { warnOfJumps } from "./shares/warnings.js";
 
 export interface PredictOptions extends ScoreOptions {
   /** Input columns to give back beside the predictions. */
@@ -37,10 +39,14 @@ async function* scoreInOrder(job: ScoringJob, keep: readonly string[]): AsyncGen
   }));
   const badRows = job.badRows === "skip" ? "blank" : "error";
   const queue = job.prefetcher.read({ inputs, schema, assets, badRows, batchSize: SCORING_ROWS * cluster.size });
+  const counter = new ShareCounter(schema);
   let rowsBefore = 0;
   for await (const batch of job.batches(queue)) {
     const { rows, notes = [] } = batch;
-    const { predictions } = await scoreFinite(scorer, batch, rowsBefore);
+    counter.addMissing(batch);
+    const { predictions } = await scoreFinite(scorer, batch, rowsBefore, "scores", (found) =>
+      counter.addUnknown(batch, found),
+    );
     for (const [row, note] of notes.entries())
       if (note.skipped) predictions.fill(Number.NaN, row * width, (row + 1) * width);
     const kept = new Map(keep.map((name, at) => [name, notes.map((note) => note.kept[at])]));
@@ -49,6 +55,7 @@ async function* scoreInOrder(job: ScoringJob, keep: readonly string[]): AsyncGen
     rowsBefore += batch.globalRows;
   }
   reportSkipped(queue.skipped, job.log);
+  await warnOfJumps(counter.result(cluster), job);
 }
 
 /** As `predict`, before the predictions are sorted by label. */

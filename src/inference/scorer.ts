@@ -4,6 +4,7 @@ import { InputError } from "../base/errors.js";
 import { ALONE } from "../cluster/alone.js";
 import type { Communicator } from "../cluster/communicator.js";
 import type { Batch } from "../data/loader/batch.js";
+import type { IdBatch, OnFound } from "../embedding/distinct-ids.js";
 import type { Schema } from "../features/schema.js";
 import { type EmbeddingReader, forward } from "../models/forward.js";
 import type { Model } from "../models/model.js";
@@ -17,7 +18,9 @@ export interface EmbeddingSource {
    * Gets the batch's embeddings, and calls `use` while they are valid. The network then has the weights that go with
    * them. Several calls may be under way.
    */
-  withEmbeddings<T>(batch: Batch, use: (embeddings: EmbeddingReader) => Promise<T>): Promise<T>;
+  withEmbeddings<T>(batch: Batch, use: (embeddings: EmbeddingReader) => Promise<T>, onFound?: OnFound): Promise<T>;
+  /** Only tells which of the ids have an embedding. */
+  find(batch: IdBatch, onFound: OnFound): void | Promise<void>;
 }
 
 /** `training_scores` leave out the correction for sampled negatives, as held-out training rows were sampled too. */
@@ -54,15 +57,28 @@ export class Scorer {
 
   /** Scores with a model's live tables, as they are at each call. */
   static of({ spec, network, embeddings, cluster }: Model): Scorer {
-    return new Scorer(spec, network, { withEmbeddings: (_, use) => use(embeddings) }, cluster);
+    const source: EmbeddingSource = {
+      withEmbeddings: (_, use, onFound) => use({ read: (batch, into) => embeddings.read(batch, into, onFound) }),
+      find: (batch, onFound) => embeddings.find(batch, onFound),
+    };
+    return new Scorer(spec, network, source, cluster);
   }
 
-  /** The arrays are the caller's to keep. Throws a RowsUnavailableError if an export's embeddings cannot be read. */
-  async score(batch: Batch, scoresName: ScoresName = "scores"): Promise<BatchOutputs> {
-    const [scores, predictions] = await this.source.withEmbeddings(batch, (embeddings) =>
-      forward(this.network, embeddings, batch, [scoresName, PREDICTIONS_FOR[scoresName]]),
+  /**
+   * The arrays are the caller's to keep. Throws a RowsUnavailableError if an export's embeddings cannot be read.
+   * Either all ranks give `onFound`, or none.
+   */
+  async score(batch: Batch, scoresName: ScoresName = "scores", onFound?: OnFound): Promise<BatchOutputs> {
+    const [scores, predictions] = await this.source.withEmbeddings(
+      batch,
+      (embeddings) => forward(this.network, embeddings, batch, [scoresName, PREDICTIONS_FOR[scoresName]]),
+      onFound,
     );
     return { scores, predictions };
+  }
+
+  async find(batch: IdBatch, onFound: OnFound): Promise<void> {
+    await this.source.find(batch, onFound);
   }
 
   /** The first example with an output that is not finite, or -1. An infinite logit has a finite probability. */

@@ -21,6 +21,8 @@ import { type EmbeddingConfig, embeddingSchema } from "../embedding/settings.js"
 import type { RowAccess } from "../export/stores/store.js";
 import { Prefetcher } from "../features/prefetcher.js";
 import type { Schema } from "../features/schema.js";
+import type { TrainingShares } from "../features/shares.js";
+import type { Kernels } from "../native/kernels.js";
 import { loadKernels } from "../native/load.js";
 import { batchesOf, SCORING_ROWS } from "./measure.js";
 import { openModel } from "./open-model.js";
@@ -63,6 +65,8 @@ export interface ScoringJob {
   /** The model's schema, with the group column that this call asks for. */
   schema: Schema;
   assets: Assets;
+  trainingShares: TrainingShares | undefined;
+  kernels: Kernels;
   files: DataFile[];
   prefetcher: Prefetcher;
   badRows: DataConfig["bad_rows"];
@@ -106,14 +110,26 @@ export async function startScoring(
   try {
     const placement = config.embedding;
     model = await openModel(path, { kernels, maxRows: SCORING_ROWS, log, access, cluster, checkpoint, placement });
-    const { scorer, assets } = model;
+    const { scorer, assets, trainingShares } = model;
     const reading = { ...model.reading, ...defined(config.data) };
     const { header } = scorer.schema;
     const { group = scorer.schema.group } = reading;
     const schema = { ...scorer.schema, group: group && (header[findColumn(header, group)] ?? group) };
     files = await openKnownData(source, schema, reading, log, "test");
     await requireSameFiles(cluster, files);
-    return { scorer, schema, assets, files, prefetcher, badRows: reading.bad_rows, log, batches, close };
+    return {
+      scorer,
+      schema,
+      assets,
+      trainingShares,
+      kernels,
+      files,
+      prefetcher,
+      badRows: reading.bad_rows,
+      log,
+      batches,
+      close,
+    };
   } catch (error) {
     await close();
     throw error;

@@ -35,12 +35,13 @@ export class Meters<Task extends { width: number }, Result> {
     this.#meters = tasks.map(meterOf);
   }
 
-  /** `scores` is `[rows, the sum of the tasks' widths]`. */
-  add(scores: Float32Array, { rows, labels, labelWeights, groups }: LabeledRows): void {
+  /** `scores` is `[rows, the sum of the tasks' widths]`. With `only`, the other rows are left out. */
+  add(scores: Float32Array, { rows, labels, labelWeights, groups }: LabeledRows, only?: readonly number[]): void {
     const rowWidth = sum(this.tasks.map(({ width }) => width));
     let firstColumn = 0;
     for (const [task, meter] of this.#meters.entries()) {
-      for (let row = 0; row < rows; row++) {
+      for (let index = 0; index < (only?.length ?? rows); index++) {
+        const row = only ? only[index] : index;
         const cell = row * this.tasks.length + task;
         const weight = labelWeights.length > 0 ? labelWeights[cell] : 1;
         if (Number.isNaN(labels[cell]) || weight === 0) continue;

@@ -1,12 +1,27 @@
 import { count } from "../base/words.js";
+import type { FeatureShares } from "../features/shares.js";
 import { formatMetric, HEADLINE_METRICS, METRIC_NAMES, METRICS, type MetricName, type TaskMetrics } from "./figures.js";
 import { type LabeledRows, type Meter, Meters } from "./meter.js";
 
-/** The top-level figures are the first label's. */
-export interface Evaluation extends TaskMetrics {
+/** The figures of some rows. Those at the top level are the first label's. */
+export interface Figures extends TaskMetrics {
   rows: number;
-  skipped_rows: number;
   tasks: Record<string, TaskMetrics>;
+}
+
+export interface Slice extends Figures {
+  /** A value, a range or a day. It is empty for missing values, and null for all those without a slice of their own. */
+  value: string | null;
+}
+
+/** The rows whose user, or item, the model has no embedding for, and the others. With `data.user` and `data.item`. */
+export type Newcomers = Partial<Record<`${"new" | "known"}_${"users" | "items"}`, Figures>>;
+
+export interface Evaluation extends Figures, Newcomers {
+  skipped_rows: number;
+  features: Record<string, FeatureShares>;
+  /** For each column of the option `by`, its slices. */
+  by?: Record<string, Slice[]>;
 }
 
 /** What measuring needs of a task. */
@@ -31,16 +46,16 @@ export class Metrics {
     this.#meters = new Meters(tasks, (task) => task.meter(), isGrouped);
   }
 
-  /** `scores` is `[rows, the sum of the tasks' widths]`. */
-  add(scores: Float32Array, batch: LabeledRows): void {
-    this.#meters.add(scores, batch);
-    this.#rows += batch.rows;
+  /** `scores` is `[rows, the sum of the tasks' widths]`. With `only`, the other rows are left out. */
+  add(scores: Float32Array, batch: LabeledRows, only?: readonly number[]): void {
+    this.#meters.add(scores, batch, only);
+    this.#rows += only?.length ?? batch.rows;
   }
 
-  result(skippedRows: number): Evaluation {
+  result(): Figures {
     const figures = this.#meters.results().map((found) => ({ ...NO_FIGURES, ...found }));
     const tasks = Object.fromEntries(this.tasks.map(({ name }, task) => [name, figures[task]]));
-    return { rows: this.#rows, ...figures[0], tasks, skipped_rows: skippedRows };
+    return { rows: this.#rows, ...figures[0], tasks };
   }
 }
 
@@ -53,7 +68,7 @@ function describeTask(task: TaskMetrics, keys: readonly MetricName[]): string {
   return [...(lacksAuc ? ["AUC undefined (only one class is present)"] : []), ...figures].join(", ");
 }
 
-export function describeMetrics({ tasks, rows }: Evaluation, detail: "brief" | "full" = "brief"): string {
+export function describeMetrics({ tasks, rows }: Figures, detail: "brief" | "full" = "brief"): string {
   const keys = detail === "brief" ? HEADLINE_METRICS : METRIC_NAMES;
   const entries = Object.entries(tasks);
   const parts = entries.map(([label, task]) => `${entries.length > 1 ? `${label}: ` : ""}${describeTask(task, keys)}`);

@@ -4,9 +4,12 @@ import type { RunPlan } from "../config/plan.js";
 import type { DataFile, Input } from "../data/data-file.js";
 import type { Batch, Batches } from "../data/loader/batch.js";
 import type { Prefetcher } from "../features/prefetcher.js";
+import type { TrainingShares } from "../features/shares.js";
 import { batchesOf, isAbort, measure, reportSkipped, SCORING_ROWS } from "../inference/measure.js";
 import { PredictionDump } from "../inference/prediction-dump.js";
 import { Scorer } from "../inference/scorer.js";
+import type { MeasuredShares } from "../inference/shares/counter.js";
+import { warnOfJumps } from "../inference/shares/warnings.js";
 import type { Evaluation } from "../metrics/metrics.js";
 import type { Model } from "../models/model.js";
 import type { EvaluationSample } from "../report/sample.js";
@@ -26,6 +29,7 @@ interface Outcome {
   /** Whether every row was scored. */
   isWhole: boolean;
   evaluation: Evaluation;
+  shares: MeasuredShares[];
   /** Some of the batches, for the report. */
   sample: EvaluationSample;
 }
@@ -100,13 +104,28 @@ export class Evaluator {
       isAbort(error, signal) ? undefined : Promise.reject(error),
     );
     if (!measured) return undefined;
-    const evaluation = { ...measured, skipped_rows: queue?.skipped ?? 0 };
+    const evaluation = { ...measured.evaluation, skipped_rows: queue?.skipped ?? 0 };
     const score = async (batch: Batch): Promise<Float32Array> => (await scorer.score(batch, scoresName)).scores;
-    this.latest = { source, step, isWhole, evaluation, sample: { batches: kept.batches, score } };
+    this.latest = {
+      source,
+      step,
+      isWhole,
+      evaluation,
+      shares: measured.shares,
+      sample: { batches: kept.batches, score },
+    };
     reportSkipped(evaluation.skipped_rows, log);
     const folder = join(resolve(storage.localFolder ?? "", dump_predictions ?? ""), `numpy_${step}`);
     if (dump) await tryOnAllRanks(cluster, () => dump.write(folder, cluster));
     return evaluation;
+  }
+
+  /** Warns if the evaluation data, as it was last measured, is far from the training data. */
+  async warnOfJumps(trainingShares: TrainingShares | undefined): Promise<void> {
+    if (this.latest?.source !== "eval") return;
+    const { model, inputs } = this.options;
+    const files = inputs.map(({ file }) => file);
+    await warnOfJumps(this.latest.shares, { ...this.environment, scorer: Scorer.of(model), trainingShares, files });
   }
 
   get #scoringBatchSize(): number {

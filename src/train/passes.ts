@@ -42,13 +42,13 @@ export class Passes {
       const isOver = (state === "converged" && patience > 0) || (state === "epochs" && hasFresh);
       // New files end a pass that only `train.steps` bounds, once it has seen every row.
       const lastEpoch = hasFresh && !Number.isFinite(epochs) ? 1 : epochs;
-      await this.#runPass(current, isOver ? position.epoch : lastEpoch, !hasFresh);
+      await this.#runPass(current, isOver ? position.epoch : lastEpoch, { isNew: false, isLast: !hasFresh });
     }
     if (!hasFresh) return;
     if (trainer.isStopped() || trainer.hasReachedStepLimit) this.unread = fresh;
     else {
       this.#beginPass(fresh);
-      await this.#runPass(fresh, fresh[0].stream ? 1 : epochs, true);
+      await this.#runPass(fresh, fresh[0].stream ? 1 : epochs, { isNew: true, isLast: true });
     }
   }
 
@@ -77,11 +77,15 @@ export class Passes {
     if (restartsDecay) state.restartDecay(schedule);
   }
 
-  async #runPass(files: readonly DataFile[], epochs: number, isLast: boolean): Promise<void> {
+  async #runPass(
+    files: readonly DataFile[],
+    epochs: number,
+    { isNew, isLast }: { isNew: boolean; isLast: boolean },
+  ): Promise<void> {
     const { plan, trainer } = this;
     const { log } = this.environment;
     const { state } = trainer;
-    await trainer.emit("onPass", { files, isLast, rowsLeft: this.#rowsLeft(files, epochs) });
+    await trainer.emit("onPass", { files, isNew, isLast, rowsLeft: this.#rowsLeft(files, epochs) });
     if (trainer.hasReachedStepLimit || state.pass.position.epoch >= epochs) return;
     const consumed = state.pass.state === "epochs" ? state.snapshot().consumed : [];
     if (consumed.length > 0)

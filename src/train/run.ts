@@ -17,10 +17,12 @@ import { ExportCallback } from "./callbacks/export.js";
 import { finalEvaluationCallback } from "./callbacks/final-evaluation.js";
 import { historyCallback } from "./callbacks/history.js";
 import { loadedIdsCallback } from "./callbacks/loaded-ids.js";
+import { newDataCheckCallback } from "./callbacks/new-data-check.js";
 import { progressCallback } from "./callbacks/progress.js";
 import { ReportCallback } from "./callbacks/report.js";
 import { SavingCallback } from "./callbacks/saving.js";
 import { tensorDumpsCallback } from "./callbacks/tensor-dumps.js";
+import { trainingSharesCallback } from "./callbacks/training-shares.js";
 import { userHooksCallback } from "./callbacks/user-hooks.js";
 import { describeTables, describeTraining, warnOfFewSteps } from "./describe.js";
 import type { RunEnvironment } from "./environment.js";
@@ -104,6 +106,8 @@ export async function trainInFolder(
     // Each event reaches the callbacks in this order.
     const callbacks = [
       resumed?.hasDataTimes ? {} : loadedIdsCallback(model),
+      newDataCheckCallback(plan, model, prefetcher, environment),
+      trainingSharesCallback(model),
       tensorDumpsCallback(plan.train.dump_steps, model, record),
       historyCallback(record, plan.spec.optimizers),
       progressCallback(onProgress),

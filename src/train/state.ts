@@ -48,6 +48,10 @@ export class RunState {
     return this.#progress.best;
   }
 
+  get shares(): Readonly<Progress["shares"]> {
+    return this.#progress.shares;
+  }
+
   /** The step that the run had reached when early stopping went back, if it did. */
   get rewoundFrom(): number | undefined {
     return this.#rewoundFrom;
@@ -62,9 +66,10 @@ export class RunState {
 
   /** Moves on to new files. Those of the pass so far count as consumed. */
   beginPass({ recordFiles, keepsBest }: NewPass): void {
-    const { rows, best, consumed, pass } = this.snapshot();
+    const { rows, best, shares, consumed, pass } = this.snapshot();
     this.#progress = {
       rows,
+      shares,
       best: keepsBest ? best : undefined,
       consumed: [...consumed, ...pass.files],
       pass: { files: [], position: START, state: "reading", schedule_offset: pass.schedule_offset },
@@ -87,6 +92,10 @@ export class RunState {
     this.#rowsInCall += globalRows;
     this.#progress.rows += globalRows;
     this.#progress.pass.position = position;
+  }
+
+  recordShares(shares: Progress["shares"]): void {
+    this.#progress.shares = shares;
   }
 
   finishEpochs(epochs: number): void {

@@ -52,7 +52,8 @@ export function requestFor(ids, table, width) {
   const keys = Int32Array.from(
     ids.flatMap((id) => [Number(BigInt.asIntN(32, id)), Number(BigInt.asIntN(32, id >> 32n)), 0]),
   );
-  return { keys, tables: [table], values: new Float32Array(ids.length * width).fill(Number.NaN) };
+  const values = new Float32Array(ids.length * width).fill(Number.NaN);
+  return { keys, tables: [table], values, places: new Int32Array(ids.length) };
 }
 
 /** An export's store, with `embeddingsOf`, which reads ids of every table at once. */

@@ -50,7 +50,7 @@ test("metrics keep labels apart, and log loss survives extreme logits", () => {
     labels: Float32Array.of(0, 1, 1, 1),
     labelWeights: [],
   });
-  const { rows, auc, logloss, tasks } = metrics.result(0);
+  const { rows, auc, logloss, tasks } = metrics.result();
   expect([rows, auc, tasks.b.auc, tasks.b.logloss]).toEqual([2, 1, null, 500]);
   expect(logloss).toBeCloseTo((Math.log(2) + Math.log(4 / 3)) / 2, 7);
 });

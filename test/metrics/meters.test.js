@@ -23,7 +23,7 @@ function measure(tasks, scores, labels, { weights = [], groups } = {}) {
     labelWeights: floats(weights),
     groups: Int32Array.from((groups ?? []).flatMap((group) => [group, 0])),
   });
-  return metrics.result(0);
+  return metrics.result();
 }
 
 const near = (figures) =>

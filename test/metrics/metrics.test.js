@@ -45,7 +45,7 @@ test("each figure agrees with its definition, with ties, missing labels and grou
     calibration: mean(rows.map(chance)) / rate,
     grouped_auc: mean(groupAucs.filter(Number.isFinite)),
   };
-  const { rows: count, tasks } = metrics.result(0);
+  const { rows: count, tasks } = metrics.result();
   expect(groupAucs.some(Number.isNaN)).toBe(true);
   expect(count).toBe(400);
   expect(tasks.y).toMatchObject(
@@ -56,7 +56,7 @@ test("each figure agrees with its definition, with ties, missing labels and grou
 test("figures that the rows do not define are null", () => {
   const metrics = new Metrics([binary("never"), binary("absent")]);
   metrics.add(Float32Array.of(0, 0), { rows: 1, labels: Float32Array.of(0, Number.NaN), labelWeights: [] });
-  const { never, absent } = metrics.result(0).tasks;
+  const { never, absent } = metrics.result().tasks;
   expect(Object.values(never).filter((value) => value !== null)).toEqual([Math.LN2]);
   expect(new Set(Object.values(absent))).toEqual(new Set([null]));
 });

@@ -1,28 +1,29 @@
 import { Command } from "commander";
 import { type AccessFlags, accessOf, withAccessFlags } from "../flags/access.js";
-import { type CommonFlags, withCommonFlags } from "../flags/common.js";
+import { type CommonFlags, repeatable, withCommonFlags } from "../flags/common.js";
 import { configOf } from "../flags/config.js";
 import { print, reportersOf } from "../output.js";
 
 async function run(
   model: string,
   data: string[],
-  flags: CommonFlags & AccessFlags & { group?: string; dump?: string },
+  flags: CommonFlags & AccessFlags & { group?: string; by?: string[]; dump?: string },
 ): Promise<void> {
-  const [{ evaluate }, { describeMetrics }] = await Promise.all([
+  const [{ evaluate }, { describeEvaluation }] = await Promise.all([
     import("../../inference/evaluate.js"),
-    import("../../metrics/metrics.js"),
+    import("../describe-evaluation.js"),
   ]);
-  const { checkpoint, threads, dump, group } = flags;
+  const { checkpoint, threads, dump, group, by } = flags;
   const result = await evaluate(model, data, {
     checkpoint,
     threads,
     dump,
+    by,
     access: accessOf(flags),
     config: await configOf(flags, { data: { group } }),
     ...reportersOf(flags),
   });
-  print(flags, result, [`${describeMetrics(result, "full")}.`]);
+  print(flags, result, describeEvaluation(result));
 }
 
 export const evalCommand = withAccessFlags(
@@ -32,6 +33,7 @@ export const evalCommand = withAccessFlags(
       .argument("<model>", "a run folder, one checkpoint, or an export")
       .argument("<data...>", "files, folders or globs; - is standard input")
       .option("--group <column>", "also measure the AUC within each value of this column")
+      .option("--by <column>", "also measure the rows with each value of this column apart; repeatable", repeatable)
       .option("--dump <folder>", "write the labels and the predictions there, as .npy"),
   ),
 ).action(run);

@@ -11,6 +11,7 @@ export const FLAG_NAMES: FlagNames = {
     threads: "--threads",
     profile: "--profile",
     keep: "--keep",
+    by: "--by",
     dump: "--dump",
     quantize: "--quantize",
     follow: "--follow",

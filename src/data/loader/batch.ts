@@ -53,6 +53,9 @@ export interface Batch {
   groups: Int32Array;
   /** For each of the schema's joins, how many rows have a key that its table lacks. */
   unknownKeys?: number[];
+  /** For each of the schema's columns, in how many of the first `checkedRows` rows it is missing. */
+  missing: Int32Array;
+  checkedRows: number;
   notes?: RowNote[];
   /** Where reading continues after this batch. */
   position: Position;
@@ -92,12 +95,14 @@ export function emptyBatch(memory: ArrayBufferLike = new ArrayBuffer(0)): Batch 
     times: new Int32Array(memory),
     weights: new Float32Array(memory),
     groups: new Int32Array(memory),
+    missing: new Int32Array(memory),
+    checkedRows: 0,
     position: START,
   };
 }
 
 export function copyBatch(batch: Batch): Batch {
-  const { labels, labelWeights, dense, ids, offsets, times, weights, groups } = batch;
-  const arrays = Object.entries({ labels, labelWeights, dense, ids, offsets, times, weights, groups });
+  const { labels, labelWeights, dense, ids, offsets, times, weights, groups, missing } = batch;
+  const arrays = Object.entries({ labels, labelWeights, dense, ids, offsets, times, weights, groups, missing });
   return { ...batch, ...Object.fromEntries(arrays.map(([name, array]) => [name, array.slice()])) };
 }

@@ -14,8 +14,14 @@ export interface Exchange {
   sum(gradients: Float32Array, sums: Float32Array): () => void;
 }
 
+/** An exchange that scoring can use. */
+export interface ReadingExchange extends Exchange {
+  /** Fills the places of `asked` from those of `held`. A place on another rank only tells whether there is an embedding. */
+  deliverPlaces(): void;
+}
+
 /** What is asked for is what is held, so the two share one array of embeddings. */
-export class LocalExchange implements Exchange {
+export class LocalExchange implements ReadingExchange {
   readonly held: DistinctIds;
 
   constructor(readonly asked: DistinctIds) {
@@ -29,6 +35,8 @@ export class LocalExchange implements Exchange {
   deliver(embeddings: Float32Array): Float32Array {
     return embeddings;
   }
+
+  deliverPlaces(): void {}
 
   sum(): () => void {
     return () => {};

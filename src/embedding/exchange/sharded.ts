@@ -3,14 +3,14 @@ import { KEY_WORDS } from "../../native/table/bags.js";
 import { Key } from "../../native/table/constants.js";
 import type { DistinctIds, IdBatch } from "../distinct-ids.js";
 import type { TableGroup } from "../table-group.js";
-import type { Exchange } from "./exchange.js";
+import type { ReadingExchange } from "./exchange.js";
 import { Reorderer } from "./reorderer.js";
 import { countsOf, Requests, requestWords, writeRequest } from "./requests.js";
 
 /**
  * Each distinct id is sent to the rank that owns it, its embedding comes back, and its gradient is sent to the owner.
  */
-export class ShardedExchange implements Exchange {
+export class ShardedExchange implements ReadingExchange {
   readonly held: DistinctIds;
   readonly #incoming: Requests;
   readonly #reorderer: Reorderer;
@@ -63,6 +63,15 @@ export class ShardedExchange implements Exchange {
     shard.cluster.allToAll(this.#incomingValues, sent, this.#outgoingValues, received).wait();
     this.#reorderer.pick(this.#outgoingValues, this.#places.subarray(0, count), this.#embeddings);
     return this.#embeddings;
+  }
+
+  deliverPlaces(): void {
+    const { asked, held } = this;
+    const incoming = this.#incoming;
+    const sent = incoming.keyNumbers.map((key) => held.places[key]);
+    const received = new Int32Array(asked.places.length);
+    this.group.shard.cluster.allToAll(sent, countsOf(incoming.starts, 1), received, countsOf(this.#starts, 1)).wait();
+    for (let key = 0; key < received.length; key++) asked.places[key] = received[this.#places[key]];
   }
 
   sum(gradients: Float32Array, sums: Float32Array): () => void {

@@ -1,5 +1,6 @@
 import { sum } from "../../base/arrays.js";
 import { KEY_WORDS } from "../../native/table/bags.js";
+import { Place } from "../../native/table/constants.js";
 import { codecOf, type EmbeddingCodec, viewsOf, type WordViews } from "../blocks/codec.js";
 import { blockHash, blockOfHash, findEmbedding, type TableLayout, tableBytes } from "../blocks/layout.js";
 import type { EmbeddingRequest } from "./store.js";
@@ -97,10 +98,12 @@ export class BlockCache {
     return Slot.length * (number < this.#slots ? number : number % this.#slots);
   }
 
-  #copyEmbedding(from: WordViews, start: number, table: number, { keys, values }: EmbeddingRequest, key: number): void {
+  #copyEmbedding(from: WordViews, start: number, table: number, request: EmbeddingRequest, key: number): void {
+    const { keys, values, places } = request;
     const codec = this.codecs[table];
     const { width } = this.layouts[table];
     const at = findEmbedding(from, start, keys[KEY_WORDS * key], keys[KEY_WORDS * key + 1], codec);
+    places[key] = at >= 0 ? Place.firstSlot : Place.absent;
     if (at >= 0) codec.decode(from, at, values, key * width);
     else for (let j = 0; j < width; j++) values[key * width + j] = 0;
   }

@@ -42,6 +42,8 @@ export interface EmbeddingRequest {
   tables: readonly number[];
   /** Receives the embeddings, `[keys, width]`. An unknown id gets zeros. */
   values: Float32Array;
+  /** Receives for each key `Place.absent` if its id is unknown, and otherwise `Place.firstSlot`. */
+  places: Int32Array;
 }
 
 /** The step of training that a store's embeddings are from, and the network's weights at that step. */

@@ -13,6 +13,8 @@ export interface TrainEvents {
   /** The run turns to these files. A resumed run may find that it has finished them. */
   onPass: {
     files: readonly DataFile[];
+    /** Whether the run has never read them. */
+    isNew: boolean;
     isLast: boolean;
     /** An estimate of the rows that the pass has left. It is infinite where there is none. */
     rowsLeft: number;

@@ -11,6 +11,7 @@ export function finalEvaluationCallback(evaluator: Evaluator): Callback {
       await evaluator
         .evaluate(evaluator.has("eval") ? "eval" : "holdout", trainer.state.step)
         .catch((error: unknown) => trainer.failAfterSaving(error));
+      await evaluator.warnOfJumps(trainer.state.shares?.features);
       trainer.stopwatch.lap("evaluation");
     },
   };

@@ -1,0 +1,106 @@
+// How `eval --by` cuts the rows into slices: by a column's values, its ranges if it is a quantity, or its days.
+import { findColumn } from "../../data/column-names.js";
+import type { DataFile } from "../../data/data-file.js";
+import type { DataSchema } from "../../data/fields.js";
+import { inferColumnType, numbersIn } from "../../data/infer/column-type.js";
+import { lazySample } from "../../data/infer/sample.js";
+import { fitQuantiles } from "../../features/kinds/bucket.js";
+import type { Slice } from "../../metrics/metrics.js";
+import type { Kernels } from "../../native/kernels.js";
+import { isMissing, parseId, parseNumber } from "../../native/scan/cells.js";
+import { parseTime } from "../../native/scan/times.js";
+
+/** The values that get a slice of their own. The rest share one. */
+const MAX_SLICES = 100;
+/** A column of numbers with more distinct values than this is cut into `RANGES` ranges of about equal rows. */
+const MAX_DISTINCT_NUMBERS = 32;
+const RANGES = 10;
+
+export interface Slicing {
+  column: string;
+  /** The name of a cell's slice: empty for a missing value, and null for one that has no slice of its own. */
+  sliceOf(cell: string): string | null;
+  /** The order in which slices with names are shown. */
+  compare(one: Slice, other: Slice): number;
+}
+
+type Naming = Omit<Slicing, "column">;
+
+const ascending = (one: Slice, other: Slice): number => {
+  const [a, b] = [one.value as string, other.value as string];
+  return Number(a) - Number(b) || (a < b ? -1 : 1);
+};
+
+/** The sample's commonest values come first, so that the order of the rows does not decide which have a slice. */
+function byValue(sampled: readonly string[], nameOf: (cell: string) => string): Naming["sliceOf"] {
+  // Spellings of one value, such as 1 and 1.0, have one id.
+  const names = new Map<bigint, string>();
+  const sliceOf = (cell: string): string | null => {
+    const name = nameOf(cell);
+    const id = parseId(name, ".");
+    if (!names.has(id) && names.size < MAX_SLICES) names.set(id, name);
+    return names.get(id) ?? null;
+  };
+  const counts = new Map<string, number>();
+  for (const name of sampled.map(nameOf)) counts.set(name, (counts.get(name) ?? 0) + 1);
+  for (const [name] of [...counts].sort((a, b) => b[1] - a[1])) sliceOf(name);
+  return sliceOf;
+}
+
+function byRange(numbers: readonly number[]): Naming {
+  const edges = fitQuantiles(numbers, RANGES).map((edge) => Number(edge.toPrecision(7)));
+  const names = [
+    `< ${edges[0]}`,
+    ...edges.map((edge, at) => (at + 1 < edges.length ? `[${edge}, ${edges[at + 1]})` : `>= ${edge}`)),
+  ];
+  return {
+    sliceOf(cell) {
+      const value = parseNumber(cell, ".");
+      return value === undefined ? null : names[edges.findLastIndex((edge) => Math.fround(edge) <= value) + 1];
+    },
+    compare: (one, other) => names.indexOf(one.value as string) - names.indexOf(other.value as string),
+  };
+}
+
+function dayOf(cell: string): string {
+  const seconds = parseTime(cell);
+  return seconds === undefined ? cell : new Date(1000 * seconds).toISOString().slice(0, 10);
+}
+
+function namingOf(present: readonly string[], type: string): Naming {
+  if (type === "time") return { sliceOf: byValue(present, dayOf), compare: ascending };
+  const numbers = type === "number" ? numbersIn(present) : [];
+  if (new Set(numbers).size > MAX_DISTINCT_NUMBERS) return byRange(numbers);
+  const largestFirst = (one: Slice, other: Slice): number => other.rows - one.rows || ascending(one, other);
+  return { sliceOf: byValue(present, (cell) => cell), compare: type === "number" ? ascending : largestFirst };
+}
+
+function slicingOf(column: string, sampled: readonly string[], type: string): Slicing {
+  const { sliceOf, compare } = namingOf(
+    sampled.filter((cell) => !isMissing(cell)),
+    type,
+  );
+  const rank = ({ value }: Slice): number => (value === null ? 2 : Number(value === ""));
+  return {
+    column,
+    sliceOf: (cell) => (isMissing(cell) ? "" : sliceOf(cell)),
+    compare: (one, other) => rank(one) - rank(other) || compare(one, other),
+  };
+}
+
+/** The files must have these columns. One that the model does not read gets the type that a sample suggests. */
+export async function slicingsOf(
+  columns: readonly string[],
+  { files, schema, kernels }: { files: readonly DataFile[]; schema: DataSchema; kernels: Kernels },
+): Promise<Slicing[]> {
+  if (columns.length === 0) return [];
+  const sample = await lazySample(files, kernels)();
+  const known = [...schema.columns, ...(schema.timestamp ? [{ name: schema.timestamp, type: "time" }] : [])];
+  const knownNames = known.map(({ name }) => name);
+  return columns.map((column) => {
+    const at = findColumn(files[0].columns, column);
+    const { type } =
+      known[findColumn(knownNames, column)] ?? inferColumnType(column, sample.columns[at], sample.rowNumbers);
+    return slicingOf(column, sample.columns[at], type);
+  });
+}

@@ -1,0 +1,74 @@
+import { InputError } from "../../base/errors.js";
+import type { RunPlan } from "../../config/plan.js";
+import type { DataFile } from "../../data/data-file.js";
+import { type Batch, START } from "../../data/loader/batch.js";
+import type { Prefetcher } from "../../features/prefetcher.js";
+import { batchesOf } from "../../inference/measure.js";
+import { Scorer } from "../../inference/scorer.js";
+import { ShareCounter } from "../../inference/shares/counter.js";
+import { warnOfJumps } from "../../inference/shares/warnings.js";
+import type { Model } from "../../models/model.js";
+import type { RunEnvironment } from "../environment.js";
+import { trainingJob } from "../jobs.js";
+import type { Callback, TrainerControl } from "./callback.js";
+
+const ROWS_CHECKED = 16_384;
+const BATCH_ROWS = 256;
+
+/**
+ * Compares the new data of a resumed run with what the run has trained on, before any of it is learned. Files are
+ * judged by rows from blocks all over them. A stream can be read only once, so it is judged by its first batch.
+ */
+export function newDataCheckCallback(
+  plan: RunPlan,
+  model: Model,
+  prefetcher: Prefetcher,
+  { cluster, kernels, log }: RunEnvironment,
+): Callback {
+  let stream: readonly DataFile[] | undefined;
+
+  async function* sampleOf(files: readonly DataFile[]): AsyncGenerator<Batch> {
+    const job = trainingJob(plan, files, 1, START);
+    const order = { ...job.order, shuffleRows: ROWS_CHECKED, shuffleBlocks: true, dropRemainder: false };
+    const reading = { batchSize: BATCH_ROWS * cluster.size, order: { ...order, holdout: undefined } };
+    // Training itself reports bad rows and damage, in their order.
+    const queue = prefetcher.read({ ...job, ...reading, assets: model.assets, badRows: "skip" }, () => {});
+    let rows = 0;
+    try {
+      for await (const batch of batchesOf(queue, cluster)) {
+        yield batch;
+        rows += batch.globalRows;
+        if (rows >= ROWS_CHECKED) return;
+      }
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+    }
+  }
+
+  async function check(
+    batches: AsyncIterable<Batch> | Batch[],
+    files: readonly DataFile[],
+    { state }: TrainerControl,
+  ): Promise<void> {
+    const counter = new ShareCounter(model.spec.schema);
+    for await (const batch of batches) {
+      counter.addMissing(batch);
+      model.embeddings.find(batch, (found) => counter.addUnknown(batch, found));
+    }
+    const trainingShares = state.shares?.features;
+    await warnOfJumps(counter.result(cluster), { scorer: Scorer.of(model), trainingShares, files, kernels, log });
+  }
+
+  return {
+    async onPass({ files, isNew }, trainer) {
+      if (!isNew || trainer.state.step === 0) return;
+      if (files[0].stream) stream = files;
+      else await check(sampleOf(files), files, trainer);
+    },
+    beforeStep({ batch }, trainer) {
+      const files = stream;
+      stream = undefined;
+      return files && check([batch], files, trainer);
+    },
+  };
+}
