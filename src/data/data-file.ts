@@ -3,6 +3,7 @@ import type { Log } from "../base/words.js";
 import type { Kernels } from "../native/kernels.js";
 import type { Value } from "../native/scan/record-writer.js";
 import type { Field } from "./fields.js";
+import type { Compression } from "./formats/containers/codecs.js";
 import type { Utf16 } from "./formats/text/text-encoding.js";
 import type { RecordRule } from "./label-rule.js";
 import type { Records } from "./records.js";
@@ -12,13 +13,25 @@ export type FormatName = NonNullable<DataConfig["format"]>;
 
 export type { Value };
 
+export interface ZipMember {
+  /** Where it lies in the archive. */
+  start: number;
+  end: number;
+  isDeflated: boolean;
+  /** Its size and CRC-32, once unpacked. */
+  bytes: number;
+  checksum: number;
+}
+
 /** What is needed to read an input's bytes as UTF-8. */
 export interface Source {
   path: string;
   /** For messages. */
   name: string;
   bytes: number;
-  gzip: boolean;
+  /** The table in a zip archive. Its bytes are read in place of the file's. */
+  member?: ZipMember;
+  compression?: Compression;
   utf16?: Utf16;
   /**
    * A pipe can be read only once, so it stays open, and `head` keeps the bytes already taken from it.

@@ -17,7 +17,7 @@ export function sortNaturally(paths: string[]): string[] {
 }
 
 /** Hidden files are not data either; they are skipped without a notice, as a shell's `*` does. */
-const NOT_DATA = /(^|\/)_|(^|\/)(readme|license)[^/]*$|\.(crc|md|toml|[\da-f]{8}\.tmp)$/i;
+export const NOT_DATA = /(^|\/)_|(^|\/)(readme|license)[^/]*$|\.(crc|md|toml|[\da-f]{8}\.tmp)$/i;
 
 const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 

@@ -62,7 +62,7 @@ function headOfArray(rows: readonly object[]): FileHead {
     checksum = crc32c(chunk, checksum);
   }
   // By this name, a resumed run recognises rows that it has already trained on.
-  const source = { path: `rows-${bytes}-${checksum}`, name: NAME, bytes, gzip: false, memory };
+  const source = { path: `rows-${bytes}-${checksum}`, name: NAME, bytes, memory };
   const [text = Buffer.alloc(0)] = chunks;
   return { source, text, share: text.length / bytes || 1 };
 }
@@ -109,7 +109,7 @@ async function headOfIterable(rows: Rows): Promise<FileHead> {
   }
   const text = Buffer.concat(taken);
   const stream = { head: text, channel: startFeed(lines, chunks) };
-  return { source: { path: "", name: NAME, bytes: 0, gzip: false, stream }, text, share: 1 };
+  return { source: { path: "", name: NAME, bytes: 0, stream }, text, share: 1 };
 }
 
 export async function headOfRows(rows: Rows): Promise<FileHead> {

@@ -1,12 +1,16 @@
 // The first lines of an input, which tell what it is.
-import { closeSync, fstatSync, openSync, read } from "node:fs";
+import { closeSync, openSync, read } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
-import { constants, gunzipSync } from "node:zlib";
 import { errorCode, explainFileError, InputError } from "../../base/errors.js";
-import { MAX_TFRECORD_BYTES } from "../../native/scan/constants.js";
+import { FRAME_BYTES, MAX_TFRECORD_BYTES } from "../../native/scan/constants.js";
+import { isFrameHead } from "../../native/scan/formats/example.js";
 import type { FileHead, FormatName, Source } from "../data-file.js";
 import { STANDARD_INPUT } from "../paths.js";
+import { readBytes, storedSource } from "./bytes.js";
+import { type Compression, detectCompression, MAX_RATIO, unpack } from "./containers/codecs.js";
+import { UnpackError } from "./containers/unpack-error.js";
+import { memberChunks, openZip, startsWithZip } from "./containers/zip.js";
 import { detectUtf16 } from "./text/text-encoding.js";
 import { startsWithFrame, wholeFrames } from "./tfrecord/record-frame.js";
 
@@ -14,6 +18,7 @@ export const MAX_ROW = 16 * 2 ** 20;
 /** A stream's format and columns are found from this many rows, in whatever pieces its bytes arrive. */
 export const STREAM_SAMPLE_ROWS = 1000;
 const FILE_HEAD_LINES = 64;
+const FIRST_READ_BYTES = 2 ** 16;
 
 function binaryFormat(plain: Buffer): FormatName | undefined {
   if (startsWithFrame(plain)) return "tfrecord";
@@ -23,13 +28,9 @@ function binaryFormat(plain: Buffer): FormatName | undefined {
   return isNpz || start.startsWith("\x93NUMPY") ? "npy" : undefined;
 }
 
-/** `where` tells how far a gzip file could be read. */
+/** `where` tells how far a compressed file could be read. */
 export function explainReadError(name: string, error: unknown, where?: string): unknown {
-  if (!errorCode(error)?.startsWith("Z_")) return explainFileError(error, "read", name);
-  const place = where ? `, ${where}` : "";
-  return new InputError(
-    `${name} is a cut-off or damaged gzip file (${(error as Error).message}${place}); fetch or write it again`,
-  );
+  return error instanceof UnpackError ? error.explain(name, where) : explainFileError(error, "read", name);
 }
 
 export function rowTooLong(where: string): InputError {
@@ -58,24 +59,58 @@ async function readSome(descriptor: number, bytes: number): Promise<Buffer> {
   }
 }
 
-function decode(raw: Buffer, isWhole: boolean): Pick<Source, "gzip" | "utf16"> & Pick<FileHead, "text" | "binary"> {
-  const gzip = raw[0] === 0x1f && raw[1] === 0x8b;
-  const plain = gzip ? gunzipSync(raw, { finishFlush: isWhole ? constants.Z_FINISH : constants.Z_SYNC_FLUSH }) : raw;
-  const binary = binaryFormat(plain);
-  const utf16 = binary ? undefined : detectUtf16(plain);
-  return { gzip, utf16, binary, text: utf16 ? Buffer.from(new TextDecoder(utf16).decode(plain)) : plain };
+/** What the first bytes of an input hold. */
+interface Decoded extends Pick<Source, "compression" | "utf16">, Pick<FileHead, "text" | "binary"> {
+  /** How many bytes they unpack to. */
+  plainBytes: number;
+  /** The share of those that `text` stands for, which is below 1 only where they are very many. */
+  keptShare: number;
 }
 
-/** A short gzip file is unpacked whole at once, so this is where one that is cut off is reported. */
-function decodeWhole(raw: Buffer, name: string): ReturnType<typeof decode> {
-  try {
-    return decode(raw, true);
-  } catch (error) {
-    if (errorCode(error) !== "Z_BUF_ERROR") throw error;
-    const { text, binary } = decode(raw, false);
-    const place = binary ? `in record ${wholeFrames(text).frames + 1}` : `in line ${countByte(text, 0x0a) + 1}`;
-    throw explainReadError(name, error, place);
+async function unpackStart(compression: Compression, raw: Buffer, isWhole: boolean): Promise<[Buffer, number]> {
+  // Small pieces, so that the limit on the ratio sees how few bytes have been used.
+  const pieces = Array.from({ length: Math.ceil(raw.length / FIRST_READ_BYTES) }, (_, at) =>
+    raw.subarray(at * FIRST_READ_BYTES, (at + 1) * FIRST_READ_BYTES),
+  );
+  const kept: Buffer[] = [];
+  // The first row is kept whole, if it is within its format's limit.
+  let [bytes, limit] = [0, MAX_ROW];
+  for await (const chunk of unpack(compression, pieces, !isWhole)) {
+    if (bytes <= limit) kept.push(chunk);
+    if (bytes === 0 && startsWithFrame(chunk)) limit = MAX_TFRECORD_BYTES + FRAME_BYTES;
+    bytes += chunk.length;
   }
+  return [Buffer.concat(kept), bytes];
+}
+
+async function decode(raw: Buffer, isWhole: boolean): Promise<Decoded> {
+  // A TFRecord file starts with a length, which may spell any signature.
+  const compression = startsWithFrame(raw) && isFrameHead(raw, 0) ? undefined : detectCompression(raw);
+  const [plain, plainBytes] = compression ? await unpackStart(compression, raw, isWhole) : [raw, raw.length];
+  const binary = binaryFormat(plain);
+  const utf16 = binary ? undefined : detectUtf16(plain);
+  const text = utf16 ? Buffer.from(new TextDecoder(utf16).decode(plain)) : plain;
+  return { compression, utf16, binary, text, plainBytes, keptShare: plain.length / plainBytes || 1 };
+}
+
+/** A short compressed file is unpacked whole at once, so this is where one that is cut off is reported. */
+async function decodeWhole(raw: Buffer, name: string): Promise<Decoded> {
+  try {
+    return await decode(raw, true);
+  } catch (error) {
+    if (!(error instanceof UnpackError && error.details.isCut)) throw error;
+    const { text, binary } = await decode(raw, false);
+    const place = binary ? `in record ${wholeFrames(text).frames + 1}` : `in line ${countByte(text, 0x0a) + 1}`;
+    throw error.explain(name, place);
+  }
+}
+
+function hasLines(text: Buffer, wanted: number): boolean {
+  return [0x0a, 0x0d].some((byte) => {
+    let found = 0;
+    for (let at = text.indexOf(byte); at >= 0 && found < wanted; at = text.indexOf(byte, at + 1)) found++;
+    return found === wanted;
+  });
 }
 
 function needsMoreFrames(bytes: Buffer, wanted: number): boolean {
@@ -89,42 +124,79 @@ export function headOnly<File extends Source>(file: File): File {
   return file.stream ? { ...file, stream: { head: file.stream.head } } : file;
 }
 
-async function readFrom(descriptor: number, path: string, name: string): Promise<FileHead> {
-  const stats = fstatSync(descriptor);
-  const isStream = path === STANDARD_INPUT || !stats.isFile();
+function isEnough({ text, binary, compression, plainBytes }: Decoded, rawBytes: number, isStream: boolean): boolean {
+  const wanted = FILE_HEAD_LINES + (isStream ? STREAM_SAMPLE_ROWS : 0);
+  // Reading on shows at once whether a file that starts like a bomb is one. A pipe may have nothing more for now.
+  if (!isStream && plainBytes > MAX_RATIO * rawBytes) return false;
+  // zstd gives nothing of a block until it has all of it, which would skew the estimate of rows in a short start.
+  if (!isStream && compression === "zstd" && rawBytes < 2 ** 19 && plainBytes < 2 ** 21) return false;
+  if (binary === "tfrecord") return !needsMoreFrames(text, wanted);
+  return binary !== undefined || hasLines(text, wanted) || plainBytes > MAX_ROW;
+}
+
+/** `readMore` gives the input's next bytes, about as many as it is asked for. A pipe has no `size`. */
+async function readStart(
+  source: Source,
+  size: number | undefined,
+  readMore: (offset: number, bytes: number) => Promise<Buffer>,
+): Promise<FileHead & { raw: Buffer }> {
   for (let raw = Buffer.alloc(0); ; ) {
-    const more = await readSome(descriptor, Math.max(2 ** 16, raw.length));
+    const more = await readMore(raw.length, Math.max(FIRST_READ_BYTES, raw.length));
     raw = Buffer.concat([raw, more]);
-    const ended = more.length === 0 || (!isStream && raw.length === stats.size);
-    const { text, gzip, utf16, binary } = ended ? decodeWhole(raw, name) : decode(raw, false);
-    const lines = Math.max(countByte(text, 0x0a), countByte(text, 0x0d));
-    const wanted = FILE_HEAD_LINES + (isStream ? STREAM_SAMPLE_ROWS : 0);
-    if (!ended && !binary && lines < wanted && text.length <= MAX_ROW) continue;
-    if (!ended && binary === "tfrecord" && needsMoreFrames(text, wanted)) continue;
-    if (!binary && lines === 0 && text.length > MAX_ROW) throw rowTooLong(`${name}, line 1`);
-    const stream = isStream ? { descriptor, head: raw } : undefined;
-    const whole = ended || binary ? text : text.subarray(0, afterLastLine(text));
-    const share = ended ? 1 : (raw.length / stats.size) * (whole.length / text.length);
-    return {
-      source: { path, name, bytes: isStream ? 0 : stats.size, gzip, utf16, stream },
-      text: whole,
-      share,
-      binary,
-    };
+    const ended = more.length === 0 || raw.length === size;
+    const decoded = ended ? await decodeWhole(raw, source.name) : await decode(raw, false);
+    if (!ended && !isEnough(decoded, raw.length, size === undefined)) continue;
+    const { text, compression, utf16, binary, plainBytes, keptShare } = decoded;
+    if (!binary && plainBytes > MAX_ROW && !hasLines(text, 1)) throw rowTooLong(`${source.name}, line 1`);
+    const whole = (ended && keptShare === 1) || binary ? text : text.subarray(0, afterLastLine(text));
+    const share =
+      (ended ? 1 : raw.length / (size ?? 0)) * keptShare * (text.length > 0 ? whole.length / text.length : 1);
+    return { source: { ...source, compression, utf16 }, text: whole, share, binary, raw };
+  }
+}
+
+async function readPipeHead(path: string, name: string): Promise<FileHead> {
+  const descriptor = path === STANDARD_INPUT ? 0 : openSync(path, "r");
+  try {
+    const { raw, ...head } = await readStart({ path, name, bytes: 0 }, undefined, (_, bytes) =>
+      readSome(descriptor, bytes),
+    );
+    return { ...head, source: { ...head.source, stream: { descriptor, head: raw } } };
+  } catch (error) {
+    if (descriptor !== 0) closeSync(descriptor);
+    throw error;
+  }
+}
+
+async function readZipHead(archive: Source): Promise<FileHead> {
+  const source = await openZip(archive);
+  const chunks = memberChunks(source, source.member);
+  const readMore = async (_offset: number, wanted: number): Promise<Buffer> => {
+    const pieces: Buffer[] = [];
+    for (let bytes = 0; bytes < wanted; ) {
+      const { done, value } = await chunks.next();
+      if (done) break;
+      pieces.push(value);
+      bytes += value.length;
+    }
+    return Buffer.concat(pieces);
+  };
+  try {
+    return await readStart(source, source.member.bytes, readMore);
+  } finally {
+    await chunks.return(undefined);
   }
 }
 
 export async function readHead(path: string): Promise<FileHead> {
   const name = path === STANDARD_INPUT ? "standard input" : path;
-  let descriptor: number | undefined;
-  let head: FileHead | undefined;
   try {
-    descriptor = path === STANDARD_INPUT ? 0 : openSync(path, "r");
-    head = await readFrom(descriptor, path, name);
-    return head;
+    const source = path === STANDARD_INPUT ? undefined : await storedSource(path);
+    if (!source) return await readPipeHead(path, name);
+    const start = readBytes(source, 0, 256);
+    if (startsWithZip(start) && binaryFormat(start) !== "npy") return await readZipHead(source);
+    return await readStart(source, source.bytes, async (offset, bytes) => readBytes(source, offset, bytes));
   } catch (error) {
     throw explainReadError(name, error);
-  } finally {
-    if (descriptor && !head?.source.stream) closeSync(descriptor);
   }
 }

@@ -2,8 +2,8 @@
 import { InputError } from "../../base/errors.js";
 import type { Log } from "../../base/words.js";
 import type { Kernels } from "../../native/kernels.js";
-import { lineEnd } from "../../native/scan/cells.js";
 import type { DataFile, FileHead, Format, FormatName, Hints, ReadContext, ValueRun } from "../data-file.js";
+import { requireText } from "./containers/unreadable.js";
 
 const delimited = async (): Promise<Format> => (await import("./text/format.js")).textFormat;
 
@@ -31,22 +31,6 @@ export async function* readValues(file: DataFile, context: ReadContext): AsyncGe
   for (let block = 0; block < file.blocks; block++) yield* format.values(file, block, context);
 }
 
-const UNREADABLE: [string[], string][] = [
-  [["PK\x03\x04", "\xd0\xcf\x11\xe0"], "a zip archive or a workbook; unpack it, or save it as CSV"],
-  [
-    ["\x28\xb5\x2f\xfd", "BZh91AY", "\xfd7zXZ"],
-    "compressed, but not with gzip; unpack it into `recloom train -`, or use gzip",
-  ],
-];
-
-/** Exports of fixed-width fields leave zero bytes in values, but not in a header, and no other control codes. */
-function isBinary(start: Buffer): boolean {
-  return (
-    start.subarray(0, lineEnd(start, 0)).includes(0) ||
-    (start.includes(0) && start.some((byte) => byte > 0 && byte < 9))
-  );
-}
-
 const SPARSE_LINE = /^[ \t]*([-+]?[\d.]+(e[-+]?\d+)?[ \t]+)?(qid|\d+):[-+\d.:e]+([ \t]+\d+:[-+\d.:e]+)*[ \t]*(#|$)/i;
 
 function textFormatOf(name: string, text: Buffer): FormatName {
@@ -69,13 +53,7 @@ function textFormatOf(name: string, text: Buffer): FormatName {
 /** By content. `configured` decides among the formats that are text. */
 function detectFormat({ source, text, binary }: FileHead, configured: FormatName | undefined): FormatName {
   if (binary) return binary;
-  const start = text.subarray(0, 1024);
-  const problem =
-    UNREADABLE.find(([signatures]) => signatures.some((one) => start.toString("latin1").startsWith(one)))?.[1] ??
-    (isBinary(start)
-      ? "not text, nor TFRecord, Parquet or npy; give one of these, or CSV, JSON Lines or libsvm"
-      : undefined);
-  if (problem) throw new InputError(`${source.name} is ${problem}`);
+  requireText(source, text);
   if (configured === undefined || text.length === 0) return textFormatOf(source.name, text);
   // A config written for Criteo's logs also serves for copies of them in JSON Lines or libsvm.
   if (configured === "criteo")

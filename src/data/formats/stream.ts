@@ -1,16 +1,16 @@
-// Inputs that can only be read from their start: gzip, UTF-16 and pipes.
+// Inputs that can only be read from their start: compressed files, UTF-16 and pipes.
 import { createReadStream, fstatSync } from "node:fs";
 import { Socket } from "node:net";
-import { pipeline, Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { BroadcastChannel } from "node:worker_threads";
-import { createGunzip } from "node:zlib";
 import { asBytes } from "../../base/arrays.js";
 import { fromPlainError, type PlainError } from "../../base/errors.js";
 import { lineEnd } from "../../native/scan/cells.js";
 import type { LineFile, Source } from "../data-file.js";
+import { CHUNK_BYTES, streamBytes } from "./bytes.js";
+import { unpack } from "./containers/codecs.js";
+import { memberChunks } from "./containers/zip.js";
 import { afterLastLine, countByte, explainReadError, MAX_ROW, rowTooLong } from "./head.js";
-
-const CHUNK_BYTES = 2 ** 18;
 
 /** The answer to a request for more of a program's rows. Without a chunk, they have ended. */
 export type FeedMessage = { chunk?: Uint8Array } | { error: PlainError };
@@ -35,8 +35,9 @@ async function* fedChunks(head: Uint8Array, name: string): AsyncGenerator<Buffer
   }
 }
 
-function openRaw({ path, stream }: Source): Readable {
-  if (!stream) return createReadStream(path, { highWaterMark: CHUNK_BYTES });
+function openRaw(source: Source): AsyncIterable<Buffer> {
+  const { member, stream } = source;
+  if (!stream) return member ? memberChunks(source, member) : streamBytes(source);
   if (stream.descriptor === undefined) return Readable.from([Buffer.from(stream.head)]);
   const stats = fstatSync(stream.descriptor);
   // A blocking read of an idle pipe would keep the process from ever ending.
@@ -52,8 +53,7 @@ function openRaw({ path, stream }: Source): Readable {
 export async function* decodedChunks(file: Source, where: () => string | undefined): AsyncGenerator<Buffer> {
   if (file.stream?.channel) return yield* fedChunks(file.stream.head, file.stream.channel);
   const raw = openRaw(file);
-  // A failure of either stream reaches the loop below, through the last one.
-  const plain = file.gzip ? pipeline(raw, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : raw;
+  const plain = file.compression ? unpack(file.compression, raw) : raw;
   const decoder = file.utf16 && new TextDecoder(file.utf16);
   try {
     for await (const chunk of plain) yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;

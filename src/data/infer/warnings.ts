@@ -131,7 +131,7 @@ export async function orderWarnings(file: DataFile, schema: DataSchema, sample: 
     ? ["a stream is read in order", "shuffle its rows first, or save it to a plain file"]
     : [
         `it can be shuffled only ${count(WINDOW_ROWS, "row")} at a time`,
-        `${file.gzip ? "unpack it" : "write it in smaller parts"}, or raise data.shuffle_rows to its rows`,
+        `${file.compression || file.member ? "unpack it" : "write it in smaller parts"}, or raise data.shuffle_rows to its rows`,
       ];
   return [
     `Warning: ${file.name} looks sorted by its label, and ${cause}, so the model will favour what comes last; ${remedy}.`,

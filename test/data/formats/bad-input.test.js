@@ -45,7 +45,7 @@ test.each([
   ["empty", "", /line 1: the file is empty/],
   ["blank", "\n \n", /the file is empty/],
   ["only a header", `${HEADER}\n`, /line 2: the file has a header but no rows/],
-  ["a workbook", "PK\x03\x04rest", /workbook.*save it as CSV/],
+  ["a workbook", Buffer.from("d0cf11e0a1b11ae1", "hex"), /workbook.*save it as CSV/],
   ["JSON", '[{"label": 1}]\n', /is JSON/],
   ["binary", Buffer.from([7, 1, 10, 0, 0, 2]), /is not text/],
 ])("a file that is %s is refused by name", async (_, content, message) => {

@@ -6,6 +6,7 @@ import { InputError } from "../../../base/errors.js";
 import { count, type Log, listOf } from "../../../base/words.js";
 import type { ColumnDefault, DataFile, FileHead, Hints } from "../../data-file.js";
 import { numberedNames } from "../criteo-columns.js";
+import { isSeekable } from "../text/ranges.js";
 import { DAY_PARTS, type DayPart, partPath, splitPartPath } from "./days.js";
 import { requireIntegers } from "./ids.js";
 import { readTableSpec, type TableSpec } from "./multi-hot-tables.js";
@@ -61,7 +62,7 @@ function openTables(path: string, sparse: NpyArray): DayFile["tables"] {
 }
 
 export async function openDayFile({ source, text }: FileHead, hints: Hints, log: Log): Promise<DayFile> {
-  if (source.stream || source.gzip)
+  if (!isSeekable(source))
     throw new InputError(`${source.name}: NumPy's arrays are read in place; name the files themselves, unpacked`);
   const day = splitPartPath(source.path);
   if (!day && isNpy(text))

@@ -6,6 +6,7 @@ import { count } from "../../../base/words.js";
 import type { DataFile, Source } from "../../data-file.js";
 import { readBytes } from "../bytes.js";
 import { MAX_COLUMNS } from "../text/header.js";
+import { isSeekable } from "../text/ranges.js";
 
 const MAX_FOOTER = 2 ** 28;
 const TRAILER_BYTES = 8;
@@ -50,9 +51,9 @@ function nameOf(path: SchemaTree[]): string {
 }
 
 function footerBytes(source: Source): ArrayBuffer {
-  if (source.gzip || source.stream)
+  if (!isSeekable(source))
     throw new InputError(
-      `${source.name} is Parquet, which is read from its end; give it as a plain file, not by gzip or a pipe`,
+      `${source.name} is Parquet, which is read from its end; give it as a plain file, unpacked and not through a pipe`,
     );
   const trailer = readBytes(source, Math.max(0, source.bytes - TRAILER_BYTES), TRAILER_BYTES);
   if (source.bytes < 4 + TRAILER_BYTES || trailer.toString("latin1", 4) !== "PAR1")

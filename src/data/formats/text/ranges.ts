@@ -13,8 +13,8 @@ const SEARCH_BYTES = BLOCK_BYTES / 2;
 /** Whether these whole lines start at a row, and not inside a quoted cell. */
 export type Probe = (text: Buffer) => boolean;
 
-export function isSeekable({ gzip, utf16, stream }: Source): boolean {
-  return !gzip && !utf16 && !stream;
+export function isSeekable({ member, compression, utf16, stream }: Source): boolean {
+  return !member && !compression && !utf16 && !stream;
 }
 
 export function blockCount(source: Source, headBytes: number): number {
