@@ -1,4 +1,6 @@
 // Delimited text to records. The reference is src/native/scan/formats/text.ts.
+#include <algorithm>
+
 #include "scanner.h"
 
 namespace recloom {
@@ -10,11 +12,19 @@ class TextScanner : Scanner {
  public:
   explicit TextScanner(const Args& args) : Scanner(args) {
     const Args layout = args.nested("layout");
-    delimiter_ = layout.integer("delimiter", 1, 127);
+    const auto delimiter = layout.array<char>("delimiter");
+    wholeDelimiter_ = Text(delimiter.data, delimiter.size);
+    require(wholeDelimiter_.find_first_of("\r\n\"") == Text::npos, "delimiter");
+    delimiter_ = isByBlanks() ? '\t' : wholeDelimiter_[0];
     decimal_ = layout.integer("decimal", 1, 127);
-    filler_ = layout.flag("skipsEmptyRows") ? delimiter_ : ' ';
+    quotes_ = layout.flag("quotes");
+    escapes_ = layout.flag("escapes");
+    stopsAtEscape_ = layout.flag("stopsAtEscape");
+    const bool isOneByteRepeated = wholeDelimiter_.find_first_not_of(delimiter_) == Text::npos;
+    filler_ = isByBlanks() || (layout.flag("skipsEmptyRows") && isOneByteRepeated) ? delimiter_ : ' ';
+    isOneByte_ = wholeDelimiter_.size() == 1 && delimiter_ != ' ';
     // Another delimiter could be a digit or a space, which takePlainCells does not expect.
-    takesPlainCells_ = Text("\t,;|").find(delimiter_) != Text::npos;
+    takesPlainCells_ = isOneByte_ && Text("\t,;|\x01").find(delimiter_) != Text::npos;
   }
 
   ScanStatus scan() {
@@ -35,6 +45,7 @@ class TextScanner : Scanner {
  private:
   // A line without quotes is a row, unless it may be a repeated header.
   bool passSimpleRow() {
+    if (!isOneByte_ || (escapes_ && !quotes_)) return false;
     const char* end = lineEnd(at_);
     if (!names_.empty()) {
       const char headerStart = names_[0].empty() ? delimiter_ : names_[0][0];
@@ -55,7 +66,8 @@ class TextScanner : Scanner {
     ScanStatus fault = ScanStatus::Done;
     size_t count = 0;
     bool mayBeHeader = !names_.empty();
-    for (;; at_++) {
+    if (isByBlanks()) at_ += delimiterLength(at_);
+    do {
       if (takesPlainCells_ && !mayBeHeader) count = takePlainCells(count);
       const char* start = at_;
       Text cell;
@@ -71,8 +83,7 @@ class TextScanner : Scanner {
         if (fault != ScanStatus::Done) cursor_.faultColumn = count;
       }
       count++;
-      if (at_ == end_ || *at_ != delimiter_) break;
-    }
+    } while (passDelimiter());
     isHeader = mayBeHeader && count == names_.size();
     if (count == columns_.size || countsOnly_) return fault;
     cursor_.faultColumn = count;
@@ -112,31 +123,57 @@ class TextScanner : Scanner {
     return index;
   }
 
-  bool atCellEnd() const { return at_ == end_ || *at_ == delimiter_ || endsLine(*at_); }
+  bool isByBlanks() const { return wholeDelimiter_.empty(); }
+
+  // The bytes of the delimiter that starts here, or 0.
+  size_t delimiterLength(const char* at) const {
+    if (isByBlanks()) return std::find_if(at, end_, [](char c) { return c != ' ' && c != '\t'; }) - at;
+    if (at == end_ || *at != delimiter_) return 0;
+    return Text(at, end_ - at).substr(0, wholeDelimiter_.size()) == wholeDelimiter_ ? wholeDelimiter_.size() : 0;
+  }
+
+  bool endsCell(const char* at) const { return at == end_ || endsLine(*at) || delimiterLength(at) > 0; }
+
+  // False at the row's end. Blanks before that part no cells.
+  bool passDelimiter() {
+    const size_t length = isOneByte_ ? at_ != end_ && *at_ == delimiter_ : delimiterLength(at_);
+    at_ += length;
+    return length > 0 && (isOneByte_ || !isByBlanks() || !endsCell(at_));
+  }
+
+  const char* afterSpaces(const char* at) const {
+    while (at < end_ && *at == ' ' && delimiterLength(at) == 0) at++;
+    return at;
+  }
 
   // Stops at the delimiter or line end after the cell. One such as `"5" disk` is not quoted, only text with quotes.
   ScanStatus nextCell(Text& cell) {
-    const char* start = at_;
-    while (start < end_ && *start == ' ') start++;
-    if (start < end_ && *start == '"') {
-      if (!unquote(start + 1)) return ScanStatus::Incomplete;
-      while (at_ < end_ && *at_ == ' ') at_++;
+    const char* start = afterSpaces(at_);
+    if (!quotes_) {
+      if (escapes_) return unescape(start, cell);
+    } else if (start < end_ && *start == '"') {
+      const ScanStatus status = unquote(start + 1);
+      if (status != ScanStatus::Done) return status;
+      at_ = afterSpaces(at_);
       cell = trim(unquoted_);
-      if (atCellEnd()) return ScanStatus::Done;
+      if (endsCell(at_)) return ScanStatus::Done;
       if (unquoted_.find('\n') != Text::npos) return ScanStatus::StrayQuote;
     }
-    at_ = cellEnd(start);
+    at_ = isOneByte_ ? cellEnd(start) : cellEndByteByByte(start);
     cell = trim(Text(start, at_ - start));
     return ScanStatus::Done;
   }
 
-  // Fills unquoted_, in which every line end is a line feed, and moves past the closing quote. False if there is none.
-  bool unquote(const char* inside) {
+  // Fills unquoted_, in which every line end is a line feed, and moves past the closing quote.
+  ScanStatus unquote(const char* inside) {
     unquoted_.clear();
     for (at_ = inside; at_ < end_; at_++) {
       if (*at_ == '"') {
+        if (stopsAtEscape_ && at_[-1] == '\\') return ScanStatus::StrayQuote;
         at_++;
-        if (at_ == end_ || *at_ != '"') return true;
+        if (at_ == end_ || *at_ != '"') return ScanStatus::Done;
+      } else if (*at_ == '\\' && escapes_ && at_ + 1 < end_ && (at_[1] == '"' || at_[1] == '\\')) {
+        at_++;
       }
       if (*at_ != '\r') {
         unquoted_ += *at_;
@@ -144,7 +181,29 @@ class TextScanner : Scanner {
         unquoted_ += '\n';
       }
     }
-    return false;
+    return ScanStatus::Incomplete;
+  }
+
+  // A cell of a dialect that has backslashes in place of quotes. \N stays, as it spells a missing value.
+  [[gnu::noinline]] ScanStatus unescape(const char* start, Text& cell) {
+    unquoted_.clear();
+    for (at_ = start; !endsCell(at_); at_++) {
+      if (*at_ != '\\' || at_ + 1 == end_) {
+        unquoted_ += *at_;
+        continue;
+      }
+      const char next = *++at_;
+      if (endsLine(next) && at_ + 1 == end_) return ScanStatus::Incomplete;
+      if (next == 'N') unquoted_ += '\\';
+      unquoted_ += next == 'n' ? '\n' : next == 'r' ? '\r' : next == 't' ? '\t' : next;
+    }
+    cell = trim(unquoted_);
+    return ScanStatus::Done;
+  }
+
+  [[gnu::noinline]] const char* cellEndByteByByte(const char* at) const {
+    while (!endsCell(at)) at++;
+    return at;
   }
 
   // Eight bytes at a time: most cells are shorter, so the loop's exit is predictable.
@@ -158,8 +217,11 @@ class TextScanner : Scanner {
     return at;
   }
 
-  char delimiter_, filler_;
-  bool takesPlainCells_;
+  Text wholeDelimiter_;  // Empty for runs of spaces and tabs.
+  char delimiter_;       // Its first byte.
+  char filler_;
+  bool isOneByte_;  // And not a space.
+  bool quotes_, escapes_, stopsAtEscape_, takesPlainCells_;
   std::string unquoted_;
 };
 

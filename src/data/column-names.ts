@@ -4,6 +4,9 @@ export function findColumn(columns: readonly string[], name: string): number {
   return exact >= 0 ? exact : columns.findIndex((column) => foldName(column) === foldName(name));
 }
 
+/** RecBole's headers give each column's type after its name. */
+export const TYPE_SUFFIX = /(?<=.):(token|float)(_seq)?$/;
+
 export function foldName(name: string): string {
-  return name.normalize().toLowerCase().replace(/\s+/g, "_");
+  return name.replace(TYPE_SUFFIX, "").normalize().toLowerCase().replace(/\s+/g, "_");
 }

@@ -3,7 +3,6 @@ import type { Log } from "../base/words.js";
 import type { Kernels } from "../native/kernels.js";
 import type { Value } from "../native/scan/record-writer.js";
 import type { Field } from "./fields.js";
-import type { Compression } from "./formats/containers/codecs.js";
 import type { Utf16 } from "./formats/text/text-encoding.js";
 import type { RecordRule } from "./label-rule.js";
 import type { Records } from "./records.js";
@@ -12,6 +11,8 @@ import type { DataConfig } from "./settings.js";
 export type FormatName = NonNullable<DataConfig["format"]>;
 
 export type { Value };
+
+export type Compression = "gzip" | "zlib" | "zstd";
 
 export interface ZipMember {
   /** Where it lies in the archive. */

@@ -68,9 +68,11 @@ export const dataSchema = z.strictObject({
   delimiter: marked(
     z
       .string()
-      .regex(/^[^\0"\r\n \x80-\uffff]$/, "expected one ASCII character, other than a quote, a space or a line end")
+      .regex(/^[^\0"\r\n]{1,16}$/, "expected 1 to 16 characters, without a quote or a line end")
       .optional()
-      .describe("Detected for each file if absent, among tab, `;`, `,` and `|`."),
+      .describe(
+        "Any text; `\\s+` is a run of spaces and tabs. Detected if absent, and for a file that plainly has another.",
+      ),
     "reading",
   ),
   decimal: marked(

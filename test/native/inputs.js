@@ -59,7 +59,7 @@ const RULES = {
 };
 
 /** A column is the name of a kind or of one of `RULES`, or that and a separator. Columns fill the record in order. */
-export function makeLayout(names, { delimiter = ",", decimal = ".", skipsEmptyRows = false } = {}) {
+export function makeLayout(names, { delimiter = ",", decimal = ".", skipsEmptyRows = false, ...syntax } = {}) {
   const columns = new Int32Array(names.length * ColumnSpec.length);
   const entries = [];
   let word = 0;
@@ -73,7 +73,11 @@ export function makeLayout(names, { delimiter = ",", decimal = ".", skipsEmptyRo
     if (name !== "skip") word += wordsOfKind(rule.kind);
   }
   return {
-    delimiter: delimiter.codePointAt(0),
+    delimiter: Buffer.from(delimiter),
+    quotes: true,
+    escapes: false,
+    stopsAtEscape: false,
+    ...syntax,
     decimal: decimal.codePointAt(0),
     skipsEmptyRows,
     columns,

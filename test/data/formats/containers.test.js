@@ -36,7 +36,10 @@ test.each([
   ["zip64", () => zip({ "a.csv": LARGE }, "-fz")],
   ["a zip of gzip", () => zip({ "a.gz": gzipSync(LARGE) })],
   ["a zip of UTF-16", () => zip({ "a.csv": Buffer.from(`\ufeff${LARGE}`, "utf16le") })],
-  ["a zip from macOS", () => zip({ "d/a.csv": LARGE, "__MACOSX/d/._a.csv": "x", "d/.DS_Store": "x", "README.txt": "x" })],
+  [
+    "a zip from macOS",
+    () => zip({ "d/a.csv": LARGE, "__MACOSX/d/._a.csv": "x", "d/.DS_Store": "x", "README.txt": "x" }),
+  ],
 ])("%s gives every row, and a fair estimate of them", async (_, pack) => {
   const path = saved(pack());
   expect(await numbersIn(path)).toEqual(range(ROWS));
@@ -82,7 +85,11 @@ describe.each([
 });
 
 test.each([
-  ["several tables", () => zip({ "train.csv": SMALL, "test.csv": SMALL }), /several tables: t\w+\.csv, t\w+\.csv; unpack/],
+  [
+    "several tables",
+    () => zip({ "train.csv": SMALL, "test.csv": SMALL }),
+    /several tables: t\w+\.csv, t\w+\.csv; unpack/,
+  ],
   ["no table", () => zip({ "README.md": "x", LICENSE: "x" }), /without a table/],
   ["a workbook", () => zip({ "xl/workbook.xml": "<x/>", "[Content_Types].xml": "<x/>" }), /workbook \(\.xlsx.*as CSV/],
   ["a password", () => zip({ "a.csv": SMALL }, "-P", "word"), /"a\.csv" is encrypted/],

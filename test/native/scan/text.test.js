@@ -119,6 +119,27 @@ describe("scanText", () => {
     }
   });
 
+  test("reads every dialect's delimiters, quotes and escapes as the reference does", () => {
+    const random = seeded(16);
+    const seen = range(3000).flatMap(() => {
+      const delimiter = random.pick(["", " ", "\x01", ",", "::", "|~|", " | ", "¦"]);
+      const [quotes, escapes, skipsEmptyRows] = range(3).map(() => random.below(2) === 1);
+      const stopsAtEscape = !escapes && random.below(2) === 1;
+      const layout = makeLayout(["id", "id"], { delimiter, quotes, escapes, stopsAtEscape, skipsEmptyRows });
+      if (random.below(4) === 0) layout.names = joinNames(["a", "7"]);
+      if (random.below(6) === 0)
+        Object.assign(layout, { countsOnly: true, fixedWords: 0, columns: layout.columns.fill(0) });
+      const pieces = [...'aa7nNt""\\\\ \t\n\n\r:|©', delimiter, delimiter, delimiter];
+      const text = range(random.below(14))
+        .map(() => random.pick(pieces))
+        .join("");
+      const label = JSON.stringify({ text, delimiter, quotes, escapes });
+      return expectAgreement(label, (kernels) => scanAll(kernels, { text, layout }, {})).statuses;
+    });
+    const { done, incomplete, strayQuote, ragged } = ScanStatus;
+    expect(new Set(seen)).toEqual(new Set([done, incomplete, strayQuote, ragged]));
+  });
+
   test("lays out a record as documented", () => {
     const layout = makeLayout(["label", "number", ["id", "|"], "time"], { delimiter: ";", decimal: "," });
     for (const kernels of backEnds) {

@@ -4,10 +4,9 @@ import { pipeline, type Transform } from "node:stream";
 import { constants, createGunzip, createInflate, inflateSync } from "node:zlib";
 import { errorCode } from "../../../base/errors.js";
 import { formatBytes } from "../../../base/words.js";
+import type { Compression } from "../../data-file.js";
 import { CHUNK_BYTES } from "../bytes.js";
 import { UnpackError } from "./unpack-error.js";
-
-export type Compression = "gzip" | "zlib" | "zstd";
 
 /** Tables unpack to 3 to 30 times their size, and one-hot ones to a few hundred times. A bomb goes far beyond. */
 export const MAX_RATIO = 500;

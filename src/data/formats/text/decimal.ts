@@ -23,13 +23,14 @@ interface Marked {
 /** Where 1,234 could be read both ways, the user has to say. `textColumns` are not looked at. */
 export function detectDecimal(
   text: Buffer,
-  { delimiter, bodyStart }: TextTable,
+  { dialect, bodyStart }: TextTable,
   textColumns: readonly number[],
   where: (offset: number, column: number) => string,
 ): Decimal {
+  const { delimiter } = dialect;
   const mayHaveMarks = delimiter === "," ? text.includes('"') : text.includes(",") || text.includes(".");
   if (!mayHaveMarks) return ".";
-  const rows = splitRows(text, bodyStart, delimiter, STREAM_SAMPLE_ROWS);
+  const rows = splitRows(text, bodyStart, dialect, STREAM_SAMPLE_ROWS);
   const cells = rows.flatMap((row) => row.cells.map((value, column) => ({ value, column, rowStart: row.start })));
   const matching = (pattern: RegExp, leftOut?: ReadonlySet<number>): Marked[] =>
     cells.filter(({ value, column }) => pattern.test(value) && !leftOut?.has(column));

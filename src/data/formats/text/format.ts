@@ -4,7 +4,6 @@ import { count, quote } from "../../../base/words.js";
 import type { Kernels } from "../../../native/kernels.js";
 import { endsLine, parseNumber } from "../../../native/scan/cells.js";
 import { Cursor, ScanStatus } from "../../../native/scan/constants.js";
-import { splitRow } from "../../../native/scan/formats/split-row.js";
 import type { TextLayout } from "../../../native/scan/formats/text.js";
 import { joinNames } from "../../../native/scan/record.js";
 import type { ScanArgs } from "../../../native/scan/scanner.js";
@@ -13,6 +12,9 @@ import type { Format, Input, Problem, ReadContext } from "../../data-file.js";
 import { countByte } from "../head.js";
 import { memoized, recordLayout } from "../layout.js";
 import { badField, problemAt } from "../problems.js";
+import { BLANKS, syntaxOf } from "./dialect/dialect.js";
+import { readRow, scanRows } from "./dialect/late-escapes.js";
+import { totalLineIn } from "./dialect/total-line.js";
 import { LineReader } from "./line-reader.js";
 import { openTextFile, type TextFile } from "./text-file.js";
 
@@ -20,14 +22,15 @@ const PROBE_ROWS = 12;
 const QUOTE = 0x22;
 
 function textLayout(input: Input<TextFile>): TextLayout {
-  const { columns, negatives, delimiter, decimal, hasHeader } = input.file;
+  const { columns, negatives, dialect, decimal, headerCells } = input.file;
   return {
     ...recordLayout(input, columns.length, negatives),
-    delimiter: delimiter.charCodeAt(0),
+    ...syntaxOf(dialect),
+    stopsAtEscape: dialect.mayEscape === true,
     decimal: decimal.charCodeAt(0),
     // In a file with no label, a row of nothing but missing values is still a row to score.
     skipsEmptyRows: input.isLabelled,
-    names: hasHeader ? joinNames(columns) : undefined,
+    names: headerCells && joinNames(headerCells),
   };
 }
 
@@ -35,45 +38,71 @@ function textLayout(input: Input<TextFile>): TextLayout {
 function startsWithRows(text: Buffer, layout: TextLayout, kernels: Kernels): boolean {
   if (endsLine(text[0])) return false;
   const [records, starts, cursor] = [0, PROBE_ROWS, Cursor.length].map((length) => new Int32Array(length));
-  const status = kernels.scanText({ text, layout, records, starts, cursor });
+  const status = scanRows({ text, layout, records, starts, cursor }, kernels);
   if (status === ScanStatus.ragged || status === ScanStatus.strayQuote) return false;
   if (status === ScanStatus.incomplete && cursor[Cursor.rows] === 0) return false;
   // From inside a quoted cell, its closing quote has no partner.
-  return countByte(text.subarray(0, cursor[Cursor.offset]), QUOTE) % 2 === 0;
+  const rows = text.subarray(0, cursor[Cursor.offset]);
+  if (!layout.quotes) return true;
+  const isEven = (quotes: number): boolean => quotes % 2 === 0;
+  if (!layout.escapes && isEven(countByte(rows, QUOTE))) return true;
+  if (!layout.escapes && !layout.stopsAtEscape) return false;
+  return isEven(
+    rows
+      .toString("latin1")
+      .match(/\\.|"/g)
+      ?.filter((found) => found === '"').length ?? 0,
+  );
 }
 
 const layoutsOf = memoized((input: Input<TextFile>) => [input, shapeInput(input.file)].map(textLayout));
 
 /** `cells` is how many the scanner found. */
-function shapeProblem({ columns, delimiter }: TextFile, status: number, cells: number): Problem {
+function shapeProblem({ columns, dialect }: TextFile, status: number, cells: number): Problem {
+  if (status !== ScanStatus.ragged && !dialect.quotes)
+    return { finding: "a backslash escapes the line's end, but no line follows", remedies: ["double it"] };
   if (status !== ScanStatus.ragged) {
     const finding = "a quote opens here and does not close at the end of a field";
     return { finding, remedies: ["close it", "double each quote inside a value"] };
   }
   const finding = `the row has ${count(cells, "field")} where ${columns.length} are expected`;
-  return { finding, remedies: [`mend it (quote a value that holds ${quote(delimiter)})`] };
+  const delimiter = dialect.delimiter === BLANKS ? "a space" : quote(dialect.delimiter);
+  return { finding, remedies: [`mend it (${dialect.quotes ? "quote" : "escape"} a value that holds ${delimiter})`] };
 }
 
 class TextReader extends LineReader<TextFile, TextLayout> {
+  #hasRefusedTotal = false;
+
   constructor(input: Input<TextFile>, block: number, context: ReadContext) {
     const [layout, shape] = layoutsOf(input);
     super(input, block, layout, context);
-    this.probe = (text) => startsWithRows(text, shape, context.kernels);
+    if (shape.quotes || shape.escapes) this.probe = (text) => startsWithRows(text, shape, context.kernels);
+  }
+
+  protected async extend(): Promise<boolean> {
+    const hasMore = await super.extend();
+    const total = !hasMore && this.isLastText ? totalLineIn(this.text) : undefined;
+    if (total !== undefined && !this.#hasRefusedTotal) {
+      this.context.warn(
+        `Warning: ${this.input.file.name} ends in ${quote(this.text.toString("utf8", total).trim())}, which looks like a line of totals but is read as a row; if it is one, remove it.`,
+      );
+    }
+    return hasMore;
   }
 
   protected scan(args: ScanArgs<TextLayout>): number {
-    return this.context.kernels.scanText(args);
+    return scanRows(args, this.context.kernels);
   }
 
   protected decoder(text: Buffer, offsets: Int32Array): (row: number) => string[] {
-    return (row) => this.#valuesOf(splitRow(text, offsets[row], this.layout.delimiter).cells);
+    return (row) => this.#valuesOf(readRow(text, offsets[row], this.layout).cells);
   }
 
   protected recover(status: number): void {
     const { cursor, input } = this;
     const { name, columns, decimal } = input.file;
     const [offset, column] = [cursor[Cursor.offset], cursor[Cursor.faultColumn]];
-    const { cells } = splitRow(this.text, offset, this.layout.delimiter, columns.length);
+    const { cells } = readRow(this.text, offset, this.layout);
     cursor[Cursor.offset] = cursor[Cursor.rowEnd];
     const place = (): string => {
       const at = status === ScanStatus.ragged ? Math.min(column, columns.length) : column;
@@ -84,7 +113,16 @@ class TextReader extends LineReader<TextFile, TextLayout> {
     const row = isMalformed
       ? { describe: () => problemAt(place(), shapeProblem(input.file, status, column)) }
       : badField(input, { values: cells, column, status, decimal }, place);
-    this.context.onFault({ ...row, values: this.#valuesOf(cells) });
+    const values = this.#valuesOf(cells.slice(0, columns.length));
+    if (totalLineIn(this.text) !== offset) this.context.onFault({ ...row, values });
+    else {
+      this.#hasRefusedTotal = true;
+      const problem = {
+        finding: `${quote(cells.find(Boolean) ?? "")} starts a line of totals`,
+        remedies: ["remove it"],
+      };
+      this.context.onFault({ describe: () => problemAt(`${name}, line ${this.lineAt(offset)}`, problem), values });
+    }
   }
 
   /** Numbers get a point as their decimal mark, except that kept columns are given back as they were written. */

@@ -1,22 +1,20 @@
-// Finds a text file's delimiter, and the line on which its table starts.
+// Finds a text file's header, and the line on which its table starts.
 import { mostCommon } from "../../../base/arrays.js";
 import { endsLine, isMissing, parseNumber } from "../../../native/scan/cells.js";
-import { splitRow } from "../../../native/scan/formats/split-row.js";
+import { type SplitRow, splitRow } from "../../../native/scan/formats/split-row.js";
 import { foldName } from "../../column-names.js";
+import { type Dialect, HIVE_DELIMITER, syntaxOf } from "./dialect/dialect.js";
 
-/** In order of preference: the later ones are more often a part of values. */
-const DELIMITERS = ["\t", ";", ",", "|"];
+const QUOTE = 0x22;
 const ROWS_TRIED = 48;
 export const MAX_COLUMNS = 10_000;
 
-export interface HeadRow {
-  cells: string[];
+export interface HeadRow extends SplitRow {
   start: number;
-  end: number;
 }
 
 export interface TextTable {
-  delimiter: string;
+  dialect: Dialect;
   /** Titles and comments above the table. */
   above: HeadRow[];
   header?: HeadRow;
@@ -24,16 +22,19 @@ export interface TextTable {
   /** Where the line of the first row starts, or blank lines before it. */
   bodyStart: number;
   width: number;
+  /** Whether each row starts with a name for which the header has no cell, as R's write.table leaves them. */
+  hasRowNames?: boolean;
 }
 
 /** The first rows that hold anything. */
-export function splitRows(text: Buffer, from: number, delimiter: string, maxRows = ROWS_TRIED): HeadRow[] {
+export function splitRows(text: Buffer, from: number, dialect: Dialect, maxRows = ROWS_TRIED): HeadRow[] {
+  const syntax = syntaxOf(dialect);
   const rows: HeadRow[] = [];
   for (let start = from; start < text.length && rows.length < maxRows; start++) {
     if (endsLine(text[start])) continue;
-    const { cells, end, fault } = splitRow(text, start, delimiter.charCodeAt(0), MAX_COLUMNS + 1);
-    if (fault || cells.some(Boolean)) rows.push({ cells, start, end });
-    start = end;
+    const row = splitRow(text, start, syntax, MAX_COLUMNS + 1);
+    if (row.fault || row.cells.some(Boolean)) rows.push({ ...row, start });
+    start = row.end;
   }
   return rows;
 }
@@ -51,6 +52,21 @@ function widthUnder(header: HeadRow, rows: HeadRow[]): number {
   const shorter = Math.min(usual, header.cells.length);
   const padded = usual > shorter ? rows : [header];
   return padded.every((row) => !row.cells.slice(shorter).some(Boolean)) ? usual : header.cells.length;
+}
+
+/** A few ragged rows could look the same, so they count only under a header that is quoted as R quotes it. */
+function hasRowNames(header: HeadRow, rows: HeadRow[], isHeaderQuoted: boolean): boolean {
+  const named = rows.filter(({ cells }) => cells.length === header.cells.length + 1);
+  return (
+    named.length >= Math.max(isHeaderQuoted ? 1 : 3, 0.9 * rows.length) &&
+    named.some(({ cells }) => cells.at(-1) !== "") &&
+    new Set(named.map(({ cells }) => cells[0])).size === named.length
+  );
+}
+
+/** Hive writes no header, so a first row of words is one only if numbers stand below it. */
+function isHiveRow(first: HeadRow, rows: HeadRow[]): boolean {
+  return first.cells.some(isMissing) || !first.cells.some((_, at) => rows.some((row) => isNumber(row.cells[at] ?? "")));
 }
 
 /** A title has few cells. A first row of data may be as short, but then it starts with a number. */
@@ -92,49 +108,35 @@ function nextLine(text: Buffer, lineEnd: number): number {
   return Math.min(text.length, lineEnd + (text[lineEnd] === 0x0d && text[lineEnd + 1] === 0x0a ? 2 : 1));
 }
 
-export interface TableHints {
-  delimiter?: string;
+export interface HeaderHints {
   /** Names that a header is likely to hold. */
   expected: readonly string[];
   /** Names for a file without a header. With them, a first row of words is data unless it has one of them. */
   columns?: readonly string[];
 }
 
-function tableWith(
-  delimiter: string,
-  text: Buffer,
-  from: number,
-  expected: Set<string>,
-  configured?: Set<string>,
-): TextTable {
-  const all = splitRows(text, from, delimiter);
+/** The table in the text from `from` on, if it is in this dialect. */
+export function tableWith(dialect: Dialect, text: Buffer, from: number, hints: HeaderHints): TextTable {
+  const expected = new Set([...hints.expected, ...(hints.columns ?? [])].map(foldName));
+  const all = splitRows(text, from, dialect);
   const width = mostCommon(all.map((row) => row.cells.length)) ?? 1;
   const header = findHeader(all, width, expected);
-  if (header && (!configured || countNames(header, configured) > 0)) {
+  const isData = (row: HeadRow): boolean => {
+    if (hints.columns) return countNames(row, new Set(hints.columns.map(foldName))) === 0;
+    return dialect.delimiter === HIVE_DELIMITER && countNames(row, expected) === 0 && isHiveRow(row, all);
+  };
+  if (header && !isData(header)) {
     const at = all.indexOf(header);
     const rows = all.slice(at + 1);
-    const bodyStart = nextLine(text, header.end);
-    return { delimiter, above: all.slice(0, at), header, rows, bodyStart, width: widthUnder(header, rows) };
+    const table = { dialect, above: all.slice(0, at), header, rows, bodyStart: nextLine(text, header.end) };
+    return hasRowNames(header, rows, text[header.start] === QUOTE)
+      ? { ...table, width: header.cells.length + 1, hasRowNames: true }
+      : { ...table, width: widthUnder(header, rows) };
   }
   const top = Math.max(
     0,
     all.findIndex((row) => !looksLikeTitle(row, width) || looksLikeData(row, width)),
   );
   const bodyStart = top === 0 ? from : all[top].start;
-  return { delimiter, above: all.slice(0, top), rows: all.slice(top), bodyStart, width };
-}
-
-/** The best delimiter reveals the most expected names, and then gives the most rows of one width. */
-export function findTable(text: Buffer, hints: TableHints): TextTable {
-  const expected = new Set([...hints.expected, ...(hints.columns ?? [])].map(foldName));
-  const configured = hints.columns && new Set(hints.columns.map(foldName));
-  // Excel's way to state the delimiter.
-  const [hint, hinted] = /^"?sep=([\t;,|])"?(?:\r\n?|\n)/i.exec(text.toString("latin1", 0, 10)) ?? [""];
-  const chosen = hints.delimiter ?? hinted;
-  const names = ({ header }: TextTable): number => (header ? countNames(header, expected) : 0);
-  const regular = ({ header, rows, width }: TextTable): number =>
-    width > 1 ? [header, ...rows].filter((row) => row?.cells.length === width).length : 0;
-  return (chosen ? [chosen] : DELIMITERS)
-    .map((delimiter) => tableWith(delimiter, text, hint.length, expected, configured))
-    .sort((a, b) => names(b) - names(a) || regular(b) - regular(a))[0];
+  return { dialect, above: all.slice(0, top), rows: all.slice(top), bodyStart, width };
 }

@@ -13,6 +13,8 @@ export abstract class LineReader<File extends LineFile, Layout extends RecordLay
   #pieces: AsyncGenerator<Buffer> | undefined;
   /** The file's lines before `text`. */
   #linesBefore: (() => number) | undefined;
+  /** Whether nothing follows `text` in the file. For a stream, that is known only once `extend` has failed. */
+  protected isLastText = false;
   /** For a format in which a row can span lines. */
   protected probe: Probe | undefined;
 
@@ -36,12 +38,14 @@ export abstract class LineReader<File extends LineFile, Layout extends RecordLay
       if (this.#linesBefore) return false;
       const { text, offset } = readRange(file, this.block, this.probe, this.blockBuffer);
       this.text = repairUtf8(text);
+      this.isLastText = offset + text.length === file.bytes;
       this.#linesBefore = () => linesBefore(file, offset);
       return true;
     }
     this.#pieces ??= streamPieces(file);
     const rest = this.text.subarray(this.cursor[Cursor.offset]);
     const next = rest.length > MAX_ROW ? undefined : await this.#pieces.next();
+    this.isLastText = next?.done === true;
     if (!next || next.done) return false;
     const lines = this.#linesBefore ? this.lineAt(this.cursor[Cursor.offset]) - 1 : file.headLines;
     const piece = repairUtf8(next.value);

@@ -10,15 +10,20 @@ import { countByte } from "../head.js";
 import type { NegativeNumber } from "../layout.js";
 import { criteoColumns, describeCriteo } from "./criteo.js";
 import { detectDecimal } from "./decimal.js";
-import { findTable, MAX_COLUMNS, type TextTable } from "./header.js";
+import { findTable } from "./dialect/delimiter.js";
+import type { Dialect } from "./dialect/dialect.js";
+import { readTypedHeader } from "./dialect/typed-header.js";
+import { MAX_COLUMNS, type TextTable } from "./header.js";
 import { blockCount } from "./ranges.js";
 import { byteOrderMarkLength, repairUtf8 } from "./text-encoding.js";
 
 export interface TextFile extends LineFile {
   format: "criteo" | "csv";
-  delimiter: string;
+  dialect: Dialect;
   decimal: Decimal;
   hasHeader: boolean;
+  /** The header's cells as they are written. A later line that repeats them is no row. */
+  headerCells?: string[];
   /** For each column, whether its first rows have more zeros or more minus ones. */
   negatives: NegativeNumber[];
 }
@@ -27,10 +32,17 @@ export function isDelimited(file: DataFile): file is TextFile {
   return file.format === "csv" || file.format === "criteo";
 }
 
-function nameColumns(table: TextTable, hints: Hints): Pick<TextFile, "columns" | "format"> {
-  const { header, width } = table;
+function nameColumns(
+  table: TextTable,
+  hints: Hints,
+): Pick<TextFile, "columns" | "format" | "headerCells" | "defaults"> {
+  const { header, width, hasRowNames } = table;
   const format = hints.format === "criteo" ? "criteo" : "csv";
-  if (header) return { format, columns: Array.from({ length: width }, (_, column) => header.cells[column] ?? "") };
+  if (header) {
+    const headerCells = hasRowNames ? header.cells : Array.from({ length: width }, (_, at) => header.cells[at] ?? "");
+    const columns = hasRowNames ? ["", ...headerCells] : headerCells;
+    return { format, columns, headerCells, ...readTypedHeader(columns) };
+  }
   if (hints.columns) return { format, columns: hints.columns };
   const known = hints.headerless?.find((columns) => columns.length === width);
   const criteo = criteoColumns(table, hints, known);
@@ -67,7 +79,7 @@ export async function openTextFile(head: FileHead, hints: Hints, log: Log): Prom
   const { source, text: raw, share } = head;
   const mark = byteOrderMarkLength(raw);
   const text = repairUtf8(raw.subarray(mark));
-  const table = findTable(text, hints);
+  const table = findTable(text, hints, false);
   const [above, body] = [text.subarray(0, table.bodyStart), text.subarray(table.bodyStart)];
   const newline = lineCountingByte(text);
   const headLines = countByte(above, newline);
@@ -80,20 +92,22 @@ export async function openTextFile(head: FileHead, hints: Hints, log: Log): Prom
     const title = quote(text.toString("utf8", table.above[0].start, table.above[0].end));
     log(`${source.name}: passing over ${count(table.above.length, "line")} above the table, from ${title}.`);
   }
-  const { columns, format } = nameColumns(table, hints);
+  if (table.hasRowNames)
+    log(`${source.name}: the rows have one field more than the header, so the first is taken for a row name, as in R.`);
+  const named = nameColumns(table, hints);
+  const { columns, format } = named;
   const where = (offset: number, column: number): string =>
     `${source.name}, line ${countByte(text.subarray(0, offset), newline) + 1}, column ${column + 1}`;
   const headBytes = mark + rawLength(above, raw.subarray(mark));
   return {
     ...source,
+    ...named,
     ...(format === "criteo" && describeCriteo(source.name, columns, table.header !== undefined)),
-    delimiter: table.delimiter,
+    dialect: table.dialect,
     decimal:
       hints.decimal ??
       detectDecimal(text, table, hints.textColumns?.map((name) => findColumn(columns, name)) ?? [], where),
     newline,
-    columns,
-    format,
     hasHeader: table.header !== undefined,
     headLines,
     headBytes,

@@ -4,17 +4,22 @@ import { Cursor, ScanStatus } from "../constants.js";
 import { columnCount, type RecordLayout, splitNames } from "../record.js";
 import { RecordWriter } from "../record-writer.js";
 import { commitRow, findRow, hasRoom, type ScanArgs } from "../scanner.js";
-import { splitRow } from "./split-row.js";
+import { type RowSyntax, splitRow } from "./split-row.js";
 
-const SPACE = 0x20;
+const [TAB, SPACE] = [0x09, 0x20];
 
 /** A row that repeats `names` is a header, as in files joined end to end. */
-export interface TextLayout extends RecordLayout {
-  /** Character codes. */
-  delimiter: number;
+export interface TextLayout extends RecordLayout, RowSyntax {
+  /** A character code. */
   decimal: number;
   /** Whether a line of nothing but delimiters is blank. */
   skipsEmptyRows: boolean;
+}
+
+/** What a blank line may hold beside spaces. */
+function fillerOf({ delimiter, skipsEmptyRows }: TextLayout): number {
+  if (delimiter.length === 0) return TAB;
+  return skipsEmptyRows && delimiter.every((byte) => byte === delimiter[0]) ? delimiter[0] : SPACE;
 }
 
 /** Appends a record for each row from the cursor on. It stops before a row that is faulty or does not fit. */
@@ -24,9 +29,9 @@ export function scanText(args: ScanArgs<TextLayout>): number {
   const names = splitNames(layout);
   const isHeader = (cells: string[]): boolean =>
     cells.length === names.length && cells.every((cell, at) => cell.replace(/^\ufeff/, "") === names[at]);
-  while (findRow(args, layout.skipsEmptyRows ? layout.delimiter : SPACE)) {
+  while (findRow(args, fillerOf(layout))) {
     if (!hasRoom(args)) return ScanStatus.full;
-    const { cells, end, fault } = splitRow(text, cursor[Cursor.offset], layout.delimiter);
+    const { cells, end, fault } = splitRow(text, cursor[Cursor.offset], layout);
     if (fault || !isHeader(cells)) {
       const isRagged = cells.length !== columnCount(layout) && !layout.countsOnly;
       let status: number = ScanStatus.ragged;
