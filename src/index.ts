@@ -13,7 +13,7 @@ export { type ConvertOptions, type ConvertResult, convert } from "./convert/conv
 export type { Rows } from "./data/program-rows.js";
 export { type CriteoNpyOptions, type CriteoNpyResult, criteoNpy } from "./datasets/criteo/criteo-npy.js";
 export { type MultihotOptions, type MultihotResult, multihot } from "./datasets/criteo/multihot.js";
-export { type SynthOptions, synth } from "./datasets/synth.js";
+export { type SynthOptions, synth } from "./datasets/synth/synth.js";
 export { EmbeddingTable, type EmbeddingTableOptions } from "./embedding/embedding-table.js";
 export type { TableStatistics } from "./embedding/statistics.js";
 export type { ExportResult } from "./export/export.js";

@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { synthText } from "../../dist/datasets/synth.js";
+import { synthText } from "../../dist/datasets/synth/synth.js";
 import { convert, evaluate, multihot, readConfig, train } from "../../dist/index.js";
 import { criteoRows, readNpz, refusal, SAMPLE_TABLES, SMALL_MODEL, tsv } from "../datasets/support.js";
 import { expectClose, range } from "../native/support.js";
