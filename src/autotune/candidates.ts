@@ -8,6 +8,7 @@ import { mergeConfigs } from "../config/read.js";
 import { patienceOf, resolveTrain } from "../config/resolve-train.js";
 import type { Config } from "../config/schema.js";
 import type { Records } from "../data/records.js";
+import type { Schema } from "../features/schema.js";
 import { resolveSpec } from "../models/spec.js";
 import type { Kernels } from "../native/kernels.js";
 import { resolveSchedule } from "../optim/schedule.js";
@@ -23,6 +24,8 @@ const MIN_ROWS_FOR_TRIALS = 100;
 interface CandidateOptions extends Pick<CallOptions, "signal" | "onProgress"> {
   user: Config;
   survey: Survey;
+  /** The layout of the records. */
+  schema: Schema;
   /** Of the run itself. */
   epoch: { rows: number; batchSize: number };
   seed: number;
@@ -73,7 +76,7 @@ async function runTrials(
   options: CandidateOptions,
 ): Promise<Candidate<Recipe> | undefined> {
   const { survey, trainTrial, kernels, log, signal, onProgress } = options;
-  const folds = foldsOf(records, options.seed);
+  const folds = foldsOf(records, options.schema, options.seed);
   const rows = folds[0].train.length;
   const planOf = (candidate: Candidate<Recipe>): Promise<TrialPlan> => planTrial(candidate, rows, options);
   const starts: Candidate<Recipe>[] = [];

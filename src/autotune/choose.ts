@@ -21,7 +21,7 @@ import { chooseCandidate, describeCandidate } from "./candidates.js";
 import { decayOver, recipeConfig } from "./recipes.js";
 import { type Survey, surveyOf } from "./survey.js";
 import type { TrialRunner } from "./trial.js";
-import { mayFitInMemory, readAllRows } from "./trial-rows.js";
+import { latestOf, mayFitInMemory, readAllRows } from "./trial-rows.js";
 
 /** How often the held-out rows are evaluated in a run. */
 const EVALUATIONS = 8;
@@ -86,8 +86,18 @@ export async function chooseSettings(user: Config, options: ChoiceOptions): Prom
   const { batch_size: batchSize, patience, seed } = resolveTrain(user.train, survey.rows);
   const holdsOut = !options.hasEvalData && survey.rows >= MIN_ROWS_TO_HOLD_OUT && !inTimeOrder;
   const holdout = user.train?.holdout ?? (holdsOut ? defaultHoldout(survey.rows) : undefined);
-  const epoch = { rows: survey.rows * (1 - (holdout ?? 0)), batchSize };
-  const chosen = await chooseCandidate(records, { ...options, user, survey, epoch, seed, design });
+  // Rows with one time stay together, so the latest may be more or fewer than that share.
+  const latest = records && holdout ? latestOf(records, first.schema, holdout) : undefined;
+  const epoch = { rows: latest ? survey.rows - latest.rows : survey.rows * (1 - (holdout ?? 0)), batchSize };
+  const chosen = await chooseCandidate(records, {
+    ...options,
+    user,
+    survey,
+    schema: first.schema,
+    epoch,
+    seed,
+    design,
+  });
 
   const epochs = patience > 0 ? undefined : chosen.epochs;
   const config = recipeConfig(chosen.recipe, survey, { ...epoch, epochs }, user);

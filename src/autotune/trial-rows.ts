@@ -3,11 +3,12 @@
 import type { Design } from "../config/design.js";
 import type { DataFile } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
-import { fixedWords } from "../data/fields.js";
+import { extraWords, fixedWords } from "../data/fields.js";
 import { schemaOfFiles } from "../data/fill/filled-columns.js";
 import { fillerOf } from "../data/fill/filler.js";
 import { shuffle } from "../data/loader/order.js";
 import { RowSource } from "../data/loader/row-source.js";
+import { type LatestRows, secondsAt, TimeCounts } from "../data/loader/time-counts.js";
 import { Records } from "../data/records.js";
 import type { Schema } from "../features/schema.js";
 import { deriveSeed } from "../native/hash.js";
@@ -63,10 +64,27 @@ export function mayFitInMemory(rows: number, schema: Schema): boolean {
   return rows <= ESTIMATE_MARGIN * Math.min(MAX_ROWS, MAX_WORDS / fixedWords(schema));
 }
 
-export function foldsOf({ words, starts, rows }: Records, seed: number): Fold[] {
+/** About this share of the rows. Undefined if the schema has no timestamp, or most rows have the same. */
+export function latestOf({ words, starts, rows }: Records, schema: Schema, share: number): LatestRows | undefined {
+  if (schema.timestamp === undefined) return undefined;
+  const { time } = extraWords(schema);
+  const counts = new TimeCounts();
+  for (let row = 0; row < rows; row++) counts.add(secondsAt(words, starts[row] + time));
+  return counts.latest(share);
+}
+
+/** Where rows have times, there is one fold, which the latest validate: settings must suit the rows that come later. */
+export function foldsOf(records: Records, schema: Schema, seed: number): Fold[] {
+  const { words, starts, rows } = records;
   const order = starts.slice(0, rows);
   shuffle(order, deriveSeed(seed, "trials"));
   const size = Math.min(VALIDATION_ROWS.max, Math.floor(rows / FOLDS));
+  const latest = latestOf(records, schema, size / rows);
+  if (latest) {
+    const { time } = extraWords(schema);
+    const isLatest = (start: number): boolean => secondsAt(words, start + time) >= latest.from;
+    return [{ words, validation: order.filter(isLatest), train: order.filter((start) => !isLatest(start)) }];
+  }
   return Array.from({ length: Math.min(FOLDS, Math.ceil(VALIDATION_ROWS.min / size)) }, (_, fold) => ({
     words,
     validation: order.subarray(fold * size, (fold + 1) * size),

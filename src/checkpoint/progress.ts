@@ -1,7 +1,9 @@
 // How far a run has come, as a checkpoint records it.
 import type { Position } from "../data/loader/batch.js";
+import type { LatestRows } from "../data/loader/time-counts.js";
 import type { TrainingShares } from "../features/shares.js";
 import type { Criterion } from "../metrics/criterion.js";
+import type { Evaluation } from "../metrics/metrics.js";
 
 /** Identifies a data file that the run has trained on. */
 export interface FileRecord {
@@ -20,6 +22,25 @@ export interface Pass {
   state: "reading" | "epochs" | "steps" | "converged";
   /** Subtracted from the step to give the learning-rate schedule's step. */
   schedule_offset: number;
+  /** The rows that are held out, if they are chosen by time. They are learned once the others' epochs have ended. */
+  latest?: LatestRows & {
+    /** While they are being learned. The pass's `position` and `state` are then of the epochs over them. */
+    learning?: LearningLatest;
+    is_learned?: boolean;
+    /** The last evaluation before they were learned. */
+    evaluation?: Evaluation;
+  };
+}
+
+export interface LearningLatest {
+  epochs: number;
+  /** From `step` on, the schedule's step starts at `schedule_step`, and advances by `pace` with each step. */
+  step: number;
+  schedule_step: number;
+  pace: number;
+  /** How the epochs over the other rows ended, and the figure of their last step if it was the best. */
+  ended: Pick<Pass, "position" | "state">;
+  best?: Criterion;
 }
 
 export interface Progress {

@@ -49,6 +49,8 @@ export interface RunEnding extends Profile {
   sample?: EvaluationSample;
 }
 
+type Analysis = Pick<Summary, "curves" | "importance">;
+
 export class RunRecord {
   readonly #files: HistoryFiles;
   readonly #dumps: Dumps;
@@ -58,6 +60,7 @@ export class RunRecord {
   #hasWritten = false;
   #hasSaved = false;
   #hasWarned = false;
+  #analysis: Analysis | undefined;
 
   private constructor(
     private readonly options: RecordOptions,
@@ -105,6 +108,11 @@ export class RunRecord {
     await this.#writeHistory();
   }
 
+  /** Takes the summary's curves and importances from the model as it is now, and not as it ends. */
+  async analyseNow(sample: EvaluationSample): Promise<void> {
+    this.#analysis = await this.#analyse(sample);
+  }
+
   /** Returns the report's path, where this process wrote one. */
   async finish(ending: RunEnding): Promise<string | null> {
     const { storage, rank, log } = this.options;
@@ -143,13 +151,28 @@ export class RunRecord {
     if (rank === 0) await this.#files.removeRanksFrom(ranks);
   }
 
-  async #summaryOf({ step, evaluation, tables, stages, ops, sample }: RunEnding): Promise<Summary> {
-    const { model, kernels, ranks } = this.options;
+  get #parameters(): number {
+    return sum(this.options.model.network.parameters.map(({ size }) => size));
+  }
+
+  async #analyse(sample: EvaluationSample | undefined): Promise<Analysis> {
+    if (sample === undefined || sample.batches.length === 0) return { curves: [], importance: [] };
+    const { model, kernels } = this.options;
     const { schema } = model.spec;
     const tasks = tasksOf(model.spec.tasks);
-    const parameters = sum(model.network.parameters.map(({ size }) => size));
-    const size = { parameters, trainedRows: this.timeline.rows, isNative: kernels.name !== "typescript" };
-    const hasRows = sample !== undefined && sample.batches.length > 0;
+    const size = {
+      parameters: this.#parameters,
+      trainedRows: this.timeline.rows,
+      isNative: kernels.name !== "typescript",
+    };
+    return {
+      curves: await sampleCurves(sample, tasks),
+      importance: await sampleImportance(sample, { schema, tasks }, size),
+    };
+  }
+
+  async #summaryOf({ step, evaluation, tables, stages, ops, sample }: RunEnding): Promise<Summary> {
+    const { kernels, ranks } = this.options;
     return {
       format: "recloom-summary",
       version: 1,
@@ -157,13 +180,12 @@ export class RunRecord {
       kernels: kernels.name,
       threads: kernels.threads,
       ranks,
-      parameters,
+      parameters: this.#parameters,
       eval: evaluation && recordedEvaluation(evaluation),
       tables,
       stages,
       ops,
-      curves: hasRows ? await sampleCurves(sample, tasks) : [],
-      importance: hasRows ? await sampleImportance(sample, { schema, tasks }, size) : [],
+      ...(this.#analysis ?? (await this.#analyse(sample))),
     };
   }
 

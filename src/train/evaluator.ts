@@ -3,8 +3,8 @@ import { tryOnAllRanks } from "../cluster/values.js";
 import type { RunPlan } from "../config/plan.js";
 import type { DataFile, Input } from "../data/data-file.js";
 import type { Batch, Batches } from "../data/loader/batch.js";
+import type { Holdout } from "../data/loader/read-job.js";
 import type { Prefetcher } from "../features/prefetcher.js";
-import type { TrainingShares } from "../features/shares.js";
 import { batchesOf, isAbort, measure, reportSkipped, SCORING_ROWS } from "../inference/measure.js";
 import { PredictionDump } from "../inference/prediction-dump.js";
 import { Scorer } from "../inference/scorer.js";
@@ -14,7 +14,8 @@ import type { Evaluation } from "../metrics/metrics.js";
 import type { Model } from "../models/model.js";
 import type { EvaluationSample } from "../report/sample.js";
 import type { RunEnvironment } from "./environment.js";
-import { holdoutJob } from "./jobs.js";
+import { holdoutJob, holdoutOf } from "./jobs.js";
+import type { RunState } from "./state.js";
 
 const SAMPLED_BATCHES = 32;
 /** Held-out rows stay in memory up to this many batches, since finding them reads all of the data. */
@@ -37,6 +38,7 @@ interface Outcome {
 export interface EvaluatorOptions {
   plan: RunPlan;
   model: Model;
+  state: RunState;
   /** The evaluation data. There may be none. */
   inputs: Input[];
   prefetcher: Prefetcher;
@@ -74,8 +76,10 @@ export class Evaluator {
   }
 
   has(source: EvalSource): boolean {
-    const { plan, inputs } = this.options;
-    return source === "eval" ? inputs.length > 0 : plan.train.holdout > 0 && this.#trainingFiles.length > 0;
+    const { plan, state, inputs } = this.options;
+    return source === "eval"
+      ? inputs.length > 0
+      : holdoutOf(plan, state.pass) !== undefined && this.#trainingFiles.length > 0;
   }
 
   /**
@@ -121,9 +125,10 @@ export class Evaluator {
   }
 
   /** Warns if the evaluation data, as it was last measured, is far from the training data. */
-  async warnOfJumps(trainingShares: TrainingShares | undefined): Promise<void> {
+  async warnOfJumps(): Promise<void> {
     if (this.latest?.source !== "eval") return;
-    const { model, inputs } = this.options;
+    const { model, state, inputs } = this.options;
+    const trainingShares = state.shares?.features;
     const files = inputs.map(({ file }) => file);
     await warnOfJumps(this.latest.shares, { ...this.environment, scorer: Scorer.of(model), trainingShares, files });
   }
@@ -144,9 +149,9 @@ export class Evaluator {
 
   async *#readHeldOut(): AsyncGenerator<Batch> {
     if (this.#heldOutBatches) return yield* this.#heldOutBatches;
-    const { plan, model, prefetcher, signal } = this.options;
+    const { plan, model, state, prefetcher, signal } = this.options;
     // Training reports the bad rows, so this reader logs nothing.
-    const job = holdoutJob(plan, this.#trainingFiles, this.#scoringBatchSize);
+    const job = holdoutJob(plan, this.#trainingFiles, holdoutOf(plan, state.pass) as Holdout, this.#scoringBatchSize);
     const queue = prefetcher.read({ ...job, assets: model.assets }, () => {});
     let kept: Batch[] | undefined = [];
     for await (const batch of batchesOf(queue, this.environment.cluster, signal)) {

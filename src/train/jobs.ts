@@ -1,18 +1,27 @@
 // What the reader is asked for: the rows to train on, and those held out from them.
+import type { Pass } from "../checkpoint/progress.js";
 import type { RunPlan } from "../config/plan.js";
 import type { DataFile } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
 import { type Position, START } from "../data/loader/batch.js";
-import type { ReadJob } from "../data/loader/read-job.js";
+import type { Holdout, Order, ReadJob } from "../data/loader/read-job.js";
 import type { Schema } from "../features/schema.js";
 
 type OrderedJob = ReadJob<Schema> & Required<Pick<ReadJob, "order">>;
 
+/** Undefined if no row is held out, as once the latest rows have been turned to. */
+export function holdoutOf({ train }: RunPlan, { latest }: Pick<Pass, "latest">): Holdout | undefined {
+  if (train.holdout === 0 || latest?.learning || latest?.is_learned) return undefined;
+  return latest ? { from: latest.from } : { share: train.holdout };
+}
+
+/** Without a `holdout`, it gives all rows. */
 export function trainingJob(
   { spec, data, train }: RunPlan,
   files: readonly DataFile[],
   epochs: number,
   from: Position,
+  holdout?: Order["holdout"],
 ): OrderedJob {
   return {
     inputs: schemaInputs(files, spec.schema, "train"),
@@ -24,16 +33,20 @@ export function trainingJob(
       shuffleRows: data.shuffle_rows,
       shuffleBlocks: data.shuffleBlocks,
       epochs,
-      dropRemainder: train.drop_remainder,
+      dropRemainder: train.drop_remainder && !holdout?.isHeld,
       from,
-      holdout: train.holdout > 0 ? { share: train.holdout, isHeld: false } : undefined,
+      holdout,
     },
     savesMemory: spec.tables.some((table) => table.disk),
   };
 }
 
-export function holdoutJob(plan: RunPlan, files: readonly DataFile[], batchSize: number): ReadJob<Schema> {
-  const job = trainingJob(plan, files, 1, START);
-  const holdout = { share: plan.train.holdout, isHeld: true };
-  return { ...job, batchSize, order: { ...job.order, dropRemainder: false, holdout } };
+export function holdoutJob(
+  plan: RunPlan,
+  files: readonly DataFile[],
+  holdout: Holdout,
+  batchSize: number,
+): ReadJob<Schema> {
+  const job = trainingJob(plan, files, 1, START, { ...holdout, isHeld: true });
+  return { ...job, batchSize, order: { ...job.order, evaluates: true } };
 }

@@ -1,16 +1,20 @@
 // Which files a call trains on. A pass is all the epochs over one set of files: a resumed run first finishes the pass
-// that it was in, and then starts another over the files that are new.
+// that it was in, and then starts another over the files that are new. Rows that a pass holds out for being
+// the latest are learned at its end.
 
 import { basename } from "node:path";
-import { count, listOf } from "../base/words.js";
+import { count, listOf, quote } from "../base/words.js";
 import type { RunPlan } from "../config/plan.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
+import type { LatestRows } from "../data/loader/time-counts.js";
 import type { Prefetcher } from "../features/prefetcher.js";
 import { reportSkipped } from "../inference/measure.js";
+import type { Evaluation } from "../metrics/metrics.js";
 import type { Model } from "../models/model.js";
 import type { RunEnvironment } from "./environment.js";
-import { trainingJob } from "./jobs.js";
+import { holdoutOf, trainingJob } from "./jobs.js";
+import { findLatestRows } from "./latest-rows.js";
 import { type Remaining, recordFiles } from "./open/file-records.js";
 import type { Trainer } from "./trainer.js";
 
@@ -24,6 +28,8 @@ export class Passes {
   skippedRows = 0;
   /** New files that the run did not get to. */
   unread: readonly DataFile[] = [];
+  /** Those of the run's pass, if the call has them. */
+  #files: readonly DataFile[] | undefined;
 
   constructor(
     private readonly plan: RunPlan,
@@ -37,7 +43,11 @@ export class Passes {
     const { trainer } = this;
     const { epochs, patience } = this.plan.train;
     const hasFresh = fresh.length > 0;
+    this.#files = current;
+    this.unread = fresh;
     if (current) {
+      if (trainer.state.pass.latest?.learning) await this.learnLatestRows();
+      if (trainer.state.pass.latest?.learning) return;
       const { state, position } = trainer.state.pass;
       const isOver = (state === "converged" && patience > 0) || (state === "epochs" && hasFresh);
       // New files end a pass that only `train.steps` bounds, once it has seen every row.
@@ -45,14 +55,62 @@ export class Passes {
       await this.#runPass(current, isOver ? position.epoch : lastEpoch, { isNew: false, isLast: !hasFresh });
     }
     if (!hasFresh) return;
-    if (trainer.isStopped() || trainer.hasReachedStepLimit) this.unread = fresh;
-    else {
-      this.#beginPass(fresh);
-      await this.#runPass(fresh, fresh[0].stream ? 1 : epochs, { isNew: true, isLast: true });
-    }
+    await this.learnLatestRows();
+    if (trainer.isStopped() || trainer.hasReachedStepLimit) return;
+    const latest = await this.#findLatestRows(fresh);
+    if (trainer.isStopped()) return;
+    this.#beginPass(fresh, latest);
+    await this.#runPass(fresh, fresh[0].stream ? 1 : epochs, { isNew: true, isLast: true });
   }
 
-  #beginPass(files: readonly DataFile[]): void {
+  /** Trains on the rows that the pass has held out by their time, if any. `evaluation` is the last that used them. */
+  async learnLatestRows(evaluation?: Evaluation): Promise<void> {
+    const { plan, trainer } = this;
+    const { state } = trainer;
+    const files = this.#files;
+    const { latest } = state.pass;
+    if (!files || !latest || latest.is_learned || trainer.isStopped()) return;
+    const { log } = this.environment;
+    if (trainer.hasReachedStepLimit) {
+      if (!latest.learning)
+        log(
+          "Warning: the latest rows were held out, and train.steps left no steps to learn them; give train.epochs instead.",
+        );
+      return;
+    }
+    if (!latest.learning) {
+      // A resume that turned the hold-out off has trained on them with the others.
+      if (plan.train.holdout === 0) return;
+      await trainer.emit("beforeLatestRows", {});
+      state.beginLatest(plan.schedule, plan.train.batch_size, evaluation);
+    }
+    const { position } = state.pass;
+    const epochs = state.pass.latest?.learning?.epochs as number;
+    log(`Learning the ${count(latest.rows, "latest row")} too, for ${count(epochs, "epoch")}.`, "progress");
+    const rowsLeft = latest.rows * (epochs - position.epoch);
+    await trainer.emit("onPass", { files, isNew: false, isLast: false, rowsLeft });
+    const job = trainingJob(plan, files, epochs, position, { from: latest.from, isHeld: true });
+    // The bad rows were reported with the other rows.
+    const batches = this.prefetcher.read({ ...job, assets: this.model.assets }, () => {});
+    await trainer.fit(batches, { epochs, isLast: true, isStream: false });
+    batches.close();
+  }
+
+  async #findLatestRows(files: readonly DataFile[]): Promise<LatestRows | undefined> {
+    const { plan, trainer, environment } = this;
+    const { timestamp } = plan.spec.schema;
+    if (timestamp === undefined || plan.train.holdout === 0) return undefined;
+    const latest = await findLatestRows(files, plan, this.prefetcher, environment, () => trainer.isStopped());
+    if (latest)
+      environment.log(`Holding out the latest ${count(latest.rows, "row")}, by ${quote(timestamp)}.`, "progress");
+    else if (!trainer.isStopped())
+      environment.log(
+        `Warning: most rows have the same ${quote(timestamp)}, so the rows that are held out are a random share, and not the latest; their figures may be better than later data's.`,
+      );
+    return latest;
+  }
+
+  #beginPass(files: readonly DataFile[], latest: LatestRows | undefined): void {
     const { schedule, train } = this.plan;
     const { cluster, log } = this.environment;
     const { state } = this.trainer;
@@ -68,7 +126,14 @@ export class Passes {
       log(
         `Warning: train.steps ended the first epoch over ${namesOf(pass.files)}, and the rows that it had not reached are never trained on; give those files with the new ones to finish them first.`,
       );
+    if (pass.latest && !pass.latest.is_learned && train.holdout > 0)
+      log(
+        `Warning: the latest rows of ${namesOf(pass.files)} were held out, and are never trained on; give those files with the new ones to learn them first.`,
+      );
+    this.#files = files;
+    this.unread = [];
     state.beginPass({
+      latest,
       // Rank 0 writes the manifest, so the others need not read the files for it.
       recordFiles: () => (cluster.rank === 0 ? recordFiles(files) : []),
       // Other rows are held out now, and early stopping must not go back to before these files.
@@ -92,7 +157,10 @@ export class Passes {
       log(
         `Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`,
       );
-    const job = trainingJob(plan, files, epochs, state.pass.position);
+    if (state.pass.latest?.is_learned && state.pass.state !== "reading")
+      log("The latest rows have been learned, so the further epochs hold no rows out.");
+    const holdout = holdoutOf(plan, state.pass);
+    const job = trainingJob(plan, files, epochs, state.pass.position, holdout && { ...holdout, isHeld: false });
     const batches = this.prefetcher.read({ ...job, assets: this.model.assets });
     await trainer.fit(batches, { epochs, isLast, isStream: Boolean(files[0].stream) });
     batches.close();

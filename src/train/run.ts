@@ -97,7 +97,7 @@ export async function trainInFolder(
   let result: TrainResult;
   try {
     const inputs = await data.openEvaluation(plan);
-    const evaluator = new Evaluator({ plan, model, inputs, prefetcher, signal }, environment);
+    const evaluator = new Evaluator({ plan, model, state, inputs, prefetcher, signal }, environment);
     const from = { step: state.step, rows: resumed?.progress.rows ?? 0 };
     const place = { storage, rank: cluster.rank, ranks: cluster.size };
     record = await RunRecord.open({ ...place, model, kernels, from, replacing: run.replacing, log, rankLog });
@@ -127,11 +127,17 @@ export async function trainInFolder(
 
     const passes = new Passes(plan, model, trainer, prefetcher, environment);
     await passes.run(run.remaining);
-    if (!trainer.isStopped() && state.step > 0) await trainer.emit("onFinish", {});
+    if (!trainer.isStopped() && state.step > 0) {
+      await trainer.emit("onFinish", {});
+      await passes.learnLatestRows(evaluator.latest?.evaluation);
+      if (!trainer.isStopped()) await trainer.emit("afterTraining", {});
+    }
     const stopped = trainer.isStopped();
     await trainer.emit("onEnd", { stopped });
 
     const tables = model.embeddings.statistics();
+    // Rows that have been learned since cannot be measured again.
+    const heldOut = state.pass.latest?.evaluation;
     const seconds = (trainer.lastStepAt - began) / 1000;
     result = {
       steps: state.rewoundFrom ?? state.step,
@@ -142,8 +148,8 @@ export async function trainInFolder(
       threads: kernels.threads,
       ranks: cluster.size,
       table_rows: sum(tables.map((table) => table.rows)),
-      eval: evaluator.latest?.evaluation ?? null,
-      eval_source: evaluator.latest?.source ?? null,
+      eval: evaluator.latest?.evaluation ?? heldOut ?? null,
+      eval_source: evaluator.latest?.source ?? (heldOut ? "holdout" : null),
       skipped_rows: passes.skippedRows,
       skipped_steps: trainer.skippedSteps,
       restored_step: state.rewoundFrom === undefined ? null : state.step,

@@ -1,7 +1,9 @@
 // How far a run has come. Nothing else writes its progress, and each change is one of the methods here.
 import type { FileRecord, Pass, Progress } from "../checkpoint/progress.js";
 import { type Batch, START } from "../data/loader/batch.js";
+import type { LatestRows } from "../data/loader/time-counts.js";
 import { type Criterion, improves } from "../metrics/criterion.js";
+import type { Evaluation } from "../metrics/metrics.js";
 import type { Schedule } from "../optim/schedule.js";
 
 export interface NewPass {
@@ -9,6 +11,7 @@ export interface NewPass {
   recordFiles(): FileRecord[];
   /** Whether the best evaluation so far can still be compared with later ones. */
   keepsBest: boolean;
+  latest?: LatestRows;
 }
 
 export class RunState {
@@ -32,7 +35,11 @@ export class RunState {
 
   /** The step by which the rates are scheduled. It falls behind `step` when the decay starts again. */
   get scheduleStep(): number {
-    return this.#step - this.#progress.pass.schedule_offset;
+    const { schedule_offset, latest } = this.#progress.pass;
+    const learning = latest?.learning;
+    return learning
+      ? learning.schedule_step + learning.pace * (this.#step - learning.step)
+      : this.#step - schedule_offset;
   }
 
   /** The rows trained on since the run was started or resumed. */
@@ -65,14 +72,14 @@ export class RunState {
   }
 
   /** Moves on to new files. Those of the pass so far count as consumed. */
-  beginPass({ recordFiles, keepsBest }: NewPass): void {
+  beginPass({ recordFiles, keepsBest, latest }: NewPass): void {
     const { rows, best, shares, consumed, pass } = this.snapshot();
     this.#progress = {
       rows,
       shares,
       best: keepsBest ? best : undefined,
       consumed: [...consumed, ...pass.files],
-      pass: { files: [], position: START, state: "reading", schedule_offset: pass.schedule_offset },
+      pass: { files: [], position: START, state: "reading", schedule_offset: pass.schedule_offset, latest },
     };
     this.#recordFiles = recordFiles;
   }
@@ -84,7 +91,35 @@ export class RunState {
 
   /** Also reopens a pass that had ended, once a resume allows it more epochs or steps. */
   startReading(): void {
-    this.#progress.pass.state = "reading";
+    const { pass } = this.#progress;
+    pass.state = "reading";
+    if (!pass.latest?.is_learned) return;
+    // Nothing is held out any more, so what was measured cannot be compared with what follows.
+    pass.latest.evaluation = undefined;
+    this.#progress.best = undefined;
+  }
+
+  /**
+   * Turns from the pass's other rows to its latest ones, for as many epochs. Over those, the rates go through the
+   * decay that the other rows had once more, since decayed rates would learn little.
+   */
+  beginLatest({ decay_steps, decay_start_step }: Schedule, batchSize: number, evaluation?: Evaluation): void {
+    const { pass, best } = this.#progress;
+    const { latest, position, state } = pass;
+    if (!latest) return;
+    const epochs = position.epoch + Number(state !== "epochs");
+    const decayed = decay_steps > 0 ? this.scheduleStep - decay_start_step : 0;
+    const schedule =
+      decayed > 0
+        ? { schedule_step: decay_start_step, pace: decayed / (epochs * Math.ceil(latest.rows / batchSize)) }
+        : { schedule_step: this.scheduleStep, pace: 1 };
+    // If this step is the best, the one that has also learned the latest rows will take its place.
+    const isBest = best?.step === this.#step;
+    const learning = { epochs, step: this.#step, ...schedule, ended: { position, state } };
+    pass.latest = { ...latest, evaluation, learning: { ...learning, best: isBest ? best : undefined } };
+    if (isBest) this.#progress.best = undefined;
+    pass.position = START;
+    this.#rewoundFrom = undefined;
   }
 
   finishStep({ globalRows, position }: Batch): void {
@@ -99,8 +134,12 @@ export class RunState {
   }
 
   finishEpochs(epochs: number): void {
-    this.#progress.pass.state = "epochs";
-    this.#progress.pass.position = { ...START, epoch: epochs };
+    const { pass } = this.#progress;
+    if (pass.latest?.learning) {
+      const { learning, ...latest } = pass.latest;
+      this.#progress.pass = { ...pass, ...learning.ended, latest: { ...latest, is_learned: true } };
+      if (learning.best) this.#progress.best = { ...learning.best, step: this.#step };
+    } else this.#progress.pass = { ...pass, state: "epochs", position: { ...START, epoch: epochs } };
   }
 
   reachStepLimit(): void {

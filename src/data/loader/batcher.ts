@@ -82,7 +82,7 @@ export class Batcher {
 
   #fill(batch: Batch, { first, end, position }: BatchSlice): void {
     const { words, starts, notes } = this.#records;
-    const isTraining = this.job.order !== undefined && !this.job.order.holdout?.isHeld;
+    const isTraining = this.job.order !== undefined && !this.job.order.evaluates;
     this.encoder.encode(words, starts.subarray(first, end), batch, isTraining ? "train" : "evaluate");
     batch.notes = notes.length > 0 ? notes.slice(first, end) : undefined;
     batch.globalRows = batch.rows;

@@ -7,6 +7,9 @@ import { schemaOfFiles } from "../fill/filled-columns.js";
 import type { Position } from "./batch.js";
 import type { SourceOptions } from "./row-source.js";
 
+/** Which rows are held out: those from a time on, in Unix seconds, or else a random share. */
+export type Holdout = { from: number } | { share: number };
+
 export interface Order {
   seed: number;
   shuffleRows: number;
@@ -15,7 +18,9 @@ export interface Order {
   dropRemainder: boolean;
   from: Position;
   /** Gives only the rows that are held out, or only the others. */
-  holdout?: { share: number; isHeld: boolean };
+  holdout?: Holdout & { isHeld: boolean };
+  /** Whether the rows are read to be measured, and not to be learned. */
+  evaluates?: boolean;
 }
 
 export interface ReadJob<Schema extends DataSchema = DataSchema> extends SourceOptions {

@@ -1,13 +1,15 @@
 import { sum } from "../../base/arrays.js";
 import type { Launch } from "../../base/launcher.js";
 import { deriveSeed, hashId } from "../../native/hash.js";
+import { extraWords } from "../fields.js";
 import type { Records } from "../records.js";
 import { type EpochRange, type Position, START } from "./batch.js";
 import type { BatchSlice, BatchSlicer } from "./batch-slicer.js";
 import { shuffle } from "./order.js";
-import type { Order, ReadJob } from "./read-job.js";
+import { type Holdout, type Order, type ReadJob, recordSchema } from "./read-job.js";
 import type { RowSource } from "./row-source.js";
 import { rankRows, shardRanges, shardsByBlock } from "./sharding.js";
+import { secondsAt } from "./time-counts.js";
 
 type Window = Required<EpochRange>;
 
@@ -92,17 +94,26 @@ export class WindowSlicer implements BatchSlicer {
     const { seed, shuffleRows, shuffleBlocks, holdout } = this.job.order;
     // Data that fits one window is read in order, so how its text falls into blocks makes no difference.
     if (!shuffleBlocks || shuffleRows === 0 || this.#rows <= shuffleRows) return undefined;
-    // A row is held out by its place in the epoch, so every epoch needs the same order of blocks.
-    return deriveSeed(seed, holdout ? 0 : this.#epoch);
+    // A random hold-out picks rows by their place in the epoch, so every epoch needs the same order of blocks.
+    return deriveSeed(seed, holdout && "share" in holdout ? 0 : this.#epoch);
   }
 
-  #filterHoldout({ share, isHeld }: NonNullable<Order["holdout"]>, first: number, firstPlace: number): void {
-    const { records } = this;
+  /** The test of whether a row is held out, given the start of its record and its place in the epoch. */
+  #testOf(holdout: Holdout): (start: number, place: number) => boolean {
+    if ("from" in holdout) {
+      const { time } = extraWords(recordSchema(this.job));
+      return (start) => secondsAt(this.records.words, start + time) >= holdout.from;
+    }
     const seed = deriveSeed(this.job.order.seed, "holdout");
+    return (_, place) => hashId(place, place / 2 ** 32, seed) < holdout.share * 2 ** 32;
+  }
+
+  #filterHoldout(holdout: NonNullable<Order["holdout"]>, first: number, firstPlace: number): void {
+    const { records } = this;
+    const isHeld = this.#testOf(holdout);
     let kept = first;
     for (let row = first, place = firstPlace; row < records.rows; row++, place++) {
-      if (hashId(place, place / 2 ** 32, seed) < share * 2 ** 32 === isHeld)
-        records.starts[kept++] = records.starts[row];
+      if (isHeld(records.starts[row], place) === holdout.isHeld) records.starts[kept++] = records.starts[row];
     }
     records.rows = kept;
   }

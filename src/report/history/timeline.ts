@@ -56,6 +56,7 @@ export class Timeline {
   }
 
   add(step: StepRecord, now: number): void {
+    if (step.step <= this.#step) this.#dropFrom(step.step);
     const window = this.#window;
     this.#last = step;
     this.#step = step.step;
@@ -105,6 +106,14 @@ export class Timeline {
     this.#window = { since: until, until, rows: 0, lossRows: 0, loss: 0 };
     this.#last = undefined;
     this.#next = nextRecorded(this.#step);
+  }
+
+  /** A run that has gone back to an earlier step and trains on from there takes the later steps anew. */
+  #dropFrom(step: number): void {
+    this.endWindow();
+    this.entries.length = this.entries.findLastIndex((entry) => entry.step < step) + 1;
+    this.#rows = this.entries.at(-1)?.rows ?? 0;
+    this.#next = step;
   }
 
   #stamp(at: number): HistoryEntry {

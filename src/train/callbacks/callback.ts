@@ -37,8 +37,12 @@ export interface TrainEvents {
   afterSave: SaveEvent & { path: string };
   /** The run is about to fail, for a reason that leaves its model sound. */
   beforeFailure: object;
-  /** Training has come to its own end. A run that was stopped, or that has no steps, lacks this event. */
+  /** The last pass has come to its own end. A run that was stopped, or that has no steps, lacks this event. */
   onFinish: object;
+  /** The rows that were held out for being the latest are about to be learned. */
+  beforeLatestRows: object;
+  /** After `onFinish`, and after any such rows: the model is final. */
+  afterTraining: object;
   onEnd: { stopped: boolean };
   /** The model's memory has been freed. */
   afterClose: { stopped: boolean };

@@ -1,18 +1,18 @@
-import type { Evaluator } from "../evaluator.js";
-import type { Callback } from "./callback.js";
+import type { EvalSource, Evaluator } from "../evaluator.js";
+import type { Callback, TrainerControl } from "./callback.js";
 
 /**
- * Measures the run's final model for its result, on the evaluation data if there is any. List it after early stopping,
- * which may go back to an earlier model.
+ * Measures the run's model for its result: on the evaluation data if there is any, and otherwise on the held-out rows,
+ * before any of those are learned. List it after early stopping, which may go back to an earlier model.
  */
 export function finalEvaluationCallback(evaluator: Evaluator): Callback {
-  return {
-    async onFinish(_, trainer) {
-      await evaluator
-        .evaluate(evaluator.has("eval") ? "eval" : "holdout", trainer.state.step)
-        .catch((error: unknown) => trainer.failAfterSaving(error));
-      await evaluator.warnOfJumps(trainer.state.shares?.features);
-      trainer.stopwatch.lap("evaluation");
-    },
-  };
+  async function evaluate(source: EvalSource, trainer: TrainerControl): Promise<void> {
+    await evaluator.evaluate(source, trainer.state.step).catch((error: unknown) => trainer.failAfterSaving(error));
+    await evaluator.warnOfJumps();
+    trainer.stopwatch.lap("evaluation");
+  }
+
+  return evaluator.has("eval")
+    ? { afterTraining: (_, trainer) => evaluate("eval", trainer) }
+    : { onFinish: (_, trainer) => evaluate("holdout", trainer) };
 }

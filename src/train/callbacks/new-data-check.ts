@@ -30,9 +30,9 @@ export function newDataCheckCallback(
   async function* sampleOf(files: readonly DataFile[]): AsyncGenerator<Batch> {
     const job = trainingJob(plan, files, 1, START);
     const order = { ...job.order, shuffleRows: ROWS_CHECKED, shuffleBlocks: true, dropRemainder: false };
-    const reading = { batchSize: BATCH_ROWS * cluster.size, order: { ...order, holdout: undefined } };
+    const reading = { batchSize: BATCH_ROWS * cluster.size, order, assets: model.assets };
     // Training itself reports bad rows and damage, in their order.
-    const queue = prefetcher.read({ ...job, ...reading, assets: model.assets, badRows: "skip" }, () => {});
+    const queue = prefetcher.read({ ...job, ...reading, badRows: "skip" }, () => {});
     let rows = 0;
     try {
       for await (const batch of batchesOf(queue, cluster)) {
