@@ -26,3 +26,16 @@ test("a file may have 10,000 columns and no more", async () => {
     expect(await refusal(open(wide(columns)))).toMatch(/line 1: .*limit of 10,000 columns/);
   }
 });
+
+test.each([
+  ["JSON Lines, in one row", () => [`{"label":1,${range(20_000, (at) => `"k${at}":1`)}}`]],
+  ["JSON Lines, one in each row", () => range(20_000, (at) => `{"label":1,"k${at}":1}`)],
+  ["libffm's fields", () => range(20_000, (at) => `1 ${at}:1:1`)],
+])("too many keys are refused: %s", async (_, rows) => {
+  expect(await refusal(open(saved(lines(rows()))))).toMatch(/more than the limit of 10,000 columns/);
+});
+
+test("keys beyond those that the search's scanner learns are all found", async () => {
+  const { files } = await open(saved(lines(range(600, (at) => `{"label":${at % 2},"k${at}":1}`))));
+  expect(files[0].columns).toEqual(["label", ...range(600, (at) => `k${at}`)]);
+});

@@ -19,6 +19,17 @@ import { spreadOver } from "./text/ranges.js";
 const BLOCKS_SEARCHED = 32;
 const ROWS_SEARCHED = 32_000;
 const ROWS_TOGETHER = 1000;
+/**
+ * A scanner stops at each new name, and starting it again takes time for every name that it knows. So in a search for
+ * names it learns only this many, and rows with others are parsed by the reference.
+ */
+const NAMES_SCANNED = 256;
+
+function tooManyKeys({ name }: DataFile): InputError {
+  return new InputError(
+    `${name} has more than the limit of ${count(MAX_COLUMNS, "column")}; join ids into list columns`,
+  );
+}
 
 const sharedLayout = memoized((input: Input): RecordLayout => {
   const { columns } = input.file;
@@ -31,6 +42,8 @@ export const keyedLayout = (input: Input): RecordLayout => ({ ...sharedLayout(in
 /** The names that a reader has met: the file's columns, and then any others, which it adds to its layout as skipped columns. */
 export class Keys {
   readonly names: Set<string>;
+  /** Beyond this many names, the layout stays as it is. */
+  layoutLimit = MAX_COLUMNS;
 
   constructor(
     private readonly file: DataFile,
@@ -49,10 +62,11 @@ export class Keys {
     const before = names.size;
     for (const name of row.keys()) {
       if (names.has(name)) continue;
+      if (!name.includes("\0")) names.add(name);
+      if (names.size > MAX_COLUMNS) throw tooManyKeys(file);
       this.context.warn(`Warning: ${file.name} has ${quote(name)} in rows other than those sampled; it is not used.`);
-      if (names.size <= MAX_COLUMNS && !name.includes("\0")) names.add(name);
     }
-    if (names.size === before) return;
+    if (names.size === before || names.size > this.layoutLimit) return;
     const words = names.size * ColumnSpec.length;
     layout.columns = grown(layout.columns, words).subarray(0, words);
     layout.names = joinNames([...names]);
@@ -82,7 +96,14 @@ export async function findKeys<File extends DataFile>(
     onFault: (row) => faults.length > 0 || faults.push(problemText(row.describe())),
   };
   for (const block of spreadOver(file.blocks, BLOCKS_SEARCHED)) {
-    const reader = new Reader(shapeInput({ ...headOnly(file), columns }), block, context);
+    const layoutLimit = file.columns.length + NAMES_SCANNED;
+    const reader = new Reader(
+      shapeInput({ ...headOnly(file), columns: columns.slice(0, layoutLimit) }),
+      block,
+      context,
+    );
+    reader.keys.layoutLimit = layoutLimit;
+    for (const name of columns) reader.keys.names.add(name);
     try {
       for (let read = 0, hasMore = true; hasMore && read < rows; read += ROWS_TOGETHER) {
         hasMore = await reader.read(new Records(0), ROWS_TOGETHER);
@@ -98,10 +119,8 @@ export async function findKeys<File extends DataFile>(
     }
   }
   if (columns.length === 0 && faults.length > 0) throw new InputError(faults[0]);
-  if (columns.length <= MAX_COLUMNS) return columns;
-  throw new InputError(
-    `${file.name} has more than the limit of ${count(MAX_COLUMNS, "column")}; join ids into list columns`,
-  );
+  if (columns.length > MAX_COLUMNS) throw tooManyKeys(file);
+  return columns;
 }
 
 /** Adds the wanted columns that no sampled row has, which then read as missing. If most are absent, it is the wrong file. */
