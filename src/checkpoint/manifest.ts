@@ -31,9 +31,10 @@ export interface SavedConfig extends SpecConfig {
 /** What a checkpoint says of its model, apart from the weights. */
 export type CheckpointModel = ModelDescription & { config: SavedConfig };
 
-/** The keys of `[data]` that scoring takes over from training. A file's dialect is found anew for each file. */
+/** The keys of `[data]` that scoring takes over from training. A file that plainly has another delimiter keeps its own. */
 export const inheritedReadingSchema = z.object({
   bad_rows: dataSchema.shape.bad_rows.unwrap().optional(),
+  delimiter: dataSchema.shape.delimiter,
   multi_hot_tables: dataSchema.shape.multi_hot_tables,
 });
 export type InheritedReading = z.infer<typeof inheritedReadingSchema>;
