@@ -1,6 +1,7 @@
-// The value of one cell of text. The reference is src/native/scan/cells.ts.
+// The plain spellings of a cell, on which values/ builds. The reference is src/native/scan/cells.ts.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdlib>
@@ -33,7 +34,19 @@ constexpr uint64_t kTopBits = 0x8080808080808080;
 [[gnu::always_inline]] inline int firstMarked(uint64_t marks) { return __builtin_ctzll(marks) / 8; }
 
 inline bool isDigit(char c) { return c >= '0' && c <= '9'; }
+inline bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 inline bool endsLine(char c) { return c == '\n' || c == '\r'; }
+
+// Whether `text` is `word`, in any case. The word is in lower case.
+inline bool equalsLowerCase(Text text, Text word) {
+  const auto isSame = [](char c, char lower) { return (isLetter(c) ? c | 0x20 : c) == lower; };
+  return text.size() == word.size() && std::equal(text.begin(), text.end(), word.begin(), isSame);
+}
+
+struct CellRules {
+  int32_t bits;
+  bool has(CellRule rule) const { return bits & static_cast<int32_t>(rule); }
+};
 
 inline Text trim(Text cell) {
   while (!cell.empty() && cell.front() == ' ') cell.remove_prefix(1);
@@ -70,12 +83,14 @@ inline bool isUtf8(Text text) {
   return true;
 }
 
-inline bool isMissing(Text cell) {
+// Bit i of `valueWords` makes the i-th of the words for a missing value an id like any other.
+inline bool isMissing(Text cell, int32_t valueWords = 0) {
   constexpr size_t kLongestWord = 4;
   if (cell.empty()) return true;
   if (cell.size() > kLongestWord) return false;
   for (Text word : {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "?"}) {
-    if (cell == word) return true;
+    if (cell == word) return !(valueWords & 1);
+    valueWords >>= 1;
   }
   return false;
 }
@@ -96,13 +111,6 @@ inline bool parseWhole(Text cell, char decimal, uint64_t& id) {
   if (isNegative && id > uint64_t{1} << 63) return false;
   if (isNegative) id = 0 - id;
   return true;
-}
-
-inline uint64_t hashCell(Text cell) { return xxh64(isMissing(cell) ? Text("") : cell); }
-
-inline uint64_t parseId(Text cell, char decimal) {
-  uint64_t id;
-  return parseWhole(cell, decimal, id) ? id : hashCell(cell);
 }
 
 // Hashed ids mostly have eight hex digits, which are checked and joined all at once.
@@ -158,6 +166,13 @@ inline bool parseHex(Text cell, uint64_t& id) {
   const bool isValid = seen < kNoDigit && cell.size() <= 16;
   id = isValid ? value : 0;
   return isValid || isMissing(cell);
+}
+
+// Of text that is known to be a number, with either decimal mark.
+inline double toDouble(Text number) {
+  std::string copy(number);
+  std::replace(copy.begin(), copy.end(), ',', '.');
+  return std::strtod(copy.c_str(), nullptr);
 }
 
 // For a number with an exponent, or with many digits.
@@ -225,7 +240,7 @@ inline uint64_t classKey(Text cell, char decimal) {
   if (parseWhole(cell, decimal, whole)) return whole;
   float value;
   if (parseNumber(cell, decimal, value) && isFloatClass(value) && !isCode(cell)) return floatClassKey(value);
-  return hashCell(cell);
+  return xxh64(isMissing(cell) ? Text("") : cell);
 }
 
 }  // namespace recloom

@@ -5,6 +5,16 @@
 
 namespace recloom {
 
+enum class CellRule : int32_t {
+  AsWritten = 1,
+  Boolean = 2,
+  Calendar = 4,
+  DayFirst = 8,
+  MonthFirst = 16,
+  Milliseconds = 32,
+  Thousands = 64,
+};
+
 struct ClassEntry {
   int32_t low;
   int32_t high;
@@ -31,6 +41,8 @@ struct ColumnSpec {
   int32_t ifUnknown;
   int32_t firstClass;
   int32_t classCount;
+  int32_t rules;
+  int32_t valueWords;
 };
 
 struct Cursor {
@@ -67,7 +79,9 @@ constexpr int kMaxList = 65536;
 
 constexpr int kMaxTfrecordBytes = 67108864;
 
-constexpr int64_t kMaxUnixSeconds = 100000000000;
+constexpr int64_t kMaxUnixSeconds = 5000000000;
+
+constexpr int64_t kMissingTimeHigh = -2147483648;
 
 enum class NumberKind : int32_t {
   Plain = 0,

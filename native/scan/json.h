@@ -1,5 +1,5 @@
-// JSON objects to records. What is rarely written, such as a fraction as an id, is refused with BadCell and left to
-// the reference, src/native/scan/formats/json-lines.ts.
+// JSON objects to records. What is rarely written, such as a long fraction as an id, is refused with BadCell and left
+// to the reference, src/native/scan/formats/json-lines.ts.
 #pragma once
 
 #include "scanner.h"
@@ -94,9 +94,10 @@ class JsonScanner : protected Scanner {
     if (readNumber(token)) {
       if (kind == ColumnKind::Number || kind == ColumnKind::Bounded) return storeText(index, token);
       uint64_t whole;
-      if (!parseWhole(token, '.', whole)) return storeFraction(index, token);
+      if (!parseWhole(token, '.', whole)) return isItem ? ScanStatus::BadCell : storeFraction(index, token);
       if (token[0] != '-' && whole > INT64_MAX)
-        return kind == ColumnKind::Id ? storeAsText(token) : ScanStatus::BadCell;
+        return kind == ColumnKind::Id && !rulesOf(columns_[index]).has(CellRule::Calendar) ? storeAsText(token)
+                                                                                           : ScanStatus::BadCell;
       return isItem ? addWhole(index, whole) : storeWhole(index, whole);
     }
     if (takeWord("null") || takeWord("NaN")) return storeAsText("");
@@ -107,11 +108,10 @@ class JsonScanner : protected Scanner {
 
   ScanStatus storeFraction(size_t index, Text token) {
     const ColumnKind kind = kindOf(columns_[index]);
-    if (kind == ColumnKind::Time) return storeText(index, token);
-    float value;
-    if (kind == ColumnKind::Class && parseNumber(token, '.', value) && isFloatClass(value))
-      return storeReal(index, value);
-    return ScanStatus::BadCell;
+    const double value = toDouble(token);
+    // The reference keeps every digit of a longer number.
+    const bool isExact = std::fabs(value) < (kind == ColumnKind::Class ? kMaxFloatClass : 0x1p53);
+    return isExact || kind == ColumnKind::Time ? storeReal(index, value) : ScanStatus::BadCell;
   }
 
   ScanStatus skipValue(int depth) {

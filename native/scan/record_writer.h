@@ -4,7 +4,8 @@
 
 #include "../runtime/binding.h"
 #include "cells.h"
-#include "times.h"
+#include "values/amounts.h"
+#include "values/ids.h"
 
 namespace recloom {
 
@@ -12,6 +13,7 @@ namespace recloom {
 constexpr size_t kIdWords = 2;
 
 inline ColumnKind kindOf(const ColumnSpec& column) { return static_cast<ColumnKind>(column.kind); }
+inline CellRules rulesOf(const ColumnSpec& column) { return {column.rules}; }
 inline bool holdsIds(const ColumnSpec& column) {
   return kindOf(column) == ColumnKind::Id || kindOf(column) == ColumnKind::Hex;
 }
@@ -32,14 +34,14 @@ class RecordWriter {
       : columns_(structsOf<ColumnSpec>(layout, "columns")),
         fixedWords_(layout.integer("fixedWords")),
         classes_(structsOf<ClassEntry>(layout, "classes")),
-        limits_(structsOf<RowLimit>(layout, "limits")) {
+        limits_(structsOf<RowLimit>(layout, "limits")),
+        infinities_(layout.get("infinities").IsUndefined() ? Span<int32_t>{} : layout.ints("infinities")) {
     const auto fits = [&](int32_t word, size_t words) { return word >= 0 && word + words <= fixedWords_; };
     for (size_t index = 0; index < columns_.size; index++) {
       const ColumnSpec& column = columns_[index];
       if (kindOf(column) == ColumnKind::Skip) continue;
       const bool isKnown = kindOf(column) > ColumnKind::Skip && kindOf(column) <= ColumnKind::Time;
       require(isKnown && fits(column.word, wordsOf(column)), "columns");
-      if (kindOf(column) != ColumnKind::Class) continue;
       const int64_t endClass = int64_t{column.firstClass} + column.classCount;
       require(column.firstClass >= 0 && column.classCount >= 0 && static_cast<size_t>(endClass) <= classes_.size,
               "classes");
@@ -75,24 +77,26 @@ class RecordWriter {
     return storeOtherWhole(column, value);
   }
 
-  // A fraction that is known by its text, as an id is, is refused here and left to the reference.
+  // A number whose id is the hash of its text is refused here, and left to the reference.
   ScanStatus storeReal(size_t index, double value) {
     const ColumnSpec& column = columns_[index];
     const ColumnKind kind = kindOf(column);
     if (std::isnan(value)) return storeText(index, "");
+    if (kind == ColumnKind::Number && std::isinf(value)) return storeInfinity(index);
     if (kind == ColumnKind::Number || kind == ColumnKind::Bounded)
       return std::isfinite(static_cast<float>(value)) ? storeNumber(column, value) : ScanStatus::BadCell;
     if (kind == ColumnKind::Class && isFloatClass(value)) return storeClass(column, floatClassKey(value), false);
-    // Outside this range, JavaScript spells a number in ways that a time may not have.
-    if (kind == ColumnKind::Time && value >= 1 && value < 1e18) return storeTime(column, unixSeconds(value));
-    return isWhole(value) ? storeWhole(index, value) : ScanStatus::BadCell;
+    if (kind == ColumnKind::Time) return storeNumberAsTime(column, value);
+    if (isWhole(value)) return storeWhole(index, value);
+    uint64_t id;
+    return !isList(column) && fractionId(column, value, id) ? store(record_ + column.word, id) : ScanStatus::BadCell;
   }
 
   // A list's ids lie together, so items can be added only to the list that was started last.
   void startList(size_t index) { listOf(index) = {static_cast<int32_t>(used_), 0}; }
 
   ScanStatus addText(size_t index, Text item) {
-    if (isMissing(item)) return ScanStatus::Done;
+    if (isMissing(item, columns_[index].valueWords)) return ScanStatus::Done;
     const ScanStatus status = growList(index);
     return status == ScanStatus::Done ? storeTextId(columns_[index], item, lastId()) : status;
   }
@@ -149,8 +153,22 @@ class RecordWriter {
   static float asFloat(int32_t word) { return __builtin_bit_cast(float, word); }
   static bool isWhole(double value) { return std::fabs(value) < 0x1p63 && value == std::floor(value); }
 
-  // Eight hex digits that were saved as an int32 may have become negative.
-  static uint64_t wholeId(const ColumnSpec& column, int64_t value) {
+  static bool fractionId(const ColumnSpec& column, double value, uint64_t& id) {
+    const CellRules rules = rulesOf(column);
+    const bool isKnownByValue = !rules.has(CellRule::AsWritten) && !rules.has(CellRule::Calendar);
+    if (kindOf(column) != ColumnKind::Id || !isKnownByValue || !isFloatClass(value)) return false;
+    id = floatClassKey(value);
+    return true;
+  }
+
+  [[gnu::noinline]] static uint64_t wholeTimeId(CellRules rules, int64_t value) {
+    double micros;
+    return timeOfNumber(value, rules, micros) ? timeId(micros) : value;
+  }
+
+  [[gnu::always_inline]] static uint64_t wholeId(const ColumnSpec& column, int64_t value) {
+    if (rulesOf(column).has(CellRule::Calendar)) return wholeTimeId(rulesOf(column), value);
+    // Eight hex digits that were saved as an int32 may have become negative.
     const bool isWrapped = kindOf(column) == ColumnKind::Hex && value < 0 && value >= INT32_MIN;
     return isWrapped ? static_cast<uint32_t>(value) : value;
   }
@@ -165,14 +183,34 @@ class RecordWriter {
       return column.separator ? splitList(index, cell) : storeTextId(column, cell, record_ + column.word);
     if (kind == ColumnKind::Number || kind == ColumnKind::Bounded) {
       float value;
-      return parseNumber(cell, decimal_, value) ? storeNumber(column, value) : ScanStatus::BadCell;
+      return parseNumber(cell, decimal_, value) ? storeNumber(column, value) : storeOtherNumber(index, cell);
     }
     if (kind == ColumnKind::Class) return storeClassText(column, cell);
-    if (kind == ColumnKind::Time) {
-      uint32_t seconds;
-      return parseTime(cell, seconds) ? storeTime(column, seconds) : ScanStatus::BadCell;
+    return kind == ColumnKind::Time ? storeTimeText(column, cell) : ScanStatus::Done;
+  }
+
+  // A number that is not in plain digits: a boolean, infinity, or an amount with a unit or with groups of digits.
+  [[gnu::noinline]] ScanStatus storeOtherNumber(size_t index, Text cell) {
+    const ColumnSpec& column = columns_[index];
+    bool isTrue;
+    if (parseBoolean(cell, rulesOf(column), isTrue)) return storeNumber(column, isTrue);
+    if (kindOf(column) == ColumnKind::Number && isInfinity(cell)) return storeInfinity(index);
+    Amount amount;
+    if (!amount.parse(cell, decimal_) || (amount.isAmbiguous && !rulesOf(column).has(CellRule::Thousands)))
+      return ScanStatus::BadCell;
+    for (Text unit : amount.units) {
+      if (unit.empty()) continue;
+      const ClassEntry* entry = findClass(column, xxh64(unit));
+      if (!entry) return ScanStatus::BadCell;
+      amount.value /= entry->value;
     }
-    return ScanStatus::Done;
+    const float value = amount.value;
+    return std::isfinite(value) ? storeNumber(column, value) : ScanStatus::BadCell;
+  }
+
+  ScanStatus storeInfinity(size_t index) {
+    if (index < infinities_.size) infinities_[index] = 1;
+    return store<float>(record_ + columns_[index].word, NAN);
   }
 
   // The rarer kinds, kept out of the scanners' inner loops.
@@ -183,19 +221,33 @@ class RecordWriter {
       case ColumnKind::Class:
         return storeClass(column, value, false);
       case ColumnKind::Time:
-        return value < 0 ? ScanStatus::BadCell : storeTime(column, unixSeconds(value));
+        return storeNumberAsTime(column, value);
       default:
         return ScanStatus::Done;
     }
   }
 
   ScanStatus storeTextId(const ColumnSpec& column, Text cell, int32_t* out) const {
-    if (kindOf(column) == ColumnKind::Id) return store(out, parseId(cell, decimal_));
     uint64_t id;
-    return parseHex(cell, id) ? store(out, id) : ScanStatus::BadCell;
+    if (kindOf(column) == ColumnKind::Hex) return parseHex(cell, id) ? store(out, id) : ScanStatus::BadCell;
+    if (isMissing(cell, column.valueWords)) return store(out, xxh64(Text("")));
+    return readId(cell, rulesOf(column), decimal_, id) ? store(out, id) : ScanStatus::BadCell;
   }
 
-  ScanStatus storeTime(const ColumnSpec& column, uint64_t seconds) { return store(record_ + column.word, seconds); }
+  [[gnu::noinline]] ScanStatus storeTimeText(const ColumnSpec& column, Text cell) {
+    int32_t* const out = record_ + column.word;
+    if (isMissing(cell) || isNoTime(cell))
+      return std::isinf(asFloat(column.ifMissing)) ? ScanStatus::BadCell : store(out, kMissingTime);
+    double micros;
+    return parseTime(cell, rulesOf(column), micros) == TimeStatus::Valid ? store<int64_t>(out, micros)
+                                                                         : ScanStatus::BadCell;
+  }
+
+  ScanStatus storeNumberAsTime(const ColumnSpec& column, double number) {
+    double micros;
+    return timeOfNumber(number, rulesOf(column), micros) ? store<int64_t>(record_ + column.word, micros)
+                                                         : ScanStatus::BadCell;
+  }
 
   // `fallback` is the column's ifMissing or ifUnknown.
   ScanStatus storeFallback(const ColumnSpec& column, int32_t fallback) {
@@ -216,14 +268,18 @@ class RecordWriter {
   }
 
   // A binary search without branches, which a column's shuffled labels would make unpredictable.
-  ScanStatus storeClass(const ColumnSpec& column, int64_t key, bool isMissing) {
+  [[gnu::always_inline]] const ClassEntry* findClass(const ColumnSpec& column, int64_t key) const {
     const auto keyOf = [](const ClassEntry& entry) {
       return static_cast<int64_t>(loadEight(reinterpret_cast<const char*>(&entry.low)));
     };
     const ClassEntry* entry = classes_.data + column.firstClass;
     for (size_t count = column.classCount; count > 1; count -= count / 2)
       entry += keyOf(entry[count / 2]) <= key ? count / 2 : 0;
-    if (column.classCount > 0 && keyOf(*entry) == key) return store<float>(record_ + column.word, entry->value);
+    return column.classCount > 0 && keyOf(*entry) == key ? entry : nullptr;
+  }
+
+  ScanStatus storeClass(const ColumnSpec& column, int64_t key, bool isMissing) {
+    if (const ClassEntry* entry = findClass(column, key)) return store<float>(record_ + column.word, entry->value);
     return storeFallback(column, isMissing ? column.ifMissing : column.ifUnknown);
   }
 
@@ -253,6 +309,7 @@ class RecordWriter {
 
   const Span<const ClassEntry> classes_;
   const Span<const RowLimit> limits_;
+  const Span<int32_t> infinities_;
   size_t capacity_ = 0;
 };
 

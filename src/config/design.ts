@@ -10,6 +10,7 @@ import type { ModelDefinition } from "../models/definition.js";
 import type { ModelDescription } from "../models/spec.js";
 import { fitLabels } from "../tasks/fit.js";
 import { tasksOf, totalWidth } from "../tasks/tasks.js";
+import { withEventTime } from "./event-time.js";
 import type { Config } from "./schema.js";
 
 export interface Design extends Inference, ModelDescription {
@@ -33,7 +34,7 @@ export async function designModel(config: Config, { definition, ...data }: Desig
     file,
     labels,
     roles: config.data,
-    features: config.features,
+    features: await withEventTime(config, labels, data),
     dim: settings.embedding_dim,
     bucketsOnly: modelEntry(settings.type).bucketsOnly ?? false,
   });

@@ -45,7 +45,8 @@ export function columnOf(file: DataFile, name: string, role: string): number {
 export function schemaInput(file: DataFile, schema: DataSchema, use: Use): Input {
   const taken = new Set<number>();
   const filled = filledColumns(schema);
-  const isAbsent = ({ name }: Field): boolean => filled.has(name) && findColumn(file.columns, name) < 0;
+  const isOptional = (name: string): boolean => filled.has(name) || (name === schema.timestamp && use !== "train");
+  const isAbsent = ({ name }: Field): boolean => isOptional(name) && findColumn(file.columns, name) < 0;
   const wanted = recordFields(schema, use);
   const fields = wanted
     .filter((field) => !isAbsent(field))
@@ -57,7 +58,7 @@ export function schemaInput(file: DataFile, schema: DataSchema, use: Use): Input
         );
       }
       taken.add(column);
-      return { ...field, column };
+      return { ...field, column, spelling: file.spellings?.[column] };
     });
   const isLabelled = schema.labels.some((label) => findColumn(file.columns, labelSource(label)) >= 0);
   return {

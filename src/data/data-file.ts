@@ -7,6 +7,7 @@ import type { Utf16 } from "./formats/text/text-encoding.js";
 import type { RecordRule } from "./label-rule.js";
 import type { Records } from "./records.js";
 import type { DataConfig } from "./settings.js";
+import type { Spelling } from "./values/rules.js";
 
 export type FormatName = NonNullable<DataConfig["format"]>;
 
@@ -74,6 +75,8 @@ export interface DataFile extends Source {
   parts?: string[];
   /** What the format says of its columns. The config overrides it, and it overrides inference. */
   defaults?: { labels?: string[]; features: Record<string, ColumnDefault> };
+  /** By column. */
+  spellings?: Spelling[];
   /** The error to give if no column is a label, where the format knows better than to ask for its name. */
   noLabelProblem?: string;
 }
@@ -101,8 +104,8 @@ export interface Hints extends DataConfig {
   known?: string[];
 }
 
-/** A field, with the index of its column in a file. */
-export type InputField = Field & { column: number };
+/** A field, with the index of its column in a file and that file's spelling of it. */
+export type InputField = Field & { column: number; spelling?: Spelling };
 
 /** A file, and the fields that its records must hold. */
 export interface Input<File extends DataFile = DataFile> {

@@ -19,6 +19,7 @@ import { parseLabelRule } from "./label-rule.js";
 import { expandPaths, type Split } from "./paths.js";
 import { headOfRows, type Rows, releaseRows } from "./program-rows.js";
 import type { DataConfig } from "./settings.js";
+import { findSpellings } from "./values/spellings.js";
 
 function noRows(file: DataFile): InputError {
   const [line, hasHeader] = isDelimited(file) ? [`, line ${file.headLines + 1}`, file.hasHeader] : ["", false];
@@ -46,7 +47,9 @@ async function openRows(rows: Rows, hints: Hints, log: Log, kernels: Kernels): P
 
 async function openFiles(paths: Data, hints: Hints, log: Log, split: Split): Promise<DataFile[]> {
   const kernels = loadKernels({ threads: 1 });
-  if (!isPaths(paths)) return [await openRows(paths, hints, log, kernels)];
+  const withSpellings = async (file: DataFile): Promise<DataFile> =>
+    file.rows === 0 ? file : { ...file, spellings: await findSpellings(file, hints, kernels) };
+  if (!isPaths(paths)) return [await withSpellings(await openRows(paths, hints, log, kernels))];
   const files: DataFile[] = [];
   const parts = new Set<string>();
   for (const path of expandPaths(paths, log, split)) {
@@ -54,7 +57,7 @@ async function openFiles(paths: Data, hints: Hints, log: Log, split: Split): Pro
     const known = files.find(({ rows }) => rows > 0)?.columns;
     const file = await openInput(await readHead(path), { known, ...hints }, log, kernels);
     for (const part of file.parts ?? []) parts.add(resolve(part));
-    files.push(file);
+    files.push(await withSpellings(file));
   }
   // Jobs that write many parts leave some empty, but a file named by itself is meant to hold rows.
   const empty = files.filter((file) => file.rows === 0);

@@ -1,7 +1,7 @@
 // What readers parse, and where each value lies in a record.
 import { quote } from "../base/words.js";
 import { classKey, parseNumber } from "../native/scan/cells.js";
-import type { IdColumn, ParsedColumn } from "./column-types.js";
+import type { IdMeaning, NumberColumn, NumberMeaning, ParsedColumn, ValueEncoding } from "./column-types.js";
 import type { Join } from "./join/join.js";
 import type { Label, LabelValues } from "./label.js";
 import { isOrdering, type RecordRule } from "./label-rule.js";
@@ -12,6 +12,8 @@ export interface DataSchema {
   header: string[];
   /** The columns that features are made from. */
   columns: ParsedColumn[];
+  /** The version of the rules that turn values into ids. */
+  valueEncoding: ValueEncoding;
   labels: Label[];
   /** The id columns that say who met what. One that feeds no feature may be absent from `columns`. */
   user?: string;
@@ -25,12 +27,12 @@ export interface DataSchema {
 }
 
 /** A record holds the labels, then these, one word each. */
-export function numberColumns({ columns }: DataSchema): ParsedColumn[] {
-  return columns.filter(({ type }) => type === "number");
+export function numberColumns({ columns }: DataSchema): NumberColumn[] {
+  return columns.filter((column) => column.type === "number");
 }
 
-/** They follow the numbers, with two words each: an id, or the offset and count of a list's ids. */
-export function idColumns({ columns }: DataSchema): IdColumn[] {
+/** They follow the numbers, with two words each: an id, a time, or the offset and count of a list's ids. */
+export function idColumns({ columns }: DataSchema): Exclude<ParsedColumn, NumberColumn>[] {
   return columns.filter((column) => column.type !== "number");
 }
 
@@ -48,9 +50,18 @@ type TotalRole = { kind: "total"; label: Label };
 export type Field = { name: string; word: number; role: string } & (
   | LabelRole
   | TotalRole
-  | { kind: "number" | "weight" | "time" }
-  | { kind: "id"; encoding: IdColumn["encoding"]; separator?: string }
+  | { kind: "weight" }
+  | ({ kind: "number"; isScaleUnknown?: boolean } & NumberMeaning)
+  // Without `isCalendar`, a number such as 20240531 is a position in the log, and not a date.
+  | { kind: "time"; isOptional?: boolean; isCalendar?: boolean }
+  | ({ kind: "id"; separator?: string } & IdMeaning)
 );
+
+/** How a model reads a column of ids. The first value encoding is what `text` is now, with every `NA` missing. */
+export function idMeaningOf({ valueEncoding }: DataSchema, column: IdMeaning): IdMeaning {
+  const { encoding, valueWords, missingWords } = column;
+  return { encoding: valueEncoding === 1 && encoding === "auto" ? "text" : encoding, valueWords, missingWords };
+}
 
 /** How many of a record's fixed words a field takes. */
 export function fieldWords(field: Field): number {
@@ -88,7 +99,8 @@ export function extraWords(schema: DataSchema): ExtraWords {
     return asNumber >= 0 ? labels.length + asNumber : take(column, 1);
   };
   const groupAsId = ids.findIndex(({ name }) => name === schema.group);
-  const time = take(schema.timestamp, 2);
+  const timeAsColumn = ids.findIndex(({ name }) => name === schema.timestamp);
+  const time = timeAsColumn >= 0 ? firstId + 2 * timeAsColumn : take(schema.timestamp, 2);
   const weight = numberWord(schema.weight);
   const group = groupAsId >= 0 ? firstId + 2 * groupAsId : take(schema.group, 2);
   const amounts = new Map<string, number>();
@@ -167,11 +179,16 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
   const role = "a feature of the model";
   const words = extraWords(schema);
   const features: Field[] = [
-    ...numbers.map(({ name }, at): Field => ({ kind: "number", name, role, word: labels.length + at })),
+    ...numbers.map(({ name, unit, holds }, at): Field => {
+      const isScaleUnknown = schema.valueEncoding === 1;
+      return { kind: "number", name, role, unit, holds, isScaleUnknown, word: labels.length + at };
+    }),
     ...ids.map((column, at): Field => {
-      const { name, encoding } = column;
+      const [{ name }, word] = [column, labels.length + numbers.length + 2 * at];
+      if (column.type === "time")
+        return { kind: "time", name, role, isOptional: name !== timestamp || use !== "train", isCalendar: true, word };
       const separator = column.type === "ids" ? column.separator : undefined;
-      return { kind: "id", name, role, encoding, separator, word: labels.length + numbers.length + 2 * at };
+      return { kind: "id", name, role, ...idMeaningOf(schema, column), separator, word };
     }),
   ];
   if (use === "predict") return features;
@@ -180,7 +197,7 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
   if (weight !== undefined && use === "train" && !isRead(words.weight))
     fields.push({ kind: "weight", name: weight, role: "the weight", word: words.weight });
   fields.push(...features.filter(({ word }) => !isRead(word)));
-  if (timestamp !== undefined && use === "train")
+  if (timestamp !== undefined && use === "train" && !isRead(words.time))
     fields.push({ kind: "time", name: timestamp, role: "the timestamp", word: words.time });
   if (group !== undefined && !features.some(({ name }) => name === group))
     fields.push({ kind: "id", name: group, role: "the group", encoding: "auto", word: words.group });

@@ -79,6 +79,13 @@ export const dataSchema = z.strictObject({
     z.enum([".", ","]).optional().describe("The decimal mark. Detected for each file if absent."),
     "reading",
   ),
+  date_order: marked(
+    z
+      .enum(["day_first", "month_first"])
+      .optional()
+      .describe("How a date such as 01/02/2024 is meant. Detected for each file if absent."),
+    "reading",
+  ),
   shuffle_rows: marked(
     whole(0, 2 ** 26)
       .optional()

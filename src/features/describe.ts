@@ -4,7 +4,8 @@ import { kindOf } from "./registry.js";
 import type { Schema } from "./schema.js";
 
 function describeParsing(column: ParsedColumn | undefined): string {
-  if (column === undefined || column.type === "number") return "";
+  if (column?.type === "number") return column.unit === undefined ? "" : `, in ${column.unit}`;
+  if (column === undefined || column.type === "time") return "";
   return `${column.type === "ids" ? ` split at ${quote(column.separator)}` : ""}${column.encoding === "hex" ? ", hex" : ""}`;
 }
 

@@ -28,6 +28,7 @@ export class Encoder implements BatchEncoder {
     numbers: new Float32Array(0),
     ids: new Int32Array(0),
     offsets: new Int32Array(0),
+    now: Number.NaN,
   };
 
   /** Without a `filler`, the records must hold every column already. */
@@ -58,6 +59,7 @@ export class Encoder implements BatchEncoder {
   #encodeWhole(records: Int32Array, starts: Int32Array, batch: Batch, use: Use): void {
     const rows = starts.length;
     const columns = this.#columns;
+    columns.now = use === "predict" ? Date.now() / 1000 : Number.NaN;
     batch.rows = rows;
     batch.labels = grown(batch.labels, rows * this.#labelCount);
     batch.dense = grown(batch.dense, rows * this.#denseCount);

@@ -12,6 +12,8 @@ export interface ColumnValues {
   /** Column by column, laid out as a batch's ids are. */
   ids: Int32Array;
   offsets: Int32Array;
+  /** The present, in Unix seconds. It is NaN unless rows are predicted, so that training never depends on the clock. */
+  now: number;
 }
 
 export type EncodingStep = (columns: ColumnValues, batch: Batch) => void;

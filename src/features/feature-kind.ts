@@ -7,7 +7,10 @@ import type { TableUse } from "./table-use.js";
 /** What every saved feature has. */
 export interface FeatureBase {
   kind: string;
-  /** Its section in the config. A number that is both scaled and bucketed is two features with one name. */
+  /**
+   * Its section in the config. A number that is both scaled and bucketed is two features with one name, and the parts
+   * of a time are `SECTION.PART`.
+   */
   name: string;
   /** The parsed columns that it is made from. */
   inputs: string[];
@@ -30,6 +33,8 @@ export interface FitInput<Settings> {
   /** The names of the earlier features that have ids, and whether a cross needs ids of this one. */
   lookups: readonly string[];
   isCrossed: boolean;
+  /** The column of `data.timestamp`, if it is parsed as a time. */
+  eventTime?: { column: string; cells(): Promise<string[]> };
 }
 
 export interface FeatureKind<
@@ -49,7 +54,7 @@ export interface FeatureKind<
   /** Chooses settings that the user left unset. They are written to the run's config, and `fit` receives them. */
   inferSettings?(input: FitInput<Settings>): Promise<Settings>;
   /** Undefined if the settings ask for no feature of this kind. */
-  fit(input: FitInput<Settings>): Promise<Feature | undefined>;
+  fit(input: FitInput<Settings>): Promise<Feature | Feature[] | undefined>;
   /** The settings that make `fit` give this same feature on other data. Absent if nothing is fitted. */
   fittedSettings?(feature: Feature): Settings;
 

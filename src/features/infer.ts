@@ -1,9 +1,10 @@
 // From the training data and the user's config, to a schema.
-import { sum } from "../base/arrays.js";
+import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import { option } from "../base/option-names.js";
 import { quote } from "../base/words.js";
+import { VALUE_ENCODING } from "../data/column-types.js";
 import { requireColumn } from "../data/columns.js";
 import { numbersIn } from "../data/infer/column-type.js";
 import { checkTimeNotation } from "../data/infer/time.js";
@@ -60,9 +61,11 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
   const { file, sample, labels, dim, bucketsOnly } = input;
   const cells = async (column: string): Promise<string[]> => (await sample()).columns[file.columns.indexOf(column)];
   const roles = findRoles(input);
-  if (roles.timestamp !== undefined) checkTimeNotation(file, roles.timestamp, await cells(roles.timestamp));
   const defaults = await formatDefaults(file, sample);
   const { chosen, ignored } = await chooseColumns({ ...input, roles }, defaults);
+  const times = chosen.filter(({ column }) => column.type === "time").map(({ column }) => column.name);
+  for (const name of new Set([...times, ...toList(roles.timestamp)]))
+    checkTimeNotation(file, name, await cells(name), times.includes(name));
   const numbers = chosen.filter(({ column }) => column.type === "number");
   const ids = chosen.filter(({ column }) => column.type !== "number");
   // With the id columns first, the encoder can collate them straight into the batch.
@@ -83,12 +86,14 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
     further.push(name);
     requests.push(crossRequest(name, defined(section), file));
   }
-  const { features, settings } = await fitFeatures(requests, { cells, dim, bucketsOnly });
+  const eventColumn = chosen.find(({ column }) => column.name === roles.timestamp)?.column.name;
+  const { features, settings } = await fitFeatures(requests, { cells, dim, bucketsOnly, eventColumn });
   for (const [name, section] of settings) sections.set(name, section);
 
   const schema: Schema = {
     version: SCHEMA_VERSION,
     header: file.columns,
+    valueEncoding: VALUE_ENCODING,
     columns: [...numbers, ...ids].map(({ column }) => column),
     features,
     labels,

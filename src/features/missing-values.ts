@@ -3,8 +3,9 @@ import { grown } from "../base/arrays.js";
 import type { IdColumn } from "../data/column-types.js";
 import { type DataSchema, idColumns, numberColumns, type Use } from "../data/fields.js";
 import type { Batch } from "../data/loader/batch.js";
-import { parseId } from "../native/scan/cells.js";
+import { MISSING_TIME_HIGH } from "../native/scan/constants.js";
 import { idWords } from "../native/scan/record.js";
+import { parseId } from "../native/scan/values/ids.js";
 import type { ColumnValues } from "./encoding-plan.js";
 
 /** Training needs only an estimate, so its reader looks at no more of a batch than this. */
@@ -12,7 +13,7 @@ const TRAINING_ROWS = 64;
 
 /** The low and the high word of the id that a missing cell is read as. */
 export function missingId({ encoding }: IdColumn): readonly number[] {
-  return encoding === "hex" ? [0, 0] : idWords(parseId("", "."));
+  return encoding === "hex" ? [0, 0] : idWords(parseId(""));
 }
 
 type Count = (columns: ColumnValues, batchRows: number, rows: number) => number;
@@ -52,8 +53,10 @@ export class MissingValues {
     const numbers = numberColumns(schema);
     const byName = new Map<string, Count>();
     for (const [at, { name }] of numbers.entries()) byName.set(name, countOfNumbers(at, numbers.length));
-    for (const [at, column] of idColumns(schema).entries())
-      byName.set(column.name, column.type === "id" ? countOfIds(at, missingId(column)) : countOfLists(at));
+    for (const [at, column] of idColumns(schema).entries()) {
+      if (column.type === "time") byName.set(column.name, countOfIds(at, [0, MISSING_TIME_HIGH]));
+      else byName.set(column.name, column.type === "id" ? countOfIds(at, missingId(column)) : countOfLists(at));
+    }
     this.#counts = schema.columns.map(({ name }) => byName.get(name) as Count);
   }
 

@@ -9,6 +9,7 @@ import { idKind } from "./kinds/id.js";
 import { listKind } from "./kinds/list.js";
 import { numberKind } from "./kinds/number.js";
 import { sequenceKind } from "./kinds/sequence.js";
+import { timeKind } from "./kinds/time.js";
 
 /** By the `kind` that a saved feature has. */
 export const FEATURE_KINDS = {
@@ -17,6 +18,7 @@ export const FEATURE_KINDS = {
   sequence: sequenceKind,
   number: numberKind,
   bucket: bucketKind,
+  time: timeKind,
   cross: crossKind,
 };
 

@@ -48,7 +48,9 @@ export function fittedSettings({ features }: HasFeatures): Map<string, FeatureCo
 
 /** By table: how the text of its ids is encoded. Tables whose ids come from numbers have no entry. */
 export function tableEncodings(schema: Schema): Map<string, IdColumn["encoding"]> {
-  const byColumn = new Map(idColumns(schema).map(({ name, encoding }) => [name, encoding]));
+  const byColumn = new Map(
+    idColumns(schema).map((column) => [column.name, "encoding" in column ? column.encoding : undefined]),
+  );
   const encodings = new Map<string, IdColumn["encoding"]>();
   for (const feature of schema.features) {
     const table = kindOf(feature).tableUse?.(feature).table;

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { isTable } from "../base/objects.js";
 import { quote } from "../base/words.js";
-import { type ParsedColumn, parsedColumnSchema } from "../data/column-types.js";
+import { type ParsedColumn, parsedColumnSchema, VALUE_ENCODING, valueEncodingSchema } from "../data/column-types.js";
 import { savedJoinSchema } from "../data/join/join.js";
 import { labelSchema, labelV1Schema, upgradeLabel } from "../data/label.js";
 import { bucketKind } from "./kinds/bucket.js";
@@ -23,6 +23,7 @@ const currentSchema = z
     version: z.literal(SCHEMA_VERSION),
     header: z.array(z.string()),
     columns: z.array(parsedColumnSchema),
+    valueEncoding: valueEncodingSchema.default(VALUE_ENCODING),
     features: z.array(savedFeatureSchema),
     labels: z.array(labelSchema),
     joins: z.array(savedJoinSchema).optional(),
@@ -83,6 +84,7 @@ function upgradeSchema({ columns: header, labels, numbers, ids, repeats, ...rest
   return {
     version: SCHEMA_VERSION,
     header,
+    valueEncoding: 1,
     columns: [
       ...numbers.map(({ name }): ParsedColumn => ({ name, type: "number" })),
       ...ids.map(

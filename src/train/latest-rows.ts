@@ -19,10 +19,11 @@ export async function findLatestRows(
   { cluster }: RunEnvironment,
   isStopped: () => boolean,
 ): Promise<LatestRows | undefined> {
-  const { version, header, timestamp, columns } = spec.schema;
+  const { version, header, valueEncoding, timestamp, columns } = spec.schema;
   const schema: Schema = {
     version,
     header,
+    valueEncoding,
     timestamp,
     columns: columns.filter(({ name }) => name === timestamp),
     features: [],

@@ -9,7 +9,7 @@ test("a whole number is its own id, to 64 bits", async () => {
 });
 
 test("other text is hashed with XXH64, and a missing value as the empty text", async () => {
-  const texts = ["007", "42.5", "18446744073709551616", "né"];
+  const texts = ["007", "4.2.5", "18446744073709551616", "né"];
   const ids = await readCells(["abc", "", "NA", ...texts], { type: "id" });
   // The first three are XXH64's published values.
   expect(ids.flat()).toEqual([0x44bc2cf5ad770999n, 0xef46db3751d8e999n, 0xef46db3751d8e999n, ...texts.map(hashed)]);

@@ -104,10 +104,7 @@ test("an endless iterator is ended with the reading, and one that fails stops it
 test.each([
   [[], /no rows are given/],
   [[rowOf(1), 5], /row 2: it is not an object/],
-  [
-    [rowOf(1), { ...rowOf(2), x: Number.POSITIVE_INFINITY }],
-    /the given rows, row 2, column "x": "Infinity" is not a number/,
-  ],
+  [[rowOf(1), { ...rowOf(2), x: 1e39 }], /the given rows, row 2, column "x": "\d+.*" is not a number/],
   [{ x: 1 }, /neither paths nor rows/],
 ])("what is not rows is refused (%#)", async (rows, message) => {
   expect(await refusal(async () => drain({ schema, files: await opened(rows), notices: [], use: "train" }))).toMatch(

@@ -22,7 +22,11 @@ test("seconds may count from any start, and pass 2038", async () => {
   expect(await readTimes([0, 40_000, "2040-01-01"])).toEqual([0, 40_000, Date.UTC(2040, 0, 1) / 1000]);
 });
 
-test.each(["2023-02-29", "01/02/2024", "1969-12-31", "-5", "soon", ""])("%j is reported", async (cell) => {
+test("eviction takes a time before 1970 as its first second", async () => {
+  expect(await readTimes(["1969-12-31", "-5"])).toEqual([0, 0]);
+});
+
+test.each(["2023-02-29", "01/02/2024", "soon", ""])("%j is reported", async (cell) => {
   expect(await refusal(readTimes([NOON, cell]))).toMatch(/line 3, column 2 \("x"\): .* is not a time.*ISO 8601/);
 });
 

@@ -33,8 +33,8 @@ test.each([
   ["id", "unique past 2^53", (row) => 2n ** 63n + BigInt(scattered(row)), "it numbers the rows"],
   ["id", "unique text", (row) => `r-${scattered(row)}`, "it numbers the rows"],
   ["Unnamed: 0", "small", few, "it numbers the rows"],
-  ["created_at", "in seconds", (row) => 1.7e9 + scattered(row), "it is a time"],
-  ["when", "in dates", (row) => `1${few(row)}/03/2024 10:00`, "it is a time"],
+  ["created_at", "in seconds", (row) => 1.7e9 + scattered(row), "time"],
+  ["when", "in dates", (row) => `1${few(row)}/03/2024 10:00`, "time"],
   ["", "small", few, "it has no name"],
 ])("%j, %s, is inferred", async (name, _, cell, expected) => {
   const { features, ignored } = await open(saved(column(name, cell)));

@@ -1,7 +1,7 @@
 // Valid arguments for the kernels that take pages or a text layout.
 
 import { classKey } from "../../dist/native/scan/cells.js";
-import { ColumnKind, ColumnSpec, Cursor } from "../../dist/native/scan/constants.js";
+import { CellRule, ColumnKind, ColumnSpec, Cursor } from "../../dist/native/scan/constants.js";
 import { idWords, REFUSE, setColumn, wordsOfKind } from "../../dist/native/scan/record.js";
 import { SEGMENT_HEADER_WORDS, SEGMENTS, SegmentHeader } from "../../dist/native/table/constants.js";
 import { recordWords } from "../../dist/native/table/embeddings.js";
@@ -55,20 +55,27 @@ const RULES = {
   },
   amount: { kind: ColumnKind.bounded, ...NUMBERS, ...REFUSING },
   weight: { kind: ColumnKind.bounded, ...NUMBERS, min: 0, ifMissing: 1 },
+  price: { kind: ColumnKind.number, classes: ["$", "USD", "€", "%"], values: [1, 1, 1, 100] },
+  written: { kind: ColumnKind.id, rules: CellRule.asWritten },
+  date: { kind: ColumnKind.id, rules: CellRule.calendar },
   probability: { kind: ColumnKind.bounded, min: 0, max: 1, ifMissing: Number.NaN },
 };
 
-/** A column is the name of a kind or of one of `RULES`, or that and a separator. Columns fill the record in order. */
+/**
+ * A column is the name of a kind or of one of `RULES`; or that and a separator; or an object with that `name` and more
+ * words of a `ColumnSpec`. Columns fill the record in order.
+ */
 export function makeLayout(names, { delimiter = ",", decimal = ".", skipsEmptyRows = false, ...syntax } = {}) {
   const columns = new Int32Array(names.length * ColumnSpec.length);
   const entries = [];
   let word = 0;
   for (const [column, named] of names.entries()) {
-    const [name, separator] = [named].flat();
-    const { classes = [], ...rule } = RULES[name] ?? { kind: ColumnKind[name] };
+    const [described, separator] = [named].flat();
+    const { name, ...more } = typeof described === "string" ? { name: described } : described;
+    const { classes = [], values = [], ...rule } = { ...(RULES[name] ?? { kind: ColumnKind[name] }), ...more };
     const place = { word, firstClass: entries.length, classCount: classes.length };
     setColumn(columns, column, { ...rule, ...place, separator: separator?.codePointAt(0) });
-    const keyed = classes.map((text, value) => ({ key: classKey(text), value }));
+    const keyed = classes.map((text, at) => ({ key: classKey(text), value: values[at] ?? at }));
     for (const { key, value } of keyed.sort((a, b) => Number(a.key - b.key))) entries.push([...idWords(key), value]);
     if (name !== "skip") word += wordsOfKind(rule.kind);
   }

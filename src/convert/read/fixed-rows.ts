@@ -3,7 +3,7 @@
 import { asFloats, sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count, quote } from "../../base/words.js";
-import type { IdColumn, ParsedColumn } from "../../data/column-types.js";
+import { type IdColumn, type ParsedColumn, VALUE_ENCODING } from "../../data/column-types.js";
 import { schemaInput } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
 import type { DataSchema } from "../../data/fields.js";
@@ -64,6 +64,7 @@ export async function* readFixedRows(
 ): AsyncGenerator<FixedRows> {
   const schema: DataSchema = {
     header: [],
+    valueEncoding: VALUE_ENCODING,
     labels: columns.labels,
     columns: [
       ...columns.numbers.map((name): ParsedColumn => ({ name, type: "number" })),

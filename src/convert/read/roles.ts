@@ -54,7 +54,8 @@ export async function inferColumnRoles(
     const label = schema.labels.find((one) => one.name === name);
     if (label) return { name, use: "label", isHex: false, label };
     const column = schema.columns.find((one) => one.name === name);
-    if (column === undefined || column.type === "number") return { name, use: column?.type ?? "other", isHex: false };
+    if (column === undefined || column.type === "time") return { name, use: "other", isHex: false };
+    if (column.type === "number") return { name, use: "number", isHex: false };
     const separator = column.type === "ids" ? column.separator : undefined;
     return { name, use: "id", isHex: column.encoding === "hex", separator };
   });

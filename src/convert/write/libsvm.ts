@@ -5,8 +5,9 @@ import { option, setting } from "../../base/option-names.js";
 import { listOf, quote } from "../../base/words.js";
 import type { Value } from "../../data/data-file.js";
 import { deriveSeed, hashId } from "../../native/hash.js";
-import { isMissing, parseHex, parseId, parseNumber, splitList } from "../../native/scan/cells.js";
+import { isMissing, parseHex, parseNumber, splitList } from "../../native/scan/cells.js";
 import { idWords } from "../../native/scan/record.js";
+import { parseId } from "../../native/scan/values/ids.js";
 import type { ConversionNotes } from "../notes.js";
 import type { ColumnRole } from "../read/roles.js";
 import type { RowBlock } from "../read/rows.js";
@@ -27,7 +28,7 @@ function labelText(value: Value, role: ColumnRole): string | undefined {
   const text = scalarText(value, role);
   const positive = role.label?.values.kind === "binary" ? role.label.values.positive : undefined;
   if (isMissing(text)) return undefined;
-  if (positive !== undefined) return parseId(text, ".") === parseId(positive, ".") ? "1" : "0";
+  if (positive !== undefined) return parseId(text) === parseId(positive) ? "1" : "0";
   if (parseNumber(text, ".") !== undefined) return text;
   return /^(true|yes|t|y)$/i.test(text) ? "1" : /^(false|no|f|n)$/i.test(text) ? "0" : undefined;
 }
@@ -42,7 +43,7 @@ function numberEntry(index: number): Entry {
 function hashedEntry({ name, isHex }: ColumnRole, firstIndex: number): Entry {
   const seed = deriveSeed(0, name);
   return (item) => {
-    const id = isHex ? parseHex(item) : parseId(item, ".");
+    const id = isHex ? parseHex(item) : parseId(item);
     return id === undefined ? undefined : [firstIndex + (hashId(...idWords(id), seed) >>> (32 - HASH_BITS)), "1"];
   };
 }

@@ -1,10 +1,11 @@
 // What a scanner is to do with each column.
 import { classKey } from "../../native/scan/cells.js";
-import { ClassEntry, ColumnKind, ColumnSpec, RowLimit, ScanStatus } from "../../native/scan/constants.js";
+import { CellRule, ClassEntry, ColumnKind, ColumnSpec, RowLimit, ScanStatus } from "../../native/scan/constants.js";
 import { type ColumnRule, idWords, REFUSE, type RecordLayout, setColumn } from "../../native/scan/record.js";
 import type { Input, InputField } from "../data-file.js";
 import type { Field } from "../fields.js";
 import type { Label, LabelValues } from "../label.js";
+import { acceptedUnits, idRules, numberRules, type Spelling } from "../values/rules.js";
 
 /** The number that a file uses for a binary label's negative value. Undefined where it may be either. */
 export type NegativeNumber = 0 | -1 | undefined;
@@ -72,22 +73,39 @@ function labelRule({ label, isAmount, allowsOthers }: Field & { kind: "label" },
   };
 }
 
-function ruleOf(field: Field, negative: NegativeNumber): Rule {
+/** Most number columns accept the same units, and a file may have thousands of them. */
+const unitEntries = new Map<string, Int32Array>();
+
+/** What any column of numbers needs to read one that is not in plain digits. */
+function numberSpellings(meaning: Parameters<typeof acceptedUnits>[0], spelling?: Spelling): Rule {
+  const units = acceptedUnits(meaning, spelling);
+  const key = units.join();
+  if (!unitEntries.has(key)) unitEntries.set(key, classEntries(units));
+  return { rules: numberRules(meaning, spelling), entries: unitEntries.get(key) };
+}
+
+function ruleOf(field: InputField, negative: NegativeNumber): Rule {
+  const { spelling } = field;
   switch (field.kind) {
     case "label":
-      return labelRule(field, negative);
+      return { ...numberSpellings({}, spelling), ...labelRule(field, negative) };
     case "total":
-      return bounded(0, undefined, ifMissing(field.label));
+      return { ...numberSpellings({}, spelling), ...bounded(0, undefined, ifMissing(field.label)) };
     case "weight":
-      return bounded(0, undefined, 1);
+      return { ...numberSpellings({}, spelling), ...bounded(0, undefined, 1) };
     case "number":
-      return { kind: ColumnKind.number };
+      return { ...numberSpellings(field, spelling), kind: ColumnKind.number };
     case "time":
-      return { kind: ColumnKind.time };
+      return {
+        kind: ColumnKind.time,
+        rules: (field.isCalendar ? CellRule.calendar : 0) | (spelling?.rules ?? 0),
+        ifMissing: field.isOptional ? Number.NaN : REFUSE,
+      };
     case "id":
       return {
         kind: field.encoding === "hex" ? ColumnKind.hex : ColumnKind.id,
         separator: field.separator?.charCodeAt(0),
+        ...idRules(field, spelling),
       };
   }
 }
@@ -129,5 +147,5 @@ export function recordLayout(
     classes.set(entries, firstClass * ClassEntry.length);
     firstClass += classCount;
   }
-  return { columns, classes, limits: rowLimits(fields), fixedWords };
+  return { columns, classes, limits: rowLimits(fields), fixedWords, infinities: new Int32Array(width) };
 }

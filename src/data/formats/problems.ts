@@ -1,10 +1,14 @@
 // What to tell the user about a bad cell, whatever its format.
 import { InputError } from "../../base/errors.js";
+import { setting } from "../../base/option-names.js";
 import { count, keyPath, quote } from "../../base/words.js";
 import { type Decimal, parseNumber, trim } from "../../native/scan/cells.js";
 import { MAX_LIST, ScanStatus } from "../../native/scan/constants.js";
+import { parseAmount } from "../../native/scan/values/amounts.js";
 import { type BadRow, cellText, type Input, type InputField, type Problem, type Value } from "../data-file.js";
 import type { Field } from "../fields.js";
+import { isAmbiguousDate } from "../values/recognize.js";
+import { unitNamed } from "../values/units.js";
 import { aboveTotalProblem, labelProblem, totalProblem, withoutEarlierProblem } from "./label-problems.js";
 
 function featureSetting({ name }: Field, key: string, value: string): string {
@@ -23,8 +27,40 @@ export function problemAt(place: string, { finding, remedies }: Problem): Proble
   return { finding: `${place}: ${finding}`, remedies };
 }
 
+export function infinityNotice({ name }: Field): string {
+  return `Warning: the column ${quote(name)} has infinite numbers, which are read as missing.`;
+}
+
+/** For a value that could be read two ways, or that is in another unit than the rest of its column. */
+function spellingProblem(field: Field, cell: string, decimal: Decimal = "."): Problem | undefined {
+  if (field.kind === "time" || field.kind === "id") {
+    if (!isAmbiguousDate(cell) || (field.kind === "id" ? field.encoding !== "time" : !field.isCalendar))
+      return undefined;
+    return problem(
+      `${quote(cell)} may have its day or its month first`,
+      "write ISO 8601 (2024-05-31)",
+      `for a file add ${setting("data.date_order", "day_first")} (or month_first)`,
+    );
+  }
+  const amount = field.kind === "number" ? parseAmount(cell, decimal) : undefined;
+  if (field.kind !== "number" || !amount || !Number.isFinite(Math.fround(amount.value))) return undefined;
+  const unit = amount.units.length > 0 ? unitNamed(amount.units) : undefined;
+  if (amount.isAmbiguous && (field.unit === undefined || unit === field.unit))
+    return problem(
+      `${quote(cell)} may be a fraction or a thousand times as much`,
+      "write plain digits",
+      `for a file name its decimal mark, as in ${setting("data.decimal", decimal)}`,
+    );
+  if (unit === undefined) return undefined;
+  const expected =
+    field.unit === undefined ? "the rest of the column is not known to be" : `the column is in ${field.unit}`;
+  return problem(`${quote(cell)} is in ${unit}, but ${expected}`, "convert it, and write plain digits");
+}
+
 /** `decimal` is given for delimited text, where the user can change it. */
 function cellProblem(field: Field, cell: string, decimal?: Decimal): Problem {
+  const misspelled = spellingProblem(field, cell, decimal);
+  if (misspelled) return misspelled;
   const hasOtherMark = decimal && /\d/.test(cell) && cell.includes(decimal === "." ? "," : ".");
   const hint = hasOtherMark ? ` (the decimal mark here is "${decimal}"; data.decimal sets it)` : "";
   switch (field.kind) {
@@ -34,7 +70,7 @@ function cellProblem(field: Field, cell: string, decimal?: Decimal): Problem {
       return totalProblem(field.label, cell, hint);
     case "time":
       return problem(
-        `${quote(cell)} is not a time from 1970 on`,
+        `${quote(cell)} is not a time`,
         "write Unix seconds, milliseconds or ISO 8601 (2024-05-31T23:59:00Z)",
       );
     case "id":

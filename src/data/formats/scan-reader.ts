@@ -7,7 +7,7 @@ import type { ScanArgs } from "../../native/scan/scanner.js";
 import { type BlockReader, cellText, type Input, type ReadContext, type Value, type ValueRun } from "../data-file.js";
 import { Records } from "../records.js";
 import { appendValues } from "../value-rows.js";
-import { badField } from "./problems.js";
+import { badField, infinityNotice } from "./problems.js";
 
 const RUN_ROWS = 1000;
 const SKIPPED_TOGETHER = 4096;
@@ -39,8 +39,11 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
     return this.#onRun ? undefined : this.context.blockBuffer;
   }
 
-  read(records: Records, limit: number): Promise<boolean> {
-    return this.#fill(records, limit, this.layout);
+  async read(records: Records, limit: number): Promise<boolean> {
+    const hasMore = await this.#fill(records, limit, this.layout);
+    for (const field of this.input.fields)
+      if (this.layout.infinities?.[field.column]) this.context.warn(infinityNotice(field));
+    return hasMore;
   }
 
   async skip(rows: number): Promise<number> {

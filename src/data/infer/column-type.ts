@@ -3,6 +3,7 @@ import { sum } from "../../base/arrays.js";
 import { isMissing, parseNumber } from "../../native/scan/cells.js";
 import { foldName } from "../column-names.js";
 import type { ColumnType } from "../column-types.js";
+import { isTimeColumn, plainCells } from "../values/recognize.js";
 import type { Sample } from "./sample.js";
 
 export type ColumnChoice = { type: ColumnType } | { type: "ignore"; reason: string };
@@ -90,7 +91,7 @@ function isDistributedLikeCodes(values: readonly number[]): boolean {
 
 function typeOfWholeNumbers(name: string, isCode: boolean, values: number[]): ColumnChoice {
   const median = values.map(Math.abs).sort((a, b) => a - b)[values.length >> 1];
-  if (TIME_NAME.test(name) && median > 5e8) return { type: "ignore", reason: "it is a time" };
+  if (TIME_NAME.test(name) && median > 5e8) return { type: "time" };
   return {
     type:
       isCode || (!AMOUNT_NAME.test(name) && (median >= 2 ** 24 || isDistributedLikeCodes(values))) ? "id" : "number",
@@ -99,10 +100,11 @@ function typeOfWholeNumbers(name: string, isCode: boolean, values: number[]): Co
 
 export function inferColumnType(
   column: string,
-  cells: readonly string[],
+  written: readonly string[],
   rowNumbers: readonly number[],
   shape?: Sample["shapes"][number],
 ): ColumnChoice {
+  const cells = plainCells(written);
   const name = foldName(column.replace(/([a-z])([A-Z])/g, "$1_$2"));
   if (name === "") return { type: "ignore", reason: "it has no name" };
   if (shape === "nested") return { type: "ignore", reason: "it holds objects or nested lists" };
@@ -113,6 +115,7 @@ export function inferColumnType(
   const isCode = CODE_NAMES.some((pattern) => pattern.test(name)) && !AMOUNT_NAME.test(name);
   if (isRowNumber(name, isCode, cells, rowNumbers)) return { type: "ignore", reason: "it numbers the rows" };
   const present = cells.filter((cell) => !isMissing(cell));
+  if (isTimeColumn(present)) return { type: "time" };
   const separator = commonSeparator(present);
   const numeric = present.filter(isMeantAsNumber);
   // A few words among numbers are mistakes, to be reported with their line.
@@ -130,5 +133,7 @@ export function inferColumnType(
 
 /** Leaves out the cells that are missing or are not numbers. */
 export function numbersIn(cells: readonly string[]): number[] {
-  return cells.map((cell) => parseNumber(cell, ".") ?? Number.NaN).filter((value) => !Number.isNaN(value));
+  return plainCells(cells)
+    .map((cell) => parseNumber(cell, ".") ?? Number.NaN)
+    .filter((value) => !Number.isNaN(value));
 }

@@ -5,19 +5,22 @@ import type { DataFile } from "../data-file.js";
 
 const DATE_AS_DIGITS = /^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?$/;
 
-function misreadNotation(cells: readonly string[]): string | undefined {
+function misreadNotation(cells: readonly string[], isCalendar: boolean): string | undefined {
   if (cells.length === 0) return undefined;
-  if (cells.every((cell) => DATE_AS_DIGITS.test(cell))) return "dates without separators";
+  if (!isCalendar && cells.every((cell) => DATE_AS_DIGITS.test(cell))) return "dates without separators";
   // A spreadsheet counts days from 1900; these are the years 2000 to 2036.
   return cells.every((cell) => Number(cell) >= 36_526 && Number(cell) < 50_000)
     ? "a spreadsheet's day numbers"
     : undefined;
 }
 
-/** Refuses a column of dates that are written as numbers, since they would be read as Unix times and be far off. */
-export function checkTimeNotation(file: DataFile, name: string, sampled: readonly string[]): void {
+/**
+ * Refuses a column of dates that are written as numbers, since they would be read as Unix times and be far off.
+ * `isCalendar` for a column of the type `time`, which does take 20240531 as a date.
+ */
+export function checkTimeNotation(file: DataFile, name: string, sampled: readonly string[], isCalendar: boolean): void {
   const cells = sampled.filter((cell) => !isMissing(cell));
-  const notation = misreadNotation(cells);
+  const notation = misreadNotation(cells, isCalendar);
   if (notation === undefined) return;
   throw new InputError(
     `${file.name}, column ${file.columns.indexOf(name) + 1} (${quote(name)}): times such as ${quote(cells[0])} look like ${notation}; write ISO 8601 (2024-05-31T23:59:00Z), or Unix seconds or milliseconds`,

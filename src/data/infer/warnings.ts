@@ -1,11 +1,12 @@
 // Warnings about the data as a whole, from a sample: leaks of the label, and sorted rows.
 import { mostCommon, sum } from "../../base/arrays.js";
 import { count, keyPath, quote } from "../../base/words.js";
-import { classKey, isMissing, parseId, parseNumber } from "../../native/scan/cells.js";
-import { parseTime } from "../../native/scan/times.js";
+import { classKey, isMissing, parseNumber } from "../../native/scan/cells.js";
+import { parseId } from "../../native/scan/values/ids.js";
 import type { DataFile } from "../data-file.js";
 import type { DataSchema } from "../fields.js";
 import { type LabelValues, labelCells } from "../label.js";
+import { timesIn } from "../values/recognize.js";
 import type { Sample, Sampler } from "./sample.js";
 
 const MIN_CLASS_ROWS = 10;
@@ -24,7 +25,7 @@ const sizesOf = (classes: TwoClasses): number[] => [0, 1].map((kind) => classes.
 
 /** 0 for the first value met and 1 for any other. */
 function classesOf(cells: readonly string[]): TwoClasses {
-  const ids = cells.map((cell) => (isMissing(cell) ? undefined : parseId(cell.toLowerCase(), ".")));
+  const ids = cells.map((cell) => (isMissing(cell) ? undefined : parseId(cell.toLowerCase())));
   const first = ids.find((id) => id !== undefined);
   return ids.map((id) => (id === undefined ? undefined : Number(id !== first)));
 }
@@ -118,7 +119,7 @@ export function sortedBy(file: DataFile, schema: DataSchema, { columns }: Sample
   const changes = classes.filter((kind, row) => row > 0 && kind !== classes[row - 1]).length;
   const byChance = (2 * others * (classes.length - others)) / classes.length;
   if (others === 0 ? classes.length >= 1000 : changes < byChance / 10) return "label";
-  const times = cellsOf(schema.timestamp).flatMap((cell) => parseTime(cell) ?? []);
+  const times = timesIn(cellsOf(schema.timestamp)).filter((time) => !Number.isNaN(time));
   const [rises, falls] = [1, -1].map((sign) => times.filter((time, row) => sign * (time - times[row - 1]) > 0).length);
   return rises > 10 * (falls + 1) ? "time" : undefined;
 }

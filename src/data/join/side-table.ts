@@ -9,10 +9,10 @@ import type { Join } from "./join.js";
 export const TableEnd = { rows: 0, slots: 1, length: 2 } as const;
 
 /** The layout of a side table's records. Its columns are parsed as the model's are, and have the model's names. */
-export function tableSchema({ columns }: DataSchema, join: Join): DataSchema {
+export function tableSchema({ columns, valueEncoding }: DataSchema, join: Join): DataSchema {
   const byName = new Map(columns.map((column) => [column.name, column]));
   const own = [...join.keys, ...join.columns].map(({ column }) => byName.get(column) as ParsedColumn);
-  return { header: own.map(({ name }) => name), columns: own, labels: [] };
+  return { header: own.map(({ name }) => name), columns: own, valueEncoding, labels: [] };
 }
 
 /** Where the words of a join's key lie in the records of a schema. */

@@ -3,6 +3,7 @@ import { type DataSchema, type ExtraWords, extraWords, type Use } from "../field
 import { hasLabelWeights } from "../label.js";
 import type { Batch } from "./batch.js";
 import { LabelWeights } from "./label-weights.js";
+import { secondsAt } from "./time-counts.js";
 
 /** Copies the columns that are not model inputs (time, weights and group) from records to a batch. */
 export class RoleColumns {
@@ -23,7 +24,11 @@ export class RoleColumns {
         for (let at = 0; at < words; at++) target[words * row + at] = records[starts[row] + word + at];
       return array;
     };
-    if (timestamp !== undefined) batch.times = copy(batch.times, this.#words.time, 1);
+    if (timestamp !== undefined) {
+      batch.times = grown(batch.times, starts.length);
+      for (let row = 0; row < starts.length; row++)
+        batch.times[row] = secondsAt(records, starts[row] + this.#words.time);
+    }
     if (weight !== undefined) batch.weights = copy(batch.weights, this.#words.weight, 1);
     if (group !== undefined) batch.groups = copy(batch.groups, this.#words.group, 2);
     if (use !== "predict") this.#labelWeights?.fill(records, starts, batch, use);

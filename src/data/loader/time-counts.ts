@@ -1,7 +1,9 @@
 // Finds the time from which on rows are held out, whatever order the rows come in.
+import { MICROS_PER_SECOND, timeAt } from "../../native/scan/values/times.js";
 
 /** Past this many distinct times, neighbouring ones are counted together. */
 const MAX_BINS = 2 ** 16;
+const LAST_SECOND = 2 ** 32 - 1;
 /** Rows with one time stay together, so more may be held out than was asked for, but never more than this share. */
 const MAX_SHARE = 2 / 3;
 
@@ -11,9 +13,9 @@ export interface LatestRows {
   rows: number;
 }
 
-/** The timestamp at this word of a record, in whole Unix seconds, as a batch has it. */
+/** The timestamp at this word of a record, in whole Unix seconds from 1970 to 2106, as a batch has it. */
 export function secondsAt(records: Int32Array, word: number): number {
-  return records[word] >>> 0;
+  return Math.min(Math.max(timeAt(records, word) / MICROS_PER_SECOND, 0), LAST_SECOND) >>> 0;
 }
 
 /** The rows at each time. What it holds in the end does not depend on the order in which they were added. */

@@ -10,6 +10,7 @@ import { type ColumnChoice, inferColumnType, inferSeparator } from "../../data/i
 import type { Sampler } from "../../data/infer/sample.js";
 import { type Label, labelSource } from "../../data/label.js";
 import type { DataConfig } from "../../data/settings.js";
+import { idMeaning, numberMeaning } from "../../data/values/meaning.js";
 import { columnTypeOf, type FeatureType } from "../registry.js";
 import { type FeatureConfig, isCross } from "../settings.js";
 
@@ -72,7 +73,9 @@ function reservedColumns(labels: readonly Label[], { timestamp }: Roles): Map<st
   ]);
 }
 
-function impliedType({ separator, transform, buckets, encoding, table, dim }: FeatureConfig): ColumnType | undefined {
+function impliedType(settings: FeatureConfig): ColumnType | undefined {
+  const { separator, transform, buckets, encoding, table, dim, parts, zone } = settings;
+  if (parts !== undefined || zone !== undefined) return "time";
   if (separator !== undefined) return "ids";
   if (transform !== undefined || buckets !== undefined) return "number";
   return encoding !== undefined || table !== undefined || dim !== undefined ? "id" : undefined;
@@ -99,7 +102,10 @@ async function chooseType(
   const inferred = inferColumnType(file.columns[index], columns[index], rowNumbers, shapes[index]);
   const implied = impliedType(user);
   // `table` and `dim` suggest an id, but lists and bucketed numbers have them too.
-  const hasTable = inferred.type === "ids" || (inferred.type === "number" && bucketsOnly && !user.encoding);
+  const hasTable =
+    inferred.type === "ids" ||
+    (inferred.type === "time" && !user.encoding) ||
+    (inferred.type === "number" && bucketsOnly && !user.encoding);
   return implied === undefined || (implied === "id" && hasTable) ? inferred : { type: implied };
 }
 
@@ -140,10 +146,16 @@ async function chooseParsing(
     ...user,
     type: user.type ?? type,
   };
-  if (type === "number") return { column: { name, type }, settings };
+  if (type === "time") return { column: { name, type }, settings };
+  // A column that its format describes is not sampled.
+  const cells = defaults.type === type ? [] : (await sample()).columns[index];
+  if (type === "number") return { column: { name, type, ...(cells.length > 0 && numberMeaning(cells)) }, settings };
   const { encoding = "auto" } = settings;
   if (type === "id")
-    return { column: { name, type, encoding }, settings: defined({ ...settings, separator: undefined }) };
+    return {
+      column: { name, type, ...idMeaning(name, encoding, cells, file.spellings?.[index]) },
+      settings: defined({ ...settings, separator: undefined }),
+    };
   const separator = settings.separator ?? inferSeparator((await sample()).columns[index]);
   return { column: { name, type, encoding, separator }, settings: { ...settings, separator } };
 }
@@ -165,6 +177,15 @@ export async function chooseColumns(
       throw new InputError(
         `${option(`data.${entity}`)} is ${quote(name)}, which is ${reserved.get(name)}; name another column`,
       );
+    if (
+      name === roles.timestamp &&
+      sections.has(name) &&
+      (userSettings.type ?? impliedType(userSettings) ?? "time") === "time"
+    ) {
+      const parsing = await chooseParsing(input, index, "time", userSettings, {});
+      chosen.push({ ...parsing, type: "time", userSettings });
+      continue;
+    }
     if (reserved.has(name) && sections.has(name) && userSettings.type !== "ignore")
       throw new InputError(
         `${quote(name)} is ${reserved.get(name)}, so it cannot be a feature; remove ${keyPath(["features", name])}`,

@@ -14,6 +14,8 @@ export interface FitOptions {
   /** The default width of embeddings. */
   dim: number;
   bucketsOnly: boolean;
+  /** The column of `data.timestamp`, if it is parsed as a time. */
+  eventColumn?: string;
 }
 
 const tableOf = ({ settings, defaultTable }: FeatureRequest): string => settings.table ?? defaultTable;
@@ -65,7 +67,7 @@ function checkKeys({ name, column, type, userSettings, parsingKeys }: FeatureReq
 async function fitRequest(
   request: FeatureRequest,
   context: Pick<FitInput<FeatureConfig>, "table" | "lookups" | "isCrossed">,
-  { cells, bucketsOnly }: FitOptions,
+  { cells, bucketsOnly, eventColumn }: FitOptions,
 ): Promise<{ features: Feature[]; settings: FeatureConfig }> {
   const { name, column } = request;
   const kinds = kindsOfType(request.type);
@@ -76,13 +78,11 @@ async function fitRequest(
     ...context,
     bucketsOnly,
     cells: () => cells(column),
+    eventTime: eventColumn === undefined ? undefined : { column: eventColumn, cells: () => cells(eventColumn) },
   };
   for (const kind of kinds) input.settings = { ...input.settings, ...(await kind.inferSettings?.(input)) };
   const features: Feature[] = [];
-  for (const kind of kinds) {
-    const feature = await kind.fit(input);
-    if (feature) features.push(feature);
-  }
+  for (const kind of kinds) features.push(...[(await kind.fit(input)) ?? []].flat());
   checkKeys(request, features);
   return { features, settings: input.settings };
 }

@@ -33,7 +33,7 @@ function furtherType(name: string, type: FeatureType | undefined, { column }: Ch
   if (type === undefined) return column.type;
   if (columnTypeOf(type) === column.type) return type;
   // Ids are looked up alike whether or not they come in lists. Configs of version 0.1 could give them any type.
-  if (column.type !== "number" && ["id", "ids", "number"].includes(type)) return column.type;
+  if ("encoding" in column && ["id", "ids", "number"].includes(type)) return column.type;
   throw new InputError(
     `${keyPath(["features", name, "type"])} is "${type}", but ${quote(column.name)} is read as ${column.type}, and a column is read one way only; remove the key, and set buckets to look the number up`,
   );
@@ -57,7 +57,7 @@ export function furtherRequest(
     throw new InputError(`${key} is set, but the data has a column ${quote(name)}; give the feature another name`);
   const type = furtherType(name, settings.type, source);
   // The same ids share their embeddings unless told otherwise. Buckets with other edges are other ids.
-  const defaultTable = source.column.type === "number" ? name : (source.settings.table ?? column);
+  const defaultTable = "encoding" in source.column ? (source.settings.table ?? column) : name;
   return { name, column, type, userSettings: settings, settings, defaultTable, parsingKeys: [] };
 }
 

@@ -63,6 +63,18 @@ export function fitQuantiles(values: readonly number[], buckets: number): number
   return Array.from({ length: kept }, (_, at) => edges[Math.floor(((at + 0.5) * edges.length) / kept)]);
 }
 
+/** The edges that the key `buckets` of the feature `name` asks for. `values` is called only for quantiles. */
+export async function fitEdges(
+  name: string,
+  buckets: number | number[],
+  values: () => Promise<number[]>,
+): Promise<number[]> {
+  if (typeof buckets === "number") return fitQuantiles(await values(), buckets);
+  if (buckets.some((edge, at) => edge <= buckets[at - 1]))
+    throw new InputError(`${keyPath(["features", name, "buckets"])} must ascend; sort the edges and drop repeats`);
+  return buckets;
+}
+
 export const bucketKind = {
   type: "number" as const,
   reads: "number",
@@ -75,9 +87,7 @@ export const bucketKind = {
   async fit({ name, column, settings, cells, table, bucketsOnly }) {
     if (settings.buckets === undefined && !bucketsOnly) return undefined;
     const { transform, missing = "own", buckets = transform === "log" ? transform : DEFAULT_BUCKETS } = settings;
-    if (Array.isArray(buckets) && buckets.some((edge, at) => edge <= buckets[at - 1]))
-      throw new InputError(`${keyPath(["features", name, "buckets"])} must ascend; sort the edges and drop repeats`);
-    const edges = typeof buckets === "number" ? fitQuantiles(numbersIn(await cells()), buckets) : buckets;
+    const edges = buckets === "log" ? buckets : await fitEdges(name, buckets, async () => numbersIn(await cells()));
     return { kind: "bucket", ...table, inputs: [column], edges, missing };
   },
 

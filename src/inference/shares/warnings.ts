@@ -3,13 +3,16 @@ import { type Log, listOf, quote } from "../../base/words.js";
 import { findColumn } from "../../data/column-names.js";
 import type { IdColumn } from "../../data/column-types.js";
 import type { DataFile } from "../../data/data-file.js";
+import { idMeaningOf } from "../../data/fields.js";
 import { lazySample, type Sampler } from "../../data/infer/sample.js";
+import { idRules } from "../../data/values/rules.js";
 import { hasEmbedding } from "../../embedding/distinct-ids.js";
 import { lookupFeatures } from "../../features/schema.js";
 import type { TrainingShares } from "../../features/shares.js";
 import type { Kernels } from "../../native/kernels.js";
-import { parseHex, parseId } from "../../native/scan/cells.js";
+import { parseHex } from "../../native/scan/cells.js";
 import { idWords } from "../../native/scan/record.js";
+import { parseId } from "../../native/scan/values/ids.js";
 import type { Scorer } from "../scorer.js";
 import { idsIn, type Knows, likelyCause } from "./causes.js";
 import type { MeasuredShares } from "./counter.js";
@@ -40,11 +43,12 @@ function holdsIds(feature: MeasuredShares): feature is MeasuredShares & { column
 }
 
 /** Asks the model through a batch of one row, in which this feature has all the ids and the others none. */
-function knowledgeOf(scorer: Scorer, name: string, { encoding }: IdColumn): Knows {
+function knowledgeOf(scorer: Scorer, name: string, column: IdColumn): Knows {
+  const { rules } = idRules(idMeaningOf(scorer.schema, column));
   const lookups = lookupFeatures(scorer.schema);
   const lookup = lookups.findIndex((feature) => feature.name === name);
   return async (texts) => {
-    const parsed = texts.map((text) => (encoding === "hex" ? parseHex(text) : parseId(text, ".")));
+    const parsed = texts.map((text) => (column.encoding === "hex" ? parseHex(text) : parseId(text, rules)));
     const ids = Int32Array.from(parsed.flatMap((id) => idWords(id ?? 0n)));
     const offsets = new Int32Array(lookups.length + 1).fill(texts.length, lookup + 1);
     let known: boolean[] = [];

@@ -7,8 +7,10 @@ import { lazySample } from "../../data/infer/sample.js";
 import { fitQuantiles } from "../../features/kinds/bucket.js";
 import type { Slice } from "../../metrics/metrics.js";
 import type { Kernels } from "../../native/kernels.js";
-import { isMissing, parseId, parseNumber } from "../../native/scan/cells.js";
-import { parseTime } from "../../native/scan/times.js";
+import { isMissing, parseNumber } from "../../native/scan/cells.js";
+import { CellRule } from "../../native/scan/constants.js";
+import { parseId } from "../../native/scan/values/ids.js";
+import { parseTime } from "../../native/scan/values/times.js";
 
 /** The values that get a slice of their own. The rest share one. */
 const MAX_SLICES = 100;
@@ -37,7 +39,7 @@ function byValue(sampled: readonly string[], nameOf: (cell: string) => string): 
   const names = new Map<bigint, string>();
   const sliceOf = (cell: string): string | null => {
     const name = nameOf(cell);
-    const id = parseId(name, ".");
+    const id = parseId(name);
     if (!names.has(id) && names.size < MAX_SLICES) names.set(id, name);
     return names.get(id) ?? null;
   };
@@ -63,8 +65,8 @@ function byRange(numbers: readonly number[]): Naming {
 }
 
 function dayOf(cell: string): string {
-  const seconds = parseTime(cell);
-  return seconds === undefined ? cell : new Date(1000 * seconds).toISOString().slice(0, 10);
+  const micros = parseTime(cell, CellRule.calendar);
+  return typeof micros === "number" ? new Date(micros / 1000).toISOString().slice(0, 10) : cell;
 }
 
 function namingOf(present: readonly string[], type: string): Naming {

@@ -1,4 +1,4 @@
-// The value of one cell of text. Ids are unsigned 64-bit integers here.
+// The plain spellings of a cell: missing, whole, decimal and hexadecimal. values/ builds every kind of value on them.
 import { isUtf8 } from "node:buffer";
 import { asWords } from "../../base/arrays.js";
 import { xxh64Words } from "../xxh64.js";
@@ -7,11 +7,12 @@ import { idWords } from "./record.js";
 
 export type Decimal = "." | ",";
 
-const MISSING = new Set(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "?"]);
+/** What tools write for a missing value, beside nothing at all. cells.h has them in the same order. */
+export const MISSING_WORDS = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "?"];
+const MISSING = new Set(["", ...MISSING_WORDS]);
 const WHOLE = { ".": /^(0|-?[1-9]\d{0,19})(?:\.0+)?$/, ",": /^(0|-?[1-9]\d{0,19})(?:,0+)?$/ };
 const NUMBER = { ".": /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i, ",": /^[-+]?(\d+(,\d*)?|,\d+)(e[-+]?\d+)?$/i };
 const HEX = /^[\da-f]{0,16}$/i;
-/** Codes such as 007 and 1e5 can be read as numbers, but no tool writes a number so. */
 const CODE = /^[\de]*$|^[-+]?0\d/i;
 
 export function endsLine(byte: number): boolean {
@@ -52,8 +53,22 @@ export function isMissing(cell: string): boolean {
   return cell.length <= 4 && MISSING.has(cell);
 }
 
+/** `valueWords` is that of the column's `ColumnSpec`. */
+export function isMissingId(cell: string, valueWords: number): boolean {
+  return isMissing(cell) && (cell === "" || ((valueWords >> MISSING_WORDS.indexOf(cell)) & 1) === 0);
+}
+
+export function isNumberText(cell: string, decimal: Decimal): boolean {
+  return NUMBER[decimal].test(cell);
+}
+
+/** Codes such as 007 and 1e5 can be read as numbers, but no tool writes a number so. */
+export function isCode(cell: string): boolean {
+  return CODE.test(cell);
+}
+
 /** A whole number that fits 64 bits, signed or not, written without leading zeros. */
-function parseWhole(cell: string, decimal: Decimal): number | bigint | undefined {
+export function parseWhole(cell: string, decimal: Decimal): number | bigint | undefined {
   const digits = WHOLE[decimal].exec(cell)?.[1];
   if (digits === undefined) return undefined;
   if (digits.length < 16) return Number(digits);
@@ -73,19 +88,11 @@ export function setWhole(whole: number | bigint, id: Int32Array): void {
 /** Scratch memory in which short ASCII text is hashed, which is faster than making a Buffer of it. */
 const ASCII = Buffer.alloc(256);
 
-function hashCell(cell: string, id: Int32Array): void {
-  const text = isMissing(cell) ? "" : cell;
+export function hashText(text: string, id: Int32Array): void {
   let at = 0;
   for (; at < text.length && at < ASCII.length && text.charCodeAt(at) < 0x80; at++) ASCII[at] = text.charCodeAt(at);
   const bytes = at === text.length ? ASCII : Buffer.from(text);
   xxh64Words(bytes, at === text.length ? at : bytes.length, id);
-}
-
-/** A whole number is its own id, and other text is hashed. */
-export function readId(cell: string, decimal: Decimal, id: Int32Array): void {
-  const whole = parseWhole(cell, decimal);
-  if (whole === undefined) hashCell(cell, id);
-  else setWhole(whole, id);
 }
 
 /** Whether it is up to 16 hex digits, or missing. */
@@ -108,13 +115,7 @@ export function readHex(cell: string, id: Int32Array): boolean {
   return isHex || isMissing(cell);
 }
 
-const unsignedId = (id: Int32Array): bigint => (BigInt(id[1] >>> 0) << 32n) | BigInt(id[0] >>> 0);
-
-export function parseId(cell: string, decimal: Decimal): bigint {
-  const id = new Int32Array(2);
-  readId(cell, decimal, id);
-  return unsignedId(id);
-}
+export const unsignedId = (id: Int32Array): bigint => (BigInt(id[1] >>> 0) << 32n) | BigInt(id[0] >>> 0);
 
 export function parseHex(cell: string): bigint | undefined {
   const id = new Int32Array(2);
@@ -123,7 +124,7 @@ export function parseHex(cell: string): bigint | undefined {
 
 /** Missing is NaN. Text, and values beyond float32, are undefined. */
 export function parseNumber(cell: string, decimal: Decimal): number | undefined {
-  if (!NUMBER[decimal].test(cell)) return isMissing(cell) ? Number.NaN : undefined;
+  if (!isNumberText(cell, decimal)) return isMissing(cell) ? Number.NaN : undefined;
   const value = Math.fround(Number(cell.replace(",", ".")));
   return Number.isFinite(value) ? value : undefined;
 }
@@ -142,7 +143,8 @@ export function readClassKey(cell: string, decimal: Decimal, key: Int32Array): v
   const mark = cell.includes(decimal) ? decimal : ".";
   const whole = parseWhole(cell, mark);
   if (whole !== undefined) setWhole(whole, key);
-  else if (CODE.test(cell) || !setFloatClassKey(parseNumber(cell, mark) ?? Number.NaN, key)) hashCell(cell, key);
+  else if (isCode(cell) || !setFloatClassKey(parseNumber(cell, mark) ?? Number.NaN, key))
+    hashText(isMissing(cell) ? "" : cell, key);
 }
 
 /** Two cells are the same class, or the same value of a binary label, if their keys are equal. It is signed. */

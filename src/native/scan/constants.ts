@@ -13,8 +13,10 @@ export const MAX_TFRECORD_BYTES = 64 * 2 ** 20;
 export const FRAME_HEAD_BYTES = 12;
 /** The bytes of a frame without its record. */
 export const FRAME_BYTES = 16;
-/** A larger Unix time is in a finer unit: this is the year 5138 in seconds, and 1973 in milliseconds. */
-export const MAX_UNIX_SECONDS = 1e11;
+/** A larger Unix time is in a finer unit: this is the year 2128 in seconds, and February 1970 in milliseconds. */
+export const MAX_UNIX_SECONDS = 5e9;
+/** The high word of a missing time, whose low word is 0. */
+export const MISSING_TIME_HIGH = -(2 ** 31);
 /** A standardized number is clipped to this many standard deviations. */
 export const MAX_DEVIATIONS = 10;
 /** Below this, float32 tells all whole numbers apart, so a class can be known by its value as a float. */
@@ -36,6 +38,23 @@ export const ColumnKind = {
   time: 6,
 } as const;
 
+/** How a column's values are read: bits of a `ColumnSpec`'s `rules`. */
+export const CellRule = {
+  /** A whole number is its own id, and all other text is hashed as it is written. */
+  asWritten: 1,
+  /** The column holds booleans, so `yes`, `no`, `t`, `f`, `y` and `n` are such too. */
+  boolean: 2,
+  /** The column holds dates or times, so 20240531, 31 May 2024 and 31/05/2024 are such too. */
+  calendar: 4,
+  /** The rest tell how one file spells the column. These two say how 01/02/2024 is meant. */
+  dayFirst: 8,
+  monthFirst: 16,
+  /** Unix times are milliseconds, whatever their size. */
+  milliseconds: 32,
+  /** 1,234 is a whole number, and not a fraction. */
+  thousands: 64,
+} as const;
+
 /** One column of a layout. `min`, `max`, `ifMissing` and `ifUnknown` hold floats. */
 export const ColumnSpec = {
   kind: 0,
@@ -45,14 +64,18 @@ export const ColumnSpec = {
   separator: 2,
   min: 3,
   max: 4,
-  /** What a bounded or class column stores for a missing value. Infinity refuses it. */
+  /** What a bounded or class column stores for a missing value. Infinity refuses it, in a time column too. */
   ifMissing: 5,
   /** The same for a value that is none of the column's classes. */
   ifUnknown: 6,
-  /** Its entries among the layout's `classes`. */
+  /** Its entries among the layout's `classes`. A number's are the units that it may have, each with its divisor. */
   firstClass: 7,
   classCount: 8,
-  length: 9,
+  /** `CellRule`s. */
+  rules: 9,
+  /** Bit i is set if `MISSING_WORDS[i]` is an id like any other here. */
+  valueWords: 10,
+  length: 11,
 } as const;
 
 /** A class's key and the value stored for it. A column's entries ascend by key, as a signed 64-bit integer. */

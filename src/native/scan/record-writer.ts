@@ -2,19 +2,23 @@
 import { asFloats } from "../../base/arrays.js";
 import {
   type Decimal,
+  hashText,
   isMissing,
+  isMissingId,
   parseNumber,
   readClassKey,
   readHex,
-  readId,
   setFloatClassKey,
   setWhole,
   splitList,
   trim,
 } from "./cells.js";
-import { ClassEntry, ColumnKind, ColumnSpec, ListCell, MAX_LIST, ScanStatus } from "./constants.js";
+import { CellRule, ClassEntry, ColumnKind, ColumnSpec, ListCell, MAX_LIST, ScanStatus } from "./constants.js";
 import { brokenLimit, REFUSE, type RecordLayout, setList, wordsOfKind } from "./record.js";
-import { parseTime } from "./times.js";
+import { isInfinity, parseAmount } from "./values/amounts.js";
+import { parseBoolean } from "./values/booleans.js";
+import { fits64Bits, readId, setIdOfNumber } from "./values/ids.js";
+import { isNoTime, parseTime, setTime, timeOfNumber } from "./values/times.js";
 
 /** A cell as its format holds it. Delimited text gives strings, with a point as the decimal mark. */
 export type Value = string | number | bigint | boolean | null | undefined | Date | Value[] | { [key: string]: Value };
@@ -30,8 +34,13 @@ function scalarOf(value: Value): Scalar | undefined {
   return Array.isArray(value) && value.length <= 1 && !Array.isArray(value[0]) ? scalarOf(value[0]) : undefined;
 }
 
-function fits64Bits(value: number | bigint): boolean {
-  return value >= -(2 ** 63) && value < 2 ** 64 && (typeof value === "bigint" || Number.isInteger(value));
+function readHexId(scalar: Scalar, id: Int32Array): boolean {
+  if (typeof scalar === "string") return readHex(scalar, id);
+  if (!fits64Bits(scalar)) return false;
+  setWhole(scalar, id);
+  // Eight hex digits that were saved as an int32 may have become negative.
+  if (scalar < 0 && scalar >= -(2 ** 31)) id[1] = 0;
+  return true;
 }
 
 /** Its private methods take `spec`, the place of a column's `ColumnSpec` in the layout. */
@@ -96,20 +105,20 @@ export class RecordWriter {
     const kind = this.#columns[spec + ColumnSpec.kind];
     const separator = this.#columns[spec + ColumnSpec.separator];
     const cell = this.#start + this.#columns[spec + ColumnSpec.word];
-    if (separator) return this.#storeList(kind, value, separator, cell);
+    if (separator) return this.#storeList(spec, value, separator, cell);
     const scalar = scalarOf(value);
     if (scalar === undefined) return ScanStatus.badCell;
     switch (kind) {
       case ColumnKind.number:
-        return this.#storeFloat(typeof value === "boolean" ? Number(value) : this.#number(scalar), cell);
+        return this.#storeFloat(this.#number(spec, scalar), cell);
       case ColumnKind.bounded:
         return this.#storeFloat(this.#bounded(spec, scalar), cell);
       case ColumnKind.class:
         return this.#storeFloat(this.#class(spec, scalar), cell);
       case ColumnKind.time:
-        return this.#storeTime(scalar, cell);
+        return this.#storeTime(spec, scalar, cell);
       default:
-        return this.#storeId(kind, scalar, cell);
+        return this.#storeId(spec, scalar, cell);
     }
   }
 
@@ -119,15 +128,34 @@ export class RecordWriter {
     return ScanStatus.done;
   }
 
-  #number(scalar: Scalar): number {
-    if (typeof scalar === "string") return parseNumber(scalar, this.decimal) ?? REFUSE;
+  #number(spec: number, scalar: Scalar): number {
+    if (typeof scalar === "string") return parseNumber(scalar, this.decimal) ?? this.#otherNumber(spec, scalar);
     const number = Math.fround(Number(scalar));
-    return Number.isFinite(number) ? number : REFUSE;
+    return Number.isFinite(number) ? number : this.#otherNumber(spec, String(scalar));
+  }
+
+  /** A number that is not in plain digits: a boolean, infinity, or an amount with a unit or with groups of digits. */
+  #otherNumber(spec: number, cell: string): number {
+    const rules = this.#columns[spec + ColumnSpec.rules];
+    const truth = parseBoolean(cell, rules);
+    if (truth !== undefined) return truth;
+    if (this.#columns[spec + ColumnSpec.kind] === ColumnKind.number && isInfinity(cell)) {
+      if (this.layout.infinities) this.layout.infinities[spec / ColumnSpec.length] = 1;
+      return Number.NaN;
+    }
+    const amount = parseAmount(cell, this.decimal);
+    if (!amount || (amount.isAmbiguous && !(rules & CellRule.thousands))) return REFUSE;
+    let { value } = amount;
+    for (const unit of amount.units) {
+      hashText(unit, this.#id);
+      value /= this.#findClass(spec, this.#id) ?? Number.NaN;
+    }
+    return Number.isFinite(Math.fround(value)) ? Math.fround(value) : REFUSE;
   }
 
   #bounded(spec: number, scalar: Scalar): number {
     const floats = this.#columnFloats;
-    const number = this.#number(scalar);
+    const number = this.#number(spec, scalar);
     if (Number.isNaN(number)) return floats[spec + ColumnSpec.ifMissing];
     return number >= floats[spec + ColumnSpec.min] && number <= floats[spec + ColumnSpec.max] ? number : REFUSE;
   }
@@ -137,6 +165,14 @@ export class RecordWriter {
     if (typeof scalar === "string") readClassKey(scalar, this.decimal, key);
     else if (fits64Bits(scalar)) setWhole(scalar, key);
     else if (!setFloatClassKey(Number(scalar), key)) readClassKey(String(scalar), ".", key);
+    const isAbsent = typeof scalar === "string" && isMissing(scalar);
+    return (
+      this.#findClass(spec, key) ?? this.#columnFloats[spec + (isAbsent ? ColumnSpec.ifMissing : ColumnSpec.ifUnknown)]
+    );
+  }
+
+  /** The value of the column's `ClassEntry` that has this key. */
+  #findClass(spec: number, key: Int32Array): number | undefined {
     const { classes } = this.layout;
     let first = this.#columns[spec + ColumnSpec.firstClass];
     let end = first + this.#columns[spec + ColumnSpec.classCount];
@@ -149,33 +185,40 @@ export class RecordWriter {
       if (order < 0) first = middle + 1;
       else end = middle;
     }
-    const isAbsent = typeof scalar === "string" && isMissing(scalar);
-    return this.#columnFloats[spec + (isAbsent ? ColumnSpec.ifMissing : ColumnSpec.ifUnknown)];
+    return undefined;
   }
 
-  #storeTime(scalar: Scalar, cell: number): number {
-    const seconds = parseTime(String(scalar));
-    if (seconds === undefined) return ScanStatus.badCell;
-    this.#records[cell] = seconds;
-    this.#records[cell + 1] = 0;
+  #storeTime(spec: number, scalar: Scalar, cell: number): number {
+    const rules = this.#columns[spec + ColumnSpec.rules];
+    const isText = typeof scalar === "string";
+    if (isText && (isMissing(scalar) || isNoTime(scalar))) {
+      setTime(this.#records, cell, Number.NaN);
+      return this.#columnFloats[spec + ColumnSpec.ifMissing] === REFUSE ? ScanStatus.badCell : ScanStatus.done;
+    }
+    const micros = isText ? parseTime(scalar, rules) : timeOfNumber(Number(scalar), rules);
+    if (typeof micros !== "number") return ScanStatus.badCell;
+    setTime(this.#records, cell, micros);
     return ScanStatus.done;
   }
 
-  #storeId(kind: number, scalar: Scalar, cell: number): number {
+  #storeId(spec: number, scalar: Scalar, cell: number): number {
     const id = this.#id;
-    const isHex = kind === ColumnKind.hex;
-    if (typeof scalar !== "string" && fits64Bits(scalar)) {
-      setWhole(scalar, id);
-      // Eight hex digits that were saved as an int32 may have become negative.
-      if (isHex && scalar < 0 && scalar >= -(2 ** 31)) id[1] = 0;
-    } else if (!isHex) readId(String(scalar), this.decimal, id);
-    else if (typeof scalar !== "string" || !readHex(scalar, id)) return ScanStatus.badCell;
+    const isHex = this.#columns[spec + ColumnSpec.kind] === ColumnKind.hex;
+    if (!(isHex ? readHexId(scalar, id) : this.#readId(spec, scalar, id))) return ScanStatus.badCell;
     this.#records[cell] = id[0];
     this.#records[cell + 1] = id[1];
     return ScanStatus.done;
   }
 
-  #storeList(kind: number, value: Value, separator: number, cell: number): number {
+  #readId(spec: number, scalar: Scalar, id: Int32Array): boolean {
+    const rules = this.#columns[spec + ColumnSpec.rules];
+    if (typeof scalar !== "string") setIdOfNumber(scalar, rules, id);
+    else if (isMissingId(scalar, this.#columns[spec + ColumnSpec.valueWords])) hashText("", id);
+    else return readId(scalar, rules, this.decimal, id);
+    return true;
+  }
+
+  #storeList(spec: number, value: Value, separator: number, cell: number): number {
     const isText = typeof value === "string";
     let items: Value[] = Array.isArray(value) ? value : [value];
     if (isText) items = splitList(trim(value), String.fromCharCode(separator));
@@ -185,10 +228,10 @@ export class RecordWriter {
       if (Array.isArray(item)) return ScanStatus.badCell;
       const scalar = isText ? (item as string) : scalarOf(item);
       if (scalar === undefined) return ScanStatus.badCell;
-      if (typeof scalar === "string" && isMissing(scalar)) continue;
+      if (typeof scalar === "string" && isMissingId(scalar, this.#columns[spec + ColumnSpec.valueWords])) continue;
       if (count++ === MAX_LIST) return ScanStatus.longList;
       if (this.#start + this.used + 2 > this.#records.length) return ScanStatus.full;
-      if (this.#storeId(kind, scalar, this.#start + this.used) !== ScanStatus.done) return ScanStatus.badCell;
+      if (this.#storeId(spec, scalar, this.#start + this.used) !== ScanStatus.done) return ScanStatus.badCell;
       this.used += 2;
     }
     setList(this.#records, cell, offset, count);

@@ -21,6 +21,8 @@ export interface RecordLayout {
   fixedWords: number;
   /** The columns' names, as `joinNames` gives them. */
   names?: Buffer;
+  /** Receives a 1 for each column in which an infinite number is read as missing. */
+  infinities?: Int32Array;
   /** Whether rows are only to be counted, valid or not, as cheaply as can be. */
   countsOnly?: boolean;
 }
@@ -34,7 +36,7 @@ export type ColumnRule = Partial<Record<Exclude<keyof typeof ColumnSpec, "length
 export function setColumn(columns: Int32Array, column: number, rule: ColumnRule): void {
   const words = columns.subarray(column * ColumnSpec.length);
   const floats = asFloats(words);
-  for (const key of ["kind", "word", "separator", "firstClass", "classCount"] as const)
+  for (const key of ["kind", "word", "separator", "firstClass", "classCount", "rules", "valueWords"] as const)
     words[ColumnSpec[key]] = rule[key] ?? 0;
   for (const key of ["min", "max", "ifMissing", "ifUnknown"] as const) floats[ColumnSpec[key]] = rule[key] ?? 0;
 }

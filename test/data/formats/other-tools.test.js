@@ -9,7 +9,7 @@ import { openNewData } from "../../../dist/data/dataset.js";
 import { idColumns, numberColumns } from "../../../dist/data/fields.js";
 import { recsdkLayoutOf } from "../../../dist/data/formats/tfrecord/packing.js";
 import { convert, train } from "../../../dist/index.js";
-import { parseId } from "../../../dist/native/scan/cells.js";
+import { parseId } from "../../../dist/native/scan/values/ids.js";
 import { listFeature, numberFeature, schemaOf } from "../../features/support.js";
 import { python } from "../../support/python.js";
 import { probabilities, scratch, sharedPath } from "../../support/run.js";
@@ -64,7 +64,7 @@ test("every TFRecord and Parquet file gives the values that TensorFlow and Arrow
     const expected = (row, name) =>
       floats.has(name)
         ? (row[name]?.length ? row[name] : [0]).map(Math.fround)
-        : (row[name] ?? []).filter(Boolean).map((text) => parseId(text.trim(), "."));
+        : (row[name] ?? []).filter(Boolean).map((text) => parseId(text.trim()));
     expect(
       outline(
         encoded.rows,

@@ -52,8 +52,8 @@ test.each([
 ])("the whole number %j is its own id", (cell, id) => expectCell("id", cell, id));
 
 test.each(["007", "-0", "+1", "42.", "42.5", "42,0", "4e1", "-", `${2n ** 64n}`, `-${2n ** 63n + 1n}`])(
-  "%j is hashed, so that it cannot meet a whole number",
-  (cell) => expectCell("id", cell, hashOf(cell)),
+  "%j is hashed where ids are taken as written, so that it cannot meet a whole number",
+  (cell) => expectCell("written", cell, hashOf(cell)),
 );
 
 test("every spelling of a missing value means the same", () => {
@@ -82,7 +82,7 @@ test("numbers are the nearest float32, with either decimal mark", () => {
 });
 
 test("what is not a float32 is refused", () => {
-  const cells = ["3.5e38", "1e999", "inf", "Infinity", "0x10", "1e", "e1", ".", "-", "1 2", "1,5", "1.2.3", "1e1.5"];
+  const cells = ["3.5e38", "1e999", "0x10", "1e", "e1", ".", "-", "1 2", "1,5", "1.2.3", "1e1.5"];
   for (const cell of cells) expectCell("number", cell, undefined);
   expectCell("number", "1.5", undefined, ",");
 });

@@ -146,7 +146,7 @@ describe("scanText", () => {
       const scan = makeScan('\n1; 2,5 ;"7|| -1";18\r\n', layout);
       expect(kernels.scanText(scan)).toBe(ScanStatus.done);
       expect([...asFloats(scan.records).subarray(0, 2)]).toEqual([1, 2.5]);
-      expect([...scan.records.subarray(2, 10)]).toEqual([6, 2, 18, 0, 7, 0, -1, -1]);
+      expect([...scan.records.subarray(2, 10)]).toEqual([6, 2, 18e6, 0, 7, 0, -1, -1]);
       expect([scan.rowOffsets[0], ...scan.cursor.subarray(0, 3)]).toEqual([1, 22, 1, 10]);
     }
   });

@@ -15,6 +15,9 @@ const KINDS = [
   "class",
   "positive",
   "id",
+  "written",
+  "date",
+  "price",
   "hex",
   "time",
   "skip",
@@ -33,11 +36,13 @@ const TEXTS = [
   'a"b\\c\n',
   "a|b",
   "ff",
+  "True",
+  "$0.10",
   "2024-02-29T01:02:03Z",
   "x".repeat(40),
 ];
 const WHOLES = [0n, 1n, -1n, 300n, -(2n ** 31n), 2n ** 53n + 1n, -(2n ** 63n), 1_700_000_000_123n];
-const REALS = [0, 1, -2, 0.5, 3e38, 1e19, Number.NaN, Number.POSITIVE_INFINITY];
+const REALS = [0, 1, -2, 0.5, 0.1, 20240229, 3e38, 1e19, Number.NaN, Number.POSITIVE_INFINITY];
 
 const layoutOf = (kinds, names, more) => ({ ...makeLayout(kinds), names: joinNames(names), ...more });
 

@@ -1,10 +1,10 @@
 // Copies one field's encoded values from a column's pages into rows' records.
-import type { Kernels } from "../../../native/kernels.js";
 import { ListCell, MAX_LIST } from "../../../native/scan/constants.js";
 import { setList } from "../../../native/scan/record.js";
-import type { InputField } from "../../data-file.js";
+import type { InputField, ReadContext } from "../../data-file.js";
 import type { Records } from "../../records.js";
 import { recordLayout } from "../layout.js";
+import { infinityNotice } from "../problems.js";
 import { type Encoding, encodePools, REFUSED } from "./encode-pools.js";
 import type { ColumnReader, Page } from "./page.js";
 
@@ -43,7 +43,7 @@ export class FieldCells {
   constructor(
     private readonly field: InputField,
     readonly pages: ColumnReader,
-    private readonly kernels: Kernels,
+    private readonly context: Pick<ReadContext, "kernels" | "warn">,
   ) {
     this.isList = field.kind === "id" && field.separator !== undefined;
     this.#isWide = field.kind === "id" || field.kind === "time";
@@ -57,7 +57,8 @@ export class FieldCells {
     const page = this.pages.pageAt(row);
     // Pages share their column's dictionary.
     if (!this.#page || page.pools[0] !== this.#page.pools[0]) {
-      this.#encoded = encodePools(page.pools, this.#encoding, this.kernels);
+      this.#encoded = encodePools(page.pools, this.#encoding, this.context.kernels);
+      if (this.#encoding.infinities?.[0]) this.context.warn(infinityNotice(this.field));
       this.#refusesAny = this.#encoded.starts.includes(REFUSED);
     }
     this.#page = page;

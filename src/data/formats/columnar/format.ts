@@ -48,7 +48,7 @@ class GroupReader implements BlockReader {
     private readonly group: RowGroup,
     private readonly context: ReadContext,
   ) {
-    this.#fields = input.fields.map((field) => new FieldCells(field, this.#pagesOf(field.column), context.kernels));
+    this.#fields = input.fields.map((field) => new FieldCells(field, this.#pagesOf(field.column), context));
     this.#lists = this.#fields.filter(({ isList }) => isList);
     this.#limits = rowLimits(input.fields);
     const [lengths, starts, faults] = [0, 1, 2].map(() => new Int32Array(SLICE_ROWS));

@@ -1,0 +1,55 @@
+// The clocks of a time zone, with daylight saving, from the zone data that comes with Node.
+
+export const DAY_SECONDS = 86_400;
+const OFFSET = /([-+])(\d\d):(\d\d)(?::(\d\d))?$/;
+
+function offsetFormat(zone: string): Intl.DateTimeFormat {
+  return new Intl.DateTimeFormat("en-US", { timeZone: zone, timeZoneName: "longOffset" });
+}
+
+export function isZone(name: string): boolean {
+  try {
+    offsetFormat(name);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The seconds by which a zone is ahead of UTC during one day of UTC: `before` up to the time `change`, then `after`. */
+interface DayOffsets {
+  before: number;
+  change: number;
+  after: number;
+}
+
+/** Gives a function from Unix seconds to what the zone's clocks show then, counted in the same way. */
+export function localClock(zone: string): (seconds: number) => number {
+  if (zone === "UTC") return (seconds) => seconds;
+  const format = offsetFormat(zone);
+  const offsetAt = (seconds: number): number => {
+    const [, sign, hours = 0, minutes = 0, rest = 0] = OFFSET.exec(format.format(1000 * seconds)) ?? [];
+    return (sign === "-" ? -1 : 1) * (3600 * Number(hours) + 60 * Number(minutes) + Number(rest));
+  };
+  const offsetsOf = (day: number): DayOffsets => {
+    let [earlier, change] = [day * DAY_SECONDS, (day + 1) * DAY_SECONDS];
+    const [before, after] = [offsetAt(earlier), offsetAt(change)];
+    while (before !== after && change - earlier > 1) {
+      const middle = Math.floor((earlier + change) / 2);
+      if (offsetAt(middle) === before) earlier = middle;
+      else change = middle;
+    }
+    return { before, change, after };
+  };
+  // Asking Intl takes microseconds, so it is asked for each day and not for each row.
+  const days = new Map<number, DayOffsets>();
+  return (seconds) => {
+    const day = Math.floor(seconds / DAY_SECONDS);
+    let offsets = days.get(day);
+    if (!offsets) {
+      offsets = offsetsOf(day);
+      days.set(day, offsets);
+    }
+    return seconds + (seconds < offsets.change ? offsets.before : offsets.after);
+  };
+}
