@@ -16,6 +16,7 @@ const PROGRAMS = [
   { "cli/main": "dist/cli/main.js" },
   { "bundle/index": "dist/index.js", "bundle/serve": "dist/serve/index.js" },
   { "bundle/reader-entry": "dist/features/reader-entry.js" },
+  { "bundle/downloads": "dist/storage/downloads/thread.js" },
   { "bundle/worker": "dist/serve/thread/worker.js" },
 ];
 

@@ -12,8 +12,8 @@ import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
 import { recordBytes } from "../data/fields.js";
 import { sortedBy } from "../data/infer/warnings.js";
-import { expandPaths } from "../data/paths.js";
 import { dataSchema, USUAL_SHUFFLE_ROWS } from "../data/settings.js";
+import { findFiles } from "../data/tables/find-files.js";
 import { evictsByDataTime } from "../embedding/settings.js";
 import type { Schema } from "../features/schema.js";
 import type { Kernels } from "../native/kernels.js";
@@ -72,7 +72,7 @@ export async function chooseSettings(user: Config, options: ChoiceOptions): Prom
 
   const data = dataSchema.parse(user.data ?? {});
   // Report a mistyped path now, and not after the trials.
-  expandPaths(toList(data.eval), () => {});
+  await findFiles(toList(data.eval), () => {});
   const design = (config: Config): Promise<Design> => designModel(config, options);
   // The lists of features may name numbers, which are not in buckets yet.
   const first = await design({ ...user, model: { ...user.model, wide_features: undefined, deep_features: undefined } });

@@ -12,6 +12,8 @@ export interface FileRecord {
   /** The checksum covers this many evenly spaced chunks, or all of a file that has no more. */
   chunks: number;
   crc32c: number;
+  /** Of an object in a bucket. */
+  etag?: string;
 }
 
 /** The epochs over one set of files. A daily job starts a new pass for each day's files. */
@@ -46,7 +48,7 @@ export interface LearningLatest {
 export interface Progress {
   /** The examples trained on. */
   rows: number;
-  /** The files of earlier passes. */
+  /** The files of earlier passes, and those into which a Delta table has rewritten their rows. */
   consumed: FileRecord[];
   pass: Pass;
   /** The step with the best evaluation so far. */

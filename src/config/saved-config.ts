@@ -1,5 +1,4 @@
 // The config that a run saves: its keys as they were set, and the defaults that decide what model it trains.
-import { resolve } from "node:path";
 import { toList } from "../base/arrays.js";
 import { defined } from "../base/objects.js";
 import type { Log } from "../base/words.js";
@@ -7,6 +6,7 @@ import type { CheckpointModel } from "../checkpoint/manifest.js";
 import type { CheckpointSettings } from "../checkpoint/settings.js";
 import { STANDARD_INPUT } from "../data/paths.js";
 import type { DataConfig } from "../data/settings.js";
+import { absolutePath } from "../data/tables/file-tree.js";
 import { modelKeys, resolveModel } from "../models/catalog.js";
 import type { ModelSpec } from "../models/spec.js";
 import type { Schedule } from "../optim/schedule.js";
@@ -66,7 +66,7 @@ function optimizersToSave({ optimizer = {} }: Config, optimizers: Optimizers, lo
 function absolute(paths: string | string[] | undefined): string[] | undefined {
   return paths === undefined
     ? undefined
-    : toList(paths).map((path) => (path === STANDARD_INPUT ? path : resolve(path)));
+    : toList(paths).map((path) => (path === STANDARD_INPUT ? path : absolutePath(path)));
 }
 
 /** Keys that the model or an optimizer does not read are left out, each with a warning. */

@@ -121,7 +121,7 @@ export async function convertData(
   const packing = packingOf(options, format);
   if (format !== "npy") {
     requireNotInput(
-      files.flatMap(({ path, parts = [] }) => [path, ...parts]),
+      files.flatMap(({ path, parts = [] }) => [path, ...parts.map((part) => part.path)]),
       output,
     );
     await requireReplaceable(output, replace);

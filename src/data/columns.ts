@@ -8,6 +8,7 @@ import { blankWords } from "./fill/blank.js";
 import { filledColumns } from "./fill/filled-columns.js";
 import { isDelimited } from "./formats/text/text-file.js";
 import { labelSource } from "./label.js";
+import { constantOf } from "./tables/partitions.js";
 
 const lacksNames = (file: DataFile): boolean => isDelimited(file) && file.format === "csv" && !file.hasHeader;
 
@@ -60,7 +61,9 @@ export function schemaInput(file: DataFile, schema: DataSchema, use: Use): Input
       taken.add(column);
       return { ...field, column, spelling: file.spellings?.[column] };
     });
-  const isLabelled = schema.labels.some((label) => findColumn(file.columns, labelSource(label)) >= 0);
+  const isStored = (name: string): boolean =>
+    findColumn(file.columns, name) >= 0 && constantOf(file, name) === undefined;
+  const isLabelled = schema.labels.some((label) => isStored(labelSource(label)));
   return {
     file,
     fields,

@@ -2,6 +2,7 @@
 import type { Log } from "../base/words.js";
 import type { Kernels } from "../native/kernels.js";
 import type { Value } from "../native/scan/record-writer.js";
+import type { ListedObject, StoreLink } from "../storage/downloads/messages.js";
 import type { Field } from "./fields.js";
 import type { Utf16 } from "./formats/text/text-encoding.js";
 import type { RecordRule } from "./label-rule.js";
@@ -42,6 +43,8 @@ export interface Source {
   stream?: { head: Uint8Array; descriptor?: number; channel?: string };
   /** The bytes themselves, where there is no file. */
   memory?: Uint8Array;
+  /** Where the path is a URL: the object as it was when it was found. */
+  bucket?: { link: StoreLink; object: ListedObject };
 }
 
 /** The start of an input, from which its format and columns are found. */
@@ -71,8 +74,14 @@ export interface DataFile extends Source {
   rows: number;
   /** The parts that can be read in any order. Saved positions count them. */
   blocks: number;
-  /** Every path that belongs to this input, where there are several. */
-  parts?: string[];
+  /** Every file that belongs to this input, where there are several. */
+  parts?: Source[];
+  /** The values of its last columns, which are not stored in it and are the same in all its rows, as a partition's are. */
+  constants?: Value[];
+  /** Those of them that only the path which the user named gives, with one value for all files. They teach nothing. */
+  unvaried?: string[];
+  /** The absolute path of the Delta table that it is a part of. */
+  deltaTable?: string;
   /** What the format says of its columns. The config overrides it, and it overrides inference. */
   defaults?: { labels?: string[]; features: Record<string, ColumnDefault> };
   /** By column. */
@@ -112,7 +121,7 @@ export interface Input<File extends DataFile = DataFile> {
   file: File;
   fields: InputField[];
   fixedWords: number;
-  /** Whether the file has a column for a label, wanted or not. */
+  /** Whether the file itself has a column for a label, wanted or not. */
   isLabelled: boolean;
   /** The labels that are worked out from fields. The loader does that, and not the format. */
   rules?: RecordRule[];
@@ -155,6 +164,8 @@ export interface BlockReader {
   read(records: Records, limit: number): Promise<boolean>;
   /** Passes rows, valid or not, without parsing their cells. Returns how many: fewer if the block ended. */
   skip(rows: number): Promise<number>;
+  /** In a bucket, starts to download the block, or its start if it is long. Returns how many bytes that is. */
+  prefetch(): number;
   close(): Promise<void>;
 }
 

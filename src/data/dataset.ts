@@ -1,6 +1,5 @@
 // Opens the files of one data set.
 
-import { resolve } from "node:path";
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { type Log, listOf } from "../base/words.js";
@@ -10,16 +9,21 @@ import { schemaInput } from "./columns.js";
 import type { DataFile, Hints, Input } from "./data-file.js";
 import { type DataSchema, recordFields, type Use } from "./fields.js";
 import { schemaOfFiles } from "./fill/filled-columns.js";
+import { prefetchBytes, withPrefetch } from "./formats/bytes.js";
 import { readHead } from "./formats/head.js";
 import { loadFormat, openInput } from "./formats/registry.js";
 import { isDelimited } from "./formats/text/text-file.js";
 import { configuredLabels, USUAL_LABELS } from "./infer/labels.js";
 import { labelSource } from "./label.js";
 import { parseLabelRule } from "./label-rule.js";
-import { expandPaths, type Split } from "./paths.js";
 import { headOfRows, type Rows, releaseRows } from "./program-rows.js";
 import type { DataConfig } from "./settings.js";
+import { absolutePath } from "./tables/file-tree.js";
+import { type FindOptions, type FoundFile, findFiles } from "./tables/find-files.js";
+import { hintsInPartition, type OpenedFile, withTableColumns } from "./tables/table-columns.js";
 import { findSpellings } from "./values/spellings.js";
+
+const END_BYTES = 2 ** 16;
 
 function noRows(file: DataFile): InputError {
   const [line, hasHeader] = isDelimited(file) ? [`, line ${file.headLines + 1}`, file.hasHeader] : ["", false];
@@ -45,20 +49,27 @@ async function openRows(rows: Rows, hints: Hints, log: Log, kernels: Kernels): P
   }
 }
 
-async function openFiles(paths: Data, hints: Hints, log: Log, split: Split): Promise<DataFile[]> {
+/** Opening a file reads its start, and in some formats its end. */
+function prefetchEnds({ source }: FoundFile): void {
+  if (source) for (const offset of [0, Math.max(0, source.bytes - END_BYTES)]) prefetchBytes(source, offset, END_BYTES);
+}
+
+async function openFiles(paths: Data, hints: Hints, log: Log, options: FindOptions): Promise<DataFile[]> {
   const kernels = loadKernels({ threads: 1 });
   const withSpellings = async (file: DataFile): Promise<DataFile> =>
     file.rows === 0 ? file : { ...file, spellings: await findSpellings(file, hints, kernels) };
   if (!isPaths(paths)) return [await withSpellings(await openRows(paths, hints, log, kernels))];
-  const files: DataFile[] = [];
+  const opened: OpenedFile[] = [];
   const parts = new Set<string>();
-  for (const path of expandPaths(paths, log, split)) {
-    if (parts.has(resolve(path))) continue;
-    const known = files.find(({ rows }) => rows > 0)?.columns;
-    const file = await openInput(await readHead(path), { known, ...hints }, log, kernels);
-    for (const part of file.parts ?? []) parts.add(resolve(part));
-    files.push(await withSpellings(file));
+  for (const found of withPrefetch(await findFiles(paths, log, options), prefetchEnds)) {
+    if (parts.has(absolutePath(found.path))) continue;
+    const known = opened.find(({ file }) => file.rows > 0)?.file.columns;
+    const head = await readHead(found.path, found.source);
+    const file = await openInput(head, hintsInPartition({ known, ...hints }, found), log, kernels);
+    for (const part of file.parts ?? []) parts.add(absolutePath(part.path));
+    opened.push({ found, file: await withSpellings(file) });
   }
+  const files = opened.map(({ file }) => file);
   // Jobs that write many parts leave some empty, but a file named by itself is meant to hold rows.
   const empty = files.filter((file) => file.rows === 0);
   const refused =
@@ -67,7 +78,10 @@ async function openFiles(paths: Data, hints: Hints, log: Log, split: Split): Pro
   if (refused) throw noRows(refused);
   const emptyNames = empty.map(({ name }) => name);
   if (empty.length > 0) log(`Skipping files without rows: ${listOf(emptyNames, 4)}.`);
-  return files.filter((file) => file.rows > 0);
+  return withTableColumns(
+    opened.filter(({ file }) => file.rows > 0),
+    log,
+  );
 }
 
 /** The parts of a config that help to recognise a file's header and its decimal mark. */
@@ -78,7 +92,12 @@ interface OpeningConfig {
 }
 
 /** Files whose columns are yet to be inferred. */
-export function openNewData(paths: Data, config: OpeningConfig, log: Log): Promise<DataFile[]> {
+export function openNewData(
+  paths: Data,
+  config: OpeningConfig,
+  log: Log,
+  options: FindOptions = {},
+): Promise<DataFile[]> {
   const { data, features } = config;
   const configured = configuredLabels(config);
   const labels =
@@ -93,7 +112,7 @@ export function openNewData(paths: Data, config: OpeningConfig, log: Log): Promi
     paths,
     { ...data, expected: [...labels, ...listed.map(([name]) => name)], textColumns },
     log,
-    "train",
+    options,
   );
 }
 
@@ -103,7 +122,7 @@ export function openKnownData(
   schema: DataSchema,
   data: DataConfig | undefined,
   log: Log,
-  split: Split = "train",
+  options: FindOptions = {},
 ): Promise<DataFile[]> {
   const unlabelled = schema.header.filter((name) => !schema.labels.some((label) => labelSource(label) === name));
   const features = recordFields(schemaOfFiles(schema, []), "predict").map(({ name }) => name);
@@ -119,7 +138,7 @@ export function openKnownData(
       headerless: [schema.header, unlabelled],
     },
     log,
-    split,
+    options,
   );
 }
 

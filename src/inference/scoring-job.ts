@@ -115,7 +115,7 @@ export async function startScoring(
     const { header } = scorer.schema;
     const { group = scorer.schema.group } = reading;
     const schema = { ...scorer.schema, group: group && (header[findColumn(header, group)] ?? group) };
-    files = await openKnownData(source, schema, reading, log, "test");
+    files = await openKnownData(source, schema, reading, log, { split: "test", access: access?.oss });
     await requireSameFiles(cluster, files);
     return {
       scorer,

@@ -1,30 +1,11 @@
 import { posix } from "node:path";
-import { InputError } from "../base/errors.js";
+import { parseBucketUrl } from "./bucket-url.js";
 import { connect } from "./s3-client.js";
 import { Lease } from "./s3-lease.js";
 import { expireAfter } from "./s3-lifecycle.js";
 import { S3Objects } from "./s3-objects.js";
 import { upload } from "./s3-upload.js";
 import type { BucketAccess, Draft, OpenFile, Storage } from "./storage.js";
-
-// A key has at most 1024 bytes, and a checkpoint's own names need room.
-const MAX_PREFIX_BYTES = 700;
-
-/** A refused URL is not quoted: it may hold a password or a signature. */
-function parseUrl(url: string): { scheme: string; bucket: string; prefix: string } {
-  const [, scheme, bucket, prefix = ""] =
-    /^(s3|oss):\/\/([a-z0-9][\w.-]{1,61}[a-z0-9])(?:\/([^?#\p{Cc}]*))?$/u.exec(url) ?? [];
-  if (bucket === undefined || prefix.split("/").some((part) => part === "." || part === "..")) {
-    throw new InputError(
-      "the S3 URL is not s3://bucket/prefix; give a bucket of 3 to 63 lower-case letters, digits, dots or hyphens, " +
-        'and a prefix without "?", "#", control characters, or "." or ".." as a part',
-    );
-  }
-  if (Buffer.byteLength(prefix) > MAX_PREFIX_BYTES) {
-    throw new InputError(`the S3 URL's prefix is over ${MAX_PREFIX_BYTES} bytes; choose a shorter one`);
-  }
-  return { scheme, bucket, prefix };
-}
 
 /** A bucket cannot rename, so files go straight to their place, and the last one makes them count. */
 class S3Draft implements Draft {
@@ -144,7 +125,7 @@ class S3Storage implements Storage {
 
 /** Opens `s3://bucket/prefix` or `oss://bucket/prefix`. */
 export async function openS3(url: string, access: BucketAccess = {}): Promise<Storage> {
-  const { scheme, bucket, prefix } = parseUrl(url);
+  const { scheme, bucket, prefix } = parseBucketUrl(url);
   const objects = new S3Objects(await connect(scheme, access), bucket, prefix);
   await objects.check();
   return new S3Storage(objects);

@@ -10,6 +10,7 @@ import type { FeatureType } from "../features/registry.js";
 import { resolveModel } from "../models/catalog.js";
 import type { Kernels } from "../native/kernels.js";
 import { isMissing } from "../native/scan/cells.js";
+import type { BucketAccess } from "../storage/storage.js";
 import { fitLabels } from "../tasks/fit.js";
 import { taskDescriptions } from "../tasks/tasks.js";
 
@@ -41,8 +42,9 @@ export async function inspectData(
   config: Config,
   kernels: Kernels,
   log: Log,
+  access?: BucketAccess,
 ): Promise<DataReport> {
-  const files = await openNewData(paths, config, log);
+  const files = await openNewData(paths, config, log, { access });
   const [file] = files;
   const data = trainingDataOf(files, kernels);
   const { sample } = data;

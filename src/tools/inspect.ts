@@ -75,10 +75,10 @@ export async function inspect(
       `${option("checkpoint")} applies to a run, and this is an export; leave that out, or name the run`,
     );
   }
-  if (!artifact && !path.includes("://")) {
+  if (!artifact) {
     if (verify || options.checkpoint !== undefined)
       throw new InputError(`${path} is no run, checkpoint or export, so it has nothing to verify or choose; name one`);
-    return inspectData([path], validateConfig(options.config ?? {}), kernels, log);
+    return inspectData([path], validateConfig(options.config ?? {}), kernels, log, options.access?.oss);
   }
   const checkpoint = await checkpointOf(artifact, path, options.checkpoint);
   const checkpoints = artifact?.kind === "run" ? artifact.checkpoints : [];

@@ -39,7 +39,7 @@ export class Passes {
     private readonly environment: RunEnvironment,
   ) {}
 
-  async run({ current, fresh }: Remaining): Promise<void> {
+  async run({ current, fresh, rewritten = [] }: Remaining): Promise<void> {
     const { trainer } = this;
     const { epochs, patience } = this.plan.train;
     const hasFresh = fresh.length > 0;
@@ -59,7 +59,7 @@ export class Passes {
     if (trainer.isStopped() || trainer.hasReachedStepLimit) return;
     const latest = await this.#findLatestRows(fresh);
     if (trainer.isStopped()) return;
-    this.#beginPass(fresh, latest);
+    this.#beginPass(fresh, rewritten, latest);
     await this.#runPass(fresh, fresh[0].stream ? 1 : epochs, { isNew: true, isLast: true });
   }
 
@@ -110,7 +110,7 @@ export class Passes {
     return latest;
   }
 
-  #beginPass(files: readonly DataFile[], latest: LatestRows | undefined): void {
+  #beginPass(files: readonly DataFile[], rewritten: readonly DataFile[], latest: LatestRows | undefined): void {
     const { schedule, train } = this.plan;
     const { cluster, log } = this.environment;
     const { state } = this.trainer;
@@ -136,6 +136,7 @@ export class Passes {
       latest,
       // Rank 0 writes the manifest, so the others need not read the files for it.
       recordFiles: () => (cluster.rank === 0 ? recordFiles(files) : []),
+      rewritten: cluster.rank === 0 ? recordFiles(rewritten) : [],
       // Other rows are held out now, and early stopping must not go back to before these files.
       keepsBest: train.holdout === 0 && train.patience === 0,
     });

@@ -11,6 +11,8 @@ export interface NewPass {
   recordFiles(): FileRecord[];
   /** Whether the best evaluation so far can still be compared with later ones. */
   keepsBest: boolean;
+  /** Files that count as consumed from now on, although they are never read. */
+  rewritten: FileRecord[];
   latest?: LatestRows;
 }
 
@@ -72,13 +74,13 @@ export class RunState {
   }
 
   /** Moves on to new files. Those of the pass so far count as consumed. */
-  beginPass({ recordFiles, keepsBest, latest }: NewPass): void {
+  beginPass({ recordFiles, rewritten, keepsBest, latest }: NewPass): void {
     const { rows, best, shares, consumed, pass } = this.snapshot();
     this.#progress = {
       rows,
       shares,
       best: keepsBest ? best : undefined,
-      consumed: [...consumed, ...pass.files],
+      consumed: [...consumed, ...pass.files, ...rewritten],
       pass: { files: [], position: START, state: "reading", schedule_offset: pass.schedule_offset, latest },
     };
     this.#recordFiles = recordFiles;

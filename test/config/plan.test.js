@@ -91,8 +91,8 @@ test.each([
     { pass: finished, fresh: [{ stream: {} }] },
     { data: {}, train: { batch_size: 10 }, schedule: { ...SAVED.schedule, decay_steps: 0 } },
   ],
-])("on resume, %s", (_, user, point, expected) => {
-  const { inherited, restartsDecay } = inheritOnResume(user, SAVED, { step: 160, ...point }, expect.unreachable);
+])("on resume, %s", async (_, user, point, expected) => {
+  const { inherited, restartsDecay } = await inheritOnResume(user, SAVED, { step: 160, ...point }, expect.unreachable);
   const found = { ...inherited, restartsDecay };
   for (const [key, value] of Object.entries(expected)) expect(found[key], key).toEqual(value);
 });
@@ -101,6 +101,6 @@ test("on resume, saved evaluation data from standard input is skipped, with a wa
   const { data } = await workspace(10);
   const lines = [];
   const point = { step: 1, pass: finished, fresh: [] };
-  const { inherited } = inheritOnResume({}, { data: { eval: ["-", data] } }, point, (line) => lines.push(line));
+  const { inherited } = await inheritOnResume({}, { data: { eval: ["-", data] } }, point, (line) => lines.push(line));
   expect([inherited.data.eval, lines]).toEqual([[data], [expect.stringMatching(/^Warning: .*standard input/)]]);
 });

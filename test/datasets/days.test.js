@@ -1,6 +1,7 @@
 // Training and scoring on days of NumPy arrays.
 import { cpSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { localSource } from "../../dist/data/formats/bytes.js";
 import { toCounts } from "../../dist/data/formats/npy/counts.js";
 import { npyParts, openNpy } from "../../dist/data/formats/npy/npy.js";
 import { openNpz } from "../../dist/data/formats/npy/npz.js";
@@ -135,7 +136,7 @@ test("damaged arrays and archives are read or refused, and never crash", async (
     if (random.below(6) === 0) bytes = bytes.subarray(0, random.below(bytes.length));
     writeFileSync(path, bytes);
     try {
-      const arrays = turn % 2 ? [...(await openNpz(path)).values()] : [openNpy(path)];
+      const arrays = turn % 2 ? [...(await openNpz(localSource(path))).values()] : [openNpy(path)];
       const values = arrays.map((array) => Buffer.from(valuesOf(array).buffer));
       // An archive has checksums, so what it gives is right.
       if (turn % 2 && values.some((one) => !one.equals(parts[1]))) throw new Error(`wrong values in turn ${turn}`);

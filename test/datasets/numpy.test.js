@@ -4,7 +4,8 @@ import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { crc32 } from "node:zlib";
 import { expect, test } from "vitest";
-import { npyHeader, npyParts, openNpy, readNpyRows, withFile } from "../../dist/data/formats/npy/npy.js";
+import { localSource } from "../../dist/data/formats/bytes.js";
+import { npyHeader, npyParts, openNpy, readNpyRows } from "../../dist/data/formats/npy/npy.js";
 import { openNpz } from "../../dist/data/formats/npy/npz.js";
 import { archiveEnd, memberHeader, npzParts } from "../../dist/data/formats/npy/npz-write.js";
 import { twisterState } from "../../dist/native/criteo/preparing.js";
@@ -21,20 +22,20 @@ test("arrays of every type, order and version read as NumPy wrote them, and are 
   expect(readable.length).toBeGreaterThan(40);
   for (const name of readable) {
     const array = openNpy(file(name));
-    const middle = withFile(array.path, (open) => readNpyRows(open, array, 1, 3));
+    const middle = readNpyRows(array, 1, 3);
     expect([...middle].map(Number), name).toEqual(range(9).map((at) => at + 3));
   }
   const [matrix, vector] = [npyParts(Int32Array.from(range(15)), [5, 3]), npyParts(Float32Array.of(0.5, 2))];
   expect(Buffer.concat(matrix)).toEqual(readFileSync(file("little-i4-C.npy")));
   expect(Buffer.concat(vector)).toEqual(readFileSync(file("vector.npy")));
-  const members = await openNpz(file("stored.npz"));
+  const members = await openNpz(localSource(file("stored.npz")));
   expect([...members].map(([name, array]) => [name, [...valuesOf(array)]])).toEqual([
     ["a", range(15)],
     ["b", [0.5, 2]],
   ]);
   expect(Buffer.concat(npzParts(Object.entries({ a: matrix, b: vector })))).toEqual(readFileSync(file("stored.npz")));
 
-  await expect(openNpz(file("deflated.npz"))).rejects.toMatchObject(
+  await expect(openNpz(localSource(file("deflated.npz")))).rejects.toMatchObject(
     refusal(/member "a.npy": it is compressed.*numpy.savez/),
   );
   for (const [name, message] of Object.entries({
@@ -61,8 +62,8 @@ test("an archive beyond 4 GiB opens here and in NumPy", async (context) => {
   writeFileSync(path, Buffer.concat([Buffer.of(42, 0, 0, 0), memberHeader(members[1]), small, archiveEnd(members)]), {
     flag: "a",
   });
-  const arrays = await openNpz(path);
-  expect([...withFile(path, (file) => readNpyRows(file, arrays.get("0"), rows - 2, 2))]).toEqual([0, 42]);
+  const arrays = await openNpz(localSource(path));
+  expect([...readNpyRows(arrays.get("0"), rows - 2, 2)]).toEqual([0, 42]);
   expect([...valuesOf(arrays.get("1"))]).toEqual([7, 8, 9]);
   expect(await python(context)("-c", "import numpy, sys; print(numpy.load(sys.argv[1])['1'].tolist())", path)).toBe(
     "[7, 8, 9]\n",

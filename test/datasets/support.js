@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect } from "vitest";
-import { openNpy, readNpyRows, withFile } from "../../dist/data/formats/npy/npy.js";
+import { localSource } from "../../dist/data/formats/bytes.js";
+import { openNpy, readNpyRows } from "../../dist/data/formats/npy/npy.js";
 import { openNpz } from "../../dist/data/formats/npy/npz.js";
 import { range, seeded } from "../native/support.js";
 
@@ -15,9 +16,9 @@ export const SMALL_MODEL = {
   train: { epochs: 1, batch_size: 256 },
 };
 
-export const valuesOf = (array) => withFile(array.path, (file) => readNpyRows(file, array, 0, array.rows));
+export const valuesOf = (array) => readNpyRows(array, 0, array.rows);
 export const readNpy = (path) => valuesOf(openNpy(path));
-export const readNpz = async (path) => [...(await openNpz(path)).values()].map(valuesOf);
+export const readNpz = async (path) => [...(await openNpz(localSource(path))).values()].map(valuesOf);
 
 export function rowsOf(path) {
   const [array, values] = [openNpy(path), readNpy(path)];

@@ -1,13 +1,12 @@
 // The features that a preset gives to the columns of Criteo's data and of RecSDK's layouts.
 
-import { statSync } from "node:fs";
 import { toList } from "../../base/arrays.js";
 import type { Config } from "../../config/schema.js";
 import { findColumn } from "../../data/column-names.js";
 import { estimateRows, openNewData } from "../../data/dataset.js";
 import { CRITEO_COLUMNS } from "../../data/formats/criteo-columns.js";
 import { recsdkLayoutOf } from "../../data/formats/tfrecord/packing.js";
-import { expandPaths, STANDARD_INPUT } from "../../data/paths.js";
+import { findFiles } from "../../data/tables/find-files.js";
 import type { FeatureConfig } from "../../features/settings.js";
 
 const SHARED_TABLE = "sparse_embeddings";
@@ -29,8 +28,7 @@ export async function outlineData(config: Config): Promise<DataOutline | undefin
   if (paths.length === 0) return undefined;
   // Training opens the files again, and reports on them then.
   const quiet = (): void => {};
-  if (expandPaths(paths, quiet).some((path) => path === STANDARD_INPUT || !statSync(path).isFile()))
-    return { isStream: true, counts: [], ids: [] };
+  if ((await findFiles(paths, quiet)).some(({ source }) => !source)) return { isStream: true, counts: [], ids: [] };
   const files = await openNewData(paths, config, quiet);
   const [{ columns }, layout] = [files[0], recsdkLayoutOf(files[0])];
   const isKnown = layout !== undefined || CRITEO_COLUMNS.slice(1).every((name) => findColumn(columns, name) >= 0);

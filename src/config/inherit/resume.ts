@@ -8,7 +8,8 @@ import type { Log } from "../../base/words.js";
 import type { Pass } from "../../checkpoint/progress.js";
 import type { DataFile } from "../../data/data-file.js";
 import { estimateRows } from "../../data/dataset.js";
-import { expandPaths, STANDARD_INPUT } from "../../data/paths.js";
+import { STANDARD_INPUT } from "../../data/paths.js";
+import { findFiles } from "../../data/tables/find-files.js";
 import { resolveSchedule } from "../../optim/schedule.js";
 import type { Config } from "../schema.js";
 import type { TrainConfig } from "../train-schema.js";
@@ -33,10 +34,10 @@ export interface Inheritance {
   restartsDecay: boolean;
 }
 
-function canBeReadAgain(path: string): boolean {
+async function canBeReadAgain(path: string): Promise<boolean> {
   if (path === STANDARD_INPUT || path === "/dev/stdin") return false;
   try {
-    expandPaths([path], () => {});
+    await findFiles([path], () => {});
     return true;
   } catch (error) {
     if (error instanceof InputError) return false;
@@ -45,9 +46,10 @@ function canBeReadAgain(path: string): boolean {
 }
 
 /** Evaluation files that have been deleted since must not stop training. */
-function readableEvalPaths(saved: Config, log: Log): string[] | undefined {
+async function readableEvalPaths(saved: Config, log: Log): Promise<string[] | undefined> {
   const paths = toList(saved.data?.eval);
-  const readable = paths.filter(canBeReadAgain);
+  const areReadable = await Promise.all(paths.map(canBeReadAgain));
+  const readable = paths.filter((_, at) => areReadable[at]);
   const lost = paths.filter((path) => !readable.includes(path));
   const names = lost.map((path) => (path === STANDARD_INPUT ? "standard input" : path)).join(", ");
   if (lost.length > 0)
@@ -80,7 +82,7 @@ function addedSteps(rows: number, train: TrainConfig, { step, pass, fresh }: Res
   return Math.min(epochsLeft * Math.ceil((rows * (1 - holdout)) / (batch_size as number)), steps - step);
 }
 
-export function inheritOnResume(user: Config, saved: Config, point: ResumePoint, log: Log): Inheritance {
+export async function inheritOnResume(user: Config, saved: Config, point: ResumePoint, log: Log): Promise<Inheritance> {
   const { steps, epochs, holdout: savedHoldout, eval_every = 0, early_stopping, ...kept } = saved.train ?? {};
   const isStream = Boolean(point.fresh[0]?.stream);
   const rows = addedRows(point);
@@ -95,7 +97,7 @@ export function inheritOnResume(user: Config, saved: Config, point: ResumePoint,
   // A stream has no known end to decay towards.
   const decay_steps = fitsDecay && isStream ? 0 : added > 0 ? added : savedDecay;
 
-  const evalPaths = user.data?.eval ?? readableEvalPaths(saved, log);
+  const evalPaths = user.data?.eval ?? (await readableEvalPaths(saved, log));
   const canEvaluate = point.hasEvalRows || evalPaths !== undefined || Boolean(holdout);
   // A fitted decay keeps the number of evaluations that the saved one had.
   const evaluations = {

@@ -7,7 +7,7 @@ import { FRAME_BYTES, MAX_TFRECORD_BYTES } from "../../native/scan/constants.js"
 import { isFrameHead } from "../../native/scan/formats/example.js";
 import type { Compression, FileHead, FormatName, Source } from "../data-file.js";
 import { STANDARD_INPUT } from "../paths.js";
-import { readBytes, storedSource } from "./bytes.js";
+import { readBytes } from "./bytes.js";
 import { detectCompression, MAX_RATIO, unpack } from "./containers/codecs.js";
 import { UnpackError } from "./containers/unpack-error.js";
 import { memberChunks, openZip, startsWithZip } from "./containers/zip.js";
@@ -24,6 +24,9 @@ function binaryFormat(plain: Buffer): FormatName | undefined {
   if (startsWithFrame(plain)) return "tfrecord";
   const start = plain.toString("latin1", 0, 256);
   if (start.startsWith("PAR1") && (start[4] === "\x15" || start.endsWith("PAR1"))) return "parquet";
+  // A stream starts with a mark, and then the length of its schema, which is a multiple of 8.
+  const isArrowStream = start.startsWith("\xff\xff\xff\xff") && plain[4] % 8 === 0 && start[7] === "\0";
+  if (isArrowStream || start.startsWith("ARROW1\0\0")) return "arrow";
   const isNpz = start.startsWith("PK\x03\x04") && /^\w+\.npy/.test(start.slice(30));
   return isNpz || start.startsWith("\x93NUMPY") ? "npy" : undefined;
 }
@@ -188,10 +191,10 @@ async function readZipHead(archive: Source): Promise<FileHead> {
   }
 }
 
-export async function readHead(path: string): Promise<FileHead> {
+/** Without a `source`, the path is a pipe's. */
+export async function readHead(path: string, source: Source | undefined): Promise<FileHead> {
   const name = path === STANDARD_INPUT ? "standard input" : path;
   try {
-    const source = path === STANDARD_INPUT ? undefined : await storedSource(path);
     if (!source) return await readPipeHead(path, name);
     const start = readBytes(source, 0, 256);
     if (startsWithZip(start) && binaryFormat(start) !== "npy") return await readZipHead(source);

@@ -3,6 +3,7 @@ import { InputError } from "../../base/errors.js";
 import type { Log } from "../../base/words.js";
 import type { Kernels } from "../../native/kernels.js";
 import type { DataFile, FileHead, Format, FormatName, Hints, ReadContext, ValueRun } from "../data-file.js";
+import { withConstantColumns } from "./constant-columns.js";
 import { requireText } from "./containers/unreadable.js";
 
 const delimited = async (): Promise<Format> => (await import("./text/format.js")).textFormat;
@@ -11,6 +12,7 @@ const FORMATS: Record<FormatName, () => Promise<Format>> = {
   csv: delimited,
   criteo: delimited,
   parquet: async () => (await import("./parquet/format.js")).parquetFormat,
+  arrow: async () => (await import("./arrow/format.js")).arrowFormat,
   jsonl: async () => (await import("./text/json-lines.js")).jsonLinesFormat,
   libsvm: async () => (await import("./text/libsvm.js")).libsvmFormat,
   tfrecord: async () => (await import("./tfrecord/format.js")).tfrecordFormat,
@@ -21,7 +23,7 @@ const FORMATS: Record<FormatName, () => Promise<Format>> = {
 const loaded: Partial<Record<FormatName, Promise<Format>>> = {};
 
 export function loadFormat(name: FormatName): Promise<Format> {
-  loaded[name] ??= FORMATS[name]();
+  loaded[name] ??= FORMATS[name]().then(withConstantColumns);
   return loaded[name];
 }
 
@@ -58,7 +60,7 @@ function detectFormat({ source, text, binary }: FileHead, configured: FormatName
   // A config written for Criteo's logs also serves for copies of them in JSON Lines or libsvm.
   if (configured === "criteo")
     return textFormatOf(source.name, text) === "csv" ? configured : textFormatOf(source.name, text);
-  if (configured !== "tfrecord" && configured !== "parquet" && configured !== "npy") return configured;
+  if (!["tfrecord", "parquet", "arrow", "npy"].includes(configured)) return configured;
   throw new InputError(
     `${source.name} is text, but data.format is "${configured}"; remove that key, and each file's format is detected`,
   );

@@ -32,6 +32,7 @@ export abstract class ScanReader<File extends Input["file"], Layout extends Reco
   protected abstract recover(status: number, records: Records, layout: Layout): void;
   /** Decodes the rows of one scan, which began `packedRow` rows into a record that holds several. */
   protected abstract decoder(text: Buffer, offsets: Int32Array, packedRow: number): (row: number) => Value[];
+  abstract prefetch(): number;
   abstract close(): Promise<void>;
 
   /** Reusable memory for the block's bytes. There is none for `values`, whose rows outlast the reader. */

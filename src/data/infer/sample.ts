@@ -3,12 +3,16 @@ import { InputError } from "../../base/errors.js";
 import { mix32 } from "../../native/hash.js";
 import type { Kernels } from "../../native/kernels.js";
 import { findColumn } from "../column-names.js";
+import { shapeInput } from "../columns.js";
 import { cellText, type DataFile, type Value, type ValueRun } from "../data-file.js";
+import { withPrefetch } from "../formats/bytes.js";
 import { headOnly, STREAM_SAMPLE_ROWS } from "../formats/head.js";
 import { loadFormat } from "../formats/registry.js";
 import { BLOCK_BYTES, spreadOver } from "../formats/text/ranges.js";
+import { withEveryPartition } from "../tables/partitions.js";
 
 const MAX_FILES = 16;
+const MAX_PARTITION_FILES = 128;
 const BYTES_READ = 16 * 2 ** 20;
 const MIN_BLOCKS = 4;
 const FIRST_ROWS = 128;
@@ -33,7 +37,8 @@ async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncG
     (4 * file.columns.length * file.rows) / file.blocks,
   );
   const blocks = spreadOver(file.blocks, Math.max(MIN_BLOCKS, Math.floor(budget / blockBytes)));
-  for (const block of blocks) {
+  const prefetch = (block: number): unknown => file.bucket && format.read(shapeInput(file), block, context).prefetch();
+  for (const block of withPrefetch(blocks, prefetch)) {
     let [bytes, rows] = [0, 0];
     try {
       for await (const run of format.values(headOnly(file), block, context)) {
@@ -78,7 +83,8 @@ async function sampleRows(files: readonly DataFile[], kernels: Kernels): Promise
   let picked: { number: number; run: ValueRun; index: number; order: number[] }[] = [];
   let number = 0;
   let threshold = 2 ** 32;
-  const chosen = spreadOver(files.length, MAX_FILES).map((at) => files[at]);
+  const spread = spreadOver(files.length, MAX_FILES).map((at) => files[at]);
+  const chosen = withEveryPartition(files, spread, MAX_PARTITION_FILES);
   for (const file of chosen) {
     const order = files[0].columns.map((name) => findColumn(file.columns, name));
     for await (const run of runsOf(file, BYTES_READ / chosen.length, kernels)) {

@@ -5,7 +5,8 @@ import { classKey, isMissing, parseNumber } from "../../native/scan/cells.js";
 import { parseId } from "../../native/scan/values/ids.js";
 import type { DataFile } from "../data-file.js";
 import type { DataSchema } from "../fields.js";
-import { type LabelValues, labelCells } from "../label.js";
+import { type LabelValues, labelCells, labelSource } from "../label.js";
+import { constantOf } from "../tables/partitions.js";
 import { timesIn } from "../values/recognize.js";
 import type { Sample, Sampler } from "./sample.js";
 
@@ -127,7 +128,9 @@ export function sortedBy(file: DataFile, schema: DataSchema, { columns }: Sample
 /** Warns of data that is sorted by its label and cannot be shuffled well. Other data is not sampled for this. */
 export async function orderWarnings(file: DataFile, schema: DataSchema, sample: Sampler): Promise<string[]> {
   const shufflesWell = file.stream === undefined && file.rows / file.blocks <= WINDOW_ROWS;
-  if (shufflesWell || sortedBy(file, schema, await sample()) !== "label") return [];
+  // A label's partitions are read side by side.
+  const isMixed = schema.labels.some((label) => constantOf(file, labelSource(label)) !== undefined);
+  if (shufflesWell || isMixed || sortedBy(file, schema, await sample()) !== "label") return [];
   const [cause, remedy] = file.stream
     ? ["a stream is read in order", "shuffle its rows first, or save it to a plain file"]
     : [

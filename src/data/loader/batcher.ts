@@ -6,8 +6,9 @@ import { fixedWords, recordMeasure } from "../fields.js";
 import { Records } from "../records.js";
 import { type Batch, type BatchEncoder, type Position, START } from "./batch.js";
 import type { BatchSlice, BatchSlicer } from "./batch-slicer.js";
+import { lanesOf, MixedSource } from "./mixed-source.js";
 import { fileNames, type Order, type ReadJob, recordSchema } from "./read-job.js";
-import { RowSource } from "./row-source.js";
+import { type EpochRows, RowSource } from "./row-source.js";
 import { SequentialSlicer } from "./sequential-slicer.js";
 import { rankRows, shardsByBlock } from "./sharding.js";
 import { WindowSlicer } from "./window-slicer.js";
@@ -25,7 +26,7 @@ const FILE_ORDER: Order = {
 export class Batcher {
   readonly #order: Order;
   readonly #records: Records;
-  readonly #source: RowSource;
+  readonly #source: EpochRows;
   readonly #slicer: BatchSlicer;
   #epoch: number | undefined;
   /** Whether the epoch has produced a batch, here or before a resume. */
@@ -42,7 +43,10 @@ export class Batcher {
     const records = new Records(fixedWords(layout));
     this.#order = order;
     this.#records = records;
-    this.#source = new RowSource(job, records, kernels, log);
+    const lanes = lanesOf(job);
+    this.#source = lanes
+      ? new MixedSource(lanes, job, records, kernels, log)
+      : new RowSource(job, records, kernels, log);
     const recordWords = recordMeasure(layout);
     const isInFileOrder = order.shuffleRows === 0 && !order.holdout && !shardsByBlock(job, launch.size);
     this.#slicer =

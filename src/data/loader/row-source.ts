@@ -8,6 +8,7 @@ import { badRowError } from "../formats/problems.js";
 import { loadFormat } from "../formats/registry.js";
 import { Records } from "../records.js";
 import { permutation } from "./order.js";
+import { ReadAhead } from "./read-ahead.js";
 import { applyLabelRules } from "./rule-labels.js";
 
 export type { Input };
@@ -20,6 +21,12 @@ export interface SourceOptions {
   /** `blank` keeps a bad row's place, and notes it. */
   badRows: "error" | "skip" | "blank";
 }
+
+/** What a slicer takes an epoch's rows from. */
+export type EpochRows = Pick<
+  RowSource,
+  "blocks" | "blockRows" | "blockCount" | "isRereading" | "seek" | "read" | "skip" | "close"
+> & { readonly skipped: number };
 
 /** The rows of all blocks, in an epoch's order of blocks. */
 export class RowSource {
@@ -34,6 +41,7 @@ export class RowSource {
   readonly #context: ReadContext;
   #order = (index: number): number => index;
   #end: number;
+  readonly #readAhead: ReadAhead | undefined;
   #open: { input: Input; reader: BlockReader } | undefined;
 
   constructor(
@@ -41,6 +49,8 @@ export class RowSource {
     private readonly records: Records,
     kernels: Kernels,
     private readonly log: Log,
+    /** How many sources are read side by side. */
+    lanes = 1,
   ) {
     for (const [at, { file }] of options.inputs.entries()) this.#firstBlocks.push(this.#firstBlocks[at] + file.blocks);
     this.blockCount = this.#firstBlocks[options.inputs.length];
@@ -51,6 +61,11 @@ export class RowSource {
     };
     const blockBuffer = Buffer.allocUnsafe(BLOCK_BUFFER_BYTES);
     this.#context = { kernels, warn, onFault: (row) => this.#onFault(row), blockBuffer };
+    if (options.inputs.some(({ file }) => file.bucket))
+      this.#readAhead = new ReadAhead(
+        async (place) => (await this.#openBlock(this.#order(place))).reader.prefetch(),
+        lanes,
+      );
   }
 
   /**
@@ -110,6 +125,7 @@ export class RowSource {
   async #advance(rows: number, take: (reader: BlockReader, max: number) => Promise<number>): Promise<number> {
     let taken = 0;
     while (taken < rows && this.blocks < this.#end) {
+      if (!this.#open) await this.#readAhead?.advanceTo(this.blocks, this.#end);
       this.#open ??= await this.#openBlock(this.#order(this.blocks));
       const got = await take(this.#open.reader, rows - taken);
       this.blockRows += got;

@@ -1,7 +1,7 @@
 import type { Records } from "../records.js";
 import { type Position, START } from "./batch.js";
 import type { BatchSlice, BatchSlicer } from "./batch-slicer.js";
-import type { RowSource } from "./row-source.js";
+import type { EpochRows } from "./row-source.js";
 
 /** Reads in file order, and parses only this rank's rows of each batch. In a position, each batch is a window. */
 export class SequentialSlicer implements BatchSlicer {
@@ -9,7 +9,7 @@ export class SequentialSlicer implements BatchSlicer {
   #next = START;
 
   constructor(
-    private readonly source: RowSource,
+    private readonly source: EpochRows,
     private readonly records: Records,
     private readonly batchSize: number,
     private readonly ownRows: [number, number],

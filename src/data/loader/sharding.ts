@@ -3,6 +3,7 @@
 import { sum } from "../../base/arrays.js";
 import type { Launch } from "../../base/launcher.js";
 import type { EpochRange } from "./batch.js";
+import { lanesOf } from "./mixed-source.js";
 import type { ReadJob } from "./read-job.js";
 
 /** A shard may be larger than an even share by this fraction. */
@@ -14,9 +15,10 @@ export function rankRows({ rank, size }: Launch, batchSize: number): [number, nu
 }
 
 /** Blocks are sharded if the rows may come in any order, and the blocks are small or equal enough to divide evenly. */
-export function shardsByBlock({ inputs, order, anyOrder, batchSize }: ReadJob, ranks: number): boolean {
+export function shardsByBlock(job: ReadJob, ranks: number): boolean {
+  const { inputs, order, anyOrder, batchSize } = job;
   const isAnyOrder = order ? order.shuffleRows > 0 && order.shuffleBlocks && !order.holdout : anyOrder;
-  if (!isAnyOrder || ranks === 1 || batchSize < ranks) return false;
+  if (!isAnyOrder || ranks === 1 || batchSize < ranks || lanesOf(job)) return false;
   const files = inputs.map(({ file }) => file);
   const even = sum(files.map(({ rows }) => rows)) / ranks;
   const largest = files.reduce((max, { rows, blocks }) => Math.max(max, rows / blocks), 0);

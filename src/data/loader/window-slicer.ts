@@ -7,7 +7,7 @@ import { type EpochRange, type Position, START } from "./batch.js";
 import type { BatchSlice, BatchSlicer } from "./batch-slicer.js";
 import { shuffle } from "./order.js";
 import { type Holdout, type Order, type ReadJob, recordSchema } from "./read-job.js";
-import type { RowSource } from "./row-source.js";
+import type { EpochRows } from "./row-source.js";
 import { rankRows, shardRanges, shardsByBlock } from "./sharding.js";
 import { secondsAt } from "./time-counts.js";
 
@@ -27,7 +27,7 @@ export class WindowSlicer implements BatchSlicer {
   readonly #rows: number;
 
   constructor(
-    private readonly source: RowSource,
+    private readonly source: EpochRows,
     private readonly records: Records,
     private readonly job: ReadJob & { order: Order; launch: Launch },
     private readonly recordLength: (start: number) => number,

@@ -21,7 +21,7 @@ import {
   type TableSpec,
   tableWords,
 } from "../../data/formats/npy/multi-hot-tables.js";
-import { type NpyArray, openNpy, withFile } from "../../data/formats/npy/npy.js";
+import { type NpyArray, openNpy } from "../../data/formats/npy/npy.js";
 import { MAX_LIST } from "../../native/scan/constants.js";
 import { checkPath } from "../../storage/open.js";
 import { type DayJob, type DayOptions, requireFolder, startJob } from "./job.js";
@@ -85,14 +85,15 @@ function planDay(day: number, input: string, output: string, spec: TableSpec, co
       `${sparse.name} has ${count(sparse.columns, "column")}, but ${option("numEmbeddingsPerFeature")} and ${option("multiHotSizes")} have ${count(spec.rows.length, "value")}; give one for each column`,
     );
   const companions = (copies ? (["labels", "dense"] as const) : []).map((part) => {
-    const { path, rows } = openNpy(partPath(from, part));
+    const path = partPath(from, part);
+    const { rows } = openNpy(path);
     if (rows !== sparse.rows)
       throw new InputError(
         `${path} has ${count(rows, "row")}, but ${sparse.name} has ${sparse.rows}; make the day again`,
       );
     return { from: path, to: new OutputFiles([partPath(to, part)], { copyOf: fingerprint(path) }) };
   });
-  const bags = new OutputFiles([partPath(to, "multiHot")], { ...spec, input: fingerprint(sparse.path) });
+  const bags = new OutputFiles([partPath(to, "multiHot")], { ...spec, input: fingerprint(sparse.source.path) });
   return { day, sparse, bags, copies: companions };
 }
 
@@ -117,7 +118,7 @@ async function writeBags({ day, sparse }: Day, file: DraftFile, expander: Expand
   for (let first = 0; first < sparse.rows; first += pieceRows) {
     job.signal?.throwIfAborted();
     const rows = Math.min(pieceRows, sparse.rows - first);
-    const ids = withFile(sparse.path, (source) => readRemainders(source, sparse, first, rows, limits));
+    const ids = readRemainders(sparse, first, rows, limits);
     for (const [feature, size] of sizes.entries()) {
       await writing[feature];
       const bags = buffers[feature].subarray(0, rows * size);

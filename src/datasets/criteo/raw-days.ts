@@ -17,7 +17,8 @@ import { CRITEO_COUNTS, CRITEO_IDS } from "../../data/formats/criteo-columns.js"
 import { dayNumber, splitPartPath } from "../../data/formats/npy/days.js";
 import { findUsualLabel } from "../../data/infer/labels.js";
 import { binaryLabel } from "../../data/label.js";
-import { expandPaths } from "../../data/paths.js";
+import { isUrl } from "../../data/tables/file-tree.js";
+import { findFiles } from "../../data/tables/find-files.js";
 import type { DayJob } from "./job.js";
 import { fingerprint } from "./output-files.js";
 import type { RawDay } from "./shared-numbering.js";
@@ -71,14 +72,18 @@ async function* readDay(
 }
 
 /** Arrays are left out, so that the output may be in the same folder as the raw days. */
-function rawPaths(input: string, job: DayJob): string[] {
-  if (!existsSync(input) || !statSync(input).isDirectory()) return expandPaths([input], job.log);
-  const days = readdirSync(input).filter((name) => dayNumber(name) !== undefined && !/\.(np[yz]|tmp)$/.test(name));
-  return days.length > 0 ? days.map((name) => join(input, name)) : expandPaths([input], job.log);
+async function rawPaths(input: string, job: DayJob): Promise<string[]> {
+  if (isUrl(input)) throw new InputError("raw days are read from this machine's disks; copy them there first");
+  const names = existsSync(input) && statSync(input).isDirectory() ? readdirSync(input) : [];
+  const days = names.filter((name) => dayNumber(name) !== undefined && !/\.(np[yz]|tmp)$/.test(name));
+  if (days.length > 0) return days.map((name) => join(input, name));
+  return (await findFiles([input], job.log)).map(({ path }) => path);
 }
 
 export async function openRawDays(inputs: readonly string[], skipsBadRows: boolean, job: DayJob): Promise<OpenDay[]> {
-  const paths = inputs.flatMap((input) => rawPaths(input, job)).filter((path) => !splitPartPath(path));
+  const paths = (await Promise.all(inputs.map((input) => rawPaths(input, job))))
+    .flat()
+    .filter((path) => !splitPartPath(path));
   if (paths.length === 0) throw new InputError(`there are no raw days in ${listOf(inputs)}; name Criteo's text files`);
   const days: OpenDay[] = [];
   for (const { path, day } of numberDays(paths)) {

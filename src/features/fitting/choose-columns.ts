@@ -95,7 +95,9 @@ async function chooseType(
     [user.transform, user.encoding, user.separator, user.buckets].some((value) => value !== undefined) &&
     !(user.encoding && defaults.type === "ids");
   if (defaults.type !== undefined && !overridesFormat) {
-    if (defaults.type === "ignore") return { type: "ignore", reason: "it only groups the rows" };
+    const isUnvaried = file.unvaried?.includes(file.columns[index]);
+    const reason = isUnvaried ? "its folder gives all rows one value" : "it only groups the rows";
+    if (defaults.type === "ignore") return { type: "ignore", reason };
     return { type: columnTypeOf(defaults.type) };
   }
   const { columns, rowNumbers, shapes } = await sample();

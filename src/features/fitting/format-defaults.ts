@@ -20,5 +20,8 @@ async function criteoByName(file: DataFile, sample: Sampler): Promise<Record<str
 /** By column index: the settings that the data's format implies. */
 export async function formatDefaults(file: DataFile, sample: Sampler): Promise<Map<number, FeatureConfig>> {
   const defaults = file.defaults?.features ?? (await criteoByName(file, sample)) ?? {};
-  return new Map(Object.entries(defaults).map(([name, feature]) => [file.columns.indexOf(name), feature]));
+  const unvaried = (file.unvaried ?? []).map((name): [string, ColumnDefault] => [name, { type: "ignore" }]);
+  return new Map(
+    [...Object.entries(defaults), ...unvaried].map(([name, feature]) => [file.columns.indexOf(name), feature]),
+  );
 }

@@ -1,42 +1,91 @@
 // Which files a run has consumed, and what is left to train on.
 
-import { statSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { basename, dirname } from "node:path";
 import { InputError } from "../../base/errors.js";
 import { option } from "../../base/option-names.js";
 import { count } from "../../base/words.js";
 import type { FileRecord, Progress } from "../../checkpoint/progress.js";
-import type { DataFile } from "../../data/data-file.js";
-import { readBytes } from "../../data/formats/bytes.js";
+import type { DataFile, Source } from "../../data/data-file.js";
+import { prefetchBytes, readBytes, withPrefetch } from "../../data/formats/bytes.js";
+import { absolutePath } from "../../data/tables/file-tree.js";
+import { trailingPartitions } from "../../data/tables/partitions.js";
 import { crc32c } from "../../native/checksum.js";
 
 const CHUNK_BYTES = 2 ** 16;
+const MIN_CHUNKS = 4;
 /** Checksums cover up to 64 MiB of a file and 1 GiB in all, so that a large data set is not read twice. */
 const MAX_CHUNKS = { file: 2 ** 10, all: 2 ** 14 };
+/** In a bucket each chunk is a request, and an object's ETag tells of any change. */
+const MAX_BUCKET_CHUNKS = 16;
+
+const partsOf = (file: DataFile): Source[] => file.parts ?? [file];
+
+function chunksOf(file: DataFile, chunks: number): { part: Source; offset: number }[] {
+  return partsOf(file).flatMap((part) => {
+    const spacing = Math.max(CHUNK_BYTES, (part.bytes - CHUNK_BYTES) / (chunks - 1));
+    const offsets = Array.from({ length: chunks }, (_, number) => number * spacing);
+    return offsets.filter((offset) => offset < part.bytes).map((offset) => ({ part, offset: Math.floor(offset) }));
+  });
+}
+
+function prefetchChunk({ part, offset }: { part: Source; offset: number }): void {
+  prefetchBytes(part, offset, CHUNK_BYTES);
+}
 
 function checksum(file: DataFile, chunks: number): number {
   const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
   let previous = 0;
-  for (const part of file.parts?.map((path) => ({ ...file, path, bytes: statSync(path).size })) ?? [file]) {
-    const spacing = Math.max(CHUNK_BYTES, (part.bytes - CHUNK_BYTES) / (chunks - 1));
-    for (let number = 0; number < chunks && number * spacing < part.bytes; number++)
-      previous = crc32c(readBytes(part, Math.floor(number * spacing), CHUNK_BYTES, buffer), previous);
-  }
+  for (const { part, offset } of withPrefetch(chunksOf(file, chunks), prefetchChunk))
+    previous = crc32c(readBytes(part, offset, CHUNK_BYTES, buffer), previous);
   return previous;
+}
+
+function etagOf(file: DataFile): string | undefined {
+  return (
+    file.bucket &&
+    partsOf(file)
+      .map(({ bucket }) => bucket?.object.etag)
+      .join()
+  );
 }
 
 /** A stream is not recorded, since its rows are always new. */
 export function recordFiles(files: readonly DataFile[]): FileRecord[] {
-  const chunks = Math.max(4, Math.min(MAX_CHUNKS.file, Math.floor(MAX_CHUNKS.all / files.length)));
-  return files
-    .filter((file) => !file.stream)
-    .map((file) => ({ path: resolve(file.path), bytes: file.bytes, chunks, crc32c: checksum(file, chunks) }));
+  const usual = Math.max(MIN_CHUNKS, Math.min(MAX_CHUNKS.file, Math.floor(MAX_CHUNKS.all / files.length)));
+  const chunksFor = (file: DataFile): number => (file.bucket ? Math.min(usual, MAX_BUCKET_CHUNKS) : usual);
+  const stored = files.filter((file) => !file.stream);
+  const prefetch = (file: DataFile): unknown => file.bucket && chunksOf(file, chunksFor(file)).map(prefetchChunk);
+  return Array.from(withPrefetch(stored, prefetch), (file) => {
+    const chunks = chunksFor(file);
+    const record = { path: absolutePath(file.path), bytes: file.bytes, chunks, crc32c: checksum(file, chunks) };
+    return file.bucket ? { ...record, etag: etagOf(file) } : record;
+  });
 }
 
 export interface Remaining {
   /** The files of the checkpoint's pass in its order, if they were all given. */
   current?: DataFile[];
   fresh: DataFile[];
+  /** Files that the run has not read, but whose rows it will have once it has read the fresh ones. */
+  rewritten?: DataFile[];
+}
+
+const partitionIn = (path: string): string => trailingPartitions(dirname(path)).join("/");
+
+/** What stays of a file's path when its table is moved. */
+export const nameInTable = (path: string): string => `${partitionIn(path)}/${basename(path)}`;
+
+function isRecordOf(file: DataFile, record: FileRecord): boolean {
+  const path = absolutePath(file.path);
+  // Two partitions may well have files of one name and one content.
+  const partitions = [path, record.path].map(partitionIn);
+  if (record.bytes !== file.bytes || (partitions[0] !== partitions[1] && !partitions.includes(""))) return false;
+  if (record.etag !== undefined && record.path === path) {
+    if (record.etag === etagOf(file)) return true;
+    // The same bytes can get another ETag when they are uploaded again, but only a checksum of them all can show that.
+    if (partsOf(file).some(({ bytes }) => bytes > record.chunks * CHUNK_BYTES)) return false;
+  }
+  return record.crc32c === checksum(file, record.chunks);
 }
 
 /** A file is known by its path, or, once moved, by its name and content. */
@@ -48,10 +97,9 @@ export function remainingFiles(files: readonly DataFile[], { consumed, pass }: P
   const fresh: DataFile[] = [];
   for (const file of files) {
     const candidates = file.stream ? [] : (byName.get(basename(file.path)) ?? []);
-    const same = candidates.filter(
-      (record) => record.bytes === file.bytes && record.crc32c === checksum(file, record.chunks),
-    );
-    const changed = candidates.find((record) => record.path === resolve(file.path) && !same.includes(record));
+    const same = candidates.filter((record) => isRecordOf(file, record));
+    const path = absolutePath(file.path);
+    const changed = candidates.find((record) => record.path === path && !same.includes(record));
     if (changed) {
       const how =
         changed.bytes === file.bytes ? "its checksum differs" : `it had ${changed.bytes} bytes and has ${file.bytes}`;

@@ -32,7 +32,7 @@ async function design(
 ): Promise<Pick<PlanInputs, "inherited" | "description" | "labels" | "features"> & Pick<Design, "assets">> {
   const options = { ...trainingDataOf(files, kernels), definition };
   const namesEvalData = (evalRows ?? user.data?.eval) !== undefined;
-  const evaluation = namesEvalData ? {} : defaultEvaluation(user, estimateRows(files));
+  const evaluation = namesEvalData ? {} : await defaultEvaluation(user, estimateRows(files));
   const source = await inheritOnWarmStart(user, files[0].columns);
   const chosen = await chooseSettings(mergeConfigs(source, user), {
     ...options,

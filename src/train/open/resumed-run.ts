@@ -27,7 +27,7 @@ import { evictsByDataTime } from "../../embedding/settings.js";
 import { pathIn } from "../../storage/open.js";
 import type { RunEnvironment } from "../environment.js";
 import { RunState } from "../state.js";
-import { remainingFiles } from "./file-records.js";
+import { remainingInTables } from "./delta-changes.js";
 import { modelOptionsOf, type OpenedRun } from "./opened-run.js";
 import type { RunData } from "./run-data.js";
 
@@ -58,9 +58,10 @@ async function resumeFrom(
   const reading = { ...saved.data, eval: undefined, ...defined(user.data) };
   const files = await data.openForResume(reading, description.schema);
   warnOfUnknownIgnored(user, [...description.schema.header, ...Object.keys(saved.features ?? {})], files, log);
-  const remaining = remainingFiles(files, progress);
+  const openDropped = (paths: string[]): Promise<DataFile[]> => data.openDropped(paths, reading, description.schema);
+  const remaining = await remainingInTables(files, progress, openDropped, log);
   const { hasEvalRows } = data;
-  const { inherited, restartsDecay } = inheritOnResume(
+  const { inherited, restartsDecay } = await inheritOnResume(
     user,
     saved,
     { ...remaining, step, pass: progress.pass, hasEvalRows },

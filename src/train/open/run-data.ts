@@ -40,11 +40,18 @@ export class RunData {
     return this.#training;
   }
 
+  /** Files that their Delta table has dropped. The caller says why they are read, so nothing is logged. */
+  async openDropped(paths: string[], data: DataConfig, schema: Schema): Promise<DataFile[]> {
+    return paths.length === 0 ? [] : this.#register(await openKnownData(paths, schema, data, () => {}));
+  }
+
   async openEvaluation({ data, train, spec }: RunPlan): Promise<Input[]> {
     const { evalRows } = this.options;
     if (data.eval.length === 0 && evalRows === undefined) return [];
     requireNoStreams(this.cluster, data.eval);
-    const files = await this.#register(await openKnownData(evalRows ?? data.eval, spec.schema, data, this.log, "test"));
+    const files = await this.#register(
+      await openKnownData(evalRows ?? data.eval, spec.schema, data, this.log, { split: "test" }),
+    );
     const stream = files.find((file) => file.stream);
     if (stream && train.eval_every > 0 && train.holdout === 0)
       throw new InputError(

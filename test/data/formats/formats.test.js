@@ -5,8 +5,8 @@ import { InputError } from "../../../dist/base/errors.js";
 import { openKnownData, openNewData, schemaInputs } from "../../../dist/data/dataset.js";
 import { fixedWords } from "../../../dist/data/fields.js";
 import { RowSource } from "../../../dist/data/loader/row-source.js";
-import { testFolders } from "../../../dist/data/paths.js";
 import { Records } from "../../../dist/data/records.js";
+import { testFolders } from "../../../dist/data/tables/find-files.js";
 import { loadKernels } from "../../../dist/native/load.js";
 import { seeded } from "../../native/support.js";
 import { example, framed } from "../../support/examples.js";
@@ -238,8 +238,8 @@ test("a folder of train and test folders is never trained on whole", async () =>
   const [train, test] = ["train", "test"].map((half) => file(`${half}/part.tfrecord`, framed(packed([1, 2]))));
   const { files, schema } = await open(folder);
   expect(files.map(({ path }) => path)).toEqual([train]);
-  expect(testFolders([folder, train])).toEqual([file("test")]);
-  expect(await openKnownData([folder], schema, {}, () => {}, "test")).toMatchObject([{ path: test }]);
+  expect(await testFolders([folder, train])).toEqual([file("test")]);
+  expect(await openKnownData([folder], schema, {}, () => {}, { split: "test" })).toMatchObject([{ path: test }]);
 });
 
 test("a repeated header is no row, even where every column is an id", async () => {

@@ -69,6 +69,11 @@ class GroupReader implements BlockReader {
     return true;
   }
 
+  prefetch(): number {
+    const { fields, keep = [] } = this.input;
+    return this.group.prefetch([...fields.map(({ column }) => column), ...keep]);
+  }
+
   async skip(rows: number): Promise<number> {
     const passed = Math.min(rows, this.group.rows - this.#row);
     this.#row += passed;
@@ -145,6 +150,7 @@ class GroupReader implements BlockReader {
 }
 
 async function* values(file: DataFile, group: RowGroup): AsyncGenerator<ValueRun> {
+  group.prefetch([...file.columns.keys()]);
   const columns = file.columns.map((_, column) => group.openColumn(column));
   const rowBytes = Math.max(TYPICAL_CELL_BYTES * columns.length, group.bytes / group.rows);
   for (let next = 0; next < group.rows; ) {

@@ -37,6 +37,8 @@ export interface RowGroup {
   /** As stored. */
   bytes: number;
   openColumn(column: number): ColumnReader;
+  /** As `BlockReader.prefetch`, for some columns. */
+  prefetch(columns: readonly number[]): number;
   /** The message for what reading a column has thrown. */
   explain(column: number, error: unknown): unknown;
 }

@@ -23,6 +23,7 @@ const SIGNATURES: [bytes: string, problem: string, offset?: number][] = [
   ["ustar\0", "a tar archive; unpack it with `tar -xf`, and name its files", 257],
   ["ustar  \0", "a tar archive; unpack it with `tar -xf`, and name its files", 257],
   ["SQLite format 3\0", "an SQLite database; export a table as CSV"],
+  ["FEA1\0\0\0\0", "in version 1 of Feather, which is not read; write it again, in version 2"],
   ["SEQ\x06", inFormat("a Hadoop SequenceFile")],
   ["\x89HDF\r\n", inFormat("HDF5")],
   ["crc\0", "Hadoop's checksum of another file; name that file, or their folder"],
@@ -56,7 +57,7 @@ function problemOf(path: string, start: Buffer): string | undefined {
   return (
     BY_START.find(([bytes]) => text.startsWith(bytes))?.[1] ??
     BY_EXTENSION.find(([extension]) => extension.test(path))?.[1] ??
-    "not text, nor TFRecord, Parquet or npy; give one of these, or CSV, JSON Lines or libsvm"
+    "not text, nor TFRecord, Parquet, Arrow or npy; give one of these, or CSV, JSON Lines or libsvm"
   );
 }
 

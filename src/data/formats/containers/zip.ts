@@ -24,7 +24,7 @@ export function startsWithZip(start: Buffer): boolean {
   return ["PK\x03\x04", "PK\x05\x06"].includes(start.toString("latin1", 0, 4));
 }
 
-async function openArchive(source: Source): Promise<ZipFile> {
+export async function openArchive(source: Source): Promise<ZipFile> {
   const { RandomAccessReader, fromRandomAccessReaderPromise } = await import("yauzl");
   const reader = new (class extends RandomAccessReader {
     _readStreamForRange = (start: number, end: number) => streamBytes(source, start, end);

@@ -5,7 +5,7 @@ import { toCounts } from "./counts.js";
 import { BLOCK_ROWS, type DayFile } from "./day-file.js";
 import { readRemainders } from "./ids.js";
 import { Expander } from "./multi-hot-expander.js";
-import { type NpyArray, type NpyValues, readNpyRows, withFile } from "./npy.js";
+import { type NpyArray, type NpyValues, readNpyRows } from "./npy.js";
 
 const TABLE_MEMORY = 2 ** 27;
 
@@ -45,11 +45,11 @@ export function readBlock(file: DayFile, block: number, context: ReadContext): D
   const { labels, dense, sparse, bags = [], tables } = file;
   const first = block * BLOCK_ROWS;
   const rows = Math.min(BLOCK_ROWS, file.rows - first);
-  const read = (array: NpyArray): NpyValues => withFile(array.path, (open) => readNpyRows(open, array, first, rows));
+  const read = (array: NpyArray): NpyValues => readNpyRows(array, first, rows);
   const expand = (array: NpyArray, { path, spec }: NonNullable<DayFile["tables"]>): DayColumn[] => {
     const expander = expanders.get(context) ?? Expander.open(path, spec, TABLE_MEMORY, context.kernels);
     expanders.set(context, expander);
-    const ids = withFile(array.path, (open) => readRemainders(open, array, first, rows, spec.rows));
+    const ids = readRemainders(array, first, rows, spec.rows);
     return spec.sizes.map((size, feature) => {
       const values = new Int32Array(rows * size);
       expander.expand(ids, feature, values);

@@ -1,16 +1,16 @@
 // The arrays of one day, as one input whose columns are named as Criteo's.
-import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { sum } from "../../../base/arrays.js";
 import { InputError } from "../../../base/errors.js";
 import { count, type Log, listOf } from "../../../base/words.js";
-import type { ColumnDefault, DataFile, FileHead, Hints } from "../../data-file.js";
+import type { ColumnDefault, DataFile, FileHead, Hints, Source } from "../../data-file.js";
+import { sourceBeside } from "../bytes.js";
 import { numberedNames } from "../criteo-columns.js";
 import { isSeekable } from "../text/ranges.js";
 import { DAY_PARTS, type DayPart, partPath, splitPartPath } from "./days.js";
 import { requireIntegers } from "./ids.js";
 import { readTableSpec, type TableSpec } from "./multi-hot-tables.js";
-import { isNpy, type NpyArray, openNpy } from "./npy.js";
+import { arrayIn, isNpy, type NpyArray } from "./npy.js";
 import { openNpz } from "./npz.js";
 
 export const BLOCK_ROWS = 1024;
@@ -30,23 +30,34 @@ export interface DayFile extends DataFile, DayArrays {
   tables?: { path: string; spec: TableSpec };
 }
 
-async function openBags(path: string): Promise<NpyArray[]> {
-  const members = await openNpz(path);
+async function openBags(source: Source): Promise<NpyArray[]> {
+  const members = await openNpz(source);
   const bags = Array.from({ length: members.size }, (_, feature) => members.get(String(feature)));
   if (bags.length > 0 && bags.every((array) => array !== undefined)) return bags;
   throw new InputError(
-    `${path} holds the arrays ${listOf([...members.keys()])}, and not 0, 1, ... with each feature's ids; save ${DAY_LAYOUT}`,
+    `${source.name} holds the arrays ${listOf([...members.keys()])}, and not 0, 1, ... with each feature's ids; save ${DAY_LAYOUT}`,
   );
 }
 
+/** Those of a day's files that are there. */
+async function findParts(one: Source, stem: string): Promise<Map<DayPart, Source>> {
+  const sources = await Promise.all(DAY_PARTS.map((part) => sourceBeside(one, partPath(stem, part))));
+  return new Map(sources.flatMap((source, at) => (source ? [[DAY_PARTS[at], source]] : [])));
+}
+
 /** Where a day has both kinds of ids, the file that is named decides. */
-async function openDay(stem: string, named: DayPart, expands: boolean, log: Log): Promise<DayArrays> {
-  const has = (part: DayPart): boolean => existsSync(partPath(stem, part));
-  const open = (part: DayPart): NpyArray | undefined => (has(part) ? openNpy(partPath(stem, part)) : undefined);
+async function openDay(
+  { stem, part: named }: { stem: string; part: DayPart },
+  parts: Map<DayPart, Source>,
+  expands: boolean,
+  log: Log,
+): Promise<DayArrays> {
+  const has = (part: DayPart): boolean => parts.has(part);
+  const open = (part: DayPart): NpyArray | undefined => (has(part) ? arrayIn(parts.get(part) as Source) : undefined);
   const isMultiHot = named === "multiHot" || (has("multiHot") && !(has("sparse") && (named === "sparse" || expands)));
   if (isMultiHot && named !== "multiHot" && has("sparse"))
     log(`${stem} has both kinds of ids: reading the multi-hot ones. For the others, name ${partPath(stem, "sparse")}.`);
-  const ids = isMultiHot ? { bags: await openBags(partPath(stem, "multiHot")) } : { sparse: open("sparse") };
+  const ids = isMultiHot ? { bags: await openBags(parts.get("multiHot") as Source) } : { sparse: open("sparse") };
   const lacking = (["labels", "dense", ...(isMultiHot ? [] : ["sparse"])] as DayPart[]).filter((part) => !has(part));
   if (lacking.length > 0)
     log(`${stem} has no ${listOf(lacking.map((part) => basename(partPath(stem, part))))}: reading the other columns.`);
@@ -68,9 +79,9 @@ export async function openDayFile({ source, text }: FileHead, hints: Hints, log:
   if (!day && isNpy(text))
     throw new InputError(`${source.name} is an array, but its name does not say of what; name the files ${DAY_LAYOUT}`);
   const tablesPath = hints.multi_hot_tables;
-  const arrays: DayArrays = day
-    ? await openDay(day.stem, day.part, tablesPath !== undefined, log)
-    : { bags: await openBags(source.path) };
+  const parts = day && (await findParts(source, day.stem));
+  const arrays: DayArrays =
+    day && parts ? await openDay(day, parts, tablesPath !== undefined, log) : { bags: await openBags(source) };
   const { labels, dense, sparse, bags } = arrays;
   const ids = bags ?? (sparse ? [sparse] : []);
   const [first, ...others] = [labels, dense, ...ids].filter((array) => array !== undefined);
@@ -104,7 +115,7 @@ export async function openDayFile({ source, text }: FileHead, hints: Hints, log:
     columns: [...(labels ? ["label"] : []), ...countNames, ...idNames],
     rows: first.rows,
     blocks: Math.ceil(first.rows / BLOCK_ROWS),
-    parts: day && DAY_PARTS.map((part) => partPath(day.stem, part)).filter((path) => existsSync(path)),
+    parts: parts && [...parts.values()],
     defaults: { features },
     noLabelProblem: `${name} has no labels; give a day's arrays together, day_N_labels.npy among them`,
   };

@@ -1,4 +1,5 @@
 // DLRM's days of NumPy arrays, one-hot or multi-hot.
+import { sum } from "../../../base/arrays.js";
 import { quote } from "../../../base/words.js";
 import { type BlockReader, cellText, type Format, type Input, type ReadContext, type Value } from "../../data-file.js";
 import type { Records } from "../../records.js";
@@ -6,6 +7,7 @@ import { badField } from "../problems.js";
 import { type DayBlock, readBlock, valueAt } from "./block.js";
 import { BLOCK_ROWS, type DayFile, openDayFile } from "./day-file.js";
 import { BlockFiller } from "./fill.js";
+import { prefetchNpyRows } from "./npy.js";
 
 /** The records that are filled together stay in the cache. */
 const SPAN_WORDS = 2 ** 15;
@@ -61,6 +63,12 @@ class DayReader implements BlockReader {
     const name = quote(this.input.file.columns[fault.column]);
     const place = (): string => `${block.columns[fault.column].name}, row ${block.first + row + 1} (${name})`;
     this.context.onFault(badField(this.input, { ...fault, values: valuesOf(block, row) }, place));
+  }
+
+  prefetch(): number {
+    const { labels, dense, sparse, bags = [] } = this.input.file;
+    const arrays = [labels, dense, sparse, ...bags].filter((array) => array !== undefined);
+    return sum(arrays.map((array) => prefetchNpyRows(array, this.number * BLOCK_ROWS, this.#rows)));
   }
 
   async skip(rows: number): Promise<number> {

@@ -7,14 +7,8 @@ export function requireIntegers({ name, dtype }: NpyArray): void {
 }
 
 /** Rows of ids as int32, each with the remainder that it had by its column's `limits`. */
-export function readRemainders(
-  file: number,
-  array: NpyArray,
-  first: number,
-  rows: number,
-  limits: readonly number[],
-): Int32Array {
-  const values = readNpyRows(file, array, first, rows);
+export function readRemainders(array: NpyArray, first: number, rows: number, limits: readonly number[]): Int32Array {
+  const values = readNpyRows(array, first, rows);
   if (values instanceof Int32Array) return values;
   const ids = new Int32Array(values.length);
   for (let at = 0; at < ids.length; at++) {

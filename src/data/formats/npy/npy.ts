@@ -1,8 +1,10 @@
 // NumPy's .npy: a header in Python's syntax, then raw values. Arrays have one or two dimensions here.
-import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { asBytes } from "../../../base/arrays.js";
+import { closeSync, openSync, readSync } from "node:fs";
+import { asBytes, sum } from "../../../base/arrays.js";
 import { explainFileError, InputError } from "../../../base/errors.js";
 import { count, quote } from "../../../base/words.js";
+import type { Source } from "../../data-file.js";
+import { localSource, prefetchBytes, readBytes } from "../bytes.js";
 
 const MAGIC = Buffer.from("\x93NUMPY", "latin1");
 const MAX_HEADER = 10_000;
@@ -25,9 +27,9 @@ const ARRAYS = {
 export type Dtype = keyof typeof ARRAYS;
 export type NpyValues = InstanceType<(typeof ARRAYS)[Dtype]>;
 
-/** An array on disk, in a file of its own or in an archive. A vector has one column. */
+/** A stored array, in a file of its own or in an archive. A vector has one column. */
 export interface NpyArray {
-  path: string;
+  source: Source;
   /** For messages. */
   name: string;
   /** Where the values start in the file. */
@@ -89,39 +91,43 @@ export function readFully(file: number, into: ArrayBufferView, position: number,
 }
 
 /** The array in `size` bytes from `start`, by default the whole file. */
-export function openNpy(path: string, member?: { name: string; start: number; size: number }): NpyArray {
-  return withFile(path, (file) => {
-    const { name, start, size } = member ?? { name: path, start: 0, size: fstatSync(file).size };
-    const fail = (problem: string): never => {
-      throw new InputError(`${name}: ${problem}`);
-    };
-    const head = Buffer.alloc(Math.min(size, 12 + MAX_HEADER));
-    readFully(file, head, start, name);
-    if (head.length < 12 || !isNpy(head)) fail("it does not start as a .npy file does; save it with numpy.save");
-    if (head[6] < 1 || head[6] > 3) fail(`version ${head[6]} of .npy is unknown; save it with numpy.save`);
-    const [from, length] = head[6] === 1 ? [10, head.readUInt16LE(8)] : [12, head.readUInt32LE(8)];
-    if (length > MAX_HEADER) fail(`its header is over the limit of ${count(MAX_HEADER, "byte")}; save it again`);
-    const text = head.toString("latin1", from, from + length);
-    const descr = /['"]descr['"]\s*:\s*(?:['"]([^'"]*)['"]|\[)/.exec(text);
-    const order = /['"]fortran_order['"]\s*:\s*(True|False)/.exec(text);
-    const tuple = /['"]shape['"]\s*:\s*\(([\d,L ]*)\)/.exec(text);
-    if (!descr || !order || !tuple || text.length < length) return fail("its header is damaged; copy it again");
-    const dtype = descr[1]?.replace(/^[<>|=]/, "") as Dtype;
-    if (!Object.hasOwn(ARRAYS, dtype))
-      fail(`its values are ${descr[1] ? quote(descr[1]) : "records"}; save integers, float32 or float64`);
-    const shape = (tuple[1].match(/\d+/g) ?? []).map(Number);
-    if (shape.length < 1 || shape.length > 2) fail(`it has ${count(shape.length, "dimension")}; save rows and columns`);
-    const [rows, columns = 1] = shape;
-    if (columns < 1 || columns > MAX_COLUMNS)
-      fail(`it has ${count(columns, "column")}; save from 1 to the limit of ${count(MAX_COLUMNS, "column")}`);
-    const [stored, rowBytes] = [size - from - length, columns * ARRAYS[dtype].BYTES_PER_ELEMENT];
-    if (stored < rows * rowBytes)
-      fail(`it is cut off in row ${Math.floor(stored / rowBytes) + 1} of ${count(rows, "row")}; copy it again`);
-    if (stored > rows * rowBytes)
-      fail(`${count(stored - rows * rowBytes, "byte")} follow its last row; save one array to a file`);
-    const [bigEndian, columnMajor] = [descr[1][0] === ">", order[1] === "True" && columns > 1];
-    return { path, name, offset: start + from + length, dtype, bigEndian, columnMajor, rows, columns };
-  });
+export function arrayIn(source: Source, member = { name: source.name, start: 0, size: source.bytes }): NpyArray {
+  const { name, start, size } = member;
+  const fail = (problem: string): never => {
+    throw new InputError(`${name}: ${problem}`);
+  };
+  const head = readBytes(source, start, Math.min(size, 12 + MAX_HEADER));
+  if (head.length < 12 || !isNpy(head)) fail("it does not start as a .npy file does; save it with numpy.save");
+  if (head[6] < 1 || head[6] > 3) fail(`version ${head[6]} of .npy is unknown; save it with numpy.save`);
+  const [from, length] = head[6] === 1 ? [10, head.readUInt16LE(8)] : [12, head.readUInt32LE(8)];
+  if (length > MAX_HEADER) fail(`its header is over the limit of ${count(MAX_HEADER, "byte")}; save it again`);
+  const text = head.toString("latin1", from, from + length);
+  const descr = /['"]descr['"]\s*:\s*(?:['"]([^'"]*)['"]|\[)/.exec(text);
+  const order = /['"]fortran_order['"]\s*:\s*(True|False)/.exec(text);
+  const tuple = /['"]shape['"]\s*:\s*\(([\d,L ]*)\)/.exec(text);
+  if (!descr || !order || !tuple || text.length < length) return fail("its header is damaged; copy it again");
+  const dtype = descr[1]?.replace(/^[<>|=]/, "") as Dtype;
+  if (!Object.hasOwn(ARRAYS, dtype))
+    fail(`its values are ${descr[1] ? quote(descr[1]) : "records"}; save integers, float32 or float64`);
+  const shape = (tuple[1].match(/\d+/g) ?? []).map(Number);
+  if (shape.length < 1 || shape.length > 2) fail(`it has ${count(shape.length, "dimension")}; save rows and columns`);
+  const [rows, columns = 1] = shape;
+  if (columns < 1 || columns > MAX_COLUMNS)
+    fail(`it has ${count(columns, "column")}; save from 1 to the limit of ${count(MAX_COLUMNS, "column")}`);
+  const [stored, rowBytes] = [size - from - length, columns * ARRAYS[dtype].BYTES_PER_ELEMENT];
+  if (stored < rows * rowBytes)
+    fail(`it is cut off in row ${Math.floor(stored / rowBytes) + 1} of ${count(rows, "row")}; copy it again`);
+  if (stored > rows * rowBytes)
+    fail(`${count(stored - rows * rowBytes, "byte")} follow its last row; save one array to a file`);
+  const [bigEndian, columnMajor] = [descr[1][0] === ">", order[1] === "True" && columns > 1];
+  return { source, name, offset: start + from + length, dtype, bigEndian, columnMajor, rows, columns };
+}
+
+/** The array in a local file. */
+export function openNpy(path: string): NpyArray {
+  const source = localSource(path);
+  if (!source) throw new InputError(`${path} is not a file; name one that numpy.save wrote`);
+  return arrayIn(source);
 }
 
 function fromColumns(stored: Buffer, rows: number, columns: number, size: number): ArrayBuffer {
@@ -134,18 +140,26 @@ function fromColumns(stored: Buffer, rows: number, columns: number, size: number
   return bytes.buffer;
 }
 
-/** Rows in the array's own type, row by row and in this machine's byte order. `file` is its open file. */
-export function readNpyRows(file: number, array: NpyArray, first: number, rows: number): NpyValues {
-  const { name, offset, columns } = array;
+/** Where some rows lie: in one range, or in one for each column. */
+function rangesOf(array: NpyArray, first: number, rows: number): [offset: number, bytes: number][] {
+  const { offset, columns } = array;
+  const size = ARRAYS[array.dtype].BYTES_PER_ELEMENT;
+  if (!array.columnMajor) return [[offset + first * columns * size, rows * columns * size]];
+  return Array.from({ length: columns }, (_, column) => [offset + (column * array.rows + first) * size, rows * size]);
+}
+
+export function prefetchNpyRows(array: NpyArray, first: number, rows: number): number {
+  return sum(rangesOf(array, first, rows).map((range) => prefetchBytes(array.source, ...range)));
+}
+
+/** Rows in the array's own type, row by row and in this machine's byte order. */
+export function readNpyRows(array: NpyArray, first: number, rows: number): NpyValues {
+  const { columns } = array;
   const Values: { new (buffer: ArrayBuffer): NpyValues; BYTES_PER_ELEMENT: number } = ARRAYS[array.dtype];
   const size = Values.BYTES_PER_ELEMENT;
   const bytes = Buffer.allocUnsafeSlow(rows * columns * size);
-  if (array.columnMajor) {
-    for (let column = 0; column < columns; column++) {
-      const part = bytes.subarray(column * rows * size, (column + 1) * rows * size);
-      readFully(file, part, offset + (column * array.rows + first) * size, name);
-    }
-  } else readFully(file, bytes, offset + first * columns * size, name);
+  for (const [at, [offset, length]] of rangesOf(array, first, rows).entries())
+    readBytes(array.source, offset, length, bytes.subarray(at * length));
   if (array.bigEndian && size > 1) bytes[`swap${(8 * size) as 16 | 32 | 64}`]();
   return new Values(array.columnMajor ? fromColumns(bytes, rows, columns, size) : (bytes.buffer as ArrayBuffer));
 }

@@ -1,7 +1,7 @@
 // What a Parquet file's footer says of its columns and row groups.
 import type { CompressionCodec, SchemaTree } from "hyparquet";
 import { parquetMetadata, parquetSchema } from "hyparquet/src/metadata.js";
-import { InputError } from "../../../base/errors.js";
+import { InputError, RunError } from "../../../base/errors.js";
 import { count } from "../../../base/words.js";
 import type { DataFile, Source } from "../../data-file.js";
 import { readBytes } from "../bytes.js";
@@ -25,7 +25,8 @@ export interface ParquetFile extends DataFile {
 
 /** Explains what the library, or a read past a page's end, throws at bytes that make no sense. */
 export function damage(place: string, error: unknown): unknown {
-  if (error instanceof InputError || !(error instanceof Error) || "syscall" in error) return error;
+  if (error instanceof InputError || error instanceof RunError || !(error instanceof Error) || "syscall" in error)
+    return error;
   return new InputError(
     `${place}: the Parquet file is damaged, or unusual (${error.message}); fetch or write it again`,
   );

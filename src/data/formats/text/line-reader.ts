@@ -6,7 +6,7 @@ import type { Input, LineFile, ReadContext } from "../../data-file.js";
 import { countByte, MAX_ROW } from "../head.js";
 import { ScanReader } from "../scan-reader.js";
 import { streamPieces } from "../stream.js";
-import { isSeekable, linesBefore, type Probe, readRange } from "./ranges.js";
+import { isSeekable, linesBefore, type Probe, prefetchRange, readRange } from "./ranges.js";
 import { repairUtf8 } from "./text-encoding.js";
 
 export abstract class LineReader<File extends LineFile, Layout extends RecordLayout> extends ScanReader<File, Layout> {
@@ -53,6 +53,10 @@ export abstract class LineReader<File extends LineFile, Layout extends RecordLay
     this.text = rest.length > 0 ? Buffer.concat([rest, piece]) : piece;
     this.cursor[Cursor.offset] = 0;
     return true;
+  }
+
+  prefetch(): number {
+    return prefetchRange(this.input.file, this.block);
   }
 
   async close(): Promise<void> {

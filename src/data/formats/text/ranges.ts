@@ -1,7 +1,7 @@
 // A plain file as blocks that can be read in any order. A row belongs to the block in which it starts.
 import { lineEnd } from "../../../native/scan/cells.js";
 import type { LineFile, Source } from "../../data-file.js";
-import { readBytes } from "../bytes.js";
+import { prefetchBytes, readBytes } from "../bytes.js";
 import { afterLastLine, countByte, MAX_ROW, rowTooLong } from "../head.js";
 
 /** Saved positions count blocks, so this is a part of the checkpoint format. */
@@ -69,6 +69,15 @@ function boundary(file: LineFile, read: Read, offset: number, probe?: Probe): nu
 
 /** A block, and what is looked at to find its edges, usually lie within this much. */
 const WINDOW_BYTES = BLOCK_BYTES + 2 * PROBE_BYTES;
+
+/** An input that is read from its start needs only to be begun. */
+export function prefetchRange(file: LineFile, block: number): number {
+  return prefetchBytes(
+    file,
+    isSeekable(file) ? Math.max(0, file.headBytes + block * BLOCK_BYTES - 1) : 0,
+    WINDOW_BYTES,
+  );
+}
 
 /** The text may lie in `buffer`. */
 export function readRange(

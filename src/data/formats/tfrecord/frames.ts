@@ -2,7 +2,7 @@
 import { FRAME_BYTES, FRAME_HEAD_BYTES, MAX_TFRECORD_BYTES } from "../../../native/scan/constants.js";
 import { isFrameHead } from "../../../native/scan/formats/example.js";
 import type { Source } from "../../data-file.js";
-import { readBytes } from "../bytes.js";
+import { prefetchBytes, readBytes } from "../bytes.js";
 import { FEATURES_TAG } from "./record-frame.js";
 
 /** Saved positions count blocks, so this is a part of the checkpoint format. */
@@ -45,6 +45,11 @@ export function blockRange(file: Source, block: number): { start: number; end: n
   const [from, to] = [block, block + 1].map((number) => Math.min(file.bytes, number * FRAME_BLOCK_BYTES));
   const start = block === 0 ? 0 : findStart(file, from, to);
   return { start, end: start === to ? to : findStart(file, to, file.bytes) };
+}
+
+/** A block, and what is looked at to find its end, usually lie within this much. */
+export function prefetchBlock(file: Source, block: number): number {
+  return prefetchBytes(file, block * FRAME_BLOCK_BYTES, FRAME_BLOCK_BYTES + 2 * FIRST_PROBE_BYTES);
 }
 
 /** Counts from the file's start, so it is for messages only. */

@@ -16,7 +16,7 @@ import { Keys, keyedLayout } from "../keys.js";
 import { ScanReader } from "../scan-reader.js";
 import { decodedChunks } from "../stream.js";
 import { isSeekable } from "../text/ranges.js";
-import { blockRange, recordsBefore } from "./frames.js";
+import { blockRange, prefetchBlock, recordsBefore } from "./frames.js";
 import { wholeFrames } from "./record-frame.js";
 
 export type ExampleFile = DataFile & Pick<ExampleLayout, "packing" | "maxRows">;
@@ -29,12 +29,20 @@ export class ExampleReader extends ScanReader<ExampleFile, ExampleLayout> {
   #recordsPassed = 0;
   #decoded: { text: Buffer; offset: number; rows: PackedRows } | undefined;
 
-  constructor(input: Input<ExampleFile>, block: number, context: ReadContext) {
+  constructor(
+    input: Input<ExampleFile>,
+    private readonly block: number,
+    context: ReadContext,
+  ) {
     const { file } = input;
     super(input, { ...keyedLayout(input), packing: file.packing, maxRows: file.maxRows }, context);
     this.keys = new Keys(file, this.layout, context);
     const place = (): string => `in record ${this.#recordAt(this.cursor[Cursor.offset])}`;
     this.#chunks = isSeekable(file) ? this.#rangeChunks(block) : decodedChunks(file, place);
+  }
+
+  prefetch(): number {
+    return prefetchBlock(this.input.file, this.block);
   }
 
   async close(): Promise<void> {

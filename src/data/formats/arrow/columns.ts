@@ -1,0 +1,118 @@
+// An Arrow schema's columns, and their cells as values. They are named and read as Parquet's are.
+import { type DataType, type Field, Type } from "@uwdata/flechette";
+import { asBytes } from "../../../base/arrays.js";
+import { textOf } from "../../../native/scan/cells.js";
+import type { Value } from "../../data-file.js";
+import { decimalValue, MAX_DECIMAL_SCALE } from "../columnar/decimals.js";
+
+/** Timestamps count seconds, milliseconds, microseconds or nanoseconds. */
+const TICKS_PER_SECOND = [1n, 10n ** 3n, 10n ** 6n, 10n ** 9n];
+const MAX_DEPTH = 64;
+
+export interface ArrowColumn {
+  name: string;
+  /** The number of its field in the schema, and then in each struct on the way to it. */
+  path: number[];
+  /** The type at the path's end. */
+  type: DataType;
+  /** Makes a value of what the library gives for a cell of that type, other than null. */
+  convert(cell: unknown): Value;
+}
+
+type Part = Pick<ArrowColumn, "name" | "convert">;
+
+function timestampValue(ticks: bigint, unit: number): Date {
+  const perSecond = TICKS_PER_SECOND[unit];
+  const scaled = ticks * 1000n;
+  // Rounded down, before 1970 too.
+  return new Date(Number(scaled / perSecond - (scaled % perSecond < 0n ? 1n : 0n)));
+}
+
+function uuidText(bytes: Uint8Array): string {
+  return asBytes(bytes)
+    .toString("hex")
+    .replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+}
+
+const orNull = (convert: Part["convert"], cell: unknown): Value =>
+  cell === null || cell === undefined ? null : convert(cell);
+
+/** The columns in a field. Each field of a struct is one, and in a list of structs it is a list. */
+function partsOf({ name, type, metadata }: Field, depth: number): Part[] {
+  if (depth > MAX_DEPTH) throw new Error(`its fields are nested over ${MAX_DEPTH} deep`);
+  const single = (convert: (cell: never) => Value): Part[] => [{ name, convert: convert as Part["convert"] }];
+  const inner = (innerType: DataType): Part[] =>
+    partsOf({ name, type: innerType, metadata, nullable: true }, depth + 1);
+  const inList = (parts: Part[]): Part[] =>
+    parts.map((part) => ({
+      name: part.name,
+      convert: (items) => Array.from(items as ArrayLike<unknown>, (item) => orNull(part.convert, item)),
+    }));
+  const inStruct = (fields: Field[], keys: (string | number)[]): Part[] =>
+    fields.flatMap((field, at) =>
+      partsOf(field, depth + 1).map((part) => ({
+        name: `${name}.${part.name}`,
+        convert: (struct: unknown) => orNull(part.convert, (struct as Record<string, unknown>)[keys[at]]),
+      })),
+    );
+  switch (type.typeId) {
+    case Type.Dictionary:
+      return inner(type.dictionary);
+    case Type.RunEndEncoded:
+      return inner(type.children[1].type);
+    case Type.List:
+    case Type.LargeList:
+    case Type.ListView:
+    case Type.LargeListView:
+    case Type.FixedSizeList:
+      return inList(inner(type.children[0].type));
+    case Type.Struct:
+      return inStruct(
+        type.children,
+        type.children.map((child) => child.name),
+      );
+    case Type.Map: {
+      const [key, value] = (type.children[0].type as DataType & { children: Field[] }).children;
+      const pair = [
+        { ...key, name: "key" },
+        { ...value, name: "value" },
+      ];
+      return inList(inStruct(pair, [0, 1]));
+    }
+    case Type.Decimal:
+      if (Math.abs(type.scale) > MAX_DECIMAL_SCALE) throw new Error(`a decimal's scale is ${type.scale}`);
+      return single((unscaled: number | bigint) => decimalValue(BigInt(unscaled), type.scale));
+    case Type.Date:
+      return single((milliseconds: number) => new Date(milliseconds));
+    case Type.Timestamp:
+      return single((ticks: bigint) => timestampValue(ticks, type.unit));
+    case Type.FixedSizeBinary:
+    case Type.Binary:
+    case Type.LargeBinary:
+    case Type.BinaryView:
+      return single(
+        metadata?.get("ARROW:extension:name") === "arrow.uuid"
+          ? uuidText
+          : (bytes: Uint8Array) => textOf(asBytes(bytes)),
+      );
+    // No field takes an object, so such a column is ignored, or refused by name.
+    case Type.Interval:
+    case Type.Union:
+      return single(() => ({}));
+    default:
+      return single((cell: Value) => cell);
+  }
+}
+
+export function columnsOf(
+  fields: readonly Field[],
+  above: { prefix: string; path: number[] } = { prefix: "", path: [] },
+): ArrowColumn[] {
+  return fields.flatMap((field, at) => {
+    const { type } = field;
+    const [name, path] = [above.prefix + field.name, [...above.path, at]];
+    if (type.typeId === Type.Struct && path.length < MAX_DEPTH)
+      return columnsOf(type.children, { prefix: `${name}.`, path });
+    return partsOf({ ...field, name }, path.length).map((part) => ({ ...part, path, type }));
+  });
+}

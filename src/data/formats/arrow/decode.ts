@@ -1,0 +1,42 @@
+// Messages to the library's table. It leaves the codecs to its user.
+import { CompressionType, setCompressionCodec, type Table, tableFromIPC } from "@uwdata/flechette";
+import lz4 from "lz4js";
+import { ZSTDDecoder } from "zstddec";
+
+/** The messages of one block are all in memory at once. */
+export const MAX_BLOCK_BYTES = 2 ** 31;
+/** zstd unpacks inside WebAssembly's memory, which must hold a buffer both ways. */
+const MAX_PACKED_BUFFER_BYTES = 2 ** 29;
+
+const zstd = new ZSTDDecoder();
+await zstd.init();
+
+/** What the present call of `decodeMessages` has unpacked. */
+let unpackedBytes = 0;
+
+function useCodec(
+  type: Parameters<typeof setCompressionCodec>[0],
+  unpack: (bytes: Uint8Array, length: number) => Uint8Array,
+): void {
+  const decode = (bytes: Uint8Array, length = 0): Uint8Array => {
+    unpackedBytes += length;
+    if (length > MAX_PACKED_BUFFER_BYTES || unpackedBytes > MAX_BLOCK_BYTES)
+      throw new Error("a record batch unpacks past the limit of 2 GiB, or of 512 MiB for one column");
+    const plain = length > 0 ? unpack(bytes, length) : new Uint8Array(0);
+    if (plain.length !== length) throw new Error("a buffer does not unpack to its stated length");
+    return plain;
+  };
+  setCompressionCodec(type, { decode } as Parameters<typeof setCompressionCodec>[1]);
+}
+
+useCodec(CompressionType.LZ4_FRAME, (bytes, length) => {
+  const plain = new Uint8Array(length);
+  return lz4.decompressFrame(bytes, plain) === length ? plain : new Uint8Array(0);
+});
+useCodec(CompressionType.ZSTD, (bytes, length) => zstd.decode(bytes, length));
+
+/** The first message is the schema. 64-bit numbers, decimals and timestamps stay whole numbers, so none is rounded. */
+export function decodeMessages(messages: Uint8Array[]): Table {
+  unpackedBytes = 0;
+  return tableFromIPC(messages, { useBigInt: true, useBigIntTimestamp: true, useDecimalInt: true });
+}

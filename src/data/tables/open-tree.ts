@@ -1,0 +1,31 @@
+import { existsSync, statSync } from "node:fs";
+import { globSync } from "tinyglobby";
+import { explainFileError, InputError } from "../../base/errors.js";
+import type { BucketAccess } from "../../storage/storage.js";
+import { localSource } from "../formats/bytes.js";
+import { type FileTree, schemeOf } from "./file-tree.js";
+
+const LOCAL_TREE: FileTree = {
+  async kindOf(path) {
+    if (!existsSync(path)) return undefined;
+    try {
+      return statSync(path).isDirectory() ? "folder" : "file";
+    } catch (error) {
+      throw explainFileError(error, "read", path);
+    }
+  },
+  isFolder: async (path) => existsSync(path) && statSync(path).isDirectory(),
+  filesUnder: async (folder) => globSync("**", { cwd: folder }),
+  matches: async (pattern) =>
+    globSync(pattern, { onlyFiles: false, expandDirectories: false, absolute: pattern.startsWith("/") }),
+  source: async (path) => localSource(path),
+};
+
+/** The tree that a path, folder or glob of the user's lies in. */
+export async function treeOf(path: string, access?: BucketAccess): Promise<FileTree> {
+  const scheme = schemeOf(path);
+  if (scheme === undefined) return LOCAL_TREE;
+  if (scheme === "s3" || scheme === "oss") return (await import("./bucket-tree.js")).openBucketTree(path, access);
+  // The URL is not quoted, as it may hold a password or a signature.
+  throw new InputError(`${scheme}:// is not a place that recloom reads; give a local path, s3://bucket/key or oss://`);
+}
