@@ -39,6 +39,6 @@ export function configDoc() {
     section("`[labels.NAME]`", labels.additionalProperties),
     section("`[features.COLUMN]`", features.additionalProperties),
   );
-  sections.splice(5, 0, section("`[optimizer]`", optimizer), section("Each optimizer", optimizer.properties.dense));
+  sections.splice(6, 0, section("`[optimizer]`", optimizer), section("Each optimizer", optimizer.properties.dense));
   return [INTRODUCTION, ...sections, section("`[checkpoint.warm_start]`", z.toJSONSchema(warmStartSchema))].join("\n");
 }

@@ -6,6 +6,7 @@ import { schemaInputs } from "../data/dataset.js";
 import { extraWords, fixedWords } from "../data/fields.js";
 import { schemaOfFiles } from "../data/fill/filled-columns.js";
 import { fillerOf } from "../data/fill/filler.js";
+import { collectEvents } from "../data/history/collect-events.js";
 import { shuffle } from "../data/loader/order.js";
 import { RowSource } from "../data/loader/row-source.js";
 import { type LatestRows, secondsAt, TimeCounts } from "../data/loader/time-counts.js";
@@ -38,7 +39,10 @@ export async function readAllRows(
   kernels: Kernels,
 ): Promise<Records | undefined> {
   const layout = schemaOfFiles(schema, files);
-  const filler = fillerOf(schema, assets, kernels, layout);
+  // Rows this few are sorted in memory. Each gets the history that it will have in training.
+  const sorting = { assets, keep: 1, badRows, memoryBytes: Number.POSITIVE_INFINITY, kernels };
+  const events = schema.histories ? await collectEvents(files, schema, sorting) : [];
+  const filler = fillerOf(schema, new Map([...assets, ...events]), kernels, layout);
   const records = new Records(fixedWords(schema));
   const read = filler ? new Records(fixedWords(layout)) : records;
   // Training itself reports the bad rows.

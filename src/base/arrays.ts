@@ -28,11 +28,16 @@ export function sum(values: Iterable<number>): number {
   return total;
 }
 
-/** The most frequent value; of equals, the first. */
-export function mostCommon<T>(values: Iterable<T>): T | undefined {
+/** How often each value occurs. */
+export function countValues<T>(values: Iterable<T>): Map<T, number> {
   const counts = new Map<T, number>();
   for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
+  return counts;
+}
+
+/** The most frequent value; of equals, the first. */
+export function mostCommon<T>(values: Iterable<T>): T | undefined {
+  return [...countValues(values)].sort((a, b) => b[1] - a[1])[0]?.[0];
 }
 
 export function toList(value: string | readonly string[] | undefined): string[] {

@@ -34,6 +34,7 @@ export async function designModel(config: Config, { definition, ...data }: Desig
     file,
     labels,
     roles: config.data,
+    history: config.history,
     features: await withEventTime(config, labels, data),
     dim: settings.embedding_dim,
     bucketsOnly: modelEntry(settings.type).bucketsOnly ?? false,

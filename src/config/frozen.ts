@@ -12,6 +12,7 @@ import { findColumn, foldName } from "../data/column-names.js";
 import { configuredLabels } from "../data/infer/labels.js";
 import { dataSchema } from "../data/settings.js";
 import { evictsByDataTime, tableSchema } from "../embedding/settings.js";
+import { historySchema } from "../features/history/settings.js";
 import { type Schema, tableUses } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";
 import { modelKeys, resolveModel } from "../models/catalog.js";
@@ -92,6 +93,7 @@ function compareSettings(merged: Config, saved: Config, schema: Schema, isInPass
   const orderKeys = isInPass && saved.data?.shuffle_rows ? ["eviction_threshold"] : [];
   return [
     ...compare(["model"], ["type", ...modelKeys(resolveModel(saved.model).type)], ({ model }) => resolveModel(model)),
+    ...compare(["history"], frozenIn(historySchema), ({ history }) => historySchema.parse(history ?? {})),
     ...compare(["train"], frozenIn(trainSchema), ({ train }) => train ?? {}),
     ...compare(["embedding"], orderKeys, describeEviction),
     ...compare(["data"], frozenIn(dataSchema), (config) => dataOf(config, schema)),

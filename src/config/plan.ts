@@ -1,4 +1,5 @@
 // The one place where a run's config is resolved. Everything that trains reads the plan, and applies no default.
+
 import type { z } from "zod";
 import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
@@ -14,6 +15,7 @@ import { dataSchema } from "../data/settings.js";
 import { warnOfIdleDiskKeys } from "../embedding/placement.js";
 import { evictsByDataTime } from "../embedding/settings.js";
 import { exportSchema } from "../export/settings.js";
+import { type HistorySettings, historySchema } from "../features/history/settings.js";
 import type { Schema } from "../features/schema.js";
 import { type ModelDescription, type ModelSpec, resolveSpec } from "../models/spec.js";
 import { resolveSchedule, type Schedule } from "../optim/schedule.js";
@@ -36,6 +38,7 @@ export type ExportSettings = z.output<typeof exportSchema> & { dir: string };
 export interface RunPlan {
   readonly spec: Readonly<ModelSpec>;
   readonly data: Readonly<DataSettings>;
+  readonly history: Readonly<HistorySettings>;
   readonly train: Readonly<TrainSettings>;
   readonly schedule: Readonly<Schedule>;
   readonly checkpoint: Readonly<CheckpointSettings>;
@@ -120,6 +123,7 @@ export function planRun(inputs: PlanInputs): RunPlan {
   const streamDefaults = rows === undefined && { delta_every_secs: STREAM_DELTA_SECONDS };
   const plan = {
     data: resolveData(config, files, description.schema),
+    history: historySchema.parse(config.history ?? {}),
     train: resolveTrain(config.train, rows),
     schedule: resolveSchedule(config.schedule),
     spec: resolveSpec(description, config, inputs.scratchFolder),

@@ -1,10 +1,12 @@
 // The config: one schema for validation, types and docs/config.md. Each layer owns the section with its settings.
+
 import { z } from "zod";
 import { validateAsWritten } from "../base/validate.js";
 import { checkpointSchema } from "../checkpoint/settings.js";
 import { dataSchema } from "../data/settings.js";
 import { embeddingSchema } from "../embedding/settings.js";
 import { exportSchema } from "../export/settings.js";
+import { historySchema } from "../features/history/settings.js";
 import { featureSchema } from "../features/settings.js";
 import { modelConfigSchema } from "../models/catalog.js";
 import { scheduleSchema } from "../optim/schedule.js";
@@ -17,6 +19,7 @@ export const configSchema = z
     data: dataSchema,
     labels: z.record(z.string(), labelSettingsSchema),
     features: z.record(z.string(), featureSchema),
+    history: historySchema,
     model: modelConfigSchema,
     train: trainSchema,
     optimizer: optimizersSchema,

@@ -1,7 +1,9 @@
 // What readers parse, and where each value lies in a record.
+
 import { quote } from "../base/words.js";
 import { classKey, parseNumber } from "../native/scan/cells.js";
 import type { IdMeaning, NumberColumn, NumberMeaning, ParsedColumn, ValueEncoding } from "./column-types.js";
+import type { History } from "./history/history.js";
 import type { Join } from "./join/join.js";
 import type { Label, LabelValues } from "./label.js";
 import { isOrdering, type RecordRule } from "./label-rule.js";
@@ -24,6 +26,8 @@ export interface DataSchema {
   group?: string;
   /** The side tables that fill some of `columns`, each after those that its key comes from. */
   joins?: Join[];
+  /** The lists of a user's earlier items that fill some of `columns`, after the joins. */
+  histories?: History[];
 }
 
 /** A record holds the labels, then these, one word each. */
@@ -191,14 +195,21 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
       return { kind: "id", name, role, ...idMeaningOf(schema, column), separator, word };
     }),
   ];
+  const needsTime = use === "train" || schema.histories !== undefined;
+  if (timestamp !== undefined && needsTime && !features.some(({ word }) => word === words.time))
+    features.push({
+      kind: "time",
+      name: timestamp,
+      role: "the timestamp",
+      isOptional: use !== "train",
+      word: words.time,
+    });
   if (use === "predict") return features;
   const fields = labelFields(labels, words, use);
   const isRead = (word: number): boolean => fields.some((field) => field.word === word);
   if (weight !== undefined && use === "train" && !isRead(words.weight))
     fields.push({ kind: "weight", name: weight, role: "the weight", word: words.weight });
   fields.push(...features.filter(({ word }) => !isRead(word)));
-  if (timestamp !== undefined && use === "train" && !isRead(words.time))
-    fields.push({ kind: "time", name: timestamp, role: "the timestamp", word: words.time });
   if (group !== undefined && !features.some(({ name }) => name === group))
     fields.push({ kind: "id", name: group, role: "the group", encoding: "auto", word: words.group });
   return fields;

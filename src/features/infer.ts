@@ -1,4 +1,5 @@
 // From the training data and the user's config, to a schema.
+
 import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
@@ -9,21 +10,17 @@ import { requireColumn } from "../data/columns.js";
 import { numbersIn } from "../data/infer/column-type.js";
 import { checkTimeNotation } from "../data/infer/time.js";
 import { leakWarnings, orderWarnings } from "../data/infer/warnings.js";
-import {
-  type ColumnInput,
-  chooseColumns,
-  IGNORED_BY_USER,
-  type IgnoredColumn,
-  ROLES,
-  type Roles,
-} from "./fitting/choose-columns.js";
+import { chooseColumns, IGNORED_BY_USER, type IgnoredColumn, ROLES, type Roles } from "./fitting/choose-columns.js";
 import { fitFeatures } from "./fitting/fit.js";
 import { formatDefaults } from "./fitting/format-defaults.js";
 import { crossRequest, furtherRequest, ownRequest, unusedTypeWarnings } from "./fitting/requests.js";
+import { chooseHistories, sectionsOfData } from "./history/choose.js";
+import { shareItemTable } from "./history/item-lists.js";
+import type { HistoryInput } from "./history/settings.js";
 import { SCHEMA_VERSION, type Schema } from "./schema.js";
 import { type FeatureConfig, isCross } from "./settings.js";
 
-export interface InferenceInput extends ColumnInput {
+export interface InferenceInput extends HistoryInput {
   /** The default width of embeddings. */
   dim: number;
 }
@@ -59,10 +56,18 @@ function meanWeightOf(cells: readonly string[]): number {
 
 export async function inferSchema(input: InferenceInput): Promise<Inference> {
   const { file, sample, labels, dim, bucketsOnly } = input;
-  const cells = async (column: string): Promise<string[]> => (await sample()).columns[file.columns.indexOf(column)];
+  const cells = async (column: string): Promise<string[]> =>
+    (await sample()).columns[file.columns.indexOf(column)] ?? [];
   const roles = findRoles(input);
   const defaults = await formatDefaults(file, sample);
-  const { chosen, ignored } = await chooseColumns({ ...input, roles }, defaults);
+  const own = await chooseColumns({ ...input, roles, features: sectionsOfData(input) }, defaults);
+  const { chosen, ignored, histories, unfeatured } = await chooseHistories(
+    { ...input, roles },
+    { ...own, chosen: await shareItemTable(own.chosen, roles.item, cells) },
+  );
+  const columnNames = [
+    ...new Set([...file.columns, ...[...chosen.map(({ column }) => column), ...ignored].map(({ name }) => name)]),
+  ];
   const times = chosen.filter(({ column }) => column.type === "time").map(({ column }) => column.name);
   for (const name of new Set([...times, ...toList(roles.timestamp)]))
     checkTimeNotation(file, name, await cells(name), times.includes(name));
@@ -78,33 +83,40 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
     if (type === "ignore") {
       ignored.push({ name, reason: IGNORED_BY_USER });
       sections.set(name, { column, type });
-    } else requests.push(furtherRequest(name, { column, ...defined({ type, ...section }) }, file, chosen));
+    } else
+      requests.push(
+        furtherRequest(name, { column, ...defined({ type, ...section }) }, { ...file, columns: columnNames }, chosen),
+      );
   }
   // Crosses come last, as they are made from the others.
   for (const [name, section] of Object.entries(input.features ?? {})) {
     if (!isCross(section) || section.type === "ignore") continue;
     further.push(name);
-    requests.push(crossRequest(name, defined(section), file));
+    requests.push(crossRequest(name, defined(section), { ...file, columns: columnNames }));
   }
   const eventColumn = chosen.find(({ column }) => column.name === roles.timestamp)?.column.name;
   const { features, settings } = await fitFeatures(requests, { cells, dim, bucketsOnly, eventColumn });
   for (const [name, section] of settings) sections.set(name, section);
+  // `[history]` decides the rest of these, and would be overridden if that were written down too.
+  for (const { column, type, userSettings } of chosen)
+    if (!file.columns.includes(column.name)) sections.set(column.name, { type, ...userSettings });
 
   const schema: Schema = {
     version: SCHEMA_VERSION,
     header: file.columns,
     valueEncoding: VALUE_ENCODING,
-    columns: [...numbers, ...ids].map(({ column }) => column),
+    columns: [...[...numbers, ...ids].map(({ column }) => column), ...unfeatured],
     features,
     labels,
     ...roles,
+    ...(histories.length > 0 && { histories }),
     ...(roles.weight !== undefined && { meanWeight: meanWeightOf(await cells(roles.weight)) }),
   };
   // Data of a known layout is not sampled only to look for leaks.
   const isKnownLayout = file.columns.every(
     (name, index) => defaults.has(index) || labels.some((label) => label.name === name),
   );
-  const names = [...file.columns, ...further].filter((name) => name !== "" && sections.has(name));
+  const names = [...columnNames, ...further].filter((name) => name !== "" && sections.has(name));
   return {
     schema,
     features: Object.fromEntries(names.map((name) => [name, sections.get(name) as FeatureConfig])),

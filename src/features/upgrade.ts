@@ -1,8 +1,10 @@
 // Reads a saved schema of any version.
+
 import { z } from "zod";
 import { isTable } from "../base/objects.js";
 import { quote } from "../base/words.js";
 import { type ParsedColumn, parsedColumnSchema, VALUE_ENCODING, valueEncodingSchema } from "../data/column-types.js";
+import { savedHistorySchema } from "../data/history/history.js";
 import { savedJoinSchema } from "../data/join/join.js";
 import { labelSchema, labelV1Schema, upgradeLabel } from "../data/label.js";
 import { bucketKind } from "./kinds/bucket.js";
@@ -27,6 +29,7 @@ const currentSchema = z
     features: z.array(savedFeatureSchema),
     labels: z.array(labelSchema),
     joins: z.array(savedJoinSchema).optional(),
+    histories: z.array(savedHistorySchema).optional(),
     user: z.string().optional(),
     item: z.string().optional(),
     ...roles,

@@ -4,8 +4,11 @@ import type { DataFile } from "../data-file.js";
 import type { DataSchema } from "../fields.js";
 
 /** By column: where its values come from, in a word. */
-export function filledColumns({ joins = [] }: DataSchema): Map<string, string> {
-  return new Map(joins.flatMap(({ name, columns }) => columns.map(({ column }) => [column, name] as const)));
+export function filledColumns({ joins = [], histories = [] }: DataSchema): Map<string, string> {
+  return new Map([
+    ...joins.flatMap(({ name, columns }) => columns.map(({ column }) => [column, name] as const)),
+    ...histories.flatMap(({ lists }) => lists.map(({ column }) => [column, "history"] as const)),
+  ]);
 }
 
 /**

@@ -1,4 +1,5 @@
 // Fills in the values that rows lack, a batch at a time. A row's own value always wins.
+
 import { grown } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { CopiedField } from "../../native/fill/constants.js";
@@ -6,6 +7,7 @@ import type { FillKernels } from "../../native/fill/kernels.js";
 import type { Kernels } from "../../native/kernels.js";
 import type { Assets } from "../assets.js";
 import { type DataSchema, type Field, fieldWords, fixedWords, itemWords, recordFields, type Use } from "../fields.js";
+import { historySources } from "../history/history-source.js";
 import { joinSources } from "../join/join-source.js";
 import { blankRecord } from "./blank.js";
 import type { ColumnSource } from "./column-source.js";
@@ -123,6 +125,6 @@ export function fillerOf(
   kernels: Kernels,
   read = schema,
 ): ColumnFiller | undefined {
-  const sources = [...joinSources(schema, assets, kernels)];
+  const sources = [...joinSources(schema, assets, kernels), ...historySources(schema, assets, kernels)];
   return sources.length > 0 ? new ColumnFiller(schema, read, sources, kernels) : undefined;
 }

@@ -8,7 +8,7 @@ export class AssetWriter {
   words = 0;
 
   constructor(
-    private readonly folder: string,
+    private readonly folder: string | undefined,
     private readonly memoryWords: number,
   ) {}
 

@@ -14,8 +14,8 @@ export interface SortOptions {
   eventWords: number;
   /** The most words to sort at once, and the largest store to keep in memory. */
   memoryWords: number;
-  /** For scratch files. */
-  folder: string;
+  /** For scratch files. Default: the system's temporary folder. */
+  folder?: string;
   kernels: HistoryKernels;
 }
 

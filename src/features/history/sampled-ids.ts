@@ -1,0 +1,27 @@
+import { type IdColumn, VALUE_ENCODING } from "../../data/column-types.js";
+import { type DataSchema, fixedWords, itemWords, recordFields } from "../../data/fields.js";
+import { Records } from "../../data/records.js";
+import { CellError, ValueRows } from "../../data/value-rows.js";
+import { ListCell } from "../../native/scan/constants.js";
+
+/** The ids in each sampled cell, as training will read them. A missing or bad cell has none. */
+export function sampledIds(column: IdColumn, cells: readonly string[]): bigint[][] {
+  const schema: DataSchema = { header: [column.name], columns: [column], labels: [], valueEncoding: VALUE_ENCODING };
+  const [writer, records] = [new ValueRows(schema, "predict"), new Records(fixedWords(schema))];
+  const stride = itemWords(recordFields(schema, "predict")[0]);
+  const idsOf = (cell: string): bigint[] => {
+    records.clear();
+    try {
+      writer.append(records, { [column.name]: cell });
+    } catch (error) {
+      if (error instanceof CellError) return [];
+      throw error;
+    }
+    const { words } = records;
+    const idAt = (at: number): bigint => (BigInt(words[at + 1]) << 32n) | BigInt(words[at] >>> 0);
+    if (stride === 0) return [idAt(0)];
+    return Array.from({ length: words[ListCell.count] }, (_, item) => idAt(words[ListCell.offset] + item * stride));
+  };
+  const [missing] = idsOf("");
+  return cells.map((cell) => idsOf(cell).filter((id) => id !== missing));
+}

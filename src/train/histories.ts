@@ -1,0 +1,80 @@
+// Before a pass over new files, their events join the model's histories.
+import { InputError } from "../base/errors.js";
+import { setting } from "../base/option-names.js";
+import type { CallOptions } from "../base/progress.js";
+import { count, formatBytes } from "../base/words.js";
+import { onFirstRank } from "../cluster/values.js";
+import type { RunPlan } from "../config/plan.js";
+import { type Assets, assetBytes, isInMemory, shareAssets } from "../data/assets.js";
+import type { DataFile } from "../data/data-file.js";
+import { estimateRows } from "../data/dataset.js";
+import { collectEvents } from "../data/history/collect-events.js";
+import { eventCount } from "../data/history/event-store.js";
+import { storeOf } from "../data/history/layout.js";
+import type { Model } from "../models/model.js";
+import type { RunEnvironment } from "./environment.js";
+
+export class Histories {
+  constructor(
+    private readonly plan: RunPlan,
+    private readonly model: Model,
+    private readonly call: Pick<CallOptions, "signal" | "onProgress">,
+    private readonly environment: RunEnvironment,
+  ) {}
+
+  /** Every rank calls it. False if the call's signal stopped it, which leaves the histories as they were. */
+  async add(files: readonly DataFile[], isNewRun: boolean): Promise<boolean> {
+    const { cluster, log } = this.environment;
+    const { histories = [] } = this.plan.spec.schema;
+    if (histories.length === 0) return true;
+    const [{ stream, name }] = files;
+    if (stream && isNewRun) {
+      throw new InputError(
+        `${name} can be read only once, but histories need all rows sorted before training; save it to a file first, or turn them off with ${setting("history.length", 0)}`,
+      );
+    }
+    if (stream) {
+      log(`Warning: ${name} can be read only once, so its rows get the saved histories, and do not add to them.`);
+      return true;
+    }
+    let assets: Assets = new Map();
+    const isComplete = await onFirstRank(cluster, async () => {
+      const { signal } = this.call;
+      try {
+        assets = await this.#collect(files);
+        return true;
+      } catch (error) {
+        if (signal?.aborted && error === signal.reason) return false;
+        throw error;
+      }
+    });
+    if (!isComplete) return false;
+    this.model.replaceAssets(await shareAssets(cluster, assets));
+    for (const [number, { lists }] of histories.entries()) {
+      const store = storeOf(this.plan.spec.schema, number, this.model.assets);
+      const place = isInMemory(store.events) ? "in memory" : "on disk";
+      const size = `${count(eventCount(store), "event")}, ${formatBytes(assetBytes(store.events))} ${place}`;
+      log(`History ${lists[0].column}: ${size}.`, "progress");
+    }
+    return true;
+  }
+
+  #collect(files: readonly DataFile[]): Promise<Assets> {
+    const { spec, data, history } = this.plan;
+    const { storage, kernels } = this.environment;
+    const { signal, onProgress } = this.call;
+    const total = estimateRows(files);
+    return collectEvents(files, spec.schema, {
+      assets: this.model.assets,
+      keep: history.keep,
+      badRows: data.bad_rows,
+      memoryBytes: history.memory_mb * 2 ** 20,
+      folder: storage.localFolder,
+      kernels,
+      onRows(done) {
+        signal?.throwIfAborted();
+        onProgress?.({ task: "Sorting events", done, total, unit: "row" });
+      },
+    });
+  }
+}
