@@ -4,6 +4,7 @@ import { sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { keyPath } from "../../base/words.js";
 import { numbersIn } from "../../data/infer/column-type.js";
+import { withoutOutliers } from "../../data/infer/outliers.js";
 import { isMissing } from "../../native/scan/cells.js";
 import { NumberKind } from "../../native/scan/constants.js";
 import type { FeatureKind, SettingsOf } from "../feature-kind.js";
@@ -35,6 +36,9 @@ const saved = z.object({
   missing: missing.optional(),
 });
 
+/** One sentinel such as -999999999 would stretch the scale until all other values are the same on it. */
+const usualNumbers = (cells: readonly string[]): readonly number[] => withoutOutliers(numbersIn(cells));
+
 function meanAndDeviation(values: readonly number[]): { mean: number; deviation: number } {
   const mean = sum(values) / Math.max(1, values.length);
   const deviation = Math.sqrt(sum(values.map((value) => (value - mean) ** 2)) / Math.max(1, values.length));
@@ -57,7 +61,7 @@ export const numberKind = {
 
   async inferSettings({ settings: { transform, buckets }, cells }) {
     return transform === undefined && buckets === undefined
-      ? { transform: inferTransform(numbersIn(await cells())) }
+      ? { transform: inferTransform(usualNumbers(await cells())) }
       : {};
   },
 
@@ -73,7 +77,7 @@ export const numberKind = {
     const missing = isFlagged ? "own" : settings.missing;
     const feature = { kind: "number" as const, name, inputs: [column] as [string], ...(missing && { missing }) };
     if (kind !== "standardize") return { ...feature, transform: { kind } };
-    const fitted = meanAndDeviation(numbersIn(await cells()));
+    const fitted = meanAndDeviation(usualNumbers(await cells()));
     return { ...feature, transform: { kind, mean: mean ?? fitted.mean, deviation: deviation ?? fitted.deviation } };
   },
 

@@ -2,6 +2,7 @@
 import { mostCommon, sum } from "../../base/arrays.js";
 import { quote } from "../../base/words.js";
 import type { IdColumn } from "../../data/column-types.js";
+import { roundedId } from "../../data/infer/rounded-ids.js";
 import { isMissing, splitList } from "../../native/scan/cells.js";
 
 const MAX_IDS_TRIED = 200;
@@ -100,6 +101,8 @@ export async function likelyCause(
   const known = await knows(sampled);
   const ids = sampled.filter((_, at) => !known[at]);
   if (ids.length === 0) return undefined;
+  const rounded = roundedId(ids);
+  if (rounded) return `They were rounded to floats, as ${rounded} was; save them as text or as integers.`;
   return (
     (await respellingCause(ids, knows)) ??
     (await swapCause(ids, others)) ??

@@ -5,7 +5,7 @@ import type { MeasuredShares } from "./counter.js";
 /** A rise of this much is a jump. New users and items that come with time seldom reach it. */
 const LARGE_RISE = 0.25;
 /** A smaller rise is one if it also multiplies the share, or divides what is left, by `FACTOR`. */
-const SMALL_RISE = 0.1;
+const SMALL_RISE = 0.15;
 const FACTOR = 10;
 /** A rise must also be this many standard errors, among at least `MIN_VALUES` values. */
 const STANDARD_ERRORS = 4;
