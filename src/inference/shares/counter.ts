@@ -19,11 +19,11 @@ export interface MeasuredShares extends FeatureShares {
   rows: number;
 }
 
-/** The id of a missing number's bucket. */
+/** The id of a missing number's bucket, and of the parts of a missing time. */
 const MISSING_BUCKET = [-1, -1];
 
 function missingIdOf(column: ParsedColumn | undefined): readonly number[] | undefined {
-  if (column?.type === "number") return MISSING_BUCKET;
+  if (column?.type === "number" || column?.type === "time") return MISSING_BUCKET;
   return column !== undefined && "encoding" in column ? missingId(column) : undefined;
 }
 

@@ -31,6 +31,8 @@ function hasRisen(before: number | undefined, now: number, values: number): bool
 }
 
 function unknownJump(feature: MeasuredShares, usual: FeatureShares | undefined): Jump | undefined {
+  // A new day or month is no fault of the data.
+  if (feature.column?.type === "time") return undefined;
   // A missing single value has an id, which counts among the feature's. An empty list has none.
   const isSingle = feature.column?.type === "id" || feature.column?.type === "number";
   const present = ({ missing }: FeatureShares): number => (isSingle ? 1 - missing : 1);

@@ -78,7 +78,11 @@ async function explainUnknown(
   return (await likelyCause(ids, knowledgeOf(scorer, feature.name, feature.column), new Map(others))) ?? otherwise;
 }
 
-function describeJump({ feature: { name }, of, now, before }: Jump): string {
+/** That of the column, which is what a user can mend. */
+const nameOf = ({ feature }: Jump): string => feature.column?.name ?? feature.name;
+
+function describeJump(jump: Jump): string {
+  const [name, { of, now, before }] = [nameOf(jump), jump];
   const usual = before === undefined ? "" : `, against ${percent(before)} in training`;
   return of === "unknown"
     ? `${percent(now)} of the values of ${quote(name)} are unknown to the model${usual}.`
@@ -103,7 +107,7 @@ export async function warnOfJumps(measured: readonly MeasuredShares[], context: 
         kind === "unknown" ? await explainUnknown(jump.feature, measured, context, sample) : explainMissing(jump);
       log(`Warning: ${describeJump(jump)} ${advice}`);
     }
-    const rest = own.slice(JUMPS_EXPLAINED).map(({ feature }) => feature.name);
+    const rest = own.slice(JUMPS_EXPLAINED).map(nameOf);
     if (rest.length > 0) log(`Warning: the share of ${kind} values has also jumped in ${listOf(rest, 30)}.`);
   }
 }
