@@ -1,8 +1,12 @@
 import { sum } from "../base/arrays.js";
+import { InputError } from "../base/errors.js";
 import type { Log } from "../base/words.js";
 import type { Config } from "../config/schema.js";
-import type { FormatName } from "../data/data-file.js";
+import type { BadRow, DataFile, FormatName } from "../data/data-file.js";
 import { estimateRows, openNewData } from "../data/dataset.js";
+import { headOnly } from "../data/formats/head.js";
+import { problemText } from "../data/formats/problems.js";
+import { readValues } from "../data/formats/registry.js";
 import { trainingDataOf } from "../data/infer/training-data.js";
 import { labelSource } from "../data/label.js";
 import { inferSchema } from "../features/infer.js";
@@ -37,6 +41,15 @@ export interface DataReport {
   config: Config;
 }
 
+/** For a file of which no row could be sampled. */
+async function refuseUnreadable(file: DataFile, kernels: Kernels): Promise<never> {
+  const onFault = (row: BadRow): never => {
+    throw new InputError(`no row can be read: ${problemText(row.describe())}`);
+  };
+  await readValues(headOnly(file), { kernels, onFault, warn() {} }).next();
+  throw new InputError(`${file.name} has no rows; give a file that has some`);
+}
+
 export async function inspectData(
   paths: readonly string[],
   config: Config,
@@ -48,6 +61,7 @@ export async function inspectData(
   const [file] = files;
   const data = trainingDataOf(files, kernels);
   const { sample } = data;
+  if ((await sample()).rowNumbers.length === 0) await refuseUnreadable(file, kernels);
   const { labels, tasks, settings, warnings: labelWarnings } = await fitLabels(config, data, "lenient");
   const { schema, features, warnings } = await inferSchema({
     file,

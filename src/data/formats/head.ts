@@ -42,7 +42,10 @@ export function rowTooLong(where: string): InputError {
 
 export function countByte(text: Buffer, byte: number): number {
   let found = 0;
-  for (let at = text.indexOf(byte); at >= 0; at = text.indexOf(byte, at + 1)) found++;
+  let at = text.indexOf(byte);
+  // A search costs as much as looking at a few dozen bytes, so it is given up where the byte is that common.
+  for (; at >= 0 && found < 64 + at / 32; at = text.indexOf(byte, at + 1)) found++;
+  for (; at >= 0 && at < text.length; at++) if (text[at] === byte) found++;
   return found;
 }
 

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { train } from "../../../dist/index.js";
+import { inspect, train } from "../../../dist/index.js";
 import { scratch } from "../../support/run.js";
 import { drain, lines, open, openToScore, RAW, range, read, refusal, saved } from "../support.js";
 
@@ -58,6 +58,11 @@ test.each([
 test("training on a file without a label asks for its name", async () => {
   const training = train({ data: { train: saved("a,b\n1,2\n") } }, { out: scratch().file("run") });
   expect(await refusal(training)).toMatch(/data\.csv: which column is the label\? Name one with `data.label`: a, b/);
+});
+
+test("inspect fails when no row can be read", async () => {
+  const path = saved("label,a,b\n1,2\n0,3\n");
+  expect(await refusal(inspect(path))).toMatch(/no row can be read: .*line 2, column 3.*2 fields where 3 are expected/);
 });
 
 test("a missing file and an empty folder are refused", async () => {

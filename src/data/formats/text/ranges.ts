@@ -1,5 +1,5 @@
 // A plain file as blocks that can be read in any order. A row belongs to the block in which it starts.
-import { lineEnd } from "../../../native/scan/cells.js";
+import { endsLine, lineEnd } from "../../../native/scan/cells.js";
 import type { LineFile, Source } from "../../data-file.js";
 import { prefetchBytes, readBytes } from "../bytes.js";
 import { afterLastLine, countByte, MAX_ROW, rowTooLong } from "../head.js";
@@ -61,7 +61,9 @@ function boundary(file: LineFile, read: Read, offset: number, probe?: Probe): nu
   for (let start = first; probe && start < Math.min(file.bytes, offset + SEARCH_BYTES); ) {
     const text = linesAt(file, read, start);
     if (probe(text)) return start;
-    start += Math.min(text.length, lineEnd(text, 0) + 1);
+    let passed = Math.min(text.length, lineEnd(text, 0) + 1);
+    while (endsLine(text[passed])) passed++;
+    start += passed;
     if (start === file.bytes) return start;
   }
   return first;

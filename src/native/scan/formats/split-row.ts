@@ -42,6 +42,14 @@ function endsCell(text: Buffer, at: number, syntax: RowSyntax): boolean {
   return at === text.length || endsLine(text[at]) || delimiterLength(text, at, syntax) > 0;
 }
 
+function plainEnd(text: Buffer, start: number, syntax: RowSyntax): number {
+  const first = syntax.delimiter[0] ?? SPACE;
+  for (let at = start; at < text.length; at++) {
+    if ((text[at] <= SPACE || text[at] === first) && endsCell(text, at, syntax)) return at;
+  }
+  return text.length;
+}
+
 function afterSpaces(text: Buffer, from: number, syntax: RowSyntax): number {
   let at = from;
   while (text[at] === SPACE && delimiterLength(text, at, syntax) === 0) at++;
@@ -85,8 +93,7 @@ function readCell(text: Buffer, from: number, syntax: RowSyntax): Cell | QuoteFa
     if (endsCell(text, end, syntax)) return { value: trim(inside), end };
     if (inside.includes("\n")) return "stray";
   }
-  let end = start;
-  while (!endsCell(text, end, syntax)) end++;
+  const end = plainEnd(text, start, syntax);
   return { value: trim(text.toString("utf8", start, end)), end, isLoose: opensQuote };
 }
 

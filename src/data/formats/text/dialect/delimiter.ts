@@ -7,6 +7,8 @@ import { findQuoting } from "./quoting.js";
 /** In order of preference: the later ones are more often a part of values. */
 const USUAL = ["\t", ";", ",", "|"];
 const LINES_SEARCHED = 48;
+/** Each candidate reads the first rows anew, and those may be very long. */
+const BYTES_TRIED = 2 ** 20;
 const MAX_CANDIDATES = 6;
 /** Characters that are no part of a word, a number, a date or a list's brackets. */
 const MARKS = /[^\p{L}\p{N}\p{M} "'.+\-_\\/()[\]{}$%?\ufeff\ufffd]+/gu;
@@ -123,7 +125,9 @@ export function findTable(text: Buffer, hints: DelimiterHints, prefersStandard: 
   // Excel's way to state the delimiter.
   const [line, stated] = /^"?sep=([^"\r\n])"?(?:\r\n?|\n)/iu.exec(text.toString("utf8", 0, 16)) ?? [""];
   const from = Buffer.byteLength(line);
-  const { table } = chooseDelimiter(text, from, stated, hints);
-  const dialect = findQuoting(text, table, prefersStandard);
-  return dialect.quotes && !dialect.escapes ? { ...table, dialect } : tableWith(dialect, text, from, hints);
+  const start = text.subarray(0, BYTES_TRIED);
+  const { table } = chooseDelimiter(start, from, stated, hints);
+  const dialect = findQuoting(start, table, prefersStandard);
+  const isAsTried = start.length === text.length && dialect.quotes && !dialect.escapes;
+  return isAsTried ? { ...table, dialect } : tableWith(dialect, text, from, hints);
 }
