@@ -38,11 +38,18 @@ export function tableUses({ features }: HasFeatures): TableUse[] {
   return features.flatMap((feature) => kindOf(feature).tableUse?.(feature) ?? []);
 }
 
-/** By feature name: what was fitted to the training data, as settings that give the same features on other data. */
+/** The section of `[features]` that a feature comes from. */
+export function sectionOf(feature: Feature): string {
+  return feature.kind === "time" ? feature.name.slice(0, feature.name.lastIndexOf(".")) : feature.name;
+}
+
+/** By section of `[features]`: what was fitted to the training data, as settings that give the same features on other data. */
 export function fittedSettings({ features }: HasFeatures): Map<string, FeatureConfig> {
   const settings = new Map<string, FeatureConfig>();
-  for (const feature of features)
-    settings.set(feature.name, { ...settings.get(feature.name), ...kindOf(feature).fittedSettings?.(feature) });
+  for (const feature of features) {
+    const section = sectionOf(feature);
+    settings.set(section, { ...settings.get(section), ...kindOf(feature).fittedSettings?.(feature) });
+  }
   return settings;
 }
 

@@ -47,7 +47,7 @@ async function loadTable(model: Model, source: WarmStartSource, name: string, so
   if (table.width !== width) return { reason: `its width is ${width} here and ${table.width} there`, isFatal: true };
   const mine = tableEncodings(model.spec.schema).get(name);
   const theirs = source.schema && tableEncodings(source.schema).get(sourceName);
-  if (mine && theirs && mine !== theirs)
+  if (mine && theirs && (mine === "hex") !== (theirs === "hex"))
     return { reason: `its ids are encoded as ${mine} here and ${theirs} there`, isFatal: true };
   await table.load(target, { step: 0, time: model.embeddings.timeOf(target.group) });
   return undefined;

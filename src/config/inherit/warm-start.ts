@@ -2,12 +2,13 @@
 
 import { locate } from "../../artifact/locate.js";
 import { toList } from "../../base/arrays.js";
-import { defined } from "../../base/objects.js";
+import { defined, mergeTables } from "../../base/objects.js";
 import { openCheckpoint } from "../../checkpoint/open.js";
 import { findColumn } from "../../data/column-names.js";
+import { idMeaningOf } from "../../data/fields.js";
 import { configuredLabels } from "../../data/infer/labels.js";
 import { labelSource } from "../../data/label.js";
-import { fittedSettings } from "../../features/schema.js";
+import { fittedSettings, type Schema, sectionOf } from "../../features/schema.js";
 import type { FeatureConfig } from "../../features/settings.js";
 import type { LabelSettings } from "../../tasks/tasks.js";
 import { savedConfigOf } from "../saved-config.js";
@@ -36,6 +37,25 @@ function inheritLabels(user: Config, source: Config, names: readonly string[]): 
 }
 
 /**
+ * The settings under which the new run gives a value the id that the source's embeddings have for it. A source of the
+ * first value encoding also keeps its columns' types, since it took booleans as ids and left times out.
+ */
+function inheritReading(user: Config, { features = {} }: Config, schema: Schema): Record<string, FeatureConfig> {
+  const isFirstEncoding = schema.valueEncoding === 1;
+  const reading = schema.header.flatMap((name): [string, FeatureConfig][] => {
+    const column = schema.columns.find((one) => one.name === name);
+    const [key, own] = Object.entries(user.features ?? {}).find(([key]) => findColumn([key], name) >= 0) ?? [name];
+    const isLeftOut = features[name]?.type === "ignore" || name === schema.timestamp;
+    if (isFirstEncoding && isLeftOut && !own) return [[name, { type: "ignore" }]];
+    if (!column || !("encoding" in column) || idMeaningOf(schema, column).encoding !== "text") return [];
+    const { type = column.type, transform, buckets } = own ?? {};
+    const isSameType = type === column.type && transform === undefined && buckets === undefined;
+    return isSameType && features[name] ? [[key, { type: features[name].type, encoding: "text" }]] : [];
+  });
+  return Object.fromEntries(reading);
+}
+
+/**
  * A warm start whose config has no `[model]` key takes the source's model, features and optimizers. Those may have
  * been chosen automatically, so the user need not know them. `columns` are those of the new training data.
  */
@@ -55,9 +75,13 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
   const names =
     configured.length > 0 ? configured : sourceNames.filter((_, at) => exists(labelSource(saved.schema.labels[at])));
   const labels = inheritLabels(user, source, names);
-  if (Object.keys(defined(user.model)).length > 0 || source.model?.type === "custom") return { labels };
+  const reading = Object.entries(inheritReading(user, source, saved.schema)).filter(([name]) => exists(name));
+  const base: Config = { labels, features: Object.fromEntries(reading) };
+  if (Object.keys(defined(user.model)).length > 0 || source.model?.type === "custom") return base;
   const canBeMade = (name: string): boolean => {
-    const { column = name, columns: parts } = source.features?.[name] ?? {};
+    const feature = saved.schema.features.find((one) => one.name === name);
+    const section = feature ? sectionOf(feature) : name;
+    const { column = section, columns: parts } = source.features?.[section] ?? {};
     return parts ? parts.every(canBeMade) : exists(column);
   };
   const listed = Object.keys(user.features ?? {});
@@ -71,10 +95,10 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
     wide_features: wide_features?.filter(canBeMade),
   };
   const fitted = fittedSettings(saved.schema);
-  return {
-    labels,
+  const inherited = {
     model: { ...model, ...defined(lists) },
     features: Object.fromEntries(features.map(([name, feature]) => [name, withFitted(feature, fitted.get(name))])),
     optimizer: user.optimizer === undefined ? source.optimizer : undefined,
   };
+  return mergeTables<Config>(inherited, base);
 }

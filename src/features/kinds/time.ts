@@ -97,9 +97,9 @@ export const timeKind = {
   saved,
 
   async inferSettings({ column, settings, cells, eventTime }) {
-    if (settings.parts !== undefined) return {};
     const role = eventTime && (eventTime.column === column ? "event" : "other");
-    return { parts: usualParts(known(secondsIn(await cells())), role) };
+    const { parts = usualParts(known(secondsIn(await cells())), role), buckets = AGE_BUCKETS } = settings;
+    return parts.includes("age") ? { parts, buckets } : { parts };
   },
 
   async fit(input) {

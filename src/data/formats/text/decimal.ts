@@ -3,6 +3,8 @@ import { InputError } from "../../../base/errors.js";
 import { setting } from "../../../base/option-names.js";
 import { quote } from "../../../base/words.js";
 import type { Decimal } from "../../../native/scan/cells.js";
+import { parseAmount } from "../../../native/scan/values/amounts.js";
+import { unitNamed } from "../../values/units.js";
 import { STREAM_SAMPLE_ROWS } from "../head.js";
 import { splitRows, type TextTable } from "./header.js";
 
@@ -20,6 +22,21 @@ interface Marked {
   rowStart: number;
 }
 
+const MARKS = [".", ","] as const;
+const PLAIN = /^[-+\d.,e]*$/i;
+const ALL_BUT_DIGITS_AND_LAST_MARK = /[.,](?=[\d.,]*[.,])|[^\d.,]/g;
+
+/** An amount such as `$1,234.50` or `12,5 %` with nothing but its digits and its last mark. Other text stays as it is. */
+function bareNumber(cell: string): string {
+  const hasBothMarks = cell.includes(".") && cell.includes(",");
+  // (1,2) is more often a pair than a debt.
+  if (!/^[^(]*\d[.,]\d/.test(cell) || (PLAIN.test(cell) && !hasBothMarks)) return cell;
+  const amount = MARKS.map((mark) => parseAmount(cell, mark)).find(Boolean);
+  if (!amount || unitNamed(amount.units) === undefined) return cell;
+  // Two of one mark set off groups, and show no fraction.
+  return hasBothMarks || !/[.,].*[.,]/.test(cell) ? cell.replace(ALL_BUT_DIGITS_AND_LAST_MARK, "") : cell;
+}
+
 /** Where 1,234 could be read both ways, the user has to say. `textColumns` are not looked at. */
 export function detectDecimal(
   text: Buffer,
@@ -31,7 +48,9 @@ export function detectDecimal(
   const mayHaveMarks = delimiter === "," ? text.includes('"') : text.includes(",") || text.includes(".");
   if (!mayHaveMarks) return ".";
   const rows = splitRows(text, bodyStart, dialect, STREAM_SAMPLE_ROWS);
-  const cells = rows.flatMap((row) => row.cells.map((value, column) => ({ value, column, rowStart: row.start })));
+  const cells = rows.flatMap((row) =>
+    row.cells.map((value, column) => ({ value: bareNumber(value), column, rowStart: row.start })),
+  );
   const matching = (pattern: RegExp, leftOut?: ReadonlySet<number>): Marked[] =>
     cells.filter(({ value, column }) => pattern.test(value) && !leftOut?.has(column));
   const columnsWith = (pattern: RegExp): number[] => matching(pattern).map(({ column }) => column);
@@ -48,6 +67,6 @@ export function detectDecimal(
   if (doubtful === undefined) return ".";
   const { value, rowStart, column } = doubtful;
   throw new InputError(
-    `${where(rowStart, column)}: ${quote(value)} may be a fraction or a thousand times as much; if it is a fraction, add ${setting("data.decimal", value.at(-4) as string)}, else write it without the mark`,
+    `${where(rowStart, column)}: ${quote(value)} may be a fraction or a thousand times as much; if it is a fraction, add ${setting("data.decimal", value.at(-4) as string)}, else name the other mark`,
   );
 }
