@@ -28,7 +28,7 @@ export const trainSchema = z.strictObject({
     fraction
       .optional()
       .describe(
-        "The share of training rows that is kept for evaluation, and never trained on. Default: none, unless chosen.",
+        "The share of training rows that is kept for evaluation: random ones, or with `data.timestamp` the latest, which are learned at the end. Default: none, unless chosen.",
       ),
     "frozenInPass",
   ),

@@ -103,18 +103,17 @@ export class RunState {
 
   /**
    * Turns from the pass's other rows to its latest ones, for as many epochs. Over those, the rates go through the
-   * decay that the other rows had once more, since decayed rates would learn little.
+   * second half of their decay once more: at its end they would learn little, and from its start so few rows would pull
+   * the model too far their way.
    */
   beginLatest({ decay_steps, decay_start_step }: Schedule, batchSize: number, evaluation?: Evaluation): void {
     const { pass, best } = this.#progress;
     const { latest, position, state } = pass;
     if (!latest) return;
     const epochs = position.epoch + Number(state !== "epochs");
-    const decayed = decay_steps > 0 ? this.scheduleStep - decay_start_step : 0;
-    const schedule =
-      decayed > 0
-        ? { schedule_step: decay_start_step, pace: decayed / (epochs * Math.ceil(latest.rows / batchSize)) }
-        : { schedule_step: this.scheduleStep, pace: 1 };
+    const repeated = decay_steps > 0 ? Math.max(0, this.scheduleStep - decay_start_step) / 2 : 0;
+    const steps = epochs * Math.ceil(latest.rows / batchSize);
+    const schedule = { schedule_step: this.scheduleStep - repeated, pace: repeated > 0 ? repeated / steps : 1 };
     // If this step is the best, the one that has also learned the latest rows will take its place.
     const isBest = best?.step === this.#step;
     const learning = { epochs, step: this.#step, ...schedule, ended: { position, state } };

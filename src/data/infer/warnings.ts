@@ -7,7 +7,8 @@ import type { DataFile } from "../data-file.js";
 import type { DataSchema } from "../fields.js";
 import { type LabelValues, labelCells, labelSource } from "../label.js";
 import { constantOf } from "../tables/partitions.js";
-import { timesIn } from "../values/recognize.js";
+import { plainCells, timesIn } from "../values/recognize.js";
+import { secondOutcomes } from "./outcomes.js";
 import type { Sample, Sampler } from "./sample.js";
 
 const MIN_CLASS_ROWS = 10;
@@ -86,26 +87,30 @@ function splitsOf({ kind }: LabelValues, cells: readonly string[]): TwoClasses[]
   return [...cuts].map((cut) => numbers.map((value) => (value === undefined ? undefined : Number(value > cut))));
 }
 
-/** Warns of columns from which simple rules predict every split of a label almost perfectly. */
+/** Warns of columns from which simple rules predict every split of a label almost perfectly, and of other outcomes. */
 export function leakWarnings(schema: DataSchema, { columns }: Sample): string[] {
   const cellsOf = (name: string): string[] => columns[schema.header.indexOf(name)];
-  return schema.labels.flatMap(({ name: label, rule, values }) => {
-    const splits = splitsOf(values, labelCells({ name: label, rule }, cellsOf)).filter(
-      (split) => Math.min(...sizesOf(split)) >= MIN_CLASS_ROWS,
-    );
+  // A history is made from earlier rows, and is not in the sample.
+  const sampled = schema.columns.filter(({ name }) => schema.header.includes(name));
+  const plain = sampled.map(({ name }) => plainCells(cellsOf(name)));
+  return schema.labels.flatMap((label) => {
+    const { values } = label;
+    const cells = labelCells(label, cellsOf);
+    const splits = splitsOf(values, cells).filter((split) => Math.min(...sizesOf(split)) >= MIN_CLASS_ROWS);
     if (splits.length === 0) return [];
     const maxValues = Math.max(MAX_DECIDING_VALUES, values.kind === "class" ? values.classes.length : 0);
-    const leaks = ({ name, type }: DataSchema["columns"][number]): boolean => {
+    const outcomeOf = secondOutcomes(label, cells);
+    return sampled.flatMap((column, at) => {
       // Classes have no order, so no threshold tells one from the rest.
-      const test = type === "number" && values.kind !== "class" ? "threshold" : "value";
-      return splits.every((split) => accuracy(cellsOf(name), split, test, maxValues) >= LEAK_ACCURACY);
-    };
-    return schema.columns
-      .filter(leaks)
-      .map(
-        ({ name }) =>
-          `Warning: ${quote(name)} gives the label ${quote(label)} away in the sampled rows. If it is not known before the label is, it is a leak: set ${keyPath(["features", name, "type"])} = "ignore".`,
-      );
+      const test = column.type === "number" && values.kind !== "class" ? "threshold" : "value";
+      const remedy = `it is a leak: set ${keyPath(["features", column.name, "type"])} = "ignore"`;
+      if (splits.every((split) => accuracy(plain[at], split, test, maxValues) >= LEAK_ACCURACY))
+        return `Warning: ${quote(column.name)} gives the label ${quote(label.name)} away in the sampled rows. If it is not known before the label is, ${remedy}.`;
+      const finding = outcomeOf(column, plain[at]);
+      return finding === undefined
+        ? []
+        : `Warning: ${finding}, so ${quote(column.name)} looks like a second outcome. If it is not known when a score is needed, ${remedy}, or make it a label too.`;
+    });
   });
 }
 

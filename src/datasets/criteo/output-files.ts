@@ -7,6 +7,7 @@ import { explainFileError, InputError } from "../../base/errors.js";
 import { textOrEmpty } from "../../base/machine.js";
 import { option } from "../../base/option-names.js";
 import { type CreateDraft, writeTogether } from "../../convert/write/draft-file.js";
+import { receiptOf } from "../../data/formats/npy/numbering.js";
 import { isDraftOf, writeOutput } from "../../storage/output-file.js";
 import type { DayJob } from "./job.js";
 
@@ -31,7 +32,7 @@ export class OutputFiles {
     readonly paths: readonly string[],
     recipe: object,
   ) {
-    this.#receipt = join(dirname(paths[0]), `.${basename(paths[0])}.json`);
+    this.#receipt = receiptOf(paths[0]);
     this.#recipe = JSON.stringify({ version: VERSION, ...recipe });
   }
 
