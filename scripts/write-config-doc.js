@@ -36,6 +36,7 @@ export function configDoc() {
   sections.splice(
     1,
     0,
+    section("`[[data.join]]`", plain.data.properties.join.items),
     section("`[labels.NAME]`", labels.additionalProperties),
     section("`[features.COLUMN]`", features.additionalProperties),
   );

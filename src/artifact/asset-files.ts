@@ -57,8 +57,8 @@ async function readAssetFile(files: CheckedReader, entry: FileEntry): Promise<As
   }
 }
 
-/** Reads and checks the assets in these folders. Of two with one name, that in the later folder counts. */
-export async function readAssetFiles(folders: readonly CheckedReader[]): Promise<Map<string, Asset>> {
+/** By name, each asset's file in these folders. Of two with one name, that in the later folder counts. */
+export function findAssetFiles(folders: readonly CheckedReader[]): Map<string, [CheckedReader, FileEntry]> {
   const latest = new Map<string, [CheckedReader, FileEntry]>();
   for (const files of folders) {
     for (const entry of files.entries) {
@@ -66,9 +66,14 @@ export async function readAssetFiles(folders: readonly CheckedReader[]): Promise
       if (name !== undefined) latest.set(name, [files, entry]);
     }
   }
+  return latest;
+}
+
+/** Reads and checks the assets in these folders. */
+export async function readAssetFiles(folders: readonly CheckedReader[]): Promise<Map<string, Asset>> {
   const assets = new Map<string, Asset>();
   try {
-    for (const [name, [files, entry]] of latest) assets.set(name, await readAssetFile(files, entry));
+    for (const [name, [files, entry]] of findAssetFiles(folders)) assets.set(name, await readAssetFile(files, entry));
     return assets;
   } catch (error) {
     closeAssets(assets);

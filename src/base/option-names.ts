@@ -9,7 +9,16 @@ type StoreOption = "timeoutSeconds" | "threads" | "expireHours" | "embeddingVers
 export type OptionName =
   // train, evaluate and predict
   | ("out" | "resume" | "overwrite" | "checkpoint" | "threads" | "profile" | "keep" | "by" | "dump")
-  | ("data.eval" | "data.label" | "data.user" | "data.item" | "data.timestamp" | "data.group" | "model.type")
+  | (
+      | "data.eval"
+      | "data.label"
+      | "data.user"
+      | "data.item"
+      | "data.timestamp"
+      | "data.group"
+      | "data.join"
+      | "model.type"
+    )
   // exportModel
   | ("exportDir" | "modelDir" | "pipelineConfigPath" | "checkpointPath" | "modelName" | "modelVersion")
   | ("quantize" | "clearExport" | "exportDoneFile" | "follow" | "cacheMb")

@@ -1,4 +1,5 @@
-import { readAssetFiles } from "../artifact/asset-files.js";
+import { isDeepStrictEqual } from "node:util";
+import { findAssetFiles, readAssetFiles } from "../artifact/asset-files.js";
 import { savedDescription } from "../artifact/description.js";
 import { CheckedReader, type FileEntry } from "../artifact/files.js";
 import { DamageError, manifestPath, readManifest, type Sealed } from "../artifact/manifest.js";
@@ -91,11 +92,15 @@ export class Checkpoint {
 
   /** The caller closes them. */
   assets(): Promise<Map<string, Asset>> {
-    return readAssetFiles(
-      this.chain.map(
-        ({ name, manifest }) => new CheckedReader(CHECKPOINT_FORMAT, manifest.assets ?? [], this.storage, name),
-      ),
-    );
+    return readAssetFiles(this.#assetFolders());
+  }
+
+  /** The names of the assets that this checkpoint has, and that `earlier` lacks or has other content in. */
+  assetsChangedSince(earlier: Checkpoint): string[] {
+    const before = findAssetFiles(earlier.#assetFolders());
+    return [...findAssetFiles(this.#assetFolders())]
+      .filter(([name, [, entry]]) => !isDeepStrictEqual(entry, before.get(name)?.[1]))
+      .map(([name]) => name);
   }
 
   /** Makes room in an index for the most ids that the table has along the chain. */
@@ -138,6 +143,12 @@ export class Checkpoint {
   /** `finding` continues a sentence that starts with the checkpoint's path. */
   damage(finding: string): DamageError {
     return new DamageError(`${this.path} ${finding}`, CHECKPOINT_FORMAT);
+  }
+
+  #assetFolders(): CheckedReader[] {
+    return this.chain.map(
+      ({ name, manifest }) => new CheckedReader(CHECKPOINT_FORMAT, manifest.assets ?? [], this.storage, name),
+    );
   }
 
   #read(folder: string, entry: FileEntry, buffer: number): Promise<Map<string, StoredTensor>> {

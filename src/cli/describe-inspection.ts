@@ -5,11 +5,12 @@ import { sum } from "../base/arrays.js";
 import { count, formatBytes, listOf } from "../base/words.js";
 import type { ExportReport } from "../export/inspect-export.js";
 import { TABLE_FILE } from "../export/manifest.js";
+import type { InputSummary } from "../features/inputs.js";
 import { CRITERIA, type Criterion } from "../metrics/criterion.js";
 import { formatAmount, type MetricInfo } from "../metrics/figures.js";
 import type { ModelReport } from "../tools/inspect.js";
 import type { DataReport } from "../tools/inspect-data.js";
-import { alignColumns, describeTables } from "../train/describe.js";
+import { alignColumns, describeInGroups, describeNeeds, describeTables } from "../train/describe.js";
 
 function describeTasks(tasks: Record<string, string>): string[] {
   return Object.entries(tasks).map(([label, task]) => `Label ${listOf([label])}: ${task}.`);
@@ -18,6 +19,10 @@ function describeTasks(tasks: Record<string, string>): string[] {
 function describeBest({ metric, value, step }: Criterion & { step: number }): string {
   const info: MetricInfo = CRITERIA[metric];
   return `Best evaluation: ${info.title} ${info.hasUnit ? formatAmount(value) : value.toFixed(4)}, at step ${step}.`;
+}
+
+function describeInputs(inputs: InputSummary): string[] {
+  return ["Features:", ...describeInGroups(inputs.features), describeNeeds(inputs)];
 }
 
 function describeData(report: DataReport): string[] {
@@ -36,6 +41,7 @@ function describeData(report: DataReport): string[] {
     `Data in ${format} format: ${size}. In a sample of ${count(sampled_rows, "row")}:`,
     ...alignColumns([["column", "type", "distinct", "missing"], ...rows]),
     ...describeTasks(tasks),
+    ...describeInputs(report.inputs),
     "",
     "# The same as a config, to edit and pass to recloom train with -c:",
     stringify(config).trimEnd(),
@@ -50,6 +56,7 @@ function describeModel(report: ModelReport): string[] {
   return [
     `${checkpoint}: step ${step}, format version ${format_version}; ${model}.`,
     ...describeTasks(tasks),
+    ...(report.inputs ? describeInputs(report.inputs) : []),
     ...(best ? [describeBest(best)] : []),
     ...(tables.length > 0 ? describeTables(tables) : []),
     ...(checkpoints.length > 0
@@ -71,6 +78,7 @@ function describeExport(report: ExportReport): string[] {
   return [
     `${path}: an export of a ${model} model for ${listOf(labels)}, at step ${step}, made ${exported_at}.`,
     ...describeTasks(report.tasks),
+    ...describeInputs(report.inputs),
     `${count(tables.length, "table")} with ${count(table_rows, "embedding")}${stored}${rows_at ? `, at ${rows_at}` : ""}.`,
     `It holds ${listOf([...entries])}.`,
     ...(versions.length > 1 ? [`Versions: ${listOf(versions.toReversed())}.`] : []),

@@ -4,6 +4,7 @@ import type { Assets } from "../data/assets.js";
 import { noLabelError } from "../data/infer/labels.js";
 import type { TrainingData } from "../data/infer/training-data.js";
 import { type Inference, inferSchema } from "../features/infer.js";
+import type { SideTables } from "../features/joins/side-tables.js";
 import { buildGraph } from "../models/build-graph.js";
 import { modelEntry, resolveModel } from "../models/catalog.js";
 import type { ModelDefinition } from "../models/definition.js";
@@ -22,14 +23,15 @@ export interface Design extends Inference, ModelDescription {
 
 export interface DesignOptions extends TrainingData {
   definition?: ModelDefinition;
+  sideTables?: SideTables;
 }
 
-export async function designModel(config: Config, { definition, ...data }: DesignOptions): Promise<Design> {
+export async function designModel(config: Config, { definition, sideTables, ...data }: DesignOptions): Promise<Design> {
   const [file] = data.files;
   const { labels, tasks, settings: labelSettings, warnings } = await fitLabels(config, data);
   if (labels.length === 0) throw noLabelError(file);
   const settings = resolveModel(config.model, totalWidth(tasksOf(tasks)));
-  const inference = await inferSchema({
+  const input = {
     sample: data.sample,
     file,
     labels,
@@ -38,13 +40,13 @@ export async function designModel(config: Config, { definition, ...data }: Desig
     features: await withEventTime(config, labels, data),
     dim: settings.embedding_dim,
     bucketsOnly: modelEntry(settings.type).bucketsOnly ?? false,
-  });
+  };
+  const inference = sideTables ? await sideTables.infer(input) : { ...(await inferSchema(input)), assets: new Map() };
   const graph = buildGraph({ schema: inference.schema, tasks }, settings, definition);
   return {
     ...inference,
     tasks,
     graph,
-    assets: new Map(),
     labels: labelSettings,
     warnings: [...warnings, ...inference.warnings],
   };

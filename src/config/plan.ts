@@ -11,7 +11,8 @@ import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
 import { recordBytes } from "../data/fields.js";
-import { dataSchema } from "../data/settings.js";
+import { filledColumns, schemaOfFiles } from "../data/fill/filled-columns.js";
+import { dataSchema, type JoinConfig } from "../data/settings.js";
 import { warnOfIdleDiskKeys } from "../embedding/placement.js";
 import { evictsByDataTime } from "../embedding/settings.js";
 import { exportSchema } from "../export/settings.js";
@@ -56,6 +57,8 @@ export interface PlanInputs {
   /** The `[labels]` and `[features]` that `description` was built from, inferred keys included. */
   labels: Config["labels"];
   features: Config["features"];
+  /** Likewise `data.join`, in the order of the schema's joins. */
+  join?: JoinConfig[];
   files: readonly DataFile[];
   /** Whether the caller gave evaluation rows in place of `data.eval`. */
   hasEvalRows: boolean;
@@ -80,8 +83,9 @@ function checkStream(files: readonly DataFile[], { train = {} }: Config): void {
 }
 
 function warnOfUnknownColumns(files: readonly DataFile[], schema: Schema, log: Log): void {
+  const known = [...schema.header, ...filledColumns(schema).keys()];
   for (const file of files) {
-    const unknown = file.columns.filter((name) => name !== "" && findColumn(schema.header, name) < 0);
+    const unknown = file.columns.filter((name) => name !== "" && findColumn(known, name) < 0);
     if (unknown.length > 0)
       log(`Warning: ${file.name} has columns that the first file lacked, which are not used: ${listOf(unknown)}.`);
   }
@@ -97,7 +101,8 @@ function resolveData(config: Config, files: readonly DataFile[], schema: Schema)
   const data = dataSchema.parse(config.data ?? {});
   const rows = estimateRows(files);
   const blocks = sum(files.map((file) => file.blocks));
-  const usualWindow = rows === undefined || inTimeOrder ? 0 : defaultShuffleRows(rows, blocks, recordBytes(schema));
+  const rowBytes = recordBytes(schemaOfFiles(schema, files));
+  const usualWindow = rows === undefined || inTimeOrder ? 0 : defaultShuffleRows(rows, blocks, rowBytes);
   return {
     ...data,
     eval: toList(data.eval),
@@ -116,7 +121,8 @@ function resolveExport({ export: section }: Config): ExportSettings | undefined 
 /** Checks the config against the data, and fills in every default. The plan is frozen, and shares nothing with its inputs. */
 export function planRun(inputs: PlanInputs): RunPlan {
   const { user, description, files, log } = inputs;
-  const config = { ...mergeConfigs(inputs.inherited, user), labels: inputs.labels, features: inputs.features };
+  const merged = mergeConfigs(inputs.inherited, user, { data: { join: inputs.join } });
+  const config = { ...merged, labels: inputs.labels, features: inputs.features };
   const rows = estimateRows(files);
   checkStream(files, config);
   warnOfUnknownColumns(files, description.schema, log);

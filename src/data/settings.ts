@@ -4,7 +4,7 @@ import { cellValue, marked, name, names, whole } from "../base/setting-types.js"
 
 export const USUAL_SHUFFLE_ROWS = 2 ** 17;
 
-export const dataSchema = z.strictObject({
+const logSchema = z.strictObject({
   train: names.optional().describe("Training files, folders or globs; `-` is standard input."),
   eval: names.optional().describe("Files to evaluate on, at the end and every `train.eval_every` steps."),
   format: marked(
@@ -100,4 +100,31 @@ export const dataSchema = z.strictObject({
   ),
 });
 
+export const DEFAULT_MIN_MATCH = 0.05;
+
+export const joinSchema = z.strictObject({
+  file: name.describe("The side table: a file, a folder or a glob, in any format."),
+  on: z
+    .union([name, z.array(name).min(1), z.record(name, name).refine((pairs) => Object.keys(pairs).length > 0)], {
+      error: 'expected a column, a list of columns, or pairs such as { user_id = "id" }',
+    })
+    .optional()
+    .describe(
+      'Its key: a column, several, or `{ NAME = "NAME_IN_THE_TABLE" }`. Default: the column that it shares with the data.',
+    ),
+  name: name.optional().describe("What the table is called in messages and in `TABLE.COLUMN`. Default: as its file."),
+  min_match: z
+    .number()
+    .min(0)
+    .max(1)
+    .optional()
+    .describe(`The table is refused if it has less than this share of the keys. Default ${DEFAULT_MIN_MATCH}.`),
+  ...logSchema.pick({ format: true, columns: true, delimiter: true, decimal: true, date_order: true }).shape,
+});
+
+export const dataSchema = logSchema.extend({
+  join: z.array(joinSchema).optional().describe("Side tables, each in a `[[data.join]]` of its own."),
+});
+
+export type JoinConfig = z.input<typeof joinSchema>;
 export type DataConfig = z.input<typeof dataSchema>;

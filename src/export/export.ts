@@ -7,6 +7,7 @@ import { pathIn } from "../storage/open.js";
 import { findAssets } from "./assets.js";
 import { ExportFolder } from "./export-folder.js";
 import { findCheckpoint, modelNameOf } from "./find-checkpoint.js";
+import { newerTablesFor } from "./newer-tables.js";
 import type { ExportOptions } from "./options.js";
 import { ExportSource } from "./source.js";
 import { BucketWriter } from "./stores/bucket-writer.js";
@@ -95,10 +96,40 @@ async function addExport(
   return [result, remote];
 }
 
+/**
+ * Assets lie in the export's folder and not in Redis. So when a followed run gets newer ones, a higher version is
+ * added, with the same embeddings, and servers of the export folder turn to that.
+ */
+async function addFollowingExport(
+  folder: ExportFolder,
+  job: Job,
+  remote: RedisWriter,
+  options: ExportOptions,
+): Promise<void> {
+  const release = await folder.storage.lock();
+  try {
+    const highest = (await listVersions(folder.storage)).at(-1) ?? "";
+    const version = /\d/.test(highest)
+      ? highest.replace(/\d+(?=\D*$)/, (digits) => String(BigInt(digits) + 1n))
+      : `${highest}z1`;
+    await folder.removeUnfinished(version);
+    const redis = options.redis && { ...options.redis, writeKv: false };
+    await writeExport(folder, { ...job, version, remote, replaces: false }, { ...options, redis });
+    options.log?.(
+      `Exported the run's newer side tables or histories to ${pathIn(folder.storage, version)}.`,
+      "progress",
+    );
+  } finally {
+    await release();
+  }
+}
+
 /** Exports a checkpoint of `modelDir`, or `checkpointPath`. The options must have passed `checkExportOptions`. */
 export async function exportCheckpoint(options: ExportOptions): Promise<ExportResult> {
   const assets = await findAssets(options);
-  const source = new ExportSource(await findCheckpoint(options), options.quantize ?? "fp32", options);
+  const checkpoint = await findCheckpoint(options);
+  const newerTables = await newerTablesFor(checkpoint, options);
+  const source = new ExportSource(checkpoint, options.quantize ?? "fp32", options, newerTables);
   const folder = await ExportFolder.open(options);
   const pool = options.redis && (await ConnectionPool.open(options.redis));
   const job = { modelName: options.modelName ?? modelNameOf(source.checkpoint), source, assets, pool };
@@ -107,7 +138,9 @@ export async function exportCheckpoint(options: ExportOptions): Promise<ExportRe
     const [result, remote] = await addExport(folder, job, options).finally(release);
     if (!options.follow || !(remote instanceof RedisWriter)) return result;
     for (const line of [...describeResult(result), "Following the run."]) options.log?.(line, "progress");
-    await followIntoRedis(remote, source);
+    await followIntoRedis(remote, source, (newer) =>
+      addFollowingExport(folder, { ...job, source: newer }, remote, options),
+    );
     return { ...result, expires_at: remote.expires?.toISOString() ?? null };
   } finally {
     pool?.close();

@@ -1,5 +1,6 @@
 // What `inspect` says of an export.
 import { sum } from "../base/arrays.js";
+import { type InputSummary, summarizeInputs } from "../features/inputs.js";
 import { openStorage, pathIn } from "../storage/open.js";
 import { taskDescriptions } from "../tasks/tasks.js";
 import { type TableLayout, tableBytes } from "./blocks/layout.js";
@@ -18,6 +19,8 @@ export interface ExportReport {
   labels: string[];
   /** For each label, in a few words, what the model predicts of it. */
   tasks: Record<string, string>;
+  /** The features, and the columns that a request needs. */
+  inputs: InputSummary;
   step: number;
   exported_at: string;
   table_rows: number;
@@ -58,6 +61,7 @@ export async function inspectExport(
     model: model_type,
     labels: exported.description.schema.labels.map(({ name }) => name),
     tasks: taskDescriptions(exported.description.tasks),
+    inputs: summarizeInputs(exported.description.schema),
     step,
     exported_at: new Date(1000 * timestamp).toISOString(),
     table_rows: sum(tables.map((table) => table.rows)),

@@ -53,6 +53,8 @@ export interface ExportOptions extends CallOptions {
   /** Files to copy into `assets/` and into `assets.extra/`. */
   assetFiles?: string[];
   assetsExtra?: string[];
+  /** Newer versions of the model's side tables, to export in place of those that the checkpoint has. */
+  join?: string[];
   /** Remove the exports that `exportDir` holds. */
   clearExport?: boolean;
   /** A file that is written last, with the text `ExportDone`. */

@@ -3,6 +3,7 @@ import { sum } from "../base/arrays.js";
 import type { CallOptions } from "../base/progress.js";
 import { quote } from "../base/words.js";
 import type { Checkpoint } from "../checkpoint/read.js";
+import type { Assets } from "../data/assets.js";
 import { graphParameters } from "../graph/graph.js";
 import { type EmbeddingEncoding, viewsOf } from "./blocks/codec.js";
 import { Block, layoutOf, type TableLayout } from "./blocks/layout.js";
@@ -26,6 +27,8 @@ export class ExportSource {
     readonly checkpoint: Checkpoint,
     readonly encoding: EmbeddingEncoding,
     readonly call: CallOptions,
+    /** Side tables that are exported in place of the checkpoint's. */
+    readonly newerTables: Assets = new Map(),
   ) {
     const { tables, step, crc32c } = checkpoint.manifest;
     this.model = checkpoint.model;
@@ -35,6 +38,11 @@ export class ExportSource {
 
   get step(): number {
     return this.checkpoint.manifest.step;
+  }
+
+  /** The caller closes them. */
+  async assets(): Promise<Assets> {
+    return new Map([...(await this.checkpoint.assets()), ...this.newerTables]);
   }
 
   /** A copy of the network's weights, without the optimizer's slots. */

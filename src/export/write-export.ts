@@ -45,7 +45,7 @@ async function writeModel(
   await writer.write(GRAPH_FILE, [Buffer.from(`${JSON.stringify(graph)}\n`)]);
   await writer.write(DENSE_FILE, encodeSafetensors(dense));
   await writeAssets(writer, assets, source.tables);
-  const modelAssets = await source.checkpoint.assets();
+  const modelAssets = await source.assets();
   await writeAssetFiles(writer, modelAssets).finally(() => closeAssets(modelAssets));
   if (sum([...dense.values()].map(({ data }) => data.byteLength)) > MAX_PROTOBUF_BYTES) {
     options.log?.(

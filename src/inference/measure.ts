@@ -4,6 +4,7 @@ import { RunError } from "../base/errors.js";
 import { count, type Log } from "../base/words.js";
 import type { Communicator } from "../cluster/communicator.js";
 import { gatherOnFirst, onAnyRank, onFirstRank } from "../cluster/values.js";
+import { UnknownKeyCounter, type UnknownKeys } from "../data/join/unknown-keys.js";
 import { type Batch, type Batches, copyBatch } from "../data/loader/batch.js";
 import type { OnFound } from "../embedding/distinct-ids.js";
 import { type Evaluation, Metrics } from "../metrics/metrics.js";
@@ -79,6 +80,7 @@ export interface Measurement {
   evaluation: Omit<Evaluation, "skipped_rows">;
   /** The evaluation's `features`, with what warnings need. */
   shares: MeasuredShares[];
+  unknownKeys: UnknownKeys;
 }
 
 /** Scores batches and measures them. Rank 0 gathers all ranks' scores, and every rank gets the result. */
@@ -91,6 +93,7 @@ export async function measure(
   const { scoresName, isGrouped = schema.group !== undefined, maxRows = Number.POSITIVE_INFINITY, onScored } = options;
   const metrics = new Metrics(tasks, isGrouped);
   const counter = new ShareCounter(schema);
+  const keys = new UnknownKeyCounter(schema);
   const newcomers = new NewcomerMetrics(scorer, isGrouped);
   const byColumn = (options.by ?? []).map((slicing) => new ColumnSlices(slicing, tasks, isGrouped));
   let done = 0;
@@ -98,6 +101,7 @@ export async function measure(
     const { rows, labels, labelWeights, groups, notes = [] } = batch;
     const marks = newcomers.newMarks(batch);
     counter.addMissing(batch);
+    keys.add(batch);
     const { scores, predictions } = await scoreFinite(scorer, batch, done, scoresName, (found) => {
       counter.addUnknown(batch, found);
       newcomers.mark(marks, found);
@@ -113,11 +117,13 @@ export async function measure(
     if (done >= maxRows) break;
   }
   const shares = counter.result(cluster);
+  const unknownKeys = keys.result(cluster);
   const evaluation = await onFirstRank(cluster, () => ({
     ...metrics.result(),
     features: Object.fromEntries(shares.map(({ name, unknown, missing }) => [name, { unknown, missing }])),
+    ...(schema.joins && { unknown_keys: unknownKeys.byTable }),
     ...newcomers.result(),
     ...(byColumn.length > 0 && { by: Object.fromEntries(byColumn.map((slices) => slices.result())) }),
   }));
-  return { evaluation, shares };
+  return { evaluation, shares, unknownKeys };
 }

@@ -1,10 +1,11 @@
 import { option } from "../base/option-names.js";
 import { failAllRanks, joinCluster } from "../cluster/join.js";
 import { gatherOnFirst, onAnyRank } from "../cluster/values.js";
-import { columnOf } from "../data/columns.js";
 import { schemaInputs } from "../data/dataset.js";
+import { reportUnknownKeys, UnknownKeyCounter } from "../data/join/unknown-keys.js";
 import type { Rows } from "../data/program-rows.js";
 import type { Task } from "../tasks/task.js";
+import { KeptColumns } from "./kept-columns.js";
 import { reportSkipped, SCORING_ROWS, scoreFinite } from "./measure.js";
 import { type LabelPredictions, predictionsByLabel } from "./results.js";
 import { type ScoreOptions, type ScoringJob, startScoring } from "./scoring-job.js";
@@ -12,7 +13,7 @@ import { ShareCounter } from "./shares/counter.js";
 import { warnOfJumps } from "./shares/warnings.js";
 
 export interface PredictOptions extends ScoreOptions {
-  /** Input columns to give back beside the predictions. */
+  /** Columns of the data or of a side table, to give back beside the predictions. */
   keep?: string[];
 }
 
@@ -33,17 +34,17 @@ export interface PredictedRows extends Pick<Predictions, "rows" | "kept"> {
 async function* scoreInOrder(job: ScoringJob, keep: readonly string[]): AsyncGenerator<PredictedRows[]> {
   const { scorer, schema, assets } = job;
   const { cluster, tasks, width } = scorer;
-  const inputs = schemaInputs(job.files, schema, "predict").map((input) => ({
-    ...input,
-    keep: keep.map((name) => columnOf(input.file, name, `which ${option("keep")} asks for`)),
-  }));
+  const columns = new KeptColumns(keep, job, `which ${option("keep")} asks for`);
+  const inputs = schemaInputs(job.files, schema, "predict").map((input) => columns.keptIn(input));
   const badRows = job.badRows === "skip" ? "blank" : "error";
   const queue = job.prefetcher.read({ inputs, schema, assets, badRows, batchSize: SCORING_ROWS * cluster.size });
   const counter = new ShareCounter(schema);
+  const keys = new UnknownKeyCounter(schema);
   let rowsBefore = 0;
-  for await (const batch of job.batches(queue)) {
+  for await (const batch of columns.notedIn(job.batches(queue))) {
     const { rows, notes = [] } = batch;
     counter.addMissing(batch);
+    keys.add(batch);
     const { predictions } = await scoreFinite(scorer, batch, rowsBefore, "scores", (found) =>
       counter.addUnknown(batch, found),
     );
@@ -55,6 +56,7 @@ async function* scoreInOrder(job: ScoringJob, keep: readonly string[]): AsyncGen
     rowsBefore += batch.globalRows;
   }
   reportSkipped(queue.skipped, job.log);
+  reportUnknownKeys(keys.result(cluster), schema, job.log);
   await warnOfJumps(counter.result(cluster), job);
 }
 

@@ -20,6 +20,8 @@ export type Newcomers = Partial<Record<`${"new" | "known"}_${"users" | "items"}`
 export interface Evaluation extends Figures, Newcomers {
   skipped_rows: number;
   features: Record<string, FeatureShares>;
+  /** For each side table, how many rows have a key that it lacks. */
+  unknown_keys?: Record<string, number>;
   /** For each column of the option `by`, its slices. */
   by?: Record<string, Slice[]>;
 }

@@ -102,7 +102,7 @@ export async function sampleImportance(
     // The rows are in random order, so giving each its neighbour's value shuffles the column.
     const after = await lossesOn(drawn.map((batch) => withRotated(batch, column)));
     for (const [task, one] of found.entries())
-      one.columns.push({ name: column.name, ...increaseOf(before[task], after[task]) });
+      one.columns.push({ name: column.name, source: column.source, ...increaseOf(before[task], after[task]) });
   }
   for (const one of found) one.columns.sort((a, b) => b.increase - a.increase);
   return found;

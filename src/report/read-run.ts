@@ -2,6 +2,7 @@
 import { parse } from "smol-toml";
 import { CONFIG_FILE } from "../artifact/run-files.js";
 import { InputError } from "../base/errors.js";
+import { isTable } from "../base/objects.js";
 import { keyPath, type Log } from "../base/words.js";
 import { pathIn } from "../storage/open.js";
 import type { Storage } from "../storage/storage.js";
@@ -18,7 +19,8 @@ export interface RecordedRun {
 }
 
 function flattened(value: unknown, path: string[]): [string, string][] {
-  if (typeof value === "object" && value !== null && !Array.isArray(value))
+  // A list of tables, such as the side tables, has a key for each of them.
+  if (isTable(value) || (Array.isArray(value) && value.some(isTable)))
     return Object.entries(value).flatMap(([key, inner]) => flattened(inner, [...path, key]));
   return [[keyPath(path), Array.isArray(value) ? value.join(", ") : String(value)]];
 }

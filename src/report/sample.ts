@@ -1,8 +1,10 @@
 // A sample of labelled rows, on which a finished model's curves and feature importance are measured.
 import { setImmediate } from "node:timers/promises";
 import { grown } from "../base/arrays.js";
+import { filledColumns } from "../data/fill/filled-columns.js";
 import { hasLabelWeights } from "../data/label.js";
 import { type Batch, emptyBatch } from "../data/loader/batch.js";
+import { featureSources, isDerived } from "../features/inputs.js";
 import type { Feature } from "../features/registry.js";
 import { denseCount, denseFeatures, lookupFeatures, type Schema, tableUses } from "../features/schema.js";
 
@@ -29,19 +31,27 @@ export interface RowPlace {
   row: number;
 }
 
-/** A column of the data, with the places of its features among a batch's dense columns and among its id features. */
+/**
+ * A column of the data or a derived feature, with the places of what it gives among a batch's dense columns and among
+ * its id features.
+ */
 export interface ShuffledColumn {
   name: string;
+  /** The side table that it comes from, or "history". */
+  source?: string;
   dense: number[];
   features: number[];
 }
 
 export function inputColumnsOf(schema: Schema): ShuffledColumn[] {
   const [dense, lookups] = [denseFeatures(schema), lookupFeatures(schema)];
+  const nameOf = (feature: Feature): string => (isDerived(feature) ? feature.name : feature.inputs[0]);
   const placesOf = (name: string, features: Feature[]): number[] =>
-    features.flatMap(({ inputs }, at) => (inputs.includes(name) ? [at] : []));
-  return [...new Set([...dense, ...lookups].flatMap(({ inputs }) => inputs))].map((name) => ({
+    features.flatMap((feature, at) => (nameOf(feature) === name ? [at] : []));
+  const sources = new Map([...filledColumns(schema), ...featureSources(schema)]);
+  return [...new Set([...dense, ...lookups].map(nameOf))].map((name) => ({
     name,
+    source: sources.get(name),
     dense: placesOf(name, dense),
     features: placesOf(name, lookups),
   }));

@@ -14,7 +14,9 @@ const importanceSchema = z.object({
   loss: z.string().optional(),
   rows: z.number(),
   /** How far the loss rises when a column is shuffled, and the standard error of that. Largest first. */
-  columns: z.array(z.object({ name: z.string(), increase: z.number(), error: z.number() })),
+  columns: z.array(
+    z.object({ name: z.string(), source: z.string().optional(), increase: z.number(), error: z.number() }),
+  ),
 });
 
 const tableSchema = z.object({

@@ -2,7 +2,9 @@ import { Readable } from "node:stream";
 import { InputError } from "../base/errors.js";
 import { option } from "../base/option-names.js";
 import { type Log, quote } from "../base/words.js";
+import { byTable } from "../data/join/unknown-keys.js";
 import type { RowAccess } from "../export/stores/store.js";
+import { hasDerivedFeatures, type InputSummary, summarizeInputs } from "../features/inputs.js";
 import { type LabelPredictions, predictionsByLabel } from "../inference/results.js";
 import { checkThreads } from "../native/load.js";
 import type { Task } from "../tasks/task.js";
@@ -47,7 +49,10 @@ export interface ServedModel {
   labels: string[];
   /** For each label: what is predicted, and the names of the columns that `predict` writes for it. */
   outputs: Pick<Task, "name" | "predicts" | "columns">[];
+  /** All that it reads. Those that it can fill in itself are among `inputs.optional_columns`. */
   columns: RequestColumn[];
+  /** Its features and the columns that a request needs, for a model that has derived features. */
+  inputs?: InputSummary;
 }
 
 export interface PredictorStatistics {
@@ -60,12 +65,15 @@ export interface PredictorStatistics {
   loaded: number;
   advanced: number;
   refused: number;
+  /** By side table: the instances whose key it lacked. Absent if the model has no side tables. */
+  unknownKeys?: Record<string, number>;
 }
 
 /** Scores raw values with the newest version of a model, on threads of its own. Concurrent calls are batched. */
 export class Predictor {
   readonly #queue: RequestQueue;
   readonly #counts = { instances: 0, batches: 0 };
+  readonly #unknownKeys = new Map<string, number>();
   #closing: Promise<void> | undefined;
 
   private constructor(
@@ -101,11 +109,15 @@ export class Predictor {
     if (!this.loader.serving) return undefined;
     const { version, step, since, schema, tasks } = this.loader.serving;
     const outputs = tasks.map(({ name, predicts, columns }) => ({ name, predicts, columns }));
-    return { version, step, since, labels: tasks.map(({ name }) => name), outputs, columns: columnsOf(schema) };
+    const labels = tasks.map(({ name }) => name);
+    const inputs = hasDerivedFeatures(schema) && { inputs: summarizeInputs(schema) };
+    return { version, step, since, labels, outputs, columns: columnsOf(schema), ...inputs };
   }
 
   get statistics(): PredictorStatistics {
-    return { queued: this.#queue.length, ...this.#counts, ...this.loader.counts };
+    const joins = this.loader.serving?.schema.joins;
+    const unknownKeys = joins && { unknownKeys: { ...byTable({ joins }), ...Object.fromEntries(this.#unknownKeys) } };
+    return { queued: this.#queue.length, ...this.#counts, ...this.loader.counts, ...unknownKeys };
   }
 
   /** Throws a PredictError if the request is refused. Leave the request unchanged until this settles. */
@@ -181,6 +193,8 @@ export class Predictor {
     requireVersion(scope, scored.version); // A delta may have come meanwhile.
     this.#counts.instances += scored.predictions.length / totalWidth(tasks);
     this.#counts.batches += Number(scored.opensBatch);
+    for (const [table, count] of Object.entries(byTable(serving.schema, scored.unknownKeys)))
+      this.#unknownKeys.set(table, (this.#unknownKeys.get(table) ?? 0) + count);
     recordStep(serving, scored.step);
     return { ...scored, tasks };
   }

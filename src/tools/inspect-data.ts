@@ -1,5 +1,6 @@
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
+import { defined } from "../base/objects.js";
 import type { Log } from "../base/words.js";
 import type { Config } from "../config/schema.js";
 import type { BadRow, DataFile, FormatName } from "../data/data-file.js";
@@ -10,6 +11,8 @@ import { readValues } from "../data/formats/registry.js";
 import { trainingDataOf } from "../data/infer/training-data.js";
 import { labelSource } from "../data/label.js";
 import { inferSchema } from "../features/infer.js";
+import { type InputSummary, summarizeInputs } from "../features/inputs.js";
+import { SideTables } from "../features/joins/side-tables.js";
 import type { FeatureType } from "../features/registry.js";
 import { resolveModel } from "../models/catalog.js";
 import type { Kernels } from "../native/kernels.js";
@@ -37,6 +40,8 @@ export interface DataReport {
   columns: ColumnReport[];
   /** For each label, in a few words, what training would learn of it. */
   tasks: Record<string, string>;
+  /** The features that training would make, and the columns that a request would need. */
+  inputs: InputSummary;
   /** What training would infer, as a config to edit. */
   config: Config;
 }
@@ -62,8 +67,10 @@ export async function inspectData(
   const data = trainingDataOf(files, kernels);
   const { sample } = data;
   if ((await sample()).rowNumbers.length === 0) await refuseUnreadable(file, kernels);
+  const reading = { badRows: config.data?.bad_rows, kernels, log };
+  const sideTables = config.data?.join?.length ? await SideTables.open(config.data.join, file, reading) : undefined;
   const { labels, tasks, settings, warnings: labelWarnings } = await fitLabels(config, data, "lenient");
-  const { schema, features, warnings } = await inferSchema({
+  const input = {
     file,
     labels,
     roles: config.data,
@@ -71,9 +78,12 @@ export async function inspectData(
     sample,
     dim: resolveModel(config.model).embedding_dim,
     bucketsOnly: false,
-  });
+  };
+  const { schema, features, warnings, joined } = sideTables
+    ? await sideTables.infer(input)
+    : { ...(await inferSchema(input)), joined: { names: file.columns, sample: await sample() } };
   for (const line of [...labelWarnings, ...warnings]) log(line);
-  const { columns, rowNumbers } = await sample();
+  const { columns, rowNumbers } = joined.sample;
   const types = new Map<string | undefined, ColumnReport["type"] | undefined>([
     ...[schema.weight, ...labels.flatMap(({ outOf, weightColumn }) => [outOf, weightColumn])].map(
       (name) => [name, "weight"] as const,
@@ -82,6 +92,7 @@ export async function inspectData(
     ...schema.labels.map((label) => [labelSource(label), "label"] as const),
     [schema.timestamp, "timestamp"],
   ]);
+  const label = labels.length > 0 ? schema.labels.map(({ name }) => name) : undefined;
   return {
     kind: "data",
     format: file.format,
@@ -89,7 +100,7 @@ export async function inspectData(
     bytes: sum(files.map(({ bytes }) => bytes)),
     estimated_rows: estimateRows(files) ?? null,
     sampled_rows: rowNumbers.length,
-    columns: file.columns.map((name, column) => {
+    columns: joined.names.map((name, column) => {
       const present = columns[column].filter((cell) => !isMissing(cell));
       return {
         name,
@@ -99,8 +110,11 @@ export async function inspectData(
       };
     }),
     tasks: taskDescriptions(tasks),
+    inputs: summarizeInputs(schema),
     config: {
-      ...(labels.length > 0 && { data: { ...config.data, label: schema.labels.map(({ name }) => name) } }),
+      ...((labels.length > 0 || sideTables) && {
+        data: defined({ ...config.data, label, join: sideTables?.settings }),
+      }),
       ...(Object.keys(settings).length > 0 && { labels: settings }),
       features,
     },

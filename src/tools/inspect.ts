@@ -13,6 +13,7 @@ import { hitRate, type TableStatistics } from "../embedding/statistics.js";
 import { isExportArtifact } from "../export/exported-model.js";
 import { type ExportReport, inspectExport } from "../export/inspect-export.js";
 import type { RowAccess } from "../export/stores/store.js";
+import { type InputSummary, summarizeInputs } from "../features/inputs.js";
 import type { Criterion } from "../metrics/criterion.js";
 import { loadKernels } from "../native/load.js";
 import { taskDescriptions } from "../tasks/tasks.js";
@@ -41,6 +42,8 @@ export interface ModelReport {
   best: (Criterion & { step: number }) | null;
   /** For each label, in a few words, what the model learns of it. */
   tasks: Record<string, string>;
+  /** The features, and the columns that a request needs. Null for a checkpoint of chosen tables and layers. */
+  inputs: InputSummary | null;
   table_rows: number;
   tables: TableStatistics[];
   checkpoints: ListedCheckpoint[];
@@ -92,6 +95,7 @@ export async function inspect(
     config: (model?.config as Config | undefined) ?? null,
     best: progress?.best ?? null,
     tasks: checkpoint.isPartial ? {} : taskDescriptions(checkpoint.model.tasks),
+    inputs: checkpoint.isPartial ? null : summarizeInputs(checkpoint.model.schema),
     table_rows: sum(tables.map(({ rows }) => rows)),
     tables: tables.map(({ name, width, rows, waiting, counters, memory_bytes, disk_bytes }) => {
       const hit_rate = hitRate(counters);

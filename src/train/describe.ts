@@ -4,22 +4,56 @@ import { sum } from "../base/arrays.js";
 import { count, formatBytes, type Log, listOf, withCommas } from "../base/words.js";
 import type { Design } from "../config/design.js";
 import type { RunPlan } from "../config/plan.js";
+import type { Assets } from "../data/assets.js";
+import { joinAsset } from "../data/join/join.js";
+import { rowsOfTable } from "../data/join/side-table.js";
 import type { TableStatistics } from "../embedding/statistics.js";
-import { describeFeatures } from "../features/describe.js";
+import { type FeatureSummary, hasDerivedFeatures, type InputSummary, summarizeInputs } from "../features/inputs.js";
+import type { Schema } from "../features/schema.js";
 import { tasksOf } from "../tasks/tasks.js";
 
 /** A run of fewer steps than this gets a warning, unless its data is tiny. */
 const FEW_STEPS = { steps: 50, minRows: 10_000 };
 
-export function describeColumns({ schema, tasks, ignored }: Design): string[] {
-  const kinds = new Map<string, string[]>();
-  const add = (kind: string, name: string): unknown => kinds.set(kind, [...(kinds.get(kind) ?? []), name]);
-  for (const { name, description } of tasksOf(tasks)) add(`label (${description})`, name);
-  for (const role of ["user", "item", "timestamp", "weight", "group"] as const)
-    if (schema[role] !== undefined) add(role, schema[role]);
-  for (const { name, description } of describeFeatures(schema)) add(description, name);
-  for (const { name, reason } of ignored) add(`ignored, as ${reason}`, name);
-  return ["Columns:", ...[...kinds].map(([kind, names]) => `  ${kind}: ${listOf(names, 60)}`)];
+/** A line for each description, with the names that have it. */
+export function describeInGroups(features: readonly FeatureSummary[]): string[] {
+  const groups = new Map<string, string[]>();
+  for (const { name, description, source } of features) {
+    const heading = source === undefined ? description : `${description} (${listOf([source])})`;
+    groups.set(heading, [...(groups.get(heading) ?? []), name]);
+  }
+  return [...groups].map(([heading, names]) => `  ${heading}: ${listOf(names, 60)}`);
+}
+
+export function describeColumns({ schema, tasks, ignored, assets }: Design): string[] {
+  const inputs = summarizeInputs(schema);
+  const roles = (["user", "item", "timestamp", "weight", "group"] as const).flatMap((role) => {
+    const name = schema[role];
+    return name === undefined ? [] : [{ name, description: role }];
+  });
+  return [
+    ...describeJoins(schema, assets),
+    "Columns:",
+    ...describeInGroups([
+      ...tasksOf(tasks).map(({ name, description }) => ({ name, description: `label (${description})` })),
+      ...roles,
+      ...inputs.features,
+      ...ignored.map(({ name, reason }) => ({ name, description: `ignored, as ${reason}` })),
+    ]),
+    ...(hasDerivedFeatures(schema) ? [describeNeeds(inputs)] : []),
+  ];
+}
+
+function describeJoins(schema: Schema, assets: Assets): string[] {
+  return (schema.joins ?? []).map(({ name, keys }, number) => {
+    const packed = assets.get(joinAsset(number)) as Int32Array;
+    const size = `${count(rowsOfTable(packed), "row")}, ${formatBytes(packed.byteLength)}`;
+    return `Side table ${listOf([name])}: ${size}, looked up by ${listOf(keys.map(({ column }) => column))}.`;
+  });
+}
+
+export function describeNeeds({ required_columns }: InputSummary): string {
+  return `A request needs: ${listOf(required_columns, 60)}.`;
 }
 
 export function describeTraining({ config, spec, train, data }: RunPlan, weights: number): string {

@@ -52,6 +52,8 @@ export interface TrainResult {
   /** What `eval` was measured on: the evaluation data, or rows held out of the training data. */
   eval_source: EvalSource | null;
   skipped_rows: number;
+  /** For each side table, how many training rows had a key that it lacks. */
+  unknown_keys?: Record<string, number>;
   /** Steps that changed nothing, because a gradient overflowed under `train.loss_scale`. */
   skipped_steps: number;
   /** The earlier step that early stopping made the run's model. */

@@ -23,6 +23,7 @@ import { ReportCallback } from "./callbacks/report.js";
 import { SavingCallback } from "./callbacks/saving.js";
 import { tensorDumpsCallback } from "./callbacks/tensor-dumps.js";
 import { trainingSharesCallback } from "./callbacks/training-shares.js";
+import { UnknownKeysCallback } from "./callbacks/unknown-keys.js";
 import { userHooksCallback } from "./callbacks/user-hooks.js";
 import { describeTables, describeTraining, warnOfFewSteps } from "./describe.js";
 import type { RunEnvironment } from "./environment.js";
@@ -103,6 +104,7 @@ export async function trainInFolder(
     record = await RunRecord.open({ ...place, model, kernels, from, replacing: run.replacing, log, rankLog });
     const saving = new SavingCallback(folder, plan.checkpoint, resumed, environment);
     const report = new ReportCallback(record, model, evaluator);
+    const unknownKeys = new UnknownKeysCallback(plan.spec.schema, environment);
     // Each event reaches the callbacks in this order.
     const callbacks = [
       resumed?.hasDataTimes ? {} : loadedIdsCallback(model),
@@ -114,6 +116,7 @@ export async function trainInFolder(
       userHooksCallback(hooks, folder, cluster),
       evaluationCallback(plan, evaluator, log),
       earlyStoppingCallback(plan, (step) => restoreStep(step, run, environment), log),
+      unknownKeys,
       saving,
       finalEvaluationCallback(evaluator),
       report,
@@ -151,6 +154,7 @@ export async function trainInFolder(
       eval: evaluator.latest?.evaluation ?? heldOut ?? null,
       eval_source: evaluator.latest?.source ?? (heldOut ? "holdout" : null),
       skipped_rows: passes.skippedRows,
+      ...(unknownKeys.byTable && { unknown_keys: unknownKeys.byTable }),
       skipped_steps: trainer.skippedSteps,
       restored_step: state.rewoundFrom === undefined ? null : state.step,
       stopped,

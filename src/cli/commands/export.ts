@@ -3,7 +3,7 @@ import { InputError } from "../../base/errors.js";
 import { option } from "../../base/option-names.js";
 import type { ExportOptions } from "../../export/options.js";
 import { type AccessFlags, accessOf, KEY_FLAGS } from "../flags/access.js";
-import { type CommonFlags, decimalNumber, wholeNumber, withCommonFlags } from "../flags/common.js";
+import { type CommonFlags, decimalNumber, repeatable, wholeNumber, withCommonFlags } from "../flags/common.js";
 import { print, reportersOf } from "../output.js";
 import { interruptible, untilStopped } from "../signals.js";
 
@@ -77,6 +77,7 @@ export const exportCommand = withCommonFlags(
     .option("--model-version <name>", "default: the embeddings' version if given, else Unix seconds")
     .option("--model-name <name>", "names the embeddings in Redis or a bucket (default: the run folder's name)")
     .addOption(new Option("--quantize <type>", "store smaller embeddings").choices(["fp16", "int8"]))
+    .option("--join <file>", "a newer version of one of the model's side tables; repeatable", repeatable)
     .option("--saved-model", "write a TensorFlow SavedModel beside model.onnx")
     .option("--asset-files <a,b>", "files to copy into assets/", files)
     .option("--assets-extra <a,b>", "files to copy into assets.extra/", files)

@@ -8,7 +8,7 @@ async function run(
   path: string,
   flags: CommonFlags &
     AccessFlags &
-    RoleFlags & { verify?: boolean; config?: string; label?: string[]; ignore?: string[] },
+    RoleFlags & { verify?: boolean; config?: string; label?: string[]; ignore?: string[]; join?: string[] },
 ): Promise<void> {
   const [{ inspect }, { describeInspection }] = await Promise.all([
     import("../../tools/inspect.js"),
@@ -37,6 +37,7 @@ export const inspectCommand = withAccessFlags(
       .option("-c, --config <file>", "for data: a TOML config")
       .option("--label <column>", "for data: the column to predict; repeatable", repeatable)
       .option("--ignore <column>", "for data: a column to leave out; repeatable", repeatable)
+      .option("--join <file>", "for data: a side table; repeatable", repeatable)
       .option("--user <column>", "for data: the column with each row's user")
       .option("--item <column>", "for data: the column with each row's item")
       .option("--time <column>", "for data: the column with each row's time"),

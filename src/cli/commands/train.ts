@@ -12,6 +12,7 @@ interface Flags extends CommonFlags, RoleFlags {
   eval?: string[];
   label?: string[];
   ignore?: string[];
+  join?: string[];
   model?: NonNullable<Config["model"]>["type"];
   preset?: string;
   profile?: boolean;
@@ -85,6 +86,11 @@ export const trainCommand = withCommonFlags(
     .option("--user <column>", "the column with each row's user")
     .option("--item <column>", "the column with each row's item")
     .option("--time <column>", "the column with each row's time")
+    .option(
+      "--join <file>",
+      "a side table, looked up by the column that it shares with the data; repeatable",
+      repeatable,
+    )
     .option("--model <type>", "a model of docs/models.md, such as dcnv2, dlrm or widedeep (default: chosen)")
     .option("--out <folder>", "the run folder, or s3://bucket/prefix (default: run, or a pipeline.config's model_dir)")
     .option("--profile", "print where a step's time goes, by stage and op")

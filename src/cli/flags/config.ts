@@ -1,11 +1,20 @@
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import type { ConfigFile } from "../../compat/config-file.js";
 import type { PresetName } from "../../compat/recsdk/presets.js";
 import type { Config } from "../../config/schema.js";
 import { reportersOf } from "../output.js";
 import type { CommonFlags } from "./common.js";
 
-type ConfigFlags = CommonFlags & { config?: string };
+type ConfigFlags = CommonFlags & { config?: string; join?: string[] };
+
+/** `--join` adds to the tables of the config, which may have more to say of the same file. */
+function withJoinFlags(config: Config, { join = [] }: ConfigFlags): Config {
+  const listed = config.data?.join ?? [];
+  const added = join.filter((file) => !listed.some((one) => resolve(one.file) === resolve(file)));
+  if (added.length === 0) return config;
+  return { ...config, data: { ...config.data, join: [...listed, ...added.map((file) => ({ file }))] } };
+}
 
 /** The config file, and its overrides: `--set`, which the named flags override in turn. */
 async function layersOf(flags: ConfigFlags, named: Config): Promise<ConfigFile & { overrides: Config }> {
@@ -19,7 +28,7 @@ async function layersOf(flags: ConfigFlags, named: Config): Promise<ConfigFile &
 export async function configOf(flags: ConfigFlags, named: Config = {}): Promise<Config> {
   const { mergeConfigs } = await import("../../config/read.js");
   const { config, overrides } = await layersOf(flags, named);
-  return mergeConfigs(config, overrides);
+  return withJoinFlags(mergeConfigs(config, overrides), flags);
 }
 
 /** As `configOf`, over a preset. A pipeline.config's `model_dir` stands in for `--out`. */
@@ -38,7 +47,8 @@ export async function trainingOf(
     delete config.data?.eval;
   }
   const out = flags.out ?? modelDir;
-  if (flags.preset === undefined) return { config: mergeConfigs(config, overrides), out };
+  if (flags.preset === undefined) return { config: withJoinFlags(mergeConfigs(config, overrides), flags), out };
   const { applyPreset } = await import("../../compat/recsdk/apply-preset.js");
-  return { config: await applyPreset(flags.preset as PresetName, { config, overrides, log }), out };
+  const preset = await applyPreset(flags.preset as PresetName, { config, overrides, log });
+  return { config: withJoinFlags(preset, flags), out };
 }

@@ -29,6 +29,7 @@ export const FLAG_NAMES: FlagNames = {
     "data.user": "--user",
     "data.item": "--item",
     "data.timestamp": "--time",
+    "data.join": "--join",
     "data.group": "--group",
     "model.type": "--model",
     maxBodyBytes: "--max-body-bytes",

@@ -4,9 +4,13 @@ import { locate } from "../../artifact/locate.js";
 import { toList } from "../../base/arrays.js";
 import { defined, mergeTables } from "../../base/objects.js";
 import { openCheckpoint } from "../../checkpoint/open.js";
+import type { Checkpoint } from "../../checkpoint/read.js";
+import { closeAssets } from "../../data/assets.js";
 import { findColumn } from "../../data/column-names.js";
 import { idMeaningOf } from "../../data/fields.js";
+import { filledColumns } from "../../data/fill/filled-columns.js";
 import { configuredLabels } from "../../data/infer/labels.js";
+import type { JoinedModel } from "../../data/join/newer-tables.js";
 import { labelSource } from "../../data/label.js";
 import { fittedSettings, type Schema, sectionOf } from "../../features/schema.js";
 import type { FeatureConfig } from "../../features/settings.js";
@@ -36,6 +40,35 @@ function inheritLabels(user: Config, source: Config, names: readonly string[]): 
   return tables.some(([, table]) => Object.keys(table).length > 0) ? Object.fromEntries(tables) : {};
 }
 
+/** Undefined unless the run starts from a whole checkpoint of recloom's. */
+async function sourceOf(user: Config): Promise<Checkpoint | undefined> {
+  const start = user.checkpoint?.warm_start;
+  const from = typeof start === "string" ? start : start?.from;
+  // Loading the weights explains a path that is wrong.
+  if (from === undefined || !(await locate(from).catch(() => undefined))) return undefined;
+  const checkpoint = await openCheckpoint(from);
+  return checkpoint.isPartial ? undefined : checkpoint;
+}
+
+function takesModel(user: Config, source: Config): boolean {
+  return Object.keys(defined(user.model)).length === 0 && source.model?.type !== "custom";
+}
+
+/** A warm start that takes the source's features takes its side tables too, if the new data has their keys. */
+export async function inheritSideTables(user: Config, columns: readonly string[]): Promise<JoinedModel | undefined> {
+  const checkpoint = await sourceOf(user);
+  if (!checkpoint?.model.schema.joins) return undefined;
+  const { schema } = checkpoint.model;
+  const source = savedConfigOf(checkpoint.model);
+  const known = [...columns, ...filledColumns(schema).keys()];
+  const hasKeys = schema.joins?.every(({ keys }) => keys.every(({ column }) => findColumn(known, column) >= 0));
+  if (!hasKeys || !takesModel(user, source)) return undefined;
+  const assets = await checkpoint.assets();
+  // Side tables are in memory, and so outlast this.
+  closeAssets(assets);
+  return { schema, settings: source.data?.join ?? [], assets };
+}
+
 /**
  * The settings under which the new run gives a value the id that the source's embeddings have for it. A source of the
  * first value encoding also keeps its columns' types, since it took booleans as ids and left times out.
@@ -60,13 +93,8 @@ function inheritReading(user: Config, { features = {} }: Config, schema: Schema)
  * been chosen automatically, so the user need not know them. `columns` are those of the new training data.
  */
 export async function inheritOnWarmStart(user: Config, columns: readonly string[]): Promise<Config> {
-  const start = user.checkpoint?.warm_start;
-  const from = typeof start === "string" ? start : start?.from;
-  if (from === undefined) return {};
-  // Loading the weights explains a path that is wrong.
-  if (!(await locate(from).catch(() => undefined))) return {};
-  const checkpoint = await openCheckpoint(from);
-  if (checkpoint.isPartial) return {};
+  const checkpoint = await sourceOf(user);
+  if (!checkpoint) return {};
   const saved = checkpoint.model;
   const source = savedConfigOf(saved);
   const exists = (name: string): boolean => findColumn(columns, name) >= 0;
@@ -77,7 +105,7 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
   const labels = inheritLabels(user, source, names);
   const reading = Object.entries(inheritReading(user, source, saved.schema)).filter(([name]) => exists(name));
   const base: Config = { labels, features: Object.fromEntries(reading) };
-  if (Object.keys(defined(user.model)).length > 0 || source.model?.type === "custom") return base;
+  if (!takesModel(user, source)) return base;
   const canBeMade = (name: string): boolean => {
     const feature = saved.schema.features.find((one) => one.name === name);
     const section = feature ? sectionOf(feature) : name;

@@ -125,10 +125,14 @@ function fieldProblem(fields: readonly InputField[], field: Field, fault: FieldF
   return valueProblem(field, values[column], status, decimal);
 }
 
-/** `place` names the file, the row and the column. */
-export function badField({ fields }: Input, fault: FieldFault, place: () => string): BadRow {
+export interface BadField extends BadRow {
+  /** Names the file, the row and the column. */
+  place(): string;
+}
+
+export function badField({ fields }: Input, fault: FieldFault, place: () => string): BadField {
   const field = fields.find(({ column }) => column === fault.column) as InputField;
-  return { field, values: fault.values, describe: () => problemAt(place(), fieldProblem(fields, field, fault)) };
+  return { field, values: fault.values, place, describe: () => problemAt(place(), fieldProblem(fields, field, fault)) };
 }
 
 /**

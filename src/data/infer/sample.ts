@@ -74,7 +74,7 @@ async function firstRows(file: DataFile, kernels: Kernels): Promise<Sample> {
   );
 }
 
-function sampleOf(values: Value[][], rowNumbers: number[]): Sample {
+export function sampleOf(values: Value[][], rowNumbers: number[]): Sample {
   return { columns: values.map((column) => column.map(cellText)), rowNumbers, shapes: values.map(shapeOf) };
 }
 

@@ -1,12 +1,21 @@
-// A side table in memory: its rows as records, one after another, then the slots of their index, then two counts.
+// A side table in memory: its rows as records, one after another, the slots of their index, `IdTexts` as JSON, and a
+// `TableEnd`.
+
+import { asBytes } from "../../base/arrays.js";
 import type { FillKernels } from "../../native/fill/kernels.js";
 import type { KeyedRecords, KeyIndex } from "../../native/fill/key-index.js";
 import type { ParsedColumn } from "../column-types.js";
 import { type DataSchema, fieldWords, recordFields } from "../fields.js";
+import { blankRecord } from "../fill/blank.js";
 import type { Join } from "./join.js";
 
-/** The last words of a packed table. */
-export const TableEnd = { rows: 0, slots: 1, length: 2 } as const;
+/** The last words of a packed table: its count of rows, and the words that its slots and its texts take. */
+export const TableEnd = { rows: 0, slots: 1, texts: 2, length: 3 } as const;
+
+/** A fuller index would be smaller, but each of its probes reads a row at a random place. */
+const INDEX_LOAD = 0.7;
+
+export const slotsFor = (rows: number): number => Math.floor(rows / INDEX_LOAD) + 1;
 
 /** The layout of a side table's records. Its columns are parsed as the model's are, and have the model's names. */
 export function tableSchema({ columns, valueEncoding }: DataSchema, join: Join): DataSchema {
@@ -26,11 +35,24 @@ export function keyWordsOf(schema: DataSchema, { keys }: Pick<Join, "keys">): In
   return Int32Array.from(words);
 }
 
+/** Returns a function that tells whether the record at `start` has a value in each column of a join's key. */
+export function keyTest(schema: DataSchema, { keys }: Join): (records: Int32Array, start: number) => boolean {
+  const blank = blankRecord(schema);
+  const parts = keys.map((key) => keyWordsOf(schema, { keys: [key] }));
+  return (records, start) => parts.every((words) => words.some((word) => records[start + word] !== blank[word]));
+}
+
+export const rowsOfTable = (packed: Int32Array): number => packed[packed.length - TableEnd.length + TableEnd.rows];
+
+/** By column of ids: the low and the high word of each id, and its text. Null for a column with too many. */
+export type IdTexts = Record<string, [low: number, high: number, text: string][] | null>;
+
 export class SideTable {
   /** The layout of its records. */
   readonly schema: DataSchema;
   readonly rows: number;
   readonly index: KeyIndex;
+  readonly #texts: Int32Array;
 
   constructor(
     model: DataSchema,
@@ -39,14 +61,20 @@ export class SideTable {
     private readonly kernels: FillKernels,
   ) {
     const end = packed.length - TableEnd.length;
-    const firstSlot = end - packed[end + TableEnd.slots];
+    const firstText = end - packed[end + TableEnd.texts];
+    const firstSlot = firstText - packed[end + TableEnd.slots];
     this.schema = tableSchema(model, join);
-    this.rows = packed[end + TableEnd.rows];
+    this.rows = rowsOfTable(packed);
     this.index = {
       records: packed.subarray(0, firstSlot),
       keyWords: keyWordsOf(this.schema, join),
-      slots: packed.subarray(firstSlot, end),
+      slots: packed.subarray(firstSlot, firstText),
     };
+    this.#texts = packed.subarray(firstText, end);
+  }
+
+  idTexts(): IdTexts {
+    return JSON.parse(asBytes(this.#texts).toString());
   }
 
   /** Sets `found` to the start in `index.records` of each key's row, or to -1. Returns how many keys have no row. */

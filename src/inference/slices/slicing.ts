@@ -11,6 +11,7 @@ import { isMissing, parseNumber } from "../../native/scan/cells.js";
 import { CellRule } from "../../native/scan/constants.js";
 import { parseId } from "../../native/scan/values/ids.js";
 import { parseTime } from "../../native/scan/values/times.js";
+import type { KeptColumns } from "../kept-columns.js";
 
 /** The values that get a slice of their own. The rest share one. */
 const MAX_SLICES = 100;
@@ -90,19 +91,18 @@ function slicingOf(column: string, sampled: readonly string[], type: string): Sl
   };
 }
 
-/** The files must have these columns. One that the model does not read gets the type that a sample suggests. */
+/** A column that the model does not read gets the type that a sample suggests. */
 export async function slicingsOf(
-  columns: readonly string[],
+  columns: KeptColumns,
   { files, schema, kernels }: { files: readonly DataFile[]; schema: DataSchema; kernels: Kernels },
 ): Promise<Slicing[]> {
-  if (columns.length === 0) return [];
+  if (columns.names.length === 0) return [];
   const sample = await lazySample(files, kernels)();
   const known = [...schema.columns, ...(schema.timestamp ? [{ name: schema.timestamp, type: "time" }] : [])];
   const knownNames = known.map(({ name }) => name);
-  return columns.map((column) => {
-    const at = findColumn(files[0].columns, column);
-    const { type } =
-      known[findColumn(knownNames, column)] ?? inferColumnType(column, sample.columns[at], sample.rowNumbers);
-    return slicingOf(column, sample.columns[at], type);
+  const cells = columns.cellsIn(sample);
+  return columns.names.map((column, at) => {
+    const { type } = known[findColumn(knownNames, column)] ?? inferColumnType(column, cells[at], sample.rowNumbers);
+    return slicingOf(column, cells[at], type);
   });
 }

@@ -10,8 +10,8 @@ function importanceCard(run: Run, runs: readonly Run[], label: string): Content 
   const found = run.summary?.importance.find((one) => one.label === label);
   if (!found)
     return card(title, "Not measured: with this model, it would have taken long beside the run itself.", false);
-  const all = found.columns.map(({ name, increase, error }) => ({
-    name,
+  const all = found.columns.map(({ name, source, increase, error }) => ({
+    name: source === undefined || name.startsWith(`${source}.`) ? name : `${name} (${source})`,
     value: increase,
     // A value that rounds to 0 has no minus sign.
     text: Math.abs(increase) < 10 ? increase.toFixed(4).replace(/^-(?=[0.]*$)/, "") : formatAmount(increase),

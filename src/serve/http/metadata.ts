@@ -16,8 +16,10 @@ function outputTensors({ predicts, columns }: ServedModel["outputs"][number]): [
   return columns.map((column, at) => tensor(column, predicts === "class" && at === 0 ? "DT_STRING" : "DT_FLOAT", 1));
 }
 
-export function metadataOf(name: string, { version, columns, outputs }: ServedModel): object {
-  const inputs = columns.map(({ name, type }) =>
+/** The signature has the columns that a request needs. Those that the model can fill in are listed beside it. */
+export function metadataOf(name: string, { version, columns, outputs, inputs: summary }: ServedModel): object {
+  const needed = columns.filter((column) => !summary?.optional_columns.includes(column.name));
+  const inputs = needed.map(({ name, type }) =>
     tensor(name, type === "number" ? "DT_FLOAT" : "DT_STRING", type === "ids" ? 2 : 1),
   );
   const signature = {
@@ -27,6 +29,6 @@ export function metadataOf(name: string, { version, columns, outputs }: ServedMo
   };
   return {
     model_spec: { name, signature_name: "", version },
-    metadata: { signature_def: { signature_def: { [SIGNATURE]: signature } } },
+    metadata: { signature_def: { signature_def: { [SIGNATURE]: signature } }, ...summary },
   };
 }

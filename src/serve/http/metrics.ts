@@ -4,7 +4,7 @@ import type { Predictor, PredictorStatistics } from "../predictor.js";
 
 const SECONDS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10];
 
-const TOTALS: [keyof PredictorStatistics, name: string, help: string][] = [
+const TOTALS: [Exclude<keyof PredictorStatistics, "unknownKeys">, name: string, help: string][] = [
   ["instances", "instances", "Instances scored."],
   ["batches", "batches", "Batches that they were scored in."],
   ["loaded", "versions_loaded", "Versions and bases loaded whole."],
@@ -42,6 +42,17 @@ export class ServerMetrics {
       };
       const total: Counter = new Counter({ name: `recloom_${name}_total`, help, registers, collect });
     }
+    const unknownKeys: Counter<"table"> = new Counter({
+      name: "recloom_unknown_keys_total",
+      help: "Instances whose key a side table lacked.",
+      labelNames: ["table"],
+      registers,
+      collect: () => {
+        unknownKeys.reset();
+        for (const [table, count] of Object.entries(predictor.statistics.unknownKeys ?? {}))
+          unknownKeys.inc({ table }, count);
+      },
+    });
     gauge("recloom_queued_requests", "Requests under way.", () => predictor.statistics.queued);
     gauge("recloom_model_step", "The step of training that is served.", () => predictor.model?.step);
     gauge("recloom_model_since_seconds", "When that began to be served, in Unix time.", () => predictor.model?.since);

@@ -16,6 +16,8 @@ const BATCHES_AT_ONCE = 4;
 /** One request's part of a batch's outputs. */
 interface RequestOutputs extends BatchOutputs, ModelState {
   opensBatch: boolean;
+  /** Those of the whole batch, with the request that opens it. */
+  unknownKeys?: number[];
 }
 
 interface Job {
@@ -80,6 +82,7 @@ export class RequestBatcher {
       const { scorer } = this.model;
       const { scores, predictions } = await scorer.score(batch);
       const { version, step } = this.model;
+      const { unknownKeys } = batch;
       this.#spare.push(batch);
       let end = 0;
       for (const [at, { request, resolve }] of jobs.entries()) {
@@ -91,6 +94,7 @@ export class RequestBatcher {
           version,
           step,
           opensBatch: at === 0,
+          unknownKeys: at === 0 ? unknownKeys : undefined,
         });
       }
     } catch (error) {

@@ -33,6 +33,8 @@ export interface ScoredRequest extends ModelState {
   byColumn: boolean;
   /** Whether it was the first request of its batch. */
   opensBatch: boolean;
+  /** If it was: for each side table, how many of the batch's instances have a key that it lacks. */
+  unknownKeys?: number[];
 }
 
 /** What the thread does. `load` comes first and `close` last. */

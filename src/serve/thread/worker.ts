@@ -59,11 +59,11 @@ class ModelWorker implements ThreadCalls {
         400,
         `the score of instance ${instance} is not finite; one of its numbers is far too large`,
       );
-    const { version, step, opensBatch } = result;
+    const { version, step, opensBatch, unknownKeys } = result;
     // A message carries the whole buffer behind a view, which here would be the whole batch's.
     const isAlone = result.predictions.byteLength === result.predictions.buffer.byteLength;
     const predictions = isAlone ? result.predictions : result.predictions.slice();
-    return { predictions, byColumn: request.byColumn, version, step, opensBatch };
+    return { predictions, byColumn: request.byColumn, version, step, opensBatch, unknownKeys };
   }
 
   async advance(path: string): Promise<ModelState | undefined> {

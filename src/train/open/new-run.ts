@@ -6,7 +6,7 @@ import { scratchFolder } from "../../checkpoint/scratch-folder.js";
 import { onFirstRank } from "../../cluster/values.js";
 import { type Design, designModel } from "../../config/design.js";
 import { defaultEvaluation } from "../../config/inherit/new-run.js";
-import { inheritOnWarmStart } from "../../config/inherit/warm-start.js";
+import { inheritOnWarmStart, inheritSideTables } from "../../config/inherit/warm-start.js";
 import { type PlanInputs, planRun } from "../../config/plan.js";
 import { mergeConfigs } from "../../config/read.js";
 import type { Config } from "../../config/schema.js";
@@ -14,6 +14,7 @@ import { type Assets, shareAssets } from "../../data/assets.js";
 import type { DataFile } from "../../data/data-file.js";
 import { estimateRows } from "../../data/dataset.js";
 import { trainingDataOf } from "../../data/infer/training-data.js";
+import { SideTables } from "../../features/joins/side-tables.js";
 import { Model } from "../../models/model.js";
 import { descriptionOf } from "../../models/spec.js";
 import { describeColumns } from "../describe.js";
@@ -29,11 +30,16 @@ async function design(
   files: readonly DataFile[],
   { evalRows, model: definition, signal, onProgress }: TrainOptions,
   { kernels, log }: RunEnvironment,
-): Promise<Pick<PlanInputs, "inherited" | "description" | "labels" | "features"> & Pick<Design, "assets">> {
-  const options = { ...trainingDataOf(files, kernels), definition };
+): Promise<Pick<PlanInputs, "inherited" | "description" | "labels" | "features" | "join"> & Pick<Design, "assets">> {
+  const [file] = files;
+  const reading = { badRows: user.data?.bad_rows, kernels, log };
+  const sideTables = user.data?.join?.length
+    ? await SideTables.open(user.data.join, file, reading)
+    : SideTables.of(await inheritSideTables(user, file.columns), reading);
+  const options = { ...trainingDataOf(files, kernels), definition, sideTables };
   const namesEvalData = (evalRows ?? user.data?.eval) !== undefined;
   const evaluation = namesEvalData ? {} : await defaultEvaluation(user, estimateRows(files));
-  const source = await inheritOnWarmStart(user, files[0].columns);
+  const source = await inheritOnWarmStart(user, [...file.columns, ...(sideTables?.columnNames ?? [])]);
   const chosen = await chooseSettings(mergeConfigs(source, user), {
     ...options,
     hasEvalData: namesEvalData || evaluation.data?.eval !== undefined,
@@ -48,7 +54,7 @@ async function design(
   for (const line of describeColumns(designed)) log(line, "progress");
   for (const line of designed.warnings) log(line);
   const { labels, features, assets } = designed;
-  return { inherited, description: descriptionOf(designed), labels, features, assets };
+  return { inherited, description: descriptionOf(designed), labels, features, join: sideTables?.settings, assets };
 }
 
 export async function openNewRun(

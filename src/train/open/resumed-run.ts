@@ -28,6 +28,7 @@ import { pathIn } from "../../storage/open.js";
 import type { RunEnvironment } from "../environment.js";
 import { RunState } from "../state.js";
 import { remainingInTables } from "./delta-changes.js";
+import { findNewerTables } from "./newer-tables.js";
 import { modelOptionsOf, type OpenedRun } from "./opened-run.js";
 import type { RunData } from "./run-data.js";
 
@@ -68,12 +69,14 @@ async function resumeFrom(
     log,
   );
   const { labels, features } = saved;
+  const newer = await findNewerTables(description, user, environment);
   const plan = planRun({
     user,
     inherited,
     description,
     labels,
     features,
+    join: newer.settings,
     files,
     hasEvalRows,
     scratchFolder: scratchFolder(storage),
@@ -89,6 +92,10 @@ async function resumeFrom(
     checkpoint,
     isDeepStrictEqual(plan.config.embedding, saved.embedding),
   );
+  await newer.replaceIn(model, plan).catch(async (error: unknown) => {
+    await model.close();
+    throw error;
+  });
   log(`Resuming from ${checkpoint.path}, at step ${step}.`, "progress");
   const later = listed.slice(index + 1).map(({ name }) => name);
   if (later.length > 0) log(`Warning: the next save will replace the later ${listOf(later, 4)}.`);

@@ -20,16 +20,23 @@ class FollowError extends InputError {}
 /** An upgraded description may have keys set to undefined, which the same one lacks once it has been saved again. */
 const asSaved = (model: ModelDescription): unknown => JSON.parse(JSON.stringify(descriptionOf(model)));
 
+/** Adds a version to the export folder, for the embeddings that are in Redis. */
+type Publisher = (source: ExportSource) => Promise<void>;
+
 class Follower {
   #pushed: ExportSource;
+  /** The last that was written to the export folder, which has the assets. */
+  #published: ExportSource;
   /** Whether Redis may have something other than `#pushed`, as after a failure. */
   #isInDoubt = false;
 
   constructor(
     private readonly writer: RedisWriter,
     private readonly exported: ExportSource,
+    private readonly publish: Publisher,
   ) {
     this.#pushed = exported;
+    this.#published = exported;
   }
 
   async step(): Promise<void> {
@@ -53,6 +60,18 @@ class Follower {
     [this.#pushed, this.#isInDoubt] = [source, false];
     if (update) log?.(`Pushed ${source.checkpoint.name} to Redis.`, "progress");
     if (isDue) log?.(`Renewed the embeddings; they expire at ${writer.expires?.toISOString()}.`, "progress");
+    await this.#publishNewerAssets();
+  }
+
+  /** A table that `join` brought holds until the run gets another. */
+  async #publishNewerAssets(): Promise<void> {
+    const { checkpoint, encoding, call } = this.#pushed;
+    const changed = checkpoint.assetsChangedSince(this.#published.checkpoint);
+    if (changed.length === 0) return;
+    const kept = new Map([...this.#published.newerTables].filter(([name]) => !changed.includes(name)));
+    const source = new ExportSource(checkpoint, encoding, call, kept);
+    await this.publish(source);
+    this.#published = source;
   }
 
   async #next(): Promise<RunUpdate | undefined> {
@@ -77,9 +96,9 @@ class Follower {
 }
 
 /** Returns when the source's signal aborts. It outlasts an outage of Redis or of the run's folder. */
-export async function followIntoRedis(writer: RedisWriter, exported: ExportSource): Promise<void> {
+export async function followIntoRedis(writer: RedisWriter, exported: ExportSource, publish: Publisher): Promise<void> {
   const { signal, log } = exported.call;
-  const follower = new Follower(writer, exported);
+  const follower = new Follower(writer, exported, publish);
   let [pause, lastReason] = [RUN_POLL_MS, ""];
   while (!signal?.aborted) {
     try {

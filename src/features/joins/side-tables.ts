@@ -1,0 +1,198 @@
+// Infers a new model's features from a log and its side tables, as if they had been one table.
+import type { Asset, Assets } from "../../data/assets.js";
+import { findColumn } from "../../data/column-names.js";
+import { type ParsedColumn, VALUE_ENCODING } from "../../data/column-types.js";
+import { requireColumn } from "../../data/columns.js";
+import type { DataFile } from "../../data/data-file.js";
+import type { DataSchema } from "../../data/fields.js";
+import { filledColumns } from "../../data/fill/filled-columns.js";
+import { lazySample } from "../../data/infer/sample.js";
+import type { SampledTable } from "../../data/join/find-keys.js";
+import { type Join, joinAsset } from "../../data/join/join.js";
+import { fileWith, type NamedSample, namedSample, narrowed, withJoined } from "../../data/join/joined-sample.js";
+import type { JoinedModel } from "../../data/join/newer-tables.js";
+import { packTable } from "../../data/join/pack-table.js";
+import { type PlannedJoin, planJoins, settingsOf } from "../../data/join/plan-joins.js";
+import { matchSample, requireMatches } from "../../data/join/sampled-keys.js";
+import { tableSchema } from "../../data/join/side-table.js";
+import { openTableFiles } from "../../data/join/table-files.js";
+import { type TableReading, valuesAt } from "../../data/join/table-reader.js";
+import { labelSource } from "../../data/label.js";
+import type { JoinConfig } from "../../data/settings.js";
+import { type Inference, type InferenceInput, inferSchema } from "../infer.js";
+import type { Schema } from "../schema.js";
+import { chooseKeyColumn, sectionKey } from "./key-columns.js";
+
+/** The log as it looks with every table joined. */
+interface JoinedLog extends NamedSample {
+  /** Each join with all of its table's columns, and the settings that give it. */
+  joins: Join[];
+  settings: JoinConfig[];
+  keys: Map<string, ParsedColumn>;
+  /** The columns of tables that are packed already. They stay as they are parsed, unless the user changes their type. */
+  packedColumns?: ParsedColumn[];
+}
+
+export interface JoinedInference extends Inference {
+  assets: Assets;
+  /** The sample that the features were inferred from. */
+  joined: NamedSample;
+}
+
+function planFor({ file, labels, roles = {} }: InferenceInput, tables: readonly SampledTable[]): PlannedJoin[] {
+  // Only the group may come from a side table.
+  const [user, item, timestamp, weight] = (["user", "item", "timestamp", "weight"] as const).map((role) => {
+    const name = roles[role];
+    return name === undefined ? [] : [requireColumn(file, name, `data.${role}`)];
+  });
+  const ofLabels = labels.flatMap((label) => [labelSource(label), label.outOf ?? [], label.weightColumn ?? []].flat());
+  const [outcomes, entities] = [
+    [...ofLabels, ...weight],
+    [...user, ...item],
+  ];
+  return planJoins(tables, { file, outcomes, entities }, [...outcomes, ...entities, ...timestamp]);
+}
+
+/** A table keeps only the columns that the model reads. Keys and a joined group are read even if they feed no feature. */
+function withJoins(schema: Schema, header: string[], { joins: all, keys, packedColumns = [] }: JoinedLog): Schema {
+  const unread = new Map(keys);
+  const { group } = schema;
+  if (group !== undefined && all.some((join) => join.columns.some(({ column }) => column === group)))
+    unread.set(group, keys.get(group) ?? { name: group, type: "id", encoding: "auto" });
+  for (const { name } of schema.columns) unread.delete(name);
+  const asPacked = (column: ParsedColumn): ParsedColumn =>
+    packedColumns.find(({ name, type }) => name === column.name && type === column.type) ?? column;
+  const columns = [...schema.columns, ...unread.values()].map(asPacked);
+  const joins = all.map((join) => ({
+    ...join,
+    columns: join.columns.filter(({ column }) => columns.some(({ name }) => name === column)),
+  }));
+  return { ...schema, header, columns, joins };
+}
+
+/** Looks the log's sample up in each table, and refuses a table that does not fit it. */
+async function joinFiles(
+  input: InferenceInput,
+  tables: readonly SampledTable[],
+  reading: TableReading,
+): Promise<JoinedLog> {
+  const planned = planFor(input, tables);
+  const keys = new Map<string, ParsedColumn>();
+  const fileOf = new Map(input.file.columns.map((column) => [column, input.file.name]));
+  let log = namedSample(input.file, await input.sample());
+  for (const { table, join } of planned) {
+    const { settings } = table;
+    const own = namedSample(table.files[0], table.sample);
+    for (const { column } of join.keys)
+      keys.set(column, keys.get(column) ?? (await chooseKeyColumn(input, log, column)));
+    const logKeys = narrowed(
+      log,
+      join.keys.map(({ column }) => column),
+    );
+    const ownKeys = narrowed(
+      own,
+      join.keys.map(({ tableColumn }) => tableColumn),
+    );
+    const layout = {
+      header: [],
+      labels: [],
+      columns: [...keys.values()],
+      valueEncoding: VALUE_ENCODING,
+    } satisfies DataSchema;
+    const matches = await matchSample(logKeys, settings, layout, join, reading);
+    const inLog = { name: fileOf.get(join.keys[0].column) as string, cells: logKeys.sample.columns };
+    const inTable = { name: settings.file, cells: ownKeys.sample.columns };
+    requireMatches(matches, settings, join, inLog, inTable);
+    const { names, spellings } = narrowed(
+      own,
+      join.columns.map(({ tableColumn }) => tableColumn),
+    );
+    log = withJoined(log, join, await valuesAt(matches, names, reading.kernels), spellings);
+    for (const { column } of join.columns) fileOf.set(column, fileOf.get(column) ?? settings.file);
+  }
+  const settings = planned.map(({ table, join }) => settingsOf(table.settings, join));
+  return { ...log, joins: planned.map(({ join }) => join), settings, keys };
+}
+
+/** The features of these columns are inherited, so nothing is inferred from their cells, which stay empty. */
+async function joinSaved({ file, sample }: InferenceInput, { schema, settings }: JoinedModel): Promise<JoinedLog> {
+  const { joins = [], columns } = schema;
+  let log = namedSample(file, await sample());
+  const blanks = log.sample.rowNumbers.map(() => undefined);
+  for (const join of joins)
+    log = withJoined(
+      log,
+      join,
+      join.columns.map(() => blanks),
+      [],
+    );
+  const keys = columns.filter(({ name }) => joins.some((join) => join.keys.some(({ column }) => column === name)));
+  const packedColumns = joins.flatMap((join) => tableSchema(schema, join).columns);
+  return { ...log, joins, settings: [...settings], keys: new Map(keys.map((one) => [one.name, one])), packedColumns };
+}
+
+/** A table is packed anew only if this differs. */
+const layoutOf = (schema: DataSchema, join: Join): string =>
+  JSON.stringify([join.name, tableSchema(schema, join).columns]);
+
+/** Choosing settings designs many models, so each table is matched with the sample once, and packed once. */
+export class SideTables {
+  #joined: JoinedLog | undefined;
+  readonly #packed = new Map<string, Asset>();
+
+  private constructor(
+    /** Every name that one of the tables' columns may get. */
+    readonly columnNames: readonly string[],
+    private readonly join: (input: InferenceInput) => Promise<JoinedLog>,
+    private readonly reading: TableReading,
+  ) {}
+
+  /** For the log that `file` is a part of. */
+  static async open(joins: readonly JoinConfig[], file: DataFile, reading: TableReading): Promise<SideTables> {
+    const tables: SampledTable[] = [];
+    for (const settings of joins) {
+      const table = await openTableFiles(settings, file.columns, reading.log);
+      tables.push({ ...table, sample: await lazySample(table.files, reading.kernels)() });
+    }
+    const names = tables.flatMap(({ name, columns }) => columns.flatMap((column) => [column, `${name}.${column}`]));
+    return new SideTables(names, (input) => joinFiles(input, tables, reading), reading);
+  }
+
+  /** Those that a trained model was saved with. Their files are not needed. */
+  static of(model: JoinedModel | undefined, reading: TableReading): SideTables | undefined {
+    if (!model) return undefined;
+    const { schema, assets } = model;
+    const tables = new SideTables([...filledColumns(schema).keys()], (input) => joinSaved(input, model), reading);
+    for (const [number, join] of (schema.joins ?? []).entries())
+      tables.#packed.set(layoutOf(schema, join), assets.get(joinAsset(number)) as Asset);
+    return tables;
+  }
+
+  /** `data.join` with all that was inferred, in the order of the schema's joins. It is known once `infer` has run. */
+  get settings(): JoinConfig[] | undefined {
+    return this.#joined?.settings;
+  }
+
+  /** As `inferSchema`, for the log with the tables' columns. */
+  async infer(input: InferenceInput): Promise<JoinedInference> {
+    this.#joined ??= await this.join(input);
+    const joined = this.#joined;
+    const features = { ...input.features };
+    for (const { name, type } of joined.keys.values()) {
+      const key = sectionKey(features, name);
+      if (findColumn([input.roles?.timestamp ?? ""], name) < 0) features[key] = { type, ...features[key] };
+    }
+    const file = fileWith(input.file, joined);
+    const { joins, sample } = joined;
+    const inference = await inferSchema({ ...input, file, features, joins, sample: async () => sample });
+    const schema = withJoins(inference.schema, input.file.columns, joined);
+    const assets = new Map<string, Asset>();
+    for (const [number, join] of (schema.joins ?? []).entries()) {
+      const layout = layoutOf(schema, join);
+      const packed = this.#packed.get(layout) ?? (await packTable(joined.settings[number], schema, join, this.reading));
+      this.#packed.set(layout, packed);
+      assets.set(joinAsset(number), packed);
+    }
+    return { ...inference, schema, assets, joined };
+  }
+}

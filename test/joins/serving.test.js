@@ -1,0 +1,85 @@
+import { rmSync } from "node:fs";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { exportModel, inspect, Predictor, serve } from "../../dist/index.js";
+import { fit, resume, scores } from "../checkpoint/support.js";
+import { expectClose } from "../native/support.js";
+import { skipRedis, startRedis } from "../support/redis.js";
+import { configOf, csvOf, joinAll, tables, USERS } from "./support.js";
+
+const PATIENT = { timeout: 30_000, interval: 20 };
+const OLDER = USERS.map((user) => ({ ...user, age: 70.5 }));
+const withoutLabel = (rows) => rows.map(({ click, ...row }) => row);
+
+async function open(model, options) {
+  const predictor = await Predictor.open(model, { threads: 1, ...options });
+  onTestFinished(() => predictor.close());
+  return async (rows) => (await predictor.predict({ instances: withoutLabel(rows) })).probabilities.get("click");
+}
+
+test("the export and HTTP give the scores of a model of the joined table, from the keys alone", async () => {
+  const { file, rows, log, join, out } = tables();
+  await fit(configOf(log, join), out);
+  const flat = file("flat.csv", csvOf(joinAll(rows)));
+  await fit(configOf(flat), file("flat"));
+  for (const path of join) rmSync(path, { recursive: true });
+  await exportModel({ modelDir: out, exportDir: file("exported") });
+  const expected = await scores(file("flat"), flat);
+  expectClose(await scores(file("exported"), log), expected, 1e-6);
+  expect((await inspect(file("exported"), { verify: true })).inputs).toEqual((await inspect(out)).inputs);
+
+  const server = await serve(file("exported"), { port: 0, host: "127.0.0.1", threads: 1 });
+  onTestFinished(() => server.close());
+  const call = async (path, body) =>
+    fetch(`${server.url}${path}`, body && { method: "POST", body: JSON.stringify(body) });
+  const ask = async (body) => (await (await call("/v1/models/default:predict", body)).json()).predictions;
+  expectClose(await ask({ instances: withoutLabel(rows) }), expected, 1e-6);
+  const unknown = joinAll(rows).filter(({ genre }) => genre === null).length;
+  expect(await (await call("/metrics")).text()).toContain(`recloom_unknown_keys_total{table="videos"} ${unknown}\n`);
+  const { metadata } = await (await call("/v1/models/default/metadata")).json();
+  const { inputs } = metadata.signature_def.signature_def.serving_default;
+  expect(Object.keys(inputs)).toEqual(["user_id", "video_id", "tab"]);
+  expect(metadata.features).toContainEqual(expect.objectContaining({ name: "fans", source: "authors" }));
+
+  // An empty list is a value of the request's own, and null is none.
+  const context = { user_id: "u3", tab: "tab1", age: 50 };
+  const instances = [{ video_id: 101, likes: [] }, { video_id: 102, likes: null, author_id: 7004 }, { video_id: 103 }];
+  const whole = joinAll(instances.map((instance) => ({ ...context, ...instance })));
+  expectClose(await ask({ context, instances }), await scores(file("flat"), whole), 1e-6);
+});
+
+test("an export and a followed run bring a newer table to a server", async () => {
+  const { file, rows, log, join, out } = tables();
+  await fit(configOf(log, join), out);
+  const expected = await scores(out, file("flat.csv", csvOf(joinAll(rows, { users: OLDER }))));
+  const newer = file("users-2.csv", csvOf(OLDER));
+  await exportModel({ modelDir: out, exportDir: file("exported"), join: [newer] });
+  expectClose(await scores(file("exported"), log), expected, 1e-6);
+
+  const ask = await open(undefined, { follow: out });
+  expectClose(await ask(rows), await scores(out, log), 1e-6);
+  await resume({ data: { join: [{ file: newer }] } }, out);
+  await vi.waitFor(async () => expectClose(await ask(rows), expected, 1e-6), PATIENT);
+});
+
+describe.skipIf(skipRedis)("with the embeddings in Redis", () => {
+  test("a follower adds a version for a newer table", async () => {
+    const { file, rows, log, join, out } = tables();
+    const redis = await startRedis();
+    const [stop, said] = [new AbortController(), []];
+    await fit(configOf(log, join), out);
+    const options = { redis: { url: redis.url }, follow: true, signal: stop.signal, log: (line) => said.push(line) };
+    const following = exportModel({ modelDir: out, exportDir: file("exported"), ...options });
+    onTestFinished(() => {
+      stop.abort();
+      return following.finally(redis.stop);
+    });
+    await vi.waitFor(() => expect(said).toContain("Following the run."), PATIENT);
+    const ask = await open(file("exported"));
+    expectClose(await ask(rows), await scores(out, log), 1e-6);
+    file("users.csv", csvOf(OLDER));
+    await resume({ train: { epochs: 3 } }, out);
+    const expected = await scores(out, log);
+    await vi.waitFor(async () => expectClose(await ask(rows), expected, 1e-6), PATIENT);
+    expect((await inspect(file("exported"))).versions).toHaveLength(2);
+  });
+});
