@@ -15,6 +15,8 @@ const COMMA_LIST = /^\d+,\d+,[\d,]+$/;
 const UNDER_A_THOUSAND = /^[-+]?[1-9]\d{0,2}$/;
 /** Fewer fractions than this may all have three digits by chance. */
 const FEW_CELLS = 5;
+/** Prices have fewer usual endings than this. */
+const MIN_PAIRED_IDS = 8;
 
 interface Marked {
   value: string;
@@ -37,6 +39,23 @@ function bareNumber(cell: string): string {
   return hasBothMarks || !/[.,].*[.,]/.test(cell) ? cell.replace(ALL_BUT_DIGITS_AND_LAST_MARK, "") : cell;
 }
 
+/**
+ * Whether a column with cells such as `39` and `39,43` holds one id or two, and no fractions: most of its cells have no
+ * comma, and the many things that follow a comma also stand alone. Where commas do not part the cells, they are more
+ * often decimal marks, so there it also takes a pair such as `39,40`, which a tool that writes `39` would have cut short.
+ */
+function holdsPairs(values: readonly string[], delimiter: string): boolean {
+  const singles = values.filter((value) => /^\d+$/.test(value));
+  const seconds = values.filter((value) => WITH_COMMA.test(value)).map((value) => value.split(",")[1]);
+  const alone = new Set(singles);
+  return (
+    singles.length > seconds.length &&
+    new Set(seconds).size >= MIN_PAIRED_IDS &&
+    seconds.filter((second) => alone.has(second)).length >= 0.6 * seconds.length &&
+    (delimiter === "," || seconds.some((second) => second.endsWith("0")))
+  );
+}
+
 /** Where 1,234 could be read both ways, the user has to say. `textColumns` are not looked at. */
 export function detectDecimal(
   text: Buffer,
@@ -54,7 +73,9 @@ export function detectDecimal(
   const matching = (pattern: RegExp, leftOut?: ReadonlySet<number>): Marked[] =>
     cells.filter(({ value, column }) => pattern.test(value) && !leftOut?.has(column));
   const columnsWith = (pattern: RegExp): number[] => matching(pattern).map(({ column }) => column);
-  const notNumbers = new Set([...textColumns, ...columnsWith(COMMA_LIST)]);
+  const valuesOf = (column: number): string[] => rows.map((row) => row.cells[column] ?? "");
+  const pairs = [...new Set(columnsWith(WITH_COMMA))].filter((column) => holdsPairs(valuesOf(column), delimiter));
+  const notNumbers = new Set([...textColumns, ...pairs, ...columnsWith(COMMA_LIST)]);
   const [points, commas] = [matching(WITH_POINT, notNumbers), matching(WITH_COMMA, notNumbers)];
   const isClear = ({ value }: Marked): boolean => !THOUSANDS.test(value);
   if (points.some(isClear)) return ".";
