@@ -1,5 +1,5 @@
 // Records to a batch's columns. The reference is src/native/scan/collate.ts.
-#include "record_writer.h"
+#include "column.h"
 
 namespace recloom {
 namespace {

@@ -15,6 +15,11 @@ enum class CellRule : int32_t {
   Thousands = 64,
 };
 
+enum class CharacterClass : int32_t {
+  Gap = 0,
+  Ignored = 1,
+};
+
 struct ClassEntry {
   int32_t low;
   int32_t high;
@@ -29,12 +34,13 @@ enum class ColumnKind : int32_t {
   Id = 4,
   Hex = 5,
   Time = 6,
+  Vector = 7,
 };
 
 struct ColumnSpec {
   int32_t kind;
   int32_t word;
-  int32_t separator;
+  int32_t list;
   int32_t min;
   int32_t max;
   int32_t ifMissing;
@@ -43,6 +49,14 @@ struct ColumnSpec {
   int32_t classCount;
   int32_t rules;
   int32_t valueWords;
+  int32_t quotedWords;
+  int32_t unquotedWords;
+  int32_t separators;
+  int32_t moreSeparators;
+  int32_t isBare;
+  int32_t separator;
+  int32_t keepsMissing;
+  int32_t size;
 };
 
 struct Cursor {
@@ -65,6 +79,14 @@ struct ListCell {
   int32_t count;
 };
 
+enum class ListShape : int32_t {
+  None = 0,
+  Ids = 1,
+  ReleasedIds = 2,
+  Weighted = 3,
+  Words = 4,
+};
+
 constexpr int kMaxCrossIds = 1024;
 
 constexpr int kMaxCrossParts = 8;
@@ -77,9 +99,15 @@ constexpr int kMaxJsonDepth = 64;
 
 constexpr int kMaxList = 65536;
 
+constexpr int kMaxSeparators = 8;
+
 constexpr int kMaxTfrecordBytes = 67108864;
 
 constexpr int64_t kMaxUnixSeconds = 5000000000;
+
+constexpr int kMaxVector = 8192;
+
+constexpr int kMaxWords = 1024;
 
 constexpr int64_t kMissingTimeHigh = -2147483648;
 
@@ -136,6 +164,9 @@ enum class ScanStatus : int32_t {
   LongList = 6,
   AboveTotal = 7,
   WithoutEarlierLabel = 8,
+  BadList = 9,
+  TruncatedList = 10,
+  WrongLength = 11,
 };
 
 }  // namespace recloom

@@ -89,7 +89,7 @@ class ExampleScanner : Scanner {
     startList(index);
     ScanStatus status = ScanStatus::Done;
     for (; count > 0 && status == ScanStatus::Done; count--) status = storeNext(index, values, true);
-    return status;
+    return status == ScanStatus::Done ? endList(index) : status;
   }
 
   [[gnu::always_inline]] ScanStatus storeFeature(size_t index, FeatureValues values) {
@@ -97,7 +97,7 @@ class ExampleScanner : Scanner {
     if (kindOf(column) == ColumnKind::Skip)
       return values.countChecked() == FeatureValues::kMalformed ? ScanStatus::BadCell : ScanStatus::Done;
     if (values.rest.empty()) return storeText(index, "");
-    if (isList(column)) {
+    if (holdsItems(column)) {
       const size_t count = values.countChecked();
       if (count == FeatureValues::kMalformed) return ScanStatus::BadCell;
       // A single value goes on below, since its text may be a list to split.
@@ -166,7 +166,7 @@ class ExampleScanner : Scanner {
     if (kindOf(columns_[index]) == ColumnKind::Skip)
       return values.passNumbers(width) ? ScanStatus::Done : ScanStatus::BadCell;
     if (width == 1) return storeNext(index, values, false);
-    return isList(columns_[index]) ? storeList(index, values, width) : ScanStatus::BadCell;
+    return holdsItems(columns_[index]) ? storeList(index, values, width) : ScanStatus::BadCell;
   }
 
   // A run is columns of single ids, or of plain numbers, that lie side by side both in one list and in a record.

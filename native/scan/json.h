@@ -2,13 +2,22 @@
 // to the reference, src/native/scan/formats/json-lines.ts.
 #pragma once
 
+#include <unordered_set>
+
 #include "scanner.h"
 
 namespace recloom {
 
 class JsonScanner : protected Scanner {
  public:
-  explicit JsonScanner(const Args& args) : Scanner(args) { prepareNames(); }
+  explicit JsonScanner(const Args& args) : Scanner(args) {
+    prepareNames();
+    for (const Text name : names_) {
+      size_t dot = name.find('.');
+      for (int depth = 0; dot != Text::npos && depth < kMaxJsonDepth; depth++, dot = name.find('.', dot + 1))
+        parents_.insert(name.substr(0, dot));
+    }
+  }
 
   // JSON Lines.
   ScanStatus scan() {
@@ -48,18 +57,8 @@ class JsonScanner : protected Scanner {
 
   // Stores an object's members in the record that has been started.
   ScanStatus readObject() {
-    if (!take('{')) return ScanStatus::BadCell;
-    return readItems('}', [&] {
-      Text key;
-      if (!readString(key) || !take(':')) return ScanStatus::BadCell;
-      const int index = columnOf(key);
-      if (index < 0 || !markPresent(index)) return ScanStatus::BadCell;
-      if (kindOf(columns_[index]) == ColumnKind::Skip) return skipValue(1);
-      if (!take('[')) return storeScalar(index, false);
-      if (!isList(columns_[index])) return ScanStatus::BadCell;
-      startList(index);
-      return readItems(']', [&] { return storeScalar(index, true); });
-    });
+    path_.clear();
+    return take('{') ? readMembers(1) : ScanStatus::BadCell;
   }
 
   // `text` is valid until the next string is read.
@@ -85,6 +84,62 @@ class JsonScanner : protected Scanner {
     return true;
   }
 
+  // The members of a nested object are named by their paths, which start with path_.
+  ScanStatus readMembers(int depth) {
+    const size_t prefix = path_.size();
+    return readItems('}', [&] {
+      Text name;
+      if (!readString(name) || !take(':')) return ScanStatus::BadCell;
+      if (prefix > 0) name = path_.erase(prefix).append(name);
+      const int next = peek();
+      if ((next == '{' || next == '[' || next == 'n') && isParent(name)) return readParent(name, prefix, depth);
+      const int index = columnOf(name);
+      return index >= 0 && markPresent(index) ? readValue(index, depth) : ScanStatus::BadCell;
+    });
+  }
+
+  // A list of objects is left to the reference.
+  ScanStatus readParent(Text name, size_t prefix, int depth) {
+    if (takeWord("null")) return ScanStatus::Done;
+    if (depth == kMaxJsonDepth || !take('{')) return ScanStatus::BadCell;
+    if (prefix == 0) path_ = name;
+    path_ += '.';
+    return readMembers(depth + 1);
+  }
+
+  bool isParent(Text name) const { return !parents_.empty() && parents_.count(name) > 0; }
+
+  ScanStatus readValue(size_t index, int depth) {
+    const ColumnSpec& column = columns_[index];
+    if (kindOf(column) == ColumnKind::Skip) return skipValue(depth);
+    const int next = peek();
+    if (next != '[' && next != '{') return storeScalar(index, false);
+    if (!(next == '[' ? holdsItems(column) : isWeighted(column)) || depth + 1 >= kMaxJsonDepth)
+      return ScanStatus::BadCell;
+    at_++;
+    startList(index);
+    const ScanStatus status = readItems(next == '[' ? ']' : '}', [&] {
+      if (next == '{') return readPair(index, ':');
+      if (!isWeighted(column) || !take('[')) return storeScalar(index, true);
+      const ScanStatus pair = readPair(index, ',');
+      return pair == ScanStatus::Done ? doneIf(take(']')) : pair;
+    });
+    return status == ScanStatus::Done ? endList(index) : status;
+  }
+
+  // An id that is a string or a whole number, the mark `between`, and the id's weight.
+  ScanStatus readPair(size_t index, char between) {
+    Text id, weight;
+    uint64_t whole;
+    const ColumnSpec& column = columns_[index];
+    const bool takesDigits =
+        between == ',' && kindOf(column) == ColumnKind::Id && !rulesOf(column).has(CellRule::Calendar);
+    const bool hasId = peek() == '"' ? readString(id) : takesDigits && readNumber(id) && parseWhole(id, '.', whole);
+    if (!hasId || !take(between) || peek() == kEnd) return ScanStatus::BadCell;
+    if (takeWord("null")) return ScanStatus::Done;
+    return readNumber(weight) ? addItem(index, {trim(id), true, weight}) : ScanStatus::BadCell;
+  }
+
   // `isItem` if the value is in a JSON list.
   ScanStatus storeScalar(size_t index, bool isItem) {
     const auto storeAsText = [&](Text cell) { return isItem ? addText(index, cell) : storeText(index, cell); };
@@ -93,6 +148,7 @@ class JsonScanner : protected Scanner {
     const ColumnKind kind = kindOf(columns_[index]);
     if (readNumber(token)) {
       if (kind == ColumnKind::Number || kind == ColumnKind::Bounded) return storeText(index, token);
+      if (kind == ColumnKind::Vector) return storeAsText(token);
       uint64_t whole;
       if (!parseWhole(token, '.', whole)) return isItem ? ScanStatus::BadCell : storeFraction(index, token);
       if (token[0] != '-' && whole > INT64_MAX)
@@ -197,16 +253,14 @@ class JsonScanner : protected Scanner {
       uint64_t low = 0;
       if (code >= kFirstLowSurrogate || !readUtf16Unit(low) || low < kFirstLowSurrogate || low > kLastSurrogate)
         return false;
-      code = kFirstCodePoint[3] + ((code - kFirstHighSurrogate) << 10) + (low - kFirstLowSurrogate);
+      code = joinSurrogates(code, low);
     }
-    constexpr uint8_t kLeadBits[] = {0, 0xc0, 0xe0, 0xf0};
-    int continuations = (code >= kFirstCodePoint[1]) + (code >= kFirstCodePoint[2]) + (code >= kFirstCodePoint[3]);
-    unescaped_ += static_cast<char>(kLeadBits[continuations] | code >> (6 * continuations));
-    while (continuations-- > 0) unescaped_ += static_cast<char>(0x80 | (code >> (6 * continuations) & 0x3f));
+    appendUtf8(code, unescaped_);
     return true;
   }
 
-  std::string unescaped_;
+  std::string unescaped_, path_;
+  std::unordered_set<Text> parents_;  // The paths that have columns below them.
 };
 
 }  // namespace recloom

@@ -56,6 +56,10 @@ uint64_t numberAfter(Text prefix, Text name) {
   return at == end ? token.number : kNoIndex;
 }
 
+bool isPlainList(const ColumnSpec& column) {
+  return shapeOf(column) == ListShape::Ids || shapeOf(column) == ListShape::ReleasedIds;
+}
+
 class LibsvmScanner : Scanner {
  public:
   explicit LibsvmScanner(const Args& args) : Scanner(args), dropsValues_(args.nested("layout").flag("dropsValues")) {
@@ -129,6 +133,8 @@ class LibsvmScanner : Scanner {
     const int index = hasField ? fields_.find(key.number) : idsColumn_;
     if (index < 0 || (amount != 1 && !dropsValues_)) return ScanStatus::BadCell;
     if (kindOf(columns_[index]) == ColumnKind::Skip) return ScanStatus::Done;
+    // Weights, which follow a list's ids, are left to the reference.
+    if (holdsItems(columns_[index]) && !isPlainList(columns_[index])) return ScanStatus::BadCell;
     if (index == openList_) return addWhole(index, id);
     if (!markPresent(index)) return ScanStatus::BadCell;
     if (isList(columns_[index])) openList_ = index;

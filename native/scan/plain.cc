@@ -10,7 +10,7 @@ class PlainScanner : Scanner {
     const Args layout = args.nested("layout");
     require(columns_.size == 1, "columns");
     type_ = static_cast<PlainType>(layout.integer("type", 0, static_cast<int>(PlainType::Bytes)));
-    isItem_ = layout.flag("items") && isList(columns_[kColumn]);
+    isItem_ = layout.flag("items") && holdsItems(columns_[kColumn]);
   }
 
   ScanStatus scan() {
@@ -42,7 +42,7 @@ class PlainScanner : Scanner {
     if constexpr (std::is_integral_v<T>) {
       return storeWhole(kColumn, value);
     } else {
-      return storeReal(kColumn, value);
+      return isItem_ ? storeOnlyItem(kColumn, value) : storeReal(kColumn, value);
     }
   }
 
@@ -54,7 +54,8 @@ class PlainScanner : Scanner {
     if (!isUtf8(text)) return ScanStatus::BadCell;
     if (!isItem_) return storeText(kColumn, trim(text));
     startList(kColumn);
-    return addText(kColumn, trim(text));
+    const ScanStatus status = addText(kColumn, trim(text));
+    return status == ScanStatus::Done ? endList(kColumn) : status;
   }
 
   ScanStatus storeNext() {

@@ -2,46 +2,24 @@
 // beside it describes a record.
 #pragma once
 
-#include "../runtime/binding.h"
-#include "cells.h"
-#include "values/amounts.h"
-#include "values/ids.h"
+#include "lists/list_writer.h"
 
 namespace recloom {
 
-// An id or a time takes this many words of a record.
-constexpr size_t kIdWords = 2;
-
-inline ColumnKind kindOf(const ColumnSpec& column) { return static_cast<ColumnKind>(column.kind); }
-inline CellRules rulesOf(const ColumnSpec& column) { return {column.rules}; }
-inline bool holdsIds(const ColumnSpec& column) {
-  return kindOf(column) == ColumnKind::Id || kindOf(column) == ColumnKind::Hex;
-}
-inline bool isList(const ColumnSpec& column) { return holdsIds(column) && column.separator != 0; }
-inline size_t wordsOf(const ColumnSpec& column) { return kindOf(column) >= ColumnKind::Id ? kIdWords : 1; }
-
-// An Int32Array argument as the structs that it holds.
-template <class Struct>
-Span<const Struct> structsOf(const Args& args, const char* name) {
-  const auto words = args.ints(name);
-  return {reinterpret_cast<const Struct*>(words.data), words.size * sizeof(int32_t) / sizeof(Struct)};
-}
-
 // `index` is always that of a column. A method that returns BadCell may leave the record half written.
-class RecordWriter {
+class RecordWriter : public ListWriter {
  public:
   explicit RecordWriter(const Args& layout)
-      : columns_(structsOf<ColumnSpec>(layout, "columns")),
+      : ListWriter(layout),
         fixedWords_(layout.integer("fixedWords")),
         classes_(structsOf<ClassEntry>(layout, "classes")),
-        limits_(structsOf<RowLimit>(layout, "limits")),
-        infinities_(layout.get("infinities").IsUndefined() ? Span<int32_t>{} : layout.ints("infinities")) {
+        limits_(structsOf<RowLimit>(layout, "limits")) {
     const auto fits = [&](int32_t word, size_t words) { return word >= 0 && word + words <= fixedWords_; };
     for (size_t index = 0; index < columns_.size; index++) {
       const ColumnSpec& column = columns_[index];
       if (kindOf(column) == ColumnKind::Skip) continue;
-      const bool isKnown = kindOf(column) > ColumnKind::Skip && kindOf(column) <= ColumnKind::Time;
-      require(isKnown && fits(column.word, wordsOf(column)), "columns");
+      const bool isKnown = kindOf(column) > ColumnKind::Skip && kindOf(column) <= ColumnKind::Vector;
+      require(isKnown && (holdsIds(column) || !column.list) && fits(column.word, wordsOf(column)), "columns");
       const int64_t endClass = int64_t{column.firstClass} + column.classCount;
       require(column.firstClass >= 0 && column.classCount >= 0 && static_cast<size_t>(endClass) <= classes_.size,
               "classes");
@@ -57,24 +35,20 @@ class RecordWriter {
     used_ = fixedWords_;
   }
 
-  // In a list column, text is split at the separator.
+  // In a column of lists or vectors, text may spell a whole one.
   [[gnu::always_inline]] ScanStatus storeText(size_t index, Text cell) {
     const ColumnSpec& column = columns_[index];
     uint64_t id;
-    if (kindOf(column) == ColumnKind::Hex && !column.separator && cell.size() == 8 && parseEightHex(cell.data(), id))
+    if (kindOf(column) == ColumnKind::Hex && !column.list && cell.size() == 8 && parseEightHex(cell.data(), id))
       return store(record_ + column.word, id);
     return storeAnyText(index, cell);
   }
 
   [[gnu::always_inline]] ScanStatus storeWhole(size_t index, int64_t value) {
     const ColumnSpec& column = columns_[index];
-    if (holdsIds(column)) {
-      if (!column.separator) return store(record_ + column.word, wholeId(column, value));
-      startList(index);
-      return addWhole(index, value);
-    }
+    if (holdsIds(column) && !column.list) return store(record_ + column.word, wholeId(column, value));
     if (kindOf(column) == ColumnKind::Number) return store<float>(record_ + column.word, static_cast<double>(value));
-    return storeOtherWhole(column, value);
+    return holdsItems(column) ? storeOnlyItem(index, value) : storeOtherWhole(column, value);
   }
 
   // A number whose id is the hash of its text is refused here, and left to the reference.
@@ -82,6 +56,7 @@ class RecordWriter {
     const ColumnSpec& column = columns_[index];
     const ColumnKind kind = kindOf(column);
     if (std::isnan(value)) return storeText(index, "");
+    if (holdsItems(column)) return storeOnlyItem(index, value);
     if (kind == ColumnKind::Number && std::isinf(value)) return storeInfinity(index);
     if (kind == ColumnKind::Number || kind == ColumnKind::Bounded)
       return std::isfinite(static_cast<float>(value)) ? storeNumber(column, value) : ScanStatus::BadCell;
@@ -89,42 +64,14 @@ class RecordWriter {
     if (kind == ColumnKind::Time) return storeNumberAsTime(column, value);
     if (isWhole(value)) return storeWhole(index, value);
     uint64_t id;
-    return !isList(column) && fractionId(column, value, id) ? store(record_ + column.word, id) : ScanStatus::BadCell;
-  }
-
-  // A list's ids lie together, so items can be added only to the list that was started last.
-  void startList(size_t index) { listOf(index) = {static_cast<int32_t>(used_), 0}; }
-
-  ScanStatus addText(size_t index, Text item) {
-    if (isMissing(item, columns_[index].valueWords)) return ScanStatus::Done;
-    const ScanStatus status = growList(index);
-    return status == ScanStatus::Done ? storeTextId(columns_[index], item, lastId()) : status;
-  }
-
-  ScanStatus addWhole(size_t index, int64_t value) {
-    const ScanStatus status = growList(index);
-    return status == ScanStatus::Done ? store(lastId(), wholeId(columns_[index], value)) : status;
-  }
-
-  ScanStatus addReal(size_t index, double value) {
-    if (std::isnan(value)) return ScanStatus::Done;
-    return isWhole(value) ? addWhole(index, value) : ScanStatus::BadCell;
+    return fractionId(column, value, id) ? store(record_ + column.word, id) : ScanStatus::BadCell;
   }
 
   // Takes a column's value from another record of this layout, which has at most `baseWords` words.
   ScanStatus copyColumn(size_t index, const int32_t* base, size_t baseWords) {
     const ColumnSpec& column = columns_[index];
-    record_[column.word] = base[column.word];
-    if (wordsOf(column) == kIdWords) record_[column.word + 1] = base[column.word + 1];
-    if (!isList(column)) return ScanStatus::Done;
-    ListCell& list = listOf(index);
-    const size_t offset = static_cast<uint32_t>(list.offset), words = kIdWords * static_cast<uint32_t>(list.count);
-    require(offset + words <= baseWords, "columns");
-    if (capacity_ - used_ < words) return ScanStatus::Full;
-    std::copy_n(base + offset, words, record_ + used_);
-    list.offset = used_;
-    used_ += words;
-    return ScanStatus::Done;
+    for (size_t at = column.word, end = at + wordsOf(column); at < end; at++) record_[at] = base[at];
+    return isList(column) ? copyItems(index, base, baseWords) : ScanStatus::Done;
   }
 
   // The first limit that the finished record breaks, or null.
@@ -137,11 +84,7 @@ class RecordWriter {
   }
 
  protected:
-  const Span<const ColumnSpec> columns_;
   const size_t fixedWords_;
-  int32_t* record_ = nullptr;
-  size_t used_ = 0;
-  char decimal_ = '.';
 
  private:
   template <class T>
@@ -151,41 +94,17 @@ class RecordWriter {
   }
 
   static float asFloat(int32_t word) { return __builtin_bit_cast(float, word); }
-  static bool isWhole(double value) { return std::fabs(value) < 0x1p63 && value == std::floor(value); }
-
-  static bool fractionId(const ColumnSpec& column, double value, uint64_t& id) {
-    const CellRules rules = rulesOf(column);
-    const bool isKnownByValue = !rules.has(CellRule::AsWritten) && !rules.has(CellRule::Calendar);
-    if (kindOf(column) != ColumnKind::Id || !isKnownByValue || !isFloatClass(value)) return false;
-    id = floatClassKey(value);
-    return true;
-  }
-
-  [[gnu::noinline]] static uint64_t wholeTimeId(CellRules rules, int64_t value) {
-    double micros;
-    return timeOfNumber(value, rules, micros) ? timeId(micros) : value;
-  }
-
-  [[gnu::always_inline]] static uint64_t wholeId(const ColumnSpec& column, int64_t value) {
-    if (rulesOf(column).has(CellRule::Calendar)) return wholeTimeId(rulesOf(column), value);
-    // Eight hex digits that were saved as an int32 may have become negative.
-    const bool isWrapped = kindOf(column) == ColumnKind::Hex && value < 0 && value >= INT32_MIN;
-    return isWrapped ? static_cast<uint32_t>(value) : value;
-  }
-
-  ListCell& listOf(size_t index) { return *reinterpret_cast<ListCell*>(record_ + columns_[index].word); }
-  int32_t* lastId() { return record_ + used_ - kIdWords; }
 
   ScanStatus storeAnyText(size_t index, Text cell) {
     const ColumnSpec& column = columns_[index];
     const ColumnKind kind = kindOf(column);
-    if (holdsIds(column))
-      return column.separator ? splitList(index, cell) : storeTextId(column, cell, record_ + column.word);
+    if (holdsIds(column)) return column.list ? storeListText(index, cell) : storeTextId(column, cell);
     if (kind == ColumnKind::Number || kind == ColumnKind::Bounded) {
       float value;
       return parseNumber(cell, decimal_, value) ? storeNumber(column, value) : storeOtherNumber(index, cell);
     }
     if (kind == ColumnKind::Class) return storeClassText(column, cell);
+    if (kind == ColumnKind::Vector) return storeListText(index, cell);
     return kind == ColumnKind::Time ? storeTimeText(column, cell) : ScanStatus::Done;
   }
 
@@ -209,7 +128,7 @@ class RecordWriter {
   }
 
   ScanStatus storeInfinity(size_t index) {
-    if (index < infinities_.size) infinities_[index] = 1;
+    noteInfinity(index);
     return store<float>(record_ + columns_[index].word, NAN);
   }
 
@@ -227,11 +146,10 @@ class RecordWriter {
     }
   }
 
-  ScanStatus storeTextId(const ColumnSpec& column, Text cell, int32_t* out) const {
+  ScanStatus storeTextId(const ColumnSpec& column, Text cell) {
     uint64_t id;
-    if (kindOf(column) == ColumnKind::Hex) return parseHex(cell, id) ? store(out, id) : ScanStatus::BadCell;
-    if (isMissing(cell, column.valueWords)) return store(out, xxh64(Text("")));
-    return readId(cell, rulesOf(column), decimal_, id) ? store(out, id) : ScanStatus::BadCell;
+    return textId(column, cell, column.valueWords, decimal_, id) ? store(record_ + column.word, id)
+                                                                 : ScanStatus::BadCell;
   }
 
   [[gnu::noinline]] ScanStatus storeTimeText(const ColumnSpec& column, Text cell) {
@@ -283,34 +201,8 @@ class RecordWriter {
     return storeFallback(column, isMissing ? column.ifMissing : column.ifUnknown);
   }
 
-  ScanStatus growList(size_t index) {
-    if (listOf(index).count++ == kMaxList) return ScanStatus::LongList;
-    if (capacity_ - used_ < kIdWords) return ScanStatus::Full;
-    used_ += kIdWords;
-    return ScanStatus::Done;
-  }
-
-  // A list may stand in brackets, as Python and JSON write it. Only then are quotes around its items dropped.
-  ScanStatus splitList(size_t index, Text cell) {
-    Text rest = unwrap(cell, '[', ']');
-    const bool isBracketed = rest.size() < cell.size();
-    const char separator = columns_[index].separator;
-    startList(index);
-    while (!rest.empty()) {
-      const size_t length = std::min(rest.find(separator), rest.size());
-      Text item = trim(rest.substr(0, length));
-      if (isBracketed) item = unwrap(unwrap(item, '"', '"'), '\'', '\'');
-      rest.remove_prefix(std::min(length + 1, rest.size()));
-      const ScanStatus status = addText(index, item);
-      if (status != ScanStatus::Done) return status;
-    }
-    return ScanStatus::Done;
-  }
-
   const Span<const ClassEntry> classes_;
   const Span<const RowLimit> limits_;
-  const Span<int32_t> infinities_;
-  size_t capacity_ = 0;
 };
 
 }  // namespace recloom

@@ -100,7 +100,7 @@ class TextScanner : Scanner {
     int32_t* const record = record_;
     for (; index < columns.size && end - at > 8; index++) {
       const ColumnSpec& column = columns[index];
-      if (kindOf(column) == ColumnKind::Hex && !column.separator) {
+      if (kindOf(column) == ColumnKind::Hex && !column.list) {
         uint64_t id;
         const uint64_t filledMask = -uint64_t{*at != delimiter};
         if (filledMask & !(parseEightHex(at, id) & (at[8] == delimiter))) break;

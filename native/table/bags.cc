@@ -168,14 +168,17 @@ double dedupe(Backend& backend, const Args& args) {
   return 0;
 }
 
+bool isWeighted(const Lookup& lookup) { return static_cast<Combiner>(lookup.combiner) == Combiner::Weighted; }
+
 // The arguments that `pool` and `unpool` share.
 struct Pooling : Features {
   int width;
   int from;
   int columns;
   int stride;
-  Span<float> values;  // [keys, width]
-  Span<float> pooled;  // [rows, stride]
+  Span<float> values;               // [keys, width]
+  Span<float> pooled;               // [rows, stride]
+  Span<float> weights{nullptr, 0};  // [ids]
 
   explicit Pooling(const Args& args)
       : Features(args),
@@ -186,6 +189,7 @@ struct Pooling : Features {
         values(args.floats("values")),
         pooled(args.floats("pooled", rows * stride)) {
     for (const Lookup& lookup : *this) require(lookup.column <= stride - columns, "stride");
+    if (std::any_of(first, last, isWeighted)) weights = args.floats("weights");
   }
 
   size_t keyCount() const { return values.size / width; }
@@ -196,8 +200,10 @@ struct Pooling : Features {
     const int32_t* at = offsetsOf(lookup);
     require(simd.ascends(at + firstRow, endRow - firstRow, inverse.size), "offsets");
     require(simd.within(inverse.data + at[firstRow], at[endRow] - at[firstRow], firstKey, endKey), "inverse");
-    const bool mean = lookup.mean != 0;
-    return {at, inverse.data, mean, {values.data + from, width}, {pooled.data + lookup.column, stride}, columns};
+    require(!isWeighted(lookup) || static_cast<size_t>(at[endRow]) <= weights.size, "weights");
+    const float* own = isWeighted(lookup) ? weights.data : nullptr;
+    const bool mean = static_cast<Combiner>(lookup.combiner) == Combiner::Mean;
+    return {at, inverse.data, own, mean, {values.data + from, width}, {pooled.data + lookup.column, stride}, columns};
   }
 };
 

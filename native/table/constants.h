@@ -13,6 +13,12 @@ enum class ChangedBit : int32_t {
   Set = 2,
 };
 
+enum class Combiner : int32_t {
+  Sum = 0,
+  Mean = 1,
+  Weighted = 2,
+};
+
 constexpr int kHomeBits = 25;
 
 struct IndexEntry {
@@ -38,7 +44,7 @@ struct Key {
 struct Lookup {
   int32_t table;
   int32_t feature;
-  int32_t mean;
+  int32_t combiner;
   int32_t column;
 };
 

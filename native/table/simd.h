@@ -147,9 +147,21 @@ INLINE bool holdsOneIdEach(const int32_t* offsets, int begin, int end) {
   return others == 0;
 }
 
+INLINE void poolWeighted(const Bags& bags, int begin, int end) {
+  for (int row = begin; row < end; row++) {
+    forChunks(bags.columns, [&](auto at) {
+      auto sum = at.zero();
+      for (int i = bags.offsets[row]; i < bags.offsets[row + 1]; i++)
+        sum += at.load(bags.embeddings.data + bags.inverse[i] * bags.embeddings.stride) * bags.weights[i];
+      at.store(bags.pooled.data + row * bags.pooled.stride, sum);
+    });
+  }
+}
+
 // Pools the rows [begin, end).
 void pool(const Bags& shared, int begin, int end) {
   const Bags bags = shared;  // A local copy stays in registers, whatever is stored.
+  if (bags.weights) return poolWeighted(bags, begin, end);
   if (holdsOneIdEach(bags.offsets, begin, end)) {
     const int32_t* key = bags.inverse + bags.offsets[begin];
     return withWidth(bags.columns, [=](auto width) mutable {
@@ -188,7 +200,7 @@ void unpool(const Bags& shared, int rows, int slice, int slices) {
     const auto fetchRow = [&](int row) {
       prefetch(bags.pooled.data + row * bags.pooled.stride, sizeof(float) * width);
     };
-    if (slices == 1 && holdsOneIdEach(bags.offsets, 0, rows)) {
+    if (slices == 1 && !bags.weights && holdsOneIdEach(bags.offsets, 0, rows)) {
       const int32_t* keys = bags.inverse + bags.offsets[0];
       for (int row = 0; row < rows; row++) {
         if (row + 2 * kEmbeddingsAhead < rows) fetchRow(row + 2 * kEmbeddingsAhead);
@@ -198,20 +210,21 @@ void unpool(const Bags& shared, int rows, int slice, int slices) {
     }
     constexpr int kListed = 256;
     struct Term {
-      int32_t row, key;
+      int32_t row, key, id;
     } terms[kListed];
     int count = 0;
     const auto addTerms = [&] {
       for (int i = 0; i < count; i++) {
         if (i + kEmbeddingsAhead < count) fetchRow(terms[i + kEmbeddingsAhead].row);
-        const auto [row, key] = terms[i];
-        addTerm(bags, width, row, key, bags.mean ? 1.0f / (bags.offsets[row + 1] - bags.offsets[row]) : 1.0f);
+        const auto [row, key, id] = terms[i];
+        const float share = bags.mean ? 1.0f / (bags.offsets[row + 1] - bags.offsets[row]) : 1.0f;
+        addTerm(bags, width, row, key, bags.weights ? bags.weights[id] : share);
       }
       count = 0;
     };
     for (int row = 0; row < rows; row++) {
       for (int i = bags.offsets[row]; i < bags.offsets[row + 1]; i++) {
-        terms[count] = {row, bags.inverse[i]};
+        terms[count] = {row, bags.inverse[i], i};
         count += (bags.inverse[i] >> kSliceShift & (slices - 1)) == slice;
         if (count == kListed) addTerms();
       }

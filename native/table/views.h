@@ -26,6 +26,7 @@ struct StridedFloats {
 struct Bags {
   const int32_t* offsets;  // [rows + 1]
   const int32_t* inverse;  // [ids]: the number of each id's key
+  const float* weights;    // [ids], or null if the feature has none
   bool mean;
   StridedFloats embeddings;  // [keys, columns]
   StridedFloats pooled;      // [rows, columns]

@@ -50,7 +50,7 @@ function rareFeatures({ words, starts, rows }: Records, schema: Schema): string[
     const forEachSlot = (visit: (slot: number) => void): void => {
       for (let row = 0; row < rows; row++) {
         const at = starts[row] + field.word;
-        const [first, length] = field.separator === undefined ? [at, 1] : [starts[row] + words[at], words[at + 1]];
+        const [first, length] = field.list === undefined ? [at, 1] : [starts[row] + words[at], words[at + 1]];
         for (let id = first; id < first + 2 * length; id += 2)
           visit(hashId(words[id], words[id + 1], 0) & (counts.length - 1));
       }

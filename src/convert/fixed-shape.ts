@@ -12,6 +12,7 @@ import { writeOutput } from "../storage/output-file.js";
 import type { ConversionJob } from "./job.js";
 import type { ConversionNotes } from "./notes.js";
 import { type FixedColumns, readFixedRows } from "./read/fixed-rows.js";
+import { isWeighted } from "./read/lists.js";
 import { DayEncoder, dayPaths, rowWords, writeDay } from "./write/day.js";
 import { writeTogether } from "./write/draft-file.js";
 import { requireSpace } from "./write/free-space.js";
@@ -35,6 +36,8 @@ function fixedColumns({ roles }: ConversionJob, format: string, notes: Conversio
     ...ids.map(({ name }, at) => [name, `C${at + 1}`]),
   ].filter(([from, to]) => foldName(from) !== foldName(to));
   if (others.length > 0) notes.add(`${format} has no place for ${listOf(others.map(({ name }) => name))}.`);
+  const weighted = ids.filter(isWeighted).map(({ name }) => name);
+  if (weighted.length > 0) notes.add(`${format} has no place for the weights of ${listOf(weighted)}.`);
   if (renamed.length > 0) {
     const [from, to] = [0, 1].map((side) =>
       listOf(
@@ -47,7 +50,9 @@ function fixedColumns({ roles }: ConversionJob, format: string, notes: Conversio
   return {
     labels: labels.flatMap(({ label }) => label ?? []),
     numbers: numbers.map(({ name }) => name),
-    ids: ids.map(({ name, isHex, separator }) => ({ name, separator, encoding: isHex ? "hex" : "auto" })),
+    ids: ids.map(({ name, isHex, list }) =>
+      list?.type === "ids" ? list : { name, type: "id", encoding: isHex ? "hex" : "auto" },
+    ),
   };
 }
 
@@ -99,7 +104,7 @@ export async function toDay(job: ConversionJob, notes: ConversionNotes): Promise
     notes.add(
       "A day holds each number as ln(x + 3) in float32: only whole ones up to 100,000 are sure to read back exactly.",
     );
-  const isMultiHot = columns.ids.some(({ separator }) => separator !== undefined);
+  const isMultiHot = columns.ids.some(({ type }) => type === "ids");
   const multiHot = isMultiHot ? { rows: await countRows(job, columns) } : undefined;
   const [pass, encoder] = [job.startPass("Converting"), new DayEncoder(columns, notes)];
   const pieces = readFixedRows(job.files, columns, pass);

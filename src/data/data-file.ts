@@ -63,6 +63,7 @@ export interface ColumnDefault {
   type: "number" | "id" | "ids" | "ignore";
   encoding?: "hex";
   separator?: string;
+  weighted?: boolean;
   transform?: "log";
 }
 
@@ -86,6 +87,8 @@ export interface DataFile extends Source {
   defaults?: { labels?: string[]; features: Record<string, ColumnDefault> };
   /** By column. */
   spellings?: Spelling[];
+  /** The columns that the format holds as lists, which therefore have no spelling. */
+  listColumns?: string[];
   /** The error to give if no column is a label, where the format knows better than to ask for its name. */
   noLabelProblem?: string;
 }
@@ -105,6 +108,10 @@ export interface Hints extends DataConfig {
   expected: string[];
   /** Columns known not to hold numbers, so their commas and points say nothing of the decimal mark. */
   textColumns?: string[];
+  /** Columns that the config names. If one holds objects, they are not taken apart. */
+  wholeColumns?: string[];
+  /** Columns that the config or the model has as weighted lists. */
+  weighted?: string[];
   /** Ways to name the columns if there is no header, tried in turn. */
   headerless?: string[][];
   /** The features of the model that will read the file, if there is one yet. */

@@ -88,7 +88,7 @@ async function openFiles(paths: Data, hints: Hints, log: Log, options: FindOptio
 interface OpeningConfig {
   data?: DataConfig;
   labels?: object;
-  features?: Record<string, { type?: string; separator?: string }>;
+  features?: Record<string, { type?: string; separator?: string; weighted?: boolean; column?: string }>;
 }
 
 /** Files whose columns are yet to be inferred. */
@@ -106,11 +106,16 @@ export function openNewData(
       : USUAL_LABELS;
   const listed = Object.entries(features ?? {});
   const textColumns = listed
-    .filter(([, { type, separator }]) => type === "ids" || type === "ignore" || separator !== undefined)
+    .filter(
+      ([, { type, separator }]) =>
+        ["ids", "sequence", "vector", "ignore"].includes(type ?? "") || separator !== undefined,
+    )
     .map(([name]) => name);
+  const wholeColumns = listed.map(([name, { column }]) => column ?? name);
+  const weighted = listed.filter(([, section]) => section.weighted).map(([name]) => name);
   return openFiles(
     paths,
-    { ...data, expected: [...labels, ...listed.map(([name]) => name)], textColumns },
+    { ...data, expected: [...labels, ...listed.map(([name]) => name)], textColumns, wholeColumns, weighted },
     log,
     options,
   );
@@ -126,13 +131,15 @@ export function openKnownData(
 ): Promise<DataFile[]> {
   const unlabelled = schema.header.filter((name) => !schema.labels.some((label) => labelSource(label) === name));
   const features = recordFields(schemaOfFiles(schema, []), "predict").map(({ name }) => name);
-  const textColumns = schema.columns.filter(({ type }) => type === "ids").map(({ name }) => name);
+  const textColumns = schema.columns.filter(({ type }) => type === "ids" || type === "vector").map(({ name }) => name);
+  const weighted = schema.columns.filter((column) => column.type === "ids" && column.weighted).map(({ name }) => name);
   return openFiles(
     paths,
     {
       ...data,
       expected: schema.header.filter(Boolean),
       textColumns,
+      weighted,
       features,
       known: schema.header,
       headerless: [schema.header, unlabelled],

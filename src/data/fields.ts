@@ -2,7 +2,15 @@
 
 import { quote } from "../base/words.js";
 import { classKey, parseNumber } from "../native/scan/cells.js";
-import type { IdMeaning, NumberColumn, NumberMeaning, ParsedColumn, ValueEncoding } from "./column-types.js";
+import type {
+  IdMeaning,
+  ListColumn,
+  NumberColumn,
+  NumberMeaning,
+  ParsedColumn,
+  ValueEncoding,
+  VectorColumn,
+} from "./column-types.js";
 import type { History } from "./history/history.js";
 import type { Join } from "./join/join.js";
 import type { Label, LabelValues } from "./label.js";
@@ -36,8 +44,17 @@ export function numberColumns({ columns }: DataSchema): NumberColumn[] {
 }
 
 /** They follow the numbers, with two words each: an id, a time, or the offset and count of a list's ids. */
-export function idColumns({ columns }: DataSchema): Exclude<ParsedColumn, NumberColumn>[] {
-  return columns.filter((column) => column.type !== "number");
+export function idColumns({ columns }: DataSchema): Exclude<ParsedColumn, NumberColumn | VectorColumn>[] {
+  return columns.filter((column) => column.type !== "number" && column.type !== "vector");
+}
+
+/** They end a record's fixed words, with a word for each element. */
+export function vectorColumns({ columns }: DataSchema): VectorColumn[] {
+  return columns.filter((column) => column.type === "vector");
+}
+
+export function isListColumn(column: ParsedColumn): column is ListColumn {
+  return column.type === "ids" || column.type === "text";
 }
 
 export type Use = "train" | "evaluate" | "predict";
@@ -58,7 +75,9 @@ export type Field = { name: string; word: number; role: string } & (
   | ({ kind: "number"; isScaleUnknown?: boolean } & NumberMeaning)
   // Without `isCalendar`, a number such as 20240531 is a position in the log, and not a date.
   | { kind: "time"; isOptional?: boolean; isCalendar?: boolean }
-  | ({ kind: "id"; separator?: string } & IdMeaning)
+  // A list that `isReleased` is split as the first value encoding has it.
+  | ({ kind: "id"; list?: ListColumn; isReleased?: boolean } & IdMeaning)
+  | { kind: "vector"; width: number; separator?: string }
 );
 
 /** How a model reads a column of ids. The first value encoding is what `text` is now, with every `NA` missing. */
@@ -69,12 +88,14 @@ export function idMeaningOf({ valueEncoding }: DataSchema, column: IdMeaning): I
 
 /** How many of a record's fixed words a field takes. */
 export function fieldWords(field: Field): number {
+  if (field.kind === "vector") return field.width;
   return field.kind === "id" || field.kind === "time" ? 2 : 1;
 }
 
 /** The words that each item of a list takes after the record's fixed words; 0 for a field that is no list. */
 export function itemWords(field: Field): number {
-  return field.kind === "id" && field.separator !== undefined ? 2 : 0;
+  if (field.kind !== "id" || field.list === undefined) return 0;
+  return field.list.type === "ids" && field.list.weighted ? 3 : 2;
 }
 
 /** Where a record has the values that are neither labels nor features. */
@@ -86,6 +107,8 @@ export interface ExtraWords {
   amounts: Map<string, number>;
   /** By column: the values that labels' rules compare. */
   compared: Map<string, number>;
+  /** By column: the first element of each vector. */
+  vectors: Map<string, number>;
   end: number;
 }
 
@@ -120,7 +143,8 @@ export function extraWords(schema: DataSchema): ExtraWords {
     const asLabel = labels.findIndex(({ name }) => name === rule.column);
     compared.set(rule.column, asLabel >= 0 ? asLabel : take(rule.column, 1));
   }
-  return { time, weight, group, amounts, compared, end };
+  const vectors = new Map(vectorColumns(schema).map(({ name, width }) => [name, take(name, width)]));
+  return { time, weight, group, amounts, compared, vectors, end };
 }
 
 /** The words of a record before the ids of its lists. */
@@ -130,7 +154,7 @@ export function fixedWords(schema: DataSchema): number {
 
 /** Lists are taken to hold about 16 ids, so that what is chosen by it does not depend on how a file was saved. */
 export function recordBytes(schema: DataSchema): number {
-  return 4 * (fixedWords(schema) + 32 * schema.columns.filter(({ type }) => type === "ids").length);
+  return 4 * (fixedWords(schema) + 32 * schema.columns.filter(isListColumn).length);
 }
 
 /** A column that rules compare is read as a number, or else as one of the values that they name. */
@@ -191,8 +215,12 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
       const [{ name }, word] = [column, labels.length + numbers.length + 2 * at];
       if (column.type === "time")
         return { kind: "time", name, role, isOptional: name !== timestamp || use !== "train", isCalendar: true, word };
-      const separator = column.type === "ids" ? column.separator : undefined;
-      return { kind: "id", name, role, ...idMeaningOf(schema, column), separator, word };
+      if (column.type === "text") return { kind: "id", name, role, encoding: "text", list: column, word };
+      const list = column.type === "ids" && { list: column, isReleased: schema.valueEncoding === 1 };
+      return { kind: "id", name, role, ...idMeaningOf(schema, column), ...list, word };
+    }),
+    ...vectorColumns(schema).map(({ name, width, separator }): Field => {
+      return { kind: "vector", name, role, width, separator, word: words.vectors.get(name) as number };
     }),
   ];
   const needsTime = use === "train" || schema.histories !== undefined;
@@ -218,8 +246,9 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
 /** Returns a function that gives the words of the record at `start`, the ids of its lists included. */
 export function recordMeasure(schema: DataSchema): (records: Int32Array, start: number) => number {
   const fixed = fixedWords(schema);
-  const countWords = recordFields(schema, "predict")
-    .filter((field) => field.kind === "id" && field.separator !== undefined)
-    .map(({ word }) => word + 1);
-  return (records, start) => countWords.reduce((words, word) => words + 2 * records[start + word], fixed);
+  const lists = recordFields(schema, "predict")
+    .map((field) => ({ countWord: field.word + 1, size: itemWords(field) }))
+    .filter(({ size }) => size > 0);
+  return (records, start) =>
+    lists.reduce((words, { countWord, size }) => words + size * records[start + countWord], fixed);
 }

@@ -1,7 +1,9 @@
 // Objects of raw values to records, under a schema.
+
 import { InputError } from "../base/errors.js";
 import { quote } from "../base/words.js";
 import { ScanStatus } from "../native/scan/constants.js";
+import { columnsByParent, flatten } from "../native/scan/nested.js";
 import { RecordWriter, type Value } from "../native/scan/record-writer.js";
 import { foldName } from "./column-names.js";
 import { type DataSchema, type Field, fixedWords, recordFields, type Use } from "./fields.js";
@@ -38,12 +40,15 @@ export class ValueRows {
   readonly #writer: RecordWriter;
   readonly #columns = new Map<string, number>();
   readonly #values: Value[];
+  readonly #columnsByParent: Map<string, string[]>;
 
   constructor(schema: DataSchema, use: Use) {
     this.#fields = recordFields(schema, use);
     this.#names = this.#fields.map(({ name }) => name);
     for (const [column, name] of this.#names.entries()) this.#columns.set(foldName(name), column);
     for (const [column, name] of this.#names.entries()) this.#columns.set(name, column);
+    const parents = columnsByParent(this.#names);
+    this.#columnsByParent = new Map(Array.from(parents, ([parent, names]) => [foldName(parent), names]));
     this.#values = this.#fields.map(() => undefined);
     const fields = this.#fields.map((field, column) => ({ ...field, column }));
     this.#writer = new RecordWriter(recordLayout({ fields, fixedWords: fixedWords(schema) }, fields.length));
@@ -55,12 +60,19 @@ export class ValueRows {
    */
   append(records: Records, row: ValueRow, base?: Int32Array): number {
     const values = this.#values.fill(undefined);
-    const found = this.#gather(row);
+    const found = this.#gather(this.flat(row));
     const status = appendValues(this.#writer, values, records, base);
     if (status === ScanStatus.done) return found;
     const column = this.#writer.faultColumn;
     const problem = valueProblem(this.#fields[column], values[column], status);
     throw new CellError(`column ${quote(this.#names[column])}: ${problemText(problem)}`);
+  }
+
+  /** The row with its nested fields under their columns' names. Objects that hold no column stay as they are. */
+  flat(row: ValueRow): ValueRow {
+    if (this.#columnsByParent.size === 0) return row;
+    const columnsBelow = (path: string): string[] | undefined => this.#columnsByParent.get(foldName(path));
+    return Object.fromEntries(flatten(row, { columnsBelow, unpacks: () => false }));
   }
 
   #gather(row: ValueRow): number {

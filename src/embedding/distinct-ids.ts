@@ -8,6 +8,7 @@ export interface IdBatch {
   rows: number;
   ids: Int32Array;
   offsets: Int32Array;
+  idWeights?: Float32Array;
 }
 
 /** Gets a batch's ids once their `places` are known, for one group of tables at a time. They are valid during the call. */
@@ -55,8 +56,9 @@ export class DistinctIds {
     return total;
   }
 
-  collect({ rows, ids, offsets }: IdBatch, times: Int32Array | undefined): this {
-    this.bags = { rows, offsets, lookups: this.bags.lookups, inverse: grown(this.bags.inverse, ids.length >> 1) };
+  collect({ rows, ids, offsets, idWeights }: IdBatch, times: Int32Array | undefined): this {
+    const inverse = grown(this.bags.inverse, ids.length >> 1);
+    this.bags = { rows, offsets, lookups: this.bags.lookups, inverse, weights: idWeights };
     const maxKeys = this.idCount;
     this.#keys = grown(this.#keys, KEY_WORDS * maxKeys);
     this.occurrences = grown(this.occurrences, maxKeys);

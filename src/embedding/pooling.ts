@@ -2,6 +2,7 @@
 // scorer pool here, wherever the embeddings come from.
 import type { TableUse } from "../features/schema.js";
 import { type PoolArgs, packLookups } from "../native/table/bags.js";
+import { Combiner } from "../native/table/constants.js";
 import type { TableKernels } from "../native/table/kernels.js";
 import { DistinctIds } from "./distinct-ids.js";
 
@@ -61,7 +62,8 @@ export class Pooling {
         return {
           table: tables.indexOf(feature.table),
           feature: feature.number,
-          mean: feature.pooling === "mean",
+          // A batch's weights are already divided by their total where the pooling is a mean.
+          combiner: Combiner[feature.weighted ? "weighted" : feature.pooling],
           column,
         };
       });
@@ -99,8 +101,8 @@ export class Pooling {
   }
 
   #argsOf({ lookups, from, to }: PoolCall, ids: DistinctIds, values: Float32Array, matrix: PooledMatrix): PoolArgs {
-    const { rows, offsets, inverse } = ids.bags;
+    const { rows, offsets, inverse, weights } = ids.bags;
     const { values: pooled, stride } = matrix;
-    return { rows, offsets, inverse, lookups, values, rowWidth: this.width, from, to, pooled, stride };
+    return { rows, offsets, inverse, weights, lookups, values, rowWidth: this.width, from, to, pooled, stride };
   }
 }

@@ -5,8 +5,8 @@ import type { Schema } from "./schema.js";
 
 function describeParsing(column: ParsedColumn | undefined): string {
   if (column?.type === "number") return column.unit === undefined ? "" : `, in ${column.unit}`;
-  if (column === undefined || column.type === "time") return "";
-  return `${column.type === "ids" ? ` split at ${quote(column.separator)}` : ""}${column.encoding === "hex" ? ", hex" : ""}`;
+  if (column === undefined || !("encoding" in column)) return "";
+  return column.encoding === "hex" ? ", hex" : "";
 }
 
 /** Each feature's name, and a few words on what it is. */

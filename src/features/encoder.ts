@@ -1,5 +1,5 @@
 import { grown } from "../base/arrays.js";
-import { idColumns, numberColumns, type Use } from "../data/fields.js";
+import { idColumns, isListColumn, numberColumns, type Use } from "../data/fields.js";
 import type { ColumnFiller } from "../data/fill/filler.js";
 import type { Batch, BatchEncoder } from "../data/loader/batch.js";
 import { RoleColumns } from "../data/loader/roles.js";
@@ -25,6 +25,8 @@ export class Encoder implements BatchEncoder {
   readonly #roles: RoleColumns;
   readonly #missing: MissingValues;
   readonly #columns: ColumnValues = {
+    records: new Int32Array(0),
+    starts: new Int32Array(0),
     numbers: new Float32Array(0),
     ids: new Int32Array(0),
     offsets: new Int32Array(0),
@@ -39,7 +41,7 @@ export class Encoder implements BatchEncoder {
   ) {
     this.#labelCount = schema.labels.length;
     this.#numberCount = numberColumns(schema).length;
-    this.#lists = Int32Array.from(idColumns(schema), ({ type }) => Number(type === "ids"));
+    this.#lists = Int32Array.from(idColumns(schema), (column) => Number(isListColumn(column)));
     this.#denseCount = denseCount(schema);
     const lookupNames = lookupFeatures(schema).map(({ name }) => name);
     this.#lookupCount = lookupNames.length;
@@ -60,6 +62,8 @@ export class Encoder implements BatchEncoder {
     const rows = starts.length;
     const columns = this.#columns;
     columns.now = use === "predict" ? Date.now() / 1000 : Number.NaN;
+    columns.records = records;
+    columns.starts = starts;
     batch.rows = rows;
     batch.labels = grown(batch.labels, rows * this.#labelCount);
     batch.dense = grown(batch.dense, rows * this.#denseCount);

@@ -1,12 +1,15 @@
 // The steps that turn a batch's parsed columns into its dense values and ids. Each feature adds its own, in order.
 import { grown } from "../base/arrays.js";
-import { type DataSchema, idColumns, numberColumns } from "../data/fields.js";
+import { type DataSchema, idColumns, numberColumns, recordFields } from "../data/fields.js";
 import type { Batch } from "../data/loader/batch.js";
 import { NumberKind, NumberOutput } from "../native/scan/constants.js";
 import type { ScanKernels } from "../native/scan/kernels.js";
 
 /** The parsed columns of one batch. */
 export interface ColumnValues {
+  /** The records themselves, for what is not collated: vectors, and the weights of lists. */
+  records: Int32Array;
+  starts: Int32Array;
   /** `[rows, number columns]`, NaN where missing. */
   numbers: Float32Array;
   /** Column by column, laid out as a batch's ids are. */
@@ -43,6 +46,7 @@ function copyIds(column: number, lookup: number): EncodingStep {
 export class EncodingPlan {
   readonly #numberColumns: Map<string, number>;
   readonly #idColumns: Map<string, number>;
+  readonly #words: Map<string, number>;
   /** A step is made only at the end, when the width of the batch is known. */
   readonly #steps: ((isInPlace: boolean) => EncodingStep | undefined)[] = [];
   #run: NumberRun | undefined;
@@ -57,12 +61,18 @@ export class EncodingPlan {
     private readonly lookupNames: readonly string[],
   ) {
     this.#numberColumns = new Map(numberColumns(schema).map(({ name }, at) => [name, at]));
+    this.#words = new Map(recordFields(schema, "predict").map(({ name, word }) => [name, word]));
     this.#idColumns = new Map(idColumns(schema).map(({ name }, at) => [name, at]));
   }
 
   /** The column's index among the id columns of `ColumnValues`. */
   idColumn(name: string): number {
     return this.#idColumns.get(name) as number;
+  }
+
+  /** Where a column's value lies in a record. */
+  wordOf(column: string): number {
+    return this.#words.get(column) as number;
   }
 
   /** The feature's index among a batch's look-ups. */
@@ -75,6 +85,19 @@ export class EncodingPlan {
     const lookup = this.#lookups++;
     this.#run = undefined;
     this.#steps.push((isInPlace) => makeStep(lookup, isInPlace));
+  }
+
+  /** Adds the next `width` dense columns. Its step is told the first of them, and how many a row of the batch has. */
+  addDense(width: number, makeStep: (first: number, stride: number) => EncodingStep): void {
+    const first = this.#denseWidth;
+    this.#denseWidth += width;
+    this.#run = undefined;
+    this.#steps.push(() => makeStep(first, this.#denseWidth));
+  }
+
+  /** Adds a step that completes the earlier ones. */
+  addStep(step: EncodingStep): void {
+    this.#steps.push(() => step);
   }
 
   /** Makes the ids of a column, as they are, the next look-up. */

@@ -1,6 +1,6 @@
 // What a kind of feature has to provide. Each kind is a file in kinds/, listed in registry.ts.
 import type { z } from "zod";
-import type { ColumnType } from "../data/column-types.js";
+import type { ColumnType, ParsedColumn } from "../data/column-types.js";
 import type { EncodingPlan } from "./encoding-plan.js";
 import type { TableUse } from "./table-use.js";
 
@@ -23,6 +23,8 @@ export type SettingsOf<Keys extends z.ZodRawShape> = Partial<z.input<z.ZodObject
 export interface FitInput<Settings> {
   name: string;
   column: string;
+  /** How that column is read. A feature that is made from other features has none. */
+  parsed?: ParsedColumn;
   settings: Settings;
   /** The column's sampled cells. The sample is drawn at the first call. */
   cells(): Promise<string[]>;

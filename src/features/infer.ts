@@ -13,6 +13,7 @@ import { leakWarnings, orderWarnings } from "../data/infer/warnings.js";
 import { chooseColumns, IGNORED_BY_USER, type IgnoredColumn, ROLES, type Roles } from "./fitting/choose-columns.js";
 import { fitFeatures } from "./fitting/fit.js";
 import { formatDefaults } from "./fitting/format-defaults.js";
+import { keepingPlaces } from "./fitting/list-parsing.js";
 import { crossRequest, furtherRequest, ownRequest, unusedTypeWarnings } from "./fitting/requests.js";
 import { chooseHistories, sectionsOfData } from "./history/choose.js";
 import { shareItemTable } from "./history/item-lists.js";
@@ -95,7 +96,13 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
     requests.push(crossRequest(name, defined(section), { ...file, columns: columnNames }));
   }
   const eventColumn = chosen.find(({ column }) => column.name === roles.timestamp)?.column.name;
-  const { features, settings } = await fitFeatures(requests, { cells, dim, bucketsOnly, eventColumn });
+  const { features, settings } = await fitFeatures(requests, {
+    columns: chosen.map(({ column }) => column),
+    cells,
+    dim,
+    bucketsOnly,
+    eventColumn,
+  });
   for (const [name, section] of settings) sections.set(name, section);
   // `[history]` decides the rest of these, and would be overridden if that were written down too.
   for (const { column, type, userSettings } of chosen)
@@ -105,7 +112,7 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
     version: SCHEMA_VERSION,
     header: file.columns,
     valueEncoding: VALUE_ENCODING,
-    columns: [...[...numbers, ...ids].map(({ column }) => column), ...unfeatured],
+    columns: [...[...numbers, ...ids].map(({ column }) => keepingPlaces(column, features)), ...unfeatured],
     features,
     labels,
     ...roles,

@@ -1,7 +1,7 @@
 // Counts a batch's missing values while its columns are at hand. The features made from them no longer show it.
-import { grown } from "../base/arrays.js";
+import { asFloats, grown } from "../base/arrays.js";
 import type { IdColumn } from "../data/column-types.js";
-import { type DataSchema, idColumns, numberColumns, type Use } from "../data/fields.js";
+import { type DataSchema, idColumns, numberColumns, recordFields, type Use } from "../data/fields.js";
 import type { Batch } from "../data/loader/batch.js";
 import { MISSING_TIME_HIGH } from "../native/scan/constants.js";
 import { idWords } from "../native/scan/record.js";
@@ -45,6 +45,19 @@ function countOfLists(column: number): Count {
   };
 }
 
+function countOfVectors(word: number, width: number): Count {
+  return ({ records, starts }, _, rows) => {
+    const floats = asFloats(records);
+    let missing = 0;
+    for (let row = 0; row < rows; row++) {
+      let at = 0;
+      while (at < width && Number.isNaN(floats[starts[row] + word + at])) at++;
+      missing += Number(at === width);
+    }
+    return missing;
+  };
+}
+
 export class MissingValues {
   /** In the order of the schema's columns. */
   readonly #counts: Count[];
@@ -57,6 +70,8 @@ export class MissingValues {
       if (column.type === "time") byName.set(column.name, countOfIds(at, [0, MISSING_TIME_HIGH]));
       else byName.set(column.name, column.type === "id" ? countOfIds(at, missingId(column)) : countOfLists(at));
     }
+    for (const field of recordFields(schema, "predict"))
+      if (field.kind === "vector") byName.set(field.name, countOfVectors(field.word, field.width));
     this.#counts = schema.columns.map(({ name }) => byName.get(name) as Count);
   }
 

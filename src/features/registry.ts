@@ -1,4 +1,5 @@
 // The kinds of feature.
+
 import { z } from "zod";
 import type { Intersection } from "../base/setting-types.js";
 import type { ColumnType } from "../data/column-types.js";
@@ -8,8 +9,11 @@ import { crossKind } from "./kinds/cross.js";
 import { idKind } from "./kinds/id.js";
 import { listKind } from "./kinds/list.js";
 import { numberKind } from "./kinds/number.js";
+import { projectionKind } from "./kinds/projection.js";
 import { sequenceKind } from "./kinds/sequence.js";
+import { textKind } from "./kinds/text.js";
 import { timeKind } from "./kinds/time.js";
+import { vectorKind } from "./kinds/vector.js";
 
 /** By the `kind` that a saved feature has. */
 export const FEATURE_KINDS = {
@@ -19,6 +23,9 @@ export const FEATURE_KINDS = {
   number: numberKind,
   bucket: bucketKind,
   time: timeKind,
+  vector: vectorKind,
+  projection: projectionKind,
+  text: textKind,
   cross: crossKind,
 };
 

@@ -6,7 +6,14 @@ const pooling = z.enum(["sum", "mean"]);
 
 export const poolingSetting = z.enum([...pooling.options, "attention", "transformer"]);
 
-export const tableUseSchema = z.object({ name: z.string(), table: z.string(), dim: width, pooling });
+export const tableUseSchema = z.object({
+  name: z.string(),
+  table: z.string(),
+  dim: width,
+  pooling,
+  /** Whether a batch has a weight for each of its ids. */
+  weighted: z.literal(true).optional(),
+});
 
 /** A feature's look-up of its ids in an embedding table. */
 export type TableUse = z.infer<typeof tableUseSchema>;
@@ -21,6 +28,6 @@ export const tableSettings = {
   ),
 };
 
-export function pickTableUse({ name, table, dim, pooling }: TableUse): TableUse {
-  return { name, table, dim, pooling };
+export function pickTableUse({ name, table, dim, pooling, weighted }: TableUse): TableUse {
+  return { name, table, dim, pooling, ...(weighted && { weighted }) };
 }

@@ -59,7 +59,8 @@ export function inputColumnsOf(schema: Schema): ShuffledColumn[] {
 
 /** A batch of the rows at `places`. */
 export function assemble(schema: Schema, places: readonly RowPlace[]): Batch {
-  const [rows, features] = [places.length, tableUses(schema).length];
+  const uses = tableUses(schema);
+  const [rows, features] = [places.length, uses.length];
   const matrix = (part: "labels" | "labelWeights" | "dense", width: number): Float32Array => {
     const values = new Float32Array(rows * width);
     for (const [at, { batch, row }] of places.entries())
@@ -68,17 +69,22 @@ export function assemble(schema: Schema, places: readonly RowPlace[]): Batch {
   };
   const offsets = new Int32Array(rows * features + 1);
   let ids: Int32Array = new Int32Array(2 * rows * features);
+  let idWeights: Float32Array = new Float32Array(0);
   for (let bag = 0, end = 0; bag < rows * features; bag++) {
     const { batch, row } = places[bag % rows];
     const source = Math.floor(bag / rows) * batch.rows + row;
     const [from, to] = [2 * batch.offsets[source], 2 * batch.offsets[source + 1]];
     ids = grown(ids, end + to - from);
+    if (uses[Math.floor(bag / rows)].weighted) {
+      idWeights = grown(idWeights, (end + to - from) / 2);
+      idWeights.set(batch.idWeights.subarray(from / 2, to / 2), end / 2);
+    }
     for (let word = from; word < to; word++) ids[end++] = batch.ids[word];
     offsets[bag + 1] = end / 2;
   }
   const [labels, dense] = [matrix("labels", schema.labels.length), matrix("dense", denseCount(schema))];
   const labelWeights = matrix("labelWeights", hasLabelWeights(schema.labels) ? schema.labels.length : 0);
-  return { ...emptyBatch(), rows, labels, labelWeights, dense, ids, offsets };
+  return { ...emptyBatch(), rows, labels, labelWeights, dense, ids, idWeights, offsets };
 }
 
 /** A copy of an assembled batch in which each row has the next row's value of a column. */
@@ -86,6 +92,7 @@ export function withRotated(batch: Batch, column: ShuffledColumn): Batch {
   const { rows } = batch;
   if (rows === 0) return batch;
   const [dense, ids, offsets] = [batch.dense.slice(), batch.ids.slice(), batch.offsets.slice()];
+  const idWeights = batch.idWeights.slice();
   const numbers = dense.length / rows;
   for (const number of column.dense)
     for (let at = number; at < dense.length; at += numbers) dense[at] = batch.dense[(at + numbers) % dense.length];
@@ -93,8 +100,12 @@ export function withRotated(batch: Batch, column: ShuffledColumn): Batch {
     const [start, second, end] = [0, 1, rows].map((row) => batch.offsets[feature * rows + row]);
     ids.copyWithin(2 * start, 2 * second, 2 * end);
     ids.set(batch.ids.subarray(2 * start, 2 * second), 2 * (start + end - second));
+    if (end <= idWeights.length) {
+      idWeights.copyWithin(start, second, end);
+      idWeights.set(batch.idWeights.subarray(start, second), start + end - second);
+    }
     for (let bag = feature * rows + 1; bag < (feature + 1) * rows; bag++)
       offsets[bag] = batch.offsets[bag + 1] - (second - start);
   }
-  return { ...batch, dense, ids, offsets };
+  return { ...batch, dense, ids, idWeights, offsets };
 }

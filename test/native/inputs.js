@@ -1,7 +1,7 @@
 // Valid arguments for the kernels that take pages or a text layout.
 
 import { classKey } from "../../dist/native/scan/cells.js";
-import { CellRule, ColumnKind, ColumnSpec, Cursor } from "../../dist/native/scan/constants.js";
+import { CellRule, ColumnKind, ColumnSpec, Cursor, ListShape } from "../../dist/native/scan/constants.js";
 import { idWords, REFUSE, setColumn, wordsOfKind } from "../../dist/native/scan/record.js";
 import { SEGMENT_HEADER_WORDS, SEGMENTS, SegmentHeader } from "../../dist/native/table/constants.js";
 import { recordWords } from "../../dist/native/table/embeddings.js";
@@ -74,7 +74,7 @@ export function makeLayout(names, { delimiter = ",", decimal = ".", skipsEmptyRo
     const { name, ...more } = typeof described === "string" ? { name: described } : described;
     const { classes = [], values = [], ...rule } = { ...(RULES[name] ?? { kind: ColumnKind[name] }), ...more };
     const place = { word, firstClass: entries.length, classCount: classes.length };
-    setColumn(columns, column, { ...rule, ...place, separator: separator?.codePointAt(0) });
+    setColumn(columns, column, { ...rule, ...place, list: separator && ListShape.ids, separators: separator });
     const keyed = classes.map((text, at) => ({ key: classKey(text), value: values[at] ?? at }));
     for (const { key, value } of keyed.sort((a, b) => Number(a.key - b.key))) entries.push([...idWords(key), value]);
     if (name !== "skip") word += wordsOfKind(rule.kind);

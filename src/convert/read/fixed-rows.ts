@@ -17,7 +17,7 @@ const PIECE_ROWS = 4096;
 export interface FixedColumns {
   labels: Label[];
   numbers: string[];
-  ids: { name: string; encoding: IdColumn["encoding"]; separator?: string }[];
+  ids: IdColumn[];
 }
 
 /** Values lie row by row. */
@@ -39,7 +39,7 @@ function gather(records: Records, columns: FixedColumns, widths: number[], place
   const [floats, labelCount, numberCount] = [asFloats(words), columns.labels.length, columns.numbers.length];
   const [labels, numbers] = [labelCount, numberCount].map((width) => new Float32Array(rows * width));
   const ids = new Int32Array(2 * rows * sum(widths));
-  const isList = columns.ids.map(({ separator }) => separator !== undefined);
+  const isList = columns.ids.map(({ type }) => type === "ids");
   for (let row = 0, to = 0; row < rows; row++) {
     let cell = starts[row];
     for (let at = 0; at < labelCount; at++) labels[row * labelCount + at] = floats[cell++];
@@ -66,13 +66,7 @@ export async function* readFixedRows(
     header: [],
     valueEncoding: VALUE_ENCODING,
     labels: columns.labels,
-    columns: [
-      ...columns.numbers.map((name): ParsedColumn => ({ name, type: "number" })),
-      ...columns.ids.map(
-        ({ separator, ...id }): ParsedColumn =>
-          separator === undefined ? { ...id, type: "id" } : { ...id, type: "ids", separator },
-      ),
-    ],
+    columns: [...columns.numbers.map((name): ParsedColumn => ({ name, type: "number" })), ...columns.ids],
   };
   const firstId = columns.labels.length + columns.numbers.length;
   let widths: number[] | undefined;
@@ -83,8 +77,8 @@ export async function* readFixedRows(
     const take = async (): Promise<FixedRows> => {
       await pass.advance(records.rows);
       const first = before;
-      widths ??= columns.ids.map(({ separator }, at) =>
-        separator === undefined ? 1 : records.words[records.starts[0] + firstId + 2 * at + 1],
+      widths ??= columns.ids.map(({ type }, at) =>
+        type === "id" ? 1 : records.words[records.starts[0] + firstId + 2 * at + 1],
       );
       const piece = gather(records, columns, widths, (row) => `${file.name}, row ${first + row + 1}`);
       before += records.rows;

@@ -1,6 +1,8 @@
 // How training would read each column. Converted values must mean the same when they are read that way.
+
 import type { Config } from "../../config/schema.js";
 import { findColumn } from "../../data/column-names.js";
+import type { ParsedColumn } from "../../data/column-types.js";
 import type { DataFile } from "../../data/data-file.js";
 import { lazySample } from "../../data/infer/sample.js";
 import type { TrainingData } from "../../data/infer/training-data.js";
@@ -12,17 +14,17 @@ import { fitLabels } from "../../tasks/fit.js";
 
 export interface ColumnRole {
   name: string;
-  /** `other` is a column that is neither a label nor a feature. */
+  /** `other` is a column that is neither a label, nor a number or ids. */
   use: "label" | "number" | "id" | "other";
   isHex: boolean;
-  /** Only a list has one. */
-  separator?: string;
+  /** How its lists or vectors are read. */
+  list?: Extract<ParsedColumn, { type: "ids" | "vector" }>;
   label?: Label;
 }
 
 /** Whether a typed format stores the column's fractions as numbers. Others, such as ids, must keep every digit. */
-export function holdsNumbers({ use, label }: ColumnRole): boolean {
-  return use === "number" || label?.values.kind === "number";
+export function holdsNumbers({ use, label, list }: ColumnRole): boolean {
+  return use === "number" || list?.type === "vector" || label?.values.kind === "number";
 }
 
 /** The columns of all files, in the order in which they appear. */
@@ -54,9 +56,10 @@ export async function inferColumnRoles(
     const label = schema.labels.find((one) => one.name === name);
     if (label) return { name, use: "label", isHex: false, label };
     const column = schema.columns.find((one) => one.name === name);
-    if (column === undefined || column.type === "time") return { name, use: "other", isHex: false };
+    if (column === undefined || column.type === "time" || column.type === "text")
+      return { name, use: "other", isHex: false };
     if (column.type === "number") return { name, use: "number", isHex: false };
-    const separator = column.type === "ids" ? column.separator : undefined;
-    return { name, use: "id", isHex: column.encoding === "hex", separator };
+    if (column.type === "vector") return { name, use: "other", isHex: false, list: column };
+    return { name, use: "id", isHex: column.encoding === "hex", list: column.type === "ids" ? column : undefined };
   });
 }

@@ -1,8 +1,11 @@
 // Values as text, and as the one type that their column has in a typed format.
+
 import { setting } from "../../base/option-names.js";
 import { quote } from "../../base/words.js";
 import { cellText, type Value } from "../../data/data-file.js";
-import { isMissing, parseNumber, splitList, trim } from "../../native/scan/cells.js";
+import { jsonText } from "../../data/lists/json-text.js";
+import { isMissing, parseNumber, trim } from "../../native/scan/cells.js";
+import { isWeighted, type Pair } from "../read/lists.js";
 import { type ColumnRole, holdsNumbers } from "../read/roles.js";
 import type { RowBlock } from "../read/rows.js";
 
@@ -14,6 +17,8 @@ export type ValueKind = "none" | "bool" | "int" | "long" | "float" | "text" | "n
 export interface OutputType {
   kind: ValueKind;
   isList: boolean;
+  /** Whether a list lacks an item somewhere. */
+  hasGaps?: boolean;
 }
 
 export type TypedScalar = null | boolean | number | bigint | string;
@@ -21,13 +26,6 @@ export type TypedScalar = null | boolean | number | bigint | string;
 export function isNested(value: Value): boolean {
   if (Array.isArray(value)) return value.some((item) => Array.isArray(item) || isNested(item));
   return typeof value === "object" && value !== null && !(value instanceof Date);
-}
-
-export function jsonText(value: Value): string {
-  if (typeof value === "bigint") return String(value);
-  if (typeof value !== "object" || value === null || value instanceof Date) return JSON.stringify(value ?? null);
-  if (Array.isArray(value)) return `[${value.map(jsonText)}]`;
-  return `{${Object.entries(value).map(([key, inner]) => `${JSON.stringify(key)}:${jsonText(inner)}`)}}`;
 }
 
 /** The value as text that, in a column of this role, reads back as the same value. */
@@ -71,10 +69,10 @@ function widen(a: ValueKind, b: ValueKind, role: ColumnRole): ValueKind {
   return has("int") || holdsNumbers(role) ? "float" : "text";
 }
 
-function itemsOf(value: Value, role: ColumnRole, isText: boolean): Value[] | undefined {
-  if (Array.isArray(value)) return value;
-  if (role.separator === undefined || typeof value !== "string" || (!isText && value === "")) return undefined;
-  return splitList(value, role.separator).filter((item) => !isMissing(item));
+/** A weighted list's type is that of its ids. */
+function itemsOf(value: Value, role: ColumnRole): Value[] | undefined {
+  if (!Array.isArray(value)) return undefined;
+  return isWeighted(role) ? (value as Pair[]).map(([id]) => id) : value;
 }
 
 /** Widens `types` to hold the rows. Returns the first value that did not fit, if any. */
@@ -87,9 +85,9 @@ export function fitTypes(
   for (const [row, values] of rows.values.entries()) {
     for (let column = 0; column < roles.length; column++) {
       const [type, role, value] = [types[column], roles[column], values[column]];
-      const items = itemsOf(value, role, rows.areText);
+      const items = itemsOf(value, role);
       const isParsed = rows.areText || role.use === "number";
-      let kind = isNested(value) ? "nested" : type.kind;
+      let kind = !role.list && isNested(value) ? "nested" : type.kind;
       for (const item of kind === "nested" ? [] : (items ?? [value])) {
         const parsed = isParsed && typeof item === "string" ? parseCell(trim(item), role) : (item ?? null);
         if (parsed === undefined)
@@ -98,10 +96,12 @@ export function fitTypes(
             role,
             `${quote(item as string)} is not a number, as the column's other values are; correct it, or add ${setting(`features.${role.name}.type`, "id")}`,
           );
-        kind = widen(kind, kindOf(parsed), role);
+        // A list's missing items are null already, so a word such as NA among them is a value.
+        kind = widen(kind, kindOf(role.list ? (parsed ?? item) : parsed), role);
       }
-      if (kind === type.kind && (type.isList || !items)) continue;
-      types[column] = { kind, isList: type.isList || items !== undefined };
+      const hasGaps = type.hasGaps || items?.includes(null);
+      if (kind === type.kind && (type.isList || !items) && !hasGaps === !type.hasGaps) continue;
+      types[column] = { kind, isList: type.isList || items !== undefined, hasGaps };
       mismatch ??= { row, role };
     }
   }
@@ -114,7 +114,7 @@ function typedScalar(value: Value, kind: ValueKind, role: ColumnRole, isText: bo
   return typeof value === "string" ? (parseCell(trim(value), role) as TypedScalar) : (value as TypedScalar);
 }
 
-/** A value that `fitTypes` has seen, as its column's type. A nested one becomes JSON text. */
+/** A value that `fitTypes` has seen, as its column's type. A nested one becomes JSON text, and a weighted list its ids. */
 export function typedValue(
   value: Value,
   { kind, isList }: OutputType,
@@ -124,5 +124,16 @@ export function typedValue(
   if (value === null || value === undefined) return null;
   if (kind === "nested") return jsonText(value);
   if (!isList) return typedScalar(value, kind, role, isText);
-  return (itemsOf(value, role, isText) ?? [value]).map((item) => typedScalar(item, kind, role, isText));
+  return (itemsOf(value, role) ?? [value]).map((item) => typedScalar(item, kind, role, isText));
+}
+
+/** As `typedValue`, for a weighted list. */
+export function typedPairs(
+  value: Value,
+  type: OutputType,
+  role: ColumnRole,
+  isText: boolean,
+): [TypedScalar, number][] | null {
+  const ids = typedValue(value, type, role, isText) as TypedScalar[] | null;
+  return ids?.map((id, at) => [id, (value as Pair[])[at][1]]) ?? null;
 }

@@ -24,9 +24,10 @@ export async function findTypes(rows: AsyncIterable<RowBlock>, roles: readonly C
 }
 
 /** A stream cannot be read again, so its types leave room for likely later values. */
-function widenForStream({ kind, isList }: OutputType, role: ColumnRole): OutputType {
-  if (holdsNumbers(role) && (kind === "none" || kind === "int")) return { kind: "float", isList };
-  return { kind: kind === "none" ? "text" : kind === "int" ? "long" : kind, isList };
+function widenForStream(type: OutputType, role: ColumnRole): OutputType {
+  const { kind } = type;
+  if (holdsNumbers(role) && (kind === "none" || kind === "int")) return { ...type, kind: "float" };
+  return { ...type, kind: kind === "none" ? "text" : kind === "int" ? "long" : kind };
 }
 
 export async function withTypes(

@@ -5,10 +5,11 @@ import { option, setting } from "../../base/option-names.js";
 import { listOf, quote } from "../../base/words.js";
 import type { Value } from "../../data/data-file.js";
 import { deriveSeed, hashId } from "../../native/hash.js";
-import { isMissing, parseHex, parseNumber, splitList } from "../../native/scan/cells.js";
+import { isMissing, parseHex, parseNumber } from "../../native/scan/cells.js";
 import { idWords } from "../../native/scan/record.js";
 import { parseId } from "../../native/scan/values/ids.js";
 import type { ConversionNotes } from "../notes.js";
+import { isWeighted, type Pair } from "../read/lists.js";
 import type { ColumnRole } from "../read/roles.js";
 import type { RowBlock } from "../read/rows.js";
 import { scalarText } from "./cells.js";
@@ -18,10 +19,12 @@ const HASH_BITS = 24;
 /** The columns that reading libsvm or libffm gives. They are written back under their own indices. */
 const OWN_NAME = /^(?:f(\d+)|field_(\d+)|features)$/;
 
-function itemsOf(value: Value, role: ColumnRole): string[] {
-  if (Array.isArray(value)) return value.map((item) => scalarText(item, role)).filter((item) => !isMissing(item));
-  const text = scalarText(value, role);
-  return (role.separator === undefined ? [text] : splitList(text, role.separator)).filter((item) => !isMissing(item));
+/** Each with its weight. */
+function itemsOf(value: Value, role: ColumnRole): [item: string, weight: number][] {
+  const pairs = isWeighted(role) ? ((value ?? []) as Pair[]) : [value].flat().map((item): Pair => [item, 1]);
+  return pairs.flatMap(([item, weight]) =>
+    isMissing(scalarText(item, role)) ? [] : [[scalarText(item, role), weight]],
+  );
 }
 
 function labelText(value: Value, role: ColumnRole): string | undefined {
@@ -93,8 +96,9 @@ export async function* libsvmText(
       );
     const [pairs, triples] = [new Map<number, string>(), [] as string[]];
     for (const { column, entry, field } of columns) {
-      for (const item of itemsOf(values[column], roles[column])) {
-        const [index, value] = entry(item) ?? [];
+      for (const [item, weight] of itemsOf(values[column], roles[column])) {
+        const [index, amount] = entry(item) ?? [];
+        const value = weight === 1 ? amount : String(weight);
         if (index === undefined || value === undefined)
           throw rows.fault(
             row,

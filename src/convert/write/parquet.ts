@@ -1,8 +1,11 @@
 // Rows as Parquet, a row group at a time.
+
 import { ByteWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
+import type { Value } from "../../data/data-file.js";
 import type { ConversionNotes } from "../notes.js";
+import { isWeighted } from "../read/lists.js";
 import type { ColumnRole } from "../read/roles.js";
-import { type OutputType, type TypedScalar, typedValue, type ValueKind } from "./cells.js";
+import { type OutputType, type TypedScalar, typedPairs, typedValue, type ValueKind } from "./cells.js";
 import { distinctNames, type TypedRows } from "./column-types.js";
 
 // Row groups are what training shuffles and ranks share, so they are small.
@@ -16,13 +19,21 @@ const TYPES: Partial<Record<ValueKind, SchemaElement["type"]>> = {
   float: "DOUBLE",
 };
 
-function elementsOf(name: string, { kind, isList }: OutputType): SchemaElement[] {
+function elementsOf(name: string, { kind, isList }: OutputType, role: ColumnRole): SchemaElement[] {
   const type = TYPES[kind];
   const leaf: SchemaElement = {
     name,
     repetition_type: "OPTIONAL",
     ...(type ? { type } : { type: "BYTE_ARRAY", converted_type: "UTF8" }),
   };
+  if (isWeighted(role)) {
+    return [
+      { name, repetition_type: "OPTIONAL", converted_type: "MAP", num_children: 1 },
+      { name: "key_value", repetition_type: "REPEATED", num_children: 2 },
+      { ...leaf, name: "key", repetition_type: "REQUIRED" },
+      { name: "value", repetition_type: "REQUIRED", type: "DOUBLE" },
+    ];
+  }
   if (!isList || kind === "nested") return [leaf];
   return [
     { name, repetition_type: "OPTIONAL", converted_type: "LIST", num_children: 1 },
@@ -44,7 +55,7 @@ export async function* parquetBytes(
   const names = distinctNames(roles, (line) => notes.add(line));
   const schema = [
     { name: "schema", num_children: names.length },
-    ...names.flatMap((name, at) => elementsOf(name, types[at])),
+    ...names.flatMap((name, at) => elementsOf(name, types[at], roles[at])),
   ];
   const bytes = new ByteWriter();
   const writer = new ParquetWriter({ writer: bytes, schema });
@@ -54,7 +65,7 @@ export async function* parquetBytes(
     bytes.index = 0;
     return written;
   };
-  let columns = names.map((): (TypedScalar | TypedScalar[])[] => []);
+  let columns = names.map((): Value[] => []);
   let held = 0;
   const flush = async (): Promise<Uint8Array> => {
     const columnData = names.map((name, at) => ({ name, data: columns[at], offsetIndex: false }));
@@ -65,6 +76,11 @@ export async function* parquetBytes(
   for await (const block of rows) {
     for (const [at, role] of roles.entries()) {
       for (const row of block.values) {
+        if (isWeighted(role)) {
+          const pairs = typedPairs(row[at], types[at], role, block.areText);
+          columns[at].push(pairs?.map(([id, value]) => ({ key: stores[at](id), value })) ?? null);
+          continue;
+        }
         const value = typedValue(row[at], types[at], role, block.areText);
         columns[at].push(Array.isArray(value) ? value.map(stores[at]) : stores[at](value));
         if (types[at].kind === "nested" && value !== null)

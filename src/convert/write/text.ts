@@ -1,30 +1,19 @@
 // Rows as delimited text or JSON Lines.
 
 import { InputError } from "../../base/errors.js";
-import { setting } from "../../base/option-names.js";
-import { listOf, quote } from "../../base/words.js";
+import { listOf } from "../../base/words.js";
 import { findColumn } from "../../data/column-names.js";
 import type { Value } from "../../data/data-file.js";
 import { CRITEO_COUNTS, CRITEO_IDS } from "../../data/formats/criteo-columns.js";
 import { FORMULA } from "../../data/formats/text/formula.js";
+import { jsonText } from "../../data/lists/json-text.js";
 import type { ConversionNotes } from "../notes.js";
+import { isWeighted } from "../read/lists.js";
 import type { ColumnRole } from "../read/roles.js";
 import type { RowBlock } from "../read/rows.js";
-import { isNested, jsonText, scalarText, typedValue } from "./cells.js";
+import { isNested, scalarText, typedPairs, typedValue } from "./cells.js";
 import { distinctNames, type TypedRows } from "./column-types.js";
-
-function listText(items: Value[], role: ColumnRole, fault: (problem: string) => InputError): string {
-  const separator = role.separator ?? "|";
-  const texts = items.map((item) => scalarText(item, role));
-  const split = texts.find((text) => text.includes(separator));
-  if (split !== undefined)
-    throw fault(
-      `the item ${quote(split)} holds the list's separator; choose another with ${setting(`features.${role.name}.separator`, ";")}`,
-    );
-  const text = texts.join(separator);
-  // A reader takes off one pair of brackets, and then the items' quotes.
-  return text.startsWith("[") && text.endsWith("]") ? `[${texts.map((item) => `'${item}'`).join(separator)}]` : text;
-}
+import { listText } from "./list-text.js";
 
 /** `columns` are the ones to write, in order. Without `hasHeader`, it is Criteo's text. */
 export async function* delimitedText(
@@ -44,14 +33,13 @@ export async function* delimitedText(
   };
   if (hasHeader) yield `${columns.map((column) => cell(roles[column].name, roles[column])).join(delimiter)}\n`;
   for await (const rows of source) {
-    const lines = rows.values.map((values, row) => {
+    const lines = rows.values.map((values) => {
       const cells = columns.map((column) => {
         const [value, role] = [values[column], roles[column]];
         if (typeof value !== "object" || value === null) return cell(scalarText(value, role), role);
+        if (Array.isArray(value) && (role.list || !isNested(value))) return cell(listText(value, role), role);
         if (isNested(value)) notes.count("nested values are written as JSON text", role.name);
-        if (isNested(value)) return cell(jsonText(value), role);
-        const fault = (problem: string): InputError => rows.fault(row, role, problem);
-        return cell(Array.isArray(value) ? listText(value, role, fault) : scalarText(value, role), role);
+        return cell(isNested(value) ? jsonText(value) : scalarText(value, role), role);
       });
       // A line of nothing but delimiters would pass for a blank one.
       return `${cells.some(Boolean) ? cells.join(delimiter) : `""${cells.join(delimiter)}`}\n`;
@@ -67,7 +55,7 @@ export function criteoColumnOrder(roles: readonly ColumnRole[], notes: Conversio
   const features = [...CRITEO_COUNTS, ...CRITEO_IDS].map((name) => {
     const column = findColumn(names, name);
     const role: ColumnRole | undefined = roles[column];
-    if (role && role.separator === undefined && (role.isHex || !CRITEO_IDS.includes(name))) return column;
+    if (role && role.list === undefined && (role.isHex || !CRITEO_IDS.includes(name))) return column;
     throw new InputError(
       `Criteo's text has a label, the counts I1 to I13 and the single hex ids C1 to C26, but ${name} is ${role ? "of another kind" : "absent"}; convert to TSV`,
     );
@@ -88,6 +76,7 @@ export async function* jsonLines(
     if (value === Number.POSITIVE_INFINITY || value === Number.NEGATIVE_INFINITY)
       notes.count("JSON has no infinity, so it is written as null", roles[column].name);
     const type = types[column];
+    if (isWeighted(roles[column])) return keys[column] + jsonText(typedPairs(value, type, roles[column], isText));
     return keys[column] + jsonText(type.kind === "nested" ? value : typedValue(value, type, roles[column], isText));
   };
   for await (const { values, areText } of rows)

@@ -4,14 +4,18 @@ import { sum } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { option } from "../../base/option-names.js";
 import { count } from "../../base/words.js";
+import type { Value } from "../../data/data-file.js";
 import { MLPERF_SIZES, type RecsdkLayout } from "../../data/formats/tfrecord/packing.js";
 import { frameRecord } from "../../data/formats/tfrecord/record-frame.js";
+import { jsonText } from "../../data/lists/json-text.js";
 import type { ConversionNotes } from "../notes.js";
 import type { FixedColumns, FixedRows } from "../read/fixed-rows.js";
+import { isWeighted, type Pair } from "../read/lists.js";
 import { type ColumnRole, holdsNumbers } from "../read/roles.js";
 import { type OutputType, scalarText, type TypedScalar, typedValue } from "./cells.js";
 import { distinctNames, type TypedRows } from "./column-types.js";
 import { ExampleBuilder, type ListKind } from "./example.js";
+import { needsQuotes, pairText } from "./list-text.js";
 
 const singles = (length: number): number[] => Array(length).fill(1);
 
@@ -24,10 +28,24 @@ export const RECSDK_LAYOUTS: Record<RecsdkLayout, { labels: number; numbers: num
   };
 
 /** A fraction that is not read as a number, such as an id or a time, must keep every digit. */
-function listKindOf({ kind, isList }: OutputType, role: ColumnRole): ListKind {
-  const { use } = role;
+function listKindOf({ kind, isList, hasGaps }: OutputType, role: ColumnRole): ListKind {
+  const { use, list } = role;
+  if (list?.type === "vector") return "float";
+  // Only text can hold an id with its weight, or the place of a missing id.
+  if (list && (isWeighted(role) || hasGaps)) return "bytes";
   if (kind === "int" || kind === "long" || (kind === "bool" && use !== "id")) return "int64";
   return kind === "float" && (holdsNumbers(role) || (isList && use !== "id")) ? "float" : "bytes";
+}
+
+/** A feature with one string is read as a cell of text is, so a lone item that would be split there goes in brackets. */
+function featureValue(value: Value, type: OutputType, role: ColumnRole, isText: boolean): TypedScalar | TypedScalar[] {
+  if (role.list?.type !== "ids" || value === null || value === undefined) return typedValue(value, type, role, isText);
+  const items = isWeighted(role)
+    ? (value as Pair[]).map((pair) => pairText(pair, role))
+    : (typedValue(value, type, role, isText) as TypedScalar[]);
+  const [first] = items;
+  const isRisky = items.length === 1 && (first === null || (typeof first === "string" && needsQuotes(first, role)));
+  return isRisky ? jsonText(items) : items;
 }
 
 export async function* columnRecords(
@@ -40,7 +58,8 @@ export async function* columnRecords(
   const builder = new ExampleBuilder();
   const add = (value: TypedScalar, column: number): void => {
     const role = roles[column];
-    if (value === null) notes.count("a list's missing items are left out", role.name);
+    if (value === null && !role.list) notes.count("a list's missing items are left out", role.name);
+    else if (value === null && kinds[column] === "float") builder.float(Number.NaN);
     else if (kinds[column] === "bytes") builder.text(scalarText(value, role));
     else if (kinds[column] === "int64") builder.whole(typeof value === "bigint" ? value : Number(value));
     else {
@@ -53,7 +72,7 @@ export async function* columnRecords(
   for await (const { values, areText } of rows) {
     const records = values.map((row) => {
       for (let column = roles.length - 1; column >= 0; column--) {
-        const value = typedValue(row[column], types[column], roles[column], areText);
+        const value = featureValue(row[column], types[column], roles[column], areText);
         if (Array.isArray(value)) for (let at = value.length - 1; at >= 0; at--) add(value[at], column);
         else if (value !== null) add(value, column);
         if (value !== null && types[column].kind === "nested")

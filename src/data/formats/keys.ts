@@ -1,9 +1,11 @@
 // The columns of formats whose rows name their own: JSON Lines, tf.Example and libsvm.
+
 import { grown } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { count, type Log, listOf, quote } from "../../base/words.js";
 import type { Kernels } from "../../native/kernels.js";
 import { ColumnSpec } from "../../native/scan/constants.js";
+import { type NestingRule, nestingOf } from "../../native/scan/nested.js";
 import { joinNames, type RecordLayout } from "../../native/scan/record.js";
 import type { Entries } from "../../native/scan/scanner.js";
 import { findColumn } from "../column-names.js";
@@ -44,6 +46,7 @@ export class Keys {
   readonly names: Set<string>;
   /** Beyond this many names, the layout stays as it is. */
   layoutLimit = MAX_COLUMNS;
+  #nesting: NestingRule | undefined;
 
   constructor(
     private readonly file: DataFile,
@@ -51,6 +54,11 @@ export class Keys {
     private readonly context: ReadContext,
   ) {
     this.names = new Set(file.columns);
+  }
+
+  get nesting(): NestingRule {
+    this.#nesting ??= nestingOf(this.names);
+    return this.#nesting;
   }
 
   valuesOf(row: Entries): Value[] {
@@ -66,7 +74,9 @@ export class Keys {
       if (names.size > MAX_COLUMNS) throw tooManyKeys(file);
       this.context.warn(`Warning: ${file.name} has ${quote(name)} in rows other than those sampled; it is not used.`);
     }
-    if (names.size === before || names.size > this.layoutLimit) return;
+    if (names.size === before) return;
+    this.#nesting = undefined;
+    if (names.size > this.layoutLimit) return;
     const words = names.size * ColumnSpec.length;
     layout.columns = grown(layout.columns, words).subarray(0, words);
     layout.names = joinNames([...names]);

@@ -1,10 +1,21 @@
 // What a scanner is to do with each column.
+
 import { classKey } from "../../native/scan/cells.js";
-import { CellRule, ClassEntry, ColumnKind, ColumnSpec, RowLimit, ScanStatus } from "../../native/scan/constants.js";
+import {
+  CellRule,
+  ClassEntry,
+  ColumnKind,
+  ColumnSpec,
+  ListShape,
+  RowLimit,
+  ScanStatus,
+} from "../../native/scan/constants.js";
+import { characterTable } from "../../native/scan/lists/words.js";
 import { type ColumnRule, idWords, REFUSE, type RecordLayout, setColumn } from "../../native/scan/record.js";
 import type { Input, InputField } from "../data-file.js";
 import type { Field } from "../fields.js";
 import type { Label, LabelValues } from "../label.js";
+import { columnSpelling } from "../lists/spelling.js";
 import { acceptedUnits, idRules, numberRules, type Spelling } from "../values/rules.js";
 
 /** The number that a file uses for a binary label's negative value. Undefined where it may be either. */
@@ -84,6 +95,20 @@ function numberSpellings(meaning: Parameters<typeof acceptedUnits>[0], spelling?
   return { rules: numberRules(meaning, spelling), entries: unitEntries.get(key) };
 }
 
+function listRule(field: InputField & { kind: "id" }): Rule {
+  const { list, spelling, isReleased } = field;
+  if (list === undefined) return {};
+  if (list.type === "text") return { list: ListShape.words, size: list.ngrams };
+  return {
+    list: isReleased ? ListShape.releasedIds : list.weighted ? ListShape.weighted : ListShape.ids,
+    ...(spelling?.lists ?? columnSpelling(list)),
+    separator: list.separator.charCodeAt(0),
+    keepsMissing: list.keepsMissing,
+    quotedWords: idRules(field, { isText: false }).valueWords,
+    unquotedWords: idRules(field, { isText: true }).valueWords,
+  };
+}
+
 function ruleOf(field: InputField, negative: NegativeNumber): Rule {
   const { spelling } = field;
   switch (field.kind) {
@@ -104,9 +129,11 @@ function ruleOf(field: InputField, negative: NegativeNumber): Rule {
     case "id":
       return {
         kind: field.encoding === "hex" ? ColumnKind.hex : ColumnKind.id,
-        separator: field.separator?.charCodeAt(0),
         ...idRules(field, spelling),
+        ...listRule(field),
       };
+    case "vector":
+      return { kind: ColumnKind.vector, size: field.width, ...(spelling?.lists ?? columnSpelling(field)) };
   }
 }
 
@@ -147,5 +174,6 @@ export function recordLayout(
     classes.set(entries, firstClass * ClassEntry.length);
     firstClass += classCount;
   }
-  return { columns, classes, limits: rowLimits(fields), fixedWords, infinities: new Int32Array(width) };
+  const characters = rules.some(({ list }) => list === ListShape.words) ? characterTable() : undefined;
+  return { columns, classes, characters, limits: rowLimits(fields), fixedWords, infinities: new Int32Array(width) };
 }

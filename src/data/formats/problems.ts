@@ -1,15 +1,17 @@
 // What to tell the user about a bad cell, whatever its format.
+
 import { InputError } from "../../base/errors.js";
 import { setting } from "../../base/option-names.js";
 import { count, keyPath, quote } from "../../base/words.js";
 import { type Decimal, parseNumber, trim } from "../../native/scan/cells.js";
-import { MAX_LIST, ScanStatus } from "../../native/scan/constants.js";
+import { ScanStatus } from "../../native/scan/constants.js";
 import { parseAmount } from "../../native/scan/values/amounts.js";
 import { type BadRow, cellText, type Input, type InputField, type Problem, type Value } from "../data-file.js";
-import type { Field } from "../fields.js";
+import { type Field, itemWords } from "../fields.js";
 import { isAmbiguousDate } from "../values/recognize.js";
 import { unitNamed } from "../values/units.js";
 import { aboveTotalProblem, labelProblem, totalProblem, withoutEarlierProblem } from "./label-problems.js";
+import { listProblem } from "./list-problems.js";
 
 function featureSetting({ name }: Field, key: string, value: string): string {
   return `set ${keyPath(["features", name, key])} = "${value}" for training`;
@@ -81,6 +83,7 @@ function cellProblem(field: Field, cell: string, decimal?: Decimal): Problem {
       );
     case "weight":
       return problem(`the weight ${quote(cell)} is not a number from 0 up${hint}`, "correct it");
+    case "vector":
     case "number":
       return problem(
         `${quote(cell)} is not a number${hint}`,
@@ -92,13 +95,12 @@ function cellProblem(field: Field, cell: string, decimal?: Decimal): Problem {
 
 /** For a value that a scanner or a `RecordWriter` has refused with this `ScanStatus`. */
 export function valueProblem(field: Field, value: Value, status: number, decimal?: Decimal): Problem {
-  if (status === ScanStatus.longList)
-    return problem(`the list has more than the limit of ${count(MAX_LIST, "id")}`, "shorten it");
+  const ofList = listProblem(field, value, status);
+  if (ofList) return ofList;
   const items = Array.isArray(value) ? value : [value];
   if (items.some((item) => typeof item === "object" && item !== null && !(item instanceof Date)))
     return problem("the value is an object or a nested list", "give text, a number or a flat list");
-  if (items.length < 2 || (field.kind === "id" && field.separator !== undefined))
-    return cellProblem(field, trim(cellText(value)), decimal);
+  if (items.length < 2 || itemWords(field) > 0) return cellProblem(field, trim(cellText(value)), decimal);
   const asList = field.kind === "id" ? [featureSetting(field, "type", "ids")] : [];
   return problem(`there is a list of ${count(items.length, "value")} where one is expected`, "give one", ...asList);
 }

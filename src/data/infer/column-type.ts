@@ -1,9 +1,11 @@
 // What a column is, judged by its name and a sample of its cells.
+
 import { sum } from "../../base/arrays.js";
 import { isMissing, parseNumber } from "../../native/scan/cells.js";
 import { foldName } from "../column-names.js";
 import type { ColumnType } from "../column-types.js";
 import { isTimeColumn, plainCells } from "../values/recognize.js";
+import { inferListType } from "./lists.js";
 import type { Sample } from "./sample.js";
 
 export type ColumnChoice = { type: ColumnType } | { type: "ignore"; reason: string };
@@ -31,30 +33,8 @@ export function isMeantAsNumber(cell: string): boolean {
   return parseNumber(cell, ".") !== undefined || FORMATTED_NUMBER.test(cell);
 }
 
-const FRACTIONS = /^-?\d+\.\d+(e-\d+)?\|-?\d+\.\d/;
-
 const share = (cells: readonly string[], test: (cell: string) => boolean): number =>
   cells.filter(test).length / cells.length;
-
-/** Each separator, what a list with it looks like, and the share of cells that must be such. Bars and brackets are rare in prose. */
-const LISTS: [string, RegExp, number][] = [
-  ["|", /\|/, 0.01],
-  [",", /^\[[^,]+,.*\]$/, 0.01],
-  [";", /^[^\s;]+;\S+$/, 0.1],
-  [",", /^[^\s,]+,\S+$|^\d+, \d[\d, ]*$/, 0.1],
-  [" ", /^(\[ *)?\d+ [\d ]+\]?$/, 0.1],
-];
-
-function commonSeparator(present: readonly string[]): string | undefined {
-  return LISTS.find(([, pattern, minShare]) => share(present, (cell) => pattern.test(cell)) >= minShare)?.[0];
-}
-
-/** For a column that is known to hold lists. */
-export function inferSeparator(cells: readonly string[]): string {
-  const present = cells.filter((cell) => !isMissing(cell));
-  const seen = LISTS.find(([separator]) => present.some((cell) => cell.includes(separator)));
-  return commonSeparator(present) ?? seen?.[0] ?? "|";
-}
 
 /** The count may jump now and then, where the sample passes to another block or file. */
 function countsRows(cells: readonly string[], rowNumbers: readonly number[]): boolean {
@@ -107,28 +87,24 @@ export function inferColumnType(
   const cells = plainCells(written);
   const name = foldName(column.replace(/([a-z])([A-Z])/g, "$1_$2"));
   if (name === "") return { type: "ignore", reason: "it has no name" };
-  if (shape === "nested") return { type: "ignore", reason: "it holds objects or nested lists" };
-  if (shape === "list")
-    return cells.some((cell) => FRACTIONS.test(cell))
-      ? { type: "ignore", reason: "it holds lists of fractions" }
-      : { type: "ids" };
+  const list = inferListType(written);
+  if (shape === "nested" && !list) return { type: "ignore", reason: "it holds objects or nested lists" };
+  if (shape !== undefined) return list ?? { type: "ids" };
   const isCode = CODE_NAMES.some((pattern) => pattern.test(name)) && !AMOUNT_NAME.test(name);
   if (isRowNumber(name, isCode, cells, rowNumbers)) return { type: "ignore", reason: "it numbers the rows" };
   const present = cells.filter((cell) => !isMissing(cell));
   if (isTimeColumn(present)) return { type: "time" };
-  const separator = commonSeparator(present);
   const numeric = present.filter(isMeantAsNumber);
   // A few words among numbers are mistakes, to be reported with their line.
   const words = present.length - numeric.length;
-  const isList = separator === "|" || (isCode && separator !== undefined);
-  if (!isList && numeric.length > words && words <= Math.max(1, present.length / 20)) {
+  if (list === undefined && numeric.length > words && words <= Math.max(1, present.length / 20)) {
     if (numeric.some((cell) => /^0\d+$/.test(cell))) return { type: "id" };
     if (numeric.every((cell) => /^[-+]?\d+(\.0*)?$/.test(cell)))
       return typeOfWholeNumbers(name, isCode, numeric.map(Number));
     return { type: isCode && ID_NAME.test(name) ? "id" : "number" };
   }
   if (share(present, (cell) => DATE_TIME.test(cell)) > 0.9) return { type: "ignore", reason: "it is a time" };
-  return { type: separator === undefined ? "id" : "ids" };
+  return list ?? { type: "id" };
 }
 
 /** Leaves out the cells that are missing or are not numbers. */

@@ -1,7 +1,9 @@
 // Rows drawn from across the data, as text, for inferring and fitting columns.
+
 import { InputError } from "../../base/errors.js";
 import { mix32 } from "../../native/hash.js";
 import type { Kernels } from "../../native/kernels.js";
+import { isComposite } from "../../native/scan/lists/items.js";
 import { findColumn } from "../column-names.js";
 import { shapeInput } from "../columns.js";
 import { cellText, type DataFile, type Value, type ValueRun } from "../data-file.js";
@@ -9,6 +11,7 @@ import { withPrefetch } from "../formats/bytes.js";
 import { headOnly, STREAM_SAMPLE_ROWS } from "../formats/head.js";
 import { loadFormat } from "../formats/registry.js";
 import { BLOCK_BYTES, spreadOver } from "../formats/text/ranges.js";
+import { jsonText } from "../lists/json-text.js";
 import { withEveryPartition } from "../tables/partitions.js";
 
 const MAX_FILES = 16;
@@ -19,7 +22,7 @@ const FIRST_ROWS = 128;
 const MAX_ROWS = 4096;
 
 export interface Sample {
-  /** The cells of each of the first file's columns, with a point as the decimal mark, and bars in lists. */
+  /** The cells of each of the first file's columns, with a point as the decimal mark, and lists as JSON. */
   columns: string[][];
   /** Each sampled row's number among the rows read, which are in the data's order. */
   rowNumbers: number[];
@@ -56,7 +59,6 @@ async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncG
 }
 
 function shapeOf(values: Value[]): Sample["shapes"][number] {
-  const isComposite = (value: Value): boolean => typeof value === "object" && !!value && !(value instanceof Date);
   const composite = values.filter(isComposite);
   if (composite.length === 0) return undefined;
   return composite.every((value) => Array.isArray(value) && !value.some(isComposite)) ? "list" : "nested";
@@ -74,8 +76,16 @@ async function firstRows(file: DataFile, kernels: Kernels): Promise<Sample> {
   );
 }
 
+/** A list of one plain value is that value to a column of single values, so a column of only those shows them bare. */
+function textsOf(values: Value[]): string[] {
+  const isPlain = (value: Value): boolean =>
+    !isComposite(value) || (Array.isArray(value) && value.length <= 1 && /^[\w.+-]*$/.test(cellText(value)));
+  const arePlain = values.every(isPlain);
+  return values.map((value) => (arePlain || !isComposite(value) ? cellText(value) : jsonText(value)));
+}
+
 export function sampleOf(values: Value[][], rowNumbers: number[]): Sample {
-  return { columns: values.map((column) => column.map(cellText)), rowNumbers, shapes: values.map(shapeOf) };
+  return { columns: values.map(textsOf), rowNumbers, shapes: values.map(shapeOf) };
 }
 
 /** Rows are picked by their number and not their bytes, so a small file gives one sample however it was saved. */

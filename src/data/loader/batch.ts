@@ -46,6 +46,8 @@ export interface Batch {
   /** Low and high words, feature by feature: row r of feature f starts at id `offsets[f * rows + r]`. */
   ids: Int32Array;
   offsets: Int32Array;
+  /** A weight for each id. Only those of `weighted` features are set. */
+  idWeights: Float32Array;
   /** Each row's time in unsigned seconds, if the data has a timestamp. */
   times: Int32Array;
   /** Each row's weight, and its group's id as two words, if the schema names such columns. */
@@ -92,6 +94,7 @@ export function emptyBatch(memory: ArrayBufferLike = new ArrayBuffer(0)): Batch 
     dense: new Float32Array(memory),
     ids: new Int32Array(memory),
     offsets: new Int32Array(memory),
+    idWeights: new Float32Array(memory),
     times: new Int32Array(memory),
     weights: new Float32Array(memory),
     groups: new Int32Array(memory),
@@ -102,7 +105,18 @@ export function emptyBatch(memory: ArrayBufferLike = new ArrayBuffer(0)): Batch 
 }
 
 export function copyBatch(batch: Batch): Batch {
-  const { labels, labelWeights, dense, ids, offsets, times, weights, groups, missing } = batch;
-  const arrays = Object.entries({ labels, labelWeights, dense, ids, offsets, times, weights, groups, missing });
+  const { labels, labelWeights, dense, ids, offsets, idWeights, times, weights, groups, missing } = batch;
+  const arrays = Object.entries({
+    labels,
+    labelWeights,
+    dense,
+    ids,
+    offsets,
+    idWeights,
+    times,
+    weights,
+    groups,
+    missing,
+  });
   return { ...batch, ...Object.fromEntries(arrays.map(([name, array]) => [name, array.slice()])) };
 }

@@ -6,6 +6,7 @@ import { type BadRow, type BlockReader, cellText, type Input, type ReadContext }
 import { BLOCK_BUFFER_BYTES } from "../formats/bytes.js";
 import { badRowError } from "../formats/problems.js";
 import { loadFormat } from "../formats/registry.js";
+import { spelledInput } from "../lists/spelled-input.js";
 import { Records } from "../records.js";
 import { permutation } from "./order.js";
 import { ReadAhead } from "./read-ahead.js";
@@ -140,7 +141,7 @@ export class RowSource {
 
   async #openBlock(block: number): Promise<{ input: Input; reader: BlockReader }> {
     const number = this.#firstBlocks.findLastIndex((first) => first <= block);
-    const input = this.options.inputs[number];
+    const input = await spelledInput(this.options.inputs[number], this.#context.kernels);
     const format = await loadFormat(input.file.format);
     return { input, reader: format.read(input, block - this.#firstBlocks[number], this.#context) };
   }

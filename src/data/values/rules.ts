@@ -1,7 +1,9 @@
 // How a scanner reads a field's values: by what its column means to the model, and by how the source spells it.
+
 import { MISSING_WORDS } from "../../native/scan/cells.js";
 import { CellRule } from "../../native/scan/constants.js";
 import type { IdMeaning, NumberMeaning } from "../column-types.js";
+import type { FileSpelling } from "../lists/spelling.js";
 import { CURRENCY_SPELLINGS, spellingsOfUnit, unitNamed } from "./units.js";
 
 /** How one file spells one column. A request has none, so each of its values has to be clear by itself. */
@@ -12,6 +14,7 @@ export interface Spelling {
   units?: string[];
   /** Whether the format has no types, so that a word such as `NA` is its only way to say that a value is missing. */
   isText?: boolean;
+  lists?: FileSpelling;
 }
 
 const ENCODING_RULES: Record<IdMeaning["encoding"], number> = {

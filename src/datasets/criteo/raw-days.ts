@@ -52,7 +52,7 @@ function columnsOf(file: DataFile, { log }: DayJob): FixedColumns {
   );
   if (labels.length === 0) log(`${file.name} has no label, so its day gets no file of labels.`);
   if (unused.length > 0) log(`${file.name}: a day has no place for ${listOf(unused)}.`);
-  const ids = CRITEO_IDS.map((name) => ({ name, encoding: "hex" as const }));
+  const ids = CRITEO_IDS.map((name) => ({ name, type: "id" as const, encoding: "hex" as const }));
   return { labels: labels.map(binaryLabel), numbers: CRITEO_COUNTS, ids };
 }
 

@@ -1,4 +1,5 @@
 // Which columns feed features, and how each is parsed: by the user's config, else by the format, else by a sample.
+
 import { InputError } from "../../base/errors.js";
 import { defined } from "../../base/objects.js";
 import { option } from "../../base/option-names.js";
@@ -6,13 +7,14 @@ import { keyPath, quote } from "../../base/words.js";
 import type { ColumnType, ParsedColumn } from "../../data/column-types.js";
 import { requireColumn } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
-import { type ColumnChoice, inferColumnType, inferSeparator } from "../../data/infer/column-type.js";
+import { type ColumnChoice, inferColumnType } from "../../data/infer/column-type.js";
 import type { Sampler } from "../../data/infer/sample.js";
 import { type Label, labelSource } from "../../data/label.js";
 import type { DataConfig } from "../../data/settings.js";
 import { idMeaning, numberMeaning } from "../../data/values/meaning.js";
 import { columnTypeOf, type FeatureType } from "../registry.js";
 import { type FeatureConfig, isCross } from "../settings.js";
+import { listParsing, textParsing, vectorParsing } from "./list-parsing.js";
 
 export const IGNORED_BY_USER = "you asked";
 
@@ -74,9 +76,11 @@ function reservedColumns(labels: readonly Label[], { timestamp }: Roles): Map<st
 }
 
 function impliedType(settings: FeatureConfig): ColumnType | undefined {
-  const { separator, transform, buckets, encoding, table, dim, parts, zone } = settings;
+  const { separator, transform, buckets, encoding, table, dim, parts, zone, weighted, width, ngrams } = settings;
   if (parts !== undefined || zone !== undefined) return "time";
-  if (separator !== undefined) return "ids";
+  if (width !== undefined || settings.means !== undefined) return "vector";
+  if (ngrams !== undefined) return "text";
+  if (separator !== undefined || weighted !== undefined) return "ids";
   if (transform !== undefined || buckets !== undefined) return "number";
   return encoding !== undefined || table !== undefined || dim !== undefined ? "id" : undefined;
 }
@@ -106,6 +110,8 @@ async function chooseType(
   // `table` and `dim` suggest an id, but lists and bucketed numbers have them too.
   const hasTable =
     inferred.type === "ids" ||
+    (inferred.type === "text" && !user.encoding && user.table === undefined) ||
+    (inferred.type === "vector" && bucketsOnly) ||
     (inferred.type === "time" && !user.encoding) ||
     (inferred.type === "number" && bucketsOnly && !user.encoding);
   return implied === undefined || (implied === "id" && hasTable) ? inferred : { type: implied };
@@ -116,7 +122,7 @@ function typeInRole(name: string, role: "weight" | "group", choice: ColumnChoice
   if (choice.type === "ignore") return choice;
   const type = role === "weight" ? "number" : "id";
   const userType = user.type ?? impliedType({ ...user, table: undefined, dim: undefined }) ?? type;
-  if (choice.type !== "ids" && userType === type) return { type };
+  if (choice.type !== "ids" && choice.type !== "vector" && userType === type) return { type };
   throw new InputError(
     `data.${role} is ${quote(name)}, which must be a single ${type} but is read as ${choice.type}; name another column, or set ${keyPath(["features", name, "type"])} = "${type}"`,
   );
@@ -149,6 +155,8 @@ async function chooseParsing(
     type: user.type ?? type,
   };
   if (type === "time") return { column: { name, type }, settings };
+  if (type === "text") return textParsing(name, settings);
+  if (type === "vector") return vectorParsing(name, settings, (await sample()).columns[index]);
   // A column that its format describes is not sampled.
   const cells = defaults.type === type ? [] : (await sample()).columns[index];
   if (type === "number") return { column: { name, type, ...(cells.length > 0 && numberMeaning(cells)) }, settings };
@@ -158,8 +166,7 @@ async function chooseParsing(
       column: { name, type, ...idMeaning(name, encoding, cells, file.spellings?.[index]) },
       settings: defined({ ...settings, separator: undefined }),
     };
-  const separator = settings.separator ?? inferSeparator((await sample()).columns[index]);
-  return { column: { name, type, encoding, separator }, settings: { ...settings, separator } };
+  return listParsing(name, settings, cells);
 }
 
 /** `defaults` are the format's, by column index. The roles must name their columns as the file spells them. */

@@ -1,7 +1,9 @@
 // From sections of [features] whose types are known, to fitted features.
+
 import { InputError } from "../../base/errors.js";
 import { keyPath, quote } from "../../base/words.js";
 import { findColumn } from "../../data/column-names.js";
+import type { ParsedColumn } from "../../data/column-types.js";
 import type { FitInput } from "../feature-kind.js";
 import { type Feature, kindOf, kindsOfType } from "../registry.js";
 import type { FeatureConfig } from "../settings.js";
@@ -10,6 +12,7 @@ import { linkSequences } from "./link-sequences.js";
 import type { FeatureRequest } from "./requests.js";
 
 export interface FitOptions {
+  columns: readonly ParsedColumn[];
   cells(column: string): Promise<string[]>;
   /** The default width of embeddings. */
   dim: number;
@@ -67,13 +70,14 @@ function checkKeys({ name, column, type, userSettings, parsingKeys }: FeatureReq
 async function fitRequest(
   request: FeatureRequest,
   context: Pick<FitInput<FeatureConfig>, "table" | "lookups" | "isCrossed">,
-  { cells, bucketsOnly, eventColumn }: FitOptions,
+  { columns, cells, bucketsOnly, eventColumn }: FitOptions,
 ): Promise<{ features: Feature[]; settings: FeatureConfig }> {
   const { name, column } = request;
   const kinds = kindsOfType(request.type);
   const input: FitInput<FeatureConfig> = {
     name,
     column,
+    parsed: columns.find((one) => one.name === column),
     settings: request.settings,
     ...context,
     bucketsOnly,

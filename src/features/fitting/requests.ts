@@ -57,7 +57,8 @@ export function furtherRequest(
     throw new InputError(`${key} is set, but the data has a column ${quote(name)}; give the feature another name`);
   const type = furtherType(name, settings.type, source);
   // The same ids share their embeddings unless told otherwise. Buckets with other edges are other ids.
-  const defaultTable = "encoding" in source.column ? (source.settings.table ?? column) : name;
+  const defaultTable =
+    "encoding" in source.column || source.column.type === "text" ? (source.settings.table ?? column) : name;
   return { name, column, type, userSettings: settings, settings, defaultTable, parsingKeys: [] };
 }
 

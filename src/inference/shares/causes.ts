@@ -1,9 +1,11 @@
 // Why a column's ids are unknown. A model keeps no id's text, so other spellings of sampled ids are tried on it.
+
 import { mostCommon, sum } from "../../base/arrays.js";
 import { quote } from "../../base/words.js";
 import type { IdColumn } from "../../data/column-types.js";
+import { inferListFacts } from "../../data/infer/lists.js";
 import { roundedId } from "../../data/infer/rounded-ids.js";
-import { isMissing, splitList } from "../../native/scan/cells.js";
+import { isMissing } from "../../native/scan/cells.js";
 
 const MAX_IDS_TRIED = 200;
 /** The longest code that is tried with leading zeros. */
@@ -63,7 +65,10 @@ function affixRespellings(ids: readonly string[]): Respelling[] {
 
 /** Some distinct ids of a column's cells. */
 export function idsIn(cells: readonly string[], column: IdColumn): string[] {
-  const items = column.type === "ids" ? cells.flatMap((cell) => splitList(cell, column.separator)) : cells;
+  const items =
+    column.type === "ids"
+      ? inferListFacts(cells, { weighted: column.weighted ?? false }).items.map(({ text }) => text)
+      : cells;
   return [...new Set(items.filter((item) => !isMissing(item)))].slice(0, MAX_IDS_TRIED);
 }
 

@@ -38,17 +38,6 @@ export function trim(cell: string): string {
   return cell.slice(start, end);
 }
 
-function unwrap(cell: string, open: string, close: string): string {
-  return cell.length >= 2 && cell.startsWith(open) && cell.endsWith(close) ? cell.slice(1, -1) : cell;
-}
-
-/** A list may stand in brackets, as Python and JSON write it. Only then are quotes around its items dropped. */
-export function splitList(cell: string, separator: string): string[] {
-  const inside = unwrap(cell, "[", "]");
-  const items = inside.split(separator).map(trim);
-  return inside === cell ? items : items.map((item) => unwrap(unwrap(item, '"', '"'), "'", "'"));
-}
-
 export function isMissing(cell: string): boolean {
   return cell.length <= 4 && MISSING.has(cell);
 }

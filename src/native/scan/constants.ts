@@ -6,6 +6,12 @@ export const MAX_LIST = 65_536;
 /** The most features in a cross, and the most ids that it gives one row. */
 export const MAX_CROSS_PARTS = 8;
 export const MAX_CROSS_IDS = 1024;
+/** The most numbers in one vector. */
+export const MAX_VECTOR = 8192;
+/** The words of a text after these are not read. */
+export const MAX_WORDS = 1024;
+/** The most characters that may separate the items of one column's lists. */
+export const MAX_SEPARATORS = 8;
 export const MAX_JSON_DEPTH = 64;
 /** The most bytes in one record of a TFRecord file. */
 export const MAX_TFRECORD_BYTES = 64 * 2 ** 20;
@@ -24,7 +30,7 @@ export const MAX_FLOAT_CLASS = 2 ** 24;
 /** The high word of the key of a class that is a fraction. Its low word is the fraction's float32 bits. */
 export const FRACTION_KEY_HIGH = 0x7ff00000;
 
-/** How a column is parsed. The kinds from `id` on take two words of a record, and the others one float. */
+/** How a column is parsed. Those before `id` take one float of a record, a vector its `size`, and the others two words. */
 export const ColumnKind = {
   skip: 0,
   /** Any finite number. A missing one is NaN. */
@@ -36,7 +42,25 @@ export const ColumnKind = {
   id: 4,
   hex: 5,
   time: 6,
+  /** A fixed count of numbers. A missing one is NaN, and so are all those of a missing vector. */
+  vector: 7,
 } as const;
+
+/** What an id column holds in each row. */
+export const ListShape = {
+  /** A single id. */
+  none: 0,
+  ids: 1,
+  /** Ids, whose text is split as the first encoding of values has it. */
+  releasedIds: 2,
+  /** Ids, and after them a float for each. */
+  weighted: 3,
+  /** The ids of a text's words. */
+  words: 4,
+} as const;
+
+/** In the table of characters by which text is split into words: one that ends a word, and one that is passed over. */
+export const CharacterClass = { gap: 0, ignored: 1 } as const;
 
 /** How a column's values are read: bits of a `ColumnSpec`'s `rules`. */
 export const CellRule = {
@@ -60,8 +84,8 @@ export const ColumnSpec = {
   kind: 0,
   /** Where its value lies in a record. */
   word: 1,
-  /** For a list of ids, the character code that splits it in text. Else 0. */
-  separator: 2,
+  /** A `ListShape`. */
+  list: 2,
   min: 3,
   max: 4,
   /** What a bounded or class column stores for a missing value. Infinity refuses it, in a time column too. */
@@ -75,7 +99,20 @@ export const ColumnSpec = {
   rules: 9,
   /** Bit i is set if `MISSING_WORDS[i]` is an id like any other here. */
   valueWords: 10,
-  length: 11,
+  /** The same for a list's items: those that are strings or stand in quotes, and those in text without quotes. */
+  quotedWords: 11,
+  unquotedWords: 12,
+  /** Two words with the bytes of a `ListSpelling`'s separators, padded with zeros, and then its `isBare`. */
+  separators: 13,
+  moreSeparators: 14,
+  isBare: 15,
+  /** For `releasedIds`, the character code that the model split its lists at. */
+  separator: 16,
+  /** 1 if a list's missing items keep their places. */
+  keepsMissing: 17,
+  /** The width of a vector, or the most words of a text that make one id. */
+  size: 18,
+  length: 19,
 } as const;
 
 /** A class's key and the value stored for it. A column's entries ascend by key, as a signed 64-bit integer. */
@@ -87,7 +124,8 @@ export const ClassEntry = { low: 0, high: 1, value: 2, length: 3 } as const;
  */
 export const RowLimit = { word: 0, limitWord: 1, status: 2, column: 3, length: 4 } as const;
 
-/** A list's two words in a record: where its ids start, counted from the record's start, and how many they are. */
+/** A list's two words in a record: where its ids start, counted from the record's start, and how many they are.
+ * Both are 0 for a missing list, which an empty one is not. */
 export const ListCell = { offset: 0, count: 1, length: 2 } as const;
 
 /** Why a scan stopped. */
@@ -107,6 +145,12 @@ export const ScanStatus = {
   aboveTotal: 7,
   /** A label is positive, but the one that it must follow is not. */
   withoutEarlierLabel: 8,
+  /** A list is cut off or has lists inside it, or a weight is no number. */
+  badList: 9,
+  /** A list has `...` in place of some items. */
+  truncatedList: 10,
+  /** A vector has another width than its column. */
+  wrongLength: 11,
 } as const;
 
 /** How far a scan has come. */

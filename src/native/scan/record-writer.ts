@@ -1,53 +1,24 @@
 // One row's values to a record, for every format. It is the reference of native/scan/record_writer.h.
+
 import { asFloats } from "../../base/arrays.js";
-import {
-  type Decimal,
-  hashText,
-  isMissing,
-  isMissingId,
-  parseNumber,
-  readClassKey,
-  readHex,
-  setFloatClassKey,
-  setWhole,
-  splitList,
-  trim,
-} from "./cells.js";
-import { CellRule, ClassEntry, ColumnKind, ColumnSpec, ListCell, MAX_LIST, ScanStatus } from "./constants.js";
-import { brokenLimit, REFUSE, type RecordLayout, setList, wordsOfKind } from "./record.js";
+import { type Decimal, hashText, isMissing, parseNumber, readClassKey, setFloatClassKey, setWhole } from "./cells.js";
+import { CellRule, ClassEntry, ColumnKind, ColumnSpec, ScanStatus } from "./constants.js";
+import { ListWriter } from "./lists/list-writer.js";
+import { brokenLimit, REFUSE, type RecordLayout, wordsOfKind } from "./record.js";
 import { isInfinity, parseAmount } from "./values/amounts.js";
 import { parseBoolean } from "./values/booleans.js";
-import { fits64Bits, readId, setIdOfNumber } from "./values/ids.js";
+import { fits64Bits } from "./values/ids.js";
+import { readColumnId, type Scalar, scalarOf } from "./values/scalar.js";
 import { isNoTime, parseTime, setTime, timeOfNumber } from "./values/times.js";
+import type { Value } from "./values/value.js";
 
-/** A cell as its format holds it. Delimited text gives strings, with a point as the decimal mark. */
-export type Value = string | number | bigint | boolean | null | undefined | Date | Value[] | { [key: string]: Value };
-
-type Scalar = string | number | bigint;
-
-/** Everything but a number becomes the text that a cell would hold. A list of one value is that value. */
-function scalarOf(value: Value): Scalar | undefined {
-  if (typeof value === "string") return trim(value);
-  if (value === null || value === undefined || Number.isNaN(value)) return "";
-  if (typeof value !== "object") return typeof value === "number" || typeof value === "bigint" ? value : String(value);
-  if (value instanceof Date) return value.toJSON() ?? undefined;
-  return Array.isArray(value) && value.length <= 1 && !Array.isArray(value[0]) ? scalarOf(value[0]) : undefined;
-}
-
-function readHexId(scalar: Scalar, id: Int32Array): boolean {
-  if (typeof scalar === "string") return readHex(scalar, id);
-  if (!fits64Bits(scalar)) return false;
-  setWhole(scalar, id);
-  // Eight hex digits that were saved as an int32 may have become negative.
-  if (scalar < 0 && scalar >= -(2 ** 31)) id[1] = 0;
-  return true;
-}
+export type { Value };
 
 /** Its private methods take `spec`, the place of a column's `ColumnSpec` in the layout. */
 export class RecordWriter {
-  /** After a write: the record's words, or the column at fault. */
-  used = 0;
+  /** After a write that failed. */
   faultColumn = 0;
+  readonly #lists: ListWriter;
   readonly #columns: Int32Array;
   readonly #columnFloats: Float32Array;
   /** The low and high word of the id or class key that is being stored. */
@@ -62,6 +33,12 @@ export class RecordWriter {
   ) {
     this.#columns = layout.columns;
     this.#columnFloats = asFloats(layout.columns);
+    this.#lists = new ListWriter(layout, decimal);
+  }
+
+  /** After a write: the record's words. */
+  get used(): number {
+    return this.#lists.used;
   }
 
   /**
@@ -72,7 +49,7 @@ export class RecordWriter {
     if (records !== this.#records) this.#floats = asFloats(records);
     this.#records = records;
     this.#start = start;
-    this.used = this.layout.fixedWords;
+    this.#lists.startRecord(records, start);
     for (let column = 0, spec = 0; spec < this.#columns.length; column++, spec += ColumnSpec.length) {
       if (this.#columns[spec + ColumnSpec.kind] === ColumnKind.skip) continue;
       const value = values[column];
@@ -87,25 +64,17 @@ export class RecordWriter {
   }
 
   #copy(spec: number, base: Int32Array): number {
-    const word = this.#columns[spec + ColumnSpec.word];
-    if (!this.#columns[spec + ColumnSpec.separator]) {
-      const end = word + wordsOfKind(this.#columns[spec + ColumnSpec.kind]);
-      for (let at = word; at < end; at++) this.#records[this.#start + at] = base[at];
-      return ScanStatus.done;
-    }
-    const [offset, count] = [base[word + ListCell.offset], base[word + ListCell.count]];
-    if (this.#start + this.used + 2 * count > this.#records.length) return ScanStatus.full;
-    setList(this.#records, this.#start + word, this.used, count);
-    this.#records.set(base.subarray(offset, offset + 2 * count), this.#start + this.used);
-    this.used += 2 * count;
+    if (this.#columns[spec + ColumnSpec.list]) return this.#lists.copy(spec, base);
+    const [kind, word] = [this.#columns[spec + ColumnSpec.kind], this.#columns[spec + ColumnSpec.word]];
+    const end = word + (kind === ColumnKind.vector ? this.#columns[spec + ColumnSpec.size] : wordsOfKind(kind));
+    for (let at = word; at < end; at++) this.#records[this.#start + at] = base[at];
     return ScanStatus.done;
   }
 
   #store(spec: number, value: Value): number {
     const kind = this.#columns[spec + ColumnSpec.kind];
-    const separator = this.#columns[spec + ColumnSpec.separator];
+    if (this.#columns[spec + ColumnSpec.list] || kind === ColumnKind.vector) return this.#lists.store(spec, value);
     const cell = this.#start + this.#columns[spec + ColumnSpec.word];
-    if (separator) return this.#storeList(spec, value, separator, cell);
     const scalar = scalarOf(value);
     if (scalar === undefined) return ScanStatus.badCell;
     switch (kind) {
@@ -202,39 +171,11 @@ export class RecordWriter {
   }
 
   #storeId(spec: number, scalar: Scalar, cell: number): number {
-    const id = this.#id;
-    const isHex = this.#columns[spec + ColumnSpec.kind] === ColumnKind.hex;
-    if (!(isHex ? readHexId(scalar, id) : this.#readId(spec, scalar, id))) return ScanStatus.badCell;
+    const [columns, id] = [this.#columns, this.#id];
+    if (!readColumnId(columns, spec, scalar, columns[spec + ColumnSpec.valueWords], this.decimal, id))
+      return ScanStatus.badCell;
     this.#records[cell] = id[0];
     this.#records[cell + 1] = id[1];
-    return ScanStatus.done;
-  }
-
-  #readId(spec: number, scalar: Scalar, id: Int32Array): boolean {
-    const rules = this.#columns[spec + ColumnSpec.rules];
-    if (typeof scalar !== "string") setIdOfNumber(scalar, rules, id);
-    else if (isMissingId(scalar, this.#columns[spec + ColumnSpec.valueWords])) hashText("", id);
-    else return readId(scalar, rules, this.decimal, id);
-    return true;
-  }
-
-  #storeList(spec: number, value: Value, separator: number, cell: number): number {
-    const isText = typeof value === "string";
-    let items: Value[] = Array.isArray(value) ? value : [value];
-    if (isText) items = splitList(trim(value), String.fromCharCode(separator));
-    const offset = this.used;
-    let count = 0;
-    for (const item of items) {
-      if (Array.isArray(item)) return ScanStatus.badCell;
-      const scalar = isText ? (item as string) : scalarOf(item);
-      if (scalar === undefined) return ScanStatus.badCell;
-      if (typeof scalar === "string" && isMissingId(scalar, this.#columns[spec + ColumnSpec.valueWords])) continue;
-      if (count++ === MAX_LIST) return ScanStatus.longList;
-      if (this.#start + this.used + 2 > this.#records.length) return ScanStatus.full;
-      if (this.#storeId(spec, scalar, this.#start + this.used) !== ScanStatus.done) return ScanStatus.badCell;
-      this.used += 2;
-    }
-    setList(this.#records, cell, offset, count);
     return ScanStatus.done;
   }
 }

@@ -1,10 +1,10 @@
 // Scanners turn each row into a record of 32-bit words:
 //
-//   labels and numbers, a float each | id features, two words each | time, weights and group | the ids of its lists
+//   labels and numbers, a float each | id features, two words each | time, weights, group and vectors | its lists' items
 //
 // An id is its low and its high word. The two words of a list feature are a `ListCell`.
-import { asFloats } from "../../base/arrays.js";
-import { ColumnKind, ColumnSpec, ListCell, RowLimit } from "./constants.js";
+import { asBytes, asFloats } from "../../base/arrays.js";
+import { ColumnKind, ColumnSpec, ListCell, MAX_SEPARATORS, RowLimit } from "./constants.js";
 
 /** As a column's `ifMissing` or `ifUnknown`, it makes such a value a bad cell. */
 export const REFUSE = Number.POSITIVE_INFINITY;
@@ -23,6 +23,8 @@ export interface RecordLayout {
   names?: Buffer;
   /** Receives a 1 for each column in which an infinite number is read as missing. */
   infinities?: Int32Array;
+  /** The `characterTable`, if a column holds text. */
+  characters?: Int32Array;
   /** Whether rows are only to be counted, valid or not, as cheaply as can be. */
   countsOnly?: boolean;
 }
@@ -30,15 +32,29 @@ export interface RecordLayout {
 export const joinNames = (names: readonly string[]): Buffer => Buffer.from(names.map((name) => `${name}\0`).join(""));
 export const splitNames = ({ names }: RecordLayout): string[] => names?.toString().split("\0").slice(0, -1) ?? [];
 
-/** A `ColumnSpec`'s words by name. Those left out are 0. */
-export type ColumnRule = Partial<Record<Exclude<keyof typeof ColumnSpec, "length">, number>>;
+const FLOAT_WORDS = ["min", "max", "ifMissing", "ifUnknown"];
 
-export function setColumn(columns: Int32Array, column: number, rule: ColumnRule): void {
-  const words = columns.subarray(column * ColumnSpec.length);
+/** A `ColumnSpec`'s words by name. Those left out are 0. */
+export type ColumnRule = Partial<
+  Record<Exclude<keyof typeof ColumnSpec, "length" | "separators" | "moreSeparators">, number | boolean>
+> & { separators?: string };
+
+const separatorBytes = (columns: Int32Array, spec: number): Buffer =>
+  asBytes(columns)
+    .subarray(4 * (spec + ColumnSpec.separators))
+    .subarray(0, MAX_SEPARATORS);
+
+export function setColumn(columns: Int32Array, column: number, { separators, ...rule }: ColumnRule): void {
+  const words = columns.subarray(column * ColumnSpec.length, (column + 1) * ColumnSpec.length).fill(0);
   const floats = asFloats(words);
-  for (const key of ["kind", "word", "separator", "firstClass", "classCount", "rules", "valueWords"] as const)
-    words[ColumnSpec[key]] = rule[key] ?? 0;
-  for (const key of ["min", "max", "ifMissing", "ifUnknown"] as const) floats[ColumnSpec[key]] = rule[key] ?? 0;
+  for (const [key, value] of Object.entries(rule))
+    (FLOAT_WORDS.includes(key) ? floats : words)[ColumnSpec[key as keyof typeof rule]] = Number(value ?? 0);
+  if (separators) separatorBytes(words, 0).write(separators, "latin1");
+}
+
+/** `spec` is the place of a `ColumnSpec` in `columns`. */
+export function separatorsOf(columns: Int32Array, spec: number): string {
+  return separatorBytes(columns, spec).toString("latin1").split("\0")[0];
 }
 
 export function columnCount({ columns }: RecordLayout): number {
@@ -49,7 +65,7 @@ export function columnKind({ columns }: RecordLayout, column: number): number {
   return columns[column * ColumnSpec.length + ColumnSpec.kind];
 }
 
-/** How many words of a record a column of this kind takes. */
+/** How many words of a record a column of this kind takes, unless it is a vector. */
 export function wordsOfKind(kind: number): number {
   return kind >= ColumnKind.id ? 2 : 1;
 }

@@ -2,17 +2,12 @@
 
 import { ColumnKind, Cursor, ScanStatus } from "./constants.js";
 import { JsonError, parseJson } from "./json.js";
+import { flatten, isFields, nestingOf } from "./nested.js";
 import { columnKind, type RecordLayout, splitNames } from "./record.js";
 import { RecordWriter, type Value } from "./record-writer.js";
-import type { ScanArgs } from "./scanner.js";
+import { type ScanArgs, valuesByName } from "./scanner.js";
 
 export const SIGNATURE = "serving_default";
-
-type Fields = Record<string, Value>;
-
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 function parseRequest(text: Buffer): { context: Value; instances: Value[] } | undefined {
   try {
@@ -36,12 +31,13 @@ export function scanRequest({ text, layout, records, starts, cursor }: ScanArgs<
   const request = parseRequest(text);
   if (!request) return ScanStatus.badCell;
   const names = splitNames(layout);
+  const nesting = nestingOf(new Set(names));
   const writer = new RecordWriter(layout);
   cursor[Cursor.rows] = 0;
   cursor[Cursor.words] = 0;
   for (const [at, row] of [request.context, ...request.instances].entries()) {
-    if (!isFields(row) || Object.keys(row).some((key) => !names.includes(key))) return ScanStatus.badCell;
-    const values = names.map((name) => (Object.hasOwn(row, name) ? row[name] : undefined));
+    const values = isFields(row) ? valuesByName(flatten(row, nesting), names) : undefined;
+    if (!values) return ScanStatus.badCell;
     const hasOwn = values.some(
       (value, column) => value !== undefined && columnKind(layout, column) !== ColumnKind.skip,
     );

@@ -1,19 +1,19 @@
 // De-duplication, pooling and its gradient. A bag is the ids that one feature has in one row of a batch.
 import { hashId } from "../hash.js";
-import { Key, Lookup } from "./constants.js";
+import { Combiner, Key, Lookup } from "./constants.js";
 
 export const KEY_WORDS = Key.length;
 
 /** The `lookups` of the kernels below. They must be sorted by table. */
 export function packLookups(
-  lookups: { table: number; feature: number; mean?: boolean; column?: number }[],
+  lookups: { table: number; feature: number; combiner?: number; column?: number }[],
 ): Int32Array {
   const words = new Int32Array(Lookup.length * lookups.length);
-  for (const [i, { table, feature, mean = false, column = 0 }] of lookups.entries()) {
+  for (const [i, { table, feature, combiner = Combiner.sum, column = 0 }] of lookups.entries()) {
     const at = Lookup.length * i;
     words[at + Lookup.table] = table;
     words[at + Lookup.feature] = feature;
-    words[at + Lookup.mean] = Number(mean);
+    words[at + Lookup.combiner] = combiner;
     words[at + Lookup.column] = column;
   }
   return words;
@@ -27,6 +27,8 @@ export interface Bags {
   lookups: Int32Array;
   /** For each id of the batch, the number of its key. */
   inverse: Int32Array;
+  /** For each id of the batch, its weight. Only those of `weighted` features are read. */
+  weights?: Float32Array;
 }
 
 export interface DedupeArgs extends Bags {
@@ -97,10 +99,12 @@ export interface PoolArgs extends Bags {
 }
 
 function forEachTerm(args: PoolArgs, visit: (pooledAt: number, valueAt: number, scale: number) => void): void {
-  const { offsets, lookups, inverse } = args;
+  const { offsets, lookups, inverse, weights = [] } = args;
   forEachBag(args, "all", (lookup, row, bag) => {
-    const scale = lookups[lookup + Lookup.mean] ? 1 / (offsets[bag + 1] - offsets[bag]) : 1;
+    const combiner = lookups[lookup + Lookup.combiner];
+    const share = combiner === Combiner.mean ? 1 / (offsets[bag + 1] - offsets[bag]) : 1;
     for (let i = offsets[bag]; i < offsets[bag + 1]; i++) {
+      const scale = combiner === Combiner.weighted ? weights[i] : share;
       visit(row * args.stride + lookups[lookup + Lookup.column], inverse[i] * args.rowWidth + args.from, scale);
     }
   });

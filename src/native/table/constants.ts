@@ -3,8 +3,11 @@
 /** An id's two halves, and the number of its table within the group. */
 export const Key = { low: 0, high: 1, table: 2, length: 3 } as const;
 
-/** How one feature is pooled: `mean` is 1 for mean pooling, and `column` is where its pooled values start. */
-export const Lookup = { table: 0, feature: 1, mean: 2, column: 3, length: 4 } as const;
+/** How a bag's embeddings become one. `weighted` sums them, each times its id's weight in the batch. */
+export const Combiner = { sum: 0, mean: 1, weighted: 2 } as const;
+
+/** How one feature is pooled: by which `Combiner`, and the `column` where its pooled values start. */
+export const Lookup = { table: 0, feature: 1, combiner: 2, column: 3, length: 4 } as const;
 
 /** Ids are hashed into partitions, which order a checkpoint's ids and are shared out among ranks. */
 export const PARTITION_BITS = 10;

@@ -20,7 +20,11 @@ function outputTensors({ predicts, columns }: ServedModel["outputs"][number]): [
 export function metadataOf(name: string, { version, columns, outputs, inputs: summary }: ServedModel): object {
   const needed = columns.filter((column) => !summary?.optional_columns.includes(column.name));
   const inputs = needed.map(({ name, type }) =>
-    tensor(name, type === "number" ? "DT_FLOAT" : "DT_STRING", type === "ids" ? 2 : 1),
+    tensor(
+      name,
+      type === "number" || type === "vector" ? "DT_FLOAT" : "DT_STRING",
+      type === "ids" || type === "vector" ? 2 : 1,
+    ),
   );
   const signature = {
     inputs: Object.fromEntries(inputs),

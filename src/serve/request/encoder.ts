@@ -124,11 +124,12 @@ export class RequestEncoder {
 
   /** Without a warning, a misspelt column would silently score as a missing value. */
   #warnOfUnknownColumns(row: object): void {
-    for (const key of Object.keys(row)) {
+    for (const key of Object.keys(this.#values.flat(row as ValueRow))) {
       if (this.#unknownColumns === MAX_UNKNOWN_COLUMNS) return;
       const name = key.slice(0, MAX_NAME_LENGTH);
       if (this.#values.columnOf(key) >= 0 || this.#ignored.includes(name)) continue;
-      if (findColumn(this.#ignored, name) < 0)
+      const holdsIgnored = this.#ignored.some((other) => other.startsWith(`${name}.`));
+      if (findColumn(this.#ignored, name) < 0 && !holdsIgnored)
         this.log(
           `Warning: a request has the column ${quote(key)}, which the model ignores; ${suggest(name, this.#names)}`,
         );

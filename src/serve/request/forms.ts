@@ -1,12 +1,19 @@
 // The two forms of a request, as TensorFlow Serving's REST API has them.
+
 import { option } from "../../base/option-names.js";
 import { count, quote, suggest, withCommas } from "../../base/words.js";
-import { isFields, SIGNATURE } from "../../native/scan/request.js";
+import type { Value } from "../../data/data-file.js";
+import { type Fields, isFields } from "../../native/scan/nested.js";
+import { SIGNATURE } from "../../native/scan/request.js";
 import { PredictError } from "../predict-error.js";
 
-type Scalar = string | number | bigint | boolean | null | undefined;
-/** A raw value, as the training data had it. A column of lists takes an array, or text with its separator. */
-export type RequestValue = Scalar | readonly Scalar[];
+type Scalar = string | number | bigint | boolean | Date | null | undefined;
+/**
+ * A raw value, as the training data had it. A list or a vector is an array, or text in any spelling of one. An object
+ * holds nested fields, or the weights of ids.
+ */
+export type RequestValue =
+  Scalar | readonly RequestValue[] | Iterable<unknown> | { readonly [key: string]: RequestValue };
 /** By column. A column that is absent, or null, is missing. */
 export type Instance = Readonly<Record<string, RequestValue>>;
 
@@ -17,8 +24,6 @@ export type PredictRequest = {
 
 const KEYS = ["instances", "inputs", "context", "signature_name"];
 const EXAMPLE = '{"instances": [{"COLUMN": value}]}';
-
-type Fields = Record<string, unknown>;
 
 /** Either form, row by row. */
 export interface RequestRows {
@@ -47,7 +52,7 @@ function fromInstances(instances: unknown): RequestRows {
 
 function fromInputs(inputs: unknown): RequestRows {
   if (!isFields(inputs)) throw wrongKind("inputs", 'an object, as in {"COLUMN": [values]}', inputs);
-  const columns = Object.entries(inputs).map(([name, values]): [string, unknown[]] => {
+  const columns = Object.entries(inputs).map(([name, values]): [string, Value[]] => {
     if (Array.isArray(values)) return [name, values];
     throw wrongKind(`column ${quote(name)} of inputs`, "a list with a value for each instance", values);
   });

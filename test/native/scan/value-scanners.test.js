@@ -52,11 +52,11 @@ function scanned(kernels, name, bytes, layout, words) {
   const status = kernels[name](scan);
   const rows = Array.from(scan.starts.subarray(0, scan.cursor[1]), (start) =>
     range(columnCount(layout)).map((column) => {
-      const [kind, word, separator] = layout.columns.subarray(ColumnSpec.length * column);
+      const [kind, word, list] = layout.columns.subarray(ColumnSpec.length * column);
       const cell = [
         ...scan.records.subarray(start + word, start + word + (kind === ColumnKind.skip ? 0 : wordsOfKind(kind))),
       ];
-      if (!separator) return cell.join();
+      if (!list) return cell.join();
       return scan.records.subarray(start + cell[0], start + cell[0] + 2 * cell[1]).join();
     }),
   );

@@ -1,13 +1,14 @@
 import { expect, test } from "vitest";
 import { loadKernels } from "../../../dist/native/load.js";
+import { Combiner } from "../../../dist/native/table/constants.js";
 import { expectAgreement, nativeTest, range, seeded } from "../support.js";
 
 /** Feature 3 and table 1 are unused; features 0, 2 and 4 share a table. */
 const FEATURES = [
-  { table: 0, feature: 0, mean: 0, longest: 1 },
-  { table: 0, feature: 2, mean: 1, longest: 5 },
-  { table: 0, feature: 4, mean: 0, longest: 3 },
-  { table: 2, feature: 1, mean: 1, longest: 9 },
+  { table: 0, feature: 0, combiner: Combiner.sum, longest: 1 },
+  { table: 0, feature: 2, combiner: Combiner.mean, longest: 5 },
+  { table: 0, feature: 4, combiner: Combiner.weighted, longest: 3 },
+  { table: 2, feature: 1, combiner: Combiner.mean, longest: 9 },
 ];
 
 function deduped(kernels, rows, width, timed) {
@@ -22,10 +23,11 @@ function deduped(kernels, rows, width, timed) {
   const args = {
     rows,
     offsets: Int32Array.from(offsets),
-    lookups: Int32Array.from(FEATURES.flatMap((one) => [one.table, one.feature, one.mean, one.feature * width])),
+    lookups: Int32Array.from(FEATURES.flatMap((one) => [one.table, one.feature, one.combiner, one.feature * width])),
     // Some ids differ only in their high word.
     ids: Int32Array.from(range(count).flatMap(() => [random.below(rows) - 2, random.pick([0, 0, 1, -1])])),
     inverse: filled(count),
+    weights: random.floats(count),
     keys: filled(3 * count),
     starts: filled(4),
     occurrences: filled(count),

@@ -2,7 +2,6 @@
 // columns are read.
 import { asFloats } from "../../../base/arrays.js";
 import { quote } from "../../../base/words.js";
-import { MAX_LIST, ScanStatus } from "../../../native/scan/constants.js";
 import { brokenLimit } from "../../../native/scan/record.js";
 import {
   type BlockReader,
@@ -59,7 +58,7 @@ class GroupReader implements BlockReader {
     while (records.rows < limit) {
       const first = this.#row;
       if (first === this.group.rows) return false;
-      const ends = this.#fields.map((cells) => inColumn(this.group, cells.pages.column, () => cells.moveTo(first)));
+      const ends = this.#fields.map((cells) => inColumn(this.group, cells.field.column, () => cells.moveTo(first)));
       this.#row = Math.min(first + SLICE_ROWS, first + limit - records.rows, this.group.rows, ...ends);
       Object.assign(this.#slice, { first, rows: this.#row - first });
       records.reserve(limit);
@@ -132,10 +131,8 @@ class GroupReader implements BlockReader {
   }
 
   #cellFault(row: number, column: number): Fault {
-    const value = this.#value(column, row);
-    const isLong = (Array.isArray(value) || typeof value === "string") && value.length > MAX_LIST;
-    const isList = this.#lists.some(({ pages }) => pages.column === column);
-    return { column, status: isLong && isList ? ScanStatus.longList : ScanStatus.badCell };
+    const cells = this.#fields.find(({ field }) => field.column === column) as FieldCells;
+    return { column, status: cells.statusOf(this.#value(column, row)) };
   }
 
   #report(row: number, { column, status }: Fault): void {

@@ -17,15 +17,16 @@ export interface Page {
   /** For each cell, 0 if it is null, else 1 + its place, counting through all the pools. */
   indices: Int32Array;
   pools: Pool[];
-  /** In a column of lists, where each row's cells start. */
+  /** In a column of lists, where each row's cells start. A null item is a cell too. */
   listStarts?: Int32Array;
+  /** In a column of lists, 1 for each row that has no list, not even an empty one. */
+  nullLists?: Uint8Array;
   value(row: number): Value;
 }
 
 export interface ColumnReader {
   /** Whether its pages have `listStarts`. */
   readonly isList: boolean;
-  readonly column: number;
   /** The page with a row. Rows must be asked for in order; pages in between are not decoded. */
   pageAt(row: number): Page;
 }
@@ -46,4 +47,10 @@ export interface RowGroup {
 export function flatPage(first: number, { indices, pool }: { indices: Int32Array; pool: Pool }): Page {
   const value = (row: number): Value => (indices[row - first] === 0 ? null : pool.value(indices[row - first] - 1));
   return { first, end: first + indices.length, indices, pools: [pool], value };
+}
+
+/** The rows from `first` to before `end`, whose values are put together on demand. */
+export function valuePage(first: number, end: number, value: (row: number) => Value): Page {
+  const indices = new Int32Array(end - first).map((_, at) => at + 1);
+  return flatPage(first, { indices, pool: { size: end - first, value: (at) => value(first + at) } });
 }

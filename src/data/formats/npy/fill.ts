@@ -1,4 +1,5 @@
 // Puts a block's columns into records, which all have the same length.
+
 import { asFloats, asWords } from "../../../base/arrays.js";
 import { InputError } from "../../../base/errors.js";
 import { count, quote } from "../../../base/words.js";
@@ -6,6 +7,7 @@ import { ScanStatus } from "../../../native/scan/constants.js";
 import { setList } from "../../../native/scan/record.js";
 import { RecordWriter } from "../../../native/scan/record-writer.js";
 import type { Input, InputField, Value } from "../../data-file.js";
+import { itemWords } from "../../fields.js";
 import { recordLayout } from "../layout.js";
 import { type DayColumn, valueAt } from "./block.js";
 
@@ -62,12 +64,16 @@ export class BlockFiller {
     for (const field of fields) {
       const column = columns[field.column];
       const { values, width } = column;
-      const listWords = field.kind === "id" && field.separator !== undefined ? 2 * width : 0;
+      const listWords = itemWords(field) * width;
       if (listWords === 0 && width > 1)
         throw new InputError(
           `${column.name}: ${quote(field.name)} has ${count(width, "id")} in each row, but is read as one value; give one-hot days, or train with its type as "ids"`,
         );
-      if (field.kind === "id" && (values instanceof Int32Array || values instanceof BigInt64Array)) {
+      if (
+        field.kind === "id" &&
+        listWords <= 2 * width &&
+        (values instanceof Int32Array || values instanceof BigInt64Array)
+      ) {
         const ids = values instanceof Int32Array ? values : asWords(values);
         this.#copiers.push(
           copyIds(column, ids, ids.length / values.length, field, listWords ? copiedWords : undefined),

@@ -1,6 +1,6 @@
 // One column of a row group, a page at a time. The library decodes what is not plain or from a dictionary.
 import { crc32, gunzipSync } from "node:zlib";
-import type { Compressors } from "hyparquet";
+import type { Compressors, SchemaTree } from "hyparquet";
 import { parquetHeader } from "hyparquet/src/column.js";
 import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { decompressPage, readDataPage, readDataPageV2 } from "hyparquet/src/datapage.js";
@@ -11,7 +11,7 @@ import { textOf } from "../../../native/scan/cells.js";
 import { readBytes } from "../bytes.js";
 import { type ColumnReader, flatPage, type Page, type Pool } from "../columnar/page.js";
 import type { ParquetFile } from "./footer.js";
-import { type Cells, listPage, nestedPage, WRONG_ROWS } from "./page.js";
+import { type Cells, listPage, NoItem, nestedPage, WRONG_ROWS } from "./page.js";
 import { type ColumnDecoder, decodedPool, plainPool } from "./pool.js";
 import { countOf, decodeRuns, placeValues } from "./runs.js";
 
@@ -31,10 +31,12 @@ let scratchIndices = new Int32Array(0);
 
 type Header = ReturnType<typeof parquetHeader> & { start: number; cells: number };
 
+export const isListLeaf = (path: SchemaTree[]): boolean => getMaxRepetitionLevel(path) === 1;
+
 export class ColumnPages implements ColumnReader {
   readonly isList: boolean;
   readonly #decoder: ColumnDecoder;
-  readonly #levels: { repeated: number; defined: number };
+  readonly #levels: { repeated: number; defined: number; item: number };
   readonly #end: number;
   #offset: number;
   #dictionary: { header: Header; pool?: Pool } | undefined;
@@ -43,7 +45,7 @@ export class ColumnPages implements ColumnReader {
   constructor(
     private readonly file: ParquetFile,
     private readonly group: ParquetFile["groups"][number],
-    readonly column: number,
+    column: number,
   ) {
     const schemaPath = file.paths[column];
     const { element, path } = schemaPath[schemaPath.length - 1];
@@ -58,8 +60,14 @@ export class ColumnPages implements ColumnReader {
       parsers: PARSERS,
       compressors: COMPRESSORS,
     };
-    this.#levels = { repeated: getMaxRepetitionLevel(schemaPath), defined: getMaxDefinitionLevel(schemaPath) };
-    this.isList = this.#levels.repeated === 1;
+    const repeatedAt = schemaPath.findIndex((node, at) => at > 0 && node.element.repetition_type === "REPEATED");
+    this.#levels = {
+      repeated: getMaxRepetitionLevel(schemaPath),
+      defined: getMaxDefinitionLevel(schemaPath),
+      // From this definition level on, a cell is a list's item, null or not.
+      item: repeatedAt < 0 ? 0 : getMaxDefinitionLevel(schemaPath.slice(0, repeatedAt + 1)),
+    };
+    this.isList = isListLeaf(schemaPath);
     this.#offset = start;
     this.#end = start + bytes;
   }
@@ -175,7 +183,7 @@ export class ColumnPages implements ColumnReader {
   }
 
   #decode(header: Header): Cells {
-    const { repeated, defined } = this.#levels;
+    const { repeated, defined, item } = this.#levels;
     const [repeatBytes, defineBytes, valueBytes] = this.#sections(header);
     const levels = (bytes: Buffer, maxLevel: number): Int32Array =>
       maxLevel > 0
@@ -183,7 +191,10 @@ export class ColumnPages implements ColumnReader {
         : new Int32Array(header.cells);
     const indices = levels(defineBytes, defined);
     const { pool, places } = this.#values(header, valueBytes, countOf(indices, defined));
+    const listLevels = this.isList ? indices.slice() : [];
     placeValues(indices, defined, places, pool.size);
+    for (let at = 0; at < listLevels.length; at++)
+      if (listLevels[at] < item) indices[at] = listLevels[at] === item - 1 ? NoItem.emptyList : NoItem.nullList;
     return { indices, pool, repetitions: repeated > 0 ? levels(repeatBytes, repeated) : [] };
   }
 }

@@ -8,7 +8,7 @@ import type { TextLayout } from "../../../native/scan/formats/text.js";
 import { joinNames } from "../../../native/scan/record.js";
 import type { ScanArgs } from "../../../native/scan/scanner.js";
 import { shapeInput } from "../../columns.js";
-import type { Format, Input, Problem, ReadContext } from "../../data-file.js";
+import { cellText, type Format, type Input, type Problem, type ReadContext, type Value } from "../../data-file.js";
 import { countByte } from "../head.js";
 import { memoized, recordLayout } from "../layout.js";
 import { badField, problemAt } from "../problems.js";
@@ -16,6 +16,7 @@ import { BLANKS, syntaxOf } from "./dialect/dialect.js";
 import { readRow, scanRows } from "./dialect/late-escapes.js";
 import { totalLineIn } from "./dialect/total-line.js";
 import { LineReader } from "./line-reader.js";
+import { objectUnpacker, scanObjectRows } from "./object-cells.js";
 import { openTextFile, type TextFile } from "./text-file.js";
 
 const PROBE_ROWS = 12;
@@ -55,7 +56,10 @@ function startsWithRows(text: Buffer, layout: TextLayout, kernels: Kernels): boo
   );
 }
 
-const layoutsOf = memoized((input: Input<TextFile>) => [input, shapeInput(input.file)].map(textLayout));
+/** The file with the columns that it stores, before any objects are taken apart. */
+const asStored = (file: TextFile): TextFile => ({ ...file, columns: file.objectCells?.stored ?? file.columns });
+
+const layoutsOf = memoized((input: Input<TextFile>) => [input, shapeInput(asStored(input.file))].map(textLayout));
 
 /** `cells` is how many the scanner found. */
 function shapeProblem({ columns, dialect }: TextFile, status: number, cells: number): Problem {
@@ -71,11 +75,16 @@ function shapeProblem({ columns, dialect }: TextFile, status: number, cells: num
 }
 
 class TextReader extends LineReader<TextFile, TextLayout> {
+  readonly #shape: TextLayout;
+  readonly #unpack: (cells: string[]) => Value[];
   #hasRefusedTotal = false;
 
   constructor(input: Input<TextFile>, block: number, context: ReadContext) {
     const [layout, shape] = layoutsOf(input);
     super(input, block, layout, context);
+    const { columns, objectCells } = input.file;
+    this.#shape = shape;
+    this.#unpack = objectCells ? objectUnpacker(columns, objectCells) : (cells) => cells;
     if (shape.quotes || shape.escapes) this.probe = (text) => startsWithRows(text, shape, context.kernels);
   }
 
@@ -91,18 +100,24 @@ class TextReader extends LineReader<TextFile, TextLayout> {
   }
 
   protected scan(args: ScanArgs<TextLayout>): number {
-    return scanRows(args, this.context.kernels);
+    const { kernels } = this.context;
+    if (!this.input.file.objectCells) return scanRows(args, kernels);
+    return scanObjectRows(args, this.#shape, (offset) => this.#cellsAt(args.text, offset), kernels);
   }
 
-  protected decoder(text: Buffer, offsets: Int32Array): (row: number) => string[] {
-    return (row) => this.#valuesOf(readRow(text, offsets[row], this.layout).cells);
+  #cellsAt(text: Buffer, offset: number): Value[] {
+    return this.#unpack(readRow(text, offset, this.#shape).cells);
+  }
+
+  protected decoder(text: Buffer, offsets: Int32Array): (row: number) => Value[] {
+    return (row) => this.#valuesOf(this.#cellsAt(text, offsets[row]));
   }
 
   protected recover(status: number): void {
     const { cursor, input } = this;
     const { name, columns, decimal } = input.file;
     const [offset, column] = [cursor[Cursor.offset], cursor[Cursor.faultColumn]];
-    const { cells } = readRow(this.text, offset, this.layout);
+    const cells = this.#cellsAt(this.text, offset);
     cursor[Cursor.offset] = cursor[Cursor.rowEnd];
     const place = (): string => {
       const at = status === ScanStatus.ragged ? Math.min(column, columns.length) : column;
@@ -111,14 +126,14 @@ class TextReader extends LineReader<TextFile, TextLayout> {
     const isMalformed =
       status === ScanStatus.ragged || status === ScanStatus.incomplete || status === ScanStatus.strayQuote;
     const row = isMalformed
-      ? { describe: () => problemAt(place(), shapeProblem(input.file, status, column)) }
+      ? { describe: () => problemAt(place(), shapeProblem(asStored(input.file), status, column)) }
       : badField(input, { values: cells, column, status, decimal }, place);
     const values = this.#valuesOf(cells.slice(0, columns.length));
     if (totalLineIn(this.text) !== offset) this.context.onFault({ ...row, values });
     else {
       this.#hasRefusedTotal = true;
       const problem = {
-        finding: `${quote(cells.find(Boolean) ?? "")} starts a line of totals`,
+        finding: `${quote(cellText(cells.find(Boolean)))} starts a line of totals`,
         remedies: ["remove it"],
       };
       this.context.onFault({ describe: () => problemAt(`${name}, line ${this.lineAt(offset)}`, problem), values });
@@ -126,9 +141,11 @@ class TextReader extends LineReader<TextFile, TextLayout> {
   }
 
   /** Numbers get a point as their decimal mark, except that kept columns are given back as they were written. */
-  #valuesOf(cells: string[]): string[] {
+  #valuesOf(cells: Value[]): Value[] {
     if (this.input.file.decimal === "." || this.input.keep) return cells;
-    return cells.map((cell) => (parseNumber(cell, ",") === undefined ? cell : cell.replace(",", ".")));
+    return cells.map((cell) =>
+      typeof cell !== "string" || parseNumber(cell, ",") === undefined ? cell : cell.replace(",", "."),
+    );
   }
 }
 

@@ -1,18 +1,26 @@
 // JSON Lines: an object to a line.
 
-import { jsonEntries } from "../../../native/scan/formats/json-lines.js";
+import { jsonRow } from "../../../native/scan/formats/json-lines.js";
+import { flatten } from "../../../native/scan/nested.js";
 import type { RecordLayout } from "../../../native/scan/record.js";
-import type { ScanArgs } from "../../../native/scan/scanner.js";
+import { type Entries, type ScanArgs, unlessMalformed } from "../../../native/scan/scanner.js";
 import { shapeInput } from "../../columns.js";
-import type { Format, Input, LineFile, ReadContext } from "../../data-file.js";
+import type { FileHead, Format, Hints, Input, LineFile, ReadContext } from "../../data-file.js";
+import { nestedColumns } from "../../lists/nested-columns.js";
+import { STREAM_SAMPLE_ROWS } from "../head.js";
 import { findKeys, keyedLayout, withAbsent } from "../keys.js";
+import { MAX_COLUMNS } from "./header.js";
 import { KeyedLineReader, openLines } from "./keyed-reader.js";
 
-class JsonReader extends KeyedLineReader<RecordLayout> {
-  protected readonly entries = jsonEntries;
+const NESTING_SAMPLE_BYTES = 2 ** 20;
 
+class JsonReader extends KeyedLineReader<RecordLayout> {
   constructor(input: Input<LineFile>, block: number, context: ReadContext) {
     super(input, block, keyedLayout(input), context);
+  }
+
+  protected entries(line: string): Entries {
+    return flatten(jsonRow(line), this.keys.nesting);
   }
 
   protected scan(args: ScanArgs<RecordLayout>): number {
@@ -20,9 +28,18 @@ class JsonReader extends KeyedLineReader<RecordLayout> {
   }
 }
 
+/** Empty if the first rows have no nested objects. Searching for keys finds the other columns. */
+function firstNestedColumns({ text }: FileHead, hints: Hints): string[] {
+  const lines = text.toString("utf8", 0, NESTING_SAMPLE_BYTES).split(/[\r\n]+/, STREAM_SAMPLE_ROWS);
+  if (!lines.some((line) => /:\s*\[?\s*\{/.test(line))) return [];
+  const rows = lines.flatMap((line) => unlessMalformed(() => [jsonRow(line)]) ?? []);
+  // Past the limit, the search for keys refuses the file.
+  return nestedColumns(rows, hints).filter((name, at) => at <= MAX_COLUMNS && !name.includes("\0"));
+}
+
 export const jsonLinesFormat: Format<LineFile> = {
   async open(head, hints, log, kernels) {
-    const file = openLines(head, "jsonl");
+    const file = { ...openLines(head, "jsonl"), columns: firstNestedColumns(head, hints) };
     if (file.rows === 0) return file;
     return { ...file, columns: withAbsent(file, await findKeys(file, JsonReader, hints.known, kernels), hints, log) };
   },

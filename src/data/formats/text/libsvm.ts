@@ -1,5 +1,7 @@
 // libsvm, libfm and libffm. src/native/scan/text-libsvm.ts says how their entries become columns.
+
 import { InputError } from "../../../base/errors.js";
+import { setting } from "../../../base/option-names.js";
 import { count } from "../../../base/words.js";
 import { type LibsvmLayout, libsvmEntries, splitSparse, VALUE_COLUMN } from "../../../native/scan/formats/libsvm.js";
 import type { ScanArgs } from "../../../native/scan/scanner.js";
@@ -16,11 +18,16 @@ import { isSeekable, readRange, spreadOver } from "./ranges.js";
 const BLOCKS_SAMPLED = 4;
 const SPARSE_COLUMN = /^(f\d+|field_\d+|features|qid)$/;
 
+interface LibsvmFile extends LineFile {
+  /** The lists whose ids keep their values, as weights. */
+  weighted: string[];
+}
+
 class LibsvmReader extends KeyedLineReader<LibsvmLayout> {
   readonly #valueColumns: Set<string>;
 
-  constructor(input: Input<LineFile>, block: number, context: ReadContext) {
-    super(input, block, { ...keyedLayout(input), dropsValues: false }, context);
+  constructor(input: Input<LibsvmFile>, block: number, context: ReadContext) {
+    super(input, block, { ...keyedLayout(input), dropsValues: false, weighted: input.file.weighted }, context);
     this.#valueColumns = new Set(input.file.columns.filter((name) => VALUE_COLUMN.test(name)));
   }
 
@@ -29,12 +36,12 @@ class LibsvmReader extends KeyedLineReader<LibsvmLayout> {
   }
 
   protected entries(line: string): Entries {
-    const { row, dropped } = libsvmEntries(line, this.#valueColumns);
+    const { row, dropped } = libsvmEntries(line, this.#valueColumns, this.layout.weighted ?? []);
     if (dropped && !this.layout.dropsValues) {
       this.layout.dropsValues = true;
       const key = dropped.field ?? dropped.index;
       this.context.warn(
-        `Warning: in ${this.input.file.name}, ${dropped.field ? "field" : "index"} ${key} is read as an id, so its values count as 1; to keep them, train with features.f${key}.type = "number".`,
+        `Warning: in ${this.input.file.name}, ${dropped.field ? "field" : "index"} ${key} is read as an id, so its values count as 1; to keep them, train with features.f${key}.type = "number", or features.${dropped.field ? `field_${key}` : "features"}.weighted = true.`,
       );
     }
     return row;
@@ -68,20 +75,20 @@ function defaultOf(name: string): ColumnDefault {
   return { type: VALUE_COLUMN.test(name) ? "number" : "ids" };
 }
 
-export const libsvmFormat: Format<LineFile> = {
-  async open(head, { known, expected }, _log, kernels) {
-    const file = openLines(head, "libsvm");
+export const libsvmFormat: Format<LibsvmFile> = {
+  async open(head, { known, expected, weighted = [] }, _log, kernels) {
+    const file = { ...openLines(head, "libsvm"), weighted };
     if (file.rows === 0) return file;
     // Which indices are numbers is decided once, by the first file that a model is trained on.
     const inherited = known?.filter((name) => SPARSE_COLUMN.test(name));
     const names = inherited ?? [
       ...expected.filter((name) => VALUE_COLUMN.test(name)),
-      ...findValueColumns(sampleLines(file, head)),
+      ...(weighted.includes("features") ? [] : findValueColumns(sampleLines(file, head))),
     ];
     const columns = [...new Set(names)];
     if (columns.length > MAX_COLUMNS) {
       throw new InputError(
-        `${file.name}: more than the limit of ${count(MAX_COLUMNS, "column")} have values other than 1; write 1 for each index that is an id`,
+        `${file.name}: more than the limit of ${count(MAX_COLUMNS, "column")} have values other than 1; write 1 for each index that is an id, or add ${setting("features.features.weighted", "true")}`,
       );
     }
     const found = await findKeys({ ...file, columns }, LibsvmReader, known, kernels);

@@ -1,4 +1,5 @@
 // A text input with its dialect. The dialect is found for each file, and never inherited from training.
+
 import { mostCommon } from "../../../base/arrays.js";
 import { InputError } from "../../../base/errors.js";
 import { count, type Log, quote } from "../../../base/words.js";
@@ -6,14 +7,15 @@ import { type Decimal, endsLine, lineEnd, parseNumber } from "../../../native/sc
 import { findColumn } from "../../column-names.js";
 import type { DataFile, FileHead, Hints, LineFile } from "../../data-file.js";
 import { numberedNames } from "../criteo-columns.js";
-import { countByte } from "../head.js";
+import { countByte, STREAM_SAMPLE_ROWS } from "../head.js";
 import type { NegativeNumber } from "../layout.js";
 import { criteoColumns, describeCriteo } from "./criteo.js";
 import { detectDecimal } from "./decimal.js";
 import { findTable } from "./dialect/delimiter.js";
 import type { Dialect } from "./dialect/dialect.js";
 import { readTypedHeader } from "./dialect/typed-header.js";
-import { MAX_COLUMNS, type TextTable } from "./header.js";
+import { MAX_COLUMNS, splitRows, type TextTable } from "./header.js";
+import { findObjectCells, type ObjectCells } from "./object-cells.js";
 import { blockCount } from "./ranges.js";
 import { byteOrderMarkLength, repairUtf8 } from "./text-encoding.js";
 
@@ -24,6 +26,7 @@ export interface TextFile extends LineFile {
   hasHeader: boolean;
   /** The header's cells as they are written. A later line that repeats them is no row. */
   headerCells?: string[];
+  objectCells?: ObjectCells;
   /** For each column, whether its first rows have more zeros or more minus ones. */
   negatives: NegativeNumber[];
 }
@@ -103,6 +106,9 @@ export async function openTextFile(head: FileHead, hints: Hints, log: Log): Prom
     ...source,
     ...named,
     ...(format === "criteo" && describeCriteo(source.name, columns, table.header !== undefined)),
+    ...(table.header &&
+      body.includes("{") &&
+      findObjectCells(columns, splitRows(text, table.bodyStart, table.dialect, STREAM_SAMPLE_ROWS), hints)),
     dialect: table.dialect,
     decimal:
       hints.decimal ??

@@ -1,10 +1,12 @@
 // JSON Lines to records.
+
 import { JsonError, parseJson } from "../json.js";
+import { type Fields, flatten, isFields, nestingOf } from "../nested.js";
 import { type RecordLayout, splitNames } from "../record.js";
 import type { Value } from "../record-writer.js";
-import { type Entries, MalformedRow, type ScanArgs, scanLines, valuesByName } from "../scanner.js";
+import { MalformedRow, type ScanArgs, scanLines, valuesByName } from "../scanner.js";
 
-export function jsonEntries(line: string): Entries {
+export function jsonRow(line: string): Fields {
   let row: Value;
   try {
     // Files joined end to end repeat their byte-order mark.
@@ -17,13 +19,14 @@ export function jsonEntries(line: string): Entries {
       error.offset + 1,
     );
   }
-  if (typeof row !== "object" || row === null || Array.isArray(row))
+  if (!isFields(row))
     throw new MalformedRow("this is not a JSON object", 'write each row as {"column": value, ...}', 1);
-  return new Map(Object.entries(row));
+  return row;
 }
 
 /** It also stops at a key that the layout does not name. */
 export function scanJson(args: ScanArgs<RecordLayout>): number {
   const names = splitNames(args.layout);
-  return scanLines(args, (line) => valuesByName(jsonEntries(line), names));
+  const nesting = nestingOf(new Set(names));
+  return scanLines(args, (line) => valuesByName(flatten(jsonRow(line), nesting), names));
 }

@@ -16,6 +16,8 @@ const ENTRY = /^(?:(\d{1,18}):)?(\d{1,18}|qid):([^:]+)$/;
 export interface LibsvmLayout extends RecordLayout {
   /** Whether an id may have a value other than 0 and 1, which counts as 1. */
   dropsValues: boolean;
+  /** The lists whose ids keep their values, as weights. */
+  weighted?: string[];
 }
 
 export interface SparseEntry {
@@ -48,6 +50,7 @@ export function splitSparse(line: string): { label?: string; entries: SparseEntr
 export function libsvmEntries(
   line: string,
   valueColumns: ReadonlySet<string>,
+  weighted: readonly string[],
 ): { row: Entries; dropped?: SparseEntry } {
   const { label, entries } = splitSparse(line);
   const row: Entries = new Map(label === undefined ? [] : [["label", label]]);
@@ -60,14 +63,16 @@ export function libsvmEntries(
       if (row.has(name)) throw new MalformedRow(`${field ?? index} comes twice`, "keep one", 1);
       row.set(name, value);
     } else if (parseNumber(value, ".") !== 0) {
-      if (parseNumber(value, ".") !== 1) dropped ??= entry;
       const list = field === undefined ? "features" : `field_${field}`;
+      const isWeighted = weighted.includes(list);
+      if (!isWeighted && parseNumber(value, ".") !== 1) dropped ??= entry;
       if (!lists.has(list)) lists.set(list, []);
-      lists.get(list)?.push(BigInt(index));
+      lists.get(list)?.push(isWeighted ? [BigInt(index), Number(value)] : BigInt(index));
     }
   }
   for (const name of valueColumns) if (!row.has(name)) row.set(name, 0);
-  for (const [name, ids] of lists) row.set(name, ids.length === 1 && name !== "features" ? ids[0] : ids);
+  for (const [name, ids] of lists)
+    row.set(name, ids.length === 1 && name !== "features" && !weighted.includes(name) ? ids[0] : ids);
   return { row, dropped };
 }
 
@@ -76,7 +81,7 @@ export function scanLibsvm(args: ScanArgs<LibsvmLayout>): number {
   const names = splitNames(args.layout);
   const valueColumns = new Set(names.filter((name) => VALUE_COLUMN.test(name)));
   const valuesOf = (line: string): Value[] | undefined => {
-    const { row, dropped } = libsvmEntries(line, valueColumns);
+    const { row, dropped } = libsvmEntries(line, valueColumns, args.layout.weighted ?? []);
     return dropped && !args.layout.dropsValues ? undefined : valuesByName(row, names);
   };
   return scanLines(args, valuesOf, COMMENT);
