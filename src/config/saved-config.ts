@@ -87,6 +87,7 @@ export function configToSave(config: Config, { spec, data, train, schedule, chec
     },
     labels: Object.keys(config.labels ?? {}).length > 0 ? config.labels : undefined,
     features: config.features,
+    history: config.history,
     model: modelToSave(config, log),
     train: {
       batch_size,

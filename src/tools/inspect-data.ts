@@ -74,6 +74,7 @@ export async function inspectData(
     file,
     labels,
     roles: config.data,
+    history: config.history,
     features: config.features,
     sample,
     dim: resolveModel(config.model).embedding_dim,

@@ -13,6 +13,7 @@ import { reportSkipped } from "../inference/measure.js";
 import type { Evaluation } from "../metrics/metrics.js";
 import type { Model } from "../models/model.js";
 import type { RunEnvironment } from "./environment.js";
+import type { Histories } from "./histories.js";
 import { holdoutOf, trainingJob } from "./jobs.js";
 import { findLatestRows } from "./latest-rows.js";
 import { type Remaining, recordFiles } from "./open/file-records.js";
@@ -34,6 +35,7 @@ export class Passes {
   constructor(
     private readonly plan: RunPlan,
     private readonly model: Model,
+    private readonly histories: Histories,
     private readonly trainer: Trainer,
     private readonly prefetcher: Prefetcher,
     private readonly environment: RunEnvironment,
@@ -58,7 +60,7 @@ export class Passes {
     await this.learnLatestRows();
     if (trainer.isStopped() || trainer.hasReachedStepLimit) return;
     const latest = await this.#findLatestRows(fresh);
-    if (trainer.isStopped()) return;
+    if (trainer.isStopped() || !(await this.histories.add(fresh, trainer.state.step === 0))) return;
     this.#beginPass(fresh, rewritten, latest);
     await this.#runPass(fresh, fresh[0].stream ? 1 : epochs, { isNew: true, isLast: true });
   }

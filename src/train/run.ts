@@ -28,6 +28,7 @@ import { userHooksCallback } from "./callbacks/user-hooks.js";
 import { describeTables, describeTraining, warnOfFewSteps } from "./describe.js";
 import type { RunEnvironment } from "./environment.js";
 import { Evaluator } from "./evaluator.js";
+import { Histories } from "./histories.js";
 import { openRun } from "./open/open-run.js";
 import type { OpenedRun } from "./open/opened-run.js";
 import { restoreStep } from "./open/resumed-run.js";
@@ -128,7 +129,8 @@ export async function trainInFolder(
     if (options.profile) model.network.secondsByOp = new Map();
     stopwatch.lap("set-up");
 
-    const passes = new Passes(plan, model, trainer, prefetcher, environment);
+    const histories = new Histories(plan, model, { signal, onProgress }, environment);
+    const passes = new Passes(plan, model, histories, trainer, prefetcher, environment);
     await passes.run(run.remaining);
     if (!trainer.isStopped() && state.step > 0) {
       await trainer.emit("onFinish", {});
