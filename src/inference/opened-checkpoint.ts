@@ -16,6 +16,7 @@ import type { Model } from "../models/model.js";
 import { resolveSpec } from "../models/spec.js";
 import type { BucketAccess } from "../storage/storage.js";
 import type { OpenedModel, OpenOptions } from "./opened-model.js";
+import { findAliases } from "./other-spellings.js";
 import { loadWeights, Scorer } from "./scorer.js";
 
 /** Deltas are kept in memory until all are read, and requests wait while they are applied. Larger ones load afresh. */
@@ -51,7 +52,9 @@ export class OpenedCheckpoint implements OpenedModel {
     );
     const model = await restoreModel(checkpoint, spec, { kernels, training: false, maxRows, cluster, log });
     warnOfIdleDiskKeys(placement, embedding, [...model.embeddings.tables.keys()], log);
-    return new OpenedCheckpoint(checkpoint, model, access?.oss);
+    const opened = new OpenedCheckpoint(checkpoint, model, access?.oss);
+    opened.scorer.aliases = await findAliases(opened.scorer, checkpoint.manifest.tables);
+    return opened;
   }
 
   get assets(): Assets {

@@ -15,6 +15,7 @@ import { type EmbeddingReader, poolingSpecOf } from "../models/forward.js";
 import type { Kernels } from "../native/kernels.js";
 import { KEY_WORDS } from "../native/table/bags.js";
 import type { OpenedModel, OpenOptions } from "./opened-model.js";
+import { findAliases } from "./other-spellings.js";
 import { type EmbeddingSource, loadWeights, Scorer } from "./scorer.js";
 
 /** Tables of one width, by their numbers in the manifest. */
@@ -77,7 +78,9 @@ export class OpenedExport implements OpenedModel, EmbeddingSource {
     let assets: Assets = new Map();
     try {
       assets = await readAssetFiles([exported.files]);
-      return new OpenedExport(exported, store, assets, options);
+      const opened = new OpenedExport(exported, store, assets, options);
+      opened.scorer.aliases = await findAliases(opened.scorer, exported.manifest.tables);
+      return opened;
     } catch (error) {
       closeAssets(assets);
       await store.close();

@@ -11,6 +11,7 @@ import type { Model } from "../models/model.js";
 import type { ModelDescription } from "../models/spec.js";
 import type { Task } from "../tasks/task.js";
 import { tasksOf, totalWidth } from "../tasks/tasks.js";
+import { type Aliases, replaceAliases } from "./other-spellings.js";
 
 /** Where a scorer's embeddings come from: a model's live tables, or an export's files, bucket or Redis. */
 export interface EmbeddingSource {
@@ -42,6 +43,8 @@ export class Scorer {
   readonly tasks: Task[];
   /** The outputs for one example. */
   readonly width: number;
+  /** Ids that are replaced in a batch before it is scored. */
+  aliases: Aliases = new Map();
 
   constructor(
     readonly description: ModelDescription,
@@ -69,6 +72,7 @@ export class Scorer {
    * Either all ranks give `onFound`, or none.
    */
   async score(batch: Batch, scoresName: ScoresName = "scores", onFound?: OnFound): Promise<BatchOutputs> {
+    replaceAliases(batch, this.aliases);
     const [scores, predictions] = await this.source.withEmbeddings(
       batch,
       (embeddings) => forward(this.network, embeddings, batch, [scoresName, PREDICTIONS_FOR[scoresName]]),

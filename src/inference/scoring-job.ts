@@ -5,13 +5,14 @@ import { defined } from "../base/objects.js";
 import type { CallOptions } from "../base/progress.js";
 import { keysMarked } from "../base/setting-types.js";
 import { validateAsWritten } from "../base/validate.js";
-import type { Log } from "../base/words.js";
+import { type Log, quote } from "../base/words.js";
 import type { CheckpointChoice } from "../checkpoint/open.js";
 import type { Communicator } from "../cluster/communicator.js";
 import type { Assets } from "../data/assets.js";
 import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
 import { type Data, estimateRows, isPaths, openKnownData } from "../data/dataset.js";
+import type { DataSchema } from "../data/fields.js";
 import type { Batch, Batches } from "../data/loader/batch.js";
 import { releaseRows } from "../data/program-rows.js";
 import { requireNoStreams, requireSameCall, requireSameFiles } from "../data/same-on-ranks.js";
@@ -76,6 +77,15 @@ export interface ScoringJob {
   close(): Promise<void>;
 }
 
+function warnOfAbsentTime(files: readonly DataFile[], { timestamp, columns }: DataSchema, log: Log): void {
+  const name = columns.find((column) => column.name === timestamp)?.name;
+  const lacking = name && files.find((file) => findColumn(file.columns, name) < 0);
+  if (lacking)
+    log(
+      `Warning: ${lacking.name} has no column ${quote(name)}, the time of its rows. Predicting takes the present time, and evaluating a missing one.`,
+    );
+}
+
 /** `task` names the work in progress reports. */
 export async function startScoring(
   cluster: Communicator,
@@ -117,6 +127,7 @@ export async function startScoring(
     const schema = { ...scorer.schema, group: group && (header[findColumn(header, group)] ?? group) };
     files = await openKnownData(source, schema, reading, log, { split: "test", access: access?.oss });
     await requireSameFiles(cluster, files);
+    warnOfAbsentTime(files, schema, log);
     return {
       scorer,
       schema,
