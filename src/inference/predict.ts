@@ -37,7 +37,8 @@ async function* scoreInOrder(job: ScoringJob, keep: readonly string[]): AsyncGen
   const columns = new KeptColumns(keep, job, `which ${option("keep")} asks for`);
   const inputs = schemaInputs(job.files, schema, "predict").map((input) => columns.keptIn(input));
   const badRows = job.badRows === "skip" ? "blank" : "error";
-  const queue = job.prefetcher.read({ inputs, schema, assets, badRows, batchSize: SCORING_ROWS * cluster.size });
+  const batchSize = SCORING_ROWS * cluster.size;
+  const queue = job.prefetcher.read({ inputs, schema, assets, badRows, batchSize, predicts: true });
   const counter = new ShareCounter(schema);
   const keys = new UnknownKeyCounter(schema);
   let rowsBefore = 0;

@@ -107,7 +107,8 @@ test("the run, its export and HTTP agree, and a time that is not sent is now", a
     const [before, [score], after] = [Date.now(), await ask([{ site, born }]), Date.now()];
     const untimed = await probabilities(out, eventFile([{ site, born }]), { threads: 1 });
     const timed = await ask([before, after, Date.now()].map((at) => ({ site, born, at })));
-    for (const one of [score, ...untimed]) expect(Math.min(...timed.map((other) => Math.abs(other - one)))).toBeLessThan(1e-6);
+    for (const one of [score, ...untimed])
+      expect(Math.min(...timed.map((other) => Math.abs(other - one)))).toBeLessThan(1e-6);
   } finally {
     await server.close();
   }

@@ -86,8 +86,9 @@ export class Batcher {
 
   #fill(batch: Batch, { first, end, position }: BatchSlice): void {
     const { words, starts, notes } = this.#records;
-    const isTraining = this.job.order !== undefined && !this.job.order.evaluates;
-    this.encoder.encode(words, starts.subarray(first, end), batch, isTraining ? "train" : "evaluate");
+    const { order, predicts } = this.job;
+    const use = predicts ? "predict" : order === undefined || order.evaluates ? "evaluate" : "train";
+    this.encoder.encode(words, starts.subarray(first, end), batch, use);
     batch.notes = notes.length > 0 ? notes.slice(first, end) : undefined;
     batch.globalRows = batch.rows;
     batch.position = position;

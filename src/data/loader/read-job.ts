@@ -33,6 +33,8 @@ export interface ReadJob<Schema extends DataSchema = DataSchema> extends SourceO
   order?: Order;
   /** Without an `order`: whether several ranks may each read a part of the files, and so give the rows in another order. */
   anyOrder?: boolean;
+  /** Whether the rows are read to be predicted, as a request's are. */
+  predicts?: boolean;
   /** Whether to keep fewer batches ready, as where the tables do not fit in memory. */
   savesMemory?: boolean;
   /** The rank that reads. Default: the only one. */
