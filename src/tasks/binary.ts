@@ -20,7 +20,6 @@ import {
   sampledRate,
 } from "./binary-values.js";
 import type { LabelColumn } from "./label-column.js";
-import { findLabel } from "./rule-labels.js";
 import { defineTask, type FittedLabel, singleNumber } from "./task.js";
 
 const spec = z.object({
@@ -73,7 +72,7 @@ export const binary = defineTask({
       values: isSoft
         ? { kind: "number", min: 0, max: 1 }
         : { kind: "binary", ...positiveAndNegative(column, positive) },
-      ...defined({ outOf, after: after && findLabel(column.file, after, column.key("after")).name }),
+      ...defined({ outOf, after: after && column.labelNamedBy("after", after) }),
     };
     const rate = initialRate(column, label);
     // Keeping a share r of the negatives multiplies the odds by 1/r. It keeps every row of an earlier event.

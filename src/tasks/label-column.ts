@@ -59,6 +59,11 @@ export class LabelColumn {
     return requireColumn(this.file, column, this.key(setting));
   }
 
+  /** The same for a setting that names another label. */
+  labelNamedBy(setting: string, label: string): string {
+    return findLabel(this.file, label, this.key(setting)).name;
+  }
+
   error(problem: string): InputError {
     const column = this.file.columns.indexOf(labelSource(this)) + 1;
     return new InputError(`${this.file.name}, column ${column} (${quote(this.name)}): ${problem}`);
