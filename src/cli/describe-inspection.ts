@@ -56,8 +56,8 @@ function describeModel(report: ModelReport): string[] {
   return [
     `${checkpoint}: step ${step}, format version ${format_version}; ${model}.`,
     ...describeTasks(tasks),
-    ...(report.inputs ? describeInputs(report.inputs) : []),
     ...(best ? [describeBest(best)] : []),
+    ...(report.inputs ? describeInputs(report.inputs) : []),
     ...(tables.length > 0 ? describeTables(tables) : []),
     ...(checkpoints.length > 0
       ? alignColumns([

@@ -1,10 +1,10 @@
 import { rmSync } from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { exportModel, inspect, Predictor, serve } from "../../dist/index.js";
-import { fit, resume, scores } from "../checkpoint/support.js";
+import { fit, resume, scores, stateOf } from "../checkpoint/support.js";
 import { expectClose } from "../native/support.js";
 import { skipRedis, startRedis } from "../support/redis.js";
-import { configOf, csvOf, joinAll, tables, USERS } from "./support.js";
+import { configOf, csvOf, joinAll, jsonLinesOf, leftJoin, tables, USERS, VIDEOS } from "./support.js";
 
 const PATIENT = { timeout: 30_000, interval: 20 };
 const OLDER = USERS.map((user) => ({ ...user, age: 70.5 }));
@@ -45,6 +45,29 @@ test("the export and HTTP give the scores of a model of the joined table, from t
   const instances = [{ video_id: 101, likes: [] }, { video_id: 102, likes: null, author_id: 7004 }, { video_id: 103 }];
   const whole = joinAll(instances.map((instance) => ({ ...context, ...instance })));
   expectClose(await ask({ context, instances }), await scores(file("flat"), whole), 1e-6);
+});
+
+test("a side table's dates, vectors, texts and weighted lists reach training and requests", async () => {
+  const { file, rows, log, out } = tables();
+  const videos = VIDEOS.map(({ video_id }, at) => ({
+    video_id,
+    uploaded: `2024-03-${10 + at}`,
+    look: at === 3 ? null : [at / 8, -0.25, 1.5 - at / 16],
+    title: `the story of cat number ${at % 4} and her many friends`,
+    topics: `t${at % 5}:0.5|t${at % 3}:1.25`,
+  }));
+  const features = {
+    uploaded: { type: "time" },
+    look: { type: "vector" },
+    title: { type: "text" },
+    topics: { weighted: true },
+  };
+  const flat = file("flat.jsonl", jsonLinesOf(leftJoin(rows, videos, "video_id")));
+  await fit(configOf(log, [file("rich.jsonl", jsonLinesOf(videos))], { features }), out);
+  await fit(configOf(flat, undefined, { features }), file("flat"));
+  expect(await stateOf(out)).toEqual(await stateOf(file("flat")));
+  const asked = rows.map((row, at) => (at % 4 === 0 ? { ...row, look: [1, 2, 3], title: "a dog" } : row));
+  expectClose(await (await open(out))(asked), await scores(file("flat"), leftJoin(asked, videos, "video_id")), 1e-6);
 });
 
 test("an export and a followed run bring a newer table to a server", async () => {
