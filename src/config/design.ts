@@ -48,6 +48,6 @@ export async function designModel(config: Config, { definition, sideTables, ...d
     tasks,
     graph,
     labels: labelSettings,
-    warnings: [...warnings, ...inference.warnings],
+    warnings: async () => [...warnings, ...(await inference.warnings())],
   };
 }

@@ -4,6 +4,7 @@ import type { Kernels } from "../native/kernels.js";
 import type { Value } from "../native/scan/record-writer.js";
 import type { ListedObject, StoreLink } from "../storage/downloads/messages.js";
 import type { Field } from "./fields.js";
+import type { Numbering } from "./formats/npy/numbering.js";
 import type { Utf16 } from "./formats/text/text-encoding.js";
 import type { RecordRule } from "./label-rule.js";
 import type { Records } from "./records.js";
@@ -89,6 +90,8 @@ export interface DataFile extends Source {
   spellings?: Spelling[];
   /** The columns that the format holds as lists, which therefore have no spelling. */
   listColumns?: string[];
+  /** Where a tool has replaced the ids by numbers of its own. */
+  numbering?: Numbering;
   /** The error to give if no column is a label, where the format knows better than to ask for its name. */
   noLabelProblem?: string;
 }

@@ -11,6 +11,7 @@ import { type DataSchema, recordFields, type Use } from "./fields.js";
 import { schemaOfFiles } from "./fill/filled-columns.js";
 import { prefetchBytes, withPrefetch } from "./formats/bytes.js";
 import { readHead } from "./formats/head.js";
+import { warnOfOtherNumbering } from "./formats/npy/numbering.js";
 import { loadFormat, openInput } from "./formats/registry.js";
 import { isDelimited } from "./formats/text/text-file.js";
 import { configuredLabels, USUAL_LABELS } from "./infer/labels.js";
@@ -92,7 +93,7 @@ interface OpeningConfig {
 }
 
 /** Files whose columns are yet to be inferred. */
-export function openNewData(
+export async function openNewData(
   paths: Data,
   config: OpeningConfig,
   log: Log,
@@ -113,16 +114,18 @@ export function openNewData(
     .map(([name]) => name);
   const wholeColumns = listed.map(([name, { column }]) => column ?? name);
   const weighted = listed.filter(([, section]) => section.weighted).map(([name]) => name);
-  return openFiles(
+  const files = await openFiles(
     paths,
     { ...data, expected: [...labels, ...listed.map(([name]) => name)], textColumns, wholeColumns, weighted },
     log,
     options,
   );
+  warnOfOtherNumbering(files, files[0].numbering, files[0].name, log);
+  return files;
 }
 
 /** Files to be read with a schema. Their columns may be in any order. */
-export function openKnownData(
+export async function openKnownData(
   paths: Data,
   schema: DataSchema,
   data: DataConfig | undefined,
@@ -133,7 +136,7 @@ export function openKnownData(
   const features = recordFields(schemaOfFiles(schema, []), "predict").map(({ name }) => name);
   const textColumns = schema.columns.filter(({ type }) => type === "ids" || type === "vector").map(({ name }) => name);
   const weighted = schema.columns.filter((column) => column.type === "ids" && column.weighted).map(({ name }) => name);
-  return openFiles(
+  const files = await openFiles(
     paths,
     {
       ...data,
@@ -147,6 +150,8 @@ export function openKnownData(
     log,
     options,
   );
+  warnOfOtherNumbering(files, schema.numbering, "the model's training data", log);
+  return files;
 }
 
 /** An estimate; there is none with a stream among the files. */

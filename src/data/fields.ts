@@ -11,6 +11,7 @@ import type {
   ValueEncoding,
   VectorColumn,
 } from "./column-types.js";
+import type { Numbering } from "./formats/npy/numbering.js";
 import type { History } from "./history/history.js";
 import type { Join } from "./join/join.js";
 import type { Label, LabelValues } from "./label.js";
@@ -24,6 +25,8 @@ export interface DataSchema {
   columns: ParsedColumn[];
   /** The version of the rules that turn values into ids. */
   valueEncoding: ValueEncoding;
+  /** That of the training data's ids, if they were made contiguous. */
+  numbering?: Numbering;
   labels: Label[];
   /** The id columns that say who met what. One that feeds no feature may be absent from `columns`. */
   user?: string;

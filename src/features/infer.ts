@@ -9,6 +9,7 @@ import { VALUE_ENCODING } from "../data/column-types.js";
 import { requireColumn } from "../data/columns.js";
 import { numbersIn } from "../data/infer/column-type.js";
 import { checkTimeNotation } from "../data/infer/time.js";
+import { valueWarnings } from "../data/infer/value-warnings.js";
 import { leakWarnings, orderWarnings } from "../data/infer/warnings.js";
 import { chooseColumns, IGNORED_BY_USER, type IgnoredColumn, ROLES, type Roles } from "./fitting/choose-columns.js";
 import { fitFeatures } from "./fitting/fit.js";
@@ -31,7 +32,8 @@ export interface Inference {
   /** The user's `[features]`, completed with all that was inferred. */
   features: Record<string, FeatureConfig>;
   ignored: IgnoredColumn[];
-  warnings: string[];
+  /** Looks for faults in the sample. That takes a while, and choosing settings infers many schemas. */
+  warnings(): Promise<string[]>;
 }
 
 function findRoles({ file, roles = {} }: InferenceInput): Roles {
@@ -116,6 +118,7 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
     features,
     labels,
     ...roles,
+    ...(file.numbering && { numbering: file.numbering }),
     ...(histories.length > 0 && { histories }),
     ...(roles.weight !== undefined && { meanWeight: meanWeightOf(await cells(roles.weight)) }),
   };
@@ -128,9 +131,9 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
     schema,
     features: Object.fromEntries(names.map((name) => [name, sections.get(name) as FeatureConfig])),
     ignored,
-    warnings: [
+    warnings: async () => [
       ...unusedTypeWarnings(requests),
-      ...(isKnownLayout ? [] : leakWarnings(schema, await sample())),
+      ...(isKnownLayout ? [] : [...leakWarnings(schema, await sample()), ...valueWarnings(schema, await sample())]),
       ...(await orderWarnings(file, schema, sample)),
     ],
   };

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { isTable } from "../base/objects.js";
 import { quote } from "../base/words.js";
 import { type ParsedColumn, parsedColumnSchema, VALUE_ENCODING, valueEncodingSchema } from "../data/column-types.js";
+import { numberingSchema } from "../data/formats/npy/numbering.js";
 import { savedHistorySchema } from "../data/history/history.js";
 import { savedJoinSchema } from "../data/join/join.js";
 import { labelSchema, labelV1Schema, upgradeLabel } from "../data/label.js";
@@ -30,6 +31,7 @@ const currentSchema = z
     labels: z.array(labelSchema),
     joins: z.array(savedJoinSchema).optional(),
     histories: z.array(savedHistorySchema).optional(),
+    numbering: numberingSchema.optional(),
     user: z.string().optional(),
     item: z.string().optional(),
     ...roles,

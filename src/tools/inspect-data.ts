@@ -83,7 +83,7 @@ export async function inspectData(
   const { schema, features, warnings, joined } = sideTables
     ? await sideTables.infer(input)
     : { ...(await inferSchema(input)), joined: { names: file.columns, sample: await sample() } };
-  for (const line of [...labelWarnings, ...warnings]) log(line);
+  for (const line of [...labelWarnings, ...(await warnings())]) log(line);
   const { columns, rowNumbers } = joined.sample;
   const types = new Map<string | undefined, ColumnReport["type"] | undefined>([
     ...[schema.weight, ...labels.flatMap(({ outOf, weightColumn }) => [outOf, weightColumn])].map(

@@ -32,7 +32,7 @@ export async function open(paths, config = {}) {
   const { labels } = await fitLabels(config, data);
   const { data: roles, features } = config;
   const inference = await inferSchema({ file, sample, labels, roles, features, dim: 4, bucketsOnly: false });
-  return { ...inference, files, notices, use: "train" };
+  return { ...inference, warnings: await inference.warnings(), files, notices, use: "train" };
 }
 
 /** Opens data to be scored by a model of that schema. */

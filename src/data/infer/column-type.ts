@@ -1,40 +1,29 @@
-// What a column is, judged by its name and a sample of its cells.
-
-import { sum } from "../../base/arrays.js";
+// What each column is, judged by a sample of its cells, by the columns that are like it, and last by its name.
 import { isMissing, parseNumber } from "../../native/scan/cells.js";
-import { foldName } from "../column-names.js";
 import type { ColumnType } from "../column-types.js";
 import { isTimeColumn, plainCells } from "../values/recognize.js";
+import { type NumericColumn, typesOfAlike } from "./alike.js";
+import { holdsTimes } from "./epochs.js";
 import { inferListType } from "./lists.js";
+import { hintOf, type NameHint, plainName, seriesOf } from "./names.js";
 import type { Sample } from "./sample.js";
+import { surveyWholeNumbers } from "./whole-numbers.js";
 
 export type ColumnChoice = { type: ColumnType } | { type: "ignore"; reason: string };
 
-const ENTITY =
-  "user|item|ad|site|app|product|customer|movie|session|device|campaign|advertiser|creative|publisher|shop|store";
-const ID_NAME = new RegExp(`(^|[^a-z])(id|uid|uuid|sku)s?(_?\\d+|_hash)?$|(${ENTITY})ids?$`);
-/** Whole numbers under such names identify things, and are not amounts. */
-const CODE_NAMES = [
-  ID_NAME,
-  /(^|[^a-z])(code|zip|zipcode|key|type|category|pos|slot|model|domain|brand|ip)s?$/,
-  /^(c|cat)_?\d+$/,
-  new RegExp(`^(${ENTITY}|ip|os|channel|brand|city|region|country|gender|occupation)$`),
-  /^(hour|hour_of_day|[wm]day|weekday|day_?of_?week|month)$/,
-];
-const AMOUNT_NAME = /^(n|num|count|total)_|(^|_)(count|cnt|bytes|amount|price|views|clicks)$/;
-const COUNTER_NAME = /^(row_?(num|number)|unnamed:_0|__index_level_0__)$/;
+/** A column's type, or for numbers that may be either ids or amounts, what is known of them so far. */
+type Verdict = ColumnChoice | { numeric: NumericColumn };
+
 const ROW_NAME = /^(id|index|idx|row|row_?id)$/;
-const TIME_NAME = /(^|[^a-z])(time|timestamp|ts|date|datetime|at|epoch)($|[^a-z])/;
 const DATE_TIME = /^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T ]\d\d?:\d\d/;
+const FRACTION = /^[-+]?\d*\.\d*[1-9]/;
+const WHOLE = /^[-+]?\d+(\.0*)?$/;
 /** 1,234.5 or $5 or 12%: meant as numbers, so they must be refused as such and not pass as ids or classes. */
 const FORMATTED_NUMBER = /^[-+−(]?[$€£]? ?-?(\d{1,3}([,.'\s’]\d{3})+|\d+)([.,]\d+)?\s?[%$€£)-]?$|^[-+]?inf(inity)?$/i;
 
 export function isMeantAsNumber(cell: string): boolean {
   return parseNumber(cell, ".") !== undefined || FORMATTED_NUMBER.test(cell);
 }
-
-const share = (cells: readonly string[], test: (cell: string) => boolean): number =>
-  cells.filter(test).length / cells.length;
 
 /** The count may jump now and then, where the sample passes to another block or file. */
 function countsRows(cells: readonly string[], rowNumbers: readonly number[]): boolean {
@@ -44,67 +33,73 @@ function countsRows(cells: readonly string[], rowNumbers: readonly number[]): bo
   return inStep.length >= 0.9 * cells.length;
 }
 
-function isRowNumber(name: string, isCode: boolean, cells: readonly string[], rowNumbers: readonly number[]): boolean {
-  if (COUNTER_NAME.test(name)) return true;
+function isRowNumber(column: string, cells: readonly string[], rowNumbers: readonly number[]): boolean {
+  const hint = hintOf(column);
+  if (hint === "counter") return true;
   if (cells.length < 10 || cells.some(isMissing)) return false;
-  if (ROW_NAME.test(name)) return new Set(cells).size === cells.length || countsRows(cells, rowNumbers);
-  return !isCode && countsRows(cells, rowNumbers);
+  if (ROW_NAME.test(plainName(column))) return new Set(cells).size === cells.length || countsRows(cells, rowNumbers);
+  const isTime = hint === "time" && holdsTimes(cells.map(Number), true);
+  return hint !== "id" && hint !== "code" && !isTime && countsRows(cells, rowNumbers);
 }
 
-const commonDivisor = (a: number, b: number): number => (b === 0 ? a : commonDivisor(b, a % b));
-
-/**
- * Neighbouring counts and measurements are about equally common. Codes are not: a frequent one has rare neighbours.
- * So do zero and round amounts such as 60, 95 and 199, which are therefore left out of the test.
- */
-function isDistributedLikeCodes(values: readonly number[]): boolean {
-  const counts = new Map<number, number>();
-  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  const [first] = values;
-  const step = [...counts.keys()].reduce((divisor, value) => commonDivisor(Math.abs(value - first), divisor), 0);
-  const informative = [...counts].filter(([value]) => value > 1 && ![0, 5, 9].includes(value % 10));
-  const around = (value: number): number => (counts.get(value - step) ?? 0) + (counts.get(value + step) ?? 0);
-  const isolated = informative.filter(([value, times]) => times >= 3 && times > 3 * around(value) + 1);
-  const [informativeRows, isolatedRows] = [informative, isolated].map((some) => sum(some.map(([, times]) => times)));
-  return isolated.length >= 2 && informativeRows >= 0.3 * values.length && isolatedRows >= 0.4 * informativeRows;
+function judgeWholeNumbers(hint: NameHint | undefined, values: readonly number[]): NumericColumn {
+  const whole = surveyWholeNumbers(values);
+  if (hint === "id") return { type: "id", isCertain: true, whole };
+  // Ids that are numbered from the commonest down thin out as amounts do, so there the name has to tell.
+  const isMeasurement = whole.look === "amounts" && !(hint === "code" && whole.startsDense);
+  if (isMeasurement) return { type: "number", isCertain: false, whole };
+  if (hint !== undefined) return { type: hint === "code" ? "id" : "number", isCertain: true, whole };
+  return { type: whole.look && "id", isCertain: false, whole };
 }
 
-function typeOfWholeNumbers(name: string, isCode: boolean, values: number[]): ColumnChoice {
-  const median = values.map(Math.abs).sort((a, b) => a - b)[values.length >> 1];
-  if (TIME_NAME.test(name) && median > 5e8) return { type: "time" };
-  return {
-    type:
-      isCode || (!AMOUNT_NAME.test(name) && (median >= 2 ** 24 || isDistributedLikeCodes(values))) ? "id" : "number",
-  };
+/** `numbers` are the cells that are meant as numbers. */
+function judgeNumbers(column: string, numbers: readonly string[]): Verdict {
+  const hint = hintOf(column);
+  if (numbers.some((cell) => /^0\d+$/.test(cell))) return { type: "id" };
+  const values = numbers.map(Number);
+  if (hint !== "id" && hint !== "amount" && holdsTimes(values, hint === "time")) return { type: "time" };
+  const numeric: NumericColumn = numbers.every((cell) => WHOLE.test(cell))
+    ? judgeWholeNumbers(hint, values)
+    : { type: hint === "id" ? "id" : "number", isCertain: true };
+  return { numeric: { ...numeric, series: seriesOf(column) } };
 }
 
-export function inferColumnType(
-  column: string,
-  written: readonly string[],
-  rowNumbers: readonly number[],
-  shape?: Sample["shapes"][number],
-): ColumnChoice {
-  const cells = plainCells(written);
-  const name = foldName(column.replace(/([a-z])([A-Z])/g, "$1_$2"));
-  if (name === "") return { type: "ignore", reason: "it has no name" };
-  const list = inferListType(written);
-  if (shape === "nested" && !list) return { type: "ignore", reason: "it holds objects or nested lists" };
-  if (shape !== undefined) return list ?? { type: "ids" };
-  const isCode = CODE_NAMES.some((pattern) => pattern.test(name)) && !AMOUNT_NAME.test(name);
-  if (isRowNumber(name, isCode, cells, rowNumbers)) return { type: "ignore", reason: "it numbers the rows" };
+function judgeColumn(column: string, at: number, { columns, rowNumbers, shapes }: Sample): Verdict {
+  if (plainName(column) === "") return { type: "ignore", reason: "it has no name" };
+  const cells = plainCells(columns[at]);
+  const list = inferListType(columns[at]);
+  if (shapes[at] === "nested" && !list) return { type: "ignore", reason: "it holds objects or nested lists" };
+  if (shapes[at] !== undefined) return list ?? { type: "ids" };
+  if (isRowNumber(column, cells, rowNumbers)) return { type: "ignore", reason: "it numbers the rows" };
   const present = cells.filter((cell) => !isMissing(cell));
   if (isTimeColumn(present)) return { type: "time" };
-  const numeric = present.filter(isMeantAsNumber);
+  const numbers = present.filter(isMeantAsNumber);
   // A few words among numbers are mistakes, to be reported with their line.
-  const words = present.length - numeric.length;
-  if (list === undefined && numeric.length > words && words <= Math.max(1, present.length / 20)) {
-    if (numeric.some((cell) => /^0\d+$/.test(cell))) return { type: "id" };
-    if (numeric.every((cell) => /^[-+]?\d+(\.0*)?$/.test(cell)))
-      return typeOfWholeNumbers(name, isCode, numeric.map(Number));
-    return { type: isCode && ID_NAME.test(name) ? "id" : "number" };
-  }
-  if (share(present, (cell) => DATE_TIME.test(cell)) > 0.9) return { type: "ignore", reason: "it is a time" };
+  const words = present.length - numbers.length;
+  const areNumbers = numbers.length > words && words <= Math.max(1, present.length / 20);
+  // Beside 39, the cell 39,43 is a list. Beside 39.5, it is a number with the wrong decimal mark.
+  const mixesMarks = numbers.some((cell) => FRACTION.test(cell)) && numbers.some((cell) => cell.includes(","));
+  if (areNumbers && (list === undefined || mixesMarks)) return judgeNumbers(column, numbers);
+  if (present.filter((cell) => DATE_TIME.test(cell)).length > 0.9 * present.length)
+    return { type: "ignore", reason: "it holds times in a spelling that cannot be read" };
   return list ?? { type: "id" };
+}
+
+/** Choosing settings designs many models from one sample. */
+const inferred = new WeakMap<Sample, ColumnChoice[]>();
+
+/** `names` are those of the sample's columns. */
+export function inferColumnTypes(names: readonly string[], sample: Sample): ColumnChoice[] {
+  const known = inferred.get(sample);
+  if (known) return known;
+  const verdicts = names.map((name, at) => judgeColumn(name, at, sample));
+  const numeric = verdicts.flatMap((verdict) => ("numeric" in verdict ? [verdict.numeric] : []));
+  const types = new Map(typesOfAlike(numeric).map((type, at) => [numeric[at], type]));
+  const choices = verdicts.map((verdict) =>
+    "numeric" in verdict ? { type: types.get(verdict.numeric) as ColumnType } : verdict,
+  );
+  inferred.set(sample, choices);
+  return choices;
 }
 
 /** Leaves out the cells that are missing or are not numbers. */

@@ -7,7 +7,7 @@ import { keyPath, quote } from "../../base/words.js";
 import type { ColumnType, ParsedColumn } from "../../data/column-types.js";
 import { requireColumn } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
-import { type ColumnChoice, inferColumnType } from "../../data/infer/column-type.js";
+import { type ColumnChoice, inferColumnTypes } from "../../data/infer/column-type.js";
 import type { Sampler } from "../../data/infer/sample.js";
 import { type Label, labelSource } from "../../data/label.js";
 import type { DataConfig } from "../../data/settings.js";
@@ -104,8 +104,7 @@ async function chooseType(
     if (defaults.type === "ignore") return { type: "ignore", reason };
     return { type: columnTypeOf(defaults.type) };
   }
-  const { columns, rowNumbers, shapes } = await sample();
-  const inferred = inferColumnType(file.columns[index], columns[index], rowNumbers, shapes[index]);
+  const inferred = inferColumnTypes(file.columns, await sample())[index];
   const implied = impliedType(user);
   // `table` and `dim` suggest an id, but lists and bucketed numbers have them too.
   const hasTable =

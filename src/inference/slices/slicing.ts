@@ -2,8 +2,9 @@
 import { findColumn } from "../../data/column-names.js";
 import type { DataFile } from "../../data/data-file.js";
 import type { DataSchema } from "../../data/fields.js";
-import { inferColumnType, numbersIn } from "../../data/infer/column-type.js";
+import { type ColumnChoice, inferColumnTypes, numbersIn } from "../../data/infer/column-type.js";
 import { lazySample } from "../../data/infer/sample.js";
+import { amountOf, dateOrderOf } from "../../data/values/recognize.js";
 import { fitQuantiles } from "../../features/kinds/bucket.js";
 import type { Slice } from "../../metrics/metrics.js";
 import type { Kernels } from "../../native/kernels.js";
@@ -58,27 +59,33 @@ function byRange(numbers: readonly number[]): Naming {
   ];
   return {
     sliceOf(cell) {
-      const value = parseNumber(cell, ".");
-      return value === undefined ? null : names[edges.findLastIndex((edge) => Math.fround(edge) <= value) + 1];
+      const value = parseNumber(cell, ".") ?? amountOf(cell)?.value;
+      return value === undefined
+        ? null
+        : names[edges.findLastIndex((edge) => Math.fround(edge) <= Math.fround(value)) + 1];
     },
     compare: (one, other) => names.indexOf(one.value as string) - names.indexOf(other.value as string),
   };
 }
 
-function dayOf(cell: string): string {
-  const micros = parseTime(cell, CellRule.calendar);
-  return typeof micros === "number" ? new Date(micros / 1000).toISOString().slice(0, 10) : cell;
+function byDay(sampled: readonly string[]): Naming {
+  const rules = CellRule.calendar | dateOrderOf(sampled);
+  const dayOf = (cell: string): string => {
+    const micros = parseTime(cell, rules);
+    return typeof micros === "number" ? new Date(micros / 1000).toISOString().slice(0, 10) : cell;
+  };
+  return { sliceOf: byValue(sampled, dayOf), compare: ascending };
 }
 
-function namingOf(present: readonly string[], type: string): Naming {
-  if (type === "time") return { sliceOf: byValue(present, dayOf), compare: ascending };
+function namingOf(present: readonly string[], type: ColumnChoice["type"]): Naming {
+  if (type === "time") return byDay(present);
   const numbers = type === "number" ? numbersIn(present) : [];
   if (new Set(numbers).size > MAX_DISTINCT_NUMBERS) return byRange(numbers);
   const largestFirst = (one: Slice, other: Slice): number => other.rows - one.rows || ascending(one, other);
   return { sliceOf: byValue(present, (cell) => cell), compare: type === "number" ? ascending : largestFirst };
 }
 
-function slicingOf(column: string, sampled: readonly string[], type: string): Slicing {
+function slicingOf(column: string, sampled: readonly string[], type: ColumnChoice["type"]): Slicing {
   const { sliceOf, compare } = namingOf(
     sampled.filter((cell) => !isMissing(cell)),
     type,
@@ -98,11 +105,12 @@ export async function slicingsOf(
 ): Promise<Slicing[]> {
   if (columns.names.length === 0) return [];
   const sample = await lazySample(files, kernels)();
-  const known = [...schema.columns, ...(schema.timestamp ? [{ name: schema.timestamp, type: "time" }] : [])];
+  const known = schema.columns;
   const knownNames = known.map(({ name }) => name);
   const cells = columns.cellsIn(sample);
+  const inferred = inferColumnTypes(columns.names, { columns: cells, rowNumbers: sample.rowNumbers, shapes: [] });
   return columns.names.map((column, at) => {
-    const { type } = known[findColumn(knownNames, column)] ?? inferColumnType(column, cells[at], sample.rowNumbers);
+    const { type } = known[findColumn(knownNames, column)] ?? inferred[at];
     return slicingOf(column, cells[at], type);
   });
 }

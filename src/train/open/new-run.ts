@@ -52,7 +52,7 @@ async function design(
   const inherited = mergeConfigs(evaluation, chosen, source);
   const designed = await designModel(mergeConfigs(inherited, user), options);
   for (const line of describeColumns(designed)) log(line, "progress");
-  for (const line of designed.warnings) log(line);
+  for (const line of await designed.warnings()) log(line);
   const { labels, features, assets } = designed;
   return { inherited, description: descriptionOf(designed), labels, features, join: sideTables?.settings, assets };
 }

@@ -12,7 +12,7 @@ import { requireIntegers } from "./ids.js";
 import { readTableSpec, type TableSpec } from "./multi-hot-tables.js";
 import { arrayIn, isNpy, type NpyArray } from "./npy.js";
 import { openNpz } from "./npz.js";
-import { type Numbering, readNumbering } from "./numbering.js";
+import { readNumbering } from "./numbering.js";
 
 export const BLOCK_ROWS = 1024;
 const DAY_LAYOUT = "day_N_labels.npy, day_N_dense.npy, and day_N_sparse.npy or day_N_sparse_multi_hot.npz";
@@ -27,7 +27,6 @@ interface DayArrays {
 }
 
 export interface DayFile extends DataFile, DayArrays {
-  numbering?: Numbering;
   /** What `sparse` is expanded with. */
   tables?: { path: string; spec: TableSpec };
 }

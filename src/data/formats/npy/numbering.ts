@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { textOrEmpty } from "../../../base/machine.js";
+import type { Log } from "../../../base/words.js";
 
 /** What decided the ids' numbers: the count below which an id is rare, and each raw day's name and size, in order. */
 export const numberingSchema = z.object({ threshold: z.number(), days: z.array(z.string()) });
@@ -43,14 +44,15 @@ function agree(one: Numbering, other: Numbering): boolean {
 }
 
 /** Warns of the first of the days that is numbered otherwise than `expected`, which is that of `source`. */
-export function numberingWarning(
+export function warnOfOtherNumbering(
   days: readonly { name: string; numbering?: Numbering }[],
   expected: Numbering | undefined,
   source: string,
-): string | undefined {
+  log: Log,
+): void {
   const other = expected && days.find(({ numbering }) => numbering && !agree(numbering, expected));
-  return (
-    other &&
-    `Warning: ${other.name} got its contiguous ids from another call of criteo-npy than ${source}, so the same number stands for another id. Convert all the days in one call, or leave their ids as they are.`
-  );
+  if (other)
+    log(
+      `Warning: ${other.name} got its contiguous ids from another call of criteo-npy than ${source}, so the same number stands for another id. Convert all the days in one call, or leave their ids as they are.`,
+    );
 }
