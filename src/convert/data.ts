@@ -80,10 +80,10 @@ async function toColumns(
 ): Promise<{ rows: number; notes: ConversionNotes }> {
   const { files, roles, output } = job;
   const scanTypes = (): Promise<OutputType[]> =>
-    findTypes(readRows(files, roles, job.startPass("Finding types", true)), roles);
+    findTypes(readRows(files, roles, job.startPass("Finding types", true), new ConversionNotes()), roles);
   const write = async (known?: OutputType[]): Promise<{ rows: number; notes: ConversionNotes }> => {
     const [pass, notes] = [job.startPass("Converting"), new ConversionNotes()];
-    const rows = readRows(files, roles, pass);
+    const rows = readRows(files, roles, pass, notes);
     await writeOutput(output, contentOf(format, rows, job, notes, known), job).finally(() => rows.return(undefined));
     pass.finish();
     return { rows: pass.rows, notes };

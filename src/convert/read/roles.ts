@@ -20,6 +20,8 @@ export interface ColumnRole {
   /** How its lists or vectors are read. */
   list?: Extract<ParsedColumn, { type: "ids" | "vector" }>;
   label?: Label;
+  /** How its single values are read. */
+  column?: ParsedColumn;
 }
 
 /** Whether a typed format stores the column's fractions as numbers. Others, such as ids, must keep every digit. */
@@ -57,9 +59,14 @@ export async function inferColumnRoles(
     if (label) return { name, use: "label", isHex: false, label };
     const column = schema.columns.find((one) => one.name === name);
     if (column === undefined || column.type === "time" || column.type === "text")
-      return { name, use: "other", isHex: false };
-    if (column.type === "number") return { name, use: "number", isHex: false };
+      return { name, use: "other", isHex: false, column };
+    if (column.type === "number") return { name, use: "number", isHex: false, column };
     if (column.type === "vector") return { name, use: "other", isHex: false, list: column };
-    return { name, use: "id", isHex: column.encoding === "hex", list: column.type === "ids" ? column : undefined };
+    return {
+      name,
+      use: "id",
+      isHex: column.encoding === "hex",
+      ...(column.type === "ids" ? { list: column } : { column }),
+    };
   });
 }

@@ -9,8 +9,10 @@ import { isDelimited } from "../../data/formats/text/text-file.js";
 import { findListSpellings } from "../../data/lists/spelled-input.js";
 import { columnSpelling } from "../../data/lists/spelling.js";
 import type { Kernels } from "../../native/kernels.js";
+import type { ConversionNotes } from "../notes.js";
 import { listFault, listValue } from "./lists.js";
 import type { ReadPass } from "./pass.js";
+import { respellerOf } from "./respell.js";
 import type { ColumnRole } from "./roles.js";
 
 export interface RowBlock {
@@ -50,12 +52,14 @@ export async function* readRows(
   files: readonly DataFile[],
   roles: readonly ColumnRole[],
   pass: ReadPass,
+  notes: ConversionNotes,
 ): AsyncGenerator<RowBlock> {
   for (const file of files) {
     // Columns that share a name, or have none, are told apart by their place.
     const order = roles.map(({ name }, at) => (file.columns[at] === name ? at : findColumn(file.columns, name)));
     const isInOrder = order.length === file.columns.length && order.every((column, at) => column === at);
     const readLists = await listReader(file, roles, order, pass.kernels);
+    const respellers = roles.map((role, at) => respellerOf(role, file.spellings?.[order[at]], notes));
     const before = pass.rows + pass.skipped;
     for await (const run of readValues(file, pass)) {
       const first = pass.rows + pass.skipped - before;
@@ -69,6 +73,8 @@ export async function* readRows(
           new InputError(`${file.name}, row ${first + row + 1} (${quote(role.name)}): ${problem}`),
       };
       readLists(block);
+      for (const [at, respell] of respellers.entries())
+        if (respell) for (const cells of block.values) cells[at] = respell(cells[at]);
       yield block;
     }
   }

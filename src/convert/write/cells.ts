@@ -108,8 +108,19 @@ export function fitTypes(
   return mismatch;
 }
 
+/** In a typed format, a string such as NA would be an id. */
+function isMissingText(cell: string, { column }: ColumnRole): boolean {
+  return cell === "" || (column?.type === "id" && isMissing(cell) && !column.valueWords?.includes(cell));
+}
+
 function typedScalar(value: Value, kind: ValueKind, role: ColumnRole, isText: boolean): TypedScalar {
-  if (value === null || value === undefined || Number.isNaN(value) || (isText && value === "")) return null;
+  if (
+    value === null ||
+    value === undefined ||
+    Number.isNaN(value) ||
+    (isText && typeof value === "string" && isMissingText(value, role))
+  )
+    return null;
   if (kind === "text") return scalarText(value, role);
   return typeof value === "string" ? (parseCell(trim(value), role) as TypedScalar) : (value as TypedScalar);
 }

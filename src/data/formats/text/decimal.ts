@@ -2,7 +2,7 @@
 import { InputError } from "../../../base/errors.js";
 import { setting } from "../../../base/option-names.js";
 import { quote } from "../../../base/words.js";
-import type { Decimal } from "../../../native/scan/cells.js";
+import { type Decimal, parseNumber } from "../../../native/scan/cells.js";
 import { parseAmount } from "../../../native/scan/values/amounts.js";
 import { unitNamed } from "../../values/units.js";
 import { STREAM_SAMPLE_ROWS } from "../head.js";
@@ -90,4 +90,15 @@ export function detectDecimal(
   throw new InputError(
     `${where(rowStart, column)}: ${quote(value)} may be a fraction or a thousand times as much; if it is a fraction, add ${setting("data.decimal", value.at(-4) as string)}, else name the other mark`,
   );
+}
+
+/** An address such as 192.168.100.200 has the look of a number with points between its groups. */
+const FOUR_PARTS = /^\d+(\.\d+){3}$/;
+
+/** A cell of a file with decimal commas, as one with decimal points would have it. Only numbers change. */
+export function withDecimalPoint(cell: string): string {
+  if (parseNumber(cell, ",") !== undefined) return cell.replace(",", ".");
+  const amount = /\d[.,]\d/.test(cell) && !FOUR_PARTS.test(cell) ? parseAmount(cell, ",") : undefined;
+  if (!amount || unitNamed(amount.units) === undefined) return cell;
+  return cell.replaceAll(".", "").replace(",", ".");
 }

@@ -2,7 +2,7 @@
 
 import { count, quote } from "../../../base/words.js";
 import type { Kernels } from "../../../native/kernels.js";
-import { endsLine, parseNumber } from "../../../native/scan/cells.js";
+import { endsLine } from "../../../native/scan/cells.js";
 import { Cursor, ScanStatus } from "../../../native/scan/constants.js";
 import type { TextLayout } from "../../../native/scan/formats/text.js";
 import { joinNames } from "../../../native/scan/record.js";
@@ -12,6 +12,7 @@ import { cellText, type Format, type Input, type Problem, type ReadContext, type
 import { countByte } from "../head.js";
 import { memoized, recordLayout } from "../layout.js";
 import { badField, problemAt } from "../problems.js";
+import { withDecimalPoint } from "./decimal.js";
 import { BLANKS, syntaxOf } from "./dialect/dialect.js";
 import { readRow, scanRows } from "./dialect/late-escapes.js";
 import { totalLineIn } from "./dialect/total-line.js";
@@ -143,9 +144,7 @@ class TextReader extends LineReader<TextFile, TextLayout> {
   /** Numbers get a point as their decimal mark, except that kept columns are given back as they were written. */
   #valuesOf(cells: Value[]): Value[] {
     if (this.input.file.decimal === "." || this.input.keep) return cells;
-    return cells.map((cell) =>
-      typeof cell !== "string" || parseNumber(cell, ",") === undefined ? cell : cell.replace(",", "."),
-    );
+    return cells.map((cell) => (typeof cell === "string" ? withDecimalPoint(cell) : cell));
   }
 }
 
