@@ -26,8 +26,9 @@ export async function shareItemTable(
   const shared: ChosenColumn[] = [];
   for (const one of chosen) {
     const { table, dim, encoding } = one.userSettings;
-    const type = one.userSettings.type === undefined ? "sequence" : one.type;
     const isFree = one.column.type === "ids" && [table, dim, encoding].every((value) => value === undefined);
+    // A sequence has no place for weights.
+    const type = one.userSettings.type === undefined && !one.settings.weighted ? "sequence" : one.type;
     const asItems = sharingTable({ ...one, type, settings: { ...one.settings, type } }, source);
     shared.push(isFree && listsHoldIds(await idsOf(asItems), await idsOf(source)) ? asItems : one);
   }

@@ -25,7 +25,7 @@ function listColumn(
   const { separator = "|", type = "sequence" } = userSettings;
   const own = chosen.find(({ column }) => column.name === name);
   const column = own?.column ?? { name, type: "ids", encoding: "auto", separator };
-  if (column.type !== "ids" || (type !== "sequence" && type !== "ids")) {
+  if (column.type !== "ids" || column.weighted || (type !== "sequence" && type !== "ids")) {
     throw new InputError(
       `${quote(name)} is the name of a history, which is a list of ids; set ${keyPath(["features", name, "type"])} = "sequence", or turn histories off with ${setting("history.length", 0)}`,
     );

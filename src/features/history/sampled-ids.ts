@@ -1,5 +1,5 @@
 import { type IdColumn, VALUE_ENCODING } from "../../data/column-types.js";
-import { type DataSchema, fixedWords, itemWords, recordFields } from "../../data/fields.js";
+import { type DataSchema, fixedWords } from "../../data/fields.js";
 import { Records } from "../../data/records.js";
 import { CellError, ValueRows } from "../../data/value-rows.js";
 import { ListCell } from "../../native/scan/constants.js";
@@ -8,7 +8,6 @@ import { ListCell } from "../../native/scan/constants.js";
 export function sampledIds(column: IdColumn, cells: readonly string[]): bigint[][] {
   const schema: DataSchema = { header: [column.name], columns: [column], labels: [], valueEncoding: VALUE_ENCODING };
   const [writer, records] = [new ValueRows(schema, "predict"), new Records(fixedWords(schema))];
-  const stride = itemWords(recordFields(schema, "predict")[0]);
   const idsOf = (cell: string): bigint[] => {
     records.clear();
     try {
@@ -19,8 +18,8 @@ export function sampledIds(column: IdColumn, cells: readonly string[]): bigint[]
     }
     const { words } = records;
     const idAt = (at: number): bigint => (BigInt(words[at + 1]) << 32n) | BigInt(words[at] >>> 0);
-    if (stride === 0) return [idAt(0)];
-    return Array.from({ length: words[ListCell.count] }, (_, item) => idAt(words[ListCell.offset] + item * stride));
+    if (column.type === "id") return [idAt(0)];
+    return Array.from({ length: words[ListCell.count] }, (_, item) => idAt(words[ListCell.offset] + 2 * item));
   };
   const [missing] = idsOf("");
   return cells.map((cell) => idsOf(cell).filter((id) => id !== missing));
