@@ -7,6 +7,7 @@ double scanText(Backend&, const Args&);
 double scanJson(Backend&, const Args&);
 double scanRequest(Backend&, const Args&);
 double scanLibsvm(Backend&, const Args&);
+double scanVowpal(Backend&, const Args&);
 double scanExamples(Backend&, const Args&);
 double scanPlain(Backend&, const Args&);
 double collate(Backend&, const Args&);
@@ -14,9 +15,10 @@ double crossIds(Backend&, const Args&);
 double encodeNumbers(Backend&, const Args&);
 
 const std::vector<Kernel> scanKernels{
-    {"scanText", scanText},     {"scanJson", scanJson},         {"scanRequest", scanRequest},
-    {"scanLibsvm", scanLibsvm}, {"scanExamples", scanExamples}, {"scanPlain", scanPlain},
-    {"collate", collate},       {"crossIds", crossIds},         {"encodeNumbers", encodeNumbers},
+    {"scanText", scanText},           {"scanJson", scanJson},     {"scanRequest", scanRequest},
+    {"scanLibsvm", scanLibsvm},       {"scanVowpal", scanVowpal}, {"scanExamples", scanExamples},
+    {"scanPlain", scanPlain},         {"collate", collate},       {"crossIds", crossIds},
+    {"encodeNumbers", encodeNumbers},
 };
 
 }  // namespace recloom

@@ -62,9 +62,13 @@ bool isPlainList(const ColumnSpec& column) {
 
 class LibsvmScanner : Scanner {
  public:
-  explicit LibsvmScanner(const Args& args) : Scanner(args), dropsValues_(args.nested("layout").flag("dropsValues")) {
+  explicit LibsvmScanner(const Args& args)
+      : Scanner(args),
+        dropsValues_(args.nested("layout").flag("dropsValues")),
+        weighsRows_(args.nested("layout").flag("weighsRows")) {
     prepareNames();
     labelColumn_ = columnOf("label");
+    weightColumn_ = columnOf("weight");
     queryColumn_ = columnOf("qid");
     idsColumn_ = columnOf("features");
     for (size_t index = 0; index < names_.size(); index++) {
@@ -100,7 +104,11 @@ class LibsvmScanner : Scanner {
         const Token second = readToken(at, end);
         const bool hasField = takeColon();
         const Token value = hasField ? readToken(at, end) : second;
-        if (!takeColon()) status = storeEntry(key, hasField ? second.number : key.number, value, hasField);
+        if (isFirst && weighsRows_ && !hasField) {
+          status = storeWeightedLabel(key.text, second.text);
+        } else if (!takeColon()) {
+          status = storeEntry(key, hasField ? second.number : key.number, value, hasField);
+        }
       } else if (isFirst && labelColumn_ >= 0 && markPresent(labelColumn_)) {
         status = storeText(labelColumn_, key.text);
       }
@@ -111,6 +119,14 @@ class LibsvmScanner : Scanner {
       if (status != ScanStatus::Done) return status;
     }
     return storeAbsent();
+  }
+
+  ScanStatus storeWeightedLabel(Text label, Text weight) {
+    if (labelColumn_ < 0 || weightColumn_ < 0) return ScanStatus::BadCell;
+    markPresent(labelColumn_);
+    markPresent(weightColumn_);
+    const ScanStatus status = storeText(labelColumn_, label);
+    return status == ScanStatus::Done ? storeText(weightColumn_, weight) : status;
   }
 
   // `key:value`, where the key is the id too, or with a field `key:id:value`.
@@ -141,8 +157,8 @@ class LibsvmScanner : Scanner {
     return storeWhole(index, id);
   }
 
-  const bool dropsValues_;
-  int labelColumn_, queryColumn_, idsColumn_;
+  const bool dropsValues_, weighsRows_;
+  int labelColumn_, weightColumn_, queryColumn_, idsColumn_;
   int openList_ = -1;  // The column of the list that was started last, which alone can grow.
   ColumnsByNumber values_, fields_;
   std::vector<int> valueColumns_;

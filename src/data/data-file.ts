@@ -66,6 +66,8 @@ export interface ColumnDefault {
   separator?: string;
   weighted?: boolean;
   transform?: "log";
+  /** Why a column is ignored. */
+  reason?: string;
 }
 
 /** An opened input. It is plain data, so that it can be sent to the thread that reads. Formats add to it. */
@@ -85,7 +87,7 @@ export interface DataFile extends Source {
   /** The absolute path of the Delta table that it is a part of. */
   deltaTable?: string;
   /** What the format says of its columns. The config overrides it, and it overrides inference. */
-  defaults?: { labels?: string[]; features: Record<string, ColumnDefault> };
+  defaults?: { labels?: string[]; weight?: string; features: Record<string, ColumnDefault> };
   /** By column. */
   spellings?: Spelling[];
   /** The columns that the format holds as lists, which therefore have no spelling. */
@@ -121,6 +123,8 @@ export interface Hints extends DataConfig {
   features?: string[];
   /** All the columns of that model's data, or else of the first file. */
   known?: string[];
+  /** That model's. */
+  valueEncoding?: number;
 }
 
 /** A field, with the index of its column in a file and that file's spelling of it. */

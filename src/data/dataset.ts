@@ -145,6 +145,7 @@ export async function openKnownData(
       weighted,
       features,
       known: schema.header,
+      valueEncoding: schema.valueEncoding,
       headerless: [schema.header, unlabelled],
     },
     log,

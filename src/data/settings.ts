@@ -9,7 +9,7 @@ const logSchema = z.strictObject({
   eval: names.optional().describe("Files to evaluate on, at the end and every `train.eval_every` steps."),
   format: marked(
     z
-      .enum(["criteo", "csv", "jsonl", "libsvm", "parquet", "arrow", "tfrecord", "npy"])
+      .enum(["criteo", "csv", "jsonl", "libsvm", "vw", "parquet", "arrow", "tfrecord", "npy"])
       .optional()
       .describe("Detected if absent. `csv` covers every delimiter."),
     "reading",

@@ -36,7 +36,8 @@ export interface Inference {
   warnings(): Promise<string[]>;
 }
 
-function findRoles({ file, roles = {} }: InferenceInput): Roles {
+function findRoles({ file, roles: configured }: InferenceInput): Roles {
+  const roles = { ...configured, weight: configured?.weight ?? file.defaults?.weight };
   const find = (role: keyof Roles): string | undefined =>
     roles[role] && requireColumn(file, roles[role], `data.${role}`);
   const found: Roles = defined(Object.fromEntries(ROLES.map((role) => [role, find(role)])));

@@ -74,7 +74,7 @@ export function makeLayout(names, { delimiter = ",", decimal = ".", skipsEmptyRo
     const { name, ...more } = typeof described === "string" ? { name: described } : described;
     const { classes = [], values = [], ...rule } = { ...(RULES[name] ?? { kind: ColumnKind[name] }), ...more };
     const place = { word, firstClass: entries.length, classCount: classes.length };
-    setColumn(columns, column, { ...rule, ...place, list: separator && ListShape.ids, separators: separator });
+    setColumn(columns, column, { list: separator && ListShape.ids, ...rule, ...place, separators: separator });
     const keyed = classes.map((text, at) => ({ key: classKey(text), value: values[at] ?? at }));
     for (const { key, value } of keyed.sort((a, b) => Number(a.key - b.key))) entries.push([...idWords(key), value]);
     if (name !== "skip") word += wordsOfKind(rule.kind);

@@ -19,6 +19,7 @@ const MAX_PARTITION_FILES = 128;
 const BYTES_READ = 16 * 2 ** 20;
 const MIN_BLOCKS = 4;
 const FIRST_ROWS = 128;
+const MAX_BAD_ROWS = 20_000;
 const MAX_ROWS = 4096;
 
 export interface Sample {
@@ -32,7 +33,8 @@ export interface Sample {
 
 async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncGenerator<ValueRun> {
   const format = await loadFormat(file.format);
-  const context = { kernels, onFault() {}, warn() {} };
+  let [allRows, badRows] = [0, 0];
+  const context = { kernels, onFault: () => badRows++, warn() {} };
   // A row group may be small on disk, and yet hold as many cells as a much larger block of text.
   const blockBytes = Math.max(
     BLOCK_BYTES,
@@ -42,12 +44,15 @@ async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncG
   const blocks = spreadOver(file.blocks, Math.max(MIN_BLOCKS, Math.floor(budget / blockBytes)));
   const prefetch = (block: number): unknown => file.bucket && format.read(shapeInput(file), block, context).prefetch();
   for (const block of withPrefetch(blocks, prefetch)) {
+    // Bad rows are slow to pass over, and a file of nothing else has no sample to give.
+    if (allRows === 0 && badRows > MAX_BAD_ROWS) return;
     let [bytes, rows] = [0, 0];
     try {
       for await (const run of format.values(headOnly(file), block, context)) {
         yield file.stream ? { ...run, rows: Math.min(run.rows, STREAM_SAMPLE_ROWS - rows) } : run;
         bytes += run.bytes;
         rows += run.rows;
+        allRows += run.rows;
         if (file.stream ? rows >= STREAM_SAMPLE_ROWS : bytes >= Math.max(2 * BLOCK_BYTES, budget / blocks.length))
           break;
       }

@@ -6,7 +6,7 @@ import { option } from "../../base/option-names.js";
 import { keyPath, quote } from "../../base/words.js";
 import type { ColumnType, ParsedColumn } from "../../data/column-types.js";
 import { requireColumn } from "../../data/columns.js";
-import type { DataFile } from "../../data/data-file.js";
+import type { ColumnDefault, DataFile } from "../../data/data-file.js";
 import { type ColumnChoice, inferColumnTypes } from "../../data/infer/column-type.js";
 import type { Sampler } from "../../data/infer/sample.js";
 import { type Label, labelSource } from "../../data/label.js";
@@ -15,6 +15,8 @@ import { idMeaning, numberMeaning } from "../../data/values/meaning.js";
 import { columnTypeOf, type FeatureType } from "../registry.js";
 import { type FeatureConfig, isCross } from "../settings.js";
 import { listParsing, textParsing, vectorParsing } from "./list-parsing.js";
+
+type FormatDefault = Partial<ColumnDefault>;
 
 export const IGNORED_BY_USER = "you asked";
 
@@ -90,7 +92,7 @@ async function chooseType(
   { file, sample, bucketsOnly }: ColumnInput,
   index: number,
   user: FeatureConfig,
-  defaults: FeatureConfig,
+  defaults: FormatDefault,
 ): Promise<ColumnChoice> {
   if (user.type === "ignore") return { type: "ignore", reason: IGNORED_BY_USER };
   if (user.type !== undefined) return { type: columnTypeOf(user.type) };
@@ -99,9 +101,7 @@ async function chooseType(
     [user.transform, user.encoding, user.separator, user.buckets].some((value) => value !== undefined) &&
     !(user.encoding && defaults.type === "ids");
   if (defaults.type !== undefined && !overridesFormat) {
-    const isUnvaried = file.unvaried?.includes(file.columns[index]);
-    const reason = isUnvaried ? "its folder gives all rows one value" : "it only groups the rows";
-    if (defaults.type === "ignore") return { type: "ignore", reason };
+    if (defaults.type === "ignore") return { type: "ignore", reason: defaults.reason ?? "its format says so" };
     return { type: columnTypeOf(defaults.type) };
   }
   const inferred = inferColumnTypes(file.columns, await sample())[index];
@@ -141,11 +141,11 @@ async function chooseParsing(
   index: number,
   type: ColumnType,
   user: FeatureConfig,
-  defaults: FeatureConfig,
+  defaults: FormatDefault,
 ): Promise<Pick<ChosenColumn, "column" | "settings">> {
   const name = file.columns[index];
   const defaultsApply = (defaults.type === "number") === (type === "number") && user.buckets === undefined;
-  const base = defaultsApply ? defaults : {};
+  const base = defaultsApply && defaults.type !== "ignore" ? defaults : {};
   // Only Criteo's counts have a default transform, and the published models read a missing count as 0.
   const settings: FeatureConfig = {
     ...(base.transform && { missing: "zero" }),
@@ -171,7 +171,7 @@ async function chooseParsing(
 /** `defaults` are the format's, by column index. The roles must name their columns as the file spells them. */
 export async function chooseColumns(
   input: ColumnInput,
-  defaults: Map<number, FeatureConfig>,
+  defaults: Map<number, FormatDefault>,
 ): Promise<{ chosen: ChosenColumn[]; ignored: IgnoredColumn[] }> {
   const { file, labels, roles = {} } = input;
   const reserved = reservedColumns(labels, roles);

@@ -3,7 +3,6 @@ import type { ColumnDefault, DataFile } from "../../data/data-file.js";
 import { CRITEO_IDS, criteoDefaults } from "../../data/formats/criteo-columns.js";
 import type { Sampler } from "../../data/infer/sample.js";
 import { isHexId, isMissing } from "../../native/scan/cells.js";
-import type { FeatureConfig } from "../settings.js";
 
 /** Whole numbers are valid hex too, but they are ids as they are. */
 const isPlainlyHex = (cell: string): boolean => !isMissing(cell) && /[a-f]|^0./i.test(cell);
@@ -18,9 +17,12 @@ async function criteoByName(file: DataFile, sample: Sampler): Promise<Record<str
 }
 
 /** By column index: the settings that the data's format implies. */
-export async function formatDefaults(file: DataFile, sample: Sampler): Promise<Map<number, FeatureConfig>> {
+export async function formatDefaults(file: DataFile, sample: Sampler): Promise<Map<number, ColumnDefault>> {
   const defaults = file.defaults?.features ?? (await criteoByName(file, sample)) ?? {};
-  const unvaried = (file.unvaried ?? []).map((name): [string, ColumnDefault] => [name, { type: "ignore" }]);
+  const unvaried = (file.unvaried ?? []).map((name): [string, ColumnDefault] => [
+    name,
+    { type: "ignore", reason: "its folder gives all rows one value" },
+  ]);
   return new Map(
     [...Object.entries(defaults), ...unvaried].map(([name, feature]) => [file.columns.indexOf(name), feature]),
   );

@@ -5,6 +5,7 @@ import { scanJson } from "./formats/json-lines.js";
 import { type LibsvmLayout, scanLibsvm } from "./formats/libsvm.js";
 import { type PlainLayout, scanPlain } from "./formats/plain.js";
 import { scanText, type TextLayout } from "./formats/text.js";
+import { scanVowpal } from "./formats/vowpal-wabbit.js";
 import { type EncodeNumbersArgs, encodeNumbers } from "./numbers.js";
 import type { RecordLayout } from "./record.js";
 import { scanRequest } from "./request.js";
@@ -16,6 +17,7 @@ export interface ScanKernels {
   scanJson(args: ScanArgs<RecordLayout>): number;
   scanRequest(args: ScanArgs<RecordLayout>): number;
   scanLibsvm(args: ScanArgs<LibsvmLayout>): number;
+  scanVowpal(args: ScanArgs<RecordLayout>): number;
   scanExamples(args: ScanArgs<ExampleLayout>): number;
   scanPlain(args: ScanArgs<PlainLayout>): number;
   collate(args: CollateArgs): number;
@@ -28,6 +30,7 @@ export const referenceScanKernels: ScanKernels = {
   scanJson,
   scanRequest,
   scanLibsvm,
+  scanVowpal,
   scanExamples,
   scanPlain,
   collate,

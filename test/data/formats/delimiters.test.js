@@ -1,6 +1,8 @@
 // The text that Hive, Spark, R and RecBole write, and delimiters other than the usual four.
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { evaluate, exportModel, train } from "../../../dist/index.js";
+import { scratch } from "../../support/run.js";
 import { drain, hashed, lines, open, openToScore, range, read, refusal, saved, valuesIn } from "../support.js";
 
 async function cellsOf(content, data, name) {
@@ -69,6 +71,23 @@ test.each(["<SEP>", "x", " - "])(
   },
 );
 
+test("whole numbers between :: are not libsvm", async () => {
+  const rows = range(4, (n) => [`2${n}`, "28", "170", `${n % 2}`]);
+  expect(await cellsOf(joined(rows, "::"), BY_NUMBER)).toEqual(rows);
+});
+
+test("a delimiter that was set for training serves scoring, from a run and from its export", async () => {
+  const { file } = scratch();
+  const [odd, usual] = [file("odd.txt", joined([HEADER, ...ROWS], "<SEP>")), saved(joined([HEADER, ...ROWS], ","))];
+  const config = { data: { train: odd, delimiter: "<SEP>" }, model: { type: "lr" }, train: { epochs: 1 } };
+  await train(config, { out: file("run"), threads: 1 });
+  await exportModel({ modelDir: file("run"), exportDir: file("export") });
+  const loss = async (model, path) => (await evaluate(file(model), path, { threads: 1 })).logloss;
+  const expected = await loss("run", usual);
+  expect(expected).toBeGreaterThan(0);
+  expect([await loss("run", odd), await loss("export", odd)]).toEqual([expected, expected]);
+});
+
 test("of two delimiters that serve equally well, neither is guessed", async () => {
   expect(await refusal(cellsOf("a^b~1\nc^d~0\n", { label: "column_2" }))).toMatch(/no column has that name/);
 });
@@ -112,7 +131,7 @@ describe("a backslash before a quote", () => {
     ['"say \\"hi\\""', 'say "hi"'],
     ['"a\\"\nb\\\\"', 'a"\nb\\'],
     ['"C:\\"', "C:\\"],
-    ['"{""a"": ""\\""""}"', '{"a": "\\""}'],
+    ['"a ""\\"""" b"', 'a "\\"" b'],
     ["C:\\", "C:\\"],
   ];
 
@@ -152,6 +171,13 @@ test.each([
 
 test("rows that are all too long are not taken for R's if their first fields repeat", async () => {
   expect(await refusal(read(saved("click,price\n1,2,5\n0,3,5\n1,4,5\n")))).toMatch(/3 fields where 2 are expected/);
+});
+
+test("a released model keeps the backslashes that it was trained on", async () => {
+  const path = saved('click,title\n1,"5\\" disk"\n0,b\n');
+  const { schema } = await open(path);
+  const { rows } = await drain(await openToScore(path, { ...schema, valueEncoding: 1 }));
+  expect(rows[0].title).toEqual([hashed('"5\\" disk"')]);
 });
 
 describe("RecBole's typed header", () => {

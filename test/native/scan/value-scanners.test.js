@@ -1,6 +1,13 @@
 // A native scanner may leave a row to its caller, but what it takes it must read as the reference does.
 import { describe, expect, test } from "vitest";
-import { ColumnKind, ColumnSpec, MAX_JSON_DEPTH, PlainType, ScanStatus } from "../../../dist/native/scan/constants.js";
+import {
+  ColumnKind,
+  ColumnSpec,
+  ListShape,
+  MAX_JSON_DEPTH,
+  PlainType,
+  ScanStatus,
+} from "../../../dist/native/scan/constants.js";
 import { JsonError, parseJson } from "../../../dist/native/scan/json.js";
 import { columnCount, joinNames, wordsOfKind } from "../../../dist/native/scan/record.js";
 import { example, framed } from "../../support/examples.js";
@@ -24,6 +31,7 @@ const KINDS = [
   ["id", "|"],
   ["hex", "|"],
 ];
+const WEIGHTED = [{ name: "id", list: ListShape.weighted }, "|"];
 const TEXTS = [
   "7",
   "-3",
@@ -57,7 +65,8 @@ function scanned(kernels, name, bytes, layout, words) {
         ...scan.records.subarray(start + word, start + word + (kind === ColumnKind.skip ? 0 : wordsOfKind(kind))),
       ];
       if (!list) return cell.join();
-      return scan.records.subarray(start + cell[0], start + cell[0] + 2 * cell[1]).join();
+      const itemWords = list === ListShape.weighted ? 3 : 2;
+      return scan.records.subarray(start + cell[0], start + cell[0] + itemWords * cell[1]).join();
     }),
   );
   return { status, rows };
@@ -127,7 +136,7 @@ nativeTest("scanLibsvm", () => {
   fuzz("scanLibsvm", 2, (random) => {
     const entry = () =>
       `${random.pick(["", "", "3:", "4:", "5:"])}${random.pick(["3", "17", "003", "999999999999", "qid"])}:${random.pick(["1", "1", "1", "1.0", "0", "0.5"])}`;
-    const line = `${random.below(2)} ${range(random.below(5)).map(entry).join(" ")}${random.pick(["", " # 1:1"])}\n`;
+    const line = `${random.below(2)}${random.pick(["", "", ":0.5"])} ${range(random.below(5)).map(entry).join(" ")}${random.pick(["", " # 1:1"])}\n`;
     const kinds = [
       "label",
       "number",
@@ -135,11 +144,31 @@ nativeTest("scanLibsvm", () => {
       ["id", "|"],
       random.pick(["id", ["id", "|"], "skip"]),
       "id",
+      "weight",
     ];
-    const layout = layoutOf(kinds, ["label", "f3", "features", "field_4", "field_5", "qid"], {
+    const layout = layoutOf(kinds, ["label", "f3", "features", "field_4", "field_5", "qid", "weight"], {
+      weighsRows: random.below(2) === 1,
       dropsValues: random.below(2) === 1,
     });
     return { bytes: mutated(Buffer.from(line), random, [...":# \t\r-e0x", ""]), layout };
+  });
+});
+
+nativeTest("scanVowpal", () => {
+  fuzz("scanVowpal", 7, (random) => {
+    const some = (most, make) =>
+      range(random.below(most + 1))
+        .map(make)
+        .join("");
+    const value = () => random.pick(["", "", "", "", "", ":1", ":0", ":0.1", ":-3e2", ":3e38", ":x", ":nan"]);
+    const feature = () => ` ${random.pick(["u1", "7", "a=b", "NA", "é語", "n", ""])}${value()}`;
+    const namespace = () => `|${random.pick(["", "a", "w", "w:0.3", "tag", "a^"])}${some(3, feature)} `;
+    const line = `${random.pick(["0 ", "1 ", "1 2 ", "0 't ", "1 0.5 3 t"])}${namespace()}${some(2, namespace)}\n`;
+    const ids = () => random.pick([["id", "|"], ["id", "|"], WEIGHTED, "id", "skip"]);
+    const names = ["label", "weight", "base", "tag", "features", "a", "w", "|tag", "|a^", "a^n", "w^0"];
+    const kinds = ["label", "weight", "skip", "id", ids(), ids(), WEIGHTED, ids(), ids(), "number", "number"];
+    const text = mutated(Buffer.from(line), random, [..."|:' \t\r^0", ""]).toString();
+    return { bytes: Buffer.from(text), layout: layoutOf(kinds, names) };
   });
 });
 
@@ -197,6 +226,7 @@ nativeTest("scanPlain", () => {
 
 const SPARSE = layoutOf(["label", "number", ["id", "|"]], ["label", "f1", "features"], {
   dropsValues: false,
+  weighsRows: false,
   ...SINGLE,
 });
 

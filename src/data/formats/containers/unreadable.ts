@@ -57,7 +57,7 @@ function problemOf(path: string, start: Buffer): string | undefined {
   return (
     BY_START.find(([bytes]) => text.startsWith(bytes))?.[1] ??
     BY_EXTENSION.find(([extension]) => extension.test(path))?.[1] ??
-    "not text, nor TFRecord, Parquet, Arrow or npy; give one of these, or CSV, JSON Lines or libsvm"
+    "not text, nor TFRecord, Parquet, Arrow or npy; give one of these, or CSV, JSON Lines, libsvm or Vowpal Wabbit's text"
   );
 }
 

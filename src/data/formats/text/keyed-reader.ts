@@ -1,4 +1,4 @@
-// What JSON Lines and libsvm share: a row to a line, which names its own columns.
+// What JSON Lines, libsvm and Vowpal Wabbit's text share: a row to a line, which names its own columns.
 
 import { lineEnd } from "../../../native/scan/cells.js";
 import { Cursor } from "../../../native/scan/constants.js";
@@ -6,11 +6,14 @@ import type { RecordLayout } from "../../../native/scan/record.js";
 import { type Entries, MalformedRow } from "../../../native/scan/scanner.js";
 import type { FileHead, FormatName, Input, LineFile, Problem, ReadContext, Value } from "../../data-file.js";
 import type { Records } from "../../records.js";
+import { STREAM_SAMPLE_ROWS } from "../head.js";
 import { Keys } from "../keys.js";
 import { LineReader } from "./line-reader.js";
-import { blockCount } from "./ranges.js";
+import { blockCount, isSeekable, readRange, spreadOver } from "./ranges.js";
 import { byteOrderMarkLength } from "./text-encoding.js";
 import { lineCountingByte } from "./text-file.js";
+
+const BLOCKS_SAMPLED = 4;
 
 export const lineAt = (text: Buffer, offset: number): string => text.toString("utf8", offset, lineEnd(text, offset));
 
@@ -21,6 +24,14 @@ export function openLines({ source, text, share }: FileHead, format: FormatName)
   const rows = Math.round(lines / (source.stream ? 1 : share));
   const blocks = blockCount(source, headBytes);
   return { ...source, format, columns: [], rows, blocks, newline: lineCountingByte(text), headLines: 0, headBytes };
+}
+
+/** Lines from across the file, or from its start if it cannot be read by blocks. */
+export function sampleLines(file: LineFile, head: FileHead): string[] {
+  const texts = isSeekable(file)
+    ? spreadOver(file.blocks, BLOCKS_SAMPLED).map((block) => readRange(file, block).text)
+    : [head.text.subarray(file.headBytes)];
+  return texts.flatMap((text) => (text.toString().match(/[^\r\n]+/g) ?? []).slice(0, STREAM_SAMPLE_ROWS));
 }
 
 export abstract class KeyedLineReader<Layout extends RecordLayout> extends LineReader<LineFile, Layout> {

@@ -82,7 +82,8 @@ export async function openTextFile(head: FileHead, hints: Hints, log: Log): Prom
   const { source, text: raw, share } = head;
   const mark = byteOrderMarkLength(raw);
   const text = repairUtf8(raw.subarray(mark));
-  const table = findTable(text, hints, false);
+  // A released model has learned its ids as standard quotes give them, backslashes and all.
+  const table = findTable(text, hints, hints.valueEncoding === 1);
   const [above, body] = [text.subarray(0, table.bodyStart), text.subarray(table.bodyStart)];
   const newline = lineCountingByte(text);
   const headLines = countByte(above, newline);

@@ -1,7 +1,8 @@
 // libsvm and libfm (`label index:value ...`) and libffm (`label field:index:value ...`) to records.
 //
 // Columns are known by name. `f7` has the value of index or field 7, and 0 where that is absent. The other
-// indices are ids: those of libffm's field 7 in `field_7`, and libsvm's in `features`.
+// indices are ids: those of libffm's field 7 in `field_7`, and libsvm's in `features`. XGBoost's `label:weight`
+// gives the column `weight`.
 import { quote } from "../../../base/words.js";
 import { parseNumber } from "../cells.js";
 import { type RecordLayout, splitNames } from "../record.js";
@@ -9,6 +10,7 @@ import type { Value } from "../record-writer.js";
 import { type Entries, MalformedRow, type ScanArgs, scanLines, valuesByName } from "../scanner.js";
 
 export const VALUE_COLUMN = /^f(0|[1-9]\d{0,17})$/;
+export const WEIGHT_COLUMN = "weight";
 const COMMENT = "#".charCodeAt(0);
 const TOKEN = /[^ \t]+/g;
 const ENTRY = /^(?:(\d{1,18}):)?(\d{1,18}|qid):([^:]+)$/;
@@ -18,6 +20,8 @@ export interface LibsvmLayout extends RecordLayout {
   dropsValues: boolean;
   /** The lists whose ids keep their values, as weights. */
   weighted?: string[];
+  /** Whether a line that starts with a pair starts with `label:weight`. */
+  weighsRows: boolean;
 }
 
 export interface SparseEntry {
@@ -29,9 +33,14 @@ export interface SparseEntry {
 
 const withoutZeros = (digits: string): string => (digits[0] === "0" ? digits.replace(/^0+(?=\d)/, "") : digits);
 
-export function splitSparse(line: string): { label?: string; entries: SparseEntry[] } {
+export function splitSparse(
+  line: string,
+  weighsRows: boolean,
+): { label?: string; weight?: string; entries: SparseEntry[] } {
   const tokens: string[] = line.split("#", 1)[0].match(TOKEN) ?? [];
-  const label = tokens[0]?.includes(":") ? undefined : tokens.shift();
+  const first: (string | undefined)[] = tokens[0]?.split(":") ?? [];
+  const [label, weight] = first.length <= (weighsRows ? 2 : 1) ? first : [];
+  if (label !== undefined) tokens.shift();
   const entries = tokens.map((token, at) => {
     const { 1: field, 2: index, 3: value }: string[] = ENTRY.exec(token) ?? [];
     const isNumber = value === "1" || (value !== undefined && parseNumber(value, ".") !== undefined);
@@ -43,17 +52,18 @@ export function splitSparse(line: string): { label?: string; entries: SparseEntr
       );
     return { field: field && withoutZeros(field), index: withoutZeros(index), value };
   });
-  return { label, entries };
+  return { label, weight, entries };
 }
 
 /** `dropped` is the first entry whose value was lost. */
 export function libsvmEntries(
   line: string,
   valueColumns: ReadonlySet<string>,
-  weighted: readonly string[],
+  { weighted = [], weighsRows }: LibsvmLayout,
 ): { row: Entries; dropped?: SparseEntry } {
-  const { label, entries } = splitSparse(line);
+  const { label, weight, entries } = splitSparse(line, weighsRows);
   const row: Entries = new Map(label === undefined ? [] : [["label", label]]);
+  if (weight !== undefined) row.set(WEIGHT_COLUMN, weight);
   const lists = new Map<string, Value[]>();
   let dropped: SparseEntry | undefined;
   for (const entry of entries) {
@@ -81,7 +91,7 @@ export function scanLibsvm(args: ScanArgs<LibsvmLayout>): number {
   const names = splitNames(args.layout);
   const valueColumns = new Set(names.filter((name) => VALUE_COLUMN.test(name)));
   const valuesOf = (line: string): Value[] | undefined => {
-    const { row, dropped } = libsvmEntries(line, valueColumns, args.layout.weighted ?? []);
+    const { row, dropped } = libsvmEntries(line, valueColumns, args.layout);
     return dropped && !args.layout.dropsValues ? undefined : valuesByName(row, names);
   };
   return scanLines(args, valuesOf, COMMENT);
