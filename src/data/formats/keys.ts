@@ -27,7 +27,7 @@ const ROWS_TOGETHER = 1000;
  */
 const NAMES_SCANNED = 256;
 
-function tooManyKeys({ name }: DataFile): InputError {
+export function tooManyKeys({ name }: DataFile): InputError {
   return new InputError(
     `${name} has more than the limit of ${count(MAX_COLUMNS, "column")}; join ids into list columns`,
   );

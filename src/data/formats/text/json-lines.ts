@@ -8,11 +8,25 @@ import { shapeInput } from "../../columns.js";
 import type { FileHead, Format, Hints, Input, LineFile, ReadContext } from "../../data-file.js";
 import { nestedColumns } from "../../lists/nested-columns.js";
 import { STREAM_SAMPLE_ROWS } from "../head.js";
-import { findKeys, keyedLayout, withAbsent } from "../keys.js";
+import { findKeys, keyedLayout, tooManyKeys, withAbsent } from "../keys.js";
 import { MAX_COLUMNS } from "./header.js";
 import { KeyedLineReader, openLines } from "./keyed-reader.js";
 
 const NESTING_SAMPLE_BYTES = 2 ** 20;
+
+/** Whether the row's own keys are past the limit. Counting them is much faster than building so large an object. */
+function hasTooManyKeys(line: string): boolean {
+  if (line.length < 4 * MAX_COLUMNS) return false;
+  for (let [at, depth, keys, isInString] = [0, 0, 0, false]; at < line.length; at++) {
+    const character = line[at];
+    if (character === '"') isInString = !isInString;
+    else if (isInString) at += character === "\\" ? 1 : 0;
+    else if (character === "{") depth++;
+    else if (character === "}") depth--;
+    else if (character === ":" && depth === 1 && ++keys > MAX_COLUMNS) return true;
+  }
+  return false;
+}
 
 class JsonReader extends KeyedLineReader<RecordLayout> {
   constructor(input: Input<LineFile>, block: number, context: ReadContext) {
@@ -20,6 +34,7 @@ class JsonReader extends KeyedLineReader<RecordLayout> {
   }
 
   protected entries(line: string): Entries {
+    if (hasTooManyKeys(line)) throw tooManyKeys(this.input.file);
     return flatten(jsonRow(line), this.keys.nesting);
   }
 
