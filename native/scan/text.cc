@@ -23,6 +23,7 @@ class TextScanner : Scanner {
     const bool isOneByteRepeated = wholeDelimiter_.find_first_not_of(delimiter_) == Text::npos;
     filler_ = isByBlanks() || (layout.flag("skipsEmptyRows") && isOneByteRepeated) ? delimiter_ : ' ';
     isOneByte_ = wholeDelimiter_.size() == 1 && delimiter_ != ' ';
+    hasSimpleCells_ = isOneByte_ && (quotes_ || !escapes_);
     // Another delimiter could be a digit or a space, which takePlainCells does not expect.
     takesPlainCells_ = isOneByte_ && Text("\t,;|\x01").find(delimiter_) != Text::npos;
   }
@@ -45,7 +46,7 @@ class TextScanner : Scanner {
  private:
   // A line without quotes is a row, unless it may be a repeated header.
   bool passSimpleRow() {
-    if (!isOneByte_ || (escapes_ && !quotes_)) return false;
+    if (!hasSimpleCells_) return false;
     const char* end = lineEnd(at_);
     if (!names_.empty()) {
       const char headerStart = names_[0].empty() ? delimiter_ : names_[0][0];
@@ -62,7 +63,8 @@ class TextScanner : Scanner {
   }
 
   // Reads on to the row's end even after a bad cell, since a wrong count of cells is the fault to report then.
-  ScanStatus scanRow(bool& isHeader) {
+  // It is flattened because the compiler stops inlining the usual cell's path beside so many rarer ones.
+  [[gnu::flatten]] ScanStatus scanRow(bool& isHeader) {
     ScanStatus fault = ScanStatus::Done;
     size_t count = 0;
     bool mayBeHeader = !names_.empty();
@@ -136,9 +138,16 @@ class TextScanner : Scanner {
 
   // False at the row's end. Blanks before that part no cells.
   bool passDelimiter() {
-    const size_t length = isOneByte_ ? at_ != end_ && *at_ == delimiter_ : delimiterLength(at_);
+    if (!isOneByte_) return passLongDelimiter();
+    if (at_ == end_ || *at_ != delimiter_) return false;
+    at_++;
+    return true;
+  }
+
+  [[gnu::noinline]] bool passLongDelimiter() {
+    const size_t length = delimiterLength(at_);
     at_ += length;
-    return length > 0 && (isOneByte_ || !isByBlanks() || !endsCell(at_));
+    return length > 0 && !(isByBlanks() && endsCell(at_));
   }
 
   const char* afterSpaces(const char* at) const {
@@ -146,8 +155,22 @@ class TextScanner : Scanner {
     return at;
   }
 
-  // Stops at the delimiter or line end after the cell. One such as `"5" disk` is not quoted, only text with quotes.
+  // Stops at the delimiter or line end after the cell.
   ScanStatus nextCell(Text& cell) {
+    const char* start = at_;
+    if (!hasSimpleCells_ || start == end_ || *start == ' ' || *start == '"') {
+      Text other;  // Not `cell` itself, which would then be kept in memory.
+      const ScanStatus status = nextOtherCell(other);
+      cell = other;
+      return status;
+    }
+    at_ = cellEnd(start);
+    cell = trim(Text(start, at_ - start));
+    return ScanStatus::Done;
+  }
+
+  // A cell such as `"5" disk` is not quoted, only text with quotes.
+  [[gnu::noinline]] ScanStatus nextOtherCell(Text& cell) {
     const char* start = afterSpaces(at_);
     if (!quotes_) {
       if (escapes_) return unescape(start, cell);
@@ -220,7 +243,8 @@ class TextScanner : Scanner {
   Text wholeDelimiter_;  // Empty for runs of spaces and tabs.
   char delimiter_;       // Its first byte.
   char filler_;
-  bool isOneByte_;  // And not a space.
+  bool isOneByte_;       // And not a space.
+  bool hasSimpleCells_;  // Whether a cell without quotes ends at the first such byte.
   bool quotes_, escapes_, stopsAtEscape_, takesPlainCells_;
   std::string unquoted_;
 };
