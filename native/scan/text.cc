@@ -64,7 +64,7 @@ class TextScanner : Scanner {
 
   // Reads on to the row's end even after a bad cell, since a wrong count of cells is the fault to report then.
   // It is flattened because the compiler stops inlining the usual cell's path beside so many rarer ones.
-  [[gnu::flatten]] ScanStatus scanRow(bool& isHeader) {
+  [[gnu::flatten, gnu::noinline]] ScanStatus scanRow(bool& isHeader) {
     ScanStatus fault = ScanStatus::Done;
     size_t count = 0;
     bool mayBeHeader = !names_.empty();
