@@ -216,10 +216,16 @@ inline bool compactTime(double number, double& micros) {
   return time.isValid();
 }
 
+// A spreadsheet counts days from 1900, and these are 1927 to 2064. As Unix times they would all be the first of 1970.
+inline bool isDayNumber(double number, CellRules rules) {
+  return rules.has(CellRule::Calendar) && !rules.has(CellRule::Milliseconds) && number >= 1e4 && number < 6e4;
+}
+
 // From Unix seconds, milliseconds, microseconds or nanoseconds, which the number's size tells apart.
 inline bool timeOfNumber(double number, CellRules rules, double& micros) {
   constexpr double kMaxMicros = 253402300800e6;  // The end of the year 9999.
   if (rules.has(CellRule::Calendar) && compactTime(number, micros)) return true;
+  if (isDayNumber(number, rules)) return false;
   const double size = std::fabs(number);
   if (size < kMaxUnixSeconds && !rules.has(CellRule::Milliseconds)) {
     micros = number * kMicrosPerSecond;

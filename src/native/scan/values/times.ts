@@ -103,10 +103,16 @@ export function compactTime(number: number): number | undefined {
   return seconds === undefined ? undefined : seconds * MICROS_PER_SECOND;
 }
 
+/** A spreadsheet counts days from 1900, and these are 1927 to 2064. As Unix times they would all be the first of 1970. */
+export function isDayNumber(number: number, rules: number): boolean {
+  return (rules & (CellRule.calendar | CellRule.milliseconds)) === CellRule.calendar && number >= 1e4 && number < 6e4;
+}
+
 /** From Unix seconds, milliseconds, microseconds or nanoseconds, which the number's size tells apart. */
 export function timeOfNumber(number: number, rules: number): number | undefined {
   const compact = rules & CellRule.calendar ? compactTime(number) : undefined;
   if (compact !== undefined) return compact;
+  if (isDayNumber(number, rules)) return undefined;
   const size = Math.abs(number);
   let micros = number / 1000;
   if (size < MAX_UNIX_SECONDS && !(rules & CellRule.milliseconds)) micros = number * MICROS_PER_SECOND;
