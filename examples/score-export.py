@@ -104,9 +104,13 @@ class Table:
         return row.view("<f2" if encoding == "fp16" else "<f4")[:width].astype(np.float32)
 
 
-def inputs_of(row, schema, tables):
+def pooled_of(embeddings, feature):
+    return embeddings.sum(0) / (max(len(embeddings), 1) if feature["pooling"] == "mean" else 1)
+
+
+def inputs_of(row, schema, graph, tables):
     columns = {column["name"]: column for column in schema["columns"]}
-    inputs = {"dense": [], "embeddings": [], "wide": []}
+    inputs, found = {"dense": []}, {}
     for feature in schema["features"]:
         [name] = feature["inputs"]
         if feature["kind"] == "number":
@@ -115,18 +119,26 @@ def inputs_of(row, schema, tables):
         is_bucket = feature["kind"] == "bucket"
         keys = [bucket_of(number_of(row[name], feature), feature)] if is_bucket else ids_of(row[name], columns[name])
         table = tables[feature["table"]]
-        pooled = sum(map(table.embedding, keys), np.zeros(table.layout["width"], np.float32))
-        if feature["pooling"] == "mean" and keys:
-            pooled /= len(keys)
-        inputs["embeddings"].extend(pooled[: feature["dim"]])
-        inputs["wide"].extend(pooled[feature["dim"] :])
+        embeddings = np.float32([table.embedding(key) for key in keys[-feature.get("maxLength", 0) :]])
+        found[feature["name"]] = embeddings.reshape(-1, table.layout["width"]), feature
+    for node in graph["nodes"]:
+        source = node["attributes"]["source"] if node["op"] == "input" else {}
+        listed = [found[name] for name in source.get("features", [])]
+        if "sequence" in source:
+            size = source["sequence"]["maxLength"]
+            padded = [np.pad(values[:, : feature["dim"]], [(0, size - len(values)), (0, 0)]) for values, feature in listed]
+            inputs[node["name"]] = list(np.hstack(padded).ravel())
+            inputs[node["name"] + "_lengths"] = [len(listed[0][0])]
+        elif listed:
+            parts = [np.split(pooled_of(values, feature), [feature["dim"]]) for values, feature in listed]
+            inputs[node["name"]] = [value for part in parts for value in part[source["part"] == "wide"]]
     return inputs
 
 
 def score(export, data, runtime="onnx"):
     """For each row and label: a probability, a value in the label's unit, or a probability for each class."""
     folder = Path(export)
-    manifest, schema = (json.loads((folder / name).read_bytes()) for name in ("manifest.json", "schema.json"))
+    manifest, schema, graph = (json.loads((folder / f"{name}.json").read_bytes()) for name in ("manifest", "schema", "graph"))
     if manifest["version"] != 2:
         sys.exit(f"{export} has format version {manifest['version']}, and this script reads 2; export its run again")
     if manifest["embeddings"]["store"] != "folder":
@@ -134,7 +146,7 @@ def score(export, data, runtime="onnx"):
     tables = {layout["name"]: Table(folder, number, layout) for number, layout in enumerate(manifest["tables"])}
     with open(data, newline="", encoding="utf-8-sig") as file:
         rows = [{name: cell.strip(" ") for name, cell in row.items()} for row in csv.DictReader(file)]
-    encoded = [inputs_of(row, schema, tables) for row in rows]
+    encoded = [inputs_of(row, schema, graph, tables) for row in rows]
     inputs = {name: np.float32([row[name] for row in encoded]) for name, values in encoded[0].items() if values}
     if runtime == "tensorflow":
         import tensorflow as tf

@@ -29,6 +29,32 @@ w, layer_weight, layer_bias = (value.requires_grad_() for value in PARAMETERS.va
 x23, y23, y32 = x.view(ROWS, 2, 3), y.view(ROWS, 2, 3), y.view(ROWS, 3, 2)
 later, earlier = torch.tril_indices(3, 3, -1)
 
+# The sequence is packed: the positions of all examples, one after the other.
+LENGTHS, MAX_LENGTH = [4, 0, 2], 4
+s = draw(sum(LENGTHS), WIDTH).requires_grad_()
+PARAMETERS |= {"table": draw(MAX_LENGTH + 1, WIDTH).requires_grad_(), "gain": draw(WIDTH).requires_grad_()}
+table, gain = PARAMETERS["table"], PARAMETERS["gain"]
+
+
+def each_example(compute):
+    """`compute` takes one example's positions [length, WIDTH] and its x."""
+    return torch.stack([compute(positions, own) for positions, own in zip(s.split(LENGTHS), x)])
+
+
+def last(positions):
+    return positions[-1:].sum(0)
+
+
+def with_positions(positions, own):
+    longer = torch.cat([positions, own[None]])
+    return (longer * table[: len(longer)].flip(0)).sum(0)
+
+
+def self_attention(positions, heads):
+    mixed = torch.cat([positions, positions.sigmoid(), positions * positions], 1)
+    queries, keys, values = mixed.view(len(positions), 3, heads, WIDTH // heads).permute(1, 2, 0, 3)
+    return F.scaled_dot_product_attention(queries, keys, values).transpose(0, 1).flatten(1)
+
 
 def tweedie(power):
     mean = x.exp()
@@ -54,6 +80,14 @@ CASES = {
     "matmul of two examples' tensors": torch.cat([(x23 @ y32).flatten(1), (x23 @ y23.mT).flatten(1)], 1),
     "matmul of a vector and an example's matrix": (x[:, None, :3] @ y32).flatten(1),
     "linear on several vectors": (x23 @ layer_weight + layer_bias).relu(),
+    "normalize": F.layer_norm(x, [WIDTH], eps=0.01) + x,
+    "pooling": each_example(lambda p, _: torch.cat([p.sum(0), p.sum(0) / max(len(p), 1), last(p)])),
+    "an example's vector at each position": each_example(lambda p, own: (p * own + own).relu().sum(0)),
+    "parameters at each position": each_example(lambda p, _: torch.cat([(p[:, :3] @ w).relu(), gain * p], 1).sum(0)),
+    "linear on a sequence": each_example(lambda p, _: (p[:, 1:4] @ layer_weight + layer_bias).relu().sum(0)),
+    "softmax over positions": each_example(lambda p, own: (p.softmax(0) * (p + own)).sum(0)),
+    "an appended position, and position embeddings": each_example(with_positions),
+    "self-attention": each_example(lambda p, _: torch.cat([(self_attention(p, heads) * p).sum(0) for heads in (1, 3)])),
     "binaryCrossEntropy": F.binary_cross_entropy_with_logits(x * 40, amounts / 4, weights, reduction="none"),
     "softmaxCrossEntropy": weights[:, :1] * F.cross_entropy(x * 40, classes[:, 0].long(), reduction="none")[:, None],
     "squaredError": weights * F.mse_loss(x, amounts, reduction="none") / 2,
@@ -71,7 +105,7 @@ def record(result):
     # Each column has a factor of its own in the loss, so that gradients sent to the wrong column show.
     flat = result.flatten(1)
     loss = (flat * (1 + torch.arange(flat.shape[1]) / 4)).sum()
-    trained = {"x": x, "y": y, **PARAMETERS}
+    trained = {"x": x, "y": y, "s": s, **PARAMETERS}
     gradients = torch.autograd.grad(loss, list(trained.values()), allow_unused=True, retain_graph=True)
     used = {name: numbers(gradient) for name, gradient in zip(trained, gradients) if gradient is not None}
     return {"result": numbers(result), "gradients": used}
@@ -80,6 +114,7 @@ def record(result):
 fixture = {
     "rows": ROWS,
     "inputs": {name: numbers(value) for name, value in INPUTS.items()},
+    "sequences": [numbers(positions) for positions in s.split(LENGTHS)],
     "parameters": {name: numbers(value) for name, value in PARAMETERS.items()},
     "cases": {name: record(result) for name, result in CASES.items()},
 }

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Writes small models trained for ten steps, for test/models/torch.test.js.
 
-test/fixtures/torch has every model with binary labels, and test/fixtures/torch-tasks has every other task.
+test/fixtures/torch has every model with binary labels, test/fixtures/torch-tasks has every other task, and
+test/fixtures/torch-sequences has the models that read sequences.
 
 Needs torch. Layers, pooling, loss and gradients are PyTorch's, in float64. The updates are written out here,
 because torch.optim has no FTRL, places Adam's epsilon differently, and moves rows that are not in the batch.
@@ -139,6 +140,28 @@ TASK_CASES = {
     },
 }
 
+# Beside FEATURES. "history" has the candidate "item", and "shelves" has none.
+MAX_LENGTH = 6
+SEQUENCES = [
+    {"name": "history", "table": "items", "pooling": "mean", "maxLength": MAX_LENGTH, "candidate": "item"},
+    {"name": "shelves", "table": "tags", "pooling": "mean", "maxLength": MAX_LENGTH, "parallelTo": "history"},
+]
+ATTENTION = {"embedding_dim": 3, "hidden": [7], "sequence_hidden": [5, 4]}
+SEQUENCE_CASES = {
+    "din": {"model": ATTENTION | {"type": "din"}, "sequences": SEQUENCES[:1]},
+    "din-parallel": {"model": ATTENTION | {"type": "din", "wide": True}, "sequences": SEQUENCES, "dims": {"tags": 2}},
+    "bst": {"model": ATTENTION | {"type": "bst", "sequence_heads": 3, "sequence_layers": 2}, "sequences": SEQUENCES},
+    "deepfm-attention": {"model": ATTENTION | {"type": "deepfm", "sequence_pooling": "attention"}, "sequences": SEQUENCES},
+}
+
+
+def add_sequences(batch):
+    """Some histories are empty, and some lack the parallel list."""
+    lengths = [random.randint(0, MAX_LENGTH) for _ in batch["labels"]]
+    history = [random.choices(range(TABLE_ROWS), k=length) for length in lengths]
+    shelves = [random.choices(range(TABLE_ROWS), k=length * (random.random() < 0.8)) for length in lengths]
+    return batch | {"bags": [*batch["bags"], history, shelves]}
+
 
 def make_batch(rows):
     """Few ids, so that they repeat within a batch and within a bag."""
@@ -195,7 +218,8 @@ def uniform(bound, *shape):
 class Model:
     """A layer's weights are made when it first runs, and are stored as [inputs, outputs]."""
 
-    def __init__(self, settings, dims, widths):
+    def __init__(self, settings, dims, widths, sequences):
+        self.sequences = sequences
         self.settings, self.widths, self.outputs, self.layers = settings, widths, sum(widths), {}
         self.wide = self.outputs if settings["type"] in ("widedeep", "deepfm") or settings.get("wide") else 0
         self.tables = {table: uniform(0.6, TABLE_ROWS, dim + self.wide) for table, dim in dims.items()}
@@ -300,10 +324,63 @@ class Model:
                 common = self.gate(f"level.{level}.gate.shared", common, sum(own, []) + shared)
         return self.towers(inputs)
 
+    def din(self, dense, pooled):
+        return self.top([dense, *pooled])
+
+    bst = din
+
+    def attention(self, name, positions, candidate):
+        """For one example. The first layer is written as one over [candidate, position, their product]."""
+        first, *others = self.settings["sequence_hidden"]
+        width = len(candidate)
+        parts = [self.parameter(f"{name}.{part}.weight", 1, count * width, first) for part, count in [("candidate", 1), ("0", 2)]]
+        joined = torch.cat([candidate.expand_as(positions), positions, positions * candidate], 1)
+        x = F.relu(joined @ torch.cat(parts) + self.parameter(f"{name}.candidate.bias", 0.3, first))
+        for layer, size in enumerate(others, 1):
+            x = F.relu(self.linear(f"{name}.{layer}", x, size))
+        return self.linear(f"{name}.score", x, 1, bias=False).softmax(0)[:, 0] @ positions
+
+    def norm(self, name, x):
+        gain, bias = (self.parameter(f"{name}.norm.{part}", 1, x.shape[1]) for part in ("weight", "bias"))
+        return F.layer_norm(x, x.shape[1:], gain, bias)
+
+    def residual(self, name, change, x):
+        return self.norm(name, x + self.linear(f"{name}.out", change, x.shape[1]))
+
+    def transformer(self, name, positions, candidate):
+        """For one example."""
+        x, heads = torch.cat([positions, candidate[None]]), self.settings["sequence_heads"]
+        x = self.norm(name, x + self.parameter(f"{name}.positions", 0.5, MAX_LENGTH + 1, x.shape[1])[: len(x)].flip(0))
+        for layer in range(self.settings["sequence_layers"]):
+            projected = self.linear(f"{name}.{layer}.attention.in", x, 3 * x.shape[1])
+            attended = F.scaled_dot_product_attention(*projected.view(len(x), 3, heads, -1).permute(1, 2, 0, 3))
+            x = self.residual(f"{name}.{layer}.attention", attended.transpose(0, 1).flatten(1), x)
+            x = self.residual(f"{name}.{layer}.feed", self.mlp(f"{name}.{layer}.feed", x, "sequence_hidden"), x)
+        return x[-1] * (len(positions) > 0)
+
+    def summaries(self, lists, candidates):
+        """One for each of the parallel sequences."""
+        tables = [self.tables[feature["table"]] for feature in self.sequences]
+        tables = [table[:, : table.shape[1] - self.wide] for table in tables]
+        dims = [table.shape[1] for table in tables]
+        if len(dims) > 1:
+            candidates = self.linear("sequence.history.query", candidates, sum(dims))
+        kind = "transformer" if self.settings["type"] == "bst" else "attention"
+        rows = []
+        for row, candidate in enumerate(candidates):
+            length = len(lists[0][row])
+            parts = [table[bags[row]] if bags[row] else torch.zeros(length, dim) for table, bags, dim in zip(tables, lists, dims)]
+            rows.append(getattr(self, kind)(f"sequence.history.{kind}", torch.cat(parts, 1), candidate))
+        return torch.stack(rows).split(dims, 1)
+
     def __call__(self, batch):
-        pooled = {feature["name"]: self.pool(feature, bags) for feature, bags in zip(FEATURES, batch["bags"])}
+        features = FEATURES + self.sequences
+        pooled = {feature["name"]: self.pool(feature, bags) for feature, bags in zip(features, batch["bags"])}
         parts = {name: rows.split([rows.shape[1] - self.wide, self.wide], 1) for name, rows in pooled.items()}
         self.wide_sum = sum(parts[name][1] for name in self.settings.get("wide_features", parts))
+        if self.sequences:
+            for feature, summary in zip(self.sequences, self.summaries(batch["bags"][len(FEATURES) :], parts["item"][0])):
+                parts[feature["name"]] = summary, None
         deep = [parts[name][0] for name in self.settings.get("deep_features", parts)]
         logits = getattr(self, self.settings["type"])(torch.tensor(batch["dense"]), deep)
         return logits + self.wide_sum if self.settings.get("wide") else logits
@@ -424,8 +501,8 @@ def snapshot(model, batch, tasks):
 def train(case, batches):
     settings, roles, labels = case["model"], case.get("optimizer", USUAL_OPTIMIZERS), case.get("labels", 1)
     dims = {feature["table"]: settings.get("embedding_dim", labels) for feature in FEATURES} | case.get("dims", {})
-    tasks = case.get("tasks")
-    model = Model(settings, dims, [width_of(spec) for spec in tasks] if tasks else [1] * labels)
+    tasks, sequences = case.get("tasks"), case.get("sequences", [])
+    model = Model(settings, dims, [width_of(spec) for spec in tasks] if tasks else [1] * labels, sequences)
     before = snapshot(model, batches[0], tasks)
     dense = [Optimizer(roles["dense"], tensor) for tensor in model.layers.values() if tensor.numel()]
     sparse = [
@@ -446,12 +523,12 @@ def train(case, batches):
         for optimizer in dense:
             optimizer.step(step)
         for table, optimizer in sparse:
-            bags = [bag for feature, bags in zip(FEATURES, batch["bags"]) if feature["table"] == table for bag in bags]
+            bags = [bag for feature, bags in zip(FEATURES + sequences, batch["bags"]) if feature["table"] == table for bag in bags]
             optimizer.step(step, sorted(set(sum(bags, []))))
     config = {"model": settings, "optimizer": roles, "schedule": SCHEDULE, "train": case.get("train", {})}
     after = snapshot(model, batches[0], tasks)
     targets = {key: case[key] for key in ("tasks", "label_weights", "gaps") if key in case} or {"labels": labels}
-    shape = {**targets, "dims": dims, "weighted": case.get("weighted", False)}
+    shape = {**targets, "dims": dims, "weighted": case.get("weighted", False)} | ({"sequences": sequences} if sequences else {})
     return {"config": config, **shape, "before": before, "losses": losses, "after": after}
 
 
@@ -474,6 +551,9 @@ def main():
     columns = [make_columns(rows) for rows in BATCH_ROWS]
     with_columns = [batch | {"columns": own} for batch, own in zip(batches, columns)]
     write(FIXTURES / "torch-tasks", {"columns": columns}, TASK_CASES, with_columns)
+    with_sequences = [add_sequences(batch) for batch in batches]
+    lists = [batch["bags"][len(FEATURES) :] for batch in with_sequences]
+    write(FIXTURES / "torch-sequences", {"lists": lists}, SEQUENCE_CASES, with_sequences)
 
 
 if __name__ == "__main__":

@@ -10,11 +10,15 @@ export async function pytorchCommand(context, workload, data, ...flags) {
   return [await context.torch(), inCheckout("bench/peers/torch_peer.py"), workloadPath(workload), data, ...flags];
 }
 
-export async function pytorchOnce(context, workload, data, ...flags) {
-  const [program, ...args] = await pytorchCommand(context, workload, data, ...flags);
+/** Runs a script in PyTorch, and gives the JSON that it prints. */
+export async function runPeer(context, [program, ...args]) {
   // PyTorch takes CXX for one program's name, and fails on "ccache c++".
   const env = { ...process.env, CXX: undefined, TORCHINDUCTOR_CACHE_DIR: join(context.folder, "compiled") };
   return JSON.parse((await execute(program, args, { env })).stdout);
+}
+
+export async function pytorchOnce(context, workload, data, ...flags) {
+  return runPeer(context, await pytorchCommand(context, workload, data, ...flags));
 }
 
 /** Trains under each of `configs`, and the baseline under `flags`. `ratio` is the first one's, to the baseline's faster mode. */

@@ -12,6 +12,7 @@ struct CallWords {
   int32_t flags;
   int32_t scalarLow;
   int32_t scalarHigh;
+  int32_t sequence;
 };
 
 constexpr int kDropoutRange = 16777216;
@@ -26,6 +27,9 @@ enum class Extent : int32_t {
   Row = 6,
   Matrix = 7,
   Weights = 8,
+  Positions = 9,
+  PositionTriples = 10,
+  LongerPositions = 11,
 };
 
 enum class Flag : int32_t {

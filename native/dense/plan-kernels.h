@@ -26,6 +26,23 @@
   weightedSumVectorsGradient, \
   pairwiseDot, \
   pairwiseDotGradient, \
+  normalize, \
+  normalizeGradient, \
+  sequenceBroadcast, \
+  sequenceSum, \
+  sequenceMean, \
+  sequenceMeanGradient, \
+  sequenceLast, \
+  sequenceLastGradient, \
+  sequenceAppend, \
+  sequenceAppendGradient, \
+  sequenceSoftmax, \
+  sequenceSoftmaxGradient, \
+  positionEmbeddings, \
+  positionEmbeddingsGradient, \
+  positionKeys, \
+  selfAttention, \
+  selfAttentionGradient, \
   binaryCrossEntropy, \
   softmaxCrossEntropy, \
   squaredError, \
@@ -62,6 +79,23 @@ constexpr OperandRule kOperandRules[][kMaxOperands] = {
     {{Extent::Vectors, false}, {Extent::Depth, false}, {Extent::Width, false}, {Extent::Vectors, true}},  // weightedSumVectorsGradient
     {{Extent::Pairs, false}, {Extent::Vectors, false}},  // pairwiseDot
     {{Extent::Vectors, false}, {Extent::Vectors, false}, {Extent::Pairs, false}, {Extent::Vectors, true}},  // pairwiseDotGradient
+    {{Extent::Width, false}, {Extent::Width, false}},  // normalize
+    {{Extent::Width, false}, {Extent::Width, false}, {Extent::Width, false}, {Extent::Width, true}},  // normalizeGradient
+    {{Extent::Positions, false}, {Extent::Width, false}, {Extent::Positions, true}},  // sequenceBroadcast
+    {{Extent::Width, false}, {Extent::Positions, false}, {Extent::Width, true}},  // sequenceSum
+    {{Extent::Width, false}, {Extent::Positions, false}},  // sequenceMean
+    {{Extent::Positions, false}, {Extent::Width, false}, {Extent::Positions, true}},  // sequenceMeanGradient
+    {{Extent::Width, false}, {Extent::Positions, false}},  // sequenceLast
+    {{Extent::Positions, false}, {Extent::Width, false}},  // sequenceLastGradient
+    {{Extent::LongerPositions, false}, {Extent::Positions, false}, {Extent::Width, false}},  // sequenceAppend
+    {{Extent::Positions, false}, {Extent::LongerPositions, false}},  // sequenceAppendGradient
+    {{Extent::Positions, false}, {Extent::Positions, false}},  // sequenceSoftmax
+    {{Extent::Positions, false}, {Extent::Positions, false}, {Extent::Positions, false}},  // sequenceSoftmaxGradient
+    {{Extent::Positions, false}, {Extent::Vectors, false}},  // positionEmbeddings
+    {{Extent::Vectors, false}, {Extent::Positions, false}},  // positionEmbeddingsGradient
+    {{Extent::Positions, false}, {Extent::One, false}},  // positionKeys
+    {{Extent::Positions, false}, {Extent::PositionTriples, false}},  // selfAttention
+    {{Extent::PositionTriples, false}, {Extent::PositionTriples, false}, {Extent::Positions, false}},  // selfAttentionGradient
     {{Extent::Width, false}, {Extent::Width, false}, {Extent::Width, false}, {Extent::Width, false}, {Extent::Width, true}},  // binaryCrossEntropy
     {{Extent::One, false}, {Extent::Width, false}, {Extent::One, false}, {Extent::One, false}, {Extent::Width, true}},  // softmaxCrossEntropy
     {{Extent::Width, false}, {Extent::Width, false}, {Extent::Width, false}, {Extent::Width, false}, {Extent::Width, true}},  // squaredError

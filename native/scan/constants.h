@@ -167,6 +167,7 @@ enum class ScanStatus : int32_t {
   BadList = 9,
   TruncatedList = 10,
   WrongLength = 11,
+  UnevenLists = 12,
 };
 
 }  // namespace recloom

@@ -77,8 +77,10 @@ class RecordWriter : public ListWriter {
   // The first limit that the finished record breaks, or null.
   const RowLimit* brokenLimit() const {
     for (size_t at = 0; at < limits_.size; at++) {
-      const float value = asFloat(record_[limits_[at].word]), limit = asFloat(record_[limits_[at].limitWord]);
-      if (value > 0 && !(value <= limit)) return &limits_[at];
+      const int32_t value = record_[limits_[at].word], limit = record_[limits_[at].limitWord];
+      const bool comparesCounts = limits_[at].status == static_cast<int>(ScanStatus::UnevenLists);
+      if (comparesCounts ? value != 0 && value != limit : asFloat(value) > 0 && !(asFloat(value) <= asFloat(limit)))
+        return &limits_[at];
     }
     return nullptr;
   }

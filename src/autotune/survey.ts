@@ -9,6 +9,7 @@ import type { Records } from "../data/records.js";
 import { Encoder } from "../features/encoder.js";
 import { type Schema, tableUses } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";
+import { graphInputs } from "../graph/graph.js";
 import { hashId } from "../native/hash.js";
 import type { Kernels } from "../native/kernels.js";
 import { labelTotals, writeLabels } from "../tasks/loss-weights.js";
@@ -68,6 +69,16 @@ function rareFeatures({ words, starts, rows }: Records, schema: Schema): string[
   });
 }
 
+/** The sequences that the graph reads by position, and all that share their tables. The layers cannot do without them. */
+function attendedFeatures({ schema, graph }: Design): Set<string> {
+  const names = graphInputs(graph).flatMap(({ source }) =>
+    source.kind === "embeddings" && source.sequence ? source.features : [],
+  );
+  const uses = tableUses(schema);
+  const tables = new Set(uses.filter(({ name }) => names.includes(name)).map(({ table }) => table));
+  return new Set(uses.filter(({ table }) => tables.has(table)).map(({ name }) => name));
+}
+
 function summarizeLabels(
   { words, starts, rows }: Records,
   { schema, tasks }: Design,
@@ -110,6 +121,7 @@ export function surveyOf(
   const numbers = [...new Set(fromNumbers.map(({ name }) => name))];
   const unset = numbers.filter(isUnset);
   const lookedUp = new Set([...tableUses(schema).map(({ name }) => name), ...unset]);
+  const attended = attendedFeatures(design);
   return {
     rows,
     labelCount: schema.labels.length,
@@ -118,7 +130,7 @@ export function surveyOf(
     numbers: new Map(unset.map((name) => [keyOf(name), features[name].transform])),
     lookedUp: [...lookedUp],
     denseOnly: numbers.filter((name) => !lookedUp.has(name)),
-    rare: records ? rareFeatures(records, schema) : [],
+    rare: records ? rareFeatures(records, schema).filter((name) => !attended.has(name)) : [],
     labels: records ? summarizeLabels(records, design, kernels) : [],
   };
 }

@@ -3,7 +3,10 @@
 import { sum } from "../base/arrays.js";
 import type { RunPlan } from "../config/plan.js";
 import type { Batch, Batches } from "../data/loader/batch.js";
-import { graphParameters } from "../graph/graph.js";
+import { type Graph, graphParameters, nodeListOf } from "../graph/graph.js";
+import { isOp, type OpNode } from "../graph/node-list.js";
+import { selfAttention } from "../graph/ops/sequence/self-attention.js";
+import { matmul } from "../graph/ops/vector/matmul.js";
 import { sizeOf } from "../graph/tensor.js";
 import { Scorer } from "../inference/scorer.js";
 import { Model } from "../models/model.js";
@@ -88,11 +91,29 @@ export async function runTrial(
 
 /** Roughly what two ordinary cores take, in seconds, with the native kernels. */
 const COST = { recordWord: 3e-8, multiplyAdd: 6e-11, activation: 1e-9, step: 1e-4, weightUpdate: 1e-9 };
+/** In multiply-adds, for each pair of positions and each column. */
+const SELF_ATTENTION_COST = 5;
 const REFERENCE_KERNELS_SLOWDOWN = 50;
+
+/** What the positions of one example's sequences cost, if each sequence has this length or its greatest. */
+function sequenceSeconds(graph: Graph, usualLength: number): number {
+  const { nodes } = nodeListOf(graph);
+  const multiplyAdds = (node: OpNode, length: number): number => {
+    if (isOp(node, matmul)) return sizeOf(nodes[node.inputs[1]].shape);
+    return isOp(node, selfAttention) ? SELF_ATTENTION_COST * length * sizeOf(node.shape) : 0;
+  };
+  return sum(
+    nodes.map((node) => {
+      const length = Math.min(usualLength, node.sequence?.maxLength ?? 0);
+      const activations = node.name === undefined ? 0 : sizeOf(node.shape);
+      return length * (COST.multiplyAdd * multiplyAdds(node, length) + COST.activation * activations);
+    }),
+  );
+}
 
 /** An estimate that reads no clock. `rowWords` is the mean size of a row's record. */
 export function trialSeconds(
-  { spec: { graph }, train }: TrialPlan,
+  { spec: { graph, schema }, train }: TrialPlan,
   rows: number,
   rowWords: number,
   kernels: Kernels,
@@ -101,7 +122,10 @@ export function trialSeconds(
   const named = graph.nodes.filter(({ op, name }) => op !== "parameter" && name !== undefined);
   const activations = sum(named.map(({ shape }) => sizeOf(shape)));
   const perRow = COST.recordWord * rowWords + COST.multiplyAdd * weights + COST.activation * activations;
+  // Most of a record is then the ids of its sequences, at two words each.
+  const sequences = schema.features.filter(({ kind }) => kind === "sequence").length;
+  const perSequences = sequences > 0 ? sequenceSeconds(graph, rowWords / 2 / sequences) : 0;
   const perStep = COST.step + COST.weightUpdate * weights;
   const slowdown = kernels.name === "typescript" ? REFERENCE_KERNELS_SLOWDOWN : 1;
-  return slowdown * train.epochs * rows * (perRow + perStep / train.batch_size);
+  return slowdown * train.epochs * rows * (perRow + perSequences + perStep / train.batch_size);
 }

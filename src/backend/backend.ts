@@ -22,7 +22,7 @@ export interface Backend {
   compile(graph: Graph, options: CompileOptions): Executable;
 }
 
-/** A row for each example: example r's values start at `values[r * stride]`. */
+/** A row for each example, or for each position of a sequence: row r starts at `values[r * stride]`. */
 export interface Matrix {
   values: Float32Array;
   stride: number;
@@ -66,7 +66,12 @@ export interface Executable {
   /** While this is set, every run adds its seconds here by layer and pass. */
   secondsByOp: Map<string, number> | undefined;
 
-  /** `fill` writes the first `rows` rows of the named inputs. Only an embedding input's stride can exceed its width. */
+  /**
+   * Gives the lengths of a sequence, before its inputs are written. `offsets` is `[rows + 1]`, and an example's length is
+   * the difference from its offset to the next.
+   */
+  writeOffsets(sequence: string, offsets: Int32Array): void;
+  /** `fill` writes the first `rows` examples of the named inputs. Only an embedding input's stride can exceed its width. */
   writeInputs(names: readonly string[], rows: number, fill: (inputs: Matrix[]) => void): void;
   /** Computes the named outputs and nothing else, without dropout. Each is `[rows, width]`, without gaps. */
   forward<T>(rows: number, outputs: readonly string[], read: (outputs: Float32Array[]) => T): Promise<T>;

@@ -40,6 +40,7 @@ export async function designModel(config: Config, { definition, sideTables, ...d
     features: await withEventTime(config, labels, data),
     dim: settings.embedding_dim,
     bucketsOnly: modelEntry(settings.type).bucketsOnly ?? false,
+    needsSequence: modelEntry(settings.type).needsSequence,
   };
   const inference = sideTables ? await sideTables.infer(input) : { ...(await inferSchema(input)), assets: new Map() };
   const graph = buildGraph({ schema: inference.schema, tasks }, settings, definition);

@@ -46,6 +46,8 @@ export const parsedColumnSchema = z.discriminatedUnion("type", [
     weighted: z.boolean().optional(),
     /** Whether a missing item keeps its place, as the missing id. */
     keepsMissing: z.boolean().optional(),
+    /** Another column. In each row, this list is empty or as long as that one's. */
+    parallelTo: z.string().optional(),
   }),
   z.object({ name: z.string(), type: z.literal("text"), ngrams }),
   z.object({ name: z.string(), type: z.literal("vector"), width: vectorWidth, separator: separator.optional() }),

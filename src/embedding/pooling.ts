@@ -1,7 +1,8 @@
 // From one embedding for each distinct id to the graph's pooled inputs, and back for the gradients. Training and every
 // scorer pool here, wherever the embeddings come from.
+import { grown } from "../base/arrays.js";
 import type { TableUse } from "../features/schema.js";
-import { type PoolArgs, packLookups } from "../native/table/bags.js";
+import { type Bags, type PoolArgs, packLookups } from "../native/table/bags.js";
 import { Combiner } from "../native/table/constants.js";
 import type { TableKernels } from "../native/table/kernels.js";
 import { DistinctIds } from "./distinct-ids.js";
@@ -10,9 +11,11 @@ import { DistinctIds } from "./distinct-ids.js";
 export interface PooledInput {
   features: readonly string[];
   part: "embedding" | "wide";
+  /** With it, the input has a row for each id of the named feature, which the other features have an id for too. */
+  sequence?: { name: string };
 }
 
-/** `[examples, stride]`: the memory of an input, or of its gradient. */
+/** `[examples or positions, stride]`: the memory of an input, or of its gradient. */
 export interface PooledMatrix {
   values: Float32Array;
   stride: number;
@@ -27,12 +30,43 @@ export interface PoolingSpec {
   wideWidth: number;
 }
 
+type LookupSpec = Parameters<typeof packLookups>[0][number];
+
 /** One call of the pooling kernel: the columns [from, to) of the embeddings go into the input of this number. */
 interface PoolCall {
   input: number;
   lookups: Int32Array;
   from: number;
   to: number;
+  /** For an input of a sequence, which takes one call for each feature. */
+  positions?: PositionBags;
+}
+
+/** Makes each position of a list a bag of its own, so that the pooling kernels copy its embedding. */
+class PositionBags {
+  #offsets = new Int32Array(0);
+
+  /** The numbers of two features: the list, and the one whose ids are the positions. The list may be empty in a row. */
+  constructor(
+    private readonly list: number,
+    private readonly sequence: number,
+  ) {}
+
+  /** The bags, as those of a batch with a single feature. */
+  of({ rows, offsets }: Bags): Pick<Bags, "rows" | "offsets"> {
+    const [list, sequence] = [this.list * rows, this.sequence * rows];
+    const count = offsets[sequence + rows] - offsets[sequence];
+    this.#offsets = grown(this.#offsets, count + 1);
+    const bags = this.#offsets;
+    for (let row = 0, at = 0; row < rows; row++) {
+      const first = offsets[list + row];
+      const end = offsets[list + row + 1];
+      const length = offsets[sequence + row + 1] - offsets[sequence + row];
+      for (let position = 0; position < length; position++) bags[at++] = Math.min(first + position, end);
+    }
+    bags[count] = offsets[list + rows];
+    return { rows: count, offsets: bags };
+  }
 }
 
 /** Pools for a group of tables whose embeddings have one width. */
@@ -51,12 +85,16 @@ export class Pooling {
     this.width = dim + wideWidth;
     const byName = new Map(features.map((feature, number) => [feature.name, { ...feature, number }]));
 
+    const featureOf = (name: string): TableUse & { number: number } => {
+      const feature = byName.get(name);
+      if (!feature) throw new Error(`the graph pools ${name}, which is no id feature of the schema`);
+      return feature;
+    };
+
     /** The kernels' `lookups` for those of the named features that use these tables. */
-    const lookupsFor = (names: readonly string[], widthOf: (feature: TableUse) => number): Int32Array => {
+    const lookupsFor = (names: readonly string[], widthOf: (feature: TableUse) => number): LookupSpec[] => {
       let end = 0;
-      const lookups = names.map((name) => {
-        const feature = byName.get(name);
-        if (!feature) throw new Error(`the graph pools ${name}, which is no id feature of the schema`);
+      const lookups = names.map(featureOf).map((feature) => {
         const column = end;
         end += widthOf(feature);
         return {
@@ -67,16 +105,21 @@ export class Pooling {
           column,
         };
       });
-      return packLookups(lookups.filter(({ table }) => table >= 0).sort((a, b) => a.table - b.table));
+      return lookups.filter(({ table }) => table >= 0).sort((a, b) => a.table - b.table);
     };
 
-    this.#allLookups = lookupsFor([...byName.keys()], () => 0);
+    this.#allLookups = packLookups(lookupsFor([...byName.keys()], () => 0));
     this.#calls = inputs
-      .map(({ features: names, part }, input) =>
-        part === "wide"
-          ? { input, lookups: lookupsFor(names, () => wideWidth), from: dim, to: this.width }
-          : { input, lookups: lookupsFor(names, (feature) => feature.dim), from: 0, to: dim },
-      )
+      .flatMap(({ features: names, part, sequence }, input): PoolCall[] => {
+        const lookups = lookupsFor(names, (feature) => (part === "wide" ? wideWidth : feature.dim));
+        const call = part === "wide" ? { input, from: dim, to: this.width } : { input, from: 0, to: dim };
+        if (!sequence) return [{ ...call, lookups: packLookups(lookups) }];
+        return lookups.map((lookup) => ({
+          ...call,
+          lookups: packLookups([{ ...lookup, feature: 0 }]),
+          positions: new PositionBags(lookup.feature, featureOf(sequence.name).number),
+        }));
+      })
       .filter(({ lookups, from, to }) => lookups.length > 0 && to > from);
   }
 
@@ -100,8 +143,14 @@ export class Pooling {
     }
   }
 
-  #argsOf({ lookups, from, to }: PoolCall, ids: DistinctIds, values: Float32Array, matrix: PooledMatrix): PoolArgs {
-    const { rows, offsets, inverse, weights } = ids.bags;
+  #argsOf(
+    { lookups, from, to, positions }: PoolCall,
+    ids: DistinctIds,
+    values: Float32Array,
+    matrix: PooledMatrix,
+  ): PoolArgs {
+    const { inverse, weights } = ids.bags;
+    const { rows, offsets } = positions?.of(ids.bags) ?? ids.bags;
     const { values: pooled, stride } = matrix;
     return { rows, offsets, inverse, weights, lookups, values, rowWidth: this.width, from, to, pooled, stride };
   }

@@ -14,17 +14,20 @@ import { leakWarnings, orderWarnings } from "../data/infer/warnings.js";
 import { chooseColumns, IGNORED_BY_USER, type IgnoredColumn, ROLES, type Roles } from "./fitting/choose-columns.js";
 import { fitFeatures } from "./fitting/fit.js";
 import { formatDefaults } from "./fitting/format-defaults.js";
-import { keepingPlaces } from "./fitting/list-parsing.js";
 import { crossRequest, furtherRequest, ownRequest, unusedTypeWarnings } from "./fitting/requests.js";
 import { chooseHistories, sectionsOfData } from "./history/choose.js";
 import { shareItemTable } from "./history/item-lists.js";
 import type { HistoryInput } from "./history/settings.js";
 import { SCHEMA_VERSION, type Schema } from "./schema.js";
+import { chooseSequences } from "./sequences/choose.js";
+import { alignedColumn } from "./sequences/link.js";
 import { type FeatureConfig, isCross } from "./settings.js";
 
 export interface InferenceInput extends HistoryInput {
   /** The default width of embeddings. */
   dim: number;
+  /** Whether the model is of no use without a sequence. */
+  needsSequence?: boolean;
 }
 
 export interface Inference {
@@ -59,16 +62,17 @@ function meanWeightOf(cells: readonly string[]): number {
 }
 
 export async function inferSchema(input: InferenceInput): Promise<Inference> {
-  const { file, sample, labels, dim, bucketsOnly } = input;
+  const { file, sample, labels, dim, bucketsOnly, needsSequence = false } = input;
   const cells = async (column: string): Promise<string[]> =>
     (await sample()).columns[file.columns.indexOf(column)] ?? [];
   const roles = findRoles(input);
   const defaults = await formatDefaults(file, sample);
   const own = await chooseColumns({ ...input, roles, features: sectionsOfData(input) }, defaults);
-  const { chosen, ignored, histories, unfeatured } = await chooseHistories(
+  const { ignored, histories, unfeatured, ...withHistories } = await chooseHistories(
     { ...input, roles },
     { ...own, chosen: await shareItemTable(own.chosen, roles.item, cells) },
   );
+  const chosen = await chooseSequences(withHistories.chosen, { cells, needsSequence });
   const columnNames = [
     ...new Set([...file.columns, ...[...chosen.map(({ column }) => column), ...ignored].map(({ name }) => name)]),
   ];
@@ -115,7 +119,7 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
     version: SCHEMA_VERSION,
     header: file.columns,
     valueEncoding: VALUE_ENCODING,
-    columns: [...[...numbers, ...ids].map(({ column }) => keepingPlaces(column, features)), ...unfeatured],
+    columns: [...[...numbers, ...ids].map(({ column }) => alignedColumn(column, features)), ...unfeatured],
     features,
     labels,
     ...roles,

@@ -1,7 +1,7 @@
 import { quote } from "../base/words.js";
 import { differentiate } from "./gradient.js";
 import type { Graph } from "./graph.js";
-import { ancestors, isOp, NodeList } from "./node-list.js";
+import { ancestors, isOp, isShared, NodeList } from "./node-list.js";
 import type { Op } from "./op.js";
 import { add } from "./ops/elementwise/add.js";
 import { dropout } from "./ops/elementwise/dropout.js";
@@ -18,6 +18,11 @@ import { type InputSource, input } from "./ops/leaves/input.js";
 import { fanInUniform, type Initializer, parameter } from "./ops/leaves/parameter.js";
 import { randomKey } from "./ops/leaves/random-key.js";
 import { isLoss } from "./ops/losses/loss.js";
+import { sequenceLast } from "./ops/sequence/last.js";
+import { sequenceMean } from "./ops/sequence/mean.js";
+import { positionKeys } from "./ops/sequence/position-keys.js";
+import { sequenceSoftmax } from "./ops/sequence/softmax.js";
+import { sequenceBroadcast, sequenceSum } from "./ops/sequence/sum.js";
 import { logSumExp } from "./ops/vector/log-sum-exp.js";
 import { matmul, vectorCount } from "./ops/vector/matmul.js";
 import { pairwiseDot } from "./ops/vector/pairwise-dot.js";
@@ -26,6 +31,8 @@ import { sumOp } from "./ops/vector/sum.js";
 import { weightedSum } from "./ops/vector/weighted-sum.js";
 import type { Ops } from "./ops.js";
 import { formatShape, type Shape, type Tensor } from "./tensor.js";
+
+const POOLINGS = { sum: sequenceSum, mean: sequenceMean, last: sequenceLast };
 
 function requireCount(what: string, value: number, least: number): void {
   if (!Number.isInteger(value) || value < least)
@@ -54,11 +61,11 @@ export class GraphBuilder implements Ops {
 
   /** Adds any op, such as a loss. */
   apply<Attributes>(op: Op<Attributes>, inputs: readonly Tensor[], attributes: Attributes): Tensor {
-    return this.#result(op.name, this.#list.apply(op, inputs, attributes));
+    return this.#result(op.name, this.#apply(op, inputs, attributes));
   }
 
   input(name: string, width: number, source: InputSource): Tensor {
-    const made = this.#named(name, this.#list.apply(input, [], { width, source }));
+    const made = this.#named(name, this.#apply(input, [], { width, source }));
     // Labels take no number, so that where they are declared changes no random stream.
     return source.kind === "labels" || source.kind === "lossWeights" ? made : this.#result(input.name, made);
   }
@@ -67,13 +74,12 @@ export class GraphBuilder implements Ops {
     requireCount(`the width of ${quote(name)}`, width, 1);
     if (this.#layerNames.has(name)) throw new RangeError(`two layers are named ${quote(name)}`);
     this.#layerNames.add(name);
-    const { apply } = this.#list;
     const depth = x.shape[x.shape.length - 1];
     const weights = this.#parameter(`${name}.weight`, [depth, width]);
     const biases = bias && this.#repeated(this.#parameter(`${name}.bias`, [width], fanInUniform(depth)), x.shape);
-    let y = apply(matmul, [x, weights], { transposed: false });
-    if (biases) y = apply(add, [y, biases], {});
-    if (hasRelu) y = apply(relu, [y], {});
+    let y = this.#apply(matmul, [x, weights], { transposed: false });
+    if (biases) y = this.#apply(add, [y, biases], {});
+    if (hasRelu) y = this.#apply(relu, [y], {});
     return this.#result("linear", this.#named(name, y));
   }
 
@@ -101,7 +107,7 @@ export class GraphBuilder implements Ops {
     if (this.#list.nodes.some((node) => isOp(node, parameter) && node.name === name))
       throw new RangeError(`two parameters are named ${quote(name)}; to share one, make it once and use it twice`);
     initializer ??= shape.length === 1 ? { constant: 0 } : fanInUniform(shape[0]);
-    return this.#named(name, this.#list.apply(parameter, [], { shape, initializer }));
+    return this.#named(name, this.#apply(parameter, [], { shape, initializer }));
   }
 
   constant(value: number, width: number): Tensor {
@@ -134,13 +140,13 @@ export class GraphBuilder implements Ops {
 
   /** Adds the correction for negative sampling. It is a sum under a name of its own, which tensor dumps show. */
   offset(logits: Tensor, correction: Tensor): Tensor {
-    return this.#result("offset", this.#list.apply(add, [logits, correction], {}));
+    return this.#result("offset", this.#apply(add, [logits, correction], {}));
   }
 
   subtract(a: Tensor, b: Tensor): Tensor {
     if (formatShape(a.shape) !== formatShape(b.shape))
       throw new RangeError(`subtract needs equal shapes, not ${formatShape(a.shape)}, ${formatShape(b.shape)}`);
-    return this.#result("subtract", this.#list.apply(multiplyAdd, [b, this.#constant([-1], b.shape), a], {}));
+    return this.#result("subtract", this.#apply(multiplyAdd, [b, this.#constant([-1], b.shape), a], {}));
   }
 
   multiply(a: Tensor, b: Tensor): Tensor {
@@ -154,7 +160,7 @@ export class GraphBuilder implements Ops {
   affine(x: Tensor, scale: number, shift: number): Tensor {
     if (scale === 1 && shift === 0) return x;
     const [factor, addend] = [scale, shift].map((value) => this.#constant([value], x.shape));
-    return this.#result("affine", this.#list.apply(multiplyAdd, [x, factor, addend], {}));
+    return this.#result("affine", this.#apply(multiplyAdd, [x, factor, addend], {}));
   }
 
   relu(x: Tensor): Tensor {
@@ -171,16 +177,27 @@ export class GraphBuilder implements Ops {
 
   dropout(x: Tensor, rate: number): Tensor {
     if (!(rate >= 0 && rate < 1)) throw new RangeError(`dropout takes a rate from 0 to below 1, not ${rate}`);
+    if (rate === 0) return x;
     // `build` sets the stream.
-    return rate === 0 ? x : this.apply(dropout, [x, this.#list.apply(randomKey, [], { stream: 0 })], { rate });
+    const key = this.#apply(randomKey, [], { stream: 0 });
+    const { sequence } = x;
+    return this.apply(dropout, [x, sequence ? this.apply(positionKeys, [key], { sequence }) : key], { rate });
   }
 
   matmul(a: Tensor, b: Tensor, { transposed = false } = {}): Tensor {
     return this.apply(matmul, [a, b], { transposed });
   }
 
-  softmax(x: Tensor): Tensor {
-    return this.apply(softmax, [x], {});
+  softmax(x: Tensor, { over = "columns" } = {}): Tensor {
+    if (over !== "columns" && over !== "positions")
+      throw new RangeError(`a softmax is over "columns" or "positions", not ${quote(String(over))}`);
+    return this.apply(over === "columns" ? softmax : sequenceSoftmax, [x], {});
+  }
+
+  pool(x: Tensor, pooling: keyof typeof POOLINGS): Tensor {
+    if (!Object.hasOwn(POOLINGS, pooling))
+      throw new RangeError(`pool takes "sum", "mean" or "last", not ${quote(String(pooling))}`);
+    return this.apply(POOLINGS[pooling], [x], {});
   }
 
   logSumExp(x: Tensor): Tensor {
@@ -195,11 +212,11 @@ export class GraphBuilder implements Ops {
 
   mix(weights: Tensor, vectors: Tensor): Tensor {
     const shaped = this.#shaped(vectors, [weights.width, divide("mix", vectors, weights.width)]);
-    return this.#result("mix", this.#list.apply(weightedSum, [this.#flat(weights), shaped], {}));
+    return this.#result("mix", this.#apply(weightedSum, [this.#flat(weights), shaped], {}));
   }
 
   dots(x: Tensor, dim: number): Tensor {
-    return this.#result("dots", this.#list.apply(pairwiseDot, [this.#shaped(x, [divide("dots", x, dim), dim])], {}));
+    return this.#result("dots", this.#apply(pairwiseDot, [this.#shaped(x, [divide("dots", x, dim), dim])], {}));
   }
 
   /** Keeps the inputs, and the nodes that the outputs and losses need. Throws if a gradient is missing. */
@@ -217,7 +234,8 @@ export class GraphBuilder implements Ops {
     const graph: Graph = {
       version: 2,
       nodes: kept.map((number) => {
-        const { op, inputs, ...rest } = nodes[number];
+        // The sequence follows from the op, and is not saved.
+        const { op, inputs, sequence: _, ...rest } = nodes[number];
         return { op: op.name, inputs: inputs.map(placeOf), ...rest };
       }),
       outputs: placesOf(outputs),
@@ -245,6 +263,15 @@ export class GraphBuilder implements Ops {
     }
   }
 
+  /** Where an op works on the positions of a sequence, its other inputs are first broadcast over them. */
+  #apply<Attributes>(op: Op<Attributes>, inputs: readonly Tensor[], attributes: Attributes): Tensor {
+    const { apply, nodes } = this.#list;
+    const sequence = op.sequence ? undefined : inputs.find((x) => x.sequence)?.sequence;
+    const broadcast = (x: Tensor): Tensor =>
+      !sequence || x.sequence || isShared(nodes[x.node]) ? x : apply(sequenceBroadcast, [x], { sequence });
+    return apply(op, inputs.map(broadcast), attributes);
+  }
+
   #result(call: string, made: Tensor): Tensor {
     this.#results.set(made.node, call);
     return made;
@@ -259,11 +286,11 @@ export class GraphBuilder implements Ops {
     const wrong = values.find((value) => !Number.isFinite(value));
     if (wrong !== undefined) throw new RangeError(`a constant must be finite, not ${wrong}`);
     // Adding 0 turns -0 into 0, as saving it would.
-    return this.#list.apply(constant, [], { shape, values: values.map((value) => value + 0) });
+    return this.#apply(constant, [], { shape, values: values.map((value) => value + 0) });
   }
 
   #shaped(x: Tensor, shape: Shape): Tensor {
-    return formatShape(x.shape) === formatShape(shape) ? x : this.#list.apply(reshape, [x], { shape });
+    return formatShape(x.shape) === formatShape(shape) ? x : this.#apply(reshape, [x], { shape });
   }
 
   #flat(x: Tensor): Tensor {
@@ -273,7 +300,7 @@ export class GraphBuilder implements Ops {
   /** `vector`, once for each vector of a tensor of shape `like`. */
   #repeated(vector: Tensor, like: Shape): Tensor {
     if (like.length === 1) return vector;
-    const copies = this.#list.apply(concat, new Array(vectorCount(like)).fill(vector), {});
+    const copies = this.#apply(concat, new Array(vectorCount(like)).fill(vector), {});
     return this.#shaped(copies, [vectorCount(like), vector.width]);
   }
 }

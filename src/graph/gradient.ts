@@ -5,6 +5,7 @@ import { add } from "./ops/elementwise/add.js";
 import { constant } from "./ops/leaves/constant.js";
 import { input } from "./ops/leaves/input.js";
 import { parameter } from "./ops/leaves/parameter.js";
+import { sequenceBroadcast } from "./ops/sequence/sum.js";
 import { sizeOf, type Tensor } from "./tensor.js";
 
 /** A graph's nodes, under their own numbers, followed by the nodes that compute its gradients. */
@@ -12,7 +13,7 @@ export interface GradientGraph {
   nodes: OpNode[];
   /** For a node that is not a parameter, the node that holds its gradient. Every embedding input has one. */
   gradients: Map<number, number>;
-  /** A parameter's gradient is the sum of these terms over all examples, with one term for each use of it. */
+  /** A parameter's gradient is the sum of these terms over all examples or positions, with one term for each use of it. */
   parameterTerms: { parameter: number; term: number }[];
   /** For each added node, the node whose gradient rule added it. */
   origins: Map<number, number>;
@@ -38,8 +39,11 @@ export function differentiate(graph: Graph): GradientGraph {
   const { nodes, apply } = list;
   const trainable = findTrainable(nodes);
   const result: GradientGraph = { nodes, gradients: new Map(), parameterTerms: [], origins: new Map() };
-  const filled = (like: number, value: number): Tensor =>
-    apply(constant, [], { shape: nodes[like].shape, values: [value] });
+  const filled = (like: number, value: number): Tensor => {
+    const { shape, sequence } = nodes[like];
+    const values = apply(constant, [], { shape, values: [value] });
+    return sequence ? apply(sequenceBroadcast, [values], { sequence }) : values;
+  };
   const accumulate = (target: number, term: Tensor): void => {
     const earlier = result.gradients.get(target);
     if (isOp(nodes[target], parameter)) result.parameterTerms.push({ parameter: target, term: term.node });

@@ -8,6 +8,7 @@ import { shapeSchema } from "./op.js";
 import { OPS } from "./op-list.js";
 import { type InputSource, input } from "./ops/leaves/input.js";
 import { parameter } from "./ops/leaves/parameter.js";
+import type { Sequence } from "./sequence.js";
 import { formatShape, type Shape, sizeOf } from "./tensor.js";
 
 const nodeNumber = z.int().min(0);
@@ -44,6 +45,7 @@ export interface GraphInput {
   name: string;
   width: number;
   source: InputSource;
+  sequence?: Sequence;
 }
 
 export interface GraphParameter {
@@ -100,7 +102,7 @@ export function readGraph(json: unknown): Graph {
 
 export function graphInputs(graph: Graph): GraphInput[] {
   return nodeListOf(graph).nodes.flatMap((node) =>
-    isOp(node, input) ? [{ name: node.name as string, ...node.attributes }] : [],
+    isOp(node, input) ? [{ name: node.name as string, ...node.attributes, sequence: node.sequence }] : [],
   );
 }
 

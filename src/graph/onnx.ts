@@ -3,7 +3,7 @@ import type { Shape } from "./tensor.js";
 
 /** Operators that ONNX and TensorFlow share. */
 export type Primitive =
-  "MatMul" | "BatchMatMul" | "Add" | "Sub" | "Mul" | "Exp" | "Log" | "Relu" | "Sigmoid" | "Softmax";
+  "MatMul" | "BatchMatMul" | "Add" | "Sub" | "Mul" | "Div" | "Sqrt" | "Exp" | "Log" | "Relu" | "Sigmoid" | "Softmax";
 
 export interface OnnxBuilder {
   /** A constant without a batch axis. */
@@ -22,9 +22,17 @@ export interface OnnxBuilder {
   reduce(kind: "Sum" | "Max", input: string): string;
 }
 
+/** The batch axis of a sequence's tensor has `maxLength` entries for each example: its positions, and then padding. */
+export interface PaddedSequence {
+  maxLength: number;
+  /** A tensor of `[rows, 1]`. */
+  lengths(): string;
+}
+
 /** An input of the op that is being exported. */
 export interface OnnxInput {
   shape: Shape;
+  sequence?: PaddedSequence;
   /** The tensor with a batch axis. Not for a tensor without values. */
   value(): string;
   /** For a parameter or a constant, the tensor without a batch axis, which operators can broadcast. */

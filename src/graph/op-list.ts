@@ -20,8 +20,17 @@ import { poisson } from "./ops/losses/poisson.js";
 import { softmaxCrossEntropy } from "./ops/losses/softmax-cross-entropy.js";
 import { squaredError } from "./ops/losses/squared-error.js";
 import { tweedie } from "./ops/losses/tweedie.js";
+import { sequenceAppend } from "./ops/sequence/append.js";
+import { sequenceLast } from "./ops/sequence/last.js";
+import { sequenceMean } from "./ops/sequence/mean.js";
+import { positionEmbeddings } from "./ops/sequence/position-embeddings.js";
+import { positionKeys } from "./ops/sequence/position-keys.js";
+import { selfAttention } from "./ops/sequence/self-attention.js";
+import { sequenceSoftmax } from "./ops/sequence/softmax.js";
+import { sequenceBroadcast, sequenceSum } from "./ops/sequence/sum.js";
 import { logSumExp } from "./ops/vector/log-sum-exp.js";
 import { matmul } from "./ops/vector/matmul.js";
+import { normalize } from "./ops/vector/normalize.js";
 import { pairwiseDot } from "./ops/vector/pairwise-dot.js";
 import { softmax } from "./ops/vector/softmax.js";
 import { sumOp } from "./ops/vector/sum.js";
@@ -48,8 +57,18 @@ export const OPS: readonly Op[] = [
   softmaxCrossEntropy,
   squaredError,
   tweedie,
+  sequenceAppend,
+  sequenceLast,
+  sequenceMean,
+  positionEmbeddings,
+  positionKeys,
+  selfAttention,
+  sequenceSoftmax,
+  sequenceBroadcast,
+  sequenceSum,
   logSumExp,
   matmul,
+  normalize,
   pairwiseDot,
   softmax,
   sumOp,

@@ -1,9 +1,10 @@
 // What defines an operation. Each one is a file in ops/, and a line in op-list.ts.
 import { z } from "zod";
-import type { OnnxBuilder, OnnxInput } from "./onnx.js";
+import type { OnnxBuilder, OnnxInput, PaddedSequence } from "./onnx.js";
+import type { Sequence } from "./sequence.js";
 import { formatShape, type Shape, sizeOf, type Tensor } from "./tensor.js";
 
-/** One example's values of a tensor, with the last axis varying fastest. */
+/** One example's values of a tensor, with the last axis varying fastest. A sequence's positions follow each other. */
 export type Values = Float32Array | Float64Array;
 
 export interface ReferenceContext<Attributes> {
@@ -37,6 +38,11 @@ export interface Op<Attributes = unknown> {
   /** The result's shape. Throws a RangeError if the inputs do not fit. */
   shape(inputs: readonly Shape[], attributes: Attributes): Shape;
   /**
+   * The result's sequence, for an op that sees all of an example's positions at once. An op without this rule runs on
+   * each position as it would on an example.
+   */
+  sequence?(inputs: readonly (Sequence | undefined)[], attributes: Attributes): Sequence | undefined;
+  /**
    * The plain implementation: the op's specification, the oracle for its kernels, and what runs where it has none.
    * `out` starts as zeros. Only an op without inputs has none, as the back end supplies its values.
    */
@@ -46,8 +52,11 @@ export interface Op<Attributes = unknown> {
    * and the graph fails to build if it is needed and missing.
    */
   gradient?(context: GradientContext<Attributes>): (() => Tensor)[];
-  /** Writes the op to an exported network, and returns the result's name. Losses and gradients are never exported. */
-  onnx?(to: OnnxBuilder, inputs: readonly OnnxInput[], attributes: Attributes): string;
+  /**
+   * Writes the op to an exported network, and returns the result's name. `sequence` is the result's. Losses and
+   * gradients are never exported.
+   */
+  onnx?(to: OnnxBuilder, inputs: readonly OnnxInput[], attributes: Attributes, sequence?: PaddedSequence): string;
 }
 
 export const noAttributes = z.strictObject({});

@@ -5,7 +5,8 @@ export type { Initializer, Shape, Tensor };
 
 /**
  * The operations that models are made of. Gradients, training and export follow from them. Those that speak of
- * columns read a tensor of any shape as one vector.
+ * columns read a tensor of any shape as one vector. On a sequence, they work on each position, and an input that is no
+ * sequence has the same value at every position.
  */
 export interface Ops {
   /** `input` times a matrix of weights, plus a bias. Names must differ; checkpoints and warm starts go by them. */
@@ -45,8 +46,10 @@ export interface Ops {
 
   /** `[K]` or `[T, K]` times `[K, N]`; with `transposed`, times the transpose of `[N, K]`. */
   matmul(a: Tensor, b: Tensor, options?: { transposed?: boolean }): Tensor;
-  /** Over the values of a vector. */
-  softmax(input: Tensor): Tensor;
+  /** Over the values of a vector; or for each column, over the positions of a sequence. */
+  softmax(input: Tensor, options?: { over?: "columns" | "positions" }): Tensor;
+  /** From the positions of a sequence to one value for the example, which is 0 if it has none. */
+  pool(sequence: Tensor, pooling: "sum" | "mean" | "last"): Tensor;
   /** The logarithm of the sum of a vector's exponentials, computed without overflow. */
   logSumExp(input: Tensor): Tensor;
   /** Reads the columns as vectors of `dim` values, by default 1, and adds them up. */

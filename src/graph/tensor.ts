@@ -1,3 +1,5 @@
+import type { Sequence } from "./sequence.js";
+
 /** The sizes of one example's axes: `[D]` for a vector, `[T, D]` for T vectors of D values. */
 export type Shape = readonly number[];
 
@@ -7,6 +9,8 @@ export interface Tensor {
   /** The number of values for one example, which is the product of `shape`. */
   readonly width: number;
   readonly shape: Shape;
+  /** If it is set, an example has a value of this shape at each position of a sequence. */
+  readonly sequence?: Sequence;
 }
 
 export function sizeOf(shape: Shape): number {

@@ -6,7 +6,7 @@ import type { Communicator } from "../cluster/communicator.js";
 import type { Batch } from "../data/loader/batch.js";
 import type { IdBatch, OnFound } from "../embedding/distinct-ids.js";
 import type { Schema } from "../features/schema.js";
-import { type EmbeddingReader, forward } from "../models/forward.js";
+import { type EmbeddingReader, forward, sequenceLookups } from "../models/forward.js";
 import type { Model } from "../models/model.js";
 import type { ModelDescription } from "../models/spec.js";
 import type { Task } from "../tasks/task.js";
@@ -45,6 +45,7 @@ export class Scorer {
   readonly width: number;
   /** Ids that are replaced in a batch before it is scored. */
   aliases: Aliases = new Map();
+  readonly #sequences: Map<string, number>;
 
   constructor(
     readonly description: ModelDescription,
@@ -56,6 +57,7 @@ export class Scorer {
     this.schema = description.schema;
     this.tasks = tasksOf(description.tasks);
     this.width = totalWidth(this.tasks);
+    this.#sequences = sequenceLookups(network, this.schema);
   }
 
   /** Scores with a model's live tables, as they are at each call. */
@@ -75,7 +77,8 @@ export class Scorer {
     replaceAliases(batch, this.aliases);
     const [scores, predictions] = await this.source.withEmbeddings(
       batch,
-      (embeddings) => forward(this.network, embeddings, batch, [scoresName, PREDICTIONS_FOR[scoresName]]),
+      (embeddings) =>
+        forward(this.network, this.#sequences, embeddings, batch, [scoresName, PREDICTIONS_FOR[scoresName]]),
       onFound,
     );
     return { scores, predictions };

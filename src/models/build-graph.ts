@@ -1,7 +1,9 @@
 // A model's whole graph: the inputs, the model itself, and the tasks' heads.
 import { InputError } from "../base/errors.js";
+import { option } from "../base/option-names.js";
 import { count, keyPath, quote } from "../base/words.js";
 import type { Schema } from "../features/schema.js";
+import { sequenceGroups } from "../features/sequences/groups.js";
 import { GraphBuilder } from "../graph/builder.js";
 import type { Graph } from "../graph/graph.js";
 import { buildHeads } from "../tasks/heads.js";
@@ -22,6 +24,11 @@ export function buildGraph(
       'model.type is "custom", which needs its definition; pass it to train() as the option `model`',
     );
   }
+  if ("needsSequence" in model && model.needsSequence && sequenceGroups(schema).length === 0) {
+    throw new InputError(
+      `${settings.type} needs a sequence, and no column holds lists; to build each user's history, set ${option("data.user")}, ${option("data.item")} and ${option("data.timestamp")}, or give a list the type "sequence" in [features]`,
+    );
+  }
   const tasks = tasksOf(specs);
   const ops = new GraphBuilder(settings.dropout);
   const labelWidths = tasks.map(({ width }) => width);
@@ -39,6 +46,11 @@ export function buildGraph(
   if (unused !== undefined) {
     throw new InputError(
       `the model never asks for ${keyPath(["model", "groups", unused])}; call inputs.group(${quote(unused)}) in its \`build\`, or remove the key`,
+    );
+  }
+  if (outputs.sequence) {
+    throw new InputError(
+      `the model gives outputs for each position of ${quote(outputs.sequence.name)}, but its labels need them for each example; use ops.pool`,
     );
   }
   if (outputs.width !== inputs.outputWidth) {

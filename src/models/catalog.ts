@@ -3,19 +3,21 @@ import { z } from "zod";
 import { mostCommon } from "../base/arrays.js";
 import { defined } from "../base/objects.js";
 import type { Intersection } from "../base/setting-types.js";
-import type { CatalogModel, SettingList, SettingValues } from "./define.js";
+import type { CatalogModel, SettingList } from "./define.js";
+import { bst } from "./ranking/bst.js";
 import { dcn } from "./ranking/dcn.js";
 import { dcnv2 } from "./ranking/dcnv2.js";
 import { deepfm } from "./ranking/deepfm.js";
+import { din } from "./ranking/din.js";
 import { dlrm } from "./ranking/dlrm.js";
 import { finalmlp } from "./ranking/finalmlp.js";
 import { lr } from "./ranking/lr.js";
 import { mmoe } from "./ranking/mmoe.js";
 import { ple } from "./ranking/ple.js";
 import { widedeep } from "./ranking/widedeep.js";
-import { DEEP, groups, type ModelSetting, modelSetting } from "./settings.js";
+import { DEEP, groups, type ModelSetting, modelSetting, type SettingValues } from "./settings.js";
 
-const MODELS = [dlrm, dcnv2, widedeep, mmoe, ple, deepfm, dcn, finalmlp, lr] as const;
+const MODELS = [dlrm, dcnv2, widedeep, mmoe, ple, deepfm, dcn, finalmlp, lr, din, bst] as const;
 
 /** The keys of a model of the user's own, whose `build` comes with the call to `train`. */
 const CUSTOM = {

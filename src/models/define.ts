@@ -1,17 +1,9 @@
 import type { GraphBuilder } from "../graph/builder.js";
 import type { Ops, Tensor } from "../graph/ops.js";
 import type { ModelInputs } from "./inputs.js";
-import type { DefaultedSetting, ModelSetting } from "./settings.js";
+import type { ModelSetting, SettingValues } from "./settings.js";
 
 export type SettingList = Record<string, ModelSetting>;
-
-/** The values of a list of settings. Those with a default are always present. */
-export type SettingValues<List> = {
-  [Key in keyof List as List[Key] extends DefaultedSetting<unknown> ? Key : never]: ValueOf<List[Key]>;
-} & {
-  [Key in keyof List as List[Key] extends DefaultedSetting<unknown> ? never : Key]?: ValueOf<List[Key]>;
-};
-type ValueOf<Setting> = Setting extends ModelSetting<infer Value> ? Value : never;
 
 /** A model of the catalog. */
 export interface CatalogModel<Name extends string = string, List extends SettingList = SettingList> {
@@ -23,6 +15,8 @@ export interface CatalogModel<Name extends string = string, List extends Setting
   wide?: boolean;
   /** Whether it takes numbers only as buckets. */
   bucketsOnly?: boolean;
+  /** Whether it is of no use without a sequence. */
+  needsSequence?: boolean;
   /** Returns `inputs.outputWidth` values for each example. `apply` reaches the ops that the public `Ops` lacks. */
   build(ops: Ops & Pick<GraphBuilder, "apply">, inputs: ModelInputs, settings: SettingValues<List>): Tensor;
 }

@@ -2,7 +2,7 @@
 import type { Executable } from "../backend/backend.js";
 import type { Batch } from "../data/loader/batch.js";
 import type { PooledMatrix, PoolingSpec } from "../embedding/pooling.js";
-import { tableUses } from "../features/schema.js";
+import { type Schema, tableUses } from "../features/schema.js";
 import { graphInputs } from "../graph/graph.js";
 import type { InputSource } from "../graph/ops/leaves/input.js";
 import type { ModelDescription } from "./spec.js";
@@ -31,6 +31,18 @@ export function inputNames({ inputs }: Executable, kind: InputSource["kind"]): s
   return inputs.filter(({ source }) => source.kind === kind).map(({ name }) => name);
 }
 
+/** For each sequence that the graph reads by position, its place among a batch's look-ups. */
+export function sequenceLookups({ inputs }: Executable, schema: Schema): Map<string, number> {
+  const names = tableUses(schema).map(({ name }) => name);
+  return new Map(inputs.flatMap(({ sequence }) => (sequence ? [[sequence.name, names.indexOf(sequence.name)]] : [])));
+}
+
+export function writeOffsets(network: Executable, lookups: ReadonlyMap<string, number>, batch: Batch): void {
+  const { rows, offsets } = batch;
+  for (const [name, lookup] of lookups)
+    network.writeOffsets(name, offsets.subarray(lookup * rows, (lookup + 1) * rows + 1));
+}
+
 export function writeDense(network: Executable, names: readonly string[], { rows, dense }: Batch): void {
   network.writeInputs(names, rows, (inputs) => {
     for (const { values, stride } of inputs) values.set(dense.subarray(0, rows * stride));
@@ -40,10 +52,12 @@ export function writeDense(network: Executable, names: readonly string[], { rows
 /** Copies of these outputs, `[rows, width]` each. Other calls may follow before the promise settles. */
 export async function forward(
   network: Executable,
+  sequences: ReadonlyMap<string, number>,
   embeddings: EmbeddingReader,
   batch: Batch,
   outputs: OutputName[],
 ): Promise<Float32Array[]> {
+  writeOffsets(network, sequences, batch);
   network.writeInputs(inputNames(network, "embeddings"), batch.rows, (inputs) => embeddings.read(batch, inputs));
   writeDense(network, inputNames(network, "dense"), batch);
   return network.forward(batch.rows, outputs, (results) => results.map((values) => values.slice()));

@@ -6,11 +6,13 @@ import { findColumn } from "../data/column-names.js";
 import { denseFeatures, type Schema, tableUses } from "../features/schema.js";
 import type { GraphBuilder } from "../graph/builder.js";
 import type { Tensor } from "../graph/ops.js";
+import { SequenceInputs } from "./sequences/sequence-inputs.js";
+import type { SequenceSettings } from "./settings.js";
 
 export interface FeatureGroup {
   /** The transformed numbers. */
   dense: Tensor;
-  /** Each id feature's pooled embedding, side by side. */
+  /** Each id feature's pooled embedding, side by side. A sequence's is pooled as its settings say. */
   embeddings: Tensor;
   /** The name and the width of each id feature in `embeddings`. */
   names: string[];
@@ -29,9 +31,11 @@ export interface ModelInputs extends FeatureGroup {
   labelCount: number;
   /** The features that `model.groups` lists under this name. */
   group(name: string): FeatureGroup;
+  /** The embedding at each position of a sequence feature, and beside it those of the sequences parallel to it. */
+  sequence(name: string): Tensor;
 }
 
-export interface InputSettings {
+export interface InputSettings extends SequenceSettings {
   /** Whether embeddings end in wide weights. */
   wide: boolean;
   deep_features?: readonly string[];
@@ -56,12 +60,15 @@ function resolveNames(path: string[], listed: readonly string[], known: string[]
   );
 }
 
+const totalWidth = (spans: Span[]): number => sum(spans.map(({ width }) => width));
+
+function columnsAt(ops: GraphBuilder, input: Tensor, spans: Span[], at: number): Tensor {
+  return ops.slice(input, totalWidth(spans.slice(0, at)), spans[at].width);
+}
+
 function selectColumns(ops: GraphBuilder, input: Tensor, spans: Span[], selected: ReadonlySet<string>): Tensor {
   if (spans.every(({ name }) => selected.has(name))) return input;
-  const start = (at: number): number => sum(spans.slice(0, at).map(({ width }) => width));
-  return ops.concat(
-    ...spans.flatMap(({ name, width }, at) => (selected.has(name) ? ops.slice(input, start(at), width) : [])),
-  );
+  return ops.concat(...spans.flatMap(({ name }, at) => (selected.has(name) ? columnsAt(ops, input, spans, at) : [])));
 }
 
 /** `unusedGroups` starts with all of `model.groups`, and loses each one that the model asks for. */
@@ -78,10 +85,14 @@ export function declareInputs(
   const wideNames = settings.wide ? idNames : [];
   const wideSpans = wideNames.map((name) => ({ name, width: outputWidth }));
 
+  const sequences = new SequenceInputs(ops, schema, settings);
+  const pooledSpans = embeddingSpans.filter(({ name }) => !sequences.summarizes(name));
+  const pooledNames = pooledSpans.map(({ name }) => name);
+
   const dense = ops.input("dense", denseSpans.length, { kind: "dense" });
-  const embeddings = ops.input("embeddings", sum(embeddingSpans.map(({ width }) => width)), {
+  const embeddings = ops.input("embeddings", totalWidth(pooledSpans), {
     kind: "embeddings",
-    features: idNames,
+    features: pooledNames,
     part: "embedding",
   });
   const wide = ops.input("wide", wideNames.length * outputWidth, {
@@ -92,10 +103,16 @@ export function declareInputs(
 
   const idFeatures = (key: "deep_features" | "wide_features"): Set<string> =>
     settings[key] ? resolveNames(["model", key], settings[key], idNames, "id feature") : new Set(idNames);
+  const embeddingOf = (name: string): Tensor =>
+    sequences.summarizes(name)
+      ? sequences.summary(name, (names) => (names ? ops.concat(...names.map(embeddingOf)) : embeddings))
+      : columnsAt(ops, embeddings, pooledSpans, pooledNames.indexOf(name));
   const embeddingsOf = (selected: Set<string>): Omit<FeatureGroup, "dense"> => {
     const spans = embeddingSpans.filter(({ name }) => selected.has(name));
     return {
-      embeddings: selectColumns(ops, embeddings, embeddingSpans, selected),
+      embeddings: spans.some(({ name }) => sequences.summarizes(name))
+        ? ops.concat(...spans.map(({ name }) => embeddingOf(name)))
+        : selectColumns(ops, embeddings, pooledSpans, selected),
       names: spans.map(({ name }) => name),
       dims: spans.map(({ width }) => width),
     };
@@ -125,6 +142,7 @@ export function declareInputs(
       unusedGroups.delete(name);
       return { dense: selectColumns(ops, dense, denseSpans, selected), ...embeddingsOf(selected) };
     },
+    sequence: (name) => sequences.positions(name),
   };
   return { inputs, unusedGroups };
 }

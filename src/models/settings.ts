@@ -13,6 +13,14 @@ export interface DefaultedSetting<Value> extends ModelSetting<Value> {
   default: Value | ((embeddingDim: number) => Value);
 }
 
+/** The values of a list of settings. Those with a default are always present. */
+export type SettingValues<List> = {
+  [Key in keyof List as List[Key] extends DefaultedSetting<unknown> ? Key : never]: ValueOf<List[Key]>;
+} & {
+  [Key in keyof List as List[Key] extends DefaultedSetting<unknown> ? never : Key]?: ValueOf<List[Key]>;
+};
+type ValueOf<Setting> = Setting extends ModelSetting<infer Value> ? Value : never;
+
 export function modelSetting<Value>(schema: z.ZodType<Value>, description: string): ModelSetting<Value> {
   return { schema, description };
 }
@@ -31,6 +39,25 @@ export const base_rates = modelSetting(
   "Each binary label's share of positives. Its log-odds are added to the logit, so that training starts there.",
 );
 
+/** How sequences are summarized, in any model with layers. */
+const SEQUENCES = {
+  sequence_pooling: withDefault(
+    modelSetting(z.enum(["mean", "attention", "transformer"]), "The `pooling` of the sequences that set none."),
+    "mean",
+  ),
+  sequence_hidden: withDefault(
+    modelSetting(
+      layers.min(1),
+      "The hidden layers that each position passes through, in attention or a transformer block. Default: one, of 4 times `embedding_dim`.",
+    ),
+    (embeddingDim) => [4 * embeddingDim],
+  ),
+  sequence_heads: modelSetting(whole(1, 64), "A transformer's heads. Default 2, or 1 if its width is odd."),
+  sequence_layers: withDefault(modelSetting(whole(1, 8), "A transformer's blocks."), 1),
+};
+
+export type SequenceSettings = SettingValues<typeof SEQUENCES> & { dropout: number };
+
 /** Of every model with layers. */
 export const LAYERED = {
   embedding_dim: withDefault(modelSetting(width, "The width of embeddings."), 16),
@@ -42,6 +69,7 @@ export const LAYERED = {
   wide_features: modelSetting(featureNames, "The id features that the wide sum takes. Default: all."),
   deep_features: modelSetting(featureNames, "The id features whose embeddings the layers take. Default: all."),
   base_rates,
+  ...SEQUENCES,
 };
 
 /** Of the models that have no wide part of their own. */

@@ -7,6 +7,7 @@ import { type Batch, emptyBatch } from "../data/loader/batch.js";
 import { featureSources, isDerived } from "../features/inputs.js";
 import type { Feature } from "../features/registry.js";
 import { denseCount, denseFeatures, lookupFeatures, type Schema, tableUses } from "../features/schema.js";
+import { sequenceGroups } from "../features/sequences/groups.js";
 
 export interface EvaluationSample {
   batches: readonly Batch[];
@@ -41,6 +42,8 @@ export interface ShuffledColumn {
   source?: string;
   dense: number[];
   features: number[];
+  /** Those of `features` that are parallel to other sequences, so that each row must keep its length. */
+  parallel: number[];
 }
 
 export function inputColumnsOf(schema: Schema): ShuffledColumn[] {
@@ -48,12 +51,14 @@ export function inputColumnsOf(schema: Schema): ShuffledColumn[] {
   const nameOf = (feature: Feature): string => (isDerived(feature) ? feature.name : feature.inputs[0]);
   const placesOf = (name: string, features: Feature[]): number[] =>
     features.flatMap((feature, at) => (nameOf(feature) === name ? [at] : []));
+  const parallel: Feature[] = sequenceGroups(schema).flatMap((group) => (group.length > 1 ? group : []));
   const sources = new Map([...filledColumns(schema), ...featureSources(schema)]);
   return [...new Set([...dense, ...lookups].map(nameOf))].map((name) => ({
     name,
     source: sources.get(name),
     dense: placesOf(name, dense),
     features: placesOf(name, lookups),
+    parallel: placesOf(name, lookups).filter((at) => parallel.includes(lookups[at])),
   }));
 }
 
@@ -97,13 +102,17 @@ export function withRotated(batch: Batch, column: ShuffledColumn): Batch {
   for (const number of column.dense)
     for (let at = number; at < dense.length; at += numbers) dense[at] = batch.dense[(at + numbers) % dense.length];
   for (const feature of column.features) {
-    const [start, second, end] = [0, 1, rows].map((row) => batch.offsets[feature * rows + row]);
+    const [start, next, end] = [0, 1, rows].map((row) => batch.offsets[feature * rows + row]);
+    // Parallel lists stay as long as they are, and take the ids from half a batch further on.
+    const keepsLengths = column.parallel.includes(feature);
+    const second = keepsLengths ? (start + end) >> 1 : next;
     ids.copyWithin(2 * start, 2 * second, 2 * end);
     ids.set(batch.ids.subarray(2 * start, 2 * second), 2 * (start + end - second));
     if (end <= idWeights.length) {
       idWeights.copyWithin(start, second, end);
       idWeights.set(batch.idWeights.subarray(start, second), start + end - second);
     }
+    if (keepsLengths) continue;
     for (let bag = feature * rows + 1; bag < (feature + 1) * rows; bag++)
       offsets[bag] = batch.offsets[bag + 1] - (second - start);
   }

@@ -3,7 +3,7 @@ import { sum } from "../base/arrays.js";
 import type { Stopwatch } from "../base/stopwatch.js";
 import { reduce } from "../cluster/values.js";
 import type { Batch } from "../data/loader/batch.js";
-import { inputNames, writeDense } from "../models/forward.js";
+import { inputNames, sequenceLookups, writeDense, writeOffsets } from "../models/forward.js";
 import type { Model } from "../models/model.js";
 import { labelTotals, writeLabels } from "../tasks/loss-weights.js";
 import { DenseSum } from "./dense-sum.js";
@@ -27,6 +27,7 @@ export class TrainStep {
   skipped = 0;
   readonly #settings: StepSettings;
   readonly #embeddingInputs: string[];
+  readonly #sequences: Map<string, number>;
   readonly #denseInputs: string[];
   readonly #labelInputs: string[];
   readonly #denseSum: DenseSum | undefined;
@@ -38,6 +39,7 @@ export class TrainStep {
     // Always the same keys: given an object with others, as each of autotune's trials has, V8 compiles the step again.
     this.#settings = { loss_scale, clip_norm, aggregation };
     this.#embeddingInputs = inputNames(model.network, "embeddings");
+    this.#sequences = sequenceLookups(model.network, model.spec.schema);
     this.#denseInputs = inputNames(model.network, "dense");
     this.#labelInputs = [...inputNames(model.network, "labels"), ...inputNames(model.network, "lossWeights")];
     this.#denseSum = model.cluster.size > 1 ? new DenseSum(model.cluster) : undefined;
@@ -56,6 +58,7 @@ export class TrainStep {
     const own = labelTotals(schema, batch);
     const totals = reduce(cluster, "sum", own);
     const { rows, firstRow } = batch;
+    writeOffsets(network, this.#sequences, batch);
     network.writeInputs(this.#embeddingInputs, rows, (inputs) => embeddings.fetch(batch, step, inputs, next));
     stopwatch?.lap("table look-up");
     writeDense(network, this.#denseInputs, batch);

@@ -139,6 +139,11 @@ test.each([
   [{ type: "finalmlp", hidden: [6], second_hidden: [8], heads: 2 }, { labels: 2 }],
   [{ type: "mmoe", experts: 2, expert_hidden: [5], hidden: [6] }, { labels: 3 }],
   [{ type: "ple", expert_hidden: [6], hidden: [] }, { labels: 2 }],
+  [{ type: "din", embedding_dim: 2, sequence_hidden: [5, 3] }, { features: 2 }],
+  [
+    { type: "bst", embedding_dim: 4, sequence_hidden: [3], hidden: [5] },
+    { features: 1, maxLength: 2 },
+  ],
 ])("gradients agree with finite differences: %o on %o", async (settings, data) => {
   await expectGradients(modelGraph(settings, data), 9);
 });

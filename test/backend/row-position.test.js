@@ -10,8 +10,10 @@ test.each([
   { type: "widedeep", embedding_dim: 9, hidden: [33] },
   // Wide enough that a full tile skips the zeros of ReLU, and a short one does not.
   { type: "widedeep", embedding_dim: 2, hidden: [140, 256, 125] },
+  { type: "din", embedding_dim: 3, sequence_hidden: [9], hidden: [5] },
+  { type: "bst", embedding_dim: 2, sequence_hidden: [3], sequence_layers: 2, hidden: [] },
 ])("an example's $type score has the same bits at any position, batch size and thread count", async (settings) => {
-  const graph = modelGraph(settings, { features: 7 });
+  const graph = modelGraph(settings, { features: 7, maxLength: 11 });
   const examples = randomExamples(graph, 211);
   for (const single of backEnds.filter(({ threads }) => threads === 1)) {
     const scorer = cpuBackend(single).compile(graph, { maxRows: 1 });

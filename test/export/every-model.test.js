@@ -3,7 +3,7 @@
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, test } from "vitest";
 import { predictRows } from "../../dist/inference/predict.js";
-import { MODEL_TYPES } from "../../dist/models/catalog.js";
+import { MODEL_TYPES, modelEntry } from "../../dist/models/catalog.js";
 import { exportModel } from "../../dist/tools/export.js";
 import { randomNumbers } from "../checkpoint/clicks.js";
 import { fit } from "../checkpoint/support.js";
@@ -44,6 +44,7 @@ const FEATURES = {
   age: { type: "number", buckets: 4 },
   share: { type: "number", transform: "none", missing: "own" },
 };
+const SEQUENCE = { tags: { type: "sequence", separator: "|", max_length: 2, candidate: "user" } };
 const TWO_LABELS = ["mmoe", "ple", "deepfm"];
 
 /** Has the operations that no built-in model has on such inputs. */
@@ -64,7 +65,11 @@ beforeAll(async () => {
     const label = TWO_LABELS.includes(type) ? ["click", "buy"] : "click";
     const config = {
       data: { train: data, label, ...(type === "dcn" && { negative_sample_rate: 0.5 }) },
-      features: { ...FEATURES, ...(label === "click" && { buy: { type: "ignore" } }) },
+      features: {
+        ...FEATURES,
+        ...(modelEntry(type).needsSequence && SEQUENCE),
+        ...(label === "click" && { buy: { type: "ignore" } }),
+      },
       model: { type, ...(type !== "lr" && { embedding_dim: 5, hidden: [8], dropout: 0.1 }) },
       optimizer: { dense: { lr: 0.02 }, sparse: { lr: 0.1 } },
       train: { batch_size: 50, epochs: 2 },
@@ -137,6 +142,7 @@ test("in ONNX Runtime and TensorFlow, by the Python example", async (context) =>
   expect(Object.fromEntries(cases.map(({ name }, at) => [name, results[at].names]))).toMatchObject({
     dcnv2: ["dense", "embeddings", "probabilities", "logits"],
     deepfm: ["embeddings", "wide", "probabilities", "logits"],
+    din: ["dense", "embeddings", "sequence_0", "sequence_0_lengths", "probabilities", "logits"],
     esmm: ["dense", "embeddings", "probabilities", "logits"],
     poisson: ["dense", "embeddings", "predictions"],
     mixed: ["dense", "embeddings", "wide", "predictions"],

@@ -12,11 +12,14 @@ export function idFeature(name, more) {
 
 export const listFeature = (name, more) => idFeature(name, { kind: "list", ...more });
 
+export const sequenceFeature = (name, more) => idFeature(name, { kind: "sequence", pooling: "mean", ...more });
+
 const PARSED_AS = {
   number: { type: "number" },
   bucket: { type: "number" },
   id: { type: "id", encoding: "auto" },
   list: { type: "ids", encoding: "auto", separator: "|" },
+  sequence: { type: "ids", encoding: "auto", separator: "|" },
 };
 
 /** A validated schema with the columns that the features read. `labels` are labels, or the names of binary ones. */

@@ -7,12 +7,18 @@ import { poisson } from "../../dist/graph/ops/losses/poisson.js";
 import { softmaxCrossEntropy } from "../../dist/graph/ops/losses/softmax-cross-entropy.js";
 import { squaredError } from "../../dist/graph/ops/losses/squared-error.js";
 import { tweedie } from "../../dist/graph/ops/losses/tweedie.js";
+import { sequenceAppend } from "../../dist/graph/ops/sequence/append.js";
+import { positionEmbeddings } from "../../dist/graph/ops/sequence/position-embeddings.js";
+import { selfAttention } from "../../dist/graph/ops/sequence/self-attention.js";
+import { normalize } from "../../dist/graph/ops/vector/normalize.js";
 import { range } from "../native/support.js";
-import { EMBEDDINGS } from "./support.js";
+import { EMBEDDINGS, sequenceSource } from "./support.js";
 
 export const TORCH = JSON.parse(readFileSync(new URL("../fixtures/torch-ops.json", import.meta.url), "utf8"));
 
-/** `x` and `y` are trainable and 6 wide. */
+export const MAX_LENGTH = 4;
+
+/** `x`, `y` and the sequence `s` are trainable and 6 wide. */
 export const OUTPUT_CASES = {
   relu: (g, { x }) => g.relu(x),
   exp: (g, { x }) => g.exp(x),
@@ -41,6 +47,27 @@ export const OUTPUT_CASES = {
   },
   "matmul of a vector and an example's matrix": (g, { x, y }) => g.matmul(g.slice(x, 0, 3), g.reshape(y, [3, 2])),
   "linear on several vectors": (g, { x }) => g.linear("layer", g.reshape(x, [2, 3]), 4, { relu: true }),
+  normalize: (g, { x }) => g.add(g.apply(normalize, [x], { epsilon: 0.01 }), x),
+  pooling: (g, { s }) => g.concat(...["sum", "mean", "last"].map((pooling) => g.pool(s, pooling))),
+  "an example's vector at each position": (g, { s, x }) => g.pool(g.relu(g.multiplyAdd(s, x, x)), "sum"),
+  "parameters at each position": (g, { s }) => {
+    const product = g.relu(g.matmul(g.slice(s, 0, 3), g.parameter("w", [3, 2])));
+    return g.pool(g.concat(product, g.multiply(g.parameter("gain", [6]), s)), "sum");
+  },
+  "linear on a sequence": (g, { s }) => g.pool(g.linear("layer", g.slice(s, 1, 3), 4, { relu: true }), "sum"),
+  "softmax over positions": (g, { s, x }) =>
+    g.pool(g.multiply(g.softmax(s, { over: "positions" }), g.add(s, x)), "sum"),
+  "an appended position, and position embeddings": (g, { s, x }) => {
+    const longer = g.apply(sequenceAppend, [s, x], {});
+    const rows = g.apply(positionEmbeddings, [g.parameter("table", [MAX_LENGTH + 1, 6])], {
+      sequence: longer.sequence,
+    });
+    return g.pool(g.multiply(longer, rows), "sum");
+  },
+  "self-attention": (g, { s }) => {
+    const mixed = g.concat(s, g.sigmoid(s), g.multiply(s, s));
+    return g.concat(...[1, 3].map((heads) => g.pool(g.multiply(g.apply(selfAttention, [mixed], { heads }), s), "sum")));
+  },
 };
 
 /** The cross-entropies get logits of up to 80, where a naive formula overflows. */
@@ -66,6 +93,10 @@ export function graphOfCase(build) {
     amounts: g.input("amounts", 6, { kind: "labels" }),
     weights: g.input("weights", 6, { kind: "lossWeights" }),
     classes: g.input("classes", 1, { kind: "labels" }),
+    // Only the cases that read it have it.
+    get s() {
+      return g.input("s", 6, sequenceSource("s", MAX_LENGTH));
+    },
   };
   const predictions = g.concat(build(g, inputs));
   const factors = g.constants(range(predictions.width).map((column) => 1 + column / 4));
@@ -74,12 +105,13 @@ export function graphOfCase(build) {
 
 /** The fixture's inputs, as examples. */
 export function torchExamples() {
-  return range(TORCH.rows).map((row) =>
-    Object.fromEntries(
+  return range(TORCH.rows).map((row) => ({
+    s: TORCH.sequences[row],
+    ...Object.fromEntries(
       Object.entries(TORCH.inputs).map(([name, values]) => {
         const width = values.length / TORCH.rows;
         return [name, values.slice(row * width, (row + 1) * width)];
       }),
     ),
-  );
+  }));
 }

@@ -8,12 +8,16 @@ import { tweedie } from "../../dist/graph/ops/losses/tweedie.js";
 import { backEnds, expectClose, nameOf, range } from "../native/support.js";
 import { python } from "../support/python.js";
 import { scratch } from "../support/run.js";
-import { graphOfCase, OP_CASES, OUTPUT_CASES, TORCH, torchExamples } from "./op-cases.js";
+import { graphOfCase, MAX_LENGTH, OP_CASES, OUTPUT_CASES, TORCH, torchExamples } from "./op-cases.js";
 import { backwardOf, compile, DENSE, EMBEDDINGS, outputOf } from "./support.js";
 
 test("every op has a case, but dropout, whose random numbers are not PyTorch's", () => {
   const covered = Object.values(OP_CASES).flatMap((build) => graphOfCase(build).nodes.map(({ op }) => op));
-  expect(OPS.map(({ name }) => name).filter((name) => !covered.includes(name))).toEqual(["dropout", "randomKey"]);
+  expect(OPS.map(({ name }) => name).filter((name) => !covered.includes(name))).toEqual([
+    "dropout",
+    "randomKey",
+    "positionKeys",
+  ]);
 });
 
 test.each(Object.entries(OP_CASES))("%s gives PyTorch's result and gradients", async (name, build) => {
@@ -31,11 +35,13 @@ test.each(Object.entries(OP_CASES))("%s gives PyTorch's result and gradients", a
 const RUN_BOTH = `
 import json, sys, numpy, onnx, onnxruntime, tensorflow
 inputs, *folders = sys.argv[1:]
-feeds = {name: numpy.float32(values).reshape(-1, 6) for name, values in json.loads(inputs).items()}
+given = {name: numpy.float32(values).reshape(${TORCH.rows}, -1) for name, values in json.loads(inputs).items()}
 results = []
 for folder in folders:
     onnx.checker.check_model(folder + "/model.onnx", full_check=True)
-    [first] = onnxruntime.InferenceSession(folder + "/model.onnx").run(["probabilities"], feeds)
+    session = onnxruntime.InferenceSession(folder + "/model.onnx")
+    feeds = {value.name: given[value.name] for value in session.get_inputs()}
+    [first] = session.run(["probabilities"], feeds)
     model = tensorflow.saved_model.load(folder)
     second = model.signatures["serving_default"](**feeds)["probabilities"].numpy()
     results.append([first.ravel().tolist(), second.ravel().tolist()])
@@ -57,7 +63,10 @@ test("exported ops give PyTorch's results in ONNX Runtime and TensorFlow", async
     folders.push(folder);
   }
   const { x, y } = TORCH.inputs;
-  const results = JSON.parse(await run("-c", RUN_BOTH, JSON.stringify({ x, y }), ...folders));
+  // The padding is not zeros, so that a form which fails to mask it shows.
+  const s = TORCH.sequences.flatMap((values) => range(6 * MAX_LENGTH).map((at) => values[at] ?? 1.5));
+  const inputs = { x, y, s, s_lengths: TORCH.sequences.map((values) => values.length / 6) };
+  const results = JSON.parse(await run("-c", RUN_BOTH, JSON.stringify(inputs), ...folders));
   for (const [index, name] of Object.keys(OUTPUT_CASES).entries())
     for (const result of results[index]) expectClose(result, TORCH.cases[name].result, 2e-6, name);
 });

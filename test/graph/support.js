@@ -6,20 +6,23 @@ import { sizeOf } from "../../dist/graph/tensor.js";
 import { buildGraph } from "../../dist/models/build-graph.js";
 import { modelEntry, resolveModel } from "../../dist/models/catalog.js";
 import { resolveOptimizer } from "../../dist/optim/settings.js";
-import { idFeature, numberFeature, schemaOf } from "../features/support.js";
+import { idFeature, numberFeature, schemaOf, sequenceFeature } from "../features/support.js";
 import { range, seeded } from "../native/support.js";
 
 /** The sources of an input that receives a gradient, and of one that does not. */
 export const EMBEDDINGS = { kind: "embeddings", features: ["id"], part: "embedding" };
 export const DENSE = { kind: "dense" };
+export const sequenceSource = (name, maxLength) => ({ ...EMBEDDINGS, sequence: { name, appended: 0, maxLength } });
 
-/** A model's graph over `features` id features and, if it takes any, `numbers` numbers. */
-export function modelGraph(settings, { features = 3, numbers = 3, labels = 1 } = {}) {
+/** A model's graph over `features` id features and, if it takes any, `numbers` numbers. One that needs a sequence gets one. */
+export function modelGraph(settings, { features = 3, numbers = 3, labels = 1, maxLength = 5 } = {}) {
   const model = resolveModel({ embedding_dim: 4, bottom: [5, 4], hidden: [7, 3], cross_rank: 0, ...settings }, labels);
   const named = (prefix, count) => range(count).map((i) => `${prefix}${i}`);
   const dense = named("number", modelEntry(model.type).bucketsOnly ? 0 : numbers).map((name) => numberFeature(name));
   const ids = named("id", features).map((name) => idFeature(name, { dim: model.embedding_dim }));
-  const schema = schemaOf([...ids, ...dense], { labels: named("label", labels) });
+  const history = { dim: model.embedding_dim, table: "id0", candidate: "id0", maxLength };
+  const sequences = modelEntry(model.type).needsSequence ? [sequenceFeature("history", history)] : [];
+  const schema = schemaOf([...ids, ...sequences, ...dense], { labels: named("label", labels) });
   const tasks = schema.labels.map(({ name }) => ({ kind: "binary", name, weight: 1 }));
   return buildGraph({ schema, tasks }, model);
 }
@@ -32,10 +35,14 @@ export function withBinaryLoss(builder, logits) {
   return builder.build({ outputs: { scores: logits }, losses: { loss } });
 }
 
-/** Each example has the values of every input, by name. The loss weights make the loss a mean. */
+/**
+ * Each example has the values of every input, by name; a sequence has those of its positions, one after the other.
+ * The loss weights make the loss a mean.
+ */
 export function randomExamples(graph, count) {
   const [random, inputs] = [seeded(count), graphInputs(graph)];
-  const draw = ({ width, source: { kind } }) => {
+  const draw = ({ width, source: { kind }, sequence }) => {
+    if (sequence) return [...random.floats(width * random.below(sequence.maxLength + 1))];
     if (kind === "labels") return range(width).map(() => random.below(2));
     return kind === "lossWeights" ? Array(width).fill(1 / (count * width)) : [...random.floats(width)];
   };
@@ -43,22 +50,40 @@ export function randomExamples(graph, count) {
 }
 
 /**
- * Gives a function from an example to the values of all nodes, which are valid until its next call. It runs the ops'
- * references in float64, with no back end, under the parameters as they are at each call.
+ * Gives a function from an example to the values of all nodes. It runs the ops' references in float64, with no back
+ * end, under the parameters as they are at each call.
  */
 export function interpreter(nodes, parameters) {
-  const values = nodes.map(({ shape }) => new Float64Array(sizeOf(shape)));
-  const steps = nodes.map(({ op, name, inputs, attributes }, number) => {
-    const out = values[number];
-    if (op.name === "constant") return () => out.set(constantValues(attributes));
-    if (op.name === "parameter") return () => out.set(parameters[name]);
-    if (op.name === "input") return (example) => out.set(example[name]);
-    const sources = inputs.map((input) => values[input]);
-    const context = { attributes, shapes: inputs.map((input) => nodes[input].shape), training: true };
-    return () => op.reference(out.fill(0), sources, context);
-  });
+  const widths = nodes.map(({ shape }) => sizeOf(shape));
   return (example) => {
-    for (const step of steps) step(example);
+    const values = [];
+    const lengths = new Map();
+    for (const [number, { op, name, inputs, attributes, sequence }] of nodes.entries()) {
+      const width = widths[number];
+      if (op.arity === 0) {
+        const given =
+          op.name === "constant" ? constantValues(attributes) : (op.name === "input" ? example : parameters)[name];
+        if (sequence) lengths.set(sequence.name, given.length / width);
+        values.push(Float64Array.from(given));
+        continue;
+      }
+      const length = sequence ? lengths.get(sequence.name) + sequence.appended : 1;
+      const out = new Float64Array(length * width);
+      const context = { attributes, shapes: inputs.map((input) => nodes[input].shape), training: true };
+      const at = (array, position, width) => array.subarray(position * width, (position + 1) * width);
+      if (op.sequence || !sequence)
+        op.reference(
+          out,
+          inputs.map((input) => values[input]),
+          context,
+        );
+      else
+        for (const position of range(length)) {
+          const rows = inputs.map((input) => at(values[input], nodes[input].sequence ? position : 0, widths[input]));
+          op.reference(at(out, position, width), rows, context);
+        }
+      values.push(out);
+    }
     return values;
   };
 }
@@ -69,9 +94,13 @@ export function compile(graph, kernels, maxRows, training = {}) {
 }
 
 export function writeExamples(network, examples) {
-  for (const { name } of network.inputs) {
+  for (const { name, width, sequence } of network.inputs) {
+    const offsets = [0];
+    for (const example of examples) offsets.push(offsets.at(-1) + (sequence ? example[name].length / width : 1));
+    if (sequence) network.writeOffsets(sequence.name, Int32Array.from(offsets));
+    const all = examples.flatMap((example) => [...example[name]]);
     network.writeInputs([name], examples.length, ([{ values, stride }]) => {
-      for (const [row, example] of examples.entries()) values.set(example[name], row * stride);
+      for (const row of range(offsets.at(-1))) values.set(all.slice(row * width, (row + 1) * width), row * stride);
     });
   }
 }
@@ -98,7 +127,7 @@ export async function backwardOf(network, examples, { step = 0, firstRow = 0 } =
   });
   for (const { name, width } of network.inputs.filter(({ source }) => source.kind === "embeddings")) {
     gradients[name] = await network.readInputGradients([name], rows, ([{ values, stride }]) =>
-      range(rows).flatMap((row) => [...values.subarray(row * stride, row * stride + width)]),
+      range(values.length / stride).flatMap((row) => [...values.subarray(row * stride, row * stride + width)]),
     );
   }
   return { loss, gradients };

@@ -12,7 +12,7 @@ import { resolveSpec } from "../../dist/models/spec.js";
 import { rateFactor, resolveSchedule } from "../../dist/optim/schedule.js";
 import { tasksOf, totalWidth } from "../../dist/tasks/tasks.js";
 import { TrainStep } from "../../dist/train/step.js";
-import { listFeature, numberFeature, schemaOf } from "../features/support.js";
+import { listFeature, numberFeature, schemaOf, sequenceFeature } from "../features/support.js";
 import { backEnds, expectClose, range } from "../native/support.js";
 
 const TOLERANCE = 1e-4;
@@ -20,6 +20,7 @@ const TOLERANCE = 1e-4;
 const readFixture = (path) => JSON.parse(readFileSync(new URL(`../fixtures/${path}.json`, import.meta.url)));
 const data = readFixture("torch/data");
 const taskData = readFixture("torch-tasks/data");
+const sequenceData = readFixture("torch-sequences/data");
 
 /** The fixtures of the models count their binary labels. This puts them in the form that the fixtures of the tasks have. */
 function withTasks({ labels, ...fixture }) {
@@ -31,6 +32,7 @@ function withTasks({ labels, ...fixture }) {
 
 const CASES = [
   ...data.cases.map((name) => [name, withTasks(readFixture(`torch/${name}`))]),
+  ...sequenceData.cases.map((name) => [name, withTasks(readFixture(`torch-sequences/${name}`))]),
   ...taskData.cases.map((name) => [
     name,
     { gaps: [], columns: taskData.columns, ...readFixture(`torch-tasks/${name}`) },
@@ -41,8 +43,9 @@ const CASES = [
 const idsOf = (numbers) => Int32Array.from(numbers.flatMap((number) => [number & 3, number >> 2]));
 const numberOf = (ids, i) => ids[2 * i] + 4 * ids[2 * i + 1];
 
-function batchesOf({ tasks, gaps, columns, label_weights }) {
-  return data.batches.map(({ dense, bags, weights, labelled }, step) => {
+function batchesOf({ tasks, gaps, columns, label_weights, sequences = [] }) {
+  return data.batches.map(({ dense, weights, labelled, ...batch }, step) => {
+    const bags = [...batch.bags, ...sequenceData.lists[step].slice(0, sequences.length)];
     const byLabel = (cell) => Float32Array.from(dense.flatMap((_, row) => tasks.map(({ name }) => cell(name, row))));
     const offsets = [0];
     for (const bag of bags.flat()) offsets.push(offsets.at(-1) + bag.length);
@@ -59,11 +62,12 @@ function batchesOf({ tasks, gaps, columns, label_weights }) {
   });
 }
 
-function makeModel({ config, tasks, gaps, label_weights, dims, weighted, before }, kernels, training) {
+function makeModel({ config, tasks, gaps, label_weights, dims, weighted, before, sequences = [] }, kernels, training) {
   const numbers = modelEntry(config.model.type).bucketsOnly ? [] : data.batches[0].dense[0];
   const schema = schemaOf(
     [
       ...data.features.map((feature) => listFeature(feature.name, { ...feature, dim: dims[feature.table] })),
+      ...sequences.map((feature) => sequenceFeature(feature.name, { ...feature, dim: dims[feature.table] })),
       ...numbers.map((_, i) => numberFeature(`number${i}`)),
     ],
     {

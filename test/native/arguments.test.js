@@ -60,8 +60,9 @@ const CASES = {
       "workers=0",
       "laneSize=5",
     ],
-    ["calls.0=99", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.6=0", "calls.6=5"],
-    ["calls.7=45", "calls.7=-1", "calls.8=-2", `calls.11=${MOST}`, "calls.12=2", "calls.13=49", "calls.14=51"],
+    ["calls.0=99", "calls.0=-1", "calls.1=3", "calls.1=-1", `calls.2=${MOST}`, "calls.7=0", "calls.7=5"],
+    ["calls.8=45", "calls.8=-1", "calls.9=-2", `calls.12=${MOST}`, "calls.13=2", "calls.14=49", "calls.15=51"],
+    ["calls.6=0", "calls.6=-2"],
   ],
   sortEvents: [
     () => ({ events: new Int32Array(12), words: 6, sorted: new Int32Array(12) }),

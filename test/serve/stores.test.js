@@ -2,7 +2,7 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { MODEL_TYPES } from "../../dist/models/catalog.js";
+import { MODEL_TYPES, modelEntry, resolveModel } from "../../dist/models/catalog.js";
 import { exportModel } from "../../dist/tools/export.js";
 import { skipRedis, startRedis } from "../support/redis.js";
 import { skipSeaweedfs, startSeaweedfs } from "../support/seaweedfs.js";
@@ -10,10 +10,17 @@ import { eventually, expectClose, openPredictor, post, ROWS, scoresOf, startServ
 
 const { fit, publish, expected, path } = workshop();
 const TWO_LABELS = { data: { label: ["click", "buy"] } };
+const withSequence = (type) => ({
+  features: { tags: { type: "sequence", pooling: resolveModel({ type }).sequence_pooling } },
+});
 const MODELS = [
   ...MODEL_TYPES.filter((type) => type !== "custom").map((type) => [
     type,
-    { model: { type }, ...(["mmoe", "ple"].includes(type) && TWO_LABELS) },
+    {
+      model: { type },
+      ...(["mmoe", "ple"].includes(type) && TWO_LABELS),
+      ...(modelEntry(type).needsSequence && withSequence(type)),
+    },
   ]),
   [
     "custom",

@@ -8,9 +8,10 @@
 namespace recloom {
 namespace {
 
-// e^x within about one unit in the last place, in a form that the compiler vectorises. NaN stays NaN.
+// e^x within about one unit in the last place, for a float, or for a Vec with `Words` as its bits. NaN stays NaN.
 // x is clamped to where the result is a normal float.
-INLINE float fastExp(float x) {
+template <class Bits = uint32_t, class Value>
+INLINE Value fastExp(Value x) {
   constexpr float kLimit = 87.0f;
   constexpr float kLog2E = 1.44269504f;
   // ln 2 in two parts, of which the first is short enough to multiply exactly.
@@ -19,12 +20,12 @@ INLINE float fastExp(float x) {
   constexpr int kExponentBias = 127, kMantissaBits = 23;
   x = x < -kLimit ? -kLimit : x > kLimit ? kLimit : x;
   // e^x = 2^power * e^r, where |r| <= ln(2) / 2 is small enough for the Taylor series.
-  const float shifted = x * kLog2E + kRounder, power = shifted - kRounder;
-  const float r = x - power * kLn2High + power * kLn2Excess;
-  const float series =
+  const Value shifted = x * kLog2E + kRounder, power = shifted - kRounder;
+  const Value r = x - power * kLn2High + power * kLn2Excess;
+  const Value series =
       1 +
       r * (1 + r * (0.5f + r * (1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040)))))));
-  return series * __builtin_bit_cast(float, (__builtin_bit_cast(uint32_t, shifted) + kExponentBias) << kMantissaBits);
+  return series * __builtin_bit_cast(Value, (__builtin_bit_cast(Bits, shifted) + kExponentBias) << kMantissaBits);
 }
 
 // out = in * factor + addend; factor and addend may be absent.

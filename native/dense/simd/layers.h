@@ -60,7 +60,8 @@ void columnSum(const Call& call) {
   const Matrix in = call.matrices[1];
   const int width = call.width, rows = call.rows;
   const bool starts = startsSums(call);
-  for (int top = 0; top < rows; top += kRowsPerStore) {
+  // A tile may have no position of a sequence, and must still start the sums.
+  for (int top = 0; top == 0 || top < rows; top += kRowsPerStore) {
     forChunks(width, [&](auto at) {
       auto total = starts && top == 0 ? at.zero() : at.load(sums);
       for (int row = top; row < minOf(rows, top + kRowsPerStore); row++) total += at.load(in.data + row * in.stride);
@@ -72,7 +73,7 @@ void columnSum(const Call& call) {
 // sums [depth, width] += in [rows, depth]ᵀ × gradient [rows, width]: the gradient of a layer's weights.
 void outerProductSum(const Call& call) {
   const auto& [sums, in, gradient] = call.operands<3>();
-  const bool starts = startsSums(call), mixed = HAS_BF16_PAIRS && call.has(Flag::Mixed);
+  const bool starts = startsSums(call), mixed = HAS_BF16_PAIRS && call.has(Flag::Mixed) && call.rows > 0;
   ScratchArena arena{call.scratch + multiplyScratch(call)};
   const ActiveColumns allRows(call.rows, 0);
   const ActiveColumns outputs = activeColumnsOf(call, gradient, call.width, call.has(Flag::SparseGradient), arena);

@@ -7,8 +7,6 @@
 namespace recloom {
 namespace {
 
-typedef uint32_t Words __attribute__((vector_size(VECTOR_BYTES)));
-
 // Swaps the two off-diagonal squares of side `Side` wherever they occur, and then the smaller ones.
 template <int Side = kLanes / 2, int... Lane>
 INLINE void transposeSquare(Vec (&rows)[kLanes], std::integer_sequence<int, Lane...> lanes) {

@@ -76,6 +76,56 @@ void logSumExp(const Call& call) {
   });
 }
 
+// The sum of `term`, which gives a chunk of terms.
+template <class Term>
+INLINE float sumOf(int width, Term term) {
+  Vec sums{};
+  int j = 0;
+  for (; j + kLanes <= width; j += kLanes) sums += term(Chunk<kLanes>{j});
+  // In halves, so that few additions wait for each other.
+  float lanes[kLanes];
+  Chunk<kLanes>{0}.store(lanes, sums);
+  if constexpr (kLanes > 8) EACH(lane, 8) lanes[lane] += lanes[lane + 8];
+  if constexpr (kLanes > 4) EACH(lane, 4) lanes[lane] += lanes[lane + 4];
+  float total = (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+  for (; j < width; j++) total += term(Chunk<1>{j});
+  return total;
+}
+
+// What normalizes a row: (value - mean) * scale.
+struct Moments {
+  float mean, scale;
+
+  INLINE Moments(const float* in, int width, float epsilon) {
+    const float share = 1.0f / width, centre = sumOf(width, [&](auto at) { return at.load(in); }) * share;
+    const float squares = sumOf(width, [&](auto at) { return (at.load(in) - centre) * (at.load(in) - centre); });
+    mean = centre;
+    scale = 1 / __builtin_sqrtf(squares * share + epsilon);
+  }
+};
+
+// in [width] -> out [width]. The scalar is epsilon.
+void normalize(const Call& call) {
+  forRows<2>(call, [width = call.width, epsilon = call.scalar](float* out, const float* in) {
+    const Moments moments(in, width, epsilon);
+    forChunks(width, [&](auto at) { at.store(out, (at.load(in) - moments.mean) * moments.scale); });
+  });
+}
+
+// in [width], gradient [width] -> out [width]
+void normalizeGradient(const Call& call) {
+  const int width = call.width;
+  forRows<4>(call, [&](float* out, const float* in, const float* gradient, const float* addend) {
+    const Moments moments(in, width, call.scalar);
+    const auto result = [&](auto at) { return (at.load(in) - moments.mean) * moments.scale; };
+    const float meanGradient = sumOf(width, [&](auto at) { return at.load(gradient); }) / width;
+    const float meanProduct = sumOf(width, [&](auto at) { return at.load(gradient) * result(at); }) / width;
+    forChunks(width, [&](auto at) {
+      storePlus(at, out, addend, (at.load(gradient) - meanGradient - result(at) * meanProduct) * moments.scale);
+    });
+  });
+}
+
 // weights [depth], vectors [depth, width] -> out [width]
 void weightedSum(const Call& call) {
   forRows<3>(call, [&](float* out, const float* weights, const float* vectors) {

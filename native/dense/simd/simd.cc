@@ -8,6 +8,8 @@
 #include "losses.h"
 #include "pairwise-dot.h"
 #include "reductions.h"
+#include "self-attention.h"
+#include "sequences.h"
 
 namespace recloom {
 namespace {
@@ -20,6 +22,7 @@ void run(const Call& call) { kPlanKernels[call.opcode](call); }
 size_t scratchFloats(const Call& call) {
   const PlanKernel kernel = kPlanKernels[call.opcode];
   if (kernel == matmul || kernel == outerProductSum) return layerScratch(call);
+  if (kernel == selfAttention || kernel == selfAttentionGradient) return selfAttentionScratch(call);
   return kernel == pairwiseDot || kernel == pairwiseDotGradient ? pairwiseDotScratch(call) : 0;
 }
 

@@ -28,6 +28,9 @@ struct Call {
   int rows;
   bool isFirstTile;  // of its lane
   float* scratch;    // of Simd::scratchFloats(call) floats
+  // For a kernel that sees whole sequences: the [rows + 1] offsets of the examples, and a limit on their lengths.
+  const int32_t* offsets;
+  int longest;
 
   __attribute__((always_inline)) bool has(Flag flag) const { return flags & static_cast<int>(flag); }
 

@@ -35,6 +35,7 @@ struct Vector<1> {
   typedef float Type;
 };
 using Vec = Vector<kLanes>::Type;
+typedef uint32_t Words __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE int minOf(int a, int b) { return a < b ? a : b; }
 INLINE int maxOf(int a, int b) { return a > b ? a : b; }

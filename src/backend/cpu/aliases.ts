@@ -1,10 +1,10 @@
 // Buffer aliases: which nodes need no buffer of their own, because their columns can lie within another node's.
-import { isOp } from "../../graph/node-list.js";
+import { isOp, isShared } from "../../graph/node-list.js";
 import { add } from "../../graph/ops/elementwise/add.js";
 import { reluGradient } from "../../graph/ops/elementwise/relu.js";
 import { concat } from "../../graph/ops/layout/concat.js";
 import { slice } from "../../graph/ops/layout/slice.js";
-import { type FlatGraph, isShared } from "./flat-graph.js";
+import type { FlatGraph } from "./flat-graph.js";
 import { type ComputeInstruction, type Instruction, readsOf } from "./instruction.js";
 
 /** The buffer of the node `owner`, from `column` on. */
@@ -26,7 +26,7 @@ export class BufferAliases {
     this.#aliasSlicesAndParts(packed);
     const reads = instructions.map((instruction) => readsOf(graph, instruction));
     for (const [index, instruction] of instructions.entries()) {
-      if (instruction.kind !== "compute") continue;
+      if (instruction.kind !== "compute" || packed.has(instruction.result)) continue;
       const reused = this.#overwritable(instruction);
       if (reused === undefined) continue;
       const otherReads = reads[index].toSpliced(reads[index].indexOf(reused), 1);

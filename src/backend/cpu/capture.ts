@@ -1,13 +1,13 @@
 // One step's arrays by name, for tensor dumps.
 import { sum } from "../../base/arrays.js";
 import type { Graph } from "../../graph/graph.js";
-import { isOp } from "../../graph/node-list.js";
+import { isOp, isShared } from "../../graph/node-list.js";
 import { relu } from "../../graph/ops/elementwise/relu.js";
 import { input } from "../../graph/ops/leaves/input.js";
 import { parameter } from "../../graph/ops/leaves/parameter.js";
 import type { CompileOptions, NamedArray } from "../backend.js";
 import { CompiledGraph, type CpuKernels } from "./compile.js";
-import { type FlatGraph, isShared } from "./flat-graph.js";
+import type { FlatGraph } from "./flat-graph.js";
 
 const INPUT_NAMES: Record<string, string | undefined> = { labels: "labels", lossWeights: "loss_weights" };
 
@@ -32,7 +32,8 @@ function rowOf(compiled: CompiledGraph, number: number, row: number): Float32Arr
   return compiled.arena.subarray(offset + row * stride, offset + row * stride + compiled.flat.nodes[number].width);
 }
 
-function sideBySide(compiled: CompiledGraph, name: string, numbers: readonly number[], rows: number): NamedArray {
+function sideBySide(compiled: CompiledGraph, name: string, numbers: readonly number[], examples: number): NamedArray {
+  const rows = compiled.height(numbers[0], examples);
   const width = sum(numbers.map((number) => compiled.flat.nodes[number].width));
   const values = new Float32Array(rows * width);
   let end = 0;
@@ -56,9 +57,11 @@ export function captureStep(
   const copy = new CompiledGraph(graph, kernels, options, (flat) => [...dumpedNodes(flat).values()].flat());
   const { nodes } = copy.flat;
   copy.parameters.set(original.parameters);
+  copy.offsets.values.set(original.offsets.values);
   for (const [number, node] of nodes.entries()) {
     if (node.op.arity !== 0 || isShared(node)) continue;
-    for (let row = 0; row < rows; row++) rowOf(copy, number, row).set(rowOf(original, number, row));
+    for (let row = 0; row < copy.height(number, rows); row++)
+      rowOf(copy, number, row).set(rowOf(original, number, row));
   }
   const dumped = dumpedNodes(copy.flat);
   copy.runBackward(copy.program([...dumped.values()].flat(), true), rows);

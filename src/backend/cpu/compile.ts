@@ -9,6 +9,7 @@ import { fuse } from "./fuse.js";
 import { type Instruction, phasesOf } from "./instruction.js";
 import { Layout } from "./layout.js";
 import { nativePhase } from "./native-phase.js";
+import { SequenceOffsets } from "./offsets.js";
 import type { Phase } from "./phase.js";
 import { referencePhase } from "./reference-phase.js";
 import { tilesOf } from "./tiles.js";
@@ -26,6 +27,7 @@ export class CompiledGraph {
   readonly flat: FlatGraph;
   readonly layout: Layout;
   readonly arena: Float32Array;
+  readonly offsets: SequenceOffsets;
   readonly #instructions: Instruction[];
 
   /** `alsoKept` names more nodes to store for the whole batch, beside the outputs, losses and input gradients. */
@@ -39,6 +41,7 @@ export class CompiledGraph {
     const training = options.training !== undefined;
     const flat = new FlatGraph(graph, training);
     this.flat = flat;
+    this.offsets = new SequenceOffsets(flat.nodes, maxRows);
     const kept = new Set([
       ...flat.outputs.values(),
       ...flat.losses,
@@ -55,13 +58,13 @@ export class CompiledGraph {
 
   /** A program that computes these nodes. In training, it sums the parameters' gradients too. */
   program(wanted: Iterable<number>, training: boolean): Program {
-    const { flat, layout, arena, kernels } = this;
+    const { flat, layout, arena, offsets, kernels } = this;
     const terms = training ? flat.parameterTerms.map(({ term }) => term) : [];
     const needed = ancestors(flat.nodes, [...wanted, ...terms]);
     const chosen = this.#instructions.filter((instruction) =>
       instruction.kind === "compute" ? needed.has(instruction.result) : training,
     );
-    const context = { graph: flat, layout, arena, training };
+    const context = { graph: flat, layout, arena, offsets, training };
     const mixed = training && kernels.multipliesBf16 && this.options.training?.mixed === true;
     return phasesOf(chosen).map((phase) =>
       phase[0].native && kernels.runPlan
@@ -70,10 +73,16 @@ export class CompiledGraph {
     );
   }
 
+  /** The rows that a node has for this many examples: one for each, or one for each of their positions. */
+  height(number: number, rows: number): number {
+    const { sequence } = this.flat.nodes[number];
+    return sequence ? this.offsets.rowFinder(sequence)(rows) : rows;
+  }
+
   /** A view of a node that is stored for the whole batch. */
   matrix(number: number, rows: number): Matrix {
     const { offset, stride } = this.layout.operand(number);
-    return { values: this.arena.subarray(offset, offset + rows * stride), stride };
+    return { values: this.arena.subarray(offset, offset + this.height(number, rows) * stride), stride };
   }
 
   /** A view of a parameter, within memory that is laid out as the parameters are. */

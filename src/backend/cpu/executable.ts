@@ -68,6 +68,11 @@ export class CpuExecutable implements Executable {
       this.#slotValues.fill(start, slot * this.#weights.length);
   }
 
+  writeOffsets(sequence: string, offsets: Int32Array): void {
+    this.#requireRows(offsets.length - 1);
+    this.#compiled.offsets.write(sequence, offsets);
+  }
+
   writeInputs(names: readonly string[], rows: number, fill: (inputs: Matrix[]) => void): void {
     fill(this.#matrices("input", this.#compiled.flat.inputs, names, rows));
   }

@@ -1,13 +1,11 @@
-// A graph as the CPU sees it: every tensor is a row of floats for each example, so a reshape does nothing.
+// A graph as the CPU sees it: every tensor is a row of floats for each example or position, so a reshape does nothing.
 import { differentiate, type GradientGraph, isEmbeddingInput } from "../../graph/gradient.js";
 import { type Graph, nodeListOf } from "../../graph/graph.js";
-import { isOp, type OpNode } from "../../graph/node-list.js";
+import { isOp, isShared, type OpNode } from "../../graph/node-list.js";
 import { concat } from "../../graph/ops/layout/concat.js";
 import { reshape } from "../../graph/ops/layout/reshape.js";
 import { slice } from "../../graph/ops/layout/slice.js";
-import { constant } from "../../graph/ops/leaves/constant.js";
 import { input } from "../../graph/ops/leaves/input.js";
-import { parameter } from "../../graph/ops/leaves/parameter.js";
 import { type Shape, sizeOf } from "../../graph/tensor.js";
 
 export interface FlatNode<Attributes = unknown> extends OpNode<Attributes> {
@@ -23,10 +21,6 @@ export interface FlatNode<Attributes = unknown> extends OpNode<Attributes> {
 
 export function isFlatOp<Attributes>(node: FlatNode, op: OpNode<Attributes>["op"]): node is FlatNode<Attributes> {
   return node.op === op;
-}
-
-export function isShared(node: OpNode): boolean {
-  return isOp(node, parameter) || isOp(node, constant);
 }
 
 /** For each node, its own name, or that of the first named node that reads it. */

@@ -3,15 +3,16 @@
 import { InputError } from "../../base/errors.js";
 import { option } from "../../base/option-names.js";
 import { isEmbeddingInput } from "../../graph/gradient.js";
-import { isOp } from "../../graph/node-list.js";
+import { isOp, isShared } from "../../graph/node-list.js";
 import { constant } from "../../graph/ops/leaves/constant.js";
 import { parameter } from "../../graph/ops/leaves/parameter.js";
+import type { Sequence } from "../../graph/sequence.js";
 import { Scope } from "../../native/dense/constants.js";
 import type { Operand } from "../../native/dense/plan.js";
 import { BufferAliases } from "./aliases.js";
-import { type FlatGraph, isShared } from "./flat-graph.js";
+import type { FlatGraph } from "./flat-graph.js";
 import { type Instruction, phasesOf, readsOf, writesOf } from "./instruction.js";
-import { MAX_TILE_ROWS } from "./tiles.js";
+import { MAX_TILE_ROWS, TILE_POSITIONS } from "./tiles.js";
 
 const FLOATS_PER_CACHE_LINE = 16;
 /** Plans hold offsets as 32-bit integers. */
@@ -28,13 +29,17 @@ export function fromColumn(operand: Operand, column: number): Operand {
   return { ...operand, offset: operand.offset + column };
 }
 
-/** The nodes that a caller takes as plain arrays, without gaps between rows. */
-function packedNodes({ nodes, outputs, losses }: FlatGraph): Set<number> {
+/**
+ * The nodes that a caller takes as plain arrays, without gaps between rows. A sequence's input and its gradient are
+ * among them: as a part of a wider buffer, they would move all of that out of the cache, for every position.
+ */
+function packedNodes({ nodes, outputs, losses, inputs, inputGradients }: FlatGraph): Set<number> {
   const given = [...nodes.keys()].filter((number) => {
     const node = nodes[number];
     return node.op.arity === 0 && !isShared(node) && !isEmbeddingInput(node);
   });
-  return new Set([...given, ...outputs.values(), ...losses]);
+  const sequences = [...inputs.values(), ...inputGradients.values()].filter((number) => nodes[number].sequence);
+  return new Set([...given, ...sequences, ...outputs.values(), ...losses]);
 }
 
 export class Layout {
@@ -45,6 +50,8 @@ export class Layout {
   readonly laneStart: number;
   readonly laneSize: number;
   readonly size: number;
+  /** The most positions of one sequence in a tile. */
+  readonly tilePositions: number;
   readonly #aliases: BufferAliases;
   readonly #buffers = new Map<number, Operand>();
   #end = 0;
@@ -66,10 +73,11 @@ export class Layout {
       if (isOp(node, constant)) this.#buffers.set(number, this.#allocate(Scope.shared, node.width, 0));
     this.zero = this.#allocate(Scope.shared, 1, 0);
 
-    const place = (owners: Iterable<number>, scope: number, rows: number): void => {
+    const place = (owners: Iterable<number>, scope: number, rowsFor: (sequence?: Sequence) => number): void => {
       for (const owner of [...owners].sort((a, b) => a - b)) {
         const stride = packed.has(owner) ? nodes[owner].width : paddedStride(nodes[owner].width);
-        if (!this.#buffers.has(owner)) this.#buffers.set(owner, this.#allocate(scope, rows * stride, stride));
+        const floats = rowsFor(nodes[owner].sequence) * stride;
+        if (!this.#buffers.has(owner)) this.#buffers.set(owner, this.#allocate(scope, floats, stride));
       }
     };
     const ownersByPhase = phasesOf(instructions).map((phase) =>
@@ -79,15 +87,18 @@ export class Layout {
     const wholeBatch = this.#ownersOf([...packed, ...graph.inputs.values(), ...kept]);
     for (const owners of ownersByPhase) for (const owner of owners) (used.has(owner) ? wholeBatch : used).add(owner);
     // One more row, so that a view that starts at a later column can still span whole rows.
-    place(wholeBatch, Scope.batch, maxRows + 1);
+    place(wholeBatch, Scope.batch, (sequence) => maxRows * (sequence?.maxLength ?? 1) + 1);
 
     this.laneStart = this.#allocate(Scope.lane, training ? this.parameterFloats : 0, 0).offset;
-    place(used, Scope.worker, MAX_TILE_ROWS);
+    this.tilePositions = nodes.reduce((most, { sequence }) => Math.max(most, sequence?.maxLength ?? 0), TILE_POSITIONS);
+    // The kernels want room for a full tile of positions and one appended to each example.
+    place(used, Scope.worker, (sequence) => MAX_TILE_ROWS + (sequence ? this.tilePositions : 0));
     this.laneSize = this.#end - this.laneStart;
     this.size = this.laneStart + lanes * this.laneSize;
     if (this.size >= MAX_ARENA_FLOATS) {
+      const lengths = nodes.some(({ sequence }) => sequence) ? ", the sequences' max_length" : "";
       throw new InputError(
-        `the model's buffers would take over 8 GiB; lower train.batch_size, the layers' widths or ${option("threads")}`,
+        `the model's buffers would take over 8 GiB; lower train.batch_size${lengths}, the layers' widths or ${option("threads")}`,
       );
     }
   }

@@ -1,6 +1,6 @@
 // From instructions to calls of the native kernels. An op whose kernel has its name needs nothing here.
 import { isDeepStrictEqual } from "node:util";
-import { isOp } from "../../graph/node-list.js";
+import { isOp, isShared } from "../../graph/node-list.js";
 import type { Op } from "../../graph/op.js";
 import { add } from "../../graph/ops/elementwise/add.js";
 import { dropout } from "../../graph/ops/elementwise/dropout.js";
@@ -9,11 +9,12 @@ import { relu, reluGradient } from "../../graph/ops/elementwise/relu.js";
 import { concat } from "../../graph/ops/layout/concat.js";
 import { pad, slice } from "../../graph/ops/layout/slice.js";
 import { matmul, vectorCount } from "../../graph/ops/vector/matmul.js";
+import type { Sequence } from "../../graph/sequence.js";
 import { type Shape, sizeOf } from "../../graph/tensor.js";
 import { Flag } from "../../native/dense/constants.js";
 import type { KernelCall, Operand } from "../../native/dense/plan.js";
 import { isPlanKernel, PLAN_KERNELS, type PlanKernel } from "../../native/dense/plan-kernels.js";
-import { type FlatGraph, type FlatNode, isFlatOp, isShared } from "./flat-graph.js";
+import { type FlatGraph, type FlatNode, isFlatOp } from "./flat-graph.js";
 import type { ComputeInstruction, Instruction, ParameterSum } from "./instruction.js";
 import { fromColumn, type Layout } from "./layout.js";
 
@@ -54,8 +55,19 @@ function multiplyAddCalls(
 /** A call's width and depth, from the shapes of its first operands. */
 function callSizes(kernel: PlanKernel, shapes: readonly Shape[]): Pick<KernelCall, "width" | "depth"> {
   const extents = Object.values(PLAN_KERNELS[kernel]).map((extent) => extent.replace("?", ""));
-  const [vectors, wide, deep] = ["vectors", "width", "depth"].map((extent) => shapes[extents.indexOf(extent)]);
-  return vectors ? { depth: vectors[0], width: vectors[1] } : { width: sizeOf(wide), depth: deep && sizeOf(deep) };
+  const [vectors, wide, positions, deep] = ["vectors", "width", "positions", "depth"].map(
+    (extent) => shapes[extents.indexOf(extent)],
+  );
+  if (vectors) return { depth: vectors[0], width: vectors[1] };
+  return { width: sizeOf(wide ?? positions), depth: deep && sizeOf(deep) };
+}
+
+/** The sequence that an instruction's calls run over: its result's, or that of its kernel's operand of positions. */
+export function sequenceOfCalls({ nodes }: FlatGraph, instruction: Instruction): Sequence | undefined {
+  const { op, inputs, sequence } = nodes[instruction.node];
+  if (instruction.kind === "parameterSum" || !op.sequence) return sequence;
+  const operand = Object.values<string>(PLAN_KERNELS[op.name as PlanKernel]).indexOf("positions");
+  return operand === 0 ? sequence : nodes[inputs[operand - 1]].sequence;
 }
 
 class Lowering {

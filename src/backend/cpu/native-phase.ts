@@ -1,27 +1,31 @@
 import { Flag } from "../../native/dense/constants.js";
 import { encodeCalls, type RunPlanArgs } from "../../native/dense/plan.js";
 import { type Instruction, profileLabel } from "./instruction.js";
-import { lower } from "./lower.js";
+import { lower, sequenceOfCalls } from "./lower.js";
 import { addSeconds, type Phase, type PhaseContext } from "./phase.js";
 
 /** Runs instructions as one plan: on all threads, a tile at a time. Times are means over the threads. */
 export function nativePhase(
   instructions: readonly Instruction[],
-  { graph, layout, arena, training }: PhaseContext,
+  { graph, layout, arena, offsets, training }: PhaseContext,
   runPlan: (args: RunPlanArgs) => void,
   mixed: boolean,
 ): Phase {
-  const labelled = instructions.flatMap((instruction) =>
-    lower(graph, layout, instruction, training).map((call) => ({
+  const labelled = instructions.flatMap((instruction) => {
+    const sequence = sequenceOfCalls(graph, instruction);
+    return lower(graph, layout, instruction, training).map((call) => ({
       ...call,
+      sequence: sequence && offsets.numberOf(sequence),
       flags: (call.flags ?? 0) | (mixed ? Flag.mixed : 0),
       label: profileLabel(graph, instruction),
-    })),
-  );
+    }));
+  });
   const calls = encodeCalls(labelled);
+  const count = offsets.sequences.length;
+  const sequences = count > 0 ? { count, offsets: offsets.values, tilePositions: layout.tilePositions } : undefined;
   return ({ rows, tileRows, lanes, workers }, totals) => {
     const seconds = totals && new Float32Array(workers * labelled.length);
-    runPlan({ arena, calls, rows, tileRows, lanes, workers, laneSize: layout.laneSize, seconds });
+    runPlan({ arena, calls, rows, tileRows, lanes, workers, laneSize: layout.laneSize, sequences, seconds });
     if (!totals || !seconds) return;
     for (const [at, taken] of seconds.entries())
       addSeconds(totals, labelled[at % labelled.length].label, taken / workers);

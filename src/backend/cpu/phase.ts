@@ -1,5 +1,6 @@
 import type { FlatGraph } from "./flat-graph.js";
 import type { Layout } from "./layout.js";
+import type { SequenceOffsets } from "./offsets.js";
 import type { Tiles } from "./tiles.js";
 
 /** What a phase runs in. */
@@ -7,6 +8,7 @@ export interface PhaseContext {
   graph: FlatGraph;
   layout: Layout;
   arena: Float32Array;
+  offsets: SequenceOffsets;
   training: boolean;
 }
 

@@ -1,9 +1,12 @@
 // How a batch is split. A *tile* is as many examples as one thread takes through the whole network at a time, so that
 // their activations stay in its cache. A *lane* is a run of tiles that add to one copy of the parameters' gradient.
-// The split depends only on the numbers of examples and threads, and so does the order of every sum.
+// The split depends only on the numbers of examples and threads and on the sequences' lengths, and so does the order of
+// every sum.
 import type { RunPlanArgs } from "../../native/dense/plan.js";
 
 export const MAX_TILE_ROWS = 384;
+/** A tile ends early rather than hold more positions of a sequence than this, unless a single example can have more. */
+export const TILE_POSITIONS = 1024;
 /** A weight gradient skips zeros in runs of this many rows, so tiles are multiples of it. */
 const TILE_UNIT = 64;
 /** With fewer rows, summing a lane's copy of the gradient costs more than the extra thread saves. */

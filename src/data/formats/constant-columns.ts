@@ -133,7 +133,7 @@ class ConstantsReader implements BlockReader {
     const { words: into, starts } = records;
     for (const word of words) for (let row = first; row < end; row++) into[starts[row] + word] = template[word];
     const notes = stored.keep?.length ? records.notes.splice(first - end) : [];
-    const broken = fault ?? (limits && brokenLimit(limits, asFloats(into), starts[first]));
+    const broken = fault ?? (limits && brokenLimit(limits, into, asFloats(into), starts[first]));
     if (broken) this.#takeBack(broken, this.#keptValues(notes[0]?.kept));
     const { keep } = this.input;
     for (let row = first; keep?.length && !broken && row < end; row++) {

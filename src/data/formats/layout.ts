@@ -6,6 +6,7 @@ import {
   ClassEntry,
   ColumnKind,
   ColumnSpec,
+  ListCell,
   ListShape,
   RowLimit,
   ScanStatus,
@@ -137,20 +138,22 @@ function ruleOf(field: InputField, negative: NegativeNumber): Rule {
   }
 }
 
-/** The `RowLimit`s that `outOf` and `after` set, where the other column is among the fields. */
+/** The `RowLimit`s that `outOf`, `after` and `parallelTo` set, where the other column is among the fields. */
 export function rowLimits(fields: readonly InputField[]): Int32Array {
   const limits = fields.flatMap((field) => {
-    if (field.kind !== "label") return [];
-    const limitedBy = (name: string | undefined, status: number): number[] => {
+    const limitedBy = (name: string | undefined, status: number, word = 0): number[] => {
       const limit = fields.find((other) => other.name === name);
       if (!limit) return [];
       const words: number[] = [];
-      words[RowLimit.word] = field.word;
-      words[RowLimit.limitWord] = limit.word;
+      words[RowLimit.word] = field.word + word;
+      words[RowLimit.limitWord] = limit.word + word;
       words[RowLimit.status] = status;
       words[RowLimit.column] = field.column;
       return words;
     };
+    if (field.kind === "id" && field.list?.type === "ids")
+      return limitedBy(field.list.parallelTo, ScanStatus.unevenLists, ListCell.count);
+    if (field.kind !== "label") return [];
     const { outOf, after } = field.label;
     return [...limitedBy(outOf, ScanStatus.aboveTotal), ...limitedBy(after, ScanStatus.withoutEarlierLabel)];
   });

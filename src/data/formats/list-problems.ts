@@ -22,6 +22,13 @@ function shapeProblem(field: Field, text: string): Problem {
 export function listProblem(field: Field, value: Value, status: number): Problem | undefined {
   if (status === ScanStatus.longList)
     return { finding: `the list has more than the limit of ${count(MAX_LIST, "id")}`, remedies: ["shorten it"] };
+  if (status === ScanStatus.unevenLists && field.kind === "id" && field.list?.type === "ids") {
+    const key = keyPath(["features", field.name, "parallel_to"]);
+    return {
+      finding: `the list is not as long as that of ${quote(field.list.parallelTo ?? "")}, which it is parallel to`,
+      remedies: ["give it one id for each of the other's, with null for a gap", `set ${key} = false for training`],
+    };
+  }
   if (status === ScanStatus.truncatedList) {
     const finding = 'the list has "..." in place of some items, as NumPy prints a long array';
     return { finding, remedies: ["write the column again after .tolist()", "save it as Parquet"] };

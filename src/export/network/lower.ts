@@ -2,10 +2,12 @@
 import type { StoredTensor } from "../../artifact/safetensors.js";
 import { type Graph, graphInputs, nodeListOf, outputWidth } from "../../graph/graph.js";
 import { isOp, type OpNode } from "../../graph/node-list.js";
-import type { OnnxInput } from "../../graph/onnx.js";
+import type { OnnxInput, PaddedSequence } from "../../graph/onnx.js";
 import { constant, constantValues } from "../../graph/ops/leaves/constant.js";
 import { input } from "../../graph/ops/leaves/input.js";
 import { parameter } from "../../graph/ops/leaves/parameter.js";
+import type { Sequence } from "../../graph/sequence.js";
+import { sizeOf } from "../../graph/tensor.js";
 import type { ModelDescription } from "../../models/spec.js";
 import type { Task } from "../../tasks/task.js";
 import { tasksOf } from "../../tasks/tasks.js";
@@ -18,13 +20,36 @@ function once(write: () => string): () => string {
   return () => (name ??= write());
 }
 
+/** The file's inputs: by the names of the graph's inputs, and for the lengths, by the names of the sequences. */
+function declareInputs(to: NetworkWriter, graph: Graph): { values: Map<string, string>; lengths: Map<string, string> } {
+  const [values, lengths] = [new Map<string, string>(), new Map<string, string>()];
+  for (const { name, width, source, sequence } of graphInputs(graph)) {
+    if (width === 0 || (source.kind !== "dense" && source.kind !== "embeddings")) continue;
+    values.set(name, to.input(name, width * (sequence?.maxLength ?? 1)));
+    if (sequence && !lengths.has(sequence.name)) lengths.set(sequence.name, to.input(`${name}_lengths`, 1));
+  }
+  return { values, lengths };
+}
+
+/** A parameter or a constant, with a value for each position where it had one for each example. */
+function atEveryPosition(to: NetworkWriter, source: OnnxInput, { maxLength }: Sequence): OnnxInput {
+  const { shape, shared } = source;
+  if (!shared) return source;
+  const write = (): string => {
+    const row = to.reshape(shared(), [sizeOf(shape)]);
+    return to.reshape(to.everyRow(row, [maxLength, sizeOf(shape)]), shape);
+  };
+  return { shape, shared, value: once(write) };
+}
+
 /** A tensor for each node. Each is written when it is first asked for, so the file holds only what its outputs need. */
 function tensorsOf(to: NetworkWriter, graph: Graph, dense: DenseWeights): OnnxInput[] {
-  const inputs = new Map(
-    graphInputs(graph)
-      .filter(({ width, source }) => width > 0 && (source.kind === "dense" || source.kind === "embeddings"))
-      .map(({ name, width }) => [name, to.input(name, width)]),
-  );
+  const inputs = declareInputs(to, graph);
+  const padded = ({ name, appended, maxLength }: Sequence): PaddedSequence => {
+    const given = inputs.lengths.get(name) as string;
+    const lengthen = (): string => to.apply("Add", given, to.floats(Float32Array.of(appended), [1]));
+    return { maxLength, lengths: appended === 0 ? () => given : once(lengthen) };
+  };
   const tensors: OnnxInput[] = [];
   const tensorOf = (node: OpNode): OnnxInput => {
     const { op, shape, attributes, name = "" } = node;
@@ -34,13 +59,16 @@ function tensorsOf(to: NetworkWriter, graph: Graph, dense: DenseWeights): OnnxIn
     };
     if (isOp(node, constant)) return sharedTensor(() => constantValues(node.attributes));
     if (isOp(node, parameter)) return sharedTensor(() => dense.get(name)?.data as Float32Array);
-    const sources = node.inputs.map((number) => tensors[number]);
+    const sequence = node.sequence && padded(node.sequence);
+    const sources = node.inputs.map((number) =>
+      node.sequence && !op.sequence ? atEveryPosition(to, tensors[number], node.sequence) : tensors[number],
+    );
     const write = (): string => {
-      const written = isOp(node, input) ? inputs.get(name) : op.onnx?.(to, sources, attributes);
+      const written = isOp(node, input) ? inputs.values.get(name) : op.onnx?.(to, sources, attributes, sequence);
       if (written === undefined) throw new Error(`an output depends on ${name || op.name}, which cannot be exported`);
-      return written;
+      return sequence && isOp(node, input) ? to.reshape(written, shape) : written;
     };
-    return { shape, value: once(write) };
+    return { shape, sequence, value: once(write) };
   };
   for (const node of nodeListOf(graph).nodes) tensors.push(tensorOf(node));
   return tensors;

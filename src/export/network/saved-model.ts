@@ -16,7 +16,7 @@ import type { NetworkWriter } from "./writer.js";
 const GRAPH_VERSION = 119;
 /** A size that is known only when the graph runs. */
 const ANY_SIZE = -1;
-const RENAMED: Partial<Record<Primitive, string>> = { BatchMatMul: "BatchMatMulV2", Add: "AddV2" };
+const RENAMED: Partial<Record<Primitive, string>> = { BatchMatMul: "BatchMatMulV2", Add: "AddV2", Div: "RealDiv" };
 
 type Attribute = MessageInitShape<typeof AttrValueSchema>;
 type TensorInfo = MessageInitShape<typeof TensorInfoSchema>;

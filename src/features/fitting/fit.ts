@@ -6,9 +6,9 @@ import { findColumn } from "../../data/column-names.js";
 import type { ParsedColumn } from "../../data/column-types.js";
 import type { FitInput } from "../feature-kind.js";
 import { type Feature, kindOf, kindsOfType } from "../registry.js";
+import { linkSequences } from "../sequences/link.js";
 import type { FeatureConfig } from "../settings.js";
 import { type TableUse, tableSettings } from "../table-use.js";
-import { linkSequences } from "./link-sequences.js";
 import type { FeatureRequest } from "./requests.js";
 
 export interface FitOptions {

@@ -7,7 +7,6 @@ import { commonLength, inferListFacts, vectorsIn } from "../../data/infer/lists.
 import { idMeaning } from "../../data/values/meaning.js";
 import { isMissing } from "../../native/scan/cells.js";
 import { MAX_VECTOR } from "../../native/scan/constants.js";
-import type { Feature } from "../registry.js";
 import type { FeatureConfig } from "../settings.js";
 
 /** `settings` are those that were given, with what was inferred. */
@@ -48,10 +47,4 @@ export function vectorParsing(name: string, settings: FeatureConfig, cells: read
 
 export function textParsing(name: string, settings: FeatureConfig): Parsing {
   return { column: { name, type: "text", ngrams: settings.ngrams ?? 2 }, settings };
-}
-
-/** A list that feeds a sequence keeps the places of its missing items, so that parallel lists stay aligned. */
-export function keepingPlaces(column: ParsedColumn, features: readonly Feature[]): ParsedColumn {
-  const isSequence = features.some(({ kind, inputs }) => kind === "sequence" && inputs[0] === column.name);
-  return column.type === "ids" && isSequence ? { ...column, keepsMissing: true } : column;
 }

@@ -1,8 +1,9 @@
 // A list of ids in order, oldest first, whose embeddings the model can read one by one.
 import { z } from "zod";
 import { grown } from "../../base/arrays.js";
+import { InputError } from "../../base/errors.js";
 import { name, whole } from "../../base/setting-types.js";
-import { quote } from "../../base/words.js";
+import { keyPath, quote } from "../../base/words.js";
 import type { EncodingStep } from "../encoding-plan.js";
 import type { FeatureKind, SettingsOf } from "../feature-kind.js";
 import { pickTableUse, poolingSetting, tableUseSchema } from "../table-use.js";
@@ -16,9 +17,11 @@ const keys = {
   max_length: maxLength.describe(
     `Of a sequence: how many of its last ids are kept. Default ${DEFAULT_SEQUENCE_LENGTH}.`,
   ),
-  parallel_to: name.describe(
-    "Of a sequence: another one that it has an id for at each position, as the categories of a list of items do.",
-  ),
+  parallel_to: z
+    .union([name, z.literal(false)], { error: "expected a feature's name, or false" })
+    .describe(
+      "Of a sequence: another one that it has an id for at each position, as the categories of a list of items do. Detected if absent.",
+    ),
   candidate: name.describe(
     "Of a sequence: the feature that attention compares it with. Default: the id feature that shares its table.",
   ),
@@ -34,21 +37,28 @@ const saved = z.object({
   /** These two are names of features. */
   parallelTo: z.string().optional(),
   candidate: z.string().optional(),
+  /** The input of `parallelTo`. */
+  parallelColumn: z.string().optional(),
 });
 
 export type SequenceFeature = z.infer<typeof saved>;
 
-/** Appends the last `maxLength` ids of each row's list to the batch. */
-function copyLastIds(column: number, lookup: number, maxLength: number): EncodingStep {
+/**
+ * Appends the last `maxLength` ids of each row's list to the batch. A list counts as missing where it is not as long as
+ * that of the column `leader`. Readers refuse such rows, but the two may also come from a row and from a side table.
+ */
+function copyLastIds(column: number, leader: number, lookup: number, maxLength: number): EncodingStep {
   return (columns, batch) => {
     const { rows, offsets } = batch;
-    const [source, target] = [column * rows, lookup * rows];
+    const [source, other, target] = [column * rows, leader * rows, lookup * rows];
     let end = offsets[target];
     batch.ids = grown(batch.ids, 2 * (end + columns.offsets[source + rows] - columns.offsets[source]));
     const [from, to] = [columns.ids, batch.ids];
     for (let row = 0; row < rows; row++) {
       const last = columns.offsets[source + row + 1];
-      for (let id = Math.max(columns.offsets[source + row], last - maxLength); id < last; id++, end++) {
+      const length = last - columns.offsets[source + row];
+      const isAligned = length === columns.offsets[other + row + 1] - columns.offsets[other + row];
+      for (let id = last - (isAligned ? Math.min(length, maxLength) : 0); id < last; id++, end++) {
         to[2 * end] = from[2 * id];
         to[2 * end + 1] = from[2 * id + 1];
       }
@@ -64,22 +74,32 @@ export const sequenceKind = {
   saved,
 
   // `linkSequences` then checks the names of the other features, and finds the default candidate.
-  fit: async ({ table, column, settings }) => ({
-    kind: "sequence",
-    ...table,
-    pooling: settings.pooling === "sum" ? "sum" : "mean",
-    inputs: [column],
-    maxLength: settings.max_length ?? DEFAULT_SEQUENCE_LENGTH,
-    ...(settings.pooling && { summary: settings.pooling }),
-  }),
+  async fit({ name, table, column, parsed, settings }) {
+    if (parsed?.type === "ids" && parsed.weighted) {
+      throw new InputError(
+        `the ids of ${quote(column)} have weights, which a sequence cannot take; remove them, or set ${keyPath(["features", name, "type"])} = "ids"`,
+      );
+    }
+    return {
+      kind: "sequence",
+      ...table,
+      pooling: settings.pooling === "sum" ? "sum" : "mean",
+      inputs: [column],
+      maxLength: settings.max_length ?? DEFAULT_SEQUENCE_LENGTH,
+      ...(settings.pooling && { summary: settings.pooling }),
+    };
+  },
 
   tableUse: (feature) => pickTableUse(feature),
 
-  encode({ inputs: [name], maxLength }, plan) {
-    const column = plan.idColumn(name);
-    plan.addLookup((lookup) => copyLastIds(column, lookup, maxLength));
+  encode({ inputs: [name], maxLength, parallelColumn: leader = name }, plan) {
+    plan.addLookup((lookup) => copyLastIds(plan.idColumn(name), plan.idColumn(leader), lookup, maxLength));
   },
 
-  describe: ({ maxLength, parallelTo }) =>
-    `sequence of up to ${maxLength} ids${parallelTo === undefined ? "" : `, parallel to ${quote(parallelTo)}`}`,
+  describe: ({ maxLength, parallelTo, candidate }) =>
+    [
+      `sequence of up to ${maxLength} ids`,
+      ...(parallelTo === undefined ? [] : [`parallel to ${quote(parallelTo)}`]),
+      ...(candidate === undefined ? [] : [`with the candidate ${quote(candidate)}`]),
+    ].join(", "),
 } satisfies FeatureKind<SequenceFeature, typeof keys, SettingsOf<typeof keys & { pooling: typeof poolingSetting }>>;

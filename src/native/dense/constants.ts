@@ -16,7 +16,7 @@ export const Scope = { absent: 0, shared: 1, batch: 2, lane: 3, worker: 4 } as c
 export const Extent = {
   /** The kernel has no such operand. */
   none: 0,
-  /** For each example: 1, width, depth, depth × width, and depth × (depth - 1) / 2 values. */
+  /** For each row: 1, width, depth, depth × width, and depth × (depth - 1) / 2 values. */
   one: 1,
   width: 2,
   depth: 3,
@@ -27,6 +27,13 @@ export const Extent = {
   matrix: 7,
   /** A matrix that is `[width, depth]` under `Flag.transposed`. */
   weights: 8,
+  /**
+   * For a kernel that sees whole sequences: width or 3 × width values for each position, and width values for each
+   * position and for one more after each example's.
+   */
+  positions: 9,
+  positionTriples: 10,
+  longerPositions: 11,
 } as const;
 
 /** The options of the kernels `matmul`, `outerProductSum` and `columnSum`. */
@@ -42,8 +49,17 @@ export const Flag = {
   accumulate: 32,
 } as const;
 
-/** The words of an encoded call: these, then `OperandWords` for each operand. `scalar` is a float64. */
-export const CallWords = { opcode: 0, width: 1, depth: 2, flags: 3, scalarLow: 4, scalarHigh: 5, length: 6 } as const;
+/** The words of an encoded call: these, then `OperandWords` for each operand. `scalar` is a float64, and `sequence` is -1 for none. */
+export const CallWords = {
+  opcode: 0,
+  width: 1,
+  depth: 2,
+  flags: 3,
+  scalarLow: 4,
+  scalarHigh: 5,
+  sequence: 6,
+  length: 7,
+} as const;
 export const OperandWords = { scope: 0, offset: 1, stride: 2, length: 3 } as const;
 
 /** The optimizers' formulas. */

@@ -16,6 +16,11 @@ export interface KernelCall {
   depth?: number;
   flags?: number;
   scalar?: number;
+  /**
+   * The number of a sequence. A kernel with an operand of positions needs one. Any other kernel then takes the tile's
+   * positions as its rows, in place of its examples.
+   */
+  sequence?: number;
   /** In the order of `PLAN_KERNELS`. */
   operands: (Operand | undefined)[];
 }
@@ -31,6 +36,13 @@ export interface RunPlanArgs {
   workers: number;
   /** The distance from one copy of a `lane` or `worker` operand to the next. */
   laneSize: number;
+  sequences?: {
+    count: number;
+    /** `[count, rows + 1 or more]`: each example's first position, from 0, and then the number of positions. */
+    offsets: Int32Array;
+    /** A tile ends before the example that would give it more positions of a sequence than this. */
+    tilePositions: number;
+  };
   /** If given, the seconds that each call takes are added here, as `[workers, calls]`. */
   seconds?: Float32Array;
 }
@@ -39,12 +51,13 @@ const WORDS_PER_CALL = CallWords.length + MAX_OPERANDS * OperandWords.length;
 
 export function encodeCalls(calls: readonly KernelCall[]): Int32Array {
   const words = new Int32Array(calls.length * WORDS_PER_CALL);
-  for (const [index, { kernel, width, depth = 0, flags = 0, scalar = 0, operands }] of calls.entries()) {
+  for (const [index, { kernel, width, depth = 0, flags = 0, scalar = 0, sequence = -1, operands }] of calls.entries()) {
     const call = words.subarray(index * WORDS_PER_CALL);
     call[CallWords.opcode] = Object.keys(PLAN_KERNELS).indexOf(kernel);
     call[CallWords.width] = width;
     call[CallWords.depth] = depth;
     call[CallWords.flags] = flags;
+    call[CallWords.sequence] = sequence;
     call.set(new Int32Array(Float64Array.of(scalar).buffer), CallWords.scalarLow);
     for (const [slot, operand] of operands.entries()) {
       if (!operand) continue;

@@ -151,6 +151,8 @@ export const ScanStatus = {
   truncatedList: 10,
   /** A vector has another width than its column. */
   wrongLength: 11,
+  /** A list is neither empty nor as long as the one that it is parallel to. */
+  unevenLists: 12,
 } as const;
 
 /** How far a scan has come. */

@@ -57,7 +57,7 @@ export class RecordWriter {
       this.faultColumn = column;
       if (status !== ScanStatus.done) return status;
     }
-    const broken = brokenLimit(this.layout.limits, this.#floats, start);
+    const broken = brokenLimit(this.layout.limits, records, this.#floats, start);
     if (!broken) return ScanStatus.done;
     this.faultColumn = broken.column;
     return broken.status;

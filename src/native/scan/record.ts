@@ -4,7 +4,7 @@
 //
 // An id is its low and its high word. The two words of a list feature are a `ListCell`.
 import { asBytes, asFloats } from "../../base/arrays.js";
-import { ColumnKind, ColumnSpec, ListCell, MAX_SEPARATORS, RowLimit } from "./constants.js";
+import { ColumnKind, ColumnSpec, ListCell, MAX_SEPARATORS, RowLimit, ScanStatus } from "./constants.js";
 
 /** As a column's `ifMissing` or `ifUnknown`, it makes such a value a bad cell. */
 export const REFUSE = Number.POSITIVE_INFINITY;
@@ -80,17 +80,21 @@ export function setList(records: Int32Array, cell: number, offset: number, count
   records[cell + ListCell.count] = count;
 }
 
-/** The first of `limits` that the record at `start` breaks. */
+/** The first of `limits` that the record at `start` breaks. `floats` is a view of `records`. */
 export function brokenLimit(
   limits: Int32Array,
-  records: Float32Array,
+  records: Int32Array,
+  floats: Float32Array,
   start: number,
 ): { status: number; column: number } | undefined {
   for (let at = 0; at < limits.length; at += RowLimit.length) {
-    const value = records[start + limits[at + RowLimit.word]];
-    const limit = records[start + limits[at + RowLimit.limitWord]];
-    if (value > 0 && !(value <= limit))
-      return { status: limits[at + RowLimit.status], column: limits[at + RowLimit.column] };
+    const status = limits[at + RowLimit.status];
+    const comparesCounts = status === ScanStatus.unevenLists;
+    const values = comparesCounts ? records : floats;
+    const value = values[start + limits[at + RowLimit.word]];
+    const limit = values[start + limits[at + RowLimit.limitWord]];
+    if (value > 0 && !(comparesCounts ? value === limit : value <= limit))
+      return { status, column: limits[at + RowLimit.column] };
   }
   return undefined;
 }

@@ -15,9 +15,15 @@ const ALL_OPS = Object.fromEntries(
     ...Object.values(OP_CASES).flatMap((build) => differentiate(graphOfCase(build)).nodes.map(({ op }) => op)),
   ].map((op) => [op.name, op]),
 );
-const ATTRIBUTES = { dropout: { rate: 0.3 }, huber: { delta: 0.7 }, tweedie: { power: 1.3 } };
+const ATTRIBUTES = {
+  normalize: { epsilon: 0.5 },
+  normalizeGradient: { epsilon: 0.5 },
+  dropout: { rate: 0.3 },
+  huber: { delta: 0.7 },
+  tweedie: { power: 1.3 },
+};
 /** The others only multiply and add quarters, which is exact. */
-const ROUNDING = /^(sigmoid|exp|softmax|logSumExp|dropout|.*Entropy|huber|poisson|tweedie)$/;
+const ROUNDING = /^(sigmoid|exp|softmax|logSumExp|normalize.*|dropout|.*Entropy|huber|poisson|tweedie)$/;
 
 const GAP = 1_234_567;
 const WIDTHS = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 129];
@@ -183,8 +189,11 @@ function sizesOf(kernel, random) {
   ];
 }
 
+/** sequences.test.js has the others. */
+const ROW_KERNELS = Object.keys(PLAN_KERNELS).filter((kernel) => !ALL_OPS[kernel]?.sequence);
+
 describe("runPlan", () => {
-  nativeTest.each(Object.keys(PLAN_KERNELS))("%s agrees with its reference, and writes only its output", (kernel) => {
+  nativeTest.each(ROW_KERNELS)("%s agrees with its reference, and writes only its output", (kernel) => {
     const random = seeded(kernel.length);
     for (const size of sizesOf(kernel, random)) {
       const made = makeCall(kernel, ...size, random);

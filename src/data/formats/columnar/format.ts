@@ -116,7 +116,7 @@ class GroupReader implements BlockReader {
     for (let row = 0; row < rows; row++) {
       const fault =
         faults[row] === 0
-          ? brokenLimit(this.#limits, floats, starts[row])
+          ? brokenLimit(this.#limits, records.words, floats, starts[row])
           : this.#cellFault(first + row, faults[row] - 1);
       if (fault) this.#report(first + row, fault);
       else {

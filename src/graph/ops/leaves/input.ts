@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { defineOp } from "../../op.js";
+import { sequenceSchema } from "../../sequence.js";
 
 const sourceSchema = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("dense") }),
@@ -7,6 +8,8 @@ const sourceSchema = z.discriminatedUnion("kind", [
     kind: z.literal("embeddings"),
     features: z.array(z.string()),
     part: z.enum(["embedding", "wide"]),
+    /** With it, nothing is pooled: each position has the embeddings of the features' ids at that position. */
+    sequence: sequenceSchema.optional(),
   }),
   z.strictObject({ kind: z.literal("labels") }),
   z.strictObject({ kind: z.literal("lossWeights") }),
@@ -24,4 +27,5 @@ export const input = defineOp({
   arity: 0,
   attributes: z.strictObject({ width: z.int().min(0), source: sourceSchema }),
   shape: (_, { width }) => [width],
+  sequence: (_, { source }) => (source.kind === "embeddings" ? source.sequence : undefined),
 });

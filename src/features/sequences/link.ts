@@ -3,6 +3,7 @@ import { InputError } from "../../base/errors.js";
 import { defined } from "../../base/objects.js";
 import { keyPath, quote, suggest } from "../../base/words.js";
 import { findColumn } from "../../data/column-names.js";
+import type { ParsedColumn } from "../../data/column-types.js";
 import type { SequenceFeature } from "../kinds/sequence.js";
 import { type Feature, kindOf } from "../registry.js";
 import type { FeatureConfig } from "../settings.js";
@@ -20,7 +21,7 @@ function namedBy<Choice extends Feature>(
   noun: string,
 ): Choice | undefined {
   const wanted = sections.get(name)?.[key];
-  if (wanted === undefined) return undefined;
+  if (!wanted) return undefined;
   const names = choices.map((choice) => choice.name);
   const found = choices[findColumn(names, wanted)];
   if (found) return found;
@@ -34,7 +35,7 @@ function leaderOf(sequence: SequenceFeature, features: readonly Feature[], secti
   if (!leader) return sequence;
   const key = (name: string): string => keyPath(["features", sequence.name, name]);
   const [own, leaders] = [sequence, leader].map(({ name }) => sections.get(name) as FeatureConfig);
-  if (leaders.parallel_to !== undefined) {
+  if (leaders.parallel_to) {
     throw new InputError(
       `${key("parallel_to")} is ${quote(leader.name)}, which is itself parallel to ${quote(leaders.parallel_to)}; name one sequence in all the others`,
     );
@@ -62,8 +63,16 @@ export function linkSequences(features: readonly Feature[], sections: Sections):
     if (!isSequence(feature)) return feature;
     const leader = leaderOf(feature, features, sections);
     const { maxLength, pooling, summary } = leader;
-    const parallelTo = leader === feature ? undefined : leader.name;
+    const parallel = leader !== feature && { parallelTo: leader.name, parallelColumn: leader.inputs[0] };
     const candidate = candidateOf(feature, features, sections);
-    return { ...feature, maxLength, pooling, ...defined({ summary, parallelTo, candidate }) };
+    return { ...feature, maxLength, pooling, ...parallel, ...defined({ summary, candidate }) };
   });
+}
+
+/** A list that feeds a sequence keeps the places of its missing items, and is checked against the one that it follows. */
+export function alignedColumn(column: ParsedColumn, features: readonly Feature[]): ParsedColumn {
+  const own = features.filter(isSequence).filter(({ inputs }) => inputs[0] === column.name);
+  if (column.type !== "ids" || own.length === 0) return column;
+  const [parallelTo] = own.flatMap(({ parallelColumn }) => parallelColumn ?? []);
+  return { ...column, keepsMissing: true, ...defined({ parallelTo }) };
 }

@@ -1,0 +1,42 @@
+// Where each example's positions lie in the buffers of the graph's sequences.
+import { quote } from "../../base/words.js";
+import { isSameSequence, type Sequence } from "../../graph/sequence.js";
+
+export class SequenceOffsets {
+  readonly sequences: Sequence[] = [];
+  /** `[sequences, maxRows + 1]`. An example's positions start at its offset and end at the next; the first is 0. */
+  readonly values: Int32Array;
+  readonly #stride: number;
+
+  constructor(nodes: readonly { sequence?: Sequence }[], maxRows: number) {
+    for (const { sequence } of nodes) if (sequence && this.numberOf(sequence) < 0) this.sequences.push(sequence);
+    this.#stride = maxRows + 1;
+    this.values = new Int32Array(this.sequences.length * this.#stride);
+  }
+
+  numberOf(sequence: Sequence): number {
+    return this.sequences.findIndex((other) => isSameSequence(sequence, other));
+  }
+
+  /** Gives a function from an example to its first row in a tensor's buffer. */
+  rowFinder(sequence: Sequence | undefined): (example: number) => number {
+    if (!sequence) return (example) => example;
+    const start = this.numberOf(sequence) * this.#stride;
+    return (example) => this.values[start + example];
+  }
+
+  /** `given` is `[rows + 1]`, and may start anywhere. It serves every sequence of that name. */
+  write(name: string, given: Int32Array): void {
+    for (const [number, { name: own, appended, maxLength }] of this.sequences.entries()) {
+      if (own !== name) continue;
+      for (let row = 1, at = number * this.#stride + 1; row < given.length; row++, at++) {
+        const length = given[row] - given[row - 1];
+        if (length < 0 || length + appended > maxLength)
+          throw new RangeError(
+            `the sequence ${quote(name)} takes 0 to ${maxLength - appended} positions, not ${length}`,
+          );
+        this.values[at] = this.values[at - 1] + length + appended;
+      }
+    }
+  }
+}
