@@ -5,6 +5,8 @@ import { expect, test } from "vitest";
 import { numberColumn } from "../../dist/datasets/criteo/contiguous.js";
 import { criteoNpy } from "../../dist/datasets/criteo/criteo-npy.js";
 import { shuffled } from "../../dist/datasets/criteo/shuffle.js";
+import { readSchema } from "../../dist/features/upgrade.js";
+import { open, openToScore } from "../data/support.js";
 import { range, seeded } from "../native/support.js";
 import { recloom, scratch, sharedPath } from "../support/run.js";
 import { criteoRows, readNpy, refusal, rowsOf, tsv, visibleFiles } from "./support.js";
@@ -163,4 +165,18 @@ test("days that cannot be told apart are refused", async () => {
   await expect(criteoNpy([plain, packed], file("out"))).rejects.toMatchObject(refusal(/are both day 1/));
   await expect(criteoNpy([plain, other], file("out"))).rejects.toMatchObject(refusal(/which day is .*extra.txt/));
   await expect(criteoNpy(plain, file("out"), { seed: 3 })).rejects.toMatchObject(refusal(/without `shuffle`/));
+});
+
+test("a day whose contiguous ids come from another call gets a warning, unless that call kept the numbers", async () => {
+  const { file } = scratch();
+  const [first, second] = [0, 1].map((day) => file(`day_${day}`, tsv(criteoRows(40, day + 1))));
+  for (const [out, days] of Object.entries({ first: [first], second: [second], both: [first, second] }))
+    await criteoNpy(days, file(out), { contiguous: true });
+  const { schema, notices } = await open([file("first"), file("second")]);
+  expect(notices).toEqual([
+    expect.stringMatching(/second.day_\d got its contiguous ids from another call .*first.day_0/),
+  ]);
+  const savedSchema = readSchema(JSON.parse(JSON.stringify(schema)));
+  expect((await openToScore(file("second"), savedSchema)).notices).toEqual([expect.stringMatching(/than the model's/)]);
+  expect((await openToScore(file("both"), savedSchema)).notices).toEqual([]);
 });

@@ -2,7 +2,8 @@
 import { expect, test } from "vitest";
 import { inferColumnTypes } from "../../dist/data/infer/column-type.js";
 import { withoutOutliers } from "../../dist/data/infer/outliers.js";
-import { evaluate, inspect, train } from "../../dist/index.js";
+import { inspect } from "../../dist/index.js";
+import { drain, open, saved } from "../data/support.js";
 import { range, seeded } from "../native/support.js";
 import { scratch } from "../support/run.js";
 
@@ -144,34 +145,21 @@ test.each([
   ["standardize", -999_999_999, () => 50 + 10 * normal()],
   ["standardize", 999_999_999, () => 0.5 + 0.1 * normal()],
   ["log", -999_999_999, () => Math.exp(4 + normal())],
-])(
-  "a column to %s learns as well with %d in 0.2%% of the rows, in its sample or not",
-  async (transform, sentinel, draw) => {
-    const { file } = scratch();
-    const x = drawn(draw);
-    const median = x.toSorted((a, b) => a - b)[ROWS / 2];
-    const click = x.map((value) => Number(value > median !== uniform() < 0.1));
-    const clean = file("clean.csv", csv({ x, click }));
-    const marked = file("marked.csv", csv({ x: x.map((value, row) => (row % 500 ? value : sentinel)), click }));
-    const warnings = [];
-    const settings = {
-      model: { type: "dcn", hidden: [4] },
-      optimizer: { dense: { lr: 0.05 } },
-      train: { epochs: 1, batch_size: 50 },
-    };
-    await train(
-      { data: { train: marked }, ...settings },
-      { out: file("caught"), threads: 1, log: (line) => warnings.push(line) },
-    );
-    expect(warnings.join("\n")).toMatch(
-      new RegExp(`number, ${transform}: x.*"x" has the value ${sentinel}, far from`, "s"),
-    );
-    await train({ data: { train: clean }, ...settings }, { out: file("missed"), threads: 1 });
-    await train({ data: { train: marked } }, { out: file("missed"), threads: 1, resume: true });
-    for (const run of ["caught", "missed"])
-      expect((await evaluate(file(run), marked, { threads: 1 })).logloss).toBeLessThan(0.5);
-  },
-);
+  ["log", 999_999_999, () => Math.exp(4 + normal())],
+])("a column to %s keeps its spread with %d in a few rows, in its sample or not", async (transform, sentinel, draw) => {
+  const [x, click] = [drawn(draw), oneOf(0, 1)];
+  const marked = saved(csv({ x: x.map((value, row) => (row % 500 ? value : sentinel)), click }));
+  const [caught, missed] = [await open(marked), await open(saved(csv({ x, click })))];
+  expect(caught.warnings).toEqual([expect.stringContaining(`"x" has the value ${sentinel}, far from`)]);
+  for (const { schema, features } of [caught, missed]) {
+    expect(features.x.transform).toBe(transform);
+    const { rows } = await drain({ ...caught, schema });
+    const values = rows.map((row) => row.x).sort((a, b) => a - b);
+    // The middle half of a normal distribution is 1.35 deviations wide.
+    expect(values[0.75 * ROWS] - values[0.25 * ROWS]).toBeCloseTo(1.3, 0);
+    expect(values.at(-1) - values[0]).toBeLessThan(21);
+  }
+});
 
 const click = drawn(() => Number(uniform() < 0.3));
 const after = (rate, otherwise = 0) => click.map((clicked) => Number(uniform() < (clicked ? rate : otherwise)));

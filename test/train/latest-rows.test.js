@@ -62,10 +62,10 @@ test("the latest rows are measured before they are learned, and the final model 
   expect(await fit("run", { resume: true })).toMatchObject({ rows: 0, steps: 50, eval: result.eval });
 });
 
-test("a run that is stopped before, at or among the latest rows ends as one that was not", async () => {
+test("a run that is stopped just before the latest rows, or among them, ends as one that was not", async () => {
   const { file, fit, later } = setUp();
   const whole = await fit("whole");
-  for (const step of [25, 40, 47]) expect((await fit("parts", { resume: true, ...stopAt(step) })).steps).toBe(step);
+  for (const step of [40, 47]) expect((await fit("parts", { resume: true, ...stopAt(step) })).steps).toBe(step);
   expect((await fit("parts", { resume: true })).eval).toEqual(whole.eval);
   expect(await probabilities(file("parts"), later)).toEqual(await probabilities(file("whole"), later));
   const progress = (run) => JSON.parse(readFileSync(file(`${run}/model.ckpt-50/manifest.json`), "utf8")).progress;

@@ -9,7 +9,7 @@ const RANGES = { named: [5e8, 4e9], unnamed: [1e9, 2.2e9] };
 const UNITS = [1, 1e3, 1e6, 1e9];
 /** Without a name, values that lie closer together are more likely a counter, and those further apart random ids. */
 const SPAN = { min: 600, max: 15 * YEAR };
-const DATE_AS_DIGITS = /^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?$/;
+export const DATE_AS_DIGITS = /^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?$/;
 
 /** Ids recur all over the data. Times seldom do, unless they are coarse, or the rows are in their order. */
 function behavesLikeTimes(seconds: readonly number[]): boolean {

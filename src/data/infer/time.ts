@@ -2,8 +2,7 @@ import { InputError } from "../../base/errors.js";
 import { quote } from "../../base/words.js";
 import { isMissing } from "../../native/scan/cells.js";
 import type { DataFile } from "../data-file.js";
-
-const DATE_AS_DIGITS = /^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?$/;
+import { DATE_AS_DIGITS } from "./epochs.js";
 
 function misreadNotation(cells: readonly string[], isCalendar: boolean): string | undefined {
   if (cells.length === 0) return undefined;
