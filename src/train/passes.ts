@@ -57,7 +57,7 @@ export class Passes {
       await this.#runPass(current, isOver ? position.epoch : lastEpoch, { isNew: false, isLast: !hasFresh });
     }
     if (!hasFresh) return;
-    await this.learnLatestRows();
+    if (!trainer.hasReachedStepLimit) await this.learnLatestRows();
     if (trainer.isStopped() || trainer.hasReachedStepLimit) return;
     const latest = await this.#findLatestRows(fresh);
     if (trainer.isStopped() || !(await this.histories.add(fresh, trainer.state.step === 0))) return;
