@@ -141,6 +141,16 @@ test("a stream cannot start histories, and leaves a resumed run's as they are", 
   expect(histories).toEqual(later.map((row) => expectedHistories(row, log)));
 });
 
+test("a warm start takes the source's histories as features, and collects events of its own", async () => {
+  const { file, logFile, configOf } = shop();
+  const config = configOf(logFile("monday.csv", randomLog(200, 1)));
+  await fit(config, file("source"));
+  const tuesday = randomLog(60, 2);
+  const data = { ...config.data, train: logFile("tuesday.csv", tuesday) };
+  await fit({ data, train: config.train, checkpoint: { warm_start: file("source") } }, file("run"));
+  expect(await savedHistories(file("run"), data.train)).toEqual(tuesday.map((row) => expectedHistories(row, tuesday)));
+});
+
 test("a signal during the sort leaves the run as it was", async () => {
   const { file, logFile, configOf } = shop();
   const { steps } = await fit(configOf(logFile("monday.csv", randomLog(200, 1))), file("run"));

@@ -106,11 +106,15 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
   const reading = Object.entries(inheritReading(user, source, saved.schema)).filter(([name]) => exists(name));
   const base: Config = { labels, features: Object.fromEntries(reading) };
   if (!takesModel(user, source)) return base;
+  // By list: the column that it holds the values of. Only a run that names all three roles has histories.
+  const hasHistories = user.data?.user && user.data.item && user.data.timestamp && user.history?.length !== 0;
+  const histories = (hasHistories && saved.schema.histories) || [];
+  const listedColumns = new Map(histories.flatMap(({ lists }) => lists.map(({ column, of }) => [column, of] as const)));
   const canBeMade = (name: string): boolean => {
     const feature = saved.schema.features.find((one) => one.name === name);
     const section = feature ? sectionOf(feature) : name;
     const { column = section, columns: parts } = source.features?.[section] ?? {};
-    return parts ? parts.every(canBeMade) : exists(column);
+    return parts ? parts.every(canBeMade) : exists(listedColumns.get(column) ?? column);
   };
   const listed = Object.keys(user.features ?? {});
   const features = Object.entries(source.features ?? {}).filter(
@@ -126,6 +130,7 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
   const inherited = {
     model: { ...model, ...defined(lists) },
     features: Object.fromEntries(features.map(([name, feature]) => [name, withFitted(feature, fitted.get(name))])),
+    history: hasHistories ? source.history : undefined,
     optimizer: user.optimizer === undefined ? source.optimizer : undefined,
   };
   return mergeTables<Config>(inherited, base);

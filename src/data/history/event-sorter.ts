@@ -26,6 +26,8 @@ interface Run {
   head: Int32Array;
 }
 
+const hasEvents = ({ next, end }: Run): boolean => next < end;
+
 export class EventSorter {
   readonly #written: AssetWriter;
   readonly #runs: Run[] = [];
@@ -75,7 +77,7 @@ export class EventSorter {
     const fitting = Math.floor(memoryWords / eventWords / this.#runs.length);
     const headWords = eventWords * Math.max(MIN_MERGE_EVENTS, Math.min(MERGE_EVENTS, fitting));
     try {
-      for (let runs = this.#runs; runs.length > 0; runs = runs.filter(({ next, end }) => next < end)) {
+      for (let runs = this.#runs.filter(hasEvents); runs.length > 0; runs = runs.filter(hasEvents)) {
         for (const run of runs) readHead(run, this.#written.asset, headWords);
         store.append(this.#mergeHeads(runs));
         onRound();
