@@ -1,4 +1,5 @@
 // Which exports a folder holds. Each lies in a subfolder that is named by its version.
+import pMap from "p-map";
 import { DRAFT_ENDING, type Storage } from "../storage/storage.js";
 import { DENSE_FILE } from "./files.js";
 import { hasFormat, MANIFEST_FILE } from "./manifest.js";
@@ -7,6 +8,8 @@ export const EXPORT_FORMAT_NAME = "recloom-export";
 export const GRAPH_FILE = "graph.json";
 
 const MAX_VERSION_LENGTH = 100;
+/** In a bucket each is a request, and a folder of data may have thousands of entries. */
+const LISTINGS_AT_ONCE = 32;
 
 export function isVersionName(name: string): boolean {
   return /^\w[\w.-]*$/.test(name) && name.length <= MAX_VERSION_LENGTH && !name.endsWith(DRAFT_ENDING);
@@ -26,8 +29,7 @@ function sortKey(version: string): string {
 
 /** The versions of the finished exports in an export folder, lowest first. */
 export async function listVersions(storage: Storage): Promise<string[]> {
-  const versions: string[] = [];
-  for (const name of await storage.list(""))
-    if (isVersionName(name) && (await isExport(storage, name))) versions.push(name);
-  return versions.sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
+  const names = (await storage.list("")).filter(isVersionName);
+  const areExports = await pMap(names, (name) => isExport(storage, name), { concurrency: LISTINGS_AT_ONCE });
+  return names.filter((_, at) => areExports[at]).sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
 }

@@ -5,7 +5,7 @@ import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { defined, frozenCopy } from "../base/objects.js";
 import { option } from "../base/option-names.js";
-import { type Log, listOf } from "../base/words.js";
+import { count, type Log, listOf } from "../base/words.js";
 import { type CheckpointSettings, checkpointSchema, STREAM_DELTA_SECONDS } from "../checkpoint/settings.js";
 import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
@@ -84,10 +84,18 @@ function checkStream(files: readonly DataFile[], { train = {} }: Config): void {
 
 function warnOfUnknownColumns(files: readonly DataFile[], schema: Schema, log: Log): void {
   const known = [...schema.header, ...filledColumns(schema).keys()];
+  // A table's files all have its partition columns, so files with the same unknown ones share a line.
+  const byColumns = new Map<string, DataFile[]>();
   for (const file of files) {
-    const unknown = file.columns.filter((name) => name !== "" && findColumn(known, name) < 0);
-    if (unknown.length > 0)
-      log(`Warning: ${file.name} has columns that the first file lacked, which are not used: ${listOf(unknown)}.`);
+    const unknown = listOf(file.columns.filter((name) => name !== "" && findColumn(known, name) < 0));
+    if (unknown === "") continue;
+    if (!byColumns.has(unknown)) byColumns.set(unknown, []);
+    byColumns.get(unknown)?.push(file);
+  }
+  for (const [unknown, [first, ...others]] of byColumns) {
+    const subject =
+      others.length > 0 ? `${first.name} and ${count(others.length, "other file")} have` : `${first.name} has`;
+    log(`Warning: ${subject} columns that the first file lacked, which are not used: ${unknown}.`);
   }
 }
 

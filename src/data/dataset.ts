@@ -81,6 +81,7 @@ async function openFiles(paths: Data, hints: Hints, log: Log, options: FindOptio
   if (empty.length > 0) log(`Skipping files without rows: ${listOf(emptyNames, 4)}.`);
   return withTableColumns(
     opened.filter(({ file }) => file.rows > 0),
+    hints,
     log,
   );
 }

@@ -78,7 +78,7 @@ export type Field = { name: string; word: number; role: string } & (
   | ({ kind: "number"; isScaleUnknown?: boolean } & NumberMeaning)
   // Without `isCalendar`, a number such as 20240531 is a position in the log, and not a date.
   | { kind: "time"; isOptional?: boolean; isCalendar?: boolean }
-  // A list that `isReleased` is split as the first value encoding has it.
+  // With `isReleased`, a list is split and a decimal rounded as the first value encoding has it.
   | ({ kind: "id"; list?: ListColumn; isReleased?: boolean } & IdMeaning)
   | { kind: "vector"; width: number; separator?: string }
 );
@@ -219,8 +219,9 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
       if (column.type === "time")
         return { kind: "time", name, role, isOptional: name !== timestamp || use !== "train", isCalendar: true, word };
       if (column.type === "text") return { kind: "id", name, role, encoding: "text", list: column, word };
-      const list = column.type === "ids" && { list: column, isReleased: schema.valueEncoding === 1 };
-      return { kind: "id", name, role, ...idMeaningOf(schema, column), ...list, word };
+      const list = column.type === "ids" && { list: column };
+      const isReleased = schema.valueEncoding === 1;
+      return { kind: "id", name, role, ...idMeaningOf(schema, column), ...list, isReleased, word };
     }),
     ...vectorColumns(schema).map(({ name, width, separator }): Field => {
       return { kind: "vector", name, role, width, separator, word: words.vectors.get(name) as number };

@@ -43,7 +43,12 @@ async function* runsOf(file: DataFile, budget: number, kernels: Kernels): AsyncG
   );
   const blocks = spreadOver(file.blocks, Math.max(MIN_BLOCKS, Math.floor(budget / blockBytes)));
   const prefetch = (block: number): unknown => file.bucket && format.read(shapeInput(file), block, context).prefetch();
-  for (const block of withPrefetch(blocks, prefetch)) {
+  function* inTurn(): Generator<number> {
+    yield* blocks.slice(0, 1);
+    // Most callers want only the first rows, so the other blocks are not downloaded before this.
+    yield* withPrefetch(blocks.slice(1), prefetch);
+  }
+  for (const block of inTurn()) {
     // Bad rows are slow to pass over, and a file of nothing else has no sample to give.
     if (allRows === 0 && badRows > MAX_BAD_ROWS) return;
     let [bytes, rows] = [0, 0];

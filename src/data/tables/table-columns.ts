@@ -1,9 +1,12 @@
 // Gives each file of a table the columns that it does not hold itself: its partition's, and those added since it was written.
 import { type Log, listOf, quote } from "../../base/words.js";
-import { findColumn } from "../column-names.js";
+import { findColumn, foldName } from "../column-names.js";
 import type { DataFile, Hints, Value } from "../data-file.js";
+import type { DataConfig } from "../settings.js";
+import type { Spelling } from "../values/rules.js";
+import { partitionSpelling } from "../values/spellings.js";
 import type { FoundFile } from "./find-files.js";
-import { partitionTyper } from "./partitions.js";
+import { type PartitionValue, partitionTyper } from "./partitions.js";
 
 export interface OpenedFile {
   found: FoundFile;
@@ -40,22 +43,38 @@ function deltaColumns(opened: readonly OpenedFile[]): Map<FoundFile["delta"], st
   );
 }
 
-function withConstants(file: DataFile, values: Iterable<[string, Value]>): DataFile {
-  const [columns, constants] = [[...file.columns], [] as Value[]];
-  const present = new Set(columns);
-  for (const [name, value] of values) {
-    if (present.has(name) || findColumn(columns, name) >= 0) continue;
-    columns.push(name);
-    constants.push(value);
+interface Constant {
+  name: string;
+  value: Value;
+  spelling: Spelling;
+}
+
+function withConstants(file: DataFile, wanted: readonly Constant[]): DataFile {
+  const present = new Set(file.columns.map(foldName));
+  const added: Constant[] = [];
+  for (const constant of wanted) {
+    if (!present.has(foldName(constant.name))) added.push(constant);
+    present.add(foldName(constant.name));
   }
-  return constants.length === 0 ? file : { ...file, columns, constants };
+  if (added.length === 0) return file;
+  return {
+    ...file,
+    columns: [...file.columns, ...added.map(({ name }) => name)],
+    constants: added.map(({ value }) => value),
+    spellings: [...file.columns.map((_, at) => file.spellings?.[at] ?? {}), ...added.map(({ spelling }) => spelling)],
+  };
 }
 
 /** A column that a file holds itself is read from there, whatever its folders say. */
-export function withTableColumns(opened: readonly OpenedFile[], log: Log): DataFile[] {
-  const valueIn = ({ partition }: FoundFile, name: string) => partition.find((value) => value.name === name);
+export function withTableColumns(opened: readonly OpenedFile[], data: DataConfig, log: Log): DataFile[] {
+  const valueIn = ({ partition }: FoundFile, name: string): PartitionValue | undefined =>
+    partition.find((value) => value.name === name);
   const names = [...new Set(opened.flatMap(({ found }) => found.partition.map(({ name }) => name)))];
-  const typers = names.map((name) => partitionTyper(opened.map(({ found }) => valueIn(found, name)?.text ?? null)));
+  const partitions = names.map((name) => {
+    const texts = opened.map(({ found }) => valueIn(found, name)?.text ?? null);
+    const spelling = partitionSpelling([...new Set(texts.filter((text) => text !== null))], data);
+    return { name, values: texts.map(partitionTyper(texts)), spelling };
+  });
   for (const name of names) {
     const outside = opened.filter(({ found, file }) => !valueIn(found, name) && findColumn(file.columns, name) < 0);
     const paths = outside.map(({ file }) => file.name);
@@ -68,10 +87,10 @@ export function withTableColumns(opened: readonly OpenedFile[], log: Log): DataF
     return values.every((value) => value?.isNamed && value.text === values[0]?.text);
   });
   const added = deltaColumns(opened);
-  return opened.map(({ found, file }) => {
+  return opened.map(({ found, file }, at) => {
     const whole = withConstants(file, [
-      ...names.map((name, at): [string, Value] => [name, typers[at](valueIn(found, name)?.text ?? null)]),
-      ...(added.get(found.delta) ?? []).map((name): [string, Value] => [name, null]),
+      ...partitions.map(({ name, values, spelling }) => ({ name, value: values[at], spelling })),
+      ...(added.get(found.delta) ?? []).map((name) => ({ name, value: null, spelling: {} })),
     ]);
     if (whole === file && !found.delta) return file;
     const ignored = unvaried.filter((name) => findColumn(file.columns, name) < 0);

@@ -31,6 +31,11 @@ function areDatesInMilliseconds(cells: readonly string[]): boolean {
   return areDays && numbers.some((number) => number >= MAX_UNIX_SECONDS);
 }
 
+/** Of a column whose values are in folders' names. */
+export function partitionSpelling(texts: readonly string[], { date_order: order }: DataConfig): Spelling {
+  return { rules: order ? DATE_ORDERS[order] : dateOrderOf(texts) };
+}
+
 /** By column. Only the formats of text are sampled, as the others have types of their own for numbers and dates. */
 export async function findSpellings(file: DataFile, data: DataConfig, kernels: Kernels): Promise<Spelling[]> {
   const isText = isDelimited(file) || file.format === "libsvm";

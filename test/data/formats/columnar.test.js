@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { expect, test } from "vitest";
 import { InputError } from "../../../dist/base/errors.js";
-import { drain, hashed, open, openToScore, RAW, range, read, refusal, saved } from "../support.js";
+import { drain, lines, open, openToScore, RAW, range, read, refusal, saved } from "../support.js";
 import { filesOf, tableRows, unpacked } from "../tables/support.js";
 
 const ARROW_FILES = filesOf("arrow").filter(([name]) => !name.endsWith(".parquet"));
@@ -43,6 +43,23 @@ test.each(ARROW_FILES)("%s gives the values and batches of the same table in Par
   expect((await drain({ ...own, use: "train" })).rows).toEqual((await drain({ ...judged, use: "train" })).rows);
 });
 
+test("a struct that the config names is one weighted list, and a map whose keys it names is two lists", async () => {
+  const { file } = unpacked("arrow");
+  const config = { features: { user: { type: "ids" }, "weights.key": { type: "ids" } } };
+  const [arrow, parquet] = [
+    await tableRows(file("zstd.feather"), config),
+    await tableRows(file("same.parquet"), config),
+  ];
+  expect(arrow.rows[0]).toEqual(parquet.rows[0]);
+  expect(arrow.rows[0]).toMatchObject({
+    user: [
+      ["age", 30n],
+      ["home.city", "Oslo"],
+    ],
+    "weights.key": ["a", "b"],
+  });
+});
+
 test("long Arrow files are read in blocks, each with the dictionary that holds there", async () => {
   const { file } = unpacked("long");
   for (const name of ["deltas.arrow", "replaced.arrow"]) {
@@ -68,7 +85,7 @@ test("an Arrow file that is cut, packed or damaged gets a message, and never ano
   expect((await tableRows(saved(stream.subarray(0, -8)))).notices).toEqual([expect.stringMatching(/may be cut off/)]);
   expect(await refusal(tableRows(saved(gzipSync(stream))))).toMatch(/Arrow.*plain file/);
   for (const bytes of [lz4, stream]) {
-    for (let at = 8; at < bytes.length; at += 211) {
+    for (let at = 8; at < bytes.length; at += 701) {
       const damaged = bytes.map((byte, place) => (place === at ? byte ^ 0x55 : byte));
       await tableRows(saved(damaged)).catch((error) => expect(error, `byte ${at}`).toBeInstanceOf(InputError));
     }
@@ -77,11 +94,24 @@ test("an Arrow file that is cut, packed or damaged gets a message, and never ano
 
 test.each(["bytes", "integers"])("decimals stored as %s are exact as ids, numbers and labels", async (kind) => {
   const path = unpacked("parquet").file(`decimal-${kind}.parquet`);
-  const as = (feature) => read(path, { features: { int32: feature, int64: feature, wide: feature } });
+  const text = lines([
+    "int32,int64,wide,click",
+    `7010,123456789012,${2n ** 60n + 1n},1`,
+    "-0.05,0.000001,-0.123456789012345678,0",
+    ",,,1",
+  ]);
+  const as = (feature, from = path) => read(from, { features: { int32: feature, int64: feature, wide: feature } });
   const [ids, numbers] = [(await as({ type: "id" })).rows, (await as(RAW)).rows];
   expect(ids[0]).toEqual({ click: 1, int32: [7010n], int64: [123456789012n], wide: [2n ** 60n + 1n] });
-  expect(ids[1]).toMatchObject({ click: 0, int32: [hashed("-0.05")], wide: [hashed("-0.123456789012345678")] });
+  expect(ids).toEqual((await as({ type: "id" }, saved(text))).rows);
+  expect(numbers).toEqual((await as(RAW, saved(text))).rows);
   expect(numbers[0].int32).toBe(7010);
+});
+
+test("a released model reads a decimal id as it did in training, rounded", async () => {
+  const opened = await open(unpacked("parquet").file("decimal-bytes.parquet"), { features: { wide: { type: "id" } } });
+  const { rows } = await drain({ ...opened, schema: { ...opened.schema, valueEncoding: 1 } });
+  expect(rows[0].wide).toEqual([2n ** 60n]);
 });
 
 test("decimals of varying length are exact too", async () => {

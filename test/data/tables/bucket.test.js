@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { openNewData } from "../../../dist/data/dataset.js";
 import { npyParts } from "../../../dist/data/formats/npy/npy.js";
 import { npzParts } from "../../../dist/data/formats/npy/npz-write.js";
 import { convert, inspect } from "../../../dist/index.js";
@@ -11,7 +12,7 @@ import { openStorage } from "../../../dist/storage/open.js";
 import { fit, resume, scores, stateOf } from "../../checkpoint/support.js";
 import { scratch } from "../../support/run.js";
 import { skipSeaweedfs, startSeaweedfs } from "../../support/seaweedfs.js";
-import { drain, lines, open, RAW, range, refusal } from "../support.js";
+import { lines, RAW, range, refusal, valuesIn } from "../support.js";
 import { byN, deltaFiles, filesOf, judgedRows, tableRows } from "./support.js";
 
 const clicks = (rows, first = 0) =>
@@ -42,7 +43,7 @@ describe.skipIf(skipSeaweedfs)("data in a bucket", () => {
 
   test("gives the rows of the same files on a disk, in every format", async () => {
     const { folder, file } = scratch();
-    file("a.csv.gz", gzipSync(LONG));
+    file("a.csv.gz", gzipSync(clicks(50)));
     const short = file("b.csv", clicks(50));
     for (const ending of ["jsonl", "parquet", "tfrecord"]) await convert(short, file(`c.${ending}`));
     file("d.arrow", filesOf("arrow").find(([name]) => name === "zstd.feather")[1]);
@@ -87,12 +88,13 @@ describe.skipIf(skipSeaweedfs)("data in a bucket", () => {
   });
 
   test("an object that is replaced after it was opened is not read", async () => {
-    const url = await upload("replaced", [["1.csv", LONG]]);
-    const opened = await open(url, { features: { n: RAW, site: { type: "id" } } });
-    await upload("replaced", [["1.csv", LONG.replace("1,site", "0,site")]]);
-    await expect(drain(opened)).rejects.toMatchObject({
+    // Longer than what opening it downloads.
+    const labels = (value) => [["day_0_labels.npy", Buffer.concat(npyParts(new Int32Array(2 ** 17).fill(value)))]];
+    const [file] = await openNewData([await upload("replaced", labels(0))], {}, () => {});
+    await upload("replaced", labels(1));
+    await expect(valuesIn(file).then((rows) => rows.length)).rejects.toMatchObject({
       name: "RunError",
-      message: expect.stringMatching(/1\.csv was replaced/),
+      message: expect.stringMatching(/labels\.npy was replaced/),
     });
   });
 

@@ -57,19 +57,25 @@ test("a partition's folder, a glob and a shell's list of files give only live ro
 });
 
 describe("with its early commits cleaned up", () => {
+  const KINDS = ["add", "metaData", "protocol"];
+
   /** The checkpoint's actions, which `replace` may store in another way. */
   async function cleaned() {
     const place = tableAt(7);
     place.dropCommits(6);
     const path = place.inTable(logName(5, "checkpoint.parquet"));
-    const actions = await parquetReadObjects({ file: new Uint8Array(readFileSync(path)).buffer, compressors });
+    const actions = await parquetReadObjects({
+      file: new Uint8Array(readFileSync(path)).buffer,
+      columns: KINDS,
+      compressors,
+    });
     const plain = JSON.parse(
       JSON.stringify(actions, (_, value) => (typeof value === "bigint" ? Number(value) : value)),
     );
     return { ...place, actions: plain, dropCheckpoint: () => rmSync(path) };
   }
   const asParquet = (actions) => {
-    const columnData = ["add", "metaData", "protocol"].map((name) => ({
+    const columnData = KINDS.map((name) => ({
       name,
       type: "JSON",
       data: actions.map((action) => action[name] ?? null),

@@ -61,6 +61,18 @@ test("a file's own column wins over its folder, and a file outside the partition
   expect(notices).toEqual([expect.stringMatching(/^Warning: no folder gives "day" for .*loose\.csv/)]);
 });
 
+test("the order of day and month in a folder's date is told by the other folders", async () => {
+  const { folder, file } = scratch();
+  for (const day of ["01", "13"]) file(`at=${day}%2F02%2F2024/a.csv`, csv("click,n", ["0,1", "1,2"]));
+  const { rows } = await read(folder, { data: { timestamp: "at" }, features: { n: RAW, at: { type: "time" } } });
+  expect(rows.map(({ at }) => new Date(1000 * at).toJSON().slice(0, 10))).toEqual([
+    "2024-02-01",
+    "2024-02-01",
+    "2024-02-13",
+    "2024-02-13",
+  ]);
+});
+
 test("a model scores partitions without a header, and keeps their columns beside its own", async () => {
   const { file } = scratch();
   const countries = ["de", "fr"];

@@ -2,24 +2,23 @@
 import { type DataType, type Field, Type } from "@uwdata/flechette";
 import { asBytes } from "../../../base/arrays.js";
 import { textOf } from "../../../native/scan/cells.js";
+import { foldName } from "../../column-names.js";
 import type { Value } from "../../data-file.js";
 import { decimalValue, MAX_DECIMAL_SCALE } from "../columnar/decimals.js";
 
 /** Timestamps count seconds, milliseconds, microseconds or nanoseconds. */
 const TICKS_PER_SECOND = [1n, 10n ** 3n, 10n ** 6n, 10n ** 9n];
-const MAX_DEPTH = 64;
 
 export interface ArrowColumn {
   name: string;
   /** The number of its field in the schema, and then in each struct on the way to it. */
   path: number[];
-  /** The type at the path's end. */
-  type: DataType;
+  isList: boolean;
   /** Makes a value of what the library gives for a cell of that type, other than null. */
   convert(cell: unknown): Value;
 }
 
-type Part = Pick<ArrowColumn, "name" | "convert">;
+type Part = Pick<ArrowColumn, "name" | "isList" | "convert">;
 
 function timestampValue(ticks: bigint, unit: number): Date {
   const perSecond = TICKS_PER_SECOND[unit];
@@ -38,20 +37,22 @@ const orNull = (convert: Part["convert"], cell: unknown): Value =>
   cell === null || cell === undefined ? null : convert(cell);
 
 /** The columns in a field. Each field of a struct is one, and in a list of structs it is a list. */
-function partsOf({ name, type, metadata }: Field, depth: number): Part[] {
-  if (depth > MAX_DEPTH) throw new Error(`its fields are nested over ${MAX_DEPTH} deep`);
-  const single = (convert: (cell: never) => Value): Part[] => [{ name, convert: convert as Part["convert"] }];
-  const inner = (innerType: DataType): Part[] =>
-    partsOf({ name, type: innerType, metadata, nullable: true }, depth + 1);
+function partsOf({ name, type, metadata }: Field): Part[] {
+  const single = (convert: (cell: never) => Value): Part[] => [
+    { name, isList: false, convert: convert as Part["convert"] },
+  ];
+  const inner = (innerType: DataType): Part[] => partsOf({ name, type: innerType, metadata, nullable: true });
   const inList = (parts: Part[]): Part[] =>
     parts.map((part) => ({
       name: part.name,
+      isList: true,
       convert: (items) => Array.from(items as ArrayLike<unknown>, (item) => orNull(part.convert, item)),
     }));
   const inStruct = (fields: Field[], keys: (string | number)[]): Part[] =>
     fields.flatMap((field, at) =>
-      partsOf(field, depth + 1).map((part) => ({
+      partsOf(field).map((part) => ({
         name: `${name}.${part.name}`,
+        isList: part.isList,
         convert: (struct: unknown) => orNull(part.convert, (struct as Record<string, unknown>)[keys[at]]),
       })),
     );
@@ -104,15 +105,49 @@ function partsOf({ name, type, metadata }: Field, depth: number): Part[] {
   }
 }
 
-export function columnsOf(
-  fields: readonly Field[],
-  above: { prefix: string; path: number[] } = { prefix: "", path: [] },
-): ArrowColumn[] {
-  return fields.flatMap((field, at) => {
-    const { type } = field;
-    const [name, path] = [above.prefix + field.name, [...above.path, at]];
-    if (type.typeId === Type.Struct && path.length < MAX_DEPTH)
-      return columnsOf(type.children, { prefix: `${name}.`, path });
-    return partsOf({ ...field, name }, path.length).map((part) => ({ ...part, path, type }));
-  });
+/** One column in place of several: each row is a list of pairs of an id and its weight. */
+function weightedList(name: string, pairsOf: (cell: unknown) => Value[][]): Part {
+  return { name, isList: true, convert: pairsOf };
+}
+
+/** A map of numbers is a weighted list, unless the config or the model names its keys or its values. */
+function partsOfMap(field: Field & { type: { children: Field[] } }, isNamed: (name: string) => boolean): Part[] {
+  const parts = partsOf(field);
+  const { typeId } = (field.type.children[0].type as { children: Field[] }).children[1].type;
+  const hasNumbers = typeId === Type.Int || typeId === Type.Float;
+  if (!hasNumbers || parts.length !== 2 || parts.some(({ name }) => isNamed(name))) return parts;
+  return [
+    weightedList(field.name, (cell) => {
+      const [keys, weights] = parts.map(({ convert }) => convert(cell) as Value[]);
+      return keys.map((key, at) => [key, weights[at]]);
+    }),
+  ];
+}
+
+/** pandas writes dicts as a struct with a field for each key. */
+function structAsList(field: Field): Part {
+  const parts = partsOf(field);
+  const ids = parts.map(({ name }) => name.slice(field.name.length + 1));
+  return weightedList(field.name, (cell) =>
+    parts.map(({ convert }, at) => [ids[at], convert(cell)]).filter(([, weight]) => weight !== null),
+  );
+}
+
+/** `named` has the columns of the config or the model. A struct among them is not taken apart. */
+export function columnsOf(schemaFields: readonly Field[], named: readonly string[]): ArrowColumn[] {
+  const names = new Set(named.map(foldName));
+  const isNamed = (name: string): boolean => names.has(foldName(name));
+  const columnsIn = (fields: readonly Field[], prefix: string, above: number[]): ArrowColumn[] =>
+    fields.flatMap((child, at) => {
+      const [name, path, { type }] = [prefix + child.name, [...above, at], child];
+      const field = { ...child, name };
+      if (type.typeId !== Type.Struct) {
+        const parts = type.typeId === Type.Map ? partsOfMap({ ...field, type }, isNamed) : partsOf(field);
+        return parts.map((part) => ({ ...part, path }));
+      }
+      const inner = columnsIn(type.children, `${name}.`, path);
+      const isWhole = above.length === 0 && isNamed(name) && !inner.some((column) => isNamed(column.name));
+      return isWhole ? [{ ...structAsList(field), path }] : inner;
+    });
+  return columnsIn(schemaFields, "", []);
 }

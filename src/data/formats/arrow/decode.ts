@@ -1,7 +1,8 @@
 // Messages to the library's table. It leaves the codecs to its user.
 import { CompressionType, setCompressionCodec, type Table, tableFromIPC } from "@uwdata/flechette";
-import lz4 from "lz4js";
 import { ZSTDDecoder } from "zstddec";
+import { asBytes } from "../../../base/arrays.js";
+import { unpackLz4 } from "./lz4.js";
 
 /** The messages of one block are all in memory at once. */
 export const MAX_BLOCK_BYTES = 2 ** 31;
@@ -29,10 +30,7 @@ function useCodec(
   setCompressionCodec(type, { decode } as Parameters<typeof setCompressionCodec>[1]);
 }
 
-useCodec(CompressionType.LZ4_FRAME, (bytes, length) => {
-  const plain = new Uint8Array(length);
-  return lz4.decompressFrame(bytes, plain) === length ? plain : new Uint8Array(0);
-});
+useCodec(CompressionType.LZ4_FRAME, (bytes, length) => unpackLz4(asBytes(bytes), length));
 useCodec(CompressionType.ZSTD, (bytes, length) => zstd.decode(bytes, length));
 
 /** The first message is the schema. 64-bit numbers, decimals and timestamps stay whole numbers, so none is rounded. */

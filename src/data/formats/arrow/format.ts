@@ -3,7 +3,7 @@ import { Endianness, type Table } from "@uwdata/flechette";
 import { sum } from "../../../base/arrays.js";
 import { InputError, RunError } from "../../../base/errors.js";
 import { count, type Log, quote } from "../../../base/words.js";
-import type { DataFile, Source } from "../../data-file.js";
+import type { DataFile, Hints, Source } from "../../data-file.js";
 import { prefetchBytes, readBytes } from "../bytes.js";
 import { columnarFormat } from "../columnar/format.js";
 import type { RowGroup } from "../columnar/page.js";
@@ -27,6 +27,8 @@ interface Block {
 
 interface ArrowFile extends DataFile {
   schema: Uint8Array;
+  /** The columns that the config or the model names. */
+  named: string[];
   batches: Block[];
 }
 
@@ -46,7 +48,6 @@ function blocksOf(messages: readonly Message[]): Block[] {
   let [rows, bytesWanted] = [0, 0];
   for (const message of messages) {
     const { dictionary, rows: added = 0, bytes } = message;
-    if (!(added >= 0 && added < 2 ** 31)) throw new Error(`a record batch has ${added} rows`);
     if (added > 0 && bytesWanted <= 0) {
       blocks.push({ firstRow: rows, rows: 0, messages: [...dictionaries] });
       bytesWanted = Math.max(MIN_BLOCK_BYTES, bytesOf(dictionaries));
@@ -65,11 +66,14 @@ function blocksOf(messages: readonly Message[]): Block[] {
   return blocks;
 }
 
-function describe(source: Source, log: Log): ArrowFile {
+function describe(source: Source, { wholeColumns = [], known = [] }: Hints, log: Log): ArrowFile {
   const { schema, messages, hasEnd } = readContents(source);
   const { fields, endianness } = decodeMessages([schema]).schema;
   if (endianness === Endianness.Big) throw new Error("it is big-endian");
-  const columns = columnsOf(fields).map(({ name }) => name);
+  const named = [...wholeColumns, ...known];
+  const specs = columnsOf(fields, named);
+  const columns = specs.map(({ name }) => name);
+  const listColumns = specs.filter(({ isList }) => isList).map(({ name }) => name);
   if (columns.length > MAX_COLUMNS)
     throw new InputError(
       `${source.name} has more than the limit of ${count(MAX_COLUMNS, "column")}; join ids into list columns`,
@@ -82,10 +86,12 @@ function describe(source: Source, log: Log): ArrowFile {
     log(
       `Warning: ${source.name} stops after ${count(rows, "row")} without the mark that ends a stream; it may be cut off.`,
     );
-  return { ...source, format: "arrow", columns, rows, blocks: batches.length, schema, batches };
+  return { ...source, format: "arrow", columns, listColumns, rows, blocks: batches.length, schema, named, batches };
 }
 
-const specsOf = memoized(({ schema }: ArrowFile): ArrowColumn[] => columnsOf(decodeMessages([schema]).schema.fields));
+const specsOf = memoized(({ schema, named }: ArrowFile): ArrowColumn[] =>
+  columnsOf(decodeMessages([schema]).schema.fields, named),
+);
 
 function rowGroup(file: ArrowFile, block: number): RowGroup {
   const { firstRow, rows, messages } = file.batches[block];
@@ -98,7 +104,7 @@ function rowGroup(file: ArrowFile, block: number): RowGroup {
     firstRow,
     rows,
     bytes: bytesOf(messages),
-    openColumn: (column) => new BatchPages(decode, specsOf(file)[column], column),
+    openColumn: (column) => new BatchPages(decode, specsOf(file)[column]),
     prefetch: () => sum(messages.map(({ start, bytes }) => prefetchBytes(file, start, bytes))),
     explain(column, error) {
       const place = `${file.name}, rows ${firstRow + 1} to ${firstRow + rows}`;
@@ -107,13 +113,13 @@ function rowGroup(file: ArrowFile, block: number): RowGroup {
   };
 }
 
-export const arrowFormat = columnarFormat<ArrowFile>(async ({ source }, _hints, log) => {
+export const arrowFormat = columnarFormat<ArrowFile>(async ({ source }, hints, log) => {
   if (!isSeekable(source))
     throw new InputError(
       `${source.name} is Arrow, which is read in place; give it as a plain file, not packed or by a pipe`,
     );
   try {
-    return describe(source, log);
+    return describe(source, hints, log);
   } catch (error) {
     throw damage(source.name, error);
   }

@@ -2,65 +2,17 @@
 // few fields that say how long a message is, and what it holds, are read here.
 import type { Source } from "../../data-file.js";
 import { prefetchBytes, readBytes, withPrefetch } from "../bytes.js";
+import { FlatTable } from "./flat-table.js";
+import { checkedRows, checkSchema, DictionaryField, FooterField, MessageField, MessageKind } from "./metadata.js";
 
 const FILE_MAGIC = "ARROW1";
 /** A message starts with this word, and the length of its metadata. Writers before Arrow 0.15 left the word out. */
 const CONTINUATION = -1;
 const MAX_METADATA_BYTES = 2 ** 28;
-/** A footer lists each message in this many bytes, of which the first 8 are its offset. */
+/** A footer lists each message in this many bytes, which start with its offset. */
 const BLOCK_BYTES = 24;
 /** In a bucket, it is quicker to download the bodies of messages this short than to ask for each head in turn. */
 const SHORT_MESSAGE_BYTES = 2 ** 20;
-
-// The numbers of the fields in Arrow's Message.fbs, File.fbs and Schema.fbs, and of a message's kinds.
-const MessageField = { kind: 1, header: 2, bodyLength: 3 };
-const FooterField = { version: 0, schema: 1, dictionaries: 2, batches: 3 };
-const DictionaryField = { id: 0, isDelta: 2 };
-const BATCH_LENGTH_FIELD = 0;
-const Kind = { schema: 1, dictionary: 2, batch: 3 };
-
-/** A table in a FlatBuffer. A field that has its default value, here always 0, may be left out. */
-class FlatTable {
-  constructor(
-    private readonly bytes: Buffer,
-    readonly start = bytes.readUInt32LE(0),
-  ) {}
-
-  /** 0 for a field that is left out. */
-  #placeOf(field: number): number {
-    const fields = this.start - this.bytes.readInt32LE(this.start);
-    const entry = 4 + 2 * field;
-    const offset = entry < this.bytes.readUInt16LE(fields) ? this.bytes.readUInt16LE(fields + entry) : 0;
-    return offset && this.start + offset;
-  }
-
-  /** The lowest byte of a number. */
-  byte(field: number): number {
-    const at = this.#placeOf(field);
-    return at && this.bytes.readUInt8(at);
-  }
-
-  long(field: number): number {
-    const at = this.#placeOf(field);
-    return at && Number(this.bytes.readBigInt64LE(at));
-  }
-
-  table(field: number): FlatTable {
-    const at = this.#placeOf(field);
-    if (at === 0) throw new Error("a part of its metadata is absent");
-    return new FlatTable(this.bytes, at + this.bytes.readUInt32LE(at));
-  }
-
-  /** The offsets in a footer's list of messages. */
-  offsets(field: number): number[] {
-    if (this.#placeOf(field) === 0) return [];
-    const { start } = this.table(field);
-    const offsets: number[] = [];
-    for (let at = start + 4, left = this.bytes.readUInt32LE(start); left > 0; left--, at += BLOCK_BYTES)
-      offsets.push(Number(this.bytes.readBigInt64LE(at)));
-    return offsets;
-  }
-}
 
 export interface Message {
   start: number;
@@ -93,8 +45,14 @@ function messageAt(source: Source, start: number): Message | undefined {
   const bodyBytes = table.long(MessageField.bodyLength);
   const bytes = prefixBytes + length + bodyBytes;
   if (bodyBytes < 0 || start + bytes > source.bytes) throw new Error("it is cut off");
-  if (kind === Kind.batch) return { start, bytes, rows: header.long(BATCH_LENGTH_FIELD) };
-  if (kind !== Kind.dictionary) return { start, bytes };
+  table.tables(MessageField.metadata);
+  if (kind === MessageKind.batch) return { start, bytes, rows: checkedRows(header) };
+  if (kind === MessageKind.schema && start === 0) {
+    checkSchema(header);
+    return { start, bytes };
+  }
+  if (kind !== MessageKind.dictionary) throw new Error("a message is neither a record batch nor a dictionary");
+  checkedRows(header.table(DictionaryField.batch));
   const dictionary = { id: header.long(DictionaryField.id), isDelta: header.byte(DictionaryField.isDelta) !== 0 };
   return { start, bytes, dictionary };
 }
@@ -129,7 +87,7 @@ function schemaMessage(footer: Buffer): Uint8Array {
   for (const [at, value] of [10, 12, 4, 6, 8].entries()) table.writeUInt16LE(value, 4 + 2 * at);
   table.writeInt32LE(12, 16);
   table.writeUInt16LE(root.byte(FooterField.version), 20);
-  table.writeUInt8(Kind.schema, 22);
+  table.writeUInt8(MessageKind.schema, 22);
   const header = Buffer.alloc(8);
   header.writeUInt32LE(header.length + root.table(FooterField.schema).start, 0);
   const prefix = Buffer.from(Int32Array.of(CONTINUATION, table.length + header.length + footer.length).buffer);
@@ -144,8 +102,9 @@ function fileContents(source: Source): Contents {
   if (length > Math.min(MAX_METADATA_BYTES, source.bytes - trailerBytes)) throw new Error("its footer is too long");
   const footer = readBytes(source, source.bytes - trailerBytes - length, length);
   const root = new FlatTable(footer);
+  checkSchema(root.table(FooterField.schema));
   // A file's dictionaries hold for all its batches, wherever they lie.
-  const starts = [...root.offsets(FooterField.dictionaries), ...root.offsets(FooterField.batches)];
+  const starts = [FooterField.dictionaries, FooterField.batches].flatMap((field) => root.longs(field, BLOCK_BYTES));
   const messages = Array.from(
     withPrefetch(starts, (start) => prefetchBytes(source, Math.max(0, start), 2 ** 12)),
     (start) => messageAt(source, start),

@@ -60,7 +60,8 @@ function requireWhole(cells: Cells): void {
   const isShort =
     (nullCount > 0 && validity !== undefined && 8 * validity.length < length) ||
     ((type.typeId === Type.Int || type.typeId === Type.Float || type.typeId === Type.Dictionary) &&
-      (values?.length ?? 0) < length);
+      (values?.length ?? 0) < length) ||
+    (type.typeId === Type.FixedSizeList && !(type.stride >= 0 && type.stride * length <= (children?.[0].length ?? 0)));
   if (isShort) throw new Error("a buffer is too short for its rows");
   if (offsets && !sizes && type.typeId !== Type.Union && length > 0) {
     let isOrdered = offsets[0] >= 0 && offsets[length] <= (children?.[0] ?? values ?? []).length;
@@ -97,7 +98,6 @@ export class BatchPages implements ColumnReader {
   constructor(
     private readonly decode: () => Table,
     private readonly spec: ArrowColumn,
-    readonly column: number,
   ) {}
 
   pageAt(row: number): Page {

@@ -29,14 +29,15 @@ function decimalScale({ converted_type, logical_type, scale = 0 }: ColumnDecoder
 export function decodedPool(data: DecodedArray, decoder: ColumnDecoder): Pool {
   const scale = decimalScale(decoder.element);
   let values: ArrayLike<unknown> | undefined;
-  const value = (index: number): Value => {
-    // The library would round a decimal.
-    if (scale !== undefined) return decimalValue(wholeOf(data[index]), scale);
+  const converted = (index: number): Value => {
     values ??= convert(data, decoder);
     const one = values[index];
     return one instanceof Uint8Array ? textOf(asBytes(one)) : (one as Value);
   };
-  return { size: data.length, value };
+  if (scale === undefined) return { size: data.length, value: converted };
+  // The library rounds a decimal.
+  const value = (index: number): Value => decimalValue(wholeOf(data[index]), scale);
+  return { size: data.length, value, roundedValue: scale > 0 ? converted : undefined };
 }
 
 const PLAIN_TYPES: Partial<Record<ColumnDecoder["type"], number>> = {

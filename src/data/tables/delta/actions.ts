@@ -7,6 +7,9 @@ import { readBytes } from "../../formats/bytes.js";
 /** A file of the log is read whole, and a commit must fit in one string. */
 const MAX_LOG_FILE_BYTES = 2 ** 28;
 
+/** A checkpoint also lists removed files, for the sake of vacuuming. Readers need none, and deltalake can garble them. */
+const CHECKPOINT_COLUMNS = ["add", "metaData", "protocol", "sidecar"];
+
 const texts = z.record(z.string(), z.string().nullish());
 const fileAction = z.object({
   path: z.string(),
@@ -76,7 +79,7 @@ async function checkpointActions(bytes: Buffer, name: string): Promise<Action[]>
   try {
     const metadata = parquetMetadata(file);
     const stored = parquetSchema(metadata).children.map(({ element }) => element.name);
-    const columns = stored.filter((column) => column in actionSchema.shape);
+    const columns = stored.filter((column) => CHECKPOINT_COLUMNS.includes(column));
     const rows = await parquetReadObjects({ file, metadata, columns, compressors });
     return rows.map((row, at) => parseAction(row, () => `${name}, row ${at + 1}`));
   } catch (error) {
