@@ -5,6 +5,8 @@ import { gatherValues, gatherWords } from "../cluster/values.js";
 import type { Batch } from "../data/loader/batch.js";
 import { importPiece, markSeen } from "../embedding/pieces.js";
 import { clockOf, evictsByDataTime, resolveTables, type TableSettings } from "../embedding/settings.js";
+import { tableUses } from "../features/schema.js";
+import { graphParameters } from "../graph/graph.js";
 import { Model, type ModelOptions } from "../models/model.js";
 import type { ModelSpec } from "../models/spec.js";
 import { slotNames } from "../optim/optimizer.js";
@@ -33,8 +35,12 @@ export async function snapshotOf(model: Model, step: number, selection: Selectio
 async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Promise<void> {
   const { network, embeddings } = model;
   const { step, clock, tables } = checkpoint.manifest;
+  // What a resumed run has added to the model stays as it starts.
+  const savedParameters = new Set(graphParameters(checkpoint.model.graph).map(({ name }) => name));
+  const savedNames = new Set(tableUses(checkpoint.model.schema).map(({ table }) => table));
   const stored = await checkpoint.dense();
   for (const { name, parameter, slot } of denseEntries(network, training ? network.slots : [])) {
+    if (!savedParameters.has(parameter.name)) continue;
     const tensor = stored.get(name);
     if (tensor?.data.length !== parameter.size) throw checkpoint.damage(`lacks the tensor ${name}`);
     network.writeParameter(parameter.name, tensor.data, slot);
@@ -43,6 +49,7 @@ async function fill(model: Model, checkpoint: Checkpoint, training: boolean): Pr
   embeddings.clock.now = evictsByDataTime(saved.embedding) ? clock : 0;
   const savedTables = resolveTables([...embeddings.tables.keys()], saved.embedding);
   for (const [name, table] of embeddings.tables) {
+    if (!savedNames.has(name)) continue;
     const counters = tables.find((one) => one.name === name)?.counters;
     if (!counters) throw checkpoint.damage(`lacks the table ${quote(name)}`);
     if (table.group.shard.cluster.rank === 0) table.group.tables[table.number].counters = { ...counters };

@@ -17,6 +17,7 @@ import { type Schema, tableUses } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";
 import { modelKeys, resolveModel } from "../models/catalog.js";
 import { optimizerSchema, resolveOptimizers } from "../optim/settings.js";
+import { newSections } from "./additions.js";
 import { mergeConfigs } from "./read.js";
 import type { Config } from "./schema.js";
 import { trainSchema } from "./train-schema.js";
@@ -30,7 +31,9 @@ interface Comparison {
 /** Only the keys that the user sets are compared, since the saved features hold inferred keys too. */
 function compareFeatures(user: Config, saved: Config, schema: Schema): Comparison[] {
   const names = Object.keys(saved.features ?? {});
+  const added = newSections(user, saved, schema);
   return Object.entries(user.features ?? {}).flatMap(([column, feature]) => {
+    if (Object.hasOwn(added, column)) return [];
     const name = names[findColumn(names, column)];
     const before = saved.features?.[name] ?? { type: "ignore" };
     const { table, dim, pooling } = tableUses(schema).find((use) => use.name === name) ?? {};

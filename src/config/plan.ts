@@ -11,7 +11,7 @@ import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
 import { recordBytes } from "../data/fields.js";
-import { filledColumns, schemaOfFiles } from "../data/fill/filled-columns.js";
+import { schemaOfFiles } from "../data/fill/filled-columns.js";
 import { dataSchema, type JoinConfig } from "../data/settings.js";
 import { warnOfIdleDiskKeys } from "../embedding/placement.js";
 import { evictsByDataTime } from "../embedding/settings.js";
@@ -20,6 +20,7 @@ import { type HistorySettings, historySchema } from "../features/history/setting
 import type { Schema } from "../features/schema.js";
 import { type ModelDescription, type ModelSpec, resolveSpec } from "../models/spec.js";
 import { resolveSchedule, type Schedule } from "../optim/schedule.js";
+import { knownColumns } from "./additions.js";
 import { defaultShuffleRows } from "./by-size.js";
 import { mergeConfigs } from "./read.js";
 import { resolveTrain, type TrainSettings } from "./resolve-train.js";
@@ -82,8 +83,7 @@ function checkStream(files: readonly DataFile[], { train = {} }: Config): void {
     );
 }
 
-function warnOfUnknownColumns(files: readonly DataFile[], schema: Schema, log: Log): void {
-  const known = [...schema.header, ...filledColumns(schema).keys()];
+function warnOfUnknownColumns(files: readonly DataFile[], known: readonly string[], log: Log): void {
   // A table's files all have its partition columns, so files with the same unknown ones share a line.
   const byColumns = new Map<string, DataFile[]>();
   for (const file of files) {
@@ -133,7 +133,7 @@ export function planRun(inputs: PlanInputs): RunPlan {
   const config = { ...merged, labels: inputs.labels, features: inputs.features };
   const rows = estimateRows(files);
   checkStream(files, config);
-  warnOfUnknownColumns(files, description.schema, log);
+  warnOfUnknownColumns(files, knownColumns(description.schema, inputs.features), log);
   const streamDefaults = rows === undefined && { delta_every_secs: STREAM_DELTA_SECONDS };
   const plan = {
     data: resolveData(config, files, description.schema),

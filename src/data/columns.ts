@@ -46,7 +46,8 @@ export function columnOf(file: DataFile, name: string, role: string): number {
 export function schemaInput(file: DataFile, schema: DataSchema, use: Use): Input {
   const taken = new Set<number>();
   const filled = filledColumns(schema);
-  const isOptional = (name: string): boolean => filled.has(name) || (name === schema.timestamp && use !== "train");
+  const isOptional = (name: string): boolean =>
+    filled.has(name) || schema.addedColumns?.includes(name) || (name === schema.timestamp && use !== "train");
   const isAbsent = ({ name }: Field): boolean => isOptional(name) && findColumn(file.columns, name) < 0;
   const wanted = recordFields(schema, use);
   const fields = wanted

@@ -8,7 +8,7 @@ import { loadKernels } from "../native/load.js";
 import { schemaInput } from "./columns.js";
 import type { DataFile, Hints, Input } from "./data-file.js";
 import { type DataSchema, recordFields, type Use } from "./fields.js";
-import { schemaOfFiles } from "./fill/filled-columns.js";
+import { filledColumns, schemaOfFiles } from "./fill/filled-columns.js";
 import { prefetchBytes, withPrefetch } from "./formats/bytes.js";
 import { readHead } from "./formats/head.js";
 import { warnOfOtherNumbering } from "./formats/npy/numbering.js";
@@ -87,7 +87,7 @@ async function openFiles(paths: Data, hints: Hints, log: Log, options: FindOptio
 }
 
 /** The parts of a config that help to recognise a file's header and its decimal mark. */
-interface OpeningConfig {
+export interface OpeningConfig {
   data?: DataConfig;
   labels?: object;
   features?: Record<string, { type?: string; separator?: string; weighted?: boolean; column?: string }>;
@@ -134,7 +134,8 @@ export async function openKnownData(
   options: FindOptions = {},
 ): Promise<DataFile[]> {
   const unlabelled = schema.header.filter((name) => !schema.labels.some((label) => labelSource(label) === name));
-  const features = recordFields(schemaOfFiles(schema, []), "predict").map(({ name }) => name);
+  const optional = [...filledColumns(schema).keys(), ...(schema.addedColumns ?? [])];
+  const features = recordFields(schema, "predict").flatMap(({ name }) => (optional.includes(name) ? [] : name));
   const textColumns = schema.columns.filter(({ type }) => type === "ids" || type === "vector").map(({ name }) => name);
   const weighted = schema.columns.filter((column) => column.type === "ids" && column.weighted).map(({ name }) => name);
   const files = await openFiles(
@@ -145,8 +146,8 @@ export async function openKnownData(
       textColumns,
       weighted,
       features,
-      known: schema.header,
       valueEncoding: schema.valueEncoding,
+      known: [...schema.header, ...optional],
       headerless: [schema.header, unlabelled],
     },
     log,

@@ -37,6 +37,8 @@ export interface DataSchema {
   group?: string;
   /** The side tables that fill some of `columns`, each after those that its key comes from. */
   joins?: Join[];
+  /** The columns that joined a resumed run. A file that lacks one has missing values in it. */
+  addedColumns?: string[];
   /** The lists of a user's earlier items that fill some of `columns`, after the joins. */
   histories?: History[];
 }

@@ -31,7 +31,8 @@ export function planGroups(
   for (const table of tables) {
     const { dim } = features.find((feature) => feature.table === table.name) as TableUse;
     const isReplicated = table.replicate && ranks > 1;
-    const key = JSON.stringify([dim, table.bf16, table.hugePages, table.wallClock, table.disk, isReplicated]);
+    const { bf16, hugePages, wallClock, disk, startsAtZero } = table;
+    const key = JSON.stringify([dim, bf16, hugePages, wallClock, disk, startsAtZero, isReplicated]);
     alike.set(key, { dim, tables: [...(alike.get(key)?.tables ?? []), table] });
   }
   const groups = [...alike.values()].map(({ dim, tables }) => {

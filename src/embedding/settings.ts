@@ -62,6 +62,8 @@ export type EmbeddingConfig = z.input<typeof embeddingSchema>;
 export interface TableSettings {
   name: string;
   accessThreshold: number;
+  /** Whether its embeddings start at 0, and not at random. */
+  startsAtZero?: boolean;
   /** Limits that are not set are infinite. */
   evictionSeconds: number;
   evictionSteps: number;

@@ -169,7 +169,8 @@ export class TableGroup {
       this.tables[freshKeys[KEY_WORDS * i + Key.table]].size++;
       this.disk?.adopt(slots[i], freshKeys, i);
     }
-    const start = { seeds: this.#seeds, deviation: INITIAL_DEVIATION, slotStarts: this.#slotStarts };
+    const deviation = this.tables[0].startsAtZero ? 0 : INITIAL_DEVIATION;
+    const start = { seeds: this.#seeds, deviation, slotStarts: this.#slotStarts };
     this.kernels.initEmbeddings({ store: this.store, keys: freshKeys, places: slots, ...start });
   }
 

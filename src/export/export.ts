@@ -96,16 +96,13 @@ async function addExport(
   return [result, remote];
 }
 
-/**
- * Assets lie in the export's folder and not in Redis. So when a followed run gets newer ones, a higher version is
- * added, with the same embeddings, and servers of the export folder turn to that.
- */
-async function addFollowingExport(
+/** Adds the version that servers of the export folder turn to next. Without `stored`, its embeddings get keys of their own. */
+async function addHigherVersion(
   folder: ExportFolder,
   job: Job,
-  remote: RedisWriter,
   options: ExportOptions,
-): Promise<void> {
+  stored?: RedisWriter,
+): Promise<RedisWriter> {
   const release = await folder.storage.lock();
   try {
     const highest = (await listVersions(folder.storage)).at(-1) ?? "";
@@ -113,15 +110,33 @@ async function addFollowingExport(
       ? highest.replace(/\d+(?=\D*$)/, (digits) => String(BigInt(digits) + 1n))
       : `${highest}z1`;
     await folder.removeUnfinished(version);
-    const redis = options.redis && { ...options.redis, writeKv: false };
+    const redis = options.redis && { ...options.redis, embeddingVersion: undefined, writeKv: !stored };
+    const remote = stored ?? (remoteWriterOf(job, version, { ...options, redis }) as RedisWriter);
     await writeExport(folder, { ...job, version, remote, replaces: false }, { ...options, redis });
-    options.log?.(
-      `Exported the run's newer side tables or histories to ${pathIn(folder.storage, version)}.`,
-      "progress",
-    );
+    const news = stored ? "newer side tables or histories" : "new features";
+    options.log?.(`The run has ${news}; exported it to ${pathIn(folder.storage, version)}.`, "progress");
+    return remote;
   } finally {
     await release();
   }
+}
+
+/**
+ * The schema and the assets lie in an export's folder, and not in Redis, so a run that changes them gets a higher
+ * version. Returns when the signal aborts, with the writer of the last version.
+ */
+async function followRun(
+  folder: ExportFolder,
+  job: Job,
+  remote: RedisWriter,
+  options: ExportOptions,
+): Promise<RedisWriter> {
+  const grown = await followIntoRedis(remote, job.source, async (source) => {
+    await addHigherVersion(folder, { ...job, source }, options, remote);
+  });
+  if (!grown) return remote;
+  const next = { ...job, source: new ExportSource(grown.checkpoint, grown.encoding, options) };
+  return followRun(folder, next, await addHigherVersion(folder, next, options), options);
 }
 
 /** Exports a checkpoint of `modelDir`, or `checkpointPath`. The options must have passed `checkExportOptions`. */
@@ -138,10 +153,8 @@ export async function exportCheckpoint(options: ExportOptions): Promise<ExportRe
     const [result, remote] = await addExport(folder, job, options).finally(release);
     if (!options.follow || !(remote instanceof RedisWriter)) return result;
     for (const line of [...describeResult(result), "Following the run."]) options.log?.(line, "progress");
-    await followIntoRedis(remote, source, (newer) =>
-      addFollowingExport(folder, { ...job, source: newer }, remote, options),
-    );
-    return { ...result, expires_at: remote.expires?.toISOString() ?? null };
+    const { expires } = await followRun(folder, job, remote, options);
+    return { ...result, expires_at: expires?.toISOString() ?? null };
   } finally {
     pool?.close();
   }

@@ -15,6 +15,8 @@ export interface Schema extends DataSchema {
   features: Feature[];
   /** Over a sample of the training rows. Weights are divided by it. */
   meanWeight?: number;
+  /** The tables that joined a resumed run. Their embeddings start at 0, where they change no score. */
+  addedTables?: string[];
 }
 
 type HasFeatures = Pick<Schema, "features">;

@@ -29,6 +29,8 @@ const currentSchema = z
     valueEncoding: valueEncodingSchema.default(VALUE_ENCODING),
     features: z.array(savedFeatureSchema),
     labels: z.array(labelSchema),
+    addedColumns: z.array(z.string()).optional(),
+    addedTables: z.array(z.string()).optional(),
     joins: z.array(savedJoinSchema).optional(),
     histories: z.array(savedHistorySchema).optional(),
     numbering: numberingSchema.optional(),

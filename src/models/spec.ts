@@ -40,7 +40,9 @@ export function resolveSpec(description: ModelDescription, config: SpecConfig, s
   return {
     ...descriptionOf(description),
     seed: config.train?.seed ?? DEFAULT_SEED,
-    tables: resolveTables([...tables], config.embedding, scratchFolder),
+    tables: resolveTables([...tables], config.embedding, scratchFolder).map((table) =>
+      description.schema.addedTables?.includes(table.name) ? { ...table, startsAtZero: true } : table,
+    ),
     optimizers: resolveOptimizers(config.optimizer),
     mixedPrecision: config.train?.precision === "mixed",
   };

@@ -68,7 +68,9 @@ export async function inspectData(
   const { sample } = data;
   if ((await sample()).rowNumbers.length === 0) await refuseUnreadable(file, kernels);
   const reading = { badRows: config.data?.bad_rows, kernels, log };
-  const sideTables = config.data?.join?.length ? await SideTables.open(config.data.join, file, reading) : undefined;
+  const sideTables = config.data?.join?.length
+    ? await SideTables.open(config.data.join, file, config.features, reading)
+    : undefined;
   const { labels, tasks, settings, warnings: labelWarnings } = await fitLabels(config, data, "lenient");
   const input = {
     file,

@@ -85,7 +85,7 @@ test("an export and a followed run bring a newer table to a server", async () =>
 });
 
 describe.skipIf(skipRedis)("with the embeddings in Redis", () => {
-  test("a follower adds a version for a newer table", async () => {
+  test("a follower adds a version for a newer table, and for a new column", async () => {
     const { file, rows, log, join, out } = tables();
     const redis = await startRedis();
     const [stop, said] = [new AbortController(), []];
@@ -104,5 +104,10 @@ describe.skipIf(skipRedis)("with the embeddings in Redis", () => {
     const expected = await scores(out, log);
     await vi.waitFor(async () => expectClose(await ask(rows), expected, 1e-6), PATIENT);
     expect((await inspect(file("exported"))).versions).toHaveLength(2);
+
+    const colored = rows.map((row) => ({ ...row, color: `c${row.click}` }));
+    await resume({ data: { train: file("day-2.csv", csvOf(colored)) } }, out);
+    const grown = await scores(out, file("day-2.csv"));
+    await vi.waitFor(async () => expectClose(await ask(colored), grown, 1e-6), PATIENT);
   });
 });

@@ -37,6 +37,8 @@ export interface EventLog {
   outcomes: string[];
   /** The user's and the item's columns. */
   entities: string[];
+  /** The timestamp's column, if there is one. */
+  times: string[];
 }
 
 /** Pairs of a name in the log and a name in the table. */

@@ -16,3 +16,9 @@ export type Join = z.infer<typeof savedJoinSchema>;
 
 /** The asset that holds the rows of the schema's join with this number. */
 export const joinAsset = (number: number): string => `join-${number}`;
+
+/** A table keeps only the columns that the model reads. */
+export function onlyRead(joins: readonly Join[], read: readonly { name: string }[]): Join[] {
+  const names = new Set(read.map(({ name }) => name));
+  return joins.map((join) => ({ ...join, columns: join.columns.filter(({ column }) => names.has(column)) }));
+}

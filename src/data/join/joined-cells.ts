@@ -27,8 +27,9 @@ function spellNumber(records: Int32Array, at: number): string {
   return String(Number(value.toPrecision(digits)));
 }
 
+/** In UTC. A date is given without its midnight. */
 function spellTime(records: Int32Array, at: number): string {
-  return new Date(timeAt(records, at) / 1000).toJSON() ?? "";
+  return (new Date(timeAt(records, at) / 1000).toJSON() ?? "").replace(/T00:00:00\.000Z$|\.000(?=Z)/, "");
 }
 
 function idSpeller(texts: NonNullable<IdTexts[string]>, [blankLow, blankHigh]: Int32Array): Speller {

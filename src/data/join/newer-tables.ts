@@ -2,7 +2,6 @@
 import { asBytes } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { defined } from "../../base/objects.js";
-import { option } from "../../base/option-names.js";
 import { count, type Log, listOf, quote, withCommas } from "../../base/words.js";
 import type { Assets } from "../assets.js";
 import { findColumn } from "../column-names.js";
@@ -46,26 +45,29 @@ function fitsSettings({ name, on }: JoinConfig, join: Join): boolean {
   );
 }
 
-function noSuchTable(table: TableFiles, joins: readonly Join[]): InputError {
-  const { file } = table.settings;
-  const sharedCount = (join: Join): number => tableColumnsOf(join).length - lackedColumns(table, join).length;
-  const [nearest] = joins.toSorted((a, b) => sharedCount(b) - sharedCount(a));
-  if (nearest && sharedCount(nearest) > 1 && lackedColumns(table, nearest).length > 0)
-    return new InputError(
-      `${file} lacks ${listOf(lackedColumns(table, nearest))}, which the model reads from its side table ${quote(nearest.name)}; add what it lacks, or train a new run`,
-    );
-  const known = joins.map((join) => `${join.name} (${listOf(tableColumnsOf(join), 4)})`).join(", ");
+function lacksColumns(table: TableFiles, join: Join): InputError {
   return new InputError(
-    `${file} is no newer version of a side table of the model, which has ${known || "none"}; give a table with the same key and columns, or train a new run with this ${option("data.join")}`,
+    `${table.settings.file} lacks ${listOf(lackedColumns(table, join))}, which the model reads from its side table ${quote(join.name)}; add what it lacks, or train a new run`,
   );
 }
 
-/** The numbers of the joins that a file is a version of. They are several where one file was joined twice. */
+/** Refuses a file that has a table's key and half of its other columns: it is meant as that table, and lacks some. */
+function requireNoVersion(table: TableFiles, joins: readonly Join[]): void {
+  const meant = joins.find((join) => {
+    const lacked = lackedColumns(table, join);
+    const hasKey = join.keys.every(({ tableColumn }) => !lacked.includes(tableColumn));
+    const isSimilar = table.name === join.name || (hasKey && 2 * lacked.length <= join.columns.length);
+    return lacked.length > 0 && isSimilar && fitsSettings(table.settings, join);
+  });
+  if (meant) throw lacksColumns(table, meant);
+}
+
+/** The numbers of the joins that a file is a version of, if any. They are several where one file was joined twice. */
 function joinsOf(table: TableFiles, { schema: { joins = [] }, settings }: ModelJoins): number[] {
   let fitting = [...joins.keys()].filter(
     (at) => fitsSettings(table.settings, joins[at]) && lackedColumns(table, joins[at]).length === 0,
   );
-  if (fitting.length === 0) throw noSuchTable(table, joins);
+  if (fitting.length === 0) return [];
   const preferences = [
     (at: number): boolean => settings[at].file === absolutePath(table.settings.file),
     (at: number): boolean => table.name.startsWith(joins[at].name),
@@ -108,6 +110,8 @@ async function openUnlessGone(given: JoinConfig, model: ModelJoins, log: Log): P
 export interface NewerFiles {
   tables: Map<number, TableFiles>;
   settings: JoinConfig[];
+  /** The files that are versions of none of its tables. */
+  others: TableFiles[];
 }
 
 /** Finds the tables that the `given` files are versions of. The others may be read again from where they came from. */
@@ -118,10 +122,16 @@ export async function findNewerFiles(
   log: Log,
 ): Promise<NewerFiles> {
   const tables = new Map<number, TableFiles>();
+  const others: TableFiles[] = [];
   for (const settings of given) {
     const table = await openUnlessGone(settings, model, log);
     if (!table) continue;
-    for (const number of joinsOf(table, model)) {
+    const numbers = joinsOf(table, model);
+    if (numbers.length === 0) {
+      requireNoVersion(table, model.schema.joins ?? []);
+      others.push(table);
+    }
+    for (const number of numbers) {
       const other = tables.get(number)?.settings.file;
       if (other !== undefined && other !== settings.file)
         throw new InputError(`${other} and ${settings.file} are versions of one side table; give only the newer`);
@@ -134,18 +144,18 @@ export async function findNewerFiles(
     const isRead = scope === "the others too" && !given.some(({ file }) => absolutePath(file) === saved.file);
     const table = tables.get(number) ?? (isRead ? await openUnlessGone(saved, model, log) : undefined);
     if (!table) continue;
-    if (lackedColumns(table, join).length > 0) throw noSuchTable(table, [join]);
+    if (lackedColumns(table, join).length > 0) throw lacksColumns(table, join);
     tables.set(number, table);
     settings[number] = settingsOf({ ...defined({ min_match: saved.min_match }), ...table.settings }, join);
   }
-  return { tables, settings };
+  return { tables, settings, others };
 }
 
-/** Reads the files, and returns the tables that differ from those among the model's `assets`. */
+/** Reads the files for `schema`, and returns the tables that differ from those of the `saved` model. */
 export async function packNewerTables(
   { tables, settings }: NewerFiles,
   schema: DataSchema,
-  assets: Assets,
+  saved: Omit<JoinedModel, "settings">,
   reading: TableReading,
 ): Promise<Assets> {
   const newer = new Map<string, Int32Array>();
@@ -153,14 +163,14 @@ export async function packNewerTables(
     const file = tables.get(number)?.settings.file;
     if (file === undefined) continue;
     const own = { ...settings[number], file };
-    const [saved, packed] = [assets.get(joinAsset(number)) as Int32Array, await packTable(own, schema, join, reading)];
-    if (asBytes(packed).equals(asBytes(saved))) continue;
-    const [before, after] = [saved, packed].map((words) => new SideTable(schema, join, words, reading.kernels));
-    requireSharedKeys(before, after, join.name, own);
-    reading.log(
-      `The side table ${listOf([join.name])} is now ${file}, with ${count(after.rows, "row")} in place of ${withCommas(before.rows)}.`,
-      "progress",
-    );
+    const packed = await packTable(own, schema, join, reading);
+    const [savedJoin, old] = [saved.schema.joins?.[number], saved.assets.get(joinAsset(number)) as Int32Array];
+    const after = new SideTable(schema, join, packed, reading.kernels);
+    const now = `The side table ${listOf([join.name])} is now ${file}, with ${count(after.rows, "row")}`;
+    if (savedJoin && asBytes(packed).equals(asBytes(old))) continue;
+    const before = savedJoin && new SideTable(saved.schema, savedJoin, old, reading.kernels);
+    if (before) requireSharedKeys(before, after, join.name, own);
+    reading.log(before ? `${now} in place of ${withCommas(before.rows)}.` : `${now}.`, "progress");
     newer.set(joinAsset(number), packed);
   }
   return newer;

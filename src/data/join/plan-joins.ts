@@ -16,16 +16,16 @@ export interface PlannedJoin {
 type Keys = ReadonlyMap<SampledTable, KeyPart[]>;
 
 /** Tables of one name, such as one file that is joined twice, are named after the columns that they are joined on. */
-function tableNames(keys: Keys): Map<SampledTable, string> {
+function tableNames(keys: Keys, earlier: readonly Join[]): Map<SampledTable, string> {
   const tables = [...keys.keys()];
   const names = new Map<SampledTable, string>();
   for (const [table, [{ origin }]] of keys) {
     const isShared = tables.some((other) => other !== table && other.name === table.name);
     const name = isShared && table.settings.name === undefined ? origin.name : table.name;
     const [other] = [...names].find(([, taken]) => taken === name) ?? [];
-    if (other)
+    if (other || earlier.some((join) => join.name === name))
       throw new InputError(
-        `${other.settings.file} and ${table.settings.file} would both be the side table ${quote(name)}; join a table once, or give each a name in its [[data.join]]`,
+        `${other?.settings.file ?? "a table of the model"} and ${table.settings.file} would both be the side table ${quote(name)}; join a table once, or give each a name in its [[data.join]]`,
       );
     names.set(table, name);
   }
@@ -45,11 +45,18 @@ function inOrderOfUse(planned: readonly PlannedJoin[]): PlannedJoin[] {
 
 /**
  * A table's column keeps its name, and if the log has that column too, fills its missing values. It is called
- * TABLE.COLUMN where another table has the name as well, or where it is among the log's `reserved` columns.
+ * TABLE.COLUMN where another table has the name as well, or where that has a role in the log or is `taken`.
+ * `earlier` are the joins that a model has already.
  */
-export function planJoins(tables: readonly SampledTable[], log: EventLog, reserved: readonly string[]): PlannedJoin[] {
+export function planJoins(
+  tables: readonly SampledTable[],
+  log: EventLog,
+  taken: readonly string[] = [],
+  earlier: readonly Join[] = [],
+): PlannedJoin[] {
+  const reserved = [...log.outcomes, ...log.entities, ...log.times, ...taken];
   const keys = findKeys(tables, log);
-  const names = tableNames(keys);
+  const names = tableNames(keys, earlier);
   const valuesOf = (table: SampledTable): string[] =>
     table.columns.filter((name) => name !== "" && !keys.get(table)?.some(({ tableColumn }) => tableColumn === name));
   const nameOf = ({ table, name }: Origin): string => {

@@ -4,7 +4,7 @@ import { InputError } from "../../base/errors.js";
 import { defined } from "../../base/objects.js";
 import type { Log } from "../../base/words.js";
 import type { DataFile } from "../data-file.js";
-import { openNewData } from "../dataset.js";
+import { type OpeningConfig, openNewData } from "../dataset.js";
 import { STANDARD_INPUT } from "../paths.js";
 import type { DataConfig, JoinConfig } from "../settings.js";
 import { absolutePath } from "../tables/file-tree.js";
@@ -33,9 +33,14 @@ export function readingOf({ file, on, name, min_match, ...reading }: JoinConfig)
 }
 
 /** `expected` are columns that the table may have, by which its header is recognised. */
-export async function openTableFiles(settings: JoinConfig, expected: readonly string[], log: Log): Promise<TableFiles> {
+export async function openTableFiles(
+  settings: JoinConfig,
+  expected: readonly string[],
+  log: Log,
+  sections: OpeningConfig["features"] = {},
+): Promise<TableFiles> {
   const { file: path } = settings;
-  const features = Object.fromEntries(expected.filter(Boolean).map((name) => [name, {}]));
+  const features = { ...Object.fromEntries(expected.filter(Boolean).map((name) => [name, {}])), ...sections };
   const files = path === STANDARD_INPUT ? [] : await openNewData([path], { data: readingOf(settings), features }, log);
   if (files.length === 0 || files.some(({ stream }) => stream))
     throw new InputError(`${path} is a stream, but a side table is read more than once; save it to a file first`);

@@ -2,26 +2,24 @@
 import type { Asset, Assets } from "../../data/assets.js";
 import { findColumn } from "../../data/column-names.js";
 import { type ParsedColumn, VALUE_ENCODING } from "../../data/column-types.js";
-import { requireColumn } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
 import type { DataSchema } from "../../data/fields.js";
 import { filledColumns } from "../../data/fill/filled-columns.js";
 import { lazySample } from "../../data/infer/sample.js";
 import type { SampledTable } from "../../data/join/find-keys.js";
-import { type Join, joinAsset } from "../../data/join/join.js";
-import { fileWith, type NamedSample, namedSample, narrowed, withJoined } from "../../data/join/joined-sample.js";
+import { type Join, joinAsset, onlyRead } from "../../data/join/join.js";
+import { fileWith, type NamedSample, namedSample, withJoined } from "../../data/join/joined-sample.js";
 import type { JoinedModel } from "../../data/join/newer-tables.js";
 import { packTable } from "../../data/join/pack-table.js";
-import { type PlannedJoin, planJoins, settingsOf } from "../../data/join/plan-joins.js";
-import { matchSample, requireMatches } from "../../data/join/sampled-keys.js";
+import { planJoins, settingsOf } from "../../data/join/plan-joins.js";
 import { tableSchema } from "../../data/join/side-table.js";
 import { openTableFiles } from "../../data/join/table-files.js";
-import { type TableReading, valuesAt } from "../../data/join/table-reader.js";
-import { labelSource } from "../../data/label.js";
+import type { TableReading } from "../../data/join/table-reader.js";
 import type { JoinConfig } from "../../data/settings.js";
 import { type Inference, type InferenceInput, inferSchema } from "../infer.js";
 import type { Schema } from "../schema.js";
 import { chooseKeyColumn, sectionKey } from "./key-columns.js";
+import { eventLogOf, joinSample } from "./sample-join.js";
 
 /** The log as it looks with every table joined. */
 interface JoinedLog extends NamedSample {
@@ -39,21 +37,7 @@ export interface JoinedInference extends Inference {
   joined: NamedSample;
 }
 
-function planFor({ file, labels, roles = {} }: InferenceInput, tables: readonly SampledTable[]): PlannedJoin[] {
-  // Only the group may come from a side table.
-  const [user, item, timestamp, weight] = (["user", "item", "timestamp", "weight"] as const).map((role) => {
-    const name = roles[role];
-    return name === undefined ? [] : [requireColumn(file, name, `data.${role}`)];
-  });
-  const ofLabels = labels.flatMap((label) => [labelSource(label), label.outOf ?? [], label.weightColumn ?? []].flat());
-  const [outcomes, entities] = [
-    [...ofLabels, ...weight],
-    [...user, ...item],
-  ];
-  return planJoins(tables, { file, outcomes, entities }, [...outcomes, ...entities, ...timestamp]);
-}
-
-/** A table keeps only the columns that the model reads. Keys and a joined group are read even if they feed no feature. */
+/** Keys and a joined group are read even if they feed no feature. */
 function withJoins(schema: Schema, header: string[], { joins: all, keys, packedColumns = [] }: JoinedLog): Schema {
   const unread = new Map(keys);
   const { group } = schema;
@@ -63,11 +47,7 @@ function withJoins(schema: Schema, header: string[], { joins: all, keys, packedC
   const asPacked = (column: ParsedColumn): ParsedColumn =>
     packedColumns.find(({ name, type }) => name === column.name && type === column.type) ?? column;
   const columns = [...schema.columns, ...unread.values()].map(asPacked);
-  const joins = all.map((join) => ({
-    ...join,
-    columns: join.columns.filter(({ column }) => columns.some(({ name }) => name === column)),
-  }));
-  return { ...schema, header, columns, joins };
+  return { ...schema, header, columns, joins: onlyRead(all, columns) };
 }
 
 /** Looks the log's sample up in each table, and refuses a table that does not fit it. */
@@ -76,38 +56,16 @@ async function joinFiles(
   tables: readonly SampledTable[],
   reading: TableReading,
 ): Promise<JoinedLog> {
-  const planned = planFor(input, tables);
+  const planned = planJoins(tables, eventLogOf(input.file, input.labels, input.roles ?? {}));
   const keys = new Map<string, ParsedColumn>();
   const fileOf = new Map(input.file.columns.map((column) => [column, input.file.name]));
   let log = namedSample(input.file, await input.sample());
   for (const { table, join } of planned) {
     const { settings } = table;
-    const own = namedSample(table.files[0], table.sample);
     for (const { column } of join.keys)
       keys.set(column, keys.get(column) ?? (await chooseKeyColumn(input, log, column)));
-    const logKeys = narrowed(
-      log,
-      join.keys.map(({ column }) => column),
-    );
-    const ownKeys = narrowed(
-      own,
-      join.keys.map(({ tableColumn }) => tableColumn),
-    );
-    const layout = {
-      header: [],
-      labels: [],
-      columns: [...keys.values()],
-      valueEncoding: VALUE_ENCODING,
-    } satisfies DataSchema;
-    const matches = await matchSample(logKeys, settings, layout, join, reading);
-    const inLog = { name: fileOf.get(join.keys[0].column) as string, cells: logKeys.sample.columns };
-    const inTable = { name: settings.file, cells: ownKeys.sample.columns };
-    requireMatches(matches, settings, join, inLog, inTable);
-    const { names, spellings } = narrowed(
-      own,
-      join.columns.map(({ tableColumn }) => tableColumn),
-    );
-    log = withJoined(log, join, await valuesAt(matches, names, reading.kernels), spellings);
+    const layout: DataSchema = { header: [], labels: [], columns: [...keys.values()], valueEncoding: VALUE_ENCODING };
+    log = await joinSample(log, fileOf.get(join.keys[0].column) as string, table, join, layout, reading);
     for (const { column } of join.columns) fileOf.set(column, fileOf.get(column) ?? settings.file);
   }
   const settings = planned.map(({ table, join }) => settingsOf(table.settings, join));
@@ -147,11 +105,16 @@ export class SideTables {
     private readonly reading: TableReading,
   ) {}
 
-  /** For the log that `file` is a part of. */
-  static async open(joins: readonly JoinConfig[], file: DataFile, reading: TableReading): Promise<SideTables> {
+  /** For the log that `file` is a part of. `features` are the user's, which may say how a table's columns are read. */
+  static async open(
+    joins: readonly JoinConfig[],
+    file: DataFile,
+    features: InferenceInput["features"],
+    reading: TableReading,
+  ): Promise<SideTables> {
     const tables: SampledTable[] = [];
     for (const settings of joins) {
-      const table = await openTableFiles(settings, file.columns, reading.log);
+      const table = await openTableFiles(settings, file.columns, reading.log, features);
       tables.push({ ...table, sample: await lazySample(table.files, reading.kernels)() });
     }
     const names = tables.flatMap(({ name, columns }) => columns.flatMap((column) => [column, `${name}.${column}`]));

@@ -3,6 +3,7 @@ import type { RunPlan } from "../../config/plan.js";
 import type { DataFile } from "../../data/data-file.js";
 import { type Batch, START } from "../../data/loader/batch.js";
 import type { Prefetcher } from "../../features/prefetcher.js";
+import { tableUses } from "../../features/schema.js";
 import { batchesOf } from "../../inference/measure.js";
 import { Scorer } from "../../inference/scorer.js";
 import { ShareCounter } from "../../inference/shares/counter.js";
@@ -56,7 +57,13 @@ export function newDataCheckCallback(
       model.embeddings.find(batch, (found) => counter.addUnknown(batch, found));
     }
     const trainingShares = state.shares?.features;
-    await warnOfJumps(counter.result(cluster), { scorer: Scorer.of(model), trainingShares, files, kernels, log });
+    // A table that has only now joined the model knows no id.
+    const { schema } = model.spec;
+    const untrained = tableUses(schema).flatMap(({ name, table }) =>
+      schema.addedTables?.includes(table) && !trainingShares?.some((one) => one.name === name) ? [name] : [],
+    );
+    const measured = counter.result(cluster).filter(({ name }) => !untrained.includes(name));
+    await warnOfJumps(measured, { scorer: Scorer.of(model), trainingShares, files, kernels, log });
   }
 
   return {

@@ -34,7 +34,7 @@ async function design(
   const [file] = files;
   const reading = { badRows: user.data?.bad_rows, kernels, log };
   const sideTables = user.data?.join?.length
-    ? await SideTables.open(user.data.join, file, reading)
+    ? await SideTables.open(user.data.join, file, user.features, reading)
     : SideTables.of(await inheritSideTables(user, file.columns), reading);
   const options = { ...trainingDataOf(files, kernels), definition, sideTables };
   const namesEvalData = (evalRows ?? user.data?.eval) !== undefined;

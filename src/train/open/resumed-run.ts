@@ -28,8 +28,8 @@ import { pathIn } from "../../storage/open.js";
 import type { RunEnvironment } from "../environment.js";
 import { RunState } from "../state.js";
 import { remainingInTables } from "./delta-changes.js";
-import { findNewerTables } from "./newer-tables.js";
 import { modelOptionsOf, type OpenedRun } from "./opened-run.js";
+import { renew } from "./renewal.js";
 import type { RunData } from "./run-data.js";
 
 /** A new run refuses such a name. A resumed one may be given the same config for files that lack the column. */
@@ -68,21 +68,19 @@ async function resumeFrom(
     { ...remaining, step, pass: progress.pass, hasEvalRows },
     log,
   );
-  const { labels, features } = saved;
-  const newer = await findNewerTables(description, user, environment);
+  const { hasGrown, replaceTables, ...renewed } = await renew(description, user, { files, ...remaining }, environment);
   const plan = planRun({
     user,
     inherited,
-    description,
-    labels,
-    features,
-    join: newer.settings,
+    ...renewed,
+    labels: saved.labels,
     files,
     hasEvalRows,
     scratchFolder: scratchFolder(storage),
     log,
   });
-  const state = new RunState({ step, progress });
+  // Early stopping cannot go back to a model that has other parameters.
+  const state = new RunState({ step, progress: hasGrown ? { ...progress, best: undefined } : progress });
   if (restartsDecay) state.restartDecay(plan.schedule);
 
   const model = await restoreModel(checkpoint, plan.spec, modelOptionsOf(plan, environment));
@@ -90,9 +88,9 @@ async function resumeFrom(
   await folder.resume(
     listed.slice(0, index + 1),
     checkpoint,
-    isDeepStrictEqual(plan.config.embedding, saved.embedding),
+    !hasGrown && isDeepStrictEqual(plan.config.embedding, saved.embedding),
   );
-  await newer.replaceIn(model, plan).catch(async (error: unknown) => {
+  await replaceTables(model).catch(async (error: unknown) => {
     await model.close();
     throw error;
   });

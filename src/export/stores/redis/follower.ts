@@ -23,6 +23,11 @@ const asSaved = (model: ModelDescription): unknown => JSON.parse(JSON.stringify(
 /** Adds a version to the export folder, for the embeddings that are in Redis. */
 type Publisher = (source: ExportSource) => Promise<void>;
 
+function hasGrown({ schema: before }: ModelDescription, { schema: after }: ModelDescription): boolean {
+  const kept = JSON.stringify(after.features.slice(0, before.features.length)) === JSON.stringify(before.features);
+  return kept && after.addedColumns !== undefined && after.features.length > before.features.length;
+}
+
 class Follower {
   #pushed: ExportSource;
   /** The last that was written to the export folder, which has the assets. */
@@ -39,7 +44,8 @@ class Follower {
     this.#published = exported;
   }
 
-  async step(): Promise<void> {
+  /** Returns the run's latest checkpoint if features have joined its model, so that it needs an export of its own. */
+  async step(): Promise<ExportSource | undefined> {
     const { writer, exported } = this;
     const { log } = exported.call;
     const head = await writer.find();
@@ -47,6 +53,7 @@ class Follower {
       throw new FollowError(`another export has replaced ${writer.location}, so this one follows no more`);
     const update = await this.#next();
     const source = update ? this.#sourceOf(update) : this.#pushed;
+    if (hasGrown(exported.model, source.model)) return source;
     const isDue = writer.lifetime > 0 && Date.now() > writer.deadline - writer.lifetime / 2;
     let isWhole = head?.step === this.#pushed.step && !this.#isInDoubt;
     if (isWhole && isDue) isWhole = await writer.renew();
@@ -61,6 +68,7 @@ class Follower {
     if (update) log?.(`Pushed ${source.checkpoint.name} to Redis.`, "progress");
     if (isDue) log?.(`Renewed the embeddings; they expire at ${writer.expires?.toISOString()}.`, "progress");
     await this.#publishNewerAssets();
+    return undefined;
   }
 
   /** A table that `join` brought holds until the run gets another. */
@@ -88,28 +96,37 @@ class Follower {
   #sourceOf({ checkpoint }: RunUpdate): ExportSource {
     const { model, encoding, call } = this.exported;
     const source = new ExportSource(checkpoint, encoding, { signal: call.signal });
-    if (isDeepStrictEqual(asSaved(source.model), asSaved(model))) return source;
+    if (isDeepStrictEqual(asSaved(source.model), asSaved(model)) || hasGrown(model, source.model)) return source;
     throw new FollowError(
       `${checkpoint.path} has other features, labels or layers than the export; export it as a new version`,
     );
   }
 }
 
-/** Returns when the source's signal aborts. It outlasts an outage of Redis or of the run's folder. */
-export async function followIntoRedis(writer: RedisWriter, exported: ExportSource, publish: Publisher): Promise<void> {
+/**
+ * Returns when the source's signal aborts, or with the first checkpoint that has more features. It outlasts an outage of
+ * Redis or of the run's folder.
+ */
+export async function followIntoRedis(
+  writer: RedisWriter,
+  exported: ExportSource,
+  publish: Publisher,
+): Promise<ExportSource | undefined> {
   const { signal, log } = exported.call;
   const follower = new Follower(writer, exported, publish);
   let [pause, lastReason] = [RUN_POLL_MS, ""];
   while (!signal?.aborted) {
     try {
-      await follower.step();
+      const grown = await follower.step();
+      if (grown) return grown;
       [pause, lastReason] = [RUN_POLL_MS, ""];
     } catch (error) {
-      if (signal?.aborted) return;
+      if (signal?.aborted) return undefined;
       if (error instanceof FollowError || !(error instanceof InputError || error instanceof RunError)) throw error;
       if (error.message !== lastReason) log?.(`Cannot follow the run for now, and will try again: ${error.message}.`);
       [pause, lastReason] = [Math.min(MAX_PAUSE_MS, 2 * pause), error.message];
     }
     await setTimeout(pause, undefined, { signal }).catch(() => {});
   }
+  return undefined;
 }
