@@ -52,8 +52,9 @@ function leaderOf(sequence: SequenceFeature, features: readonly Feature[], secti
 
 function candidateOf(sequence: SequenceFeature, features: readonly Feature[], sections: Sections): string | undefined {
   const lookups = features.filter((feature) => kindOf(feature).tableUse && !isSequence(feature));
-  const sharing = features.filter((feature) => feature.kind === "id" && feature.table === sequence.table);
-  const byDefault = sharing.find(({ name }) => name === sequence.table) ?? sharing[0];
+  const sharing = lookups.filter((feature) => kindOf(feature).tableUse?.(feature).table === sequence.table);
+  // The table's own feature may be a list, as an item's tags are. Any other list could be a second history.
+  const byDefault = sharing.find(({ name }) => name === sequence.table) ?? sharing.find(({ kind }) => kind === "id");
   return (namedBy(sequence, "candidate", sections, lookups, "feature with ids or buckets") ?? byDefault)?.name;
 }
 
