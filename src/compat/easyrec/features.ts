@@ -89,9 +89,17 @@ function readIds(block: PipelineBlock, isList: boolean): FeatureConfig {
   const combiner = block.value("combiner", z.enum(["sum", "mean", "sqrtn"]));
   if (!isList) return { type: "id", ...readLookUp(block) };
   if (combiner === "sqrtn") block.leave("combiner", "the mean is taken");
-  block.leave("kv_separator", "tags have no weights; a weight becomes part of its tag");
+  const weightMark = block.value("kv_separator", z.string());
+  const weighted = [":", "=", "\x03"].includes(weightMark ?? "");
+  if (!weighted) block.leave("kv_separator", "a weight must follow a colon; here it becomes part of its tag");
   const pooling = combiner === undefined || combiner === "sum" ? "sum" : "mean";
-  return { type: "ids", separator: block.value("separator", separator) ?? "|", pooling, ...readLookUp(block) };
+  return {
+    type: "ids",
+    separator: block.value("separator", separator) ?? "|",
+    pooling,
+    ...(weighted && { weighted }),
+    ...readLookUp(block),
+  };
 }
 
 /** An empty number is 0, unless its field says otherwise. */
