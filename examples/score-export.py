@@ -1,6 +1,7 @@
 """Scores a CSV file with an export, without recloom: python score-export.py EXPORT_DIR/VERSION ROWS.csv [tensorflow]
 
-It needs NumPy, and ONNX Runtime or TensorFlow. docs/export-format.md describes the files that it reads.
+It takes numbers, ids, and lists with their training data's separator. It needs NumPy, and ONNX Runtime or TensorFlow.
+docs/export-format.md describes the files that it reads.
 """
 import csv
 import json
@@ -112,6 +113,8 @@ def inputs_of(row, schema, graph, tables):
     columns = {column["name"]: column for column in schema["columns"]}
     inputs, found = {"dense": []}, {}
     for feature in schema["features"]:
+        if feature["kind"] not in ("number", "bucket", "id", "list", "sequence") or feature.get("weighted"):
+            sys.exit(f"this example does not encode features such as {feature['name']}; see docs/values.md")
         [name] = feature["inputs"]
         if feature["kind"] == "number":
             inputs["dense"].extend(dense_of(number_of(row[name], feature), feature))

@@ -76,7 +76,7 @@ test("TensorFlow, Arrow, NumPy and Python's JSON read what is written", async (c
     note: ['say "hi",\nthen go', "é 🙂", "007"],
     price: ["1.5", null, "0.1"],
     views: ["3", "260", null],
-    tags: [["a", "b"], [], ["c"]],
+    tags: [["a", "b"], null, ["c"]],
   };
   for (const name of ["jsonl", "parquet", "tfrecord", "tfrecord.gz"]) expect(read[name], name).toEqual(table);
   expect(read.types).toEqual(["int64", "int64", "string", "double", "int64", "list<element: string>"]);
@@ -139,7 +139,7 @@ test.for([
   ["in.csv", () => lateChange("1,2,many,x"), "out.parquet", {}, /in.csv, row 5001 \("views"\): "many" is not a number/],
   ["in.csv.gz", () => gzipSync(lateChange("")).subarray(0, -30), "out.tfrecord", {}, /cut-off or damaged gzip/],
   ["in.csv", () => lateChange("1,2"), "out.tsv", {}, /in.csv, line 5002/],
-  ["in.jsonl", () => '{"label":1,"tags":["a|b","c"]}\n', "out.csv", {}, /row 1 \("tags"\).*separator/],
+  ["in.csv", () => "label,tags\n1,[1 2]\n0,[1 ... 9]\n", "out.jsonl", {}, /row 2 \("tags"\).*tolist/],
   ["in.csv", () => "label,price,site\n1,2.5,abc\n", "out", { to: "npy" }, /row 1: the id in "site" is text/],
   ["in.csv", () => ODD_ROWS, "out", { to: "criteo" }, /I1 is absent/],
   ["in.csv", () => ODD_ROWS, "out.tfrecord", { layout: "dlrm" }, /has 1 label, 13 numbers and 26 id columns/],

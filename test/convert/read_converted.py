@@ -29,7 +29,7 @@ def examples(path, compression=""):
     rows = []
     for record in tf.data.TFRecordDataset(path, compression):
         lists = {name: list(found.values.numpy()) for name, found in tf.io.parse_single_example(record, spec).items()}
-        rows.append({name: values if name == "tags" else next(iter(values), None) for name, values in lists.items()})
+        rows.append({name: (values or None) if name == "tags" else next(iter(values), None) for name, values in lists.items()})
     return columns(rows)
 
 

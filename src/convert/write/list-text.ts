@@ -1,7 +1,7 @@
 // Lists as text that reads back as the same items.
 import type { Value } from "../../data/data-file.js";
 import { jsonText } from "../../data/lists/json-text.js";
-import { columnSpelling } from "../../data/lists/spelling.js";
+import { columnSpelling, RARE_SEPARATORS } from "../../data/lists/spelling.js";
 import { isMissing } from "../../native/scan/cells.js";
 import { holdsMark, unwrapList } from "../../native/scan/lists/list-text.js";
 import { isWeighted, type Pair } from "../read/lists.js";
@@ -29,7 +29,7 @@ export function listText(items: Value[], role: ColumnRole): string {
     : items.map((item) => (item === null ? null : scalarText(item, role)));
   const bare = texts.join(role.list.separator);
   const isPlain = texts.every(
-    (text) => text !== null && !needsQuotes(text, role) && !["\x02", "|", "^"].some((mark) => text.includes(mark)),
+    (text) => text !== null && !needsQuotes(text, role) && ![...RARE_SEPARATORS].some((mark) => text.includes(mark)),
   );
   return isPlain && !unwrapList(bare) ? bare : jsonText(texts);
 }

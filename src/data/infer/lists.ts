@@ -10,7 +10,7 @@ import {
   unwrapList,
 } from "../../native/scan/lists/list-text.js";
 import { characterTable, wordsOf } from "../../native/scan/lists/words.js";
-import { SEPARATORS } from "../lists/spelling.js";
+import { RARE_SEPARATORS, SEPARATORS } from "../lists/spelling.js";
 
 export type ListChoice = { type: "ids" | "vector" | "text" } | { type: "ignore"; reason: string };
 
@@ -69,7 +69,7 @@ function areAmounts(bare: readonly string[], mark: string): boolean {
 /** The separator that enough cells without brackets have, in the way that lists do. Bars and carets are rare elsewhere. */
 function commonSeparator(bare: readonly string[]): string | undefined {
   const has = (pattern: RegExp, least: number): boolean => share(bare, (cell) => pattern.test(cell)) >= least;
-  const rare = ["\x02", "|", "^"].find((mark) => share(bare, (cell) => cell.includes(mark)) >= 0.01);
+  const rare = [...RARE_SEPARATORS].find((mark) => share(bare, (cell) => cell.includes(mark)) >= 0.01);
   if (rare) return rare;
   if (has(/^[^\s;]+;\S+$|^[^\s;]*\d[^\s;]*(; [^\s;]+)+$/, 0.1) || has(/^\d+(;\d+)+$/, 0.03)) return ";";
   if (

@@ -2,8 +2,10 @@
 import { isMissing } from "../../native/scan/cells.js";
 import { holdsMark, type ListSpelling, trimBlanks, unwrapList } from "../../native/scan/lists/list-text.js";
 
-/** Those that are rare inside items come first, and so win where a cell has several. The first is Hive's. */
-export const SEPARATORS = "\x02|^;, ";
+/** These are seldom found inside items. The first is Hive's. */
+export const RARE_SEPARATORS = "\x02|^";
+/** Where a cell has several, the first wins. */
+export const SEPARATORS = `${RARE_SEPARATORS};, `;
 
 export type FileSpelling = Omit<ListSpelling, "isWeighted">;
 
@@ -18,8 +20,10 @@ export function columnSpelling({
   separator?: string;
   inItems?: string;
 }): FileSpelling {
-  const usual = [...SEPARATORS].filter((mark) => mark === separator || !inItems.includes(mark));
-  return { separators: (SEPARATORS.includes(separator) ? "" : separator) + usual.join(""), isBare: false };
+  // Whoever sets an unusual separator most likely does so because the items have punctuation and spaces.
+  const marks = SEPARATORS.includes(separator) ? SEPARATORS : separator + RARE_SEPARATORS;
+  const separators = [...marks].filter((mark) => mark === separator || !inItems.includes(mark));
+  return { separators: separators.join(""), isBare: false };
 }
 
 /** The separators, other than `separator` itself, that are left inside the items when a cell is split at it. */

@@ -91,7 +91,7 @@ describe("scanText", () => {
 
   test("finds the reference's faults in damaged text", () => {
     const seen = statusesOfRandomFiles(13, 3000, (i) => 1 + (i % 6));
-    expect(seen).toEqual(["done", "full", "incomplete", "strayQuote", "ragged", "badCell", "aboveTotal"]);
+    expect(seen).toEqual(["done", "full", "incomplete", "strayQuote", "ragged", "badCell", "aboveTotal", "badList"]);
   });
 
   test("reads rows of counts and hashes, and their near misses, as the reference does", () => {
