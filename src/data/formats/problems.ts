@@ -4,8 +4,9 @@ import { InputError } from "../../base/errors.js";
 import { setting } from "../../base/option-names.js";
 import { count, keyPath, quote } from "../../base/words.js";
 import { type Decimal, parseNumber, trim } from "../../native/scan/cells.js";
-import { ScanStatus } from "../../native/scan/constants.js";
+import { CellRule, ScanStatus } from "../../native/scan/constants.js";
 import { parseAmount } from "../../native/scan/values/amounts.js";
+import { isDayNumber } from "../../native/scan/values/times.js";
 import { type BadRow, cellText, type Input, type InputField, type Problem, type Value } from "../data-file.js";
 import { type Field, itemWords } from "../fields.js";
 import { isAmbiguousDate } from "../values/recognize.js";
@@ -72,7 +73,9 @@ function cellProblem(field: Field, cell: string, decimal?: Decimal): Problem {
       return totalProblem(field.label, cell, hint);
     case "time":
       return problem(
-        `${quote(cell)} is not a time`,
+        isDayNumber(Number(cell), CellRule.calendar)
+          ? `${quote(cell)} looks like a spreadsheet's day number`
+          : `${quote(cell)} is not a time`,
         "write Unix seconds, milliseconds or ISO 8601 (2024-05-31T23:59:00Z)",
       );
     case "id":

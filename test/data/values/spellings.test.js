@@ -99,3 +99,11 @@ test("pandas' milliseconds are dates, early in 1970 too", async () => {
   const milliseconds = jsonl([Date.UTC(1970, 0, 21), Date.UTC(1985, 5, 1)]);
   expect(await scored(dates, milliseconds, { type: "id" })).toEqual(await scored(dates, dates, { type: "id" }));
 });
+
+test.each([{ label: "x", positive: "False" }, { label: "x=False" }])("the label %j takes any boolean", async (data) => {
+  const { schema } = await open(csv(["True", "False"]), { data });
+  for (const file of [jsonl([true, false]), csv(["1", "0"]), csv(["YES", "NO"])]) {
+    const { rows } = await drain({ ...(await openToScore(file, schema)), use: "evaluate" });
+    expect(rows.map((row) => row[data.label])).toEqual([0, 1]);
+  }
+});
