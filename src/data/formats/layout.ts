@@ -17,6 +17,7 @@ import type { Input, InputField } from "../data-file.js";
 import type { Field } from "../fields.js";
 import type { Label, LabelValues } from "../label.js";
 import { columnSpelling } from "../lists/spelling.js";
+import { isBooleanColumn, plainCells } from "../values/recognize.js";
 import { acceptedUnits, idRules, numberRules, type Spelling } from "../values/rules.js";
 
 /** The number that a file uses for a binary label's negative value. Undefined where it may be either. */
@@ -52,10 +53,21 @@ function binaryEntries(positives: readonly string[], negatives: readonly string[
   return classEntries([...negatives.map((text) => [text, 0] as const), ...positives.map((text) => [text, 1] as const)]);
 }
 
+/** For the values that a label names. If they are booleans, such as `True`, their other spellings count too. */
+function namedEntries(named: readonly (readonly [text: string, value: number])[]): Int32Array {
+  const texts = named.map(([text]) => text);
+  const truths = isBooleanColumn(texts) ? plainCells(texts) : [];
+  const others = truths.flatMap((truth, at) =>
+    (truth === "1" ? POSITIVE : [...NEGATIVE, "0"]).map((text) => [text, named[at][1]] as const),
+  );
+  return classEntries([...others, ...named]);
+}
+
 const entriesOf = memoized((values: Exclude<LabelValues, { kind: "number" }>): Int32Array => {
-  if (values.kind === "class") return classEntries(values.classes.map((name, index) => [name, index]));
+  if (values.kind === "class") return namedEntries(values.classes.map((name, index) => [name, index]));
   if (values.positive === undefined) return binaryEntries(POSITIVE, [...NEGATIVE, "0", "-1"]);
-  return binaryEntries([values.positive], values.negative === undefined ? [] : [values.negative]);
+  const positive = [values.positive, 1] as const;
+  return namedEntries(values.negative === undefined ? [positive] : [[values.negative, 0], positive]);
 });
 
 /** A file with both 0 and -1 beside 1 has three values, so only the one that it mostly uses is accepted. */
