@@ -1,6 +1,7 @@
 // Joins what `tsc` wrote into the few files that the package ships. Node spends about a millisecond on each file that
 // it imports, on every thread, which for hundreds of files is most of a short command's time.
 import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
 
@@ -14,7 +15,7 @@ const read = (path) => readFileSync(new URL(path, root), "utf8");
  */
 const PROGRAMS = [
   { "cli/main": "dist/cli/main.js" },
-  { "bundle/index": "dist/index.js", "bundle/serve": "dist/serve/index.js" },
+  { "bundle/serve": "dist/serve/index.js", "bundle/index": "dist/index.js" },
   { "bundle/reader-entry": "dist/features/reader-entry.js" },
   { "bundle/downloads": "dist/storage/downloads/thread.js" },
   { "bundle/worker": "dist/serve/thread/worker.js" },
@@ -23,6 +24,24 @@ const PROGRAMS = [
 // Only zod is copied in: every thread needs it, and it has about a hundred files.
 const imported = Object.keys(JSON.parse(read("package.json")).dependencies).filter((name) => name !== "zod");
 const zodLicense = `/*! Includes zod. ${read("node_modules/zod/LICENSE")}*/`;
+
+/**
+ * One file for what each entry imports at once. Left to itself, the bundler cuts that code up by which lazy imports
+ * share it. An earlier entry keeps what a later one needs too, so the server does not load the training code.
+ */
+function eagerGroups(input) {
+  return Object.entries(input).map(([name, path]) => {
+    let eager;
+    const groupOf = (id, context) => {
+      if (eager === undefined) {
+        eager = new Set([fileURLToPath(new URL(path, root))]);
+        for (const known of eager) for (const next of context.getModuleInfo(known)?.importedIds ?? []) eager.add(next);
+      }
+      return eager.has(id) && !context.getModuleInfo(id).isEntry ? `${basename(name)}-code` : null;
+    };
+    return { name: groupOf, debugName: name };
+  });
+}
 
 await build(
   PROGRAMS.map((input) => ({
@@ -36,6 +55,7 @@ await build(
     checks: { ineffectiveDynamicImport: false },
     output: {
       dir: "dist",
+      codeSplitting: { groups: eagerGroups(input) },
       chunkFileNames: "bundle/[name]-[hash].js",
       postBanner: ({ moduleIds }) => (moduleIds.some((id) => id.includes("/node_modules/zod/")) ? zodLicense : ""),
     },
