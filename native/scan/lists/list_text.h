@@ -38,10 +38,8 @@ inline Text trimBlanks(Text text) {
 
 // A space stands for any white space.
 inline size_t findMark(Text text, size_t from, char mark) {
-  for (size_t at = from; at < text.size(); at++) {
-    if (mark == ' ' ? isBlank(text[at]) : text[at] == mark) return at;
-  }
-  return text.size();
+  if (mark != ' ') return std::min(text.find(mark, from), text.size());
+  return std::find_if(text.begin() + from, text.end(), isBlank) - text.begin();
 }
 
 inline bool isQuote(char c) { return c == '"' || c == '\''; }

@@ -77,6 +77,7 @@ class ListWriter {
     cell = trimBlanks(cell);
     if (isMissing(cell, column.valueWords)) return storeMissingList(index);
     if (shapeOf(column) == ListShape::Words) return storeWords(index, cell);
+    if (storeShortNumbers(index, cell)) return ScanStatus::Done;
     ScanStatus status = splitter_.split(cell, spellingOf(column));
     if (status != ScanStatus::Done) return status;
     auto& items = splitter_.items;
@@ -189,6 +190,32 @@ class ListWriter {
     if (parseNumber(text, markOf(text), value)) return addElement(column, value);
     if (parseBoolean(text, CellRules{0}, isTrue)) return addElement(column, isTrue);
     return isInfinity(text) ? addInfinity(index) : ScanStatus::BadCell;
+  }
+
+  // The commonest list by far, such as 12|7|345, in one pass. False for any other, which is then read in full.
+  bool storeShortNumbers(size_t index, Text cell) {
+    constexpr size_t kMaxDigits = 18;
+    const ColumnSpec& column = columns_[index];
+    if (shapeOf(column) != ListShape::Ids || kindOf(column) != ColumnKind::Id) return false;
+    const Text separators = spellingOf(column).separators;
+    if (rulesOf(column).has(CellRule::Calendar) || (!separators.empty() && isDigit(separators[0]))) return false;
+    size_t used = used_;
+    char separator = 0;
+    for (size_t at = 0; at <= cell.size(); at++, used += kIdWords) {
+      const size_t first = at;
+      uint64_t id = 0;
+      for (; at < cell.size() && isDigit(cell[at]); at++) id = 10 * id + (cell[at] - '0');
+      const size_t digits = at - first;
+      if (digits == 0 || digits > kMaxDigits || (digits > 1 && cell[first] == '0')) return false;
+      if (first == 0 && at < cell.size()) separator = cell[at];
+      if ((at < cell.size() && cell[at] != separator) || capacity_ - used < kIdWords) return false;
+      std::memcpy(record_ + used, &id, sizeof id);
+    }
+    const size_t count = (used - used_) / kIdWords;
+    if (count > kMaxList || (count > 1 && separators.find(separator) == Text::npos)) return false;
+    listOf(index) = {static_cast<int32_t>(used_), static_cast<int32_t>(count)};
+    used_ = used;
+    return true;
   }
 
   ScanStatus storeReleasedList(size_t index, Text cell) {
