@@ -103,7 +103,12 @@ export function recipesFor({ model = {} }: Config, survey: Survey): Recipe[] {
   return suitable.length > 0 ? suitable : all;
 }
 
-function featuresOf(recipe: Recipe, { rows, numbers }: Survey, wideOnly: string[], user: Config): Config["features"] {
+function featuresOf(
+  recipe: Recipe,
+  { rows, numbers, sharingTables }: Survey,
+  wideOnly: string[],
+  user: Config,
+): Config["features"] {
   const isFine = recipe.isLarge || isFastMixture(recipe, rows);
   const buckets = Math.max(8, Math.min(64, Math.round(Math.cbrt(rows) / (isFine ? 1 : 2.5))));
   const isOnlyBuckets = modelEntry(recipe.model.type).bucketsOnly;
@@ -111,7 +116,7 @@ function featuresOf(recipe: Recipe, { rows, numbers }: Survey, wideOnly: string[
     ...[...numbers].map(([name, transform]) => [name, isOnlyBuckets ? { buckets } : { transform, buckets }]),
     // The layers never read these embeddings, so they are as narrow as possible.
     ...(Object.values(user.features ?? {}).every(({ type }) => type === "ignore")
-      ? wideOnly.map((name) => [name, { dim: 1 }])
+      ? wideOnly.filter((name) => !sharingTables.includes(name)).map((name) => [name, { dim: 1 }])
       : []),
   ]);
 }

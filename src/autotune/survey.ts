@@ -29,6 +29,8 @@ export interface Survey {
   /** The features that a table is looked up for, given that those numbers are in buckets; and the other numbers. */
   lookedUp: string[];
   denseOnly: string[];
+  /** The features whose table another one uses too, as a history does the item's. */
+  sharingTables: string[];
   /** These two are empty unless the rows are in memory. */
   rare: string[];
   labels: LabelSummary[];
@@ -120,7 +122,8 @@ export function surveyOf(
   const fromNumbers = schema.features.filter(({ inputs }) => columns.has(inputs[0]));
   const numbers = [...new Set(fromNumbers.map(({ name }) => name))];
   const unset = numbers.filter(isUnset);
-  const lookedUp = new Set([...tableUses(schema).map(({ name }) => name), ...unset]);
+  const uses = tableUses(schema);
+  const lookedUp = new Set([...uses.map(({ name }) => name), ...unset]);
   const attended = attendedFeatures(design);
   return {
     rows,
@@ -130,6 +133,9 @@ export function surveyOf(
     numbers: new Map(unset.map((name) => [keyOf(name), features[name].transform])),
     lookedUp: [...lookedUp],
     denseOnly: numbers.filter((name) => !lookedUp.has(name)),
+    sharingTables: uses
+      .filter((use) => uses.some((other) => other !== use && other.table === use.table))
+      .map(({ name }) => name),
     rare: records ? rareFeatures(records, schema).filter((name) => !attended.has(name)) : [],
     labels: records ? summarizeLabels(records, design, kernels) : [],
   };
