@@ -2,6 +2,7 @@ import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import type { Log } from "../base/words.js";
+import { withEventTime } from "../config/event-time.js";
 import type { Config } from "../config/schema.js";
 import type { BadRow, DataFile, FormatName } from "../data/data-file.js";
 import { estimateRows, openNewData } from "../data/dataset.js";
@@ -77,7 +78,7 @@ export async function inspectData(
     labels,
     roles: config.data,
     history: config.history,
-    features: config.features,
+    features: await withEventTime(config, labels, data),
     sample,
     dim: resolveModel(config.model).embedding_dim,
     bucketsOnly: false,
