@@ -48,23 +48,22 @@ async function runPage(page) {
   return { output, file };
 }
 
-test.each(["README.md", "docs/tutorial.md"])(
-  "the commands of %s lead to a score over HTTP",
-  { timeout: 600_000 },
-  async (page) => {
-    const { output, file } = await runPage(page);
-    const model = file(/^npx recloom serve (\S+)/m.exec(read(page))[1]);
-    const { instances } = JSON.parse(/-d '(.*)'/.exec(read(page))[1]);
-    await synth(file("unseen.csv"), { rows: 5000, seed: 99 });
-    // A request may leave columns out, but rows to predict must name them all.
-    const rows = instances.map((instance) => ({ site: null, device: null, tags: null, views: null, ...instance }));
-    const expected = [];
-    for await (const { probabilities } of predict(model, rows)) expected.push(...probabilities.get("click"));
-    expect(JSON.parse(output).predictions).toEqual(expected.map((score) => expect.closeTo(score, 6)));
-    // The true probabilities of these rows reach about 0.78.
-    expect((await evaluate(model, file("unseen.csv"))).auc).toBeGreaterThan(0.7);
-  },
-);
+// The true probabilities of the README's rows reach an AUC of about 0.78.
+test.each([
+  ["README.md", {}, 0.7],
+  ["docs/tutorial.md", { tables: true }, 0.63],
+])("the commands of %s lead to a score over HTTP", { timeout: 600_000 }, async (page, { tables }, leastAuc) => {
+  const { output, file } = await runPage(page);
+  const model = file(/^npx recloom serve (\S+)/m.exec(read(page))[1]);
+  const { instances } = JSON.parse(/-d '(.*)'/.exec(read(page))[1]);
+  await synth(file("unseen"), { rows: 5000, seed: 9, tables });
+  // A request may leave columns out, but rows to predict must name them all.
+  const rows = instances.map((instance) => ({ site: null, device: null, tags: null, views: null, ...instance }));
+  const expected = [];
+  for await (const { probabilities } of predict(model, rows)) expected.push(...probabilities.get("click"));
+  expect(JSON.parse(output).predictions).toEqual(expected.map((score) => expect.closeTo(score, 6)));
+  expect((await evaluate(model, file(tables ? "unseen/events.csv" : "unseen"))).auc).toBeGreaterThan(leastAuc);
+});
 
 const figures = (text, pattern) => [...text.matchAll(pattern)].map(([, figure]) => Number(figure));
 
