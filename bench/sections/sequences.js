@@ -4,7 +4,8 @@ import { historyRows } from "../support/histories.js";
 import { runPeer, TURNS } from "../support/pytorch.js";
 import { alternate, inCheckout, trainOnce, workloadPath } from "../support/runs.js";
 
-const ROWS = 409_600;
+/** Enough that starting is a small part of a run. */
+const ROWS = 1_024_000;
 const FORMS = {
   padded: [],
   "padded and compiled": ["--compile"],

@@ -28,7 +28,7 @@ function configOf(model, more = {}) {
   return {
     data: { train: data, label: "click" },
     model: { embedding_dim: 8, hidden: [32], ...model },
-    optimizer: { dense: { lr: 0.01 } },
+    optimizer: { dense: { lr: 0.01 }, sparse: { lr: 0.3 } },
     train: { batch_size: 25, steps: 8 },
     ...more,
   };
