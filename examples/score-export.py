@@ -45,7 +45,8 @@ def xxh64(data):
 def ids_of(cell, column):
     items = [cell]
     if "separator" in column:
-        items = [item.strip(" ") for item in cell.split(column["separator"]) if item.strip(" ") not in MISSING]
+        items = [] if cell in MISSING else [item.strip(" ") for item in cell.split(column["separator"])]
+        items = [item for item in items if column.get("keepsMissing") or item not in MISSING]
     if column["encoding"] == "hex":
         return [0 if item in MISSING else int(item, 16) for item in items]
     return [id_of("" if item in MISSING else item) for item in items]
