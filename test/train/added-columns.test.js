@@ -82,8 +82,10 @@ test("a model of one's own that is stopped grows to the same bits, grows again, 
 test("a run of the first release takes a new column", async () => {
   const { file } = scratch();
   const fixture = (name) => fileURLToPath(new URL(`../fixtures/released/${name}`, import.meta.url));
-  cpSync(fixture("chosen"), file("run"), { recursive: true });
-  const before = await scores(file("run"), fixture("test.csv"));
+  for (const name of ["run", "plain"]) cpSync(fixture("chosen"), file(name), { recursive: true });
+  // New ids get embeddings even where nothing is learned, so the same rows are read without the column.
+  await resume({ data: { train: fixture("next.csv") }, optimizer: FROZEN }, file("plain"));
+  const before = await scores(file("plain"), fixture("test.csv"));
   const withColor = (name) => {
     const lines = readFileSync(fixture(name), "utf8").trimEnd().split("\n");
     return file(name, lines.map((line, at) => `${line},${at === 0 ? "color" : `c${at % 3}`}\n`).join(""));
