@@ -1,7 +1,8 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { BLOCK_BYTES } from "../../dist/data/formats/text/ranges.js";
+import { Records } from "../../dist/data/records.js";
 import { drain, hashed, lines, open, RAW, range, read, saved } from "./support.js";
 
 const CONFIG = { features: { n: RAW, note: { type: "id" }, tags: { type: "ids" } } };
@@ -104,4 +105,15 @@ test("shuffling mixes a file that is sorted by label and larger than the window,
   expect(agreeing(one.rows, same.rows)).toBe(2 * total);
   expect(agreeing(one.rows, other.rows)).toBeLessThan(50);
   expect(agreeing(one.rows.slice(0, total), one.rows.slice(total))).toBeLessThan(50);
+});
+
+test("the latest rows of a log in time order are found without keeping the earlier ones in memory", async () => {
+  const log = lines(["label,n,at", ...range(5000, (n) => `${n % 2},${n},${1000 + n}`)]);
+  const data = await open(saved(log), { data: { timestamp: "at" }, features: { n: RAW } });
+  const reserve = vi.spyOn(Records.prototype, "reserve");
+  const { rows } = await drain(data, { shuffleRows: 100, shuffleBlocks: false, holdout: { from: 5950, isHeld: true } });
+  const words = Math.max(...reserve.mock.contexts.map((records) => records.words.length));
+  reserve.mockRestore();
+  expect(numbers(rows).sort()).toEqual(range(50, (n) => 4950 + n));
+  expect(words).toBeLessThan(2000);
 });

@@ -59,8 +59,11 @@ export class WindowSlicer implements BatchSlicer {
     const { records, isSharded } = this;
     const [from, to] = rankRows(this.job.launch, this.job.batchSize);
     const size = isSharded ? Math.max(1, to - from) : this.job.batchSize;
-    if (records.rows - this.#head < size) this.#drop(this.#head);
-    while (records.rows - this.#head < size && this.#left.length > 0) await this.#readWindow();
+    while (records.rows - this.#head < size && this.#left.length > 0) {
+      // This also frees the rows that a hold-out has filtered out, which in a log in time order are whole windows.
+      this.#drop(this.#head);
+      await this.#readWindow();
+    }
     const head = this.#head;
     const rows = Math.min(size, records.rows - head);
     this.#head += rows;
