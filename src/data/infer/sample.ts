@@ -100,27 +100,33 @@ export function sampleOf(values: Value[][], rowNumbers: number[]): Sample {
 
 /** Rows are picked by their number and not their bytes, so a small file gives one sample however it was saved. */
 async function sampleRows(files: readonly DataFile[], kernels: Kernels): Promise<Sample> {
-  let picked: { number: number; run: ValueRun; index: number; order: number[] }[] = [];
+  const rows = new Map<number, Value[]>();
   let number = 0;
   let threshold = 2 ** 32;
   const spread = spreadOver(files.length, MAX_FILES).map((at) => files[at]);
   const chosen = withEveryPartition(files, spread, MAX_PARTITION_FILES);
   for (const file of chosen) {
-    const order = files[0].columns.map((name) => findColumn(file.columns, name));
+    let picked: { number: number; run: ValueRun; index: number }[] = [];
     for await (const run of runsOf(file, BYTES_READ / chosen.length, kernels)) {
       for (let index = 0; index < run.rows; index++, number++) {
-        if (mix32(number) >= threshold || picked.push({ number, run, index, order }) <= MAX_ROWS) continue;
+        if (mix32(number) >= threshold || rows.size + picked.push({ number, run, index }) <= MAX_ROWS) continue;
         threshold /= 2;
         picked = picked.filter((one) => mix32(one.number) < threshold);
+        for (const earlier of rows.keys()) if (mix32(earlier) >= threshold) rows.delete(earlier);
       }
     }
+    // A run holds whole pages of its file in memory, so only the picked values are kept for longer.
+    const order = files[0].columns.map((name) => findColumn(file.columns, name));
+    for (const one of picked) {
+      const row = one.run.row(one.index);
+      rows.set(
+        one.number,
+        order.map((column) => row[column]),
+      );
+    }
   }
-  const rows = picked.map(({ run, index }) => run.row(index));
-  const values = files[0].columns.map((_, column) => rows.map((row, at) => row[picked[at].order[column]]));
-  return sampleOf(
-    values,
-    picked.map((row) => row.number),
-  );
+  const values = files[0].columns.map((_, column) => Array.from(rows.values(), (row) => row[column]));
+  return sampleOf(values, [...rows.keys()]);
 }
 
 /** Gives a sample of all the data, or else only the first file's first rows, which costs much less. */

@@ -76,10 +76,11 @@ const partitionIn = (path: string): string => trailingPartitions(dirname(path)).
 export const nameInTable = (path: string): string => `${partitionIn(path)}/${basename(path)}`;
 
 function isRecordOf(file: DataFile, record: FileRecord): boolean {
+  if (record.bytes !== file.bytes) return false;
   const path = absolutePath(file.path);
   // Two partitions may well have files of one name and one content.
   const partitions = [path, record.path].map(partitionIn);
-  if (record.bytes !== file.bytes || (partitions[0] !== partitions[1] && !partitions.includes(""))) return false;
+  if (partitions[0] !== partitions[1] && !partitions.includes("")) return false;
   if (record.etag !== undefined && record.path === path) {
     if (record.etag === etagOf(file)) return true;
     // The same bytes can get another ETag when they are uploaded again, but only a checksum of them all can show that.
@@ -91,8 +92,10 @@ function isRecordOf(file: DataFile, record: FileRecord): boolean {
 /** A file is known by its path, or, once moved, by its name and content. */
 export function remainingFiles(files: readonly DataFile[], { consumed, pass }: Progress): Remaining {
   const byName = new Map<string, FileRecord[]>();
-  for (const record of [...consumed, ...pass.files])
-    byName.set(basename(record.path), [...(byName.get(basename(record.path)) ?? []), record]);
+  for (const record of [...consumed, ...pass.files]) {
+    const name = basename(record.path);
+    if (!byName.get(name)?.push(record)) byName.set(name, [record]);
+  }
   const known = new Map<FileRecord, DataFile>();
   const fresh: DataFile[] = [];
   for (const file of files) {
