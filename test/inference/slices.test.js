@@ -51,6 +51,22 @@ test("a binary label is measured apart for newcomers, values, ranges and days", 
   await expect(evaluate(run, later, { by: "arms" })).rejects.toThrow(/no column is named "arms", which `by` asks for/);
 });
 
+test("slices read decimal commas, and a word such as NA that is an id to the model", async () => {
+  const { file } = scratch();
+  const rows = TRAINED.map(({ click }, at) => ({
+    click,
+    region: ["NA", "EU", ""][at % 3],
+    price: ((37 * at) % 300) + 0.25,
+  }));
+  const [run, data] = [file("run"), file("rows.csv", csv(rows))];
+  await train({ data: { train: data }, model: { type: "lr" }, train: { epochs: 1 } }, { out: run, threads: 1 });
+  const german = file("german.csv", csv(rows).replaceAll(",", ";").replaceAll(".", ","));
+  const slicesOf = async (path) => (await evaluate(run, path, { threads: 1, by: ["region", "price"] })).by;
+  const by = await slicesOf(german);
+  expect(by.region).toMatchObject(["EU", "NA", ""].map((value) => ({ value, rows: 100 })));
+  expect(by).toEqual(await slicesOf(data));
+});
+
 test("each of several labels of other tasks is measured in each slice", async () => {
   const { file } = scratch();
   const rows = TRAINED.map(({ item, zip, price }, at) => ({ item, price, zip, half: at % 2 }));

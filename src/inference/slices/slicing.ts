@@ -1,7 +1,10 @@
 // How `eval --by` cuts the rows into slices: by a column's values, its ranges if it is a quantity, or its days.
 import { findColumn } from "../../data/column-names.js";
+import type { ParsedColumn } from "../../data/column-types.js";
 import type { DataFile } from "../../data/data-file.js";
 import type { DataSchema } from "../../data/fields.js";
+import { withDecimalPoint } from "../../data/formats/text/decimal.js";
+import { isDelimited } from "../../data/formats/text/text-file.js";
 import { type ColumnChoice, inferColumnTypes, numbersIn } from "../../data/infer/column-type.js";
 import { lazySample } from "../../data/infer/sample.js";
 import { amountOf, dateOrderOf } from "../../data/values/recognize.js";
@@ -85,15 +88,23 @@ function namingOf(present: readonly string[], type: ColumnChoice["type"]): Namin
   return { sliceOf: byValue(present, (cell) => cell), compare: type === "number" ? ascending : largestFirst };
 }
 
-function slicingOf(column: string, sampled: readonly string[], type: ColumnChoice["type"]): Slicing {
-  const { sliceOf, compare } = namingOf(
-    sampled.filter((cell) => !isMissing(cell)),
-    type,
-  );
+/** `reading` is the model's column, or else the inferred type. */
+function slicingOf(
+  column: string,
+  sampled: readonly string[],
+  reading: ParsedColumn | ColumnChoice,
+  hasDecimalCommas: boolean,
+): Slicing {
+  const { valueWords = [] } = "encoding" in reading ? reading : {};
+  const isPresent = (cell: string): boolean => !isMissing(cell) || valueWords.includes(cell);
+  const { sliceOf, compare } = namingOf(sampled.filter(isPresent), reading.type);
+  // The sample has decimal points, but a row's cells are kept as they were written.
+  const asSampled = (cell: string): string =>
+    hasDecimalCommas && reading.type === "number" ? withDecimalPoint(cell) : cell;
   const rank = ({ value }: Slice): number => (value === null ? 2 : Number(value === ""));
   return {
     column,
-    sliceOf: (cell) => (isMissing(cell) ? "" : sliceOf(cell)),
+    sliceOf: (cell) => (isPresent(cell) ? sliceOf(asSampled(cell)) : ""),
     compare: (one, other) => rank(one) - rank(other) || compare(one, other),
   };
 }
@@ -109,8 +120,8 @@ export async function slicingsOf(
   const knownNames = known.map(({ name }) => name);
   const cells = columns.cellsIn(sample);
   const inferred = inferColumnTypes(columns.names, { columns: cells, rowNumbers: sample.rowNumbers, shapes: [] });
-  return columns.names.map((column, at) => {
-    const { type } = known[findColumn(knownNames, column)] ?? inferred[at];
-    return slicingOf(column, cells[at], type);
-  });
+  const hasDecimalCommas = files.every((file) => isDelimited(file) && file.decimal === ",");
+  return columns.names.map((column, at) =>
+    slicingOf(column, cells[at], known[findColumn(knownNames, column)] ?? inferred[at], hasDecimalCommas),
+  );
 }
