@@ -40,6 +40,10 @@ test.each([
   ["x", "weeks, which pile up at half a year and a year", drawn(() => [0, 26, 52, 52, below(53)][below(5)]), "number"],
   ["x", "the tabs of an app", drawn((row) => (row % 100 ? [0, 1, 1, 1, 2, 4, 6][below(7)] : below(9))), "id"],
   ["x", "codes over a range", codes(), "id"],
+  ["x", "ids that seldom recur", joined(20_000, () => 100_000 + below(900_000)), "id"],
+  ["x", "evenly spread amounts, which recur only by chance", drawn(() => below(5000)), "number"],
+  ["x", "each user's amount, in a narrow band", joined(20_000, () => Math.round(1e6 + 5e4 * normal())), "number"],
+  ["income", "each user's amount, evenly spread", joined(20_000, () => 20_000 + below(180_000)), "number"],
   [
     "x",
     "codes given out in batches",
@@ -136,6 +140,7 @@ test.each([
   ["one sentinel", [...range(99), -999_999_999], range(99)],
   ["one at each end", [-9999, ...range(99), 99_999, 99_999], range(99)],
   ["a frequent one beside a flag", [0, 1, 0, 1, 0, 1, -999, -999], [0, 1, 0, 1, 0, 1]],
+  ["one that most rows have, beside a scale", [...range(20), ...Array(50).fill(-9999)], range(20)],
   ["a long tail", range(30).map((power) => 2 ** power), range(30).map((power) => 2 ** power)],
   ["a value that most rows have", [0, 0, 0, 1000, 1001], [0, 0, 0, 1000, 1001]],
   ["nothing", [], []],
@@ -177,6 +182,23 @@ test.each([
   ["a strong number", click.map((clicked) => (3 * clicked + normal()).toFixed(2)), undefined],
 ])("%s, as a feature", async (_, x, warning) => {
   expect((await inspected({ x, click })).warnings).toEqual(warning ? [expect.stringMatching(warning)] : []);
+});
+
+const watched = click.map((clicked) => Math.round(Math.exp(8 + 2 * clicked + normal())));
+
+test.each([
+  ["playTimeMs", watched, true],
+  ["is_like", after(0.05, 0.004), true],
+  ["avg_play_time_ms", watched, false],
+  ["watch_time", watched.toReversed(), false],
+])("%s, which looks like any other feature, is judged by its name too", async (name, cells, isOutcome) => {
+  const warning = expect.stringMatching(/is named like a user's response and rises with the label "click"/);
+  expect((await inspected({ [name]: cells, click })).warnings).toEqual(isOutcome ? [warning] : []);
+});
+
+test("a click is a second outcome beside a label that is a number", async () => {
+  const { warnings } = await inspected({ is_click: click, watched }, { data: { label: "watched" } });
+  expect(warnings).toEqual([expect.stringMatching(/"is_click" looks like a second outcome/)]);
 });
 
 test("a second outcome that is ignored, or is a label too, gets no warning", async () => {

@@ -15,7 +15,16 @@ const ENTITY =
   "user|item|ad|site|app|product|customer|movie|session|device|campaign|advertiser|creative|publisher|shop|store";
 const UNIT = "ms|secs?|seconds|mins?|minutes|hours|days|bytes|[kmg]b|km|kg|cents|usd";
 const QUANTITY =
-  "count|cnt|amount|price|cost|revenue|salary|views|clicks|duration|length|width|height|distance|latency|age";
+  "count|cnt|amount|quantity|price|cost|revenue|salary|income|balance|budget|score|views|clicks|followers|population|" +
+  "duration|length|width|height|distance|latency|age";
+/** What a user does with an item. `has_liked` and `avg_watch_time` tell of the past, so only whole names count. */
+const OUTCOME = new RegExp(
+  [
+    "^(is_|did_)?(click|like|dislike|hate|favou?rite|collect|follow|comment|share|forward|long_view|finish)(e?d)?$",
+    "^(is_|did_)?((add(ed)?_to_)?cart|buy|bought|purchased?|ordered|conversion|converted)$",
+    `^((play|watch|view|dwell|stay|listen)_?(time|duration|ratio)|time_spent|time_on_page)(_(${UNIT}|s))?$`,
+  ].join("|"),
+);
 
 /** The first that matches holds, so `num_types` is an amount, and `created_at_ms` a time. */
 const HINTS: [NameHint, RegExp][] = [
@@ -38,6 +47,11 @@ export function plainName(column: string): string {
 export function hintOf(column: string): NameHint | undefined {
   const name = plainName(column);
   return HINTS.find(([, pattern]) => pattern.test(name))?.[0];
+}
+
+/** Whether the name is that of a user's response, such as `is_like` or `play_time_ms`. */
+export function isOutcomeName(column: string): boolean {
+  return OUTCOME.test(plainName(column));
 }
 
 /** What numbered columns such as `feat0` and `feat17` share. The names of a file without a header say nothing. */

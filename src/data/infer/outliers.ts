@@ -4,8 +4,10 @@
 const GAP = 10;
 /** At each end, this many distinct values may be outliers, or this share of them if that is more. */
 const MAX_DISTINCT = { count: 3, share: 0.01 };
-/** A value that more of the rows have is a part of the column, however far off. */
+/** Beside a flag or a few codes, a far value that more of the rows have is just one more code. */
 const MAX_ROWS = 0.3;
+/** More distinct values than this have a scale of their own, however many of the rows have the far value. */
+export const MAX_CODES = 10;
 
 /** The values less their outliers, in the same order. */
 export function withoutOutliers(values: readonly number[]): readonly number[] {
@@ -21,8 +23,9 @@ export function withoutOutliers(values: readonly number[]): readonly number[] {
       const isFar = (neighbour: number | undefined, end: number): boolean =>
         neighbour === undefined || Math.abs(neighbour - end) > GAP * (max - min);
       const rows = (starts[last + 1] ?? sorted.length) - starts[first];
-      const isBetter = rows < best.rows && rows >= (1 - MAX_ROWS) * sorted.length;
-      if (isBetter && isFar(distinct[first - 1], min) && isFar(distinct[last + 1], max)) best = { min, max, rows };
+      const isEnough = last - first + 1 > MAX_CODES || rows >= (1 - MAX_ROWS) * sorted.length;
+      if (isEnough && rows < best.rows && isFar(distinct[first - 1], min) && isFar(distinct[last + 1], max))
+        best = { min, max, rows };
     }
   }
   return best.rows === values.length ? values : values.filter((value) => value >= best.min && value <= best.max);

@@ -3,7 +3,7 @@ import { mostCommon } from "../../base/arrays.js";
 import { quote } from "../../base/words.js";
 import type { DataSchema } from "../fields.js";
 import { numbersIn } from "./column-type.js";
-import { withoutOutliers } from "./outliers.js";
+import { MAX_CODES, withoutOutliers } from "./outliers.js";
 import { roundedId } from "./rounded-ids.js";
 import type { Sample } from "./sample.js";
 
@@ -17,7 +17,7 @@ function sentinelWarning(name: string, cells: readonly string[]): string | undef
   const sentinel = mostCommon(outliers);
   if (sentinel === undefined) return undefined;
   // Beside a flag or a few codes, a far value is just one more code.
-  const isRepeated = outliers.filter((value) => value === sentinel).length > 2 && usual.size > 10;
+  const isRepeated = outliers.filter((value) => value === sentinel).length > 2 && usual.size > MAX_CODES;
   if (!isRepeated && !isAllNines(sentinel)) return undefined;
   const written = cells.find((cell) => Math.fround(Number(cell)) === sentinel) ?? String(sentinel);
   return `Warning: ${quote(name)} has the value ${written}, far from all its others, so its scale is fitted without it. If it stands for a missing value, leave those cells empty.`;

@@ -11,6 +11,9 @@ const MAX_FEW = 24;
 const MIN_ISOLATED = { usual: 0.4, inClumps: 0.15 };
 /** The distinct values are cut into at most this many parts, of at least this many values, to see their density. */
 const PARTS = { max: 20, minValues: 8 };
+/** An even spread shows in this many distinct values, if no fifth of them is this many times wider than another. */
+const EVEN = { minDistinct: 500, maxRatio: 1.5 };
+const MIN_RECURRING = 8;
 
 export interface WholeNumbers {
   /** What the values look like by themselves. Undefined if they could be either. */
@@ -28,6 +31,11 @@ export function quantile(sorted: Float64Array, share: number): number {
 
 const commonDivisor = (a: number, b: number): number => (b === 0 ? a : commonDivisor(b, a % b));
 
+/** The distance of neighbouring values, such as 1000 for whole seconds that are written in milliseconds. */
+function stepOf(distinct: Float64Array): number {
+  return distinct.reduce((divisor, value) => commonDivisor(value - distinct[0], divisor), 0);
+}
+
 /** Zero and round amounts, such as 60, 95 and 199, are frequent for reasons of their own. */
 const isRound = (value: number): boolean => value <= 1 || [0, 5, 9].includes(value % 10);
 
@@ -37,7 +45,7 @@ const isRound = (value: number): boolean => value <= 1 || [0, 5, 9].includes(val
  */
 function isolatedShare(distinct: Float64Array, counts: ReadonlyMap<number, number>, rows: number): number {
   const [min, max] = [distinct[0], distinct[distinct.length - 1]];
-  const step = distinct.reduce((divisor, value) => commonDivisor(value - min, divisor), 0);
+  const step = stepOf(distinct);
   // A count that fills its range piles up at its limit, as the weeks of a year do at 52.
   const limit = distinct.length > (max - min) / step / 2 ? max : undefined;
   const informative = [...counts].filter(([value]) => !isRound(value) && value !== limit);
@@ -45,6 +53,23 @@ function isolatedShare(distinct: Float64Array, counts: ReadonlyMap<number, numbe
   const isolated = informative.filter(([value, times]) => times >= 3 && times > 3 * around(value) + 1);
   const [informativeRows, isolatedRows] = [informative, isolated].map((some) => sum(some.map(([, times]) => times)));
   return isolated.length >= 2 && informativeRows >= 0.3 * rows ? isolatedRows / informativeRows : 0;
+}
+
+function isEvenlySpread(distinct: Float64Array): boolean {
+  const widths = [0, 1, 2, 3, 4].map((fifth) => quantile(distinct, (fifth + 1) / 5) - quantile(distinct, fifth / 5));
+  return distinct.length >= EVEN.minDistinct && Math.max(...widths) <= EVEN.maxRatio * Math.min(...widths);
+}
+
+/**
+ * Whether values recur far more often than by chance, even if each is rare. By chance, two rows are half as likely to be
+ * equal as to be neighbours.
+ */
+function recurs(distinct: Float64Array, counts: ReadonlyMap<number, number>): boolean {
+  const step = stepOf(distinct);
+  const informative = [...counts].filter(([value]) => !isRound(value));
+  const equalPairs = sum(informative.map(([, times]) => (times * (times - 1)) / 2));
+  const neighbourPairs = sum(informative.map(([value, times]) => times * (counts.get(value + step) ?? 0)));
+  return informative.filter(([, times]) => times > 1).length >= MIN_RECURRING && equalPairs >= 3 * neighbourPairs;
 }
 
 /** Whether a few consecutive values are common and rare by turns, as the numbers of an app's tabs are. */
@@ -92,5 +117,8 @@ export function surveyWholeNumbers(all: readonly number[]): WholeNumbers {
   const isHuge = quantile(Float64Array.from(values, Math.abs).sort(), 0.5) >= HUGE;
   const isInClumps = distinct.length >= MIN_DISTINCT && !hasOnePeak(distinct);
   const isIsolated = isolatedShare(distinct, counts, values.length) >= MIN_ISOLATED[isInClumps ? "inClumps" : "usual"];
-  return { look: isHuge || isIsolated || zigzags(distinct, counts) ? "codes" : undefined, startsDense, distinct };
+  // Measurements are not spread evenly. Ids that were drawn at random, or counted up over time, are.
+  const areRareIds = isEvenlySpread(distinct) && recurs(distinct, counts);
+  const areCodes = isHuge || isIsolated || areRareIds || zigzags(distinct, counts);
+  return { look: areCodes ? "codes" : undefined, startsDense, distinct };
 }
