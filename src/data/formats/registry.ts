@@ -36,13 +36,16 @@ export async function* readValues(file: DataFile, context: ReadContext): AsyncGe
 }
 
 /** By content. `configured` decides among the formats that are text. */
-function detectFormat({ source, text, binary }: FileHead, { format: configured, known }: Hints): FormatName {
+function detectFormat({ source, text, binary }: FileHead, hints: Hints): FormatName {
+  const { format: configured } = hints;
   if (binary) return binary;
   requireText(source, text);
-  if (configured === undefined || text.length === 0) return textFormatOf(source.name, text, known);
+  if (configured === undefined || text.length === 0) return textFormatOf(source.name, text, hints);
   // A config written for Criteo's logs also serves for copies of them in JSON Lines or libsvm.
-  if (configured === "criteo")
-    return textFormatOf(source.name, text) === "csv" ? configured : textFormatOf(source.name, text);
+  if (configured === "criteo") {
+    const detected = textFormatOf(source.name, text, hints);
+    return detected === "csv" ? configured : detected;
+  }
   if (!["tfrecord", "parquet", "arrow", "npy"].includes(configured)) return configured;
   throw new InputError(
     `${source.name} is text, but data.format is "${configured}"; remove that key, and each file's format is detected`,

@@ -228,3 +228,11 @@ describe("a line of totals", () => {
     expect(await warningsOf(TABLE + end)).toEqual([]);
   });
 });
+
+test.each([
+  ["bars between spaces", (click, user) => `${click} | ${user}`, ""],
+  ["tabs, with Hive's delimiter inside a value", (click, user) => `${click}\t${user}\x01a`, "\x01a"],
+])("a file without a header keeps its columns: %s", async (_, write, ending) => {
+  const cells = await cellsOf(lines(range(6, (n) => write(n % 2, `u${n}`))), { label: "column_1" });
+  expect(cells).toEqual(range(6, (n) => [`${n % 2}`, `u${n}${ending}`]));
+});

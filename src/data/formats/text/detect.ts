@@ -1,6 +1,6 @@
 // Tells the formats that are text apart, by their first lines.
 import { InputError } from "../../../base/errors.js";
-import type { FormatName } from "../../data-file.js";
+import type { FormatName, Hints } from "../../data-file.js";
 
 const NUMBER = String.raw`[-+]?[\d.]+(?:e[-+]?\d+)?`;
 /** `index:value` or `field:index:value`. A row with `::` between its cells is neither. */
@@ -19,6 +19,7 @@ function isLibsvm(lines: readonly string[]): boolean {
   return sparse > 0 && sparse + labelOnly > lines.length / 2 && /^[-+\d\s]/.test(lines[0]);
 }
 
+/** `known` are the columns of a model or of an earlier file. */
 function isVowpal(lines: readonly string[], known: readonly string[]): boolean {
   // `id|user u1` could be a row with bars between its cells, unless a second namespace or a model's tells otherwise.
   const startsWithTag = (line: string): boolean => {
@@ -31,8 +32,7 @@ function isVowpal(lines: readonly string[], known: readonly string[]): boolean {
   return lines.filter(isRow).length > lines.length / 2 && starts(lines[0]);
 }
 
-/** `known` are the columns of a model or of an earlier file. */
-export function textFormatOf(name: string, text: Buffer, known: readonly string[] = []): FormatName {
+export function textFormatOf(name: string, text: Buffer, { known = [], expected, columns }: Hints): FormatName {
   const start = text.toString("utf8", 0, 2 ** 16).replace(/^\ufeff/, "");
   if (/^\s*\[\s*\{/.test(start))
     throw new InputError(`${name} is JSON, but one array; write an object on each line, as jq -c '.[]' does`);
@@ -45,5 +45,7 @@ export function textFormatOf(name: string, text: Buffer, known: readonly string[
       ?.slice(0, 16)
       .map((line) => (line.length > 256 ? line.slice(0, line.lastIndexOf(" ", 256)) : line)) ?? [];
   if (isLibsvm(lines)) return "libsvm";
-  return isVowpal(lines, known) ? "vw" : "csv";
+  // `1 | u7` is also a row of two cells. Only a table without a header has numbered columns, or is given names.
+  const isHeaderless = columns !== undefined || expected.some((column) => /^column_\d+$/i.test(column));
+  return !isHeaderless && isVowpal(lines, known) ? "vw" : "csv";
 }

@@ -96,7 +96,9 @@ function bestUnusual(trials: Trial[]): Trial | undefined {
 
 function detect(text: Buffer, attempt: (delimiter: string) => Trial): Trial {
   const hive = text.subarray(0, 2 ** 14).includes(HIVE_DELIMITER) ? [HIVE_DELIMITER] : [];
-  const [usual] = [...hive, ...USUAL].map(attempt).sort((a, b) => byEvidence(a, b) || b.regular - a.regular);
+  // Of those that serve equally well, the first is taken. Hive's values may hold commas, but hardly tabs.
+  const [tab, ...others] = USUAL;
+  const [usual] = [tab, ...hive, ...others].map(attempt).sort((a, b) => byEvidence(a, b) || b.regular - a.regular);
   // In a table of a usual delimiter, only a longer one around it is worth trying.
   const { delimiter } = usual.table.dialect;
   const isSettled = usual.isConvincing && (usual.names > 0 || usual.fits > 0);
