@@ -21,7 +21,8 @@ const ListCell& listAt(const int32_t* cell) { return *reinterpret_cast<const Lis
 bool isMissing(const CopiedField& field, const int32_t* record, const int32_t* blank) {
   const int32_t* cell = record + field.to;
   if (field.itemWords > 0) return listAt(cell).offset == 0;
-  if (field.isFloat) return std::isnan(__builtin_bit_cast(float, *cell));
+  const auto isNan = [](int32_t word) { return std::isnan(__builtin_bit_cast(float, word)); };
+  if (field.isFloat) return std::all_of(cell, cell + field.words, isNan);
   for (int32_t word = 0; word < field.words; word++)
     if (cell[word] != blank[field.to + word]) return false;
   return true;

@@ -11,7 +11,7 @@ import { settingsOf } from "../data/join/plan-joins.js";
 import type { TableReading } from "../data/join/table-reader.js";
 import { type AddedFeatures, inferAddedFeatures } from "../features/added-features.js";
 import { joinToSample, withGainedColumns } from "../features/joins/added-tables.js";
-import { sectionKey } from "../features/joins/key-columns.js";
+import { withDefaultTypes } from "../features/joins/key-columns.js";
 import type { Schema } from "../features/schema.js";
 import { withAddedFeatures } from "../models/add-features.js";
 import { modelEntry, resolveModel } from "../models/catalog.js";
@@ -72,7 +72,7 @@ export async function designAdditions(
 
   const sampled = candidates.filter((other) => newIn(other).length > 0 || newIn(file).length === 0);
   const log = { file, data: namedSample(file, await lazySample(sampled, reading.kernels)()) };
-  const { data, joins, keys, ...added } = await joinToSample(
+  const { data, joins, keys, texts, ...added } = await joinToSample(
     log,
     { ...schema, joins: oldJoins },
     tables,
@@ -81,13 +81,12 @@ export async function designAdditions(
   );
   const joined = joins.flatMap(({ columns }) => columns.map(({ column }) => column));
   const newColumns = [...new Set([...newIn(file), ...joined.filter((name) => !known.includes(name))])];
-  for (const { name, type } of keys.filter((key) => newColumns.includes(key.name)))
-    sections[sectionKey(sections, name)] = { type, ...sections[sectionKey(sections, name)] };
+  const typed = [...keys, ...texts].filter(({ name }) => newColumns.includes(name));
   const model = resolveModel(saved.model, totalWidth(tasksOf(tasks)));
   const { schema: inferred, ...outcome } = await inferAddedFeatures({
     schema,
     saved: saved.features ?? {},
-    sections,
+    sections: withDefaultTypes(sections, typed),
     file,
     data,
     newColumns,

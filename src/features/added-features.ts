@@ -1,5 +1,4 @@
 // Infers the features that join a trained model: those of new columns, and the user's new sections of [features].
-import { defined } from "../base/objects.js";
 import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
 import { checkTimeNotation } from "../data/infer/time.js";
@@ -7,11 +6,12 @@ import { leakWarnings } from "../data/infer/warnings.js";
 import { fileWith, type NamedSample, narrowed } from "../data/join/joined-sample.js";
 import { type ChosenColumn, chooseColumns, type IgnoredColumn } from "./fitting/choose-columns.js";
 import { fitFeatures } from "./fitting/fit.js";
-import { crossRequest, type FeatureRequest, furtherRequest, ownRequest } from "./fitting/requests.js";
+import { derivedRequests, derivedSections, type FeatureRequest, ownRequest } from "./fitting/requests.js";
+import { shareItemTable } from "./history/item-lists.js";
 import type { FeatureType } from "./registry.js";
 import { type Schema, tableUses } from "./schema.js";
 import { alignedColumn } from "./sequences/link.js";
-import { type FeatureConfig, isCross } from "./settings.js";
+import type { FeatureConfig } from "./settings.js";
 
 type Sections = Record<string, FeatureConfig>;
 
@@ -58,34 +58,25 @@ function oldColumns({ schema, saved }: AddedInput): ChosenColumn[] {
 export async function inferAddedFeatures(input: AddedInput): Promise<AddedFeatures> {
   const { schema, sections, data, newColumns, dim, bucketsOnly } = input;
   const cells = async (name: string): Promise<string[]> => data.sample.columns[data.names.indexOf(name)] ?? [];
-  const listed = Object.entries(sections);
-  const isDerived = (section: FeatureConfig): boolean => section.column !== undefined || isCross(section);
+  const derived = new Map(derivedSections(sections));
   // A column to ignore need not be in these files.
-  const own = listed.filter(
-    ([name, section]) => !isDerived(section) && (section.type !== "ignore" || findColumn(newColumns, name) >= 0),
+  const own = Object.entries(sections).filter(
+    ([name, { type }]) => !derived.has(name) && (type !== "ignore" || findColumn(newColumns, name) >= 0),
   );
   const view = narrowed(data, newColumns);
   const file = fileWith(input.file, view);
-  const { chosen, ignored } = await chooseColumns(
+  const { ignored, ...choice } = await chooseColumns(
     { file, sample: async () => view.sample, labels: [], features: Object.fromEntries(own), bucketsOnly },
     new Map(),
   );
+  const item = oldColumns(input).filter(({ column }) => column.name === schema.item);
+  const chosen = (await shareItemTable([...item, ...choice.chosen], schema.item, cells)).slice(item.length);
   for (const { column } of chosen)
     if (column.type === "time") checkTimeNotation(file, column.name, await cells(column.name), true);
   const sources = [...oldColumns(input), ...chosen];
   const all = { ...file, columns: [...new Set([...data.names, ...sources.map(({ column }) => column.name)])] };
-  const derived = listed.flatMap(([name, { type, ...section }]) =>
-    isDerived({ type, ...section }) && type !== "ignore" ? [{ name, section: defined({ type, ...section }) }] : [],
-  );
   const old = standIns(schema);
-  const requests = [
-    ...old,
-    ...chosen.map(ownRequest),
-    ...derived.flatMap(({ name, section: { column, ...section } }) =>
-      column === undefined ? [] : furtherRequest(name, { column, ...section }, all, sources),
-    ),
-    ...derived.flatMap(({ name, section }) => (isCross(section) ? crossRequest(name, section, all) : [])),
-  ];
+  const requests = [...old, ...chosen.map(ownRequest), ...derivedRequests(sections, all, sources)];
   const eventColumn = schema.columns.find(({ name }) => name === schema.timestamp)?.name;
   const columns = sources.map(({ column }) => column);
   const fitted = await fitFeatures(requests, { columns, cells, dim, bucketsOnly, eventColumn });

@@ -37,6 +37,8 @@ export interface FitInput<Settings> {
   isCrossed: boolean;
   /** The column of `data.timestamp`, if it is parsed as a time. */
   eventTime?: { column: string; cells(): Promise<string[]> };
+  /** Whether the column may hold the time of the event, although `data.timestamp` does not name it. */
+  mayBeEventTime: boolean;
 }
 
 export interface FeatureKind<

@@ -1,27 +1,24 @@
 // From the training data and the user's config, to a schema.
 
-import { sum, toList } from "../base/arrays.js";
-import { InputError } from "../base/errors.js";
+import { toList } from "../base/arrays.js";
 import { defined } from "../base/objects.js";
-import { option } from "../base/option-names.js";
-import { quote } from "../base/words.js";
 import { VALUE_ENCODING } from "../data/column-types.js";
-import { requireColumn } from "../data/columns.js";
-import { numbersIn } from "../data/infer/column-type.js";
+import type { ColumnDefault } from "../data/data-file.js";
 import { checkTimeNotation } from "../data/infer/time.js";
 import { valueWarnings } from "../data/infer/value-warnings.js";
 import { leakWarnings, orderWarnings } from "../data/infer/warnings.js";
-import { chooseColumns, IGNORED_BY_USER, type IgnoredColumn, ROLES, type Roles } from "./fitting/choose-columns.js";
-import { fitFeatures } from "./fitting/fit.js";
+import { type ChosenColumn, chooseColumns, IGNORED_BY_USER, type IgnoredColumn } from "./fitting/choose-columns.js";
+import { type FitOptions, fitFeatures } from "./fitting/fit.js";
 import { formatDefaults } from "./fitting/format-defaults.js";
-import { crossRequest, furtherRequest, ownRequest, unusedTypeWarnings } from "./fitting/requests.js";
-import { chooseHistories, sectionsOfData } from "./history/choose.js";
+import { derivedRequests, derivedSections, ownRequest, unusedTypeWarnings } from "./fitting/requests.js";
+import { findRoles, meanWeightOf } from "./fitting/roles.js";
+import { type ChosenHistories, chooseHistories, sectionsOfData } from "./history/choose.js";
 import { shareItemTable } from "./history/item-lists.js";
 import type { HistoryInput } from "./history/settings.js";
 import { SCHEMA_VERSION, type Schema } from "./schema.js";
 import { chooseSequences } from "./sequences/choose.js";
 import { alignedColumn } from "./sequences/link.js";
-import { type FeatureConfig, isCross } from "./settings.js";
+import type { FeatureConfig } from "./settings.js";
 
 export interface InferenceInput extends HistoryInput {
   /** The default width of embeddings. */
@@ -39,81 +36,92 @@ export interface Inference {
   warnings(): Promise<string[]>;
 }
 
-function findRoles({ file, roles: configured }: InferenceInput): Roles {
-  const roles = { ...configured, weight: configured?.weight ?? file.defaults?.weight };
-  const find = (role: keyof Roles): string | undefined =>
-    roles[role] && requireColumn(file, roles[role], `data.${role}`);
-  const found: Roles = defined(Object.fromEntries(ROLES.map((role) => [role, find(role)])));
-  const events = (["user", "item", "timestamp"] as const).filter((role) => found[role] !== undefined);
-  for (const role of events) {
-    const first = events.find((other) => found[other] === found[role]) ?? role;
-    if (first !== role)
-      throw new InputError(
-        `${option(`data.${first}`)} and ${option(`data.${role}`)} both name ${quote(found[role] as string)}; give each its own column`,
-      );
-  }
-  return found;
+type FormatDefaults = Map<number, ColumnDefault>;
+
+/** The data's columns and the histories' lists, each with its type. The roles must be spelled as the data spells them. */
+async function chooseAllColumns(
+  input: InferenceInput,
+  defaults: FormatDefaults,
+  cells: FitOptions["cells"],
+): Promise<ChosenHistories> {
+  const { file, roles, needsSequence = false } = input;
+  const own = await chooseColumns({ ...input, features: sectionsOfData(input) }, defaults);
+  const all = await chooseHistories(input, { ...own, chosen: await shareItemTable(own.chosen, roles?.item, cells) });
+  const chosen = await chooseSequences(all.chosen, { cells, needsSequence });
+  const times = chosen.filter(({ column }) => column.type === "time").map(({ column }) => column.name);
+  for (const name of new Set([...times, ...toList(roles?.timestamp)]))
+    checkTimeNotation(file, name, await cells(name), times.includes(name));
+  return { ...all, chosen };
 }
 
-/** A missing weight is 1. A bad one is reported when its row is read. */
-function meanWeightOf(cells: readonly string[]): number {
-  const weights = numbersIn(cells).filter((weight) => weight >= 0);
-  return (sum(weights) + cells.length - weights.length) / cells.length || 1;
+/** `[features]` as a run saves it: the sections of `columnNames` and then the derived ones, with what was `inferred`. */
+function completedSections(
+  { file, features }: InferenceInput,
+  columnNames: readonly string[],
+  { chosen, ignored }: ChosenHistories,
+  inferred: ReadonlyMap<string, FeatureConfig>,
+): Record<string, FeatureConfig> {
+  const sections = new Map<string, FeatureConfig>(ignored.map(({ name }) => [name, { type: "ignore" }]));
+  for (const [name, section] of inferred) sections.set(name, section);
+  // `[history]` decides the rest of a history's settings, and would be overridden if those were written down too.
+  for (const { column, type, userSettings } of chosen)
+    if (!file.columns.includes(column.name)) sections.set(column.name, { type, ...userSettings });
+  const derived = derivedSections(features);
+  for (const [name, { type, column, columns }] of derived)
+    if (type === "ignore") sections.set(name, defined({ column, columns, type }));
+  const names = [...columnNames, ...derived.map(([name]) => name)].filter((name) => name !== "" && sections.has(name));
+  return Object.fromEntries(names.map((name) => [name, sections.get(name) as FeatureConfig]));
 }
 
-export async function inferSchema(input: InferenceInput): Promise<Inference> {
-  const { file, sample, labels, dim, bucketsOnly, needsSequence = false } = input;
+/** Where `data.timestamp` is not set, any column may be the time of the event, except those of side tables. */
+function possibleEventColumns({ file, roles, joins = [] }: InferenceInput): string[] {
+  const joined = joins.flatMap(({ columns }) => columns.map(({ column }) => column));
+  return roles?.timestamp === undefined ? file.columns.filter((name) => !joined.includes(name)) : [];
+}
+
+async function sampleWarnings(
+  { file, sample, labels }: InferenceInput,
+  defaults: FormatDefaults,
+  schema: Schema,
+): Promise<string[]> {
+  // Data of a known layout is not sampled only to look for leaks.
+  const isKnownLayout = file.columns.every(
+    (name, index) => defaults.has(index) || labels.some((label) => label.name === name),
+  );
+  return [
+    ...(isKnownLayout ? [] : [...leakWarnings(schema, await sample()), ...valueWarnings(schema, await sample())]),
+    ...(await orderWarnings(file, schema, sample)),
+  ];
+}
+
+const nameOf = ({ column }: ChosenColumn): string => column.name;
+
+export async function inferSchema(given: InferenceInput): Promise<Inference> {
+  const { file, sample, labels, dim, bucketsOnly } = given;
+  const roles = findRoles(file, given.roles);
+  const input = { ...given, roles };
   const cells = async (column: string): Promise<string[]> =>
     (await sample()).columns[file.columns.indexOf(column)] ?? [];
-  const roles = findRoles(input);
   const defaults = await formatDefaults(file, sample);
-  const own = await chooseColumns({ ...input, roles, features: sectionsOfData(input) }, defaults);
-  const { ignored, histories, unfeatured, ...withHistories } = await chooseHistories(
-    { ...input, roles },
-    { ...own, chosen: await shareItemTable(own.chosen, roles.item, cells) },
-  );
-  const chosen = await chooseSequences(withHistories.chosen, { cells, needsSequence });
-  const columnNames = [
-    ...new Set([...file.columns, ...[...chosen.map(({ column }) => column), ...ignored].map(({ name }) => name)]),
-  ];
-  const times = chosen.filter(({ column }) => column.type === "time").map(({ column }) => column.name);
-  for (const name of new Set([...times, ...toList(roles.timestamp)]))
-    checkTimeNotation(file, name, await cells(name), times.includes(name));
+  const choice = await chooseAllColumns(input, defaults, cells);
+  const { chosen, ignored, histories, unfeatured } = choice;
+  const columnNames = [...new Set([...file.columns, ...chosen.map(nameOf), ...ignored.map(({ name }) => name)])];
+
   const numbers = chosen.filter(({ column }) => column.type === "number");
   const ids = chosen.filter(({ column }) => column.type !== "number");
-  // With the id columns first, the encoder can collate them straight into the batch.
-  const requests = [...ids, ...numbers].map(ownRequest);
-  const sections = new Map<string, FeatureConfig>(ignored.map(({ name }) => [name, { type: "ignore" }]));
-  const further: string[] = [];
-  for (const [name, { column, type, ...section }] of Object.entries(input.features ?? {})) {
-    if (column === undefined || isCross({ type, ...section })) continue;
-    further.push(name);
-    if (type === "ignore") {
-      ignored.push({ name, reason: IGNORED_BY_USER });
-      sections.set(name, { column, type });
-    } else
-      requests.push(
-        furtherRequest(name, { column, ...defined({ type, ...section }) }, { ...file, columns: columnNames }, chosen),
-      );
-  }
-  // Crosses come last, as they are made from the others.
-  for (const [name, section] of Object.entries(input.features ?? {})) {
-    if (!isCross(section) || section.type === "ignore") continue;
-    further.push(name);
-    requests.push(crossRequest(name, defined(section), { ...file, columns: columnNames }));
-  }
-  const eventColumn = chosen.find(({ column }) => column.name === roles.timestamp)?.column.name;
+  const requests = [
+    // With the id columns first, the encoder can collate them straight into the batch.
+    ...[...ids, ...numbers].map(ownRequest),
+    ...derivedRequests(input.features, { ...file, columns: columnNames }, chosen),
+  ];
   const { features, settings } = await fitFeatures(requests, {
     columns: chosen.map(({ column }) => column),
     cells,
     dim,
     bucketsOnly,
-    eventColumn,
+    eventColumn: chosen.map(nameOf).find((name) => name === roles.timestamp),
+    possibleEventColumns: possibleEventColumns(input),
   });
-  for (const [name, section] of settings) sections.set(name, section);
-  // `[history]` decides the rest of these, and would be overridden if that were written down too.
-  for (const { column, type, userSettings } of chosen)
-    if (!file.columns.includes(column.name)) sections.set(column.name, { type, ...userSettings });
 
   const schema: Schema = {
     version: SCHEMA_VERSION,
@@ -127,19 +135,11 @@ export async function inferSchema(input: InferenceInput): Promise<Inference> {
     ...(histories.length > 0 && { histories }),
     ...(roles.weight !== undefined && { meanWeight: meanWeightOf(await cells(roles.weight)) }),
   };
-  // Data of a known layout is not sampled only to look for leaks.
-  const isKnownLayout = file.columns.every(
-    (name, index) => defaults.has(index) || labels.some((label) => label.name === name),
-  );
-  const names = [...columnNames, ...further].filter((name) => name !== "" && sections.has(name));
+  const ignoredDerived = derivedSections(input.features).filter(([, { type }]) => type === "ignore");
   return {
     schema,
-    features: Object.fromEntries(names.map((name) => [name, sections.get(name) as FeatureConfig])),
-    ignored,
-    warnings: async () => [
-      ...unusedTypeWarnings(requests),
-      ...(isKnownLayout ? [] : [...leakWarnings(schema, await sample()), ...valueWarnings(schema, await sample())]),
-      ...(await orderWarnings(file, schema, sample)),
-    ],
+    features: completedSections(input, columnNames, choice, settings),
+    ignored: [...ignored, ...ignoredDerived.map(([name]) => ({ name, reason: IGNORED_BY_USER }))],
+    warnings: async () => [...unusedTypeWarnings(requests), ...(await sampleWarnings(input, defaults, schema))],
   };
 }

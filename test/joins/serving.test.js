@@ -70,6 +70,23 @@ test("a side table's dates, vectors, texts and weighted lists reach training and
   expectClose(await (await open(out))(asked), await scores(file("flat"), leftJoin(asked, videos, "video_id")), 1e-6);
 });
 
+test("a side table's titles are text however often the log repeats them, and its times are never the present", async () => {
+  const { file, rows, out } = tables();
+  const log = file("all.csv", csvOf(rows.map((row, at) => ({ ...row, video_id: 100 + (at % 40) }))));
+  const videos = Array.from({ length: 40 }, (_, at) => ({
+    video_id: 100 + at,
+    title: `the ${["old", "new", "lost", "last", "first"][at % 5]} story of ${"abcdefgh"[at % 8]}`,
+    uploaded: new Date(Date.UTC(2024, 2, 1, 7 * at)).toISOString(),
+  }));
+  await fit(configOf(log, [file("videos.csv", csvOf(videos))], { features: { uploaded: { parts: ["hour"] } } }), out);
+  const { features } = (await inspect(out)).inputs;
+  expect(features).toContainEqual({ name: "title", description: "text", source: "videos" });
+  const unknown = { ...rows[0], video_id: 999 };
+  const atEachHour = Array.from({ length: 24 }, (_, hour) => ({ ...unknown, uploaded: Date.UTC(2024, 2, 1, hour) }));
+  const [untimed, ...timed] = await (await open(out))([unknown, ...atEachHour]);
+  expect(timed).not.toContain(untimed);
+});
+
 test("an export and a followed run bring a newer table to a server", async () => {
   const { file, rows, log, join, out } = tables();
   await fit(configOf(log, join), out);

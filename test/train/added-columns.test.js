@@ -79,6 +79,20 @@ test("a model of one's own that is stopped grows to the same bits, grows again, 
   expect(inputs.optional_columns).toEqual(["plan", "visits"]);
 });
 
+test("a new list of the items' ids shares their table, and changes no score", async () => {
+  const { file } = scratch();
+  const rows = Array.from({ length: 128 }, (_, at) => ({ click: at % 2, item: `i${at % 16}` }));
+  const later = rows.map((row, at) => ({ ...row, seen: [`i${at % 7}`, `i${at % 13}`].slice(at % 2) }));
+  const [first, second] = [rows, later].map((day, at) => file(`day-${at}.csv`, csvOf(day)));
+  const model = { type: "widedeep", hidden: [8], embedding_dim: 4 };
+  await fit({ data: { train: first, item: "item" }, model, train: { epochs: 1, batch_size: 32 } }, file("run"));
+  const before = await scores(file("run"), second);
+  const { tables, said } = await resume({ data: { train: second }, optimizer: FROZEN }, file("run"));
+  expect(said).toMatch(/sequence.*: seen/);
+  expect(tables.map(({ name }) => name)).toEqual(["item"]);
+  expectClose(await scores(file("run"), second), before, 1e-6);
+});
+
 test("a run of the first release takes a new column", async () => {
   const { file } = scratch();
   const fixture = (name) => fileURLToPath(new URL(`../fixtures/released/${name}`, import.meta.url));

@@ -10,19 +10,15 @@ import type { ColumnDefault, DataFile } from "../../data/data-file.js";
 import { type ColumnChoice, inferColumnTypes } from "../../data/infer/column-type.js";
 import type { Sampler } from "../../data/infer/sample.js";
 import { type Label, labelSource } from "../../data/label.js";
-import type { DataConfig } from "../../data/settings.js";
 import { idMeaning, numberMeaning } from "../../data/values/meaning.js";
 import { columnTypeOf, type FeatureType } from "../registry.js";
 import { type FeatureConfig, isCross } from "../settings.js";
 import { listParsing, textParsing, vectorParsing } from "./list-parsing.js";
+import type { Roles } from "./roles.js";
 
 type FormatDefault = Partial<ColumnDefault>;
 
 export const IGNORED_BY_USER = "you asked";
-
-export const ROLES = ["user", "item", "timestamp", "weight", "group"] as const;
-
-export type Roles = Pick<DataConfig, (typeof ROLES)[number]>;
 
 export interface ColumnInput {
   file: DataFile;

@@ -19,6 +19,8 @@ export interface FitOptions {
   bucketsOnly: boolean;
   /** The column of `data.timestamp`, if it is parsed as a time. */
   eventColumn?: string;
+  /** The columns that may hold the time of the event, where `data.timestamp` names none. */
+  possibleEventColumns?: readonly string[];
 }
 
 const tableOf = ({ settings, defaultTable }: FeatureRequest): string => settings.table ?? defaultTable;
@@ -70,7 +72,7 @@ function checkKeys({ name, column, type, userSettings, parsingKeys }: FeatureReq
 async function fitRequest(
   request: FeatureRequest,
   context: Pick<FitInput<FeatureConfig>, "table" | "lookups" | "isCrossed">,
-  { columns, cells, bucketsOnly, eventColumn }: FitOptions,
+  { columns, cells, bucketsOnly, eventColumn, possibleEventColumns = [] }: FitOptions,
 ): Promise<{ features: Feature[]; settings: FeatureConfig }> {
   const { name, column } = request;
   const kinds = kindsOfType(request.type);
@@ -83,6 +85,7 @@ async function fitRequest(
     bucketsOnly,
     cells: () => cells(column),
     eventTime: eventColumn === undefined ? undefined : { column: eventColumn, cells: () => cells(eventColumn) },
+    mayBeEventTime: possibleEventColumns.includes(column),
   };
   for (const kind of kinds) input.settings = { ...input.settings, ...(await kind.inferSettings?.(input)) };
   const features: Feature[] = [];

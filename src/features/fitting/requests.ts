@@ -1,11 +1,12 @@
 // What the sections of [features] ask for, once the columns' types are known.
 import { InputError } from "../../base/errors.js";
+import { defined } from "../../base/objects.js";
 import { keyPath, quote } from "../../base/words.js";
 import { findColumn } from "../../data/column-names.js";
 import { requireColumn } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
 import { columnTypeOf, type FeatureType } from "../registry.js";
-import type { FeatureConfig } from "../settings.js";
+import { type FeatureConfig, isCross } from "../settings.js";
 import type { ChosenColumn } from "./choose-columns.js";
 
 /** A section of `[features]`, written by the user or inferred. */
@@ -40,7 +41,7 @@ function furtherType(name: string, type: FeatureType | undefined, { column }: Ch
 }
 
 /** A further feature, from the column that its `column` key names. */
-export function furtherRequest(
+function furtherRequest(
   name: string,
   settings: FeatureConfig & { column: string; type?: FeatureType },
   file: DataFile,
@@ -62,13 +63,37 @@ export function furtherRequest(
   return { name, column, type, userSettings: settings, settings, defaultTable, parsingKeys: [] };
 }
 
-export function crossRequest(name: string, settings: FeatureConfig, file: DataFile): FeatureRequest {
+function crossRequest(name: string, settings: FeatureConfig, file: DataFile): FeatureRequest {
   const { type = "cross" } = settings;
   if (type !== "cross") throw new InputError(`${keyPath(["features", name])} has columns, so its type must be "cross"`);
   if (findColumn(file.columns, name) >= 0)
     throw new InputError(`the cross ${quote(name)} has the name of a column; give it another`);
   const request = { name, column: name, type, defaultTable: name, parsingKeys: [] };
   return { ...request, userSettings: settings, settings: { ...settings, type } };
+}
+
+/** The sections that are named for no column: further features, and then the crosses, which are made from the others. */
+export function derivedSections(sections: Record<string, FeatureConfig> = {}): [string, FeatureConfig][] {
+  const all = Object.entries(sections);
+  return [
+    ...all.filter(([, section]) => section.column !== undefined && !isCross(section)),
+    ...all.filter(([, section]) => isCross(section)),
+  ];
+}
+
+/** What the `derivedSections` ask for, in their order. `file` has every column that one of them may name. */
+export function derivedRequests(
+  sections: Record<string, FeatureConfig> | undefined,
+  file: DataFile,
+  chosen: readonly ChosenColumn[],
+): FeatureRequest[] {
+  return derivedSections(sections).flatMap(([name, section]) => {
+    const { type, column } = section;
+    if (type === "ignore") return [];
+    return column === undefined || isCross(section)
+      ? crossRequest(name, defined(section), file)
+      : furtherRequest(name, { ...defined({ ...section, type }), column }, file, chosen);
+  });
 }
 
 /** For the further features that call their column's ids a number. */

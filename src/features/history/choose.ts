@@ -20,7 +20,7 @@ interface Columns {
 }
 
 /** The columns are the data's own, and then the lists that the histories fill. */
-interface ChosenHistories extends Columns {
+export interface ChosenHistories extends Columns {
   histories: History[];
   /** The user and the item, where they feed no feature but must still be read. */
   unfeatured: ParsedColumn[];

@@ -13,7 +13,7 @@ import type { TableReading } from "../../data/join/table-reader.js";
 import type { Schema } from "../schema.js";
 import type { FeatureConfig } from "../settings.js";
 import { chooseKeyColumn } from "./key-columns.js";
-import { eventLogOf, joinSample } from "./sample-join.js";
+import { eventLogOf, joinSample, type TextColumn, textColumns } from "./sample-join.js";
 
 /** The model's joins, each with the columns that its file has gained. `known` are the names that are not new. */
 export function withGainedColumns(
@@ -46,6 +46,7 @@ export interface JoinedData {
   tables: TableFiles[];
   /** The keys of those that the model does not read yet. */
   keys: ParsedColumn[];
+  texts: TextColumn[];
 }
 
 /** Adds the tables' values to a sample of the log. The cells of a table whose file is gone stay empty. */
@@ -61,6 +62,7 @@ export async function joinToSample(
     sample: await lazySample(table.files, reading.kernels)(),
   });
   const joins = [...(schema.joins ?? [])];
+  const texts: TextColumn[] = [];
   let data = log;
   for (const [number, join] of joins.entries()) {
     const table = files.tables.get(number);
@@ -70,6 +72,7 @@ export async function joinToSample(
     data = lenient
       ? await joinSample(data, file.name, lenient, join, schema, reading)
       : withJoined(data, join, blanks, []);
+    if (lenient) texts.push(...textColumns(lenient, join));
   }
   const tables: SampledTable[] = [];
   for (const table of files.others) tables.push(await sampled(table));
@@ -97,6 +100,7 @@ export async function joinToSample(
       reading,
     );
     joins.push(join);
+    texts.push(...textColumns(table, join));
   }
-  return { data, joins, tables: planned.map(({ table }) => table), keys };
+  return { data, joins, tables: planned.map(({ table }) => table), keys, texts };
 }

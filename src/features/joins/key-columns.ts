@@ -12,9 +12,22 @@ import type { FeatureConfig } from "../settings.js";
 const SINGLE_VALUES: ColumnType[] = ["id", "number", "time"];
 
 /** The key of the user's `[features]` that describes this column, or else the column's own name. */
-export function sectionKey(features: ColumnInput["features"], column: string): string {
+function sectionKey(features: ColumnInput["features"], column: string): string {
   const keys = Object.keys(features ?? {});
   return keys[findColumn(keys, column)] ?? column;
+}
+
+/** The user's `[features]`, with these types for the columns that have none. Of two for one column, the first counts. */
+export function withDefaultTypes(
+  features: ColumnInput["features"],
+  columns: readonly Pick<ParsedColumn, "name" | "type">[],
+): Record<string, FeatureConfig> {
+  const completed = { ...features };
+  for (const { name, type } of columns) {
+    const key = sectionKey(completed, name);
+    completed[key] = { type, ...completed[key] };
+  }
+  return completed;
 }
 
 /**

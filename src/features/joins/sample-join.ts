@@ -1,15 +1,17 @@
 // Joins one side table to a sample of the log.
 
+import { findColumn } from "../../data/column-names.js";
 import { requireColumn } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
 import type { DataSchema } from "../../data/fields.js";
+import { inferColumnTypes } from "../../data/infer/column-type.js";
 import type { EventLog, SampledTable } from "../../data/join/find-keys.js";
 import type { Join } from "../../data/join/join.js";
 import { type NamedSample, namedSample, narrowed, withJoined } from "../../data/join/joined-sample.js";
 import { matchSample, requireMatches } from "../../data/join/sampled-keys.js";
 import { type TableReading, valuesAt } from "../../data/join/table-reader.js";
 import { type Label, labelSource } from "../../data/label.js";
-import type { Roles } from "../fitting/choose-columns.js";
+import type { Roles } from "../fitting/roles.js";
 
 /** Of the roles, only the group may come from a side table. */
 export function eventLogOf(file: DataFile, labels: readonly Label[], roles: Roles): EventLog {
@@ -18,6 +20,19 @@ export function eventLogOf(file: DataFile, labels: readonly Label[], roles: Role
   const ofLabels = labels.flatMap((label) => [labelSource(label), label.outOf ?? [], label.weightColumn ?? []].flat());
   const [entities, times] = [columnsOf("user", "item"), columnsOf("timestamp")];
   return { file, outcomes: [...ofLabels, ...columnsOf("weight")], entities, times };
+}
+
+export type TextColumn = { name: string; type: "text" };
+
+/**
+ * The join's columns that hold free text, judged by the table's own rows. In the log's sample, the title of each popular
+ * item recurs, and would pass for an id that says no more than the item's own.
+ */
+export function textColumns({ columns, sample }: SampledTable, join: Join): TextColumn[] {
+  const types = inferColumnTypes(columns, sample);
+  return join.columns
+    .filter(({ tableColumn }) => types[findColumn(columns, tableColumn)].type === "text")
+    .map(({ column }) => ({ name: column, type: "text" }));
 }
 
 /**

@@ -18,8 +18,8 @@ import type { TableReading } from "../../data/join/table-reader.js";
 import type { JoinConfig } from "../../data/settings.js";
 import { type Inference, type InferenceInput, inferSchema } from "../infer.js";
 import type { Schema } from "../schema.js";
-import { chooseKeyColumn, sectionKey } from "./key-columns.js";
-import { eventLogOf, joinSample } from "./sample-join.js";
+import { chooseKeyColumn, withDefaultTypes } from "./key-columns.js";
+import { eventLogOf, joinSample, type TextColumn, textColumns } from "./sample-join.js";
 
 /** The log as it looks with every table joined. */
 interface JoinedLog extends NamedSample {
@@ -27,6 +27,8 @@ interface JoinedLog extends NamedSample {
   joins: Join[];
   settings: JoinConfig[];
   keys: Map<string, ParsedColumn>;
+  /** Absent if the columns' types are inherited. */
+  texts?: TextColumn[];
   /** The columns of tables that are packed already. They stay as they are parsed, unless the user changes their type. */
   packedColumns?: ParsedColumn[];
 }
@@ -69,7 +71,8 @@ async function joinFiles(
     for (const { column } of join.columns) fileOf.set(column, fileOf.get(column) ?? settings.file);
   }
   const settings = planned.map(({ table, join }) => settingsOf(table.settings, join));
-  return { ...log, joins: planned.map(({ join }) => join), settings, keys };
+  const texts = planned.flatMap(({ table, join }) => textColumns(table, join));
+  return { ...log, joins: planned.map(({ join }) => join), settings, keys, texts };
 }
 
 /** The features of these columns are inherited, so nothing is inferred from their cells, which stay empty. */
@@ -140,11 +143,11 @@ export class SideTables {
   async infer(input: InferenceInput): Promise<JoinedInference> {
     this.#joined ??= await this.join(input);
     const joined = this.#joined;
-    const features = { ...input.features };
-    for (const { name, type } of joined.keys.values()) {
-      const key = sectionKey(features, name);
-      if (findColumn([input.roles?.timestamp ?? ""], name) < 0) features[key] = { type, ...features[key] };
-    }
+    const { timestamp = "", group = "" } = input.roles ?? {};
+    const features = withDefaultTypes(input.features, [
+      ...[...joined.keys.values()].filter(({ name }) => findColumn([timestamp], name) < 0),
+      ...(joined.texts ?? []).filter(({ name }) => findColumn([group], name) < 0),
+    ]);
     const file = fileWith(input.file, joined);
     const { joins, sample } = joined;
     const inference = await inferSchema({ ...input, file, features, joins, sample: async () => sample });

@@ -56,8 +56,7 @@ async function fitAge({ name, column, settings, cells, eventTime }: Input): Prom
       `${keyPath(["features", name, "parts"])} has "age", which is counted up to the time of the event; name another column of type time with ${option("data.timestamp")}, or remove that part`,
     );
   const [thens, nows] = [secondsIn(await cells()), secondsIn(await eventTime.cells())];
-  // The sample of a side table may have another length than that of the events.
-  const ages = known(thens.map((then, row) => ageInDays(then, nows[row % nows.length])));
+  const ages = known(thens.map((then, row) => ageInDays(then, nows[row])));
   const edges = await fitEdges(name, settings.buckets ?? AGE_BUCKETS, async () => ages);
   return { inputs: [column, eventTime.column], edges, defaultsToNow: true };
 }
@@ -103,14 +102,15 @@ export const timeKind = {
   },
 
   async fit(input) {
-    const { name, column, settings, cells, table, eventTime } = input;
+    const { name, column, settings, cells, table, eventTime, mayBeEventTime } = input;
     const all = secondsIn(await cells());
     const seconds = known(all);
     // A date is the same day in every zone.
     const hasClock = !areDates(seconds);
     const zone = hasClock ? settings.zone : undefined;
     // Where no column is named as the event's time, one with a clock that no row lacks is taken to be it.
-    const defaultsToNow = eventTime ? eventTime.column === column : hasClock && seconds.length === all.length;
+    const seemsEventTime = mayBeEventTime && hasClock && seconds.length === all.length;
+    const defaultsToNow = eventTime?.column === column || seemsEventTime;
     const features: TimeFeature[] = [];
     for (const part of new Set(settings.parts)) {
       const use = { ...table, name: `${name}.${part}`, table: `${table.table}.${part}` };

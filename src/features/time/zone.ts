@@ -1,6 +1,8 @@
 // The clocks of a time zone, with daylight saving, from the zone data that comes with Node.
 
 export const DAY_SECONDS = 86_400;
+/** Ninety years. Requests may name any day of ten thousand years, and a server must not remember them all. */
+const MAX_REMEMBERED_DAYS = 2 ** 15;
 const OFFSET = /([-+])(\d\d):(\d\d)(?::(\d\d))?$/;
 
 function offsetFormat(zone: string): Intl.DateTimeFormat {
@@ -48,6 +50,7 @@ export function localClock(zone: string): (seconds: number) => number {
     let offsets = days.get(day);
     if (!offsets) {
       offsets = offsetsOf(day);
+      if (days.size === MAX_REMEMBERED_DAYS) days.clear();
       days.set(day, offsets);
     }
     return seconds + (seconds < offsets.change ? offsets.before : offsets.after);

@@ -26,9 +26,10 @@ function forEachCopy(
   const floats = asFloats(target);
   const isMissing = (field: number, to: number, missing: Int32Array): boolean => {
     if (fields[field + CopiedField.itemWords] > 0) return target[to + ListCell.offset] === 0;
-    if (fields[field + CopiedField.isFloat]) return Number.isNaN(floats[to]);
-    const word = fields[field + CopiedField.to];
-    return missing.subarray(word, word + fields[field + CopiedField.words]).every((one, at) => one === target[to + at]);
+    const [word, words] = [fields[field + CopiedField.to], fields[field + CopiedField.words]];
+    // A vector that lacks only some of its elements is a value.
+    if (fields[field + CopiedField.isFloat]) return floats.subarray(to, to + words).every(Number.isNaN);
+    return missing.subarray(word, word + words).every((one, at) => one === target[to + at]);
   };
   for (const [row, start] of starts.entries()) {
     for (let field = 0; start >= 0 && field < fields.length; field += CopiedField.length) {

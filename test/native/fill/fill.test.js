@@ -51,3 +51,13 @@ test("copyFields replaces only missing values, and an empty list is not missing"
   expect([...short]).toEqual([...blank, ...own, ...blank, 0, 0]);
   expect([...target]).toEqual([42, 8, 9, 15, 1, ...own, ...blank, 11, 12, 13]);
 });
+
+test("copyFields keeps a vector that lacks only some of its elements", () => {
+  const args = { source: Int32Array.of(7, 8), starts: new Int32Array(3), fields: Int32Array.of(0, 0, 2, 0, 1) };
+  const { target } = expectAgreement("copy", (kernels) => {
+    const target = Int32Array.of(NAN, 1, 2, NAN, NAN, NAN);
+    kernels.copyFields({ ...args, target, fixedWords: 2, used: 6, blank: Int32Array.of(NAN, NAN) });
+    return { target };
+  });
+  expect([...target]).toEqual([NAN, 1, 2, NAN, 7, 8]);
+});
