@@ -96,7 +96,7 @@ export function shop() {
 /** The schema, features and side tables that training would start with. */
 export async function designOf(config) {
   const files = await openNewData([config.data.train], config, () => {});
-  const sideTables = await SideTables.open(config.data.join, files[0], { kernels, log() {} });
+  const sideTables = await SideTables.open(config.data.join, files[0], config.features, { kernels, log() {} });
   return designModel(config, { ...trainingDataOf(files, kernels), sideTables });
 }
 
