@@ -7,7 +7,7 @@
 
 namespace recloom {
 
-inline uint64_t xxh64(std::string_view text) {
+[[gnu::always_inline]] inline uint64_t xxh64(std::string_view text) {
   constexpr uint64_t p1 = 0x9e3779b185ebca87, p2 = 0xc2b2ae3d27d4eb4f, p3 = 0x165667b19e3779f9, p4 = 0x85ebca77c2b2ae63,
                      p5 = 0x27d4eb2f165667c5;
   const char *at = text.data(), *end = at + text.size();

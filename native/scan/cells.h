@@ -84,7 +84,7 @@ inline bool isUtf8(Text text) {
 }
 
 // Bit i of `valueWords` makes the i-th of the words for a missing value an id like any other.
-inline bool isMissing(Text cell, int32_t valueWords = 0) {
+[[gnu::always_inline]] inline bool isMissing(Text cell, int32_t valueWords = 0) {
   constexpr size_t kLongestWord = 4;
   if (cell.empty()) return true;
   if (cell.size() > kLongestWord) return false;
@@ -96,7 +96,7 @@ inline bool isMissing(Text cell, int32_t valueWords = 0) {
 }
 
 // A whole number that fits 64 bits, signed or not, without leading zeros. It may end in a fraction of zeros.
-inline bool parseWhole(Text cell, char decimal, uint64_t& id) {
+[[gnu::always_inline]] inline bool parseWhole(Text cell, char decimal, uint64_t& id) {
   const bool isNegative = !cell.empty() && cell[0] == '-';
   const size_t first = isNegative ? 1 : 0;
   size_t at = first;
@@ -194,7 +194,7 @@ inline double toDouble(Text number) {
   const size_t size = cell.size();
   size_t at = size > 0 && (cell[0] == '-' || cell[0] == '+') ? 1 : 0;
   uint64_t mantissa = 0;
-  const auto takeDigits = [&] {
+  const auto takeDigits = [&]() __attribute__((always_inline)) {
     const size_t first = at;
     for (; at < size && isDigit(cell[at]); at++) mantissa = mantissa * 10 + (cell[at] - '0');
     return at - first;

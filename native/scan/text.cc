@@ -68,12 +68,13 @@ class TextScanner : Scanner {
     ScanStatus fault = ScanStatus::Done;
     size_t count = 0;
     bool mayBeHeader = !names_.empty();
-    if (isByBlanks()) at_ += delimiterLength(at_);
+    // A local, because every cell would wait for a member to pass through memory.
+    const char* at = isByBlanks() ? at_ + delimiterLength(at_) : at_;
     do {
-      if (takesPlainCells_ && !mayBeHeader) count = takePlainCells(count);
-      const char* start = at_;
+      if (takesPlainCells_ && !mayBeHeader) count = takePlainCells(count, at);
+      const char* start = at;
       Text cell;
-      const ScanStatus quoting = nextCell(cell);
+      const ScanStatus quoting = nextCell(at, cell);
       if (quoting != ScanStatus::Done) {
         cursor_.faultColumn = count;
         at_ = lineEnd(start);
@@ -85,7 +86,8 @@ class TextScanner : Scanner {
         if (fault != ScanStatus::Done) cursor_.faultColumn = count;
       }
       count++;
-    } while (passDelimiter());
+    } while (passDelimiter(at));
+    at_ = at;
     isHeader = mayBeHeader && count == names_.size();
     if (count == columns_.size || countsOnly_) return fault;
     cursor_.faultColumn = count;
@@ -94,9 +96,9 @@ class TextScanner : Scanner {
 
   // Takes cells from column `index` on while they are empty, short counts or eight hex digits, and returns the next
   // column. Masks stand in for branches on whether a cell is empty, which would be mispredicted several times a row.
-  size_t takePlainCells(size_t index) {
+  size_t takePlainCells(size_t index, const char*& at) {
     // Local copies stay in registers, although the stores to the record could alias the members.
-    const char *at = at_, *const end = end_;
+    const char* const end = end_;
     const char delimiter = delimiter_;
     const Span<const ColumnSpec> columns = columns_;
     int32_t* const record = record_;
@@ -121,7 +123,6 @@ class TextScanner : Scanner {
         break;
       }
     }
-    at_ = at;
     return index;
   }
 
@@ -137,10 +138,15 @@ class TextScanner : Scanner {
   bool endsCell(const char* at) const { return at == end_ || endsLine(*at) || delimiterLength(at) > 0; }
 
   // False at the row's end. Blanks before that part no cells.
-  bool passDelimiter() {
-    if (!isOneByte_) return passLongDelimiter();
-    if (at_ == end_ || *at_ != delimiter_) return false;
-    at_++;
+  bool passDelimiter(const char*& at) {
+    if (!isOneByte_) {
+      at_ = at;
+      const bool hasCell = passLongDelimiter();
+      at = at_;
+      return hasCell;
+    }
+    if (at == end_ || *at != delimiter_) return false;
+    at++;
     return true;
   }
 
@@ -156,16 +162,18 @@ class TextScanner : Scanner {
   }
 
   // Stops at the delimiter or line end after the cell.
-  ScanStatus nextCell(Text& cell) {
-    const char* start = at_;
-    if (!hasSimpleCells_ || start == end_ || *start == ' ' || *start == '"') {
+  ScanStatus nextCell(const char*& at, Text& cell) {
+    const char* start = at;
+    if (__builtin_expect(!hasSimpleCells_ || start == end_ || *start == ' ' || *start == '"', false)) {
       Text other;  // Not `cell` itself, which would then be kept in memory.
+      at_ = start;
       const ScanStatus status = nextOtherCell(other);
+      at = at_;
       cell = other;
       return status;
     }
-    at_ = cellEnd(start);
-    cell = trim(Text(start, at_ - start));
+    at = cellEnd(start);
+    cell = trim(Text(start, at - start));
     return ScanStatus::Done;
   }
 

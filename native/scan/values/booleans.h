@@ -5,7 +5,7 @@
 
 namespace recloom {
 
-inline bool parseBoolean(Text cell, CellRules rules, bool& isTrue) {
+[[gnu::always_inline]] inline bool parseBoolean(Text cell, CellRules rules, bool& isTrue) {
   const auto is = [&](Text word) { return equalsLowerCase(cell, word); };
   const bool isBooleanColumn = rules.has(CellRule::Boolean);
   isTrue = is("true") || (isBooleanColumn && (is("t") || is("yes") || is("y")));

@@ -40,8 +40,13 @@ inline bool readNumberId(Text cell, char decimal, uint64_t& id) {
 }
 
 // The id of text that is not missing, and so not empty. False for a date that could be read two ways.
-inline bool readId(Text cell, CellRules rules, char decimal, uint64_t& id) {
-  if (rules.has(CellRule::Calendar)) return readTimeId(cell, rules, id);
+[[gnu::always_inline]] inline bool readId(Text cell, CellRules rules, char decimal, uint64_t& id) {
+  if (__builtin_expect(rules.has(CellRule::Calendar), false)) {
+    uint64_t time;  // Not `id` itself, which every other cell would then build in memory.
+    const bool isClear = readTimeId(cell, rules, time);
+    id = time;
+    return isClear;
+  }
   if (parseWhole(cell, decimal, id)) return true;
   bool isTrue;
   if (rules.has(CellRule::AsWritten)) {
