@@ -30,17 +30,26 @@ function isTyped(file: DataFile, column: number): boolean {
   return file.defaults?.features[name]?.type === "ids" || (file.listColumns?.includes(name) ?? false);
 }
 
+/** `releasedSeparator` is that of a model with the first value encoding. */
+type AllowedSpelling = FileSpelling & { releasedSeparator?: string };
+
+function narrowed(cells: readonly string[], { releasedSeparator, ...allowed }: AllowedSpelling): FileSpelling {
+  // A file that is spelled as in training must keep its scores, so there a cell without the separator is one item.
+  const isAsInTraining = releasedSeparator !== undefined && cells.some((cell) => cell.includes(releasedSeparator));
+  return isAsInTraining ? { separators: releasedSeparator, isBare: true } : fileSpelling(cells, allowed);
+}
+
 /** By column: the spelling that this file has, out of those that each column allows. */
 export async function findListSpellings(
   file: DataFile,
-  allowed: ReadonlyMap<number, FileSpelling>,
+  allowed: ReadonlyMap<number, AllowedSpelling>,
   kernels: Kernels,
 ): Promise<Map<number, FileSpelling>> {
   const inText = [...allowed].filter(([column]) => !isTyped(file, column));
   if (inText.length === 0) return new Map();
   const columns = inText.map(([column]) => column);
   const cells = await firstCells(file, columns, kernels);
-  return new Map(inText.map(([column, spelling], at) => [column, fileSpelling(cells[at], spelling)]));
+  return new Map(inText.map(([column, spelling], at) => [column, narrowed(cells[at], spelling)]));
 }
 
 const spelledInputs = new WeakMap<Input, Input>();
@@ -51,7 +60,9 @@ export async function spelledInput(input: Input, kernels: Kernels): Promise<Inpu
   if (known) return known;
   const allowed = input.fields.flatMap((field) => {
     const list = field.kind === "vector" ? field : field.kind === "id" && field.list?.type === "ids" && field.list;
-    return list ? [[field.column, columnSpelling(list)] as const] : [];
+    if (!list) return [];
+    const releasedSeparator = field.kind === "id" && field.isReleased ? list.separator : undefined;
+    return [[field.column, { ...columnSpelling(list), releasedSeparator }] as const];
   });
   const found = await findListSpellings(input.file, new Map(allowed), kernels);
   const spell = (field: InputField): InputField => ({

@@ -169,6 +169,14 @@ describe("a model with the first encoding of values", () => {
     for (const [reading] of await everyReading([cell], await released(separator))) expect(reading).toEqual(ids);
   });
 
+  test("keeps the items whole that look like lists, in a file that has its separator", async () => {
+    const read = async (cells, separator) =>
+      (await fileValues(csvOf(cells), await released(separator))).map(({ x }) => x);
+    const [red, size, pair] = ["red|xl", "10,5", "(a, b)"].map(hashed);
+    expect(await read(["red|xl,7", "red|xl"], ",")).toEqual([[red, 7n], [red]]);
+    expect(await read(["10,5|7", "10,5", "(a, b)"], "|")).toEqual([[size, 7n], [size], [pair]]);
+  });
+
   test("takes the spellings that it cannot have been trained on", async () => {
     const cells = ["[1, 2]", "{1,2}", "1^2", "1 2", "['1' '2']"];
     for (const cell of cells)
