@@ -3,9 +3,10 @@
 import type { Design } from "../config/design.js";
 import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
-import { numberColumns, recordFields } from "../data/fields.js";
 import { emptyBatch } from "../data/loader/batch.js";
 import type { Records } from "../data/records.js";
+import { numberColumns } from "../data/schema/data-schema.js";
+import { recordFields } from "../data/schema/fields.js";
 import { Encoder } from "../features/encoder.js";
 import { type Schema, tableUses } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";

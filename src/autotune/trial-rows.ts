@@ -3,7 +3,6 @@
 import type { Design } from "../config/design.js";
 import type { DataFile } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
-import { extraWords, fixedWords } from "../data/fields.js";
 import { schemaOfFiles } from "../data/fill/filled-columns.js";
 import { fillerOf } from "../data/fill/filler.js";
 import { collectEvents } from "../data/history/collect-events.js";
@@ -11,6 +10,7 @@ import { shuffle } from "../data/loader/order.js";
 import { RowSource } from "../data/loader/row-source.js";
 import { type LatestRows, secondsAt, TimeCounts } from "../data/loader/time-counts.js";
 import { Records } from "../data/records.js";
+import { extraWords, fixedWords } from "../data/schema/record-words.js";
 import type { Schema } from "../features/schema.js";
 import { deriveSeed } from "../native/hash.js";
 import type { Kernels } from "../native/kernels.js";

@@ -9,7 +9,7 @@ import { namedSample } from "../data/join/joined-sample.js";
 import type { NewerFiles } from "../data/join/newer-tables.js";
 import { settingsOf } from "../data/join/plan-joins.js";
 import type { TableReading } from "../data/join/table-reader.js";
-import { type AddedFeatures, inferAddedFeatures } from "../features/added-features.js";
+import { type AddedFeatures, inferAddedFeatures } from "../features/fitting/added-features.js";
 import { joinToSample, withGainedColumns } from "../features/joins/added-tables.js";
 import { withDefaultTypes } from "../features/joins/key-columns.js";
 import type { Schema } from "../features/schema.js";

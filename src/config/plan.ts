@@ -10,8 +10,8 @@ import { type CheckpointSettings, checkpointSchema, STREAM_DELTA_SECONDS } from 
 import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
-import { recordBytes } from "../data/fields.js";
 import { schemaOfFiles } from "../data/fill/filled-columns.js";
+import { recordBytes } from "../data/schema/record-words.js";
 import { dataSchema, type JoinConfig } from "../data/settings.js";
 import { warnOfIdleDiskKeys } from "../embedding/placement.js";
 import { evictsByDataTime } from "../embedding/settings.js";

@@ -3,11 +3,13 @@ import { InputError } from "../base/errors.js";
 import { listOf, quote, suggest } from "../base/words.js";
 import { findColumn } from "./column-names.js";
 import type { DataFile, Input } from "./data-file.js";
-import { type DataSchema, type Field, fixedWords, recordFields, recordRules, type Use } from "./fields.js";
 import { blankWords } from "./fill/blank.js";
 import { filledColumns } from "./fill/filled-columns.js";
 import { isDelimited } from "./formats/text/text-file.js";
 import { labelSource } from "./label.js";
+import type { DataSchema } from "./schema/data-schema.js";
+import { type Field, recordFields, recordRules, type Use } from "./schema/fields.js";
+import { fixedWords } from "./schema/record-words.js";
 import { constantOf } from "./tables/partitions.js";
 
 const lacksNames = (file: DataFile): boolean => isDelimited(file) && file.format === "csv" && !file.hasHeader;

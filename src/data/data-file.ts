@@ -3,11 +3,11 @@ import type { Log } from "../base/words.js";
 import type { Kernels } from "../native/kernels.js";
 import type { Value } from "../native/scan/record-writer.js";
 import type { ListedObject, StoreLink } from "../storage/downloads/messages.js";
-import type { Field } from "./fields.js";
 import type { Numbering } from "./formats/npy/numbering.js";
 import type { Utf16 } from "./formats/text/text-encoding.js";
 import type { RecordRule } from "./label-rule.js";
 import type { Records } from "./records.js";
+import type { Field } from "./schema/fields.js";
 import type { DataConfig } from "./settings.js";
 import type { Spelling } from "./values/rules.js";
 

@@ -6,10 +6,12 @@ import { ScanStatus } from "../native/scan/constants.js";
 import { columnsByParent, flatten } from "../native/scan/nested.js";
 import { RecordWriter, type Value } from "../native/scan/record-writer.js";
 import { foldName } from "./column-names.js";
-import { type DataSchema, type Field, fixedWords, recordFields, type Use } from "./fields.js";
 import { recordLayout } from "./formats/layout.js";
 import { problemText, valueProblem } from "./formats/problems.js";
 import type { Records } from "./records.js";
+import type { DataSchema } from "./schema/data-schema.js";
+import { type Field, recordFields, type Use } from "./schema/fields.js";
+import { fixedWords } from "./schema/record-words.js";
 
 export type ValueRow = { readonly [column: string]: Value };
 

@@ -1,8 +1,9 @@
 import { grown } from "../base/arrays.js";
-import { idColumns, isListColumn, numberColumns, type Use } from "../data/fields.js";
 import type { ColumnFiller } from "../data/fill/filler.js";
 import type { Batch, BatchEncoder } from "../data/loader/batch.js";
 import { RoleColumns } from "../data/loader/roles.js";
+import { idColumns, isListColumn, numberColumns } from "../data/schema/data-schema.js";
+import type { Use } from "../data/schema/fields.js";
 import type { ScanKernels } from "../native/scan/kernels.js";
 import { type ColumnValues, EncodingPlan, type EncodingStep } from "./encoding-plan.js";
 import { MissingValues } from "./missing-values.js";

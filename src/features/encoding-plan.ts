@@ -1,7 +1,8 @@
 // The steps that turn a batch's parsed columns into its dense values and ids. Each feature adds its own, in order.
 import { grown } from "../base/arrays.js";
-import { type DataSchema, idColumns, numberColumns, recordFields } from "../data/fields.js";
 import type { Batch } from "../data/loader/batch.js";
+import { type DataSchema, idColumns, numberColumns } from "../data/schema/data-schema.js";
+import { recordFields } from "../data/schema/fields.js";
 import { NumberKind, NumberOutput } from "../native/scan/constants.js";
 import type { ScanKernels } from "../native/scan/kernels.js";
 

@@ -13,10 +13,10 @@ import { formatDefaults } from "./fitting/format-defaults.js";
 import { derivedRequests, derivedSections, ownRequest, unusedTypeWarnings } from "./fitting/requests.js";
 import { findRoles, meanWeightOf } from "./fitting/roles.js";
 import { type ChosenHistories, chooseHistories, sectionsOfData } from "./history/choose.js";
-import { shareItemTable } from "./history/item-lists.js";
 import type { HistoryInput } from "./history/settings.js";
 import { SCHEMA_VERSION, type Schema } from "./schema.js";
 import { chooseSequences } from "./sequences/choose.js";
+import { shareItemTable } from "./sequences/item-lists.js";
 import { alignedColumn } from "./sequences/link.js";
 import type { FeatureConfig } from "./settings.js";
 

@@ -1,6 +1,7 @@
 // What a model's features are, and which columns a file or a request must bring for them.
-import { recordFields } from "../data/fields.js";
+
 import { filledColumns, schemaOfFiles } from "../data/fill/filled-columns.js";
+import { recordFields } from "../data/schema/fields.js";
 import { describeFeatures } from "./describe.js";
 import type { Feature } from "./registry.js";
 import type { Schema } from "./schema.js";

@@ -1,8 +1,9 @@
 // Counts a batch's missing values while its columns are at hand. The features made from them no longer show it.
 import { asFloats, grown } from "../base/arrays.js";
 import type { IdColumn } from "../data/column-types.js";
-import { type DataSchema, idColumns, numberColumns, recordFields, type Use } from "../data/fields.js";
 import type { Batch } from "../data/loader/batch.js";
+import { type DataSchema, idColumns, numberColumns } from "../data/schema/data-schema.js";
+import { recordFields, type Use } from "../data/schema/fields.js";
 import { MISSING_TIME_HIGH } from "../native/scan/constants.js";
 import { idWords } from "../native/scan/record.js";
 import { parseId } from "../native/scan/values/ids.js";

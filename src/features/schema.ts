@@ -1,6 +1,6 @@
 // How columns become a model's inputs. It is saved with the model, and holds for every file or request scored later.
 import type { IdColumn } from "../data/column-types.js";
-import { type DataSchema, idColumns } from "../data/fields.js";
+import { type DataSchema, idColumns } from "../data/schema/data-schema.js";
 import { type Feature, kindOf } from "./registry.js";
 import type { FeatureConfig } from "./settings.js";
 import type { TableUse } from "./table-use.js";

@@ -4,10 +4,10 @@ import type { Assets } from "../data/assets.js";
 import { findColumn } from "../data/column-names.js";
 import { columnOf } from "../data/columns.js";
 import type { DataFile, Input } from "../data/data-file.js";
-import type { DataSchema } from "../data/fields.js";
 import type { Sample } from "../data/infer/sample.js";
 import { JoinedCells } from "../data/join/joined-cells.js";
 import type { Batch } from "../data/loader/batch.js";
+import type { DataSchema } from "../data/schema/data-schema.js";
 import type { Kernels } from "../native/kernels.js";
 
 interface ScoredData {

@@ -1,6 +1,6 @@
 // Which histories a model gets, and which lists share the item's table.
 import { expect, test } from "vitest";
-import { listsHoldIds } from "../../dist/features/history/same-ids.js";
+import { listsHoldIds } from "../../dist/features/sequences/same-ids.js";
 import { hashed, refusal } from "../data/support.js";
 import { range, seeded } from "../native/support.js";
 import { designOf, randomLog, shop } from "./support.js";

@@ -6,10 +6,10 @@ import { count, quote } from "../../base/words.js";
 import { type IdColumn, type ParsedColumn, VALUE_ENCODING } from "../../data/column-types.js";
 import { schemaInput } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
-import type { DataSchema } from "../../data/fields.js";
 import { loadFormat } from "../../data/formats/registry.js";
 import type { Label } from "../../data/label.js";
 import { Records } from "../../data/records.js";
+import type { DataSchema } from "../../data/schema/data-schema.js";
 import type { ReadPass } from "./pass.js";
 
 const PIECE_ROWS = 4096;

@@ -1,9 +1,9 @@
 // Lists in any spelling, as the arrays that the writers take: of ids, of numbers, or of pairs of an id and its weight.
 
 import type { Value } from "../../data/data-file.js";
-import type { Field } from "../../data/fields.js";
 import { problemText, valueProblem } from "../../data/formats/problems.js";
 import type { FileSpelling } from "../../data/lists/spelling.js";
+import type { Field } from "../../data/schema/fields.js";
 import { isMissing, parseNumber } from "../../native/scan/cells.js";
 import { ScanStatus } from "../../native/scan/constants.js";
 import { type Item, itemsOf } from "../../native/scan/lists/items.js";

@@ -1,7 +1,9 @@
 // Missing values, as records hold them.
 import { ListCell } from "../../native/scan/constants.js";
-import { type DataSchema, type Field, fieldWords, fixedWords, itemWords, recordFields } from "../fields.js";
 import { Records } from "../records.js";
+import type { DataSchema } from "../schema/data-schema.js";
+import { type Field, fieldWords, itemWords, recordFields } from "../schema/fields.js";
+import { fixedWords } from "../schema/record-words.js";
 import { ValueRows } from "../value-rows.js";
 
 /** The fixed words of a record in which the value of every column is missing. */

@@ -1,4 +1,5 @@
-import type { DataSchema, Use } from "../fields.js";
+import type { DataSchema } from "../schema/data-schema.js";
+import type { Use } from "../schema/fields.js";
 
 /** Something that has values for some of a model's columns, such as a side table. */
 export interface ColumnSource {

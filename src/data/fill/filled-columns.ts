@@ -1,7 +1,7 @@
 // The columns that a model can fill in itself, and which a file or a request therefore need not have.
 import { findColumn } from "../column-names.js";
 import type { DataFile } from "../data-file.js";
-import type { DataSchema } from "../fields.js";
+import type { DataSchema } from "../schema/data-schema.js";
 
 /** By column: where its values come from, in a word. */
 export function filledColumns({ joins = [], histories = [] }: DataSchema): Map<string, string> {

@@ -6,9 +6,11 @@ import { CopiedField } from "../../native/fill/constants.js";
 import type { FillKernels } from "../../native/fill/kernels.js";
 import type { Kernels } from "../../native/kernels.js";
 import type { Assets } from "../assets.js";
-import { type DataSchema, type Field, fieldWords, fixedWords, itemWords, recordFields, type Use } from "../fields.js";
 import { historySources } from "../history/history-source.js";
 import { joinSources } from "../join/join-source.js";
+import type { DataSchema } from "../schema/data-schema.js";
+import { type Field, fieldWords, itemWords, recordFields, type Use } from "../schema/fields.js";
+import { fixedWords } from "../schema/record-words.js";
 import { blankRecord } from "./blank.js";
 import type { ColumnSource } from "./column-source.js";
 

@@ -2,8 +2,8 @@
 import { keyPath, listOf, quote } from "../../base/words.js";
 import { isMissing, parseNumber } from "../../native/scan/cells.js";
 import type { Problem } from "../data-file.js";
-import type { Field } from "../fields.js";
 import type { Label, LabelValues } from "../label.js";
+import type { Field } from "../schema/fields.js";
 
 type LabelField = Field & { kind: "label" };
 

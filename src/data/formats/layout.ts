@@ -14,9 +14,9 @@ import {
 import { characterTable } from "../../native/scan/lists/words.js";
 import { type ColumnRule, idWords, REFUSE, type RecordLayout, setColumn } from "../../native/scan/record.js";
 import type { Input, InputField } from "../data-file.js";
-import type { Field } from "../fields.js";
 import type { Label, LabelValues } from "../label.js";
 import { columnSpelling } from "../lists/spelling.js";
+import type { Field } from "../schema/fields.js";
 import { isBooleanColumn, plainCells } from "../values/recognize.js";
 import { acceptedUnits, idRules, numberRules, type Spelling } from "../values/rules.js";
 

@@ -3,9 +3,9 @@ import { count, keyPath, quote } from "../../base/words.js";
 import { MAX_LIST, ScanStatus } from "../../native/scan/constants.js";
 import { itemsOf } from "../../native/scan/lists/items.js";
 import type { Problem, Value } from "../data-file.js";
-import type { Field } from "../fields.js";
 import { jsonText } from "../lists/json-text.js";
 import { columnSpelling } from "../lists/spelling.js";
+import type { Field } from "../schema/fields.js";
 
 function shapeProblem(field: Field, text: string): Problem {
   if (field.kind === "id" && field.list?.type === "ids" && field.list.weighted)

@@ -8,7 +8,7 @@ import { CellRule, ScanStatus } from "../../native/scan/constants.js";
 import { parseAmount } from "../../native/scan/values/amounts.js";
 import { isDayNumber } from "../../native/scan/values/times.js";
 import { type BadRow, cellText, type Input, type InputField, type Problem, type Value } from "../data-file.js";
-import { type Field, itemWords } from "../fields.js";
+import { type Field, itemWords } from "../schema/fields.js";
 import { isAmbiguousDate } from "../values/recognize.js";
 import { unitNamed } from "../values/units.js";
 import { aboveTotalProblem, labelProblem, totalProblem, withoutEarlierProblem } from "./label-problems.js";

@@ -4,9 +4,9 @@ import { grown } from "../../base/arrays.js";
 import type { FillKernels } from "../../native/fill/kernels.js";
 import { ListCell } from "../../native/scan/constants.js";
 import type { Assets } from "../assets.js";
-import type { DataSchema } from "../fields.js";
 import { type Join, joinAsset } from "../join/join.js";
 import { keyWordsOf, SideTable } from "../join/side-table.js";
+import type { DataSchema } from "../schema/data-schema.js";
 import { joinsFromItem } from "./join-chain.js";
 import { wordOf } from "./layout.js";
 

@@ -1,6 +1,8 @@
 // Where a history's values lie: in the rows that it is made from, in its events, and among the model's assets.
 import { type Assets, sharedWords } from "../assets.js";
-import { type DataSchema, extraWords, recordFields } from "../fields.js";
+import type { DataSchema } from "../schema/data-schema.js";
+import { recordFields } from "../schema/fields.js";
+import { extraWords } from "../schema/record-words.js";
 import { type EventStore, KEY_WORDS } from "./event-store.js";
 import type { History } from "./history.js";
 import { joinsFromItem } from "./join-chain.js";

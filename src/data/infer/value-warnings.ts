@@ -1,7 +1,7 @@
 // Warnings about the values of single columns, from a sample.
 import { mostCommon } from "../../base/arrays.js";
 import { quote } from "../../base/words.js";
-import type { DataSchema } from "../fields.js";
+import type { DataSchema } from "../schema/data-schema.js";
 import { numbersIn } from "./column-type.js";
 import { MAX_CODES, withoutOutliers } from "./outliers.js";
 import { roundedId } from "./rounded-ids.js";

@@ -2,8 +2,9 @@
 
 import type { Kernels } from "../../native/kernels.js";
 import { cellText } from "../data-file.js";
-import { type DataSchema, itemWords, recordFields } from "../fields.js";
 import { blankRecord } from "../fill/blank.js";
+import type { DataSchema } from "../schema/data-schema.js";
+import { itemWords, recordFields } from "../schema/fields.js";
 import type { Join } from "./join.js";
 import type { IdTexts } from "./side-table.js";
 import { type TableChunk, type TableRow, tableRowOf, valuesAt } from "./table-reader.js";

@@ -1,7 +1,7 @@
 import type { FillKernels } from "../../native/fill/kernels.js";
 import type { Assets } from "../assets.js";
-import type { DataSchema } from "../fields.js";
 import type { ColumnSource } from "../fill/column-source.js";
+import type { DataSchema } from "../schema/data-schema.js";
 import { joinAsset } from "./join.js";
 import { keyWordsOf, SideTable } from "./side-table.js";
 

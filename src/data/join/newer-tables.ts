@@ -5,7 +5,7 @@ import { defined } from "../../base/objects.js";
 import { count, type Log, listOf, quote, withCommas } from "../../base/words.js";
 import type { Assets } from "../assets.js";
 import { findColumn } from "../column-names.js";
-import type { DataSchema } from "../fields.js";
+import type { DataSchema } from "../schema/data-schema.js";
 import { DEFAULT_MIN_MATCH, type JoinConfig } from "../settings.js";
 import { absolutePath } from "../tables/file-tree.js";
 import { keyPairsOf } from "./find-keys.js";

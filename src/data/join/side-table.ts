@@ -5,8 +5,9 @@ import { asBytes } from "../../base/arrays.js";
 import type { FillKernels } from "../../native/fill/kernels.js";
 import type { KeyedRecords, KeyIndex } from "../../native/fill/key-index.js";
 import type { ParsedColumn } from "../column-types.js";
-import { type DataSchema, fieldWords, recordFields } from "../fields.js";
 import { blankRecord } from "../fill/blank.js";
+import type { DataSchema } from "../schema/data-schema.js";
+import { fieldWords, recordFields } from "../schema/fields.js";
 import type { Join } from "./join.js";
 
 /** The last words of a packed table: its count of rows, and the words that its slots and its texts take. */

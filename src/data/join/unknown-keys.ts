@@ -2,8 +2,8 @@
 import { count, type Log, listOf, withCommas } from "../../base/words.js";
 import type { Communicator } from "../../cluster/communicator.js";
 import { reduce } from "../../cluster/values.js";
-import type { DataSchema } from "../fields.js";
 import type { Batch } from "../loader/batch.js";
+import type { DataSchema } from "../schema/data-schema.js";
 
 /** From this share of the rows on, the notice is a warning. */
 const WORRYING_SHARE = 0.5;

@@ -1,4 +1,4 @@
-import type { Use } from "../fields.js";
+import type { Use } from "../schema/fields.js";
 
 /** How far reading has come. With the files and the seed, it determines every later batch. */
 export interface Position {

@@ -1,5 +1,7 @@
 import { asFloats, grown } from "../../base/arrays.js";
-import { type DataSchema, extraWords, type Use } from "../fields.js";
+import type { DataSchema } from "../schema/data-schema.js";
+import type { Use } from "../schema/fields.js";
+import { extraWords } from "../schema/record-words.js";
 import type { Batch } from "./batch.js";
 
 /** Fills a batch's `labelWeights`, and turns each label that counts a part of a total into their ratio. */

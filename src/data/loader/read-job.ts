@@ -2,8 +2,8 @@
 import type { Launch } from "../../base/launcher.js";
 import { listOf } from "../../base/words.js";
 import type { Assets } from "../assets.js";
-import type { DataSchema } from "../fields.js";
 import { schemaOfFiles } from "../fill/filled-columns.js";
+import type { DataSchema } from "../schema/data-schema.js";
 import type { Position } from "./batch.js";
 import type { SourceOptions } from "./row-source.js";
 

@@ -3,7 +3,7 @@ import { type MessagePort, parentPort } from "node:worker_threads";
 import { type PlainError, toPlainError } from "../../base/errors.js";
 import type { Kernels, KernelsName } from "../../native/kernels.js";
 import { loadKernels } from "../../native/load.js";
-import type { DataSchema } from "../fields.js";
+import type { DataSchema } from "../schema/data-schema.js";
 import { type Batch, type BatchEncoder, emptyBatch } from "./batch.js";
 import { Batcher } from "./batcher.js";
 import type { ReadJob } from "./read-job.js";

@@ -1,6 +1,8 @@
 import { asWords, grown } from "../../base/arrays.js";
-import { type DataSchema, type ExtraWords, extraWords, type Use } from "../fields.js";
 import { hasLabelWeights } from "../label.js";
+import type { DataSchema } from "../schema/data-schema.js";
+import type { Use } from "../schema/fields.js";
+import { type ExtraWords, extraWords } from "../schema/record-words.js";
 import type { Batch } from "./batch.js";
 import { LabelWeights } from "./label-weights.js";
 import { secondsAt } from "./time-counts.js";

@@ -4,7 +4,7 @@ import type { Log } from "../../base/words.js";
 import { ALONE } from "../../cluster/alone.js";
 import type { Communicator } from "../../cluster/communicator.js";
 import type { KernelsName } from "../../native/kernels.js";
-import type { DataSchema } from "../fields.js";
+import type { DataSchema } from "../schema/data-schema.js";
 import type { Batch, Batches } from "./batch.js";
 import { GlobalQueue } from "./global-queue.js";
 import { fileNames, type ReadJob } from "./read-job.js";

@@ -1,8 +1,8 @@
 import { sum } from "../../base/arrays.js";
 import type { Launch } from "../../base/launcher.js";
 import { deriveSeed, hashId } from "../../native/hash.js";
-import { extraWords } from "../fields.js";
 import type { Records } from "../records.js";
+import { extraWords } from "../schema/record-words.js";
 import { type EpochRange, type Position, START } from "./batch.js";
 import type { BatchSlice, BatchSlicer } from "./batch-slicer.js";
 import { shuffle } from "./order.js";

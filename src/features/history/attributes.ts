@@ -7,8 +7,8 @@ import type { IdColumn } from "../../data/column-types.js";
 import { requireColumn } from "../../data/columns.js";
 import { joinsFromItem } from "../../data/history/join-chain.js";
 import type { ChosenColumn } from "../fitting/choose-columns.js";
+import { sampledIds } from "../sequences/sampled-ids.js";
 import { listNames, userSection } from "./names.js";
-import { sampledIds } from "./sampled-ids.js";
 import { type HistoryInput, MAX_CHOSEN_ATTRIBUTES } from "./settings.js";
 
 /** A column of the log describes the item if at least this many repeats of items, and this share of them, agree on it. */

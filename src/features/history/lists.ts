@@ -4,8 +4,8 @@ import { setting } from "../../base/option-names.js";
 import { keyPath, quote } from "../../base/words.js";
 import { findColumn } from "../../data/column-names.js";
 import type { ChosenColumn, ColumnInput } from "../fitting/choose-columns.js";
+import { sharingTable } from "../sequences/item-lists.js";
 import type { FeatureConfig } from "../settings.js";
-import { sharingTable } from "./item-lists.js";
 import { userSection } from "./names.js";
 
 /** A list, and the column whose values it holds. */

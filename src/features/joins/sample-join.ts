@@ -3,7 +3,6 @@
 import { findColumn } from "../../data/column-names.js";
 import { requireColumn } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
-import type { DataSchema } from "../../data/fields.js";
 import { inferColumnTypes } from "../../data/infer/column-type.js";
 import type { EventLog, SampledTable } from "../../data/join/find-keys.js";
 import type { Join } from "../../data/join/join.js";
@@ -11,6 +10,7 @@ import { type NamedSample, namedSample, narrowed, withJoined } from "../../data/
 import { matchSample, requireMatches } from "../../data/join/sampled-keys.js";
 import { type TableReading, valuesAt } from "../../data/join/table-reader.js";
 import { type Label, labelSource } from "../../data/label.js";
+import type { DataSchema } from "../../data/schema/data-schema.js";
 import type { Roles } from "../fitting/roles.js";
 
 /** Of the roles, only the group may come from a side table. */

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { asFloats, grown } from "../../base/arrays.js";
 import type { FeatureKind } from "../feature-kind.js";
 import { pickTableUse, tableUseSchema } from "../table-use.js";
-import { fitVectorScale, vectorScaler, vectorScaleSchema, vectorSettings } from "../vector-scale.js";
+import { fitVectorScale, vectorScaler, vectorScaleSchema, vectorSettings } from "../vector/scale.js";
 
 const saved = z.object({
   kind: z.literal("projection"),

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { asFloats } from "../../base/arrays.js";
 import type { FeatureKind } from "../feature-kind.js";
-import { fitVectorScale, vectorScaler, vectorScaleSchema, vectorSettings } from "../vector-scale.js";
+import { fitVectorScale, vectorScaler, vectorScaleSchema, vectorSettings } from "../vector/scale.js";
 
 const saved = z.object({
   kind: z.literal("vector"),

@@ -3,9 +3,9 @@ import { countValues } from "../../base/arrays.js";
 import { findColumn, foldName } from "../../data/column-names.js";
 import type { IdColumn } from "../../data/column-types.js";
 import type { ChosenColumn } from "../fitting/choose-columns.js";
-import { sharingTable } from "../history/item-lists.js";
-import { listsHoldIds } from "../history/same-ids.js";
-import { sampledIds } from "../history/sampled-ids.js";
+import { sharingTable } from "./item-lists.js";
+import { listsHoldIds } from "./same-ids.js";
+import { sampledIds } from "./sampled-ids.js";
 
 /** Lists are parallel if their lengths agree in nearly all sampled rows, and vary enough for that not to be chance. */
 const PARALLEL = { share: 0.98, leastOtherLengths: 20 };

@@ -2,11 +2,11 @@
 import { findColumn } from "../../data/column-names.js";
 import type { ParsedColumn } from "../../data/column-types.js";
 import type { DataFile } from "../../data/data-file.js";
-import type { DataSchema } from "../../data/fields.js";
 import { withDecimalPoint } from "../../data/formats/text/decimal.js";
 import { isDelimited } from "../../data/formats/text/text-file.js";
 import { type ColumnChoice, inferColumnTypes, numbersIn } from "../../data/infer/column-type.js";
 import { lazySample } from "../../data/infer/sample.js";
+import type { DataSchema } from "../../data/schema/data-schema.js";
 import { amountOf, dateOrderOf } from "../../data/values/recognize.js";
 import { fitQuantiles } from "../../features/kinds/bucket.js";
 import type { Slice } from "../../metrics/metrics.js";

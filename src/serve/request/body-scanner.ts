@@ -1,7 +1,8 @@
 // The quick way from a body to records, several times faster than JSON.parse alone.
 import { isUtf8 } from "node:buffer";
-import { fixedWords, recordFields } from "../../data/fields.js";
 import { recordLayout } from "../../data/formats/layout.js";
+import { recordFields } from "../../data/schema/fields.js";
+import { fixedWords } from "../../data/schema/record-words.js";
 import type { Schema } from "../../features/schema.js";
 import type { Kernels } from "../../native/kernels.js";
 import { Cursor, ScanStatus } from "../../native/scan/constants.js";

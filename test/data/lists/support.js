@@ -1,9 +1,10 @@
 // Reads files and requests as far as their records, and gives each column's value in plain form.
 import { asFloats } from "../../../dist/base/arrays.js";
 import { schemaInputs } from "../../../dist/data/dataset.js";
-import { fixedWords, itemWords, recordFields } from "../../../dist/data/fields.js";
 import { RowSource } from "../../../dist/data/loader/row-source.js";
 import { Records } from "../../../dist/data/records.js";
+import { itemWords, recordFields } from "../../../dist/data/schema/fields.js";
+import { fixedWords } from "../../../dist/data/schema/record-words.js";
 import { loadKernels } from "../../../dist/native/load.js";
 import { resolveLimits } from "../../../dist/serve/limits.js";
 import { RequestEncoder } from "../../../dist/serve/request/encoder.js";

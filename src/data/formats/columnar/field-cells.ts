@@ -3,8 +3,8 @@ import { ListCell, MAX_LIST, ScanStatus } from "../../../native/scan/constants.j
 import { type RecordLayout, setList } from "../../../native/scan/record.js";
 import { RecordWriter } from "../../../native/scan/record-writer.js";
 import type { InputField, ReadContext, Value } from "../../data-file.js";
-import { type Field, fieldWords, itemWords } from "../../fields.js";
 import { Records } from "../../records.js";
+import { type Field, fieldWords, itemWords } from "../../schema/fields.js";
 import { appendValues } from "../../value-rows.js";
 import { recordLayout } from "../layout.js";
 import { infinityNotice } from "../problems.js";

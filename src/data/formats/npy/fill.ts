@@ -7,7 +7,7 @@ import { ScanStatus } from "../../../native/scan/constants.js";
 import { setList } from "../../../native/scan/record.js";
 import { RecordWriter } from "../../../native/scan/record-writer.js";
 import type { Input, InputField, Value } from "../../data-file.js";
-import { itemWords } from "../../fields.js";
+import { itemWords } from "../../schema/fields.js";
 import { recordLayout } from "../layout.js";
 import { type DayColumn, valueAt } from "./block.js";
 

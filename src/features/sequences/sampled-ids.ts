@@ -1,6 +1,7 @@
 import { type IdColumn, VALUE_ENCODING } from "../../data/column-types.js";
-import { type DataSchema, fixedWords } from "../../data/fields.js";
 import { Records } from "../../data/records.js";
+import type { DataSchema } from "../../data/schema/data-schema.js";
+import { fixedWords } from "../../data/schema/record-words.js";
 import { CellError, ValueRows } from "../../data/value-rows.js";
 import { ListCell } from "../../native/scan/constants.js";
 

@@ -1,17 +1,17 @@
 // Infers the features that join a trained model: those of new columns, and the user's new sections of [features].
-import { findColumn } from "../data/column-names.js";
-import type { DataFile } from "../data/data-file.js";
-import { checkTimeNotation } from "../data/infer/time.js";
-import { leakWarnings } from "../data/infer/warnings.js";
-import { fileWith, type NamedSample, narrowed } from "../data/join/joined-sample.js";
-import { type ChosenColumn, chooseColumns, type IgnoredColumn } from "./fitting/choose-columns.js";
-import { fitFeatures } from "./fitting/fit.js";
-import { derivedRequests, derivedSections, type FeatureRequest, ownRequest } from "./fitting/requests.js";
-import { shareItemTable } from "./history/item-lists.js";
-import type { FeatureType } from "./registry.js";
-import { type Schema, tableUses } from "./schema.js";
-import { alignedColumn } from "./sequences/link.js";
-import type { FeatureConfig } from "./settings.js";
+import { findColumn } from "../../data/column-names.js";
+import type { DataFile } from "../../data/data-file.js";
+import { checkTimeNotation } from "../../data/infer/time.js";
+import { leakWarnings } from "../../data/infer/warnings.js";
+import { fileWith, type NamedSample, narrowed } from "../../data/join/joined-sample.js";
+import type { FeatureType } from "../registry.js";
+import { type Schema, tableUses } from "../schema.js";
+import { shareItemTable } from "../sequences/item-lists.js";
+import { alignedColumn } from "../sequences/link.js";
+import type { FeatureConfig } from "../settings.js";
+import { type ChosenColumn, chooseColumns, type IgnoredColumn } from "./choose-columns.js";
+import { fitFeatures } from "./fit.js";
+import { derivedRequests, derivedSections, type FeatureRequest, ownRequest } from "./requests.js";
 
 type Sections = Record<string, FeatureConfig>;
 

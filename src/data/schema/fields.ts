@@ -1,66 +1,11 @@
-// What readers parse, and where each value lies in a record.
-
-import { quote } from "../base/words.js";
-import { classKey, parseNumber } from "../native/scan/cells.js";
-import type {
-  IdMeaning,
-  ListColumn,
-  NumberColumn,
-  NumberMeaning,
-  ParsedColumn,
-  ValueEncoding,
-  VectorColumn,
-} from "./column-types.js";
-import type { Numbering } from "./formats/npy/numbering.js";
-import type { History } from "./history/history.js";
-import type { Join } from "./join/join.js";
-import type { Label, LabelValues } from "./label.js";
-import { isOrdering, type RecordRule } from "./label-rule.js";
-
-/** The part of a model's schema that readers need. */
-export interface DataSchema {
-  /** The names of all the training data's columns. They also name those of a file without a header. */
-  header: string[];
-  /** The columns that features are made from. */
-  columns: ParsedColumn[];
-  /** The version of the rules that turn values into ids. */
-  valueEncoding: ValueEncoding;
-  /** That of the training data's ids, if they were made contiguous. */
-  numbering?: Numbering;
-  labels: Label[];
-  /** The id columns that say who met what. One that feeds no feature may be absent from `columns`. */
-  user?: string;
-  item?: string;
-  timestamp?: string;
-  /** The columns with each row's weight, and with its group in the grouped AUC. Either may be a feature too. */
-  weight?: string;
-  group?: string;
-  /** The side tables that fill some of `columns`, each after those that its key comes from. */
-  joins?: Join[];
-  /** The columns that joined a resumed run. A file that lacks one has missing values in it. */
-  addedColumns?: string[];
-  /** The lists of a user's earlier items that fill some of `columns`, after the joins. */
-  histories?: History[];
-}
-
-/** A record holds the labels, then these, one word each. */
-export function numberColumns({ columns }: DataSchema): NumberColumn[] {
-  return columns.filter((column) => column.type === "number");
-}
-
-/** They follow the numbers, with two words each: an id, a time, or the offset and count of a list's ids. */
-export function idColumns({ columns }: DataSchema): Exclude<ParsedColumn, NumberColumn | VectorColumn>[] {
-  return columns.filter((column) => column.type !== "number" && column.type !== "vector");
-}
-
-/** They end a record's fixed words, with a word for each element. */
-export function vectorColumns({ columns }: DataSchema): VectorColumn[] {
-  return columns.filter((column) => column.type === "vector");
-}
-
-export function isListColumn(column: ParsedColumn): column is ListColumn {
-  return column.type === "ids" || column.type === "text";
-}
+// The fields that a reader fills: for each column that a use needs, how it is parsed and where it goes in a record.
+import { quote } from "../../base/words.js";
+import { classKey, parseNumber } from "../../native/scan/cells.js";
+import type { IdMeaning, ListColumn, NumberMeaning } from "../column-types.js";
+import type { Label, LabelValues } from "../label.js";
+import { isOrdering, type RecordRule } from "../label-rule.js";
+import { type DataSchema, idColumns, idMeaningOf, numberColumns, vectorColumns } from "./data-schema.js";
+import { type ExtraWords, extraWords, fixedWords } from "./record-words.js";
 
 export type Use = "train" | "evaluate" | "predict";
 
@@ -85,12 +30,6 @@ export type Field = { name: string; word: number; role: string } & (
   | { kind: "vector"; width: number; separator?: string }
 );
 
-/** How a model reads a column of ids. The first value encoding is what `text` is now, with every `NA` missing. */
-export function idMeaningOf({ valueEncoding }: DataSchema, column: IdMeaning): IdMeaning {
-  const { encoding, valueWords, missingWords } = column;
-  return { encoding: valueEncoding === 1 && encoding === "auto" ? "text" : encoding, valueWords, missingWords };
-}
-
 /** How many of a record's fixed words a field takes. */
 export function fieldWords(field: Field): number {
   if (field.kind === "vector") return field.width;
@@ -101,65 +40,6 @@ export function fieldWords(field: Field): number {
 export function itemWords(field: Field): number {
   if (field.kind !== "id" || field.list === undefined) return 0;
   return field.list.type === "ids" && field.list.weighted ? 3 : 2;
-}
-
-/** Where a record has the values that are neither labels nor features. */
-export interface ExtraWords {
-  time: number;
-  weight: number;
-  group: number;
-  /** By column: the labels' totals and weights. */
-  amounts: Map<string, number>;
-  /** By column: the values that labels' rules compare. */
-  compared: Map<string, number>;
-  /** By column: the first element of each vector. */
-  vectors: Map<string, number>;
-  end: number;
-}
-
-/** A column that is a feature too has no words of its own, nor has a total or a label's weight that is a label too. */
-export function extraWords(schema: DataSchema): ExtraWords {
-  const [labels, numbers, ids] = [schema.labels, numberColumns(schema), idColumns(schema)];
-  const firstId = labels.length + numbers.length;
-  let end = firstId + 2 * ids.length;
-  const take = (name: string | undefined, words: number): number => {
-    end += name === undefined ? 0 : words;
-    return end - words;
-  };
-  const numberWord = (column: string | undefined): number => {
-    const asNumber = numbers.findIndex(({ name }) => name === column);
-    return asNumber >= 0 ? labels.length + asNumber : take(column, 1);
-  };
-  const groupAsId = ids.findIndex(({ name }) => name === schema.group);
-  const timeAsColumn = ids.findIndex(({ name }) => name === schema.timestamp);
-  const time = timeAsColumn >= 0 ? firstId + 2 * timeAsColumn : take(schema.timestamp, 2);
-  const weight = numberWord(schema.weight);
-  const group = groupAsId >= 0 ? firstId + 2 * groupAsId : take(schema.group, 2);
-  const amounts = new Map<string, number>();
-  for (const column of labels.flatMap(({ outOf, weightColumn }) => [outOf, weightColumn])) {
-    if (column === undefined || amounts.has(column)) continue;
-    const asLabel = labels.findIndex(({ name, values }) => name === column && values.kind !== "class");
-    const isWeight = column === schema.weight && !labels.some(({ outOf }) => outOf === column);
-    amounts.set(column, asLabel >= 0 ? asLabel : isWeight ? weight : numberWord(column));
-  }
-  const compared = new Map<string, number>();
-  for (const { rule } of labels) {
-    if (rule === undefined || compared.has(rule.column)) continue;
-    const asLabel = labels.findIndex(({ name }) => name === rule.column);
-    compared.set(rule.column, asLabel >= 0 ? asLabel : take(rule.column, 1));
-  }
-  const vectors = new Map(vectorColumns(schema).map(({ name, width }) => [name, take(name, width)]));
-  return { time, weight, group, amounts, compared, vectors, end };
-}
-
-/** The words of a record before the ids of its lists. */
-export function fixedWords(schema: DataSchema): number {
-  return extraWords(schema).end;
-}
-
-/** Lists are taken to hold about 16 ids, so that what is chosen by it does not depend on how a file was saved. */
-export function recordBytes(schema: DataSchema): number {
-  return 4 * (fixedWords(schema) + 32 * schema.columns.filter(isListColumn).length);
 }
 
 /** A column that rules compare is read as a number, or else as one of the values that they name. */

@@ -1,13 +1,13 @@
 // How a vector's elements are scaled, for both kinds of feature that are made from one.
 
 import { z } from "zod";
-import { sum } from "../base/arrays.js";
-import { InputError } from "../base/errors.js";
-import { count, keyPath } from "../base/words.js";
-import type { VectorColumn } from "../data/column-types.js";
-import { vectorsIn } from "../data/infer/lists.js";
-import { MAX_DEVIATIONS } from "../native/scan/constants.js";
-import type { FitInput } from "./feature-kind.js";
+import { sum } from "../../base/arrays.js";
+import { InputError } from "../../base/errors.js";
+import { count, keyPath } from "../../base/words.js";
+import type { VectorColumn } from "../../data/column-types.js";
+import { vectorsIn } from "../../data/infer/lists.js";
+import { MAX_DEVIATIONS } from "../../native/scan/constants.js";
+import type { FitInput } from "../feature-kind.js";
 
 /** However wide a vector is, it varies in all no more than this many standardized numbers, and so drowns out no other input. */
 const MAX_VARIANCE = 16;
