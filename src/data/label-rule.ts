@@ -1,6 +1,7 @@
 // A binary label that is a comparison of a column with a value, such as `rating>=4` or `event==purchase`.
 import { z } from "zod";
 import { classKey, isMissing, parseNumber } from "../native/scan/cells.js";
+import { numberOf } from "./values/recognize.js";
 
 export const COMPARISONS = {
   ">=": (a: number, b: number): boolean => a >= b,
@@ -40,7 +41,7 @@ export function judgeCell(rule: LabelRule, cell: string): string {
   if (isMissing(cell)) return "";
   const compare = COMPARISONS[rule.comparison];
   if (!isOrdering(rule)) return String(Number(compare(Number(classKey(cell) === classKey(rule.value)), 1)));
-  const [number, limit] = [cell, rule.value].map((text) => parseNumber(text, "."));
+  const [number, limit] = [numberOf(cell), parseNumber(rule.value, ".")];
   return number === undefined || limit === undefined ? "" : String(Number(compare(number, limit)));
 }
 

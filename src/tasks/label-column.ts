@@ -3,12 +3,15 @@ import { InputError } from "../base/errors.js";
 import { keyPath, quote } from "../base/words.js";
 import { requireColumn } from "../data/columns.js";
 import type { DataFile } from "../data/data-file.js";
+import { withDecimalPoint } from "../data/formats/text/decimal.js";
+import { isDelimited } from "../data/formats/text/text-file.js";
 import { numbersIn } from "../data/infer/column-type.js";
 import type { Sample } from "../data/infer/sample.js";
 import type { TrainingData } from "../data/infer/training-data.js";
 import { labelCells, labelSource } from "../data/label.js";
 import type { LabelRule } from "../data/label-rule.js";
-import { isMissing, parseNumber } from "../native/scan/cells.js";
+import { numberOf } from "../data/values/recognize.js";
+import { isMissing } from "../native/scan/cells.js";
 import { findLabel } from "./rule-labels.js";
 
 /** The training data, with the keys outside `[labels]` that bear on a label. */
@@ -25,6 +28,7 @@ export class LabelColumn {
   /** The sampled cells that are not missing, and those of them that are numbers. */
   readonly cells: string[];
   readonly numbers: number[];
+  readonly #hasDecimalCommas: boolean;
 
   constructor(
     readonly name: string,
@@ -33,6 +37,7 @@ export class LabelColumn {
     this.rule = findLabel(this.file, name, "the label").rule;
     this.cells = labelCells(this, (column) => this.sampled(column)).filter((cell) => !isMissing(cell));
     this.numbers = numbersIn(this.cells);
+    this.#hasDecimalCommas = data.files.some((file) => isDelimited(file) && file.decimal === ",");
   }
 
   get file(): DataFile {
@@ -46,7 +51,12 @@ export class LabelColumn {
 
   /** The same as numbers, with NaN for a cell that is none. */
   sampledNumbers(column: string): number[] {
-    return this.sampled(column).map((cell) => parseNumber(cell, ".") ?? Number.NaN);
+    return this.sampled(column).map((cell) => numberOf(cell) ?? Number.NaN);
+  }
+
+  /** For a cell that is not the sample's, and so has its file's own decimal mark. */
+  numberAsWritten(cell: string): number | undefined {
+    return numberOf(this.#hasDecimalCommas ? withDecimalPoint(cell) : cell);
   }
 
   /** A key of this label's settings, as TOML writes it. */

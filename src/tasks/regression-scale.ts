@@ -1,6 +1,5 @@
 // Measures the mean and the standard deviation by which a regression's label is scaled.
 import { mostCommon, sum } from "../base/arrays.js";
-import { parseNumber } from "../native/scan/cells.js";
 import type { LabelColumn } from "./label-column.js";
 
 /** A sample in which a smaller share of the rows differ from the commonest value says too little about their size. */
@@ -19,14 +18,14 @@ interface Counted {
 const rowsOf = (values: Counted[]): number => sum(values.map(({ count }) => count));
 
 /** The sample's values; or every row's, for a label such as an amount that is 0 in nearly all rows. */
-export async function valuesOf({ name, numbers, data }: LabelColumn): Promise<Counted[]> {
+export async function valuesOf(column: LabelColumn): Promise<Counted[]> {
+  const { name, numbers, data } = column;
   const commonest = mostCommon(numbers);
   const varies = numbers.filter((value) => value !== commonest).length >= MIN_VARYING_SHARE * numbers.length;
   const counted = varies ? undefined : await data.countClasses(name, MAX_COUNTED_VALUES);
   if (counted === undefined) return numbers.map((value) => ({ value, count: 1 }));
   return counted.flatMap(({ name: cell, count }) => {
-    // Unlike the sample's, these cells have the file's own decimal mark.
-    const value = parseNumber(cell, ".") ?? parseNumber(cell, ",");
+    const value = column.numberAsWritten(cell);
     return value === undefined ? [] : [{ value, count }];
   });
 }

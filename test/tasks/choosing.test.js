@@ -25,12 +25,24 @@ test.each([
   expect(said).toMatch(new RegExp(`label \\(${kind}.*: y$`, "m"));
 });
 
+test.each([
+  ["an amount", "y", (row) => 700.5 * (row % 7)],
+  ["an amount that is nearly always 0", "y", (row) => (row % 400 ? 0 : 1200.5 + row)],
+  ["a rule on an amount", "y>1000", (row) => 700.5 * (row % 7)],
+])("%s is learned alike in plain digits and as dollars", async (_, label, amountAt) => {
+  const inDollars = (amount) => `"$${amount.toLocaleString("en-US", { minimumFractionDigits: 2 })}"`;
+  const predictions = [];
+  for (const write of [String, inDollars]) {
+    const text = column((_, row) => write(amountAt(row)));
+    predictions.push((await (await fit(text, { ...ONE_STEP, data: { label } })).bySite()).values);
+  }
+  expect(predictions[1]).toEqual(predictions[0]);
+});
+
 const pair = siteTable("click,buy", (_, __, row) => [row % 2, Number(row % 4 === 1 || row === 100)], { rows: 200 });
 
 test.each([
   ["unique text", column((_, row) => `review ${row}`), {}, /column 2 \("y"\): the label fits no task.*labels\.y\.type/],
-  ["thousands marks", cycle(5, 70, '"1,200.5"'), {}, /line 4.*"1,200.5", which is not a number.*plain digits/],
-  ["amounts with a unit", cycle("$5", "$7", "$9"), {}, /line 2.*"\$5", which is not a number/],
   ["two unusual values", cycle("good", "bad"), {}, /line 2.*"good".*name the positive one.*data\.positive/],
   ["a class that reads as missing", cycle("a", "b", "c", "None"), {}, /line 5.*counts as missing.*rename it/],
   ["one value", cycle(5), {}, /fits no task, as every sampled row has the value "5"/],

@@ -64,6 +64,11 @@ export function amountOf(cell: string): Amount | undefined {
   return amount && unitNamed(amount.units) !== undefined ? amount : undefined;
 }
 
+/** A sampled cell as a column of numbers reads it, with a unit or without. NaN if it is missing. */
+export function numberOf(cell: string): number | undefined {
+  return parseNumber(cell, ".") ?? amountOf(cell)?.value;
+}
+
 /** The distinct spellings of the units that the cells have. */
 export function unitsIn(cells: readonly string[]): string[] {
   return [...new Set(cells.flatMap((cell) => amountOf(cell)?.units ?? []))];
