@@ -87,6 +87,18 @@ test("a side table's titles are text however often the log repeats them, and its
   expect(timed).not.toContain(untimed);
 });
 
+test("a side table's parallel list is filled in only beside the table's own items", async () => {
+  const { file, rows, log, out } = tables();
+  const users = USERS.map(({ user_id }, at) => ({ user_id, seen: [at % 5, 9], kinds: [`k${at % 3}`, "k9"] }));
+  const features = { seen: { type: "sequence" }, kinds: { type: "sequence", parallel_to: "seen" } };
+  await fit(configOf(log, [file("seen.jsonl", jsonLinesOf(users))], { features }), out);
+  const ask = await open(out);
+  const scoresWith = (...own) => ask(own.map((lists) => ({ ...rows[0], user_id: "u1", ...lists })));
+  const found = await scoresWith({ seen: [1, 9] }, { seen: [2, 3] });
+  expect(found).toEqual(await scoresWith({}, { seen: [2, 3], kinds: [] }));
+  expect(found[1]).not.toBe((await scoresWith({ seen: [2, 3], kinds: users[1].kinds }))[0]);
+});
+
 test("an export and a followed run bring a newer table to a server", async () => {
   const { file, rows, log, join, out } = tables();
   await fit(configOf(log, join), out);
