@@ -34,6 +34,7 @@ export function damage(place: string, error: unknown): unknown {
 
 function pathsBelow(path: SchemaTree[]): SchemaTree[][] {
   const { children, element } = path[path.length - 1];
+  if (path.length > 1 && typeof element.name !== "string") throw new Error("a field has no name");
   return element.type && children.length === 0 ? [path] : children.flatMap((child) => pathsBelow([...path, child]));
 }
 
