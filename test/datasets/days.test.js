@@ -114,8 +114,8 @@ test("a bad row is named or skipped, and arrays that disagree are refused", asyn
     refusal(/day_0_labels.npy, row 1201 \("label"\): the label is "7"/),
   );
   save("dense", readNpy(file("days/day_0_dense.npy")).with(13 * 5 + 2, Number.POSITIVE_INFINITY), 13);
-  await expect(evaluate(model, days)).rejects.toMatchObject(refusal(/day_0_dense.npy, row 6 \("I3"\)/));
-  expect((await evaluate(model, days, { config: { data: { bad_rows: "skip" } } })).rows).toBe(1498);
+  // An infinite count is missing, so only the label's row is bad.
+  expect((await evaluate(model, days, { config: { data: { bad_rows: "skip" } } })).rows).toBe(1499);
   file("days/day_0_labels.npy", Buffer.concat(npyParts(new Int32Array(9))));
   await expect(evaluate(model, days)).rejects.toMatchObject(refusal(/has 1,500 rows, but .*labels.npy has 9 rows/));
   truncateSync(file("days/day_0_sparse.npy"), 1000);

@@ -244,7 +244,9 @@ test("inspecting describes the highest version, and verifies them all", async ()
     table_rows: second.table_rows,
     verified_files: files,
   });
-  expect(describeInspection(report).join("\n")).toMatch(/dcnv2.*step 70.*\nLabel label: binary\.\n4 tables .* as int8/);
+  expect(describeInspection(report).join("\n")).toMatch(
+    /dcnv2.*step 70.*\nLabel label: binary\.\nFeatures:\n(.*\n)+4 tables .* as int8/,
+  );
   expect((await inspect(run)).kind).toBe("run");
   alter(join(first.path, "model.onnx"), flipBit);
   await expect(inspect(out, { verify: true })).rejects.toMatchObject(refusal(/1\/model.onnx is altered/));

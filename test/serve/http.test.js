@@ -111,7 +111,7 @@ test.for([
   ['{"instances": [{"price": 1e300}]}', /^instance 0, column "price": /],
   ['{"instances": [{"site": "xyz"}]}', /^instance 0, column "site": .*hex/],
   ['{"instances": [{"user": ["a", "b"]}]}', /^instance 0, column "user": .*list of 2/],
-  ['{"instances": [{"tags": [["a"]]}]}', /^instance 0, column "tags": .*nested/],
+  ['{"instances": [{"tags": [["a"]]}]}', /^instance 0, column "tags": .*not a flat list/],
   ['{"context": {"age": "old"}, "instances": [{"item": 1}]}', /^context, column "age": /],
   ['{"context": [], "instances": [{"item": 1}]}', /context must be an object/],
   ['{"inputs": {"age": [1, 2], "item": [1]}}', /column "item" of inputs has 1 value, but "age" has 2/],
