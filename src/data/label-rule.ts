@@ -20,13 +20,22 @@ export const labelRuleSchema = z.object({
 
 export type LabelRule = z.infer<typeof labelRuleSchema>;
 
-/** Undefined if the text is no comparison. `=` stands for `==`, and the value may be in quotes. */
+const OTHER_SIGNS: Record<string, LabelRule["comparison"]> = {
+  "=": "==",
+  "===": "==",
+  "!==": "!=",
+  "<>": "!=",
+  "=>": ">=",
+  "=<": "<=",
+};
+
+/** Undefined if the text is no comparison. Its sign may be one of `OTHER_SIGNS`, and the value may be in quotes. */
 export function parseLabelRule(text: string): LabelRule | undefined {
-  const [, column, sign, value] = /^([^<>!=]+)([<>!=]=|[<>=])(.+)$/s.exec(text) ?? [];
+  const [, column, sign, value] = /^([^<>!=]+)([!=]==|[<>!=]=|=[<>]|<>|[<>=])(.+)$/s.exec(text) ?? [];
   if (column === undefined) return undefined;
   return {
     column: column.trim(),
-    comparison: sign === "=" ? "==" : (sign as LabelRule["comparison"]),
+    comparison: OTHER_SIGNS[sign] ?? (sign as LabelRule["comparison"]),
     value: value.trim().replace(/^(["'])(.*)\1$/s, "$2"),
   };
 }

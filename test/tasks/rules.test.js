@@ -13,6 +13,7 @@ test.each([
   [{ "rating>=4": ([rating]) => rating >= 4 }, ["event"]],
   [{ "Rating < 2.5": ([rating]) => rating < 2.5, "rating!=3.0": ([rating]) => rating !== 3 }, ["event"]],
   [{ "event=cart": ([, event]) => event === "cart", "event != 'view'": ([, event]) => event !== "view" }, ["rating"]],
+  [{ "rating=>4": ([rating]) => rating >= 4, "event<>view": ([, event]) => event !== "view" }, []],
   [{ rating: ([rating]) => rating, "rating>2": ([rating]) => rating > 2 }, ["event"]],
 ])("the rules %o train and are measured as columns of their outcomes are", async (rules, unused) => {
   const plainNames = Object.keys(rules).map((_, at) => `y${at}`);
