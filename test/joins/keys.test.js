@@ -102,6 +102,11 @@ test.each([
     /users.csv shares no column with .*log.csv.*on = { "user_id" = "id" }/,
   ],
   [
+    "a key that only its values point to",
+    { "t.csv": "size,clip\n0.5,100\n1.5,101\n" },
+    /t.csv shares no column with .*on = { "video_id" = "clip" }/,
+  ],
+  [
     "several columns that could be the key",
     { "t.csv": "user_id,video_id,x\nu1,100,1\nu2,101,2\n" },
     /t.csv shares the columns user_id, video_id with the data.*on = "user_id"/,

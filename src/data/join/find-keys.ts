@@ -33,6 +33,7 @@ export interface KeyPart {
 
 export interface EventLog {
   file: DataFile;
+  sample: Sample;
   /** The columns that say what happened in a row. None of them can be looked up in a table. */
   outcomes: string[];
   /** The user's and the item's columns. */
@@ -92,10 +93,26 @@ class KeyFinder {
       return new InputError(
         `${this.log.file.name}: ${files[0].name} is joined on ${quote(lacking)}, but no column has that name; ${suggest(lacking, available)}`,
       );
-    const likely = available.find((name) => isNamedFor(table, name)) ?? available[0];
+    const [name, tableColumn] = this.#likelyPair(table, available);
     return new InputError(
-      `${files[0].name} shares no column with ${this.log.file.name}: it has ${listOf(columns, 6)}; rename its key, or pair the two names ${onExample(`{ ${quote(likely)} = ${quote(columns[0])} }`)}`,
+      `${files[0].name} shares no column with ${this.log.file.name}: it has ${listOf(columns, 6)}; rename its key, or pair the two names ${onExample(`{ ${quote(name)} = ${quote(tableColumn)} }`)}`,
     );
+  }
+
+  /** For a message: the column, and the table's own, that have the most sampled values in common. Names go first. */
+  #likelyPair(table: SampledTable, available: readonly string[]): [string, string] {
+    const named = available.filter((name) => isNamedFor(table, name));
+    const identifying = table.columns.filter((name) => name !== "" && distinctShare(table, [name]) >= NEARLY_UNIQUE);
+    let best = { pair: [named[0] ?? available[0], identifying[0] ?? table.columns[0]] as [string, string], common: 0 };
+    for (const name of named.length > 0 ? named : available) {
+      const values = new Set(this.log.sample.columns[this.log.file.columns.indexOf(name)]);
+      for (const own of identifying) {
+        const cells = table.sample.columns[table.columns.indexOf(own)];
+        const common = cells.filter((cell) => !isMissing(cell) && values.has(cell)).length;
+        if (common > best.common) best = { pair: [name, own], common };
+      }
+    }
+    return best.pair;
   }
 
   #namedKey(table: SampledTable, on: NonNullable<JoinConfig["on"]>): KeyPart[] | undefined {

@@ -77,7 +77,12 @@ export async function joinToSample(
   const tables: SampledTable[] = [];
   for (const table of files.others) tables.push(await sampled(table));
   // A new table fills none of the old columns, as that would change scores.
-  const planned = planJoins(tables, eventLogOf(fileWith(file, data), schema.labels, schema), data.names, joins);
+  const planned = planJoins(
+    tables,
+    eventLogOf(fileWith(file, data), data.sample, schema.labels, schema),
+    data.names,
+    joins,
+  );
   const keys: ParsedColumn[] = [];
   const input = {
     file,

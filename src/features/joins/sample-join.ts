@@ -4,6 +4,7 @@ import { findColumn } from "../../data/column-names.js";
 import { requireColumn } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
 import { inferColumnTypes } from "../../data/infer/column-type.js";
+import type { Sample } from "../../data/infer/sample.js";
 import type { EventLog, SampledTable } from "../../data/join/find-keys.js";
 import type { Join } from "../../data/join/join.js";
 import { type NamedSample, namedSample, narrowed, withJoined } from "../../data/join/joined-sample.js";
@@ -14,12 +15,12 @@ import type { DataSchema } from "../../data/schema/data-schema.js";
 import type { Roles } from "../fitting/roles.js";
 
 /** Of the roles, only the group may come from a side table. */
-export function eventLogOf(file: DataFile, labels: readonly Label[], roles: Roles): EventLog {
+export function eventLogOf(file: DataFile, sample: Sample, labels: readonly Label[], roles: Roles): EventLog {
   const columnsOf = (...wanted: (keyof Roles)[]): string[] =>
     wanted.flatMap((role) => (roles[role] === undefined ? [] : requireColumn(file, roles[role], `data.${role}`)));
   const ofLabels = labels.flatMap((label) => [labelSource(label), label.outOf ?? [], label.weightColumn ?? []].flat());
   const [entities, times] = [columnsOf("user", "item"), columnsOf("timestamp")];
-  return { file, outcomes: [...ofLabels, ...columnsOf("weight")], entities, times };
+  return { file, sample, outcomes: [...ofLabels, ...columnsOf("weight")], entities, times };
 }
 
 export type TextColumn = { name: string; type: "text" };

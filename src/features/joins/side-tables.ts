@@ -58,10 +58,10 @@ async function joinFiles(
   tables: readonly SampledTable[],
   reading: TableReading,
 ): Promise<JoinedLog> {
-  const planned = planJoins(tables, eventLogOf(input.file, input.labels, input.roles ?? {}));
+  let log = namedSample(input.file, await input.sample());
+  const planned = planJoins(tables, eventLogOf(input.file, log.sample, input.labels, input.roles ?? {}));
   const keys = new Map<string, ParsedColumn>();
   const fileOf = new Map(input.file.columns.map((column) => [column, input.file.name]));
-  let log = namedSample(input.file, await input.sample());
   for (const { table, join } of planned) {
     const { settings } = table;
     for (const { column } of join.keys)
