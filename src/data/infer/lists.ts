@@ -1,6 +1,7 @@
 // Whether a column's sampled cells are lists, weighted lists, vectors or free text, and what their items are like.
 import { sum } from "../../base/arrays.js";
 import { isMissing, parseNumber } from "../../native/scan/cells.js";
+import { ScanStatus } from "../../native/scan/constants.js";
 import {
   holdsMark,
   type ListItem,
@@ -55,7 +56,8 @@ function areSpacedCodes(present: readonly string[]): boolean {
   const lists = present.filter((cell) => !STARTS_WITH_DATE.test(cell)).map((cell) => cell.split(/\s+/));
   const codes = lists.filter((items) => items.length > 1 && items.every((item) => /\d/.test(item)));
   const areNumbers = codes.every((items) => items.every((item) => /^\d+$|^-?\d*\.\d+(e-?\d+)?$|^-?\d+\.?$/.test(item)));
-  return codes.length >= 0.1 * present.length && (areNumbers || codes.some(({ length }) => length > 2));
+  if (codes.length < 0.1 * present.length) return false;
+  return areNumbers || codes.some(({ length }) => length > 2) || areWeighted(present, " ");
 }
 
 /** 1,234,056 is an amount, but 119,129,126 is a list where all groups have three digits and none starts with a zero. */
@@ -120,8 +122,10 @@ export function commonLength(lists: readonly unknown[][]): { length: number; sha
 function typeOfLists(present: readonly string[], separators: string): ListChoice {
   if (areWeighted(present, separators)) return { type: "ids" };
   const lists = listsOf(present, separators);
-  const isCutShort = present.some((cell) => cell.includes("..."));
-  if (lists.length < 0.9 * present.length && !isCutShort)
+  // These are lists all the same, and reading them says what is wrong.
+  const isFaulty = (cell: string): boolean =>
+    cell.includes("...") || splitList(cell, { separators, isBare: false, isWeighted: false }) === ScanStatus.longList;
+  if (lists.length < 0.9 * present.length && !present.some(isFaulty))
     return { type: "ignore", reason: "it holds objects or nested lists" };
   const items = lists.flatMap((list) => list.flatMap(({ text }) => (isMissing(text) ? [] : text)));
   if (!items.some(isFraction) || share(items, isNumber) < 0.99) return { type: "ids" };

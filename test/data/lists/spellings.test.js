@@ -231,6 +231,11 @@ describe("a weighted list", () => {
   ])("%j has weights: %s", async (cells, weighted) => {
     expect((await schemaOf(csvOf(cells))).columns[0].weighted).toBe(weighted);
   });
+
+  test("is found where spaces part no more than two ids", async () => {
+    const { columns } = await schemaOf(csvOf(["t1:0.5 t2:0.25", "t3:0.75", "t2:0.5 t4:1"]));
+    expect(columns[0]).toMatchObject({ type: "ids", weighted: true });
+  });
 });
 
 describe("a vector", () => {
