@@ -1,5 +1,7 @@
 // The columns whose text goes with each scored row. They come from the data, or else from the model's side tables.
 
+import { InputError } from "../base/errors.js";
+import { listOf, quote } from "../base/words.js";
 import type { Assets } from "../data/assets.js";
 import { findColumn } from "../data/column-names.js";
 import { columnOf } from "../data/columns.js";
@@ -7,14 +9,23 @@ import type { DataFile, Input } from "../data/data-file.js";
 import type { Sample } from "../data/infer/sample.js";
 import { JoinedCells } from "../data/join/joined-cells.js";
 import type { Batch } from "../data/loader/batch.js";
-import type { DataSchema } from "../data/schema/data-schema.js";
+import type { Schema } from "../features/schema.js";
 import type { Kernels } from "../native/kernels.js";
 
 interface ScoredData {
   files: readonly DataFile[];
-  schema: DataSchema;
+  schema: Schema;
   assets: Assets;
   kernels: Kernels;
+}
+
+/** A cross or a part of a time is worked out as ids, so it has no text to give. */
+function refuseDerived(name: string, { features }: Schema, purpose: string): void {
+  const feature = features.find((feature) => feature.name === name);
+  if (!feature || feature.inputs.includes(name)) return;
+  throw new InputError(
+    `${quote(name)}, ${purpose}, is a feature that the model derives from ${listOf(feature.inputs)}, and not a column; name a column of the data or of a side table`,
+  );
 }
 
 export class KeptColumns {
@@ -34,6 +45,7 @@ export class KeptColumns {
     const { files, schema, assets, kernels } = job;
     const { joins = [] } = schema;
     const isInData = (name: string): boolean => files.every(({ columns }) => findColumn(columns, name) >= 0);
+    for (const name of names) if (!isInData(name)) refuseDerived(name, schema, purpose);
     const inTables = joins.flatMap(({ columns }) => columns.map(({ column }) => column));
     const joined = names.filter((name) => !isInData(name) && findColumn(inTables, name) >= 0);
     if (joined.length > 0) {

@@ -51,6 +51,13 @@ test("a binary label is measured apart for newcomers, values, ranges and days", 
   await expect(evaluate(run, later, { by: "arms" })).rejects.toThrow(/no column is named "arms", which `by` asks for/);
 });
 
+test("a derived feature is not mistaken for a column that the file lacks", async () => {
+  const { file } = scratch();
+  const [run, data] = [file("run"), file("train.csv", csv(TRAINED))];
+  await train(configFor(data, { features: { when: { parts: ["hour"] } } }), { out: run, threads: 1 });
+  await expect(evaluate(run, data, { threads: 1, by: "when.hour" })).rejects.toThrow(/derives from when/);
+});
+
 test("slices read decimal commas, and a word such as NA that is an id to the model", async () => {
   const { file } = scratch();
   const rows = TRAINED.map(({ click }, at) => ({
