@@ -22,7 +22,8 @@ export type Field = { name: string; word: number; role: string } & (
   | LabelRole
   | TotalRole
   | { kind: "weight" }
-  | ({ kind: "number"; isScaleUnknown?: boolean } & NumberMeaning)
+  // With `isReleased`, the model is of the first value encoding, which did not save the scale of its numbers.
+  | ({ kind: "number"; isReleased?: boolean } & NumberMeaning)
   // Without `isCalendar`, a number such as 20240531 is a position in the log, and not a date.
   | { kind: "time"; isOptional?: boolean; isCalendar?: boolean }
   // With `isReleased`, a list is split and a decimal rounded as the first value encoding has it.
@@ -91,10 +92,10 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
   const [numbers, ids] = [numberColumns(schema), idColumns(schema)];
   const role = "a feature of the model";
   const words = extraWords(schema);
+  const isReleased = schema.valueEncoding === 1;
   const features: Field[] = [
     ...numbers.map(({ name, unit, holds }, at): Field => {
-      const isScaleUnknown = schema.valueEncoding === 1;
-      return { kind: "number", name, role, unit, holds, isScaleUnknown, word: labels.length + at };
+      return { kind: "number", name, role, unit, holds, isReleased, word: labels.length + at };
     }),
     ...ids.map((column, at): Field => {
       const [{ name }, word] = [column, labels.length + numbers.length + 2 * at];
@@ -102,7 +103,6 @@ export function recordFields(schema: DataSchema, use: Use): Field[] {
         return { kind: "time", name, role, isOptional: name !== timestamp || use !== "train", isCalendar: true, word };
       if (column.type === "text") return { kind: "id", name, role, encoding: "text", list: column, word };
       const list = column.type === "ids" && { list: column };
-      const isReleased = schema.valueEncoding === 1;
       return { kind: "id", name, role, ...idMeaningOf(schema, column), ...list, isReleased, word };
     }),
     ...vectorColumns(schema).map(({ name, width, separator }): Field => {

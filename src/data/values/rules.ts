@@ -45,13 +45,13 @@ export function numberRules({ holds }: NumberMeaning, { rules = 0 }: Spelling = 
 
 /** The spellings of the unit that a column's numbers may have, each with its divisor. */
 export function acceptedUnits(
-  { unit, holds, isScaleUnknown }: NumberMeaning & { isScaleUnknown?: boolean },
+  { unit, holds, isReleased }: NumberMeaning & { isReleased?: boolean },
   { units = [] }: Spelling = {},
 ): [string, number][] {
   const isStated = unit !== undefined || units.length > 0;
   const spellings = isStated ? spellingsOfUnit(unit ?? unitNamed(units)) : [...CURRENCY_SPELLINGS, "%"];
   // Beside numbers that were all within ±1 in training, 12% is 0.12, and beside larger ones it is 12.
   return spellings
-    .filter((spelling) => spelling !== "%" || !isScaleUnknown)
+    .filter((spelling) => spelling !== "%" || !isReleased)
     .map((spelling) => [spelling, spelling === "%" && holds ? 100 : 1]);
 }

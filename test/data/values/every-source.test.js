@@ -38,6 +38,7 @@ const COLUMNS = {
   day: ["date", () => new Date(Date.UTC(2024, 1, 25 + random.below(9)))],
   born: ["date", orNull(() => new Date(DAY * (random.below(20_000) - 10_000)))],
   shown_at: ["time", () => new Date(Date.UTC(2024, 2, 5) + random.below(14 * DAY))],
+  opens_at: ["time of day", orNull(() => random.pick(["00:00:00", "09:30:05", "23:59:59"]))],
   tags: ["strings", several(() => `t${random.below(20)}`)],
   seen: ["wholes", several(() => random.below(5000))],
   topics: ["strings", several(() => `k${random.below(20)}:${random.below(100) / 8}`)],

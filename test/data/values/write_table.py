@@ -2,7 +2,7 @@
 
 import json
 import sys
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 
 import pandas as pd
@@ -20,6 +20,7 @@ TYPES = {
     "string": (pa.string(), str),
     "date": (pa.date32(), lambda text: date.fromisoformat(text[:10])),
     "time": (pa.timestamp("us", "Asia/Kolkata"), datetime.fromisoformat),
+    "time of day": (pa.time64("ns"), time.fromisoformat),
     "strings": (pa.list_(pa.string()), list),
     "wholes": (pa.list_(pa.int64()), list),
     "floats": (pa.list_(pa.float32()), list),
@@ -36,8 +37,10 @@ flat = table.flatten()
 
 pa.parquet.write_table(table, f"{folder}/arrow.parquet")
 pa.feather.write_feather(table, f"{folder}/arrow.feather", compression="uncompressed")
-# Arrow's CSV has no lists.
+# Arrow's CSV has no lists, and gives a time of day nine decimals, which make it another id.
 for at, field in enumerate(flat.schema):
+    if pa.types.is_time(field.type):
+        flat = flat.set_column(at, field.name, flat[at].cast(pa.time32("s")))
     if pa.types.is_list(field.type):
         joined = ["|".join(map(str, items)) for items in flat[at].to_pylist()]
         flat = flat.set_column(at, field.name, pa.array(joined))

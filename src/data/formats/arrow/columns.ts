@@ -5,8 +5,9 @@ import { textOf } from "../../../native/scan/cells.js";
 import { foldName } from "../../column-names.js";
 import type { Value } from "../../data-file.js";
 import { decimalValue, MAX_DECIMAL_SCALE } from "../columnar/decimals.js";
+import { timeOfDayText } from "../columnar/time-of-day.js";
 
-/** Timestamps count seconds, milliseconds, microseconds or nanoseconds. */
+/** Timestamps and times of day count seconds, milliseconds, microseconds or nanoseconds. */
 const TICKS_PER_SECOND = [1n, 10n ** 3n, 10n ** 6n, 10n ** 9n];
 
 export interface ArrowColumn {
@@ -87,6 +88,8 @@ function partsOf({ name, type, metadata }: Field): Part[] {
       return single((milliseconds: number) => new Date(milliseconds));
     case Type.Timestamp:
       return single((ticks: bigint) => timestampValue(ticks, type.unit));
+    case Type.Time:
+      return single((ticks: number | bigint) => timeOfDayText(ticks, Number(TICKS_PER_SECOND[type.unit])));
     case Type.FixedSizeBinary:
     case Type.Binary:
     case Type.LargeBinary:

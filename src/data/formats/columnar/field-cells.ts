@@ -81,9 +81,9 @@ export class FieldCells {
     const page = this.#needsRows ? valuePage(row, Math.min(stored.end, row + WHOLE_ROWS), stored.value) : stored;
     // Pages share their column's dictionary.
     if (!this.#page || page.pools[0] !== this.#page.pools[0]) {
-      const isReleased = this.field.kind === "id" && this.field.isReleased;
+      const isReleased = "isReleased" in this.field && this.field.isReleased;
       const pools = page.pools.map((pool) =>
-        isReleased && pool.roundedValue ? { ...pool, value: pool.roundedValue } : pool,
+        isReleased && pool.releasedValue ? { ...pool, value: pool.releasedValue } : pool,
       );
       this.#encoded = encodePools(pools, this.#encoding, this.context.kernels);
       if (this.#encoding.infinities?.[0]) this.context.warn(infinityNotice(this.field));

@@ -5,8 +5,8 @@ import type { Value } from "../../data-file.js";
 export interface Pool {
   size: number;
   value(index: number): Value;
-  /** Of decimals with a scale: the value as a float64 rounds it, which is what the first value encoding read. */
-  roundedValue?(index: number): Value;
+  /** What the first value encoding read, where that differs: a decimal as a float64 rounds it, a time of day as ticks. */
+  releasedValue?(index: number): Value;
   /** Present if the values are in Parquet's plain encoding and need no conversion, so that a scanner can read them. */
   plain?: { bytes: Buffer; type: number; isUnsigned: boolean; offset(index: number): number };
 }

@@ -9,6 +9,7 @@ import { plainEnd, plainValue } from "../../../native/scan/formats/plain.js";
 import type { Value } from "../../data-file.js";
 import { decimalValue, MAX_DECIMAL_SCALE } from "../columnar/decimals.js";
 import type { Pool } from "../columnar/page.js";
+import { timeOfDayText } from "../columnar/time-of-day.js";
 
 export type ColumnDecoder = Parameters<typeof convert>[1];
 
@@ -25,6 +26,14 @@ function decimalScale({ converted_type, logical_type, scale = 0 }: ColumnDecoder
   return found;
 }
 
+const TICKS_PER_SECOND: Partial<Record<string, number>> = { MILLIS: 1e3, MICROS: 1e6, NANOS: 1e9 };
+
+/** Undefined for a column that is not of times of day. */
+function timeOfDayTicks({ converted_type, logical_type }: ColumnDecoder["element"]): number | undefined {
+  if (logical_type?.type === "TIME") return TICKS_PER_SECOND[logical_type.unit];
+  return converted_type?.startsWith("TIME_") ? TICKS_PER_SECOND[converted_type.slice("TIME_".length)] : undefined;
+}
+
 /** Of values that the library has decoded. */
 export function decodedPool(data: DecodedArray, decoder: ColumnDecoder): Pool {
   const scale = decimalScale(decoder.element);
@@ -34,10 +43,15 @@ export function decodedPool(data: DecodedArray, decoder: ColumnDecoder): Pool {
     const one = values[index];
     return one instanceof Uint8Array ? textOf(asBytes(one)) : (one as Value);
   };
+  const ticksPerSecond = timeOfDayTicks(decoder.element);
+  if (ticksPerSecond !== undefined) {
+    const value = (index: number): Value => timeOfDayText(data[index], ticksPerSecond);
+    return { size: data.length, value, releasedValue: converted };
+  }
   if (scale === undefined) return { size: data.length, value: converted };
   // The library rounds a decimal.
   const value = (index: number): Value => decimalValue(wholeOf(data[index]), scale);
-  return { size: data.length, value, roundedValue: scale > 0 ? converted : undefined };
+  return { size: data.length, value, releasedValue: scale > 0 ? converted : undefined };
 }
 
 const PLAIN_TYPES: Partial<Record<ColumnDecoder["type"], number>> = {
