@@ -75,6 +75,24 @@ test("batches that are kept, or not handed back, outlast the reading of later on
   }
 });
 
+test("a thread that goes on to the next call is out of the earlier call's reach, and leaves its batches alone", async () => {
+  const files = await opened(range(40, rowOf));
+  const job = { schema, inputs: schemaInputs(files, schema, "train"), batchSize: 4, badRows: "error" };
+  const earlier = new Prefetcher(loadKernels().name, () => {});
+  const lent = await earlier.read({ ...job, batchSize: 3 }).take(30_000);
+  await earlier.close();
+  const [later, xs] = [new Prefetcher(loadKernels().name, () => {}), []];
+  try {
+    for await (const { dense, rows } of batchesOf(later.read(job), ALONE)) {
+      xs.push(...dense.subarray(0, rows));
+      await earlier.close();
+    }
+  } finally {
+    await later.close();
+  }
+  expect([xs, [...lent.dense.subarray(0, lent.rows)]]).toEqual([range(40), [0, 1, 2]]);
+});
+
 test("an array is shuffled and read again, with its ids exact", async () => {
   const files = await opened(range(4000, rowOf));
   const { rows } = await drain({ schema, files, notices: [], use: "train" }, { epochs: 2, shuffleRows: 500 });

@@ -78,5 +78,18 @@ async function runJob<Schema extends DataSchema>(
 
 /** Called by the thread's entry module, which knows how records are encoded. */
 export function serveReadJobs<Schema extends DataSchema>(makeEncoder: EncoderFactory<Schema>): void {
-  parentPort?.on("message", (message: JobMessage<Schema>) => runJob(message, makeEncoder));
+  const running = new Set<Promise<unknown>>();
+  parentPort?.on("message", async (message: JobMessage<Schema> | "finish") => {
+    if (message === "finish") {
+      // Later jobs are another call's, and get nothing of this one's.
+      await Promise.all(running);
+      spareBatches.length = 0;
+      parentPort?.postMessage("finished");
+    } else {
+      const job = runJob(message, makeEncoder);
+      running.add(job);
+      await job;
+      running.delete(job);
+    }
+  });
 }

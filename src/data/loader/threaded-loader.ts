@@ -1,4 +1,4 @@
-import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
+import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { fromPlainError, toPlainError } from "../../base/errors.js";
 import type { Log } from "../../base/words.js";
 import { ALONE } from "../../cluster/alone.js";
@@ -9,6 +9,7 @@ import type { Batch, Batches } from "./batch.js";
 import { GlobalQueue } from "./global-queue.js";
 import { fileNames, type ReadJob } from "./read-job.js";
 import type { JobMessage, ReaderMessage } from "./reader-thread.js";
+import { acquireThread, type ReaderThread, releaseThread } from "./spare-thread.js";
 
 class BatchQueue implements Batches {
   skipped = 0;
@@ -91,9 +92,14 @@ function queueDepth({ batchSize, order, savesMemory }: ReadJob): number {
 
 /** Reads on a thread of its own. Make it early: the thread starts while the files are opened. */
 export class ThreadedLoader<Schema extends DataSchema> {
-  readonly #worker: Worker;
+  readonly #thread: ReaderThread;
   readonly #queues = new Set<BatchQueue>();
   #crash: Error | undefined;
+  #closing: Promise<void> | undefined;
+  readonly #onCrash = (error: Error): void => {
+    this.#crash = error;
+    for (const queue of this.#queues) queue.push({ kind: "failure", error: toPlainError(error) });
+  };
 
   /** `entry` is the module that the thread runs. It calls `serveReadJobs`. */
   constructor(
@@ -102,12 +108,8 @@ export class ThreadedLoader<Schema extends DataSchema> {
     private readonly log: Log,
     private readonly cluster: Communicator = ALONE,
   ) {
-    // The host program's flags, such as --input-type, need not make sense for this thread.
-    this.#worker = new Worker(entry, { execArgv: [], trackUnmanagedFds: false });
-    this.#worker.on("error", (error) => {
-      this.#crash = error;
-      for (const queue of this.#queues) queue.push({ kind: "failure", error: toPlainError(error) });
-    });
+    this.#thread = acquireThread(entry);
+    this.#thread.worker.on("error", this.#onCrash);
   }
 
   /** On several ranks, all of them read each job, and each gets its part of every batch. */
@@ -117,7 +119,7 @@ export class ThreadedLoader<Schema extends DataSchema> {
     const job = { ...request, launch: { rank, size } };
     const { port1, port2 } = new MessageChannel();
     const message: JobMessage<Schema> = { job, kernels: this.kernels, depth: queueDepth(job), port: port2 };
-    this.#worker.postMessage(message, [port2]);
+    this.#thread.worker.postMessage(message, [port2]);
     const lines: string[] = [];
     const queue = new BatchQueue(port1, size > 1 ? (line) => void lines.push(line) : log, message.depth);
     this.#queues.add(queue);
@@ -127,6 +129,9 @@ export class ThreadedLoader<Schema extends DataSchema> {
 
   async close(): Promise<void> {
     for (const queue of this.#queues) queue.close();
-    await this.#worker.terminate();
+    this.#thread.worker.off("error", this.#onCrash);
+    // Only once: by a second call, the thread may be another loader's.
+    if (!this.#crash) this.#closing ??= releaseThread(this.#thread);
+    await this.#closing;
   }
 }
