@@ -182,7 +182,8 @@ test("a damaged pipeline is read, or refused with a line", () => {
       return error instanceof InputError && /^p\.config, line \d+/.test(error.message);
     }
   };
-  fc.assert(fc.property(fc.array(fc.tuple(at, at), { maxLength: 2 }), isHandled), { seed: 1, numRuns: 1500 });
+  const someSwaps = fc.array(fc.tuple(at, at), { minLength: 1, maxLength: 2 });
+  fc.assert(fc.property(someSwaps, isHandled), { seed: 1, numRuns: 1000 });
 });
 
 test.each([

@@ -149,7 +149,9 @@ test.for([
   ["mmoe", "mmoe", { DENSE_LR: "0.01" }],
 ])("the loss of %s falls on %s.tfrecord, with all fields in one table", async ([name, layout, env], context) => {
   const data = sharedPath(context, `formats/tfrecord/${layout}.tfrecord`);
-  const { losses, tables } = await trainPreset(name, data, { env, overrides: { train: { steps: 32 } } });
+  // At their own rank, the cross layers have ten million weights.
+  const model = name.startsWith("dcnv2") ? { cross_rank: 16, hidden: [256, 64] } : {};
+  const { losses, tables } = await trainPreset(name, data, { env, overrides: { model, train: { steps: 32 } } });
   expect(mean(losses.slice(-8))).toBeLessThan(mean(losses.slice(0, 3)) - 0.05);
   expect(tables.map((table) => table.name)).toEqual(["sparse_embeddings"]);
 });

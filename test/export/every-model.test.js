@@ -1,5 +1,5 @@
 // Every model and every task scores the same from its run, from its export, and in ONNX Runtime and TensorFlow.
-// test/serve/stores.test.js takes each through HTTP, Redis and a bucket.
+// test/serve/stores.test.js takes each model through HTTP, and their tables through Redis and a bucket.
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, test } from "vitest";
 import { predictRows } from "../../dist/inference/predict.js";

@@ -11,6 +11,8 @@ import { configFor, historyOf, summaryOf } from "./support.js";
 
 const READER = `
 import json, sys, numpy
+# TensorBoard has a reader of its own, and otherwise takes seconds to import TensorFlow's.
+sys.modules["tensorflow"] = None
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 events = EventAccumulator(sys.argv[1], purge_orphaned_data=False).Reload()
 scalars = {tag: [[one.step, one.value] for one in events.Scalars(tag)] for tag in events.Tags()["scalars"]}

@@ -1,4 +1,4 @@
-// Every model through every store, and the stores' faults. The servers are real.
+// Every model through HTTP, every layout of tables through every store, and the stores' faults. The servers are real.
 import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -39,6 +39,8 @@ const MODELS = [
     },
   ],
 ];
+/** A store sees only a model's tables: wide weights alone, embeddings alone, a sequence's, and a mixture. */
+const TABLE_LAYOUTS = MODELS.filter(([name]) => /^(lr|dcnv2|din|widedeep with .*)$/.test(name));
 const trained = new Map();
 
 beforeAll(async () => {
@@ -72,7 +74,7 @@ describe.skipIf(skipRedis)("Redis", () => {
   const toRedis = (run, version, options) => publish(run, version, { redis: { url: redis.url, password }, ...options });
   const UNAVAILABLE = { status: 503, error: expect.not.stringContaining(password) };
 
-  test.for(MODELS)("%s scores the same", async ([name]) => {
+  test.for(TABLE_LAYOUTS)("%s scores the same", async ([name]) => {
     const { run, wanted } = trained.get(name);
     expectClose(await scoresOf(await openPredictor(await toRedis(run), { redis: { password } })), wanted);
   });
@@ -156,7 +158,7 @@ describe.skipIf(skipSeaweedfs)("S3", () => {
   });
   const toBucket = (run) => publish(run, "1", { oss: { path: `${bucket.url}/rows` } });
 
-  test.for(MODELS)("%s scores the same", async ([name]) => {
+  test.for(TABLE_LAYOUTS)("%s scores the same", async ([name]) => {
     const { run, wanted } = trained.get(name);
     expectClose(await scoresOf(await openPredictor(await toBucket(run))), wanted);
   });

@@ -109,7 +109,7 @@ test("several labels are learnt together", async () => {
   const lines = Array.from({ length: 2000 }, (_, row) => `${row % 2},${Number(row % 3 === 0)},k${row % 6}`);
   const data = file("a.csv", `one,two,kind\n${lines.join("\n")}`);
   const { eval: result } = await train(
-    { data: { train: data, eval: data, label: ["one", "two"] } },
+    { data: { train: data, eval: data, label: ["one", "two"] }, train: { epochs: 4, batch_size: 64 } },
     { out: file("run") },
   );
   expect([result.tasks.one.auc, result.tasks.two.auc]).toEqual([1, 1]);
