@@ -43,6 +43,17 @@ async function* conversionAfterVisit(context) {
   yield ["hillstrom as ESMM, rows where a conversion is likelier than a visit", `${reversed} of ${rows}`];
 }
 
+async function* rawTables(context) {
+  const tables = ["users", "videos", "history"].map((name) => join(context.realData, `kuairand/${name}.csv.gz`));
+  const flags = [
+    ...["--label", "is_click", "--user", "user_id", "--item", "video_id", "--time", "time_ms"],
+    ...each("--ignore", "long_view", "is_like", "play_time_ms"),
+    ...each("--join", ...tables),
+  ];
+  const { tasks, seconds } = await trainAndTest(context, "kuairand", flags);
+  yield ["kuairand, is_click, with joins and history", `${figures(tasks.is_click, BINARY)}, in ${inSeconds(seconds)}`];
+}
+
 async function* easyRecConfigs(context) {
   for (const name of ["dlrm_on_criteo", "deepfm_on_criteo"]) {
     const config = join(context.realData, `../formats/easyrec/${name}.config`);
@@ -60,6 +71,7 @@ export async function* measure(context) {
     const { tasks, seconds } = await trainAndTest(context, set, ["--label", label, ...each("--ignore", ...ignore)]);
     yield [`${set}, ${label}`, `${figures(tasks[label], metrics)}, in ${inSeconds(seconds)}`];
   }
+  yield* rawTables(context);
   yield* conversionAfterVisit(context);
   yield* easyRecConfigs(context);
 }
