@@ -2,13 +2,14 @@
 import { describe, expect } from "vitest";
 import { Scope, Update } from "../../dist/native/dense/constants.js";
 import { encodeCalls } from "../../dist/native/dense/plan.js";
-import { NumberKind } from "../../dist/native/scan/constants.js";
+import { ColumnSpec, NumberKind } from "../../dist/native/scan/constants.js";
 import { makeIndex, makeLayout, makeScan, makeStore } from "./inputs.js";
 import { nameOf, natives, nativeTest, range, reference, ruleOf, seeded } from "./support.js";
 
 const ints = (...values) => Int32Array.from(values);
 const floats = (length) => new Float32Array(length);
 const MOST = 2 ** 31 - 1;
+const secondColumn = (key) => `layout.columns.${ColumnSpec.length + ColumnSpec[key]}`;
 
 const bags = () => ({ rows: 2, offsets: ints(0, 1, 3), lookups: ints(0, 0, 1, 0), inverse: ints(0, 1, 0) });
 const pooling = () => ({ ...bags(), values: floats(6), rowWidth: 3, from: 0, to: 3, pooled: floats(6), stride: 3 });
@@ -148,14 +149,26 @@ const CASES = {
   scanText: [
     () => makeScan("1,2|3", makeLayout(["number", ["id", "|"]]), { rows: 1, words: 7 }),
     ["cursor", "rowOffsets", "cursor.0=6", "cursor.0=-1", "cursor.1=-1", "cursor.2=8", "cursor.2=-1"],
-    ["layout.fixedWords=2", "layout.columns.0=7", "layout.columns.1=-1", "layout.columns.10=2", "layout.delimiter=0"],
+    [
+      "layout.fixedWords=2",
+      "layout.columns.0=99",
+      "layout.columns.1=-1",
+      `${secondColumn("word")}=2`,
+      "layout.delimiter=0",
+    ],
   ],
   scanJson: [
     () => {
       const layout = { ...makeLayout(["label", "class"]), names: Buffer.from("a\0b\0"), limits: ints(0, 1, 7, 0) };
       return makeScan('{"a": 0, "b": "tea"}', layout, { rows: 1, words: 2 });
     },
-    ["layout.classes", "layout.columns.7=-1", "layout.columns.17=9", "layout.limits.0=2", "layout.limits.1=-1"],
+    [
+      "layout.classes",
+      "layout.columns.7=-1",
+      `${secondColumn("classCount")}=9`,
+      "layout.limits.0=2",
+      "layout.limits.1=-1",
+    ],
   ],
   encodeNumbers: [
     () => ({

@@ -57,7 +57,7 @@ test("a new pass consumes the files of the one before, and reads its own only fo
   const state = new RunState();
   const read = [];
   const begin = (path, keepsBest) =>
-    state.beginPass({ keepsBest, recordFiles: () => [{ path: read[read.push(path) - 1] }] });
+    state.beginPass({ keepsBest, rewritten: [], recordFiles: () => [{ path: read[read.push(path) - 1] }] });
   begin("monday", true);
   state.finishStep({ globalRows: 5, position: { epoch: 0 } });
   state.recordEvaluation({ metric: "rmse", value: 2 });
