@@ -109,6 +109,9 @@ test("columns that are alike get one type", () => {
     "number",
     "number",
   ]);
+  const ranked = () => drawn(() => Math.floor(-20 * Math.log(uniform())));
+  expect(new Set(typesOf({ a1: flag, a2: codes(), a3: codes(), a4: ranked(), a5: few }))).toEqual(new Set(["id"]));
+  expect(typesOf({ a1: few, a2: codes(), a3: ranked(), a4: ranked() })).toEqual(["number", "id", "number", "number"]);
   expect(typesOf({ column_1: few, column_2: codes() })).toEqual(["number", "id"]);
   const users = drawn(() => 500_000 + below(400_000));
   expect(typesOf({ invited_by: users })).toEqual(["number"]);

@@ -1,4 +1,5 @@
 // Gives one type to columns of numbers that are alike. One of them alone often has too few values to judge by.
+import { sum } from "../../base/arrays.js";
 import { quantile, type WholeNumbers } from "./whole-numbers.js";
 
 /** The share of a series' votes that decides for its undecided members. */
@@ -22,9 +23,15 @@ export interface NumericColumn {
   whole?: WholeNumbers;
 }
 
-/** The type that at least this share of the columns with a type have. */
+/** Small counts look just like ids that are numbered from the commonest down. */
+const mayBeRankedIds = ({ type, isCertain, whole }: NumericColumn): boolean =>
+  type === "number" && !isCertain && whole?.startsDense === true;
+
+/** The type that has at least this share of the votes. A column that may be either of the two has half a vote. */
 function majorityOf(columns: readonly NumericColumn[], share: number): NumericType | undefined {
-  const [ids, numbers] = ["id", "number"].map((type) => columns.filter((column) => column.type === type).length);
+  const [ids, numbers] = ["id", "number"].map((type) =>
+    sum(columns.filter((column) => column.type === type).map((column) => (mayBeRankedIds(column) ? 0.5 : 1))),
+  );
   if (ids === numbers || Math.max(ids, numbers) < share * (ids + numbers)) return undefined;
   return ids > numbers ? "id" : "number";
 }
@@ -60,6 +67,7 @@ export function typesOfAlike(columns: readonly NumericColumn[]): NumericType[] {
   return columns.map((column) => {
     if (column.isCertain) return column.type as NumericType;
     const series = bySeries.get(column.series) ?? [];
+    if (mayBeRankedIds(column) && typeOfSeries(series) === "id") return "id";
     const closest = series.filter((other) => haveSameRange(column, other));
     return (
       (column.type ? (majorityOf(closest, 0.5) ?? column.type) : typeOfSeries(closest)) ??
