@@ -8,7 +8,7 @@ import { type DistinctIds, hasEmbedding } from "../../embedding/distinct-ids.js"
 import { missingId } from "../../features/missing-values.js";
 import { lookupFeatures, type Schema } from "../../features/schema.js";
 import type { FeatureShares } from "../../features/shares.js";
-import { Lookup } from "../../native/table/constants.js";
+import { Key, Lookup } from "../../native/table/constants.js";
 
 export interface MeasuredShares extends FeatureShares {
   name: string;
@@ -68,17 +68,18 @@ export class ShareCounter {
     const { lookups } = found.bags;
     // The blanks that stand in for bad rows are no values of the data.
     const blanks = notes.flatMap(({ skipped }, row) => (skipped ? [row] : []));
-    for (let at = 0, lastTable = -1, hasUnknown = false; at < lookups.length; at += Lookup.length) {
+    for (let at = 0; at < lookups.length; at += Lookup.length) {
       const [table, lookup] = [lookups[at + Lookup.table], lookups[at + Lookup.feature]];
-      if (table !== lastTable) hasUnknown = this.#markUnknown(found, table, this.learnedAfter?.[lookup]);
-      lastTable = table;
-      const add = (firstRow: number, endRow: number, sign: number): void => {
-        const [first, end] = [offsets[lookup * rows + firstRow], offsets[lookup * rows + endRow]];
-        this.#ids[lookup] += sign * (end - first);
-        if (hasUnknown) this.#unknown[lookup] += sign * this.#countMarked(batch, found, lookup, first, end);
-      };
-      add(0, rows, 1);
-      for (const row of blanks) add(row, row + 1, -1);
+      const firstId = (row: number): number => offsets[lookup * rows + row];
+      const inTable = this.#markUnknown(found, table, lookup);
+      // A table's look-ups follow each other. With only one, the keys' counts spare a pass over every id.
+      const isShared = [-1, 1].some((side) => lookups[at + side * Lookup.length + Lookup.table] === table);
+      this.#ids[lookup] += firstId(rows) - firstId(0);
+      this.#unknown[lookup] += isShared && inTable > 0 ? this.#countMarked(found, firstId(0), firstId(rows)) : inTable;
+      for (const row of blanks) {
+        this.#ids[lookup] -= firstId(row + 1) - firstId(row);
+        this.#unknown[lookup] -= this.#countMarked(found, firstId(row), firstId(row + 1));
+      }
     }
   }
 
@@ -107,24 +108,29 @@ export class ShareCounter {
     return this.#columnNumbers.get(inputs[0]) ?? -1;
   }
 
-  /** Returns whether any of the table's keys is unknown. */
-  #markUnknown({ starts, places, occurrences }: DistinctIds, table: number, learnedAfter = 2 ** 30): boolean {
+  /** Marks the table's keys that are unknown to this look-up, and returns how often they occur in the batch. */
+  #markUnknown({ starts, keys, places, occurrences }: DistinctIds, table: number, lookup: number): number {
     this.#isUnknown = grown(this.#isUnknown, places.length);
     const isUnknown = this.#isUnknown;
-    let marked = 0;
-    for (let key = starts[table]; key < starts[table + 1]; key++) {
-      isUnknown[key] = Number(!hasEmbedding(places[key]) && occurrences[key] <= learnedAfter);
-      marked += isUnknown[key];
+    const learnedAfter = this.learnedAfter?.[lookup] ?? 2 ** 30;
+    const missing = this.#missingIds[lookup];
+    const [hasMissingId, low, high] = [Number(missing !== undefined), missing?.[0] ?? 0, missing?.[1] ?? 0];
+    let total = 0;
+    // Without branches, which would often be mispredicted.
+    for (let key = starts[table], end = starts[table + 1]; key < end; key++) {
+      const difference = (keys[key * Key.length + Key.low] ^ low) | (keys[key * Key.length + Key.high] ^ high);
+      const isValue = 1 - (hasMissingId & Number(difference === 0));
+      const mark = isValue & Number(!hasEmbedding(places[key])) & Number(occurrences[key] <= learnedAfter);
+      isUnknown[key] = mark;
+      total += mark * occurrences[key];
     }
-    return marked > 0;
+    return total;
   }
 
-  #countMarked({ ids }: Batch, { bags: { inverse } }: DistinctIds, lookup: number, first: number, end: number): number {
+  #countMarked({ bags: { inverse } }: DistinctIds, first: number, end: number): number {
     const isUnknown = this.#isUnknown;
-    const [low, high] = this.#missingIds[lookup] ?? [];
     let marked = 0;
-    for (let at = first; at < end; at++)
-      if (isUnknown[inverse[at]] && (ids[2 * at] !== low || ids[2 * at + 1] !== high)) marked++;
+    for (let at = first; at < end; at++) marked += isUnknown[inverse[at]];
     return marked;
   }
 }
