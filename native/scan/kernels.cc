@@ -11,13 +11,16 @@ double scanVowpal(Backend&, const Args&);
 double scanExamples(Backend&, const Args&);
 double scanPlain(Backend&, const Args&);
 double collate(Backend&, const Args&);
+double countMissing(Backend&, const Args&);
 double crossIds(Backend&, const Args&);
 double encodeNumbers(Backend&, const Args&);
 
 const std::vector<Kernel> scanKernels{
-    {"scanText", scanText},           {"scanJson", scanJson},     {"scanRequest", scanRequest},
-    {"scanLibsvm", scanLibsvm},       {"scanVowpal", scanVowpal}, {"scanExamples", scanExamples},
-    {"scanPlain", scanPlain},         {"collate", collate},       {"crossIds", crossIds},
+    {"scanText", scanText},           {"scanJson", scanJson},
+    {"scanRequest", scanRequest},     {"scanLibsvm", scanLibsvm},
+    {"scanVowpal", scanVowpal},       {"scanExamples", scanExamples},
+    {"scanPlain", scanPlain},         {"collate", collate},
+    {"countMissing", countMissing},   {"crossIds", crossIds},
     {"encodeNumbers", encodeNumbers},
 };
 

@@ -50,7 +50,7 @@ export class Encoder implements BatchEncoder {
     for (const feature of schema.features) kindOf(feature).encode(feature, plan);
     ({ steps: this.#steps, isInPlace: this.#isInPlace } = plan.finish());
     this.#roles = new RoleColumns(schema);
-    this.#missing = new MissingValues(schema);
+    this.#missing = new MissingValues(schema, kernels);
   }
 
   encode(records: Int32Array, starts: Int32Array, batch: Batch, use: Use): void {

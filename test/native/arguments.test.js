@@ -197,6 +197,19 @@ const CASES = {
     ],
     ["outputs.0=6", "outputs.0=-1", "outputs.1=1", "outputs.1=-1", "outputs.3=1", "outputs.8=-1", "outputs.9=3"],
   ],
+  countMissing: [
+    () => ({
+      rows: 1,
+      checkedRows: 1,
+      numbers: floats(1),
+      numberCount: 1,
+      offsets: ints(0, 1),
+      ids: ints(0, 0),
+      rules: ints(0, 0, 0),
+      counts: ints(0, 0),
+    }),
+    ["numbers", "offsets", "ids", "counts", "checkedRows=2", "offsets.0=1", "offsets.0=-1"],
+  ],
   crossIds: [
     () => ({ rows: 1, parts: ints(0, 1), lookup: 2, offsets: ints(0, 1, 2, 0), ids: ints(1, 0, 2, 0, 0, 0) }),
     ["parts", "offsets", "parts.1=2", "parts.0=-1", "lookup=3", "offsets.0=-1", "offsets.1=3", "offsets.2=4"],

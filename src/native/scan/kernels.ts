@@ -6,6 +6,7 @@ import { type LibsvmLayout, scanLibsvm } from "./formats/libsvm.js";
 import { type PlainLayout, scanPlain } from "./formats/plain.js";
 import { scanText, type TextLayout } from "./formats/text.js";
 import { scanVowpal } from "./formats/vowpal-wabbit.js";
+import { type CountMissingArgs, countMissing } from "./missing.js";
 import { type EncodeNumbersArgs, encodeNumbers } from "./numbers.js";
 import type { RecordLayout } from "./record.js";
 import { scanRequest } from "./request.js";
@@ -21,6 +22,7 @@ export interface ScanKernels {
   scanExamples(args: ScanArgs<ExampleLayout>): number;
   scanPlain(args: ScanArgs<PlainLayout>): number;
   collate(args: CollateArgs): number;
+  countMissing(args: CountMissingArgs): void;
   crossIds(args: CrossIdsArgs): number;
   encodeNumbers(args: EncodeNumbersArgs): void;
 }
@@ -34,6 +36,7 @@ export const referenceScanKernels: ScanKernels = {
   scanExamples,
   scanPlain,
   collate,
+  countMissing,
   crossIds,
   encodeNumbers,
 };
