@@ -87,7 +87,10 @@ inline bool isUtf8(Text text) {
 [[gnu::always_inline]] inline bool isMissing(Text cell, int32_t valueWords = 0) {
   constexpr size_t kLongestWord = 4;
   if (cell.empty()) return true;
-  if (cell.size() > kLongestWord) return false;
+  // Short ids are common, and their first character spares most of them the comparisons below.
+  const char first = cell[0];
+  const bool mayBeWord = (first | 0x20) == 'n' || first == '#' || first == '<' || first == '\\' || first == '?';
+  if (!mayBeWord || cell.size() > kLongestWord) return false;
   for (Text word : {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "?"}) {
     if (cell == word) return !(valueWords & 1);
     valueWords >>= 1;
