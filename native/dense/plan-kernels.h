@@ -15,7 +15,9 @@
   sigmoid, \
   sigmoidGradient, \
   exp, \
+  log, \
   dropout, \
+  transpose, \
   sum, \
   broadcast, \
   softmax, \
@@ -68,7 +70,9 @@ constexpr OperandRule kOperandRules[][kMaxOperands] = {
     {{Extent::Width, false}, {Extent::Width, false}},  // sigmoid
     {{Extent::Width, false}, {Extent::Width, false}, {Extent::Width, false}, {Extent::Width, true}},  // sigmoidGradient
     {{Extent::Width, false}, {Extent::Width, false}},  // exp
+    {{Extent::Width, false}, {Extent::Width, false}},  // log
     {{Extent::Width, false}, {Extent::Width, false}, {Extent::One, false}, {Extent::Width, true}},  // dropout
+    {{Extent::Vectors, false}, {Extent::Vectors, false}},  // transpose
     {{Extent::One, false}, {Extent::Width, false}},  // sum
     {{Extent::Width, false}, {Extent::One, false}, {Extent::Width, true}},  // broadcast
     {{Extent::Width, false}, {Extent::Width, false}},  // softmax

@@ -4,11 +4,11 @@
 
 namespace recloom {
 
-// parts: [2 to kMaxCrossParts], each below `lookup`. offsets: [(lookup + 1) * rows + 1]. ids: [total, 2].
+// parts: [1 to kMaxCrossParts], each below `lookup`. offsets: [(lookup + 1) * rows + 1]. ids: [total, 2].
 // Returns the total; if `ids` is too short for it, the outputs are incomplete.
 double crossIds(Backend&, const Args& args) {
   const size_t rows = args.integer("rows"), lookup = args.integer("lookup");
-  const auto parts = args.ints("parts", 2), ids = args.ints("ids");
+  const auto parts = args.ints("parts", 1), ids = args.ints("ids");
   const auto offsets = args.ints("offsets", (lookup + 1) * rows + 1);
   require(parts.size <= kMaxCrossParts, "parts");
   for (size_t at = 0; at < parts.size; at++)

@@ -258,8 +258,81 @@ double unpool(Backend& backend, const Args& args) {
   return 0;
 }
 
+// The arguments of the two kernels for label counts, which are described in src/native/table/counts.ts.
+struct Folds : Features {
+  size_t dim;
+  size_t width;
+  size_t stride;
+  Span<int32_t> folds;  // [rows]
+  Span<float> values;   // [keys, 1 + kFolds, dim]
+  Span<float> pooled;   // [rows, stride]
+
+  Folds(const Simd& simd, const Args& args)
+      : Features(args),
+        dim(args.integer("dim", 1)),
+        width((1 + kFolds) * dim),
+        stride(args.integer("stride", dim)),
+        folds(args.ints("folds", rows)),
+        values(args.floats("values")),
+        pooled(args.floats("pooled", rows * stride)) {
+    require(simd.within(folds.data, rows, 0, kFolds), "folds");
+    for (const Lookup& lookup : *this) {
+      const int32_t* at = offsetsOf(lookup);
+      require(simd.ascends(at, rows, inverse.size), "offsets");
+      require(simd.within(inverse.data + at[0], at[rows] - at[0], 0, values.size / width), "inverse");
+    }
+  }
+};
+
+double poolOtherFolds(Backend& backend, const Args& args) {
+  const Folds call(backend.simd, args);
+  const size_t dim = call.dim;
+  for (const Lookup& lookup : call) require(lookup.column + dim <= call.stride, "stride");
+  backend.pool.split(call.rows, 4 * kMinPoolRows, [&](size_t begin, size_t end) {
+    for (const Lookup& lookup : call) {
+      const int32_t* offsets = call.offsetsOf(lookup);
+      for (size_t row = begin; row < end; row++) {
+        const int own = call.folds[row];
+        for (size_t j = 0; j < dim; j++) {
+          float total = 0;
+          for (int32_t i = offsets[row]; i < offsets[row + 1]; i++) {
+            const float* byFold = &call.values[call.inverse[i] * call.width + dim + j];
+            // Steps over the row's own fold without a branch, which would be mispredicted.
+            for (int fold = 0; fold < kFolds - 1; fold++) total += byFold[(fold + (fold >= own)) * dim];
+          }
+          call.pooled[row * call.stride + lookup.column + j] = total;
+        }
+      }
+    }
+  });
+  return 0;
+}
+
+double sumByFold(Backend& backend, const Args& args) {
+  const Folds call(backend.simd, args);
+  for (const Lookup& lookup : call) {
+    const int32_t* offsets = call.offsetsOf(lookup);
+    for (size_t row = 0; row < call.rows; row++) {
+      const float* counts = &call.pooled[row * call.stride];
+      const size_t own = (1 + call.folds[row]) * call.dim;
+      for (int32_t i = offsets[row]; i < offsets[row + 1]; i++) {
+        float* sums = &call.values[call.inverse[i] * call.width];
+        for (size_t j = 0; j < call.dim; j++) {
+          sums[j] += counts[j];
+          sums[own + j] += counts[j];
+        }
+      }
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
-const std::vector<Kernel> bagKernels{{"dedupe", dedupe}, {"pool", pool}, {"unpool", unpool}};
+const std::vector<Kernel> bagKernels{{"dedupe", dedupe},
+                                     {"pool", pool},
+                                     {"unpool", unpool},
+                                     {"poolOtherFolds", poolOtherFolds},
+                                     {"sumByFold", sumByFold}};
 
 }  // namespace recloom

@@ -19,6 +19,8 @@ enum class Combiner : int32_t {
   Weighted = 2,
 };
 
+constexpr int kFolds = 7;
+
 constexpr int kHomeBits = 25;
 
 struct IndexEntry {

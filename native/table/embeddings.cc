@@ -2,6 +2,7 @@
 // are described in src/native/table/embeddings.ts, and the loops are in simd.h.
 #include <cstring>
 
+#include "../runtime/hash.h"
 #include "../runtime/pages.h"
 #include "places.h"
 
@@ -111,6 +112,30 @@ double updateEmbeddings(Backend& backend, const Args& args) {
   });
 }
 
+// Described in src/native/table/counts.ts.
+double addCounts(Backend& backend, const Args& args) {
+  constexpr uint64_t kDropped = (1 << 29) - 1;  // the bits that a float lacks of a double's mantissa
+  const Selection chosen(args);
+  require(!chosen.store.bf16, "bf16");
+  const size_t width = chosen.store.width;
+  const auto keys = args.structs<Key>("keys", chosen.places.size);
+  const auto sums = args.floats("sums", chosen.places.size * width);  // [places, width]
+  const uint32_t seed = mix32(args.integer("step") + 1u);
+  return chosen.forEachRange(backend, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; i++) {
+      if (chosen.places[i] < kFirstSlot) continue;
+      float* counts = reinterpret_cast<float*>(chosen.recordAt(chosen.places[i]));
+      const uint32_t noise = hashId(keys[i].low, keys[i].high, seed);
+      for (size_t j = 0; j < width; j++) {
+        const auto exact = __builtin_bit_cast(uint64_t, double{counts[j]} + sums[i * width + j]);
+        // Nearly every sum is a float already, and needs no random bits.
+        const uint64_t random = exact & kDropped ? mix32(noise + static_cast<uint32_t>(j) * kGolden) & kDropped : 0;
+        counts[j] = __builtin_bit_cast(double, (exact + random) & ~kDropped);
+      }
+    }
+  });
+}
+
 enum class Direction { Read, Write };
 
 template <Direction kDirection>
@@ -147,6 +172,7 @@ double copyRecords(Backend& backend, const Args& args) {
 const std::vector<Kernel> embeddingKernels{{"initEmbeddings", initEmbeddings},
                                            {"gatherEmbeddings", gatherEmbeddings},
                                            {"updateEmbeddings", updateEmbeddings},
+                                           {"addCounts", addCounts},
                                            {"readRecords", copyRecords<Direction::Read>},
                                            {"writeRecords", copyRecords<Direction::Write>}};
 

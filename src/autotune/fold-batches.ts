@@ -1,5 +1,7 @@
+import { grown } from "../base/arrays.js";
 import type { RunPlan } from "../config/plan.js";
-import { type Batch, type Batches, emptyBatch } from "../data/loader/batch.js";
+import { type Batch, type Batches, emptyBatch, START } from "../data/loader/batch.js";
+import { foldOf } from "../data/loader/folds.js";
 import { shuffle } from "../data/loader/order.js";
 import { Encoder } from "../features/encoder.js";
 import { deriveSeed } from "../native/hash.js";
@@ -48,6 +50,7 @@ export class FoldBatches implements Batches {
     const order = this.fold.train.slice();
     for (let epoch = 0; epoch < epochs; epoch++) {
       shuffle(order, deriveSeed(seed, "trial", epoch));
+      this.#batch.position = { ...START, epoch };
       yield* this.#batchesOf(order);
     }
   }
@@ -57,6 +60,8 @@ export class FoldBatches implements Batches {
     for (let first = 0; first < starts.length; first += batch_size) {
       this.#encoder.encode(this.fold.words, starts.subarray(first, first + batch_size), this.#batch, "train");
       this.#batch.globalRows = this.#batch.rows;
+      this.#batch.folds = grown(this.#batch.folds, this.#batch.rows);
+      for (let row = 0; row < this.#batch.rows; row++) this.#batch.folds[row] = foldOf(0, starts[first + row]);
       yield this.#batch;
     }
   }

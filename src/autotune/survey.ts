@@ -8,7 +8,7 @@ import type { Records } from "../data/records.js";
 import { numberColumns } from "../data/schema/data-schema.js";
 import { recordFields } from "../data/schema/fields.js";
 import { Encoder } from "../features/encoder.js";
-import { type Schema, tableUses } from "../features/schema.js";
+import { embeddingUses, type Schema, tableUses } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";
 import { graphInputs } from "../graph/graph.js";
 import { hashId } from "../native/hash.js";
@@ -123,7 +123,7 @@ export function surveyOf(
   const fromNumbers = schema.features.filter(({ inputs }) => columns.has(inputs[0]));
   const numbers = [...new Set(fromNumbers.map(({ name }) => name))];
   const unset = numbers.filter(isUnset);
-  const uses = tableUses(schema);
+  const uses = embeddingUses(schema);
   const lookedUp = new Set([...uses.map(({ name }) => name), ...unset]);
   const attended = attendedFeatures(design);
   return {

@@ -100,7 +100,11 @@ export async function designAdditions(
   const firstNew = oldJoins.length;
   return {
     ...outcome,
-    description: { schema: grown, tasks, graph: withAddedFeatures(graph, schema, grown, model.type === "lr") },
+    description: {
+      schema: grown,
+      tasks,
+      graph: withAddedFeatures({ schema, tasks, graph }, grown, model.type === "lr"),
+    },
     tables: {
       tables: new Map([...tables.tables, ...added.tables.map((table, at) => [firstNew + at, table] as const)]),
       settings: [

@@ -11,8 +11,25 @@ export class Records {
   used = 0;
   /** One for each row, where rows need them. */
   notes: RowNote[] = [];
+  /** Empty unless rows have folds. Shuffling moves only `starts`, so they go by where a record lies: see `#foldIndex`. */
+  #folds = new Int32Array(0);
 
   constructor(private readonly fixedWords: number) {}
+
+  /** Gives the rows from `first` on their folds, in order. */
+  setFolds(first: number, foldOf: (offset: number) => number): void {
+    this.#folds = grown(this.#folds, this.#foldIndex(this.used) + 1);
+    for (let row = first; row < this.rows; row++) this.#folds[this.#foldIndex(this.starts[row])] = foldOf(row - first);
+  }
+
+  foldAt(start: number): number {
+    return this.#folds[this.#foldIndex(start)];
+  }
+
+  /** No record is shorter than `fixedWords`, so each has an index of its own. */
+  #foldIndex(start: number): number {
+    return Math.floor(start / this.fixedWords);
+  }
 
   reserve(rows: number): void {
     this.starts = grown(this.starts, rows);
@@ -59,6 +76,7 @@ export class Records {
     for (const start of left.toSorted()) {
       const length = lengthOf(start);
       this.words.copyWithin(this.used, start, start + length);
+      if (this.#folds.length > 0) this.#folds[this.#foldIndex(this.used)] = this.foldAt(start);
       moved.set(start, this.used);
       this.used += length;
     }

@@ -44,6 +44,8 @@ export class Embeddings {
   readonly tables = new Map<string, TableHandle>();
   readonly usesDisk: boolean;
   readonly #steps: GroupStep[] = [];
+  /** Those of `#steps` that gradients update. */
+  #learning: GroupStep[] = [];
   readonly #usesDataTime: boolean;
   readonly #usesWallTime: boolean;
   readonly #mayEvict: boolean;
@@ -97,7 +99,7 @@ export class Embeddings {
     for (const part of this.#steps) {
       const { group } = part;
       if (group.tables[0].wallClock) part.ids.latest?.fill(this.#wallTime);
-      part.fetch(step, inputs);
+      part.fetch(step, inputs, batch.folds);
       if (!group.disk || !coming) continue;
       const prefetching = part.prefetch(coming, this.#timesFor(group, coming.times, coming.rows));
       prefetching?.catch(() => {}); // `finishPrefetch` reports it.
@@ -107,17 +109,22 @@ export class Embeddings {
 
   /** Sums each embedding's gradients over the inputs and the global batch. */
   sumGradients(gradients: readonly PooledMatrix[]): void {
-    for (const wait of this.#steps.map((part) => part.sumGradients(gradients))) wait();
+    for (const wait of this.#learning.map((part) => part.sumGradients(gradients))) wait();
   }
 
   /** This rank's term of the summed gradients' squared norm. */
   squaredNorm(): number {
-    return sum(this.#steps.map((part) => (part.group.isCopy ? 0 : part.squaredNorm())));
+    return sum(this.#learning.map((part) => (part.group.isCopy ? 0 : part.squaredNorm())));
   }
 
   /** Updates each embedding once, by its summed gradient. */
   update(at: UpdateStep): void {
-    for (const part of this.#steps) part.update(at);
+    for (const part of this.#learning) part.update(at);
+  }
+
+  /** Adds the step's rows to the rates' counts. `rowCounts` is `[rows, dim]`. */
+  count(rowCounts: Float32Array, folds: Int32Array, step: number): void {
+    for (const part of this.#steps) if (part.holdsCounts) part.count(rowCounts, folds, step);
   }
 
   evict(step: number): void {
@@ -171,6 +178,7 @@ export class Embeddings {
       for (const plan of planGroups(options, tables, optimizers, cluster.size))
         groups.push(new TableGroup({ ...options, ...plan }));
       this.#steps.push(...groups.map((group) => new GroupStep(group, options, cluster)));
+      this.#learning = this.#steps.filter((part) => !part.holdsCounts);
     } catch (error) {
       closeAll(groups);
       throw error;

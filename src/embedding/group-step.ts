@@ -10,6 +10,7 @@ import type { TableGroup } from "./table-group.js";
 
 /** One table group's part of a step: collects the ids, gathers and pools the embeddings, and updates them. */
 export class GroupStep {
+  readonly holdsCounts: boolean;
   readonly #pooling: Pooling;
   /** For scoring. */
   readonly #reading: ReadingExchange;
@@ -29,6 +30,7 @@ export class GroupStep {
     cluster: Communicator,
   ) {
     const names = group.tables.map(({ name }) => name);
+    this.holdsCounts = group.tables[0].holdsCounts ?? false;
     this.#pooling = new Pooling(group.kernels, spec, names);
     const isSharded = group.shard.cluster.size > 1;
     const reading = (asked = this.#pooling.newIds()): ReadingExchange =>
@@ -55,7 +57,8 @@ export class GroupStep {
 
   read(batch: IdBatch, inputs: readonly PooledMatrix[], onFound?: OnFound): void {
     this.find(batch, onFound);
-    this.#pool(this.#reading, inputs);
+    this.#gather(this.#reading);
+    this.#pooling.pool(this.#reading.asked, this.#asked, inputs);
   }
 
   collect(batch: IdBatch, times: Int32Array | undefined): void {
@@ -67,9 +70,11 @@ export class GroupStep {
     [this.#current, this.#next] = [this.#next, this.#current];
   }
 
-  fetch(step: number, inputs: readonly PooledMatrix[]): void {
+  fetch(step: number, inputs: readonly PooledMatrix[], folds: Int32Array): void {
     this.group.admit(this.ids, step);
-    this.#pool(this.#current, inputs);
+    this.#gather(this.#current);
+    if (this.holdsCounts) this.#pooling.poolOtherFolds(this.#current.asked, this.#asked, inputs, folds);
+    else this.#pooling.pool(this.#current.asked, this.#asked, inputs);
   }
 
   /** Starts to read the next batch's embeddings from disk. */
@@ -98,10 +103,17 @@ export class GroupStep {
     this.group.update(this.ids, this.#held, at);
   }
 
-  #pool(exchange: Exchange, inputs: readonly PooledMatrix[]): void {
+  /** Adds the global batch to its ids' counts. */
+  count(rowCounts: Float32Array, folds: Int32Array, step: number): void {
+    this.#pooling.sumByFold(this.#current.asked, this.#asked, rowCounts, folds);
+    this.#current.sum(this.#asked, this.#held)();
+    const [{ kernels, store }, { keys, places }] = [this.group, this.ids];
+    kernels.addCounts({ store, keys, places, sums: this.#held, step });
+  }
+
+  #gather(exchange: Exchange): void {
     this.#held = grown(this.#held, exchange.held.places.length * this.#pooling.width);
     this.group.gather(exchange.held, this.#held);
     this.#asked = exchange.deliver(this.#held);
-    this.#pooling.pool(exchange.asked, this.#asked, inputs);
   }
 }

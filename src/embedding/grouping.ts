@@ -4,7 +4,7 @@ import { sum } from "../base/arrays.js";
 import type { TableUse } from "../features/schema.js";
 import type { Optimizers } from "../optim/settings.js";
 import { cachedEmbeddingBytes } from "./disk/budget.js";
-import type { PoolingSpec } from "./pooling.js";
+import { type PoolingSpec, storedWidth } from "./pooling.js";
 import type { TableSettings } from "./settings.js";
 import { embeddingShape, type GroupOptions, type OptimizedColumns } from "./table-group.js";
 
@@ -27,16 +27,17 @@ export function planGroups(
   optimizers: Optimizers | undefined,
   ranks: number,
 ): GroupPlan[] {
-  const alike = new Map<string, { dim: number; tables: TableSettings[] }>();
+  const alike = new Map<string, { use: TableUse; tables: TableSettings[] }>();
   for (const table of tables) {
-    const { dim } = features.find((feature) => feature.table === table.name) as TableUse;
+    const use = features.find((feature) => feature.table === table.name) as TableUse;
     const isReplicated = table.replicate && ranks > 1;
     const { bf16, hugePages, wallClock, disk, startsAtZero } = table;
-    const key = JSON.stringify([dim, bf16, hugePages, wallClock, disk, startsAtZero, isReplicated]);
-    alike.set(key, { dim, tables: [...(alike.get(key)?.tables ?? []), table] });
+    const key = JSON.stringify([use.dim, use.counts, bf16, hugePages, wallClock, disk, startsAtZero, isReplicated]);
+    alike.set(key, { use, tables: [...(alike.get(key)?.tables ?? []), table] });
   }
-  const groups = [...alike.values()].map(({ dim, tables }) => {
-    const plan = { tables, width: dim + wideWidth, parts: optimizedColumns(dim, wideWidth, optimizers) };
+  const groups = [...alike.values()].map(({ use, tables }) => {
+    const parts = use.counts ? [] : optimizedColumns(use.dim, wideWidth, optimizers);
+    const plan = { tables, width: storedWidth(use, wideWidth), parts };
     const featureCount = features.filter((feature) => tables.some(({ name }) => name === feature.table)).length;
     const bytes = featureCount * cachedEmbeddingBytes(embeddingShape(plan));
     return { plan, bytes, budgetKey: tables[0].disk?.budgetKey };

@@ -3,7 +3,7 @@
 import { grown } from "../base/arrays.js";
 import type { TableUse } from "../features/schema.js";
 import { type Bags, type PoolArgs, packLookups } from "../native/table/bags.js";
-import { Combiner } from "../native/table/constants.js";
+import { Combiner, FOLDS } from "../native/table/constants.js";
 import type { TableKernels } from "../native/table/kernels.js";
 import { DistinctIds } from "./distinct-ids.js";
 
@@ -28,6 +28,11 @@ export interface PoolingSpec {
   inputs: readonly PooledInput[];
   /** The wide weights that every embedding ends in, after its feature's `dim` values. It may be 0. */
   wideWidth: number;
+}
+
+/** The values that a table keeps for each id. Those that scoring reads come first. */
+export function storedWidth({ dim, counts }: TableUse, wideWidth: number): number {
+  return counts ? (1 + FOLDS) * dim : dim + wideWidth;
 }
 
 type LookupSpec = Parameters<typeof packLookups>[0][number];
@@ -73,6 +78,7 @@ class PositionBags {
 export class Pooling {
   /** Of an embedding, its wide weights included. */
   readonly width: number;
+  readonly #dim: number;
   readonly #allLookups: Int32Array;
   readonly #calls: PoolCall[];
 
@@ -81,8 +87,10 @@ export class Pooling {
     { features, inputs, wideWidth }: PoolingSpec,
     private readonly tables: readonly string[],
   ) {
-    const { dim } = features.find(({ table }) => table === tables[0]) as TableUse;
-    this.width = dim + wideWidth;
+    const first = features.find(({ table }) => table === tables[0]) as TableUse;
+    const { dim } = first;
+    this.width = storedWidth(first, wideWidth);
+    this.#dim = dim;
     const byName = new Map(features.map((feature, number) => [feature.name, { ...feature, number }]));
 
     const featureOf = (name: string): TableUse & { number: number } => {
@@ -141,6 +149,42 @@ export class Pooling {
       const clear = call === this.#calls[0];
       this.kernels.unpool({ starts: ids.starts, clear, ...this.#argsOf(call, ids, sums, gradients[call.input]) });
     }
+  }
+
+  /** As `pool`, for tables of counts in training: each row gets the counts of every fold but its own. */
+  poolOtherFolds(ids: DistinctIds, counts: Float32Array, inputs: readonly PooledMatrix[], folds: Int32Array): void {
+    for (const { input, lookups } of this.#calls) {
+      const { values: pooled, stride } = inputs[input];
+      const { rows, offsets, inverse } = ids.bags;
+      this.kernels.poolOtherFolds({
+        rows,
+        offsets,
+        inverse,
+        lookups,
+        folds,
+        dim: this.#dim,
+        values: counts,
+        pooled,
+        stride,
+      });
+    }
+  }
+
+  /** Sets `sums`, `[keys of ids, width]`, to what the rows add to each id's counts. `rowCounts` is `[rows, dim]`. */
+  sumByFold(ids: DistinctIds, sums: Float32Array, rowCounts: Float32Array, folds: Int32Array): void {
+    const [{ rows, offsets, inverse, lookups }, dim] = [ids.bags, this.#dim];
+    sums.fill(0, 0, ids.places.length * this.width);
+    this.kernels.sumByFold({
+      rows,
+      offsets,
+      inverse,
+      lookups,
+      folds,
+      dim,
+      values: sums,
+      pooled: rowCounts,
+      stride: dim,
+    });
   }
 
   #argsOf(

@@ -5,9 +5,11 @@ import { toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import { marked, names, whole } from "../base/setting-types.js";
-import { quote, suggest } from "../base/words.js";
+import { keyPath, quote, suggest, withCommas } from "../base/words.js";
 
 const WAITING_PER_EMBEDDING = 4;
+/** Nearly every row of a large log has a new pair of ids, so a rate's table has a cap unless the config sets another. */
+const COUNTS_MAX_ROWS = 1_000_000;
 
 export const tableSchema = z.strictObject({
   access_threshold: whole(1).default(1).describe("Occurrences before an id gets an embedding."),
@@ -22,7 +24,11 @@ export const tableSchema = z.strictObject({
     .describe("Where those seconds come from: `data.timestamp`, or the machine's clock."),
   eviction_steps: whole(1).optional().describe("Steps unseen after which an id's embedding and count are removed."),
   evict_every_steps: whole(1).default(100).describe("Steps between those removals."),
-  max_rows: whole(1).optional().describe("Past this many embeddings, a table drops its least valuable."),
+  max_rows: whole(1)
+    .optional()
+    .describe(
+      `Past this many embeddings, a table drops its least valuable. Default: no limit, and ${withCommas(COUNTS_MAX_ROWS)} for a rate.`,
+    ),
   max_waiting: whole(1)
     .optional()
     .describe(`The same for ids that are still being counted. Default: ${WAITING_PER_EMBEDDING} times \`max_rows\`.`),
@@ -64,6 +70,8 @@ export interface TableSettings {
   accessThreshold: number;
   /** Whether its embeddings start at 0, and not at random. */
   startsAtZero?: boolean;
+  /** Whether it holds a rate's label counts, which no optimizer changes. */
+  holdsCounts?: boolean;
   /** Limits that are not set are infinite. */
   evictionSeconds: number;
   evictionSteps: number;
@@ -117,10 +125,22 @@ export function resolveTable(
   };
 }
 
+/** Only the table's own section can make a rate's ids wait, and nothing can narrow its counts. */
+function resolveCounts(name: string, shared: TableConfig, own: TableConfig, defaultFolder: string): TableSettings {
+  if (own.precision === "bf16")
+    throw new InputError(
+      `${keyPath(["embedding", "tables", name, "precision"])} is "bf16", but a rate's counts need float32; remove the key`,
+    );
+  const inherited = { max_rows: COUNTS_MAX_ROWS, ...defined(shared), access_threshold: 1, precision: "f32" as const };
+  return { ...resolveTable(name, inherited, own, defaultFolder), startsAtZero: true, holdsCounts: true };
+}
+
+/** `rates` are those of `names` that hold counts. */
 export function resolveTables(
   names: string[],
   { tables = {}, ...shared }: EmbeddingConfig = {},
   defaultFolder = tmpdir(),
+  rates: readonly string[] = [],
 ): TableSettings[] {
   const own = new Map(Object.entries(tables));
   for (const name of own.keys()) {
@@ -129,7 +149,9 @@ export function resolveTables(
         `embedding.tables names ${quote(name)}, but the model has no such table; ${suggest(name, names)}`,
       );
   }
-  return names.map((name) => resolveTable(name, shared, own.get(name) ?? {}, defaultFolder));
+  return names.map((name) =>
+    (rates.includes(name) ? resolveCounts : resolveTable)(name, shared, own.get(name) ?? {}, defaultFolder),
+  );
 }
 
 /** Whether any table evicts by `data.timestamp`. Such a run needs its rows in the order of time. */

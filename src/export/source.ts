@@ -4,6 +4,7 @@ import type { CallOptions } from "../base/progress.js";
 import { quote } from "../base/words.js";
 import type { Checkpoint } from "../checkpoint/read.js";
 import type { Assets } from "../data/assets.js";
+import { rateNames } from "../features/schema.js";
 import { graphParameters } from "../graph/graph.js";
 import { type EmbeddingEncoding, viewsOf } from "./blocks/codec.js";
 import { Block, layoutOf, type TableLayout } from "./blocks/layout.js";
@@ -32,7 +33,9 @@ export class ExportSource {
   ) {
     const { tables, step, crc32c } = checkpoint.manifest;
     this.model = checkpoint.model;
-    this.tables = tables.map((table) => layoutOf(table, encoding));
+    // Counts are too large for float16, and too unlike each other for one scale.
+    const rates = rateNames(this.model.schema);
+    this.tables = tables.map((table) => layoutOf(table, rates.includes(table.name) ? "fp32" : encoding));
     this.origin = `${step}-${crc32c.toString(16)}-${encoding}`;
   }
 

@@ -1,6 +1,7 @@
 // What a kind of feature has to provide. Each kind is a file in kinds/, listed in registry.ts.
 import type { z } from "zod";
 import type { ColumnType, ParsedColumn } from "../data/column-types.js";
+import type { Label } from "../data/label.js";
 import type { EncodingPlan } from "./encoding-plan.js";
 import type { TableUse } from "./table-use.js";
 
@@ -30,9 +31,10 @@ export interface FitInput<Settings> {
   cells(): Promise<string[]>;
   /** The table to use, for a feature that has embeddings. */
   table: TableUse;
+  labels: readonly Label[];
   /** Whether the model takes numbers only as buckets. */
   bucketsOnly: boolean;
-  /** The names of the earlier features that have ids, and whether a cross needs ids of this one. */
+  /** The names of the earlier features that have ids, and whether a cross or a rate needs ids of this one. */
   lookups: readonly string[];
   isCrossed: boolean;
   /** The column of `data.timestamp`, if it is parsed as a time. */

@@ -117,6 +117,7 @@ export async function inferSchema(given: InferenceInput): Promise<Inference> {
   const { features, settings } = await fitFeatures(requests, {
     columns: chosen.map(({ column }) => column),
     cells,
+    labels,
     dim,
     bucketsOnly,
     eventColumn: chosen.map(nameOf).find((name) => name === roles.timestamp),

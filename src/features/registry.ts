@@ -10,6 +10,7 @@ import { idKind } from "./kinds/id.js";
 import { listKind } from "./kinds/list.js";
 import { numberKind } from "./kinds/number.js";
 import { projectionKind } from "./kinds/projection.js";
+import { rateKind } from "./kinds/rate.js";
 import { sequenceKind } from "./kinds/sequence.js";
 import { textKind } from "./kinds/text.js";
 import { timeKind } from "./kinds/time.js";
@@ -27,6 +28,7 @@ export const FEATURE_KINDS = {
   projection: projectionKind,
   text: textKind,
   cross: crossKind,
+  rate: rateKind,
 };
 
 type Registered = (typeof FEATURE_KINDS)[keyof typeof FEATURE_KINDS];
@@ -58,7 +60,7 @@ export function kindsOfType(type: FeatureType): AnyKind[] {
   return registered.filter((kind) => kind.type === type);
 }
 
-/** The type of column that features of this type are made from. A cross has none to ask for. */
+/** The type of column that features of this type are made from. A cross or a rate has none to ask for. */
 export function columnTypeOf(type: FeatureType): ColumnType {
   return kindsOfType(type)[0].reads as ColumnType;
 }

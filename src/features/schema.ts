@@ -40,6 +40,16 @@ export function tableUses({ features }: HasFeatures): TableUse[] {
   return features.flatMap((feature) => kindOf(feature).tableUse?.(feature) ?? []);
 }
 
+/** Those of `tableUses` that have learned embeddings. */
+export function embeddingUses(schema: HasFeatures): TableUse[] {
+  return tableUses(schema).filter(({ counts }) => !counts);
+}
+
+/** The names of the rates, which are those of their tables too. */
+export function rateNames(schema: HasFeatures): string[] {
+  return tableUses(schema).flatMap(({ name, counts }) => (counts ? [name] : []));
+}
+
 /** The section of `[features]` that a feature comes from. */
 export function sectionOf(feature: Feature): string {
   return feature.kind === "time" ? feature.name.slice(0, feature.name.lastIndexOf(".")) : feature.name;

@@ -19,6 +19,7 @@ export const featureSchema = z
 
 export type FeatureConfig = z.input<typeof featureSchema>;
 
-export function isCross({ type, columns }: FeatureConfig): boolean {
-  return type === "cross" || columns !== undefined;
+/** Whether the section asks for a cross or a rate, which are made from other features. */
+export function hasParts({ type, columns }: FeatureConfig): boolean {
+  return type === "cross" || type === "rate" || columns !== undefined;
 }

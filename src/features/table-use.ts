@@ -16,7 +16,10 @@ export const tableUseSchema = z.object({
 });
 
 /** A feature's look-up of its ids in an embedding table. */
-export type TableUse = z.infer<typeof tableUseSchema>;
+export interface TableUse extends z.infer<typeof tableUseSchema> {
+  /** Whether the table holds a rate's label counts in place of learned values. `dim` is then the width of their totals. */
+  counts?: true;
+}
 
 export const tableSettings = {
   table: name.describe(

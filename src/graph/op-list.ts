@@ -3,6 +3,7 @@ import type { Op } from "./op.js";
 import { add } from "./ops/elementwise/add.js";
 import { dropout } from "./ops/elementwise/dropout.js";
 import { exp } from "./ops/elementwise/exp.js";
+import { log } from "./ops/elementwise/log.js";
 import { multiply } from "./ops/elementwise/multiply.js";
 import { multiplyAdd } from "./ops/elementwise/multiply-add.js";
 import { relu } from "./ops/elementwise/relu.js";
@@ -10,6 +11,7 @@ import { sigmoidOp } from "./ops/elementwise/sigmoid.js";
 import { concat } from "./ops/layout/concat.js";
 import { reshape } from "./ops/layout/reshape.js";
 import { slice } from "./ops/layout/slice.js";
+import { transpose } from "./ops/layout/transpose.js";
 import { constant } from "./ops/leaves/constant.js";
 import { input } from "./ops/leaves/input.js";
 import { parameter } from "./ops/leaves/parameter.js";
@@ -40,6 +42,7 @@ export const OPS: readonly Op[] = [
   add,
   dropout,
   exp,
+  log,
   multiplyAdd,
   multiply,
   relu,
@@ -47,6 +50,7 @@ export const OPS: readonly Op[] = [
   concat,
   reshape,
   slice,
+  transpose,
   constant,
   input,
   parameter,

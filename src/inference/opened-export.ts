@@ -10,6 +10,7 @@ import { Pooling } from "../embedding/pooling.js";
 import type { ExportedModel } from "../export/exported-model.js";
 import { openStore } from "../export/stores/open.js";
 import type { EmbeddingRequest, EmbeddingStore, Revision } from "../export/stores/store.js";
+import { rateNames } from "../features/schema.js";
 import type { TrainingShares } from "../features/shares.js";
 import { type EmbeddingReader, poolingSpecOf } from "../models/forward.js";
 import type { Kernels } from "../native/kernels.js";
@@ -18,7 +19,7 @@ import type { OpenedModel, OpenOptions } from "./opened-model.js";
 import { findAliases } from "./other-spellings.js";
 import { type EmbeddingSource, loadWeights, Scorer } from "./scorer.js";
 
-/** Tables of one width, by their numbers in the manifest. */
+/** Tables of one width, of embeddings or else of counts, by their numbers in the manifest. */
 interface WidthGroup {
   tables: number[];
   pooling: Pooling;
@@ -32,9 +33,10 @@ interface GroupRequest extends EmbeddingRequest {
 
 function widthGroupsOf({ description, manifest }: ExportedModel, kernels: Kernels): WidthGroup[] {
   const spec = poolingSpecOf(description);
-  const widths = manifest.tables.map(({ width }) => width);
-  return [...new Set(widths)].map((width) => {
-    const tables = [...widths.keys()].filter((table) => widths[table] === width);
+  const rates = rateNames(description.schema);
+  const shapes = manifest.tables.map(({ name, width }) => `${width} ${rates.includes(name)}`);
+  return [...new Set(shapes)].map((shape) => {
+    const tables = [...shapes.keys()].filter((table) => shapes[table] === shape);
     const names = tables.map((table) => manifest.tables[table].name);
     return { tables, pooling: new Pooling(kernels, spec, names) };
   });

@@ -4,7 +4,7 @@
 // an input, it now reads the old columns plus a linear function of the new ones. That function starts at 0: either the
 // embeddings do, as in a new table, or else the weights that they are multiplied by.
 import { sum } from "../base/arrays.js";
-import { denseCount, type Schema, tableUses } from "../features/schema.js";
+import { denseCount, embeddingUses, rateNames, type Schema, tableUses } from "../features/schema.js";
 import { type Graph, nodeListOf } from "../graph/graph.js";
 import { isOp, NodeList, type OpNode } from "../graph/node-list.js";
 import { add } from "../graph/ops/elementwise/add.js";
@@ -16,6 +16,9 @@ import { input } from "../graph/ops/leaves/input.js";
 import { type Initializer, parameter } from "../graph/ops/leaves/parameter.js";
 import { matmul } from "../graph/ops/vector/matmul.js";
 import type { Tensor } from "../graph/tensor.js";
+import { type TaskSpec, tasksOf } from "../tasks/tasks.js";
+import { rateNumbers } from "./rates.js";
+import type { ModelDescription } from "./spec.js";
 
 /** An input of the saved graph, by its node's number there. */
 interface WidenedInput {
@@ -39,6 +42,7 @@ class GraphEditor {
     private readonly graph: Graph,
     private readonly before: Schema,
     private readonly after: Schema,
+    private readonly tasks: readonly TaskSpec[],
   ) {
     this.#saved = nodeListOf(graph).nodes;
     this.#prefix = `added.${before.features.length}`;
@@ -49,7 +53,7 @@ class GraphEditor {
     const [dense, embeddings, wide] = ["dense", "embeddings", "wide"].map((name) => this.#widen(name));
     const inputs = [dense, embeddings].filter((one) => one !== undefined);
     const zeros = isLinear ? [] : inputs.flatMap((one) => one.zeros);
-    const others = inputs.flatMap((one) => one.others);
+    const others = [...inputs.flatMap((one) => one.others), ...this.#newRates()];
     for (const target of inputs.filter(({ old }) => old.width > 0)) {
       // As an orthogonal matrix would, this keeps the length of an embedding.
       const uniform = Math.sqrt(3 / target.old.width);
@@ -68,7 +72,7 @@ class GraphEditor {
     if (!saved || !isOp(saved, input) || (name === "wide" && saved.attributes.width === 0)) return undefined;
     const { width, source } = saved.attributes;
     const oldTables = new Set(tableUses(this.before).map(({ table }) => table));
-    const uses = tableUses(this.after).slice(tableUses(this.before).length);
+    const uses = embeddingUses(this.after).slice(embeddingUses(this.before).length);
     const spans =
       source.kind === "embeddings"
         ? uses.map(({ table, dim }) => ({
@@ -93,6 +97,21 @@ class GraphEditor {
     }
     this.#moved.set(node, old);
     return widened;
+  }
+
+  /** The numbers that the new rates give, if there are any. Their counts follow the old rates' in one input. */
+  #newRates(): Tensor[] {
+    const { apply, nodes } = this.#list;
+    const features = rateNames(this.after);
+    const widthIn = (schema: Schema): number => sum(tableUses(schema).map(({ dim, counts }) => (counts ? dim : 0)));
+    const [old, width] = [widthIn(this.before), widthIn(this.after)];
+    if (width === old) return [];
+    const whole = apply(input, [], { width, source: { kind: "counts", features } });
+    nodes[whole.node].name = "counts";
+    const saved = this.#saved.findIndex((one) => isOp(one, input) && one.name === "counts");
+    if (saved >= 0) this.#moved.set(saved, apply(slice, [whole], { from: 0, width: old }));
+    const added = saved >= 0 ? apply(slice, [whole], { from: old, width: width - old }) : whole;
+    return [rateNumbers(apply, added, this.after, tasksOf(this.tasks))];
   }
 
   #addTo({ node }: WidenedInput, term: Tensor): void {
@@ -148,9 +167,13 @@ class GraphEditor {
   }
 }
 
-/** `after` has the features of `before`, and then more. Its new tables must start at 0. */
-export function withAddedFeatures(graph: Graph, before: Schema, after: Schema, isLinear: boolean): Graph {
+/** `after` has the model's features, and then more. Its new tables must start at 0. */
+export function withAddedFeatures(
+  { graph, schema: before, tasks }: ModelDescription,
+  after: Schema,
+  isLinear: boolean,
+): Graph {
   return after.features.length === before.features.length
     ? graph
-    : new GraphEditor(graph, before, after).edit(isLinear);
+    : new GraphEditor(graph, before, after, tasks).edit(isLinear);
 }

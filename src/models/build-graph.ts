@@ -31,9 +31,8 @@ export function buildGraph(
   }
   const tasks = tasksOf(specs);
   const ops = new GraphBuilder(settings.dropout);
-  const labelWidths = tasks.map(({ width }) => width);
   const isCustom = model === custom;
-  const { inputs, unusedGroups } = declareInputs(ops, schema, labelWidths, {
+  const { inputs, unusedGroups } = declareInputs(ops, schema, tasks, {
     ...settings,
     wide: model.wide || settings.wide,
     groups: isCustom ? settings.groups : undefined,

@@ -14,7 +14,7 @@ export interface EmbeddingReader {
   read(batch: Batch, into: readonly PooledMatrix[]): void;
 }
 
-/** What the graph's embedding inputs ask of the tables, in the graph's order. */
+/** What the graph's inputs ask of the tables, in the order of `pooledInputNames`. */
 export function poolingSpecOf({ graph, schema }: ModelDescription): PoolingSpec {
   const inputs = graphInputs(graph).flatMap(({ width, source }) =>
     source.kind === "embeddings" ? [{ ...source, width }] : [],
@@ -23,12 +23,20 @@ export function poolingSpecOf({ graph, schema }: ModelDescription): PoolingSpec 
   const [wideWidth = 0, otherWidth] = new Set(wide.map(({ width, features }) => width / features.length));
   if (otherWidth !== undefined)
     throw new RangeError(`all wide inputs need the same width for each feature, not ${wideWidth} and ${otherWidth}`);
-  return { features: tableUses(schema), inputs, wideWidth };
+  const counts = graphInputs(graph).flatMap(({ source }) =>
+    source.kind === "counts" ? [{ features: source.features, part: "embedding" as const }] : [],
+  );
+  return { features: tableUses(schema), inputs: [...inputs, ...counts], wideWidth };
 }
 
 /** The names of the inputs that one kind of source fills, in the graph's order. */
 export function inputNames({ inputs }: Executable, kind: InputSource["kind"]): string[] {
   return inputs.filter(({ source }) => source.kind === kind).map(({ name }) => name);
+}
+
+/** The inputs that the tables fill. Those that have a gradient come first. */
+export function pooledInputNames(network: Executable): string[] {
+  return [...inputNames(network, "embeddings"), ...inputNames(network, "counts")];
 }
 
 /** For each sequence that the graph reads by position, its place among a batch's look-ups. */
@@ -58,7 +66,7 @@ export async function forward(
   outputs: OutputName[],
 ): Promise<Float32Array[]> {
   writeOffsets(network, sequences, batch);
-  network.writeInputs(inputNames(network, "embeddings"), batch.rows, (inputs) => embeddings.read(batch, inputs));
+  network.writeInputs(pooledInputNames(network), batch.rows, (inputs) => embeddings.read(batch, inputs));
   writeDense(network, inputNames(network, "dense"), batch);
   return network.forward(batch.rows, outputs, (results) => results.map((values) => values.slice()));
 }

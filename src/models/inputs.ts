@@ -3,14 +3,16 @@ import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { keyPath, quote, suggest } from "../base/words.js";
 import { findColumn } from "../data/column-names.js";
-import { denseFeatures, type Schema, tableUses } from "../features/schema.js";
+import { denseFeatures, embeddingUses, rateNames, type Schema, tableUses } from "../features/schema.js";
 import type { GraphBuilder } from "../graph/builder.js";
 import type { Tensor } from "../graph/ops.js";
+import type { Task } from "../tasks/task.js";
+import { rateNumbers } from "./rates.js";
 import { SequenceInputs } from "./sequences/sequence-inputs.js";
 import type { SequenceSettings } from "./settings.js";
 
 export interface FeatureGroup {
-  /** The transformed numbers. */
+  /** The transformed numbers, and then those of the rates. */
   dense: Tensor;
   /** Each id feature's pooled embedding, side by side. A sequence's is pooled as its settings say. */
   embeddings: Tensor;
@@ -71,16 +73,29 @@ function selectColumns(ops: GraphBuilder, input: Tensor, spans: Span[], selected
   return ops.concat(...spans.flatMap(({ name }, at) => (selected.has(name) ? columnsAt(ops, input, spans, at) : [])));
 }
 
+/** The batch's dense columns, and after them the numbers that the rates give. */
+function declareNumbers(ops: GraphBuilder, schema: Schema, tasks: readonly Task[]): [Tensor, Span[]] {
+  const spans = denseFeatures(schema).map(({ name }) => ({ name, width: 1 }));
+  const dense = ops.input("dense", spans.length, { kind: "dense" });
+  const features = rateNames(schema);
+  if (features.length === 0) return [dense, spans];
+  const width = sum(tableUses(schema).map(({ dim, counts }) => (counts ? dim : 0)));
+  const counts = ops.input("counts", width, { kind: "counts", features });
+  const rates = rateNumbers(ops.apply.bind(ops), counts, schema, tasks);
+  for (let at = 0; at < rates.width; at++) spans.push({ name: features[at % features.length], width: 1 });
+  return [ops.concat(dense, rates), spans];
+}
+
 /** `unusedGroups` starts with all of `model.groups`, and loses each one that the model asks for. */
 export function declareInputs(
   ops: GraphBuilder,
   schema: Schema,
-  labelWidths: number[],
+  tasks: readonly Task[],
   settings: InputSettings,
 ): { inputs: ModelInputs; unusedGroups: ReadonlySet<string> } {
+  const labelWidths = tasks.map(({ width }) => width);
   const outputWidth = sum(labelWidths);
-  const denseSpans = denseFeatures(schema).map(({ name }) => ({ name, width: 1 }));
-  const embeddingSpans = tableUses(schema).map(({ name, dim }) => ({ name, width: dim }));
+  const embeddingSpans = embeddingUses(schema).map(({ name, dim }) => ({ name, width: dim }));
   const idNames = embeddingSpans.map(({ name }) => name);
   const wideNames = settings.wide ? idNames : [];
   const wideSpans = wideNames.map((name) => ({ name, width: outputWidth }));
@@ -89,7 +104,7 @@ export function declareInputs(
   const pooledSpans = embeddingSpans.filter(({ name }) => !sequences.summarizes(name));
   const pooledNames = pooledSpans.map(({ name }) => name);
 
-  const dense = ops.input("dense", denseSpans.length, { kind: "dense" });
+  const [dense, denseSpans] = declareNumbers(ops, schema, tasks);
   const embeddings = ops.input("embeddings", totalWidth(pooledSpans), {
     kind: "embeddings",
     features: pooledNames,

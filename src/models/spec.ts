@@ -1,6 +1,6 @@
 import { DEFAULT_SEED } from "../base/setting-types.js";
 import { type EmbeddingConfig, resolveTables, type TableSettings } from "../embedding/settings.js";
-import { type Schema, tableUses } from "../features/schema.js";
+import { rateNames, type Schema, tableUses } from "../features/schema.js";
 import type { Graph } from "../graph/graph.js";
 import { type Optimizers, type OptimizersConfig, resolveOptimizers } from "../optim/settings.js";
 import type { TaskSpec } from "../tasks/tasks.js";
@@ -40,7 +40,7 @@ export function resolveSpec(description: ModelDescription, config: SpecConfig, s
   return {
     ...descriptionOf(description),
     seed: config.train?.seed ?? DEFAULT_SEED,
-    tables: resolveTables([...tables], config.embedding, scratchFolder).map((table) =>
+    tables: resolveTables([...tables], config.embedding, scratchFolder, rateNames(description.schema)).map((table) =>
       description.schema.addedTables?.includes(table.name) ? { ...table, startsAtZero: true } : table,
     ),
     optimizers: resolveOptimizers(config.optimizer),

@@ -95,6 +95,7 @@ export const binary = defineTask({
     // With soft labels even the true probabilities have a low AUC, which then says little about a model.
     primaryMetric: isSoft ? "logloss" : "auc",
     predicts: "probability",
+    prior: [1 / (1 + Math.exp(-(initialLogit ?? 0)))],
     lossName: "log loss",
     description: [
       outOf ? `a rate out of ${quote(outOf)}` : isSoft ? "a probability" : "binary",

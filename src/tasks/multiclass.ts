@@ -85,6 +85,7 @@ export const multiclass = defineTask({
       primaryMetric: "logloss",
       columns: [name, ...classes.map((one) => `${name}=${one}`)],
       predicts: "class",
+      prior: logPriors.map(Math.exp),
       lossName: "log loss",
       description: `multi-class, one of ${count(width, "value")}`,
       head(ops, { outputs, label, lossWeight }) {

@@ -137,6 +137,8 @@ export const regression = defineTask({
     // Huber's loss is chosen where outliers should count for little, and RMSE is mostly about them.
     primaryMetric: spec.loss === "huber" ? "mae" : "rmse",
     predicts: "value",
+    prior: [spec.mean],
+    deviation: spec.deviation,
     lossName: `${LOSSES[spec.loss]} loss`,
     description: `regression with the ${LOSSES[spec.loss]} loss`,
     meter: () => new RegressionMeter(),

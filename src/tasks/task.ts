@@ -47,6 +47,10 @@ export interface Task extends Readonly<CommonSpec> {
   readonly width: number;
   /** What kind of thing a prediction is. Programs get each kind in a field of its own. */
   readonly predicts: "probability" | "value" | "class";
+  /** What it predicts for training rows while the model's outputs are 0, if it knows. Rates are shrunk towards this. */
+  readonly prior?: readonly number[];
+  /** Of a label whose value is predicted: its standard deviation. */
+  readonly deviation?: number;
   /** The metric that early stopping goes by. */
   readonly primaryMetric: MetricName;
   /** The names of its columns in the output of `predict`. */

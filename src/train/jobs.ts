@@ -27,6 +27,7 @@ export function trainingJob(
     inputs: schemaInputs(files, spec.schema, "train"),
     schema: spec.schema,
     badRows: data.bad_rows,
+    hasFolds: spec.tables.some((table) => table.holdsCounts),
     batchSize: train.batch_size,
     order: {
       seed: train.seed,

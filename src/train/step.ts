@@ -3,9 +3,11 @@ import { sum } from "../base/arrays.js";
 import type { Stopwatch } from "../base/stopwatch.js";
 import { reduce } from "../cluster/values.js";
 import type { Batch } from "../data/loader/batch.js";
-import { inputNames, sequenceLookups, writeDense, writeOffsets } from "../models/forward.js";
+import { inputNames, pooledInputNames, sequenceLookups, writeDense, writeOffsets } from "../models/forward.js";
 import type { Model } from "../models/model.js";
+import { RowCounts } from "../models/rates.js";
 import { labelTotals, writeLabels } from "../tasks/loss-weights.js";
+import { tasksOf } from "../tasks/tasks.js";
 import { DenseSum } from "./dense-sum.js";
 
 /** The keys of `[train]` that change a step. Each is off if absent. */
@@ -26,10 +28,12 @@ export class TrainStep {
   /** Steps that changed no weight, because a gradient overflowed under `loss_scale`. */
   skipped = 0;
   readonly #settings: StepSettings;
+  readonly #pooledInputs: string[];
   readonly #embeddingInputs: string[];
   readonly #sequences: Map<string, number>;
   readonly #denseInputs: string[];
   readonly #labelInputs: string[];
+  readonly #rowCounts: RowCounts | undefined;
   readonly #denseSum: DenseSum | undefined;
 
   constructor(
@@ -38,10 +42,13 @@ export class TrainStep {
   ) {
     // Always the same keys: given an object with others, as each of autotune's trials has, V8 compiles the step again.
     this.#settings = { loss_scale, clip_norm, aggregation };
+    this.#pooledInputs = pooledInputNames(model.network);
     this.#embeddingInputs = inputNames(model.network, "embeddings");
     this.#sequences = sequenceLookups(model.network, model.spec.schema);
     this.#denseInputs = inputNames(model.network, "dense");
     this.#labelInputs = [...inputNames(model.network, "labels"), ...inputNames(model.network, "lossWeights")];
+    const hasRates = inputNames(model.network, "counts").length > 0;
+    this.#rowCounts = hasRates ? new RowCounts(model.spec.schema, tasksOf(model.spec.tasks)) : undefined;
     this.#denseSum = model.cluster.size > 1 ? new DenseSum(model.cluster) : undefined;
   }
 
@@ -59,7 +66,7 @@ export class TrainStep {
     const totals = reduce(cluster, "sum", own);
     const { rows, firstRow } = batch;
     writeOffsets(network, this.#sequences, batch);
-    network.writeInputs(this.#embeddingInputs, rows, (inputs) => embeddings.fetch(batch, step, inputs, next));
+    network.writeInputs(this.#pooledInputs, rows, (inputs) => embeddings.fetch(batch, step, inputs, next));
     stopwatch?.lap("table look-up");
     writeDense(network, this.#denseInputs, batch);
     const backward = async (scale: number): Promise<number> => {
@@ -87,7 +94,11 @@ export class TrainStep {
       [loss] = reduce(cluster, "sum", [await backward(1)]);
       if (Number.isFinite(loss)) this.skipped++;
     }
-    if (Number.isFinite(loss)) embeddings.evict(step);
+    if (Number.isFinite(loss)) {
+      // A row is counted only the first time that it is trained on.
+      if (this.#rowCounts && batch.position.epoch === 0) embeddings.count(this.#rowCounts.of(batch), batch.folds, step);
+      embeddings.evict(step);
+    }
     await embeddings.finishPrefetch();
     embeddings.sumStatistics();
     stopwatch?.lap("row update");

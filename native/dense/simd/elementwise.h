@@ -76,6 +76,21 @@ void exp(const Call& call) {
   });
 }
 
+void log(const Call& call) {
+  forRows<2>(call, [width = call.width](float* out, const float* in) {
+    for (int j = 0; j < width; j++) out[j] = __builtin_logf(in[j]);
+  });
+}
+
+// in [width, depth] -> out [depth, width]
+void transpose(const Call& call) {
+  forRows<2>(call, [width = call.width, depth = call.depth](float* out, const float* in) {
+    for (int i = 0; i < depth; i++) {
+      for (int j = 0; j < width; j++) out[i * width + j] = in[j * depth + i];
+    }
+  });
+}
+
 // key is [rows, 1], and the scalar is the share of values to drop.
 void dropout(const Call& call) {
   const int width = call.width, threshold = static_cast<int>(call.scalar * kDropoutRange);

@@ -42,6 +42,8 @@ async function loadLayer(model: Model, source: WarmStartSource, name: string, so
 async function loadTable(model: Model, source: WarmStartSource, name: string, sourceName: string): Promise<Mismatch> {
   const target = model.embeddings.tables.get(name) as TableHandle;
   const table = source.tables.get(sourceName);
+  // The source may have counted the rows of this run, which would then be trained on their own labels.
+  if (target.group.tables[target.number].holdsCounts) return { reason: "rates are counted afresh" };
   if (!table) return { reason: "the source has no such table" };
   const { width } = target.group.store;
   if (table.width !== width) return { reason: `its width is ${width} here and ${table.width} there`, isFatal: true };

@@ -53,6 +53,8 @@ export interface Batch {
   /** Each row's weight, and its group's id as two words, if the schema names such columns. */
   weights: Float32Array;
   groups: Int32Array;
+  /** Each row's fold, if the job `hasFolds`. */
+  folds: Int32Array;
   /** For each of the schema's joins, how many rows have a key that its table lacks. */
   unknownKeys?: number[];
   /** For each of the schema's columns, in how many of the first `checkedRows` rows it is missing. */
@@ -98,6 +100,7 @@ export function emptyBatch(memory: ArrayBufferLike = new ArrayBuffer(0)): Batch 
     times: new Int32Array(memory),
     weights: new Float32Array(memory),
     groups: new Int32Array(memory),
+    folds: new Int32Array(memory),
     missing: new Int32Array(memory),
     checkedRows: 0,
     position: START,
@@ -105,7 +108,7 @@ export function emptyBatch(memory: ArrayBufferLike = new ArrayBuffer(0)): Batch 
 }
 
 export function copyBatch(batch: Batch): Batch {
-  const { labels, labelWeights, dense, ids, offsets, idWeights, times, weights, groups, missing } = batch;
+  const { labels, labelWeights, dense, ids, offsets, idWeights, times, weights, groups, folds, missing } = batch;
   const arrays = Object.entries({
     labels,
     labelWeights,
@@ -116,6 +119,7 @@ export function copyBatch(batch: Batch): Batch {
     times,
     weights,
     groups,
+    folds,
     missing,
   });
   return { ...batch, ...Object.fromEntries(arrays.map(([name, array]) => [name, array.slice()])) };

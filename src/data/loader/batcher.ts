@@ -1,3 +1,4 @@
+import { grown } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
 import { option } from "../../base/option-names.js";
 import { count, type Log } from "../../base/words.js";
@@ -90,6 +91,10 @@ export class Batcher {
     const { order, predicts } = this.job;
     const use = predicts ? "predict" : order === undefined || order.evaluates ? "evaluate" : "train";
     this.encoder.encode(words, starts.subarray(first, end), batch, use);
+    if (this.job.hasFolds) {
+      batch.folds = grown(batch.folds, end - first);
+      for (let row = first; row < end; row++) batch.folds[row - first] = this.#records.foldAt(starts[row]);
+    }
     batch.notes = notes.length > 0 ? notes.slice(first, end) : undefined;
     batch.globalRows = batch.rows;
     batch.position = position;

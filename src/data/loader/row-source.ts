@@ -8,6 +8,7 @@ import { badRowError } from "../formats/problems.js";
 import { loadFormat } from "../formats/registry.js";
 import { spelledInput } from "../lists/spelled-input.js";
 import { Records } from "../records.js";
+import { foldOf } from "./folds.js";
 import { permutation } from "./order.js";
 import { ReadAhead } from "./read-ahead.js";
 import { applyLabelRules } from "./rule-labels.js";
@@ -21,6 +22,8 @@ export interface SourceOptions {
   inputs: Input[];
   /** `blank` keeps a bad row's place, and notes it. */
   badRows: "error" | "skip" | "blank";
+  /** Whether rows need their folds, as they do to train rates. */
+  hasFolds?: boolean;
 }
 
 /** What a slicer takes an epoch's rows from. */
@@ -118,6 +121,10 @@ export class RowSource {
       applyLabelRules(this.#open?.input.rules ?? [], records, before);
       for (const [word, value] of this.#open?.input.absent ?? [])
         for (let row = before; row < records.rows; row++) records.words[records.starts[row] + word] = value;
+      if (this.options.hasFolds) {
+        const [block, first] = [this.#order(this.blocks), this.blockRows];
+        records.setFolds(before, (offset) => foldOf(block, first + offset));
+      }
       return records.rows - before;
     });
   }

@@ -24,7 +24,7 @@ function once(write: () => string): () => string {
 function declareInputs(to: NetworkWriter, graph: Graph): { values: Map<string, string>; lengths: Map<string, string> } {
   const [values, lengths] = [new Map<string, string>(), new Map<string, string>()];
   for (const { name, width, source, sequence } of graphInputs(graph)) {
-    if (width === 0 || (source.kind !== "dense" && source.kind !== "embeddings")) continue;
+    if (width === 0 || source.kind === "labels" || source.kind === "lossWeights") continue;
     values.set(name, to.input(name, width * (sequence?.maxLength ?? 1)));
     if (sequence && !lengths.has(sequence.name)) lengths.set(sequence.name, to.input(`${name}_lengths`, 1));
   }

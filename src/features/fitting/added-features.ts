@@ -5,7 +5,7 @@ import { checkTimeNotation } from "../../data/infer/time.js";
 import { leakWarnings } from "../../data/infer/warnings.js";
 import { fileWith, type NamedSample, narrowed } from "../../data/join/joined-sample.js";
 import type { FeatureType } from "../registry.js";
-import { type Schema, tableUses } from "../schema.js";
+import { embeddingUses, type Schema, tableUses } from "../schema.js";
 import { shareItemTable } from "../sequences/item-lists.js";
 import { alignedColumn } from "../sequences/link.js";
 import type { FeatureConfig } from "../settings.js";
@@ -42,10 +42,21 @@ export interface AddedFeatures {
  * and a feature that shares an old table its width.
  */
 function standIns(schema: Schema): FeatureRequest[] {
-  return tableUses(schema).map(({ name, table, dim }) => {
-    const settings = { table, dim };
-    return { name, column: name, type: "id", userSettings: {}, settings, defaultTable: table, parsingKeys: [] };
-  });
+  const standIn = (name: string, type: FeatureType, settings: FeatureConfig): FeatureRequest => {
+    return {
+      name,
+      column: name,
+      type,
+      userSettings: {},
+      settings,
+      defaultTable: settings.table ?? name,
+      parsingKeys: [],
+    };
+  };
+  return [
+    ...embeddingUses(schema).map(({ name, table, dim }) => standIn(name, "id", { table, dim })),
+    ...schema.features.flatMap((one) => (one.kind === "rate" ? standIn(one.name, "rate", { columns: one.parts }) : [])),
+  ];
 }
 
 function oldColumns({ schema, saved }: AddedInput): ChosenColumn[] {
@@ -79,7 +90,7 @@ export async function inferAddedFeatures(input: AddedInput): Promise<AddedFeatur
   const requests = [...old, ...chosen.map(ownRequest), ...derivedRequests(sections, all, sources)];
   const eventColumn = schema.columns.find(({ name }) => name === schema.timestamp)?.name;
   const columns = sources.map(({ column }) => column);
-  const fitted = await fitFeatures(requests, { columns, cells, dim, bucketsOnly, eventColumn });
+  const fitted = await fitFeatures(requests, { columns, cells, labels: schema.labels, dim, bucketsOnly, eventColumn });
   const features = fitted.features.slice(old.length);
   const added = chosen.map(({ column }) => alignedColumn(column, features));
   const oldTables = new Set(old.map(({ defaultTable }) => defaultTable));

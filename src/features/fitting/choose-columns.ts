@@ -12,7 +12,7 @@ import type { Sampler } from "../../data/infer/sample.js";
 import { type Label, labelSource } from "../../data/label.js";
 import { idMeaning, numberMeaning } from "../../data/values/meaning.js";
 import { columnTypeOf, type FeatureType } from "../registry.js";
-import { type FeatureConfig, isCross } from "../settings.js";
+import { type FeatureConfig, hasParts } from "../settings.js";
 import { listParsing, textParsing, vectorParsing } from "./list-parsing.js";
 import type { Roles } from "./roles.js";
 
@@ -51,7 +51,7 @@ export interface IgnoredColumn {
 function sectionsByColumn({ file, features = {} }: ColumnInput): Map<string, FeatureConfig> {
   const sections = new Map<string, FeatureConfig>();
   for (const [key, section] of Object.entries(features)) {
-    if (section.column !== undefined || isCross(section)) continue;
+    if (section.column !== undefined || hasParts(section)) continue;
     const name = requireColumn(file, key, section.type === "ignore" ? "a column to ignore" : "a key of [features]");
     if (sections.has(name)) {
       throw new InputError(

@@ -4,16 +4,19 @@ import { InputError } from "../../base/errors.js";
 import { keyPath, quote } from "../../base/words.js";
 import { findColumn } from "../../data/column-names.js";
 import type { ParsedColumn } from "../../data/column-types.js";
+import type { Label } from "../../data/label.js";
 import type { FitInput } from "../feature-kind.js";
-import { type Feature, kindOf, kindsOfType } from "../registry.js";
+import { type Feature, kindsOfType } from "../registry.js";
+import { embeddingUses } from "../schema.js";
 import { linkSequences } from "../sequences/link.js";
-import type { FeatureConfig } from "../settings.js";
+import { type FeatureConfig, hasParts } from "../settings.js";
 import { type TableUse, tableSettings } from "../table-use.js";
 import type { FeatureRequest } from "./requests.js";
 
 export interface FitOptions {
   columns: readonly ParsedColumn[];
   cells(column: string): Promise<string[]>;
+  labels: readonly Label[];
   /** The default width of embeddings. */
   dim: number;
   bucketsOnly: boolean;
@@ -52,17 +55,17 @@ function poolingOf({ name, type, settings: { pooling = "sum" } }: FeatureRequest
 function checkKeys({ name, column, type, userSettings, parsingKeys }: FeatureRequest, features: Feature[]): void {
   const allowed = [
     "type",
-    ...(type === "cross" ? [] : ["column"]),
+    ...(hasParts({ type }) ? [] : ["column"]),
     ...parsingKeys,
     ...kindsOfType(type).flatMap(({ keys }) => Object.keys(keys)),
-    ...(features.some((feature) => kindOf(feature).tableUse) ? Object.keys(tableSettings) : []),
+    ...(embeddingUses({ features }).length > 0 ? Object.keys(tableSettings) : []),
   ];
   const wrong = Object.keys(userSettings).find((key) => !allowed.includes(key));
   if (wrong === undefined) return;
   const [wrongKey, typeKey] = [keyPath(["features", name, wrong]), keyPath(["features", column, "type"])];
   if (name === column)
     throw new InputError(
-      `${wrongKey} does not apply to a ${type === "cross" ? "feature" : "column"} of type ${type}; remove it, or change ${typeKey}`,
+      `${wrongKey} does not apply to a ${hasParts({ type }) ? "feature" : "column"} of type ${type}; remove it, or change ${typeKey}`,
     );
   throw new InputError(
     `${wrongKey} does not apply to a further feature from ${quote(column)}, a column of type ${type}; remove it, or move it to ${keyPath(["features", column])}`,
@@ -72,7 +75,7 @@ function checkKeys({ name, column, type, userSettings, parsingKeys }: FeatureReq
 async function fitRequest(
   request: FeatureRequest,
   context: Pick<FitInput<FeatureConfig>, "table" | "lookups" | "isCrossed">,
-  { columns, cells, bucketsOnly, eventColumn, possibleEventColumns = [] }: FitOptions,
+  { columns, cells, labels, bucketsOnly, eventColumn, possibleEventColumns = [] }: FitOptions,
 ): Promise<{ features: Feature[]; settings: FeatureConfig }> {
   const { name, column } = request;
   const kinds = kindsOfType(request.type);
@@ -82,6 +85,7 @@ async function fitRequest(
     parsed: columns.find((one) => one.name === column),
     settings: request.settings,
     ...context,
+    labels,
     bucketsOnly,
     cells: () => cells(column),
     eventTime: eventColumn === undefined ? undefined : { column: eventColumn, cells: () => cells(eventColumn) },
@@ -94,11 +98,22 @@ async function fitRequest(
   return { features, settings: input.settings };
 }
 
+/** A rate's table holds counts, so no feature can share it. */
+function checkRateTables(requests: readonly FeatureRequest[]): void {
+  const rates = requests.filter(({ type }) => type === "rate").map(({ name }) => name);
+  const sharing = requests.find((request) => request.type !== "rate" && rates.includes(tableOf(request)));
+  if (sharing)
+    throw new InputError(
+      `the rate ${quote(tableOf(sharing))} has the name of the table of ${quote(sharing.name)}; give one of them another`,
+    );
+}
+
 /** Gives the features in the order of the requests, and by name each request's settings with what was inferred. */
 export async function fitFeatures(
   requests: readonly FeatureRequest[],
   options: FitOptions,
 ): Promise<{ features: Feature[]; settings: Map<string, FeatureConfig> }> {
+  checkRateTables(requests);
   const widths = tableWidths(requests);
   const features: Feature[] = [];
   const settings = new Map<string, FeatureConfig>();
@@ -112,7 +127,7 @@ export async function fitFeatures(
       { table: use, lookups, isCrossed: findColumn(crossed, name) >= 0 },
       options,
     );
-    for (const feature of fitted.features) if (kindOf(feature).tableUse) lookups.push(feature.name);
+    lookups.push(...embeddingUses(fitted).map((one) => one.name));
     features.push(...fitted.features);
     settings.set(name, fitted.settings);
   }

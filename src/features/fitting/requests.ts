@@ -6,7 +6,7 @@ import { findColumn } from "../../data/column-names.js";
 import { requireColumn } from "../../data/columns.js";
 import type { DataFile } from "../../data/data-file.js";
 import { columnTypeOf, type FeatureType } from "../registry.js";
-import { type FeatureConfig, isCross } from "../settings.js";
+import { type FeatureConfig, hasParts } from "../settings.js";
 import type { ChosenColumn } from "./choose-columns.js";
 
 /** A section of `[features]`, written by the user or inferred. */
@@ -63,21 +63,22 @@ function furtherRequest(
   return { name, column, type, userSettings: settings, settings, defaultTable, parsingKeys: [] };
 }
 
-function crossRequest(name: string, settings: FeatureConfig, file: DataFile): FeatureRequest {
+function partsRequest(name: string, settings: FeatureConfig, file: DataFile): FeatureRequest {
   const { type = "cross" } = settings;
-  if (type !== "cross") throw new InputError(`${keyPath(["features", name])} has columns, so its type must be "cross"`);
+  if (type !== "cross" && type !== "rate")
+    throw new InputError(`${keyPath(["features", name])} has columns, so its type must be "cross" or "rate"`);
   if (findColumn(file.columns, name) >= 0)
-    throw new InputError(`the cross ${quote(name)} has the name of a column; give it another`);
+    throw new InputError(`the ${type} ${quote(name)} has the name of a column; give it another`);
   const request = { name, column: name, type, defaultTable: name, parsingKeys: [] };
   return { ...request, userSettings: settings, settings: { ...settings, type } };
 }
 
-/** The sections that are named for no column: further features, and then the crosses, which are made from the others. */
+/** The sections that are named for no column: further features, and then the crosses and rates, which are made from the others. */
 export function derivedSections(sections: Record<string, FeatureConfig> = {}): [string, FeatureConfig][] {
   const all = Object.entries(sections);
   return [
-    ...all.filter(([, section]) => section.column !== undefined && !isCross(section)),
-    ...all.filter(([, section]) => isCross(section)),
+    ...all.filter(([, section]) => section.column !== undefined && !hasParts(section)),
+    ...all.filter(([, section]) => hasParts(section)),
   ];
 }
 
@@ -90,8 +91,8 @@ export function derivedRequests(
   return derivedSections(sections).flatMap(([name, section]) => {
     const { type, column } = section;
     if (type === "ignore") return [];
-    return column === undefined || isCross(section)
-      ? crossRequest(name, defined(section), file)
+    return column === undefined || hasParts(section)
+      ? partsRequest(name, defined(section), file)
       : furtherRequest(name, { ...defined({ ...section, type }), column }, file, chosen);
   });
 }

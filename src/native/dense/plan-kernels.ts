@@ -28,8 +28,10 @@ export const PLAN_KERNELS = {
   sigmoid: UNARY,
   sigmoidGradient: UNARY_GRADIENT,
   exp: UNARY,
+  log: UNARY,
   dropout: { out: "width", input: "width", key: "one", addend: "width?" },
 
+  transpose: { out: "vectors", input: "vectors" },
   sum: { out: "one", input: "width" },
   broadcast: { out: "width", input: "one", addend: "width?" },
   softmax: UNARY,

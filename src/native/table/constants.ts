@@ -9,6 +9,9 @@ export const Combiner = { sum: 0, mean: 1, weighted: 2 } as const;
 /** How one feature is pooled: by which `Combiner`, and the `column` where its pooled values start. */
 export const Lookup = { table: 0, feature: 1, combiner: 2, column: 3, length: 4 } as const;
 
+/** Training rows are divided into this many folds for rates. With its totals, one label's counts fill a cache line. */
+export const FOLDS = 7;
+
 /** Ids are hashed into partitions, which order a checkpoint's ids and are shared out among ranks. */
 export const PARTITION_BITS = 10;
 export const PARTITIONS = 1 << PARTITION_BITS;

@@ -1,5 +1,6 @@
 import { ArrayPages, type Pages } from "../pages.js";
 import * as bags from "./bags.js";
+import * as counts from "./counts.js";
 import * as embeddings from "./embeddings.js";
 import * as index from "./id-index.js";
 
@@ -24,6 +25,10 @@ export interface TableKernels {
   updateEmbeddings(args: embeddings.UpdateEmbeddingsArgs): void;
   readRecords(args: embeddings.CopyRecordsArgs): void;
   writeRecords(args: embeddings.CopyRecordsArgs): void;
+
+  poolOtherFolds(args: counts.FoldArgs): void;
+  sumByFold(args: counts.FoldArgs): void;
+  addCounts(args: counts.AddCountsArgs): void;
 }
 
 export const referenceTableKernels: TableKernels = {
@@ -43,4 +48,7 @@ export const referenceTableKernels: TableKernels = {
   updateEmbeddings: embeddings.updateEmbeddings,
   readRecords: embeddings.readRecords,
   writeRecords: embeddings.writeRecords,
+  poolOtherFolds: counts.poolOtherFolds,
+  sumByFold: counts.sumByFold,
+  addCounts: counts.addCounts,
 };

@@ -11,13 +11,15 @@ const sourceSchema = z.discriminatedUnion("kind", [
     /** With it, nothing is pooled: each position has the embeddings of the features' ids at that position. */
     sequence: sequenceSchema.optional(),
   }),
+  z.strictObject({ kind: z.literal("counts"), features: z.array(z.string()) }),
   z.strictObject({ kind: z.literal("labels") }),
   z.strictObject({ kind: z.literal("lossWeights") }),
 ]);
 
 /**
  * What fills an input: the batch's dense columns; the pooled embeddings, or wide weights, of some id features side by
- * side; a value for each label; or a loss weight for each label. Only embeddings receive a gradient.
+ * side; the label counts of some rates; a value for each label; or a loss weight for each label. Only embeddings
+ * receive a gradient.
  */
 export type InputSource = z.infer<typeof sourceSchema>;
 
