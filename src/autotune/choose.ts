@@ -21,7 +21,7 @@ import { chooseCandidate, describeCandidate } from "./candidates.js";
 import { decayOver, recipeConfig } from "./recipes.js";
 import { type Survey, surveyOf } from "./survey.js";
 import type { TrialRunner } from "./trial.js";
-import { latestOf, mayFitInMemory, readAllRows } from "./trial-rows.js";
+import { latestOf, readTrialRows } from "./trial-rows.js";
 
 /** How often the held-out rows are evaluated in a run. */
 const EVALUATIONS = 8;
@@ -77,8 +77,9 @@ export async function chooseSettings(user: Config, options: ChoiceOptions): Prom
   // The lists of features may name numbers, which are not in buckets yet.
   const first = await design({ ...user, model: { ...user.model, wide_features: undefined, deep_features: undefined } });
   const inTimeOrder = evictsByDataTime(user.embedding);
-  const mayTry = mayFitInMemory(estimate, first.schema) && !inTimeOrder;
-  const records = mayTry ? await readAllRows(files, first, data.bad_rows, kernels) : undefined;
+  const reading = { badRows: data.bad_rows, seed: resolveTrain(user.train, estimate).seed, kernels };
+  const read = inTimeOrder ? undefined : await readTrialRows(files, first, reading);
+  const records = read?.isWhole ? read.records : undefined;
   if (records?.rows === 0) return {};
   const survey = surveyOf(first, user, records?.rows ?? estimate, records, kernels);
   warnOfConstantLabels(survey, log);

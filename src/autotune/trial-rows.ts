@@ -1,22 +1,26 @@
-// The training rows in memory, for trials.
+// The training rows in memory, or a sample of them, for trials.
 
+import { sum } from "../base/arrays.js";
 import type { Design } from "../config/design.js";
-import type { DataFile } from "../data/data-file.js";
+import type { DataFile, Input } from "../data/data-file.js";
 import { schemaInputs } from "../data/dataset.js";
 import { schemaOfFiles } from "../data/fill/filled-columns.js";
-import { fillerOf } from "../data/fill/filler.js";
+import { type ColumnFiller, fillerOf } from "../data/fill/filler.js";
 import { collectEvents } from "../data/history/collect-events.js";
 import { shuffle } from "../data/loader/order.js";
+import { sampleRecords } from "../data/loader/record-sample.js";
 import { RowSource } from "../data/loader/row-source.js";
 import { type LatestRows, secondsAt, TimeCounts } from "../data/loader/time-counts.js";
 import { Records } from "../data/records.js";
-import { extraWords, fixedWords } from "../data/schema/record-words.js";
+import { extraWords, fixedWords, recordBytes } from "../data/schema/record-words.js";
 import type { Schema } from "../features/schema.js";
 import { deriveSeed } from "../native/hash.js";
 import type { Kernels } from "../native/kernels.js";
 
-const MAX_ROWS = 2 ** 20;
-const MAX_WORDS = 2 ** 27;
+const USUAL_LIMIT = { rows: 2 ** 20, words: 2 ** 27 };
+/** A sample of compressed files comes from at most this many times its rows. */
+const MAX_UNPACKED = 4;
+const ROWS_PER_FILL = 2 ** 8;
 const ROWS_PER_READ = 2 ** 14;
 const FOLDS = 4;
 /** A quarter of the rows validate a trial, up to `max`. Small data is split several ways, to validate on `min` in all. */
@@ -31,41 +35,95 @@ export interface Fold {
   validation: Int32Array;
 }
 
-/** Undefined if they do not fit in memory. Their columns are filled in here, once for all trials. */
-export async function readAllRows(
-  files: readonly DataFile[],
-  { schema, assets }: Pick<Design, "schema" | "assets">,
-  badRows: "error" | "skip",
-  kernels: Kernels,
+export interface RowLimit {
+  rows: number;
+  /** Of four bytes, with the joined columns and histories. */
+  words: number;
+}
+
+export interface TrialRows {
+  /** All rows in the order of the data, or else a sample in a random order. */
+  records: Records;
+  isWhole: boolean;
+  /** False for a sample that has only the first part of some file, as of a large gzip file. */
+  isFair: boolean;
+}
+
+export interface TrialRowOptions {
+  badRows: "error" | "skip";
+  seed: number;
+  kernels: Kernels;
+  /** Default: about a million rows, in 512 MiB. */
+  limit?: RowLimit;
+}
+
+/** Undefined if there are more than the limit. */
+async function readWhole(
+  inputs: Input[],
+  { badRows, kernels, limit = USUAL_LIMIT }: TrialRowOptions,
 ): Promise<Records | undefined> {
-  const layout = schemaOfFiles(schema, files);
-  // Rows this few are sorted in memory. Each gets the history that it will have in training.
-  const sorting = { assets, keep: 1, badRows, memoryBytes: Number.POSITIVE_INFINITY, kernels };
-  const events = schema.histories ? await collectEvents(files, schema, sorting) : [];
-  const filler = fillerOf(schema, new Map([...assets, ...events]), kernels, layout);
-  const records = new Records(fixedWords(schema));
-  const read = filler ? new Records(fixedWords(layout)) : records;
-  // Training itself reports the bad rows.
-  const source = new RowSource({ inputs: schemaInputs(files, schema, "train"), badRows }, read, kernels, () => {});
+  const [{ fixedWords: words }] = inputs;
+  const estimate = sum(inputs.map(({ file }) => file.rows));
+  if (estimate > ESTIMATE_MARGIN * Math.min(limit.rows, limit.words / words)) return undefined;
+  const records = new Records(words);
+  // Training itself reports the rows that it skips.
+  const source = new RowSource({ inputs, badRows }, records, kernels, () => {});
   try {
     await source.seek(undefined, 0, 0);
-    for (let limit = ROWS_PER_READ; records.rows <= MAX_ROWS && records.used <= MAX_WORDS; limit += ROWS_PER_READ) {
-      await source.read(read.rows + ROWS_PER_READ);
-      if (filler) {
-        const filled = filler.fill(read.words, read.starts.subarray(0, read.rows), "train");
-        records.append(filled.records.subarray(0, filled.used), filled.starts);
-        read.clear();
-      }
-      if (records.rows < limit) return records;
+    for (let wanted = ROWS_PER_READ; ; wanted += ROWS_PER_READ) {
+      await source.read(wanted);
+      if (records.rows > limit.rows || records.used > limit.words) return undefined;
+      if (records.rows < wanted) return records;
     }
-    return undefined;
   } finally {
     await source.close();
   }
 }
 
-export function mayFitInMemory(rows: number, schema: Schema): boolean {
-  return rows <= ESTIMATE_MARGIN * Math.min(MAX_ROWS, MAX_WORDS / fixedWords(schema));
+/** The first of the rows, as many as fit in so many words once they are filled in. */
+function fillRows(read: Records, filler: ColumnFiller, schema: Schema, words: number): Records {
+  const records = new Records(fixedWords(schema));
+  while (records.rows < read.rows) {
+    const starts = read.starts.subarray(records.rows, Math.min(read.rows, records.rows + ROWS_PER_FILL));
+    const filled = filler.fill(read.words, starts, "train");
+    if (records.rows > 0 && records.used + filled.used > words) break;
+    records.append(filled.records.subarray(0, filled.used), filled.starts);
+  }
+  return records;
+}
+
+/**
+ * All the rows if they are within the limit, and otherwise a sample of about that many. No file may be a stream. The
+ * columns are filled in here, once for all trials; the histories of a sample have only the sample's events.
+ */
+export async function readTrialRows(
+  files: readonly DataFile[],
+  { schema, assets }: Pick<Design, "schema" | "assets">,
+  options: TrialRowOptions,
+): Promise<TrialRows> {
+  const { badRows, kernels, limit = USUAL_LIMIT } = options;
+  const seed = deriveSeed(options.seed, "sample");
+  const layout = schemaOfFiles(schema, files);
+  const inputs = schemaInputs(files, schema, "train");
+  const whole = await readWhole(inputs, options);
+  const rows = Math.min(limit.rows, Math.ceil((4 * limit.words) / recordBytes(layout)));
+  const sampling = { rows, words: limit.words, unpackedRows: MAX_UNPACKED * limit.rows, seed };
+  const { records: read, isFair } = whole
+    ? { records: whole, isFair: true }
+    : await sampleRecords(inputs, sampling, kernels);
+  // Rows this few are sorted in memory.
+  const sorting = { assets, keep: 1, badRows, memoryBytes: Number.POSITIVE_INFINITY, kernels, sample: read };
+  const events = schema.histories ? await collectEvents(files, schema, sorting) : [];
+  const filler = fillerOf(schema, new Map([...assets, ...events]), kernels, layout);
+  const fill = (): Records => (filler ? fillRows(read, filler, schema, limit.words) : read);
+  if (whole) {
+    const records = fill();
+    if (records.rows === whole.rows) return { records, isWhole: true, isFair };
+  }
+  // In a random order, the rows that are cut off leave a fair sample.
+  shuffle(read.starts.subarray(0, read.rows), seed);
+  read.rows = Math.min(read.rows, limit.rows);
+  return { records: fill(), isWhole: false, isFair };
 }
 
 /** About this share of the rows. Undefined if the schema has no timestamp, or most rows have the same. */

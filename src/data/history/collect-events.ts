@@ -32,6 +32,8 @@ export interface CollectOptions {
   kernels: Kernels;
   /** Is told now and then how many rows have been read, and may throw to stop the work. */
   onRows?(rows: number): void;
+  /** Some of the files' rows, whose events are taken in place of all. */
+  sample?: Records;
 }
 
 /** Returns a function that gives the sorter the event of the record at `start`, if the record is one. */
@@ -57,7 +59,7 @@ function eventTaker(
 export async function collectEvents(
   files: readonly DataFile[],
   schema: DataSchema,
-  { assets, keep, badRows, memoryBytes, folder, kernels, onRows }: CollectOptions,
+  { assets, keep, badRows, memoryBytes, folder, kernels, onRows, sample }: CollectOptions,
 ): Promise<Assets> {
   const { histories = [] } = schema;
   const read = schemaOfFiles(schema, files);
@@ -74,15 +76,17 @@ export async function collectEvents(
   try {
     await source.seek(undefined, 0, 0);
     let rows = 0;
-    do {
+    for (let got = ROWS_PER_READ; got === ROWS_PER_READ; ) {
       records.clear();
-      await source.read(ROWS_PER_READ);
-      const { records: words, starts } = filler.fill(records.words, records.starts.subarray(0, records.rows), "train");
+      if (!sample) await source.read(ROWS_PER_READ);
+      const [from, first] = sample ? [sample, rows] : [records, 0];
+      got = Math.min(ROWS_PER_READ, from.rows - first);
+      const { records: words, starts } = filler.fill(from.words, from.starts.subarray(first, first + got), "train");
       const floats = asFloats(words);
-      for (const take of takers) for (let row = 0; row < records.rows; row++) take(words, floats, starts[row]);
-      rows += records.rows;
+      for (const take of takers) for (let row = 0; row < got; row++) take(words, floats, starts[row]);
+      rows += got;
       onRows?.(rows);
-    } while (records.rows === ROWS_PER_READ);
+    }
     for (const [number, sorter] of sorters.entries()) {
       sorter.addLatest(storeOf(schema, number, assets), Math.max(keep, histories[number].length));
       stores.push(await sorter.finish(() => onRows?.(rows)));

@@ -32,6 +32,21 @@ export type EpochRows = Pick<
   "blocks" | "blockRows" | "blockCount" | "isRereading" | "seek" | "read" | "skip" | "close"
 > & { readonly skipped: number };
 
+/** As `reader.read`, and then writes the words that the file has no column for. */
+export async function readRecords(
+  input: Input,
+  reader: BlockReader,
+  records: Records,
+  limit: number,
+): Promise<boolean> {
+  const before = records.rows;
+  const hasMore = await reader.read(records, limit);
+  applyLabelRules(input.rules ?? [], records, before);
+  for (const [word, value] of input.absent ?? [])
+    for (let row = before; row < records.rows; row++) records.words[records.starts[row] + word] = value;
+  return hasMore;
+}
+
 /** The rows of all blocks, in an epoch's order of blocks. */
 export class RowSource {
   /** Blocks finished, and rows read from the next. */
@@ -115,12 +130,9 @@ export class RowSource {
   }
 
   #fill(records: Records, limit: number): Promise<number> {
-    return this.#advance(limit - records.rows, async (reader) => {
+    return this.#advance(limit - records.rows, async (reader, _max, input) => {
       const before = records.rows;
-      await reader.read(records, limit);
-      applyLabelRules(this.#open?.input.rules ?? [], records, before);
-      for (const [word, value] of this.#open?.input.absent ?? [])
-        for (let row = before; row < records.rows; row++) records.words[records.starts[row] + word] = value;
+      await readRecords(input, reader, records, limit);
       if (this.options.hasFolds) {
         const [block, first] = [this.#order(this.blocks), this.blockRows];
         records.setFolds(before, (offset) => foldOf(block, first + offset));
@@ -130,12 +142,15 @@ export class RowSource {
   }
 
   /** `take` gives fewer rows than it is asked for only at its block's end. */
-  async #advance(rows: number, take: (reader: BlockReader, max: number) => Promise<number>): Promise<number> {
+  async #advance(
+    rows: number,
+    take: (reader: BlockReader, max: number, input: Input) => Promise<number>,
+  ): Promise<number> {
     let taken = 0;
     while (taken < rows && this.blocks < this.#end) {
       if (!this.#open) await this.#readAhead?.advanceTo(this.blocks, this.#end);
       this.#open ??= await this.#openBlock(this.#order(this.blocks));
-      const got = await take(this.#open.reader, rows - taken);
+      const got = await take(this.#open.reader, rows - taken, this.#open.input);
       this.blockRows += got;
       taken += got;
       if (taken === rows) break;
