@@ -113,6 +113,7 @@ def pooled_of(embeddings, feature):
 def inputs_of(row, schema, graph, tables):
     columns = {column["name"]: column for column in schema["columns"]}
     inputs, found = {"dense": []}, {}
+    members = graph.get("members", {"tables": []})
     for feature in schema["features"]:
         if feature["kind"] not in ("number", "bucket", "id", "list", "sequence") or feature.get("weighted"):
             sys.exit(f"this example does not encode features such as {feature['name']}; see docs/values.md")
@@ -124,7 +125,8 @@ def inputs_of(row, schema, graph, tables):
         keys = [bucket_of(number_of(row[name], feature), feature)] if is_bucket else ids_of(row[name], columns[name])
         table = tables[feature["table"]]
         embeddings = np.float32([table.embedding(key) for key in keys[-feature.get("maxLength", 0) :]])
-        found[feature["name"]] = embeddings.reshape(-1, table.layout["width"]), feature
+        dim = feature["dim"] * (members["count"] if feature["table"] in members["tables"] else 1)
+        found[feature["name"]] = embeddings.reshape(-1, table.layout["width"]), {**feature, "dim": dim}
     for node in graph["nodes"]:
         source = node["attributes"]["source"] if node["op"] == "input" else {}
         listed = [found[name] for name in source.get("features", [])]

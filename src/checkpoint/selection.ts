@@ -2,6 +2,7 @@
 import picomatch from "picomatch";
 import { InputError } from "../base/errors.js";
 import { quote, suggest } from "../base/words.js";
+import { withoutMemberPrefix } from "../graph/members.js";
 import type { Model } from "../models/model.js";
 import { layerOf } from "./tensors.js";
 
@@ -22,12 +23,14 @@ export function matchesPattern(pattern: string, name: string): boolean {
   return picomatch.isMatch(`s${literal(name)}`, `s${pattern.split(/\*+/).map(literal).join("*")}`);
 }
 
-/** The names of the model's tables or layers that a selection chooses. A layer's name also chooses those under it. */
+/** The names of the model's tables or layers that a selection chooses. A layer's name also chooses those under it, in every member. */
 export function selectedNames(model: Model, kind: keyof Selection, selection: Selection = {}): string[] {
   const names =
     kind === "tables" ? [...model.embeddings.tables.keys()] : [...new Set(model.network.parameters.map(layerOf))];
   const fits = (pattern: string, name: string): boolean =>
-    matchesPattern(pattern, name) || (kind === "layers" && name.startsWith(`${pattern}.`));
+    kind === "tables"
+      ? matchesPattern(pattern, name)
+      : [name, withoutMemberPrefix(name)].some((one) => matchesPattern(pattern, one) || one.startsWith(`${pattern}.`));
   const unmatched = selection[kind]?.find((pattern) => !names.some((name) => fits(pattern, name)));
   if (unmatched !== undefined)
     throw new InputError(`none of the model's ${kind} matches ${quote(unmatched)}; ${suggest(unmatched, names)}`);

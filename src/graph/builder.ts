@@ -1,6 +1,7 @@
 import { quote } from "../base/words.js";
 import { differentiate } from "./gradient.js";
 import type { Graph } from "./graph.js";
+import { memberPrefix } from "./members.js";
 import { ancestors, isOp, isShared, NodeList } from "./node-list.js";
 import type { Op } from "./op.js";
 import { add } from "./ops/elementwise/add.js";
@@ -56,8 +57,14 @@ export class GraphBuilder implements Ops {
   /** For each result, the name of the call that made it. */
   readonly #results = new Map<number, string>();
   readonly #layerNames = new Set<string>();
+  #prefix = "";
 
   constructor(private readonly dropoutRate = 0) {}
+
+  /** The layers and parameters that are made from now on are this member's. */
+  beginMember(member: number): void {
+    this.#prefix = memberPrefix(member);
+  }
 
   /** Adds any op, such as a loss. */
   apply<Attributes>(op: Op<Attributes>, inputs: readonly Tensor[], attributes: Attributes): Tensor {
@@ -72,15 +79,16 @@ export class GraphBuilder implements Ops {
 
   linear(name: string, x: Tensor, width: number, { bias = true, relu: hasRelu = false } = {}): Tensor {
     requireCount(`the width of ${quote(name)}`, width, 1);
-    if (this.#layerNames.has(name)) throw new RangeError(`two layers are named ${quote(name)}`);
-    this.#layerNames.add(name);
+    const layer = this.#prefix + name;
+    if (this.#layerNames.has(layer)) throw new RangeError(`two layers are named ${quote(layer)}`);
+    this.#layerNames.add(layer);
     const depth = x.shape[x.shape.length - 1];
-    const weights = this.#parameter(`${name}.weight`, [depth, width]);
-    const biases = bias && this.#repeated(this.#parameter(`${name}.bias`, [width], fanInUniform(depth)), x.shape);
+    const weights = this.#parameter(`${layer}.weight`, [depth, width]);
+    const biases = bias && this.#repeated(this.#parameter(`${layer}.bias`, [width], fanInUniform(depth)), x.shape);
     let y = this.#apply(matmul, [x, weights], { transposed: false });
     if (biases) y = this.#apply(add, [y, biases], {});
     if (hasRelu) y = this.#apply(relu, [y], {});
-    return this.#result("linear", this.#named(name, y));
+    return this.#result("linear", this.#named(layer, y));
   }
 
   mlp(name: string, x: Tensor, widths: readonly number[]): Tensor {
@@ -100,7 +108,7 @@ export class GraphBuilder implements Ops {
     // A checkpoint names an optimizer's slot `PARAMETER/SLOT`, and its file format reserves `__metadata__`.
     if (name.includes("/") || name === "__metadata__")
       throw new RangeError(`a parameter cannot be named ${quote(name)}; use letters, digits and dots`);
-    return this.#parameter(name, shape, initializer);
+    return this.#parameter(this.#prefix + name, shape, initializer);
   }
 
   #parameter(name: string, shape: Shape, initializer?: Initializer): Tensor {

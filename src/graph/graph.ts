@@ -3,6 +3,7 @@ import { z } from "zod";
 import { InputError } from "../base/errors.js";
 import { isTable } from "../base/objects.js";
 import { keyPath, quote } from "../base/words.js";
+import { membersSchema } from "./members.js";
 import { isOp, NodeList } from "./node-list.js";
 import { shapeSchema } from "./op.js";
 import { OPS } from "./op-list.js";
@@ -37,6 +38,8 @@ const graphSchema = z.strictObject({
   outputs: nodesByName,
   /** Training minimises the sum of all their values, over all examples. */
   losses: nodesByName,
+  /** Absent for a single model. */
+  members: membersSchema.optional(),
 });
 
 export type Graph = z.infer<typeof graphSchema>;

@@ -2,7 +2,8 @@
 //
 // The saved graph is edited, so this suits any model. Its inputs get the new features as further columns. Where it read
 // an input, it now reads the old columns plus a linear function of the new ones. That function starts at 0: either the
-// embeddings do, as in a new table, or else the weights that they are multiplied by.
+// embeddings do, as in a new table, or else the weights that they are multiplied by. A model's members
+// share the new tables, and each has its own columns of the function.
 import { sum } from "../base/arrays.js";
 import { denseCount, embeddingUses, rateNames, type Schema, tableUses } from "../features/schema.js";
 import { type Graph, nodeListOf } from "../graph/graph.js";
@@ -17,6 +18,7 @@ import { type Initializer, parameter } from "../graph/ops/leaves/parameter.js";
 import { matmul } from "../graph/ops/vector/matmul.js";
 import type { Tensor } from "../graph/tensor.js";
 import { type TaskSpec, tasksOf } from "../tasks/tasks.js";
+import { storedUse } from "./members.js";
 import { rateNumbers } from "./rates.js";
 import type { ModelDescription } from "./spec.js";
 
@@ -72,7 +74,8 @@ class GraphEditor {
     if (!saved || !isOp(saved, input) || (name === "wide" && saved.attributes.width === 0)) return undefined;
     const { width, source } = saved.attributes;
     const oldTables = new Set(tableUses(this.before).map(({ table }) => table));
-    const uses = embeddingUses(this.after).slice(embeddingUses(this.before).length);
+    const added = embeddingUses(this.after).slice(embeddingUses(this.before).length);
+    const uses = added.map((use) => storedUse(use, this.graph.members));
     const spans =
       source.kind === "embeddings"
         ? uses.map(({ table, dim }) => ({
@@ -153,7 +156,7 @@ class GraphEditor {
     const renumbered = (byName: Graph["outputs"]): Graph["outputs"] =>
       Object.fromEntries(Object.entries(byName).map(([name, node]) => [name, moved(node).node]));
     return {
-      version: this.graph.version,
+      ...this.graph,
       nodes: nodes.map(({ op, inputs, attributes, shape, name }) => ({
         op: op.name,
         inputs,

@@ -1,4 +1,4 @@
-// A model's whole graph: the inputs, the model itself, and the tasks' heads.
+// A model's whole graph: the inputs, the model itself once for each member, and the tasks' heads.
 import { InputError } from "../base/errors.js";
 import { option } from "../base/option-names.js";
 import { count, keyPath, quote } from "../base/words.js";
@@ -6,11 +6,25 @@ import type { Schema } from "../features/schema.js";
 import { sequenceGroups } from "../features/sequences/groups.js";
 import { GraphBuilder } from "../graph/builder.js";
 import type { Graph } from "../graph/graph.js";
+import type { Tensor } from "../graph/ops.js";
 import { buildHeads } from "../tasks/heads.js";
 import { type TaskSpec, tasksOf } from "../tasks/tasks.js";
 import { type ModelSettings, modelEntry } from "./catalog.js";
 import { type ModelDefinition, ownSettings } from "./definition.js";
-import { declareInputs } from "./inputs.js";
+import { declareInputs, type ModelInputs } from "./inputs.js";
+
+function requireOutputs(outputs: Tensor, { outputWidth }: ModelInputs): void {
+  if (outputs.sequence) {
+    throw new InputError(
+      `the model gives outputs for each position of ${quote(outputs.sequence.name)}, but its labels need them for each example; use ops.pool`,
+    );
+  }
+  if (outputs.width !== outputWidth) {
+    throw new InputError(
+      `the model gives ${count(outputs.width, "output")}, but its labels need ${outputWidth}; end it with ops.linear(name, x, outputWidth)`,
+    );
+  }
+}
 
 /** `custom` is the definition that `model.type = "custom"` needs. */
 export function buildGraph(
@@ -32,31 +46,28 @@ export function buildGraph(
   const tasks = tasksOf(specs);
   const ops = new GraphBuilder(settings.dropout);
   const isCustom = model === custom;
-  const { inputs, unusedGroups } = declareInputs(ops, schema, tasks, {
+  const { members, unusedGroups, beginMember, wideSum } = declareInputs(ops, schema, tasks, {
     ...settings,
     wide: model.wide || settings.wide,
     groups: isCustom ? settings.groups : undefined,
   });
-  if (inputs.dense.width + inputs.embeddings.width === 0)
-    throw new InputError("no column is left to learn from; check the delimiter, or give a column a type in [features]");
   const own = isCustom ? ownSettings(custom, settings.settings) : {};
-  const outputs = model.build(ops, inputs, { ...settings, ...own });
-  const [unused] = unusedGroups;
-  if (unused !== undefined) {
-    throw new InputError(
-      `the model never asks for ${keyPath(["model", "groups", unused])}; call inputs.group(${quote(unused)}) in its \`build\`, or remove the key`,
-    );
+  const outputs: Tensor[] = [];
+  for (let member = 0; member < settings.members; member++) {
+    const inputs = beginMember(member);
+    if (inputs.dense.width + inputs.embeddings.width === 0)
+      throw new InputError(
+        "no column is left to learn from; check the delimiter, or give a column a type in [features]",
+      );
+    const built = model.build(ops, inputs, { ...settings, ...own });
+    const [unused] = unusedGroups;
+    if (unused !== undefined) {
+      throw new InputError(
+        `the model never asks for ${keyPath(["model", "groups", unused])}; call inputs.group(${quote(unused)}) in its \`build\`, or remove the key`,
+      );
+    }
+    requireOutputs(built, inputs);
+    outputs.push(settings.wide && !model.wide ? ops.add(built, wideSum(member, inputs)) : built);
   }
-  if (outputs.sequence) {
-    throw new InputError(
-      `the model gives outputs for each position of ${quote(outputs.sequence.name)}, but its labels need them for each example; use ops.pool`,
-    );
-  }
-  if (outputs.width !== inputs.outputWidth) {
-    throw new InputError(
-      `the model gives ${count(outputs.width, "output")}, but its labels need ${inputs.outputWidth}; end it with ops.linear(name, x, outputWidth)`,
-    );
-  }
-  const addsWide = settings.wide && !model.wide;
-  return buildHeads(ops, addsWide ? ops.add(outputs, ops.sum(inputs.wide, inputs.outputWidth)) : outputs, tasks);
+  return { ...buildHeads(ops, outputs, tasks), ...(members && { members }) };
 }

@@ -5,6 +5,7 @@ import type { PooledMatrix, PoolingSpec } from "../embedding/pooling.js";
 import { type Schema, tableUses } from "../features/schema.js";
 import { graphInputs } from "../graph/graph.js";
 import type { InputSource } from "../graph/ops/leaves/input.js";
+import { storedUse } from "./members.js";
 import type { ModelDescription } from "./spec.js";
 
 export type OutputName = "predictions" | "scores" | "training_predictions" | "training_scores";
@@ -26,7 +27,8 @@ export function poolingSpecOf({ graph, schema }: ModelDescription): PoolingSpec 
   const counts = graphInputs(graph).flatMap(({ source }) =>
     source.kind === "counts" ? [{ features: source.features, part: "embedding" as const }] : [],
   );
-  return { features: tableUses(schema), inputs: [...inputs, ...counts], wideWidth };
+  const features = tableUses(schema).map((use) => storedUse(use, graph.members));
+  return { features, inputs: [...inputs, ...counts], wideWidth };
 }
 
 /** The names of the inputs that one kind of source fills, in the graph's order. */

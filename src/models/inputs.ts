@@ -4,9 +4,12 @@ import { InputError } from "../base/errors.js";
 import { keyPath, quote, suggest } from "../base/words.js";
 import { findColumn } from "../data/column-names.js";
 import { denseFeatures, embeddingUses, rateNames, type Schema, tableUses } from "../features/schema.js";
+import { sequenceGroups } from "../features/sequences/groups.js";
 import type { GraphBuilder } from "../graph/builder.js";
+import type { Members } from "../graph/members.js";
 import type { Tensor } from "../graph/ops.js";
 import type { Task } from "../tasks/task.js";
+import { embeddingSpan, type Span, selectColumns, totalWidth } from "./members.js";
 import { rateNumbers } from "./rates.js";
 import { SequenceInputs } from "./sequences/sequence-inputs.js";
 import type { SequenceSettings } from "./settings.js";
@@ -40,15 +43,20 @@ export interface ModelInputs extends FeatureGroup {
 export interface InputSettings extends SequenceSettings {
   /** Whether embeddings end in wide weights. */
   wide: boolean;
+  members: number;
   deep_features?: readonly string[];
   wide_features?: readonly string[];
   groups?: Record<string, readonly string[]>;
 }
 
-/** A feature's columns in an input. */
-interface Span {
-  name: string;
-  width: number;
+export interface DeclaredInputs {
+  members?: Members;
+  /** Starts with all of `model.groups`, and loses each one that the model asks for. */
+  unusedGroups: ReadonlySet<string>;
+  /** What one member reads. The layers that are made after the call are that member's. */
+  beginMember(member: number): ModelInputs;
+  /** The sum over the features of a member's `inputs.wide`. */
+  wideSum(member: number, inputs: ModelInputs): Tensor;
 }
 
 /** The schema's spelling of each name that a config key lists. */
@@ -62,76 +70,41 @@ function resolveNames(path: string[], listed: readonly string[], known: string[]
   );
 }
 
-const totalWidth = (spans: Span[]): number => sum(spans.map(({ width }) => width));
-
-function columnsAt(ops: GraphBuilder, input: Tensor, spans: Span[], at: number): Tensor {
-  return ops.slice(input, totalWidth(spans.slice(0, at)), spans[at].width);
-}
-
-function selectColumns(ops: GraphBuilder, input: Tensor, spans: Span[], selected: ReadonlySet<string>): Tensor {
-  if (spans.every(({ name }) => selected.has(name))) return input;
-  return ops.concat(...spans.flatMap(({ name }, at) => (selected.has(name) ? columnsAt(ops, input, spans, at) : [])));
+/** A table that only the wide sum reads needs no embedding for each member. `named` are the features that layers take. */
+function membersOf(schema: Schema, count: number, named: readonly string[]): Members | undefined {
+  if (count === 1) return undefined;
+  // A sequence's summary may read any feature.
+  const readsAll = sequenceGroups(schema).length > 0;
+  const read = embeddingUses(schema).filter(({ name }) => readsAll || named.includes(name));
+  return { count, tables: [...new Set(read.map(({ table }) => table))] };
 }
 
 /** The batch's dense columns, and after them the numbers that the rates give. */
 function declareNumbers(ops: GraphBuilder, schema: Schema, tasks: readonly Task[]): [Tensor, Span[]] {
-  const spans = denseFeatures(schema).map(({ name }) => ({ name, width: 1 }));
+  const spans = denseFeatures(schema).map(({ name }) => ({ name, width: 1, copies: 1 }));
   const dense = ops.input("dense", spans.length, { kind: "dense" });
   const features = rateNames(schema);
   if (features.length === 0) return [dense, spans];
   const width = sum(tableUses(schema).map(({ dim, counts }) => (counts ? dim : 0)));
   const counts = ops.input("counts", width, { kind: "counts", features });
   const rates = rateNumbers(ops.apply.bind(ops), counts, schema, tasks);
-  for (let at = 0; at < rates.width; at++) spans.push({ name: features[at % features.length], width: 1 });
+  for (let at = 0; at < rates.width; at++) spans.push({ name: features[at % features.length], width: 1, copies: 1 });
   return [ops.concat(dense, rates), spans];
 }
 
-/** `unusedGroups` starts with all of `model.groups`, and loses each one that the model asks for. */
 export function declareInputs(
   ops: GraphBuilder,
   schema: Schema,
   tasks: readonly Task[],
   settings: InputSettings,
-): { inputs: ModelInputs; unusedGroups: ReadonlySet<string> } {
+): DeclaredInputs {
   const labelWidths = tasks.map(({ width }) => width);
   const outputWidth = sum(labelWidths);
-  const embeddingSpans = embeddingUses(schema).map(({ name, dim }) => ({ name, width: dim }));
-  const idNames = embeddingSpans.map(({ name }) => name);
-  const wideNames = settings.wide ? idNames : [];
-  const wideSpans = wideNames.map((name) => ({ name, width: outputWidth }));
-
-  const sequences = new SequenceInputs(ops, schema, settings);
-  const pooledSpans = embeddingSpans.filter(({ name }) => !sequences.summarizes(name));
-  const pooledNames = pooledSpans.map(({ name }) => name);
-
   const [dense, denseSpans] = declareNumbers(ops, schema, tasks);
-  const embeddings = ops.input("embeddings", totalWidth(pooledSpans), {
-    kind: "embeddings",
-    features: pooledNames,
-    part: "embedding",
-  });
-  const wide = ops.input("wide", wideNames.length * outputWidth, {
-    kind: "embeddings",
-    features: wideNames,
-    part: "wide",
-  });
-
-  const idFeatures = (key: "deep_features" | "wide_features"): Set<string> =>
-    settings[key] ? resolveNames(["model", key], settings[key], idNames, "id feature") : new Set(idNames);
-  const embeddingOf = (name: string): Tensor =>
-    sequences.summarizes(name)
-      ? sequences.summary(name, (names) => (names ? ops.concat(...names.map(embeddingOf)) : embeddings))
-      : columnsAt(ops, embeddings, pooledSpans, pooledNames.indexOf(name));
-  const embeddingsOf = (selected: Set<string>): Omit<FeatureGroup, "dense"> => {
-    const spans = embeddingSpans.filter(({ name }) => selected.has(name));
-    return {
-      embeddings: spans.some(({ name }) => sequences.summarizes(name))
-        ? ops.concat(...spans.map(({ name }) => embeddingOf(name)))
-        : selectColumns(ops, embeddings, pooledSpans, selected),
-      names: spans.map(({ name }) => name),
-      dims: spans.map(({ width }) => width),
-    };
-  };
+  const idNames = embeddingUses(schema).map(({ name }) => name);
+  const [deepFeatures, wideFeatures] = (["deep_features", "wide_features"] as const).map((key) =>
+    settings[key] ? resolveNames(["model", key], settings[key], idNames, "id feature") : new Set(idNames),
+  );
   const allNames = [...new Set([...denseSpans.map(({ name }) => name), ...idNames])];
   const groups = new Map(
     Object.entries(settings.groups ?? {}).map(([name, listed]) => [
@@ -140,24 +113,78 @@ export function declareInputs(
     ]),
   );
   const unusedGroups = new Set(groups.keys());
-  const inputs: ModelInputs = {
-    dense,
-    ...embeddingsOf(idFeatures("deep_features")),
-    wide: selectColumns(ops, wide, wideSpans, idFeatures("wide_features")),
-    outputWidth,
-    labelWidths,
-    labelCount: outputWidth,
-    group(name) {
-      const selected = groups.get(name);
-      if (selected === undefined) {
-        throw new InputError(
-          `the model asks for the group ${quote(name)}; list its features in ${keyPath(["model", "groups", name])}`,
-        );
-      }
-      unusedGroups.delete(name);
-      return { dense: selectColumns(ops, dense, denseSpans, selected), ...embeddingsOf(selected) };
-    },
-    sequence: (name) => sequences.positions(name),
+  const layered = [deepFeatures, ...groups.values()].flatMap((names) => [...names]);
+  const members = membersOf(schema, settings.members, layered);
+
+  const embeddingSpans = embeddingUses(schema).map((use) => embeddingSpan(use, members));
+  const wideNames = settings.wide ? idNames : [];
+  const wideSpans = wideNames.map((name) => ({ name, width: outputWidth, copies: settings.members }));
+  const sequences = new SequenceInputs(ops, schema, settings, members);
+  const pooledSpans = embeddingSpans.filter(({ name }) => !sequences.summarizes(name));
+
+  const embeddings = ops.input("embeddings", totalWidth(pooledSpans), {
+    kind: "embeddings",
+    features: pooledSpans.map(({ name }) => name),
+    part: "embedding",
+  });
+  const wide = ops.input("wide", totalWidth(wideSpans), { kind: "embeddings", features: wideNames, part: "wide" });
+
+  const inputsOf = (member: number): ModelInputs => {
+    const pooled = (selected?: Set<string>): Tensor => selectColumns(ops, embeddings, pooledSpans, member, selected);
+    const embeddingOf = (name: string): Tensor =>
+      sequences.summarizes(name)
+        ? sequences.summary(name, (names) => (names ? ops.concat(...names.map(embeddingOf)) : pooled()))
+        : pooled(new Set([name]));
+    const embeddingsOf = (selected: Set<string>): Omit<FeatureGroup, "dense"> => {
+      const spans = embeddingSpans.filter(({ name }) => selected.has(name));
+      return {
+        embeddings: spans.some(({ name }) => sequences.summarizes(name))
+          ? ops.concat(...spans.map(({ name }) => embeddingOf(name)))
+          : pooled(selected),
+        names: spans.map(({ name }) => name),
+        dims: spans.map(({ width }) => width),
+      };
+    };
+    return {
+      dense,
+      ...embeddingsOf(deepFeatures),
+      wide: selectColumns(ops, wide, wideSpans, member, wideFeatures),
+      outputWidth,
+      labelWidths,
+      labelCount: outputWidth,
+      group(name) {
+        const selected = groups.get(name);
+        if (selected === undefined) {
+          throw new InputError(
+            `the model asks for the group ${quote(name)}; list its features in ${keyPath(["model", "groups", name])}`,
+          );
+        }
+        unusedGroups.delete(name);
+        return { dense: selectColumns(ops, dense, denseSpans, member, selected), ...embeddingsOf(selected) };
+      },
+      sequence: (name) => sequences.positions(name),
+    };
   };
-  return { inputs, unusedGroups };
+
+  // One sum serves all members, which saves copying each one's weights out of every feature's columns.
+  let wideSums: Tensor | undefined;
+  const sumWide = (): Tensor => {
+    const width = settings.members * outputWidth;
+    const whole = wideNames.map((name) => ({ name, width, copies: 1 }));
+    return ops.sum(selectColumns(ops, wide, whole, 0, wideFeatures), width);
+  };
+  return {
+    members,
+    unusedGroups,
+    beginMember(member) {
+      ops.beginMember(member);
+      sequences.beginMember(member);
+      return inputsOf(member);
+    },
+    wideSum(member, inputs) {
+      if (!members) return ops.sum(inputs.wide, outputWidth);
+      wideSums ??= sumWide();
+      return ops.slice(wideSums, member * outputWidth, outputWidth);
+    },
+  };
 }

@@ -66,6 +66,13 @@ export const LAYERED = {
     [256, 128],
   ),
   dropout: withDefault(modelSetting(fraction, "The share of each hidden layer's outputs that training zeroes."), 0),
+  members: withDefault(
+    modelSetting(
+      whole(1, 16),
+      "Copies of the model that learn side by side, each with weights of its own. Their outputs are averaged.",
+    ),
+    1,
+  ),
   wide_features: modelSetting(featureNames, "The id features that the wide sum takes. Default: all."),
   deep_features: modelSetting(featureNames, "The id features whose embeddings the layers take. Default: all."),
   base_rates,

@@ -34,6 +34,8 @@ export class TrainStep {
   readonly #denseInputs: string[];
   readonly #labelInputs: string[];
   readonly #rowCounts: RowCounts | undefined;
+  /** The graph's losses are sums over its members, and a step reports and clips as for one of them. */
+  readonly #members: number;
   readonly #denseSum: DenseSum | undefined;
 
   constructor(
@@ -49,6 +51,7 @@ export class TrainStep {
     this.#labelInputs = [...inputNames(model.network, "labels"), ...inputNames(model.network, "lossWeights")];
     const hasRates = inputNames(model.network, "counts").length > 0;
     this.#rowCounts = hasRates ? new RowCounts(model.spec.schema, tasksOf(model.spec.tasks)) : undefined;
+    this.#members = model.spec.graph.members?.count ?? 1;
     this.#denseSum = model.cluster.size > 1 ? new DenseSum(model.cluster) : undefined;
   }
 
@@ -73,7 +76,7 @@ export class TrainStep {
       network.writeInputs(this.#labelInputs, rows, ([labels, weights]) =>
         writeLabels({ labels: labels.values, lossWeights: weights.values }, schema, batch, totals, scale),
       );
-      return (await network.backward({ rows, step, firstRow })) / scale;
+      return (await network.backward({ rows, step, firstRow })) / (scale * this.#members);
     };
     const ownLoss = await backward(loss_scale);
     stopwatch?.lap("network");
@@ -141,6 +144,9 @@ export class TrainStep {
     const dense = cluster.rank === 0 ? await network.squaredGradientNorm() : 0;
     const [squares] = reduce(cluster, "sum", [dense + embeddings.squaredNorm()]);
     if (loss_scale !== undefined && !Number.isFinite(squares)) return undefined;
-    return Math.min(1 / (loss_scale ?? 1), (clip_norm ?? Number.POSITIVE_INFINITY) / Math.sqrt(squares));
+    return Math.min(
+      1 / (loss_scale ?? 1),
+      (clip_norm ?? Number.POSITIVE_INFINITY) / Math.sqrt(squares / this.#members),
+    );
   }
 }

@@ -45,6 +45,7 @@ const FEATURES = {
   share: { type: "number", transform: "none", missing: "own" },
 };
 const SEQUENCE = { tags: { type: "sequence", separator: "|", max_length: 2, candidate: "user" } };
+const TWO_MEMBERS = ["widedeep", "bst", "custom"];
 const TWO_LABELS = ["mmoe", "ple", "deepfm"];
 
 /** Has the operations that no built-in model has on such inputs. */
@@ -70,7 +71,11 @@ beforeAll(async () => {
         ...(modelEntry(type).needsSequence && SEQUENCE),
         ...(label === "click" && { buy: { type: "ignore" } }),
       },
-      model: { type, ...(type !== "lr" && { embedding_dim: 5, hidden: [8], dropout: 0.1 }) },
+      model: {
+        type,
+        ...(type !== "lr" && { embedding_dim: 5, hidden: [8], dropout: 0.1 }),
+        ...(TWO_MEMBERS.includes(type) && { members: 2 }),
+      },
       optimizer: { dense: { lr: 0.02 }, sparse: { lr: 0.1 } },
       train: { batch_size: 50, epochs: 2 },
     };

@@ -7,6 +7,7 @@ import { exportPieces, importPiece, PieceBuffers } from "../../dist/embedding/pi
 import { Scorer } from "../../dist/inference/scorer.js";
 import { buildGraph } from "../../dist/models/build-graph.js";
 import { modelEntry, resolveModel } from "../../dist/models/catalog.js";
+import { poolingSpecOf } from "../../dist/models/forward.js";
 import { Model } from "../../dist/models/model.js";
 import { resolveSpec } from "../../dist/models/spec.js";
 import { rateFactor, resolveSchedule } from "../../dist/optim/schedule.js";
@@ -62,7 +63,26 @@ function batchesOf({ tasks, gaps, columns, label_weights, sequences = [] }) {
   });
 }
 
-function makeModel({ config, tasks, gaps, label_weights, dims, weighted, before, sequences = [] }, kernels, training) {
+/** The weights of a model with a member in each of these states. An embedding ends in all members' wide weights. */
+function joinMembers(states, { graph, schema }) {
+  if (states.length === 1) return states[0];
+  const { wideWidth } = poolingSpecOf({ graph, schema });
+  const layers = states.flatMap((state, member) =>
+    Object.entries(state.layers).map(([name, values]) => [member > 0 ? `member_${member}.${name}` : name, values]),
+  );
+  const tables = Object.entries(states[0].tables).map(([name, first]) => {
+    const { dim } = schema.features.find(({ table }) => table === name);
+    const width = dim + wideWidth / states.length;
+    const columns = (some, from, to) => some.flatMap(({ tables }) => tables[name].slice(from, to));
+    const deep = graph.members.tables.includes(name) ? states : [states[0]];
+    const starts = range(first.length / width).map((row) => row * width);
+    return [name, starts.flatMap((at) => [...columns(deep, at, at + dim), ...columns(states, at + dim, at + width)])];
+  });
+  return { layers: Object.fromEntries(layers), tables: Object.fromEntries(tables) };
+}
+
+function makeModel(fixture, kernels, training, states = [fixture.before]) {
+  const { config, tasks, gaps, label_weights, dims, weighted, sequences = [] } = fixture;
   const numbers = modelEntry(config.model.type).bucketsOnly ? [] : data.batches[0].dense[0];
   const schema = schemaOf(
     [
@@ -81,7 +101,9 @@ function makeModel({ config, tasks, gaps, label_weights, dims, weighted, before,
       ...(weighted && { weight: "weight", meanWeight: 2 }),
     },
   );
-  const graph = buildGraph({ schema, tasks }, resolveModel(config.model, totalWidth(tasksOf(tasks))));
+  const settings = resolveModel({ ...config.model, members: states.length }, totalWidth(tasksOf(tasks)));
+  const graph = buildGraph({ schema, tasks }, settings);
+  const before = joinMembers(states, { graph, schema });
   const options = { kernels, maxRows: 64, training, log: expect.fail };
   const model = new Model(resolveSpec({ schema, tasks, graph }, config), options);
   onTestFinished(() => model.close());
@@ -115,6 +137,15 @@ async function expectState(model, batch, { logits, predictions, layers, tables }
   expectClose(logits ? outputs.scores : outputs.predictions, logits ?? predictions, TOLERANCE, "outputs");
 }
 
+async function takeSteps(model, batches, { config }) {
+  const schedule = resolveSchedule(config.schedule);
+  const trainStep = new TrainStep(model, config.train);
+  const losses = [];
+  for (const [step, batch] of batches.entries())
+    losses.push(await trainStep.run(batch, step, rateFactor(schedule, step), batches[step + 1]));
+  return losses;
+}
+
 describe.each(CASES)("%s", (_, fixture) => {
   const batches = batchesOf(fixture);
 
@@ -124,13 +155,30 @@ describe.each(CASES)("%s", (_, fixture) => {
 
   test.each(backEnds)("takes PyTorch's ten steps: $name on $threads threads", async (kernels) => {
     const model = makeModel(fixture, kernels, true);
-    const schedule = resolveSchedule(fixture.config.schedule);
-    const trainStep = new TrainStep(model, fixture.config.train);
-    const losses = [];
-    for (const [step, batch] of batches.entries()) {
-      losses.push(await trainStep.run(batch, step, rateFactor(schedule, step), batches[step + 1]));
-    }
-    expectClose(losses, fixture.losses, TOLERANCE, "losses");
+    expectClose(await takeSteps(model, batches, fixture), fixture.losses, TOLERANCE, "losses");
     await expectState(model, batches[0], fixture.after);
+  });
+
+  const { before, after, config } = fixture;
+  if (config.model.type === "lr") return;
+  const kernels = backEnds.at(-1);
+
+  test("two members with the same weights report, and learn, as one model", async () => {
+    const model = makeModel(fixture, kernels, true, [before, before]);
+    expectClose(await takeSteps(model, batches, fixture), fixture.losses, TOLERANCE, "losses");
+    await expectState(model, batches[0], { ...after, ...joinMembers([after, after], model.spec) });
+  });
+
+  // The norm that is clipped is that of all members.
+  if (config.train?.clip_norm) return;
+  test("a member takes PyTorch's steps beside one with other weights, and the logits are their mean", async () => {
+    const model = makeModel(fixture, kernels, true, [after, before]);
+    if (before.logits && !fixture.tasks.some((task) => task.after)) {
+      const mean = before.logits.map((logit, at) => (logit + after.logits[at]) / 2);
+      expectClose((await Scorer.of(model).score(batches[0])).scores, mean, TOLERANCE, "logits");
+    }
+    await takeSteps(model, batches, fixture);
+    for (const [name, values] of Object.entries(after.layers))
+      expectClose(await model.network.readParameter(`member_1.${name}`), values, TOLERANCE, name);
   });
 });

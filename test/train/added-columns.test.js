@@ -38,6 +38,10 @@ function days() {
 test.each([
   ["lr", { type: "lr" }],
   ["dcnv2", { type: "dcnv2", hidden: [8], bottom: [8], embedding_dim: 4, wide: true }],
+  [
+    "a model with members",
+    { type: "dcn", hidden: [8], embedding_dim: 4, wide: true, deep_features: ["site"], members: 3 },
+  ],
 ])("%s scores as before with the new columns, and then learns them", async (_, model) => {
   const { file, third, start, out } = days();
   await start(model);

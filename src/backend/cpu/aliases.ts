@@ -31,8 +31,9 @@ export class BufferAliases {
       if (reused === undefined) continue;
       const otherReads = reads[index].toSpliced(reads[index].indexOf(reused), 1);
       const stillNeeded = [otherReads, [...kept], ...reads.slice(index + 1)];
-      if (!stillNeeded.some((numbers) => numbers.some((number) => this.#overlap(number, reused))))
-        this.#aliases.set(instruction.result, { owner: reused, column: 0 });
+      const overlaps = this.#overlapsWith(reused);
+      if (!stillNeeded.some((numbers) => numbers.some(overlaps)))
+        this.#aliases.set(instruction.result, this.placeOf(reused));
     }
   }
 
@@ -69,9 +70,12 @@ export class BufferAliases {
     return owner.isGradient && !isShared(owner) ? operand : undefined;
   }
 
-  #overlap(one: number, other: number): boolean {
+  #overlapsWith(other: number): (one: number) => boolean {
     const { nodes } = this.graph;
-    const [a, b] = [this.placeOf(one), this.placeOf(other)];
-    return a.owner === b.owner && a.column < b.column + nodes[other].width && b.column < a.column + nodes[one].width;
+    const b = this.placeOf(other);
+    return (one) => {
+      const a = this.placeOf(one);
+      return a.owner === b.owner && a.column < b.column + nodes[other].width && b.column < a.column + nodes[one].width;
+    };
   }
 }

@@ -7,7 +7,9 @@ import type { SequenceFeature } from "../../features/kinds/sequence.js";
 import type { Schema } from "../../features/schema.js";
 import { sequenceGroups } from "../../features/sequences/groups.js";
 import type { GraphBuilder } from "../../graph/builder.js";
+import type { Members } from "../../graph/members.js";
 import type { Tensor } from "../../graph/ops.js";
+import { embeddingSpan, selectColumns, totalWidth } from "../members.js";
 import type { SequenceSettings } from "../settings.js";
 import { attention } from "./attention.js";
 import { transformer } from "./transformer.js";
@@ -20,15 +22,26 @@ const widthOf = (features: Group): number => sum(features.map(({ dim }) => dim))
 /** Each input and summary is added to the graph when it is first asked for, so an unused one costs no look-up. */
 export class SequenceInputs {
   readonly #groups: Group[];
+  readonly #inputs = new Map<Group, Tensor>();
+  /** This member's. */
   readonly #positions = new Map<Group, Tensor>();
   readonly #summaries = new Map<Group, Tensor>();
+  #member = 0;
 
   constructor(
     private readonly ops: GraphBuilder,
     schema: Schema,
     private readonly settings: SequenceSettings,
+    private readonly members: Members | undefined,
   ) {
     this.#groups = sequenceGroups(schema);
+  }
+
+  /** The positions and summaries that are asked for from now on are this member's. */
+  beginMember(member: number): void {
+    this.#member = member;
+    this.#positions.clear();
+    this.#summaries.clear();
   }
 
   /** Whether the graph's layers pool this feature. Any other is pooled as it is looked up. */
@@ -65,14 +78,17 @@ export class SequenceInputs {
 
   #positionsOf(group: Group): Tensor {
     const [{ name, maxLength }] = group;
-    const positions =
-      this.#positions.get(group) ??
-      this.ops.input(`sequence_${this.#groups.indexOf(group)}`, widthOf(group), {
+    const spans = group.map((feature) => embeddingSpan(feature, this.members));
+    const input =
+      this.#inputs.get(group) ??
+      this.ops.input(`sequence_${this.#groups.indexOf(group)}`, totalWidth(spans), {
         kind: "embeddings",
         features: group.map((feature) => feature.name),
         part: "embedding",
         sequence: { name, appended: 0, maxLength },
       });
+    this.#inputs.set(group, input);
+    const positions = this.#positions.get(group) ?? selectColumns(this.ops, input, spans, this.#member);
     this.#positions.set(group, positions);
     return positions;
   }
