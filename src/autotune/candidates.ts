@@ -87,7 +87,7 @@ async function runTrials(
       (error: unknown) => (error instanceof InputError && starts.length > 0 ? undefined : Promise.reject(error)),
     );
   }
-  const labelShares = Float64Array.from(survey.labels, (label) => label.rows / survey.rows);
+  const labelShares = Float64Array.from(survey.labels, ({ share }) => share);
   let done = 0;
   const onRows = (more: number): void => {
     signal?.throwIfAborted();
@@ -126,7 +126,7 @@ export async function chooseCandidate(
   const first = firstCandidate(recipes[0], survey);
   if (
     records.rows < MIN_ROWS_FOR_TRIALS ||
-    survey.labels.every(({ isConstant }) => isConstant) ||
+    survey.labels.every(({ rarerRows }) => rarerRows === 0) ||
     patienceOf(user.train) > 0
   )
     return first;

@@ -1,25 +1,18 @@
 // Chooses the settings of a run that sets neither `train.epochs` nor `train.steps`. The result is an ordinary config.
-import { toList } from "../base/arrays.js";
-import { option } from "../base/option-names.js";
 import type { CallOptions } from "../base/progress.js";
-import { type Log, listOf, quote } from "../base/words.js";
-import { defaultHoldout, maxShuffleRows } from "../config/by-size.js";
+import { type Log, listOf } from "../base/words.js";
+import { defaultHoldout, windowForAll } from "../config/by-size.js";
 import { type Design, type DesignOptions, designModel } from "../config/design.js";
 import { mergeConfigs } from "../config/read.js";
 import { resolveTrain } from "../config/resolve-train.js";
 import type { Config } from "../config/schema.js";
-import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
-import { sortedBy } from "../data/infer/warnings.js";
-import { recordBytes } from "../data/schema/record-words.js";
-import { dataSchema, USUAL_SHUFFLE_ROWS } from "../data/settings.js";
-import { findFiles } from "../data/tables/find-files.js";
+import { dataSchema } from "../data/settings.js";
 import { evictsByDataTime } from "../embedding/settings.js";
-import type { Schema } from "../features/schema.js";
 import type { Kernels } from "../native/kernels.js";
 import { chooseCandidate, describeCandidate } from "./candidates.js";
 import { decayOver, recipeConfig } from "./recipes.js";
-import { type Survey, surveyOf } from "./survey.js";
+import { surveyOf } from "./survey.js";
 import type { TrialRunner } from "./trial.js";
 import { latestOf, readTrialRows } from "./trial-rows.js";
 
@@ -34,32 +27,6 @@ export interface ChoiceOptions extends DesignOptions, Pick<CallOptions, "signal"
   log: Log;
 }
 
-function warnOfConstantLabels({ labels }: Survey, log: Log): void {
-  for (const { name, kind, mean } of labels.filter(({ isConstant }) => isConstant)) {
-    const isEvent = kind === "binary" && Number.isInteger(mean);
-    const finding = isEvent ? `is ${mean === 0 ? "never" : "always"} positive` : "has only one value";
-    log(
-      `Warning: ${quote(name)} ${finding} in the training rows, so there is nothing to learn; check ${option("data.label")}${isEvent ? " and data.positive" : ""}.`,
-    );
-  }
-}
-
-/** With all rows in one shuffle window, neither their order nor the way that the files were saved matters. */
-async function chooseShuffleRows(
-  file: DataFile,
-  schema: Schema,
-  rows: number,
-  fitsInMemory: boolean,
-  { sample }: DesignOptions,
-): Promise<number | undefined> {
-  const all = Math.max(USUAL_SHUFFLE_ROWS, 2 ** Math.ceil(Math.log2(2 * rows)));
-  if (fitsInMemory) return all;
-  // If the rows are sorted by label, the usual window holds too few blocks to get a fair share of each value.
-  return sortedBy(file, schema, await sample()) === "label"
-    ? Math.min(all, maxShuffleRows(recordBytes(schema)))
-    : undefined;
-}
-
 /** The settings that go under the user's config. There are none for a stream, or for a run whose length is set. */
 export async function chooseSettings(user: Config, options: ChoiceOptions): Promise<Config> {
   const { files, kernels, log } = options;
@@ -71,8 +38,6 @@ export async function chooseSettings(user: Config, options: ChoiceOptions): Prom
   }
 
   const data = dataSchema.parse(user.data ?? {});
-  // Report a mistyped path now, and not after the trials.
-  await findFiles(toList(data.eval), () => {});
   const design = (config: Config): Promise<Design> => designModel(config, options);
   // The lists of features may name numbers, which are not in buckets yet.
   const first = await design({ ...user, model: { ...user.model, wide_features: undefined, deep_features: undefined } });
@@ -81,8 +46,7 @@ export async function chooseSettings(user: Config, options: ChoiceOptions): Prom
   const read = inTimeOrder ? undefined : await readTrialRows(files, first, reading);
   const records = read?.isWhole ? read.records : undefined;
   if (records?.rows === 0) return {};
-  const survey = surveyOf(first, user, records?.rows ?? estimate, records, kernels);
-  warnOfConstantLabels(survey, log);
+  const survey = surveyOf(first, user, records?.rows ?? estimate, records);
 
   const { batch_size: batchSize, patience, seed } = resolveTrain(user.train, survey.rows);
   const holdsOut = !options.hasEvalData && survey.rows >= MIN_ROWS_TO_HOLD_OUT && !inTimeOrder;
@@ -109,9 +73,8 @@ export async function chooseSettings(user: Config, options: ChoiceOptions): Prom
     );
   if (chosen.recipe.rareIdsAreWideOnly)
     log(`Features with many rare ids feed only the wide weights: ${listOf(survey.rare, 30)}.`, "progress");
-  const shuffle_rows = inTimeOrder
-    ? undefined
-    : await chooseShuffleRows(files[0], first.schema, survey.rows, records !== undefined, options);
+  // With all rows in one shuffle window, neither their order nor the way that the files were saved matters.
+  const shuffle_rows = records && windowForAll(records.rows);
   const steps = (epochs ?? 0) * Math.ceil(epoch.rows / batchSize);
   const eval_every = holdout ? Math.ceil(steps / EVALUATIONS) : undefined;
   return mergeConfigs({ data: { shuffle_rows }, train: { holdout, eval_every } }, config);

@@ -159,17 +159,11 @@ export function recipeConfig(
 ): Config {
   const wideOnly = recipe.rareIdsAreWideOnly ? survey.rare : [];
   const lookedUp = [...survey.lookedUp, ...(modelEntry(recipe.model.type).bucketsOnly ? survey.denseOnly : [])];
-  // Half a positive and half a negative are added, so that no rate is 0 or 1. Other tasks fit their own start.
-  const rates = survey.labels
-    .filter(({ kind }) => kind === "binary")
-    .map((label) => Number(((label.mean * label.rows + 0.5) / (label.rows + 1)).toPrecision(7)));
   return {
     features: featuresOf(recipe, survey, wideOnly, user),
     model: {
       ...recipe.model,
       ...(wideOnly.length > 0 && { deep_features: lookedUp.filter((name) => !wideOnly.includes(name)) }),
-      // A short run would spend most of its steps on finding a low base rate.
-      ...(rates.length > 0 && { base_rates: rates }),
     },
     optimizer: optimizersOf(recipe, survey, batchSize, user),
     schedule: epochs === undefined ? undefined : decayOver(epochs * Math.ceil(rows / batchSize), user),

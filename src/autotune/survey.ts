@@ -3,18 +3,15 @@
 import type { Design } from "../config/design.js";
 import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
-import { emptyBatch } from "../data/loader/batch.js";
+import type { LabelFindings } from "../data/infer/label-survey.js";
 import type { Records } from "../data/records.js";
 import { numberColumns } from "../data/schema/data-schema.js";
 import { recordFields } from "../data/schema/fields.js";
-import { Encoder } from "../features/encoder.js";
 import { embeddingUses, type Schema, tableUses } from "../features/schema.js";
 import type { FeatureConfig } from "../features/settings.js";
 import { graphInputs } from "../graph/graph.js";
 import { hashId } from "../native/hash.js";
-import type { Kernels } from "../native/kernels.js";
-import { labelTotals, writeLabels } from "../tasks/loss-weights.js";
-import { type TaskSpec, tasksOf, totalWidth } from "../tasks/tasks.js";
+import { tasksOf, totalWidth } from "../tasks/tasks.js";
 
 /** A feature is rare if over a tenth of its ids' occurrences are of ids seen fewer times than this. */
 const MIN_OCCURRENCES = 13;
@@ -32,18 +29,9 @@ export interface Survey {
   denseOnly: string[];
   /** The features whose table another one uses too, as a history does the item's. */
   sharingTables: string[];
-  /** These two are empty unless the rows are in memory. */
+  /** Empty unless the rows are in memory. */
   rare: string[];
-  labels: LabelSummary[];
-}
-
-export interface LabelSummary extends Pick<TaskSpec, "name" | "kind"> {
-  /** The rows that have the label. */
-  rows: number;
-  /** With each row weighted as in the loss. It means nothing for a multi-class label. */
-  mean: number;
-  /** Whether every row that counts has the same value. */
-  isConstant: boolean;
+  labels: LabelFindings[];
 }
 
 /** Ids are counted by hash, in a table so large that few collide. */
@@ -82,36 +70,7 @@ function attendedFeatures({ schema, graph }: Design): Set<string> {
   return new Set(uses.filter(({ table }) => tables.has(table)).map(({ name }) => name));
 }
 
-function summarizeLabels(
-  { words, starts, rows }: Records,
-  { schema, tasks }: Design,
-  kernels: Kernels,
-): LabelSummary[] {
-  const batch = emptyBatch();
-  new Encoder({ ...schema, features: [] }, kernels).encode(words, starts.subarray(0, rows), batch, "train");
-  const totals = labelTotals(schema, batch);
-  const [labels, lossWeights] = [0, 1].map(() => new Float32Array(rows * tasks.length));
-  writeLabels({ labels, lossWeights }, schema, batch, totals, 1);
-  return tasks.map(({ name, kind }, index) => {
-    let [weight, weighted, min, max] = [0, 0, Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
-    for (let at = index; at < labels.length; at += tasks.length) {
-      if (lossWeights[at] === 0) continue;
-      weight += lossWeights[at];
-      weighted += lossWeights[at] * labels[at];
-      min = Math.min(min, labels[at]);
-      max = Math.max(max, labels[at]);
-    }
-    return { name, kind, rows: totals[index], mean: weight > 0 ? weighted / weight : 0, isConstant: max <= min };
-  });
-}
-
-export function surveyOf(
-  design: Design,
-  user: Config,
-  rows: number,
-  records: Records | undefined,
-  kernels: Kernels,
-): Survey {
+export function surveyOf(design: Design, user: Config, rows: number, records: Records | undefined): Survey {
   const { schema, features } = design;
   const listed = Object.keys(user.features ?? {});
   const keyOf = (name: string): string => listed[findColumn(listed, name)] ?? name;
@@ -137,7 +96,7 @@ export function surveyOf(
     sharingTables: uses
       .filter((use) => uses.some((other) => other !== use && other.table === use.table))
       .map(({ name }) => name),
+    labels: design.survey.labels,
     rare: records ? rareFeatures(records, schema).filter((name) => !attended.has(name)) : [],
-    labels: records ? summarizeLabels(records, design, kernels) : [],
   };
 }

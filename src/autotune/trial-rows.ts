@@ -20,6 +20,7 @@ import type { Kernels } from "../native/kernels.js";
 const USUAL_LIMIT = { rows: 2 ** 20, words: 2 ** 27 };
 /** A sample of compressed files comes from at most this many times its rows. */
 const MAX_UNPACKED = 4;
+const SAMPLED_BLOCKS = 1024;
 const ROWS_PER_FILL = 2 ** 8;
 const ROWS_PER_READ = 2 ** 14;
 const FOLDS = 4;
@@ -107,7 +108,7 @@ export async function readTrialRows(
   const inputs = schemaInputs(files, schema, "train");
   const whole = await readWhole(inputs, options);
   const rows = Math.min(limit.rows, Math.ceil((4 * limit.words) / recordBytes(layout)));
-  const sampling = { rows, words: limit.words, unpackedRows: MAX_UNPACKED * limit.rows, seed };
+  const sampling = { rows, blocks: SAMPLED_BLOCKS, words: limit.words, unpackedRows: MAX_UNPACKED * limit.rows, seed };
   const { records: read, isFair } = whole
     ? { records: whole, isFair: true }
     : await sampleRecords(inputs, sampling, kernels);

@@ -34,6 +34,11 @@ export interface Pass {
   };
 }
 
+/** Whether the saved position counts rows of files that are still to be read on. */
+export function isInPass({ state, files }: Readonly<Pass>): boolean {
+  return state !== "epochs" && files.length > 0;
+}
+
 export interface LearningLatest {
   epochs: number;
   /** From `step` on, the schedule's step starts at `schedule_step`, and advances by `pace` with each step. */

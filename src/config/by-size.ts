@@ -21,6 +21,11 @@ export function defaultBatchSize(rows: number | undefined): number {
   return Math.min(BATCH_SIZES.max, Math.max(BATCH_SIZES.min, floorToPowerOfTwo(rows / MIN_STEPS_IN_EPOCH)));
 }
 
+/** A window that is sure to hold about so many rows. */
+export function windowForAll(rows: number): number {
+  return Math.max(USUAL_SHUFFLE_ROWS, 2 ** Math.ceil(Math.log2(2 * rows)));
+}
+
 export function maxShuffleRows(recordBytes: number): number {
   return Math.min(MAX_SHUFFLE_ROWS, floorToPowerOfTwo(WINDOW_BYTES.max / recordBytes));
 }

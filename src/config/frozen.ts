@@ -7,7 +7,7 @@ import { InputError } from "../base/errors.js";
 import { defined, type Table } from "../base/objects.js";
 import { keysMarked } from "../base/setting-types.js";
 import { keyPath } from "../base/words.js";
-import type { Pass } from "../checkpoint/progress.js";
+import { isInPass, type Pass } from "../checkpoint/progress.js";
 import { findColumn, foldName } from "../data/column-names.js";
 import { configuredLabels } from "../data/infer/labels.js";
 import { dataSchema } from "../data/settings.js";
@@ -78,14 +78,19 @@ function tableOf({ embedding: { tables = {}, ...shared } = {} }: Config, name: s
   return tableSchema.parse({ ...shared, ...defined(Object.hasOwn(tables, name) ? tables[name] : {}) });
 }
 
+/** A run without base rates is one with none. */
+function modelOf({ model }: Config): Table {
+  return { ...resolveModel(model), base_rates: model?.base_rates ?? [] };
+}
+
 function describeEviction({ embedding }: Config): Table {
   return { eviction_threshold: evictsByDataTime(embedding) ? "by the data's time" : "not by the data's time" };
 }
 
-function compareSettings(merged: Config, saved: Config, schema: Schema, isInPass: boolean): Comparison[] {
+function compareSettings(merged: Config, saved: Config, schema: Schema, hasPosition: boolean): Comparison[] {
   const frozenIn = (section: z.ZodObject): string[] => [
     ...keysMarked(section, "frozen"),
-    ...(isInPass ? keysMarked(section, "frozenInPass") : []),
+    ...(hasPosition ? keysMarked(section, "frozenInPass") : []),
   ];
   const compare = (section: string[], keys: readonly string[], read: (config: Config) => object): Comparison[] => {
     const [before, now] = [read(saved), read(merged)] as Table[];
@@ -93,9 +98,9 @@ function compareSettings(merged: Config, saved: Config, schema: Schema, isInPass
   };
   const tables = new Set(tableUses(schema).map((use) => use.table));
   // Eviction by the data's time keeps blocks in order, so the saved position would mean other rows.
-  const orderKeys = isInPass && saved.data?.shuffle_rows ? ["eviction_threshold"] : [];
+  const orderKeys = hasPosition && saved.data?.shuffle_rows ? ["eviction_threshold"] : [];
   return [
-    ...compare(["model"], ["type", ...modelKeys(resolveModel(saved.model).type)], ({ model }) => resolveModel(model)),
+    ...compare(["model"], ["type", ...modelKeys(resolveModel(saved.model).type)], modelOf),
     ...compare(["history"], frozenIn(historySchema), ({ history }) => historySchema.parse(history ?? {})),
     ...compare(["train"], frozenIn(trainSchema), ({ train }) => train ?? {}),
     ...compare(["embedding"], orderKeys, describeEviction),
@@ -113,9 +118,8 @@ function compareSettings(merged: Config, saved: Config, schema: Schema, isInPass
 export function requireFrozenKeysUnchanged(user: Config, saved: Config, schema: Schema, pass: Readonly<Pass>): void {
   // The saved `data.label` lists every label, also those that the user names only in `[labels]`.
   const label = user.data?.label === undefined ? undefined : configuredLabels(user);
-  const isInPass = pass.state !== "epochs" && pass.files.length > 0;
   const changed = [
-    ...compareSettings(mergeConfigs(saved, user, { data: { label } }), saved, schema, isInPass),
+    ...compareSettings(mergeConfigs(saved, user, { data: { label } }), saved, schema, isInPass(pass)),
     ...compareLabels(user, saved, schema),
     ...compareFeatures(user, saved, schema),
   ].find((key) => !isDeepStrictEqual(key.saved, key.now));

@@ -27,6 +27,16 @@ export function savedConfigOf({ config }: CheckpointModel): Config {
   return config as Config;
 }
 
+/**
+ * Whether it has the defaults that a run fills in. Such a config must train the same model again, so what it lacks is
+ * not measured: the run that saved it did without.
+ */
+export function isSavedConfig({ data = {}, train = {}, schedule = {}, checkpoint = {} }: Config): boolean {
+  const { batch_size, seed, drop_remainder, eval_every } = train;
+  const filled = [data.shuffle_rows, data.bad_rows, batch_size, seed, drop_remainder, eval_every];
+  return [...filled, schedule.decay_start_step, checkpoint.max_to_keep].every((value) => value !== undefined);
+}
+
 function pick<T extends object>(settings: T, keys: readonly string[]): Partial<T> {
   return Object.fromEntries(Object.entries(settings).filter(([key]) => keys.includes(key))) as Partial<T>;
 }

@@ -94,6 +94,15 @@ const logSchema = z.strictObject({
       ),
     "frozenInPass",
   ),
+  sorted: marked(
+    z
+      .boolean()
+      .optional()
+      .describe(
+        "Whether the rows are sorted by label, so that each shuffle window takes its blocks evenly from all over the data. Default: detected.",
+      ),
+    "frozenInPass",
+  ),
   bad_rows: marked(
     z.enum(["error", "skip"]).default("error").describe("Stop at a bad row, or count and skip it."),
     "reading",

@@ -6,7 +6,7 @@ import { VALUE_ENCODING } from "../data/column-types.js";
 import type { ColumnDefault } from "../data/data-file.js";
 import { checkTimeNotation } from "../data/infer/time.js";
 import { valueWarnings } from "../data/infer/value-warnings.js";
-import { leakWarnings, orderWarnings } from "../data/infer/warnings.js";
+import { leakWarnings } from "../data/infer/warnings.js";
 import { type ChosenColumn, chooseColumns, IGNORED_BY_USER, type IgnoredColumn } from "./fitting/choose-columns.js";
 import { type FitOptions, fitFeatures } from "./fitting/fit.js";
 import { formatDefaults } from "./fitting/format-defaults.js";
@@ -88,10 +88,7 @@ async function sampleWarnings(
   const isKnownLayout = file.columns.every(
     (name, index) => defaults.has(index) || labels.some((label) => label.name === name),
   );
-  return [
-    ...(isKnownLayout ? [] : [...leakWarnings(schema, await sample()), ...valueWarnings(schema, await sample())]),
-    ...(await orderWarnings(file, schema, sample)),
-  ];
+  return isKnownLayout ? [] : [...leakWarnings(schema, await sample()), ...valueWarnings(schema, await sample())];
 }
 
 const nameOf = ({ column }: ChosenColumn): string => column.name;

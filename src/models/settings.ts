@@ -35,8 +35,8 @@ export function withDefault<Value>(
 const featureNames = z.array(name).min(1);
 
 export const base_rates = modelSetting(
-  z.array(z.number().gt(0).lt(1)).min(1),
-  "Each binary label's share of positives. Its log-odds are added to the logit, so that training starts there.",
+  z.array(z.number().gt(0).lt(1)),
+  "Each binary label's share of positives. Its log-odds are added to the logit, so that training starts there. Default: measured in the data; `[]` starts at even odds.",
 );
 
 /** How sequences are summarized, in any model with layers. */

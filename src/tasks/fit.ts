@@ -1,4 +1,5 @@
 // From the config and the training data to each label's task.
+
 import { sum, toList } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
@@ -8,18 +9,23 @@ import { findColumn } from "../data/column-names.js";
 import type { DataFile } from "../data/data-file.js";
 import { configuredLabels, findUsualLabel } from "../data/infer/labels.js";
 import type { Sample } from "../data/infer/sample.js";
+import { looksSorted } from "../data/infer/sorted.js";
 import type { TrainingData } from "../data/infer/training-data.js";
-import type { Label } from "../data/label.js";
+import { type Label, labelSource } from "../data/label.js";
 import type { DataConfig } from "../data/settings.js";
+import { constantOf } from "../data/tables/partitions.js";
 import { binary } from "./binary.js";
 import { LabelColumn } from "./label-column.js";
 import { checkRuleSettings, checkSharedColumns, constantRuleWarnings, findLabel } from "./rule-labels.js";
 import { type LabelSettings, TASK_KINDS, type TaskSpec } from "./tasks.js";
 
+type Training = Pick<TrainingData, "files" | "sample" | "countClasses">;
 type Kind = (typeof TASK_KINDS)[number];
 
 /** A count whose ones are this common would have shown a 2 in the first rows. */
 const MIN_EVIDENT_SHARE = 0.15;
+/** A sample with fewer rows is of the first rows alone, or holds all of the data. */
+const MIN_ROWS_TO_SEE_ORDER = 1000;
 
 /** The keys of a config that say what the labels are. */
 export interface LabelsConfig {
@@ -99,14 +105,15 @@ function chooseKind(column: LabelColumn, settings: LabelSettings, isOnlyLabel: b
   return kind;
 }
 
-/** Rates without any binary label are no error, since a warm start inherits them from a source that had one. */
+/** An empty list asks for no start. Rates without any binary label are no error, since a warm start inherits them from a source that had one. */
 function baseRatesByLabel(names: string[], rates: readonly number[] | undefined): Map<string, number> | undefined {
-  if (rates && names.length > 0 && rates.length !== names.length) {
+  if (!rates?.length) return undefined;
+  if (names.length > 0 && rates.length !== names.length) {
     throw new InputError(
       `model.base_rates has ${count(rates.length, "rate")} for ${count(names.length, "binary label")}; give one for each`,
     );
   }
-  return rates && new Map(names.map((name, at) => [name, rates[at]]));
+  return new Map(names.map((name, at) => [name, rates[at]]));
 }
 
 /** Rows' weights are divided by their mean, so that their unit does not act as a learning rate. */
@@ -146,10 +153,7 @@ function checkOrder(labels: readonly Label[]): void {
 }
 
 /** Drawing a sample takes a noticeable part of a short run, and the first rows are enough to know a plain binary label. */
-async function sampleFor(
-  settingsOf: Map<string, LabelSettings>,
-  { files: [file], sample }: TrainingData,
-): Promise<Sample> {
+async function sampleFor(settingsOf: Map<string, LabelSettings>, { files: [file], sample }: Training): Promise<Sample> {
   const first = await sample("first rows");
   const isPlain = ([name, settings]: [string, LabelSettings]): boolean => {
     const cells = first.columns[file.columns.indexOf(name)] ?? [];
@@ -162,17 +166,32 @@ async function sampleFor(
 }
 
 /**
+ * The usual sample has only the first rows of a compressed file or a row group, and of sorted data may show one value.
+ * A label's partitions are all in it.
+ */
+function seemsSorted({ name, rule, file, cells, numbers }: LabelColumn): boolean {
+  if (cells.length < MIN_ROWS_TO_SEE_ORDER || constantOf(file, labelSource({ name, rule })) !== undefined) return false;
+  const values = numbers.length === cells.length ? numbers : cells.map((cell) => Number(cell === cells[0]));
+  const { isSorted, rarerRows } = looksSorted(Float32Array.from(values));
+  return isSorted || rarerRows === 0;
+}
+
+/**
  * There are no labels if the config names none and no column has a usual name. Tools that only describe or copy the
  * data are `lenient`: they take a label that fits no task for binary, where training would refuse it.
  */
 export async function fitLabels(
   config: LabelsConfig,
-  training: TrainingData,
+  training: Training,
   mode: "strict" | "lenient" = "strict",
 ): Promise<FittedLabels> {
   const settingsOf = settingsByColumn(training.files[0], config);
   const { positive, negative_sample_rate: negativeSampleRate } = config.data ?? {};
-  const sample = await (positive === undefined ? sampleFor(settingsOf, training) : training.sample());
+  const usual = await (positive === undefined ? sampleFor(settingsOf, training) : training.sample());
+  const isSorted = [...settingsOf.keys()].some((name) =>
+    seemsSorted(new LabelColumn(name, { ...training, sample: usual })),
+  );
+  const sample = isSorted ? await training.sample("evenly") : usual;
   const data = { ...training, sample, positive, negativeSampleRate };
   const chosen = [...settingsOf].map(([name, settings]) => {
     const column = new LabelColumn(name, data);

@@ -3,6 +3,7 @@ import { InputError } from "../base/errors.js";
 import { defined } from "../base/objects.js";
 import type { Log } from "../base/words.js";
 import { withEventTime } from "../config/event-time.js";
+import { rowOrderOf } from "../config/row-order.js";
 import type { Config } from "../config/schema.js";
 import type { BadRow, DataFile, FormatName } from "../data/data-file.js";
 import { estimateRows, openNewData } from "../data/dataset.js";
@@ -20,6 +21,7 @@ import type { Kernels } from "../native/kernels.js";
 import { isMissing } from "../native/scan/cells.js";
 import type { BucketAccess } from "../storage/storage.js";
 import { fitLabels } from "../tasks/fit.js";
+import { constantLabelWarnings } from "../tasks/starts.js";
 import { taskDescriptions } from "../tasks/tasks.js";
 
 export interface ColumnReport {
@@ -86,7 +88,11 @@ export async function inspectData(
   const { schema, features, warnings, joined } = sideTables
     ? await sideTables.infer(input)
     : { ...(await inferSchema(input)), joined: { names: file.columns, sample: await sample() } };
-  for (const line of [...labelWarnings, ...(await warnings())]) log(line);
+  const survey = labels.length > 0 ? await data.surveyLabels(schema) : undefined;
+  const surveyWarnings = survey
+    ? [...constantLabelWarnings(tasks, labels, survey), ...rowOrderOf(config, files, schema, survey).warnings]
+    : [];
+  for (const line of [...labelWarnings, ...(await warnings()), ...surveyWarnings]) log(line);
   const { columns, rowNumbers } = joined.sample;
   const types = new Map<string | undefined, ColumnReport["type"] | undefined>([
     ...[schema.weight, ...labels.flatMap(({ outOf, weightColumn }) => [outOf, weightColumn])].map(

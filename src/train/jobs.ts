@@ -33,6 +33,7 @@ export function trainingJob(
       seed: train.seed,
       shuffleRows: data.shuffle_rows,
       shuffleBlocks: data.shuffleBlocks,
+      isSorted: data.sorted,
       epochs,
       dropRemainder: train.drop_remainder && !holdout?.isHeld,
       from,

@@ -12,7 +12,7 @@ async function apply(name, options = {}) {
 }
 
 const ranks = (size) => ({ OMPI_COMM_WORLD_RANK: "1", OMPI_COMM_WORLD_SIZE: String(size) });
-const LAYERS = { embedding_dim: 128, bottom: [512, 256, 128], hidden: [1024, 1024, 512, 256] };
+const LAYERS = { base_rates: [], embedding_dim: 128, bottom: [512, 256, 128], hidden: [1024, 1024, 512, 256] };
 
 test("the presets have RecSDK's settings", async () => {
   const sgd = { dense: { name: "sgd", lr: 28.443 }, sparse: { name: "sgd", lr: 33.71193, max_lr: 10 } };

@@ -1,10 +1,6 @@
-// Weights, groups and several labels, and what inference says of a column's values.
-import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { asFloats } from "../../dist/base/arrays.js";
 import { schemaInputs } from "../../dist/data/dataset.js";
-import { lazySample } from "../../dist/data/infer/sample.js";
-import { sortedBy } from "../../dist/data/infer/warnings.js";
 import { RowSource } from "../../dist/data/loader/row-source.js";
 import { Records } from "../../dist/data/records.js";
 import { idColumns } from "../../dist/data/schema/data-schema.js";
@@ -107,22 +103,4 @@ test("so is a column that gives a number or a class away", async () => {
     ["minutes", "seconds"],
     ["airline", "carrier"],
   ]);
-});
-
-test("a large gzip file that is sorted by its label is warned of", async () => {
-  const warningsOf = async (text) => (await open(saved(gzipSync(`label,x\n${text}`)))).warnings;
-  expect(await warningsOf("0,a\n".repeat(120_000) + "1,a\n".repeat(30_000))).toEqual([
-    expect.stringMatching(/sorted by its label.*unpack it/),
-  ]);
-  expect(await warningsOf(range(150_000, (row) => `${row},a\n`).join(""))).toHaveLength(1);
-  expect(await warningsOf("0,a\n0,a\n1,a\n".repeat(50_000))).toEqual([]);
-});
-
-test("the sample tells whether rows are in order of time", async () => {
-  const orderOf = async (at) => {
-    const { files, schema } = await open(table({ at, x: () => "a" }), { data: { timestamp: "at" } });
-    return sortedBy(files[0], schema, await lazySample(files, kernels)());
-  };
-  expect(await orderOf((_random, _label, row) => 1.7e9 + row)).toBe("time");
-  expect(await orderOf((random) => 1.7e9 + random.below(1e6))).toBeUndefined();
 });

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { foldsOf, readAllRows } from "../../dist/autotune/trial-rows.js";
+import { foldsOf, readTrialRows } from "../../dist/autotune/trial-rows.js";
 import { designModel } from "../../dist/config/design.js";
 import { openNewData } from "../../dist/data/dataset.js";
 import { trainingDataOf } from "../../dist/data/infer/training-data.js";
@@ -96,7 +96,7 @@ test("trials are validated by the latest rows", async () => {
   const kernels = loadKernels({ threads: 1 });
   const files = await openNewData([config.data.train], config, () => {});
   const design = await designModel(config, trainingDataOf(files, kernels));
-  const records = await readAllRows(files, design, "error", kernels);
+  const { records } = await readTrialRows(files, design, { badRows: "error", seed: 1, kernels });
   const [fold, ...others] = foldsOf(records, design.schema, 1);
   const times = (starts) => [...starts].map((start) => timeOf(records.starts.indexOf(start)));
   expect(others).toEqual([]);

@@ -200,7 +200,8 @@ export function readModel(config: PipelineBlock, data: PipelineBlock, columns: I
   const labels = readLabels(data, towers, columns);
   const tasks = towers?.map(readTask) ?? [modelTask];
   return {
-    model: { ...model, dropout: reader.dropout() },
+    // EasyRec's models start at even odds.
+    model: { ...model, dropout: reader.dropout(), base_rates: [] },
     labels,
     tasks: Object.fromEntries(tasks.flatMap((task, at) => (task ? [[labels[at], task]] : []))),
     groups: [...reader.groups.values()],

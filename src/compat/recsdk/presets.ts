@@ -75,7 +75,8 @@ export function presetConfig(preset: Preset, user: Config, ranks: number): Confi
   const [warmup_steps, decay_start_step, decay_steps] =
     scheduleRows?.map((rows) => stepsOfRows(rows, batch_size)) ?? [];
   return {
-    model: model.bottom && dim ? { ...model, bottom: model.bottom.with(-1, dim) } : model,
+    // RecSDK's models start at even odds.
+    model: { ...model, ...(model.bottom && dim && { bottom: model.bottom.with(-1, dim) }), base_rates: [] },
     train: { batch_size, ...(user.train?.steps === undefined && { epochs: preset.epochs }) },
     optimizer: {
       dense: unlessReplaced(preset.dense, user.optimizer?.dense),

@@ -104,7 +104,16 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
     configured.length > 0 ? configured : sourceNames.filter((_, at) => exists(labelSource(saved.schema.labels[at])));
   const labels = inheritLabels(user, source, names);
   const reading = Object.entries(inheritReading(user, source, saved.schema)).filter(([name]) => exists(name));
-  const base: Config = { labels, features: Object.fromEntries(reading) };
+  // The source's weights give the logit's distance from these rates, so they hold whatever model the config asks for.
+  const isSameLabel = (name: string, at: number): boolean => findColumn(sourceNames, name) === at;
+  const keepsRates =
+    names.length === sourceNames.length && (takesModel(user, source) || names.length === 1 || names.every(isSameLabel));
+  const rates = keepsRates ? source.model?.base_rates : undefined;
+  const base: Config = {
+    labels,
+    features: Object.fromEntries(reading),
+    ...(rates && { model: { base_rates: rates } }),
+  };
   if (!takesModel(user, source)) return base;
   // By list: the column that it holds the values of. Only a run that names all three roles has histories.
   const hasHistories = user.data?.user && user.data.item && user.data.timestamp && user.history?.length !== 0;
@@ -122,7 +131,6 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
   );
   const { deep_features, wide_features, base_rates, ...model } = source.model ?? {};
   const lists = {
-    base_rates: names.length === sourceNames.length ? base_rates : undefined,
     deep_features: deep_features?.filter(canBeMade),
     wide_features: wide_features?.filter(canBeMade),
   };

@@ -10,8 +10,9 @@ import { cellText, type DataFile, type Value, type ValueRun } from "../data-file
 import { withPrefetch } from "../formats/bytes.js";
 import { headOnly, STREAM_SAMPLE_ROWS } from "../formats/head.js";
 import { loadFormat } from "../formats/registry.js";
-import { BLOCK_BYTES, spreadOver } from "../formats/text/ranges.js";
+import { BLOCK_BYTES, isSeekable, spreadOver } from "../formats/text/ranges.js";
 import { jsonText } from "../lists/json-text.js";
+import { pickBlocks } from "../loader/record-sample.js";
 import { withEveryPartition } from "../tables/partitions.js";
 
 const MAX_FILES = 16;
@@ -21,6 +22,8 @@ const MIN_BLOCKS = 4;
 const FIRST_ROWS = 128;
 const MAX_BAD_ROWS = 20_000;
 const MAX_ROWS = 4096;
+/** A sample of sorted data reads this many blocks whole, or fewer large ones. */
+const WHOLE_BLOCKS = { small: 256, large: 64 };
 
 export interface Sample {
   /** The cells of each of the first file's columns, with a point as the decimal mark, and lists as JSON. */
@@ -129,19 +132,51 @@ async function sampleRows(files: readonly DataFile[], kernels: Kernels): Promise
   return sampleOf(values, [...rows.keys()]);
 }
 
-/** Gives a sample of all the data, or else only the first file's first rows, which costs much less. */
-export type Sampler = (size?: "first rows") => Promise<Sample>;
+/** Every row has the same chance, also deep in a compressed file or a row group, and in files of unlike sizes. */
+async function sampleEvenly(files: readonly DataFile[], kernels: Kernels): Promise<Sample> {
+  const rows = new Map<number, Value[]>();
+  let [number, threshold] = [0, 2 ** 32];
+  const areSmall = files.every((file) => isSeekable(file) && file.bytes / file.blocks <= 2 * BLOCK_BYTES);
+  const context = { kernels, onFault() {}, warn() {} };
+  for (const { file, block } of pickBlocks(files, WHOLE_BLOCKS[areSmall ? "small" : "large"], 0)) {
+    const order = files[0].columns.map((name) => findColumn(file.columns, name));
+    for await (const run of (await loadFormat(file.format)).values(file, block, context)) {
+      for (let index = 0; index < run.rows; index++, number++) {
+        if (mix32(number) >= threshold) continue;
+        const row = run.row(index);
+        rows.set(
+          number,
+          order.map((column) => row[column]),
+        );
+        if (rows.size <= MAX_ROWS) continue;
+        threshold /= 2;
+        for (const earlier of rows.keys()) if (mix32(earlier) >= threshold) rows.delete(earlier);
+      }
+    }
+  }
+  const values = files[0].columns.map((_, column) => Array.from(rows.values(), (row) => row[column]));
+  return sampleOf(values, [...rows.keys()]);
+}
 
-/** Each size of sample is drawn once, and only if it is asked for. */
+/**
+ * Gives a sample of all the data, or else only the first file's first rows, which costs much less. "evenly" is for
+ * sorted data: it draws the sample again at a greater cost, and later calls get that one.
+ */
+export type Sampler = (kind?: "first rows" | "evenly") => Promise<Sample>;
+
+/** Each kind of sample is drawn once, and only if it is asked for. */
 export function lazySample(files: readonly DataFile[], kernels: Kernels): Sampler {
   let first: Promise<Sample> | undefined;
-  let sample: Promise<Sample> | undefined;
-  return (size) => {
-    if (size === "first rows") {
+  let usual: Promise<Sample> | undefined;
+  let even: Promise<Sample> | undefined;
+  return (kind) => {
+    if (kind === "first rows") {
       first ??= firstRows(files[0], kernels);
       return first;
     }
-    sample ??= sampleRows(files, kernels);
-    return sample;
+    if (kind === "evenly" && !files.some((file) => file.stream)) even ??= sampleEvenly(files, kernels);
+    if (even) return even;
+    usual ??= sampleRows(files, kernels);
+    return usual;
   };
 }

@@ -1,15 +1,13 @@
-// Warnings about the data as a whole, from a sample: leaks of the label, and sorted rows.
+// Warnings about the data as a whole, from a sample: leaks of the label.
 import { mostCommon, sum } from "../../base/arrays.js";
-import { count, keyPath, quote } from "../../base/words.js";
+import { keyPath, quote } from "../../base/words.js";
 import { classKey, isMissing, parseNumber } from "../../native/scan/cells.js";
 import { parseId } from "../../native/scan/values/ids.js";
-import type { DataFile } from "../data-file.js";
-import { type LabelValues, labelCells, labelSource } from "../label.js";
+import { type LabelValues, labelCells } from "../label.js";
 import type { DataSchema } from "../schema/data-schema.js";
-import { constantOf } from "../tables/partitions.js";
-import { plainCells, timesIn } from "../values/recognize.js";
+import { plainCells } from "../values/recognize.js";
 import { secondOutcomes } from "./outcomes.js";
-import type { Sample, Sampler } from "./sample.js";
+import type { Sample } from "./sample.js";
 
 const MIN_CLASS_ROWS = 10;
 /** With more values, an id may well decide the label and still be known in advance. */
@@ -17,8 +15,6 @@ const MAX_DECIDING_VALUES = 8;
 const LEAK_ACCURACY = 0.99;
 const QUARTILES = [0.25, 0.5, 0.75];
 const CLASSES_TRIED = 4;
-/** A file of one block is shuffled only within windows of about this many rows. */
-const WINDOW_ROWS = 2 ** 17;
 
 /** Each row's class, 0 or 1; undefined where its label is missing. */
 type TwoClasses = readonly (number | undefined)[];
@@ -112,37 +108,4 @@ export function leakWarnings(schema: DataSchema, { columns }: Sample): string[] 
         : `Warning: ${finding}, so ${quote(column.name)} looks like a second outcome. If it is not known when a score is needed, ${remedy}, or make it a label too.`;
     });
   });
-}
-
-/** What the rows seem to be in order of. The sample of a large gzip file may hold only the first label value. */
-export function sortedBy(file: DataFile, schema: DataSchema, { columns }: Sample): "label" | "time" | undefined {
-  const cellsOf = (name?: string): string[] => columns[file.columns.indexOf(name ?? "")] ?? [];
-  const [label] = schema.labels;
-  const cells = label ? labelCells(label, cellsOf) : [];
-  const split = label && splitsOf(label.values, cells).find((one) => Math.min(...sizesOf(one)) > 0);
-  const classes = (split ?? classesOf(cells)).filter((kind) => kind !== undefined);
-  const others = classes.filter(Boolean).length;
-  const changes = classes.filter((kind, row) => row > 0 && kind !== classes[row - 1]).length;
-  const byChance = (2 * others * (classes.length - others)) / classes.length;
-  if (others === 0 ? classes.length >= 1000 : changes < byChance / 10) return "label";
-  const times = timesIn(cellsOf(schema.timestamp)).filter((time) => !Number.isNaN(time));
-  const [rises, falls] = [1, -1].map((sign) => times.filter((time, row) => sign * (time - times[row - 1]) > 0).length);
-  return rises > 10 * (falls + 1) ? "time" : undefined;
-}
-
-/** Warns of data that is sorted by its label and cannot be shuffled well. Other data is not sampled for this. */
-export async function orderWarnings(file: DataFile, schema: DataSchema, sample: Sampler): Promise<string[]> {
-  const shufflesWell = file.stream === undefined && file.rows / file.blocks <= WINDOW_ROWS;
-  // A label's partitions are read side by side.
-  const isMixed = schema.labels.some((label) => constantOf(file, labelSource(label)) !== undefined);
-  if (shufflesWell || isMixed || sortedBy(file, schema, await sample()) !== "label") return [];
-  const [cause, remedy] = file.stream
-    ? ["a stream is read in order", "shuffle its rows first, or save it to a plain file"]
-    : [
-        `it can be shuffled only ${count(WINDOW_ROWS, "row")} at a time`,
-        `${file.compression || file.member ? "unpack it" : "write it in smaller parts"}, or raise data.shuffle_rows to its rows`,
-      ];
-  return [
-    `Warning: ${file.name} looks sorted by its label, and ${cause}, so the model will favour what comes last; ${remedy}.`,
-  ];
 }

@@ -1,9 +1,10 @@
 // Rows from a table that is partitioned by its label. Each of its blocks has one label, and may be longer than a shuffle
-// window, so no order of the blocks would mix them. The partitions are read side by side instead.
+// window, so no order of the blocks would mix them. The partitions are read side by side instead. So are the
+// compressed files, or those of large row groups, into which sorted rows were written.
 import { sum } from "../../base/arrays.js";
 import type { Log } from "../../base/words.js";
 import type { Kernels } from "../../native/kernels.js";
-import type { Input } from "../data-file.js";
+import type { DataFile, Input } from "../data-file.js";
 import { labelSource } from "../label.js";
 import type { Records } from "../records.js";
 import { constantOf } from "../tables/partitions.js";
@@ -12,10 +13,25 @@ import { type EpochRows, RowSource } from "./row-source.js";
 
 /** Each lane has a block open. With more labels than this, some share a lane. */
 const MAX_LANES = 64;
+/** Saved positions depend on it. */
+const MIN_BLOCKS_IN_WINDOW = 1024;
 /** In a round, each lane gives its share of this many rows. Saved positions depend on it. */
 const ROUND_ROWS = 1024;
 
-/** The job's inputs, in a list for each label. Undefined unless there are several, and the job shuffles. */
+/** Whether sorted files have blocks too large for a window to hold a fair share of them. */
+export function readsFilesSideBySide(files: readonly DataFile[], shuffleRows: number): boolean {
+  const isLarge = ({ rows, blocks }: DataFile): boolean => rows / blocks > shuffleRows / MIN_BLOCKS_IN_WINDOW;
+  return files.length > 1 && files.some(isLarge);
+}
+
+/** Each lane has neighbouring files, and so one stretch of the sorted rows. */
+function stretchesOf(inputs: Input[]): Input[][] {
+  const lanes = Math.min(MAX_LANES, inputs.length);
+  const border = (lane: number): number => Math.floor((lane * inputs.length) / lanes);
+  return Array.from({ length: lanes }, (_, lane) => inputs.slice(border(lane), border(lane + 1)));
+}
+
+/** The job's inputs, in a list for each label or sorted stretch. Undefined unless there are several, and the job shuffles. */
 export function lanesOf({ inputs, order, schema }: ReadJob): Input[][] | undefined {
   if (!order?.shuffleRows) return undefined;
   const byLabel = new Map<string, Input[]>();
@@ -24,7 +40,10 @@ export function lanesOf({ inputs, order, schema }: ReadJob): Input[][] | undefin
     byLabel.set(key, byLabel.get(key) ?? []);
     byLabel.get(key)?.push(input);
   }
-  if (byLabel.size === 1) return undefined;
+  if (byLabel.size === 1) {
+    const files = inputs.map(({ file }) => file);
+    return order.isSorted && readsFilesSideBySide(files, order.shuffleRows) ? stretchesOf(inputs) : undefined;
+  }
   const lanes: Input[][] = [];
   for (const [at, group] of [...byLabel.values()].entries())
     lanes[at % MAX_LANES] = [...(lanes[at % MAX_LANES] ?? []), ...group];

@@ -14,6 +14,8 @@ export interface Order {
   seed: number;
   shuffleRows: number;
   shuffleBlocks: boolean;
+  /** Whether the rows are sorted by label, so that each window must draw on all parts of the data alike. */
+  isSorted?: boolean;
   epochs: number;
   dropRemainder: boolean;
   from: Position;

@@ -11,19 +11,20 @@ import { spelledInput } from "../lists/spelled-input.js";
 import { Records } from "../records.js";
 import { readRecords } from "./row-source.js";
 
-/** The most blocks to open for the sake of spread alone. */
-const SPREAD_BLOCKS = 1024;
 /** A run in a row group decodes a page of each column, and one in a compressed file starts a decompressor. */
 const SPREAD_PAGES = 4096;
 const MIN_COSTLY_BLOCKS = 64;
 /** Where there are few blocks, each gives several runs. */
-const MIN_RUNS = 4096;
+const MAX_RUNS = 4096;
+const ROWS_PER_READ = 2 ** 14;
 /** Bad rows are slow to pass over, and a file of nothing else has no sample to give. */
 const MAX_BAD_ROWS = 20_000;
 
 export interface SampleOptions {
   /** About how many to give. */
   rows: number;
+  /** The most blocks to open for the sake of spread alone. Infinity takes rows from every block. */
+  blocks: number;
   /** The most words that they may take. */
   words: number;
   /** About the most rows to pass over in compressed files, which can be read only from their start. */
@@ -36,35 +37,44 @@ export interface RecordSample {
   records: Records;
   /** False if only the first part of some file could be reached. */
   isFair: boolean;
+  isWhole: boolean;
+  /** For each input, the index of its first record; and last, their number. */
+  firstRows: number[];
 }
 
 interface BlockOf {
-  input: Input;
+  /** The index of its file. */
+  at: number;
+  file: DataFile;
   block: number;
 }
 
 class TooManyBadRows extends Error {}
 
 const isColumnar = ({ format }: DataFile): boolean => format === "parquet" || format === "arrow";
-const rowsOf = ({ input: { file } }: BlockOf): number => file.rows / file.blocks;
+const rowsOf = ({ file }: BlockOf): number => file.rows / file.blocks;
 const randomShare = (seed: number, index: number): number => randomWord(seed, index) / 2 ** 32;
 
-/** One block from each of equal stretches of the data. */
-function pickBlocks(inputs: readonly Input[], rows: number, seed: number): BlockOf[] {
-  const files = inputs.map(({ file }) => file);
+/** One block from each of equal stretches of the data: about `wanted` of them, or all if there are no more. */
+export function pickBlocks(files: readonly DataFile[], wanted: number, seed: number): BlockOf[] {
   const blocks = sum(files.map((file) => file.blocks));
-  const isCostly = files.some((file) => isColumnar(file) || !isSeekable(file));
-  const affordable = isCostly ? Math.max(MIN_COSTLY_BLOCKS, SPREAD_PAGES / inputs[0].fields.length) : SPREAD_BLOCKS;
-  const needed = (rows * blocks) / sum(files.map((file) => file.rows));
-  const count = Math.min(blocks, Math.ceil(Math.max(needed, Math.min(SPREAD_BLOCKS, affordable))));
+  const count = Math.min(blocks, Math.ceil(wanted));
   let [at, before] = [0, 0];
   return Array.from({ length: count }, (_, pick) => {
     const [from, to] = [pick, pick + 1].map((border) => Math.floor((border * blocks) / count));
     // Where stretches differ in length by a block, the long and the short alternate all through the data.
     const block = from + Math.floor(randomShare(seed, pick) * (to - from));
     while (block >= before + files[at].blocks) before += files[at++].blocks;
-    return { input: inputs[at], block: block - before };
+    return { at, file: files[at], block: block - before };
   });
+}
+
+function blocksWanted(inputs: readonly Input[], { rows, blocks }: SampleOptions): number {
+  const files = inputs.map(({ file }) => file);
+  const isCostly = Number.isFinite(blocks) && files.some((file) => isColumnar(file) || !isSeekable(file));
+  const affordable = isCostly ? Math.max(MIN_COSTLY_BLOCKS, SPREAD_PAGES / inputs[0].fields.length) : blocks;
+  const needed = (rows * sum(files.map((file) => file.blocks))) / sum(files.map((file) => file.rows));
+  return Math.max(needed, Math.min(blocks, affordable));
 }
 
 /** Bad rows are left out, for training to report. No input may be a stream. */
@@ -73,13 +83,20 @@ export async function sampleRecords(
   options: SampleOptions,
   kernels: Kernels,
 ): Promise<RecordSample> {
-  const picks = pickBlocks(inputs, options.rows, deriveSeed(options.seed, "blocks"));
+  const files = inputs.map(({ file }) => file);
+  const picks = pickBlocks(files, blocksWanted(inputs, options), deriveSeed(options.seed, "blocks"));
   const share = Math.min(1, options.rows / sum(picks.map(rowsOf)));
-  const packedRows = sum(picks.filter(({ input }) => !isSeekable(input.file)).map(rowsOf));
+  const packedRows = sum(picks.filter(({ file }) => !isSeekable(file)).map(rowsOf));
   const reach = Math.max(share, Math.min(1, options.unpackedRows / packedRows));
-  const run = Math.ceil(options.rows / Math.max(MIN_RUNS, picks.length));
-  const sample = { records: new Records(inputs[0].fixedWords), isFair: true };
-  const { records } = sample;
+  const runs = Math.max(picks.length, Math.min(MAX_RUNS, 4 * options.blocks));
+  const run = share === 1 ? ROWS_PER_READ : Math.ceil(options.rows / runs);
+  const records = new Records(inputs[0].fixedWords);
+  const firstRows: number[] = [];
+  const sampleOf = (isFair: boolean): RecordSample => {
+    while (firstRows.length <= inputs.length) firstRows.push(records.rows);
+    const isWhole = isFair && share === 1 && picks.length === sum(files.map((file) => file.blocks));
+    return { records, isFair, isWhole, firstRows };
+  };
   let badRows = 0;
   const context: ReadContext = {
     kernels,
@@ -91,16 +108,20 @@ export async function sampleRecords(
   };
   const first = inputs[0].file.format;
   const format = await loadFormat(first);
-  const prefetch = ({ input, block }: BlockOf): unknown =>
-    input.file.bucket && input.file.format === first && format.read(input, block, context).prefetch();
+  const prefetch = ({ at, file, block }: BlockOf): unknown =>
+    file.bucket && file.format === first && format.read(inputs[at], block, context).prefetch();
 
-  let done = 0;
+  let [done, isFair] = [0, true];
   for (const pick of withPrefetch(picks, prefetch)) {
-    const input = await spelledInput(pick.input, kernels);
+    while (firstRows.length <= pick.at) firstRows.push(records.rows);
+    const input = await spelledInput(inputs[pick.at], kernels);
     const isPacked = !isSeekable(input.file);
     const period = run / (isPacked ? share / reach : share);
     // A compressed file's rows are only estimated, so one that seems within reach gets a margin.
-    const end = isPacked ? rowsOf(pick) * (reach < 1 ? reach : 4) : Number.POSITIVE_INFINITY;
+    const end =
+      isPacked && Number.isFinite(options.unpackedRows)
+        ? rowsOf(pick) * (reach < 1 ? reach : 4)
+        : Number.POSITIVE_INFINITY;
     const reader = (await loadFormat(input.file.format)).read(input, pick.block, context);
     try {
       let [place, hasMore] = [0, true];
@@ -116,14 +137,14 @@ export async function sampleRecords(
           return await sampleRecords(inputs, { ...options, rows }, kernels);
         }
       }
-      if (hasMore) sample.isFair = false;
+      if (hasMore) isFair = false;
     } catch (error) {
-      if (error instanceof TooManyBadRows) return { records, isFair: false };
+      if (error instanceof TooManyBadRows) return sampleOf(false);
       throw error;
     } finally {
       await reader.close();
     }
     done++;
   }
-  return sample;
+  return sampleOf(isFair);
 }

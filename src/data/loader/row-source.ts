@@ -9,7 +9,7 @@ import { loadFormat } from "../formats/registry.js";
 import { spelledInput } from "../lists/spelled-input.js";
 import { Records } from "../records.js";
 import { foldOf } from "./folds.js";
-import { permutation } from "./order.js";
+import { evenPermutation, permutation } from "./order.js";
 import { ReadAhead } from "./read-ahead.js";
 import { applyLabelRules } from "./rule-labels.js";
 
@@ -22,6 +22,8 @@ export interface SourceOptions {
   inputs: Input[];
   /** `blank` keeps a bad row's place, and notes it. */
   badRows: "error" | "skip" | "blank";
+  /** Sorted rows need their blocks in an even order, and not only a random one. */
+  order?: { isSorted?: boolean };
   /** Whether rows need their folds, as they do to train rates. */
   hasFolds?: boolean;
 }
@@ -93,7 +95,8 @@ export class RowSource {
    */
   async seek(seed: number | undefined, blocks: number, blockRows: number, end = this.blockCount): Promise<void> {
     await this.close();
-    this.#order = seed === undefined ? (index) => index : permutation(this.blockCount, deriveSeed(seed, "blocks"));
+    const permute = this.options.order?.isSorted ? evenPermutation : permutation;
+    this.#order = seed === undefined ? (index) => index : permute(this.blockCount, deriveSeed(seed, "blocks"));
     this.#end = end;
     this.blocks = blocks;
     this.blockRows = 0;

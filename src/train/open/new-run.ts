@@ -1,6 +1,7 @@
 // A new run: its model is designed from the data, under the user's config and what recloom chooses.
 
 import { chooseSettings } from "../../autotune/choose.js";
+import { toList } from "../../base/arrays.js";
 import { RunFolder } from "../../checkpoint/run-folder.js";
 import { scratchFolder } from "../../checkpoint/scratch-folder.js";
 import { onFirstRank } from "../../cluster/values.js";
@@ -9,11 +10,14 @@ import { defaultEvaluation } from "../../config/inherit/new-run.js";
 import { inheritOnWarmStart, inheritSideTables } from "../../config/inherit/warm-start.js";
 import { type PlanInputs, planRun } from "../../config/plan.js";
 import { mergeConfigs } from "../../config/read.js";
+import { rowOrderOf } from "../../config/row-order.js";
+import { isSavedConfig } from "../../config/saved-config.js";
 import type { Config } from "../../config/schema.js";
 import { type Assets, shareAssets } from "../../data/assets.js";
 import type { DataFile } from "../../data/data-file.js";
 import { estimateRows } from "../../data/dataset.js";
 import { trainingDataOf } from "../../data/infer/training-data.js";
+import { findFiles } from "../../data/tables/find-files.js";
 import { SideTables } from "../../features/joins/side-tables.js";
 import { Model } from "../../models/model.js";
 import { descriptionOf } from "../../models/spec.js";
@@ -32,6 +36,8 @@ async function design(
   { kernels, log }: RunEnvironment,
 ): Promise<Pick<PlanInputs, "inherited" | "description" | "labels" | "features" | "join"> & Pick<Design, "assets">> {
   const [file] = files;
+  // Report a mistyped path now, and not after side tables are read and settings are tried.
+  if (evalRows === undefined) await findFiles(toList(user.data?.eval), () => {}, { split: "test" });
   const reading = { badRows: user.data?.bad_rows, kernels, log };
   const sideTables = user.data?.join?.length
     ? await SideTables.open(user.data.join, file, user.features, reading)
@@ -49,10 +55,17 @@ async function design(
     signal,
     onProgress,
   });
-  const inherited = mergeConfigs(evaluation, chosen, source);
-  const designed = await designModel(mergeConfigs(inherited, user), options);
+  const designed = await designModel(mergeConfigs(evaluation, chosen, source, user), options);
+  const order = rowOrderOf(
+    isSavedConfig(user) ? mergeConfigs({ data: { sorted: false } }, user) : user,
+    files,
+    designed.schema,
+    designed.survey,
+  );
+  const measured = { data: order.data, model: { base_rates: designed.baseRates } };
+  const inherited = mergeConfigs(evaluation, chosen, measured, source);
   for (const line of describeColumns(designed)) log(line, "progress");
-  for (const line of await designed.warnings()) log(line);
+  for (const line of [...(await designed.warnings()), ...order.warnings]) log(line);
   const { labels, features, assets } = designed;
   return { inherited, description: descriptionOf(designed), labels, features, join: sideTables?.settings, assets };
 }

@@ -12,6 +12,7 @@ import { loadInto, restoreModel } from "../../checkpoint/model-state.js";
 import type { CheckpointChoice } from "../../checkpoint/open.js";
 import { pickCheckpoint } from "../../checkpoint/open.js";
 import type { Progress } from "../../checkpoint/progress.js";
+import { isInPass } from "../../checkpoint/progress.js";
 import { Checkpoint } from "../../checkpoint/read.js";
 import { RunFolder } from "../../checkpoint/run-folder.js";
 import { scratchFolder } from "../../checkpoint/scratch-folder.js";
@@ -19,11 +20,15 @@ import { onFirstRank } from "../../cluster/values.js";
 import { requireFrozenKeysUnchanged } from "../../config/frozen.js";
 import { inheritOnResume } from "../../config/inherit/resume.js";
 import { planRun } from "../../config/plan.js";
+import { mergeConfigs } from "../../config/read.js";
+import { rowOrderOf } from "../../config/row-order.js";
 import { savedConfigOf } from "../../config/saved-config.js";
 import type { Config } from "../../config/schema.js";
 import { findColumn } from "../../data/column-names.js";
 import type { DataFile } from "../../data/data-file.js";
+import { surveyLabels } from "../../data/infer/label-survey.js";
 import { evictsByDataTime } from "../../embedding/settings.js";
+import type { Schema } from "../../features/schema.js";
 import { pathIn } from "../../storage/open.js";
 import type { RunEnvironment } from "../environment.js";
 import { RunState } from "../state.js";
@@ -39,6 +44,19 @@ function warnOfUnknownIgnored(user: Config, savedNames: string[], files: readonl
     if (type === "ignore" && findColumn(names, name) < 0)
       log(`Warning: a column to ignore is ${quote(name)}, but no column has that name; ${suggest(name, names)}`);
   }
+}
+
+/** New files may be sorted although the earlier ones were not. The run keeps its window, and warns if that is too small. */
+async function orderOfNewFiles(
+  config: Config,
+  fresh: readonly DataFile[],
+  schema: Schema,
+  { kernels, log }: RunEnvironment,
+): Promise<Config> {
+  if (fresh.length === 0) return {};
+  const { data, warnings } = rowOrderOf(config, fresh, schema, await surveyLabels(fresh, schema, kernels));
+  for (const line of warnings) log(line);
+  return { data: { sorted: data?.sorted } };
 }
 
 async function resumeFrom(
@@ -69,9 +87,11 @@ async function resumeFrom(
     log,
   );
   const { hasGrown, replaceTables, ...renewed } = await renew(description, user, { files, ...remaining }, environment);
+  const order = await orderOfNewFiles(mergeConfigs(inherited, user), remaining.fresh, description.schema, environment);
   const plan = planRun({
     user,
-    inherited,
+    // A pass that is under way must keep its order.
+    inherited: isInPass(progress.pass) ? inherited : mergeConfigs(inherited, order),
     ...renewed,
     labels: saved.labels,
     files,
