@@ -34,7 +34,13 @@ test("the presets have RecSDK's settings", async () => {
     optimizer: { dense: { name: "adam", lr: 0.001 }, sparse: { name: "lazy_adam", lr: 0.001 } },
     schedule: { warmup_steps: 37_125 },
   });
-  expect((await apply("mmoe")).model).toEqual({ type: "mmoe", experts: 8, expert_hidden: [16], hidden: [8] });
+  expect((await apply("mmoe")).model).toEqual({
+    type: "mmoe",
+    base_rates: [],
+    experts: 8,
+    expert_hidden: [16],
+    hidden: [8],
+  });
   expect(await refusal(apply("dlmr"))).toContain('did you mean "dlrm"?');
 });
 
