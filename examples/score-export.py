@@ -1,9 +1,10 @@
 """Scores a CSV file with an export, without recloom: python score-export.py EXPORT_DIR/VERSION ROWS.csv [tensorflow]
 
-It takes numbers, ids, and lists with their training data's separator. It needs NumPy, and ONNX Runtime or TensorFlow.
-docs/export-format.md describes the files that it reads.
+It takes numbers, ids, lists with their training data's separator, and their crosses and rates. It needs NumPy, and
+ONNX Runtime or TensorFlow. docs/export-format.md describes the files that it reads.
 """
 import csv
+import itertools
 import json
 import math
 import re
@@ -107,26 +108,35 @@ class Table:
 
 
 def pooled_of(embeddings, feature):
-    return embeddings.sum(0) / (max(len(embeddings), 1) if feature["pooling"] == "mean" else 1)
+    return embeddings.sum(0) / (max(len(embeddings), 1) if feature.get("pooling") == "mean" else 1)
+
+
+def keys_of(row, feature, columns, earlier):
+    if "parts" in feature:
+        ways = itertools.islice(itertools.product(*(earlier[part] for part in feature["parts"])), 1024)
+        return [xxh64(struct.pack(f"<{len(ids)}Q", *ids)) for ids in ways]
+    [name] = feature["inputs"]
+    if feature["kind"] == "bucket":
+        return [bucket_of(number_of(row[name], feature), feature)]
+    return ids_of(row[name], columns[name])[-feature.get("maxLength", 0) :]
 
 
 def inputs_of(row, schema, graph, tables):
     columns = {column["name"]: column for column in schema["columns"]}
-    inputs, found = {"dense": []}, {}
+    inputs, keys, found = {"dense": []}, {}, {}
     members = graph.get("members", {"tables": []})
     for feature in schema["features"]:
-        if feature["kind"] not in ("number", "bucket", "id", "list", "sequence") or feature.get("weighted"):
+        if feature["kind"] not in ("number", "bucket", "id", "list", "sequence", "cross", "rate") or feature.get("weighted"):
             sys.exit(f"this example does not encode features such as {feature['name']}; see docs/values.md")
-        [name] = feature["inputs"]
         if feature["kind"] == "number":
-            inputs["dense"].extend(dense_of(number_of(row[name], feature), feature))
+            inputs["dense"].extend(dense_of(number_of(row[feature["inputs"][0]], feature), feature))
             continue
-        is_bucket = feature["kind"] == "bucket"
-        keys = [bucket_of(number_of(row[name], feature), feature)] if is_bucket else ids_of(row[name], columns[name])
-        table = tables[feature["table"]]
-        embeddings = np.float32([table.embedding(key) for key in keys[-feature.get("maxLength", 0) :]])
-        dim = feature["dim"] * (members["count"] if feature["table"] in members["tables"] else 1)
-        found[feature["name"]] = embeddings.reshape(-1, table.layout["width"]), {**feature, "dim": dim}
+        name = feature["name"]
+        keys[name] = keys_of(row, feature, columns, keys)
+        table = tables[feature.get("table", name)]
+        embeddings = np.float32([table.embedding(key) for key in keys[name]])
+        dim = feature["dim"] * (members["count"] if table.layout["name"] in members["tables"] else 1)
+        found[name] = embeddings.reshape(-1, table.layout["width"]), {**feature, "dim": dim}
     for node in graph["nodes"]:
         source = node["attributes"]["source"] if node["op"] == "input" else {}
         listed = [found[name] for name in source.get("features", [])]
@@ -137,7 +147,7 @@ def inputs_of(row, schema, graph, tables):
             inputs[node["name"] + "_lengths"] = [len(listed[0][0])]
         elif listed:
             parts = [np.split(pooled_of(values, feature), [feature["dim"]]) for values, feature in listed]
-            inputs[node["name"]] = [value for part in parts for value in part[source["part"] == "wide"]]
+            inputs[node["name"]] = [value for part in parts for value in part[source.get("part") == "wide"]]
     return inputs
 
 

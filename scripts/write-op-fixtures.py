@@ -64,6 +64,8 @@ def tweedie(power):
 CASES = {
     "relu": x.relu(),
     "exp": x.exp(),
+    "log": (x + 3).log(),
+    "transpose": x.view(ROWS, 2, 3).transpose(1, 2),
     "sigmoid": x.sigmoid(),
     "softmax": x.softmax(1),
     "subtract": x - y,

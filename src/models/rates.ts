@@ -21,7 +21,7 @@ import type { Task } from "../tasks/task.js";
 /** Each rate is given twice: as if its id had this many more rows, with the usual label. */
 const PSEUDO_ROWS = [2, 20];
 /** Brings the logarithm of a count to about the size of the other inputs. */
-const LOG_COUNT_SCALE = 0.25;
+const LOG_COUNT_SCALE = 0.5;
 /** A regression's label counts as no further than this from its mean, in standard deviations. */
 const MAX_DEVIATIONS = 10;
 

@@ -16,7 +16,7 @@ test("every kernel hashes a row's first 1,024 combinations", () => {
   const rowsOf = (parts) =>
     fc.array(fc.array(list, { minLength: parts, maxLength: parts }), { minLength: 1, maxLength: 3 });
   const long = [[Array.from({ length: 40 }, (_, id) => BigInt(id)), Array.from({ length: 30 }, (_, id) => BigInt(id))]];
-  const property = fc.property(fc.integer({ min: 2, max: 5 }).chain(rowsOf), (rows) => {
+  const property = fc.property(fc.integer({ min: 1, max: 5 }).chain(rowsOf), (rows) => {
     const lookup = rows[0].length;
     const crossed = rows.map((lists) =>
       combinations(lists)

@@ -1,6 +1,8 @@
 // Small graphs that cover every op but dropout. scripts/write-op-fixtures.py has each of them in PyTorch.
 import { readFileSync } from "node:fs";
 import { GraphBuilder } from "../../dist/graph/builder.js";
+import { log } from "../../dist/graph/ops/elementwise/log.js";
+import { transpose } from "../../dist/graph/ops/layout/transpose.js";
 import { binaryCrossEntropy } from "../../dist/graph/ops/losses/binary-cross-entropy.js";
 import { huber } from "../../dist/graph/ops/losses/huber.js";
 import { poisson } from "../../dist/graph/ops/losses/poisson.js";
@@ -22,6 +24,8 @@ export const MAX_LENGTH = 4;
 export const OUTPUT_CASES = {
   relu: (g, { x }) => g.relu(x),
   exp: (g, { x }) => g.exp(x),
+  log: (g, { x }) => g.apply(log, [g.affine(x, 1, 3)], {}),
+  transpose: (g, { x }) => g.apply(transpose, [g.reshape(x, [2, 3])], {}),
   sigmoid: (g, { x }) => g.sigmoid(x),
   softmax: (g, { x }) => g.softmax(x),
   subtract: (g, { x, y }) => g.subtract(x, y),

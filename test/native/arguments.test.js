@@ -18,6 +18,12 @@ const POOLING = ["offsets", "inverse", "values", "pooled", "offsets.0=-1", "offs
   ["rows=3", "to=4", "from=4", "stride=2", "rowWidth=0"],
 );
 
+const folding = () => ({ ...bags(), folds: ints(0, 6), dim: 2, values: floats(32), pooled: floats(4), stride: 2 });
+const FOLDING = ["offsets", "inverse", "folds", "values", "pooled", "offsets.0=-1", "offsets.2=4"].concat(
+  ["inverse.0=2", "inverse.0=-1", "folds.0=-1", "folds.1=7", "lookups.1=1"],
+  ["rows=3", "dim=0", "dim=3", "stride=1"],
+);
+
 function placed(kernels) {
   const index = makeIndex(kernels, [{ words: 4, capacity: 4 }]);
   kernels.putEntries({ index, table: 0, entries: ints(5, 0, 2, 1) });
@@ -93,6 +99,8 @@ const CASES = {
     POOLING,
     ["starts.0=1", "starts.1=3", "lookups.0=1"],
   ],
+  poolOtherFolds: [folding, FOLDING, ["lookups.3=1"]],
+  sumByFold: [folding, FOLDING],
   observe: [
     (kernels) => ({
       ...placed(kernels),
@@ -143,6 +151,15 @@ const CASES = {
       step: 0,
     }),
     [...SEEDED, "gradient", "to=4", "from=-1", `rule.update=${Update.adam}`],
+  ],
+  addCounts: [
+    (kernels) => ({
+      ...selection(kernels),
+      store: makeStore(kernels, { width: 3, slots: 0, bf16: false }, 8),
+      sums: floats(6),
+      step: 0,
+    }),
+    [...ROWS, "keys", "sums", "step=-1"],
   ],
   readRecords: [copying, COPYING],
   writeRecords: [copying, COPYING],
@@ -212,7 +229,7 @@ const CASES = {
   ],
   crossIds: [
     () => ({ rows: 1, parts: ints(0, 1), lookup: 2, offsets: ints(0, 1, 2, 0), ids: ints(1, 0, 2, 0, 0, 0) }),
-    ["parts", "offsets", "parts.1=2", "parts.0=-1", "lookup=3", "offsets.0=-1", "offsets.1=3", "offsets.2=4"],
+    ["offsets", "parts.1=2", "parts.0=-1", "lookup=3", "offsets.0=-1", "offsets.1=3", "offsets.2=4"],
   ],
   copyFields: [
     () => ({

@@ -23,7 +23,7 @@ const ATTRIBUTES = {
   tweedie: { power: 1.3 },
 };
 /** The others only multiply and add quarters, which is exact. */
-const ROUNDING = /^(sigmoid|exp|softmax|logSumExp|normalize.*|dropout|.*Entropy|huber|poisson|tweedie)$/;
+const ROUNDING = /^(sigmoid|exp|log|softmax|logSumExp|normalize.*|dropout|.*Entropy|huber|poisson|tweedie)$/;
 
 const GAP = 1_234_567;
 const WIDTHS = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 129];
@@ -66,6 +66,7 @@ function makeCall(kernel, width, depth, rows, random) {
   // The share of columns that are zero in every row, which a matmul leaves out.
   const unused = random.pick([0, 0, 0.4, 0.9, 1]);
   const shapes = Object.entries(PLAN_KERNELS[kernel]).map((entry) => operandOf(entry, width, depth, flags));
+  if (kernel === "transpose") shapes[1].shape = [width, depth];
   const laneSize = (depth + 1) * (width + 3) + width + 16;
   const [operands, regions] = [[], []];
   const first = random.below(shapes.length);
