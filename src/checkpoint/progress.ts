@@ -24,10 +24,12 @@ export interface Pass {
   state: "reading" | "epochs" | "steps" | "converged";
   /** Subtracted from the step to give the learning-rate schedule's step. */
   schedule_offset: number;
-  /** The rows that are held out, if they are chosen by time. They are learned once the others' epochs have ended. */
-  latest?: LatestRows & {
+  /** The rows that are held out, if they are chosen by time. */
+  latest?: LatestRows;
+  /** Present if the held-out rows are learned too, once the others' epochs have ended. */
+  held_out?: {
     /** While they are being learned. The pass's `position` and `state` are then of the epochs over them. */
-    learning?: LearningLatest;
+    learning?: LearningHeldOut;
     is_learned?: boolean;
     /** The last evaluation before they were learned. */
     evaluation?: Evaluation;
@@ -39,7 +41,7 @@ export function isInPass({ state, files }: Readonly<Pass>): boolean {
   return state !== "epochs" && files.length > 0;
 }
 
-export interface LearningLatest {
+export interface LearningHeldOut {
   epochs: number;
   /** From `step` on, the schedule's step starts at `schedule_step`, and advances by `pace` with each step. */
   step: number;

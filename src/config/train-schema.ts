@@ -28,10 +28,16 @@ export const trainSchema = z.strictObject({
     fraction
       .optional()
       .describe(
-        "The share of training rows that is kept for evaluation: random ones, or with `data.timestamp` the latest, which are learned at the end. Default: none, unless chosen.",
+        "The share of training rows that is kept for evaluation: random ones, or with `data.timestamp` the latest. Default: none, unless chosen.",
       ),
     "frozenInPass",
   ),
+  learn_holdout: z
+    .boolean()
+    .optional()
+    .describe(
+      "Train on the held-out rows too, after their last evaluation. Default: true for the latest rows, and false for a random share.",
+    ),
   early_stopping: z
     .union([whole(0), z.boolean()], { error: "expected a number of evaluations, or a boolean" })
     .optional()

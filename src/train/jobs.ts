@@ -9,10 +9,15 @@ import type { Schema } from "../features/schema.js";
 
 type OrderedJob = ReadJob<Schema> & Required<Pick<ReadJob, "order">>;
 
-/** Undefined if no row is held out, as once the latest rows have been turned to. */
-export function holdoutOf({ train }: RunPlan, { latest }: Pick<Pass, "latest">): Holdout | undefined {
-  if (train.holdout === 0 || latest?.learning || latest?.is_learned) return undefined;
+/** Which rows of a pass are, or were, held out. */
+export function heldOutRows({ train }: RunPlan, { latest }: Pick<Pass, "latest">): Holdout {
   return latest ? { from: latest.from } : { share: train.holdout };
+}
+
+/** Undefined if no row is held out, as once those rows have been turned to. */
+export function holdoutOf(plan: RunPlan, pass: Pick<Pass, "latest" | "held_out">): Holdout | undefined {
+  const isOver = pass.held_out?.learning || pass.held_out?.is_learned;
+  return plan.train.holdout === 0 || isOver ? undefined : heldOutRows(plan, pass);
 }
 
 /** Without a `holdout`, it gives all rows. */

@@ -1,6 +1,6 @@
 // Which files a call trains on. A pass is all the epochs over one set of files: a resumed run first finishes the pass
-// that it was in, and then starts another over the files that are new. Rows that a pass holds out for being
-// the latest are learned at its end.
+// that it was in, and then starts another over the files that are new. Rows that a pass holds out may be
+// learned at its end.
 
 import { basename } from "node:path";
 import { count, listOf, quote } from "../base/words.js";
@@ -14,7 +14,7 @@ import type { Evaluation } from "../metrics/metrics.js";
 import type { Model } from "../models/model.js";
 import type { RunEnvironment } from "./environment.js";
 import type { Histories } from "./histories.js";
-import { holdoutOf, trainingJob } from "./jobs.js";
+import { heldOutRows, holdoutOf, trainingJob } from "./jobs.js";
 import { findLatestRows } from "./latest-rows.js";
 import { type Remaining, recordFiles } from "./open/file-records.js";
 import type { Trainer } from "./trainer.js";
@@ -48,8 +48,8 @@ export class Passes {
     this.#files = current;
     this.unread = fresh;
     if (current) {
-      if (trainer.state.pass.latest?.learning) await this.learnLatestRows();
-      if (trainer.state.pass.latest?.learning) return;
+      if (trainer.state.pass.held_out?.learning) await this.learnHeldOut();
+      if (trainer.state.pass.held_out?.learning) return;
       const { state, position } = trainer.state.pass;
       const isOver = (state === "converged" && patience > 0) || (state === "epochs" && hasFresh);
       // New files end a pass that only `train.steps` bounds, once it has seen every row.
@@ -57,7 +57,7 @@ export class Passes {
       await this.#runPass(current, isOver ? position.epoch : lastEpoch, { isNew: false, isLast: !hasFresh });
     }
     if (!hasFresh) return;
-    if (!trainer.hasReachedStepLimit) await this.learnLatestRows();
+    if (!trainer.hasReachedStepLimit) await this.learnHeldOut();
     if (trainer.isStopped() || trainer.hasReachedStepLimit) return;
     const latest = await this.#findLatestRows(fresh);
     if (trainer.isStopped() || !(await this.histories.add(fresh, trainer.state.step === 0))) return;
@@ -65,37 +65,40 @@ export class Passes {
     await this.#runPass(fresh, fresh[0].stream ? 1 : epochs, { isNew: true, isLast: true });
   }
 
-  /** Trains on the rows that the pass has held out by their time, if any. `evaluation` is the last that used them. */
-  async learnLatestRows(evaluation?: Evaluation): Promise<void> {
+  /** Trains on the rows that the pass has held out, if it is to. `evaluation` is the last that used them. */
+  async learnHeldOut(evaluation?: Evaluation): Promise<void> {
     const { plan, trainer } = this;
     const { state } = trainer;
     const files = this.#files;
-    const { latest } = state.pass;
-    if (!files || !latest || latest.is_learned || trainer.isStopped()) return;
+    const { latest, held_out: { learning, is_learned } = {} } = state.pass;
+    if (!files || is_learned || !(learning || this.#learnsHeldOut(latest)) || trainer.isStopped()) return;
     const { log } = this.environment;
     if (trainer.hasReachedStepLimit) {
-      if (!latest.learning)
-        log(
-          "Warning: the latest rows were held out, and train.steps left no steps to learn them; give train.epochs instead.",
-        );
+      if (!learning)
+        log("Warning: rows were held out, and train.steps left no steps to learn them; give train.epochs instead.");
       return;
     }
-    if (!latest.learning) {
-      // A resume that turned the hold-out off has trained on them with the others.
-      if (plan.train.holdout === 0) return;
-      await trainer.emit("beforeLatestRows", {});
-      state.beginLatest(plan.schedule, plan.train.batch_size, evaluation);
+    const rows = latest?.rows ?? Math.ceil(plan.train.holdout * (estimateRows(files) as number));
+    if (!learning) {
+      await trainer.emit("beforeLearningHeldOut", {});
+      state.beginHeldOut(plan.schedule, Math.ceil(rows / plan.train.batch_size), evaluation);
     }
     const { position } = state.pass;
-    const epochs = state.pass.latest?.learning?.epochs as number;
-    log(`Learning the ${count(latest.rows, "latest row")} too, for ${count(epochs, "epoch")}.`, "progress");
-    const rowsLeft = latest.rows * (epochs - position.epoch);
-    await trainer.emit("onPass", { files, isNew: false, isLast: false, rowsLeft });
-    const job = trainingJob(plan, files, epochs, position, { from: latest.from, isHeld: true });
+    const epochs = state.pass.held_out?.learning?.epochs as number;
+    const which = latest ? count(rows, "latest row") : "held-out rows";
+    log(`Learning the ${which} too, for ${count(epochs, "epoch")}.`, "progress");
+    await trainer.emit("onPass", { files, isNew: false, isLast: false, rowsLeft: rows * (epochs - position.epoch) });
+    const job = trainingJob(plan, files, epochs, position, { ...heldOutRows(plan, state.pass), isHeld: true });
     // The bad rows were reported with the other rows.
     const batches = this.prefetcher.read({ ...job, assets: this.model.assets }, () => {});
     await trainer.fit(batches, { epochs, isLast: true, isStream: false });
     batches.close();
+  }
+
+  /** A resume that turned the hold-out off has trained on those rows with the others. */
+  #learnsHeldOut(latest: LatestRows | undefined): boolean {
+    const { holdout, learn_holdout = latest !== undefined } = this.plan.train;
+    return holdout > 0 && learn_holdout;
   }
 
   async #findLatestRows(files: readonly DataFile[]): Promise<LatestRows | undefined> {
@@ -128,14 +131,15 @@ export class Passes {
       log(
         `Warning: train.steps ended the first epoch over ${namesOf(pass.files)}, and the rows that it had not reached are never trained on; give those files with the new ones to finish them first.`,
       );
-    if (pass.latest && !pass.latest.is_learned && train.holdout > 0)
+    if (pass.held_out && !pass.held_out.is_learned && this.#learnsHeldOut(pass.latest))
       log(
-        `Warning: the latest rows of ${namesOf(pass.files)} were held out, and are never trained on; give those files with the new ones to learn them first.`,
+        `Warning: the held-out rows of ${namesOf(pass.files)} are never trained on; give those files with the new ones to learn them first.`,
       );
     this.#files = files;
     this.unread = [];
     state.beginPass({
       latest,
+      learnsHeldOut: this.#learnsHeldOut(latest),
       // Rank 0 writes the manifest, so the others need not read the files for it.
       recordFiles: () => (cluster.rank === 0 ? recordFiles(files) : []),
       rewritten: cluster.rank === 0 ? recordFiles(rewritten) : [],
@@ -160,8 +164,8 @@ export class Passes {
       log(
         `Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`,
       );
-    if (state.pass.latest?.is_learned && state.pass.state !== "reading")
-      log("The latest rows have been learned, so the further epochs hold no rows out.");
+    if (state.pass.held_out?.is_learned && state.pass.state !== "reading")
+      log("The held-out rows have been learned, so the further epochs hold no rows out.");
     const holdout = holdoutOf(plan, state.pass);
     const job = trainingJob(plan, files, epochs, state.pass.position, holdout && { ...holdout, isHeld: false });
     const batches = this.prefetcher.read({ ...job, assets: this.model.assets });

@@ -134,7 +134,7 @@ export async function trainInFolder(
     await passes.run(run.remaining);
     if (!trainer.isStopped() && state.step > 0) {
       await trainer.emit("onFinish", {});
-      await passes.learnLatestRows(evaluator.latest?.evaluation);
+      await passes.learnHeldOut(evaluator.latest?.evaluation);
       if (!trainer.isStopped()) await trainer.emit("afterTraining", {});
     }
     const stopped = trainer.isStopped();
@@ -142,7 +142,7 @@ export async function trainInFolder(
 
     const tables = model.embeddings.statistics();
     // Rows that have been learned since cannot be measured again.
-    const heldOut = state.pass.latest?.evaluation;
+    const heldOut = state.pass.held_out?.evaluation;
     const seconds = (trainer.lastStepAt - began) / 1000;
     result = {
       steps: state.rewoundFrom ?? state.step,

@@ -6,6 +6,12 @@ import { type Criterion, improves } from "../metrics/criterion.js";
 import type { Evaluation } from "../metrics/metrics.js";
 import type { Schedule } from "../optim/schedule.js";
 
+/**
+ * Random held-out rows are like the others, so what they add is about their ids. At their full rate the layers would
+ * overfit so few rows. The latest rows may be unlike the earlier ones, and the layers have to follow them.
+ */
+const DENSE_SHARE_FOR_RANDOM_ROWS = 0.1;
+
 export interface NewPass {
   /** Takes the files' checksums. That reads them, so it waits for the first save. */
   recordFiles(): FileRecord[];
@@ -14,6 +20,7 @@ export interface NewPass {
   /** Files that count as consumed from now on, although they are never read. */
   rewritten: FileRecord[];
   latest?: LatestRows;
+  learnsHeldOut: boolean;
 }
 
 export class RunState {
@@ -37,11 +44,17 @@ export class RunState {
 
   /** The step by which the rates are scheduled. It falls behind `step` when the decay starts again. */
   get scheduleStep(): number {
-    const { schedule_offset, latest } = this.#progress.pass;
-    const learning = latest?.learning;
+    const { schedule_offset, held_out } = this.#progress.pass;
+    const learning = held_out?.learning;
     return learning
       ? learning.schedule_step + learning.pace * (this.#step - learning.step)
       : this.#step - schedule_offset;
+  }
+
+  /** The share of their scheduled rate that the dense weights take. */
+  get denseShare(): number {
+    const { held_out, latest } = this.#progress.pass;
+    return held_out?.learning && !latest ? DENSE_SHARE_FOR_RANDOM_ROWS : 1;
   }
 
   /** The rows trained on since the run was started or resumed. */
@@ -74,7 +87,7 @@ export class RunState {
   }
 
   /** Moves on to new files. Those of the pass so far count as consumed. */
-  beginPass({ recordFiles, rewritten, keepsBest, latest }: NewPass): void {
+  beginPass({ recordFiles, rewritten, keepsBest, latest, learnsHeldOut }: NewPass): void {
     const { rows, best, shares, consumed, pass } = this.snapshot();
     this.#progress = {
       rows,
@@ -83,6 +96,7 @@ export class RunState {
       consumed: [...consumed, ...pass.files, ...rewritten],
       pass: { files: [], position: START, state: "reading", schedule_offset: pass.schedule_offset, latest },
     };
+    if (learnsHeldOut) this.#progress.pass.held_out = {};
     this.#recordFiles = recordFiles;
   }
 
@@ -95,29 +109,28 @@ export class RunState {
   startReading(): void {
     const { pass } = this.#progress;
     pass.state = "reading";
-    if (!pass.latest?.is_learned) return;
+    if (!pass.held_out?.is_learned) return;
     // Nothing is held out any more, so what was measured cannot be compared with what follows.
-    pass.latest.evaluation = undefined;
+    pass.held_out.evaluation = undefined;
     this.#progress.best = undefined;
   }
 
   /**
-   * Turns from the pass's other rows to its latest ones, for as many epochs. Over those, the rates go through the
+   * Turns from the pass's other rows to its held-out ones, for as many epochs. Over those, the rates go through the
    * second half of their decay once more: at its end they would learn little, and from its start so few rows would pull
    * the model too far their way.
    */
-  beginLatest({ decay_steps, decay_start_step }: Schedule, batchSize: number, evaluation?: Evaluation): void {
+  beginHeldOut({ decay_steps, decay_start_step }: Schedule, stepsInEpoch: number, evaluation?: Evaluation): void {
     const { pass, best } = this.#progress;
-    const { latest, position, state } = pass;
-    if (!latest) return;
+    const { position, state } = pass;
     const epochs = position.epoch + Number(state !== "epochs");
     const repeated = decay_steps > 0 ? Math.max(0, this.scheduleStep - decay_start_step) / 2 : 0;
-    const steps = epochs * Math.ceil(latest.rows / batchSize);
+    const steps = epochs * stepsInEpoch;
     const schedule = { schedule_step: this.scheduleStep - repeated, pace: repeated > 0 ? repeated / steps : 1 };
-    // If this step is the best, the one that has also learned the latest rows will take its place.
+    // If this step is the best, the one that has also learned these rows will take its place.
     const isBest = best?.step === this.#step;
     const learning = { epochs, step: this.#step, ...schedule, ended: { position, state } };
-    pass.latest = { ...latest, evaluation, learning: { ...learning, best: isBest ? best : undefined } };
+    pass.held_out = { evaluation, learning: { ...learning, best: isBest ? best : undefined } };
     if (isBest) this.#progress.best = undefined;
     pass.position = START;
     this.#rewoundFrom = undefined;
@@ -136,9 +149,9 @@ export class RunState {
 
   finishEpochs(epochs: number): void {
     const { pass } = this.#progress;
-    if (pass.latest?.learning) {
-      const { learning, ...latest } = pass.latest;
-      this.#progress.pass = { ...pass, ...learning.ended, latest: { ...latest, is_learned: true } };
+    if (pass.held_out?.learning) {
+      const { learning, evaluation } = pass.held_out;
+      this.#progress.pass = { ...pass, ...learning.ended, held_out: { evaluation, is_learned: true } };
       if (learning.best) this.#progress.best = { ...learning.best, step: this.#step };
     } else this.#progress.pass = { ...pass, state: "epochs", position: { ...START, epoch: epochs } };
   }

@@ -57,9 +57,17 @@ export class TrainStep {
 
   /**
    * Takes the step numbered `step`, from 0, at `factor` times the base rates, and returns the loss before it.
+   * The dense weights take `denseShare` of that rate.
    * A loss that is not finite updates no weight. The embeddings of `next` are fetched meanwhile.
    */
-  async run(batch: Batch, step: number, factor: number, next?: Batch, watch: StepWatch = {}): Promise<number> {
+  async run(
+    batch: Batch,
+    step: number,
+    factor: number,
+    next?: Batch,
+    watch: StepWatch = {},
+    denseShare = 1,
+  ): Promise<number> {
     const { model } = this;
     const { network, embeddings, cluster } = model;
     const { schema } = model.spec;
@@ -91,7 +99,7 @@ export class TrainStep {
         await network.editGradient((gradient) =>
           this.#denseSum?.weighByConsensus(gradient, sum(own) / sum(totals), loss_scale),
         );
-      await this.#update(rows, step, factor, stopwatch);
+      await this.#update(rows, step, factor, denseShare, stopwatch);
     } else if (loss_scale !== 1) {
       // It may be only the scale that overflowed.
       [loss] = reduce(cluster, "sum", [await backward(1)]);
@@ -109,7 +117,13 @@ export class TrainStep {
   }
 
   /** Ranks exchange the dense gradients while the embeddings are updated, unless both must wait for their norm. */
-  async #update(rows: number, step: number, factor: number, stopwatch: Stopwatch | undefined): Promise<void> {
+  async #update(
+    rows: number,
+    step: number,
+    factor: number,
+    denseShare: number,
+    stopwatch: Stopwatch | undefined,
+  ): Promise<void> {
     const { network, embeddings } = this.model;
     const { loss_scale, clip_norm } = this.#settings;
     const needsNorm = loss_scale !== undefined || clip_norm !== undefined;
@@ -133,7 +147,7 @@ export class TrainStep {
       return;
     }
     if (needsNorm) embeddings.update({ step, factor, scale });
-    network.update({ step, factor, scale });
+    network.update({ step, factor: factor * denseShare, scale });
     stopwatch?.lap("dense update");
   }
 

@@ -98,11 +98,12 @@ export class Trainer implements TrainerControl {
     this.#batch = batch;
     await this.emit("beforeStep", { batch });
     const factor = rateFactor(plan.schedule, state.scheduleStep);
-    const loss = await this.#step.run(batch, state.step, factor, batches.peek(), this.#watch);
+    const { denseShare } = state;
+    const loss = await this.#step.run(batch, state.step, factor, batches.peek(), this.#watch, denseShare);
     if (!Number.isFinite(loss)) throw new DivergenceError(model, batch, state.step);
     this.lastStepAt = performance.now();
     state.finishStep(batch);
-    await this.emit("afterStep", { rows: batch.globalRows, loss, factor });
+    await this.emit("afterStep", { rows: batch.globalRows, loss, factor, denseShare });
     if (state.step % yieldEvery === 0) await setImmediate();
     this.stopwatch.lap("between steps");
   }

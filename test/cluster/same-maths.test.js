@@ -53,7 +53,9 @@ function scenarios(data, file, ranks) {
       embedding: { memory_mb: 0.015, tables: { user: { replicate: true } } },
     }),
     "held out": {
-      ...plainConfig(data, { train: { epochs: 3, holdout: 0.2, early_stopping: 1, eval_every: 5, batch_size: 50 } }),
+      ...plainConfig(data, {
+        train: { epochs: 3, holdout: 0.2, learn_holdout: true, early_stopping: 1, eval_every: 5, batch_size: 50 },
+      }),
       model: { type: "widedeep", hidden: [8] },
       optimizer: { sparse: { lr: 0.3 } },
     },
@@ -70,7 +72,7 @@ test("1, 2 and 3 ranks train the same model, and count, admit and evict the same
   expect(["waiting", "evicted", "disk_bytes"].map((key) => has("tiered", key))).not.toContain(false);
   expect(["capped", "waiting_capped", "evicted"].map((key) => has("capped", key))).not.toContain(false);
   expect(alone.capped.said).toMatch(/far in the future/);
-  expect(alone["held out"].restored_step).not.toBeNull();
+  expect(alone["held out"].said).toMatch(/Going back to step.*Learning the held-out rows/s);
 
   for (const ranks of [2, 3]) {
     const calls = all(ranks).map(([name, settings]) => [name, ["train", settings, { out: file(`${name}-${ranks}`) }]]);

@@ -91,6 +91,10 @@ test("train.steps is not overstepped for them, and rows of one time are held out
   expect(timeless.eval.features.item.unknown).toBe(0);
 });
 
+test("train.learn_holdout = false leaves them unlearned", async () => {
+  expect(await setUp({ learn_holdout: false }).fit("run")).toMatchObject({ rows: 2 * 640, eval: { rows: 160 } });
+});
+
 test("trials are validated by the latest rows", async () => {
   const { config } = setUp();
   const kernels = loadKernels({ threads: 1 });

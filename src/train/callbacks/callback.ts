@@ -22,8 +22,8 @@ export interface TrainEvents {
   beforeStep: { batch: Batch };
   /** The gradients are computed, and no weight has changed yet. */
   afterBackward: { batch: Batch };
-  /** `factor` is what the schedule multiplied the rates by. */
-  afterStep: { rows: number; loss: number; factor: number };
+  /** `factor` is what the schedule multiplied the rates by, and the dense weights took `denseShare` of theirs. */
+  afterStep: { rows: number; loss: number; factor: number; denseShare: number };
   /**
    * For work that the end of the run also does, so that it is skipped after the last step. `isLastStep` may have to
    * wait for the reader: ask it only when the work is due.
@@ -39,8 +39,8 @@ export interface TrainEvents {
   beforeFailure: object;
   /** The last pass has come to its own end. A run that was stopped, or that has no steps, lacks this event. */
   onFinish: object;
-  /** The rows that were held out for being the latest are about to be learned. */
-  beforeLatestRows: object;
+  /** The rows that were held out are about to be learned. */
+  beforeLearningHeldOut: object;
   /** After `onFinish`, and after any such rows: the model is final. */
   afterTraining: object;
   onEnd: { stopped: boolean };

@@ -6,8 +6,14 @@ import type { Callback } from "./callback.js";
 /** Keeps the losses, rates and evaluations that metrics.jsonl and TensorBoard show. */
 export function historyCallback(record: RunRecord, { dense, sparse }: Optimizers): Callback {
   return {
-    afterStep: ({ rows, loss, factor }, { state: { step } }) =>
-      record.stepped({ step, rows, loss, dense_lr: rateAt(dense, factor), sparse_lr: rateAt(sparse, factor) }),
+    afterStep: ({ rows, loss, factor, denseShare }, { state: { step } }) =>
+      record.stepped({
+        step,
+        rows,
+        loss,
+        dense_lr: rateAt(dense, factor * denseShare),
+        sparse_lr: rateAt(sparse, factor),
+      }),
     afterEval: ({ evaluation }, { state }) => record.evaluated(state.step, evaluation),
     afterSave: () => record.saved(),
   };

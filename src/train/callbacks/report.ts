@@ -18,14 +18,14 @@ export class ReportCallback implements Callback {
   ) {}
 
   /** Curves and importances would flatter a model that has learned the rows that they are measured on. */
-  async beforeLatestRows(): Promise<void> {
+  async beforeLearningHeldOut(): Promise<void> {
     const { evaluator } = this;
     if (evaluator.latest && !evaluator.has("eval")) await this.record.analyseNow(evaluator.latest.sample);
   }
 
   async onEnd({ stopped }: TrainEvents["onEnd"], { state, stopwatch }: TrainerControl): Promise<void> {
     const { network, embeddings } = this.model;
-    const { evaluation = state.pass.latest?.evaluation ?? null, sample } = this.evaluator.latest ?? {};
+    const { evaluation = state.pass.held_out?.evaluation ?? null, sample } = this.evaluator.latest ?? {};
     this.profile = {
       stages: { ...stopwatch.seconds },
       ops: network.secondsByOp && Object.fromEntries(network.secondsByOp),

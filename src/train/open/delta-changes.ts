@@ -21,7 +21,7 @@ async function existing(tree: FileTree, paths: readonly string[]): Promise<strin
 
 /** A pass that was stopped goes on over the files that it began with, so that it ends as if it had never stopped. */
 async function droppedFromPass(root: string, files: readonly DataFile[], { pass }: Progress): Promise<string[]> {
-  if (pass.state !== "reading" && (!pass.latest || pass.latest.is_learned)) return [];
+  if (pass.state !== "reading" && (!pass.held_out || pass.held_out.is_learned)) return [];
   const given = new Set(files.map(({ path }) => absolutePath(path)));
   const absent = pass.files.map(({ path }) => path).filter((path) => path.startsWith(`${root}/`) && !given.has(path));
   return absent.length === 0 ? [] : existing(await treeOf(root), absent);
