@@ -8,6 +8,8 @@ import type { TableGroup } from "./table-group.js";
 
 /** A table over its cap drops this share below it, so that it is not scanned at every step. */
 const CAP_SLACK = 1 / 16;
+/** Most pairs of ids are new, so a rate's table fills many times as fast, and with ids that were seen only once. */
+const COUNTS_CAP_SLACK = 1 / 2;
 const BUCKETS = 2048;
 /** An eviction of over this share of a table warns, unless the table is tiny. */
 const SUSPICIOUS_SHARE = 0.95;
@@ -82,7 +84,8 @@ function cutOff({ index, shard }: TableGroup, table: number, waiting: boolean, w
  */
 function cap(group: TableGroup, table: number, waiting: boolean, size: number, limit: number): number {
   if (size <= limit) return 0;
-  const excess = size - limit + Math.floor(limit * CAP_SLACK);
+  const slack = group.tables[table].holdsCounts ? COUNTS_CAP_SLACK : CAP_SLACK;
+  const excess = size - limit + Math.floor(limit * slack);
   const greatest = cutOff(group, table, waiting, excess);
   removeWhere(group, table, (segment, at) => {
     if ((segment[at + IndexEntry.place] === Place.waiting) !== waiting) return false;

@@ -31,7 +31,7 @@ export class GroupStep {
   ) {
     const names = group.tables.map(({ name }) => name);
     this.holdsCounts = group.tables[0].holdsCounts ?? false;
-    this.#pooling = new Pooling(group.kernels, spec, names);
+    this.#pooling = new Pooling(group.kernels, spec, names, group.store.width);
     const isSharded = group.shard.cluster.size > 1;
     const reading = (asked = this.#pooling.newIds()): ReadingExchange =>
       isSharded ? new ShardedExchange(asked, group) : new LocalExchange(asked);

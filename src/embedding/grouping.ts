@@ -2,9 +2,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { sum } from "../base/arrays.js";
 import type { TableUse } from "../features/schema.js";
+import { FOLDS } from "../native/table/constants.js";
 import type { Optimizers } from "../optim/settings.js";
 import { cachedEmbeddingBytes } from "./disk/budget.js";
-import { type PoolingSpec, storedWidth } from "./pooling.js";
+import type { PoolingSpec } from "./pooling.js";
 import type { TableSettings } from "./settings.js";
 import { embeddingShape, type GroupOptions, type OptimizedColumns } from "./table-group.js";
 
@@ -36,8 +37,9 @@ export function planGroups(
     alike.set(key, { use, tables: [...(alike.get(key)?.tables ?? []), table] });
   }
   const groups = [...alike.values()].map(({ use, tables }) => {
-    const parts = use.counts ? [] : optimizedColumns(use.dim, wideWidth, optimizers);
-    const plan = { tables, width: storedWidth(use, wideWidth), parts };
+    const plan = use.counts
+      ? { tables, width: (1 + FOLDS) * use.dim, parts: [] }
+      : { tables, width: use.dim + wideWidth, parts: optimizedColumns(use.dim, wideWidth, optimizers) };
     const featureCount = features.filter((feature) => tables.some(({ name }) => name === feature.table)).length;
     const bytes = featureCount * cachedEmbeddingBytes(embeddingShape(plan));
     return { plan, bytes, budgetKey: tables[0].disk?.budgetKey };

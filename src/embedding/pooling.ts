@@ -3,7 +3,7 @@
 import { grown } from "../base/arrays.js";
 import type { TableUse } from "../features/schema.js";
 import { type Bags, type PoolArgs, packLookups } from "../native/table/bags.js";
-import { Combiner, FOLDS } from "../native/table/constants.js";
+import { Combiner } from "../native/table/constants.js";
 import type { TableKernels } from "../native/table/kernels.js";
 import { DistinctIds } from "./distinct-ids.js";
 
@@ -28,11 +28,6 @@ export interface PoolingSpec {
   inputs: readonly PooledInput[];
   /** The wide weights that every embedding ends in, after its feature's `dim` values. It may be 0. */
   wideWidth: number;
-}
-
-/** The values that a table keeps for each id. Those that scoring reads come first. */
-export function storedWidth({ dim, counts }: TableUse, wideWidth: number): number {
-  return counts ? (1 + FOLDS) * dim : dim + wideWidth;
 }
 
 type LookupSpec = Parameters<typeof packLookups>[0][number];
@@ -76,8 +71,6 @@ class PositionBags {
 
 /** Pools for a group of tables whose embeddings have one width. */
 export class Pooling {
-  /** Of an embedding, its wide weights included. */
-  readonly width: number;
   readonly #dim: number;
   readonly #allLookups: Int32Array;
   readonly #calls: PoolCall[];
@@ -86,10 +79,10 @@ export class Pooling {
     private readonly kernels: TableKernels,
     { features, inputs, wideWidth }: PoolingSpec,
     private readonly tables: readonly string[],
+    /** Of what the tables keep for an id: its `dim` values, and then any wide weights or folds. */
+    readonly width: number,
   ) {
-    const first = features.find(({ table }) => table === tables[0]) as TableUse;
-    const { dim } = first;
-    this.width = storedWidth(first, wideWidth);
+    const { dim } = features.find(({ table }) => table === tables[0]) as TableUse;
     this.#dim = dim;
     const byName = new Map(features.map((feature, number) => [feature.name, { ...feature, number }]));
 

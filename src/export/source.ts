@@ -4,7 +4,7 @@ import type { CallOptions } from "../base/progress.js";
 import { quote } from "../base/words.js";
 import type { Checkpoint } from "../checkpoint/read.js";
 import type { Assets } from "../data/assets.js";
-import { rateNames } from "../features/schema.js";
+import { tableUses } from "../features/schema.js";
 import { graphParameters } from "../graph/graph.js";
 import { type EmbeddingEncoding, viewsOf } from "./blocks/codec.js";
 import { Block, layoutOf, type TableLayout } from "./blocks/layout.js";
@@ -33,9 +33,12 @@ export class ExportSource {
   ) {
     const { tables, step, crc32c } = checkpoint.manifest;
     this.model = checkpoint.model;
-    // Counts are too large for float16, and too unlike each other for one scale.
-    const rates = rateNames(this.model.schema);
-    this.tables = tables.map((table) => layoutOf(table, rates.includes(table.name) ? "fp32" : encoding));
+    const rates = tableUses(this.model.schema).filter(({ counts }) => counts);
+    this.tables = tables.map((table) => {
+      const rate = rates.find(({ name }) => name === table.name);
+      // Scoring needs only a rate's totals. They are too large for float16, and too unlike each other for one scale.
+      return rate ? layoutOf({ ...table, width: rate.dim }, "fp32") : layoutOf(table, encoding);
+    });
     this.origin = `${step}-${crc32c.toString(16)}-${encoding}`;
   }
 

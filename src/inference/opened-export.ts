@@ -38,7 +38,7 @@ function widthGroupsOf({ description, manifest }: ExportedModel, kernels: Kernel
   return [...new Set(shapes)].map((shape) => {
     const tables = [...shapes.keys()].filter((table) => shapes[table] === shape);
     const names = tables.map((table) => manifest.tables[table].name);
-    return { tables, pooling: new Pooling(kernels, spec, names) };
+    return { tables, pooling: new Pooling(kernels, spec, names, manifest.tables[tables[0]].width) };
   });
 }
 

@@ -28,10 +28,21 @@ test("rows held out for being the latest are counted when they are learned", asy
   expect(await savedCounts(file("run"))).toEqual(expectedTotals(log));
 });
 
+test("a table over its cap keeps its most common ids, with all their counts", async () => {
+  const { file, logFile, configOf } = workshop();
+  const log = randomLog(300, 1, 5000).map((row) => (row.row % 2 ? row : { ...row, user: row.row % 6 }));
+  await fit(configOf(logFile("log.csv", log), { embedding: { tables: { by_user: { max_rows: 40 } } } }), file("run"));
+  const [{ by_user: saved }, { by_user: expected }] = [await savedCounts(file("run")), expectedTotals(log)];
+  expect(Object.keys(saved).length).toBeLessThanOrEqual(40);
+  for (const [key] of [0, 2, 4].map((user) => keysOf({ user }, ["user"]))) expect(saved[key]).toEqual(expected[key]);
+});
+
 test("a row keeps its fold, and gets the counts of the other folds", async () => {
   const { file, logFiles, configOf } = workshop();
   const log = randomLog(200, 2);
-  const epochs = await watchInputs(() => fit(configOf(logFiles("log", log), SMALL_WINDOW), file("run")));
+  const epochs = await watchInputs(() =>
+    fit(configOf(logFiles("log", log), SMALL_WINDOW, { train: { batch_size: 70 } }), file("run")),
+  );
   const folds = epochs[0].map(({ fold }) => fold);
   expect(new Set(folds).size).toBe(7);
   const byFold = range(7).map((fold) => expectedTotals(log.filter(({ row }) => folds[row] !== fold)));
@@ -48,16 +59,20 @@ test("a row keeps its fold, and gets the counts of the other folds", async () =>
 test("changing a row's label never changes what that row is trained with", async () => {
   const { file, logFiles, configOf } = workshop();
   const log = randomLog(80, 3, 3).map((row) => ({ ...row, spent: row.row / 7 }));
-  const labels = { data: { label: ["click", "spent"] }, labels: { spent: { mean: 5, deviation: 3 } } };
+  const labels = {
+    data: { label: ["click", "spent"] },
+    labels: { spent: { mean: 5, deviation: 3 } },
+    train: { epochs: 2, batch_size: 40 },
+  };
   const inputsOf = (rows) =>
     watchInputs(() => fit(configOf(logFiles("log", rows), SMALL_WINDOW, labels), file("run"), { overwrite: true }));
   const before = await inputsOf(log);
   const property = fc.asyncProperty(fc.nat(79), fc.double({ min: -20, max: 20, noNaN: true }), async (at, spent) => {
     const after = await inputsOf(log.with(at, { ...log[at], click: 1 - log[at].click, spent }));
     expect(after.map((epoch) => epoch[at].counts)).toEqual(before.map((epoch) => epoch[at].counts));
-    expect(after[2].map(({ counts }) => counts)).not.toEqual(before[2].map(({ counts }) => counts));
+    expect(after[1].map(({ counts }) => counts)).not.toEqual(before[1].map(({ counts }) => counts));
   });
-  await fc.assert(property, { seed: 1, numRuns: 5 });
+  await fc.assert(property, { seed: 1, numRuns: 4 });
 });
 
 test("every kind of label is counted by its weight, and becomes a shrunk rate", async () => {

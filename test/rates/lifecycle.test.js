@@ -16,10 +16,9 @@ const EXAMPLE = fileURLToPath(new URL("../../examples/score-export.py", import.m
 test("the run, its export, HTTP and ONNX give one score", async (context) => {
   const { file, logFile, configOf } = workshop();
   const log = randomLog(200, 1).map((row) => ({ ...row, row: row.row / 200 }));
-  await fit(
-    configOf(logFile("log.csv", log), { model: { members: 2, embedding_dim: 7 }, optimizer: { dense: { lr: 0.02 } } }),
-    file("run"),
-  );
+  // An embedding is then as wide as the totals that are exported.
+  const model = { members: 2, embedding_dim: 1, wide: false };
+  await fit(configOf(logFile("log.csv", log), { model, optimizer: { dense: { lr: 0.02 } } }), file("run"));
   const { path } = await exportModel({ modelDir: file("run"), exportDir: file("export") });
   const rows = randomLog(40, 2, 14).map(({ click, ...row }) => ({ ...row, row: 0.5 }));
   const probe = logFile("probe.csv", rows);
@@ -28,8 +27,11 @@ test("the run, its export, HTTP and ONNX give one score", async (context) => {
   expectClose((await post(await startServer(file("export")), { instances: rows })).predictions, expected, 1e-6);
 
   const small = await exportModel({ modelDir: file("run"), exportDir: file("small"), quantize: "int8" });
-  const encodings = readJson(small.path, "manifest.json").tables.map(({ name, encoding }) => [name, encoding]);
-  expect(Object.fromEntries(encodings)).toMatchObject({ user: "int8", by_user: "fp32" });
+  const encodings = readJson(small.path, "manifest.json").tables.map((table) => [
+    table.name,
+    `${table.width} ${table.encoding}`,
+  ]);
+  expect(Object.fromEntries(encodings)).toMatchObject({ user: "2 int8", by_user: "2 fp32" });
   expectClose(await scores(small.path, probe), expected, 0.02);
 
   expectClose((await python(context)(EXAMPLE, path, probe)).trim().split("\n").map(Number), expected, 1e-6);

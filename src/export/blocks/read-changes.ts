@@ -23,6 +23,15 @@ function firstFrom({ ids }: IdsAndWeights, partition: number): number {
   return low;
 }
 
+/** The piece with only the first `width` values of each id. */
+function narrowed({ ids, weights }: IdsAndWeights, width: number): IdsAndWeights {
+  const count = ids.length / 2;
+  if (!weights || weights.length === count * width) return { ids, weights };
+  const [stride, kept] = [weights.length / count, new Float32Array(count * width)];
+  for (let i = 0; i < count; i++) for (let j = 0; j < width; j++) kept[i * width + j] = weights[i * stride + j];
+  return { ids, weights: kept };
+}
+
 /** The changes that `links` make to a table, for all of its blocks in order. Each is valid until the next. */
 export async function* changesOf(
   checkpoint: Checkpoint,
@@ -44,7 +53,7 @@ export async function* changesOf(
     for (const file of files) {
       const [first, last] = file.entry.partitions;
       if (last < from || first >= to) continue;
-      const piece = kept.get(file) ?? (await checkpoint.piece(file));
+      const piece = kept.get(file) ?? narrowed(await checkpoint.piece(file), layout.width);
       changes.add(piece, firstFrom(piece, from), firstFrom(piece, to));
       if (last < to) {
         if (kept.delete(file)) keptBytes -= bytesOf(file);
