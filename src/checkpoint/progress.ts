@@ -19,6 +19,8 @@ export interface FileRecord {
 /** The epochs over one set of files. A daily job starts a new pass for each day's files. */
 export interface Pass {
   files: FileRecord[];
+  /** The run's step when the pass began, unless that was 0. */
+  first_step?: number;
   position: Position;
   /** `reading`, or why it ended; `converged` is early stopping. */
   state: "reading" | "epochs" | "steps" | "converged";

@@ -6,6 +6,7 @@ import { schemaInputs } from "../data/dataset.js";
 import { type Position, START } from "../data/loader/batch.js";
 import type { Holdout, Order, ReadJob } from "../data/loader/read-job.js";
 import type { Schema } from "../features/schema.js";
+import { deriveSeed } from "../native/hash.js";
 
 type OrderedJob = ReadJob<Schema> & Required<Pick<ReadJob, "order">>;
 
@@ -32,7 +33,6 @@ export function trainingJob(
     inputs: schemaInputs(files, spec.schema, "train"),
     schema: spec.schema,
     badRows: data.bad_rows,
-    hasFolds: spec.tables.some((table) => table.holdsCounts),
     batchSize: train.batch_size,
     order: {
       seed: train.seed,
@@ -46,6 +46,16 @@ export function trainingJob(
     },
     savesMemory: spec.tables.some((table) => table.disk),
   };
+}
+
+/** A job's `foldSeeds`. Each pass has its own, as one day's file may be much like another's. */
+export function foldSeedsOf(
+  { spec }: RunPlan,
+  files: readonly DataFile[],
+  pass: Pick<Pass, "first_step">,
+): number[] | undefined {
+  if (!spec.tables.some((table) => table.holdsCounts)) return undefined;
+  return files.map((_, number) => deriveSeed(pass.first_step ?? 0, "folds", number));
 }
 
 export function holdoutJob(

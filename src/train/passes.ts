@@ -3,18 +3,21 @@
 // learned at its end.
 
 import { basename } from "node:path";
-import { count, listOf, quote } from "../base/words.js";
+import { count, type Log, listOf, quote } from "../base/words.js";
 import type { RunPlan } from "../config/plan.js";
 import type { DataFile } from "../data/data-file.js";
 import { estimateRows } from "../data/dataset.js";
+import type { Batches } from "../data/loader/batch.js";
+import type { ReadJob } from "../data/loader/read-job.js";
 import type { LatestRows } from "../data/loader/time-counts.js";
 import type { Prefetcher } from "../features/prefetcher.js";
+import type { Schema } from "../features/schema.js";
 import { reportSkipped } from "../inference/measure.js";
 import type { Evaluation } from "../metrics/metrics.js";
 import type { Model } from "../models/model.js";
 import type { RunEnvironment } from "./environment.js";
 import type { Histories } from "./histories.js";
-import { heldOutRows, holdoutOf, trainingJob } from "./jobs.js";
+import { foldSeedsOf, heldOutRows, holdoutOf, trainingJob } from "./jobs.js";
 import { findLatestRows } from "./latest-rows.js";
 import { type Remaining, recordFiles } from "./open/file-records.js";
 import type { Trainer } from "./trainer.js";
@@ -90,7 +93,7 @@ export class Passes {
     await trainer.emit("onPass", { files, isNew: false, isLast: false, rowsLeft: rows * (epochs - position.epoch) });
     const job = trainingJob(plan, files, epochs, position, { ...heldOutRows(plan, state.pass), isHeld: true });
     // The bad rows were reported with the other rows.
-    const batches = this.prefetcher.read({ ...job, assets: this.model.assets }, () => {});
+    const batches = this.#read(job, files, () => {});
     await trainer.fit(batches, { epochs, isLast: true, isStream: false });
     batches.close();
   }
@@ -168,13 +171,18 @@ export class Passes {
       log("The held-out rows have been learned, so the further epochs hold no rows out.");
     const holdout = holdoutOf(plan, state.pass);
     const job = trainingJob(plan, files, epochs, state.pass.position, holdout && { ...holdout, isHeld: false });
-    const batches = this.prefetcher.read({ ...job, assets: this.model.assets });
+    const batches = this.#read(job, files);
     await trainer.fit(batches, { epochs, isLast, isStream: Boolean(files[0].stream) });
     batches.close();
     this.skippedRows += batches.skipped;
     reportSkipped(batches.skipped, log);
     if (state.pass.state === "epochs" && !Number.isFinite(plan.train.epochs) && isLast)
       log(`The stream ended at step ${state.step}, before train.steps.`);
+  }
+
+  #read(job: ReadJob<Schema>, files: readonly DataFile[], log?: Log): Batches {
+    const foldSeeds = foldSeedsOf(this.plan, files, this.trainer.state.pass);
+    return this.prefetcher.read({ ...job, foldSeeds, assets: this.model.assets }, log);
   }
 
   #rowsLeft(files: readonly DataFile[], epochs: number): number {

@@ -98,6 +98,7 @@ export class RunState {
     };
     if (learnsHeldOut) this.#progress.pass.held_out = {};
     this.#recordFiles = recordFiles;
+    if (this.#step > 0) this.#progress.pass.first_step = this.#step;
   }
 
   /** Puts the rates back at the start of their plateau. */

@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openCheckpoint } from "../../dist/checkpoint/open.js";
-import { fit, refusal } from "../checkpoint/support.js";
+import { fit, refusal, resume } from "../checkpoint/support.js";
 import { expectClose, range } from "../native/support.js";
 import { expectedTotals, keysOf, RATES, randomLog, savedCounts, watchInputs, workshop } from "./support.js";
 
@@ -54,6 +54,24 @@ test("a row keeps its fold, and gets the counts of the other folds", async () =>
     ),
   );
   for (const epoch of epochs.slice(1)) expect(epoch.map(({ counts }) => counts)).toEqual(expected);
+});
+
+test("equal files give their rows other folds, on the same day or the next, however they are read", async () => {
+  const { file, logFile, configOf } = workshop();
+  const log = randomLog(60, 1);
+  const copy = (day) =>
+    logFile(
+      `${day}.csv`,
+      log.map((row) => ({ ...row, row: 60 * day + row.row })),
+    );
+  const config = configOf([copy(0), copy(1)], { train: { epochs: 1, batch_size: 120 } });
+  const foldsOf = async (training) => (await watchInputs(training))[0].flat().map(({ fold }) => fold);
+  const first = await foldsOf(() => fit(config, file("run")));
+  const next = await foldsOf(() => resume({ data: { train: copy(2) } }, file("run")));
+  for (const other of [first.slice(60), next])
+    expect(other.filter((fold, at) => fold === first[at]).length).toBeLessThan(20);
+  const sorted = { ...config, data: { ...config.data, sorted: true, shuffle_rows: 50 } };
+  expect(await foldsOf(() => fit(sorted, file("sorted")))).toEqual(first);
 });
 
 test("changing a row's label never changes what that row is trained with", async () => {

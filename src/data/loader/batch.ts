@@ -53,7 +53,7 @@ export interface Batch {
   /** Each row's weight, and its group's id as two words, if the schema names such columns. */
   weights: Float32Array;
   groups: Int32Array;
-  /** Each row's fold, if the job `hasFolds`. */
+  /** Each row's fold, if the job has `foldSeeds`. */
   folds: Int32Array;
   /** For each of the schema's joins, how many rows have a key that its table lacks. */
   unknownKeys?: number[];

@@ -91,7 +91,7 @@ export class Batcher {
     const { order, predicts } = this.job;
     const use = predicts ? "predict" : order === undefined || order.evaluates ? "evaluate" : "train";
     this.encoder.encode(words, starts.subarray(first, end), batch, use);
-    if (this.job.hasFolds) {
+    if (this.job.foldSeeds) {
       batch.folds = grown(batch.folds, end - first);
       for (let row = first; row < end; row++) batch.folds[row - first] = this.#records.foldAt(starts[row]);
     }

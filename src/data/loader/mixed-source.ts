@@ -75,8 +75,11 @@ export class MixedSource implements EpochRows {
     log: Log,
   ) {
     const rowsOf = (inputs: Input[]): number => sum(inputs.map(({ file }) => file.rows));
+    const seeds = job.foldSeeds && new Map(job.foldSeeds.map((seed, at) => [job.inputs[at], seed]));
+    const seedsOf = (inputs: Input[]): number[] | undefined =>
+      seeds && inputs.map((input) => seeds.get(input) as number);
     this.#lanes = lanes.map((inputs) => ({
-      source: new RowSource({ ...job, inputs }, records, kernels, log, lanes.length),
+      source: new RowSource({ ...job, inputs, foldSeeds: seedsOf(inputs) }, records, kernels, log, lanes.length),
       share: rowsOf(inputs) / rowsOf(job.inputs),
       hasEnded: false,
     }));

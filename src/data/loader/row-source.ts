@@ -24,8 +24,14 @@ export interface SourceOptions {
   badRows: "error" | "skip" | "blank";
   /** Sorted rows need their blocks in an even order, and not only a random one. */
   order?: { isSorted?: boolean };
-  /** Whether rows need their folds, as they do to train rates. */
-  hasFolds?: boolean;
+  /** One for each input, if rows need their folds, as they do to train rates. */
+  foldSeeds?: readonly number[];
+}
+
+interface OpenBlock {
+  input: Input;
+  reader: BlockReader;
+  foldSeed?: number;
 }
 
 /** What a slicer takes an epoch's rows from. */
@@ -63,7 +69,7 @@ export class RowSource {
   #order = (index: number): number => index;
   #end: number;
   readonly #readAhead: ReadAhead | undefined;
-  #open: { input: Input; reader: BlockReader } | undefined;
+  #open: OpenBlock | undefined;
 
   constructor(
     private readonly options: SourceOptions,
@@ -136,10 +142,8 @@ export class RowSource {
     return this.#advance(limit - records.rows, async (reader, _max, input) => {
       const before = records.rows;
       await readRecords(input, reader, records, limit);
-      if (this.options.hasFolds) {
-        const [block, first] = [this.#order(this.blocks), this.blockRows];
-        records.setFolds(before, (offset) => foldOf(block, first + offset));
-      }
+      const seed = this.#open?.foldSeed;
+      if (seed !== undefined) records.setFolds(before, (offset) => foldOf(seed, this.blockRows + offset));
       return records.rows - before;
     });
   }
@@ -164,11 +168,13 @@ export class RowSource {
     return taken;
   }
 
-  async #openBlock(block: number): Promise<{ input: Input; reader: BlockReader }> {
+  async #openBlock(block: number): Promise<OpenBlock> {
     const number = this.#firstBlocks.findLastIndex((first) => first <= block);
     const input = await spelledInput(this.options.inputs[number], this.#context.kernels);
     const format = await loadFormat(input.file.format);
-    return { input, reader: format.read(input, block - this.#firstBlocks[number], this.#context) };
+    const [inFile, { foldSeeds }] = [block - this.#firstBlocks[number], this.options];
+    const foldSeed = foldSeeds && deriveSeed(foldSeeds[number], inFile);
+    return { input, reader: format.read(input, inFile, this.#context), foldSeed };
   }
 
   /** Readers make notes only where there are columns to keep. */
