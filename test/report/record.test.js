@@ -45,6 +45,8 @@ test("after a crash and a resume, TensorBoard and NumPy read what the hooks saw,
   const run = python(context);
   const { file } = scratch();
   const config = { ...configFor(file, { dump_steps: [3] }), checkpoint: { every_steps: 40 } };
+  // The dumped layer is then the whole logit.
+  config.model = { ...config.model, base_rates: [] };
   const out = file("run");
   await slowly((failAt) => expect(train(config, { out, hooks: failAt(70) })).rejects.toThrow("crash"));
   expect(stepsOf(out).at(-1)).toBeGreaterThan(60);
