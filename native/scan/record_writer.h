@@ -183,8 +183,12 @@ class RecordWriter : public ListWriter {
   }
 
   [[gnu::noinline]] ScanStatus storeClassText(const ColumnSpec& column, Text cell) {
-    if (cell.size() == 1 && isDigit(cell[0])) return storeClass(column, cell[0] - '0', false);
-    return storeClass(column, classKey(cell, decimal_), isMissing(cell));
+    if (cell.size() != 1 || !isDigit(cell[0])) return storeClass(column, classKey(cell, decimal_), isMissing(cell));
+    // Most labels are one digit, and a search among all the spellings of yes and no would take 2% of a row's time.
+    FoundClass& found = digitClasses_[cell[0] - '0'];
+    if (found.column != &column) found = {&column, findClass(column, cell[0] - '0')};
+    return found.entry ? store<float>(record_ + column.word, found.entry->value)
+                       : storeFallback(column, column.ifUnknown);
   }
 
   // A binary search without branches, which a column's shuffled labels would make unpredictable.
@@ -203,6 +207,10 @@ class RecordWriter : public ListWriter {
     return storeFallback(column, isMissing ? column.ifMissing : column.ifUnknown);
   }
 
+  struct FoundClass {
+    const ColumnSpec* column;
+    const ClassEntry* entry;
+  } digitClasses_[10] = {};
   const Span<const ClassEntry> classes_;
   const Span<const RowLimit> limits_;
 };
