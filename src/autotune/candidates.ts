@@ -1,4 +1,5 @@
-// Which recipe to train, and for how many epochs.
+// Which recipe to train, for how many epochs, and with how many members.
+import { isDeepStrictEqual } from "node:util";
 import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import type { CallOptions } from "../base/progress.js";
@@ -8,24 +9,23 @@ import { mergeConfigs } from "../config/read.js";
 import { patienceOf, resolveTrain } from "../config/resolve-train.js";
 import type { Config } from "../config/schema.js";
 import type { Records } from "../data/records.js";
-import type { Schema } from "../features/schema.js";
 import { resolveSpec } from "../models/spec.js";
 import type { Kernels } from "../native/kernels.js";
 import { resolveSchedule } from "../optim/schedule.js";
-import { type Recipe, recipeConfig, recipesFor } from "./recipes.js";
-import { type Candidate, search } from "./search.js";
+import { costOf, trainingSeconds } from "./cost.js";
+import { effortOf } from "./effort.js";
+import { describeCandidate } from "./explain.js";
+import { CAUTIOUS, type Recipe, recipeConfig, recipesFor, suits, variationsOf } from "./recipes.js";
+import { type Candidate, isClearlyLower, search } from "./search.js";
+import type { Study } from "./study.js";
 import type { Survey } from "./survey.js";
-import { runTrial, type TrialPlan, type TrialRunner, trialSeconds } from "./trial.js";
+import { runTrial, type TrialLosses, type TrialPlan, type TrialRunner } from "./trial.js";
 import { foldsOf } from "./trial-rows.js";
 
-const BUDGET_SECONDS = 20;
 const MIN_ROWS_FOR_TRIALS = 100;
 
-interface CandidateOptions extends Pick<CallOptions, "signal" | "onProgress"> {
+interface CandidateOptions extends Study, Pick<CallOptions, "signal" | "onProgress"> {
   user: Config;
-  survey: Survey;
-  /** The layout of the records. */
-  schema: Schema;
   /** Of the run itself. */
   epoch: { rows: number; batchSize: number };
   seed: number;
@@ -35,11 +35,8 @@ interface CandidateOptions extends Pick<CallOptions, "signal" | "onProgress"> {
   log: Log;
 }
 
-export function describeCandidate({ recipe, epochs }: Candidate<Recipe>, { labelCount }: Survey): string {
-  const { model, accumulator } = recipe;
-  const kind = `${labelCount > 1 ? "multi-task " : ""}${model.type}${model.wide ? " with wide weights" : ""}`;
-  const restraint = recipe.isLarge ? "larger, with weight decay" : `a ${accumulator} initial accumulator for Adagrad`;
-  return `${kind}, ${restraint}, ${count(epochs, "epoch")}`;
+export interface Choice extends Candidate<Recipe> {
+  reason: "trials" | "usual" | "no signal";
 }
 
 /** More data needs fewer epochs. So do layers that see rare ids, which they overfit sooner with a low accumulator. */
@@ -50,7 +47,7 @@ function firstCandidate(recipe: Recipe, { rows, rare }: Survey): Candidate<Recip
   return { recipe, epochs: overfits ? Math.max(1, epochs / (recipe.accumulator === "high" ? 2 : 4)) : epochs };
 }
 
-/** `rows` are those that a trial trains on. */
+/** `rows` are those that it trains on. */
 async function planTrial(
   { recipe, epochs }: Candidate<Recipe>,
   rows: number,
@@ -70,23 +67,36 @@ async function planTrial(
   };
 }
 
-async function runTrials(
-  recipes: Recipe[],
-  records: Records,
+/** Undefined if the user's config does not suit it, as unequal widths do not suit deepfm. */
+function planIfSuitable(
+  candidate: Candidate<Recipe>,
+  rows: number,
   options: CandidateOptions,
-): Promise<Candidate<Recipe> | undefined> {
-  const { survey, trainTrial, kernels, log, signal, onProgress } = options;
+): Promise<TrialPlan | undefined> {
+  return planTrial(candidate, rows, options).catch((error: unknown) =>
+    error instanceof InputError ? undefined : Promise.reject(error),
+  );
+}
+
+/** Where nothing was found to derive, several recipes come to the same. */
+function distinct(recipes: Recipe[], { survey, epoch, user }: CandidateOptions): Recipe[] {
+  const configs = recipes.map((recipe) => recipeConfig(recipe, survey, epoch, user));
+  return recipes.filter((_, at) => configs.findIndex((config) => isDeepStrictEqual(config, configs[at])) === at);
+}
+
+async function runTrials(recipes: Recipe[], records: Records, options: CandidateOptions): Promise<Choice | undefined> {
+  const { user, survey, trainTrial, kernels, log, signal, onProgress } = options;
   const folds = foldsOf(records, options.schema, options.seed);
   const rows = folds[0].train.length;
-  const planOf = (candidate: Candidate<Recipe>): Promise<TrialPlan> => planTrial(candidate, rows, options);
-  const starts: Candidate<Recipe>[] = [];
-  for (const start of recipes.map((recipe) => firstCandidate(recipe, survey))) {
-    // The user's config may not suit a later recipe, as unequal widths do not suit deepfm.
-    await planOf(start).then(
-      () => starts.push(start),
-      (error: unknown) => (error instanceof InputError && starts.length > 0 ? undefined : Promise.reject(error)),
-    );
-  }
+  const starts = distinct(recipes, options).map((recipe) => firstCandidate(recipe, survey));
+  // What does not suit the first recipe is the user's mistake.
+  const plans = new Map([
+    [starts[0], Promise.resolve<TrialPlan | undefined>(await planTrial(starts[0], rows, options))],
+  ]);
+  const planOf = (candidate: Candidate<Recipe>): Promise<TrialPlan | undefined> => {
+    if (!plans.has(candidate)) plans.set(candidate, planIfSuitable(candidate, rows, options));
+    return plans.get(candidate) as Promise<TrialPlan | undefined>;
+  };
   const labelShares = Float64Array.from(survey.labels, ({ share }) => share);
   let done = 0;
   const onRows = (more: number): void => {
@@ -94,45 +104,83 @@ async function runTrials(
     done += more;
     onProgress?.({ task: "Trying settings", done, unit: "row" });
   };
-  const run = async (candidate: Candidate<Recipe>): Promise<Float32Array | undefined> => {
+  const run = async (candidate: Candidate<Recipe>): Promise<TrialLosses | undefined> => {
     if (done === 0)
       log(
         `Trying settings on ${count(rows, "row")}, compared by the loss on other rows (train.epochs skips this):`,
         "progress",
       );
-    const plan = await planOf(candidate);
-    const losses: number[] = [];
-    for (const fold of folds)
-      for (const loss of (await runTrial(plan, fold, { trainTrial, kernels, labelShares, onRows })) ?? [Number.NaN])
-        losses.push(loss);
+    const plan = (await planOf(candidate)) as TrialPlan;
+    const all: (TrialLosses | undefined)[] = [];
+    for (const fold of folds) all.push(await runTrial(plan, fold, { trainTrial, kernels, labelShares, onRows }));
+    const joined = (key: keyof TrialLosses): Float32Array =>
+      Float32Array.from(all.flatMap((one) => [...(one?.[key] ?? [Number.NaN])]));
+    const losses = joined("losses");
     const mean = sum(losses) / losses.length;
     log(`  ${Number.isNaN(mean) ? "failed" : mean.toFixed(4)}  ${describeCandidate(candidate, survey)}`, "progress");
-    return Number.isNaN(mean) ? undefined : Float32Array.from(losses);
+    return Number.isNaN(mean) ? undefined : { losses, constantLosses: joined("constantLosses") };
   };
-  const seconds = async (candidate: Candidate<Recipe>): Promise<number> =>
-    folds.length * trialSeconds(await planOf(candidate), rows, records.used / records.rows, kernels);
-  return search(starts, { run, seconds }, BUDGET_SECONDS);
+  const seconds = async (candidate: Candidate<Recipe>): Promise<number> => {
+    const plan = await planOf(candidate);
+    return plan
+      ? folds.length * trainingSeconds(plan, rows, records.used / records.rows, kernels)
+      : Number.POSITIVE_INFINITY;
+  };
+  const trials = { run, seconds, variationsOf: (recipe: Recipe) => variationsOf(recipe, user) };
+  const best = await search(starts, trials, effortOf(user).trialSeconds);
+  if (!best?.measured) return undefined;
+  const { recipe, epochs, measured } = best;
+  return { recipe, epochs, reason: isClearlyLower(measured.losses, measured.constantLosses) ? "trials" : "no signal" };
 }
 
-/** `records` are the training rows, if they fit in memory and may be shuffled. */
-export async function chooseCandidate(
-  records: Records | undefined,
-  options: CandidateOptions,
-): Promise<Candidate<Recipe>> {
-  const { user, survey, signal } = options;
+async function chooseRecipe(options: CandidateOptions): Promise<Choice> {
+  const { user, survey, records, isSilent, signal } = options;
   const recipes = recipesFor(user, survey);
+  const reason = isSilent && survey.rows >= MIN_ROWS_FOR_TRIALS ? "no signal" : "usual";
   // One epoch sees no row twice, so it cannot overfit, and needs no high accumulator.
-  if (!records) return { recipe: { ...recipes[0], accumulator: "low" }, epochs: 1 };
+  if (!records) return { recipe: { ...recipes[0], accumulator: "low" }, epochs: 1, reason };
   const first = firstCandidate(recipes[0], survey);
   if (
     records.rows < MIN_ROWS_FOR_TRIALS ||
     survey.labels.every(({ rarerRows }) => rarerRows === 0) ||
     patienceOf(user.train) > 0
   )
-    return first;
+    return { ...first, reason: "usual" };
   const found = await runTrials(recipes, records, options).catch((error: unknown) =>
     // The run sees the signal too, and ends before its first step.
     signal?.aborted && error === signal.reason ? undefined : Promise.reject(error),
   );
-  return found ?? first;
+  return found ?? { ...first, reason };
+}
+
+/** As many as the effort allows, for the time of the run and for the cost of serving a row. */
+async function memberCount(choice: Choice, records: Records, options: CandidateOptions): Promise<number> {
+  const { user, epoch, kernels } = options;
+  const { members: most, runSeconds, rowCost } = effortOf(user);
+  const { recipe } = choice;
+  if (most === 1 || user.model?.type !== undefined || user.model?.members !== undefined || !recipe.model.hidden)
+    return 1;
+  const rowWords = records.used / records.rows;
+  const planOf = (changes: Partial<Recipe>): Promise<TrialPlan> =>
+    planTrial({ ...choice, recipe: { ...recipe, ...changes } }, epoch.rows, options);
+  const plainCost = costOf((await planOf({ derived: "none" })).spec, rowWords).perRow;
+  for (let members = most; members > 1; members /= 2) {
+    const plan = await planOf({ model: { ...recipe.model, members } });
+    const isQuick = trainingSeconds(plan, epoch.rows, rowWords, kernels) <= runSeconds;
+    if (isQuick && costOf(plan.spec, rowWords).perRow <= rowCost * plainCost) return members;
+  }
+  return 1;
+}
+
+export async function chooseCandidate(options: CandidateOptions): Promise<Choice> {
+  const { user, records, epoch } = options;
+  const choice = await chooseRecipe(options);
+  if (choice.reason === "no signal") {
+    const cautious = { ...choice, recipe: CAUTIOUS, epochs: 1 };
+    const isLeftToUs =
+      (user.model?.type ?? "lr") === "lr" && suits(CAUTIOUS, { model: { ...user.model, type: undefined } });
+    return isLeftToUs && (await planIfSuitable(cautious, epoch.rows, options)) ? cautious : choice;
+  }
+  const members = records && choice.reason === "trials" ? await memberCount(choice, records, options) : 1;
+  return members > 1 ? { ...choice, recipe: { ...choice.recipe, model: { ...choice.recipe.model, members } } } : choice;
 }

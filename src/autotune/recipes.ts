@@ -3,6 +3,7 @@ import { defined } from "../base/objects.js";
 import type { Config } from "../config/schema.js";
 import { type ModelConfig, type ModelSettings, modelEntry } from "../models/catalog.js";
 import type { OptimizerConfig } from "../optim/settings.js";
+import { type Derived, derivedFeatures } from "./derived.js";
 import type { Survey } from "./survey.js";
 
 export interface Recipe {
@@ -13,6 +14,9 @@ export interface Recipe {
   rareIdsAreWideOnly: boolean;
   /** A larger model, held back by weight decay and dropout, which trains for longer. */
   isLarge?: boolean;
+  /** For data without signal: the rates are so low that the predictions hardly leave their start. */
+  isCautious?: boolean;
+  derived: Derived;
 }
 
 export interface RunLength {
@@ -30,6 +34,7 @@ const ADAGRAD = {
   highWithoutWide: [0.1, 10],
   low: [0.1, 0.1],
   mixture: [0.2, 0.1],
+  cautious: [0.02, 3],
 } as const;
 
 /** A class or a number says more about a row than a click does, so the same rows can support a larger model. */
@@ -37,6 +42,14 @@ const LARGE = {
   model: { embedding_dim: 32, hidden: [256], dropout: 0.1 },
   dense: { lr: 0.003, weight_decay: 5e-5 },
   sparse: { weight_decay: 0.003 },
+};
+
+export const CAUTIOUS: Recipe = {
+  model: { type: "lr" },
+  accumulator: "high",
+  rareIdsAreWideOnly: false,
+  isCautious: true,
+  derived: "none",
 };
 
 /** Each embedding would end in this many wide weights, which beyond this outweigh the rest of it. */
@@ -65,42 +78,72 @@ function modelOf(type: ModelSettings["type"], rows: number, wide: boolean): Reci
   return { type, ...Object.fromEntries(Object.entries(own).filter(([key]) => key in modelEntry(type).settings)) };
 }
 
+/** Whether a recipe's type has all the `[model]` keys that the user sets. */
+export function suits({ model: { type } }: Recipe, { model = {} }: Config): boolean {
+  return Object.keys(defined(model)).every((key) => key in modelEntry(type).settings);
+}
+
 /**
  * The recipe that most often wins comes first. A type that the user sets is built as its paper has it, and a `[model]`
  * key that the user sets rules out the types that lack it.
  */
-export function recipesFor({ model = {} }: Config, survey: Survey): Recipe[] {
-  const { rows, labelCount, outputWidth, isBinary, lookedUp, rare } = survey;
-  const { type, ...keys } = defined(model);
+export function recipesFor(user: Config, survey: Survey): Recipe[] {
+  const { rows, labelCount, outputWidth, isBinary, lookedUp, rare, findings } = survey;
+  const { model = {} } = user;
+  const { type } = model;
   if (type !== undefined) {
     const accumulators = type === "lr" ? (["high"] as const) : (["high", "low"] as const);
     return accumulators.map((accumulator) => ({
       model: modelOf(type, rows, false),
       accumulator,
       rareIdsAreWideOnly: false,
+      derived: "none",
     }));
   }
   const wide = model.wide ?? outputWidth <= MAX_WIDE_OUTPUTS;
   const listsFeatures = model.deep_features !== undefined || model.wide_features !== undefined;
   const canLeaveOutRare = wide && rare.length > 0 && rare.length < lookedUp.length && !listsFeatures;
-  const recipe = (name: ModelSettings["type"], accumulator: Recipe["accumulator"], deep: "all" | "common"): Recipe => ({
+  const recipe = (
+    name: ModelSettings["type"],
+    accumulator: Recipe["accumulator"],
+    deep: "all" | "common",
+    derived: Derived,
+  ): Recipe => ({
     model: modelOf(name, rows, wide),
     accumulator,
     rareIdsAreWideOnly: deep === "common" && canLeaveOutRare,
+    derived: listsFeatures || !findings ? "none" : derived,
   });
-  const high = recipe("dcnv2", "high", "common");
-  const low = recipe("dcnv2", "low", "all");
+  const high = recipe("dcnv2", "high", "common", "crosses");
   const large: Recipe = { ...high, model: { ...high.model, ...LARGE.model }, accumulator: "low", isLarge: true };
   const all = [
-    ...(labelCount > 1 ? [recipe("mmoe", "high", "common")] : []),
+    ...(labelCount > 1 ? [recipe("mmoe", "high", "common", "rates")] : []),
+    recipe("dcnv2", "high", "common", "rates"),
+    ...(isBinary ? [] : [large]),
+    recipe("dcnv2", "high", "common", "pairs"),
     high,
-    low,
-    ...(isBinary ? (labelCount > 1 ? [] : [recipe("deepfm", "low", "common")]) : [large]),
+    recipe("dcnv2", "low", "all", "crosses"),
+    ...(isBinary && labelCount === 1
+      ? [recipe("deepfm", "low", "common", "crosses"), recipe("lr", "high", "all", "crosses")]
+      : []),
   ];
-  const suitable = all.filter(({ model: { type: name } }) =>
-    Object.keys(keys).every((key) => key in modelEntry(name).settings),
-  );
+  const suitable = all.filter((one) => suits(one, user));
   return suitable.length > 0 ? suitable : all;
+}
+
+/** Changes to try on the recipe that won. */
+export function variationsOf(recipe: Recipe, { model = {} }: Config): Recipe[] {
+  const { embedding_dim, hidden, cross_rank } = recipe.model;
+  if (model.type !== undefined || recipe.isLarge || !embedding_dim || !hidden || !cross_rank) return [];
+  const wider = { embedding_dim: 2 * embedding_dim, hidden: hidden.map((width) => 2 * width) };
+  return [{ cross_layers: 0 }, wider]
+    .filter((change) => Object.keys(change).every((key) => !(key in defined(model))))
+    .map((change) => ({ ...recipe, model: { ...recipe.model, ...change } }));
+}
+
+/** Into how many quantile buckets each number is put. */
+export function bucketCount(rows: number, isFine = false): number {
+  return Math.max(8, Math.min(64, Math.round(Math.cbrt(rows) / (isFine ? 1 : 2.5))));
 }
 
 function featuresOf(
@@ -109,8 +152,7 @@ function featuresOf(
   wideOnly: string[],
   user: Config,
 ): Config["features"] {
-  const isFine = recipe.isLarge || isFastMixture(recipe, rows);
-  const buckets = Math.max(8, Math.min(64, Math.round(Math.cbrt(rows) / (isFine ? 1 : 2.5))));
+  const buckets = bucketCount(rows, recipe.isLarge || isFastMixture(recipe, rows));
   const isOnlyBuckets = modelEntry(recipe.model.type).bucketsOnly;
   return Object.fromEntries([
     ...[...numbers].map(([name, transform]) => [name, isOnlyBuckets ? { buckets } : { transform, buckets }]),
@@ -131,7 +173,8 @@ function optimizersOf(recipe: Recipe, { rows }: Survey, batchSize: number, user:
   });
   const isWide = user.model?.wide ?? (model.wide || model.type === "widedeep" || model.type === "deepfm");
   const usual = accumulator === "high" && !isWide ? "highWithoutWide" : accumulator;
-  const sparseRates = ADAGRAD[isMixture ? "mixture" : model.type === "lr" ? "wide" : usual];
+  const sparseRates =
+    ADAGRAD[recipe.isCautious ? "cautious" : isMixture ? "mixture" : model.type === "lr" ? "wide" : usual];
   const denseRate = isMixture ? 0.005 : rows > 2e7 ? 0.001 : 0.002;
   const { dense, sparse, wide } = user.optimizer ?? {};
   // These rates suit only the optimizers that they were found for.
@@ -159,11 +202,13 @@ export function recipeConfig(
 ): Config {
   const wideOnly = recipe.rareIdsAreWideOnly ? survey.rare : [];
   const lookedUp = [...survey.lookedUp, ...(modelEntry(recipe.model.type).bucketsOnly ? survey.denseOnly : [])];
+  const derived = derivedFeatures(recipe, survey);
+  const deep = [...lookedUp.filter((name) => !wideOnly.includes(name)), ...derived.deep];
   return {
-    features: featuresOf(recipe, survey, wideOnly, user),
+    features: { ...featuresOf(recipe, survey, wideOnly, user), ...derived.sections },
     model: {
       ...recipe.model,
-      ...(wideOnly.length > 0 && { deep_features: lookedUp.filter((name) => !wideOnly.includes(name)) }),
+      ...(wideOnly.length + derived.wideOnly.length > 0 && { deep_features: deep }),
     },
     optimizer: optimizersOf(recipe, survey, batchSize, user),
     schedule: epochs === undefined ? undefined : decayOver(epochs * Math.ceil(rows / batchSize), user),

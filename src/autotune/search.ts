@@ -1,7 +1,10 @@
-// Which recipe, and how many epochs: each recipe gets one trial, and the best one's epochs are then varied.
+// Which recipe, and how many epochs: each recipe gets one trial, and the best one's epochs and layers are then varied.
 import { sum } from "../base/arrays.js";
+import type { TrialLosses } from "./trial.js";
 
 const EPOCH_COUNTS = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
+/** Recipes after the first two are tried only within this share of the budget, which leaves time to vary the best. */
+const SHARE_FOR_RECIPES = 0.7;
 
 export interface Candidate<Recipe> {
   recipe: Recipe;
@@ -11,13 +14,13 @@ export interface Candidate<Recipe> {
 export interface Trials<Recipe> {
   /** An estimate that depends on no clock, so that the same data always gives the same choice. */
   seconds(candidate: Candidate<Recipe>): Promise<number>;
-  /** Each validation row's loss; undefined if training diverged. */
-  run(candidate: Candidate<Recipe>): Promise<Float32Array | undefined>;
+  /** Undefined if training diverged. */
+  run(candidate: Candidate<Recipe>): Promise<TrialLosses | undefined>;
+  variationsOf(recipe: Recipe): Recipe[];
 }
 
 /** Whether the mean loss is lower by over half its standard error. Below that, the candidate that came first stays. */
-function isClearlyLower(losses: Float32Array | undefined, than: Float32Array | undefined): boolean {
-  if (!losses || !than) return losses !== undefined;
+export function isClearlyLower(losses: Float32Array, than: Float32Array): boolean {
   const gains = than.map((loss, row) => loss - losses[row]);
   const mean = sum(gains) / gains.length;
   return mean > Math.sqrt(sum(gains.map((gain) => (gain - mean) ** 2))) / gains.length / 2;
@@ -28,27 +31,28 @@ export async function search<Recipe>(
   starts: readonly Candidate<Recipe>[],
   trials: Trials<Recipe>,
   budgetSeconds: number,
-): Promise<Candidate<Recipe> | undefined> {
-  let left = budgetSeconds;
-  if ((await trials.seconds(starts[0])) > left / 2) return undefined;
-  let best: Candidate<Recipe> & { losses?: Float32Array } = starts[0];
-  const beats = async (candidate: Candidate<Recipe>): Promise<boolean> => {
+): Promise<(Candidate<Recipe> & { measured?: TrialLosses }) | undefined> {
+  if ((await trials.seconds(starts[0])) > budgetSeconds / 2) return undefined;
+  let spent = 0;
+  let best: Candidate<Recipe> & { measured?: TrialLosses } = starts[0];
+  const beats = async (candidate: Candidate<Recipe>, limit = budgetSeconds): Promise<boolean> => {
     const seconds = await trials.seconds(candidate);
-    if (seconds > left) return false;
-    left -= seconds;
-    const losses = await trials.run(candidate);
-    if (!isClearlyLower(losses, best.losses)) return false;
-    best = { ...candidate, losses };
+    if (spent + seconds > limit) return false;
+    spent += seconds;
+    const measured = await trials.run(candidate);
+    if (!measured || (best.measured && !isClearlyLower(measured.losses, best.measured.losses))) return false;
+    best = { ...candidate, measured };
     return true;
   };
-  for (const start of starts) await beats(start);
+  for (const [at, start] of starts.entries()) await beats(start, (at < 2 ? 1 : SHARE_FOR_RECIPES) * budgetSeconds);
   const { recipe, epochs } = best;
   for (const others of [
-    EPOCH_COUNTS.filter((more) => more > epochs),
     EPOCH_COUNTS.filter((fewer) => fewer < epochs).reverse(),
+    EPOCH_COUNTS.filter((more) => more > epochs),
   ]) {
     for (const other of others) if (!(await beats({ recipe, epochs: other }))) break;
     if (best.epochs !== epochs) break;
   }
-  return { recipe, epochs: best.epochs };
+  for (const variation of trials.variationsOf(recipe)) await beats({ recipe: variation, epochs: best.epochs });
+  return best;
 }

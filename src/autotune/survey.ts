@@ -12,12 +12,15 @@ import type { FeatureConfig } from "../features/settings.js";
 import { graphInputs } from "../graph/graph.js";
 import { hashId } from "../native/hash.js";
 import { tasksOf, totalWidth } from "../tasks/tasks.js";
+import { type Findings, namesIn } from "./discover/findings.js";
 
 /** A feature is rare if over a tenth of its ids' occurrences are of ids seen fewer times than this. */
 const MIN_OCCURRENCES = 13;
 
 export interface Survey {
   rows: number;
+  /** Of every column and feature. */
+  names: string[];
   labelCount: number;
   /** The model's outputs for each example, and whether all of them are binary labels'. */
   outputWidth: number;
@@ -32,6 +35,8 @@ export interface Survey {
   /** Empty unless the rows are in memory. */
   rare: string[];
   labels: LabelFindings[];
+  /** Absent if the rows cannot be sampled. */
+  findings?: Findings;
 }
 
 /** Ids are counted by hash, in a table so large that few collide. */
@@ -87,6 +92,7 @@ export function surveyOf(design: Design, user: Config, rows: number, records: Re
   const attended = attendedFeatures(design);
   return {
     rows,
+    names: namesIn(design),
     labelCount: schema.labels.length,
     outputWidth: totalWidth(tasksOf(design.tasks)),
     isBinary: design.tasks.every(({ kind }) => kind === "binary"),

@@ -104,7 +104,8 @@ export function configToSave(config: Config, { spec, data, train, schedule, chec
       ...(Number.isFinite(epochs) && { epochs }),
       seed,
       drop_remainder,
-      ...defined(config.train),
+      // The saved config holds the choices themselves.
+      ...defined({ ...config.train, effort: undefined }),
       eval_every,
     },
     optimizer: optimizersToSave(config, spec.optimizers, log),

@@ -17,6 +17,10 @@ export const trainSchema = z.strictObject({
     .optional()
     .describe("Passes over the data. Default: as many as `steps` needs; with neither, recloom chooses."),
   steps: whole(1).optional().describe("Stop at this step."),
+  effort: z
+    .enum(["quick", "normal", "best"])
+    .optional()
+    .describe("How much work goes into choosing settings, where neither of those two is set. Default `normal`."),
   seed: marked(
     whole(0, Number.MAX_SAFE_INTEGER).default(DEFAULT_SEED).describe("Sets first weights and the data's order."),
     "frozen",

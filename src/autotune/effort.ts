@@ -1,0 +1,43 @@
+// What each value of `train.effort` allows.
+import type { Config } from "../config/schema.js";
+
+export interface Effort {
+  /** The search for features looks at about so many rows, or at more of large data. */
+  searchRows: number;
+  /** It measures combinations of features on so many rows in all. */
+  searchWork: number;
+  /** How many crosses it may find, and of how many pairs it may count rates beside those. */
+  crosses: number;
+  /** For all trials, and for a run with several members. Both are estimates, for two ordinary cores. */
+  trialSeconds: number;
+  runSeconds: number;
+  members: number;
+  /** Members are added only while a row costs at most this many times what it does in the plain model. */
+  rowCost: number;
+}
+
+const EFFORTS = {
+  quick: { searchRows: 2 ** 16, searchWork: 2e7, crosses: 21, trialSeconds: 5, runSeconds: 0, members: 1, rowCost: 1 },
+  normal: {
+    searchRows: 2 ** 18,
+    searchWork: 2e8,
+    crosses: 36,
+    trialSeconds: 45,
+    runSeconds: 40,
+    members: 4,
+    rowCost: 4,
+  },
+  best: {
+    searchRows: 2 ** 20,
+    searchWork: 2e9,
+    crosses: 66,
+    trialSeconds: 400,
+    runSeconds: 600,
+    members: 8,
+    rowCost: 20,
+  },
+} satisfies Record<string, Effort>;
+
+export function effortOf({ train }: Config): Effort {
+  return EFFORTS[train?.effort ?? "normal"];
+}

@@ -1,0 +1,117 @@
+// Reads the training rows, or a sample of them, and learns from them all that the choice of settings needs.
+
+import { type Design, type DesignOptions, designModel } from "../config/design.js";
+import { mergeConfigs } from "../config/read.js";
+import type { Config } from "../config/schema.js";
+import { findColumn } from "../data/column-names.js";
+import { shuffle } from "../data/loader/order.js";
+import type { Records } from "../data/records.js";
+import { dataSchema } from "../data/settings.js";
+import { evictsByDataTime } from "../embedding/settings.js";
+import type { Schema } from "../features/schema.js";
+import { deriveSeed } from "../native/hash.js";
+import type { Kernels } from "../native/kernels.js";
+import { findFeatures } from "./discover/findings.js";
+import { effortOf } from "./effort.js";
+import { bucketCount } from "./recipes.js";
+import { type Survey, surveyOf } from "./survey.js";
+import { readTrialRows } from "./trial-rows.js";
+
+/** The search for features holds a few numbers for each word of the rows that it looks at. */
+const MAX_SEARCH_WORDS = 2 ** 25;
+/** A long run can afford a longer search: over this share of its rows, and this much work for each of them. */
+const LARGE_SEARCH = { share: 1 / 16, workPerRow: 20, maxWork: 2e9 };
+/** Fewer columns of noise than this do a model little harm. */
+const MIN_COLUMNS_TO_DROP = 24;
+
+export interface Study {
+  /** The layout of the records. */
+  schema: Schema;
+  /** All the training rows, if they fit in memory and may be shuffled. */
+  records?: Records;
+  survey: Survey;
+  /** Whether every feature was measured, and none showed a relation to a label. */
+  isSilent: boolean;
+  /** The columns that are left out as noise. */
+  dropped: string[];
+}
+
+export interface StudyOptions extends DesignOptions {
+  /** An estimate. */
+  rows: number;
+  seed: number;
+  kernels: Kernels;
+}
+
+export function ignoring(columns: readonly string[]): Config {
+  return { features: Object.fromEntries(columns.map((name) => [name, { type: "ignore" }])) };
+}
+
+/** The lists of features may name numbers, which are not in buckets yet. */
+function designWith(user: Config, options: StudyOptions): Promise<Design> {
+  return designModel(
+    { ...user, model: { ...user.model, wide_features: undefined, deep_features: undefined } },
+    options,
+  );
+}
+
+async function withFindings(
+  survey: Survey,
+  { words, starts, rows, used }: Records,
+  user: Config,
+  options: StudyOptions,
+): Promise<Survey> {
+  const numbers = [...survey.numbers.keys()];
+  const buckets = Object.fromEntries(numbers.map((name) => [name, { buckets: bucketCount(survey.rows) }]));
+  const design = await designWith(mergeConfigs({ features: buckets }, user), options);
+  const { searchRows, searchWork, crosses } = effortOf(user);
+  const order = starts.slice(0, rows);
+  shuffle(order, deriveSeed(options.seed, "features"));
+  const wanted = Math.max(searchRows, LARGE_SEARCH.share * survey.rows);
+  const some = order.subarray(0, Math.min(wanted, (rows * MAX_SEARCH_WORDS) / used));
+  const work = Math.max(searchWork, Math.min(LARGE_SEARCH.maxWork, LARGE_SEARCH.workPerRow * survey.rows));
+  const effort = { searchWork: work, crosses };
+  return { ...survey, findings: findFeatures(words, some, { design, numbers, effort, kernels: options.kernels }) };
+}
+
+async function studyColumns(user: Config, options: StudyOptions): Promise<Omit<Study, "dropped">> {
+  const { files, seed, kernels } = options;
+  const design = await designWith(user, options);
+  const { schema } = design;
+  const badRows = dataSchema.parse(user.data ?? {}).bad_rows;
+  const read = evictsByDataTime(user.embedding)
+    ? undefined
+    : await readTrialRows(files, design, { badRows, seed, kernels });
+  const records = read?.isWhole ? read.records : undefined;
+  const plain = surveyOf(design, user, records?.rows ?? options.rows, records);
+  const survey = read?.isFair && read.records.rows > 0 ? await withFindings(plain, read.records, user, options) : plain;
+  const silent = new Set(survey.findings?.silentColumns);
+  const isSilent = schema.features.every(({ kind, name, inputs }) => silent.has(kind === "time" ? name : inputs[0]));
+  return { schema, records, survey, isSilent };
+}
+
+/** The silent columns, if there are many. Any that the user's config names stays, and so does one if none else would. */
+function columnsToDrop({ schema, records, survey, isSilent }: Omit<Study, "dropped">, user: Config): string[] {
+  const { model = {}, features = {}, history } = user;
+  const named = [
+    ...Object.entries(features).flatMap(([name, { column, columns }]) => [name, column ?? [], columns ?? []]),
+    ...[model.deep_features, model.wide_features, ...Object.values(model.groups ?? {}), history?.attributes],
+    ...[schema.user, schema.item, schema.group, schema.weight],
+  ].flatMap((names) => names ?? []);
+  const columns = new Set(schema.columns.map(({ name }) => name));
+  const silent = (survey.findings?.silentColumns ?? []).filter(
+    (name) => columns.has(name) && findColumn(named, name) < 0,
+  );
+  // More rows than fit in memory may reveal what a sample does not.
+  const isWorthIt = records && silent.length >= Math.max(MIN_COLUMNS_TO_DROP, columns.size / 2);
+  return isWorthIt ? silent.slice(isSilent ? 1 : 0) : [];
+}
+
+export async function studyData(user: Config, options: StudyOptions): Promise<Study> {
+  const study = await studyColumns(user, options);
+  const dropped = columnsToDrop(study, user);
+  return {
+    ...(dropped.length > 0 ? await studyColumns(mergeConfigs(ignoring(dropped), user), options) : study),
+    dropped,
+  };
+}
