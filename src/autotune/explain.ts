@@ -13,6 +13,7 @@ export function describeCandidate({ recipe, epochs }: Candidate<Recipe>, survey:
     `${survey.labelCount > 1 ? "multi-task " : ""}${model.type}${model.wide ? " with wide weights" : ""}`,
     model.cross_layers === 0 && "no cross layers",
     model.hidden && `layers of ${model.hidden.join(" and ")}`,
+    model.dropout && "dropout",
     crosses > 0 && `${crosses} ${crosses > 1 ? "crosses" : "cross"}`,
     rates > 0 && count(rates, "rate"),
     recipe.isLarge ? "weight decay" : `a ${accumulator} initial accumulator for Adagrad`,
@@ -33,7 +34,7 @@ export function explainFeatures(recipe: Recipe, survey: Survey, log: Log): void 
     if (cuts.length > 0)
       say(`Numbers are also cut where the label changes: ${listOf(cuts.map(({ column }) => column))}`);
     if (crosses.length > 0)
-      say(`These say more together than apart: ${listOf(crosses.map(({ parts }) => parts.join(" with ")))}`);
+      say(`These say more together than apart: ${listOf(crosses.map(({ parts }) => parts.join("+")), 8)}`);
     if (recipe.derived === "pairs" && pairs.length > 0)
       say(`A trial gained from ${count(pairs.length, "more pair")} of the strongest features`);
     if (recipe.derived !== "crosses" && manyValued.length + crosses.length + pairs.length > 0)

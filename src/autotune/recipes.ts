@@ -123,9 +123,7 @@ export function recipesFor(user: Config, survey: Survey): Recipe[] {
     recipe("dcnv2", "high", "common", "pairs"),
     high,
     recipe("dcnv2", "low", "all", "crosses"),
-    ...(isBinary && labelCount === 1
-      ? [recipe("deepfm", "low", "common", "crosses"), recipe("lr", "high", "all", "crosses")]
-      : []),
+    recipe("lr", "high", "all", "crosses"),
   ];
   const suitable = all.filter((one) => suits(one, user));
   return suitable.length > 0 ? suitable : all;
@@ -135,8 +133,11 @@ export function recipesFor(user: Config, survey: Survey): Recipe[] {
 export function variationsOf(recipe: Recipe, { model = {} }: Config): Recipe[] {
   const { embedding_dim, hidden, cross_rank } = recipe.model;
   if (model.type !== undefined || recipe.isLarge || !embedding_dim || !hidden || !cross_rank) return [];
-  const wider = { embedding_dim: 2 * embedding_dim, hidden: hidden.map((width) => 2 * width) };
-  return [{ cross_layers: 0 }, wider]
+  const wider = hidden.map((width) => 2 * width);
+  return [
+    { hidden: wider, cross_layers: 0, dropout: 0.2 },
+    { hidden: wider, embedding_dim: 2 * embedding_dim },
+  ]
     .filter((change) => Object.keys(change).every((key) => !(key in defined(model))))
     .map((change) => ({ ...recipe, model: { ...recipe.model, ...change } }));
 }
