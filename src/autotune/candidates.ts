@@ -43,6 +43,8 @@ export interface Choice extends Candidate<Recipe> {
 function firstCandidate(recipe: Recipe, { rows, rare }: Survey): Candidate<Recipe> {
   const epochs = rows > 600_000 ? 1 : rows > 250_000 ? 2 : 4;
   if (recipe.isLarge) return { recipe, epochs: rows > 100_000 ? epochs : 2 * epochs };
+  // Rates hand the layers much of what they would otherwise have to learn.
+  if (recipe.derived === "rates" || recipe.derived === "pairs") return { recipe, epochs: Math.min(epochs, 3) };
   const overfits = !recipe.rareIdsAreWideOnly && rare.length > 0 && recipe.model.type !== "lr";
   return { recipe, epochs: overfits ? Math.max(1, epochs / (recipe.accumulator === "high" ? 2 : 4)) : epochs };
 }

@@ -1,7 +1,7 @@
 // Chooses the settings of a run that sets neither `train.epochs` nor `train.steps`. The result is an ordinary config.
 import { option } from "../base/option-names.js";
 import type { CallOptions } from "../base/progress.js";
-import { count, type Log, listOf } from "../base/words.js";
+import { count, type Log } from "../base/words.js";
 import { defaultHoldout, windowForAll } from "../config/by-size.js";
 import { type Design, type DesignOptions, designModel } from "../config/design.js";
 import { mergeConfigs } from "../config/read.js";
@@ -56,7 +56,7 @@ async function chooseFromData(given: Config, estimate: number, options: ChoiceOp
   if (records?.rows === 0) return {};
   if (dropped.length > 0)
     log(
-      `Leaving out ${count(dropped.length, "column")} that show no relation to the label, and would drown the others: ${listOf(dropped)}. To keep one, give it a section in [features].`,
+      `Leaving out ${count(dropped.length, "column")} that show no relation to the label, and would drown the others. To keep one, give it a section in [features].`,
     );
   const user = mergeConfigs(ignoring(dropped), given);
 

@@ -9,6 +9,8 @@ export type Derived = "none" | "crosses" | "rates" | "pairs";
 
 /** The layers would overfit a cross with fewer rows than this for each of its values. */
 const MIN_ROWS_FOR_LAYERS = 100;
+/** Wider embeddings of derived features were no more accurate, and make the first layer slower. */
+const DERIVED_DIM = 4;
 
 export interface DerivedFeatures {
   sections: Record<string, FeatureConfig>;
@@ -31,17 +33,18 @@ export function derivedFeatures(
   const crosses = [...findings.crosses, ...pairs].filter((cross) => model.wide || isDeep(cross));
   const rates = derived === "crosses" ? [] : [...findings.manyValued, ...findings.crosses, ...pairs];
 
+  const deepDim = hasLayers && { dim: DERIVED_DIM };
   const combined = [...crosses, ...rates].flatMap(({ parts }) => parts);
   for (const { name, column, edges } of [
     ...findings.cuts,
     ...findings.coarse.filter(({ name }) => combined.includes(name)),
   ]) {
-    made.sections[name] = { column, buckets: edges };
+    made.sections[name] = { column, buckets: edges, ...deepDim };
     made.deep.push(name);
   }
   for (const cross of crosses) {
     const name = claimName(cross.parts.join("_x_"), taken);
-    made.sections[name] = { type: "cross", columns: cross.parts, ...(!isDeep(cross) && { dim: 1 }) };
+    made.sections[name] = { type: "cross", columns: cross.parts, ...(isDeep(cross) ? deepDim : { dim: 1 }) };
     (isDeep(cross) ? made.deep : made.wideOnly).push(name);
   }
   for (const { parts } of rates)

@@ -34,7 +34,12 @@ export function explainFeatures(recipe: Recipe, survey: Survey, log: Log): void 
     if (cuts.length > 0)
       say(`Numbers are also cut where the label changes: ${listOf(cuts.map(({ column }) => column))}`);
     if (crosses.length > 0)
-      say(`These say more together than apart: ${listOf(crosses.map(({ parts }) => parts.join("+")), 8)}`);
+      say(
+        `These say more together than apart: ${listOf(
+          crosses.map(({ parts }) => parts.join("_x_")),
+          8,
+        )}`,
+      );
     if (recipe.derived === "pairs" && pairs.length > 0)
       say(`A trial gained from ${count(pairs.length, "more pair")} of the strongest features`);
     if (recipe.derived !== "crosses" && manyValued.length + crosses.length + pairs.length > 0)

@@ -4,6 +4,7 @@ import { sum } from "../base/arrays.js";
 import { count, formatBytes, type Log, listOf, withCommas } from "../base/words.js";
 import type { Design } from "../config/design.js";
 import type { RunPlan } from "../config/plan.js";
+import type { Config } from "../config/schema.js";
 import type { Assets } from "../data/assets.js";
 import { joinAsset } from "../data/join/join.js";
 import { rowsOfTable } from "../data/join/side-table.js";
@@ -25,8 +26,14 @@ export function describeInGroups(features: readonly FeatureSummary[]): string[] 
   return [...groups].map(([heading, names]) => `  ${heading}: ${listOf(names, 60)}`);
 }
 
-export function describeColumns({ schema, tasks, ignored, assets }: Design): string[] {
+/** `chosen` are the sections of `[features]` that recloom chose, and not the user. */
+export function describeColumns({ schema, tasks, ignored, assets }: Design, chosen: Config["features"] = {}): string[] {
   const inputs = summarizeInputs(schema);
+  // There may be dozens of chosen crosses and rates, and their names say what they combine.
+  const features = inputs.features.map((feature) => {
+    const { type, columns } = chosen[feature.name] ?? {};
+    return type && columns ? { name: feature.name, description: type } : feature;
+  });
   const roles = (["user", "item", "timestamp", "weight", "group"] as const).flatMap((role) => {
     const name = schema[role];
     return name === undefined ? [] : [{ name, description: role }];
@@ -37,8 +44,11 @@ export function describeColumns({ schema, tasks, ignored, assets }: Design): str
     ...describeInGroups([
       ...tasksOf(tasks).map(({ name, description }) => ({ name, description: `label (${description})` })),
       ...roles,
-      ...inputs.features,
-      ...ignored.map(({ name, reason }) => ({ name, description: `ignored, as ${reason}` })),
+      ...features,
+      ...ignored.map(({ name, reason }) => ({
+        name,
+        description: `ignored, as ${chosen[name]?.type === "ignore" ? "it shows no relation to the label" : reason}`,
+      })),
     ]),
     ...(hasDerivedFeatures(schema) ? [describeNeeds(inputs)] : []),
   ];

@@ -64,7 +64,7 @@ async function design(
   );
   const measured = { data: order.data, model: { base_rates: designed.baseRates } };
   const inherited = mergeConfigs(evaluation, chosen, measured, source);
-  for (const line of describeColumns(designed)) log(line, "progress");
+  for (const line of describeColumns(designed, chosen.features)) log(line, "progress");
   for (const line of [...(await designed.warnings()), ...order.warnings]) log(line);
   const { labels, features, assets } = designed;
   return { inherited, description: descriptionOf(designed), labels, features, join: sideTables?.settings, assets };
