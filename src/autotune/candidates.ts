@@ -23,6 +23,8 @@ import { runTrial, type TrialLosses, type TrialPlan, type TrialRunner } from "./
 import { foldsOf } from "./trial-rows.js";
 
 const MIN_ROWS_FOR_TRIALS = 100;
+/** Where no feature showed a relation to the label, the best trial must beat a constant by this many standard errors. */
+const SURPRISING_GAIN = 2;
 
 interface CandidateOptions extends Study, Pick<CallOptions, "signal" | "onProgress"> {
   user: Config;
@@ -132,7 +134,8 @@ async function runTrials(recipes: Recipe[], records: Records, options: Candidate
   const best = await search(starts, trials, effortOf(user).trialSeconds);
   if (!best?.measured) return undefined;
   const { recipe, epochs, measured } = best;
-  return { recipe, epochs, reason: isClearlyLower(measured.losses, measured.constantLosses) ? "trials" : "no signal" };
+  const hasSignal = isClearlyLower(measured.losses, measured.constantLosses, options.isSilent ? SURPRISING_GAIN : 0);
+  return { recipe, epochs, reason: hasSignal ? "trials" : "no signal" };
 }
 
 async function chooseRecipe(options: CandidateOptions): Promise<Choice> {

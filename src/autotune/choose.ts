@@ -76,7 +76,10 @@ async function chooseFromData(given: Config, estimate: number, options: ChoiceOp
   const shuffle_rows = records && windowForAll(records.rows);
   const steps = (epochs ?? 0) * Math.ceil(epoch.rows / batchSize);
   const eval_every = holdout ? Math.ceil(steps / EVALUATIONS) : undefined;
-  return mergeConfigs({ data: { shuffle_rows }, train: { holdout, eval_every } }, config, ignoring(dropped));
+  // Small data cannot spare the rows. A hold-out that the user asks for, or stops early by, stays one.
+  const learn_holdout = records && holdout && user.train?.holdout === undefined && patience === 0 ? true : undefined;
+  const train = { holdout, learn_holdout, eval_every };
+  return mergeConfigs({ data: { shuffle_rows }, train }, config, ignoring(dropped));
 }
 
 /** The settings that go under the user's config. There are none for a stream, or for a run whose length is set. */

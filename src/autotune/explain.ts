@@ -5,10 +5,13 @@ import type { Recipe } from "./recipes.js";
 import type { Candidate } from "./search.js";
 import type { Survey } from "./survey.js";
 
+function countOf(kind: "cross" | "rate", recipe: Recipe, survey: Survey): number {
+  return Object.values(derivedFeatures(recipe, survey).sections).filter(({ type }) => type === kind).length;
+}
+
 export function describeCandidate({ recipe, epochs }: Candidate<Recipe>, survey: Survey): string {
   const { model, accumulator } = recipe;
-  const sections = Object.values(derivedFeatures(recipe, survey).sections);
-  const [crosses, rates] = ["cross", "rate"].map((kind) => sections.filter(({ type }) => type === kind).length);
+  const [crosses, rates] = [countOf("cross", recipe, survey), countOf("rate", recipe, survey)];
   return [
     `${survey.labelCount > 1 ? "multi-task " : ""}${model.type}${model.wide ? " with wide weights" : ""}`,
     model.cross_layers === 0 && "no cross layers",
@@ -30,7 +33,7 @@ export function explainFeatures(recipe: Recipe, survey: Survey, log: Log): void 
   if (recipe.rareIdsAreWideOnly)
     say(`Features with many rare ids, which layers would overfit, feed only the wide weights: ${listOf(rare, 30)}`);
   if (findings && recipe.derived !== "none") {
-    const { cuts, crosses, manyValued, pairs } = findings;
+    const { cuts, crosses, pairs } = findings;
     if (cuts.length > 0)
       say(`Numbers are also cut where the label changes: ${listOf(cuts.map(({ column }) => column))}`);
     if (crosses.length > 0)
@@ -42,7 +45,7 @@ export function explainFeatures(recipe: Recipe, survey: Survey, log: Log): void 
       );
     if (recipe.derived === "pairs" && pairs.length > 0)
       say(`A trial gained from ${count(pairs.length, "more pair")} of the strongest features`);
-    if (recipe.derived !== "crosses" && manyValued.length + crosses.length + pairs.length > 0)
+    if (countOf("rate", recipe, survey) > 0)
       say("Ids with many values, and crosses, also give their count and their label's rate in other rows");
   }
   if ((recipe.model.members ?? 1) > 1)

@@ -34,7 +34,7 @@ const ADAGRAD = {
   highWithoutWide: [0.1, 10],
   low: [0.1, 0.1],
   mixture: [0.2, 0.1],
-  cautious: [0.02, 3],
+  cautious: [0.005, 3],
 } as const;
 
 /** A class or a number says more about a row than a click does, so the same rows can support a larger model. */
@@ -176,7 +176,7 @@ function optimizersOf(recipe: Recipe, { rows }: Survey, batchSize: number, user:
   const usual = accumulator === "high" && !isWide ? "highWithoutWide" : accumulator;
   const sparseRates =
     ADAGRAD[recipe.isCautious ? "cautious" : isMixture ? "mixture" : model.type === "lr" ? "wide" : usual];
-  const denseRate = isMixture ? 0.005 : rows > 2e7 ? 0.001 : 0.002;
+  const denseRate = recipe.isCautious ? 0.0002 : isMixture ? 0.005 : rows > 2e7 ? 0.001 : 0.002;
   const { dense, sparse, wide } = user.optimizer ?? {};
   // These rates suit only the optimizers that they were found for.
   const usesAdagrad = (sparse?.name ?? "adagrad") === "adagrad";

@@ -19,11 +19,14 @@ export interface Trials<Recipe> {
   variationsOf(recipe: Recipe): Recipe[];
 }
 
-/** Whether the mean loss is lower by over half its standard error. Below that, the candidate that came first stays. */
-export function isClearlyLower(losses: Float32Array, than: Float32Array): boolean {
+/** Unless its loss is lower by this many standard errors, the candidate that came first stays. */
+const CLEAR_GAIN = 0.5;
+
+/** Whether the mean loss is lower by more than so many standard errors. */
+export function isClearlyLower(losses: Float32Array, than: Float32Array, errors = CLEAR_GAIN): boolean {
   const gains = than.map((loss, row) => loss - losses[row]);
   const mean = sum(gains) / gains.length;
-  return mean > Math.sqrt(sum(gains.map((gain) => (gain - mean) ** 2))) / gains.length / 2;
+  return mean > (errors * Math.sqrt(sum(gains.map((gain) => (gain - mean) ** 2)))) / gains.length;
 }
 
 /** `starts` have epochs from `EPOCH_COUNTS`. Returns undefined if the budget does not allow a comparison. */

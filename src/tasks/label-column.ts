@@ -27,7 +27,7 @@ export class LabelColumn {
   readonly rule: LabelRule | undefined;
   /** The sampled cells that are not missing, and those of them that are numbers. */
   readonly cells: string[];
-  readonly numbers: number[];
+  readonly numbers: readonly number[];
   readonly #hasDecimalCommas: boolean;
 
   constructor(

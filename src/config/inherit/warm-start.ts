@@ -112,7 +112,8 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
   const base: Config = {
     labels,
     features: Object.fromEntries(reading),
-    ...(rates && { model: { base_rates: rates } }),
+    // The source's tables hold all its members' embeddings, and it may have chosen their number itself.
+    model: { base_rates: rates, members: user.model?.type === "lr" ? undefined : source.model?.members },
   };
   if (!takesModel(user, source)) return base;
   // By list: the column that it holds the values of. Only a run that names all three roles has histories.

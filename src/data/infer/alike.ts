@@ -6,6 +6,8 @@ import { quantile, type WholeNumbers } from "./whole-numbers.js";
 const CLEAR_MAJORITY = 0.75;
 /** In a longer series, one column of codes may be the odd one out, so it takes two. */
 const MAX_LED_BY_ONE = 4;
+/** Only so many columns of a series vote, since each column is compared with all of them. */
+const MAX_VOTERS = 256;
 /** Smaller values are in many columns by chance. */
 const MIN_SHARED_VALUE = 10_000;
 
@@ -66,7 +68,7 @@ export function typesOfAlike(columns: readonly NumericColumn[]): NumericType[] {
     Math.max(2, (column.whole?.distinct.length ?? 0) / 2);
   return columns.map((column) => {
     if (column.isCertain) return column.type as NumericType;
-    const series = bySeries.get(column.series) ?? [];
+    const series = bySeries.get(column.series)?.slice(0, MAX_VOTERS) ?? [];
     if (mayBeRankedIds(column) && typeOfSeries(series) === "id") return "id";
     const closest = series.filter((other) => haveSameRange(column, other));
     return (

@@ -102,9 +102,16 @@ export function inferColumnTypes(names: readonly string[], sample: Sample): Colu
   return choices;
 }
 
+/** Choosing settings fits the same sampled cells many times. */
+const parsed = new WeakMap<readonly string[], number[]>();
+
 /** Leaves out the cells that are missing or are not numbers. */
-export function numbersIn(cells: readonly string[]): number[] {
-  return plainCells(cells)
-    .map((cell) => parseNumber(cell, ".") ?? Number.NaN)
-    .filter((value) => !Number.isNaN(value));
+export function numbersIn(cells: readonly string[]): readonly number[] {
+  const numbers =
+    parsed.get(cells) ??
+    plainCells(cells)
+      .map((cell) => parseNumber(cell, ".") ?? Number.NaN)
+      .filter((value) => !Number.isNaN(value));
+  parsed.set(cells, numbers);
+  return numbers;
 }

@@ -67,7 +67,7 @@ export function fitQuantiles(values: readonly number[], buckets: number): number
 export async function fitEdges(
   name: string,
   buckets: number | number[],
-  values: () => Promise<number[]>,
+  values: () => Promise<readonly number[]>,
 ): Promise<number[]> {
   if (typeof buckets === "number") return fitQuantiles(await values(), buckets);
   if (buckets.some((edge, at) => edge <= buckets[at - 1]))

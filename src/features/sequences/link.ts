@@ -72,8 +72,9 @@ export function linkSequences(features: readonly Feature[], sections: Sections):
 
 /** A list that feeds a sequence keeps the places of its missing items, and is checked against the one that it follows. */
 export function alignedColumn(column: ParsedColumn, features: readonly Feature[]): ParsedColumn {
+  if (column.type !== "ids") return column;
   const own = features.filter(isSequence).filter(({ inputs }) => inputs[0] === column.name);
-  if (column.type !== "ids" || own.length === 0) return column;
+  if (own.length === 0) return column;
   const [parallelTo] = own.flatMap(({ parallelColumn }) => parallelColumn ?? []);
   return { ...column, keepsMissing: true, ...defined({ parallelTo }) };
 }
