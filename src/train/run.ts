@@ -3,6 +3,7 @@
 import { sum } from "../base/arrays.js";
 import { Stopwatch } from "../base/stopwatch.js";
 import { count, type Log } from "../base/words.js";
+import type { FileRecord } from "../checkpoint/progress.js";
 import type { ForeignSourceReader } from "../checkpoint/warm-start/source.js";
 import type { WarmStartReport } from "../checkpoint/warm-start/warm-start.js";
 import { warmStart } from "../checkpoint/warm-start/warm-start.js";
@@ -29,6 +30,7 @@ import { describeTables, describeTraining, warnOfFewSteps } from "./describe.js"
 import type { RunEnvironment } from "./environment.js";
 import { Evaluator } from "./evaluator.js";
 import { Histories } from "./histories.js";
+import { isAnyRecorded } from "./open/file-records.js";
 import { openRun } from "./open/open-run.js";
 import type { OpenedRun } from "./open/opened-run.js";
 import { restoreStep } from "./open/resumed-run.js";
@@ -56,7 +58,8 @@ async function prepareModel(
   { kernels, cluster, log }: RunEnvironment,
 ): Promise<WarmStartReport | null> {
   const source = resumed ? undefined : plan.checkpoint.warm_start;
-  const report = source === undefined ? null : await warmStart(model, source, readForeign, log);
+  const trainsOnAny = (records: readonly FileRecord[]): boolean => isAnyRecorded(remaining.fresh, records);
+  const report = source === undefined ? null : await warmStart(model, source, readForeign, trainsOnAny, log);
   log(describeTraining(plan, sum(model.network.parameters.map(({ size }) => size))), "progress");
   if (!resumed) warnOfFewSteps(plan, estimateRows(remaining.fresh), log);
   const ranks = cluster.size > 1 ? ` of each of ${cluster.size} ranks` : "";

@@ -17,7 +17,7 @@ test("with no settings, rows are held out, and the saved config trains the same 
   await train(await readConfig(`${result.out}/config.toml`), { out: file("again"), threads: 1 });
   expect(await probabilities(file("again"), data)).toEqual(await probabilities(result.out, data));
 
-  const warm = await fit({ checkpoint: { warm_start: result.out } });
+  const warm = await fit({ data: { train: file("new.csv") }, checkpoint: { warm_start: result.out } });
   expect(warm.warm_start).toMatchObject({ not_loaded: [], unused: [] });
   expect(warm.said).not.toMatch(/Warning/);
 });
@@ -36,7 +36,8 @@ test("a chosen run goes on with a larger file, more epochs, a tiny file and a st
   };
   await synth(file("more.csv"), { rows: 3000, seed: 2 });
   const larger = await resume({ data: { train: file("more.csv") } });
-  expect(larger.schedule.decay_steps / (larger.steps - steps)).toBeCloseTo(1, 1);
+  // The held-out tenth is learned after the decay.
+  expect(larger.schedule.decay_steps / (larger.steps - steps)).toBeCloseTo(0.9, 1);
   expect(Math.round(larger.schedule.decay_steps / larger.settings.eval_every)).toBe(8);
   const longer = await resume({ train: { epochs: larger.settings.epochs + 2 } });
   expect(longer.schedule.decay_steps / (longer.steps - larger.steps)).toBeCloseTo(1, 1);

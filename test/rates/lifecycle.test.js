@@ -73,7 +73,7 @@ test("1 and 3 ranks agree, and put each row in the same fold even where they div
     expect(await savedCounts(file(run), 16)).toEqual(await savedCounts(file("one"), 16));
 });
 
-test("new files and streams add to the counts, further epochs do not, and a warm start counts afresh", async () => {
+test("new files and streams add to the counts, further epochs do not, and a warm start counts no file twice", async () => {
   const { file, logFile, configOf } = workshop();
   const [monday, tuesday, wednesday] = [1, 2, 3].map((seed) => randomLog(90, seed));
   const days = [logFile("monday.csv", monday), logFile("tuesday.csv", tuesday)];
@@ -84,8 +84,11 @@ test("new files and streams add to the counts, further epochs do not, and a warm
   expect(await savedCounts(file("run"))).toEqual(expectedTotals([...monday, ...tuesday, ...wednesday]));
 
   const { said } = await fit(configOf(days[1], { checkpoint: { warm_start: file("run") } }), file("warm"));
-  expect(said).toContain("Not loaded (rates are counted afresh): by_user, by_pair, by_tag.");
+  expect(said).toContain("rates are counted afresh): by_user, by_pair, by_tag.");
   expect(await savedCounts(file("warm"))).toEqual(expectedTotals(tuesday));
+  const thursday = randomLog(90, 4);
+  await fit(configOf(logFile("thursday.csv", thursday), { checkpoint: { warm_start: file("warm") } }), file("next"));
+  expect(await savedCounts(file("next"))).toEqual(expectedTotals([...tuesday, ...thursday]));
 });
 
 test("rates can join a resumed run, with or without others, and change no score until they are learned", async () => {

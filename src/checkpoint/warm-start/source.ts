@@ -2,6 +2,7 @@ import type { StoredTensor } from "../../artifact/safetensors.js";
 import type { TableHandle } from "../../embedding/embeddings.js";
 import { importPiece } from "../../embedding/pieces.js";
 import type { Schema } from "../../features/schema.js";
+import type { FileRecord } from "../progress.js";
 import type { Checkpoint } from "../read.js";
 
 export interface SourceTable {
@@ -16,6 +17,8 @@ export interface WarmStartSource {
   dense: Map<string, StoredTensor>;
   /** How the source encoded its columns, if it says. */
   schema?: Schema;
+  /** The files that it was trained on, if it says. */
+  files?: FileRecord[];
 }
 
 /** Opens weights that another tool saved. Undefined if the path holds none in its format. */
@@ -31,5 +34,7 @@ export async function checkpointSource(checkpoint: Checkpoint): Promise<WarmStar
     return [name, { width, load }];
   });
   const schema = checkpoint.isPartial ? undefined : checkpoint.model.schema;
-  return { tables: new Map(tables), dense: await checkpoint.dense(), schema };
+  const { progress } = checkpoint.manifest;
+  const files = progress && [...progress.consumed, ...progress.pass.files];
+  return { tables: new Map(tables), dense: await checkpoint.dense(), schema, files };
 }

@@ -7,6 +7,7 @@ import { tableEncodings } from "../../features/schema.js";
 import type { Model } from "../../models/model.js";
 import { checkPath } from "../../storage/open.js";
 import { openCheckpoint } from "../open.js";
+import type { FileRecord } from "../progress.js";
 import { type Selection, selectedNames } from "../selection.js";
 import type { WarmStart } from "../settings.js";
 import { layerOf, withoutSlots } from "../tensors.js";
@@ -42,8 +43,6 @@ async function loadLayer(model: Model, source: WarmStartSource, name: string, so
 async function loadTable(model: Model, source: WarmStartSource, name: string, sourceName: string): Promise<Mismatch> {
   const target = model.embeddings.tables.get(name) as TableHandle;
   const table = source.tables.get(sourceName);
-  // The source may have counted the rows of this run, which would then be trained on their own labels.
-  if (target.group.tables[target.number].holdsCounts) return { reason: "rates are counted afresh" };
   if (!table) return { reason: "the source has no such table" };
   const { width } = target.group.store;
   if (table.width !== width) return { reason: `its width is ${width} here and ${table.width} there`, isFatal: true };
@@ -77,6 +76,7 @@ export async function warmStart(
   model: Model,
   setting: string | WarmStart,
   readForeign: ForeignSourceReader,
+  trainsOnAny: (files: readonly FileRecord[]) => boolean,
   log: Log,
 ): Promise<WarmStartReport> {
   const { from, rename, ...selection }: WarmStart = typeof setting === "string" ? { from: setting } : setting;
@@ -114,7 +114,14 @@ export async function warmStart(
     warnOfChangedInputs(model.spec.schema, source.schema, log);
     warnOfMovedOutputs(model.spec.schema, source.schema, log);
   }
-  const tables = await loadAll("tables", loadTable);
+  // Rows that the source has counted would be trained on their own labels.
+  const rates = model.spec.tables.filter(({ holdsCounts }) => holdsCounts).map(({ name }) => name);
+  const afresh = rates.length > 0 && trainsOnAny(source.files ?? []) ? rates : [];
+  const tables = await loadAll("tables", async (_, __, name, sourceName) =>
+    afresh.includes(name)
+      ? { reason: "the source has counted some of these files, so rates are counted afresh" }
+      : loadTable(model, source, name, sourceName),
+  );
   // Ranks may finish far apart. Unlike the exchange in `sumStatistics`, this wait lets timers run.
   await model.cluster.barrier().done();
   model.embeddings.sumStatistics();

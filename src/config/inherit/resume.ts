@@ -79,7 +79,8 @@ function addedRows({ pass, current, fresh }: ResumePoint): number | undefined {
 function addedSteps(rows: number, train: TrainConfig, { step, pass, fresh }: ResumePoint): number {
   const { epochs = Number.POSITIVE_INFINITY, steps = Number.POSITIVE_INFINITY, holdout = 0, batch_size } = train;
   const epochsLeft = epochs - (fresh.length > 0 ? 0 : pass.position.epoch);
-  return Math.min(epochsLeft * Math.ceil((rows * (1 - holdout)) / (batch_size as number)), steps - step);
+  const heldShare = fresh.length === 0 && pass.held_out?.is_learned ? 0 : holdout;
+  return Math.min(epochsLeft * Math.ceil((rows * (1 - heldShare)) / (batch_size as number)), steps - step);
 }
 
 export async function inheritOnResume(user: Config, saved: Config, point: ResumePoint, log: Log): Promise<Inheritance> {

@@ -89,13 +89,24 @@ function isRecordOf(file: DataFile, record: FileRecord): boolean {
   return record.crc32c === checksum(file, record.chunks);
 }
 
-/** A file is known by its path, or, once moved, by its name and content. */
-export function remainingFiles(files: readonly DataFile[], { consumed, pass }: Progress): Remaining {
+function recordsByName(records: readonly FileRecord[]): Map<string, FileRecord[]> {
   const byName = new Map<string, FileRecord[]>();
-  for (const record of [...consumed, ...pass.files]) {
+  for (const record of records) {
     const name = basename(record.path);
     if (!byName.get(name)?.push(record)) byName.set(name, [record]);
   }
+  return byName;
+}
+
+/** Whether any of the files has the name and the content of one of the records. */
+export function isAnyRecorded(files: readonly DataFile[], records: readonly FileRecord[]): boolean {
+  const byName = recordsByName(records);
+  return files.some((file) => !file.stream && byName.get(basename(file.path))?.some((one) => isRecordOf(file, one)));
+}
+
+/** A file is known by its path, or, once moved, by its name and content. */
+export function remainingFiles(files: readonly DataFile[], { consumed, pass }: Progress): Remaining {
+  const byName = recordsByName([...consumed, ...pass.files]);
   const known = new Map<FileRecord, DataFile>();
   const fresh: DataFile[] = [];
   for (const file of files) {
