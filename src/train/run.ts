@@ -119,7 +119,7 @@ export async function trainInFolder(
       progressCallback(onProgress),
       userHooksCallback(hooks, folder, cluster),
       evaluationCallback(plan, evaluator, log),
-      earlyStoppingCallback(plan, (step) => restoreStep(step, run, environment), log),
+      earlyStoppingCallback(plan, evaluator, (step) => restoreStep(step, run, environment), log),
       unknownKeys,
       saving,
       finalEvaluationCallback(evaluator),

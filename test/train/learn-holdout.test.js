@@ -51,6 +51,14 @@ test("the figures are from before the rows are learned, and rates count every ro
   expect(await stateOf(file("kept"))).toEqual(await stateOf(file("learned")));
 });
 
+test("early stopping says so if the rows that it would go by have been learned", async () => {
+  const { file, config } = setUp();
+  await fit(config(), file("run"));
+  const more = (epochs) => resume({ train: { epochs, early_stopping: 2 } }, file("run"));
+  expect((await more(2)).said).not.toContain("Warning");
+  expect((await more(3)).said).toContain("Warning: train.early_stopping has no held-out rows left");
+});
+
 test("a run that is stopped before or among them ends with the same bits, and so does its next day", async () => {
   const { file, config } = setUp();
   const whole = await fit(config(), file("whole"));

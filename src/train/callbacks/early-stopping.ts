@@ -1,6 +1,8 @@
+import { option } from "../../base/option-names.js";
 import { count, type Log } from "../../base/words.js";
 import type { Progress } from "../../checkpoint/progress.js";
 import type { RunPlan } from "../../config/plan.js";
+import type { Evaluator } from "../evaluator.js";
 import type { Callback } from "./callback.js";
 
 /**
@@ -9,14 +11,17 @@ import type { Callback } from "./callback.js";
  */
 export function earlyStoppingCallback(
   { train }: RunPlan,
+  evaluator: Evaluator,
   restore: (step: number) => Promise<Progress>,
   log: Log,
 ): Callback {
   if (train.patience === 0) return {};
   let isLastPass = false;
   return {
-    onPass({ isLast }) {
+    onPass({ isLast, rowsLeft }, { state }) {
       isLastPass = isLast;
+      if (isLast && rowsLeft > 0 && state.pass.held_out?.is_learned && !evaluator.has("eval"))
+        log(`Warning: train.early_stopping has no held-out rows left to go by; set ${option("data.eval")}.`);
     },
     afterEval({ isFinal }, trainer) {
       const { state } = trainer;
