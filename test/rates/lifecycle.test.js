@@ -91,6 +91,18 @@ test("new files and streams add to the counts, further epochs do not, and a warm
   expect(await savedCounts(file("next"))).toEqual(expectedTotals([...tuesday, ...thursday]));
 });
 
+test("a warm start for another label does not add to its source's counts", async () => {
+  const { file, logFile, configOf } = workshop();
+  await fit(configOf(logFile("clicks.csv", randomLog(90, 1))), file("run"));
+  const log = randomLog(90, 2);
+  const sales = logFile(
+    "sales.csv",
+    log.map(({ click, ...row }) => ({ ...row, sale: click })),
+  );
+  await fit(configOf(sales, { data: { label: "sale" }, checkpoint: { warm_start: file("run") } }), file("warm"));
+  expect(await savedCounts(file("warm"))).toEqual(expectedTotals(log));
+});
+
 test("rates can join a resumed run, with or without others, and change no score until they are learned", async () => {
   const { file, logFile, configOf } = workshop();
   const logs = [1, 2, 3].map((seed) => randomLog(90, seed));

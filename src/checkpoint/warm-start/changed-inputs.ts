@@ -45,6 +45,11 @@ function outputNames({ labels }: Schema): string[] {
   );
 }
 
+export function haveSameOutputs(here: Schema, there: Schema): boolean {
+  const kindsOf = ({ labels }: Schema): boolean[] => labels.map(({ values }) => values.kind === "number");
+  return isDeepStrictEqual([outputNames(here), kindsOf(here)], [outputNames(there), kindsOf(there)]);
+}
+
 export function warnOfMovedOutputs(here: Schema, there: Schema, log: Log): void {
   const [mine, theirs] = [here, there].map(outputNames);
   // With another number of outputs, the layer that gives them has another shape and is not loaded.

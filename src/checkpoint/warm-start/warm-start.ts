@@ -3,7 +3,7 @@ import type { StoredTensor } from "../../artifact/safetensors.js";
 import { explainFileError, InputError } from "../../base/errors.js";
 import { count, type Log, listOf, quote } from "../../base/words.js";
 import type { TableHandle } from "../../embedding/embeddings.js";
-import { tableEncodings } from "../../features/schema.js";
+import { rateNames, tableEncodings } from "../../features/schema.js";
 import type { Model } from "../../models/model.js";
 import { checkPath } from "../../storage/open.js";
 import { openCheckpoint } from "../open.js";
@@ -11,7 +11,7 @@ import type { FileRecord } from "../progress.js";
 import { type Selection, selectedNames } from "../selection.js";
 import type { WarmStart } from "../settings.js";
 import { layerOf, withoutSlots } from "../tensors.js";
-import { warnOfChangedBuckets, warnOfChangedInputs, warnOfMovedOutputs } from "./changed-inputs.js";
+import { haveSameOutputs, warnOfChangedBuckets, warnOfChangedInputs, warnOfMovedOutputs } from "./changed-inputs.js";
 import { checkpointSource, type ForeignSourceReader, type WarmStartSource } from "./source.js";
 
 const MAX_NAMES_LOGGED = 100;
@@ -52,6 +52,16 @@ async function loadTable(model: Model, source: WarmStartSource, name: string, so
     return { reason: `its ids are encoded as ${mine} here and ${theirs} there`, isFatal: true };
   await table.load(target, { step: 0, time: model.embeddings.timeOf(target.group) });
   return undefined;
+}
+
+function whyCountsDoNotFit(
+  model: Model,
+  { schema, files = [] }: WarmStartSource,
+  trainsOnAny: (files: readonly FileRecord[]) => boolean,
+): string | undefined {
+  if (schema && !haveSameOutputs(model.spec.schema, schema)) return "the source has counted other labels";
+  // Those rows would be trained on their own labels.
+  return trainsOnAny(files) ? "the source has counted some of these files" : undefined;
 }
 
 async function openSource(path: string, readForeign: ForeignSourceReader): Promise<WarmStartSource> {
@@ -114,12 +124,11 @@ export async function warmStart(
     warnOfChangedInputs(model.spec.schema, source.schema, log);
     warnOfMovedOutputs(model.spec.schema, source.schema, log);
   }
-  // Rows that the source has counted would be trained on their own labels.
-  const rates = model.spec.tables.filter(({ holdsCounts }) => holdsCounts).map(({ name }) => name);
-  const afresh = rates.length > 0 && trainsOnAny(source.files ?? []) ? rates : [];
+  const rates = rateNames(model.spec.schema);
+  const unfit = rates.length > 0 && whyCountsDoNotFit(model, source, trainsOnAny);
   const tables = await loadAll("tables", async (_, __, name, sourceName) =>
-    afresh.includes(name)
-      ? { reason: "the source has counted some of these files, so rates are counted afresh" }
+    unfit && rates.includes(name)
+      ? { reason: `${unfit}, so rates are counted afresh` }
       : loadTable(model, source, name, sourceName),
   );
   // Ranks may finish far apart. Unlike the exchange in `sumStatistics`, this wait lets timers run.
