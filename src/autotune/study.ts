@@ -1,6 +1,8 @@
 // Reads the training rows, or a sample of them, and learns from them all that the choice of settings needs.
 
+import { toList } from "../base/arrays.js";
 import { type Design, type DesignOptions, designModel } from "../config/design.js";
+import { MIN_NOISE_COLUMNS, namedIn } from "../config/noise-columns.js";
 import { mergeConfigs } from "../config/read.js";
 import type { Config } from "../config/schema.js";
 import { findColumn } from "../data/column-names.js";
@@ -21,8 +23,8 @@ import { readTrialRows } from "./trial-rows.js";
 const MAX_SEARCH_WORDS = 2 ** 25;
 /** A long run can afford a longer search: over this share of its rows, and this much work for each of them. */
 const LARGE_SEARCH = { share: 1 / 16, workPerRow: 20, maxWork: 2e9 };
-/** Fewer columns of noise than this do a model little harm. */
-const MIN_COLUMNS_TO_DROP = 24;
+/** A sample with fewer rows than this on a label's rarer side may miss a signal that all the rows would show. */
+const MIN_ROWS_TO_SEE_SIGNAL = 1000;
 
 export interface Study {
   /** The layout of the records. */
@@ -74,6 +76,11 @@ async function withFindings(
   return { ...survey, findings: findFeatures(words, some, { design, numbers, effort, kernels: options.kernels }) };
 }
 
+function isTellingSample({ labels, findings }: Survey): boolean {
+  const searched = findings?.rows ?? 0;
+  return labels.every(({ share, rarerRows, rows }) => (searched * share * rarerRows) / rows >= MIN_ROWS_TO_SEE_SIGNAL);
+}
+
 async function studyColumns(user: Config, options: StudyOptions): Promise<Omit<Study, "dropped">> {
   const { files, seed, kernels } = options;
   const design = await designWith(user, options);
@@ -86,24 +93,22 @@ async function studyColumns(user: Config, options: StudyOptions): Promise<Omit<S
   const plain = surveyOf(design, user, records?.rows ?? options.rows, records);
   const survey = read?.isFair && read.records.rows > 0 ? await withFindings(plain, read.records, user, options) : plain;
   const silent = new Set(survey.findings?.silentColumns);
-  const isSilent = schema.features.every(({ kind, name, inputs }) => silent.has(kind === "time" ? name : inputs[0]));
+  const isSilent =
+    (records !== undefined || isTellingSample(survey)) &&
+    schema.features.every(({ kind, name, inputs }) => silent.has(kind === "time" ? name : inputs[0]));
   return { schema, records, survey, isSilent };
 }
 
 /** The silent columns, if there are many. Any that the user's config names stays, and so does one if none else would. */
 function columnsToDrop({ schema, records, survey, isSilent }: Omit<Study, "dropped">, user: Config): string[] {
-  const { model = {}, features = {}, history } = user;
-  const named = [
-    ...Object.entries(features).flatMap(([name, { column, columns }]) => [name, column ?? [], columns ?? []]),
-    ...[model.deep_features, model.wide_features, ...Object.values(model.groups ?? {}), history?.attributes],
-    ...[schema.user, schema.item, schema.group, schema.weight],
-  ].flatMap((names) => names ?? []);
+  // An id that shares its table, as an item does with a list of items, may matter only beside the other feature.
+  const named = [...namedIn(user), ...survey.sharingTables, ...toList(schema.weight)];
   const columns = new Set(schema.columns.map(({ name }) => name));
   const silent = (survey.findings?.silentColumns ?? []).filter(
     (name) => columns.has(name) && findColumn(named, name) < 0,
   );
   // More rows than fit in memory may reveal what a sample does not.
-  const isWorthIt = records && silent.length >= Math.max(MIN_COLUMNS_TO_DROP, columns.size / 2);
+  const isWorthIt = records && silent.length >= Math.max(MIN_NOISE_COLUMNS, columns.size / 2);
   return isWorthIt ? silent.slice(isSilent ? 1 : 0) : [];
 }
 

@@ -19,7 +19,7 @@ const MIN_OCCURRENCES = 13;
 
 export interface Survey {
   rows: number;
-  /** Of every column and feature. */
+  /** Of every column, feature and table. */
   names: string[];
   labelCount: number;
   /** The model's outputs for each example, and whether all of them are binary labels'. */

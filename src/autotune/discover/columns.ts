@@ -12,8 +12,8 @@ import type { Target } from "./additive-model.js";
 import type { Part } from "./crosses.js";
 import { groupsOfIds } from "./groups.js";
 
-/** Each target costs a pass over the rows for every combination that is tried. */
-const MAX_TARGETS = 4;
+/** Each takes the memory of a column, and a pass over every column. */
+const MAX_TARGETS = 32;
 /** This share of a label's values at each end is clipped, so that a few huge ones do not decide. */
 const CLIPPED = 0.005;
 
@@ -22,7 +22,10 @@ export interface Columns {
   parts: Part[];
   /** Each row's value in a column of numbers. */
   numbersOf(column: string): Float32Array;
+  /** Every label has a target before any has a second. */
   targets: Target[];
+  /** False if some label or class has none, as there are too many. */
+  hasAllTargets: boolean;
 }
 
 function numberTarget(labels: Float32Array, weights: Float32Array): Target {
@@ -41,8 +44,9 @@ function numberTarget(labels: Float32Array, weights: Float32Array): Target {
 /** Whether a row is of the class, for each class, the commonest first. */
 function classTargets(labels: Float32Array, weights: Float32Array): Target[] {
   const counts = [...countValues(labels.filter((_, row) => weights[row] > 0))].sort((a, b) => b[1] - a[1]);
+  // One more than can be used tells that there are too many.
   return counts
-    .slice(0, MAX_TARGETS)
+    .slice(0, MAX_TARGETS + 1)
     .map(([value]) => ({ isEvent: true, values: labels.map((label) => Number(label === value)), weights }));
 }
 
@@ -60,11 +64,7 @@ function targetsOf({ schema, tasks }: Design, batch: Batch): Target[] {
     if (kind === "multiclass") return classTargets(labels, weights);
     return [kind === "binary" ? { isEvent: true, values: labels, weights } : numberTarget(labels, weights)];
   });
-  // Every label has a target before any has a second.
-  return [
-    ...byLabel.flatMap((targets) => targets.slice(0, 1)),
-    ...byLabel.flatMap((targets) => targets.slice(1)),
-  ].slice(0, MAX_TARGETS);
+  return [...byLabel.flatMap((targets) => targets.slice(0, 1)), ...byLabel.flatMap((targets) => targets.slice(1))];
 }
 
 /** Of the records at `starts`. */
@@ -86,5 +86,6 @@ export function columnsOf(words: Records["words"], starts: Int32Array, design: D
     for (let row = 0; row < rows; row++) values[row] = floats[starts[row] + word];
     return values;
   };
-  return { parts, numbersOf, targets: targetsOf(design, batch) };
+  const targets = targetsOf(design, batch);
+  return { parts, numbersOf, targets: targets.slice(0, MAX_TARGETS), hasAllTargets: targets.length <= MAX_TARGETS };
 }

@@ -3,14 +3,17 @@ import type { Design } from "../../config/design.js";
 import { findColumn } from "../../data/column-names.js";
 import type { Records } from "../../data/records.js";
 import { fitQuantiles } from "../../features/kinds/bucket.js";
+import { tableUses } from "../../features/schema.js";
 import type { Kernels } from "../../native/kernels.js";
 import type { Effort } from "../effort.js";
-import { AdditiveModel } from "./additive-model.js";
+import { AdditiveModel, type Target } from "./additive-model.js";
 import { type Columns, columnsOf } from "./columns.js";
 import { type Cross, evidenceOf, findCrosses, leadingPairs, type Part } from "./crosses.js";
 import { findCuts } from "./cuts.js";
 import { groupsOfNumbers } from "./groups.js";
 
+/** Cuts and crosses are found for the first so many targets, as each costs a pass for every combination that is tried. */
+const SEARCHED_TARGETS = 4;
 /** Only this many features, those with the most evidence, are cut and combined. */
 const MAX_PARTS = 64;
 /** A number may be cut at any of this many quantiles, of this many of its values. */
@@ -38,6 +41,8 @@ export interface Buckets {
 }
 
 export interface Findings {
+  /** How many were looked at. */
+  rows: number;
   /** Where the labels change. */
   cuts: Buckets[];
   /** For combinations to use. */
@@ -47,7 +52,7 @@ export interface Findings {
   crosses: Combination[];
   /** Other pairs of the strongest features. Only a trial can tell whether they help. */
   pairs: Combination[];
-  /** The columns that were measured, and showed no relation to a label, alone or in a cross. */
+  /** The columns that were measured, and showed no relation to any label or class, alone or in a cross. */
   silentColumns: string[];
 }
 
@@ -61,6 +66,8 @@ export interface SearchOptions {
 
 type RankedPart = Part & { evidence: number };
 
+const strongestFirst = (parts: RankedPart[]): RankedPart[] => parts.sort((a, b) => b.evidence - a.evidence);
+
 /** A name like `wanted` that is not yet `taken`. It is added to those. */
 export function claimName(wanted: string, taken: string[]): string {
   let name = wanted;
@@ -69,9 +76,12 @@ export function claimName(wanted: string, taken: string[]): string {
   return name;
 }
 
-/** Every column and feature. */
+/** Every column, feature and table. */
 export function namesIn({ schema, features }: Pick<Design, "schema" | "features">): string[] {
-  return [...schema.header, ...Object.keys(features), ...schema.features.map(({ name }) => name)];
+  const tables = tableUses(schema).map(({ table }) => table);
+  return [
+    ...new Set([...schema.header, ...Object.keys(features), ...schema.features.map(({ name }) => name), ...tables]),
+  ];
 }
 
 function furtherBuckets(
@@ -110,6 +120,15 @@ function informativeSources(ranked: readonly RankedPart[]): string[] {
   return sources.slice(0, last + 1).map(([source]) => source);
 }
 
+/** Those that matter to any of the targets, each of which takes a share of the false discoveries. */
+function sourcesFor(targets: readonly Target[], parts: readonly Part[]): string[] {
+  return targets.flatMap((target) => {
+    const model = new AdditiveModel(target);
+    const ranked = parts.map((part) => ({ ...part, evidence: model.evidence(part.groups) - Math.log(targets.length) }));
+    return informativeSources(strongestFirst(ranked));
+  });
+}
+
 const combinationOf = ({ parts, groups }: Cross): Combination => ({
   parts: parts.map(({ name }) => name),
   values: groups.count,
@@ -119,10 +138,9 @@ const combinationOf = ({ parts, groups }: Cross): Combination => ({
 export function findFeatures(words: Records["words"], starts: Int32Array, options: SearchOptions): Findings {
   const { design, effort, kernels } = options;
   const columns = columnsOf(words, starts, design, kernels);
-  const models = columns.targets.map((target) => new AdditiveModel(target));
+  const models = columns.targets.slice(0, SEARCHED_TARGETS).map((target) => new AdditiveModel(target));
   const rank = (parts: readonly Part[]): RankedPart[] =>
     parts.map((part) => ({ ...part, evidence: evidenceOf(part.groups, models) }));
-  const strongestFirst = (parts: RankedPart[]): RankedPart[] => parts.sort((a, b) => b.evidence - a.evidence);
   const partsOf = (buckets: Buckets[]): RankedPart[] =>
     rank(
       buckets.map(({ name, column, edges }) => ({
@@ -155,12 +173,15 @@ export function findFeatures(words: Records["words"], starts: Int32Array, option
   // The evidence of cuts is too high, as they were placed where it is greatest. Having any is what counts.
   const informative = new Set([
     ...informativeSources(strongestFirst([...own, ...coarseParts])),
+    ...sourcesFor(columns.hasAllTargets ? columns.targets.slice(SEARCHED_TARGETS) : [], columns.parts),
     ...[...cutParts, ...crosses.flatMap(({ parts }) => parts)].map(({ source }) => source),
   ]);
   const manyValued = own.filter(
     ({ name, groups }) => groups.count > MANY_VALUES && findColumn(options.numbers, name) < 0,
   );
+  const measured = new Set(columns.hasAllTargets ? columns.parts.map(({ source }) => source) : []);
   return {
+    rows: starts.length,
     cuts,
     coarse,
     manyValued: manyValued
@@ -168,6 +189,6 @@ export function findFeatures(words: Records["words"], starts: Int32Array, option
       .map(({ name, groups }) => ({ parts: [name], values: groups.count })),
     crosses: crosses.map(combinationOf),
     pairs: pairs.map(combinationOf),
-    silentColumns: [...new Set(columns.parts.map(({ source }) => source))].filter((source) => !informative.has(source)),
+    silentColumns: [...measured].filter((source) => !informative.has(source)),
   };
 }

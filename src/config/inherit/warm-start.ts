@@ -15,6 +15,7 @@ import { idMeaningOf } from "../../data/schema/data-schema.js";
 import { fittedSettings, type Schema, sectionOf } from "../../features/schema.js";
 import type { FeatureConfig } from "../../features/settings.js";
 import type { LabelSettings } from "../../tasks/tasks.js";
+import { MIN_NOISE_COLUMNS, namedIn } from "../noise-columns.js";
 import { savedConfigOf } from "../saved-config.js";
 import type { Config } from "../schema.js";
 
@@ -88,6 +89,13 @@ function inheritReading(user: Config, { features = {} }: Config, schema: Schema)
   return Object.fromEntries(reading);
 }
 
+/** So many columns were most likely left out as noise. With them, the source's first layer would not fit. */
+function noiseColumns(user: Config, { features = {} }: Config, labels: readonly string[]): string[] {
+  const ignored = Object.keys(features).filter((name) => features[name].type === "ignore");
+  const named = [...namedIn(user), ...labels];
+  return ignored.length < MIN_NOISE_COLUMNS ? [] : ignored.filter((name) => findColumn(named, name) < 0);
+}
+
 /**
  * A warm start whose config has no `[model]` key takes the source's model, features and optimizers. Those may have
  * been chosen automatically, so the user need not know them. `columns` are those of the new training data.
@@ -120,15 +128,21 @@ export async function inheritOnWarmStart(user: Config, columns: readonly string[
   const hasHistories = user.data?.user && user.data.item && user.data.timestamp && user.history?.length !== 0;
   const histories = (hasHistories && saved.schema.histories) || [];
   const listedColumns = new Map(histories.flatMap(({ lists }) => lists.map(({ column, of }) => [column, of] as const)));
+  const listed = Object.keys(user.features ?? {});
   const canBeMade = (name: string): boolean => {
     const feature = saved.schema.features.find((one) => one.name === name);
     const section = feature ? sectionOf(feature) : name;
     const { column = section, columns: parts } = source.features?.[section] ?? {};
-    return parts ? parts.every(canBeMade) : exists(listedColumns.get(column) ?? column);
+    if (parts) return parts.every(canBeMade);
+    const { type } = user.features?.[listed[findColumn(listed, column)]] ?? {};
+    // A number's further buckets, and a time's parts, need their column to keep its type.
+    const needsType = name !== column && (feature?.kind === "bucket" || feature?.kind === "time");
+    const isLost = needsType && type !== undefined && type !== source.features?.[column]?.type;
+    return type !== "ignore" && !isLost && exists(listedColumns.get(column) ?? column);
   };
-  const listed = Object.keys(user.features ?? {});
+  const noise = new Set(noiseColumns(user, source, names));
   const features = Object.entries(source.features ?? {}).filter(
-    ([name, { type }]) => canBeMade(name) && type !== "ignore" && findColumn(listed, name) < 0,
+    ([name, { type }]) => canBeMade(name) && (type !== "ignore" || noise.has(name)) && findColumn(listed, name) < 0,
   );
   const { deep_features, wide_features, base_rates, ...model } = source.model ?? {};
   const lists = {
