@@ -126,7 +126,10 @@ export function recipesFor(user: Config, survey: Survey): Recipe[] {
     recipe("lr", "high", "all", "crosses"),
   ];
   const suitable = all.filter((one) => suits(one, user));
-  return suitable.length > 0 ? suitable : all;
+  if (suitable.length > 0) return suitable;
+  // Only this one has `final_hidden`. It needs equal widths, which derived features lack.
+  const deepfm = recipe("deepfm", "low", "common", "none");
+  return isBinary && labelCount === 1 && suits(deepfm, user) ? [deepfm] : all;
 }
 
 /** Changes to try on the recipe that won. */

@@ -47,6 +47,12 @@ test("a model that the user names gets no derived features, and an effort withou
   expect((await fit({ data, train: { ...QUICK, steps: 1 } })).said).toMatch(/Warning: train.effort has no effect/);
 });
 
+test("a key that only deepfm has chooses it", async () => {
+  const { file, fit } = await workspace(10);
+  const data = { train: file("sales.csv", sales(80, 1)) };
+  expect((await fit({ data, model: { final_hidden: [8] } })).said).toContain("Chose deepfm");
+});
+
 /** Of 80 columns, only `n3` and `n7` matter, by so much. */
 function wide(rows, strength, seed) {
   const cells = (uniform) => {
