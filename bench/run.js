@@ -51,6 +51,7 @@ const context = {
   scale,
   maxTurns,
   torch: () => findPython("torch", "RECLOOM_BENCH_TORCH", ["pytorch-cpu", "pandas", "scikit-learn"]),
+  boosters: () => findPython("boosters", "RECLOOM_BENCH_BOOSTERS", ["catboost", "lightgbm", "pandas", "scikit-learn"]),
   tensorflow: () => findPython("tensorflow", "RECLOOM_PYTHON", ["tensorflow-cpu"]),
   vowpalWabbit: () => findPython("vw", "RECLOOM_BENCH_VW", ["vowpalwabbit", "setuptools<80"]),
 };

@@ -1,4 +1,4 @@
-// Each kind of task on real data, with no settings but the labels and the columns to leave out.
+// Other tasks than one binary label on real data, with no settings but the labels and the columns to leave out.
 import { join } from "node:path";
 import { predict } from "../../dist/index.js";
 import { inSeconds } from "../support/figures.js";
@@ -16,12 +16,6 @@ const CASES = [
     metrics: ["rmse", "mae"],
   },
   { set: "flights", label: "UniqueCarrier", ignore: ["dep_delayed_15min"], metrics: ["logloss", "accuracy"] },
-  { set: "criteo", label: "label" },
-  { set: "census", label: "income", ignore: ["never_married"] },
-  { set: "employee", label: "ACTION" },
-  { set: "flights", label: "dep_delayed_15min" },
-  { set: "hillstrom", label: "visit", ignore: ["conversion", "spend"] },
-  { set: "kuairand", label: "is_click", ignore: ["time_ms", "long_view", "is_like", "play_time_ms"] },
 ];
 
 const figures = (task, metrics) =>
@@ -67,7 +61,7 @@ async function* easyRecConfigs(context) {
 }
 
 export async function* measure(context) {
-  for (const { set, label, ignore = [], metrics = BINARY } of CASES) {
+  for (const { set, label, ignore, metrics } of CASES) {
     const { tasks, seconds } = await trainAndTest(context, set, ["--label", label, ...each("--ignore", ...ignore)]);
     yield [`${set}, ${label}`, `${figures(tasks[label], metrics)}, in ${inSeconds(seconds)}`];
   }
