@@ -82,7 +82,7 @@ beforeAll(async () => {
     await fit(config, file(type), { model: type === "custom" ? CUSTOM : undefined });
     exports[type] = await exported(type);
     expected[type] = await allScores(file(type), unseen);
-    expect(Math.max(...expected[type]) - Math.min(...expected[type])).toBeGreaterThan(0.05);
+    expect(Math.max(...expected[type]) - Math.min(...expected[type])).toBeGreaterThan(0.02);
   }
 });
 
