@@ -23,6 +23,7 @@ import { runTrial, type TrialLosses, type TrialPlan, type TrialRunner } from "./
 import { foldsOf } from "./trial-rows.js";
 
 const MIN_ROWS_FOR_TRIALS = 100;
+const MANY_RARE_FEATURES = 5;
 /** Where no feature showed a relation to the label, the best trial must beat a constant by this many standard errors. */
 const SURPRISING_GAIN = 2;
 
@@ -45,8 +46,9 @@ export interface Choice extends Candidate<Recipe> {
 function firstCandidate(recipe: Recipe, { rows, rare }: Survey): Candidate<Recipe> {
   const epochs = rows > 600_000 ? 1 : rows > 250_000 ? 2 : 4;
   if (recipe.isLarge) return { recipe, epochs: rows > 100_000 ? epochs : 2 * epochs };
-  // Rates hand the layers much of what they would otherwise have to learn.
-  if (recipe.derived === "rates" || recipe.derived === "pairs") return { recipe, epochs: Math.min(epochs, 3) };
+  // Rates hand the layers much of what they would otherwise have to learn, and each rare feature speeds up overfitting.
+  if (recipe.derived === "rates" || recipe.derived === "pairs")
+    return { recipe, epochs: Math.min(epochs, rare.length > MANY_RARE_FEATURES ? 2 : 3) };
   const overfits = !recipe.rareIdsAreWideOnly && rare.length > 0 && recipe.model.type !== "lr";
   return { recipe, epochs: overfits ? Math.max(1, epochs / (recipe.accumulator === "high" ? 2 : 4)) : epochs };
 }

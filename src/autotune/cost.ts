@@ -12,7 +12,8 @@ import type { TrialPlan } from "./trial.js";
 /** Roughly what two ordinary cores take, in seconds, with the native kernels. */
 const COST = {
   recordWord: 3e-8,
-  derivedId: 5e-8,
+  derivedId: 1e-7,
+  derivedStep: 4e-6,
   multiplyAdd: 6e-11,
   activation: 1e-9,
   step: 1e-4,
@@ -50,7 +51,7 @@ export function costOf({ graph, schema }: ModelDescription, rowWords: number): {
   const lookups = COST.recordWord * rowWords + COST.derivedId * derived;
   return {
     perRow: lookups + COST.multiplyAdd * weights + COST.activation * activations + perSequences,
-    perStep: COST.step + COST.weightUpdate * weights,
+    perStep: COST.step + COST.derivedStep * derived + COST.weightUpdate * weights,
   };
 }
 

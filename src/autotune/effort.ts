@@ -17,7 +17,7 @@ export interface Effort {
 }
 
 const EFFORTS = {
-  quick: { searchRows: 2 ** 16, searchWork: 2e7, crosses: 21, trialSeconds: 3, runSeconds: 0, members: 1, rowCost: 1 },
+  quick: { searchRows: 2 ** 18, searchWork: 2e7, crosses: 21, trialSeconds: 1, runSeconds: 0, members: 1, rowCost: 1 },
   normal: {
     searchRows: 2 ** 18,
     searchWork: 2e8,

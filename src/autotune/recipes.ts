@@ -122,6 +122,7 @@ export function recipesFor(user: Config, survey: Survey): Recipe[] {
     ...(isBinary ? [] : [large]),
     recipe("dcnv2", "high", "common", "pairs"),
     high,
+    recipe("dcnv2", "high", "common", "none"),
     recipe("dcnv2", "low", "all", "crosses"),
     recipe("lr", "high", "all", "crosses"),
   ];

@@ -168,7 +168,9 @@ export class Passes {
         `Repeating only the last pass, over ${namesOf(files)}, and not the ${count(consumed.length, "file")} before it.`,
       );
     if (state.pass.held_out?.is_learned && state.pass.state !== "reading")
-      log("The held-out rows have been learned, so the further epochs hold no rows out.");
+      log(
+        "The held-out rows have been learned, so the further epochs hold no rows out, and the figures for those rows stay as they were.",
+      );
     const holdout = holdoutOf(plan, state.pass);
     const job = trainingJob(plan, files, epochs, state.pass.position, holdout && { ...holdout, isHeld: false });
     const batches = this.#read(job, files);

@@ -11,6 +11,8 @@ import type { Schedule } from "../optim/schedule.js";
  * overfit so few rows. The latest rows may be unlike the earlier ones, and the layers have to follow them.
  */
 const DENSE_SHARE_FOR_RANDOM_ROWS = 0.1;
+/** The share of the decay that held-out rows are learned over. */
+const REPEATED_DECAY = { latest: 1 / 2, random: 1 / 6 };
 
 export interface NewPass {
   /** Takes the files' checksums. That reads them, so it waits for the first save. */
@@ -110,22 +112,21 @@ export class RunState {
   startReading(): void {
     const { pass } = this.#progress;
     pass.state = "reading";
-    if (!pass.held_out?.is_learned) return;
     // Nothing is held out any more, so what was measured cannot be compared with what follows.
-    pass.held_out.evaluation = undefined;
-    this.#progress.best = undefined;
+    if (pass.held_out?.is_learned) this.#progress.best = undefined;
   }
 
   /**
-   * Turns from the pass's other rows to its held-out ones, for as many epochs. Over those, the rates go through the
-   * second half of their decay once more: at its end they would learn little, and from its start so few rows would pull
-   * the model too far their way.
+   * Turns from the pass's other rows to its held-out ones. Over those, the rates go through the end of their decay once
+   * more: at its very end they would learn little, and from its start so few rows would pull the model too far their way.
+   * The latest rows tell how things have changed, so they get more weight than random ones, which only add to the rest.
    */
   beginHeldOut({ decay_steps, decay_start_step }: Schedule, stepsInEpoch: number, evaluation?: Evaluation): void {
     const { pass, best } = this.#progress;
     const { position, state } = pass;
-    const epochs = position.epoch + Number(state !== "epochs");
-    const repeated = decay_steps > 0 ? Math.max(0, this.scheduleStep - decay_start_step) / 2 : 0;
+    const epochs = pass.latest ? position.epoch + Number(state !== "epochs") : 1;
+    const share = pass.latest ? REPEATED_DECAY.latest : REPEATED_DECAY.random;
+    const repeated = decay_steps > 0 ? share * Math.max(0, this.scheduleStep - decay_start_step) : 0;
     const steps = epochs * stepsInEpoch;
     const schedule = { schedule_step: this.scheduleStep - repeated, pace: repeated > 0 ? repeated / steps : 1 };
     // If this step is the best, the one that has also learned these rows will take its place.

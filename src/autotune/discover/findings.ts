@@ -17,7 +17,7 @@ const SEARCHED_TARGETS = 4;
 /** Only this many features, those with the most evidence, are cut and combined. */
 const MAX_PARTS = 64;
 /** A number may be cut at any of this many quantiles, of this many of its values. */
-const PLACES = { count: 256, values: 2 ** 15 };
+const PLACES = { count: 256, values: 2 ** 17 };
 /** In log-likelihood. Among one number's places, chance alone seldom gains this much. */
 const MIN_CUT_GAIN = 6;
 /** A cross divides each bucket's rows further, so a number with more buckets than twice this is also offered in this many. */
