@@ -44,7 +44,7 @@ class Args {
   }
 
   template <class T>
-  Span<T> array(const char* name, size_t least = 0) const {
+  Span<T> array(const char* name, size_t least = 0, size_t most = INT_MAX) const {
     constexpr auto expected = std::is_same_v<T, float> ? napi_float32_array
                               : sizeof(T) == 1         ? napi_uint8_array
                                                        : napi_int32_array;
@@ -52,7 +52,7 @@ class Args {
     size_t size = 0;
     void* data = nullptr;
     const auto status = napi_get_typedarray_info(object_.Env(), get(name), &type, &size, &data, nullptr, nullptr);
-    require(status == napi_ok && type == expected && size >= least && size <= INT_MAX, name);
+    require(status == napi_ok && type == expected && size >= least && size <= most, name);
     static T none;  // An empty array's data may be null, which memmove and pointer arithmetic do not allow.
     return {size ? static_cast<T*>(data) : &none, size};
   }
@@ -103,7 +103,7 @@ struct Kernel {
 };
 
 extern const std::vector<Kernel> denseKernels, bagKernels, indexKernels, embeddingKernels, scanKernels, fillKernels,
-    preparingKernels, fileKernels, historyKernels;
+    preparingKernels, fileKernels, historyKernels, blockKernels;
 
 // These need no back end.
 Napi::Value readScatteredLater(const Napi::CallbackInfo& info);

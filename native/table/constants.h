@@ -5,7 +5,18 @@
 
 namespace recloom {
 
+struct Block {
+  int32_t crc32c;
+  int32_t count;
+  int32_t ids;
+};
+
 constexpr int64_t kChanged = -2147483648;
+
+struct CachedTable {
+  int32_t bits;
+  int32_t firstBlock;
+};
 
 enum class ChangedBit : int32_t {
   Keep = 0,
@@ -64,6 +75,11 @@ struct PlaceCounts {
   int32_t absent;
   int32_t waiting;
   int32_t inMemory;
+};
+
+struct RingSlot {
+  int32_t tag;
+  int32_t position;
 };
 
 constexpr int kSegments = 64;

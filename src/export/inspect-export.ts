@@ -1,6 +1,7 @@
 // What `inspect` says of an export.
 import { sum } from "../base/arrays.js";
 import { type InputSummary, summarizeInputs } from "../features/inputs.js";
+import { loadKernels } from "../native/load.js";
 import { openStorage, pathIn } from "../storage/open.js";
 import { taskDescriptions } from "../tasks/tasks.js";
 import { type TableLayout, tableBytes } from "./blocks/layout.js";
@@ -50,7 +51,7 @@ export async function inspectExport(
     verified += await (await readExport(storage)).files.verify();
   }
   if (verify && embeddings.store !== "folder") {
-    const store = await openStore(exported, { ...access, cacheMb: 0 });
+    const store = await openStore(exported, loadKernels({ threads: 1 }), { ...access, cacheMb: 0 });
     await store.verify().finally(() => store.close());
   }
   return {

@@ -6,8 +6,9 @@ import type { Checkpoint } from "../checkpoint/read.js";
 import type { Assets } from "../data/assets.js";
 import { tableUses } from "../features/schema.js";
 import { graphParameters } from "../graph/graph.js";
+import { Block } from "../native/table/constants.js";
 import { type EmbeddingEncoding, viewsOf } from "./blocks/codec.js";
-import { Block, layoutOf, type TableLayout } from "./blocks/layout.js";
+import { layoutOf, type TableLayout } from "./blocks/layout.js";
 import { changesOf } from "./blocks/read-changes.js";
 
 /** Consecutive blocks, and the words of all of them. */

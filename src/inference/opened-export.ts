@@ -76,7 +76,7 @@ export class OpenedExport implements OpenedModel, EmbeddingSource {
 
   static async open(exported: ExportedModel, options: OpenOptions): Promise<OpenedExport> {
     if (options.forServing) await exported.files.verify();
-    const store = await openStore(exported, options.access);
+    const store = await openStore(exported, options.kernels, options.access);
     let assets: Assets = new Map();
     try {
       assets = await readAssetFiles([exported.files]);

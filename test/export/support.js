@@ -6,6 +6,7 @@ import { locate } from "../../dist/artifact/locate.js";
 import { openExport } from "../../dist/export/exported-model.js";
 import { openStore as openEmbeddings } from "../../dist/export/stores/open.js";
 import { predict } from "../../dist/index.js";
+import { loadKernels } from "../../dist/native/load.js";
 import { clicks, plainConfig } from "../checkpoint/clicks.js";
 import { fit, stateOf } from "../checkpoint/support.js";
 
@@ -59,7 +60,7 @@ export function requestFor(ids, table, width) {
 /** An export's store, with `embeddingsOf`, which reads ids of every table at once. */
 export async function openStore(path, access) {
   const model = await openExport(await locate(path, access?.oss), access?.oss);
-  const store = await openEmbeddings(model, access);
+  const store = await openEmbeddings(model, loadKernels({ threads: 1 }), access);
   const { tables } = model.manifest;
   const embeddingsOf = async (ids) => {
     const requests = tables.map(({ name, width }, table) => requestFor(ids[name], table, width));

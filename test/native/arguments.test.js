@@ -161,6 +161,21 @@ const CASES = {
     }),
     [...ROWS, "keys", "sums", "step=-1"],
   ],
+  readCached: [
+    () => ({
+      keys: ints(7, 0, 0),
+      tables: ints(0, 0),
+      directory: new Int32Array(Float64Array.of(1, 0).buffer),
+      ring: ints(0, 1, 7, 0, 5, 6),
+      written: 6,
+      wrappedAt: 0,
+      words: 2,
+      stored: ints(0, 0),
+      places: ints(0),
+    }),
+    ["tables", "directory", "stored", "places", "keys.2=1", "keys.2=-1", "tables.0=32", "tables.1=-1"],
+    ["ring.1=2", "ring.1=-1", "wrappedAt=-5", "words=0", "words=3"],
+  ],
   readRecords: [copying, COPYING],
   writeRecords: [copying, COPYING],
   scanText: [

@@ -3,8 +3,10 @@ import { InputError } from "../../base/errors.js";
 import { option } from "../../base/option-names.js";
 import { quote } from "../../base/words.js";
 import type { TablePiece } from "../../embedding/pieces.js";
+import { blockHash, blockOfHash } from "../../native/table/blocks.js";
+import { Block } from "../../native/table/constants.js";
 import { codecOf, type EmbeddingCodec, LARGEST_HALF, viewsOf, type WordViews } from "./codec.js";
-import { Block, blockHash, blockOfHash, blockWords, checksumOf, type TableLayout } from "./layout.js";
+import { blockWords, checksumOf, type TableLayout } from "./layout.js";
 
 export type IdsAndWeights = Pick<TablePiece, "ids" | "weights">;
 

@@ -3,11 +3,8 @@
 import { z } from "zod";
 import { asBytes } from "../../base/arrays.js";
 import { crc32c } from "../../native/checksum.js";
-import { GOLDEN, hashId, mix32 } from "../../native/hash.js";
-import { codecOf, type EmbeddingCodec, type EmbeddingEncoding, ENCODINGS, type WordViews } from "./codec.js";
-
-/** A block's words: these, then each id's low and high word, then each embedding. */
-export const Block = { crc32c: 0, count: 1, ids: 2 } as const;
+import { Block } from "../../native/table/constants.js";
+import { codecOf, type EmbeddingCodec, type EmbeddingEncoding, ENCODINGS } from "./codec.js";
 
 const MAX_BITS = 28;
 const TARGET_BLOCK_WORDS = 512;
@@ -35,15 +32,6 @@ export function layoutOf(
   return { name, width, rows, encoding, bits };
 }
 
-/** Its top 10 bits are the id's partition, so a checkpoint's order is the order of blocks. */
-export function blockHash(low: number, high: number): number {
-  return mix32(hashId(low, high, GOLDEN) ^ high ^ GOLDEN);
-}
-
-export function blockOfHash(hash: number, bits: number): number {
-  return (hash >>> 1) >>> (31 - bits);
-}
-
 export function blockWords(count: number, codec: EmbeddingCodec): number {
   return Block.ids + count * (2 + codec.words);
 }
@@ -67,22 +55,6 @@ export function checkedBlock(bytes: Uint8Array, number: number, codec: Embedding
   if (!isAligned) asBytes(block).set(bytes);
   const fits = length === blockWords(block[Block.count], codec);
   return fits && block[Block.crc32c] === checksumOf(block, number) ? block : undefined;
-}
-
-/** The word at which an id's embedding starts, in the block that starts at `start`; or -1. */
-export function findEmbedding(
-  { words }: WordViews,
-  start: number,
-  low: number,
-  high: number,
-  codec: EmbeddingCodec,
-): number {
-  const count = words[start + Block.count];
-  const ids = start + Block.ids;
-  for (let i = 0; i < count; i++) {
-    if (words[ids + 2 * i] === low && words[ids + 2 * i + 1] === high) return ids + 2 * count + i * codec.words;
-  }
-  return -1;
 }
 
 /** Whether stored tables can serve a model. Their sizes and encodings may differ from its own. */

@@ -1,8 +1,10 @@
-import { sum } from "../../base/arrays.js";
+import { asWords, grown, sum } from "../../base/arrays.js";
 import { KEY_WORDS } from "../../native/table/bags.js";
-import { Place } from "../../native/table/constants.js";
-import { codecOf, type EmbeddingCodec, viewsOf, type WordViews } from "../blocks/codec.js";
-import { blockHash, blockOfHash, findEmbedding, type TableLayout, tableBytes } from "../blocks/layout.js";
+import { blockHash, blockOfHash, readFromBlock } from "../../native/table/blocks.js";
+import { Key, Place, RingSlot } from "../../native/table/constants.js";
+import type { TableKernels } from "../../native/table/kernels.js";
+import { codecOf, type EmbeddingCodec, viewsOf } from "../blocks/codec.js";
+import { type TableLayout, tableBytes } from "../blocks/layout.js";
 import type { EmbeddingRequest } from "./store.js";
 
 /** A block that a read needs, and the keys that wait for it. */
@@ -12,26 +14,27 @@ export interface MissedBlock {
   waiting: { request: EmbeddingRequest; key: number }[];
 }
 
-/** A slot of the directory: the block's number among all tables' plus one, and where it lies in the ring. */
-const Slot = { tag: 0, position: 1, length: 2 } as const;
 const WORDS_A_SLOT = 64;
 
-/** Blocks in a ring of fixed size, in which the newest overwrite the oldest. A hit allocates nothing. */
+/** Blocks in a ring of fixed size, in which the newest overwrite the oldest. */
 export class BlockCache {
   readonly codecs: EmbeddingCodec[];
   /** Whether the ring holds every block of every table. */
   readonly holdsAll: boolean;
   readonly #firstBlocks: number[];
-  readonly #ring: WordViews;
+  readonly #ring: Int32Array;
   readonly #directory: Float64Array;
   readonly #slots: number;
   /** The words ever written, and how many of those were written before the ring last wrapped around. */
   #written = 0;
   #wrappedAt = 0;
+  /** Quantised embeddings, before they are decoded. */
+  #stored = new Int32Array(0);
 
   constructor(
     readonly layouts: readonly TableLayout[],
     megabytes: number,
+    private readonly kernels: TableKernels,
     content: "fixed" | "changing" = "fixed",
   ) {
     this.codecs = layouts.map(codecOf);
@@ -40,30 +43,24 @@ export class BlockCache {
     const needed = sum(layouts.map(tableBytes)) / 4;
     const budget = Math.floor(megabytes * 2 ** 18);
     this.holdsAll = needed <= budget;
-    this.#ring = viewsOf(new Int32Array(Math.min(budget, content === "changing" ? 2 * needed + 2 ** 18 : needed)));
+    this.#ring = new Int32Array(Math.min(budget, content === "changing" ? 2 * needed + 2 ** 18 : needed));
     this.#slots = this.holdsAll ? sum(blocks) : Math.min(sum(blocks), Math.ceil((budget + 1) / WORDS_A_SLOT));
-    this.#directory = new Float64Array(Slot.length * this.#slots);
+    this.#directory = new Float64Array(RingSlot.length * this.#slots);
   }
 
   /** Fills the embeddings whose blocks are here, and lists the other blocks. */
   fill(requests: readonly EmbeddingRequest[]): MissedBlock[] {
     const misses = new Map<number, MissedBlock>();
-    const directory = this.#directory;
-    const capacity = this.#ring.words.length;
     for (const request of requests) {
-      const { keys, tables } = request;
+      if (this.#readCached(request) === 0) continue;
+      const { keys, tables, places } = request;
       for (let key = 0, at = 0; at < keys.length; key++, at += KEY_WORDS) {
-        const table = tables[keys[at + 2]];
-        const block = blockOfHash(blockHash(keys[at], keys[at + 1]), this.layouts[table].bits);
+        if (places[key] !== Place.waiting) continue;
+        const table = tables[keys[at + Key.table]];
+        const block = blockOfHash(blockHash(keys[at + Key.low], keys[at + Key.high]), this.layouts[table].bits);
         const number = this.#firstBlocks[table] + block;
-        const slot = this.#slotOf(number);
-        const position = directory[slot + Slot.position];
-        if (directory[slot + Slot.tag] === number + 1 && position >= this.#written - capacity) {
-          const start = position - this.#wrappedAt;
-          this.#copyEmbedding(this.#ring, start < 0 ? start + capacity : start, table, request, key);
-        } else if (!misses.get(number)?.waiting.push({ request, key })) {
+        if (!misses.get(number)?.waiting.push({ request, key }))
           misses.set(number, { table, block, waiting: [{ request, key }] });
-        }
       }
     }
     return [...misses.values()];
@@ -71,12 +68,16 @@ export class BlockCache {
 
   /** Fills the embeddings that wait for a block. */
   answer({ table, waiting }: MissedBlock, block: Int32Array): void {
-    const views = viewsOf(block);
-    for (const { request, key } of waiting) this.#copyEmbedding(views, 0, table, request, key);
+    const [codec, { width }] = [this.codecs[table], this.layouts[table]];
+    const stored = viewsOf(new Int32Array(codec.words));
+    for (const { request, key } of waiting) {
+      request.places[key] = readFromBlock(block, request.keys.subarray(KEY_WORDS * key), stored.words);
+      codec.decode(stored, 0, request.values, key * width);
+    }
   }
 
   put(table: number, block: number, words: Int32Array): void {
-    const capacity = this.#ring.words.length;
+    const capacity = this.#ring.length;
     if (words.length > capacity) return;
     if (this.#written + words.length > this.#wrappedAt + capacity) {
       this.#wrappedAt += capacity;
@@ -84,27 +85,40 @@ export class BlockCache {
     }
     const number = this.#firstBlocks[table] + block;
     const slot = this.#slotOf(number);
-    this.#ring.words.set(words, this.#written - this.#wrappedAt);
-    this.#directory[slot + Slot.tag] = number + 1;
-    this.#directory[slot + Slot.position] = this.#written;
+    this.#ring.set(words, this.#written - this.#wrappedAt);
+    this.#directory[slot + RingSlot.tag] = number + 1;
+    this.#directory[slot + RingSlot.position] = this.#written;
     this.#written += words.length;
   }
 
   forget(table: number, block: number): void {
-    this.#directory[this.#slotOf(this.#firstBlocks[table] + block) + Slot.tag] = 0;
+    this.#directory[this.#slotOf(this.#firstBlocks[table] + block) + RingSlot.tag] = 0;
   }
 
   #slotOf(number: number): number {
-    return Slot.length * (number < this.#slots ? number : number % this.#slots);
+    return RingSlot.length * (number < this.#slots ? number : number % this.#slots);
   }
 
-  #copyEmbedding(from: WordViews, start: number, table: number, request: EmbeddingRequest, key: number): void {
-    const { keys, values, places } = request;
-    const codec = this.codecs[table];
-    const { width } = this.layouts[table];
-    const at = findEmbedding(from, start, keys[KEY_WORDS * key], keys[KEY_WORDS * key + 1], codec);
-    places[key] = at >= 0 ? Place.firstSlot : Place.absent;
-    if (at >= 0) codec.decode(from, at, values, key * width);
-    else for (let j = 0; j < width; j++) values[key * width + j] = 0;
+  /** Returns how many keys wait for their blocks. */
+  #readCached({ keys, tables, values, places }: EmbeddingRequest): number {
+    const [codec, { width, encoding }] = [this.codecs[tables[0]], this.layouts[tables[0]]];
+    const count = keys.length / KEY_WORDS;
+    if (encoding !== "fp32") this.#stored = grown(this.#stored, count * codec.words);
+    const stored = encoding === "fp32" ? asWords(values) : this.#stored;
+    const waiting = this.kernels.readCached({
+      keys,
+      tables: Int32Array.from(tables.flatMap((table) => [this.layouts[table].bits, this.#firstBlocks[table]])),
+      directory: new Int32Array(this.#directory.buffer),
+      ring: this.#ring,
+      written: this.#written,
+      wrappedAt: this.#wrappedAt,
+      words: codec.words,
+      stored,
+      places,
+    });
+    if (encoding === "fp32") return waiting;
+    const views = viewsOf(stored);
+    for (let key = 0; key < count; key++) codec.decode(views, key * codec.words, values, key * width);
+    return waiting;
   }
 }

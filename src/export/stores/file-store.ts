@@ -1,9 +1,9 @@
 import type { CheckedReader } from "../../artifact/files.js";
 import { forEachConcurrently } from "../../storage/concurrency.js";
 import type { OpenFile } from "../../storage/storage.js";
-import { checkedBlock, type TableLayout } from "../blocks/layout.js";
+import { checkedBlock } from "../blocks/layout.js";
 import { blocksFile, indexFile } from "../manifest.js";
-import { BlockCache } from "./block-cache.js";
+import type { BlockCache } from "./block-cache.js";
 import { asUnavailable, type EmbeddingRequest, type EmbeddingStore, type Revision } from "./store.js";
 
 const READS_AT_ONCE = 32;
@@ -26,15 +26,10 @@ export class FileStore implements EmbeddingStore {
     private readonly revision: Revision,
   ) {}
 
-  static async open(
-    files: CheckedReader,
-    layouts: readonly TableLayout[],
-    revision: Revision,
-    cacheMb: number,
-  ): Promise<FileStore> {
-    const store = new FileStore(files, new BlockCache(layouts, cacheMb), revision);
+  static async open(files: CheckedReader, cache: BlockCache, revision: Revision): Promise<FileStore> {
+    const store = new FileStore(files, cache, revision);
     try {
-      for (const [table, { bits }] of layouts.entries()) {
+      for (const [table, { bits }] of cache.layouts.entries()) {
         const { buffer, length } = await files.read(indexFile(table));
         if (length !== 8 * (2 ** bits + 1)) throw files.damage(indexFile(table), "does not fit its table");
         store.#tables.push({ index: new BigUint64Array(buffer), file: await files.open(blocksFile(table)) });

@@ -3,10 +3,12 @@ import { findManifest } from "../../artifact/manifest.js";
 import { InputError } from "../../base/errors.js";
 import { option } from "../../base/option-names.js";
 import { withCommas } from "../../base/words.js";
+import type { TableKernels } from "../../native/table/kernels.js";
 import { openStorage } from "../../storage/open.js";
 import { fitsTables, type TableLayout } from "../blocks/layout.js";
 import type { ExportedModel } from "../exported-model.js";
 import { BUCKET_FORMAT, type EmbeddingsPlace } from "../manifest.js";
+import { BlockCache } from "./block-cache.js";
 import { FileStore } from "./file-store.js";
 import { addressOf } from "./redis/address.js";
 import { Connection } from "./redis/connection.js";
@@ -39,6 +41,7 @@ async function openBucketFiles(
 /** Files that fit the cache are read and checked now. Redis is not contacted until the first read. */
 export async function openStore(
   { manifest, files, dense }: ExportedModel,
+  kernels: TableKernels,
   access: RowAccess = {},
 ): Promise<EmbeddingStore> {
   const { cacheMb = DEFAULT_CACHE_MB, redis } = access;
@@ -48,12 +51,12 @@ export async function openStore(
     );
   const { tables, step, embeddings: place } = manifest;
   const revision = { step, dense };
-  if (place.store === "folder") return FileStore.open(files, tables, revision, cacheMb);
+  if (place.store === "folder") return FileStore.open(files, new BlockCache(tables, cacheMb, kernels), revision);
   if (place.store === "bucket") {
     const bucket = await openBucketFiles(place, tables, access);
-    return FileStore.open(bucket.files, bucket.tables, revision, cacheMb);
+    return FileStore.open(bucket.files, new BlockCache(bucket.tables, cacheMb, kernels), revision);
   }
   const address = addressOf({ ...redis, url: redis?.url || place.url });
   const connection = await Connection.to(address, redis?.timeoutSeconds ?? REDIS_TIMEOUT_SECONDS);
-  return new RedisStore({ connection, prefix: place.prefix, origin: place.origin, tables, revision, cacheMb });
+  return new RedisStore({ connection, prefix: place.prefix, origin: place.origin, tables, revision, cacheMb, kernels });
 }

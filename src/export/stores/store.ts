@@ -34,7 +34,7 @@ export interface RowAccess {
   oss?: BucketAccess;
 }
 
-/** Distinct keys of tables that have one width. */
+/** Distinct keys of tables that have one width and one encoding. */
 export interface EmbeddingRequest {
   /** Three words each: the id's low and high word, and an index into `tables`. */
   keys: Int32Array;

@@ -49,3 +49,12 @@ export const Place = { absent: 0, waiting: 1, firstSlot: 2 } as const;
 
 /** How many of a table's keys have each kind of place. */
 export const PlaceCounts = { absent: 0, waiting: 1, inMemory: 2, length: 3 } as const;
+
+/** The start of an exported block. Each id's low and high word follow from `ids` on, and then each embedding. */
+export const Block = { crc32c: 0, count: 1, ids: 2, length: 3 } as const;
+
+/** An exported table has 2^`bits` blocks. Those of all tables are numbered together, its own from `firstBlock`. */
+export const CachedTable = { bits: 0, firstBlock: 1, length: 2 } as const;
+
+/** A cached block, as two doubles: its number plus one, and how many words had been written to the ring before it. */
+export const RingSlot = { tag: 0, position: 1, length: 2 } as const;

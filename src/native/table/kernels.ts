@@ -1,5 +1,6 @@
 import { ArrayPages, type Pages } from "../pages.js";
 import * as bags from "./bags.js";
+import * as blocks from "./blocks.js";
 import * as counts from "./counts.js";
 import * as embeddings from "./embeddings.js";
 import * as index from "./id-index.js";
@@ -29,6 +30,8 @@ export interface TableKernels {
   poolOtherFolds(args: counts.FoldArgs): void;
   sumByFold(args: counts.FoldArgs): void;
   addCounts(args: counts.AddCountsArgs): void;
+
+  readCached(args: blocks.ReadCachedArgs): number;
 }
 
 export const referenceTableKernels: TableKernels = {
@@ -51,4 +54,5 @@ export const referenceTableKernels: TableKernels = {
   poolOtherFolds: counts.poolOtherFolds,
   sumByFold: counts.sumByFold,
   addCounts: counts.addCounts,
+  readCached: blocks.readCached,
 };

@@ -1,4 +1,5 @@
 import { decodeSafetensors } from "../../../artifact/safetensors.js";
+import type { TableKernels } from "../../../native/table/kernels.js";
 import { checkedBlock, fitsTables, type TableLayout } from "../../blocks/layout.js";
 import { BlockCache, type MissedBlock } from "../block-cache.js";
 import {
@@ -26,6 +27,7 @@ export interface RedisStoreOptions {
   /** The export's own, which holds until a follower stores newer weights. */
   revision: Revision;
   cacheMb: number;
+  kernels: TableKernels;
 }
 
 /** The embeddings as one head describes them. The cache holds no block from another head. */
@@ -123,7 +125,7 @@ export class RedisStore implements EmbeddingStore {
   }
 
   async #catchUp(): Promise<void> {
-    const { prefix, origin, tables, cacheMb } = this.options;
+    const { prefix, origin, tables, cacheMb, kernels } = this.options;
     const bytes = (await this.#fetch([]))?.head;
     const before = this.#view;
     if (!bytes || before?.bytes.equals(bytes)) return;
@@ -148,7 +150,7 @@ export class RedisStore implements EmbeddingStore {
     const kept = isNear && changes.length === lists.length ? before?.cache : undefined;
     for (const pairs of changes.map((change) => new Int32Array(change)))
       for (let at = 0; at < pairs.length; at += 2) kept?.forget(pairs[at], pairs[at + 1]);
-    const cache = kept ?? new BlockCache(head.tables, cacheMb, "changing");
+    const cache = kept ?? new BlockCache(head.tables, cacheMb, kernels, "changing");
     this.#view = { bytes: Buffer.from(bytes), head, keys, cache, revision };
   }
 }
