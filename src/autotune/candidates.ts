@@ -160,6 +160,8 @@ async function chooseRecipe(options: CandidateOptions): Promise<Choice> {
   return found ?? { ...first, reason };
 }
 
+const withMembers = (recipe: Recipe, members: number): Recipe => ({ ...recipe, model: { ...recipe.model, members } });
+
 /** As many as the effort allows, for the time of the run and for the cost of serving a row. */
 async function memberCount(choice: Choice, records: Records, options: CandidateOptions): Promise<number> {
   const { user, epoch, kernels } = options;
@@ -168,13 +170,13 @@ async function memberCount(choice: Choice, records: Records, options: CandidateO
   if (most === 1 || user.model?.type !== undefined || user.model?.members !== undefined || !recipe.model.hidden)
     return 1;
   const rowWords = records.used / records.rows;
-  const planOf = (changes: Partial<Recipe>): Promise<TrialPlan> =>
-    planTrial({ ...choice, recipe: { ...recipe, ...changes } }, epoch.rows, options);
-  const plainCost = costOf((await planOf({ derived: "none" })).spec, rowWords).perRow;
-  for (let members = most; members > 1; members /= 2) {
-    const plan = await planOf({ model: { ...recipe.model, members } });
+  const planWith = (members: number): Promise<TrialPlan> =>
+    planTrial({ ...choice, recipe: withMembers(recipe, members) }, epoch.rows, options);
+  const singleCost = costOf((await planWith(1)).spec, rowWords).perRow;
+  for (let members = most; members > 1; members--) {
+    const plan = await planWith(members);
     const isQuick = trainingSeconds(plan, epoch.rows, rowWords, kernels) <= runSeconds;
-    if (isQuick && costOf(plan.spec, rowWords).perRow <= rowCost * plainCost) return members;
+    if (isQuick && costOf(plan.spec, rowWords).perRow <= rowCost * singleCost) return members;
   }
   return 1;
 }
@@ -189,5 +191,5 @@ export async function chooseCandidate(options: CandidateOptions): Promise<Choice
     return isLeftToUs && (await planIfSuitable(cautious, epoch.rows, options)) ? cautious : choice;
   }
   const members = records && choice.reason === "trials" ? await memberCount(choice, records, options) : 1;
-  return members > 1 ? { ...choice, recipe: { ...choice.recipe, model: { ...choice.recipe.model, members } } } : choice;
+  return members > 1 ? { ...choice, recipe: withMembers(choice.recipe, members) } : choice;
 }

@@ -12,7 +12,7 @@ export interface Effort {
   trialSeconds: number;
   runSeconds: number;
   members: number;
-  /** Members are added only while a row costs at most this many times what it does in the plain model. */
+  /** Members are added only while a row costs at most this many times what it does with one. */
   rowCost: number;
 }
 
@@ -25,7 +25,7 @@ const EFFORTS = {
     trialSeconds: 45,
     runSeconds: 40,
     members: 4,
-    rowCost: 4,
+    rowCost: 1.7,
   },
   best: {
     searchRows: 2 ** 20,
@@ -34,7 +34,7 @@ const EFFORTS = {
     trialSeconds: 400,
     runSeconds: 600,
     members: 8,
-    rowCost: 20,
+    rowCost: 8,
   },
 } satisfies Record<string, Effort>;
 

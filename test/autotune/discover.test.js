@@ -112,10 +112,10 @@ describe("the search for crosses", () => {
     expect(findCrosses(parts, [model], { crosses: 1, passes: 1000 })).toHaveLength(1);
   });
 
-  test("pairs no feature with one that it implies", () => {
+  test("pairs no feature with one that it implies, and leaves out a copy", () => {
     const { part } = draws(5);
     const [city, day] = [part("c", 30), part("d", 7)];
     const nation = { name: "n", source: "n", groups: { ofRow: city.groups.ofRow.map((one) => one % 3), count: 3 } };
-    expect(namesOf(leadingPairs([city, nation, day], 10))).toEqual(["cd", "dn"]);
+    expect(namesOf(leadingPairs([city, nation, { ...day, name: "D", source: "D" }, day], 10))).toEqual(["Dc", "Dn"]);
   });
 });

@@ -89,9 +89,19 @@ export function findCrosses(parts: readonly Part[], models: readonly AdditiveMod
   return chosen;
 }
 
-/** Pairs of the first parts, with or without evidence, and of one part for each source. */
+/** Whether they are two names for one thing, as a job's title and its code are. */
+function areSame({ groups: one }: Part, { groups: other }: Part): boolean {
+  const most = MIN_GROWTH * Math.min(one.count, other.count);
+  return Math.max(one.count, other.count) <= most && groupsOfPairs(one.ofRow, other.ofRow).count <= most;
+}
+
+/** Pairs of the first parts, with or without evidence, but of none that repeats an earlier one. */
 export function leadingPairs(parts: readonly Part[], limit: number): Cross[] {
-  const leaders = parts.filter(({ source }, at) => parts.findIndex((part) => part.source === source) === at);
+  const leaders: Part[] = [];
+  for (const part of parts) {
+    if ((leaders.length * (leaders.length - 1)) / 2 >= limit) break;
+    if (!leaders.some((other) => other.source === part.source || areSame(other, part))) leaders.push(part);
+  }
   const pairs = leaders.flatMap((part, at) => leaders.slice(0, at).map((other) => [other, part]));
   return pairs.slice(0, limit).flatMap(([first, second]) => crossOf(alone(first), second) ?? []);
 }
