@@ -300,7 +300,7 @@ double poolOtherFolds(Backend& backend, const Args& args) {
             // Steps over the row's own fold without a branch, which would be mispredicted.
             for (int fold = 0; fold < kFolds - 1; fold++) total += byFold[(fold + (fold >= own)) * dim];
           }
-          call.pooled[row * call.stride + lookup.column + j] = total;
+          call.pooled[row * call.stride + lookup.column + j] = total * (float{kFolds} / (kFolds - 1));
         }
       }
     }

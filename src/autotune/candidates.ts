@@ -18,11 +18,11 @@ import { describeCandidate } from "./explain.js";
 import { CAUTIOUS, type Recipe, recipeConfig, recipesFor, suits, variationsOf } from "./recipes.js";
 import { type Candidate, isClearlyLower, search } from "./search.js";
 import type { Study } from "./study.js";
-import type { Survey } from "./survey.js";
 import { runTrial, type TrialLosses, type TrialPlan, type TrialRunner } from "./trial.js";
 import { foldsOf } from "./trial-rows.js";
 
 const MIN_ROWS_FOR_TRIALS = 100;
+const MAX_ROWS_FOR_LARGE = 100_000;
 const MANY_RARE_FEATURES = 5;
 /** Where no feature showed a relation to the label, the best trial must beat a constant by this many standard errors. */
 const SURPRISING_GAIN = 2;
@@ -43,9 +43,10 @@ export interface Choice extends Candidate<Recipe> {
 }
 
 /** More data needs fewer epochs. So do layers that see rare ids, which they overfit sooner with a low accumulator. */
-function firstCandidate(recipe: Recipe, { rows, rare }: Survey): Candidate<Recipe> {
-  const epochs = rows > 600_000 ? 1 : rows > 250_000 ? 2 : 4;
-  if (recipe.isLarge) return { recipe, epochs: rows > 100_000 ? epochs : 2 * epochs };
+function firstCandidate(recipe: Recipe, { survey: { rows, rare }, user }: CandidateOptions): Candidate<Recipe> {
+  const usual = rows > 600_000 ? 1 : rows > 250_000 ? 2 : 4;
+  if (recipe.isLarge) return { recipe, epochs: rows > 100_000 ? usual : 2 * usual };
+  const epochs = Math.min(usual, effortOf(user).firstEpochs);
   // Rates hand the layers much of what they would otherwise have to learn, and each rare feature speeds up overfitting.
   if (recipe.derived === "rates" || recipe.derived === "pairs")
     return { recipe, epochs: Math.min(epochs, rare.length > MANY_RARE_FEATURES ? 2 : 3) };
@@ -94,7 +95,7 @@ async function runTrials(recipes: Recipe[], records: Records, options: Candidate
   const { user, survey, trainTrial, kernels, log, signal, onProgress } = options;
   const folds = foldsOf(records, options.schema, options.seed);
   const rows = folds[0].train.length;
-  const starts = distinct(recipes, options).map((recipe) => firstCandidate(recipe, survey));
+  const starts = distinct(recipes, options).map((recipe) => firstCandidate(recipe, options));
   // What does not suit the first recipe is the user's mistake.
   const plans = new Map([
     [starts[0], Promise.resolve<TrialPlan | undefined>(await planTrial(starts[0], rows, options))],
@@ -146,7 +147,7 @@ async function chooseRecipe(options: CandidateOptions): Promise<Choice> {
   const reason = isSilent && survey.rows >= MIN_ROWS_FOR_TRIALS ? "no signal" : "usual";
   // One epoch sees no row twice, so it cannot overfit, and needs no high accumulator.
   if (!records) return { recipe: { ...recipes[0], accumulator: "low" }, epochs: 1, reason };
-  const first = firstCandidate(recipes[0], survey);
+  const first = firstCandidate(recipes[0], options);
   if (
     records.rows < MIN_ROWS_FOR_TRIALS ||
     survey.labels.every(({ rarerRows }) => rarerRows === 0) ||
@@ -157,7 +158,9 @@ async function chooseRecipe(options: CandidateOptions): Promise<Choice> {
     // The run sees the signal too, and ends before its first step.
     signal?.aborted && error === signal.reason ? undefined : Promise.reject(error),
   );
-  return found ?? { ...first, reason };
+  // Where it is offered, the large recipe wins most trials of small data.
+  const large = survey.rows <= MAX_ROWS_FOR_LARGE ? recipes.find(({ isLarge }) => isLarge) : undefined;
+  return found ?? { ...(large ? firstCandidate(large, options) : first), reason };
 }
 
 const withMembers = (recipe: Recipe, members: number): Recipe => ({ ...recipe, model: { ...recipe.model, members } });

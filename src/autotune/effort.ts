@@ -11,19 +11,31 @@ export interface Effort {
   /** For all trials, and for a run with several members. Both are estimates, for two ordinary cores. */
   trialSeconds: number;
   runSeconds: number;
+  /** The most epochs that a small recipe starts with, before trials vary them. */
+  firstEpochs: number;
   members: number;
   /** Members are added only while a row costs at most this many times what it does with one. */
   rowCost: number;
 }
 
 const EFFORTS = {
-  quick: { searchRows: 2 ** 18, searchWork: 2e7, crosses: 21, trialSeconds: 1, runSeconds: 0, members: 1, rowCost: 1 },
+  quick: {
+    searchRows: 2 ** 18,
+    searchWork: 2e7,
+    crosses: 21,
+    trialSeconds: 0.4,
+    runSeconds: 0,
+    firstEpochs: 2,
+    members: 1,
+    rowCost: 1,
+  },
   normal: {
     searchRows: 2 ** 18,
     searchWork: 2e8,
     crosses: 36,
     trialSeconds: 45,
     runSeconds: 40,
+    firstEpochs: 4,
     members: 4,
     rowCost: 1.7,
   },
@@ -33,6 +45,7 @@ const EFFORTS = {
     crosses: 66,
     trialSeconds: 400,
     runSeconds: 600,
+    firstEpochs: 4,
     members: 8,
     rowCost: 8,
   },

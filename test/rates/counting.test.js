@@ -53,7 +53,12 @@ test("a row keeps its fold, and gets the counts of the other folds", async () =>
       ),
     ),
   );
-  for (const epoch of epochs.slice(1)) expect(epoch.map(({ counts }) => counts)).toEqual(expected);
+  for (const epoch of epochs.slice(1))
+    expectClose(
+      epoch.flatMap(({ counts }) => counts),
+      expected.flat().map((count) => (7 / 6) * count),
+      1e-6,
+    );
 });
 
 test("equal files give their rows other folds, on the same day or the next, however they are read", async () => {

@@ -29,7 +29,7 @@ function forEachId(args: FoldArgs, visit: (row: number, column: number, valueAt:
 
 /**
  * Sums the counts of each bag's ids over every fold but the row's own. Subtracting that fold from the totals would
- * leave a trace of the row's label in the rounding.
+ * leave a trace of the row's label in the rounding. The sums are scaled up to the size of the totals, which scoring reads.
  */
 export function poolOtherFolds(args: FoldArgs): void {
   const { rows, lookups, folds, dim, values, pooled, stride } = args;
@@ -43,6 +43,10 @@ export function poolOtherFolds(args: FoldArgs): void {
       for (let j = 0; j < dim; j++) pooled[row * stride + column + j] += values[valueAt + (1 + fold) * dim + j];
     }
   });
+  for (let lookup = 0; lookup < lookups.length; lookup += Lookup.length) {
+    for (let row = 0, at = lookups[lookup + Lookup.column]; row < rows; row++, at += stride)
+      for (let j = 0; j < dim; j++) pooled[at + j] *= Math.fround(FOLDS / (FOLDS - 1));
+  }
 }
 
 /** Adds the first `dim` values of each row of `pooled` to its ids' totals in `values`, and to its fold there. */
