@@ -144,8 +144,10 @@ describe.skipIf(skipRedis)("Redis", () => {
     expectClose(await scoresOf(predictor), await expected(out));
     await fit({ ...deltas, train: { steps: 16 } }, { out, resume: true });
     const later = await expected(out);
-    await eventually(async () => expectClose(await scoresOf(predictor), later));
-    expect(predictor.model).toMatchObject({ version: "live", step: 16 });
+    await eventually(async () => {
+      expectClose(await scoresOf(predictor), later);
+      expect(predictor.model).toMatchObject({ version: "live", step: 16 });
+    });
   });
 });
 
