@@ -36,8 +36,9 @@ test("a chosen run goes on with a larger file, more epochs, a tiny file and a st
   };
   await synth(file("more.csv"), { rows: 3000, seed: 2 });
   const larger = await resume({ data: { train: file("more.csv") } });
-  // The held-out tenth is learned after the decay.
-  expect(larger.schedule.decay_steps / (larger.steps - steps)).toBeCloseTo(0.9, 1);
+  // The held-out tenth is learned after the decay, in one epoch.
+  const heldOutSteps = Math.ceil(larger.eval.rows / larger.settings.batch_size);
+  expect(larger.schedule.decay_steps / (larger.steps - steps - heldOutSteps)).toBeCloseTo(1, 1);
   expect(Math.round(larger.schedule.decay_steps / larger.settings.eval_every)).toBe(8);
   const longer = await resume({ train: { epochs: larger.settings.epochs + 2 } });
   expect(longer.schedule.decay_steps / (longer.steps - larger.steps)).toBeCloseTo(1, 1);

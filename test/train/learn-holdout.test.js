@@ -34,7 +34,8 @@ test("the figures are from before the rows are learned, and rates count every ro
   const { file, config } = setUp();
   const learned = await fit(config(), file("learned"));
   const kept = await fit(config({ learn_holdout: undefined }), file("kept"));
-  expect(learned).toMatchObject({ rows: 2 * ROWS, eval_source: "holdout", eval: kept.eval });
+  // The held-out rows get one epoch, and the others two.
+  expect(learned).toMatchObject({ rows: 2 * ROWS - kept.eval.rows, eval_source: "holdout", eval: kept.eval });
   expect([users(learned), users(kept)]).toEqual([ROWS, ROWS - kept.eval.rows]);
   expect((await stateOf(file("learned"), "best")).step).toBe(learned.steps);
 
