@@ -1,4 +1,5 @@
 // How columns become a model's inputs. It is saved with the model, and holds for every file or request scored later.
+import { sum } from "../base/arrays.js";
 import type { IdColumn } from "../data/column-types.js";
 import { type DataSchema, idColumns } from "../data/schema/data-schema.js";
 import { type Feature, kindOf } from "./registry.js";
@@ -48,6 +49,11 @@ export function embeddingUses(schema: HasFeatures): TableUse[] {
 /** The names of the rates, which are those of their tables too. */
 export function rateNames(schema: HasFeatures): string[] {
   return tableUses(schema).flatMap(({ name, counts }) => (counts ? [name] : []));
+}
+
+/** The width of all rates' totals, side by side. */
+export function countsWidth(schema: HasFeatures): number {
+  return sum(tableUses(schema).map(({ dim, counts }) => (counts ? dim : 0)));
 }
 
 /** The section of `[features]` that a feature comes from. */

@@ -5,7 +5,7 @@
 // embeddings do, as in a new table, or else the weights that they are multiplied by. A model's members
 // share the new tables, and each has its own columns of the function.
 import { sum } from "../base/arrays.js";
-import { denseCount, embeddingUses, rateNames, type Schema, tableUses } from "../features/schema.js";
+import { countsWidth, denseCount, embeddingUses, rateNames, type Schema, tableUses } from "../features/schema.js";
 import { type Graph, nodeListOf } from "../graph/graph.js";
 import { isOp, NodeList, type OpNode } from "../graph/node-list.js";
 import { add } from "../graph/ops/elementwise/add.js";
@@ -106,8 +106,7 @@ class GraphEditor {
   #newRates(): Tensor[] {
     const { apply, nodes } = this.#list;
     const features = rateNames(this.after);
-    const widthIn = (schema: Schema): number => sum(tableUses(schema).map(({ dim, counts }) => (counts ? dim : 0)));
-    const [old, width] = [widthIn(this.before), widthIn(this.after)];
+    const [old, width] = [countsWidth(this.before), countsWidth(this.after)];
     if (width === old) return [];
     const whole = apply(input, [], { width, source: { kind: "counts", features } });
     nodes[whole.node].name = "counts";

@@ -3,7 +3,7 @@ import { sum } from "../base/arrays.js";
 import { InputError } from "../base/errors.js";
 import { keyPath, quote, suggest } from "../base/words.js";
 import { findColumn } from "../data/column-names.js";
-import { denseFeatures, embeddingUses, rateNames, type Schema, tableUses } from "../features/schema.js";
+import { countsWidth, denseFeatures, embeddingUses, rateNames, type Schema } from "../features/schema.js";
 import { sequenceGroups } from "../features/sequences/groups.js";
 import type { GraphBuilder } from "../graph/builder.js";
 import type { Members } from "../graph/members.js";
@@ -85,8 +85,7 @@ function declareNumbers(ops: GraphBuilder, schema: Schema, tasks: readonly Task[
   const dense = ops.input("dense", spans.length, { kind: "dense" });
   const features = rateNames(schema);
   if (features.length === 0) return [dense, spans];
-  const width = sum(tableUses(schema).map(({ dim, counts }) => (counts ? dim : 0)));
-  const counts = ops.input("counts", width, { kind: "counts", features });
+  const counts = ops.input("counts", countsWidth(schema), { kind: "counts", features });
   const rates = rateNumbers(ops.apply.bind(ops), counts, schema, tasks);
   for (let at = 0; at < rates.width; at++) spans.push({ name: features[at % features.length], width: 1, copies: 1 });
   return [ops.concat(dense, rates), spans];

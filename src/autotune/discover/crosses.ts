@@ -39,6 +39,9 @@ export function evidenceOf(groups: Groups, models: readonly AdditiveModel[]): nu
   return sum(models.map((model) => Math.max(0, model.evidence(groups))));
 }
 
+/** The same for the same parts in any order. */
+export const keyOf = (parts: readonly Part[]): string => JSON.stringify(parts.map(({ name }) => name).sort());
+
 const alone = (part: Part): Cross => ({ parts: [part], groups: part.groups });
 
 /** Undefined if it would tell the rows apart no better than one of its sides. */
@@ -63,7 +66,7 @@ export function findCrosses(parts: readonly Part[], models: readonly AdditiveMod
     if (evidence > threshold()) candidates.push({ base, part, evidence, round: chosen.length });
   };
   const propose = (base: Cross, part: Part): void => {
-    const key = JSON.stringify([...base.parts, part].map(({ name }) => name).sort());
+    const key = keyOf([...base.parts, part]);
     if (tried.has(key) || base.parts.some(({ source }) => source === part.source)) return;
     tried.add(key);
     measure(base, part);

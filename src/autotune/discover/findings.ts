@@ -8,7 +8,7 @@ import type { Kernels } from "../../native/kernels.js";
 import type { Effort } from "../effort.js";
 import { AdditiveModel, type Target } from "./additive-model.js";
 import { type Columns, columnsOf } from "./columns.js";
-import { type Cross, evidenceOf, findCrosses, leadingPairs, type Part } from "./crosses.js";
+import { type Cross, evidenceOf, findCrosses, keyOf, leadingPairs, type Part } from "./crosses.js";
 import { findCuts } from "./cuts.js";
 import { groupsOfNumbers } from "./groups.js";
 
@@ -165,11 +165,11 @@ export function findFeatures(words: Records["words"], starts: Int32Array, option
     passes,
   });
 
-  const keyOf = ({ parts }: Cross): string => JSON.stringify(parts.map(({ name }) => name).sort());
+  const found = new Set(crosses.map(({ parts }) => keyOf(parts)));
   const coarsest = own
     .slice(0, MAX_PARTS)
     .map((part) => coarseParts.find(({ source }) => source === part.name) ?? part);
-  const pairs = leadingPairs(coarsest, effort.crosses).filter((pair) => !crosses.map(keyOf).includes(keyOf(pair)));
+  const pairs = leadingPairs(coarsest, effort.crosses).filter(({ parts }) => !found.has(keyOf(parts)));
   // The evidence of cuts is too high, as they were placed where it is greatest. Having any is what counts.
   const informative = new Set([
     ...informativeSources(strongestFirst([...own, ...coarseParts])),
