@@ -50,9 +50,14 @@ export class GroupStep {
     return this.#current.held;
   }
 
-  /** The ids of the last `find` or `read`. */
-  get foundIds(): DistinctIds {
-    return this.#reading.held;
+  /** That of the training step. */
+  get exchange(): Exchange {
+    return this.#current;
+  }
+
+  /** That of the last `find` or `read`. */
+  get reading(): Exchange {
+    return this.#reading;
   }
 
   find(batch: IdBatch, onFound?: OnFound): void {

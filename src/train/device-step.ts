@@ -5,26 +5,23 @@ import type { Batch } from "../data/loader/batch.js";
 import type { DeviceTables } from "../embedding/device/device-tables.js";
 import type { Model } from "../models/model.js";
 import { retrievalOf } from "../tasks/retrieval.js";
-import type { GradientSource } from "./gradients/gradients.js";
-import { LabelGradients } from "./gradients/labels.js";
-import { RetrievalGradients } from "./gradients/retrieval.js";
-import type { StepSettings, StepWatch } from "./step.js";
+import { ModelGradients } from "./gradients/model-gradients.js";
+import type { Step, StepSettings, StepWatch } from "./step.js";
 
-/** As `TrainStep`, for a model whose tables are on its GPU. */
-export class DeviceStep {
+/** For a model whose tables are on its GPU. */
+export class DeviceStep implements Step {
+  readonly gradients: ModelGradients;
   /** Of the steps whose loss has arrived. */
   skipped = 0;
-  #gradients: GradientSource | undefined;
+  readonly runsAhead = true;
 
   constructor(
     private readonly model: Model,
     private readonly network: GpuExecutable,
     private readonly tables: DeviceTables,
     private readonly settings: StepSettings,
-  ) {}
-
-  beginPass(): void {
-    this.#gradients = undefined;
+  ) {
+    this.gradients = new ModelGradients(model, settings.clip_norm);
   }
 
   /**
@@ -40,8 +37,7 @@ export class DeviceStep {
     denseShare: number,
   ): Promise<{ loss: Promise<number> }> {
     const { model, network, tables } = this;
-    this.#gradients ??= retrievalOf(model.spec) ? new RetrievalGradients(model) : new LabelGradients(model);
-    const { backward, finish } = this.#gradients.lookUp(batch, step, next);
+    const { backward, finish } = this.gradients.lookUp(batch, step, next);
     stopwatch?.lap("table look-up");
     await tables.makeRoom();
     stopwatch?.lap("waiting for the GPU");
@@ -76,9 +72,7 @@ export class DeviceStep {
   /** Under a loss scale, it gives a promise that settles once `skipped` has counted this step. */
   #update(step: number, factor: number, denseShare: number): Promise<void> | undefined {
     const { network, tables } = this;
-    const { loss_scale: lossScale, clip_norm } = this.settings;
-    // The graph's losses are sums over its members, and a step clips as for one of them.
-    const maxNorm = clip_norm && clip_norm * Math.sqrt(this.model.spec.graph.members?.count ?? 1);
+    const [lossScale, { maxNorm }] = [this.settings.loss_scale, this.gradients];
     const verdict = network.profiled("row update", () => {
       const gradients = [...tables.sumGradients(), network.denseGradient];
       const own = lossScale || maxNorm ? checkGradients(network.memory, gradients, { lossScale, maxNorm }) : undefined;

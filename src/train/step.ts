@@ -4,11 +4,8 @@ import { reduce } from "../cluster/values.js";
 import type { Batch } from "../data/loader/batch.js";
 import { inputNames } from "../models/forward.js";
 import type { Model } from "../models/model.js";
-import { retrievalOf } from "../tasks/retrieval.js";
 import { DenseSum } from "./dense-sum.js";
-import type { GradientSource } from "./gradients/gradients.js";
-import { LabelGradients } from "./gradients/labels.js";
-import { RetrievalGradients } from "./gradients/retrieval.js";
+import { ModelGradients } from "./gradients/model-gradients.js";
 
 /** The keys of `[train]` that change a step. Each is off if absent. */
 export interface StepSettings {
@@ -24,14 +21,33 @@ export interface StepWatch {
 }
 
 /** Trains a model, one batch at a time. On several ranks, all of them take each step. */
-export class TrainStep {
+export interface Step {
+  readonly gradients: ModelGradients;
   /** Steps that changed no weight, because a gradient overflowed under `loss_scale`. */
+  readonly skipped: number;
+  /** Whether `run` returns before its loss is known. */
+  readonly runsAhead: boolean;
+  /**
+   * Takes the step numbered `step`, from 0, at `factor` times the base rates, and gives the loss before it. The dense
+   * weights take `denseShare` of that rate. The embeddings of `next` are fetched meanwhile.
+   */
+  run(
+    batch: Batch,
+    step: number,
+    factor: number,
+    next: Batch | undefined,
+    watch: StepWatch,
+    denseShare: number,
+  ): Promise<{ loss: number | Promise<number> }>;
+}
+
+/** A step that waits for each of its results. A loss that is not finite updates no weight. */
+export class TrainStep implements Step {
+  readonly gradients: ModelGradients;
   skipped = 0;
+  readonly runsAhead = false;
   readonly #settings: StepSettings;
   readonly #embeddingInputs: string[];
-  #gradients: GradientSource | undefined;
-  /** The graph's losses are sums over its members, and a step clips as for one of them. */
-  readonly #members: number;
   readonly #denseSum: DenseSum | undefined;
 
   constructor(
@@ -39,22 +55,12 @@ export class TrainStep {
     { loss_scale, clip_norm, aggregation }: StepSettings = {},
   ) {
     // Always the same keys: given an object with others, as each of autotune's trials has, V8 compiles the step again.
-    this.#settings = { loss_scale, clip_norm, aggregation };
+    this.#settings = { loss_scale, aggregation };
     this.#embeddingInputs = inputNames(model.network, "embeddings");
-    this.#members = model.spec.graph.members?.count ?? 1;
+    this.gradients = new ModelGradients(model, clip_norm);
     this.#denseSum = model.cluster.size > 1 ? new DenseSum(model.cluster) : undefined;
   }
 
-  /** Call it when the model's assets may have changed. */
-  beginPass(): void {
-    this.#gradients = undefined;
-  }
-
-  /**
-   * Takes the step numbered `step`, from 0, at `factor` times the base rates, and returns the loss before it.
-   * The dense weights take `denseShare` of that rate.
-   * A loss that is not finite updates no weight. The embeddings of `next` are fetched meanwhile.
-   */
   async run(
     batch: Batch,
     step: number,
@@ -62,13 +68,11 @@ export class TrainStep {
     next?: Batch,
     watch: StepWatch = {},
     denseShare = 1,
-  ): Promise<number> {
-    const { model } = this;
-    const { network, embeddings, cluster } = model;
+  ): Promise<{ loss: number }> {
+    const { network, embeddings, cluster } = this.model;
     const { loss_scale = 1, aggregation } = this.#settings;
     const { stopwatch, onGradients } = watch;
-    this.#gradients ??= retrievalOf(model.spec) ? new RetrievalGradients(model) : new LabelGradients(model);
-    const { rows, share, backward, finish } = this.#gradients.lookUp(batch, step, next);
+    const { rows, share, backward, finish } = this.gradients.lookUp(batch, step, next);
     stopwatch?.lap("table look-up");
     const ownLoss = await backward(loss_scale);
     stopwatch?.lap("network");
@@ -97,7 +101,7 @@ export class TrainStep {
       await embeddings.finishPrefetch();
       stopwatch?.lap("waiting for disk");
     }
-    return loss;
+    return { loss };
   }
 
   /** Ranks exchange the dense gradients while the embeddings are updated, unless both must wait for their norm. */
@@ -109,8 +113,7 @@ export class TrainStep {
     stopwatch: Stopwatch | undefined,
   ): Promise<void> {
     const { network, embeddings } = this.model;
-    const { loss_scale, clip_norm } = this.#settings;
-    const needsNorm = loss_scale !== undefined || clip_norm !== undefined;
+    const needsNorm = this.#settings.loss_scale !== undefined || this.gradients.maxNorm !== undefined;
     const embeddingWork = async (): Promise<void> => {
       await network.readInputGradients(this.#embeddingInputs, rows, (inputs) => embeddings.sumGradients(inputs));
       if (!needsNorm) embeddings.update({ step, factor, scale: 1 });
@@ -138,13 +141,10 @@ export class TrainStep {
   /** The factor that undoes the loss scale and clips the gradients; undefined if one has overflowed under that scale. */
   async #gradientScale(): Promise<number | undefined> {
     const { network, embeddings, cluster } = this.model;
-    const { loss_scale, clip_norm } = this.#settings;
+    const { loss_scale } = this.#settings;
     const dense = cluster.rank === 0 ? await network.squaredGradientNorm() : 0;
     const [squares] = reduce(cluster, "sum", [dense + embeddings.squaredNorm()]);
     if (loss_scale !== undefined && !Number.isFinite(squares)) return undefined;
-    return Math.min(
-      1 / (loss_scale ?? 1),
-      (clip_norm ?? Number.POSITIVE_INFINITY) / Math.sqrt(squares / this.#members),
-    );
+    return Math.min(1 / (loss_scale ?? 1), (this.gradients.maxNorm ?? Number.POSITIVE_INFINITY) / Math.sqrt(squares));
   }
 }

@@ -14,7 +14,7 @@ import type { Callback, TrainEvents, TrainerControl } from "./callbacks/callback
 import { DeviceStep } from "./device-step.js";
 import { type BatchNumbers, DivergenceError, isFiniteModel } from "./divergence.js";
 import type { RunState } from "./state.js";
-import { type StepWatch, TrainStep } from "./step.js";
+import { type Step, type StepWatch, TrainStep } from "./step.js";
 
 /** How long to wait for the reader to say whether another batch follows. */
 const LAST_STEP_WAIT_MS = 10 * PATIENCE_MS;
@@ -22,9 +22,9 @@ const LAST_STEP_WAIT_MS = 10 * PATIENCE_MS;
 /** These do not wait for a GPU to finish the last step. */
 const EVENTS_OF_EVERY_STEP = new Set<keyof TrainEvents>(["beforeStep", "afterBackward", "afterStep", "betweenSteps"]);
 
-/** A step that a GPU is still taking. Its batch is reused meanwhile, so `numbers` are a copy. */
+/** A step whose loss has yet to be reported. */
 interface RunningStep {
-  loss: Promise<number>;
+  loss: number | Promise<number>;
   event: Omit<TrainEvents["afterStep"], "loss">;
   numbers: BatchNumbers;
 }
@@ -56,7 +56,7 @@ export class Trainer implements TrainerControl {
   readonly stopwatch: Stopwatch;
   /** When the latest step ended, by `performance.now()`. */
   lastStepAt = performance.now();
-  readonly #step: TrainStep | DeviceStep;
+  readonly #step: Step;
   readonly #stepLimit: number;
   readonly #watch: StepWatch;
   /** By event, the callbacks that handle it. Few do, and asking all of them at every step would show in small ones. */
@@ -104,7 +104,7 @@ export class Trainer implements TrainerControl {
   async #takeSteps(batches: Batches, { epochs, isLast, isStream }: TrainerFitOptions): Promise<void> {
     const { state, stopwatch } = this;
     state.startReading();
-    this.#step.beginPass();
+    this.#step.gradients.beginPass();
     while (state.pass.state === "reading" && !this.isStopped()) {
       const batch = await batches.take(PATIENCE_MS).catch((error: unknown) => {
         if (error instanceof RunError || error instanceof ChangedInputError) return this.#saveAndFail(error);
@@ -124,7 +124,7 @@ export class Trainer implements TrainerControl {
   }
 
   async #takeStep(batch: Batch, batches: Batches): Promise<void> {
-    const { model, plan, yieldEvery = 1 } = this.options;
+    const { plan, yieldEvery = 1, waitsForLoss } = this.options;
     const { state } = this;
     // The batch before was kept until now for `requireFiniteModel`.
     if (this.#batch) batches.recycle(this.#batch);
@@ -132,37 +132,29 @@ export class Trainer implements TrainerControl {
     await this.emit("beforeStep", { batch });
     const factor = rateFactor(state.fitted(plan.schedule), state.scheduleStep);
     const { denseShare } = state;
-    const taken = await this.#step.run(batch, state.step, factor, batches.peek(), this.#watch, denseShare);
-    const event = { step: state.step + 1, rows: batch.globalRows, factor, denseShare };
-    if (typeof taken === "number") {
-      if (!Number.isFinite(taken)) throw new DivergenceError(model, batch, state.step);
-      state.finishStep(batch);
-      await this.#report(event, taken);
-    } else {
-      state.finishStep(batch);
-      // The GPU has this step to go on with, so waiting for the one before leaves it no gap.
-      await this.#awaitRunningStep();
-      const numbers = { rows: batch.rows, labels: batch.labels.slice(), dense: batch.dense.slice() };
-      this.#running = { loss: taken.loss, event, numbers };
-      if (this.options.waitsForLoss) await this.#awaitRunningStep();
-    }
+    const { loss } = await this.#step.run(batch, state.step, factor, batches.peek(), this.#watch, denseShare);
+    state.finishStep(batch);
+    // A GPU has this step to go on with, so waiting for the one before leaves it no gap.
+    await this.#awaitRunningStep();
+    const runsAhead = this.#step.runsAhead && !waitsForLoss;
+    // The batch is reused while a step runs ahead.
+    const numbers = runsAhead ? { rows: batch.rows, labels: batch.labels.slice(), dense: batch.dense.slice() } : batch;
+    this.#running = { loss, event: { step: state.step, rows: batch.globalRows, factor, denseShare }, numbers };
+    if (!runsAhead) await this.#awaitRunningStep();
     if (state.step % yieldEvery === 0) await setImmediate();
     this.stopwatch.lap("between steps");
-  }
-
-  #report({ step, rows, factor, denseShare }: RunningStep["event"], loss: number): Promise<void> {
-    this.lastStepAt = performance.now();
-    return this.emit("afterStep", { step, rows, loss, factor, denseShare });
   }
 
   async #awaitRunningStep(): Promise<void> {
     if (!this.#running) return;
     const { loss: pending, event, numbers } = this.#running;
+    const { step, rows, factor, denseShare } = event;
     this.#running = undefined;
     const loss = await pending;
-    this.stopwatch.lap("waiting for the GPU");
-    if (!Number.isFinite(loss)) throw new DivergenceError(this.options.model, numbers, event.step - 1);
-    await this.#report(event, loss);
+    if (this.#step.runsAhead) this.stopwatch.lap("waiting for the GPU");
+    if (!Number.isFinite(loss)) throw new DivergenceError(this.options.model, numbers, step - 1);
+    this.lastStepAt = performance.now();
+    await this.emit("afterStep", { step, rows, loss, factor, denseShare });
   }
 
   #betweenSteps(batches: Batches, isLastPass: boolean): Promise<void> {

@@ -11,7 +11,8 @@ import {
   sequenceSource,
   withBinaryLoss,
 } from "../graph/support.js";
-import { backEnds, expectClose, nameOf, range, reference } from "../native/support.js";
+import { backEnds, expectClose, nameOf, reference } from "../native/support.js";
+import { expectExactVariance } from "./batch-norm-cases.js";
 
 const STEP = { step: 0, factor: 1, scale: 1 };
 
@@ -51,14 +52,5 @@ test.each(backEnds)("a score has the same bits in any batch on $name, $threads t
 });
 
 test.each(backEnds)("a mean far from 0 leaves the variance exact on $name, $threads threads", async (kernels) => {
-  const g = new GraphBuilder();
-  const graph = withBinaryLoss(g, g.batchNorm("norm", g.input("x", 1, EMBEDDINGS)));
-  const network = compile(graph, kernels, 500);
-  await backwardOf(
-    network,
-    range(500).map((row) => ({ x: [100_000 + (row % 2)], labels: [1], weights: [1] })),
-  );
-  network.update(STEP);
-  const { "norm.running_mean": mean, "norm.running_var": variance } = await parametersOf(network);
-  expectClose([mean[0] - 100_000, variance[0]], [0.5, 0.25], 1e-5);
+  await expectExactVariance((graph, rows) => compile(graph, kernels, rows));
 });

@@ -93,7 +93,7 @@ describe.each(BACK_ENDS)("a model on %s", (kernels) => {
       const results = [];
       for (const [i, batch] of batches.entries()) {
         // Some prefetches are for a batch that never comes, and scoring falls between others and their step.
-        results.push(await model.step.run(batch, i, 1, i % 7 === 3 ? other : batches[i + 1]));
+        results.push((await model.step.run(batch, i, 1, i % 7 === 3 ? other : batches[i + 1])).loss);
         if (i % 5 === 0) results.push(...(await Scorer.of(model).score(held)).scores);
       }
       return { results, state: stateOf(model), item: model.embeddings.statistics()[1] };

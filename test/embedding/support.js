@@ -137,7 +137,7 @@ export function randomBatches(count, seed = 1) {
 export async function train(model, batches, firstStep = 0) {
   const losses = [];
   for (const [i, batch] of batches.entries())
-    losses.push(await model.step.run(batch, firstStep + i, 1, batches[i + 1]));
+    losses.push((await model.step.run(batch, firstStep + i, 1, batches[i + 1])).loss);
   return losses;
 }
 

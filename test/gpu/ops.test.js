@@ -8,6 +8,7 @@ import { softmaxCrossEntropy } from "../../dist/graph/ops/losses/softmax-cross-e
 import { causalAttention, selfAttention } from "../../dist/graph/ops/sequence/self-attention.js";
 import { normalize } from "../../dist/graph/ops/vector/normalize.js";
 import { OPTIMIZERS, resolveOptimizer } from "../../dist/optim/settings.js";
+import { expectExactVariance } from "../backend/batch-norm-cases.js";
 import { GRAPHS } from "../backend/fusion-cases.js";
 import { towerGraph, writeTower } from "../backend/towers.js";
 import { graphOfCase, OP_CASES } from "../graph/op-cases.js";
@@ -124,16 +125,7 @@ test("a class that does not exist, and a NaN before ReLU, make the loss NaN", as
   expect([await lossOf([0, 0, 0], 3), await lossOf([Number.NaN, 0, 0], 0)]).toEqual([Number.NaN, Number.NaN]);
 });
 
-test("a mean far from 0 leaves batch normalisation's variance exact", async () => {
-  const network = await compileOnGpu(
-    binaryGraph((g, x) => g.batchNorm("norm", x), 1),
-    500,
-  );
-  const examples = range(500).map((row) => ({ x: [1e5 + (row % 2)], fixed: range(6), labels: [1], weights: [1] }));
-  await backwardOf(network, examples);
-  network.update(STEP);
-  expectClose(await network.readParameter("norm.running_var"), [0.25], 1e-5);
-});
+test("a mean far from 0 leaves batch normalisation's variance exact", () => expectExactVariance(compileOnGpu));
 
 test("two towers' passes, and a dump of them", async () => {
   const graph = towerGraph();

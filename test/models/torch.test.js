@@ -142,7 +142,7 @@ async function takeSteps(model, batches, { config }) {
   const trainStep = new TrainStep(model, config.train);
   const losses = [];
   for (const [step, batch] of batches.entries())
-    losses.push(await trainStep.run(batch, step, rateFactor(schedule, step), batches[step + 1]));
+    losses.push((await trainStep.run(batch, step, rateFactor(schedule, step), batches[step + 1])).loss);
   return losses;
 }
 

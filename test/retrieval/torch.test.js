@@ -118,7 +118,7 @@ function unorderedBatches(model, { log }) {
 async function takeSteps(model, fixture) {
   const batches = (fixture.config.data.timestamp ? orderedBatches : unorderedBatches)(model, fixture);
   const [trainStep, losses] = [new TrainStep(model), []];
-  for (const step of range(10)) losses.push(await trainStep.run(await batches.take(), step, 1));
+  for (const step of range(10)) losses.push((await trainStep.run(await batches.take(), step, 1)).loss);
   return losses;
 }
 

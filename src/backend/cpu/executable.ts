@@ -4,16 +4,9 @@ import { isOp } from "../../graph/node-list.js";
 import { initialValues, parameter } from "../../graph/ops/leaves/parameter.js";
 import { drawKeys, randomKey } from "../../graph/ops/leaves/random-key.js";
 import { ruleAt, slotNames, slotStarts, type UpdateStep } from "../../optim/optimizer.js";
-import type {
-  BackwardStep,
-  CompileOptions,
-  DenseGradient,
-  Executable,
-  Matrix,
-  NamedArray,
-  TrainingOptions,
-} from "../backend.js";
+import type { BackwardStep, CompileOptions, DenseGradient, Executable, Matrix, NamedArray } from "../backend.js";
 import { findNode } from "../flat-graph.js";
+import { Programs } from "../programs.js";
 import { MovingStatistics } from "./batch-norm.js";
 import { captureStep } from "./capture.js";
 import { CompiledGraph, type CpuKernels, type Program, type TrainingPrograms } from "./compile.js";
@@ -32,12 +25,7 @@ export class CpuExecutable implements Executable {
   readonly #gradient: DenseGradient;
   /** Each slot in turn, laid out as the weights are. */
   readonly #slotValues: Float32Array;
-  /** By the names of their outputs. */
-  readonly #forwardPrograms = new Map<string, Program>();
-  /** By their trained output, which losses do not have. */
-  readonly #trainingPrograms = new Map<string | undefined, TrainingPrograms>();
-  /** The rows of each trained output's last forward pass. */
-  readonly #trainedRows = new Map<string, number>();
+  readonly #programs: Programs<Program, TrainingPrograms>;
 
   constructor(
     readonly graph: Graph,
@@ -47,6 +35,7 @@ export class CpuExecutable implements Executable {
     const { training } = options;
     const compiled = new CompiledGraph(graph, kernels, options);
     this.#compiled = compiled;
+    this.#programs = new Programs(compiled.flat, compiled, training);
     this.#weights = compiled.parameters;
     this.#moving = new MovingStatistics(compiled.flat, compiled.layout, compiled.arena);
     this.inputs = graphInputs(graph);
@@ -81,20 +70,15 @@ export class CpuExecutable implements Executable {
   async forward<T>(rows: number, outputs: readonly string[], read: (outputs: Float32Array[]) => T): Promise<T> {
     const compiled = this.#compiled;
     const results = this.#matrices("output", compiled.flat.outputs, outputs, rows);
-    const key = outputs.join("\n");
-    let program = this.#forwardPrograms.get(key);
-    if (!program) {
-      program = compiled.scoringProgram(outputs.map((name) => findNode("output", compiled.flat.outputs, name)));
-      this.#forwardPrograms.set(key, program);
-    }
-    compiled.run(program, rows, this.secondsByOp);
+    compiled.run(this.#programs.forScoring(outputs), rows, this.secondsByOp);
     return read(results.map(({ values }) => values));
   }
 
   async backward(at: BackwardStep): Promise<number> {
     const compiled = this.#compiled;
-    if (compiled.flat.outputGradients.size > 0) throw new Error("this graph has trained outputs, and no loss");
-    compiled.runBackward(this.#startStep(undefined, at), at.rows, this.secondsByOp, at.ids);
+    const programs = this.#programs.forLosses();
+    this.#drawKeys(programs, at);
+    compiled.runBackward(programs, at.rows, this.secondsByOp, at.ids);
     let total = 0;
     for (const loss of compiled.flat.losses) {
       const { values } = compiled.matrix(loss, at.rows);
@@ -105,18 +89,16 @@ export class CpuExecutable implements Executable {
 
   async forwardForTraining<T>(output: string, at: BackwardStep, read: (values: Matrix) => T): Promise<T> {
     const compiled = this.#compiled;
-    const { forward } = this.#startStep(output, at);
+    const programs = this.#programs.forForward(output, at.rows);
+    this.#drawKeys(programs, at);
     const [values] = this.#matrices("output", compiled.flat.outputs, [output], at.rows);
-    compiled.run(forward, at.rows, this.secondsByOp);
-    this.#trainedRows.set(output, at.rows);
+    compiled.run(programs.forward, at.rows, this.secondsByOp);
     return read(values);
   }
 
   backwardFrom(output: string, rows: number, fill: (gradient: Matrix) => void): void {
     const compiled = this.#compiled;
-    const programs = this.#programsFor(output);
-    if (rows !== this.#trainedRows.get(output))
-      throw new RangeError(`${quote(output)} has had no forward pass on ${count(rows, "row")}`);
+    const programs = this.#programs.forBackward(output, rows);
     fill(compiled.matrix(findNode("trained output", compiled.flat.outputGradients, output), rows));
     compiled.runBackward(programs, rows, this.secondsByOp);
   }
@@ -134,7 +116,7 @@ export class CpuExecutable implements Executable {
   }
 
   update(at: UpdateStep): void {
-    const rule = ruleAt(this.#training().optimizer, at);
+    const rule = ruleAt(this.#programs.requireTraining().optimizer, at);
     const args = rule && { rule, weights: this.#weights, gradient: this.#gradient.all, slots: this.#slotValues };
     this.#moving.update(at.step, () => args && this.kernels.updateDense(args));
   }
@@ -151,39 +133,15 @@ export class CpuExecutable implements Executable {
   }
 
   async capture(rows: number): Promise<NamedArray[]> {
-    return captureStep(
-      this.graph,
-      this.kernels,
-      this.options,
-      this.#compiled,
-      this.#trainedRows.size > 0 ? this.#trainedRows : new Map([[undefined, rows]]),
-    );
+    return captureStep(this.graph, this.kernels, this.options, this.#compiled, this.#programs.lastPasses(rows));
   }
 
-  #programsFor(output: string | undefined): TrainingPrograms {
-    let programs = this.#trainingPrograms.get(output);
-    if (!programs) {
-      this.#training();
-      if (output !== undefined) findNode("trained output", this.#compiled.flat.outputGradients, output);
-      programs = this.#compiled.trainingPrograms(output);
-      this.#trainingPrograms.set(output, programs);
-    }
-    return programs;
-  }
-
-  /** Draws dropout's keys for the programs that it gives. */
-  #startStep(output: string | undefined, { rows, step, firstRow }: BackwardStep): TrainingPrograms {
-    const programs = this.#programsFor(output);
-    const { seed } = this.#training();
+  /** Those of dropout. */
+  #drawKeys(programs: TrainingPrograms, { rows, step, firstRow }: BackwardStep): void {
+    const { seed } = this.#programs.requireTraining();
     this.#requireRows(rows);
     for (const { node, stream } of this.#randomKeys)
       if (programs.nodes.has(node)) drawKeys(this.#compiled.matrix(node, rows).values, stream, seed, step, firstRow);
-    return programs;
-  }
-
-  #training(): TrainingOptions {
-    if (!this.options.training) throw new Error("this graph was compiled for scoring only");
-    return this.options.training;
   }
 
   #requireRows(rows: number): void {

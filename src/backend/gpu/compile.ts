@@ -1,7 +1,7 @@
 // From a graph to buffers and programs.
 import { InputError } from "../../base/errors.js";
 import { quote } from "../../base/words.js";
-import { isOp } from "../../graph/node-list.js";
+import { ancestors, isOp } from "../../graph/node-list.js";
 import { batchMoments } from "../../graph/ops/batch/moments.js";
 import { pad, slice } from "../../graph/ops/layout/slice.js";
 import { vectorCount } from "../../graph/ops/vector/matmul.js";
@@ -21,6 +21,16 @@ import type { OpCall } from "./ops/op-kernel.js";
 export interface Program {
   instructions: readonly Instruction[];
   training: boolean;
+}
+
+/** What training runs for the losses, or for one trained output. */
+export interface TrainingPrograms {
+  /** The nodes that they compute or read. */
+  nodes: ReadonlySet<number>;
+  forward: Program;
+  backward: Program;
+  /** What is then summed into the parameters' gradient. */
+  terms: FlatGraph["parameterTerms"];
 }
 
 /** A graph with a buffer for each result. A buffer takes its memory when a batch first needs it. */
@@ -92,6 +102,22 @@ export class CompiledGraph {
       ({ result }) => isWanted(result) && (training || !isOp(this.graph.nodes[result], batchMoments)),
     );
     return { instructions, training };
+  }
+
+  scoringProgram(wanted: readonly number[]): Program {
+    const nodes = ancestors(this.graph.nodes, wanted);
+    return this.program((number) => nodes.has(number), false);
+  }
+
+  trainingPrograms(output: string | undefined): TrainingPrograms {
+    const { graph } = this;
+    const { roots, parameters } = graph.trainedBy(output);
+    const nodes = ancestors(graph.nodes, roots);
+    const [forward, backward] = [false, true].map((isGradient) =>
+      this.program((number) => nodes.has(number) && graph.nodes[number].isGradient === isGradient, true),
+    );
+    const terms = graph.parameterTerms.filter(({ parameter }) => parameters.has(parameter));
+    return { nodes, forward, backward, terms };
   }
 
   run({ instructions, training }: Program, rows: number): void {

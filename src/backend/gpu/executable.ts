@@ -1,24 +1,16 @@
 import { grown } from "../../base/arrays.js";
 import { InputError } from "../../base/errors.js";
-import { count, quote } from "../../base/words.js";
 import { type Graph, type GraphInput, type GraphParameter, graphInputs, graphParameters } from "../../graph/graph.js";
-import { ancestors, isOp } from "../../graph/node-list.js";
+import { isOp } from "../../graph/node-list.js";
 import { batchNorm, movingShare } from "../../graph/ops/batch/norm.js";
 import { input } from "../../graph/ops/leaves/input.js";
 import { drawKeys, randomKey } from "../../graph/ops/leaves/random-key.js";
 import { ruleAt, type UpdateStep } from "../../optim/optimizer.js";
-import type {
-  BackwardStep,
-  CompileOptions,
-  DenseGradient,
-  Executable,
-  Matrix,
-  NamedArray,
-  TrainingOptions,
-} from "../backend.js";
+import type { BackwardStep, CompileOptions, DenseGradient, Executable, Matrix, NamedArray } from "../backend.js";
 import { FlatGraph, findNode } from "../flat-graph.js";
+import { Programs } from "../programs.js";
 import { captureNodes } from "./capture.js";
-import { CompiledGraph, type Program } from "./compile.js";
+import { CompiledGraph, type Program, type TrainingPrograms } from "./compile.js";
 import type { Gpu } from "./device/gpu.js";
 import { fromColumn, type View } from "./device/kernel.js";
 import { DeviceMemory } from "./device/memory.js";
@@ -27,14 +19,6 @@ import { type DeviceMatrix, readTotal, sumAll } from "./kernels/sums.js";
 import { Leaves } from "./leaves.js";
 import { moveStatistic } from "./ops/batch-norm.js";
 import { Parameters } from "./parameters.js";
-
-/** What training runs for the losses, or for one trained output. */
-interface TrainingPrograms {
-  nodes: ReadonlySet<number>;
-  forward: Program;
-  backward: Program;
-  terms: FlatGraph["parameterTerms"];
-}
 
 /**
  * A network on a GPU. The methods of `Executable` copy their arrays to and from the host. The others give the same
@@ -49,19 +33,14 @@ export class GpuExecutable implements Executable {
   readonly #parameters: Parameters;
   readonly #leaves: Leaves;
   readonly #compiled: CompiledGraph;
-  /** By the names of their outputs. */
-  readonly #forwardPrograms = new Map<string, Program>();
-  /** By their trained output, which losses do not have. */
-  readonly #trainingPrograms = new Map<string | undefined, TrainingPrograms>();
-  /** The rows of each trained output's last forward pass. */
-  readonly #trainedRows = new Map<string, number>();
+  readonly #programs: Programs<Program, TrainingPrograms>;
   /** By node, the arrays in which the host fills leaves. */
   readonly #staging = new Map<number, Float32Array>();
 
   constructor(
     readonly graph: Graph,
     gpu: Gpu,
-    private readonly options: CompileOptions,
+    options: CompileOptions,
   ) {
     const { training } = options;
     const flat = new FlatGraph(graph, training !== undefined);
@@ -80,6 +59,7 @@ export class GpuExecutable implements Executable {
       this.close();
       throw error;
     }
+    this.#programs = new Programs(flat, this.#compiled, training);
     this.inputs = graphInputs(graph);
     this.parameters = graphParameters(graph);
     this.slots = this.#parameters.slots;
@@ -113,23 +93,15 @@ export class GpuExecutable implements Executable {
   }
 
   async forward<T>(rows: number, outputs: readonly string[], read: (outputs: Float32Array[]) => T): Promise<T> {
-    const numbers = outputs.map((name) => findNode("output", this.#flat.outputs, name));
-    const key = outputs.join("\n");
-    let program = this.#forwardPrograms.get(key);
-    if (!program) {
-      const wanted = ancestors(this.#flat.nodes, numbers);
-      program = this.#compiled.program((number) => wanted.has(number), false);
-      this.#forwardPrograms.set(key, program);
-    }
-    this.#compiled.run(program, rows);
-    const results = await Promise.all(numbers.map((number) => this.#read(this.#compiled.matrix(number, rows))));
+    this.#compiled.run(this.#programs.forScoring(outputs), rows);
+    const results = await Promise.all(outputs.map((name) => this.#read(this.#output(name, rows))));
     return read(results.map(({ values }) => values));
   }
 
   async backward(at: BackwardStep): Promise<number> {
-    if (this.#flat.outputGradients.size > 0) throw new Error("this graph has trained outputs, and no loss");
-    const programs = this.#startStep(undefined, at);
-    const { sumOverRanks } = this.#training();
+    const programs = this.#programs.forLosses();
+    this.#drawKeys(programs, at);
+    const { sumOverRanks } = this.#programs.requireTraining();
     for (const program of [programs.forward, programs.backward]) {
       if (sumOverRanks) await this.#compiled.runOnRanks(program, at.rows, sumOverRanks);
       else this.#compiled.run(program, at.rows);
@@ -160,15 +132,14 @@ export class GpuExecutable implements Executable {
   /** As `forwardForTraining`. It also gives the place for the output's gradient, which `runBackward` starts from. */
   runForward(output: string, at: BackwardStep): { values: View; gradient: View } {
     const given = findNode("trained output", this.#flat.outputGradients, output);
-    this.#compiled.run(this.#startStep(output, at).forward, at.rows);
-    this.#trainedRows.set(output, at.rows);
+    const programs = this.#programs.forForward(output, at.rows);
+    this.#drawKeys(programs, at);
+    this.#compiled.run(programs.forward, at.rows);
     return { values: this.#output(output, at.rows).view, gradient: this.#leaves.reserve(given, at.rows) };
   }
 
   runBackward(output: string, rows: number): void {
-    if (rows !== this.#trainedRows.get(output))
-      throw new RangeError(`${quote(output)} has had no forward pass on ${count(rows, "row")}`);
-    const programs = this.#programsFor(output);
+    const programs = this.#programs.forBackward(output, rows);
     this.#compiled.run(programs.backward, rows);
     this.#sumTerms(programs, rows);
   }
@@ -211,7 +182,7 @@ export class GpuExecutable implements Executable {
 
   /** A `verdict` on the device can scale the gradients further, or skip the update. */
   update(at: UpdateStep, verdict?: View): void {
-    const rule = ruleAt(this.#training().optimizer, at);
+    const rule = ruleAt(this.#programs.requireTraining().optimizer, at);
     this.profiled("dense update", () => {
       if (rule) this.#parameters.update(rule, verdict);
       for (const node of this.#flat.nodes) {
@@ -233,9 +204,8 @@ export class GpuExecutable implements Executable {
   }
 
   async capture(rows: number): Promise<NamedArray[]> {
-    const passes = this.#trainedRows.size > 0 ? this.#trainedRows : new Map([[undefined, rows]]);
     const [arrays, { byParameter }, ...weights] = await Promise.all([
-      captureNodes(this.memory.gpu, this.#flat, this.#leaves, passes),
+      captureNodes(this.memory.gpu, this.#flat, this.#leaves, this.#programs.lastPasses(rows)),
       this.#parameters.readGradient(),
       ...this.parameters.map(({ name }) => this.readParameter(name)),
     ]);
@@ -285,30 +255,9 @@ export class GpuExecutable implements Executable {
     return { values: grown(values, matrix.rows * width).subarray(0, matrix.rows * width), stride: width };
   }
 
-  #programsFor(output: string | undefined): TrainingPrograms {
-    let programs = this.#trainingPrograms.get(output);
-    if (programs) return programs;
-    this.#training();
-    const flat = this.#flat;
-    const { roots, parameters } = flat.trainedBy(output);
-    const nodes = ancestors(flat.nodes, roots);
-    const [forward, backward] = [false, true].map((isGradient) =>
-      this.#compiled.program((number) => nodes.has(number) && flat.nodes[number].isGradient === isGradient, true),
-    );
-    programs = {
-      nodes,
-      forward,
-      backward,
-      terms: flat.parameterTerms.filter(({ parameter }) => parameters.has(parameter)),
-    };
-    this.#trainingPrograms.set(output, programs);
-    return programs;
-  }
-
-  /** Draws dropout's keys for the programs that it gives. */
-  #startStep(output: string | undefined, { rows, step, firstRow }: BackwardStep): TrainingPrograms {
-    const programs = this.#programsFor(output);
-    const { seed } = this.#training();
+  /** Those of dropout. */
+  #drawKeys(programs: TrainingPrograms, { rows, step, firstRow }: BackwardStep): void {
+    const { seed } = this.#programs.requireTraining();
     for (const number of programs.nodes) {
       const node = this.#flat.nodes[number];
       if (isOp(node, randomKey))
@@ -316,7 +265,6 @@ export class GpuExecutable implements Executable {
           drawKeys(values, node.attributes.stream, seed, step, firstRow),
         );
     }
-    return programs;
   }
 
   #sumTerms({ terms }: TrainingPrograms, rows: number): void {
@@ -327,10 +275,5 @@ export class GpuExecutable implements Executable {
       );
       started.add(parameter);
     }
-  }
-
-  #training(): TrainingOptions {
-    if (!this.options.training) throw new Error("this graph was compiled for scoring only");
-    return this.options.training;
   }
 }

@@ -76,7 +76,8 @@ export class DeviceTables {
   /** Fills the network's inputs for scoring. It counts, admits and moves nothing. */
   read(batch: Batch, onFound?: OnFound): void {
     this.#onHost(batch, (inputs) => this.embeddings.read(batch, inputs, onFound));
-    for (const [part, cache] of this.#caches) this.#pool(part, part.foundIds, cache.read(part.foundIds), batch.rows);
+    for (const [part, cache] of this.#caches)
+      this.#pool(part, part.reading.held, cache.read(part.reading.held), batch.rows);
   }
 
   /** Sums each embedding's gradients over the inputs and the batch, and gives all the sums. */
