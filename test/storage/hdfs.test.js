@@ -135,6 +135,27 @@ test("lost answers, a busy name node and broken downloads are outlasted", async 
   await expect(textOf(impatient, "state")).rejects.toMatchObject(failedRun(/cannot read .*state: cannot reach/));
 });
 
+test("a data node that is down is asked once, and then reads, writes and streams go to another", async () => {
+  const { url, set } = await cluster();
+  await put(await openStorage(url), "state", "old");
+  async function* chunks() {
+    yield* ["in ", "parts"].map((text) => Buffer.from(text));
+  }
+  const works = [
+    async (storage) => expect(await textOf(storage, "state")).toBe("old"),
+    (storage) => put(storage, "state", "new"),
+    (storage) => storage.joinDraft("step").stream("rows", chunks(), 8),
+  ];
+  for (const work of works) {
+    await set({ nearNode: `http://127.0.0.2:${await freePorts(1)}`, sentNear: 0 });
+    const storage = await openStorage(url, { timeoutSeconds: 1 });
+    await work(storage);
+    await work(storage);
+    expect((await set({})).sentNear).toBe(1);
+  }
+  expect(await textOf(await openStorage(url), "step.tmp/rows")).toBe("in parts");
+});
+
 test("a run goes on while its name nodes change places, and its token reaches no message and no file", async () => {
   const { both, url, set, folder } = await cluster({ active: 1, token: TOKEN });
   const { data, out } = workspace();

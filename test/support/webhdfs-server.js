@@ -22,6 +22,10 @@ const settings = {
   isOldGateway: false,
   /** Where the name nodes say that the data node is. */
   dataNode: undefined,
+  /** Another data node, which they prefer unless it is excluded. */
+  nearNode: undefined,
+  /** Counts the requests that were sent there. */
+  sentNear: 0,
   /** Downloads break off after so many bytes. */
   breakAfter: undefined,
   /** The next `times` requests of `op` get an `exception`, or else are done and never answered. */
@@ -156,6 +160,15 @@ function authenticate({ method }, query, isStandby) {
     refuse("AccessControlException", `Permission denied: user=${user}, access=WRITE, token=${token}`);
 }
 
+/** As in Hadoop, a node is excluded by its IP address, and not by the host name or the port of its URL. */
+function chooseDataNode(query) {
+  const excluded = query.get("excludedatanodes")?.split(",") ?? [];
+  const isOffered = (node) => node && !excluded.includes(new URL(node).hostname.replace("localhost", "127.0.0.1"));
+  const chosen = [settings.nearNode, settings.dataNode ?? dataNode].find(isOffered);
+  if (chosen && chosen === settings.nearNode) settings.sentNear++;
+  return chosen ?? refuse("IOException", "Failed to find datanode");
+}
+
 async function answer(request, response, nameNode) {
   const { pathname, search, searchParams: query } = new URL(request.url, "http://localhost");
   if (!pathname.startsWith("/webhdfs/v1")) return void response.writeHead(404);
@@ -172,7 +185,7 @@ async function answer(request, response, nameNode) {
   const json = await work(path, query, request, response);
   if (isFaulty) return void response.destroy();
   if (json !== TO_DATA_NODE) return json;
-  response.writeHead(307, { location: (settings.dataNode ?? dataNode) + pathname + search, "content-length": 0 });
+  response.writeHead(307, { location: chooseDataNode(query) + pathname + search, "content-length": 0 });
 }
 
 async function listen(nameNode) {

@@ -3,7 +3,16 @@ import { userInfo } from "node:os";
 import { setTimeout } from "node:timers/promises";
 import { textOrEmpty } from "../../base/machine.js";
 import { quote } from "../../base/words.js";
-import { explainHdfsFailure, type Failure, isPassing, NOT_WEBHDFS, RequestFailed, STANDBY } from "./errors.js";
+import {
+  explainHdfsFailure,
+  type Failure,
+  isPassing,
+  mayLackDataNodes,
+  NOT_WEBHDFS,
+  RequestFailed,
+  STANDBY,
+} from "./errors.js";
+import { FailedDataNodes } from "./failed-nodes.js";
 import { type Answer, type Content, exchange } from "./http.js";
 import type { HdfsAddress } from "./url.js";
 
@@ -12,6 +21,7 @@ const SILENCE_MS = 60_000;
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 4000;
 const MAX_REDIRECTS = 5;
+const DATA_NODE_OPS = ["OPEN", "CREATE"];
 
 /** The name node of each cluster that answered last, so that opening another path does not start with its standby. */
 const activeNameNodes = new Map<string, string>();
@@ -30,11 +40,14 @@ export interface Operation<Result> {
   excuse?(failure: Failure): { result: Result } | undefined;
 }
 
+type Outcome<Result> = { result: Result } | Failure;
+
 export class HdfsClient {
   readonly #silenceMs: number;
   /** Undefined where a token stands for the user. */
   readonly #user: string | undefined;
   readonly #identity: Record<string, string>;
+  readonly #failedNodes = new FailedDataNodes();
   /** A cluster that has answered is waited for when it fails. One that never has is more likely a wrong address. */
   #isKnownToWork = false;
 
@@ -59,12 +72,16 @@ export class HdfsClient {
     const first = Math.max(0, nameNodes.indexOf(activeNameNodes.get(origin) ?? ""));
     const began = performance.now();
     let [isPatient, isRepeatable] = [this.#isKnownToWork, true];
-    const beforeSending = (): void => {
-      isRepeatable = Array.isArray(operation.content);
-    };
+    async function* sentOnce(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+      isRepeatable = false;
+      yield* chunks;
+    }
+    const { content } = operation;
+    const watched =
+      content && Symbol.asyncIterator in content ? { ...operation, content: sentOnce(content) } : operation;
     for (let attempt = 1; ; attempt++) {
       const nameNode = nameNodes[(first + attempt - 1) % nameNodes.length];
-      const outcome = await this.#attempt(nameNode, operation, beforeSending);
+      const outcome = await this.#attemptOnSoundNodes(nameNode, watched);
       if ("result" in outcome) {
         activeNameNodes.set(origin, nameNode);
         this.#isKnownToWork = true;
@@ -83,11 +100,25 @@ export class HdfsClient {
     }
   }
 
+  /** Keeps off the data nodes that have just failed, unless the name node has no others to offer. */
+  async #attemptOnSoundNodes<Result>(nameNode: string, operation: Operation<Result>): Promise<Outcome<Result>> {
+    const isFromNameNode = ({ server }: Failure): boolean => server === new URL(nameNode).origin;
+    const excludedatanodes = DATA_NODE_OPS.includes(operation.query.op) && this.#failedNodes.addresses;
+    const query = { ...operation.query, ...(excludedatanodes && { excludedatanodes }) };
+    let outcome = await this.#attempt(nameNode, { ...operation, query });
+    if (excludedatanodes && "cause" in outcome && isFromNameNode(outcome) && mayLackDataNodes(outcome)) {
+      this.#failedNodes.clear();
+      outcome = await this.#attempt(nameNode, operation);
+    }
+    if ("cause" in outcome && !isFromNameNode(outcome) && isPassing(outcome))
+      await this.#failedNodes.add(outcome.server);
+    return outcome;
+  }
+
   async #attempt<Result>(
     nameNode: string,
     { method, path, query, content, read, excuse }: Operation<Result>,
-    beforeSending: () => void,
-  ): Promise<{ result: Result } | Failure> {
+  ): Promise<Outcome<Result>> {
     const encode = (text: string): string => encodeURIComponent(Buffer.from(text).toString());
     const pairs = Object.entries({ ...query, ...this.#identity }).map(([name, value]) => `${name}=${encode(value)}`);
     const url = new URL(`${nameNode}/webhdfs/v1/${path.split("/").map(encode).join("/")}?${pairs.join("&")}`);
@@ -98,7 +129,6 @@ export class HdfsClient {
       if (content && !next) await answer.text().then(() => answer.fail(NOT_WEBHDFS));
       for (let hops = 1; next; hops++, next = answer.redirect()) {
         if (hops > MAX_REDIRECTS || (hops > 1 && content && !Array.isArray(content))) answer.fail(NOT_WEBHDFS);
-        if (content) beforeSending();
         answer = await exchange(method, next, this.#silenceMs, content);
       }
       return { result: await read(answer) };

@@ -62,6 +62,11 @@ export function isPassing({ status, cause }: Failure): boolean {
   return status >= 500 || status === 429 || cause === STANDBY || cause === "IOException" || BUSY.test(cause);
 }
 
+/** How a name node refuses `excludedatanodes`: when they leave no node, or in older versions when it knows none of one. */
+export function mayLackDataNodes({ cause }: Failure): boolean {
+  return cause === "IOException" || cause === "NullPointerException";
+}
+
 /** `user` is undefined where a token stands for one. */
 export function explainHdfsFailure(
   { server, status, cause }: Failure,

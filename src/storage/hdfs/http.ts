@@ -66,8 +66,16 @@ export class Answer {
   }
 }
 
+function connected(request: ClientRequest): Promise<void> {
+  return new Promise((resolve) =>
+    request.once("socket", (socket) => (socket.connecting ? socket.once("connect", resolve) : resolve())),
+  );
+}
+
 /** Stops early if the request has ended, as when the server refuses it at once. */
 async function sendContent(request: ClientRequest, content: Content, ended: Promise<unknown>): Promise<boolean> {
+  // No chunk is taken before this, so a stream can still go to another data node if this one is down.
+  await Promise.race([connected(request), ended]);
   let [isOver, wake] = [false, (): void => {}];
   const stop = (): void => {
     isOver = true;
