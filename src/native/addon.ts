@@ -46,9 +46,16 @@ export function loadAddon(): Addon | string {
   }
 }
 
-/** For functions that need no instruction set and no threads. None if `RECLOOM_KERNELS` asks for no native code. */
+let wanted: { addon: Addon | undefined } | undefined;
+
+/**
+ * For functions that need no instruction set and no threads. None if `RECLOOM_KERNELS` asks for no native code.
+ * The first answer is kept, so this is cheap enough to call for every checksum.
+ */
 export function addonIfWanted(): Addon | undefined {
-  if (process.env.RECLOOM_KERNELS === "typescript") return undefined;
-  const addon = loadAddon();
-  return typeof addon === "string" ? undefined : addon;
+  if (!wanted) {
+    const addon = process.env.RECLOOM_KERNELS === "typescript" ? undefined : loadAddon();
+    wanted = { addon: typeof addon === "string" ? undefined : addon };
+  }
+  return wanted.addon;
 }

@@ -16,12 +16,9 @@ export const referenceCrc32c: Addon["crc32c"] = ({ bytes, previous }) => {
   return ~crc >>> 0;
 };
 
-let implementation: Addon["crc32c"] | undefined;
-
 /** CRC-32C of `bytes`. To checksum in pieces, pass the checksum of the bytes before them as `previous`. */
 export function crc32c(bytes: Uint8Array, previous = 0): number {
-  implementation ??= addonIfWanted()?.crc32c ?? referenceCrc32c;
-  return implementation({ bytes, previous });
+  return (addonIfWanted()?.crc32c ?? referenceCrc32c)({ bytes, previous });
 }
 
 /** Fewer bytes take less time than handing them to another thread. */
