@@ -116,7 +116,7 @@ describe("the search for crosses", () => {
     const { part } = draws(5);
     const [city, day] = [part("c", 30), part("d", 7)];
     const nation = { name: "n", source: "n", groups: { ofRow: city.groups.ofRow.map((one) => one % 3), count: 3 } };
-    expect(namesOf(leadingPairs([city, nation, { ...day, name: "D", source: "D" }, day], [], 10))).toEqual([
+    expect(namesOf(leadingPairs([city, nation, { ...day, name: "D", source: "D" }, day], [], 10, []))).toEqual([
       "Dc",
       "Dn",
     ]);
@@ -127,6 +127,8 @@ describe("the search for crosses", () => {
     const parts = [..."abcd"].map((name) => part(name, 6));
     const [, , c, d] = parts.map(({ groups }) => groups.ofRow);
     const model = clicks((row) => ((c[row] + d[row]) % 2 === 0 ? 0.15 : -0.15));
-    expect(namesOf(leadingPairs(parts, [model], 6))[0]).toBe("cd");
+    const pairs = leadingPairs(parts, [model], 6, []);
+    expect(namesOf(pairs)[0]).toBe("cd");
+    expect(leadingPairs(parts, [model], 6, [pairs[0]])).toEqual(pairs.slice(1));
   });
 });

@@ -40,7 +40,7 @@ export function evidenceOf(groups: Groups, models: readonly AdditiveModel[]): nu
 }
 
 /** The same for the same parts in any order. */
-export const keyOf = (parts: readonly Part[]): string => JSON.stringify(parts.map(({ name }) => name).sort());
+const keyOf = (parts: readonly Part[]): string => JSON.stringify(parts.map(({ name }) => name).sort());
 
 const alone = (part: Part): Cross => ({ parts: [part], groups: part.groups });
 
@@ -98,8 +98,17 @@ function areSame({ groups: one }: Part, { groups: other }: Part): boolean {
   return Math.max(one.count, other.count) <= most && groupsOfPairs(one.ofRow, other.ofRow).count <= most;
 }
 
-/** Pairs of the first parts, but of none that repeats an earlier one. Those with the most evidence, however weak, come first. */
-export function leadingPairs(parts: readonly Part[], models: readonly AdditiveModel[], limit: number): Cross[] {
+/**
+ * Pairs of the first parts, but of none that repeats an earlier one. Those with the most evidence, however weak, come first.
+ * A pair that is among the crosses `found` counts towards the `limit`, and is left out.
+ */
+export function leadingPairs(
+  parts: readonly Part[],
+  models: readonly AdditiveModel[],
+  limit: number,
+  found: readonly Cross[],
+): Cross[] {
+  const known = new Set(found.map((cross) => keyOf(cross.parts)));
   const leaders: Part[] = [];
   for (const part of parts) {
     if ((leaders.length * (leaders.length - 1)) / 2 >= limit) break;
@@ -108,6 +117,7 @@ export function leadingPairs(parts: readonly Part[], models: readonly AdditiveMo
   const pairs = leaders.flatMap((part, at) => leaders.slice(0, at).map((other) => [other, part]));
   return pairs
     .slice(0, limit)
+    .filter((pair) => !known.has(keyOf(pair)))
     .flatMap(([first, second]) => crossOf(alone(first), second) ?? [])
     .map((cross) => ({ ...cross, evidence: sum(models.map((model) => model.evidence(cross.groups))) }))
     .sort((a, b) => b.evidence - a.evidence);

@@ -9,7 +9,7 @@ import type { Kernels } from "../../native/kernels.js";
 import type { Effort } from "../effort.js";
 import { AdditiveModel, type Target } from "./additive-model.js";
 import { type Columns, columnsOf } from "./columns.js";
-import { type Cross, evidenceOf, findCrosses, keyOf, leadingPairs, type Part } from "./crosses.js";
+import { type Cross, evidenceOf, findCrosses, leadingPairs, type Part } from "./crosses.js";
 import { findCuts } from "./cuts.js";
 import { groupsOfNumbers } from "./groups.js";
 
@@ -181,11 +181,10 @@ export function findFeatures(words: Records["words"], starts: Int32Array, option
     passes,
   });
 
-  const found = new Set(crosses.map(({ parts }) => keyOf(parts)));
   const coarsest = own
     .slice(0, MAX_PARTS)
     .map((part) => coarseParts.find(({ source }) => source === part.name) ?? part);
-  const pairs = leadingPairs(coarsest, models, effort.pairs).filter(({ parts }) => !found.has(keyOf(parts)));
+  const pairs = leadingPairs(coarsest, models, effort.pairs, crosses);
   const crossed = new Set(crosses.flatMap(({ parts }) => parts.map(({ source }) => source)));
   const manyValued = own.filter(
     ({ name, groups }) => groups.count > MANY_VALUES && findColumn(options.numbers, name) < 0,
