@@ -212,6 +212,7 @@ test.each([
 test.each([
   ["DBMTL", 'names: "ctr"', 'names: "cvr"', 'has "cvr", which is no earlier tower'],
   ["DBMTL", '"DBMTL"', '"MultiTaskModel" backbone {}', "backbone is a network of blocks"],
+  ["DSSM", "[5,4]", "[5,3]", "item_tower.dnn does not end in the width"],
   ["MMoE", 'label_name: "buy"', 'label_name: "clk"', "which another tower learns"],
   ["MultiTowerDIN", 'input: "din"', 'input: "dim"', 'seq_att_groups has none named "dim"'],
   ["MultiTowerDIN", 'hist_seq: "brands"', 'hist_seq: "brand"', 'did you mean "brands"?'],
@@ -244,6 +245,35 @@ test("attention to a sequence that is no feature is left out and refuses nothing
   expect(notCarriedOver.filter((note) => note.includes("sequence_features"))).toEqual([
     expect.stringContaining('"absent", which is no feature'),
   ]);
+});
+
+test.each([
+  ["FM", CASES.FM[0].replace("embedding_dim: 4", "embedding_dim: 6"), "embedding_dim (line 4): it is 4"],
+  [
+    "DLRM",
+    pipeline("DLRM", `${group("dense", "scores") + group("sparse", "user item")} dlrm { ${dnn("bot_dnn", 7, 5)} }`),
+    "the embeddings' width, 4",
+  ],
+  [
+    "BST",
+    pipeline(
+      "MultiTowerBST",
+      `${SIDES} seq_att_groups { group_name: "s" ${MAPS} } multi_tower { ${TOWERS} bst_towers { input: "s" multi_head_size: 3 } }`,
+    ),
+    "multi_head_size (line 13): it is 2",
+  ],
+])("widths that do not fit %s are changed and listed, so that it trains", async (_, text, note) => {
+  expect(importPipeline(text, "p.config").notCarriedOver).toContainEqual(expect.stringContaining(note));
+  expect((await trainPipeline(saved(text, "p.config"), scratch().folder)).steps).toBe(STEPS);
+});
+
+test("a recommender whose item is a TagFeature, as in EasyRec's generated configs, reads it as an id", () => {
+  const text = pipeline("DSSM", `${SIDES} loss_type: SOFTMAX_CROSS_ENTROPY dssm { ${DSSM} }`);
+  const { config } = importPipeline(
+    text.replace('names: "item"', 'names: "item" feature_type: TagFeature'),
+    "p.config",
+  );
+  expect(config.features).toMatchObject({ item: { type: "id" }, tags: { type: "ids" } });
 });
 
 test("DLRM loads although its only dense feature is left out", () => {

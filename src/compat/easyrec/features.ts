@@ -115,8 +115,13 @@ class FeatureSections {
   #read({ name: title, inputs, block }: DeclaredFeature, type: string, { numbers }: GroupBlock): FeatureConfig {
     if (type === "RawFeature") return readRaw(block, numbers, this.columns.get(inputs[0]));
     if (type === "IdFeature") return readId(block);
+    const { roles } = this.model;
+    if (roles && [roles.user, roles.item].includes(inputs[0])) {
+      block.remark("feature_type", "a recommender reads its user and its item as single ids");
+      return readId(block);
+    }
     if (type === "TagFeature") return readTags(block);
-    if (!this.model.roles) return readSequence(block, this.model.sequences.get(title));
+    if (!roles) return readSequence(block, this.model.sequences.get(title));
     block.remark("feature_type", "a recommender takes the mean of a sequence's ids");
     return { ...readTags(block), pooling: "mean" };
   }

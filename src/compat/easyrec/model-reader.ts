@@ -123,21 +123,23 @@ export class ModelReader {
   }
 
   /** Call it last. It gives the keys that hold for all layers, each with its most common value. */
-  finish(canNormalize: boolean): ModelConfig {
+  finish(isRecommender: boolean): ModelConfig {
     for (const [title, block] of Object.values(this.#blocks).flatMap((blocks) => [...blocks]))
       if (!this.groups.some((group) => group.block === block))
         block.drop(`the model does not read the group ${quote(title)}`);
     const dnns = this.#dnns.filter(({ units }) => units.length > 0);
     const shares = ({ units, dropouts }: Dnn): number[] => units.map((_, at) => dropouts[at] ?? 0);
     const dropout = mostCommon(dnns.flatMap(shares));
-    const isNormalized = canNormalize && mostCommon(dnns.flatMap((dnn) => dnn.units.map(() => dnn.isNormalized)));
+    const isNormalized = !isRecommender && mostCommon(dnns.flatMap((dnn) => dnn.units.map(() => dnn.isNormalized)));
     for (const dnn of dnns) {
       if (shares(dnn).some((share) => share !== dropout))
         dnn.block.remark("dropout_ratio", `every layer has ${dropout}`);
       if (dnn.isNormalized !== isNormalized)
         dnn.block.remark("use_bn", `${isNormalized ? "every" : "no"} layer has batch normalisation`);
     }
-    return { dropout, batch_norm: isNormalized || undefined, sequence_hidden: this.#attentionLayers };
+    // A recommender attends to no sequence.
+    const sequence_hidden = isRecommender ? undefined : this.#attentionLayers;
+    return { dropout, batch_norm: isNormalized || undefined, sequence_hidden };
   }
 
   #block(key: "feature_groups" | "seq_att_groups", title: string): PipelineBlock {

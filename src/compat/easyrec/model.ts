@@ -12,7 +12,7 @@ import type { DeclaredFeatures } from "./declared-features.js";
 import { ModelReader } from "./model-reader.js";
 import { readLabels, readTask, readTowerTasks } from "./tasks.js";
 
-export interface ModelPart extends ModelShape, Pick<ModelReader, "groups" | "sequences"> {
+export interface ModelPart extends ModelShape, Pick<ModelReader, "own" | "groups" | "sequences"> {
   /** By column, in the order of the model's outputs. */
   tasks: Map<string, LabelSettings>;
   denseDecay: number;
@@ -82,11 +82,12 @@ export function readModel(
   const { own, groups, sequences } = reader;
   const defaultDecay = title === "DLRM" ? 1e-5 : 1e-4;
   // EasyRec's rankers start at even odds.
-  const model = { ...shape.model, ...reader.finish(!shape.roles), base_rates: shape.roles ? undefined : [] };
+  const model = { ...shape.model, ...reader.finish(Boolean(shape.roles)), base_rates: shape.roles ? undefined : [] };
   remarkOnNorms(own, model);
   return {
     ...shape,
     model,
+    own,
     tasks,
     groups,
     sequences,

@@ -12,6 +12,7 @@ import { type ModelPart, readModel } from "./model.js";
 import type { GroupBlock } from "./model-reader.js";
 import { readOptimizers } from "./optimizer.js";
 import { parseTextFormat } from "./text-format.js";
+import { fitWidths } from "./widths.js";
 
 export interface Pipeline {
   config: Config;
@@ -108,6 +109,7 @@ export function importPipeline(text: string, source: string): Pipeline {
   const { model, tasks, roles } = part;
   const labels = [...tasks.keys()];
   const used = readFeatures(declared, part, columns);
+  fitWidths(part, used, declared);
   const canGroup = (column: string): boolean => !roles && (used.features.get(column)?.type ?? "id") === "id";
   const leaked = labels.find((label) => used.features.has(label));
   if (leaked) data.refuse("label_fields", `has ${quote(leaked)}, which is a feature too; take it out of the groups`);

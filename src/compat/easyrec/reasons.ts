@@ -25,6 +25,9 @@ const NAMES_BY_REASON: Record<string, string> = {
     "rtp_separator selected_cols selected_col_types",
   "recloom reads files; name some on the command line":
     "kafka_train_input kafka_eval_input datahub_train_input datahub_eval_input hive_train_input hive_eval_input binary_train_input binary_eval_input parquet_train_input parquet_eval_input",
+  "a label is one value in each row": "label_dim label_sep",
+  "each record of a TFRecord file is read as one row; write them so": "n_data_batch_tfrecord",
+  "every table grows as ids arrive": "use_embedding_variable",
   "it is found from the file's content": "data_compression_type",
   "Python is not run; apply it to the data first":
     "user_define_fn user_define_fn_path user_define_fn_res_type extra_label_func",

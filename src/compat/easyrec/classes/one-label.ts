@@ -12,6 +12,7 @@ export const dlrm: ClassReader = (reader) => {
   const shape = { bottom: reader.dnn(own, "bot_dnn"), hidden: reader.dnn(own, "top_dnn") };
   if (own.value("arch_interaction_op", z.enum(["dot", "cat"])) === "cat")
     return { model: { type: "dcnv2", cross_layers: 0, ...shape } };
+  own.remark("", "the top layers see the embeddings' dot products, where EasyRec's see the embeddings too");
   own.accept("arch_interaction_itself", false, "a feature is multiplied only with the others");
   if (!own.value("arch_with_dense_feature", protoBool))
     own.remark(

@@ -121,6 +121,9 @@ export const dssm: ClassReader = (reader, context) => {
     blocks[at].value("id", z.string());
     groups.add(title, reader.group(title, "either"), reader.dnn(blocks[at], "dnn", true));
   }
+  const [userWidth, itemWidth] = Object.values(groups.layers).map((layers) => layers.at(-1));
+  if (userWidth !== itemWidth)
+    blocks[1].refuse("dnn", "does not end in the width of the user's tower; give both last layers one width");
   const isCosine = (own.value("simi_func", z.enum(["COSINE", "INNER_PRODUCT"])) ?? "COSINE") === "COSINE";
   const temperature = own.value("temperature", temperatureSchema) ?? 1;
   if (own.value("scale_simi", protoBool) === false)
