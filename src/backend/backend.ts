@@ -85,6 +85,11 @@ export interface NamedArray {
   values: Float32Array;
 }
 
+export interface DenseUpdate extends UpdateStep {
+  /** How much the batch counts in batch normalisation's moving statistics. Default 1. */
+  statisticsWeight?: number;
+}
+
 /**
  * A compiled graph with its parameters and optimizer state.
  *
@@ -130,7 +135,7 @@ export interface Executable {
   /** Lets `edit` change the parameters' gradient, as summing it over ranks does. Await it before `update`. */
   editGradient(edit: (gradient: DenseGradient) => void | Promise<void>): Promise<void>;
   /** Takes one step of the optimizer, and moves batch normalisation's statistics towards the last batch's. */
-  update(at: UpdateStep): void;
+  update(at: DenseUpdate): void;
 
   /** A copy of a parameter, or of one of its slots. */
   readParameter(name: string, slot?: string): Promise<Float32Array>;

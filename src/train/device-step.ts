@@ -3,6 +3,7 @@ import type { GpuExecutable } from "../backend/gpu/executable.js";
 import { checkGradients, Verdict } from "../backend/gpu/kernels/update.js";
 import type { Batch } from "../data/loader/batch.js";
 import type { DeviceTables } from "../embedding/device/device-tables.js";
+import { statisticsWeightOf } from "../graph/ops/batch/norm.js";
 import type { Model } from "../models/model.js";
 import { retrievalOf } from "../tasks/retrieval.js";
 import { ModelGradients } from "./gradients/model-gradients.js";
@@ -48,9 +49,10 @@ export class DeviceStep implements Step {
     ownLoss.catch(() => {}); // Whoever waits for the step's loss gets the error.
     stopwatch?.lap("network");
     if (onGradients) await onGradients();
-    const loss = Promise.all([this.#unscaledLoss(batch) ?? ownLoss, this.#update(step, factor, denseShare)]).then(
-      ([value]) => value,
-    );
+    const loss = Promise.all([
+      this.#unscaledLoss(batch) ?? ownLoss,
+      this.#update(batch, step, factor, denseShare),
+    ]).then(([value]) => value);
     loss.catch(() => {});
     network.memory.gpu.submit();
     finish?.();
@@ -70,7 +72,7 @@ export class DeviceStep implements Step {
   }
 
   /** Under a loss scale, it gives a promise that settles once `skipped` has counted this step. */
-  #update(step: number, factor: number, denseShare: number): Promise<void> | undefined {
+  #update(batch: Batch, step: number, factor: number, denseShare: number): Promise<void> | undefined {
     const { network, tables } = this;
     const [lossScale, { maxNorm }] = [this.settings.loss_scale, this.gradients];
     const verdict = network.profiled("row update", () => {
@@ -79,7 +81,8 @@ export class DeviceStep implements Step {
       tables.update({ step, factor, scale: 1 }, own);
       return own;
     });
-    network.update({ step, factor: factor * denseShare, scale: 1 }, verdict);
+    const statisticsWeight = statisticsWeightOf(batch.globalRows, this.settings.batch_size ?? 1);
+    network.update({ step, factor: factor * denseShare, scale: 1, statisticsWeight }, verdict);
     if (!verdict || !lossScale) return undefined;
     return network.memory.gpu.read(verdict, Verdict.length).then((words) => {
       this.skipped += new Float32Array(words)[Verdict.isSkipped];

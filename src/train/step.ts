@@ -2,6 +2,7 @@
 import type { Stopwatch } from "../base/stopwatch.js";
 import { reduce } from "../cluster/values.js";
 import type { Batch } from "../data/loader/batch.js";
+import { statisticsWeightOf } from "../graph/ops/batch/norm.js";
 import { inputNames } from "../models/forward.js";
 import type { Model } from "../models/model.js";
 import { DenseSum } from "./dense-sum.js";
@@ -9,6 +10,7 @@ import { ModelGradients } from "./gradients/model-gradients.js";
 
 /** The keys of `[train]` that change a step. Each is off if absent. */
 export interface StepSettings {
+  batch_size?: number;
   loss_scale?: number;
   clip_norm?: number;
   aggregation?: "mean" | "adacons";
@@ -52,10 +54,10 @@ export class TrainStep implements Step {
 
   constructor(
     private readonly model: Model,
-    { loss_scale, clip_norm, aggregation }: StepSettings = {},
+    { batch_size, loss_scale, clip_norm, aggregation }: StepSettings = {},
   ) {
     // Always the same keys: given an object with others, as each of autotune's trials has, V8 compiles the step again.
-    this.#settings = { loss_scale, aggregation };
+    this.#settings = { batch_size, loss_scale, aggregation };
     this.#embeddingInputs = inputNames(model.network, "embeddings");
     this.gradients = new ModelGradients(model, clip_norm);
     this.#denseSum = model.cluster.size > 1 ? new DenseSum(model.cluster) : undefined;
@@ -70,7 +72,7 @@ export class TrainStep implements Step {
     denseShare = 1,
   ): Promise<{ loss: number }> {
     const { network, embeddings, cluster } = this.model;
-    const { loss_scale = 1, aggregation } = this.#settings;
+    const { batch_size = 1, loss_scale = 1, aggregation } = this.#settings;
     const { stopwatch, onGradients } = watch;
     const { rows, share, backward, finish } = this.gradients.lookUp(batch, step, next);
     stopwatch?.lap("table look-up");
@@ -85,7 +87,8 @@ export class TrainStep implements Step {
     if (Number.isFinite(loss)) {
       if (aggregation === "adacons")
         await network.editGradient((gradient) => this.#denseSum?.weighByConsensus(gradient, share, loss_scale));
-      await this.#update(rows, step, factor, denseShare, stopwatch);
+      const statisticsWeight = statisticsWeightOf(batch.globalRows, batch_size);
+      await this.#update(rows, step, factor, denseShare, statisticsWeight, stopwatch);
     } else if (loss_scale !== 1) {
       // It may be only the scale that overflowed.
       [loss] = reduce(cluster, "sum", [await backward(1)]);
@@ -110,6 +113,7 @@ export class TrainStep implements Step {
     step: number,
     factor: number,
     denseShare: number,
+    statisticsWeight: number,
     stopwatch: Stopwatch | undefined,
   ): Promise<void> {
     const { network, embeddings } = this.model;
@@ -134,7 +138,7 @@ export class TrainStep implements Step {
       return;
     }
     if (needsNorm) embeddings.update({ step, factor, scale });
-    network.update({ step, factor: factor * denseShare, scale });
+    network.update({ step, factor: factor * denseShare, scale, statisticsWeight });
     stopwatch?.lap("dense update");
   }
 

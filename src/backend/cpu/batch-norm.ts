@@ -4,7 +4,7 @@ import { batchMoments, momentsOf } from "../../graph/ops/batch/moments.js";
 import { batchNorm, movingShare } from "../../graph/ops/batch/norm.js";
 import { encodeCalls, type RunPlanArgs } from "../../native/dense/plan.js";
 import { MOMENT_SUM_ROWS } from "../../native/dense/plan-kernels.js";
-import type { SumOverRanks } from "../backend.js";
+import type { DenseUpdate, SumOverRanks } from "../backend.js";
 import type { FlatGraph } from "../flat-graph.js";
 import { type Instruction, profileLabel } from "./instruction.js";
 import type { Layout } from "./layout.js";
@@ -101,11 +101,11 @@ export class MovingStatistics {
   }
 
   /** Moves them towards the last batch's. They lie among the weights, so what `optimize` does to them is undone. */
-  update(step: number, optimize: () => void): void {
+  update({ step, statisticsWeight = 1 }: DenseUpdate, optimize: () => void): void {
     for (const { moving, before } of this.#statistics) before.set(moving);
     optimize();
     for (const { moving, batch, before, momentum } of this.#statistics) {
-      const share = movingShare(momentum, step);
+      const share = statisticsWeight * movingShare(momentum, step);
       for (let i = 0; i < moving.length; i++) moving[i] = (1 - share) * before[i] + share * batch[i];
     }
   }

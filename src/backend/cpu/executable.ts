@@ -3,8 +3,16 @@ import { type Graph, type GraphInput, type GraphParameter, graphInputs, graphPar
 import { isOp } from "../../graph/node-list.js";
 import { initialValues, parameter } from "../../graph/ops/leaves/parameter.js";
 import { drawKeys, randomKey } from "../../graph/ops/leaves/random-key.js";
-import { ruleAt, slotNames, slotStarts, type UpdateStep } from "../../optim/optimizer.js";
-import type { BackwardStep, CompileOptions, DenseGradient, Executable, Matrix, NamedArray } from "../backend.js";
+import { ruleAt, slotNames, slotStarts } from "../../optim/optimizer.js";
+import type {
+  BackwardStep,
+  CompileOptions,
+  DenseGradient,
+  DenseUpdate,
+  Executable,
+  Matrix,
+  NamedArray,
+} from "../backend.js";
 import { findNode } from "../flat-graph.js";
 import { Programs } from "../programs.js";
 import { MovingStatistics } from "./batch-norm.js";
@@ -115,10 +123,10 @@ export class CpuExecutable implements Executable {
     await edit(this.#gradient);
   }
 
-  update(at: UpdateStep): void {
+  update(at: DenseUpdate): void {
     const rule = ruleAt(this.#programs.requireTraining().optimizer, at);
     const args = rule && { rule, weights: this.#weights, gradient: this.#gradient.all, slots: this.#slotValues };
-    this.#moving.update(at.step, () => args && this.kernels.updateDense(args));
+    this.#moving.update(at, () => args && this.kernels.updateDense(args));
   }
 
   async readParameter(name: string, slot?: string): Promise<Float32Array> {

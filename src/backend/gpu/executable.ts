@@ -5,8 +5,16 @@ import { isOp } from "../../graph/node-list.js";
 import { batchNorm, movingShare } from "../../graph/ops/batch/norm.js";
 import { input } from "../../graph/ops/leaves/input.js";
 import { drawKeys, randomKey } from "../../graph/ops/leaves/random-key.js";
-import { ruleAt, type UpdateStep } from "../../optim/optimizer.js";
-import type { BackwardStep, CompileOptions, DenseGradient, Executable, Matrix, NamedArray } from "../backend.js";
+import { ruleAt } from "../../optim/optimizer.js";
+import type {
+  BackwardStep,
+  CompileOptions,
+  DenseGradient,
+  DenseUpdate,
+  Executable,
+  Matrix,
+  NamedArray,
+} from "../backend.js";
 import { FlatGraph, findNode } from "../flat-graph.js";
 import { Programs } from "../programs.js";
 import { captureNodes } from "./capture.js";
@@ -181,14 +189,17 @@ export class GpuExecutable implements Executable {
   }
 
   /** A `verdict` on the device can scale the gradients further, or skip the update. */
-  update(at: UpdateStep, verdict?: View): void {
+  update(at: DenseUpdate, verdict?: View): void {
     const rule = ruleAt(this.#programs.requireTraining().optimizer, at);
     this.profiled("dense update", () => {
       if (rule) this.#parameters.update(rule, verdict);
       for (const node of this.#flat.nodes) {
         if (!isOp(node, batchNorm)) continue;
         const [moments, ...statistics] = node.inputs.slice(1).map((number) => this.#leaves.views.get(number) as View);
-        const [[width], share] = [node.shape, movingShare(node.attributes.momentum, at.step)];
+        const [[width], share] = [
+          node.shape,
+          (at.statisticsWeight ?? 1) * movingShare(node.attributes.momentum, at.step),
+        ];
         for (const [row, moving] of statistics.entries())
           moveStatistic(this.memory, { batch: fromColumn(moments, row * width), moving, width, share, verdict });
       }

@@ -6,6 +6,8 @@ import { atLeast, presence, scalar } from "../sequence/padded.js";
 import { batchMoments } from "./moments.js";
 
 const EARLY_STEPS = 10;
+/** From this many rows on, a batch's mean and variance are good enough to count in full. */
+const ENOUGH_ROWS = 32;
 
 /** `epsilon` is added to the variance. `momentum` is the share of the moving statistics that a step keeps. */
 const attributes = z.strictObject({ epsilon: z.number().positive(), momentum: z.number().min(0).lt(1) });
@@ -65,6 +67,14 @@ export const batchNorm = defineOp({
  */
 export function movingShare(momentum: number, step: number): number {
   return Math.max(1 - momentum, EARLY_STEPS / (step + EARLY_STEPS));
+}
+
+/**
+ * What that share is multiplied by for a batch of `rows`. A short batch counts as a whole one, as in TensorFlow and
+ * PyTorch, unless it is tiny: the one row that ends an epoch has a variance of 0, and would spoil every score.
+ */
+export function statisticsWeightOf(rows: number, batchSize: number): number {
+  return Math.min(1, rows / Math.min(batchSize, ENOUGH_ROWS));
 }
 
 /** In an exported network: gives the batch's mean and variance, and moves the `moving` ones as `movingShare` says. */
