@@ -52,6 +52,7 @@ function batchesOf({ tasks, gaps, columns, label_weights, sequences = [] }) {
     for (const bag of bags.flat()) offsets.push(offsets.at(-1) + bag.length);
     return {
       ...emptyBatch(),
+      globalRows: dense.length,
       rows: dense.length,
       labels: byLabel((name, row) => (gaps.includes(name) && !labelled[row] ? Number.NaN : columns[step][name][row])),
       ...(label_weights && { labelWeights: byLabel((name, row) => columns[step][label_weights[name]]?.[row] ?? 1) }),
