@@ -6,6 +6,7 @@ import { option } from "../base/option-names.js";
 import type { Log } from "../base/words.js";
 import { type CheckpointChoice, checkpointOf } from "../checkpoint/open.js";
 import { Checkpoint } from "../checkpoint/read.js";
+import { findRecSdk } from "../compat/recsdk/recsdk.js";
 import type { Config } from "../config/schema.js";
 import { validateConfig } from "../config/schema.js";
 import { STANDARD_INPUT } from "../data/paths.js";
@@ -79,6 +80,8 @@ export async function inspect(
     );
   }
   if (!artifact) {
+    if (findRecSdk(path))
+      throw new InputError(`${path} holds RecSDK's tables; convert them into a checkpoint, and inspect that`);
     if (verify || options.checkpoint !== undefined)
       throw new InputError(`${path} is no run, checkpoint or export, so it has nothing to verify or choose; name one`);
     return inspectData([path], validateConfig(options.config ?? {}), kernels, log, options.access?.oss);

@@ -164,6 +164,9 @@ test("the embeddings that RecSDK's ranks keep on SSD are read too, with their sl
   const expected = [...LATEST, ...ON_SSD];
   expect(Object.keys(goods).sort()).toEqual(expected.map(([key]) => String(key)).sort());
   expect(said.join("\n")).toMatch(/step 10: 5 embeddings from the SSD files of 2 ranks.*\n.*step 12: 2 emb/);
+  expect(said.filter((line) => line.includes("has keys for"))).toEqual([
+    expect.stringMatching(/0\.meta\.10 has keys for 3 of the 5 records/),
+  ]);
   const warm_start = { from: saves, rename: { item: "goods" } };
   const more = { optimizer: { sparse: { lr: 0 } }, train: { steps: 1 }, checkpoint: { warm_start } };
   const { item } = (await stateOf((await fit(plainConfig(data, more), file("run"))).out)).tables;

@@ -3,7 +3,7 @@
 //   TABLE.meta.STEP  uint32 length, the table's name, uint64 count, and that many uint64 ids of files
 //   ID.meta.STEP     for each key: the int64 key, and the uint32 offset of its record
 //   ID.data.STEP     records: a uint64 count, and that many float32, which are the embedding and then each slot
-// A delta's files start with `delta-`. A data file also holds records that no key points to any longer.
+// A delta's files start with `delta-`. A data file may also hold records that no key points to any longer.
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
@@ -115,6 +115,25 @@ async function filesOfRank(folders: string[], table: string, { step, isDelta }: 
   });
 }
 
+/**
+ * A meta file has no count, so one that is cut off still reads. RecSDK compacts its files before it saves a base, so
+ * records without a key there are a sign of that.
+ */
+async function warnOfRecordsWithoutKeys({ meta, data, rows }: SsdFile, log: Log): Promise<void> {
+  const file = await open(data);
+  try {
+    const head = Buffer.alloc(RECORD_HEAD_BYTES);
+    await file.read(head, 0, head.length, 0);
+    const records = Math.floor((await file.stat()).size / (RECORD_HEAD_BYTES + 4 * Number(head.readBigUInt64LE())));
+    if (records > rows)
+      log(
+        `Warning: ${meta} has keys for ${rows} of the ${count(records, "record")} in its data file, and the others are left out; if it was cut off, copy it again.`,
+      );
+  } finally {
+    await file.close();
+  }
+}
+
 /** The files of all ranks that hold a part of a table in one save. */
 export async function findSsdFiles(
   ranks: ReadonlyMap<number, string[]>,
@@ -138,6 +157,7 @@ export async function findSsdFiles(
       `Warning: ${place} has no SSD files of step ${save.step} for the table ${quote(table)} from rank ${listOf(absent)}; any embeddings that were on SSD there are left out.`,
     );
   const files = [...found.values()].flat();
+  if (!save.isDelta) for (const file of files) await warnOfRecordsWithoutKeys(file, log);
   const rows = sum(files.map((file) => file.rows));
   if (rows > 0)
     log(
