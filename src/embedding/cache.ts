@@ -5,8 +5,8 @@
 export interface EmbeddingCache {
   /** The disk tier leaves such a slot in memory. */
   holds(slot: number): boolean;
-  /** A training step has admitted the keys at these positions among its keys. The cache gives them their first values. */
-  create(origins: Int32Array): void;
+  /** A training step has admitted these keys, at `origins` among its own. The cache gives them their first values. */
+  create(keys: Int32Array, origins: Int32Array): void;
   /** The slot's embedding has been removed. */
   forget(slot: number): void;
   release(): void;

@@ -173,7 +173,7 @@ export class TableGroup {
     const { freed, firstUnused } = store.takeMany(absent, !this.cache);
     kernels.placeNewKeys({ index, freed, firstUnused, fresh: { keys: freshKeys, places: slots, origins }, ...sliced });
     for (let i = 0; disk && i < absent; i++) disk.adopt(slots[i], freshKeys, i);
-    if (this.cache) this.cache.create(origins);
+    if (this.cache) this.cache.create(freshKeys, origins);
     else kernels.initEmbeddings({ store, keys: freshKeys, places: slots, ...this.start });
   }
 

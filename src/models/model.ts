@@ -61,7 +61,7 @@ export class Model {
     this.embeddings = new Embeddings({ kernels, cluster, ...pooling, tables, optimizers, seed, log });
     const { network, embeddings } = this;
     if (network instanceof GpuExecutable && training && cluster.size === 1)
-      this.device = { network, tables: new DeviceTables(network, embeddings, spec.deviceMb, log) };
+      this.device = { network, tables: new DeviceTables(network, embeddings, kernels, spec.deviceMb, log) };
     this.cluster = cluster;
     this.kernels = kernels;
   }

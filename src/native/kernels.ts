@@ -1,6 +1,7 @@
 import type { InstructionSet } from "./addon.js";
 import { type CriteoKernels, referenceCriteoKernels } from "./criteo/preparing.js";
 import { type DenseKernels, referenceDenseKernels } from "./dense/kernels.js";
+import { type DeviceKernels, referenceDeviceKernels } from "./device/kernels.js";
 import { type FileKernels, referenceFileKernels } from "./files.js";
 import { type FillKernels, referenceFillKernels } from "./fill/kernels.js";
 import { type HistoryKernels, referenceHistoryKernels } from "./history/events.js";
@@ -15,6 +16,7 @@ export type KernelsName = InstructionSet | "typescript";
 export interface Kernels
   extends DenseKernels,
     TableKernels,
+    DeviceKernels,
     ScanKernels,
     SearchKernels,
     FillKernels,
@@ -30,6 +32,7 @@ export interface Kernels
 export const referenceKernels: Kernels = {
   ...referenceDenseKernels,
   ...referenceTableKernels,
+  ...referenceDeviceKernels,
   ...referenceScanKernels,
   ...referenceSearchKernels,
   ...referenceFillKernels,

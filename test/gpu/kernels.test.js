@@ -96,7 +96,7 @@ test.each([0, 1, 300])("pooling and its gradient on %i rows, with ids that fill 
   const [values, pooled] = [random.floats(keys * rowWidth), new Float32Array(rows * stride)];
   const [ofValues, ofPooled] = [matrix(values, rowWidth), matrix(pooled, stride)];
   pool(memory, bags, ofValues, ofPooled);
-  new Unpooling(memory).add(bags, ofPooled, ofValues, keys);
+  new Unpooling(memory, reference).add(bags, ofPooled, ofValues, keys);
   const args = { ...bags, values, rowWidth, pooled, stride };
   reference.pool(args);
   reference.unpool({ ...args, starts: Int32Array.of(0, keys), clear: false });

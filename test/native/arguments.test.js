@@ -154,6 +154,25 @@ const CASES = {
     POOLING,
     ["starts.0=1", "starts.1=3", "lookups.0=1"],
   ],
+  claimLines: [
+    () => ({
+      ...{ places: ints(2, 3), lineOf: ints(0, 0, 2), states: ints(1, 1), step: 16 },
+      ...{ found: ints(0, 0), claim: ints(0, 0, 0) },
+    }),
+    ["states", "found", "claim", "lineOf.2=3", "lineOf.2=-1"],
+  ],
+  sortLines: [
+    () => ({ lines: ints(3, 0), pageShift: 1, pairs: new Int32Array(4), starts: ints(0, 0, 0) }),
+    ["pairs", "starts", "lines.0=4", "pageShift=0", "pageShift=31"],
+  ],
+  sortTerms: [
+    () => ({
+      ...{ ...bags(), lookups: ints(0, 0, 2, 0), weights: floats(3), stride: 3 },
+      ...{ starts: ints(0, 0, 0), addresses: ints(0, 0, 0), scales: floats(3) },
+    }),
+    ["offsets", "inverse", "weights", "starts", "addresses", "scales", "offsets.0=-1", "offsets.1=4", "offsets.2=4"],
+    ["inverse.0=2", "inverse.0=-1", "lookups.1=1", "rows=3"],
+  ],
   poolOtherFolds: [folding, FOLDING],
   observe: [
     (kernels) => ({

@@ -32,7 +32,7 @@ export class DeviceCache implements EmbeddingCache {
   readonly #pages: DevicePages;
   /** The copies that are on their way to the host, oldest first. */
   readonly #leaving = new Set<Promise<void>>();
-  #created: Int32Array = new Int32Array(0);
+  #created: Record<"keys" | "origins", Int32Array> = { keys: new Int32Array(0), origins: new Int32Array(0) };
   #missing = 0;
   /** The line of each of the step's keys, or -1. */
   #stepLines = new Int32Array(0);
@@ -49,16 +49,17 @@ export class DeviceCache implements EmbeddingCache {
   ) {
     this.memory = new DeviceMemory(gpu);
     // What is here stays in the host's memory too, and the disk tier needs some of that for the others.
-    this.#lines = new Lines(Math.floor(Math.min(budget, (group.budget?.capacity ?? Number.POSITIVE_INFINITY) / 2)));
-    this.#pages = new DevicePages(this.memory, group.store);
+    const capacity = Math.floor(Math.min(budget, (group.budget?.capacity ?? Number.POSITIVE_INFINITY) / 2));
+    this.#lines = new Lines(group.kernels, capacity);
+    this.#pages = new DevicePages(this.memory, group.kernels, group.store);
   }
 
   holds(slot: number): boolean {
     return this.#lines.lineOf(slot) >= 0;
   }
 
-  create(origins: Int32Array): void {
-    this.#created = origins;
+  create(keys: Int32Array, origins: Int32Array): void {
+    this.#created = { keys, origins };
   }
 
   forget(slot: number): void {
@@ -85,16 +86,15 @@ export class DeviceCache implements EmbeddingCache {
   }
 
   /** Brings the step's embeddings here, and gives their weights, `[keys, width]`. */
-  fetch({ keys, places }: DistinctIds): Band[] {
+  fetch({ places }: DistinctIds): Band[] {
     const lines = this.#lines;
-    const [stepLines, origins] = [this.#stepLines.subarray(0, places.length), this.#created];
-    const [created, loaded] = [new Int32Array(origins.length), new Int32Array(this.#missing - origins.length)];
-    for (let i = 0; i < created.length; i++) stepLines[origins[i]] = created[i] = lines.take(places[origins[i]]);
-    for (let i = 0, count = 0; count < loaded.length; i++)
-      if (stepLines[i] < 0 && places[i] >= Place.firstSlot) stepLines[i] = loaded[count++] = lines.take(places[i]);
+    const [stepLines, created] = [this.#stepLines.subarray(0, places.length), this.#created.origins];
+    lines.take(places, created, stepLines);
+    const loaded = withoutLine(places, stepLines, this.#missing - created.length);
+    lines.take(places, loaded, stepLines);
     this.#pages.reserve(lines.end, lines.capacity);
-    if (created.length > 0) this.#initialize(created, keys);
-    for (const part of this.#transfers(loaded)) this.#load(part);
+    if (created.length > 0) this.#initialize(pick(stepLines, created), this.#created.keys);
+    for (const part of this.#transfers(pick(stepLines, loaded))) this.#load(part);
     this.#freeLines(Math.ceil(STEPS_AHEAD * this.#missing));
     this.#sorted = this.#pages.sort(stepLines, this.#sorted);
     return this.#gather(this.#sorted, places.length);
@@ -110,7 +110,7 @@ export class DeviceCache implements EmbeddingCache {
     for (const numbers of this.#transfers(onHost, width)) {
       const rows = numbers.length;
       const weights = new Float32Array(rows * width);
-      this.group.gather({ keys: keysAt(keys, numbers), places: numbers.map((i) => places[i]) }, weights);
+      this.group.gather({ keys: pick(keys, numbers, KEY_WORDS), places: pick(places, numbers) }, weights);
       const pairs = new Int32Array(2 * rows).map((_, at) => (at % 2 === 0 ? numbers[at >> 1] : at >> 1));
       const sent = { page: gpu.upload(weights, width), pairs: gpu.upload(pairs, 2), rows };
       for (const { view, width, firstColumn } of bands)
@@ -164,7 +164,7 @@ export class DeviceCache implements EmbeddingCache {
   #initialize(lines: Int32Array, keys: Int32Array): void {
     const { deviation, slotStarts } = this.group.start;
     this.#pages.run(CREATE, this.#pages.sort(lines), this.#pages.recordWords, {
-      ...this.#seeded(keysAt(keys, this.#created)),
+      ...this.#seeded(keys),
       slotStarts: this.memory.gpu.upload(slotStarts),
       scale: initialScale(deviation),
     });
@@ -219,9 +219,17 @@ export class DeviceCache implements EmbeddingCache {
   }
 }
 
-function keysAt(keys: Int32Array, numbers: Int32Array): Int32Array {
-  const picked = new Int32Array(KEY_WORDS * numbers.length);
+/** The numbers of the `count` keys that have an embedding and no line. */
+function withoutLine(places: Int32Array, lines: Int32Array, count: number): Int32Array {
+  const numbers = new Int32Array(count);
+  for (let i = 0, at = 0; at < count; i++) if (lines[i] < 0 && places[i] >= Place.firstSlot) numbers[at++] = i;
+  return numbers;
+}
+
+/** The rows with these numbers. */
+function pick(rows: Int32Array, numbers: Int32Array, width = 1): Int32Array {
+  const picked = new Int32Array(width * numbers.length);
   for (let i = 0; i < numbers.length; i++)
-    for (let word = 0; word < KEY_WORDS; word++) picked[KEY_WORDS * i + word] = keys[KEY_WORDS * numbers[i] + word];
+    for (let word = 0; word < width; word++) picked[width * i + word] = rows[width * numbers[i] + word];
   return picked;
 }

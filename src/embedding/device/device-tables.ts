@@ -5,6 +5,7 @@ import type { DeviceMatrix } from "../../backend/gpu/kernels/sums.js";
 import { sum } from "../../base/arrays.js";
 import { count, type Log } from "../../base/words.js";
 import type { Batch } from "../../data/loader/batch.js";
+import type { DeviceKernels } from "../../native/device/kernels.js";
 import { recordWords } from "../../native/table/embeddings.js";
 import type { UpdateStep } from "../../optim/optimizer.js";
 import type { DistinctIds, OnFound } from "../distinct-ids.js";
@@ -49,13 +50,14 @@ export class DeviceTables {
   constructor(
     private readonly network: GpuExecutable,
     private readonly embeddings: Embeddings,
+    kernels: DeviceKernels,
     private readonly budgetMb: number,
     private readonly log: Log,
   ) {
     [this.#embeddingInputs, this.#countInputs] = ["embeddings", "counts"].map((kind) =>
       network.inputs.filter(({ source }) => source.kind === kind).map(({ name }) => name),
     );
-    this.#unpooling = new Unpooling(network.memory);
+    this.#unpooling = new Unpooling(network.memory, kernels);
   }
 
   /** The host's part of a training step's look-up, as `Embeddings.fetch`. */

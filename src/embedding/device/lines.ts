@@ -1,11 +1,7 @@
 import { grown } from "../../base/arrays.js";
+import { Claim, LINE_CHANGED, LINE_HEAT, LINE_LEAVING, LINE_STEP } from "../../native/device/constants.js";
+import type { DeviceKernels } from "../../native/device/kernels.js";
 import { Place } from "../../native/table/constants.js";
-
-/** A line that is not used survives this many passes of the clock hand, at most. */
-const HOTTEST = 3;
-
-/** What is known of each line. `lastUse` and `ticket` are 0 where there is none. */
-const Line = { slot: 0, heat: 1, lastUse: 2, isChanged: 3, ticket: 4, length: 5 } as const;
 
 /**
  * Which embedding lies in each line of a cache, and which is to leave it next. An embedding is known by its slot in the
@@ -16,15 +12,22 @@ export class Lines {
   end = 0;
   /** For each slot, its line plus 1, or 0. */
   #lineOf = new Int32Array(0);
-  #lines = new Int32Array(0);
+  /** For each line: its slot, its state, and while it is leaving, its ticket. */
+  #slots = new Int32Array(0);
+  #states = new Int32Array(0);
+  #tickets = new Int32Array(0);
   #free = new Int32Array(0);
   #freeCount = 0;
   #leavingCount = 0;
   #hand = 0;
+  /** As a state has it. */
   #step = 0;
   #ticket = 0;
 
-  constructor(public capacity: number) {}
+  constructor(
+    private readonly kernels: DeviceKernels,
+    public capacity: number,
+  ) {}
 
   get available(): number {
     return this.capacity - this.end + this.#freeCount;
@@ -41,7 +44,7 @@ export class Lines {
   }
 
   slotOf(line: number): number {
-    return this.#lines[Line.length * line + Line.slot];
+    return this.#slots[line];
   }
 
   /**
@@ -49,39 +52,33 @@ export class Lines {
    * returns how many embeddings have a line, and how many lack one.
    */
   claim(places: Int32Array, found: Int32Array): { present: number; missing: number } {
-    this.#step++;
-    let [embeddings, present, greatest] = [0, 0, 0];
-    for (let i = 0; i < places.length; i++) {
-      greatest = Math.max(greatest, places[i]);
-      if (places[i] >= Place.firstSlot) embeddings++;
-    }
-    this.#lineOf = grown(this.#lineOf, greatest + 1);
-    const lineOf = this.#lineOf;
-    // In a loop of their own and without a branch, these reads wait for memory together.
-    for (let i = 0; i < places.length; i++) found[i] = lineOf[Math.max(places[i], Place.absent)] - 1;
-    for (let i = 0; i < places.length; i++) {
-      if (found[i] < 0) continue;
-      this.#use(found[i]);
-      present++;
-    }
-    this.#lines = grown(this.#lines, Line.length * (this.end + embeddings - present));
-    return { present, missing: embeddings - present };
+    this.#step = (this.#step + LINE_STEP) | 0;
+    const claim = new Int32Array(Claim.length);
+    this.kernels.claimLines({ places, lineOf: this.#lineOf, states: this.#states, step: this.#step, found, claim });
+    this.#leavingCount -= claim[Claim.wereLeaving];
+    return { present: claim[Claim.present], missing: claim[Claim.missing] };
   }
 
-  /** Gives an available line to a slot that `claim` has found missing. */
-  take(slot: number): number {
-    const line = this.#freeCount > 0 ? this.#free[--this.#freeCount] : this.end++;
-    this.#lineOf[slot] = line + 1;
-    this.#lines[Line.length * line + Line.slot] = slot;
-    this.#use(line);
-    return line;
+  /** Gives available lines to the keys with these `numbers`, which `claim` has found missing. */
+  take(places: Int32Array, numbers: Int32Array, found: Int32Array): void {
+    const most = this.end + Math.max(0, numbers.length - this.#freeCount);
+    [this.#slots, this.#states] = [grown(this.#slots, most), grown(this.#states, most)];
+    const state = this.#step | LINE_CHANGED | 1;
+    for (let i = 0; i < numbers.length; i++) {
+      const slot = places[numbers[i]];
+      const line = this.#freeCount > 0 ? this.#free[--this.#freeCount] : this.end++;
+      if (slot >= this.#lineOf.length) this.#lineOf = grown(this.#lineOf, slot + 1);
+      this.#lineOf[slot] = line + 1;
+      this.#slots[line] = slot;
+      this.#states[line] = state;
+      found[numbers[i]] = line;
+    }
   }
 
   release(line: number): void {
-    const at = Line.length * line;
-    if (this.#lines[at + Line.ticket] !== 0) this.#leavingCount--;
-    this.#lineOf[this.#lines[at + Line.slot]] = 0;
-    for (let word = 0; word < Line.length; word++) this.#lines[at + word] = 0;
+    if (this.#states[line] & LINE_LEAVING) this.#leavingCount--;
+    this.#lineOf[this.#slots[line]] = 0;
+    this.#states[line] = 0;
     this.#free = grown(this.#free, this.#freeCount + 1);
     this.#free[this.#freeCount++] = line;
   }
@@ -91,18 +88,21 @@ export class Lines {
    * are become available at once. The others are `leaving` under the ticket, and need a copy.
    */
   chooseVictims(wanted: number): { leaving: Int32Array; ticket: number } {
-    const [lines, leaving, ticket] = [this.#lines, new Int32Array(wanted), ++this.#ticket];
+    this.#tickets = grown(this.#tickets, this.end);
+    const [states, leaving, ticket] = [this.#states, new Int32Array(wanted), ++this.#ticket];
     let [chosen, count] = [0, 0];
-    for (let visits = HOTTEST * this.end; chosen < wanted && visits > 0; visits--) {
+    for (let visits = LINE_HEAT * this.end; chosen < wanted && visits > 0; visits--) {
       this.#hand = this.#hand + 1 < this.end ? this.#hand + 1 : 0;
-      const at = Line.length * this.#hand;
-      if (lines[at + Line.heat] === 0 || lines[at + Line.lastUse] === this.#step || --lines[at + Line.heat] > 0)
-        continue;
+      const line = this.#hand;
+      if ((states[line] & LINE_HEAT) === 0 || (states[line] & -LINE_STEP) === this.#step) continue;
+      states[line]--;
+      if (states[line] & LINE_HEAT) continue;
       chosen++;
-      if (lines[at + Line.isChanged]) {
-        lines[at + Line.ticket] = ticket;
-        leaving[count++] = this.#hand;
-      } else this.release(this.#hand);
+      if (states[line] & LINE_CHANGED) {
+        states[line] |= LINE_LEAVING;
+        this.#tickets[line] = ticket;
+        leaving[count++] = line;
+      } else this.release(line);
     }
     this.#leavingCount += count;
     return { leaving: leaving.subarray(0, count), ticket };
@@ -110,27 +110,17 @@ export class Lines {
 
   /** False if the line has been used or released since, which makes the copy useless. */
   isLeaving(line: number, ticket: number): boolean {
-    return this.#lines[Line.length * line + Line.ticket] === ticket;
+    return (this.#states[line] & LINE_LEAVING) !== 0 && this.#tickets[line] === ticket;
   }
 
   /** The lines that are newer than the host's records. They then count as written back. */
   takeChanged(): Int32Array {
-    const changed = new Int32Array(this.end);
+    const [states, changed] = [this.#states, new Int32Array(this.end)];
     let count = 0;
-    for (let line = 0, at = Line.isChanged; line < this.end; line++, at += Line.length) {
-      if (this.#lines[at]) changed[count++] = line;
-      this.#lines[at] = 0;
+    for (let line = 0; line < this.end; line++) {
+      if (states[line] & LINE_CHANGED) changed[count++] = line;
+      states[line] &= ~LINE_CHANGED;
     }
     return changed.subarray(0, count);
-  }
-
-  #use(line: number): void {
-    const lines = this.#lines;
-    const at = Line.length * line;
-    if (lines[at + Line.ticket] !== 0) this.#leavingCount--;
-    lines[at + Line.ticket] = 0;
-    lines[at + Line.heat] = Math.min(lines[at + Line.heat] + 1, HOTTEST);
-    lines[at + Line.lastUse] = this.#step;
-    lines[at + Line.isChanged] = 1;
   }
 }

@@ -1,17 +1,14 @@
 import { type FieldValues, groupsFor, type Kernel, type View } from "../../backend/gpu/device/kernel.js";
 import type { DeviceMemory } from "../../backend/gpu/device/memory.js";
 import { grown } from "../../base/arrays.js";
+import type { DeviceKernels } from "../../native/device/kernels.js";
+import type { SortLinesArgs } from "../../native/device/lines.js";
 import { type EmbeddingShape, recordWords, weightWords } from "../../native/table/embeddings.js";
 
 const MAX_PAGE_WORDS = 2 ** 26;
 
 /** Some lines, by page. */
-export interface SortedLines {
-  /** For each, its number in the list that was sorted, and its place in its page. */
-  pairs: Int32Array;
-  /** Each page's first pair, and then the number of pairs. */
-  starts: Int32Array;
-}
+export type SortedLines = Pick<SortLinesArgs, "pairs" | "starts">;
 
 /** The lines of a cache, each with one record. They lie in pages, since a kernel can bind only so large a buffer. */
 export class DevicePages {
@@ -23,6 +20,7 @@ export class DevicePages {
 
   constructor(
     private readonly memory: DeviceMemory,
+    private readonly kernels: DeviceKernels,
     shape: EmbeddingShape,
   ) {
     this.recordWords = recordWords(shape);
@@ -62,18 +60,11 @@ export class DevicePages {
     }
   }
 
-  /** A counting sort of the lines that are not negative. It reuses the memory of `earlier`. */
+  /** Leaves out the lines that are negative. It reuses the memory of `earlier`. */
   sort(lines: Int32Array, earlier?: SortedLines): SortedLines {
     const pairs = grown(earlier?.pairs ?? new Int32Array(0), 2 * lines.length);
-    const [shift, starts] = [this.#pageShift, new Int32Array(this.#pages.length + 2)];
-    for (let i = 0; i < lines.length; i++) if (lines[i] >= 0) starts[(lines[i] >> shift) + 2]++;
-    for (let page = 2; page < starts.length; page++) starts[page] += starts[page - 1];
-    for (let i = 0; i < lines.length; i++) {
-      if (lines[i] < 0) continue;
-      const at = 2 * starts[(lines[i] >> shift) + 1]++;
-      pairs[at] = i;
-      pairs[at + 1] = lines[i] & ((1 << shift) - 1);
-    }
+    const starts = new Int32Array(this.#pages.length + 1);
+    this.kernels.sortLines({ lines, pageShift: this.#pageShift, pairs, starts });
     return { pairs, starts };
   }
 }

@@ -4,6 +4,7 @@ import type { GpuExecutable } from "../../backend/gpu/executable.js";
 import { type PooledColumns, pool, Unpooling } from "../../backend/gpu/kernels/bags.js";
 import { sampledSoftmax } from "../../backend/gpu/kernels/sampled-softmax.js";
 import { HISTORY } from "../../models/retrieval/towers.js";
+import type { DeviceKernels } from "../../native/device/kernels.js";
 import type { SampledSoftmaxArgs } from "../../native/retrieval/sampled-softmax.js";
 import { countingOffsets, packLookups } from "../../native/table/bags.js";
 import type { ItemLists } from "../../retrieval/history-input.js";
@@ -28,8 +29,9 @@ export class DeviceTowers {
   constructor(
     private readonly network: GpuExecutable,
     private readonly queryOutput: string,
+    kernels: DeviceKernels,
   ) {
-    this.#unpooling = new Unpooling(network.memory);
+    this.#unpooling = new Unpooling(network.memory, kernels);
   }
 
   /** Sets all gradients, and gives the loss. `histories` name rows among the step's `items`. */

@@ -69,7 +69,7 @@ export class RetrievalGradients implements GradientSource {
     this.#encoder = new EntityEncoder(schema, "item", interactions, assets, kernels);
     this.#batches = new TowerBatches(schema);
     this.#history = this.#task.historyLength > 0 ? new HistoryInput(network, this.#task.dim, kernels) : undefined;
-    this.#onDevice = model.device && new DeviceTowers(model.device.network, this.#queryOutput);
+    this.#onDevice = model.device && new DeviceTowers(model.device.network, this.#queryOutput, kernels);
     this.#latestSeconds = schema.timestamp === undefined ? 0 : endOfPass(interactions);
     this.#hidesItemIds = towerSchema(schema, "item").features.length > 1;
   }

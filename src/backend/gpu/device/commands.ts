@@ -1,3 +1,4 @@
+import { asWords, grown } from "../../../base/arrays.js";
 import { Faults } from "./faults.js";
 import { Usage } from "./flags.js";
 import type { Gpu, ProfileEntry } from "./gpu.js";
@@ -31,6 +32,7 @@ export class Commands implements Gpu {
   /** `upload` fills the first from its start, and the others are full. */
   #uploads: DeviceBuffer[] = [];
   #uploadedWords = 0;
+  #unshared = new Int32Array(0);
 
   constructor(
     private readonly device: GPUDevice,
@@ -130,10 +132,16 @@ export class Commands implements Gpu {
 
   #send({ raw }: Allocation, offset: number, values: Float32Array | Int32Array): void {
     if (values.length === 0) return;
-    // Dawn crashes on shared memory, which a batch lies in.
-    const own = values.buffer instanceof SharedArrayBuffer ? values.slice() : values;
+    const own = values.buffer instanceof SharedArrayBuffer ? this.#unshare(values) : values;
     this.device.queue.writeBuffer(raw, 4 * offset, own.buffer, own.byteOffset, own.byteLength);
     this.counters.bytesSent += own.byteLength;
+  }
+
+  /** Dawn crashes on shared memory, which a batch lies in. The copy is valid until the next call. */
+  #unshare(values: Float32Array | Int32Array): Int32Array {
+    this.#unshared = grown(this.#unshared, values.length);
+    this.#unshared.set(asWords(values));
+    return this.#unshared.subarray(0, values.length);
   }
 
   #flush(): void {

@@ -15,7 +15,7 @@ export interface Allocation {
 interface Pipeline {
   pipeline: GPUComputePipeline;
   layout: GPUBindGroupLayout;
-  fields: [string, FieldType][];
+  fields: { name: string; type: "view" | FieldType }[];
   /** By the numbers of their buffers. */
   bindGroups: Map<string, GPUBindGroup>;
 }
@@ -51,15 +51,18 @@ export class Pipelines {
     const bound: Allocation[] = [];
     let at = start / 4;
     this.#words[at++] = groups;
-    for (const [name, type] of fields) {
-      if (isView(type)) {
+    let key = "";
+    for (const { name, type } of fields) {
+      if (type === "view") {
         const view = values[name] as View | undefined;
-        bound.push(view ? allocationOf(view) : this.#empty);
-        this.#words.set(view ? [1, view.offset, view.stride] : [0, 0, 0], at);
-        at += 3;
+        const allocation = view ? allocationOf(view) : this.#empty;
+        bound.push(allocation);
+        key += `,${allocation.id},`;
+        this.#words[at++] = view ? 1 : 0;
+        this.#words[at++] = view?.offset ?? 0;
+        this.#words[at++] = view?.stride ?? 0;
       } else (type === "f32" ? this.#floats : this.#words)[at++] = (values[name] as number | undefined) ?? 0;
     }
-    const key = bound.map(({ id }) => id).join();
     const bindGroup = bindGroups.get(key) ?? this.#bind(layout, bound);
     bindGroups.set(key, bindGroup);
     const height = Math.ceil(groups / MAX_GROUPS_IN_ROW);
@@ -79,7 +82,7 @@ export class Pipelines {
   /** Call it when a buffer is freed. */
   unbind({ id }: Allocation): void {
     for (const { bindGroups } of this.#pipelines.values())
-      for (const key of bindGroups.keys()) if (`,${key},`.includes(`,${id},`)) bindGroups.delete(key);
+      for (const key of bindGroups.keys()) if (key.includes(`,${id},`)) bindGroups.delete(key);
   }
 
   #bind(layout: GPUBindGroupLayout, bound: readonly Allocation[]): GPUBindGroup {
@@ -92,9 +95,8 @@ export class Pipelines {
 
   #compile(kernel: Kernel): Pipeline {
     const { device } = this;
-    const fields = Object.entries(kernel.fields);
     const bindings: GPUBufferBindingLayout[] = [{ type: "uniform", hasDynamicOffset: true }];
-    for (const [, type] of fields)
+    for (const type of Object.values(kernel.fields))
       if (isView(type)) bindings.push({ type: type.startsWith("read") ? "read-only-storage" : "storage" });
     const layout = device.createBindGroupLayout({
       entries: bindings.map((buffer, binding) => ({ binding, visibility: COMPUTE_STAGE, buffer })),
@@ -104,6 +106,10 @@ export class Pipelines {
       layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
       compute: { module: device.createShaderModule({ label: kernel.name, code: sourceOf(kernel) }) },
     });
+    const fields: Pipeline["fields"] = Object.entries(kernel.fields).map(([name, type]) => ({
+      name,
+      type: isView(type) ? "view" : type,
+    }));
     const compiled = { pipeline, layout, fields, bindGroups: new Map() };
     this.#pipelines.set(kernel, compiled);
     return compiled;

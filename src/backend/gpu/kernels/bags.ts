@@ -1,6 +1,7 @@
 // Pooling and its gradient, as in native/table/bags.ts.
-import { grown } from "../../../base/arrays.js";
-import type { Bags } from "../../../native/table/bags.js";
+import { asBytes, grown } from "../../../base/arrays.js";
+import type { DeviceKernels } from "../../../native/device/kernels.js";
+import { type Bags, countingOffsets } from "../../../native/table/bags.js";
 import { Combiner, Lookup } from "../../../native/table/constants.js";
 import { gridKernel, groupsFor, type View } from "../device/kernel.js";
 import type { DeviceMemory } from "../device/memory.js";
@@ -27,8 +28,12 @@ const POOL = gridKernel(
   `let lookup = column / args.columns;
    let combiner = lookups(lookup, ${Lookup.combiner});
    let feature = lookups(lookup, ${Lookup.feature}) - args.firstFeature;
-   let first = offsets(feature, row) - offsets(0, 0);
-   let end = offsets(feature, row + 1) - offsets(0, 0);
+   var first = feature * args.rows + row;
+   var end = first + 1;
+   if (args.offsets_given != 0) {
+     first = offsets(feature, row) - offsets(0, 0);
+     end = offsets(feature, row + 1) - offsets(0, 0);
+   }
    var scale = select(1.0, 1.0 / f32(max(1, end - first)), combiner == ${Combiner.mean});
    var total = 0.0;
    for (var at = first; at < end; at++) {
@@ -40,6 +45,12 @@ const POOL = gridKernel(
 
 function wordOfEach(lookups: Int32Array, word: number): Int32Array {
   return lookups.filter((_, at) => at % Lookup.length === word);
+}
+
+function hasOneIdInEach(offsets: Int32Array): boolean {
+  const [first, end] = [offsets[0], offsets[offsets.length - 1]];
+  if (end - first !== offsets.length - 1) return false;
+  return asBytes(offsets).equals(asBytes(countingOffsets(end).subarray(first, end + 1)));
 }
 
 /** `values` is `[keys, width]`. */
@@ -55,7 +66,7 @@ export function pool({ gpu }: DeviceMemory, bags: PooledColumns, values: View, p
     values,
     pooled,
     lookups: gpu.upload(lookups, Lookup.length),
-    offsets: gpu.upload(offsets, rows),
+    offsets: hasOneIdInEach(offsets) ? undefined : gpu.upload(offsets, rows),
     inverse: gpu.upload(bags.inverse.subarray(...ids)),
     weights: weights && gpu.upload(weights.subarray(...ids)),
     firstFeature,
@@ -112,26 +123,32 @@ const SUM_SEGMENTS = gridKernel(
  * segment, in the batch's order, and one thread adds up each column of it.
  */
 export class Unpooling {
-  /** Each key's first term, and then the number of terms. */
+  /** As `sortTerms` gives them. */
   #starts = new Int32Array(0);
-  /** For each term, where its gradient starts, and what that is multiplied by. */
   #addresses = new Int32Array(0);
   #scales = new Float32Array(0);
   #chunks = new Int32Array(0);
 
-  constructor(private readonly memory: DeviceMemory) {}
+  constructor(
+    private readonly memory: DeviceMemory,
+    private readonly kernels: DeviceKernels,
+  ) {}
 
   /** Adds the gradient of what `pool` made to `sums`, which is `[keys, width]`. */
   add(bags: PooledColumns, gradients: View, sums: View, keys: number): void {
     const { gpu } = this.memory;
-    const terms = this.#count(bags, keys);
-    const isScaled = this.#sort(bags, gradients.stride, terms);
+    this.#starts = grown(this.#starts, keys + 1);
+    this.#addresses = grown(this.#addresses, bags.inverse.length);
+    this.#scales = grown(this.#scales, bags.inverse.length);
+    const [starts, addresses, scales] = [this.#starts.subarray(0, keys + 1), this.#addresses, this.#scales];
+    const isScaled = this.kernels.sortTerms({ stride: gradients.stride, starts, addresses, scales, ...bags });
+    const terms = starts[keys];
     const chunks = this.#wholeChunks(keys, terms);
     const width = bags.to - bags.from;
     const shared = {
       gradients,
-      addresses: gpu.upload(this.#addresses.subarray(0, terms)),
-      scales: isScaled ? gpu.upload(this.#scales.subarray(0, terms)) : undefined,
+      addresses: gpu.upload(addresses.subarray(0, terms)),
+      scales: isScaled ? gpu.upload(scales.subarray(0, terms)) : undefined,
       chunkSums: this.memory.scratch("chunk sums", Math.ceil(terms / CHUNK), width),
       width,
     };
@@ -140,42 +157,13 @@ export class Unpooling {
       chunks: gpu.upload(chunks),
       rows: chunks.length,
     });
-    const starts = gpu.upload(this.#starts.subarray(0, keys + 1));
-    gpu.run(SUM_SEGMENTS, groupsFor(keys * width), { ...shared, starts, sums, start: bags.from, rows: keys });
-  }
-
-  /** Puts each key's first term one place after its own in `#starts`, where `#sort` moves it on to the next key's. */
-  #count({ rows, offsets, lookups, inverse }: Bags, keys: number): number {
-    this.#starts = grown(this.#starts, keys + 2).fill(0, 0, keys + 2);
-    const starts = this.#starts;
-    for (const feature of wordOfEach(lookups, Lookup.feature))
-      for (let id = offsets[feature * rows], end = offsets[(feature + 1) * rows]; id < end; id++)
-        starts[inverse[id] + 2]++;
-    for (let at = 2; at < keys + 2; at++) starts[at] += starts[at - 1];
-    return starts[keys + 1];
-  }
-
-  /** Returns whether any term has a scale other than 1. */
-  #sort({ rows, offsets, lookups, inverse, weights }: Bags, stride: number, terms: number): boolean {
-    this.#addresses = grown(this.#addresses, terms);
-    this.#scales = grown(this.#scales, terms).fill(1, 0, terms);
-    const [starts, addresses, scales] = [this.#starts, this.#addresses, this.#scales];
-    let isScaled = false;
-    for (let lookup = 0; lookup < lookups.length; lookup += Lookup.length) {
-      const [combiner, column] = [lookups[lookup + Lookup.combiner], lookups[lookup + Lookup.column]];
-      const own = combiner === Combiner.weighted ? weights : undefined;
-      for (let row = 0, bag = lookups[lookup + Lookup.feature] * rows; row < rows; row++, bag++) {
-        const size = offsets[bag + 1] - offsets[bag];
-        for (let id = offsets[bag], end = id + size; id < end; id++) {
-          const at = starts[inverse[id] + 1]++;
-          addresses[at] = row * stride + column;
-          if (!own && (size === 1 || combiner !== Combiner.mean)) continue;
-          scales[at] = own ? own[id] : 1 / size;
-          isScaled = true;
-        }
-      }
-    }
-    return isScaled;
+    gpu.run(SUM_SEGMENTS, groupsFor(keys * width), {
+      ...shared,
+      starts: gpu.upload(starts),
+      sums,
+      start: bags.from,
+      rows: keys,
+    });
   }
 
   /** The chunks that lie within one key's segment. */
