@@ -38,9 +38,10 @@ test.runIf(process.platform === "linux")(
 
 test("each rank on a machine is given a GPU of its own, by its PCI address", () => {
   const { folder, file } = scratch();
-  const selectors = () => [0, 1, 2].map((rank) => gpuOfRank(rank, folder).selector);
+  const selectors = () => [0, 1, 2].map((rank) => gpuOfRank(rank, folder).selection?.DRI_PRIME);
   const addCard = (node, address) => {
     for (const path of [`sys/class/drm/${node}`, `sys/devices/${address}`]) mkdirSync(file(path), { recursive: true });
+    file(`dev/dri/${node}`, "");
     symlinkSync(file(`sys/devices/${address}`), file(`sys/class/drm/${node}/device`));
   };
   addCard("renderD128", "0000:c1:00.0");
@@ -48,7 +49,16 @@ test("each rank on a machine is given a GPU of its own, by its PCI address", () 
   addCard("card0", "0000:01:00.0");
   expect(gpuOfRank(1, folder)).toEqual({ gpus: 1 });
   addCard("renderD129", "0000:03:00.0");
-  expect(selectors()).toEqual(["pci-0000_03_00_0!", "pci-0000_c1_00_0!", "pci-0000_03_00_0!"]);
-  for (const bus of ["17", "2a", "3d"]) file(`proc/driver/nvidia/gpus/0000:${bus}:00.0/information`, "");
-  expect(selectors()).toEqual(["pci-0000_17_00_0!", "pci-0000_2a_00_0!", "pci-0000_3d_00_0!"]);
+  expect(selectors()).toEqual(["pci-0000_03_00_0", "pci-0000_c1_00_0", "pci-0000_03_00_0"]);
+  for (const [minor, bus] of ["3d", "17", "2a", "0b"].entries())
+    file(`proc/driver/nvidia/gpus/0000:${bus}:00.0/information`, `Bus Type: \t PCIe\nDevice Minor: \t ${minor}\n`);
+  // As in a container that was given one of them, and then three.
+  file("dev/nvidia0", "");
+  expect(gpuOfRank(1, folder)).toEqual({ gpus: 4 });
+  for (const minor of [1, 2]) file(`dev/nvidia${minor}`, "");
+  expect(gpuOfRank(0, folder)).toMatchObject({
+    gpus: 3,
+    selection: { MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE: "1" },
+  });
+  expect(selectors()).toEqual(["pci-0000_17_00_0", "pci-0000_2a_00_0", "pci-0000_3d_00_0"]);
 });

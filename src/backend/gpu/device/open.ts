@@ -12,11 +12,18 @@ let opening: Promise<Commands> | undefined;
 async function takeOwnGpu(log: Log): Promise<void> {
   const { rank, size } = localLaunchOf();
   if (size === 1 || process.env.DRI_PRIME !== undefined) return;
-  const { gpus, selector } = gpuOfRank(rank);
+  // This comes first, as it also makes NVIDIA's driver create its device files.
+  const visible = await countVisibleGpus();
+  const { gpus, selection } = gpuOfRank(rank);
   if (gpus < size)
     log(`Warning: ${size} ranks share this machine's ${count(Math.max(1, gpus), "GPU")}; start one for each GPU.`);
-  if (selector === undefined) return;
-  process.env.DRI_PRIME = selector;
+  if (!selection || visible === 0) return;
+  // The layer gives the default GPU in place of one that it does not find.
+  if (visible < gpus)
+    log(
+      `Warning: Vulkan shows only ${visible} of this machine's ${gpus} GPUs, so ranks may share one; check the drivers.`,
+    );
+  Object.assign(process.env, selection);
   if ((await countVisibleGpus()) > 1)
     throw new InputError(
       "the ranks on this machine would all take the same GPU; install Mesa's device selection layer for Vulkan (on Debian: `apt install mesa-vulkan-drivers`), or let each rank see only its own GPU",
