@@ -126,8 +126,9 @@ export interface Executable {
   /**
    * From the gradient that `fill` writes, sets the gradients of the parameters and inputs that the output depends on,
    * and leaves the others. Until then, the output's inputs must stay as they are, and `forward` must not run.
+   * If it has to wait for other ranks, it gives a promise, which must settle before any other call.
    */
-  backwardFrom(output: string, rows: number, fill: (gradient: Matrix) => void): void;
+  backwardFrom(output: string, rows: number, fill: (gradient: Matrix) => void): void | Promise<void>;
   /** After a backward pass, the gradients of the named embedding or history inputs. */
   readInputGradients<T>(names: readonly string[], rows: number, read: (gradients: Matrix[]) => T): Promise<T>;
   /** Of the parameters' gradient. It is finite if every value is. */

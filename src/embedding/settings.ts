@@ -68,7 +68,7 @@ export const embeddingSchema = tableSchema.extend({
     .positive()
     .optional()
     .describe(
-      `In training on a GPU, MiB of its memory for the embeddings of all tables. Default ${DEFAULT_DEVICE_MB}.`,
+      `In training on a GPU, MiB of its memory for the embeddings of all tables, on each rank. Default ${DEFAULT_DEVICE_MB}.`,
     ),
   tables: z
     .record(z.string(), tableSchema)

@@ -64,7 +64,7 @@ export class Scorer {
   static of(model: Model): Scorer {
     const { spec, network, embeddings, cluster } = model;
     const source: EmbeddingSource = {
-      withEmbeddings: (_, use, onFound) => use(model.reader(onFound)),
+      withEmbeddings: (batch, use, onFound) => model.withEmbeddings(batch, use, onFound),
       find: (batch, onFound) => embeddings.find(batch, onFound),
     };
     return new Scorer(spec, network, source, cluster);

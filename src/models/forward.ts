@@ -14,8 +14,7 @@ export type OutputName = "predictions" | "scores" | "training_predictions" | "tr
  * Whatever can pool a batch's embeddings: live tables, or embeddings fetched from an export. Tables on a GPU fill their
  * network's inputs there.
  */
-export type EmbeddingReader =
-  { read(batch: Batch, into: readonly PooledMatrix[]): void } | { readOnDevice(batch: Batch): void };
+export type EmbeddingReader = { read(batch: Batch, into: readonly PooledMatrix[]): void } | { readOnDevice(): void };
 
 /** What the graph's inputs ask of the tables, in the order of `pooledInputNames`. */
 export function poolingSpecOf({ graph, schema }: ModelDescription): PoolingSpec {
@@ -56,7 +55,7 @@ export function writeOffsets(network: Executable, lookups: ReadonlyMap<string, n
 }
 
 export function writePooled(network: Executable, embeddings: EmbeddingReader, batch: Batch): void {
-  if ("readOnDevice" in embeddings) embeddings.readOnDevice(batch);
+  if ("readOnDevice" in embeddings) embeddings.readOnDevice();
   else network.writeInputs(pooledInputNames(network), batch.rows, (inputs) => embeddings.read(batch, inputs));
 }
 

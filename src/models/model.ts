@@ -10,6 +10,7 @@ import { reduce } from "../cluster/values.js";
 import { type Asset, type Assets, closeAssets } from "../data/assets.js";
 import type { Batch } from "../data/loader/batch.js";
 import { DeviceTables } from "../embedding/device/device-tables.js";
+import { RankTables } from "../embedding/device/rank-tables.js";
 import type { OnFound } from "../embedding/distinct-ids.js";
 import { Embeddings } from "../embedding/embeddings.js";
 import type { Kernels } from "../native/kernels.js";
@@ -34,8 +35,8 @@ export interface ModelOptions extends Capacity {
 export class Model {
   readonly network: Executable;
   readonly embeddings: Embeddings;
-  /** For training on a GPU in one process. Ranks exchange their embeddings on the host, so they keep them there. */
-  readonly device: { network: GpuExecutable; tables: DeviceTables } | undefined;
+  /** For training on a GPU. It has `ranks` if there are several. */
+  readonly device: { network: GpuExecutable; tables: DeviceTables; ranks: RankTables | undefined } | undefined;
   readonly cluster: Communicator;
   readonly kernels: Kernels;
   readonly #assets = new Map<string, Asset>();
@@ -60,17 +61,21 @@ export class Model {
     });
     this.embeddings = new Embeddings({ kernels, cluster, ...pooling, tables, optimizers, seed, log });
     const { network, embeddings } = this;
-    if (network instanceof GpuExecutable && training && cluster.size === 1)
-      this.device = { network, tables: new DeviceTables(network, embeddings, kernels, spec.deviceMb, log) };
+    if (network instanceof GpuExecutable && training) {
+      const onDevice = new DeviceTables(network, embeddings, kernels, spec.deviceMb, log);
+      const ranks = cluster.size > 1 ? new RankTables(network, onDevice) : undefined;
+      this.device = { network, tables: onDevice, ranks };
+    }
     this.cluster = cluster;
     this.kernels = kernels;
   }
 
-  /** Reads the live tables for scoring. */
-  reader(onFound?: OnFound): EmbeddingReader {
+  /** Reads the live tables for scoring, as an `EmbeddingSource` does. On several ranks, await each call before the next. */
+  withEmbeddings<T>(batch: Batch, use: (embeddings: EmbeddingReader) => Promise<T>, onFound?: OnFound): Promise<T> {
     const { device, embeddings } = this;
-    if (device) return { readOnDevice: (batch) => device.tables.read(batch, onFound) };
-    return { read: (batch, into) => embeddings.read(batch, into, onFound) };
+    if (device?.ranks) return device.ranks.read(batch, onFound).then((pool) => use({ readOnDevice: pool }));
+    if (device) return use({ readOnDevice: () => device.tables.read(batch, onFound) });
+    return use({ read: (_, into) => embeddings.read(batch, into, onFound) });
   }
 
   /** A training step's look-up, as `Embeddings.fetch`. `names` are the network's pooled inputs. */

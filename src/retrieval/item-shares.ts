@@ -9,11 +9,15 @@ export class ItemShares {
 
   constructor(
     private readonly cluster: Communicator,
-    private readonly count: number,
+    readonly count: number,
     private readonly dim: number,
   ) {
     const [first, end] = rankRows(cluster, count);
     [this.first, this.rows] = [first, end - first];
+  }
+
+  get isWhole(): boolean {
+    return this.cluster.size === 1;
   }
 
   /** From each rank's vectors, `[rows, dim]`, to those of all items on every rank. */
@@ -29,7 +33,7 @@ export class ItemShares {
   /** From each rank's terms of all items' gradients, to the sums for this rank's share. */
   sum(terms: Float32Array): Float32Array {
     const { cluster, first, rows, dim } = this;
-    if (cluster.size === 1) return terms;
+    if (this.isWhole) return terms;
     const sums = new Float32Array(terms.length);
     cluster.allReduce(terms, sums, "sum").wait();
     return sums.subarray(first * dim, (first + rows) * dim);

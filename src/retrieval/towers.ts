@@ -65,8 +65,7 @@ export class Towers {
   /** With a model's live tables, and the assets that it has now. */
   static of(model: Model): Towers {
     const { spec, network, assets, cluster, kernels } = model;
-    const source: TowerEmbeddings = { withEmbeddings: (_, use) => use(model.reader()) };
-    return new Towers(spec, network, source, assets, { kernels, cluster });
+    return new Towers(spec, network, model, assets, { kernels, cluster });
   }
 
   /** `[items, dim]`, in shared memory. */

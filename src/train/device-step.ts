@@ -9,7 +9,7 @@ import { retrievalOf } from "../tasks/retrieval.js";
 import { ModelGradients } from "./gradients/model-gradients.js";
 import type { Step, StepSettings, StepWatch } from "./step.js";
 
-/** For a model whose tables are on its GPU. */
+/** For one rank. Several have to wait for each other's arrays, so they take a `TrainStep`. */
 export class DeviceStep implements Step {
   readonly gradients: ModelGradients;
   /** Of the steps whose loss has arrived. */
@@ -76,9 +76,10 @@ export class DeviceStep implements Step {
     const { network, tables } = this;
     const [lossScale, { maxNorm }] = [this.settings.loss_scale, this.gradients];
     const verdict = network.profiled("row update", () => {
-      const gradients = [...tables.sumGradients(), network.denseGradient];
+      const sums = tables.sumGradients();
+      const gradients = [...sums.flat(), network.denseGradient];
       const own = lossScale || maxNorm ? checkGradients(network.memory, gradients, { lossScale, maxNorm }) : undefined;
-      tables.update({ step, factor, scale: 1 }, own);
+      tables.update(sums, { step, factor, scale: 1 }, own);
       return own;
     });
     const statisticsWeight = statisticsWeightOf(batch.globalRows, this.settings.batch_size ?? 1);

@@ -75,8 +75,7 @@ async function prepareModel(
   warnOfSingleRowNorms(plan, log);
   const ranks = cluster.size > 1 ? ` of each of ${cluster.size} ranks` : "";
   log(`Kernels: ${kernels.name}, on ${count(kernels.threads, "thread")}${ranks}.`, "progress");
-  if (gpu)
-    log(`GPU: ${gpu.name}${model.device ? "" : "; the ranks keep the tables in the host's memory"}.`, "progress");
+  if (gpu) log(`GPU: ${gpu.name}.`, "progress");
   return report;
 }
 

@@ -71,10 +71,11 @@ export class TrainStep implements Step {
     watch: StepWatch = {},
     denseShare = 1,
   ): Promise<{ loss: number }> {
-    const { network, embeddings, cluster } = this.model;
+    const { network, embeddings, cluster, device } = this.model;
     const { batch_size = 1, loss_scale = 1, aggregation } = this.#settings;
     const { stopwatch, onGradients } = watch;
     const { rows, share, backward, finish } = this.gradients.lookUp(batch, step, next);
+    if (device?.ranks) await device.ranks.pool();
     stopwatch?.lap("table look-up");
     const ownLoss = await backward(loss_scale);
     stopwatch?.lap("network");
@@ -116,11 +117,13 @@ export class TrainStep implements Step {
     statisticsWeight: number,
     stopwatch: Stopwatch | undefined,
   ): Promise<void> {
-    const { network, embeddings } = this.model;
+    const { network, embeddings, device } = this.model;
+    const tables = device?.ranks ?? embeddings;
     const needsNorm = this.#settings.loss_scale !== undefined || this.gradients.maxNorm !== undefined;
     const embeddingWork = async (): Promise<void> => {
-      await network.readInputGradients(this.#embeddingInputs, rows, (inputs) => embeddings.sumGradients(inputs));
-      if (!needsNorm) embeddings.update({ step, factor, scale: 1 });
+      if (device?.ranks) await device.ranks.sumGradients();
+      else await network.readInputGradients(this.#embeddingInputs, rows, (inputs) => embeddings.sumGradients(inputs));
+      if (!needsNorm) tables.update({ step, factor, scale: 1 });
       stopwatch?.lap("row update");
     };
     const denseSum = this.#denseSum;
@@ -137,17 +140,17 @@ export class TrainStep implements Step {
       this.skipped++;
       return;
     }
-    if (needsNorm) embeddings.update({ step, factor, scale });
+    if (needsNorm) tables.update({ step, factor, scale });
     network.update({ step, factor: factor * denseShare, scale, statisticsWeight });
     stopwatch?.lap("dense update");
   }
 
   /** The factor that undoes the loss scale and clips the gradients; undefined if one has overflowed under that scale. */
   async #gradientScale(): Promise<number | undefined> {
-    const { network, embeddings, cluster } = this.model;
+    const { network, embeddings, cluster, device } = this.model;
     const { loss_scale } = this.#settings;
     const dense = cluster.rank === 0 ? await network.squaredGradientNorm() : 0;
-    const [squares] = reduce(cluster, "sum", [dense + embeddings.squaredNorm()]);
+    const [squares] = reduce(cluster, "sum", [dense + (device?.ranks ?? embeddings).squaredNorm()]);
     if (loss_scale !== undefined && !Number.isFinite(squares)) return undefined;
     return Math.min(1 / (loss_scale ?? 1), (this.gradients.maxNorm ?? Number.POSITIVE_INFINITY) / Math.sqrt(squares));
   }

@@ -70,9 +70,10 @@ export class Trainer implements TrainerControl {
     this.state = state;
     this.stopwatch = stopwatch;
     const { device } = model;
-    this.#step = device
-      ? new DeviceStep(model, device.network, device.tables, plan.train)
-      : new TrainStep(model, plan.train);
+    this.#step =
+      device && !device.ranks
+        ? new DeviceStep(model, device.network, device.tables, plan.train)
+        : new TrainStep(model, plan.train);
     this.#stepLimit = plan.train.steps;
     const afterBackward = (): Promise<void> => this.emit("afterBackward", { batch: this.#batch as Batch });
     this.#watch = { stopwatch, onGradients: callbacks.some((one) => one.afterBackward) ? afterBackward : undefined };

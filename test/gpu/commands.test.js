@@ -1,16 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { mergeConfigs } from "../../dist/config/read.js";
 import { evaluate, exportModel, predict } from "../../dist/index.js";
 import { plainConfig } from "../checkpoint/clicks.js";
 import { scores, workspace } from "../checkpoint/support.js";
-import { callsOn } from "../cluster/support.js";
 import { expectClose } from "../native/support.js";
 import { workspace as logWorkspace, walks } from "../retrieval/logs.js";
 import { recloom } from "../support/run.js";
-import { expectSameState, fit, ON_GPU, theGpu } from "./support.js";
-
-const STEADY = { optimizer: { dense: { eps: 1e-4 }, sparse: { eps: 1e-4 } } };
+import { fit, theGpu } from "./support.js";
 
 test("train, eval and predict take --device gpu, and doctor shows the adapter", async () => {
   const { data, out, configFile } = workspace(100);
@@ -69,30 +65,5 @@ test("exports, explanations and a recommender's lists are scored on the GPU, as 
     const before = counters.dispatches;
     expectClose(await call({ device: "gpu" }), await call({}), 1e-4);
     expect(counters.dispatches).toBeGreaterThan(before);
-  }
-});
-
-test("two ranks train the model that one does on the CPU", async (context) => {
-  const { data, file } = workspace(210, { users: 100 });
-  const events = logWorkspace(walks(), { train: { steps: 6 } });
-  const configs = {
-    normalized: [
-      plainConfig(data, STEADY, {
-        data: { eval: data },
-        model: { batch_norm: true, dropout: 0.1 },
-        train: { clip_norm: 0.1 },
-      }),
-    ],
-    "fewer rows than ranks": [plainConfig(data, STEADY, { train: { batch_size: 1, steps: 4 } })],
-    recommender: [events.config, STEADY, { model: { type: "dssm", hidden: [8] } }],
-  };
-  const calls = Object.entries(configs).map(([name, parts]) => [
-    name,
-    ["train", mergeConfigs(...parts, ON_GPU), { out: file(name), threads: 1 }],
-  ]);
-  const results = await callsOn(context, 2, Object.fromEntries(calls));
-  for (const [name, parts] of Object.entries(configs)) {
-    expect(JSON.stringify(results[0][name]), name).toMatch(/"device":"gpu".*"ranks":2/);
-    await expectSameState(file(name), (await fit(file(`${name} alone`), parts)).out);
   }
 });

@@ -7,6 +7,7 @@ import { multiply, multiplyInParts } from "../../dist/backend/gpu/kernels/matmul
 import { UPDATE } from "../../dist/backend/gpu/kernels/records.js";
 import { sampledSoftmax } from "../../dist/backend/gpu/kernels/sampled-softmax.js";
 import { sumColumns } from "../../dist/backend/gpu/kernels/sums.js";
+import { readBands, writeBands } from "../../dist/embedding/device/bands.js";
 import { Update } from "../../dist/native/dense/constants.js";
 import { packLookups } from "../../dist/native/table/bags.js";
 import { Combiner } from "../../dist/native/table/constants.js";
@@ -133,6 +134,18 @@ test.each([
       expectNear(await readRows(memory, views[name], args[name].length / dim, dim), args[name], 2e-5, name);
   },
 );
+
+test.each([0, 10, 50])("embeddings of %i keys go to the device and back, in bands of columns", async (rows) => {
+  const { memory, random } = await workspace(160);
+  const values = random.floats(50 * 7);
+  const bands = writeBands(memory, values, rows, 7);
+  expect(bands.map(({ width }) => width)).toEqual(rows === 50 ? [3, 3, 1] : [7]);
+  for (const { view, width, firstColumn } of bands) {
+    const columns = range(rows).flatMap((row) => range(width).map((at) => values[7 * row + firstColumn + at]));
+    expectClose(await readRows(memory, view, rows, width), columns);
+  }
+  expect(await readBands(memory.gpu, bands)).toEqual(values.subarray(0, rows * 7));
+});
 
 test("a bf16 weight that becomes NVIDIA's NaN stays NaN", async () => {
   const { memory, matrix } = await workspace();

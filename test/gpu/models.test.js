@@ -10,13 +10,9 @@ import { csvOf } from "../recommend/support.js";
 import { GENRES, workspace as logWorkspace, walks } from "../retrieval/logs.js";
 import { scratch } from "../support/run.js";
 import { table } from "../train/support.js";
-import { expectSameTraining, fit, ON_GPU } from "./support.js";
+import { expectSameTraining, fit, ON_GPU, STEADY } from "./support.js";
 
-/** Adam and Adagrad divide a gradient by its own size, which at their usual `eps` turns rounding near 0 into whole steps. */
-const TEN_STEPS = {
-  train: { steps: 10, batch_size: 20 },
-  optimizer: { dense: { lr: 0.01, eps: 1e-4 }, sparse: { eps: 1e-4 } },
-};
+const TEN_STEPS = mergeConfigs(STEADY, { train: { steps: 10, batch_size: 20 }, optimizer: { dense: { lr: 0.01 } } });
 const SMALL = {
   embedding_dim: 4,
   bottom: [4],

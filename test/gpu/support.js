@@ -10,6 +10,9 @@ import { expectClose } from "../native/support.js";
 
 export const ON_GPU = { train: { device: "gpu" } };
 
+/** Adam and Adagrad divide a gradient by its own size, which at their usual `eps` turns rounding near 0 into whole steps. */
+export const STEADY = { optimizer: { dense: { eps: 1e-4 }, sparse: { eps: 1e-4 } } };
+
 /** The device that `train` uses too. With `maxWords`, it has buffers only that large until the test ends. */
 export async function theGpu(maxWords) {
   const gpu = await openGpu(() => {});

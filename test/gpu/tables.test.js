@@ -4,9 +4,7 @@ import { expect, test } from "vitest";
 import { killAndResume } from "../../scripts/kill-and-resume.js";
 import { clicks, config, plainConfig } from "../checkpoint/clicks.js";
 import { stateOf, workspace } from "../checkpoint/support.js";
-import { expectSameState, expectSameTraining, fit, ON_GPU, theGpu } from "./support.js";
-
-const STEADY = { optimizer: { dense: { eps: 1e-4 }, sparse: { eps: 1e-4 } } };
+import { expectSameState, expectSameTraining, fit, ON_GPU, STEADY, theGpu } from "./support.js";
 
 test.each(["f32", "bf16"])(
   "a budget of a tenth of the %s tables, small pages and a disk change no bit",

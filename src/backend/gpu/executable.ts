@@ -1,5 +1,4 @@
 import { grown } from "../../base/arrays.js";
-import { InputError } from "../../base/errors.js";
 import { type Graph, type GraphInput, type GraphParameter, graphInputs, graphParameters } from "../../graph/graph.js";
 import { isOp } from "../../graph/node-list.js";
 import { batchNorm, movingShare } from "../../graph/ops/batch/norm.js";
@@ -29,6 +28,18 @@ import { moveStatistic } from "./ops/batch-norm.js";
 import { Parameters } from "./parameters.js";
 
 /**
+ * On one rank, a pass is recorded at once, and gives nothing to await: any `await` would split the step's submission.
+ * On several, it waits for the others at each batch normalisation, and no other call may come before its promise settles.
+ */
+type Recording = Promise<void> | undefined;
+
+/** Where a trained output lies, and the place for its gradient, which `runBackward` starts from. */
+export interface TrainedOutput {
+  values: View;
+  gradient: View;
+}
+
+/**
  * A network on a GPU. The methods of `Executable` copy their arrays to and from the host. The others give the same
  * arrays where they lie on the device, so that a step need not leave it.
  */
@@ -52,11 +63,6 @@ export class GpuExecutable implements Executable {
   ) {
     const { training } = options;
     const flat = new FlatGraph(graph, training !== undefined);
-    // `backwardFrom` cannot wait for other ranks.
-    if (training?.sumOverRanks && graph.trainedOutputs && flat.nodes.some((node) => isOp(node, batchNorm)))
-      throw new InputError(
-        "a recommender with batch normalisation cannot train on several ranks' GPUs; use one rank or the CPU, or turn off model.batch_norm",
-      );
     this.#flat = flat;
     this.memory = new DeviceMemory(gpu);
     try {
@@ -109,12 +115,10 @@ export class GpuExecutable implements Executable {
   async backward(at: BackwardStep): Promise<number> {
     const programs = this.#programs.forLosses();
     this.#drawKeys(programs, at);
-    const { sumOverRanks } = this.#programs.requireTraining();
-    for (const program of [programs.forward, programs.backward]) {
-      if (sumOverRanks) await this.#compiled.runOnRanks(program, at.rows, sumOverRanks);
-      else this.#compiled.run(program, at.rows);
-    }
-    this.#sumTerms(programs, at.rows);
+    const forward = this.#run(programs.forward, at.rows);
+    if (forward) await forward;
+    const backward = this.#runBackward(programs, at.rows);
+    if (backward) await backward;
     return this.#sumLosses(at.rows);
   }
 
@@ -137,30 +141,31 @@ export class GpuExecutable implements Executable {
     return this.#sumLosses(rows);
   }
 
-  /** As `forwardForTraining`. It also gives the place for the output's gradient, which `runBackward` starts from. */
-  runForward(output: string, at: BackwardStep): { values: View; gradient: View } {
+  trainedOutput(output: string, rows: number): TrainedOutput {
     const given = findNode("trained output", this.#flat.outputGradients, output);
-    const programs = this.#programs.forForward(output, at.rows);
-    this.#drawKeys(programs, at);
-    this.#compiled.run(programs.forward, at.rows);
-    return { values: this.#output(output, at.rows).view, gradient: this.#leaves.reserve(given, at.rows) };
+    return { values: this.#output(output, rows).view, gradient: this.#leaves.reserve(given, rows) };
   }
 
-  runBackward(output: string, rows: number): void {
-    const programs = this.#programs.forBackward(output, rows);
-    this.#compiled.run(programs.backward, rows);
-    this.#sumTerms(programs, rows);
+  runForward(output: string, at: BackwardStep): Recording {
+    const programs = this.#programs.forForward(output, at.rows);
+    this.#drawKeys(programs, at);
+    return this.#run(programs.forward, at.rows);
+  }
+
+  runBackward(output: string, rows: number): Recording {
+    return this.#runBackward(this.#programs.forBackward(output, rows), rows);
   }
 
   async forwardForTraining<T>(output: string, at: BackwardStep, read: (values: Matrix) => T): Promise<T> {
-    this.runForward(output, at);
+    const forward = this.runForward(output, at);
+    if (forward) await forward;
     return read(await this.#read(this.#output(output, at.rows)));
   }
 
-  backwardFrom(output: string, rows: number, fill: (gradient: Matrix) => void): void {
+  backwardFrom(output: string, rows: number, fill: (gradient: Matrix) => void): Recording {
     const given = findNode("trained output", this.#flat.outputGradients, output);
     this.#writeLeaves([given], rows, ([gradient]) => fill(gradient));
-    this.runBackward(output, rows);
+    return this.runBackward(output, rows);
   }
 
   inputGradient(name: string): View {
@@ -179,7 +184,9 @@ export class GpuExecutable implements Executable {
   async squaredGradientNorm(): Promise<number> {
     // In double precision, which a GPU lacks.
     const { all } = await this.#parameters.readGradient();
-    return all.reduce((total, value) => total + value * value, 0);
+    let total = 0;
+    for (let i = 0; i < all.length; i++) total += all[i] * all[i];
+    return total;
   }
 
   async editGradient(edit: (gradient: DenseGradient) => void | Promise<void>): Promise<void> {
@@ -276,6 +283,20 @@ export class GpuExecutable implements Executable {
           drawKeys(values, node.attributes.stream, seed, step, firstRow),
         );
     }
+  }
+
+  #run(program: Program, rows: number): Recording {
+    const { sumOverRanks } = this.#programs.requireTraining();
+    if (sumOverRanks) return this.#compiled.runOnRanks(program, rows, sumOverRanks);
+    this.#compiled.run(program, rows);
+    return undefined;
+  }
+
+  #runBackward(programs: TrainingPrograms, rows: number): Recording {
+    const backward = this.#run(programs.backward, rows);
+    if (backward) return backward.then(() => this.#sumTerms(programs, rows));
+    this.#sumTerms(programs, rows);
+    return undefined;
   }
 
   #sumTerms({ terms }: TrainingPrograms, rows: number): void {

@@ -1,6 +1,7 @@
-// A recommender's passes on a GPU: as in `RetrievalGradients`, but the vectors and their gradients never leave it.
+// A recommender's passes on a GPU, as in `RetrievalGradients`. On one rank, the vectors and their gradients never leave
+// it. Several ranks exchange those of the items through the host.
 import type { BackwardStep } from "../../backend/backend.js";
-import type { GpuExecutable } from "../../backend/gpu/executable.js";
+import type { GpuExecutable, TrainedOutput } from "../../backend/gpu/executable.js";
 import { type PooledColumns, pool, Unpooling } from "../../backend/gpu/kernels/bags.js";
 import { sampledSoftmax } from "../../backend/gpu/kernels/sampled-softmax.js";
 import { HISTORY } from "../../models/retrieval/towers.js";
@@ -8,6 +9,7 @@ import type { DeviceKernels } from "../../native/device/kernels.js";
 import type { SampledSoftmaxArgs } from "../../native/retrieval/sampled-softmax.js";
 import { countingOffsets, packLookups } from "../../native/table/bags.js";
 import type { ItemLists } from "../../retrieval/history-input.js";
+import type { ItemShares } from "../../retrieval/item-shares.js";
 
 /** What the softmax takes beside the vectors. */
 export type SoftmaxExamples = Pick<
@@ -34,21 +36,25 @@ export class DeviceTowers {
     this.#unpooling = new Unpooling(network.memory, kernels);
   }
 
-  /** Sets all gradients, and gives the loss. `histories` name rows among the step's `items`. */
-  backward(
+  /** Sets all gradients, and gives the loss. `histories` name rows among all the step's items. */
+  async backward(
     at: BackwardStep,
-    items: number,
+    shares: ItemShares,
     histories: ItemLists | undefined,
     examples: SoftmaxExamples,
   ): Promise<number> {
     const { network, queryOutput } = this;
     const { memory } = network;
-    const item = network.runForward("item", { rows: items, step: at.step, firstRow: 0 });
-    const bags = histories && bagsOf(histories, examples.dim);
+    const { dim } = examples;
+    const ownItems = { rows: shares.rows, step: at.step, firstRow: shares.first };
+    const item = shares.isWhole ? this.#runItems(ownItems) : await this.#gatherItems(ownItems, shares, dim);
+    const bags = histories && bagsOf(histories, dim);
     if (histories) network.writeOffsets(HISTORY, histories.offsets);
     if (bags) pool(memory, bags, item.values, network.input(HISTORY, at.rows));
-    const query = network.runForward(queryOutput, at);
-    memory.gpu.clear(item.gradient, items * examples.dim);
+    const forward = network.runForward(queryOutput, at);
+    if (forward) await forward;
+    const query = network.trainedOutput(queryOutput, at.rows);
+    memory.gpu.clear(item.gradient, shares.count * dim);
     const loss = network.profiled("loss", () =>
       sampledSoftmax(memory, {
         ...examples,
@@ -58,9 +64,32 @@ export class DeviceTowers {
         candidateGradients: item.gradient,
       }),
     );
-    network.runBackward(queryOutput, at.rows);
-    if (bags) this.#unpooling.add(bags, network.inputGradient(HISTORY), item.gradient, items);
-    network.runBackward("item", items);
+    loss.catch(() => {}); // A later result may report the device's fault first.
+    const backward = network.runBackward(queryOutput, at.rows);
+    if (backward) await backward;
+    if (bags) this.#unpooling.add(bags, network.inputGradient(HISTORY), item.gradient, shares.count);
+    if (shares.isWhole) network.runBackward("item", shares.rows);
+    else {
+      const own = shares.sum(new Float32Array(await memory.gpu.read(item.gradient, shares.count * dim)));
+      await network.backwardFrom("item", shares.rows, ({ values }) => values.set(own));
+    }
     return loss;
+  }
+
+  #runItems(at: BackwardStep): TrainedOutput {
+    this.network.runForward("item", at);
+    return this.network.trainedOutput("item", at.rows);
+  }
+
+  /** Runs this rank's share of the items, and gives the vectors of all, with a place for their gradients. */
+  async #gatherItems(at: BackwardStep, shares: ItemShares, dim: number): Promise<TrainedOutput> {
+    const { memory } = this.network;
+    const all = new Float32Array(shares.count * dim);
+    await this.network.forwardForTraining("item", at, ({ values }) => shares.gather(values, all));
+    const [values, gradient] = ["item vectors", "item gradients"].map((name) =>
+      memory.scratch(name, shares.count, dim),
+    );
+    memory.gpu.write(values, all);
+    return { values, gradient };
   }
 }

@@ -129,7 +129,7 @@ export class RetrievalGradients implements GradientSource {
     const { rows, firstRow } = batch;
     if (this.#onDevice) {
       const histories = this.#history && examples.histories;
-      return this.#onDevice.backward({ rows, step, firstRow }, shares.rows, histories, this.#softmaxExamples(examples));
+      return this.#onDevice.backward({ rows, step, firstRow }, shares, histories, this.#softmaxExamples(examples));
     }
     const floats = this.#items.items.length * this.#task.dim;
     this.#vectors = grown(this.#vectors, floats);
@@ -144,12 +144,12 @@ export class RetrievalGradients implements GradientSource {
     const loss = await network.forwardForTraining(this.#queryOutput, { rows, step, firstRow }, ({ values }) =>
       this.#softmax(values, examples, vectors, gradients),
     );
-    network.backwardFrom(this.#queryOutput, rows, ({ values }) =>
+    await network.backwardFrom(this.#queryOutput, rows, ({ values }) =>
       values.set(this.#queryGradients.subarray(0, values.length)),
     );
     await this.#history?.addGradients(examples.histories, gradients);
     const own = shares.sum(gradients);
-    network.backwardFrom("item", shares.rows, ({ values }) => values.set(own));
+    await network.backwardFrom("item", shares.rows, ({ values }) => values.set(own));
     return loss;
   }
 
