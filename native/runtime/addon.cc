@@ -15,7 +15,7 @@
 
 namespace recloom {
 
-extern const std::vector<Kernel> pieceKernels, deviceKernels;
+extern const std::vector<Kernel> pieceKernels, diskTierKernels, deviceKernels;
 
 #if defined(_SC_LEVEL1_DCACHE_SIZE)
 const int firstCacheBytes = std::clamp<long>(sysconf(_SC_LEVEL1_DCACHE_SIZE), 32 << 10, 128 << 10);
@@ -70,7 +70,7 @@ Napi::Value createKernels(const Napi::CallbackInfo& info) {
   for (const auto* list :
        {&denseKernels, &softmaxKernels, &bagKernels, &indexKernels, &pieceKernels, &embeddingKernels, &scanKernels,
         &fillKernels, &preparingKernels, &fileKernels, &historyKernels, &blockKernels, &searchKernels, &profileKernels,
-        &dedupeKernels, &growthKernels, &evictionKernels, &deviceKernels}) {
+        &dedupeKernels, &growthKernels, &evictionKernels, &diskTierKernels, &deviceKernels}) {
     for (const Kernel& kernel : *list) {
       const auto call = [backend, run = kernel.run](const Napi::CallbackInfo& call) {
         return Napi::Number::New(call.Env(), run(*backend, Args(call[0])));

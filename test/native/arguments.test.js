@@ -242,6 +242,18 @@ const CASES = {
     () => ({ from: ints(1, 2, 3), fromStride: 2, into: ints(0, 0, 0, 0), stride: 3 }),
     ["from", "fromStride=3", "fromStride=-1", "stride=0", "stride=1"],
   ],
+  changeHeat: [
+    () => ({ heat: new Uint8Array(4), places: ints(-1, 3), next: new Uint8Array(256), counted: 1 }),
+    ["heat", "next", "places.1=4"],
+  ],
+  pickOnDisk: [
+    () => ({
+      keys: ints(5, 0, 0),
+      places: ints(-1),
+      picked: { keys: ints(0, 0, 0), places: ints(0), origins: ints(0) },
+    }),
+    ["keys", "picked.keys", "picked.places", "picked.origins"],
+  ],
   initEmbeddings: [
     (kernels) => ({ ...selection(kernels), deviation: 1, slotStarts: floats(3) }),
     [...SEEDED, "slotStarts"],

@@ -30,7 +30,7 @@ export class DiskTier {
   readonly #words: number;
   /** For each slot in memory, the key of its embedding. */
   #owners = new Int32Array(0);
-  readonly #heat = new SlotHeat();
+  readonly #heat: SlotHeat;
   #victims = new Int32Array(0);
   #holdsAddresses = false;
   #buffer = new Int32Array(0);
@@ -53,6 +53,7 @@ export class DiskTier {
     private readonly isOnDevice: (slot: number) => boolean | undefined,
   ) {
     this.#words = KEY_WORDS + recordWords(store) + 1;
+    this.#heat = new SlotHeat(kernels);
     this.#files = new RecordFiles(kernels, folders, this.#words);
     this.countsOnDisk = Array.from({ length: index.tables.length / IndexedTable.length }, () => 0);
   }
@@ -63,10 +64,8 @@ export class DiskTier {
 
   /** Starts to read the embeddings that `keys` will need. What it reads is valid until any embedding moves. */
   async prefetch(keys: Int32Array, places: Int32Array): Promise<void> {
-    const wanted = this.#prefetched.reset(places.length);
     // The few that are still being written are read when their step comes, from the page cache.
-    for (let i = 0; i < places.length; i++)
-      if (places[i] < 0 && this.#files.isWritten(~places[i])) wanted.pick(keys, i, ~places[i]);
+    const wanted = this.#pickOnDisk(this.#prefetched, keys, places).keepIf((address) => this.#files.isWritten(address));
     this.#prefetchedKeys = undefined;
     this.#prefetchBuffer = grown(this.#prefetchBuffer, wanted.length * this.#words);
     await this.#files.readLater(wanted.places, this.#prefetchBuffer);
@@ -78,10 +77,9 @@ export class DiskTier {
    * prefetched, those that make way are written while the step runs. It must then end with `finishWrites` and `reclaim`.
    */
   makeResident(keys: Int32Array, places: Int32Array, fresh: number): void {
-    this.#heat.use(places);
     const onDisk = this.#pickOnDisk(this.#missed, keys, places).length;
     const isPrefetched = this.#prefetchedKeys === keys;
-    this.#makeRoom(onDisk + fresh, places, isPrefetched);
+    this.#heat.use(places, () => this.#makeRoom(onDisk + fresh, isPrefetched));
     const prefetched = isPrefetched ? this.#load(this.#prefetched, this.#prefetchBuffer, places) : 0;
     this.#prefetchedKeys = undefined;
     if (prefetched < onDisk) {
@@ -171,9 +169,7 @@ export class DiskTier {
 
   /** Lists the keys that are on disk, with their addresses as the list's places. */
   #pickOnDisk(list: KeyList, keys: Int32Array, places: Int32Array): KeyList {
-    list.reset(places.length);
-    for (let i = 0; i < places.length; i++) if (places[i] < 0) list.pick(keys, i, ~places[i]);
-    return list;
+    return list.resize(this.kernels.pickOnDisk({ keys, places, picked: list.resize(places.length) }));
   }
 
   #read(list: KeyList): Int32Array {
@@ -224,21 +220,20 @@ export class DiskTier {
     };
   }
 
-  /** Moves embeddings to disk, but none of those at `needed`. */
-  #makeRoom(incoming: number, needed: Int32Array, writesLater: boolean): void {
+  /** Moves embeddings to disk. */
+  #makeRoom(incoming: number, writesLater: boolean): void {
     const excess = this.#heat.size + incoming - this.budget.capacity;
     if (excess <= 0) return;
     const wanted = Math.max(excess, Math.min(MIN_SPILL, this.budget.capacity >> 4));
     this.#victims = grown(this.#victims, wanted);
     const slots = this.#victims.subarray(0, wanted);
-    const found = this.#heat.evict(slots, needed, this.isOnDevice);
+    const found = this.#heat.evict(slots, this.isOnDevice);
     const victims = this.#moving.reset(found);
     for (let i = 0; i < found; i++) victims.pick(this.#owners, slots[i], slots[i]);
 
     const { keys, places } = victims;
     this.#spilled = grown(this.#spilled, found * this.#words);
     const records = this.#spilled;
-    this.kernels.readRecords(this.#copyArgs(places, records));
     for (let i = 0, at = 0; i < found; i++, at += this.#words) {
       const table = keys[KEY_WORDS * i + Key.table];
       records[at + Key.low] = keys[KEY_WORDS * i + Key.low];
@@ -248,6 +243,8 @@ export class DiskTier {
       this.countsOnDisk[table]++;
       this.store.free(places[i]);
     }
+    // Last, or the loop above would have to fetch the records from the other threads' caches.
+    this.kernels.readRecords(this.#copyArgs(places, records));
     this.#append(victims, records, writesLater);
   }
 

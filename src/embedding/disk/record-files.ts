@@ -152,8 +152,9 @@ export class RecordFiles {
 
   readLater(addresses: Int32Array, buffer: Int32Array): Promise<void> {
     const { kernels } = this;
+    // More threads would take turns with the step's, and contend for the file.
     return kernels
-      .readScatteredLater({ threads: kernels.threads, ...this.#reads(addresses, buffer) })
+      .readScatteredLater({ threads: Math.ceil(kernels.threads / 2), ...this.#reads(addresses, buffer) })
       .catch((error: Error) => {
         throw this.damaged(error.message);
       });

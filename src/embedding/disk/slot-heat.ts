@@ -1,4 +1,4 @@
-import { Place } from "../../native/table/constants.js";
+import type { TableKernels } from "../../native/table/kernels.js";
 
 /**
  * A `new` embedding has not been used since the step that made it. From `cold` up, the heat is how many more passes of the
@@ -7,6 +7,10 @@ import { Place } from "../../native/table/constants.js";
 const Heat = { free: 0, new: 1, cold: 2, hottest: 5, pinned: 128 } as const;
 /** New embeddings go to disk first, while they have more than this share of the slots. */
 const NEW_SHARE = 1 / 10;
+
+const forEachHeat = (next: (heat: number) => number): Uint8Array => new Uint8Array(256).map((_, heat) => next(heat));
+const WARMED_AND_PINNED = forEachHeat((heat) => Math.min(heat + 1, Heat.hottest) | Heat.pinned);
+const UNPINNED = forEachHeat((heat) => heat & ~Heat.pinned);
 
 type MustStay = (slot: number) => boolean | undefined;
 
@@ -23,6 +27,8 @@ export class SlotHeat {
   /** Freed slots are filled again just behind a hand, so it comes to the oldest first. */
   #newHand = 0;
   #clockHand = 0;
+
+  constructor(private readonly kernels: TableKernels) {}
 
   /** Makes room for slots below `length`. */
   reserve(length: number): void {
@@ -43,33 +49,23 @@ export class SlotHeat {
     this.#heat[slot] = Heat.free;
   }
 
-  /** Notes a use of the slots among `places`. */
-  use(places: Int32Array): void {
-    const heat = this.#heat;
-    let usedAgain = 0;
-    for (let i = 0; i < places.length; i++) {
-      const place = places[i];
-      if (place < Place.firstSlot) continue;
-      const before = heat[place];
-      usedAgain += Number(before === Heat.new);
-      heat[place] = before + Number(before < Heat.hottest);
-    }
-    this.#newCount -= usedAgain;
+  /** Notes a use of the slots among `places`, and keeps them from being evicted while `makeRoom` runs. */
+  use(places: Int32Array, makeRoom: () => void): void {
+    const args = { heat: this.#heat, places, counted: Heat.new };
+    this.#newCount -= this.kernels.changeHeat({ next: WARMED_AND_PINNED, ...args });
+    makeRoom();
+    this.kernels.changeHeat({ next: UNPINNED, ...args });
   }
 
   /**
-   * Removes a slot for each place in `victims`, and lists them there. It spares those among `places`, and those that
-   * `mustStay`. Returns how many it has found.
+   * Removes a slot for each place in `victims`, and lists them there. It spares those that `mustStay`. Returns how many it
+   * has found.
    */
-  evict(victims: Int32Array, places: Int32Array, mustStay: MustStay): number {
-    const heat = this.#heat;
-    for (let i = 0; i < places.length; i++) if (places[i] >= Place.firstSlot) heat[places[i]] |= Heat.pinned;
+  evict(victims: Int32Array, mustStay: MustStay): number {
     const surplus = Math.max(0, this.#newCount + victims.length - Math.floor(NEW_SHARE * this.size));
     let found = this.#evictNew(victims.subarray(0, surplus), mustStay);
     found += this.#evictCold(victims.subarray(found), mustStay);
-    found += this.#evictNew(victims.subarray(found), mustStay);
-    for (let i = 0; i < places.length; i++) if (places[i] >= Place.firstSlot) heat[places[i]] &= ~Heat.pinned;
-    return found;
+    return found + this.#evictNew(victims.subarray(found), mustStay);
   }
 
   #evictNew(victims: Int32Array, mustStay: MustStay): number {

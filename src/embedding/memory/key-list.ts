@@ -25,6 +25,19 @@ export class KeyList {
     this.#origins[at] = origin;
   }
 
+  /** Keeps only the keys whose place passes the test. */
+  keepIf(test: (place: number) => boolean): this {
+    const count = this.length;
+    this.length = 0;
+    for (let at = 0; at < count; at++) {
+      if (!test(this.#places[at])) continue;
+      const origin = this.#origins[at];
+      this.pick(this.#keys, at, this.#places[at]);
+      this.#origins[this.length - 1] = origin;
+    }
+    return this;
+  }
+
   /** Sets the length, for a kernel to fill the list. */
   resize(length: number): this {
     this.reset(length).length = length;

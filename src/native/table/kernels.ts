@@ -3,6 +3,7 @@ import * as bags from "./bags.js";
 import * as blocks from "./blocks.js";
 import * as counts from "./counts.js";
 import { type DedupeArgs, dedupe } from "./dedupe.js";
+import * as diskTier from "./disk-tier.js";
 import * as embeddings from "./embeddings.js";
 import * as eviction from "./eviction.js";
 import * as growth from "./growth.js";
@@ -39,6 +40,9 @@ export interface TableKernels {
   readRecords(args: embeddings.CopyRecordsArgs): void;
   writeRecords(args: embeddings.CopyRecordsArgs): void;
 
+  changeHeat(args: diskTier.ChangeHeatArgs): number;
+  pickOnDisk(args: diskTier.PickOnDiskArgs): number;
+
   poolOtherFolds(args: counts.FoldArgs): void;
   addCounts(args: counts.AddCountsArgs): void;
 
@@ -67,6 +71,8 @@ export const referenceTableKernels: TableKernels = {
   updateEmbeddings: embeddings.updateEmbeddings,
   readRecords: embeddings.readRecords,
   writeRecords: embeddings.writeRecords,
+  changeHeat: diskTier.changeHeat,
+  pickOnDisk: diskTier.pickOnDisk,
   poolOtherFolds: counts.poolOtherFolds,
   addCounts: counts.addCounts,
   readCached: blocks.readCached,
