@@ -7,7 +7,7 @@ import { parquetWriteBuffer } from "hyparquet-writer";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { schemaInputs } from "../../dist/data/dataset.js";
 import { START } from "../../dist/data/loader/batch.js";
-import { workerLimits } from "../../dist/data/loader/threads/worker-limits.js";
+import { workerLimits, workersAtStart } from "../../dist/data/loader/threads/worker-limits.js";
 import { WorkerPool } from "../../dist/data/loader/threads/worker-pool.js";
 import { Prefetcher } from "../../dist/features/prefetcher.js";
 import { denseCount, lookupFeatures } from "../../dist/features/schema.js";
@@ -187,6 +187,14 @@ test("the most workers follow from the threads, and RECLOOM_READERS fixes their 
   expect([1, 2, 3, 4, 16, 64, 256].map((threads) => workerLimits(threads, "").most)).toEqual([0, 0, 0, 2, 8, 32, 32]);
   expect([workerLimits(64, "1"), workerLimits(2, "6")]).toEqual([0, 6].map((most) => ({ least: most, most })));
   for (const wrong of ["0", "2.5", "many", "33"]) expect(() => workerLimits(8, wrong)).toThrow(/from 1 to 32/);
+});
+
+test("only a large shuffle window gets workers from the start", () => {
+  const atStart = (threads, shuffleRows, rows, readers = "") =>
+    workersAtStart(workerLimits(threads, readers), { order: { shuffleRows }, inputs: [{ file: { rows } }] });
+  expect([17, 19, 20, 22, 24].map((power) => atStart(32, 2 ** power, 1e9))).toEqual([0, 0, 2, 8, 16]);
+  expect([atStart(32, 2 ** 21, 1000), atStart(2, 2 ** 21, 1e9)]).toEqual([0, 0]);
+  expect([atStart(32, 2 ** 21, 1e9, "1"), atStart(32, 0, 1e9, "3")]).toEqual([0, 3]);
 });
 
 test("workers are added only while those that read are busy", async () => {

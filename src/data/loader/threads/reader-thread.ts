@@ -10,7 +10,7 @@ import { Batcher } from "../batcher.js";
 import type { ReadJob } from "../read-job.js";
 import { dropSpareMemory } from "../workers/spare-memory.js";
 import type { ThreadData } from "./start-thread.js";
-import type { WorkerLimits } from "./worker-limits.js";
+import { type WorkerLimits, workersAtStart } from "./worker-limits.js";
 import { WorkerPool } from "./worker-pool.js";
 import { type EncoderFactory, serveTasks } from "./worker-thread.js";
 
@@ -98,7 +98,7 @@ async function runJob<Schema extends DataSchema>(
   });
   let batcher: Batcher | undefined;
   try {
-    await pool.growTo(limits.least);
+    await pool.growTo(workersAtStart(limits, job));
     const kernels = loadKernels({ name, threads: 1 });
     const log = (line: string): void => outbox.add({ kind: "log", line });
     batcher = new Batcher(job, makeEncoder(job, kernels), kernels, log, workers);
