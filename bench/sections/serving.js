@@ -92,11 +92,21 @@ async function* freshness(context) {
   const client = httpClient(server, requests)();
   const answers = [];
   let end = Number.POSITIVE_INFINITY;
+  // A new base removes older deltas, so each checkpoint is noted while it is there.
+  const published = new Map();
+  const notePublished = () => {
+    for (const name of existsSync(out) ? readdirSync(out) : []) {
+      if (published.has(name) || !/^model\.(delta|ckpt)-\d+$/.test(name)) continue;
+      published.set(name, statSync(join(out, name, "manifest.json")).mtimeMs);
+    }
+  };
   const asking = (async () => {
-    for (; Date.now() < end; await sleep(20))
+    for (; Date.now() < end; await sleep(20)) {
       answers.push({ step: Number(await client.ask(answers.length).catch(() => -1)), at: Date.now() });
+      notePublished();
+    }
   })();
-  const saving = ["checkpoint.delta_every_secs=1", "checkpoint.every_secs=8", "checkpoint.max_to_keep=100"];
+  const saving = ["checkpoint.delta_every_secs=1", "checkpoint.every_secs=8"];
   try {
     await trainWorkload(context, "widedeep", FOLLOWED_ROWS, out, [...saving, "train.epochs=10"]);
   } finally {
@@ -109,11 +119,11 @@ async function* freshness(context) {
     ["delta", "delta"],
     ["base", "ckpt"],
   ]) {
-    const delays = readdirSync(out)
-      .filter((name) => name.startsWith(`model.${infix}-`))
-      .map((name) => {
+    const delays = [...published]
+      .filter(([name]) => name.startsWith(`model.${infix}-`))
+      .map(([name, publishedAt]) => {
         const served = answers.find(({ step }) => step >= Number(/\d+$/.exec(name)))?.at ?? Number.POSITIVE_INFINITY;
-        return (served - statSync(join(out, name, "manifest.json")).mtimeMs) / 1000;
+        return (served - publishedAt) / 1000;
       });
     yield [
       `widedeep in training, from publishing a ${kind} to serving it (${delays.length} of them)`,
