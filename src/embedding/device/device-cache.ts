@@ -186,10 +186,11 @@ export class DeviceCache implements EmbeddingCache {
     const { recordWords } = this.#pages;
     const records = this.memory.scratch("leaving", lines.length, recordWords);
     this.#pages.run(STORE, this.#pages.sort(lines), recordWords, { records });
-    const words = new Int32Array(await this.memory.gpu.read(records, lines.length * recordWords));
-    if (this.#isReleased) return;
-    const slots = lines.map((line) => (isWanted(line) ? this.#lines.slotOf(line) : Place.absent));
-    this.group.kernels.writeRecords(this.#copyArgs(slots, words));
+    await this.memory.gpu.borrow(records, lines.length * recordWords, (bytes) => {
+      if (this.#isReleased) return;
+      const slots = lines.map((line) => (isWanted(line) ? this.#lines.slotOf(line) : Place.absent));
+      this.group.kernels.writeRecords(this.#copyArgs(slots, new Int32Array(bytes)));
+    });
   }
 
   /** Starts to free lines, until `wanted` are available or on their way to be. */

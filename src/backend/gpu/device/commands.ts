@@ -10,6 +10,8 @@ import { Timer } from "./timer.js";
 
 const MIN_UPLOAD_WORDS = 2 ** 18;
 
+const copyOf = (bytes: ArrayBuffer): ArrayBuffer => bytes.slice(0);
+
 interface TrackedAllocation extends Allocation {
   /** The last submission that uses it. */
   usedIn: number;
@@ -111,10 +113,14 @@ export class Commands implements Gpu {
     if (words > 0) this.#outsidePass().clearBuffer(this.#use(buffer).raw, 4 * offset, 4 * words);
   }
 
-  async read({ buffer, offset }: View, words: number): Promise<ArrayBuffer> {
-    if (words === 0) return new ArrayBuffer(0);
+  read(from: View, words: number): Promise<ArrayBuffer> {
+    return this.borrow(from, words, copyOf);
+  }
+
+  async borrow<T>({ buffer, offset }: View, words: number, use: (bytes: ArrayBuffer) => T): Promise<T> {
+    if (words === 0) return use(new ArrayBuffer(0));
     queueMicrotask(() => this.submit());
-    return this.#readRaw(this.#use(buffer).raw, 4 * words, 4 * offset);
+    return this.#readRaw(this.#use(buffer).raw, 4 * offset, 4 * words, use);
   }
 
   submit(): void {
@@ -123,11 +129,11 @@ export class Commands implements Gpu {
     this.#uploadedWords = 0;
   }
 
-  #readRaw(source: GPUBuffer, bytes: number, start = 0): Promise<ArrayBuffer> {
+  #readRaw<T>(source: GPUBuffer, start: number, bytes: number, use: (bytes: ArrayBuffer) => T): Promise<T> {
     const target = this.#readback.take(bytes);
     this.#outsidePass().copyBufferToBuffer(source, start, target, 0, bytes);
     this.counters.bytesReceived += bytes;
-    return new Promise((resolve) => this.#afterSubmission.push(() => resolve(this.#readback.read(target, bytes))));
+    return new Promise((resolve) => this.#afterSubmission.push(() => resolve(this.#readback.read(target, bytes, use))));
   }
 
   #send({ raw }: Allocation, offset: number, values: Float32Array | Int32Array): void {
@@ -147,7 +153,7 @@ export class Commands implements Gpu {
   #flush(): void {
     if (!this.#encoder) return;
     const encoder = this.#outsidePass();
-    this.#timer?.resolve(encoder, (source, bytes) => this.#readRaw(source, bytes));
+    this.#timer?.resolve(encoder, (source, bytes) => this.#readRaw(source, 0, bytes, copyOf));
     this.counters.bytesSent += this.#pipelines.sendArguments();
     this.device.queue.submit([encoder.finish()]);
     this.#encoder = undefined;

@@ -34,5 +34,7 @@ export interface Gpu {
    * same submission. Rejects if the device has been lost or has run out of memory.
    */
   read(from: View, words: number): Promise<ArrayBuffer>;
+  /** As `read`, without the copy, which is dear for megabytes at every step. The bytes are valid only during `use`. */
+  borrow<T>(from: View, words: number, use: (bytes: ArrayBuffer) => T): Promise<T>;
   submit(): void;
 }

@@ -29,8 +29,8 @@ export class Readback {
     return this.#spare.get(size)?.pop() ?? this.device.createBuffer({ size, usage: Usage.mapRead | Usage.copyTarget });
   }
 
-  /** Call it once the copy into `buffer` has been submitted. It takes the buffer back. */
-  async read(buffer: GPUBuffer, bytes: number): Promise<ArrayBuffer> {
+  /** Call it once the copy into `buffer` has been submitted. It takes the buffer back when `use` has ended. */
+  async read<T>(buffer: GPUBuffer, bytes: number, use: (mapped: ArrayBuffer) => T): Promise<T> {
     this.#pending++;
     if (!this.#isNapping) this.#napWhileIdle(performance.now());
     try {
@@ -38,11 +38,11 @@ export class Readback {
     } finally {
       this.#pending--;
     }
-    const copy = buffer.getMappedRange(0, bytes).slice(0);
+    const result = use(buffer.getMappedRange(0, bytes));
     buffer.unmap();
     if (buffer.size > MAX_KEPT_BYTES) buffer.destroy();
     else this.#spare.set(buffer.size, [...(this.#spare.get(buffer.size) ?? []), buffer]);
-    return copy;
+    return result;
   }
 
   /** While a result is due, Dawn polls on every turn of the event loop, which would take a core from the reader. */
