@@ -18,6 +18,7 @@ export type OptionName =
       | "data.group"
       | "data.join"
       | "model.type"
+      | "train.device"
     )
   // recommend and similar
   | "k"

@@ -43,6 +43,8 @@ async function trainOn(
   const kernels = loadKernels({ threads, log });
   await requireSameCall(cluster, { call: "train", ...user, out, resume, overwrite, checkpoint }, kernels);
   const gpu = await gpuFor(user.train?.device, log);
+  if (!gpu && user.embedding?.device_mb !== undefined)
+    log(`Warning: embedding.device_mb has no effect without ${option("train.device", "gpu")}.`);
   const prefetcher = new Prefetcher(kernels, log, cluster);
   const data = new RunData(options, cluster, log);
   let unlock: (() => Promise<void>) | undefined;

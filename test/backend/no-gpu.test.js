@@ -3,7 +3,8 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { gpuOfRank } from "../../dist/backend/gpu/device/rank-gpu.js";
-import { evaluate } from "../../dist/index.js";
+import { evaluate, train } from "../../dist/index.js";
+import { plainConfig } from "../checkpoint/clicks.js";
 import { refusal, workspace } from "../checkpoint/support.js";
 import { recloom, scratch } from "../support/run.js";
 
@@ -35,6 +36,17 @@ test.runIf(process.platform === "linux")(
     await expect(evaluate(out, data, { device: "cuda" })).rejects.toMatchObject(refusal(/device.*gpu/));
   },
 );
+
+test("a budget for the device is not ignored on the CPU without a word", async () => {
+  const { data, out } = workspace(20);
+  const lines = [];
+  await train(plainConfig(data, { embedding: { device_mb: 100 } }), {
+    out,
+    threads: 1,
+    log: (line) => lines.push(line),
+  });
+  expect(lines.join()).toMatch(/Warning: embedding.device_mb has no effect without .*device.*gpu/);
+});
 
 test("each rank on a machine is given a GPU of its own, by its PCI address", () => {
   const { folder, file } = scratch();

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { globals } from "webgpu";
-import { inspect } from "../../dist/index.js";
+import { evaluate, inspect } from "../../dist/index.js";
 import { plainConfig } from "../checkpoint/clicks.js";
 import { refusal, savesOnDisk, stateOf, workspace } from "../checkpoint/support.js";
 import { fit, ON_GPU, theGpu } from "./support.js";
@@ -48,9 +48,15 @@ test("a batch or a model past the adapter's limits is refused before the first s
   await theGpu(2 ** 16);
   const refused = (more) => expect(fit(out, [plainConfig(data, ON_GPU, more)])).rejects;
   await refused({ train: { batch_size: 10_000 } }).toMatchObject(
-    refusal(/a batch of ".+" needs a buffer of \d+ KiB, and this GPU's largest is 256 KiB; lower train.batch_size/),
+    refusal(
+      /".+", in a batch of 10,000 rows, needs a buffer of \d+ KiB, and this GPU's largest is 256 KiB; lower train.batch_size/,
+    ),
   );
   await refused({ model: { hidden: [300, 300] } }).toMatchObject(refusal(/network needs.* lower its layers' widths/));
+  await fit(out, [plainConfig(data, { model: { hidden: [40] } })]);
+  await expect(evaluate(out, data, { device: "gpu" })).rejects.toMatchObject(
+    refusal(/"hidden.0", in a batch of 2,048 rows, needs .*; score this model on the CPU/),
+  );
 });
 
 test("a step is one submission, and makes no buffer or bind group", async () => {

@@ -1,6 +1,6 @@
 // From a graph to buffers and programs.
 import { InputError } from "../../base/errors.js";
-import { quote } from "../../base/words.js";
+import { count, quote } from "../../base/words.js";
 import { ancestors, isOp } from "../../graph/node-list.js";
 import { batchMoments } from "../../graph/ops/batch/moments.js";
 import { pad, slice } from "../../graph/ops/layout/slice.js";
@@ -54,15 +54,15 @@ export class CompiledGraph {
       if (instruction && !this.#views.has(number)) this.#views.set(number, this.#layOut(instruction));
       if (isFlatOp(node, slice)) this.#views.set(number, fromColumn(this.#view(node.inputs[0]), node.attributes.from));
     }
-    const lengths = graph.nodes.some(({ sequence }) => sequence) ? ", history.length or the sequences' max_length" : "";
+    const lengths = graph.nodes.some(({ sequence }) => sequence) ? "history.length, the sequences' max_length or " : "";
+    // A model that trains also has room to score, in batches whose size is no setting.
+    const remedy =
+      graph.parameterTerms.length > 0
+        ? `lower train.batch_size if it is that large, or else ${lengths}that width`
+        : "score this model on the CPU";
     for (const [number, { stride }] of this.#views) {
-      const what = `a batch of ${quote(graph.nodes[number].owner)}`;
-      requireFits(
-        memory.gpu,
-        leaves.maxHeight(number) * stride,
-        what,
-        `lower train.batch_size${lengths}, or that width`,
-      );
+      const what = `${quote(graph.nodes[number].owner)}, in a batch of ${count(leaves.capacity.maxRows, "row")},`;
+      requireFits(memory.gpu, leaves.maxHeight(number) * stride, what, remedy);
     }
   }
 

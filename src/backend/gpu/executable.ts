@@ -174,7 +174,7 @@ export class GpuExecutable implements Executable {
 
   async readInputGradients<T>(names: readonly string[], rows: number, read: (gradients: Matrix[]) => T): Promise<T> {
     const numbers = names.map((name) => findNode("gradient for", this.#flat.inputGradients, name));
-    return read(await Promise.all(numbers.map((number) => this.#readGradient(number, rows))));
+    return read(await Promise.all(numbers.map((number) => this.#read(this.#compiled.matrix(number, rows)))));
   }
 
   get denseGradient(): DeviceMatrix {
@@ -262,15 +262,6 @@ export class GpuExecutable implements Executable {
 
   async #read({ view, rows, width }: DeviceMatrix): Promise<Matrix> {
     return { values: await readRows(this.memory, view, rows, width), stride: width };
-  }
-
-  /** The towers' gradients are read together, although one has had fewer rows. Its further rows mean nothing. */
-  async #readGradient(number: number, rows: number): Promise<Matrix> {
-    const matrix = this.#compiled.matrix(number, rows);
-    const { view, width } = matrix;
-    const stored = view.stride === 0 ? matrix.rows : Math.min(matrix.rows, Math.floor(view.buffer.words / view.stride));
-    const { values } = await this.#read({ view, rows: stored, width });
-    return { values: grown(values, matrix.rows * width).subarray(0, matrix.rows * width), stride: width };
   }
 
   /** Those of dropout. */

@@ -27,7 +27,7 @@ export class Leaves {
     private readonly memory: DeviceMemory,
     private readonly graph: FlatGraph,
     parameters: Parameters,
-    private readonly capacity: Capacity,
+    readonly capacity: Capacity,
   ) {
     const { maxRows, maxSequenceRows = maxRows, maxPositions } = capacity;
     this.#offsets = new SequenceOffsets(graph.nodes, maxSequenceRows, maxPositions);

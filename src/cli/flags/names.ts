@@ -42,6 +42,7 @@ export const FLAG_NAMES: FlagNames = {
     "data.join": "--join",
     "data.group": "--group",
     "model.type": "--model",
+    "train.device": "--device",
     maxBodyBytes: "--max-body-bytes",
     maxQueue: "--max-queue",
     maxInstances: "--max-instances",

@@ -34,15 +34,18 @@ export function clearedBands(memory: DeviceMemory, rows: number, width: number):
   return bands;
 }
 
+function columnsOf(whole: Float32Array, stride: number, { rows, width, firstColumn }: Band): Float32Array {
+  const own = new Float32Array(rows * width);
+  for (let row = 0, at = firstColumn; row < rows; row++, at += stride)
+    own.set(whole.subarray(at, at + width), row * width);
+  return own;
+}
+
 /** A copy of the host's `[rows, width]`. */
 export function writeBands(memory: DeviceMemory, values: Float32Array, rows: number, width: number): Band[] {
   const bands = bandsOf(memory, rows, width);
-  for (const band of bands) {
-    const own = bands.length === 1 ? values.subarray(0, rows * width) : new Float32Array(rows * band.width);
-    for (let row = 0, at = band.firstColumn; bands.length > 1 && row < rows; row++, at += width)
-      own.set(values.subarray(at, at + band.width), row * band.width);
-    memory.gpu.write(band.view, own);
-  }
+  for (const band of bands)
+    memory.gpu.write(band.view, bands.length === 1 ? values.subarray(0, rows * width) : columnsOf(values, width, band));
   return bands;
 }
 
