@@ -7,6 +7,12 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.js"],
     exclude: ["test/gpu/**"],
+    tags: [
+      {
+        name: "slow",
+        description: "Takes seconds of CPU time. `npm run test:slow` runs these, and `npm test` the others.",
+      },
+    ],
     globalSetup: [
       "test/support/fresh-build.js",
       "test/support/scratch-in-memory.js",

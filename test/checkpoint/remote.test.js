@@ -10,7 +10,7 @@ import { fit, flipBit, listed, RUN_FILES, refusal, resume, scores, stateOf, work
 const SAVES = { checkpoint: { every_steps: 8, delta_every_steps: 4, max_to_keep: 1 } };
 
 inBucketAndHdfs("a run", (server) => {
-  test("is saved, resumed, pruned, scored and verified as a local one is", async () => {
+  test("is saved, resumed, pruned, scored and verified as a local one is", { tags: ["slow"] }, async () => {
     const { data, out } = workspace();
     const url = `${server.url}/runs/a`;
     await fit(config(data, SAVES), out);
@@ -47,7 +47,7 @@ inBucketAndHdfs("a run", (server) => {
 });
 
 inBucket("a run", (server) => {
-  test("is reached by every command with the keys that the call gives", async () => {
+  test("is reached by every command with the keys that the call gives", { tags: ["slow"] }, async () => {
     const { data, file } = workspace(100);
     const url = `${server.url}/runs/keys`;
     await fit(config(data, SAVES), url);

@@ -22,7 +22,7 @@ const cellsOf = (csv) =>
     .split("\n")
     .map((line) => line.replace(/0\.\d{9}$/, "P"));
 
-test("demo says that its data is synthetic, and comes near the best possible AUC", async () => {
+test("demo says that its data is synthetic, and comes near the best possible AUC", { tags: ["slow"] }, async () => {
   const { folder } = scratch();
   const { code, stdout, stderr } = await recloom(["demo", "--json", "--threads", "1"], { cwd: folder });
   const result = JSON.parse(stdout);
@@ -80,7 +80,7 @@ test("predict keeps columns as text, in order, and needs no label", async () => 
   expect(unlabelled.stdout).toBe((await recloom(["predict", run, data])).stdout);
 });
 
-test("predict leaves a blank for a skipped row, and after an error no half file", async () => {
+test("predict leaves a blank for a skipped row, and after an error no half file", { tags: ["slow"] }, async () => {
   const { file, folder, run } = await trained();
   const data = file("b.csv", "note,user\na,u1\nb,u2,extra\nc,u3\n");
   const skipping = await recloom(["predict", run, data, "--keep", "note", ...sets("data.bad_rows=skip")]);
@@ -130,7 +130,9 @@ test("inspect describes a run's tables, and prints a config for data that trains
   expect((await recloom(["train", data, "-c", config, "--out", file("again")])).code).toBe(0);
 });
 
-test("inspect names each label's task, and the metric that the best step was chosen by", async () => {
+test("inspect names each label's task, and the metric that the best step was chosen by", {
+  tags: ["slow"],
+}, async () => {
   const { file } = scratch();
   const rows = Array.from({ length: 90 }, (_, i) => `u${i % 9},${1000 * (i % 9)},${["pop", "rock", "jazz"][i % 3]}\n`);
   const data = file("a.csv", `user,spend,genre\n${rows.join("")}`);

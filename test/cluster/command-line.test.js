@@ -17,7 +17,9 @@ function apart(context, ...ranks) {
   return startLauncher(context, [...words[0], ":", ...words[1]]).done;
 }
 
-test("under a launcher without the binding, or with one for another MPI, nothing is trained", async (context) => {
+test("under a launcher without the binding, or with one for another MPI, nothing is trained", {
+  tags: ["slow"],
+}, async (context) => {
   const { data, out } = workspace(50);
   const args = ["train", data, "--label", "label", "--out", out];
   const unbuilt = await onRanks(context, 2, [CLI, ...args], { RECLOOM_MPI_ADDON: `${out}.node` });
@@ -31,7 +33,7 @@ test("under a launcher without the binding, or with one for another MPI, nothing
   expect(existsSync(out)).toBe(false);
 });
 
-test("in the shell of srun --pty, a command is told how to run alone, and then does", async () => {
+test("in the shell of srun --pty, a command is told how to run alone, and then does", { tags: ["slow"] }, async () => {
   const { data, out, configFile } = workspace(50);
   const args = ["train", "-c", configFile(plainConfig(data)), "--out", out, "--threads", "1"];
   const env = { SLURM_PROCID: "0", SLURM_STEP_NUM_TASKS: "4", SLURM_PTY_PORT: "1", RECLOOM_MPI_ADDON: "absent.node" };
@@ -55,7 +57,9 @@ test("only rank 0 prints help and usage errors, unless the error is another rank
   expect([unbuilt.code, unbuilt.stderr]).toEqual([2, expect.stringMatching(/^recloom: rank 1: .*is not built/)]);
 });
 
-test("ranks with other configs or other folders are refused, and so is standard input", async (context) => {
+test("ranks with other configs or other folders are refused, and so is standard input", {
+  tags: ["slow"],
+}, async (context) => {
   const { data, file, configFile } = workspace(50);
   const args = ["train", "-c", configFile(plainConfig(data, { train: { epochs: 1 } })), "--out", "run"];
   const [one, other] = ["one", "other"].map((name) => ["-wdir", mkdirSync(file(name), { recursive: true })]);
@@ -72,7 +76,9 @@ test("ranks with other configs or other folders are refused, and so is standard 
   expect([...readdirSync(file("one")), ...readdirSync(file("other"))]).toEqual([]);
 });
 
-test("one rank's bad row or full disk ends all, with its message, and leaves no lock or half a checkpoint", async (context) => {
+test("one rank's bad row or full disk ends all, with its message, and leaves no lock or half a checkpoint", {
+  tags: ["slow"],
+}, async (context) => {
   const { data, file, configFile, out } = workspace(400, { users: 1e6 });
   const bad = file("bad.csv", clicks(400).replace(/\n.(?=.*,1700000315,)/, "\n?"));
   const settings = { data: { shuffle_rows: 0 }, train: { epochs: 1 }, model: { embedding_dim: 256, hidden: [1] } };
@@ -94,7 +100,9 @@ test("one rank's bad row or full disk ends all, with its message, and leaves no 
   expect(left.filter((name) => /^(\.|model|checkpoint)/.test(name))).toEqual([]);
 });
 
-test("clocks and a signal make all ranks save, and after a rank is killed the same command goes on", async (context) => {
+test("clocks and a signal make all ranks save, and after a rank is killed the same command goes on", {
+  tags: ["slow"],
+}, async (context) => {
   const { data, file, out } = workspace(400);
   const endless = plainConfig(data, { train: { steps: 1e9 }, checkpoint: { every_secs: 0.2 } });
   const args = [CLI, "train", "-c", file("config.toml", stringify(endless)), "--out", out, "--resume", "--json"];
@@ -129,7 +137,9 @@ test("a lone rank takes all the CPUs, though its launcher bound it to one", asyn
   expect(JSON.parse(stdout)).toMatchObject({ ranks: 1, threads: usableCpus() });
 });
 
-test("predict writes one file in the input's order, and a command for one process runs once", async (context) => {
+test("predict writes one file in the input's order, and a command for one process runs once", {
+  tags: ["slow"],
+}, async (context) => {
   const { data, file, out } = workspace(100);
   await fit(plainConfig(data, { train: { epochs: 1 } }), out);
   const rows = file("rows.csv", clicks(5000, { seed: 3, firstTime: 0 }));

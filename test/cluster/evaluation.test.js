@@ -4,7 +4,9 @@ import { configFor, csv, events } from "../inference/events.js";
 import { scratch } from "../support/run.js";
 import { callsOn } from "./support.js";
 
-test("2 ranks hold out the same latest rows as one process, count, slice and explain alike, and warn alike", async (context) => {
+test("2 ranks hold out the same latest rows as one process, count, slice and explain alike, and warn alike", {
+  tags: ["slow"],
+}, async (context) => {
   const { file } = scratch();
   const config = configFor(file("train.csv", csv(events(400, 1))));
   config.data.timestamp = "when";

@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { readdirSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { evaluate, inspect } from "../../dist/index.js";

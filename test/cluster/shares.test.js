@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";

@@ -178,7 +178,7 @@ test("a preset trains the same model on Criteo's text and on its npy files", asy
   expect(other.losses).toEqual(one.losses.map((loss) => expect.closeTo(loss, 4)));
 });
 
-test("a preset's run on DLRM_CRITEO_DATA_PATH is resumed to the same losses", async (context) => {
+test("a preset's run on DLRM_CRITEO_DATA_PATH is resumed to the same losses", { tags: ["slow"] }, async (context) => {
   const records = readFileSync(sharedPath(context, "formats/tfrecord/dlrm.tfrecord"));
   const { file } = scratch();
   for (const part of ["train", "test"]) file(`day (1)/${part}/0.tfrecord`, records);

@@ -25,7 +25,7 @@ function demo({ steps = 10, evalSteps = 2 } = {}) {
   return { file, run, lines };
 }
 
-test("the demo trains, goes on from its model, predicts with it, and starts afresh", async () => {
+test("the demo trains, goes on from its model, predicts with it, and starts afresh", { tags: ["slow"] }, async () => {
   const { file, run, lines } = demo({ steps: 40, evalSteps: 8 });
   const first = await run("train_and_evaluate");
   expect(first).toMatchObject({ synthetic: true, steps: 40, rows: 40 * 256, eval: { rows: 8 * 256 } });
@@ -46,7 +46,7 @@ test("the demo trains, goes on from its model, predicts with it, and starts afre
   expect(existsSync((await readConfig(file("saved/config.toml"))).data.train[0])).toBe(false);
 });
 
-test("a stopped task is resumed to the same model", async () => {
+test("a stopped task is resumed to the same model", { tags: ["slow"] }, async () => {
   const { run } = demo();
   const whole = await run("train_and_evaluate");
   await run("train_and_evaluate", {
@@ -58,7 +58,7 @@ test("a stopped task is resumed to the same model", async () => {
   });
 });
 
-test("two ranks train what one does at twice the batch, and predict with it", async (context) => {
+test("two ranks train what one does at twice the batch, and predict with it", { tags: ["slow"] }, async (context) => {
   const { file, run } = demo();
   const alone = await run("train_and_evaluate", { overrides: { ...SMALL, data: { shuffle_rows: 0 } } });
   const path = file("demo.toml");

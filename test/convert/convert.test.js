@@ -62,7 +62,7 @@ test("lists, text ids and fractions score the same after a chain of conversions"
   }
 });
 
-test("TensorFlow, Arrow, NumPy and Python's JSON read what is written", async (context) => {
+test("TensorFlow, Arrow, NumPy and Python's JSON read what is written", { tags: ["slow"] }, async (context) => {
   const { file, folder } = scratch();
   const [odd, rows] = [file("odd.csv", ODD_ROWS), criteoRows(6)];
   for (const ending of [...TYPED, "tfrecord.gz"])
@@ -120,7 +120,7 @@ test("libsvm comes back as it was, and other rows say what they lose", async () 
 const lateChange = (last) =>
   `${["click,item_id,views,note", ...range(5000).map((row) => `${row % 2},${row % 9},${row % 7},${"x".repeat(1000)}`), last].join("\n")}\n`;
 
-test("a column that needs a wider type far into a file gets it", async () => {
+test("a column that needs a wider type far into a file gets it", { tags: ["slow"] }, async () => {
   const { file } = scratch();
   const features = { item_id: { type: "id" }, views: { type: "number" } };
   await convert(file("in.csv", lateChange("1,sku-1,0.5,x")), file("out.jsonl.gz"), { config: { features } });

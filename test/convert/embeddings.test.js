@@ -35,7 +35,9 @@ describe("of a recommender", () => {
     run = await trainShop(file, "shop");
   });
 
-  test("NumPy's products of the users' and the items' vectors are the search's scores", async (context) => {
+  test("NumPy's products of the users' and the items' vectors are the search's scores", {
+    tags: ["slow"],
+  }, async (context) => {
     const judge = python(context);
     const { code, stdout } = await recloom(["embeddings", run, "--table", "item", "--out", file("items.parquet")]);
     expect([code, stdout]).toEqual([0, expect.stringContaining(`${ITEMS} vectors of width ${DIM}`)]);

@@ -134,28 +134,35 @@ const READING = fc.oneof(
   },
 );
 
-test("any files, bad rows and order give the same with 1, 2 or 5 readers, and resume with another number", async () => {
-  const seen = new Set();
-  const sizes = fc.integer({ min: 400, max: 1600 });
-  const property = fc.asyncProperty(
-    PARTS,
-    ODD_CELLS,
-    READING,
-    sizes,
-    fc.nat(),
-    async (parts, cells, reading, batchSize, stop) => {
-      const odd = new Map(cells.flatMap(([n, cell]) => range(1 + (n % 3), (at) => [n + at, cell])));
-      let n = 0;
-      const paths = parts.map(({ format, rows }) => saved(WRITERS[format](range(rows, () => rowOf(n++, odd))), "part"));
-      const order = reading.order && { ...ORDER, ...reading.order };
-      const job = await jobOn(paths, { ...reading, order, batchSize, foldSeeds: range(paths.length) });
-      for (const { error, line, skipped } of await expectAlike(job, stop))
-        seen.add(error ? "error" : line?.includes("infinite") ? "warning" : skipped > 3 && "skipped");
-    },
-  );
-  await fc.assert(property, { seed: 20, numRuns: 9, endOnFailure: true });
-  expect([...seen]).toEqual(expect.arrayContaining(["error", "warning", "skipped"]));
-}, 120_000);
+test(
+  "any files, bad rows and order give the same with 1, 2 or 5 readers, and resume with another number",
+  { tags: ["slow"] },
+  async () => {
+    const seen = new Set();
+    const sizes = fc.integer({ min: 400, max: 1600 });
+    const property = fc.asyncProperty(
+      PARTS,
+      ODD_CELLS,
+      READING,
+      sizes,
+      fc.nat(),
+      async (parts, cells, reading, batchSize, stop) => {
+        const odd = new Map(cells.flatMap(([n, cell]) => range(1 + (n % 3), (at) => [n + at, cell])));
+        let n = 0;
+        const paths = parts.map(({ format, rows }) =>
+          saved(WRITERS[format](range(rows, () => rowOf(n++, odd))), "part"),
+        );
+        const order = reading.order && { ...ORDER, ...reading.order };
+        const job = await jobOn(paths, { ...reading, order, batchSize, foldSeeds: range(paths.length) });
+        for (const { error, line, skipped } of await expectAlike(job, stop))
+          seen.add(error ? "error" : line?.includes("infinite") ? "warning" : skipped > 3 && "skipped");
+      },
+    );
+    await fc.assert(property, { seed: 20, numRuns: 9, endOnFailure: true });
+    expect([...seen]).toEqual(expect.arrayContaining(["error", "warning", "skipped"]));
+  },
+  120_000,
+);
 
 test("a large row group is cut among the workers, in a partition too", async () => {
   const odd = new Map([5, 9000, 9001, 13_000, 17_000, 19_999].map((n) => [n, "oops"]));
@@ -168,7 +175,7 @@ test("a large row group is cut among the workers, in a partition too", async () 
   expect((await expectAlike(job, 3)).at(-1)).toEqual({ skipped: odd.size });
 }, 60_000);
 
-test("a block that unpacks to far more than the others is read by the reader itself", async () => {
+test("a block that unpacks to far more than the others is read by the reader itself", { tags: ["slow"] }, async () => {
   const short = range(3000, (n) => rowOf(n, new Map()));
   const long = range(300, (n) => [0, n, "u", "1|".repeat(n < 200 ? 1 : 20_000).slice(0, -1), ""]);
   const job = await jobOn([saved(csvOf(short)), saved(WRITERS.parquet(long)), saved(csvOf(short))], {});

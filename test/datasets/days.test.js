@@ -66,7 +66,7 @@ test("a day trains the model that its text does, and resumes within a block", as
   expect(await probabilities(resumed, days)).toEqual(await probabilities(whole, days));
 });
 
-test("ids expanded while reading give the model that the archives give", async () => {
+test("ids expanded while reading give the model that the archives give", { tags: ["slow"] }, async () => {
   const { file, days, fit } = await workspace(1100);
   const tables = file("tables.bin");
   await multihot(days, file("multi"), { ...SAMPLE_TABLES, scratch: tables, copyLabelsAndDense: true });

@@ -61,7 +61,7 @@ describe.skipIf(skipSeaweedfs)("embeddings in a bucket", () => {
     return proxy;
   }
 
-  test("a recommender's export in a bucket is served with its index", async (context) => {
+  test("a recommender's export in a bucket is served with its index", { tags: ["slow"] }, async (context) => {
     requireUsearch(context);
     const [modelDir, exportDir] = [await trainShop(shared, "shop"), newPath()];
     await exported({}, { modelDir, exportDir, index: true });
@@ -239,7 +239,7 @@ describe.skipIf(skipSeaweedfs)("embeddings in a bucket", () => {
 });
 
 inBucketAndHdfs("exports", (server) => {
-  test("the gate and a rollback hold for a run and its exports", async () => {
+  test("the gate and a rollback hold for a run and its exports", { tags: ["slow"] }, async () => {
     const job = dailyJob({
       place: `${server.url}/gated`,
       checkpoint: { every_steps: 20, max_to_keep: 1 },

@@ -152,7 +152,7 @@ async function taskCase(name) {
   return { name, path: await exported(name), rows, scores };
 }
 
-test("in ONNX Runtime and TensorFlow, by the Python example", async (context) => {
+test("in ONNX Runtime and TensorFlow, by the Python example", { tags: ["slow"] }, async (context) => {
   const run = python(context);
   const cases = MODELS.map((name) => ({ name, path: exports[name], rows: unseen, scores: expected[name] }));
   for (const quantize of ["fp16", "int8"]) {

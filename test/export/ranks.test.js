@@ -6,7 +6,9 @@ import { onRanks } from "../cluster/support.js";
 import { CLI, scratch } from "../support/run.js";
 import { CHURN, expectedEmbeddings, idsOf, openStore } from "./support.js";
 
-test("ranks export once: after training by themselves, and from a chain of their shards", async (context) => {
+test("ranks export once: after training by themselves, and from a chain of their shards", {
+  tags: ["slow"],
+}, async (context) => {
   const { file } = scratch();
   const more = {
     embedding: { tables: { item: { replicate: true } } },

@@ -299,7 +299,7 @@ describe.skipIf(skipRedis)("embeddings in Redis", () => {
 
   const follow = (own) => followCopy(run, (options) => exported(own, options));
 
-  test("a follower pushes deltas, removals and bases, and no read sees half of one", async () => {
+  test("a follower pushes deltas, removals and bases, and no read sees half of one", { tags: ["slow"] }, async () => {
     const { reach, heard, said } = await follow({ batchSize: 2 });
     const seen = new Set();
     const readers = [await reader(out), await reader(out, { cacheMb: 0.004 })];

@@ -8,7 +8,9 @@ import { skipRedis, startRedis } from "../support/redis.js";
 import { CLI } from "../support/run.js";
 import { dailyJob, refused } from "./support.js";
 
-test("two ranks compare with the served version, refuse a bad day together, and go on", async (context) => {
+test("two ranks compare with the served version, refuse a bad day together, and go on", {
+  tags: ["slow"],
+}, async (context) => {
   const job = dailyJob({
     checkpoint: { every_steps: 10, max_to_keep: 1 },
     export: { gate: { worse_by: { auc: 0.1 } } },

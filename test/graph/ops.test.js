@@ -51,7 +51,7 @@ for folder in folders:
 print(json.dumps(results))
 `;
 
-test("exported ops give PyTorch's results in ONNX Runtime and TensorFlow", async (context) => {
+test("exported ops give PyTorch's results in ONNX Runtime and TensorFlow", { tags: ["slow"] }, async (context) => {
   const run = python(context);
   const dense = new Map(
     Object.entries(TORCH.parameters).map(([name, data]) => [name, { data: Float32Array.from(data) }]),

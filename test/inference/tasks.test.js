@@ -158,7 +158,7 @@ test("an answer with too many probabilities is refused", async () => {
   });
 });
 
-test("an answer of as many probabilities for binary labels is given", async () => {
+test("an answer of as many probabilities for binary labels is given", { tags: ["slow"] }, async () => {
   const label = Array.from({ length: 41 }, (_, number) => `y${number}`);
   const rows = ROWS.map(({ item, click }) => ({ item, ...Object.fromEntries(label.map((name) => [name, click])) }));
   const out = file("many-labels");
@@ -174,7 +174,7 @@ test("inspecting an export names each label's task, as inspecting its run does",
   expect((await recloom(["inspect", file("mixed-export")])).stdout).toMatch(/^Label price: regression/m);
 });
 
-test("ranks predict and evaluate a mixed model as one process does", async (context) => {
+test("ranks predict and evaluate a mixed model as one process does", { tags: ["slow"] }, async (context) => {
   const alone = await recloom(["predict", file("mixed"), DATA, "--threads", "1"]);
   const together = await onRanks(context, 2, [CLI, "predict", file("mixed"), DATA, "--threads", "1"]);
   expect(together.stdout.split("\n"), together.stderr).toHaveLength(2002);

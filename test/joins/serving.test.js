@@ -114,7 +114,7 @@ test("an export and a followed run bring a newer table to a server", async () =>
 });
 
 describe.skipIf(skipRedis)("with the embeddings in Redis", () => {
-  test("a follower adds a version for a newer table, and for a new column", async () => {
+  test("a follower adds a version for a newer table, and for a new column", { tags: ["slow"] }, async () => {
     const { file, rows, log, join, out } = tables();
     const redis = await startRedis();
     const [stop, said] = [new AbortController(), []];

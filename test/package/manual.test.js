@@ -61,18 +61,22 @@ async function runPage(page) {
 test.each([
   ["README.md", {}, 0.7],
   ["docs/tutorial.md", { tables: true }, 0.63],
-])("the commands of %s lead to a score over HTTP", { timeout: 600_000 }, async (page, { tables }, leastAuc) => {
-  const { output, file } = await runPage(page);
-  const model = file(/^npx recloom serve (\S+)/m.exec(read(page))[1]);
-  const { instances } = JSON.parse(/-d '(.*)'/.exec(read(page))[1]);
-  await synth(file("unseen"), { rows: 5000, seed: 9, tables });
-  // A request may leave columns out, but rows to predict must name them all.
-  const rows = instances.map((instance) => ({ site: null, device: null, tags: null, views: null, ...instance }));
-  const expected = [];
-  for await (const { probabilities } of predict(model, rows)) expected.push(...probabilities.get("click"));
-  expect(JSON.parse(output).predictions).toEqual(expected.map((score) => expect.closeTo(score, 6)));
-  expect((await evaluate(model, file(tables ? "unseen/events.csv" : "unseen"))).auc).toBeGreaterThan(leastAuc);
-});
+])(
+  "the commands of %s lead to a score over HTTP",
+  { tags: ["slow"], timeout: 600_000 },
+  async (page, { tables }, leastAuc) => {
+    const { output, file } = await runPage(page);
+    const model = file(/^npx recloom serve (\S+)/m.exec(read(page))[1]);
+    const { instances } = JSON.parse(/-d '(.*)'/.exec(read(page))[1]);
+    await synth(file("unseen"), { rows: 5000, seed: 9, tables });
+    // A request may leave columns out, but rows to predict must name them all.
+    const rows = instances.map((instance) => ({ site: null, device: null, tags: null, views: null, ...instance }));
+    const expected = [];
+    for await (const { probabilities } of predict(model, rows)) expected.push(...probabilities.get("click"));
+    expect(JSON.parse(output).predictions).toEqual(expected.map((score) => expect.closeTo(score, 6)));
+    expect((await evaluate(model, file(tables ? "unseen/events.csv" : "unseen"))).auc).toBeGreaterThan(leastAuc);
+  },
+);
 
 const figures = (text, pattern) => [...text.matchAll(pattern)].map(([, figure]) => Number(figure));
 
@@ -98,21 +102,25 @@ const EXAMPLE_CHECKS = {
   },
 };
 
-test.each(readdirSync(inRoot("examples")).filter((name) => /\.[jt]s$/.test(name)))("examples/%s runs", async (name) => {
-  const { folder, file } = scratch();
-  file("package.json", '{ "type": "module" }');
-  mkdirSync(file("node_modules"));
-  symlinkSync(inRoot(""), file("node_modules/recloom"));
-  cpSync(inRoot(`examples/${name}`), file(name));
-  if (name.endsWith(".ts"))
-    await execute(inRoot("node_modules/.bin/tsc"), ["--strict", "--module", "nodenext", name], { cwd: folder });
-  const { stdout } = await execute(process.execPath, [...V8_FLAGS, name.replace(/ts$/, "js")], {
-    cwd: folder,
-    env: { ...process.env, TMPDIR: folder },
-  });
-  EXAMPLE_CHECKS[name](stdout);
-  expect(stdout).not.toMatch(/NaN|undefined|null/);
-});
+test.each(readdirSync(inRoot("examples")).filter((name) => /\.[jt]s$/.test(name)))(
+  "examples/%s runs",
+  { tags: ["slow"] },
+  async (name) => {
+    const { folder, file } = scratch();
+    file("package.json", '{ "type": "module" }');
+    mkdirSync(file("node_modules"));
+    symlinkSync(inRoot(""), file("node_modules/recloom"));
+    cpSync(inRoot(`examples/${name}`), file(name));
+    if (name.endsWith(".ts"))
+      await execute(inRoot("node_modules/.bin/tsc"), ["--strict", "--module", "nodenext", name], { cwd: folder });
+    const { stdout } = await execute(process.execPath, [...V8_FLAGS, name.replace(/ts$/, "js")], {
+      cwd: folder,
+      env: { ...process.env, TMPDIR: folder },
+    });
+    EXAMPLE_CHECKS[name](stdout);
+    expect(stdout).not.toMatch(/NaN|undefined|null/);
+  },
+);
 
 test.each(Object.keys(GENERATED))("%s is what `npm run generate` writes", (path) => {
   expect(read(path)).toBe(GENERATED[path]());

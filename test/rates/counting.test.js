@@ -152,7 +152,7 @@ test("every kind of label is counted by its weight, and becomes a shrunk rate", 
   expect(unknown.numbers.every((number) => number === 0)).toBe(true);
 });
 
-test("a rate alone lets a model learn, in trials too, and a group can hold it", async () => {
+test("a rate alone lets a model learn, in trials too, and a group can hold it", { tags: ["slow"] }, async () => {
   const { file, logFile, configOf } = workshop();
   const [train, unseen] = [logFile("log.csv", randomLog(600, 5)), logFile("unseen.csv", randomLog(300, 6))];
   const { data, features } = configOf(train, { data: { eval: unseen }, features: { row: { type: "ignore" } } });

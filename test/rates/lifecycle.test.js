@@ -35,6 +35,7 @@ test("the run, its export and HTTP give one score", async () => {
 
 test.skipIf(skipRedis)(
   "counts, and the members' embeddings, are served from Redis and follow a resumed run",
+  { tags: ["slow"] },
   async () => {
     const { file, logFile, configOf } = workshop();
     const server = await startRedis();
@@ -57,7 +58,9 @@ test.skipIf(skipRedis)(
   },
 );
 
-test("a run that is killed, or stopped in its first epoch, ends with the same bits as one that was not", async () => {
+test("a run that is killed, or stopped in its first epoch, ends with the same bits as one that was not", {
+  tags: ["slow"],
+}, async () => {
   const { file, logFiles, configOf } = workshop();
   const files = logFiles("log", randomLog(200, 1));
   const config = configOf(files, SMALL_WINDOW, { checkpoint: { delta_every_steps: 2, max_to_keep: 0 } });
@@ -79,7 +82,9 @@ test("counts on disk give the same bits as in memory", async () => {
   expect(await stateOf(file("disk"))).toEqual(await stateOf(file("memory")));
 });
 
-test("1 and 3 ranks agree, and put each row in the same fold even where they divide the files", async (context) => {
+test("1 and 3 ranks agree, and put each row in the same fold even where they divide the files", {
+  tags: ["slow"],
+}, async (context) => {
   const { file, logFiles, configOf } = workshop();
   const files = logFiles("log", randomLog(200, 1));
   const config = configOf(files, { data: { shuffle_rows: 0 }, embedding: { tables: { by_tag: { replicate: true } } } });

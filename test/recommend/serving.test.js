@@ -143,7 +143,7 @@ test("a ranker gives the candidates the scores that it gives their whole rows", 
   await expect(scorer.recommend()).rejects.toMatchObject(refused(400, /use :predict/));
 });
 
-test("a ranker that cannot score the candidates is refused at the start", async () => {
+test("a ranker that cannot score the candidates is refused at the start", { tags: ["slow"] }, async () => {
   const otherwise = await trainRanker({}, { price: { type: "id" } });
   for (const [model, options, message] of [
     [run, { ranker }, /a column that nothing supplies: device\. Name each/],
@@ -156,7 +156,9 @@ test("a ranker that cannot score the candidates is refused at the start", async 
     await expect(Predictor.open(model, { threads, ...options })).rejects.toMatchObject(refusal(message));
 });
 
-test("both models are swapped under load, but for a ranker that needs more; a split goes by the user", async () => {
+test("both models are swapped under load, but for a ranker that needs more; a split goes by the user", {
+  tags: ["slow"],
+}, async () => {
   const [recommenders, rankers] = [await publish(run), await publish(ranker)];
   const split = { column: "user", percent: { trial: 50 } };
   const options = { ranker: rankers, context: ["device"], versionLabels: { trial: recommenders }, split };

@@ -41,7 +41,9 @@ async function slowly(work) {
   await work(failAt).finally(() => clock.mockRestore());
 }
 
-test("after a crash and a resume, TensorBoard and NumPy read what the hooks saw, with no step twice", async (context) => {
+test("after a crash and a resume, TensorBoard and NumPy read what the hooks saw, with no step twice", {
+  tags: ["slow"],
+}, async (context) => {
   const run = python(context);
   const { file } = scratch();
   const config = { ...configFor(file, { dump_steps: [3] }), checkpoint: { every_steps: 40 } };

@@ -70,7 +70,7 @@ describe.each(TYPES)("%s", (type) => {
   });
 });
 
-test("both models learn on 3 ranks what they learn on one", async (context) => {
+test("both models learn on 3 ranks what they learn on one", { tags: ["slow"] }, async (context) => {
   const sgd = { name: "sgd", lr: 0.001 };
   const settings = {
     data: { shuffle_rows: 0 },

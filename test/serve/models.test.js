@@ -124,7 +124,9 @@ test("a split by a column that no request has is warned of, once", async () => {
   expect(predictor.said).toEqual([expect.stringMatching(/none of the first 20 requests has a value in .*"user_id"/)]);
 });
 
-test("a file names models and labels, and its changes are served without a failed request", async () => {
+test("a file names models and labels, and its changes are served without a failed request", {
+  tags: ["slow"],
+}, async () => {
   const file = path();
   const write = (stable, more = "") =>
     writeFileSync(

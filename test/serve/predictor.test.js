@@ -14,7 +14,7 @@ beforeAll(async () => {
   exported = await publish(run, "7");
 });
 
-test("an export folder, a version, a run and a checkpoint all score as predict does", async () => {
+test("an export folder, a version, a run and a checkpoint all score as predict does", { tags: ["slow"] }, async () => {
   const wanted = await expected(run);
   expect(new Set(wanted.click).size).toBeGreaterThan(35);
   for (const [model, version] of [

@@ -182,7 +182,9 @@ describe.skipIf(skipSeaweedfs)("S3", () => {
     expectClose(await scoresOf(await openPredictor(await toBucket(run))), wanted);
   });
 
-  test("an export folder in the bucket is watched, and its embeddings are 503 once the bucket is gone", async () => {
+  test("an export folder in the bucket is watched, and its embeddings are 503 once the bucket is gone", {
+    tags: ["slow"],
+  }, async () => {
     const [old, next] = [trained.get("dcnv2"), trained.get("lr")];
     const exportDir = await publish(old.run, "1", { exportDir: `${bucket.url}/exports` });
     const predictor = await openPredictor(exportDir, { cacheMb: 0 });

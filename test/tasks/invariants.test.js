@@ -30,7 +30,9 @@ const CONFIG = {
 const STEPS = 40;
 const upTo = (steps, more) => ({ ...CONFIG, ...more, train: { steps, batch_size: 100 } });
 
-test("a run of every task that stops at any step, with a disk tier, ends as one that did neither", async () => {
+test("a run of every task that stops at any step, with a disk tier, ends as one that did neither", {
+  tags: ["slow"],
+}, async () => {
   const whole = await fit(ROWS, upTo(STEPS));
   const expected = await evaluate(whole.out, whole.data);
   const property = fc.asyncProperty(fc.integer({ min: 1, max: STEPS - 1 }), async (stop) => {

@@ -100,7 +100,7 @@ test("a stream starts at the rate of its first rows, unless they are sorted", as
   }
 });
 
-test("large sorted data starts fairly, however it is saved", async () => {
+test("large sorted data starts fairly, however it is saved", { tags: ["slow"] }, async () => {
   const { file } = scratch();
   const rare = (share) => Number(share >= 0.99);
   const text = wide(rare);

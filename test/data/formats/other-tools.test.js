@@ -34,50 +34,55 @@ function plainSchema(file, isNumber) {
   };
 }
 
-test("every TFRecord and Parquet file gives the values that TensorFlow and Arrow read", async (context) => {
-  const script = fileURLToPath(new URL("dump_values.py", import.meta.url));
-  const judged = JSON.parse(await python(context)(script, scratch().folder, sharedPath(context, "formats")));
-  expect(Object.keys(judged)).toHaveLength(16);
-  for (const [path, { count, stride, rows }] of Object.entries(judged)) {
-    const judgedOf = (all) => {
-      expect(all.length, path).toBe(count);
-      return all.filter((_, at) => at % stride === 0);
-    };
-    const [file] = await openNewData([path], {}, () => {});
-    const names = recsdkLayoutOf(file) ? Object.keys(PACKED) : file.columns;
-    expect(names.toSorted(), path).toEqual([...new Set(rows.flatMap(Object.keys))].sort());
-    const featureOf = new Map(
-      file.columns.map((column) => [
-        column,
-        recsdkLayoutOf(file) ? names.find((name) => PACKED[name].test(column)) : column,
-      ]),
-    );
-    const columnsOf = new Map(
-      names.map((name) => [name, file.columns.filter((column) => featureOf.get(column) === name)]),
-    );
-    const floats = new Set(names.filter((name) => rows.some((row) => typeof row[name]?.[0] === "number")));
-    const outline = (some, cellOf) => some.map((row) => names.map((name) => cellOf(row, name)).join(";"));
-    const gathered = (convert) => (row, name) => columnsOf.get(name).flatMap((column) => convert(row[column]));
+test(
+  "every TFRecord and Parquet file gives the values that TensorFlow and Arrow read",
+  { tags: ["slow"] },
+  async (context) => {
+    const script = fileURLToPath(new URL("dump_values.py", import.meta.url));
+    const judged = JSON.parse(await python(context)(script, scratch().folder, sharedPath(context, "formats")));
+    expect(Object.keys(judged)).toHaveLength(16);
+    for (const [path, { count, stride, rows }] of Object.entries(judged)) {
+      const judgedOf = (all) => {
+        expect(all.length, path).toBe(count);
+        return all.filter((_, at) => at % stride === 0);
+      };
+      const [file] = await openNewData([path], {}, () => {});
+      const names = recsdkLayoutOf(file) ? Object.keys(PACKED) : file.columns;
+      expect(names.toSorted(), path).toEqual([...new Set(rows.flatMap(Object.keys))].sort());
+      const featureOf = new Map(
+        file.columns.map((column) => [
+          column,
+          recsdkLayoutOf(file) ? names.find((name) => PACKED[name].test(column)) : column,
+        ]),
+      );
+      const columnsOf = new Map(
+        names.map((name) => [name, file.columns.filter((column) => featureOf.get(column) === name)]),
+      );
+      const floats = new Set(names.filter((name) => rows.some((row) => typeof row[name]?.[0] === "number")));
+      const outline = (some, cellOf) => some.map((row) => names.map((name) => cellOf(row, name)).join(";"));
+      const gathered = (convert) => (row, name) => columnsOf.get(name).flatMap((column) => convert(row[column]));
 
-    expect(outline(judgedOf(await valuesIn(file)), gathered(asTexts)), path).toEqual(
-      outline(rows, (row, name) => row[name] ?? []),
-    );
+      expect(outline(judgedOf(await valuesIn(file)), gathered(asTexts)), path).toEqual(
+        outline(rows, (row, name) => row[name] ?? []),
+      );
 
-    const schema = plainSchema(file, (column) => floats.has(featureOf.get(column)));
-    const encoded = await drain({ schema, files: [file], notices: [], use: "predict" }, { batchSize: 333 });
-    const expected = (row, name) =>
-      floats.has(name)
-        ? (row[name]?.length ? row[name] : [0]).map(Math.fround)
-        : (row[name] ?? []).filter(Boolean).map((text) => parseId(text.trim()));
-    expect(
-      outline(
-        judgedOf(encoded.rows),
-        gathered((cell) => cell),
-      ),
-      path,
-    ).toEqual(outline(rows, expected));
-  }
-}, 180_000);
+      const schema = plainSchema(file, (column) => floats.has(featureOf.get(column)));
+      const encoded = await drain({ schema, files: [file], notices: [], use: "predict" }, { batchSize: 333 });
+      const expected = (row, name) =>
+        floats.has(name)
+          ? (row[name]?.length ? row[name] : [0]).map(Math.fround)
+          : (row[name] ?? []).filter(Boolean).map((text) => parseId(text.trim()));
+      expect(
+        outline(
+          judgedOf(encoded.rows),
+          gathered((cell) => cell),
+        ),
+        path,
+      ).toEqual(outline(rows, expected));
+    }
+  },
+  180_000,
+);
 
 test("every text file gives the cells that splitting its lines does", async (context) => {
   const folder = sharedPath(context, "formats/text");

@@ -91,30 +91,37 @@ async function readRequest(encode, schema) {
   return contentsOf(batch, schema);
 }
 
-test("a random table gives the same batches from every writer, format and request", async (context) => {
-  const rows = range(ROWS, () => Object.fromEntries(Object.entries(COLUMNS).map(([name, [, draw]]) => [name, draw()])));
-  const types = Object.fromEntries(Object.entries(COLUMNS).map(([name, [type]]) => [name, type]));
-  const described = JSON.stringify({ types, rows }, (_, value) => (typeof value === "bigint" ? `${value}` : value));
-  const { folder } = scratch();
-  const script = fileURLToPath(new URL("write_table.py", import.meta.url));
-  await python(context)(script, scratch().file("table.json", described), folder);
-  const at = (name) => join(folder, name);
-  for (const source of ["arrow.parquet", "pandas-numpy.csv"])
-    for (const format of ["csv", "jsonl", "parquet", "tfrecord"])
-      await convert(at(source), at(`converted-${source.slice(0, 5)}.${format}`), { config: CONFIG });
-  const files = readdirSync(folder).map(at);
-  expect(files).toHaveLength(16);
-  const body = `{"instances": [${readFileSync(at("pandas-iso.jsonl"), "utf8").trim().split("\n")}]}`;
+test(
+  "a random table gives the same batches from every writer, format and request",
+  { tags: ["slow"] },
+  async (context) => {
+    const rows = range(ROWS, () =>
+      Object.fromEntries(Object.entries(COLUMNS).map(([name, [, draw]]) => [name, draw()])),
+    );
+    const types = Object.fromEntries(Object.entries(COLUMNS).map(([name, [type]]) => [name, type]));
+    const described = JSON.stringify({ types, rows }, (_, value) => (typeof value === "bigint" ? `${value}` : value));
+    const { folder } = scratch();
+    const script = fileURLToPath(new URL("write_table.py", import.meta.url));
+    await python(context)(script, scratch().file("table.json", described), folder);
+    const at = (name) => join(folder, name);
+    for (const source of ["arrow.parquet", "pandas-numpy.csv"])
+      for (const format of ["csv", "jsonl", "parquet", "tfrecord"])
+        await convert(at(source), at(`converted-${source.slice(0, 5)}.${format}`), { config: CONFIG });
+    const files = readdirSync(folder).map(at);
+    expect(files).toHaveLength(16);
+    const body = `{"instances": [${readFileSync(at("pandas-iso.jsonl"), "utf8").trim().split("\n")}]}`;
 
-  let expected;
-  for (const trainedOn of ["arrow.parquet", "pandas-python.csv", "pandas-iso.jsonl"]) {
-    const { schema } = await open(at(trainedOn), CONFIG);
-    const given = await readData(rows, schema);
-    expected ??= given;
-    expect(given, `trained on ${trainedOn}`).toEqual(expected);
-    expect(schema.columns).toHaveLength(Object.keys(COLUMNS).length);
-    for (const file of files) expect(await readData([file], schema), basename(file)).toEqual(expected);
-    expect(await readRequest((encoder) => encoder.fromJson(Buffer.from(body)), schema)).toEqual(expected);
-    expect(await readRequest((encoder) => encoder.fromValues({ instances: rows }), schema)).toEqual(expected);
-  }
-}, 60_000);
+    let expected;
+    for (const trainedOn of ["arrow.parquet", "pandas-python.csv", "pandas-iso.jsonl"]) {
+      const { schema } = await open(at(trainedOn), CONFIG);
+      const given = await readData(rows, schema);
+      expected ??= given;
+      expect(given, `trained on ${trainedOn}`).toEqual(expected);
+      expect(schema.columns).toHaveLength(Object.keys(COLUMNS).length);
+      for (const file of files) expect(await readData([file], schema), basename(file)).toEqual(expected);
+      expect(await readRequest((encoder) => encoder.fromJson(Buffer.from(body)), schema)).toEqual(expected);
+      expect(await readRequest((encoder) => encoder.fromValues({ instances: rows }), schema)).toEqual(expected);
+    }
+  },
+  60_000,
+);

@@ -1,4 +1,5 @@
 // A whole model's files, judged by ONNX Runtime and TensorFlow. Starting Python is slow, so one process does all jobs.
+/** @module-tag slow */
 import { readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, test } from "vitest";
