@@ -29,7 +29,7 @@ fi
 printf '#!/bin/sh\nexec qemu-aarch64 -cpu neoverse-n1 -L "%s" "%s" "$@"\n' "$cross/root" "$cross/root/usr/bin/node" >"$cross/node"
 chmod +x "$cross/node"
 
-# Vitest itself stays on this machine's Node, and starts its workers with `process.execPath`.
+# Vitest itself stays on this machine's Node. It starts its workers with `process.execPath`, and so do tests their programs.
 RECLOOM_ADDON="$cross/recloom-linux-arm64.node" EMULATED_NODE="$cross/node" \
-  exec node --import 'data:text/javascript,process.execPath = process.env.EMULATED_NODE' \
-  node_modules/vitest/vitest.mjs run test/native test/backend/aliases.test.js --testTimeout 900000 "$@"
+  NODE_OPTIONS='--import=data:text/javascript,process.execPath=process.env.EMULATED_NODE' \
+  exec node node_modules/vitest/vitest.mjs run test/native test/backend/aliases.test.js --testTimeout 900000 "$@"
