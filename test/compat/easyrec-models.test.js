@@ -267,6 +267,16 @@ test.each([
   expect((await trainPipeline(saved(text, "p.config"), scratch().folder)).steps).toBe(STEPS);
 });
 
+test("the widths of features that only the wide part has change no other", () => {
+  const groups = group("wide", "tags cate page") + group("deep", "user item");
+  const text = pipeline("DeepFM", `${groups} deepfm { ${dnn("dnn", 4)} }`).replace(
+    /(input_names: "(?:user|item)" embedding_dim:) 4/g,
+    "$1 16",
+  );
+  const { model, features } = importPipeline(text, "p.config").config;
+  expect(["user", "item"].map((name) => features[name].dim ?? model.embedding_dim)).toEqual([16, 16]);
+});
+
 test("a recommender whose item is a TagFeature, as in EasyRec's generated configs, reads it as an id", () => {
   const text = pipeline("DSSM", `${SIDES} loss_type: SOFTMAX_CROSS_ENTROPY dssm { ${DSSM} }`);
   const { config } = importPipeline(

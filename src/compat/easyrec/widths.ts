@@ -1,4 +1,5 @@
 // Widths that the imported model could not be built with. Each is changed and listed, so that a file that loads also trains.
+import { mostCommon } from "../../base/arrays.js";
 import type { FeatureConfig } from "../../features/settings.js";
 import type { DeclaredFeatures } from "./declared-features.js";
 import type { FeaturePart } from "./features.js";
@@ -7,13 +8,19 @@ import type { ModelPart } from "./model.js";
 /** They multiply the features' embeddings with each other. */
 const ONE_WIDTH_MODELS = ["dlrm", "deepfm", "fm", "autoint"];
 
+/** Features of the wide part alone are not multiplied, so their widths have no say. */
 function equalizeEmbeddings({ groups, wide }: ModelPart, used: FeaturePart, declared: DeclaredFeatures): void {
-  const titles = groups.flatMap((group) => (group === wide ? [] : group.names));
-  for (const title of titles) {
-    const feature = used.features.get(used.keys.get(title) ?? "");
-    if (feature?.dim === undefined) continue;
-    feature.dim = undefined;
-    declared.get(title)?.block.remark("embedding_dim", `it is ${used.dim}, as the model needs one width for all`);
+  const multiplied = groups
+    .flatMap((group) => (group === wide ? [] : group.names))
+    .flatMap((title) => {
+      const feature = used.features.get(used.keys.get(title) ?? "");
+      return feature ? [{ title, feature, width: feature.dim ?? used.dim }] : [];
+    });
+  const common = mostCommon(multiplied.flatMap(({ width }) => width ?? []));
+  for (const { title, feature, width } of multiplied) {
+    if (width === common) continue;
+    feature.dim = common === used.dim ? undefined : common;
+    declared.get(title)?.block.remark("embedding_dim", `it is ${common}, as the model needs one width for all`);
   }
 }
 
