@@ -66,7 +66,7 @@ test("each rank on a machine is given a GPU of its own, by its PCI address", () 
     file(`proc/driver/nvidia/gpus/0000:${bus}:00.0/information`, `Bus Type: \t PCIe\nDevice Minor: \t ${minor}\n`);
   // As in a container that was given one of them, and then three.
   file("dev/nvidia0", "");
-  expect(gpuOfRank(1, folder)).toEqual({ gpus: 4 });
+  expect(gpuOfRank(1, folder)).toEqual({ gpus: 1 });
   for (const minor of [1, 2]) file(`dev/nvidia${minor}`, "");
   expect(gpuOfRank(0, folder)).toMatchObject({
     gpus: 3,

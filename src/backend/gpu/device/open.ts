@@ -16,7 +16,9 @@ async function takeOwnGpu(log: Log): Promise<void> {
   const visible = await countVisibleGpus();
   const { gpus, selection } = gpuOfRank(rank);
   if (gpus < size)
-    log(`Warning: ${size} ranks share this machine's ${count(Math.max(1, gpus), "GPU")}; start one for each GPU.`);
+    log(
+      `Warning: ${size} ranks share this machine's ${count(Math.max(1, gpus), "GPU")}, unless each is confined to its own; start one for each GPU.`,
+    );
   if (!selection || visible === 0) return;
   // The layer gives the default GPU in place of one that it does not find.
   if (visible < gpus)

@@ -38,14 +38,14 @@ function mayOpen(path: string): boolean {
 }
 
 /**
- * The number of GPUs that the ranks on this machine have between them, and the variables that hide all but one from a
- * rank. `rank` counts the ranks on this machine. There are no variables where there is no choice.
+ * The number of GPUs that a rank may open, and the variables that hide all but one from it.
+ * `rank` counts the ranks on this machine. There are no variables where there is no choice.
  */
 export function gpuOfRank(rank: number, root = "/"): { gpus: number; selection?: Record<string, string> } {
-  const cards = cardsOf(root);
-  const addresses = cards.flatMap(({ address, node }) => (mayOpen(join(root, "dev", node)) ? [address] : [])).sort();
-  // Each rank may have been given a different one.
-  if (addresses.length < 2) return { gpus: cards.length };
+  const addresses = cardsOf(root)
+    .flatMap(({ address, node }) => (mayOpen(join(root, "dev", node)) ? [address] : []))
+    .sort();
+  if (addresses.length < 2) return { gpus: addresses.length };
   const tag = `pci-${addresses[rank % addresses.length].replace(/[:.]/g, "_")}`;
   // A `!` after the tag would hide the others too, but older layers, such as Debian 12's, then match no GPU.
   return { gpus: addresses.length, selection: { DRI_PRIME: tag, MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE: "1" } };
