@@ -50,12 +50,12 @@ export class GroupStep {
     return this.#current.held;
   }
 
-  /** That of the training step. */
+  /** Moves the training step's embeddings and gradients between the ranks. */
   get exchange(): Exchange {
     return this.#current;
   }
 
-  /** That of the last `find` or `read`. */
+  /** The exchange of the last `find` or `read`. */
   get reading(): Exchange {
     return this.#reading;
   }

@@ -2,6 +2,7 @@
 import type { Stopwatch } from "../base/stopwatch.js";
 import { reduce } from "../cluster/values.js";
 import type { Batch } from "../data/loader/batch.js";
+import type { Embeddings } from "../embedding/embeddings.js";
 import { statisticsWeightOf } from "../graph/ops/batch/norm.js";
 import { inputNames } from "../models/forward.js";
 import type { Model } from "../models/model.js";
@@ -108,6 +109,11 @@ export class TrainStep implements Step {
     return { loss };
   }
 
+  /** What holds the embeddings' summed gradients: the ranks' tables on their GPUs, or the host's. */
+  get #tables(): Pick<Embeddings, "squaredNorm" | "update"> {
+    return this.model.device?.ranks ?? this.model.embeddings;
+  }
+
   /** Ranks exchange the dense gradients while the embeddings are updated, unless both must wait for their norm. */
   async #update(
     rows: number,
@@ -118,7 +124,7 @@ export class TrainStep implements Step {
     stopwatch: Stopwatch | undefined,
   ): Promise<void> {
     const { network, embeddings, device } = this.model;
-    const tables = device?.ranks ?? embeddings;
+    const tables = this.#tables;
     const needsNorm = this.#settings.loss_scale !== undefined || this.gradients.maxNorm !== undefined;
     const embeddingWork = async (): Promise<void> => {
       if (device?.ranks) await device.ranks.sumGradients();
@@ -147,10 +153,10 @@ export class TrainStep implements Step {
 
   /** The factor that undoes the loss scale and clips the gradients; undefined if one has overflowed under that scale. */
   async #gradientScale(): Promise<number | undefined> {
-    const { network, embeddings, cluster, device } = this.model;
+    const { network, cluster } = this.model;
     const { loss_scale } = this.#settings;
     const dense = cluster.rank === 0 ? await network.squaredGradientNorm() : 0;
-    const [squares] = reduce(cluster, "sum", [dense + (device?.ranks ?? embeddings).squaredNorm()]);
+    const [squares] = reduce(cluster, "sum", [dense + this.#tables.squaredNorm()]);
     if (loss_scale !== undefined && !Number.isFinite(squares)) return undefined;
     return Math.min(1 / (loss_scale ?? 1), (this.gradients.maxNorm ?? Number.POSITIVE_INFINITY) / Math.sqrt(squares));
   }

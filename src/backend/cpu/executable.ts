@@ -144,7 +144,7 @@ export class CpuExecutable implements Executable {
     return captureStep(this.graph, this.kernels, this.options, this.#compiled, this.#programs.lastPasses(rows));
   }
 
-  /** Those of dropout. */
+  /** Draws the random keys from which dropout makes this step's masks. */
   #drawKeys(programs: TrainingPrograms, { rows, step, firstRow }: BackwardStep): void {
     const { seed } = this.#programs.requireTraining();
     this.#requireRows(rows);

@@ -58,7 +58,7 @@ export class CompiledGraph {
     // A model that trains also has room to score, in batches whose size is no setting.
     const remedy =
       graph.parameterTerms.length > 0
-        ? `lower train.batch_size if it is that large, or else ${lengths}that width`
+        ? `lower train.batch_size if it is that large, or else ${lengths}this layer's width`
         : "score this model on the CPU";
     for (const [number, { stride }] of this.#views) {
       const what = `${quote(graph.nodes[number].owner)}, in a batch of ${count(leaves.capacity.maxRows, "row")},`;

@@ -264,7 +264,7 @@ export class GpuExecutable implements Executable {
     return { values: await readRows(this.memory, view, rows, width), stride: width };
   }
 
-  /** Those of dropout. */
+  /** Draws the random keys from which dropout makes this step's masks. */
   #drawKeys(programs: TrainingPrograms, { rows, step, firstRow }: BackwardStep): void {
     const { seed } = this.#programs.requireTraining();
     for (const number of programs.nodes) {

@@ -20,7 +20,7 @@ export class Lines {
   #freeCount = 0;
   #leavingCount = 0;
   #hand = 0;
-  /** As a state has it. */
+  /** The present step as a line's state holds it: a multiple of `LINE_STEP`. */
   #step = 0;
   #ticket = 0;
 

@@ -33,7 +33,7 @@ export const historySchema = z.strictObject({
   keep: whole(1, 2 ** 20)
     .default(1000)
     .describe(
-      "How many of each user's earlier events stay when new files are added, and at least `length`. Unless it is set, a recommender keeps 100,000.",
+      "How many of each user's earlier events stay when new files are added, and at least `length`. For a recommender, the default is raised to 100,000.",
     ),
   memory_mb: z
     .number()

@@ -9,7 +9,7 @@ export interface ClaimLinesArgs {
   lineOf: Int32Array;
   /** One for each line. */
   states: Int32Array;
-  /** As a state has it. */
+  /** The present step as a line's state holds it: a multiple of `LINE_STEP`. */
   step: number;
   /** Gets each key's line, or -1. */
   found: Int32Array;
