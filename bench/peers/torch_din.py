@@ -9,7 +9,6 @@ once for each example.
 """
 
 import argparse
-import ctypes
 import json
 import time
 import tomllib
@@ -18,7 +17,7 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import nn
-from torch_peer import Table, mlp
+from torch_peer import Table, keep_heap, mlp
 
 IDS, LISTS = ["item", "category", "user", "hour"], {"items": "item", "categories": "category"}
 # torch.compile compiles again when it first sees another number of positions.
@@ -79,10 +78,7 @@ def main():
     parser.add_argument("--packed", action="store_true", help="compute nothing for the padding")
     parser.add_argument("--compile", action="store_true", help="run the dense part under torch.compile")
     args = parser.parse_args()
-    # Stop glibc from unmapping freed tensors, whose page faults would take much of a step.
-    trim_threshold, mmap_max = -1, -4
-    for option, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0)):
-        ctypes.CDLL(None).mallopt(option, value)
+    keep_heap()
     with open(args.workload, "rb") as file:
         config = tomllib.load(file)
     m, batch = config["model"], config["train"]["batch_size"]

@@ -6,11 +6,10 @@ import time
 
 import numpy as np
 import torch
+from torch_peer import Table, keep_heap
 
 settings = json.loads(sys.argv[1])
-sys.dont_write_bytecode = True
-from torch_peer import Table  # noqa: E402
-
+keep_heap()
 torch.set_num_threads(settings["threads"])
 ids = torch.from_numpy(np.fromfile(settings["path"], "int64")).view(-1, settings["batchRows"], settings["fields"])
 table = Table(settings["fields"] * settings["fieldRows"], settings["width"], {"name": "adagrad", "lr": 0.05})
