@@ -37,7 +37,7 @@ double runPlan(Backend& backend, const Args& args) {
     plan.check(plan.calls[i]);
     require(backend.multipliesBf16 || !plan.calls[i].has(Flag::Mixed), "calls");
     Call tallest = plan.tallest(plan.calls[i]);
-    tallest.ids = ids.ofTile(i, 0);
+    tallest.ids = ids.ofTile(i, 0, nullptr);
     scratchFloats = std::max(scratchFloats, backend.simd.scratchFloats(tallest));
   }
   const bool isTimed = !args.get("seconds").IsUndefined();
@@ -46,12 +46,13 @@ double runPlan(Backend& backend, const Args& args) {
   backend.pool.share(plan.workers, [&](int worker) {
     float* scratch = threadScratch<float>(scratchFloats);
     for (auto* lane = schedule.take(worker, nullptr); lane; lane = schedule.take(worker, lane)) {
+      RowGroups* groups = ids.emptyGroups();
       for (size_t i = 0; i < plan.calls.size; i++) {
         const auto began = isTimed ? Clock::now() : Clock::time_point{};
         Call call = plan.resolve(plan.calls[i], lane->number, worker, lane->next, lane->tileHeight);
         call.isFirstTile = lane->next == lane->begin;
         call.scratch = scratch;
-        call.ids = ids.ofTile(i, lane->next);
+        call.ids = ids.ofTile(i, lane->next, groups);
         backend.simd.run(call);
         if (isTimed)
           seconds[worker * plan.calls.size + i] += std::chrono::duration<float>(Clock::now() - began).count();

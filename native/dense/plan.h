@@ -206,10 +206,18 @@ class BatchIds {
       column = int64_t{field.column} + field.dim;
       require(field.dim > 0 && column <= plan.calls[call].depth, "fields");
       require(field.lookup >= 0 && (field.lookup + size_t{1}) * rows_ < offsets_.size, "offsets");
+      lookups_ = std::max(lookups_, field.lookup + size_t{1});
     }
   }
 
-  TileIds ofTile(int call, int64_t firstRow) const {
+  // This thread's memory for the groups of its next tile.
+  RowGroups* emptyGroups() const {
+    RowGroups* groups = threadScratch<RowGroups>(lookups_);
+    for (size_t lookup = 0; lookup < lookups_; lookup++) groups[lookup].count = 0;
+    return groups;
+  }
+
+  TileIds ofTile(int call, int64_t firstRow, RowGroups* groups) const {
     const auto startOf = [&](int number) {
       const IdField* fields = fields_.data;
       return std::partition_point(fields, fields + fields_.size, [=](const IdField& one) { return one.call < number; });
@@ -217,11 +225,12 @@ class BatchIds {
     const IdField* fields = startOf(call);
     const int count = startOf(call + 1) - fields;
     if (count == 0) return {};
-    return {fields, count, offsets_.data + firstRow, rows_, ids_.data, static_cast<uint32_t>(ids_.size / 2)};
+    return {fields, count, offsets_.data + firstRow, rows_, ids_.data, static_cast<uint32_t>(ids_.size / 2), groups};
   }
 
  private:
   int64_t rows_;
+  size_t lookups_ = 0;
   Span<int32_t> ids_{}, offsets_{};
   Span<IdField> fields_{};
 };

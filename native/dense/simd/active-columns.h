@@ -113,11 +113,13 @@ class ActiveColumns {
   void scatter(const Output& shared, int row, const float* sums) const {
     const Output out = shared;
     if (areAll()) return out.from(row, 0).writeRows({const_cast<float*>(sums), 0}, 1, width);
-    int left = 0;
-    for (; left + kLanes <= width; left += kLanes) {
-      const Ints ranks = *reinterpret_cast<const Ints*>(ranks_ + left);
-      Vec sum[]{ranks >= 0 ? permuted(Chunk<kLanes>{starts_[left / kLanes]}.load(sums), ranks) : Vec{}};
-      out.write(row, Chunk<kLanes>{left}, sum);
+    // Stores could alias the members, which would then be loaded again for each vector.
+    const int32_t* starts = starts_;
+    const Ints* ranks = reinterpret_cast<const Ints*>(ranks_);
+    const int whole = width / kLanes, left = whole * kLanes;
+    for (int v = 0; v < whole; v++) {
+      Vec sum[]{ranks[v] >= 0 ? permuted(Chunk<kLanes>{starts[v]}.load(sums), ranks[v]) : Vec{}};
+      out.write(row, Chunk<kLanes>{v * kLanes}, sum);
     }
     for (int j = left; j < width; j++) {
       float sum[]{ranks_[j] >= 0 ? sums[starts_[left / kLanes] + ranks_[j]] : 0};

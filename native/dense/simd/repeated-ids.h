@@ -18,13 +18,52 @@ constexpr double kGroup = 2.25, kAddedRow = kLanes / 6.0;
 constexpr int kMinGroupedTerms = 192, kMinGroupedRows = 96;
 }  // namespace cost
 
+// A row with several ids is a group of its own, and so is one whose id has the hash of another before it. The loops
+// have no branches, which would be as hard to predict as the ids.
+const RowGroups& groupRows(const TileIds tile, int lookup, int rows) {
+  constexpr int kHashBits = 12;
+  RowGroups& groups = tile.groups[lookup];
+  if (groups.count > 0) return groups;
+  const int32_t* offsets = tile.offsets + lookup * tile.batchRows;
+  struct Bag {
+    uint64_t id;
+    uint32_t length, hash;
+  } bags[RowGroups::kMaxRows];
+  // Only entries that have been written are read.
+  uint16_t firstRowByHash[1 << kHashBits];
+  for (int row = rows - 1; row >= 0; row--) {
+    const uint32_t at = offsets[row], length = offsets[row + 1] - at;
+    const uint64_t isSingle = -static_cast<uint64_t>((length == 1) & (at < tile.idCount));
+    uint64_t id;
+    __builtin_memcpy(&id, tile.ids + 2 * (at & isSingle), sizeof id);
+    id = (id & isSingle) | (row & ~isSingle & -static_cast<uint64_t>(length > 0));
+    const uint32_t hash = (id + length) * 0x9e3779b97f4a7c15 >> (64 - kHashBits);
+    bags[row] = {id, length, hash};
+    firstRowByHash[hash] = row;
+  }
+  int count = 0;
+  uint16_t groupByLeader[RowGroups::kMaxRows];
+  for (int row = 0; row < rows; row++) {
+    const int first = firstRowByHash[bags[row].hash];
+    const int isRepeat = (bags[first].id == bags[row].id) & (bags[first].length == bags[row].length);
+    const int leader = row + ((first - row) & -isRepeat);
+    groups.ofRow[row] = leader;
+    groups.firstRows[count] = row;
+    groupByLeader[row] = count;
+    count += leader == row;
+  }
+  for (int row = 0; row < rows; row++) groups.ofRow[row] = groupByLeader[groups.ofRow[row]];
+  groups.count = count;
+  return groups;
+}
+
 class RepeatedIds {
  public:
   static size_t scratchWords(const Call& call) {
     if (call.ids.fieldCount == 0) return 0;
     const size_t rows = call.rows, depth = call.depth + ScratchArena::kMaxRowPadding;
     const size_t width = call.width + kStripColumns + ScratchArena::kMaxRowPadding;
-    const size_t groups = call.ids.fieldCount * (sizeof(Groups) / kFloatBytes + rows + 4 * kLine) + rows * depth;
+    const size_t groups = call.ids.fieldCount * (sizeof(Groups) / kFloatBytes + 4 * kLine) + rows * depth;
     const size_t forward = rows * width + kMaxProducts * kStripColumns;
     const size_t backward = (rows + 2 * depth) * width + rows * depth;
     return groups + depth + ActiveColumns::scratchWords(call.depth) + (forward > backward ? forward : backward);
@@ -33,25 +72,22 @@ class RepeatedIds {
   // Groups the rows of in [rows, depth], in the call's fields for which that pays.
   RepeatedIds(const Call& call, Matrix in, bool mayGroup, ScratchArena& arena)
       : otherColumns(call.depth, call.rows), call_(call) {
-    if (!mayGroup || call.ids.fieldCount == 0 || call.rows < cost::kMinGroupedRows || call.rows > kMaxProducts) return;
+    if (!mayGroup || call.ids.fieldCount == 0 || call.ids.idCount == 0) return;
+    if (call.rows < cost::kMinGroupedRows || call.rows > RowGroups::kMaxRows) return;
     fields_ = arena.take<Groups>(call.ids.fieldCount * sizeof(Groups) / kFloatBytes);
     float* isOther = arena.take(call.depth);
     for (int column = 0; column < call.depth; column++) isOther[column] = 1;
     for (int number = 0; number < call.ids.fieldCount; number++) {
       const IdField field = call.ids.fields[number];
       if (int64_t{field.dim} * call.width < cost::kMinGroupedTerms * kLanes) continue;
-      Groups& groups = fields_[count_] = {field.column,
-                                          field.dim,
-                                          0,
-                                          arena.take<uint16_t>(divideUp(call.rows, 2)),
-                                          arena.take<uint16_t>(divideUp(call.rows, 2)),
-                                          {}};
-      if (!findGroups(groups, field.lookup)) continue;
-      groups.embeddings = {arena.take(groups.count * static_cast<size_t>(field.dim)), field.dim};
+      const RowGroups& rows = groupRows(call.ids, field.lookup, call.rows);
+      if (rows.count * cost::kGroup + call.rows * cost::kAddedRow / field.dim >= call.rows) continue;
+      const Matrix embeddings{arena.take(rows.count * static_cast<size_t>(field.dim)), field.dim};
+      const Groups& groups =
+          fields_[count_++] = {field.column, field.dim, rows.count, rows.ofRow, rows.firstRows, embeddings};
       for (int group = 0; group < groups.count; group++)
         copyRow(rowOf(groups.embeddings, group), rowOf(in, groups.firstRows[group]) + field.column, field.dim);
       __builtin_memset(isOther + field.column, 0, sizeof(float) * field.dim);
-      count_++;
     }
     otherColumns = ActiveColumns({isOther, 0}, call.depth, 1, arena);
     otherColumns.nonzeros = static_cast<double>(otherColumns.count) * call.rows;
@@ -110,54 +146,15 @@ class RepeatedIds {
  private:
   // Rows add the products a strip at a time, in registers. So many products of a strip stay in the second-level cache.
   static constexpr int kStripVectors = kLanes == 16 ? 4 : 8, kStripColumns = kStripVectors * kLanes;
-  static constexpr int kMaxProducts = 1024;
+  static constexpr int kMaxProducts = RowGroups::kMaxRows;
 
   // One field's rows, grouped by id.
   struct Groups {
     int column, dim, count;
-    uint16_t* ofRow;      // [rows]
-    uint16_t* firstRows;  // [count]
-    Matrix embeddings;    // [count, dim]
+    const uint16_t* ofRow;      // [rows]
+    const uint16_t* firstRows;  // [count]
+    Matrix embeddings;          // [count, dim]
   };
-
-  // Returns whether the groups are few enough to save time. A row with several ids is a group of its own, and so is one
-  // whose id has the hash of another before it.
-  bool findGroups(Groups& groups, int lookup) const {
-    constexpr int kHashBits = 12;
-    const int rows = call_.rows;
-    const TileIds tile = call_.ids;
-    const int32_t* offsets = tile.offsets + lookup * tile.batchRows;
-    struct Bag {
-      uint64_t id;
-      uint32_t length, hash;
-    } bags[kMaxProducts];
-    // Only entries that have been written are read.
-    uint16_t firstRowByHash[1 << kHashBits];
-    for (int row = rows - 1; row >= 0; row--) {
-      const uint32_t at = offsets[row], length = offsets[row + 1] - at;
-      uint64_t id = length == 0 ? 0 : row;
-      if (length == 1 && at < tile.idCount) __builtin_memcpy(&id, tile.ids + 2 * size_t{at}, sizeof id);
-      const uint32_t hash = (id + length) * 0x9e3779b97f4a7c15 >> (64 - kHashBits);
-      bags[row] = {id, length, hash};
-      firstRowByHash[hash] = row;
-    }
-    // Without branches, which would be as hard to predict as the ids.
-    int count = 0;
-    for (int row = 0; row < rows; row++) {
-      const int first = firstRowByHash[bags[row].hash];
-      const int isRepeat = (bags[first].id == bags[row].id) & (bags[first].length == bags[row].length);
-      const int leader = row + ((first - row) & -isRepeat);
-      groups.ofRow[row] = leader;
-      groups.firstRows[count] = row;
-      count += leader == row;
-    }
-    groups.count = count;
-    if (count * cost::kGroup + rows * cost::kAddedRow / groups.dim >= rows) return false;
-    uint16_t groupByLeader[kMaxProducts];
-    for (int group = 0; group < count; group++) groupByLeader[groups.firstRows[group]] = group;
-    for (int row = 0; row < rows; row++) groups.ofRow[row] = groupByLeader[groups.ofRow[row]];
-    return true;
-  }
 
   // sums [rows, kStripColumns] += each row's products in the fields [first, end). The first field starts the sums.
   void addProducts(Matrix sums, const float* products, int first, int end) const {
@@ -175,13 +172,21 @@ class RepeatedIds {
   }
 
   // values [rows, width] -> [groups, width]
-  Matrix sumByGroup(const Groups& groups, Matrix values, int width, ScratchArena& arena) const {
+  __attribute__((noinline)) Matrix sumByGroup(const Groups& groups, Matrix values, int width,
+                                              ScratchArena& arena) const {
     const Matrix sums = arena.takeRows(groups.count, width);
     __builtin_memset(sums.data, 0, sizeof(float) * groups.count * sums.stride);
-    for (int row = 0; row < call_.rows; row++) {
-      float* to = sums.data + groups.ofRow[row] * sums.stride;
+    const uint16_t* ofRow = groups.ofRow;
+    for (int row = 0, rows = call_.rows; row < rows; row++) {
+      float* to = sums.data + ofRow[row] * sums.stride;
       const float* from = values.data + row * values.stride;
-      forChunks(width, [&](auto at) { at.store(to, at.load(to) + at.load(from)); });
+      int left = 0;
+      for (; left + kStripColumns <= width; left += kStripColumns) {
+        Vec total[kStripVectors];
+        EACH(v, kStripVectors) total[v] = kWhole.load(to + left + v * kLanes) + kWhole.load(from + left + v * kLanes);
+        EACH(v, kStripVectors) kWhole.store(to + left + v * kLanes, total[v]);
+      }
+      forChunks(width - left, [&](auto at) { at.store(to + left, at.load(to + left) + at.load(from + left)); });
     }
     return sums;
   }

@@ -18,6 +18,13 @@ struct Matrix {
   ptrdiff_t stride;
 };
 
+// A tile's rows, grouped by their ids in one look-up.
+struct RowGroups {
+  static constexpr int kMaxRows = 1024;
+  int count;  // 0 until a call has found them
+  uint16_t ofRow[kMaxRows], firstRows[kMaxRows];
+};
+
 // The ids whose embeddings are a layer's input. src/native/dense/plan.ts describes them.
 struct TileIds {
   const IdField* fields;
@@ -27,6 +34,8 @@ struct TileIds {
   ptrdiff_t batchRows;
   const int32_t* ids;  // [idCount, 2]
   uint32_t idCount;
+  // By look-up. A tile's calls share them, so the backward pass need not find them again.
+  RowGroups* groups;
 };
 
 // One kernel of a plan, on one tile. src/native/dense/plan-kernels.ts lists each kernel's operands.
