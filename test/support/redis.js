@@ -22,8 +22,8 @@ async function tlsArguments(folder, port) {
 
 /**
  * Starts a Redis on loopback that keeps nothing on disk. `cli` runs one command and gives its output. `kill` and
- * `restart` take it down and bring it back on the same port, empty unless it was told to SAVE. With `tls` it also
- * listens at `tlsUrl`, with the certificate `caFile`. `more` are further arguments of the server.
+ * `restart` take it down and bring it back on the same port, empty unless it was told to SAVE since it last started.
+ * With `tls` it also listens at `tlsUrl`, with the certificate `caFile`. `more` are further arguments of the server.
  */
 export async function startRedis({ password, tls = false, more = [] } = {}) {
   if (!hasRedis) throw new Error(NO_REDIS);
@@ -67,7 +67,12 @@ export async function startRedis({ password, tls = false, more = [] } = {}) {
         await promisify(execFile)("redis-cli", ["-h", HOST, "-p", port, ...words], { env, maxBuffer: 2 ** 26 })
       ).stdout.trim(),
     kill,
-    restart: () => kill().then(launch),
+    async restart() {
+      await kill();
+      await launch();
+      // One test's keys must not come back in another's restart.
+      rmSync(join(folder, "dump.rdb"), { force: true });
+    },
     stop: () => kill().then(() => rmSync(folder, { recursive: true, force: true })),
   };
 }
