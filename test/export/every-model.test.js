@@ -2,14 +2,14 @@
 // test/serve/stores.test.js takes each model through HTTP, and their tables through Redis and a bucket.
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, test } from "vitest";
-import { predict, predictRows } from "../../dist/inference/predict.js";
+import { predict } from "../../dist/inference/predict.js";
 import { isRecommender, MODEL_TYPES, modelEntry } from "../../dist/models/catalog.js";
 import { exportModel } from "../../dist/tools/export.js";
 import { randomNumbers } from "../checkpoint/clicks.js";
 import { fit } from "../checkpoint/support.js";
 import { tasksCsv } from "../report/support.js";
 import { python } from "../support/python.js";
-import { allScores, largestGap, sharedScratch } from "./support.js";
+import { allScores, largestGap, predictedRows, relativeGap, sharedScratch } from "./support.js";
 
 const file = sharedScratch();
 
@@ -146,28 +146,25 @@ async function taskCase(name) {
   const model = { type: name === "mixed" ? "mmoe" : "dcnv2", embedding_dim: 4, hidden: [8], wide: name === "mixed" };
   const optimizer = { dense: { lr: 0.02 } };
   await fit({ data: { train: rows }, labels, model, optimizer, train: { batch_size: 20, epochs: 1 } }, file(name));
-  const scores = [];
-  for await (const { predictions } of predictRows(file(name), rows, { threads: 1 })) scores.push(...predictions);
-  expect(new Set(scores).size).toBeGreaterThan(100);
+  const scores = await predictedRows(file(name), rows);
+  expect(new Set(scores.flat()).size).toBeGreaterThan(100);
   return { name, path: await exported(name), rows, scores };
 }
 
 test("in ONNX Runtime and TensorFlow, by the Python example", { tags: ["slow"] }, async (context) => {
   const run = python(context);
-  const cases = MODELS.map((name) => ({ name, path: exports[name], rows: unseen, scores: expected[name] }));
+  const cases = [];
+  for (const name of MODELS)
+    cases.push({ name, path: exports[name], rows: unseen, scores: await predictedRows(file(name), unseen) });
   for (const quantize of ["fp16", "int8"]) {
     const path = await exported("deepfm", { quantize });
-    cases.push({ name: quantize, path, rows: unseen, scores: await allScores(path, unseen) });
+    cases.push({ name: quantize, path, rows: unseen, scores: await predictedRows(path, unseen) });
   }
   for (const name of Object.keys(TASKS)) cases.push(await taskCase(name));
   const example = fileURLToPath(new URL("../../examples/score-export.py", import.meta.url));
   const results = JSON.parse(await run("-c", SCORE_ALL, example, ...cases.flatMap(({ path, rows }) => [path, rows])));
-  for (const [at, { name, scores }] of cases.entries()) {
-    // A value in a label's unit is compared relative to its size.
-    const relative = (values) => values.map((value, place) => value / Math.max(1, Math.abs(scores[place])));
-    for (const theirs of results[at].scores)
-      expect(largestGap(relative(theirs), relative(scores)), name).toBeLessThan(1e-5);
-  }
+  for (const [at, { name, scores }] of cases.entries())
+    for (const theirs of results[at].scores) expect(relativeGap(theirs, scores), name).toBeLessThan(1e-5);
   expect(Object.fromEntries(cases.map(({ name }, at) => [name, results[at].names]))).toMatchObject({
     mmoe: ["dense", "counts", "embeddings", "probabilities", "logits"],
     dcnv2: ["dense", "embeddings", "probabilities", "logits"],

@@ -6,6 +6,7 @@ import { locate } from "../../dist/artifact/locate.js";
 import { openExport } from "../../dist/export/exported-model.js";
 import { openStore as openEmbeddings } from "../../dist/export/stores/open.js";
 import { predict } from "../../dist/index.js";
+import { predictRows } from "../../dist/inference/predict.js";
 import { loadKernels } from "../../dist/native/load.js";
 import { clicks, plainConfig } from "../checkpoint/clicks.js";
 import { fit, listed, stateOf } from "../checkpoint/support.js";
@@ -63,6 +64,26 @@ export async function allScores(model, data, options) {
 export function largestGap(scores, expected) {
   expect(scores).toHaveLength(expected.length);
   return Math.max(...scores.map((score, at) => Math.abs(score - expected[at])));
+}
+
+/** An array for each row, with its predictions for every task. */
+export async function predictedRows(model, data, options) {
+  const all = [];
+  for await (const { rows, predictions } of predictRows(model, data, { threads: 1, ...options })) {
+    const width = predictions.length / rows;
+    for (let row = 0; row < rows; row++) all.push([...predictions.slice(row * width, (row + 1) * width)]);
+  }
+  return all;
+}
+
+/**
+ * The largest gap between `predictedRows` and the same values in one list. A value in a label's unit is compared
+ * relative to the largest of its column: one near zero is a difference of large numbers, and has their rounding errors.
+ */
+export function relativeGap(values, rows) {
+  const scales = rows[0].map((_, column) => Math.max(1, ...rows.map((row) => Math.abs(row[column]))));
+  const scaled = (some) => some.map((value, at) => value / scales[at % scales.length]);
+  return largestGap(scaled(values), scaled(rows.flat()));
 }
 
 export function requestFor(ids, table, width) {

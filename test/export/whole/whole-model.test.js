@@ -4,11 +4,10 @@ import { readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, test } from "vitest";
 import { evaluate, exportModel } from "../../../dist/index.js";
-import { predictRows } from "../../../dist/inference/predict.js";
 import { isRecommender, MODEL_TYPES, modelEntry } from "../../../dist/models/catalog.js";
 import { fit, readJson } from "../../checkpoint/support.js";
 import { python } from "../../support/python.js";
-import { largestGap, sharedScratch } from "../support.js";
+import { predictedRows, relativeGap, sharedScratch } from "../support.js";
 import { columnsFor, csvOf, FEATURES, logRows, MORE_FEATURES, SEQUENCES, sideTables } from "./log.js";
 
 const file = sharedScratch();
@@ -30,12 +29,6 @@ const SMALL = { embedding_dim: 4, hidden: [8] };
 
 const [jobs, expected] = [{}, {}];
 
-async function scoresOf(model, data, options) {
-  const scores = [];
-  for await (const { predictions } of predictRows(model, data, { threads: 1, ...options })) scores.push(...predictions);
-  return scores;
-}
-
 async function exported(name, options) {
   const exportDir = file(`${name}-out`);
   return (await exportModel({ modelDir: file(name), exportDir, gate: false, ...options })).path;
@@ -54,7 +47,7 @@ async function addScoring(name, options, data, more) {
   const path = await exported(name, { wholeModel: true, savedModel: true, ...options });
   const key = options?.quantize ?? more?.key ?? name;
   jobs[key] = { do: "score", export: path, data, eager: more?.eager };
-  expected[key] = await scoresOf(path, data);
+  expected[key] = await predictedRows(path, data);
 }
 
 async function addModel(name, config, options, more) {
@@ -176,7 +169,7 @@ async function addTrainingJobs() {
     const [data, numbers] = [file(`${name}.csv`), numbersOf(ROWS)];
     const path = await exported(name, { checkpoint: STEPS.before, savedModelModes: ["serve", "train"] });
     jobs[name] = { do: "train", export: path, data, numbers, steps: STEPS.after };
-    expected[name] = { before: await scoresOf(path, data), after: await scoresOf(file(name), data) };
+    expected[name] = { before: await predictedRows(path, data), after: await predictedRows(file(name), data) };
   }
   const features = { item: FEATURES.item, price: FEATURES.price };
   const data = file(
@@ -186,7 +179,7 @@ async function addTrainingJobs() {
   const path = await exported("modes", { savedModelModes: ["eval", "train"] });
   jobs.modes = { do: "eager_modes", export: path, data, numbers: numbersOf(UNSEEN), steps: 30 };
   expected.modes = {
-    scores: await scoresOf(path, data),
+    scores: await predictedRows(path, data),
     logloss: (await evaluate(path, data, { threads: 1 })).logloss,
   };
 }
@@ -204,16 +197,10 @@ beforeAll(async () => {
   await addTrainingJobs();
 });
 
-/** A value in a label's unit is compared relative to its size. */
-function relativeGap(values, wanted) {
-  const relative = (some) => some.map((value, at) => value / Math.max(1, Math.abs(wanted[at])));
-  return largestGap(relative(values), relative(wanted));
-}
-
 test("every ranking model and every feature gives predict's scores, for unknown ids and missing values too", async (context) => {
   for (const [name, scores] of Object.entries(await results(context))) {
     if (jobs[name].do !== "score") continue;
-    expect(new Set(expected[name]).size, name).toBeGreaterThan(2);
+    expect(new Set(expected[name].flat()).size, name).toBeGreaterThan(2);
     for (const runtime of ["onnx", "tensorflow"])
       expect.soft(relativeGap(scores[runtime], expected[name]), `${name} in ${runtime}`).toBeLessThan(1e-5);
   }
@@ -223,7 +210,7 @@ test("TensorFlow goes on training as the run itself did", async (context) => {
   const all = await results(context);
   for (const name of Object.keys(TRAININGS)) {
     const [{ scores, step }, { before, after }] = [all[name], expected[name]];
-    expect.soft(relativeGap(before, after), name).toBeGreaterThan(0.01);
+    expect.soft(relativeGap(before.flat(), after), name).toBeGreaterThan(0.01);
     expect.soft(relativeGap(scores, after), name).toBeLessThan(1e-5);
     expect(step).toBe(STEPS.before + STEPS.after);
   }
@@ -236,7 +223,7 @@ test("TensorFlow 2 evaluates, takes gradients and trains", async (context) => {
   const { eval: outputs, without_gradient, dropped, losses } = (await results(context)).modes;
   expect(Object.keys(outputs).sort()).toEqual(["loss", "predictions/logits", "predictions/probabilities"]);
   expect(outputs.loss[0]).toBeCloseTo(expected.modes.logloss, 5);
-  expect(largestGap(outputs["predictions/probabilities"], expected.modes.scores)).toBeLessThan(1e-5);
+  expect(relativeGap(outputs["predictions/probabilities"], expected.modes.scores)).toBeLessThan(1e-5);
   expect(without_gradient).toEqual([]);
   expect(dropped[0]).not.toBe(dropped[1]);
   expect(losses.at(-1)).toBeLessThan(0.9 * losses[0]);
