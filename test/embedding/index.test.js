@@ -3,19 +3,33 @@ import { ALONE } from "../../dist/cluster/alone.js";
 import { TableIndex } from "../../dist/embedding/memory/table-index.js";
 import { Shard } from "../../dist/embedding/shard.js";
 import { loadKernels } from "../../dist/native/load.js";
-import { IndexEntry, Place, SEGMENT_HEADER_WORDS, SEGMENTS, SegmentHeader } from "../../dist/native/table/constants.js";
+import {
+  IndexEntry,
+  Key,
+  MAX_UNSLICED_IDS,
+  Place,
+  PlaceCounts,
+  SEGMENT_HEADER_WORDS,
+  SEGMENTS,
+  SegmentHeader,
+  Slice,
+} from "../../dist/native/table/constants.js";
 import { homeOf } from "../../dist/native/table/id-index.js";
 import { seeded } from "../native/support.js";
 import { fill, openTable, range, sameBits } from "./support.js";
 
 const WORDS = 4;
 
-function indexOf(ids) {
-  const index = new TableIndex(loadKernels(), [WORDS], false, new Shard(ALONE));
-  onTestFinished(() => index.release());
+function put(index, ids) {
   const entries = new BigInt64Array(2 * ids.length).fill(BigInt(Place.waiting));
   for (let i = 0; i < ids.length; i++) entries[2 * i] = ids[i];
   index.put(0, new Int32Array(entries.buffer));
+}
+
+function indexOf(ids) {
+  const index = new TableIndex(loadKernels(), [WORDS], false, new Shard(ALONE));
+  onTestFinished(() => index.release());
+  put(index, ids);
   return index;
 }
 
@@ -51,6 +65,35 @@ test("reserving keeps what is there, and leaves room for the rest", () => {
   expect(index.size(0)).toBe(1000);
   for (const segment of index.segments(0))
     expect(segment[SegmentHeader.limit]).toBeGreaterThanOrEqual(500_000 / SEGMENTS);
+});
+
+/** Splits the smallest table, as a first batch of many ids does. */
+function observeNewIds(index, count) {
+  const keys = Int32Array.from({ length: Key.length * count }, (_, at) => (at % Key.length === Key.low ? at : 0));
+  const [places, entryStarts, occurrences] = [0, 0, 1].map((value) => new Int32Array(count).fill(value));
+  const slices = new Int32Array(Slice.length).fill(count, Slice.end, Slice.end + 1);
+  const placeCounts = new Int32Array(PlaceCounts.length);
+  index.observe({ keys, places, entryStarts, occurrences, slices, placeCounts, step: 1, thresholds: Int32Array.of(1) });
+}
+
+test.each([
+  ["has filled up", (index) => put(index, range(0, 300_000))],
+  ["was split by a large batch", (index) => observeNewIds(index, MAX_UNSLICED_IDS + 1)],
+  ["was reserved twice", (index) => [300_000, 500_000].map((ids) => index.reserve(0, ids))],
+])("the segments of a table that %s grow a few at a time", (_, prepare) => {
+  const index = indexOf([]);
+  prepare(index);
+  const lengths = () => index.segments(0).map((segment) => segment.length);
+  put(index, range(0, 600_000));
+  const grown = [];
+  // Each batch adds 2% more ids or less, and a segment grows by 25%.
+  for (let ids = 600_000; ids < 1_200_000; ids += 12_000) {
+    const before = lengths();
+    put(index, range(ids, ids + 12_000));
+    grown.push(lengths().filter((length, segment) => length > before[segment]).length);
+  }
+  expect(grown.reduce((total, count) => total + count)).toBeGreaterThanOrEqual(SEGMENTS - 4);
+  expect(Math.max(...grown)).toBeLessThan(SEGMENTS / 4);
 });
 
 test.each([{}, { eviction_steps: 1000 }])("growth across the split loses nothing, with %o", (settings) => {

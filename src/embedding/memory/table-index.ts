@@ -118,8 +118,12 @@ export class TableIndex implements IdIndex {
     const segments = this.segments(table);
     const larger: Sized[] = [];
     for (const [number, segment] of segments.entries()) {
-      const share = segments.length > 1 ? this.#shareOf(number) : 1;
-      if (segment[SegmentHeader.limit] < ids * share) larger.push([table * SEGMENTS + number, capacity * share]);
+      const [share, room] = isSplit(this, table)
+        ? [this.#shareOf(number), this.#segmentCapacity(number, capacity)]
+        : [1, capacity];
+      const needed = Math.ceil(ids * share);
+      if (segment[SegmentHeader.limit] < needed)
+        larger.push([table * SEGMENTS + number, Math.max(room, needed / MAX_LOAD)]);
     }
     this.#enlarge(larger);
   }
@@ -168,6 +172,12 @@ export class TableIndex implements IdIndex {
     const { shard } = this;
     const span = PARTITIONS / SEGMENTS;
     return shard.overlap(segment * span, (segment + 1) * span) / (shard.end - shard.first);
+  }
+
+  /** A segment's part of a split table's capacity. Unequal sizes keep the segments from all growing in the same step. */
+  #segmentCapacity(segment: number, capacity: number): number {
+    const smallest = Math.max(MIN_CAPACITY, (capacity * this.#shareOf(segment)) / Math.sqrt(GROWTH));
+    return smallest * GROWTH ** (((segment * this.shard.cluster.size) % SEGMENTS) / SEGMENTS);
   }
 
   #allocate(segments: readonly Sized[]): void {
@@ -233,12 +243,9 @@ export class TableIndex implements IdIndex {
     const oldPage = this.#sparePage++;
     pages.move(first, oldPage);
     this.tables[IndexedTable.length * table + IndexedTable.isSplit] = 1;
-    const segments = Array.from({ length: SEGMENTS }, (_, number): Sized => {
-      // Unequal sizes keep the segments from all growing in the same step.
-      const stagger = GROWTH ** (((number * this.shard.cluster.size) % SEGMENTS) / SEGMENTS - 0.5);
-      return [first + number, capacity * this.#shareOf(number) * stagger];
-    });
-    this.#allocate(segments);
+    this.#allocate(
+      Array.from({ length: SEGMENTS }, (_, number): Sized => [first + number, this.#segmentCapacity(number, capacity)]),
+    );
     this.put(table, old.subarray(SEGMENT_HEADER_WORDS));
     pages.release(oldPage);
     this.#sparePage--;
