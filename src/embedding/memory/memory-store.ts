@@ -58,8 +58,10 @@ export class MemoryStore implements PagedEmbeddings {
 
   /** Hands out `count` slots that were never used, and returns the first. */
   #extend(count: number, isWrittenNow = true): number {
-    while (count > 0 && this.end + count > this.#pageCount * 2 ** this.pageShift) {
-      if ((this.#pageCount + 1) * 2 ** this.pageShift >= 2 ** 31)
+    // A shift, as `**` would be the slowest part of taking one slot.
+    const slotsInPage = 1 << this.pageShift;
+    while (count > 0 && this.end + count > this.#pageCount * slotsInPage) {
+      if ((this.#pageCount + 1) * slotsInPage >= 2 ** 31)
         throw new RunError("the tables have reached 2^31 embeddings; set embedding.max_rows");
       const words = recordWords(this) << this.pageShift;
       allocateChecked(words, () => this.pages.allocateWithoutView(this.#pageCount, words));
