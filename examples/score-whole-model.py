@@ -1,7 +1,7 @@
 """Scores a CSV file with a whole model, without recloom: python score-whole-model.py EXPORT_DIR/VERSION ROWS.csv [tensorflow]
 
-The export must have been written with --whole-model. All that this script does is turn cells into arrays, as the
-export's signature.json says. It needs NumPy, and ONNX Runtime or TensorFlow.
+The export must have been written with --whole-model, and the file must start with a header. All that this script does
+is turn cells into arrays, as the export's signature.json says. It needs NumPy, and ONNX Runtime or TensorFlow.
 """
 import csv
 import json
@@ -117,11 +117,17 @@ def value_of(cell, spec):
 
 
 def inputs_of(export, data):
-    specs = json.loads((Path(export) / "signature.json").read_bytes())["inputs"]
+    signature = Path(export) / "signature.json"
+    if not signature.exists():
+        sys.exit(f"{signature} is missing; name one version's folder, of an export written with --whole-model")
+    specs = json.loads(signature.read_bytes())["inputs"]
     with open(data, newline="", encoding="utf-8-sig") as file:
-        rows = list(csv.DictReader(file))
+        reader = csv.DictReader(file)
+        header, rows = reader.fieldnames or [], list(reader)
     inputs = {}
     for spec in specs:
+        if spec["column"] not in header:
+            sys.exit(f"{data} has no column {spec['column']!r}; its first line must name the columns, with commas")
         cells = [row[spec["column"]].strip(" ") for row in rows]
         # A list's lengths and weights follow its items.
         if spec["holds"] in LISTS:

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { CellRule } from "../../../dist/native/scan/constants.js";
 import { parseTime } from "../../../dist/native/scan/values/times.js";
 import { python } from "../../support/python.js";
+import { scratch } from "../../support/run.js";
 
 const EXAMPLE = fileURLToPath(new URL("../../../examples/score-whole-model.py", import.meta.url));
 const READ_TIMES = `
@@ -19,4 +20,13 @@ test("dates without separators are read as recloom reads them, and other spellin
   expect(expected[0][0]).toBe(1000 * Date.UTC(2024, 4, 31));
   expect(JSON.parse(await read(...cells))).toEqual(expected);
   await expect(read("31 May 2024")).rejects.toThrow("cannot read the time '31 May 2024'; write it as");
+});
+
+test("an export that is not whole, and a file without a header, are refused with the remedy", async (context) => {
+  const { folder, file } = scratch();
+  const rows = file("rows.csv", "7,0.5\n");
+  const score = () => python(context)(EXAMPLE, folder, rows);
+  await expect(score()).rejects.toThrow("of an export written with --whole-model");
+  file("signature.json", JSON.stringify({ inputs: [{ column: "user", holds: "id" }] }));
+  await expect(score()).rejects.toThrow("has no column 'user'; its first line must name the columns");
 });
