@@ -31,6 +31,19 @@ async function findPython(name, variable, packages) {
   return python;
 }
 
+const { cpu, threads, kernels, node } = doctor();
+
+/** PyTorch's usual build has MKL, which on AMD's CPUs multiplies at half the speed that AVX-512 allows. */
+function findTorch() {
+  const others = ["pandas", "scikit-learn"];
+  if (!cpu.includes("AMD") || kernels !== "avx512")
+    return findPython("torch", "RECLOOM_BENCH_TORCH", ["pytorch-cpu", ...others]);
+  // OpenBLAS may not know the CPU, and would then fall back to AVX2.
+  process.env.OPENBLAS_CORETYPE = "SkylakeX";
+  const packages = ["pytorch=*=cpu_generic*", "libblas=*=*openblas", ...others];
+  return findPython("torch-openblas", "RECLOOM_BENCH_TORCH", packages);
+}
+
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: { size: { type: "string", default: "full" }, against: { type: "string" } },
@@ -50,7 +63,7 @@ const context = {
   realData,
   scale,
   maxTurns,
-  torch: () => findPython("torch", "RECLOOM_BENCH_TORCH", ["pytorch-cpu", "pandas", "scikit-learn"]),
+  torch: findTorch,
   torchWithCuda: () => findPython("cuda", "RECLOOM_BENCH_CUDA", ["pytorch-gpu", "pandas", "scikit-learn"]),
   boosters: () => findPython("boosters", "RECLOOM_BENCH_BOOSTERS", ["catboost", "lightgbm", "pandas", "scikit-learn"]),
   // Faiss is built for an MKL before 2026, and does not say so.
@@ -59,7 +72,6 @@ const context = {
   vowpalWabbit: () => findPython("vw", "RECLOOM_BENCH_VW", ["vowpalwabbit", "setuptools<80"]),
 };
 
-const { cpu, threads, kernels, node } = doctor();
 console.log(`${cpu}, ${threads} threads, ${kernels} kernels, Node ${node}, ${options.size} size\n`);
 console.log("| Section | Measure | Result |\n| --- | --- | --- |");
 for (const name of positionals.length > 0 ? positionals : sections) {
