@@ -91,8 +91,9 @@ beforeAll(async () => {
     };
     await fit(config, file(type), { model: type === "custom" ? CUSTOM : undefined });
     exports[type] = await exported(type);
-    expected[type] = await allScores(file(type), unseen);
-    expect(Math.max(...expected[type]) - Math.min(...expected[type])).toBeGreaterThan(0.02);
+    expected[type] = await predictedRows(file(type), unseen);
+    const scores = expected[type].flat();
+    expect(Math.max(...scores) - Math.min(...scores)).toBeGreaterThan(0.02);
   }
 });
 
@@ -101,7 +102,7 @@ const exported = async (type, options) =>
 
 test("from the export's files", async () => {
   for (const type of MODELS)
-    expect(largestGap(await allScores(exports[type], unseen), expected[type]), type).toBeLessThan(1e-6);
+    expect(largestGap(await allScores(exports[type], unseen), expected[type].flat()), type).toBeLessThan(1e-6);
 });
 
 test("with the features' shares, which add up to the score", async () => {
@@ -153,9 +154,7 @@ async function taskCase(name) {
 
 test("in ONNX Runtime and TensorFlow, by the Python example", { tags: ["slow"] }, async (context) => {
   const run = python(context);
-  const cases = [];
-  for (const name of MODELS)
-    cases.push({ name, path: exports[name], rows: unseen, scores: await predictedRows(file(name), unseen) });
+  const cases = MODELS.map((name) => ({ name, path: exports[name], rows: unseen, scores: expected[name] }));
   for (const quantize of ["fp16", "int8"]) {
     const path = await exported("deepfm", { quantize });
     cases.push({ name: quantize, path, rows: unseen, scores: await predictedRows(path, unseen) });

@@ -67,9 +67,9 @@ export function largestGap(scores, expected) {
 }
 
 /** An array for each row, with its predictions for every task. */
-export async function predictedRows(model, data, options) {
+export async function predictedRows(model, data) {
   const all = [];
-  for await (const { rows, predictions } of predictRows(model, data, { threads: 1, ...options })) {
+  for await (const { rows, predictions } of predictRows(model, data, { threads: 1 })) {
     const width = predictions.length / rows;
     for (let row = 0; row < rows; row++) all.push([...predictions.slice(row * width, (row + 1) * width)]);
   }

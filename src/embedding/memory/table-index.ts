@@ -122,6 +122,7 @@ export class TableIndex implements IdIndex {
         ? [this.#shareOf(number), this.#segmentCapacity(number, capacity)]
         : [1, capacity];
       const needed = Math.ceil(ids * share);
+      // Rounding can leave the smallest segment's room one id short of what is needed.
       if (segment[SegmentHeader.limit] < needed)
         larger.push([table * SEGMENTS + number, Math.max(room, needed / MAX_LOAD)]);
     }
